@@ -1,0 +1,61 @@
+# Every target installs the packages it needs, then builds with meson.
+SCENARIO ?= noisy-neighbour
+KERNEL ?=
+# Globs that choose tests by name, such as TESTS='vm/core/*'.
+TESTS ?=
+TEST_KERNELS := debian:6.1 debian:6.12 debian:6.18 debian:7.3
+
+# Passed to the shell through the environment, so that any character in them stays text.
+export SCENARIO KERNEL
+
+.PHONY: all run test test-all bench lint clean test-programs test-kernels
+.NOTPARALLEL:
+
+all: setup-run build/build.ninja
+	ninja -C build
+
+run: all
+	build/coldread run "$$SCENARIO" $${KERNEL:+-k "$$KERNEL"}
+
+test: test-programs test-kernels
+	set -f; build/sanitized/tests/unit-tests $(TESTS) && build/tests/vm-tests $(TESTS)
+
+test-all: setup-test-all test-programs test-kernels
+	build/coldread kernel build apt:linux-source-6.12 --name small
+	build/coldread kernel build apt:linux-source-6.12 --name lockdep --config lockdep
+	set -f; build/sanitized/tests/unit-tests --slow $(TESTS) && build/tests/vm-tests --slow $(TESTS)
+
+bench: setup-test-all test-programs test-kernels
+	ninja -C build tests/bench-tests
+	set -f; build/tests/bench-tests --slow -j 1 $(TESTS)
+
+lint: setup-run setup-lint build/tests/configured
+	ninja -C build
+	.ci/lint
+
+clean:
+	rm -rf build
+
+setup-%:
+	@.setup/install $*
+
+build/build.ninja:
+	meson setup build
+
+# Development builds have the tests, and treat warnings as errors.
+build/tests/configured: | build/build.ninja
+	meson setup --reconfigure build -Dtests=true -Dwerror=true
+	touch $@
+
+build/sanitized/build.ninja:
+	meson setup build/sanitized -Dtests=true -Doptimization=1 -Db_sanitize=address,undefined \
+		-Dc_args=-fno-sanitize-recover=all
+
+test-programs: setup-run setup-test build/tests/configured build/sanitized/build.ninja
+	ninja -C build all tests/vm-tests
+	ninja -C build/sanitized tests/unit-tests
+
+test-kernels: all
+	build/coldread kernel get $(TEST_KERNELS)
+
+-include runner/dist/dist.mk

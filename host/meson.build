@@ -1,0 +1,12 @@
+host_sources = []
+host_deps = [glib, libbpf, libelf, libm, dependency('libvirt'), dependency('libvirt-qemu'),
+  dependency('libzstd')]
+
+foreach folder : ['memory', 'kernel', 'psi', 'vm', 'tasks', 'snapshot', 'scx', 'bpf', 'expr']
+  subdir(folder)
+endforeach
+
+host = declare_dependency(
+  link_with: static_library('host', host_sources, dependencies: host_deps,
+    include_directories: root_include, implicit_include_directories: false),
+  dependencies: host_deps, include_directories: root_include)

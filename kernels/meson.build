@@ -1,0 +1,1 @@
+kernels = declare_dependency()

@@ -1,0 +1,44 @@
+/* What depends on the guest's architecture. Guests are 64-bit and little-endian. */
+#pragma once
+
+#include "host/memory/memory.h"
+
+typedef struct {
+    PhysAddr root; /* the top page table */
+    guint levels;
+} Paging;
+
+typedef struct {
+    PhysAddr addr;     /* what the virtual address translates to */
+    guint64 page_size; /* of the page that maps it, which may be a huge one */
+} Translation;
+
+#define CPU_REGISTERS_MAX 40
+
+typedef struct {
+    VirtAddr pc, sp, fp;
+    gboolean in_user_mode;
+    gboolean halted;
+    gboolean interrupts_enabled;
+    guint count;
+    struct {
+        char name[8]; /* lower case: "rax", "rip", "cr3" */
+        guint64 value;
+    } all[CPU_REGISTERS_MAX];
+} CpuRegisters;
+
+/* The smallest page, and the symbol of the kernel's own top page table. */
+guint64 arch_page_size(void);
+const char *arch_page_table_symbol(void);
+
+G_GNUC_WARN_UNUSED_RESULT
+gboolean arch_translate(Memory *memory, const Paging *paging, VirtAddr addr, Translation *out,
+                        GError **error);
+
+/* Finds the depth at which the tables at @root map @known to @known_phys. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean arch_probe_paging(Memory *memory, PhysAddr root, VirtAddr known, PhysAddr known_phys,
+                           Paging *out, GError **error);
+
+/* Parses the reply to QEMU's "info registers -a" into CpuRegisters, one for each vCPU. */
+GArray *arch_parse_registers(const char *text);

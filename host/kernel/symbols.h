@@ -1,0 +1,36 @@
+/* The core kernel's symbols, stored relative to _text so that one table serves every boot. */
+#pragma once
+
+#include "host/error.h"
+#include "host/memory/address.h"
+
+typedef struct Symbols Symbols;
+
+typedef struct {
+    const char *name;
+    VirtAddr addr;
+    guint64 size_bytes; /* up to the next symbol */
+    char type;          /* as nm prints it: 'T' and 't' are code */
+} Symbol;
+
+/* Turns the text of /proc/kallsyms into a versioned table, leaving out modules and BPF programs.
+ * @text_addr is where the kernel's text began in the boot that printed it. */
+GBytes *symbols_encode(GBytes *kallsyms, VirtAddr text_addr, GError **error);
+
+/* Opens a table for a boot whose text begins at @text_addr. A damaged table, or one of another
+ * version, is HOST_ERROR_CORRUPT. Keeps a reference to @table. */
+Symbols *symbols_new(GBytes *table, VirtAddr text_addr, GError **error);
+void symbols_free(Symbols *symbols);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbols, symbols_free)
+
+GBytes *symbols_bytes(const Symbols *symbols);
+
+/* Finds @name, preferring a global symbol to a static one. HOST_ERROR_MISSING if there is none. */
+gboolean symbols_lookup(const Symbols *symbols, const char *name, VirtAddr *addr, GError **error);
+
+/* The symbol that contains @addr. FALSE outside the kernel's image. */
+gboolean symbols_at(const Symbols *symbols, VirtAddr addr, Symbol *out);
+
+/* Every symbol, in order of address. */
+guint symbols_count(const Symbols *symbols);
+Symbol symbols_nth(const Symbols *symbols, guint index);

@@ -1,0 +1,39 @@
+/* A kernel seen from outside: its memory, types and symbols. Every walker starts from one, and
+ * cannot tell a frozen VM from a snapshot. */
+#pragma once
+
+#include "host/kernel/layout.h"
+#include "host/kernel/symbols.h"
+#include "host/memory/address_space.h"
+
+#define TARGET_MAX_CPUS 8192
+
+/* With the memory, the BTF and the symbol table, all that it takes to open a target. */
+typedef struct {
+    VirtAddr text;      /* where the kernel's text begins, after KASLR */
+    PhysAddr text_phys; /* and where that lies in RAM */
+    guint hz;
+} TargetFacts;
+
+typedef struct {
+    Memory *memory;
+    AddressSpace *space;
+    Types *types;
+    Symbols *symbols;
+    TargetFacts facts;
+    Paging paging;
+    guint cpu_count; /* possible CPUs, online or not */
+    guint64 *percpu_offsets;
+} Target;
+
+/* Takes @memory, also on failure. @symbol_table comes from symbols_encode(). */
+Target *target_new(Memory *memory, GBytes *btf, GBytes *symbol_table, const TargetFacts *facts,
+                   GError **error);
+void target_free(Target *target);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
+
+/* @cpu's copy of a per-CPU symbol or __percpu pointer. */
+static inline VirtAddr target_percpu(const Target *target, VirtAddr addr, guint cpu)
+{
+    return virt_add(addr, target->percpu_offsets[cpu]);
+}

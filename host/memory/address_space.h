@@ -1,0 +1,31 @@
+/* The kernel's virtual addresses, translated with its own page tables. */
+#pragma once
+
+#include "host/arch/arch.h"
+#include "host/memory/memory.h"
+
+typedef struct AddressSpace AddressSpace;
+
+/* Borrows @memory. */
+AddressSpace *address_space_new(Memory *memory, const Paging *paging);
+void address_space_free(AddressSpace *space);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressSpace, address_space_free)
+
+/* Forgets cached translations and memory. Call it whenever the guest has run. */
+void address_space_invalidate(AddressSpace *space);
+
+G_GNUC_WARN_UNUSED_RESULT
+gboolean address_space_translate(AddressSpace *space, VirtAddr addr, PhysAddr *out, GError **error);
+
+/* Reads all @size bytes or fails, at any alignment and across pages. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean address_space_read(AddressSpace *space, VirtAddr addr, void *out, size_t size,
+                            GError **error);
+
+/* Reads the NUL-terminated string at @addr, cut to @max bytes. Never touches a page past the
+ * terminator. The bytes are the guest's: escape them before showing them. Free with g_free(). */
+G_GNUC_WARN_UNUSED_RESULT
+char *address_space_read_string(AddressSpace *space, VirtAddr addr, size_t max, GError **error);
+
+/* A hint that the bytes will soon be read. A bad address is ignored. */
+void address_space_prefetch(AddressSpace *space, VirtAddr addr, size_t size);

@@ -1,0 +1,72 @@
+/* One virtual machine, run by a libvirt QEMU driver embedded in this process. A process can
+ * start one. QEMU dies with the process, however that ends. */
+#pragma once
+
+#include "host/arch/arch.h"
+#include "host/vm/shape.h"
+
+#include <sys/types.h>
+
+#define VM_AGENT_PORT "coldread.agent"
+
+typedef enum { ACCEL_AUTO, ACCEL_KVM, ACCEL_TCG } Accel;
+
+/* A host folder offered to the guest under @tag. Set one of the two paths. */
+typedef struct {
+    const char *tag;
+    const char *virtiofs_socket; /* of a virtiofsd that the caller runs */
+    const char *ninep_folder;    /* served by QEMU, with the rights of vm_qemu_owner() */
+    gboolean writable;
+} VmShare;
+
+typedef struct {
+    VmShape shape;
+    Accel accel; /* not ACCEL_AUTO */
+    const char *kernel_path;
+    GBytes *initramfs;
+    const char *cmdline;
+    const char *shim_path; /* the coldread-qemu program */
+    const VmShare *share;  /* or NULL */
+    gboolean gdb;          /* open QEMU's gdb stub on vm_gdb_socket() */
+    gboolean icount;       /* tie guest time to instructions; TCG only */
+    const GArray *pins;    /* a host CPU (guint) for each vCPU in turn, or NULL; KVM only */
+} VmConfig;
+
+typedef enum {
+    VM_RUNNING, /* or frozen by us */
+    VM_OFF,     /* the guest powered off or reset itself */
+    VM_FAILED,  /* QEMU died, or stopped the guest because of an error of its own */
+} VmState;
+
+typedef struct Vm Vm;
+
+/* Boots a guest, or resumes the one saved in @saved_path if that is not NULL. */
+Vm *vm_start(const VmConfig *config, const char *saved_path, GError **error);
+
+/* Ends QEMU and removes the VM's files. */
+void vm_free(Vm *vm);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Vm, vm_free)
+
+/* The account that QEMU runs under: the caller's own, unless the caller is root. */
+void vm_qemu_owner(uid_t *uid, gid_t *gid);
+
+G_GNUC_WARN_UNUSED_RESULT gboolean vm_freeze(Vm *vm, GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean vm_resume(Vm *vm, GError **error);
+
+/* Cheap. Unless the state is VM_RUNNING, sets @why if it is not NULL; free it with g_free(). */
+VmState vm_state(Vm *vm, char **why);
+
+/* A new connection to the guest's agent port. The caller closes it. */
+int vm_connect_agent(Vm *vm, GError **error);
+
+/* The file that the serial console is written to, open for reading. */
+int vm_console_fd(const Vm *vm);
+const char *vm_gdb_socket(const Vm *vm);
+pid_t vm_pid(const Vm *vm);
+
+/* The two live readers. Free them before the VM. */
+Memory *vm_map_memory(Vm *vm, GError **error);
+Memory *vm_peek_memory(Vm *vm, GError **error);
+
+/* CpuRegisters for each vCPU of the frozen guest. */
+GArray *vm_read_registers(Vm *vm, GError **error);

@@ -1,0 +1,33 @@
+/* The options that `run`, `exec`, `shell` and `debug` share. */
+#pragma once
+
+#include "runner/scenario/scenario.h"
+#include "runner/session/session.h"
+
+typedef struct {
+    SessionOptions session;
+    char **kernels; /* -k, as given; NULL for the default */
+    ScenarioOverrides overrides; /* --machine, --cpus, --memory, --duration, --freeze-every */
+    char **kernel_args;
+    char **includes;
+    char *scheduler; /* --scheduler: replaces the scenario's */
+    char **scheduler_args;
+    char *trace; /* --trace: a policy's path or shipped name */
+    char **labels; /* --label KEY=VALUE: copied to the result */
+    gboolean verify;
+    gboolean snapshot; /* save one at the end, whatever the verdict */
+    gboolean quiet;
+
+    /* Set by commands, not by flags. */
+    gboolean endless;     /* the run does not end at the scenario's duration */
+    gboolean interactive; /* neither a failure nor a silent agent ends the run */
+} RunOptions;
+
+/* Adds the flags to @context. They fill @options, which starts as all zeros, when it parses. */
+void run_options_add(RunOptions *options, GOptionContext *context);
+
+/* The flags that give these options again, except -k, added to @argv as strings it owns. */
+void run_options_to_argv(const RunOptions *options, GPtrArray *argv);
+
+void run_options_clear(RunOptions *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunOptions, run_options_clear)

@@ -1,0 +1,27 @@
+/* Follows the guest's serial console, line by line. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct Console Console;
+
+/* @line has no line ending. Its bytes are the guest's. */
+typedef void (*ConsoleListener)(const char *line, void *data);
+
+/* Keeps a copy in @log_path, unless that is NULL. */
+Console *console_new(const char *log_path, GError **error);
+void console_free(Console *console);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Console, console_free)
+
+void console_listen(Console *console, ConsoleListener listener, void *data);
+void console_feed(Console *console, const char *bytes, size_t size);
+
+/* Feeds what has been added to the file @fd since the last call. */
+void console_follow(Console *console, int fd);
+
+/* The kernel's panic line, or NULL; and whether its report has ended. */
+const char *console_panic(const Console *console);
+gboolean console_panic_is_complete(const Console *console);
+
+/* The last lines, at most @count (and at most 200), each ended by a newline. Free with g_free(). */
+char *console_tail(const Console *console, guint count);

@@ -1,0 +1,77 @@
+/* A booted guest: its VM, its agent, its console, and the view of its memory. */
+#pragma once
+
+#include "host/kernel/target.h"
+#include "host/vm/vm.h"
+#include "kernels/kernel.h"
+#include "runner/agent/agent.h"
+#include "runner/session/console.h"
+#include "runner/util/signals.h"
+#include "runner/util/ui.h"
+
+typedef enum { READER_MAP, READER_PEEK } ReaderKind;
+
+typedef struct {
+    Accel accel;
+    ReaderKind reader;
+    gboolean cold; /* neither use a saved VM nor save one */
+    gboolean icount;
+    gboolean gdb;
+    GArray *pins;
+    const VmShare *share;
+    gint64 boot_timeout_us; /* 0 for a default that suits the machine */
+    gint64 hang_timeout_us; /* likewise: how long the agent may leave a request unanswered */
+} SessionOptions;
+
+typedef struct Session Session;
+
+/* Called over and over while the session waits for the agent. Returns the microseconds until it
+ * wants to be called again, or -1, with @error set, to give up the wait. */
+typedef gint64 (*SessionIdle)(void *data, GError **error);
+
+struct Session {
+    const Kernel *kernel;
+    Ui *ui;
+    Vm *vm;
+    Agent *agent; /* its calls fail with RUNNER_ERROR_GUEST on a panic or a hang */
+    Console *console;
+    Target *target; /* after session_open_target() */
+    Accel accel;    /* never ACCEL_AUTO */
+    gboolean warm;
+    gboolean frozen;
+    char *release;
+    char *cmdline;
+    gint64 boot_us;
+    gint64 hang_timeout_us;
+    Signals signals;
+    int signal; /* that interrupted it, or 0. Reset it to carry on. */
+    SessionIdle idle;
+    void *idle_data;
+    SessionOptions options;
+    TargetFacts facts;
+    gint64 resumed_at_us; /* on the host's monotonic clock */
+};
+
+/* @console_path gets a copy of the console, unless it is NULL. From here to session_free(),
+ * SIGINT, SIGTERM and SIGHUP turn into RUNNER_ERROR_INTERRUPTED. Call it before any thread. */
+Session *session_new(const Kernel *kernel, const SessionOptions *options, const char *console_path,
+                     Ui *ui, GError **error);
+void session_free(Session *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
+
+/* Boots or restores the guest, and waits for its agent. @kernel_args may be NULL. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean session_boot(Session *session, const VmShape *shape, const char *kernel_args,
+                      GError **error);
+
+G_GNUC_WARN_UNUSED_RESULT gboolean session_open_target(Session *session, GError **error);
+
+/* Both do nothing if the guest is already so. The agent cannot answer while it is frozen. */
+G_GNUC_WARN_UNUSED_RESULT gboolean session_freeze(Session *session, GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean session_resume(Session *session, GError **error);
+
+/* Waits at most @timeout_us for one of @fds, and may return sooner. Follows the console, and
+ * fails on a panic, on the end of the VM and on a signal. Does not pump the agent. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean session_poll(Session *session, GPollFD *fds, guint fd_count, gint64 timeout_us,
+                      GError **error);

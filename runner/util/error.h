@@ -1,0 +1,34 @@
+/* How things end: errors, verdicts and exit codes. */
+#pragma once
+
+#include <glib.h>
+
+#define RUNNER_ERROR (g_quark_from_static_string("coldread-runner-error"))
+
+typedef enum {
+    RUNNER_ERROR_USAGE,       /* bad usage or input */
+    RUNNER_ERROR_BROKEN,      /* the runner, the host or the set-up failed */
+    RUNNER_ERROR_SKIP,        /* the kernel lacks what is needed */
+    RUNNER_ERROR_GUEST,       /* the kernel or its scheduler crashed, stalled or hung */
+    RUNNER_ERROR_INTERRUPTED, /* by a signal */
+} RunnerError;
+
+/* Sets @error in the RUNNER_ERROR domain and evaluates to FALSE. */
+#define runner_fail(error, code, ...) (g_set_error(error, RUNNER_ERROR, code, __VA_ARGS__), FALSE)
+
+/* In order of rank: the verdict of several runs is the greatest. */
+typedef enum { VERDICT_SKIP, VERDICT_PASS, VERDICT_BROKEN, VERDICT_FAIL } Verdict;
+
+#define EXIT_USAGE 2
+#define EXIT_BROKEN 3
+
+const char *verdict_name(Verdict verdict);
+gboolean verdict_parse(const char *name, Verdict *out);
+int verdict_exit_code(Verdict verdict);
+
+/* The verdict of a run that @error ended. Any other domain's error is VERDICT_BROKEN. */
+Verdict error_verdict(const GError *error);
+gboolean error_is_usage(const GError *error);
+
+/* Prints @error to standard error, made safe for a terminal, and returns its exit code. */
+int error_report(const GError *error);

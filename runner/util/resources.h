@@ -1,0 +1,13 @@
+/* Finds the files that ship with coldread, from where the program itself lies: in a build
+ * tree, or installed under any prefix. Free the results with g_free(). */
+#pragma once
+
+#include <glib.h>
+
+/* @installed is relative to lib/coldread or share/coldread; @in_tree is relative to the build
+ * folder or the source folder. Either may name a folder. For example:
+ * resource_find("schedulers/fifo.bpf.o", "guest/schedulers/fifo.bpf.o", &error). */
+char *resource_find(const char *installed, const char *in_tree, GError **error);
+
+/* The running program. */
+char *resource_self(void);

@@ -1,0 +1,33 @@
+/* Text for people. Free every result with g_free(). */
+#pragma once
+
+#include <glib.h>
+
+/* @text with invalid UTF-8, control characters and direction overrides shown as \xNN or \uNNNN,
+ * so that it cannot drive a terminal. The second form keeps newlines and tabs. */
+char *text_safe(const char *text);
+char *text_safe_lines(const char *text);
+
+/* The one of the NULL-terminated @candidates that @word is likely a slip for, or NULL. Borrowed. */
+const char *text_nearest(const char *word, const char *const *candidates);
+
+/* Edits needed to turn @a into @b, ignoring case. */
+guint text_distance(const char *a, const char *b);
+
+/* "850 us", "12.3 ms", "2.40 s". */
+char *text_duration(double us);
+
+/* "512 MiB". */
+char *text_size(guint64 bytes);
+
+/* @text as one harmless component of a path. */
+char *text_file_name(const char *text);
+
+/* @argv as a line for a shell, quoted only where it needs to be. */
+char *text_command_line(const char *const *argv);
+
+/* A bar for each of @values, which run from 0 to 1; a space for a NaN. ASCII unless @unicode. */
+char *text_sparkline(const double *values, guint count, gboolean unicode);
+
+/* Columns that @text, which is valid UTF-8, takes on a terminal. */
+guint text_width(const char *text);

@@ -1,0 +1,92 @@
+/* The guest's threads, and how long they have waited for a CPU. */
+#pragma once
+
+#include "host/tasks/runqueues.h"
+
+#define TASK_WALK_MAX 262144
+#define CPU_MASK_MAX 512
+
+typedef struct {
+    guint64 words[CPU_MASK_MAX / 64];
+} CpuMask;
+
+static inline gboolean cpu_mask_has(const CpuMask *mask, guint cpu)
+{
+    return cpu < CPU_MASK_MAX && (mask->words[cpu / 64] >> (cpu % 64) & 1);
+}
+
+guint cpu_mask_count(const CpuMask *mask);
+
+/* "0-2,5". Free with g_free(). */
+char *cpu_mask_text(const CpuMask *mask);
+
+/* Scheduling classes. Each takes the CPU from those after it. */
+typedef enum {
+    TASK_CLASS_STOP,
+    TASK_CLASS_DEADLINE,
+    TASK_CLASS_REALTIME,
+    TASK_CLASS_FAIR,
+    TASK_CLASS_EXT,
+    TASK_CLASS_IDLE, /* of the CPUs' idle tasks; SCHED_IDLE is a policy of the fair class */
+    TASK_CLASS_UNKNOWN,
+} TaskClass;
+
+/* "stop", "deadline", "rt", "fair", "ext", "idle" or "unknown". */
+const char *task_class_name(TaskClass sched_class);
+
+/* "normal", "fifo", "rr", "batch", "idle", "deadline", "ext" or "unknown". */
+const char *task_policy_name(guint policy);
+
+typedef struct {
+    VirtAddr addr; /* of its task_struct */
+    gint32 pid, tgid;
+    char name[TASK_NAME_SIZE]; /* the guest's bytes */
+    char state;                /* as in /proc/PID/stat: R, S, D, T, t, X, Z, P or I */
+    gboolean kernel_thread;
+    VirtAddr cgroup; /* its struct cgroup on the v2 hierarchy */
+    TaskClass sched_class;
+    guint policy; /* SCHED_FIFO and so on */
+    int nice;
+    guint rt_priority;
+    guint cpu; /* that it is on, or was on last */
+    CpuMask allowed;
+    gboolean runnable;  /* running or waiting; a sleeper whose dequeue is delayed is neither */
+    gboolean running;   /* the current task of @cpu */
+    gboolean throttled; /* runnable, but held back by cpu.max, or by its RT or deadline budget */
+    gboolean frozen;    /* by the cgroup freezer */
+    guint64 runtime_ns;
+    guint64 switches; /* times that it has left a CPU */
+    /* Since it last ran or woke, whichever is later, time throttled included. 0 unless it is
+     * runnable and not running. The kernel restarts this clock when it moves a waiting task to
+     * another CPU; a TaskReader that saw the task at earlier freezes counts on. */
+    guint64 wait_ns;
+} Task;
+
+typedef struct TaskReader TaskReader;
+
+TaskReader *task_reader_new(Target *target, GError **error);
+void task_reader_free(TaskReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TaskReader, task_reader_free)
+
+/* Reads the task_struct at @addr. @now_ns is the scheduler's clock: see runqueues_clock_ns(). */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean task_reader_read(TaskReader *reader, VirtAddr addr, guint64 now_ns, Task *out,
+                          GError **error);
+
+/* Every thread but the idle tasks, as Tasks in order of pid. Never NULL: where the kernel's lists
+ * are corrupt it sets @error, and still gives the tasks that it could reach. */
+GArray *task_reader_all(TaskReader *reader, guint64 now_ns, GError **error);
+
+/* The runnable Tasks, read quickly enough for every freeze. They belong to @reader, and last
+ * until the next call. */
+const GArray *task_reader_runnable(TaskReader *reader, guint64 now_ns, GError **error);
+
+/* The cgroups (as VirtAddr, with repeats) whose tasks ran between the last two calls of
+ * task_reader_runnable(). NULL if that is not known, because tasks came, went or moved. */
+const GArray *task_reader_active_cgroups(const TaskReader *reader);
+
+/* The path of the struct cgroup at @cgroup from the mount: "/", "/workload/web". */
+char *task_reader_cgroup_path(TaskReader *reader, VirtAddr cgroup, GError **error);
+
+/* The one of @tasks with @pid, or NULL. */
+const Task *tasks_find(const GArray *tasks, gint32 pid);

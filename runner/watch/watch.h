@@ -1,0 +1,25 @@
+/* The part of a run that reads runqueues, runnable tasks and the cgroups' CPU time at each freeze.
+ * Its metrics are cpu.usage, cpu.throttled, wait.longest and rq.length. */
+#pragma once
+
+#include "host/tasks/tasks.h"
+#include "runner/run/part.h"
+
+/* What the latest freeze showed. ledger_find_addr() gives the Subject of a Task's cgroup, or NULL
+ * for a task outside the workload. */
+typedef struct {
+    const GArray *runqueues; /* Runqueue, by CPU */
+    const GArray *runnable;  /* Task, running or waiting, of the whole machine */
+} Watch;
+
+/* Good from this part's read hook until the next freeze. NULL if this freeze could not be read,
+ * and then @why, unless it is NULL, is set to a borrowed reason. */
+const Watch *watch_latest(const Run *run, const char **why);
+
+/* A task that has waited past @threshold_us with no excuse, the longest wait first; or NULL. Time
+ * spent throttled is excused. So is a wait in the fair class that its weight explains, while
+ * the CPU serves other tasks of that class. Good in the same hooks as watch_latest(). */
+const Task *watch_stalled(const Run *run, guint64 threshold_us);
+
+/* Whether @task, one of the latest freeze, is stalled in that sense. */
+gboolean watch_is_stalled(const Run *run, const Task *task, guint64 threshold_us);

@@ -1,0 +1,57 @@
+/* sched_ext: which scheduler is attached, and why the last one left. */
+#pragma once
+
+#include "host/kernel/reader.h"
+
+/* Keeps the layouts. It may be kept from freeze to freeze. */
+typedef struct ScxView ScxView;
+
+typedef enum {
+    SCX_STATE_DISABLED,
+    SCX_STATE_ENABLING,
+    SCX_STATE_ENABLED,
+    SCX_STATE_DISABLING
+} ScxState;
+
+typedef struct {
+    ScxState state;
+    guint64 attach_count;  /* schedulers that have been enabled since boot */
+    char *name;            /* NULL if there is no scheduler */
+    gboolean switched_all; /* it runs every normal task, not only those of policy SCHED_EXT */
+    guint64 timeout_us;    /* after which the kernel's watchdog ejects it; 0 if unknown */
+    gboolean exiting;      /* it has been told to leave, though it may still be enabled */
+} ScxStatus;
+
+typedef struct {
+    char *kind;        /* "SCX_EXIT_ERROR_STALL" */
+    gboolean is_error; /* as opposed to being unregistered */
+    gint64 code;
+    char *reason, *message, *dump; /* each NULL until the kernel has written it */
+} ScxExit;
+
+typedef struct {
+    char *name; /* "SCX_EV_SELECT_CPU_FALLBACK" */
+    gint64 count;
+} ScxEvent;
+
+/* Borrows @target. HOST_ERROR_MISSING if the kernel has no sched_ext. */
+ScxView *scx_view_new(Target *target, GError **error);
+void scx_view_free(ScxView *view);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScxView, scx_view_free)
+
+const char *scx_state_name(ScxState state);
+
+G_GNUC_WARN_UNUSED_RESULT
+gboolean scx_read_status(ScxView *view, ScxStatus *status, GError **error);
+void scx_status_clear(ScxStatus *status);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ScxStatus, scx_status_clear)
+
+/* Why the scheduler is leaving or has left. HOST_ERROR_MISSING if it is not, or if the kernel has
+ * freed the record. */
+ScxExit *scx_read_exit(ScxView *view, GError **error);
+void scx_exit_free(ScxExit *record);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScxExit, scx_exit_free)
+
+/* ScxEvents, summed over CPUs. HOST_ERROR_MISSING if the kernel counts none, or with no scheduler.
+ * Free with g_ptr_array_unref(). */
+GPtrArray *scx_read_events(ScxView *view, GError **error);

@@ -1,0 +1,21 @@
+/* Machines by name, and CPUs by their place in a machine. */
+#pragma once
+
+#include "host/vm/shape.h"
+
+#define MACHINE_MAX_CPUS 64
+#define MACHINE_MIN_MEMORY_BYTES (G_GUINT64_CONSTANT(128) << 20)
+#define MACHINE_MAX_MEMORY_BYTES (G_GUINT64_CONSTANT(1) << 40)
+
+/* Sets the four counts of @shape from a preset ("numa-8"), a number of CPUs ("4") or counts
+ * ("nodes=2,llcs=2,cores=2,threads=2", where one left out is 1). */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean machine_parse(const char *text, VmShape *shape, GError **error);
+
+/* The presets' names. Free with g_strfreev(). */
+char **machine_presets(void);
+
+/* The CPUs of @shape that @text selects, as ascending guints. It is a comma-separated union of
+ * "2", "0-3", "all", "last", "node N", "llc N", "core N", "thread N" and "part I/N". A term after
+ * "not" is taken away instead. Free with g_array_unref(). */
+GArray *machine_select_cpus(const VmShape *shape, const char *text, GError **error);

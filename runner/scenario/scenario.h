@@ -1,0 +1,177 @@
+/* A scenario, checked and resolved: whatever can be refused without a kernel has been.
+ *
+ * No array or string vector here is NULL unless it says so. A cgroup's path is relative to the
+ * workload root, which is ".". Host paths are absolute. Errors are RUNNER_ERROR_USAGE. */
+#pragma once
+
+#include "runner/scenario/machine.h"
+#include "runner/yaml/units.h"
+#include "runner/yaml/yaml.h"
+
+#define SCENARIO_MAX_CGROUPS 20000
+#define SCENARIO_MAX_DEPTH 32
+#define SCENARIO_MAX_WORK 20000
+#define SCENARIO_MAX_STEPS 100000
+
+/* From the command line or a matrix, as typed; NULL leaves the scenario's own. */
+typedef struct {
+    char *machine; /* see machine_parse() */
+    char *cpus;
+    char *memory;
+    char *duration; /* steps that a shorter one cuts off are dropped */
+    char *freeze_every;
+} ScenarioOverrides;
+
+void scenario_overrides_clear(ScenarioOverrides *overrides);
+
+/* A value for a cgroup's file, or for a sysctl (whose name has dots: "kernel.panic"). */
+typedef struct {
+    const char *name;
+    const char *value;
+    const YamlNode *node; /* for yaml_where() */
+} Setting;
+
+typedef struct {
+    const char *path;
+    GArray *settings; /* Setting, to be written in this order */
+} ScenarioCgroup;
+
+typedef enum {
+    WORK_POLICY_OTHER,
+    WORK_POLICY_BATCH,
+    WORK_POLICY_IDLE,
+    WORK_POLICY_FIFO,
+    WORK_POLICY_RR,
+    WORK_POLICY_DEADLINE,
+    WORK_POLICY_EXT,
+} WorkPolicy;
+
+#define WORK_ANY_STATUS (-1)
+
+/* Built-in workers, or a command. A step may start the same Work many times. */
+typedef struct Work {
+    guint index;        /* in Scenario.work */
+    const char *name;   /* as the scenario gave it, or else its kind or program. Not unique. */
+    const char *cgroup; /* where it starts */
+    gboolean at_start;  /* FALSE if only a step starts it */
+    guint64 for_us;     /* stop it this long after each start; 0 for never */
+    guint count;        /* workers, or copies of the command */
+    int nice;
+    WorkPolicy policy;
+    guint priority;                             /* for FIFO and RR */
+    guint64 runtime_us, deadline_us, period_us; /* for DEADLINE */
+    const GArray *affinity;                     /* guint; NULL to leave it alone */
+
+    const char *kind;      /* of built-in workers; NULL for a command */
+    const guint64 *params; /* a value for each of the kind's parameters, in the kind's order */
+
+    /* A command: either @argv or @shell. argv[0] is an absolute host path if it was written with a
+     * slash, and otherwise a name to look for in the host's PATH, then in the guest's. */
+    const char *const *argv;
+    const char *shell;      /* for the guest's sh -c */
+    const char *const *env; /* NAME=VALUE */
+    int status;             /* that it must exit with, unless it is stopped; or WORK_ANY_STATUS */
+    const YamlNode *node;
+} Work;
+
+/* Exactly one of the first three is set. */
+typedef struct {
+    const char *const *argv; /* `run:`; argv[0] as in Work */
+    const char *object;      /* `object:`, a host path */
+    const char *name;        /* a bare word: a shipped scheduler's name, or else a host path */
+    const char *const *env;
+    const char *const *sample; /* globals to read at each freeze */
+    const YamlNode *node;
+} SchedulerSpec;
+
+/* With the members of Step that each one uses. */
+typedef enum {
+    STEP_PHASE,    /* name */
+    STEP_SET,      /* cgroup, setting */
+    STEP_CREATE,   /* cgroup. Its parent exists; its settings and work follow as steps. */
+    STEP_REMOVE,   /* cgroup. Its children are gone; tasks may remain, and must be killed. */
+    STEP_START,    /* work, in work->cgroup. Also `run`, which is not waited for. */
+    STEP_STOP,     /* work: every start of it that still runs, if any does */
+    STEP_MOVE,     /* to, and either work or (every process of) cgroup */
+    STEP_AFFINITY, /* cpus, and either work or (every task of) cgroup */
+    STEP_FREEZE,   /* cgroup */
+    STEP_THAW,     /* cgroup */
+    STEP_OFFLINE,  /* cpu */
+    STEP_ONLINE,   /* cpu */
+    STEP_PAUSE,    /* pause_us: hold the VM frozen for this much host time */
+    STEP_SNAPSHOT, /* name, which is safe as a file's name and is not used twice */
+    STEP_SCHEDULER_DETACH,
+    STEP_SCHEDULER_ATTACH, /* the one that was last attached */
+    STEP_SCHEDULER_RESTART,
+    STEP_SCHEDULER_SWAP, /* scheduler. None need be attached. */
+} StepKind;
+
+/* One action. */
+typedef struct Step {
+    StepKind kind;
+    guint64 at_us;
+    const char *text; /* for people: "set web cpu.max to 20000 100000" */
+    const char *name;
+    const char *cgroup, *to;
+    Setting setting;
+    const Work *work;
+    const GArray *cpus; /* guint */
+    guint cpu;
+    guint64 pause_us;
+    const SchedulerSpec *scheduler;
+    const YamlNode *node;
+} Step;
+
+/* A host file or folder to bring in. */
+typedef struct {
+    const char *host_path;
+    const char *guest_path; /* absolute; the same as @host_path unless the scenario says `to:` */
+} Include;
+
+typedef struct Scenario {
+    const char *name;
+    const char *description; /* or NULL */
+    const char *origin;      /* the path or shipped name that it was loaded by */
+    const char *folder;      /* that its relative paths start from */
+    const char *source;      /* its text */
+
+    VmShape machine;
+    const char *const *kernel_args; /* a word each */
+    GArray *sysctls;                /* Setting */
+    const char *const *modules;
+    const char *const *requires; /* kernel features */
+    guint cpus_required;         /* `requires: [{cpus: N}]`; if the machine has fewer, skip */
+    GArray *includes;            /* Include */
+    const char *const *collect;  /* absolute guest paths */
+
+    const char *root; /* relative to the cgroup mount */
+    guint64 duration_us;
+    guint64 freeze_every_us;
+    guint64 stall_after_us; /* 0 if the scenario does not say; G_MAXUINT64 for `never` */
+
+    GPtrArray *cgroups; /* ScenarioCgroup: those of time 0, parents first, from "." */
+    GPtrArray *work;    /* Work: all of it, that of steps included */
+    GPtrArray *steps;   /* Step, by time, with repeats written out */
+    GArray *expect;     /* Expectation: see expectation.h */
+
+    const SchedulerSpec *scheduler; /* or NULL */
+    const YamlNode *trace;          /* or NULL */
+
+    struct ScenarioStore *store;
+} Scenario;
+
+/* @what is a file, or a shipped scenario's name. @overrides may be NULL. */
+Scenario *scenario_load(const char *what, const ScenarioOverrides *overrides, GError **error);
+
+/* From YAML (or JSON) @text, whose paths start from the working directory. @name stands for the
+ * file in messages, and is the default name. */
+Scenario *scenario_parse(const char *name, const char *text, const ScenarioOverrides *overrides,
+                         GError **error);
+
+void scenario_free(Scenario *scenario);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scenario, scenario_free)
+
+/* Adds to @found, as strings that it owns and that scenario_load() takes: a folder's *.yaml and
+ * *.yml in order of name; for "all", the shipped names; otherwise @what itself. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean scenario_expand(const char *what, GPtrArray *found, GError **error);

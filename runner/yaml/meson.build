@@ -1,0 +1,1 @@
+runner_sources += files('getters.c', 'tree.c', 'units.c')

@@ -1,0 +1,1 @@
+runner_sources += files('../../guest/workloads/kinds.c')

@@ -1,0 +1,68 @@
+/* Turns a kernel spec into a kernel that QEMU can boot. Nothing in kernels/ prints. */
+#pragma once
+
+#include <glib.h>
+
+#define KERNEL_ERROR (kernel_error_quark())
+GQuark kernel_error_quark(void);
+
+typedef enum {
+    KERNEL_ERROR_INVALID, /* the user's spec or file is at fault */
+    KERNEL_ERROR_FAILED,  /* the network, the disk, a tool or a build failed */
+} KernelError;
+
+/* Told of each slow stage. May be NULL. */
+typedef void (*KernelProgress)(const char *line, void *data);
+
+typedef struct {
+    char *spec;
+    char *release;      /* as `uname -r` prints it */
+    char *sha256;       /* of the image */
+    char *image_path;   /* what QEMU boots: a copy in the cache, which a rebuild leaves alone */
+    char *btf_path;     /* raw BTF */
+    char *elf_path;     /* vmlinux with symbols, for gdb; or NULL */
+    char *state_dir;    /* a cache folder for whatever else follows from the image alone */
+    char *config_path;  /* or NULL */
+    char *modules_dir;  /* a folder with the modules somewhere below it; or NULL */
+    char *origin;       /* the package, file or source that it came from */
+    GHashTable *config; /* see kernel_config_value() */
+    int hold_fd;        /* keeps the files above from being cleared away */
+} Kernel;
+
+/* @spec is a path (bzImage, vmlinux, build tree, .deb, .rpm), "host", "apt:PACKAGE",
+ * "debian:SERIES" or the name of a built kernel. A cached kernel takes no network, hashing or
+ * unpacking. Any number of processes may open the same one at once. */
+Kernel *kernel_open(const char *spec, KernelProgress progress, void *data, GError **error);
+
+/* Like kernel_open(), but first asks apt whether it has a newer package than the cached one. */
+Kernel *kernel_update(const char *spec, KernelProgress progress, void *data, GError **error);
+
+void kernel_free(Kernel *kernel);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kernel, kernel_free)
+
+/* "debian:6.18", or "host" where apt has no Debian source. Free it with g_free(). */
+char *kernel_default_spec(void);
+
+/* $XDG_CACHE_HOME/coldread. Free it with g_free(). */
+char *kernel_cache_root(void);
+
+/* "y", "m", "n" or other text, unquoted; NULL when the kernel's config is unknown. @option may
+ * leave out "CONFIG_". */
+const char *kernel_config_value(const Kernel *kernel, const char *option);
+
+typedef struct {
+    char *name;
+    GBytes *contents; /* decompressed */
+} KernelModule;
+
+/* The KernelModules to load for @names, dependencies first; built-in ones are left out. Unless
+ * @required, a name that is not found is passed over. The array frees its members. */
+GPtrArray *kernel_load_modules(const Kernel *kernel, const char *const *names, gboolean required,
+                               GError **error);
+
+/* @feature is one of kernel_feature_names(), or "CONFIG_X", which must be y or m. If it is
+ * missing, @why_not (which may be NULL) gets a reason to free with g_free(). */
+gboolean kernel_has_feature(const Kernel *kernel, const char *feature, char **why_not);
+
+/* NULL-terminated. */
+const char *const *kernel_feature_names(void);

@@ -12,6 +12,17 @@
 G_GNUC_WARN_UNUSED_RESULT
 gboolean machine_parse(const char *text, VmShape *shape, GError **error);
 
+/* Gives @shape @cpus CPUs by changing its number of cores. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean machine_resize(VmShape *shape, guint cpus, GError **error);
+
+/* Fails if @shape has too many CPUs. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean machine_check(const VmShape *shape, GError **error);
+
+/* How many of @level ("node", "llc", "core" or "cpu") the whole machine has; 0 for another word. */
+guint machine_count(const VmShape *shape, const char *level);
+
 /* The presets' names. Free with g_strfreev(). */
 char **machine_presets(void);
 

@@ -11,7 +11,11 @@
 #define SCENARIO_MAX_CGROUPS 20000
 #define SCENARIO_MAX_DEPTH 32
 #define SCENARIO_MAX_WORK 20000
+#define SCENARIO_MAX_TASKS 30000 /* at time 0 */
 #define SCENARIO_MAX_STEPS 100000
+#define SCENARIO_MAX_PHASES 256
+#define SCENARIO_MAX_SNAPSHOTS 100
+#define SCENARIO_MAX_EXPECTATIONS 1000
 
 /* From the command line or a matrix, as typed; NULL leaves the scenario's own. */
 typedef struct {
@@ -52,7 +56,7 @@ typedef enum {
 typedef struct Work {
     guint index;        /* in Scenario.work */
     const char *name;   /* as the scenario gave it, or else its kind or program. Not unique. */
-    const char *cgroup; /* where it starts */
+    const char *cgroup; /* where it starts; NULL for a step's `run` outside the workload */
     gboolean at_start;  /* FALSE if only a step starts it */
     guint64 for_us;     /* stop it this long after each start; 0 for never */
     guint count;        /* workers, or copies of the command */
@@ -140,7 +144,7 @@ typedef struct Scenario {
     GArray *sysctls;                /* Setting */
     const char *const *modules;
     const char *const *requires; /* kernel features */
-    guint cpus_required;         /* `requires: [{cpus: N}]`; if the machine has fewer, skip */
+    const char *unmet;           /* why the machine is too small for `requires`, or NULL */
     GArray *includes;            /* Include */
     const char *const *collect;  /* absolute guest paths */
 

@@ -1,0 +1,197 @@
+#include "runner/scenario/expectation.h"
+
+#include "runner/scenario/loader.h"
+
+static const char *const check_names[] = {
+    [CHECK_NO_STARVATION] = "no-starvation",
+    [CHECK_FAIRNESS] = "fairness",
+    [CHECK_CPUSET_ISOLATION] = "cpuset-isolation",
+    [CHECK_NO_IDLE_CPU] = "no-idle-cpu",
+    NULL,
+};
+
+static const char *const fault_names[] = {
+    [FAULT_OOPS] = "oops",
+    [FAULT_WARNING] = "warning",
+    [FAULT_LOCKDEP] = "lockdep",
+    [FAULT_RCU_STALL] = "rcu-stall",
+    [FAULT_SOFT_LOCKUP] = "soft-lockup",
+    [FAULT_HUNG_TASK] = "hung-task",
+    [FAULT_OOM_KILL] = "oom-kill",
+    NULL,
+};
+
+const char *fault_kind_name(FaultKind fault)
+{
+    return fault_names[fault];
+}
+
+static gboolean load_bound(const YamlNode *node, Bound *bound, GError **error)
+{
+    const char *text = NULL;
+
+    bound->node = node;
+    return !node ||
+           (yaml_string(node, &text, error) &&
+            (units_parse_quantity(text, &bound->quantity, error) || yaml_locate(node, error)));
+}
+
+static gboolean load_bounds(Expectation *expectation, GError **error)
+{
+    Bound *min = &expectation->min, *max = &expectation->max;
+
+    if (!load_bound(yaml_get(expectation->node, "min"), min, error) ||
+        !load_bound(yaml_get(expectation->node, "max"), max, error))
+        return FALSE;
+    if (min->node && max->node && min->quantity.value > max->quantity.value)
+        return yaml_fail(min->node, error, "the min, %s, is above the max, %s", min->node->text,
+                         max->node->text);
+    return TRUE;
+}
+
+/* Work may make cgroups of its own, so a path below a cgroup that has work is taken on trust. So is
+ * any glob: one that matches nothing fails the run. */
+static gboolean may_appear(const Loader *loader, const char *path)
+{
+    if (!cgroup_glob_is_plain(path))
+        return TRUE;
+    for (guint i = 0; i < loader->scenario->work->len; i++) {
+        const Work *work = loader->scenario->work->pdata[i];
+        if (!work->kind || g_str_equal(work->cgroup, ".") ||
+            (g_str_has_prefix(path, work->cgroup) && path[strlen(work->cgroup)] == '/'))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean load_cgroup(Loader *loader, const YamlNode *node, const char **out, GError **error)
+{
+    if (!node)
+        return TRUE;
+    if (!yaml_string(node, out, error) || !(*out = load_cgroup_path(loader, node, *out, error)))
+        return FALSE;
+    if (g_hash_table_contains(loader->by_path, *out) || may_appear(loader, *out))
+        return TRUE;
+    g_autoptr(GPtrArray) found = planned_match(loader, node, TRUE, error);
+    return found != NULL;
+}
+
+static gboolean load_scope(Loader *loader, Expectation *expectation, GError **error)
+{
+    const YamlNode *phase = yaml_get(expectation->node, "phase");
+
+    if (!load_cgroup(loader, yaml_get(expectation->node, "cgroup"), &expectation->cgroup, error) ||
+        !yaml_string(phase, &expectation->phase, error))
+        return FALSE;
+    if (!phase || g_hash_table_contains(loader->phases, expectation->phase))
+        return TRUE;
+    g_autofree void *phases = g_hash_table_get_keys_as_array(loader->phases, NULL);
+    return yaml_fail_unknown(phase, "phase", expectation->phase, phases, error);
+}
+
+static gboolean load_statistic(const YamlNode *node, Expectation *expectation, GError **error)
+{
+    guint statistic = STATISTIC_VALUE;
+
+    if (node && node->text[0] == 'p' && g_ascii_isdigit(node->text[1])) {
+        char *end;
+        expectation->statistic = STATISTIC_PERCENTILE;
+        expectation->percentile = g_ascii_strtod(node->text + 1, &end) / 100;
+        return (!*end && expectation->percentile > 0 && expectation->percentile <= 1) ||
+               yaml_fail(node, error, "expected a percentile such as p50 or p99.9");
+    }
+    if (!yaml_choice(node, "figure", YAML_WORDS("value", "peak", "lowest", "total", "p99"),
+                     &statistic, error))
+        return FALSE;
+    expectation->statistic = statistic;
+    expectation->percentile = 0.99;
+    return TRUE;
+}
+
+static gboolean check_metric_form(const Loader *loader, const Expectation *expectation,
+                                  GError **error)
+{
+    const YamlNode *node = expectation->node, *window = yaml_get(node, "window");
+    const YamlNode *ratio_to = yaml_get(node, "ratio_to");
+
+    if (!expectation->min.node && !expectation->max.node)
+        return yaml_fail(node, error, "an expectation needs a min, a max, or both");
+    if (window &&
+        (expectation->window_us == 0 ||
+         expectation->window_us > MAX(loader->written_duration_us, loader->scenario->duration_us)))
+        return yaml_fail(window, error, "a window must be above zero, and fit in the run");
+    if (window && (expectation->statistic >= STATISTIC_TOTAL || ratio_to))
+        return yaml_fail(window, error, "a window does not go with a total, percentile or ratio");
+    if (ratio_to && (!expectation->cgroup || !cgroup_glob_is_plain(expectation->ratio_to)))
+        return yaml_fail(ratio_to, error,
+                         "a ratio needs a \"cgroup\", and one cgroup to divide by");
+    return TRUE;
+}
+
+static gboolean load_metric(Loader *loader, Expectation *expectation, GError **error)
+{
+    const YamlNode *node = expectation->node, *metric;
+
+    return yaml_check_map(node,
+                          YAML_WORDS("metric", "cgroup", "phase", "min", "max", "of", "window",
+                                     "ratio_to", "check", "console"),
+                          error) &&
+           (metric = yaml_require(node, "metric", error)) &&
+           yaml_string(metric, &expectation->name, error) &&
+           load_scope(loader, expectation, error) && load_bounds(expectation, error) &&
+           load_statistic(yaml_get(node, "of"), expectation, error) &&
+           yaml_duration(yaml_get(node, "window"), &expectation->window_us, error) &&
+           load_cgroup(loader, yaml_get(node, "ratio_to"), &expectation->ratio_to, error) &&
+           check_metric_form(loader, expectation, error);
+}
+
+static gboolean load_check(Loader *loader, Expectation *expectation, GError **error)
+{
+    const YamlNode *node = expectation->node;
+    guint check = 0;
+
+    if (!yaml_check_map(node, YAML_WORDS("check", "cgroup", "phase", "max"), error) ||
+        !yaml_choice(yaml_get(node, "check"), "check", check_names, &check, error))
+        return FALSE;
+    expectation->kind = EXPECT_CHECK;
+    expectation->check = check;
+    expectation->name = check_names[check];
+    return load_scope(loader, expectation, error) && load_bounds(expectation, error);
+}
+
+static gboolean load_console(Expectation *expectation, GError **error)
+{
+    const YamlNode *node = expectation->node;
+    guint fault = 0, count;
+
+    if (!yaml_check_map(node, YAML_WORDS("console", "min", "max"), error) ||
+        !yaml_choice(yaml_get(node, "console"), "console fault", fault_names, &fault, error))
+        return FALSE;
+    expectation->kind = EXPECT_CONSOLE;
+    expectation->fault = fault;
+    expectation->name = fault_names[fault];
+    return yaml_uint(yaml_get(node, "min"), 0, G_MAXINT, &count, error) &&
+           yaml_uint(yaml_get(node, "max"), 0, G_MAXINT, &count, error) &&
+           load_bounds(expectation, error);
+}
+
+gboolean load_expectations(Loader *loader, const YamlNode *node, GError **error)
+{
+    if (yaml_length(node) > SCENARIO_MAX_EXPECTATIONS)
+        return yaml_fail(node, error, "a scenario may have at most %d expectations; use globs",
+                         SCENARIO_MAX_EXPECTATIONS);
+    for (guint i = 0; i < yaml_length(node); i++) {
+        Expectation expectation = {.node = yaml_item(node, i)};
+        gboolean loaded;
+        if (yaml_get(expectation.node, "check"))
+            loaded = load_check(loader, &expectation, error);
+        else if (yaml_get(expectation.node, "console"))
+            loaded = load_console(&expectation, error);
+        else
+            loaded = load_metric(loader, &expectation, error);
+        if (!loaded)
+            return FALSE;
+        g_array_append_val(loader->scenario->expect, expectation);
+    }
+    return TRUE;
+}

@@ -1,0 +1,64 @@
+/* One entry of a scenario's `expect`. Whether its metric exists, and whether its bounds suit that
+ * metric, is known only once the parts of a run have declared theirs. */
+#pragma once
+
+#include "runner/yaml/units.h"
+#include "runner/yaml/yaml.h"
+
+typedef enum { EXPECT_METRIC, EXPECT_CHECK, EXPECT_CONSOLE } ExpectKind;
+
+typedef enum {
+    STATISTIC_VALUE, /* the metric's headline figure */
+    STATISTIC_PEAK,
+    STATISTIC_LOWEST,
+    STATISTIC_TOTAL,
+    STATISTIC_PERCENTILE,
+} Statistic;
+
+typedef enum {
+    CHECK_NO_STARVATION,
+    CHECK_FAIRNESS,
+    CHECK_CPUSET_ISOLATION,
+    CHECK_NO_IDLE_CPU,
+} CheckKind;
+
+typedef enum {
+    FAULT_OOPS,
+    FAULT_WARNING,
+    FAULT_LOCKDEP,
+    FAULT_RCU_STALL,
+    FAULT_SOFT_LOCKUP,
+    FAULT_HUNG_TASK,
+    FAULT_OOM_KILL,
+    FAULT_KIND_COUNT,
+} FaultKind;
+
+typedef struct {
+    const YamlNode *node; /* NULL if there is no such bound */
+    Quantity quantity;
+} Bound;
+
+typedef struct {
+    ExpectKind kind;
+    const char *name;   /* of the metric, the check or the fault */
+    const char *cgroup; /* a glob; NULL for the machine, or for a check on the whole workload */
+    const char *phase;  /* NULL for the whole run */
+    Bound min, max;
+
+    Statistic statistic;
+    double percentile;    /* 0.99 for p99 */
+    guint64 window_us;    /* 0 for none */
+    const char *ratio_to; /* the cgroup whose figure divides the other's, or NULL */
+
+    CheckKind check;
+    FaultKind fault;
+    const YamlNode *node;
+} Expectation;
+
+/* As a scenario spells it: "oom-kill". */
+const char *fault_kind_name(FaultKind fault);
+
+/* In @glob, `*`, `?` and `[a-z]` stay within one name, and `**` crosses slashes. Only "." matches
+ * the root. A path always matches itself. */
+gboolean cgroup_glob_matches(const char *glob, const char *path);
+gboolean cgroup_glob_is_plain(const char *glob);

@@ -1,0 +1,254 @@
+/* Finds scenarios, and reads their top level. */
+#include "runner/scenario/loader.h"
+
+#include "runner/util/error.h"
+#include "runner/util/resources.h"
+#include "runner/util/text.h"
+
+#define CGROUP_MOUNT "/sys/fs/cgroup/"
+#define SECOND_US G_GUINT64_CONSTANT(1000000)
+
+typedef struct {
+    const char *key, *option;
+    guint64 default_us, min_us, max_us;
+} TimeKey;
+
+static const TimeKey duration_key = {"duration", "--duration", 3 * SECOND_US, 1000,
+                                     SECOND_US * 3600 * 24 * 30};
+
+/* The kernel's per-CPU counters wrap after 4.29 s. */
+static const TimeKey freeze_key = {"freeze_every", "--freeze-every", 100000, 1000, 4 * SECOND_US};
+
+void scenario_overrides_clear(ScenarioOverrides *overrides)
+{
+    g_free(overrides->machine);
+    g_free(overrides->cpus);
+    g_free(overrides->memory);
+    g_free(overrides->duration);
+    g_free(overrides->freeze_every);
+    *overrides = (ScenarioOverrides){0};
+}
+
+static gboolean check_time(const TimeKey *key, guint64 us, GError **error)
+{
+    g_autofree char *min = text_duration((double)key->min_us);
+    g_autofree char *max = text_duration((double)key->max_us);
+
+    return (us >= key->min_us && us <= key->max_us) ||
+           runner_fail(error, RUNNER_ERROR_USAGE, "%s must be from %s to %s", key->key, min, max);
+}
+
+static gboolean load_time(const YamlNode *root, const TimeKey *key, guint64 *out_us, GError **error)
+{
+    const YamlNode *node = yaml_get(root, key->key);
+
+    *out_us = key->default_us;
+    return yaml_duration(node, out_us, error) &&
+           (check_time(key, *out_us, error) || yaml_locate(node, error));
+}
+
+static gboolean override_time(const char *text, const TimeKey *key, guint64 *out_us, GError **error)
+{
+    if (!text || (units_parse_duration(text, out_us, error) && check_time(key, *out_us, error)))
+        return TRUE;
+    g_prefix_error(error, "%s: ", key->option);
+    return FALSE;
+}
+
+static gboolean load_times(Loader *loader, const YamlNode *root, const ScenarioOverrides *overrides,
+                           GError **error)
+{
+    Scenario *scenario = loader->scenario;
+    const YamlNode *stall = yaml_get(root, "stall_after");
+
+    if (stall && g_str_equal(stall->text, "never"))
+        scenario->stall_after_us = G_MAXUINT64;
+    else if (!yaml_duration(stall, &scenario->stall_after_us, error))
+        return FALSE;
+    if (stall && scenario->stall_after_us == 0)
+        return yaml_fail(stall, error, "stall_after must be above zero, or \"never\"");
+
+    if (!load_time(root, &duration_key, &scenario->duration_us, error))
+        return FALSE;
+    loader->written_duration_us = scenario->duration_us;
+    return override_time(overrides->duration, &duration_key, &scenario->duration_us, error) &&
+           load_time(root, &freeze_key, &scenario->freeze_every_us, error) &&
+           override_time(overrides->freeze_every, &freeze_key, &scenario->freeze_every_us, error);
+}
+
+static gboolean load_root(Loader *loader, const YamlNode *node, GError **error)
+{
+    const char *text = "workload";
+
+    if (!yaml_string(node, &text, error))
+        return FALSE;
+    if (g_str_has_prefix(text, CGROUP_MOUNT))
+        text += strlen(CGROUP_MOUNT);
+    loader->scenario->root = load_cgroup_path(loader, node, text, error);
+    if (!loader->scenario->root)
+        return FALSE;
+    return !g_str_equal(loader->scenario->root, ".") ||
+           yaml_fail(node, error, "the root must be a cgroup below " CGROUP_MOUNT);
+}
+
+static gboolean load_heading(Scenario *scenario, const YamlNode *root, GError **error)
+{
+    const YamlNode *format = yaml_get(root, "format"), *name = yaml_get(root, "name");
+
+    if (format && !g_str_equal(format->text, "1"))
+        return yaml_fail(format, error, "this coldread reads only scenarios of format 1");
+    if (!yaml_check_map(root,
+                        YAML_WORDS("format", "name", "description", "machine", "kernel_args",
+                                   "sysctls", "modules", "requires", "include", "collect", "root",
+                                   "duration", "freeze_every", "stall_after", "cgroups", "steps",
+                                   "expect", "scheduler", "trace"),
+                        error) ||
+        !yaml_require(root, "cgroups", error) || !yaml_string(name, &scenario->name, error) ||
+        !yaml_string(yaml_get(root, "description"), &scenario->description, error))
+        return FALSE;
+    return !name || (*scenario->name && strlen(scenario->name) <= 200) ||
+           yaml_fail(name, error, "a name must have from 1 to 200 bytes");
+}
+
+static gboolean load(Loader *loader, const YamlNode *root, const ScenarioOverrides *overrides,
+                     GError **error)
+{
+    Scenario *scenario = loader->scenario;
+    const YamlNode *scheduler = yaml_get(root, "scheduler"), *trace = yaml_get(root, "trace");
+
+    if (!load_heading(scenario, root, error) ||
+        !load_machine(loader, yaml_get(root, "machine"), error))
+        return FALSE;
+    VmShape shape = scenario->machine;
+    if (!override_machine(&shape, overrides, error) ||
+        !load_requires(loader, yaml_get(root, "requires"), &shape, error))
+        return FALSE;
+
+    /* A scenario that will be skipped is checked against the machine that it was written for. */
+    if (!scenario->unmet)
+        scenario->machine = shape;
+    if (!load_times(loader, root, overrides, error) || !load_guest(loader, root, error) ||
+        !load_root(loader, yaml_get(root, "root"), error) ||
+        (yaml_length(scheduler) &&
+         !load_scheduler(loader, scheduler, &scenario->scheduler, error)) ||
+        !load_cgroups(loader, yaml_get(root, "cgroups"), error) ||
+        !load_steps(loader, yaml_get(root, "steps"), error) ||
+        !load_expectations(loader, yaml_get(root, "expect"), error))
+        return FALSE;
+    scenario->machine = shape;
+    scenario->trace = trace && trace->kind != YAML_NULL ? trace : NULL;
+    return TRUE;
+}
+
+static gboolean is_scenario_file(const char *name)
+{
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    return *name != '.' && (g_str_has_suffix(lower, ".yaml") || g_str_has_suffix(lower, ".yml"));
+}
+
+static char *name_of_file(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+
+    if (is_scenario_file(name))
+        *strrchr(name, '.') = '\0';
+    return g_utf8_make_valid(name, -1);
+}
+
+/* Takes @file, which may be NULL with @error set. */
+static Scenario *build(YamlFile *file, const char *origin, const char *folder,
+                       const ScenarioOverrides *overrides, GError **error)
+{
+    if (!file)
+        return NULL;
+
+    g_autoptr(Scenario) scenario = scenario_new(file);
+    g_auto(Loader) loader;
+    loader_init(&loader, scenario);
+    scenario->origin = loader_keep(&loader, g_strdup(origin));
+    scenario->folder = loader_keep(&loader, g_canonicalize_filename(folder, NULL));
+    scenario->name = loader_keep(&loader, name_of_file(origin));
+    if (!load(&loader, yaml_file_root(file), overrides ? overrides : &(ScenarioOverrides){0},
+              error))
+        return NULL;
+    return g_steal_pointer(&scenario);
+}
+
+Scenario *scenario_parse(const char *name, const char *text, const ScenarioOverrides *overrides,
+                         GError **error)
+{
+    return build(yaml_file_parse(name, text, -1, error), name, ".", overrides, error);
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Adds the scenarios of @folder to @found, as paths or as bare names. */
+static gboolean list_folder(const char *folder, gboolean bare, GPtrArray *found, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, &failure);
+    guint first = found->len;
+
+    if (!dir)
+        return runner_fail(error, RUNNER_ERROR_USAGE, "%s", failure->message);
+    for (const char *name; (name = g_dir_read_name(dir));)
+        if (is_scenario_file(name))
+            g_ptr_array_add(found,
+                            bare ? name_of_file(name) : g_build_filename(folder, name, NULL));
+    if (found->len == first)
+        return runner_fail(error, RUNNER_ERROR_USAGE, "%s holds no scenario (*.yaml)", folder);
+    qsort(found->pdata + first, found->len - first, sizeof(char *), compare_strings);
+    return TRUE;
+}
+
+static char *shipped_folder(GError **error)
+{
+    return resource_find("scenarios", "tests/scenarios", error);
+}
+
+static char *find_shipped(const char *name, GError **error)
+{
+    g_autofree char *folder = shipped_folder(error);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+
+    if (!folder || !list_folder(folder, TRUE, names, error))
+        return NULL;
+    if (g_strv_contains((const char *const *)names->pdata, name))
+        return g_strdup_printf("%s/%s.yaml", folder, name);
+
+    const char *nearest = text_nearest(name, (const char *const *)names->pdata);
+    g_autofree char *advice = nearest ? g_strdup_printf("did you mean \"%s\"?", nearest)
+                                      : g_strdup("`coldread check all` lists those that ship");
+    g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
+                "\"%s\" is neither a file nor a shipped scenario; %s", name, advice);
+    return NULL;
+}
+
+Scenario *scenario_load(const char *what, const ScenarioOverrides *overrides, GError **error)
+{
+    gboolean is_file =
+        strchr(what, '/') || is_scenario_file(what) || g_file_test(what, G_FILE_TEST_IS_REGULAR);
+    g_autofree char *path = is_file ? g_strdup(what) : find_shipped(what, error);
+
+    if (!path)
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(path);
+    return build(yaml_file_load(path, error), what, folder, overrides, error);
+}
+
+gboolean scenario_expand(const char *what, GPtrArray *found, GError **error)
+{
+    if (g_str_equal(what, "all")) {
+        g_autofree char *folder = shipped_folder(error);
+        return folder && list_folder(folder, TRUE, found, error);
+    }
+    /* A folder of results may bear a shipped scenario's name. */
+    g_autofree char *shipped = strchr(what, '/') ? NULL : find_shipped(what, NULL);
+    if (!shipped && g_file_test(what, G_FILE_TEST_IS_DIR))
+        return list_folder(what, FALSE, found, error);
+    g_ptr_array_add(found, g_strdup(what));
+    return TRUE;
+}

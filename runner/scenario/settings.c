@@ -1,0 +1,139 @@
+/* Values for a cgroup's files. The kernel judges them, except those that depend on the machine or
+ * that it would read in another way than they were meant. */
+#include "runner/scenario/loader.h"
+
+#include "runner/util/text.h"
+
+/* Only to catch slips: a kernel under development may have files that are not here. */
+static const char *const usual_files[] = {"cgroup.freeze",
+                                          "cgroup.kill",
+                                          "cgroup.max.depth",
+                                          "cgroup.max.descendants",
+                                          "cgroup.pressure",
+                                          "cgroup.subtree_control",
+                                          "cgroup.type",
+                                          "cpu.idle",
+                                          "cpu.max",
+                                          "cpu.max.burst",
+                                          "cpu.uclamp.max",
+                                          "cpu.uclamp.min",
+                                          "cpu.weight",
+                                          "cpu.weight.nice",
+                                          "cpuset.cpus",
+                                          "cpuset.cpus.exclusive",
+                                          "cpuset.cpus.partition",
+                                          "cpuset.mems",
+                                          "io.latency",
+                                          "io.max",
+                                          "io.weight",
+                                          "memory.high",
+                                          "memory.low",
+                                          "memory.max",
+                                          "memory.min",
+                                          "memory.oom.group",
+                                          "memory.reclaim",
+                                          "memory.swap.high",
+                                          "memory.swap.max",
+                                          "memory.zswap.max",
+                                          "pids.max",
+                                          NULL};
+
+static gboolean check_file(const YamlNode *key, GError **error)
+{
+    const char *name = key->text;
+
+    if (g_strv_contains(usual_files, name))
+        return TRUE;
+    const char *nearest = strlen(name) < 80 ? text_nearest(name, usual_files) : NULL;
+    if (nearest && (text_distance(name, nearest) <= 1 || !strchr(name, '.')))
+        return yaml_fail_unknown(key, "cgroup file", name, usual_files, error);
+    if (!g_ascii_isalpha(*name) || !strchr(name, '.') || strpbrk(name, "/ \n"))
+        return yaml_fail(key, error, "\"%.80s\" is not a cgroup's file, such as cpu.weight", name);
+    return TRUE;
+}
+
+static gboolean resolve_cpus(Loader *loader, Planned *cgroup, Setting *setting, Copy copy,
+                             GError **error)
+{
+    const GArray *cpus = NULL;
+
+    if (*setting->value && !(cpus = loader_cpus(loader, setting->node, copy, error)))
+        return FALSE;
+    if (g_str_equal(setting->name, "cpuset.cpus"))
+        cgroup->cpus = cpus;
+    if (!cpus)
+        return TRUE;
+    setting->value = loader_keep(loader, units_format_cpus(cpus));
+    /* The kernel would quietly use the parent's. Steps may pass through such a state. */
+    return loader->in_steps || planned_check_cpus(cgroup->parent, cpus, setting->node, error);
+}
+
+static gboolean check_nodes(const Loader *loader, const Setting *setting, GError **error)
+{
+    guint count = loader->scenario->machine.nodes;
+    g_autofree char *list = g_strdelimit(g_strdup(setting->value), " ", ',');
+    g_autoptr(GArray) nodes = units_parse_cpus(list, NULL);
+
+    for (guint i = 0; nodes && i < nodes->len; i++)
+        if (g_array_index(nodes, guint, i) >= count)
+            return yaml_fail(setting->node, error,
+                             "there is no node %u: the machine has %u, numbered from 0",
+                             g_array_index(nodes, guint, i), count);
+    return TRUE;
+}
+
+static gboolean resolve(Loader *loader, Planned *cgroup, Setting *setting, Copy copy,
+                        GError **error)
+{
+    guint64 bytes;
+
+    if (g_strv_contains(YAML_WORDS("cpuset.cpus", "cpuset.cpus.exclusive"), setting->name))
+        return resolve_cpus(loader, cgroup, setting, copy, error);
+    if (g_str_equal(setting->name, "cpuset.mems"))
+        return check_nodes(loader, setting, error);
+    /* The kernel knows "64M", but not "64 MiB" or "1.5G". */
+    if (g_str_has_prefix(setting->name, "memory.") &&
+        units_parse_size(setting->value, &bytes, NULL))
+        setting->value = loader_format(loader, "%" G_GUINT64_FORMAT, bytes);
+    return TRUE;
+}
+
+static gboolean load_setting(Loader *loader, Planned *cgroup, const YamlNode *key,
+                             const YamlNode *value, Copy copy, GError **error)
+{
+    Setting setting = {.name = key->text, .node = value};
+    g_auto(GStrv) words = NULL;
+
+    if (value->kind == YAML_NULL)
+        return yaml_fail(key, error, "%.80s needs a value; write \"\" for an empty one", key->text);
+    if (!check_file(key, error) || !yaml_strings(value, &words, error))
+        return FALSE;
+    g_autofree char *joined = g_strjoinv(" ", words);
+    setting.value = loader_substitute(loader, loader_format(loader, "%s", joined), copy);
+    if (!loader_spend(loader, value, 1, error) || !resolve(loader, cgroup, &setting, copy, error))
+        return FALSE;
+
+    if (!loader->in_steps) {
+        g_array_append_val(cgroup->initial->settings, setting);
+        return TRUE;
+    }
+    const char *text =
+        loader_format(loader, "set %s %s to %s", cgroup->path, setting.name, setting.value);
+    Step step = {STEP_SET, .text = text, .cgroup = cgroup->path, .setting = setting, .node = value};
+    return loader_add_step(loader, step, error);
+}
+
+/* A list of maps lets a file be written twice. */
+gboolean load_settings(Loader *loader, Planned *cgroup, const YamlNode *node, Copy copy,
+                       GError **error)
+{
+    for (guint i = 0; i < yaml_length(node); i++) {
+        const YamlNode *map = yaml_item(node, i);
+        if (!yaml_check_map(map, NULL, error) || !loader_spend(loader, map, 1, error))
+            return FALSE;
+        for (guint j = 0; j < map->count; j++)
+            if (!load_setting(loader, cgroup, map->keys[j], map->items[j], copy, error))
+                return FALSE;
+    }
+    return TRUE;
+}

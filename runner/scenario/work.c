@@ -1,0 +1,360 @@
+/* Workers, commands and schedulers: all that a scenario starts. */
+#include "runner/scenario/loader.h"
+
+#include "guest/workloads/kinds.h"
+#include "runner/util/text.h"
+
+#define COMMON_KEYS                                                                                \
+    "kind", "run", "name", "start", "for", "count", "nice", "policy", "priority", "runtime",       \
+        "deadline", "period", "affinity", "pin"
+
+static const char *const policy_names[] = {
+    [WORK_POLICY_OTHER] = "normal", [WORK_POLICY_BATCH] = "batch",
+    [WORK_POLICY_IDLE] = "idle",    [WORK_POLICY_FIFO] = "fifo",
+    [WORK_POLICY_RR] = "rr",        [WORK_POLICY_DEADLINE] = "deadline",
+    [WORK_POLICY_EXT] = "ext",      NULL,
+};
+
+static gboolean load_param(const YamlNode *node, const WorkParam *param, guint64 *out,
+                           GError **error)
+{
+    gint64 number = 0;
+    gboolean flag = FALSE, is_time = param->type == WORK_PARAM_DURATION;
+
+    if (param->type == WORK_PARAM_NUMBER || param->type == WORK_PARAM_FLAG) {
+        gboolean read =
+            param->type == WORK_PARAM_FLAG
+                ? yaml_bool(node, &flag, error)
+                : yaml_int(node, (gint64)param->min, (gint64)param->max, &number, error);
+        *out = number + flag;
+        return read;
+    }
+    if (!(is_time ? yaml_duration(node, out, error) : yaml_size(node, out, error)))
+        return FALSE;
+    if (*out >= param->min && *out <= param->max)
+        return TRUE;
+    g_autofree char *min = is_time ? text_duration((double)param->min) : text_size(param->min);
+    g_autofree char *max = is_time ? text_duration((double)param->max) : text_size(param->max);
+    return yaml_fail(node, error, "%s must be from %s to %s", param->name, min, max);
+}
+
+static const WorkKind *find_kind(const YamlNode *node, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    guint index = 0;
+
+    for (const WorkKind *kind = work_kinds; kind->name; kind++)
+        g_ptr_array_add(names, (void *)kind->name);
+    if (!yaml_choice(node, "kind", (const char *const *)names->pdata, &index, error))
+        return NULL;
+    return &work_kinds[index];
+}
+
+/* Sets @team_size to the number of processes for each of the work's `count`. */
+static gboolean load_kind(Loader *loader, Work *work, guint *team_size, GError **error)
+{
+    const WorkKind *kind = find_kind(yaml_get(work->node, "kind"), error);
+    if (!kind)
+        return FALSE;
+
+    const char *keys[WORK_MAX_PARAMS + G_N_ELEMENTS(YAML_WORDS(COMMON_KEYS))] = {COMMON_KEYS};
+    guint common = g_strv_length((char **)keys);
+    guint64 *params = loader_keep(loader, g_new(guint64, WORK_MAX_PARAMS));
+    work_kind_defaults(kind, params);
+    for (guint i = 0; kind->params[i].name; i++) {
+        const YamlNode *value = yaml_get(work->node, keys[common + i] = kind->params[i].name);
+        if (value && !load_param(value, &kind->params[i], &params[i], error))
+            return FALSE;
+    }
+    work->name = work->kind = kind->name;
+    work->params = params;
+    *team_size = work_team_size(kind, params);
+    return yaml_check_map(work->node, keys, error);
+}
+
+static gboolean load_argv(Loader *loader, const YamlNode *node, const char *const **out,
+                          GError **error)
+{
+    if (!loader_strings(loader, node, out, error))
+        return FALSE;
+
+    const char **argv = (const char **)*out;
+    if (!argv[0] || !*argv[0])
+        return yaml_fail(node, error, "expected a program and its arguments, found nothing");
+    /* An absolute path may be that of a file which only the guest has. */
+    if (strchr(argv[0], '/') && *argv[0] != '/')
+        argv[0] = loader_host_path(loader, yaml_item(node, 0), error);
+    return argv[0] != NULL;
+}
+
+/* A map, or a list of NAME=VALUE. */
+static gboolean load_env(Loader *loader, const YamlNode *node, const char *const **out,
+                         GError **error)
+{
+    gboolean is_map = node && node->kind == YAML_MAP;
+    guint count = is_map ? node->count : yaml_length(node);
+    const char **env = loader_keep(loader, g_new0(const char *, count + 1));
+
+    *out = env;
+    for (guint i = 0; i < count; i++) {
+        const YamlNode *item = is_map ? node->items[i] : yaml_item(node, i);
+        if (!yaml_string(item, &env[i], error) || !loader_spend(loader, item, 1, error))
+            return FALSE;
+        if (is_map)
+            env[i] = loader_format(loader, "%s=%s", node->keys[i]->text, env[i]);
+        if (*env[i] == '=' || !strchr(env[i], '='))
+            return yaml_fail(item, error, "expected NAME=VALUE, found \"%.80s\"", env[i]);
+    }
+    return TRUE;
+}
+
+static gboolean load_command(Loader *loader, Work *work, GError **error)
+{
+    const YamlNode *run = yaml_get(work->node, "run"), *status = yaml_get(work->node, "status");
+    gint64 code = 0;
+
+    if (run->kind == YAML_SCALAR && *run->text)
+        work->shell = run->text;
+    else if (!load_argv(loader, run, &work->argv, error))
+        return FALSE;
+    work->name = work->shell ? "sh" : loader_keep(loader, g_path_get_basename(work->argv[0]));
+
+    if (status && g_str_equal(status->text, "any"))
+        code = WORK_ANY_STATUS;
+    else if (!yaml_int(status, 0, 255, &code, error))
+        return FALSE;
+    work->status = (int)code;
+    return load_env(loader, yaml_get(work->node, "env"), &work->env, error);
+}
+
+/* The kind may have a `period` too; then the two are the same. */
+static gboolean load_budget(Work *work, GError **error)
+{
+    const YamlNode *node = work->node;
+
+    work->period_us = 100000;
+    if (!yaml_duration(yaml_get(node, "deadline"), &work->period_us, error) ||
+        !yaml_duration(yaml_get(node, "period"), &work->period_us, error))
+        return FALSE;
+    work->deadline_us = work->period_us;
+    if (!yaml_duration(yaml_get(node, "deadline"), &work->deadline_us, error))
+        return FALSE;
+    work->runtime_us = work->deadline_us / 10;
+    if (!yaml_duration(yaml_get(node, "runtime"), &work->runtime_us, error))
+        return FALSE;
+    return (work->runtime_us > 1 && work->runtime_us <= work->deadline_us &&
+            work->deadline_us <= work->period_us) ||
+           yaml_fail(node, error, "the deadline policy needs 2us <= runtime <= deadline <= period");
+}
+
+static gboolean kind_has_param(const char *kind, const char *name)
+{
+    for (const WorkParam *param = kind ? work_kind_find(kind)->params : NULL; param && param->name;
+         param++)
+        if (g_str_equal(param->name, name))
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean load_policy(Work *work, GError **error)
+{
+    const YamlNode *node = work->node, *name = yaml_get(node, "policy");
+    const YamlNode *priority = yaml_get(node, "priority");
+    guint policy = WORK_POLICY_OTHER;
+    gint64 nice = 0;
+
+    if (!yaml_int(yaml_get(node, "nice"), -20, 19, &nice, error) ||
+        (name && g_ascii_strcasecmp(name->text, "other") != 0 &&
+         !yaml_choice(name, "policy", policy_names, &policy, error)))
+        return FALSE;
+    work->nice = (int)nice;
+    work->policy = policy;
+
+    work->priority = policy == WORK_POLICY_FIFO || policy == WORK_POLICY_RR;
+    if (priority && !work->priority)
+        return yaml_fail(priority, error, "\"priority\" goes with the policies fifo and rr");
+    if (policy == WORK_POLICY_DEADLINE)
+        return load_budget(work, error);
+    for (const char *const *key = YAML_WORDS("runtime", "deadline", "period"); *key; key++)
+        if (yaml_get(node, *key) && !kind_has_param(work->kind, *key))
+            return yaml_fail(yaml_get(node, *key), error, "\"%s\" goes with the policy deadline",
+                             *key);
+    return yaml_uint(priority, 1, 99, &work->priority, error);
+}
+
+static gboolean load_lifetime(Work *work, GError **error)
+{
+    const YamlNode *node = work->node, *span = yaml_get(node, "for");
+
+    if (!yaml_string(yaml_get(node, "name"), &work->name, error) ||
+        !yaml_bool(yaml_get(node, "start"), &work->at_start, error) ||
+        !yaml_duration(span, &work->for_us, error))
+        return FALSE;
+    if (span && work->for_us == 0)
+        return yaml_fail(span, error, "\"for\" cannot be zero");
+    return work->at_start || yaml_get(node, "name") ||
+           yaml_fail(node, error,
+                     "work with \"start: false\" needs a name for a step to start it by");
+}
+
+gboolean work_start(Loader *loader, const Work *work, const YamlNode *node, GError **error)
+{
+    Planned *home = loader->homes->pdata[work->index];
+
+    if (home && !loader_spend(loader, node, home->running->len / 16, error))
+        return FALSE;
+    if (home && !g_ptr_array_find(home->running, work, NULL))
+        g_ptr_array_add(home->running, (void *)work);
+    if (!loader->in_steps)
+        return TRUE;
+
+    g_autofree char *command = work->argv ? text_command_line(work->argv) : g_strdup(work->shell);
+    const char *text =
+        loader_format(loader, "%s %s%s%s", command ? "run" : "start",
+                      command ? command : work->name, home ? " in " : "", home ? home->path : "");
+    return loader_add_step(loader, (Step){STEP_START, .text = text, .work = work, .node = node},
+                           error);
+}
+
+gboolean work_stop(Loader *loader, const Work *work, const YamlNode *node, GError **error)
+{
+    const char *text = loader_format(loader, "stop %s of %s", work->name, work->cgroup);
+    return loader_add_step(loader, (Step){STEP_STOP, .text = text, .work = work, .node = node},
+                           error);
+}
+
+gboolean work_stop_within(Loader *loader, Planned *cgroup, const YamlNode *node, GError **error)
+{
+    for (guint i = 0; i < cgroup->running->len; i++)
+        if (!work_stop(loader, cgroup->running->pdata[i], node, error))
+            return FALSE;
+    g_ptr_array_set_size(cgroup->running, 0);
+    for (guint i = 0; i < cgroup->children->len; i++)
+        if (!work_stop_within(loader, cgroup->children->pdata[i], node, error))
+            return FALSE;
+    return loader_spend(loader, node, 1, error);
+}
+
+/* Adds a copy of @model, and starts it if it is to start at once. */
+static gboolean work_add(Loader *loader, Planned *cgroup, const Work *model, GError **error)
+{
+    GPtrArray *all = loader->scenario->work;
+
+    if (all->len >= SCENARIO_MAX_WORK)
+        return yaml_fail(model->node, error, "a scenario may have at most %d pieces of work",
+                         SCENARIO_MAX_WORK);
+    Work *work = g_memdup2(model, sizeof *model);
+    work->index = all->len;
+    work->cgroup = cgroup ? cgroup->path : NULL;
+    work->at_start = model->at_start && !loader->in_steps;
+    g_ptr_array_add(all, work);
+    g_ptr_array_add(loader->homes, cgroup);
+
+    if (yaml_get(work->node, "name")) {
+        if (!g_hash_table_contains(loader->by_name, work->name))
+            g_hash_table_insert(loader->by_name, (void *)work->name, g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(loader->by_name, work->name), work);
+    }
+    return !model->at_start || work_start(loader, work, work->node, error);
+}
+
+/* Deals the workers out over their CPUs, as a Work for each CPU. */
+static gboolean work_add_pinned(Loader *loader, Planned *cgroup, const Work *model, GError **error)
+{
+    const GArray *cpus = model->affinity;
+
+    for (const Planned *above = cgroup; !cpus && above; above = above->parent)
+        cpus = above->cpus;
+    if (!cpus)
+        cpus =
+            loader_keep_array(loader, machine_select_cpus(&loader->scenario->machine, "all", NULL));
+    for (guint i = 0; i < MIN(cpus->len, model->count); i++) {
+        GArray *cpu = loader_keep_array(loader, g_array_new(FALSE, FALSE, sizeof(guint)));
+        Work work = *model;
+        work.affinity = g_array_append_val(cpu, g_array_index(cpus, guint, i));
+        work.count = model->count / cpus->len + (i < model->count % cpus->len);
+        if (!planned_check_cpus(cgroup, cpu, work.node, error) ||
+            !work_add(loader, cgroup, &work, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean load_program(Loader *loader, Work *work, guint *team_size, GError **error)
+{
+    const YamlNode *node = work->node;
+    const char *const *command_keys = YAML_WORDS(COMMON_KEYS, "env", "status");
+
+    if (yaml_get(node, "kind") && yaml_get(node, "run"))
+        return yaml_fail(node, error, "work has a \"kind\" or a \"run\", not both");
+    if (yaml_get(node, "kind"))
+        return load_kind(loader, work, team_size, error);
+    if (!yaml_check_map(node, command_keys, error))
+        return FALSE;
+    if (!yaml_get(node, "run"))
+        return yaml_fail(node, error, "work needs a \"kind\" or a \"run\"");
+    return load_command(loader, work, error);
+}
+
+static gboolean load_one(Loader *loader, Planned *cgroup, const YamlNode *node, Copy copy,
+                         GError **error)
+{
+    static const char *const no_env[] = {NULL};
+    Work work = {.node = node, .at_start = TRUE, .count = 1, .env = no_env};
+    const YamlNode *affinity = yaml_get(node, "affinity");
+    gboolean pin = FALSE;
+    guint team_size = 1;
+
+    if (!load_program(loader, &work, &team_size, error) || !load_policy(&work, error) ||
+        !load_lifetime(&work, error) || !yaml_bool(yaml_get(node, "pin"), &pin, error) ||
+        !loader_count(loader, yaml_get(node, "count"), WORK_MAX_TASKS / team_size, &work.count,
+                      error))
+        return FALSE;
+    if (affinity && !((work.affinity = loader_cpus(loader, affinity, copy, error)) &&
+                      planned_check_cpus(cgroup, work.affinity, affinity, error)))
+        return FALSE;
+    loader->workers += work.at_start && !loader->in_steps ? (guint64)work.count * team_size : 0;
+    if (loader->workers > SCENARIO_MAX_TASKS)
+        return yaml_fail(node, error, "a scenario may begin with at most %d processes",
+                         SCENARIO_MAX_TASKS);
+    return (pin ? work_add_pinned : work_add)(loader, cgroup, &work, error);
+}
+
+gboolean load_work(Loader *loader, Planned *cgroup, const YamlNode *node, Copy copy, GError **error)
+{
+    for (guint i = 0; i < yaml_length(node); i++)
+        if (!load_one(loader, cgroup, yaml_item(node, i), copy, error))
+            return FALSE;
+    return TRUE;
+}
+
+gboolean load_step_command(Loader *loader, Planned *cgroup, const YamlNode *step, GError **error)
+{
+    Work work = {.node = step, .at_start = TRUE, .count = 1};
+    return load_command(loader, &work, error) && work_add(loader, cgroup, &work, error);
+}
+
+gboolean load_scheduler(Loader *loader, const YamlNode *node, const SchedulerSpec **out,
+                        GError **error)
+{
+    SchedulerSpec *spec = loader_keep(loader, g_new0(SchedulerSpec, 1));
+    const YamlNode *run = yaml_get(node, "run"), *object = yaml_get(node, "object");
+    const YamlNode *name = node->kind == YAML_SCALAR ? node : yaml_get(node, "name");
+
+    *out = spec;
+    spec->node = node;
+    if (name != node &&
+        !yaml_check_map(node, YAML_WORDS("run", "object", "name", "env", "sample"), error))
+        return FALSE;
+    if (!!run + !!object + !!name != 1)
+        return yaml_fail(node, error,
+                         "a scheduler has just one of \"run\", \"object\" and \"name\"");
+    if ((run && !load_argv(loader, run, &spec->argv, error)) ||
+        (object && !(spec->object = loader_host_path(loader, object, error))) ||
+        !yaml_string(name, &spec->name, error))
+        return FALSE;
+    if (name && strpbrk(spec->name, "/.") && !(spec->name = loader_host_path(loader, name, error)))
+        return FALSE;
+    return load_env(loader, yaml_get(node, "env"), &spec->env, error) &&
+           loader_strings(loader, yaml_get(node, "sample"), &spec->sample, error);
+}

@@ -2,7 +2,7 @@ host_sources = []
 host_deps = [glib, libbpf, libelf, libm, dependency('libvirt'), dependency('libvirt-qemu'),
   dependency('libzstd')]
 
-foreach folder : ['memory', 'kernel', 'psi', 'vm', 'tasks', 'snapshot', 'scx', 'bpf', 'expr']
+foreach folder : ['arch', 'memory', 'kernel', 'psi', 'vm', 'tasks', 'snapshot', 'scx', 'bpf', 'expr']
   subdir(folder)
 endforeach
 

@@ -1,0 +1,1 @@
+host_sources += files('layout.c', 'reader.c', 'symbols.c', 'target.c', 'types.c')

@@ -5,7 +5,7 @@
 #include <glib.h>
 
 /* @installed is relative to lib/coldread or share/coldread; @in_tree is relative to the build
- * folder or the source folder. Either may name a folder. For example:
+ * folder or the source folder. Either may name a folder of data; name built files singly:
  * resource_find("schedulers/fifo.bpf.o", "guest/schedulers/fifo.bpf.o", &error). */
 char *resource_find(const char *installed, const char *in_tree, GError **error);
 

@@ -31,3 +31,13 @@ char *text_sparkline(const double *values, guint count, gboolean unicode);
 
 /* Columns that @text, which is valid UTF-8, takes on a terminal. */
 guint text_width(const char *text);
+
+/* In a variadic function: the text that @format and the arguments after it make. */
+#define TEXT_FORMAT_REST(format)                                                                   \
+    __extension__({                                                                                \
+        va_list rest;                                                                              \
+        va_start(rest, format);                                                                    \
+        char *formatted = g_strdup_vprintf(format, rest);                                          \
+        va_end(rest);                                                                              \
+        formatted;                                                                                 \
+    })

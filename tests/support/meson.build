@@ -1,0 +1,1 @@
+support_sources += files('fake_kernel.c', 'fake_types.c', 'json.c', 'main.c', 'process.c', 'test.c')

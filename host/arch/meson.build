@@ -1,0 +1,1 @@
+host_sources += files('x86_64/paging.c', 'x86_64/registers.c')

@@ -1,0 +1,245 @@
+#include "host/kernel/symbols.h"
+
+#include <string.h>
+
+#define FORMAT_MAGIC "CRSYMTAB"
+#define FORMAT_VERSION 1
+
+/* The header is followed by the entries in order of address, by their indexes in order of name,
+ * and by the names. It is used where it lies, so opening it costs one pass for the checksum. */
+typedef struct {
+    char magic[8];
+    guint32 version;
+    guint32 count;
+    guint64 checksum;
+} Header;
+
+typedef struct {
+    guint64 value; /* from the start of the text, unless it is absolute */
+    guint32 name_offset;
+    char type;
+    /* Older kernels number their per-CPU symbols from zero, and KASLR leaves those alone. */
+    guint8 absolute;
+    guint8 unused[2];
+} Entry;
+
+struct Symbols {
+    GBytes *table;
+    VirtAddr text;
+    guint count;
+    const Entry *entries;
+    const guint32 *by_name;
+    const char *names;
+};
+
+typedef struct {
+    GArray *entries;
+    GString *names;
+} Draft;
+
+static guint64 checksum(const guint8 *bytes, size_t size)
+{
+    guint64 sum = size;
+    for (size_t at = 0; at < size; at += sizeof(guint64)) {
+        guint64 word = 0;
+        if (size - at >= sizeof(word))
+            memcpy(&word, bytes + at, sizeof(word));
+        else
+            memcpy(&word, bytes + at, size - at);
+        sum = ((sum << 7 | sum >> 57) ^ word) * G_GUINT64_CONSTANT(0x100000001b3);
+    }
+    return sum;
+}
+
+/* "ffffffff81000000 T _text", with "\t[module]" after it for what is not the core kernel. */
+static void add_line(Draft *draft, const char *line, VirtAddr text_addr)
+{
+    char *rest;
+    guint64 addr = g_ascii_strtoull(line, &rest, 16);
+    if (rest == line || strlen(rest) < 4 || rest[0] != ' ' || rest[2] != ' ' || strchr(rest, '\t'))
+        return;
+    /* Padding before a function. */
+    if (g_str_has_prefix(rest + 3, "__pfx_"))
+        return;
+    Entry entry = {addr, draft->names->len, rest[1], .absolute = addr < text_addr.value / 2};
+    if (!entry.absolute)
+        entry.value -= text_addr.value;
+    g_string_append_len(draft->names, rest + 3, strlen(rest + 3) + 1);
+    g_array_append_val(draft->entries, entry);
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+    const Entry *left = a, *right = b;
+    if (left->absolute != right->absolute)
+        return right->absolute - left->absolute;
+    return ((gint64)left->value > (gint64)right->value) -
+           ((gint64)left->value < (gint64)right->value);
+}
+
+static int compare_names(const void *a, const void *b, void *data)
+{
+    const Draft *draft = data;
+    const Entry *left = &g_array_index(draft->entries, Entry, *(const guint32 *)a);
+    const Entry *right = &g_array_index(draft->entries, Entry, *(const guint32 *)b);
+    int order =
+        strcmp(draft->names->str + left->name_offset, draft->names->str + right->name_offset);
+    return order ? order : g_ascii_islower(left->type) - g_ascii_islower(right->type);
+}
+
+static GBytes *serialize(Draft *draft)
+{
+    guint count = draft->entries->len;
+    g_array_sort(draft->entries, compare_addresses);
+    g_autoptr(GArray) by_name = g_array_sized_new(FALSE, FALSE, sizeof(guint32), count);
+    for (guint32 i = 0; i < count; i++)
+        g_array_append_val(by_name, i);
+    g_array_sort_with_data(by_name, compare_names, draft);
+
+    Header header = {.version = FORMAT_VERSION, .count = count};
+    memcpy(header.magic, FORMAT_MAGIC, sizeof(header.magic));
+    GByteArray *table = g_byte_array_new();
+    g_byte_array_append(table, (guint8 *)&header, sizeof(header));
+    g_byte_array_append(table, (guint8 *)draft->entries->data, count * sizeof(Entry));
+    g_byte_array_append(table, (guint8 *)by_name->data, count * sizeof(guint32));
+    g_byte_array_append(table, (guint8 *)draft->names->str, draft->names->len);
+    ((Header *)table->data)->checksum =
+        checksum(table->data + sizeof(header), table->len - sizeof(header));
+    return g_byte_array_free_to_bytes(table);
+}
+
+GBytes *symbols_encode(GBytes *kallsyms, VirtAddr text_addr, GError **error)
+{
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(Entry));
+    g_autoptr(GString) names = g_string_new(NULL);
+    Draft draft = {entries, names};
+    g_autofree char *text = g_strndup(g_bytes_get_data(kallsyms, NULL), g_bytes_get_size(kallsyms));
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+        add_line(&draft, line, text_addr);
+    if (entries->len == 0) {
+        g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING, "/proc/kallsyms lists no symbols");
+        return NULL;
+    }
+    return serialize(&draft);
+}
+
+static gboolean is_sound(const guint8 *bytes, size_t size)
+{
+    const Header *header = (const Header *)bytes;
+    if (size <= sizeof(Header) || memcmp(header->magic, FORMAT_MAGIC, sizeof(header->magic)) != 0 ||
+        header->version != FORMAT_VERSION || bytes[size - 1] != '\0')
+        return FALSE;
+    size_t fixed = sizeof(Header) + (size_t)header->count * (sizeof(Entry) + sizeof(guint32));
+    if (fixed >= size ||
+        header->checksum != checksum(bytes + sizeof(Header), size - sizeof(Header)))
+        return FALSE;
+    const Entry *entries = (const Entry *)(header + 1);
+    const guint32 *by_name = (const guint32 *)(entries + header->count);
+    for (guint i = 0; i < header->count; i++) {
+        if (entries[i].name_offset >= size - fixed || by_name[i] >= header->count)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+Symbols *symbols_new(GBytes *table, VirtAddr text_addr, GError **error)
+{
+    gsize size;
+    const guint8 *bytes = g_bytes_get_data(table, &size);
+    g_autoptr(GBytes) aligned =
+        GPOINTER_TO_SIZE(bytes) % _Alignof(Header) ? g_bytes_new(bytes, size) : g_bytes_ref(table);
+    bytes = g_bytes_get_data(aligned, NULL);
+    if (!is_sound(bytes, size)) {
+        g_set_error(error, HOST_ERROR, HOST_ERROR_CORRUPT,
+                    "the symbol table is damaged, or from another version of coldread");
+        return NULL;
+    }
+    Symbols *symbols = g_new(Symbols, 1);
+    *symbols = (Symbols){g_steal_pointer(&aligned), text_addr, ((const Header *)bytes)->count,
+                         (const Entry *)(bytes + sizeof(Header))};
+    symbols->by_name = (const guint32 *)(symbols->entries + symbols->count);
+    symbols->names = (const char *)(symbols->by_name + symbols->count);
+    return symbols;
+}
+
+void symbols_free(Symbols *symbols)
+{
+    g_bytes_unref(symbols->table);
+    g_free(symbols);
+}
+
+GBytes *symbols_bytes(const Symbols *symbols)
+{
+    return symbols->table;
+}
+
+guint symbols_count(const Symbols *symbols)
+{
+    return symbols->count;
+}
+
+static guint64 address_of(const Symbols *symbols, guint index)
+{
+    const Entry *entry = &symbols->entries[index];
+    return entry->value + (entry->absolute ? 0 : symbols->text.value);
+}
+
+static const char *name_of(const Symbols *symbols, guint index)
+{
+    return symbols->names + symbols->entries[index].name_offset;
+}
+
+/* The index of the first symbol that lies above @addr. */
+static guint first_above(const Symbols *symbols, guint64 addr)
+{
+    guint low = 0;
+    for (guint high = symbols->count; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (address_of(symbols, middle) <= addr)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+Symbol symbols_nth(const Symbols *symbols, guint index)
+{
+    const Entry *entry = &symbols->entries[index];
+    guint64 addr = address_of(symbols, index);
+    guint next = index + 1;
+    while (next < symbols->count && address_of(symbols, next) == addr)
+        next++;
+    gboolean bounded = next < symbols->count && symbols->entries[next].absolute == entry->absolute;
+    return (Symbol){name_of(symbols, index), virt(addr),
+                    bounded ? address_of(symbols, next) - addr : 0, entry->type};
+}
+
+gboolean symbols_at(const Symbols *symbols, VirtAddr addr, Symbol *out)
+{
+    guint above = first_above(symbols, addr.value);
+    if (above == 0 || above == symbols->count || symbols->entries[above - 1].absolute)
+        return FALSE;
+    /* Of several names for one address, the kernel lists first the one that it prints itself. */
+    guint index = above - 1;
+    while (index > 0 && address_of(symbols, index - 1) == address_of(symbols, index))
+        index--;
+    *out = symbols_nth(symbols, index);
+    return TRUE;
+}
+
+gboolean symbols_lookup(const Symbols *symbols, const char *name, VirtAddr *addr, GError **error)
+{
+    guint low = 0;
+    for (guint high = symbols->count; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (strcmp(name_of(symbols, symbols->by_name[middle]), name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == symbols->count || !g_str_equal(name_of(symbols, symbols->by_name[low]), name))
+        return host_fail(error, HOST_ERROR_MISSING, "the kernel has no symbol %s", name);
+    *addr = virt(address_of(symbols, symbols->by_name[low]));
+    return TRUE;
+}

@@ -1,0 +1,19 @@
+#include "runner/cli/command.h"
+
+#include <fcntl.h>
+#include <locale.h>
+#include <signal.h>
+#include <unistd.h>
+
+int main(int argc, char **argv)
+{
+    /* A closed standard stream must not have its number taken by a file of ours. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            return 3;
+    }
+    /* Only the character set: numbers are always written with a point. */
+    setlocale(LC_CTYPE, "");
+    signal(SIGPIPE, SIG_IGN);
+    return command_dispatch(argc, argv);
+}

@@ -59,3 +59,4 @@ test-kernels: all
 	build/coldread kernel get $(TEST_KERNELS)
 
 -include runner/dist/dist.mk
+-include kernels/matrix.mk

@@ -1,6 +1,5 @@
 #include "runner/util/error.h"
 
-#include "kernels/kernel.h"
 #include "runner/util/text.h"
 
 #include <stdio.h>
@@ -47,8 +46,7 @@ Verdict error_verdict(const GError *error)
 
 gboolean error_is_usage(const GError *error)
 {
-    return g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_USAGE) ||
-           g_error_matches(error, KERNEL_ERROR, KERNEL_ERROR_INVALID);
+    return g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_USAGE) || FALSE;
 }
 
 int error_report(const GError *error)

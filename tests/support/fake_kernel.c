@@ -158,6 +158,7 @@ VirtAddr fake_new_percpu(FakeKernel *fake, const char *type)
 VirtAddr fake_percpu_symbol(FakeKernel *fake, const char *symbol, const char *type)
 {
     VirtAddr addr = fake_new_percpu(fake, type);
+    fake_types_add_percpu(fake->types, symbol, type);
     name(fake, symbol, addr);
     return addr;
 }

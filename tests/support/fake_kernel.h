@@ -17,8 +17,9 @@ typedef struct FakeKernel FakeKernel;
 FakeKernel *fake_kernel_new(guint cpu_count);
 FakeKernel *fake_kernel_new_paged(guint cpu_count, guint levels);
 
-/* Members are "TYPE NAME", with any number of [N], separated by ";". A TYPE is char, bool, u8, u16,
- * u32, u64, s32, s64, ptr, a struct or enum declared earlier (list_head is), or "STRUCT*". */
+/* Members are "TYPE NAME", with any number of [N] or one :BITS, separated by ";". A TYPE is char,
+ * bool, u8, u16, u32, u64, s32, s64, ptr, a struct or enum declared earlier (list_head is), or
+ * "STRUCT*". */
 void fake_struct(FakeKernel *fake, const char *name, const char *members);
 
 /* Enumerators are "NAME" or "NAME=VALUE", separated by spaces. */

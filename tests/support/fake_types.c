@@ -12,7 +12,7 @@ struct FakeTypes {
 typedef struct {
     char *name;
     int type;
-    guint offset;
+    guint offset_bits, size_bits;
 } Member;
 
 FakeTypes *fake_types_new(void)
@@ -58,6 +58,11 @@ static Member parse_member(FakeTypes *fake, const char *declaration)
     g_auto(GStrv) words = g_strsplit(declaration, " ", 2);
     ck_assert_msg(words[0] && words[1], "\"%s\" is not TYPE NAME", declaration);
     Member member = {test_format("%s", words[1]), find_type(fake, words[0])};
+    char *colon = strchr(member.name, ':');
+    if (colon) {
+        member.size_bits = g_ascii_strtoull(colon + 1, NULL, 10);
+        *colon = '\0';
+    }
     for (char *bracket; (bracket = strrchr(member.name, '['));) {
         member.type = btf__add_array(fake->btf, find_type(fake, "u32"), member.type,
                                      g_ascii_strtoull(bracket + 1, NULL, 10));
@@ -70,21 +75,25 @@ void fake_types_add_struct(FakeTypes *fake, const char *name, const char *member
 {
     g_autoptr(GArray) parsed = g_array_new(FALSE, FALSE, sizeof(Member));
     g_auto(GStrv) declarations = g_strsplit(members, ";", -1);
-    guint size = 0, widest = 1;
+    guint bits = 0, widest = 8;
     for (char **declaration = declarations; *declaration; declaration++) {
         if (!*g_strstrip(*declaration))
             continue;
         Member member = parse_member(fake, *declaration);
-        guint align = MAX(btf__align_of(fake->btf, member.type), 1);
+        guint align = 8 * MAX(btf__align_of(fake->btf, member.type), 1);
         widest = MAX(widest, align);
-        member.offset = (size + align - 1) / align * align;
-        size = member.offset + btf__resolve_size(fake->btf, member.type);
+        gboolean packs = member.size_bits && bits % align + member.size_bits <= align;
+        member.offset_bits = packs ? bits : (bits + align - 1) / align * align;
+        bits =
+            member.offset_bits +
+            (member.size_bits ? member.size_bits : 8 * btf__resolve_size(fake->btf, member.type));
         g_array_append_val(parsed, member);
     }
-    btf__add_struct(fake->btf, name, (size + widest - 1) / widest * widest);
+    btf__add_struct(fake->btf, name, (bits + widest - 1) / widest * widest / 8);
     for (guint i = 0; i < parsed->len; i++) {
         const Member *member = &g_array_index(parsed, Member, i);
-        btf__add_field(fake->btf, member->name, member->type, member->offset * 8, 0);
+        btf__add_field(fake->btf, member->name, member->type, member->offset_bits,
+                       member->size_bits);
     }
     fake->parsed = NULL;
 }
@@ -101,6 +110,15 @@ void fake_types_add_enum(FakeTypes *fake, const char *name, const char *enumerat
         if (pair[0])
             btf__add_enum_value(fake->btf, pair[0], value++);
     }
+    fake->parsed = NULL;
+}
+
+void fake_types_add_percpu(FakeTypes *fake, const char *name, const char *type)
+{
+    guint size = fake_types_size(fake, type);
+    int variable = btf__add_var(fake->btf, name, BTF_VAR_GLOBAL_ALLOCATED, find_type(fake, type));
+    btf__add_datasec(fake->btf, ".data..percpu", size);
+    btf__add_datasec_var_info(fake->btf, variable, 0, size);
     fake->parsed = NULL;
 }
 

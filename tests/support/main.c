@@ -3,6 +3,7 @@
 #include "runner/util/pool.h"
 #include "tests/support/registry.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>

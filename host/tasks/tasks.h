@@ -58,7 +58,7 @@ typedef struct {
     guint64 switches; /* times that it has left a CPU */
     /* Since it last ran or woke, whichever is later, time throttled included. 0 unless it is
      * runnable and not running. The kernel restarts this clock when it moves a waiting task to
-     * another CPU; a TaskReader that saw the task at earlier freezes counts on. */
+     * another CPU; a RunnableReader, which saw the task at earlier freezes, counts on. */
     guint64 wait_ns;
 } Task;
 
@@ -77,13 +77,12 @@ gboolean task_reader_read(TaskReader *reader, VirtAddr addr, guint64 now_ns, Tas
  * are corrupt it sets @error, and still gives the tasks that it could reach. */
 GArray *task_reader_all(TaskReader *reader, guint64 now_ns, GError **error);
 
-/* The runnable Tasks, read quickly enough for every freeze. They belong to @reader, and last
- * until the next call. */
-const GArray *task_reader_runnable(TaskReader *reader, guint64 now_ns, GError **error);
+/* The part of its CPU, from 0 to 1, that the weights of a queued fair task and of its cgroups
+ * entitle it to. 1 if that cannot be read. */
+double task_reader_fair_share(TaskReader *reader, const Task *task);
 
-/* The cgroups (as VirtAddr, with repeats) whose tasks ran between the last two calls of
- * task_reader_runnable(). NULL if that is not known, because tasks came, went or moved. */
-const GArray *task_reader_active_cgroups(const TaskReader *reader);
+/* Why this kernel's waits are only lower bounds, or NULL. */
+const char *task_reader_caveat(const TaskReader *reader);
 
 /* The path of the struct cgroup at @cgroup from the mount: "/", "/workload/web". */
 char *task_reader_cgroup_path(TaskReader *reader, VirtAddr cgroup, GError **error);

@@ -1,0 +1,170 @@
+#include "host/snapshot/manifest.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <string.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#define COMPRESSION_LEVEL 1
+
+/* Memory is fetched this much at a time, because the peek reader pays by the call. */
+#define BATCH_BYTES (32 * SNAPSHOT_CHUNK_BYTES)
+
+typedef struct {
+    const char *path;
+    char *temporary_path;
+    FILE *stream;
+    guint64 offset;
+    ZSTD_CCtx *zstd;
+    GByteArray *frame;
+} Writer;
+
+static void writer_clear(Writer *writer)
+{
+    if (writer->stream)
+        fclose(writer->stream);
+    if (writer->temporary_path)
+        g_unlink(writer->temporary_path);
+    g_free(writer->temporary_path);
+    ZSTD_freeCCtx(writer->zstd);
+    g_clear_pointer(&writer->frame, g_byte_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Writer, writer_clear)
+
+static gboolean writer_fail(const Writer *writer, const char *cause, GError **error)
+{
+    return host_fail(error, HOST_ERROR_FAILED, "cannot write %s: %s", writer->path, cause);
+}
+
+static gboolean writer_open(Writer *writer, GError **error)
+{
+    GStatBuf status;
+    if (g_stat(writer->path, &status) == 0 && !S_ISREG(status.st_mode))
+        return writer_fail(writer, "it exists, and is not a regular file", error);
+    g_autofree char *temporary_path = g_strconcat(writer->path, ".XXXXXX", NULL);
+    int fd = g_mkstemp_full(temporary_path, O_WRONLY | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return writer_fail(writer, g_strerror(errno), error);
+    writer->temporary_path = g_steal_pointer(&temporary_path);
+    writer->stream = fdopen(fd, "wb");
+    writer->offset = sizeof(SnapshotHeader);
+    if (!writer->stream || fseeko(writer->stream, (off_t)writer->offset, SEEK_SET) != 0)
+        return writer_fail(writer, g_strerror(errno), error);
+    writer->frame = g_byte_array_new();
+    writer->zstd = ZSTD_createCCtx();
+    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_checksumFlag, 1);
+    return TRUE;
+}
+
+static gboolean write_frame(Writer *writer, const void *bytes, size_t size, Extent *extent,
+                            GError **error)
+{
+    GByteArray *frame = g_byte_array_set_size(writer->frame, ZSTD_compressBound(size));
+    size_t packed = ZSTD_compress2(writer->zstd, frame->data, frame->len, bytes, size);
+    if (ZSTD_isError(packed))
+        return writer_fail(writer, ZSTD_getErrorName(packed), error);
+    if (fwrite(frame->data, 1, packed, writer->stream) != packed)
+        return writer_fail(writer, g_strerror(errno), error);
+    *extent = (Extent){writer->offset, packed};
+    writer->offset += packed;
+    return TRUE;
+}
+
+static gboolean write_bytes(Writer *writer, GBytes *bytes, Extent *extent, GError **error)
+{
+    return write_frame(writer, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), extent,
+                       error);
+}
+
+/* Reads around the pages that the guest never touched, and fills those with zeros. */
+static gboolean read_touched(Memory *memory, PhysAddr start, guint8 *out, guint64 size,
+                             GError **error)
+{
+    guint64 page = arch_page_size();
+    guint64 from = 0;
+    for (guint64 at = 0; at < size; at += page) {
+        guint64 length = MIN(page, size - at);
+        if (!memory_is_blank(memory, phys(start.value + at), length))
+            continue;
+        if (at > from &&
+            !memory_read(memory, phys(start.value + from), out + from, at - from, error))
+            return FALSE;
+        memset(out + at, 0, length);
+        from = at + length;
+    }
+    return from == size ||
+           memory_read(memory, phys(start.value + from), out + from, size - from, error);
+}
+
+static gboolean is_zeros(const guint8 *bytes, size_t size)
+{
+    return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
+static gboolean write_range(Writer *writer, Memory *memory, const MemoryRange *range,
+                            GArray *chunks, GError **error)
+{
+    g_autofree guint8 *batch = g_malloc(BATCH_BYTES);
+    for (guint64 done = 0; done < range->size_bytes; done += BATCH_BYTES) {
+        PhysAddr start = phys(range->start.value + done);
+        guint64 size = MIN(BATCH_BYTES, range->size_bytes - done);
+        gboolean blank = memory_is_blank(memory, start, size);
+        if (!blank && !read_touched(memory, start, batch, size, error))
+            return FALSE;
+        for (guint64 at = 0; at < size; at += SNAPSHOT_CHUNK_BYTES) {
+            guint64 length = MIN(SNAPSHOT_CHUNK_BYTES, size - at);
+            Extent extent = {0};
+            if (!blank && !is_zeros(batch + at, length) &&
+                !write_frame(writer, batch + at, length, &extent, error))
+                return FALSE;
+            g_array_append_val(chunks, extent);
+        }
+    }
+    return TRUE;
+}
+
+static gboolean write_target(Writer *writer, Target *target, Manifest *manifest, GError **error)
+{
+    guint count;
+    const MemoryRange *ranges = memory_ranges(target->memory, &count);
+    g_array_append_vals(manifest->ranges, ranges, count);
+    manifest->facts = target->facts;
+    for (guint i = 0; i < count; i++)
+        if (!write_range(writer, target->memory, &ranges[i], manifest->chunks, error))
+            return FALSE;
+    return write_bytes(writer, types_bytes(target->types), &manifest->btf, error) &&
+           write_bytes(writer, symbols_bytes(target->symbols), &manifest->symbols, error);
+}
+
+static gboolean writer_commit(Writer *writer, const Manifest *manifest, GError **error)
+{
+    SnapshotHeader header = {.version = SNAPSHOT_VERSION};
+    memcpy(header.magic, SNAPSHOT_MAGIC, sizeof header.magic);
+    g_autoptr(GBytes) encoded = manifest_encode(manifest);
+    if (!write_bytes(writer, encoded, &header.manifest, error))
+        return FALSE;
+    if (fseeko(writer->stream, 0, SEEK_SET) != 0 ||
+        fwrite(&header, sizeof header, 1, writer->stream) != 1 ||
+        fclose(g_steal_pointer(&writer->stream)) != 0 ||
+        g_rename(writer->temporary_path, writer->path) != 0)
+        return writer_fail(writer, g_strerror(errno), error);
+    g_clear_pointer(&writer->temporary_path, g_free);
+    return TRUE;
+}
+
+gboolean snapshot_write(const char *path, Target *target, const GArray *registers,
+                        const SnapshotNotes *notes, GError **error)
+{
+    g_auto(Writer) writer = {path};
+    g_auto(Manifest) manifest = {0};
+    manifest_init(&manifest);
+    if (registers)
+        g_array_append_vals(manifest.registers, registers->data, registers->len);
+    if (notes)
+        snapshot_notes_copy(notes, &manifest.notes);
+    return writer_open(&writer, error) && write_target(&writer, target, &manifest, error) &&
+           writer_commit(&writer, &manifest, error);
+}

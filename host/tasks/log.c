@@ -1,0 +1,134 @@
+/* kernel/printk/printk_ringbuffer.c describes the two rings: one of descriptors, one of text. */
+#include "host/tasks/log.h"
+
+#define RING_BITS_MAX 30
+#define RECORDS_MAX (1U << 20)
+
+/* A descriptor's word holds its state above its id. */
+#define STATE_SHIFT 62
+#define ID_MASK ((G_GUINT64_CONSTANT(1) << STATE_SHIFT) - 1)
+#define STATE_COMMITTED 1
+#define STATE_FINALIZED 2
+
+typedef struct {
+    Field count_bits, descriptors, infos, head, tail, size_bits, data;
+    Field descriptor, state, begin, next;
+    Field info, sequence, time, length, level;
+} LogLayout;
+
+static const FieldSpec log_fields[] = {
+    REQUIRED(LogLayout, count_bits, "printk_ringbuffer", "desc_ring.count_bits"),
+    REQUIRED(LogLayout, descriptors, "printk_ringbuffer", "desc_ring.descs"),
+    REQUIRED(LogLayout, infos, "printk_ringbuffer", "desc_ring.infos"),
+    REQUIRED(LogLayout, head, "printk_ringbuffer", "desc_ring.head_id"),
+    REQUIRED(LogLayout, tail, "printk_ringbuffer", "desc_ring.tail_id"),
+    REQUIRED(LogLayout, size_bits, "printk_ringbuffer", "text_data_ring.size_bits"),
+    REQUIRED(LogLayout, data, "printk_ringbuffer", "text_data_ring.data"),
+    REQUIRED(LogLayout, descriptor, "prb_desc", ""),
+    REQUIRED(LogLayout, state, "prb_desc", "state_var"),
+    REQUIRED(LogLayout, begin, "prb_desc", "text_blk_lpos.begin"),
+    REQUIRED(LogLayout, next, "prb_desc", "text_blk_lpos.next"),
+    REQUIRED(LogLayout, info, "printk_info", ""),
+    REQUIRED(LogLayout, sequence, "printk_info", "seq"),
+    REQUIRED(LogLayout, time, "printk_info", "ts_nsec"),
+    REQUIRED(LogLayout, length, "printk_info", "text_len"),
+    REQUIRED(LogLayout, level, "printk_info", "level"),
+};
+
+typedef struct {
+    LogLayout layout;
+    VirtAddr descriptors, infos, data;
+    guint64 count, size_bytes;
+    guint64 head_id, tail_id;
+} Ring;
+
+static void read_ring(Reader *reader, Ring *ring)
+{
+    const LogLayout *layout = &ring->layout;
+    VirtAddr addr = virt(reader_u64(reader, reader_symbol(reader, "prb")));
+    guint64 count_bits = reader_uint(reader, addr, layout->count_bits);
+    guint64 size_bits = reader_uint(reader, addr, layout->size_bits);
+    if (count_bits > RING_BITS_MAX || size_bits > RING_BITS_MAX) {
+        reader_fail(reader, HOST_ERROR_CORRUPT, "its ring buffer has an impossible size");
+        return;
+    }
+    ring->count = G_GUINT64_CONSTANT(1) << count_bits;
+    ring->size_bytes = G_GUINT64_CONSTANT(1) << size_bits;
+    ring->descriptors = reader_pointer(reader, addr, layout->descriptors);
+    ring->infos = reader_pointer(reader, addr, layout->infos);
+    ring->data = reader_pointer(reader, addr, layout->data);
+    ring->head_id = reader_u64(reader, field_addr(addr, layout->head));
+    ring->tail_id = reader_u64(reader, field_addr(addr, layout->tail));
+}
+
+/* NULL if the record's text was lost. */
+static char *read_text(Reader *reader, const Ring *ring, VirtAddr descriptor, guint16 length)
+{
+    guint64 begin = reader_uint(reader, descriptor, ring->layout.begin);
+    guint64 next = reader_uint(reader, descriptor, ring->layout.next);
+    /* An odd position stands for no block: 1 where there was no room, 3 for an empty line. */
+    if (begin & 1)
+        return begin == 3 ? g_strdup("") : NULL;
+    /* A block that would cross the end of the ring lies at its start. It opens with its id. */
+    guint64 offset = begin % ring->size_bytes;
+    if (next - begin > ring->size_bytes - offset)
+        offset = 0;
+    offset += sizeof(guint64);
+    if (offset + length > ring->size_bytes)
+        return NULL;
+    char *text = g_malloc0(length + 1);
+    reader_bytes(reader, virt_add(ring->data, offset), text, length);
+    return text;
+}
+
+static void read_record(Reader *reader, const Ring *ring, guint64 id, GArray *records)
+{
+    const LogLayout *layout = &ring->layout;
+    guint64 slot = id % ring->count;
+    VirtAddr descriptor = virt_add(ring->descriptors, slot * layout->descriptor.size);
+    guint64 word = reader_u64(reader, field_addr(descriptor, layout->state));
+    guint state = word >> STATE_SHIFT;
+    if ((word & ID_MASK) != id || (state != STATE_COMMITTED && state != STATE_FINALIZED))
+        return;
+    VirtAddr info = virt_add(ring->infos, slot * layout->info.size);
+    LogRecord record = {
+        .sequence = reader_uint(reader, info, layout->sequence),
+        .time_ns = reader_uint(reader, info, layout->time),
+        .level = reader_uint(reader, info, layout->level),
+        .text = read_text(reader, ring, descriptor, reader_uint(reader, info, layout->length)),
+    };
+    if (record.text)
+        g_array_append_val(records, record);
+}
+
+static void log_record_clear(void *record)
+{
+    g_free(((LogRecord *)record)->text);
+}
+
+GArray *kernel_log_read(Target *target, guint limit, GError **error)
+{
+    Ring ring = {0};
+    if (!LAYOUT_RESOLVE(target->types, log_fields, &ring.layout, error))
+        return NULL;
+    g_auto(Reader) reader = {target};
+    read_ring(&reader, &ring);
+    g_autoptr(GArray) records = g_array_new(FALSE, FALSE, sizeof(LogRecord));
+    g_array_set_clear_func(records, log_record_clear);
+
+    guint64 count = ((ring.head_id - ring.tail_id) & ID_MASK) + 1;
+    count = MIN(MIN(count, ring.count), MIN(limit, RECORDS_MAX));
+    guint64 text_bytes = 0;
+    for (guint64 age = count; age-- > 0 && !reader.error;) {
+        guint before = records->len;
+        read_record(&reader, &ring, (ring.head_id - age) & ID_MASK, records);
+        if (records->len > before)
+            text_bytes += strlen(g_array_index(records, LogRecord, before).text);
+        if (text_bytes > ring.size_bytes)
+            reader_fail(&reader, HOST_ERROR_CORRUPT, "its records hold more text than its ring");
+    }
+    if (reader_check(&reader, error))
+        return g_steal_pointer(&records);
+    g_prefix_error(error, "the kernel's log: ");
+    return NULL;
+}

@@ -1,0 +1,154 @@
+/* Every task is looked at, rather than each class's queues: a task that a scheduler has dropped,
+ * or that is throttled, is in none of them. */
+#include "host/tasks/runnable.h"
+
+#include "host/tasks/task_layout.h"
+
+/* What the freeze before showed of a task. */
+typedef struct {
+    VirtAddr addr, cgroup;
+    gint32 pid;
+    guint64 runtime_ns, switches;
+    guint64 waiting_since_ns;
+    gboolean waiting;
+} Known;
+
+/* While these stand still, the same tasks exist. */
+typedef struct {
+    guint64 forks;
+    guint32 threads;
+} Census;
+
+struct RunnableReader {
+    TaskReader *tasks;
+    VirtAddr forks, threads;
+    Census census;
+    gboolean list_is_good;
+    GArray *known; /* Known */
+    GArray *runnable;
+    GArray *activity;
+    gboolean activity_is_whole;
+};
+
+RunnableReader *runnable_reader_new(TaskReader *tasks)
+{
+    RunnableReader *reader = g_new0(RunnableReader, 1);
+    reader->tasks = tasks;
+    symbols_lookup(tasks->target->symbols, "total_forks", &reader->forks, NULL);
+    symbols_lookup(tasks->target->symbols, "nr_threads", &reader->threads, NULL);
+    reader->known = g_array_new(FALSE, FALSE, sizeof(Known));
+    reader->runnable = g_array_new(FALSE, FALSE, sizeof(Task));
+    reader->activity = g_array_new(FALSE, FALSE, sizeof(TaskActivity));
+    return reader;
+}
+
+void runnable_reader_free(RunnableReader *reader)
+{
+    g_array_unref(reader->known);
+    g_array_unref(reader->runnable);
+    g_array_unref(reader->activity);
+    g_free(reader);
+}
+
+static gboolean census_changed(RunnableReader *reader)
+{
+    g_auto(Reader) guest = {reader->tasks->target};
+    Census before = reader->census;
+    reader->census.forks = reader_u64(&guest, reader->forks);
+    reader->census.threads = reader_u32(&guest, reader->threads);
+    return guest.error || before.forks != reader->census.forks ||
+           before.threads != reader->census.threads;
+}
+
+static gboolean list_again(RunnableReader *reader, GError **error)
+{
+    g_auto(Reader) guest = {reader->tasks->target};
+    g_autoptr(GArray) addrs = task_reader_list(reader->tasks, &guest.error);
+    g_autoptr(GArray) old = reader->known;
+    g_autoptr(GHashTable) by_addr = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < old->len; i++)
+        g_hash_table_add(by_addr, &g_array_index(old, Known, i));
+
+    reader->known = g_array_sized_new(FALSE, FALSE, sizeof(Known), addrs->len);
+    for (guint i = 0; i < addrs->len; i++) {
+        Known known = {.addr = g_array_index(addrs, VirtAddr, i)};
+        known.pid = reader_int(&guest, known.addr, reader->tasks->layout.pid);
+        const Known *before = g_hash_table_lookup(by_addr, &known);
+        g_array_append_vals(reader->known, before && before->pid == known.pid ? before : &known, 1);
+    }
+    return reader_check(&guest, error);
+}
+
+static void note_activity(RunnableReader *reader, Reader *guest, Known *known, guint64 runtime_ns)
+{
+    TaskActivity activity = {task_reader_cgroup(reader->tasks, guest, known->addr),
+                             runtime_ns - known->runtime_ns};
+    if (activity.cgroup.value != known->cgroup.value)
+        reader->activity_is_whole = FALSE;
+    g_array_append_val(reader->activity, activity);
+    known->cgroup = activity.cgroup;
+    known->runtime_ns = runtime_ns;
+}
+
+/* A task that has not been on a CPU since it was last seen waiting is in the same wait. */
+static void continue_wait(Known *known, Task *task, gboolean was_waiting, guint64 now_ns)
+{
+    known->waiting = task->runnable && !task->running;
+    if (known->waiting && was_waiting && known->switches == task->switches &&
+        now_ns > known->waiting_since_ns)
+        task->wait_ns = MAX(task->wait_ns, now_ns - known->waiting_since_ns);
+    known->waiting_since_ns = now_ns - task->wait_ns;
+    known->switches = task->switches;
+}
+
+static void look_at(RunnableReader *reader, Reader *guest, Known *known, guint64 now_ns)
+{
+    const TaskLayout *layout = &reader->tasks->layout;
+    gboolean was_waiting = known->waiting;
+    known->waiting = FALSE;
+    guint64 runtime_ns = reader_uint(guest, known->addr, layout->runtime);
+    if (runtime_ns != known->runtime_ns)
+        note_activity(reader, guest, known, runtime_ns);
+
+    Task task;
+    if (!reader_uint(guest, known->addr, layout->on_rq) ||
+        !task_reader_read(reader->tasks, known->addr, now_ns, &task, &guest->error))
+        return;
+    if (task.pid != known->pid)
+        reader_fail(guest, HOST_ERROR_CORRUPT, "task %d has become task %d", known->pid, task.pid);
+    continue_wait(known, &task, was_waiting, now_ns);
+    if (task.runnable)
+        g_array_append_val(reader->runnable, task);
+}
+
+static gboolean look_at_all(RunnableReader *reader, guint64 now_ns, GError **error)
+{
+    Target *target = reader->tasks->target;
+    Field runtime = reader->tasks->layout.runtime;
+    g_auto(Reader) guest = {target};
+    g_array_set_size(reader->runnable, 0);
+    g_array_set_size(reader->activity, 0);
+    for (guint i = 0; i < reader->known->len; i++)
+        address_space_prefetch(target->space,
+                               field_addr(g_array_index(reader->known, Known, i).addr, runtime),
+                               runtime.size);
+    for (guint i = 0; i < reader->known->len && !guest.error; i++)
+        look_at(reader, &guest, &g_array_index(reader->known, Known, i), now_ns);
+    return reader_check(&guest, error);
+}
+
+const GArray *runnable_reader_read(RunnableReader *reader, guint64 now_ns, GError **error)
+{
+    reader->activity_is_whole = !census_changed(reader) && reader->list_is_good;
+    /* The kernel counts a task out before it unlinks it, so the old list may hold a freed one. */
+    if (reader->activity_is_whole && look_at_all(reader, now_ns, NULL))
+        return reader->runnable;
+    reader->activity_is_whole = FALSE;
+    reader->list_is_good = list_again(reader, error) && look_at_all(reader, now_ns, error);
+    return reader->list_is_good ? reader->runnable : NULL;
+}
+
+const GArray *runnable_reader_activity(const RunnableReader *reader)
+{
+    return reader->activity_is_whole ? reader->activity : NULL;
+}

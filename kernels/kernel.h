@@ -14,19 +14,21 @@ typedef enum {
 /* Told of each slow stage. May be NULL. */
 typedef void (*KernelProgress)(const char *line, void *data);
 
+typedef struct KernelPrivate KernelPrivate;
+
+/* The files in the cache stay for as long as this is open. Use it from one thread at a time. */
 typedef struct {
     char *spec;
-    char *release;      /* as `uname -r` prints it */
-    char *sha256;       /* of the image */
-    char *image_path;   /* what QEMU boots: a copy in the cache, which a rebuild leaves alone */
-    char *btf_path;     /* raw BTF */
-    char *elf_path;     /* vmlinux with symbols, for gdb; or NULL */
-    char *state_dir;    /* a cache folder for whatever else follows from the image alone */
-    char *config_path;  /* or NULL */
-    char *modules_dir;  /* a folder with the modules somewhere below it; or NULL */
-    char *origin;       /* the package, file or source that it came from */
-    GHashTable *config; /* see kernel_config_value() */
-    int hold_fd;        /* keeps the files above from being cleared away */
+    char *release;     /* as `uname -r` prints it */
+    char *sha256;      /* of the image */
+    char *image_path;  /* what QEMU boots: a copy in the cache, which a rebuild leaves alone */
+    char *btf_path;    /* raw BTF */
+    char *elf_path;    /* vmlinux with symbols, for gdb; or NULL */
+    char *state_dir;   /* a cache folder for whatever else follows from the image alone */
+    char *config_path; /* or NULL */
+    char *modules_dir; /* a folder with the modules somewhere below it; or NULL */
+    char *origin;      /* the package, file or source that it came from */
+    KernelPrivate *private;
 } Kernel;
 
 /* @spec is a path (bzImage, vmlinux, build tree, .deb, .rpm), "host", "apt:PACKAGE",
@@ -60,7 +62,7 @@ typedef struct {
 GPtrArray *kernel_load_modules(const Kernel *kernel, const char *const *names, gboolean required,
                                GError **error);
 
-/* @feature is one of kernel_feature_names(), or "CONFIG_X", which must be y or m. If it is
+/* @feature is one of kernel_feature_names(), or "CONFIG_X", which must be set. If it is
  * missing, @why_not (which may be NULL) gets a reason to free with g_free(). */
 gboolean kernel_has_feature(const Kernel *kernel, const char *feature, char **why_not);
 

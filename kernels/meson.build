@@ -1,1 +1,14 @@
-kernels = declare_dependency()
+kernels_deps = [glib, libbpf, libelf, dependency('libarchive')]
+
+kernels = declare_dependency(
+  link_with: static_library('kernels', files(
+      'base/disk.c', 'base/tool.c', 'base/unpack.c',
+      'cache/entry.c', 'cache/folder.c', 'cache/store.c',
+      'fetch/apt.c', 'fetch/debian.c',
+      'image/config.c', 'image/elf.c', 'image/image.c', 'image/layout.c',
+      'features.c', 'kernel.c', 'modules.c', 'spec.c'),
+    dependencies: kernels_deps, include_directories: root_include,
+    implicit_include_directories: false),
+  dependencies: kernels_deps, include_directories: root_include)
+
+install_subdir('configs', install_dir: private_datadir)

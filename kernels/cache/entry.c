@@ -1,0 +1,143 @@
+#include "kernels/cache/entry.h"
+
+#include "kernels/base/disk.h"
+#include "kernels/cache/folder.h"
+
+#define GROUP "kernel"
+
+static const struct {
+    const char *name;
+    gsize offset;
+} fields[] = {
+#define FIELD(name)                                                                                \
+    {                                                                                              \
+#name, offsetof(Entry, name)                                                               \
+    }
+    FIELD(key), FIELD(stamp), FIELD(origin), FIELD(contents), FIELD(sha256), FIELD(release),
+#undef FIELD
+};
+
+static char *entry_path(const char *key)
+{
+    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
+    return cache_path("entries", name, NULL);
+}
+
+static gboolean is_folder_name(const char *name)
+{
+    return name[strspn(name, G_CSET_DIGITS "abcdef-")] == '\0';
+}
+
+static Entry *read_file(const char *path)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_autoptr(Entry) entry = g_new0(Entry, 1);
+
+    if (!g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, NULL))
+        return NULL;
+    for (gsize i = 0; i < G_N_ELEMENTS(fields); i++) {
+        g_autofree char *escaped = g_key_file_get_value(file, GROUP, fields[i].name, NULL);
+        char *value = escaped ? g_uri_unescape_string(escaped, NULL) : NULL;
+        if (!value)
+            return NULL;
+        G_STRUCT_MEMBER(char *, entry, fields[i].offset) = value;
+    }
+
+    g_autofree char *expected = entry_path(entry->key);
+    if (!g_str_equal(path, expected) || !*entry->sha256 || !is_folder_name(entry->sha256) ||
+        !is_folder_name(entry->contents))
+        return NULL;
+    return g_steal_pointer(&entry);
+}
+
+Entry *entry_read(const char *key)
+{
+    g_autofree char *path = entry_path(key);
+    return read_file(path);
+}
+
+gboolean entry_write(const Entry *entry, GError **error)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_autofree char *path = entry_path(entry->key);
+    g_autofree char *folder = g_path_get_dirname(path);
+
+    /* Escaped, because a key file holds only UTF-8 and a path may not be that. */
+    for (gsize i = 0; i < G_N_ELEMENTS(fields); i++) {
+        g_autofree char *escaped =
+            g_uri_escape_string(G_STRUCT_MEMBER(char *, entry, fields[i].offset), "/:+", FALSE);
+        g_key_file_set_value(file, GROUP, fields[i].name, escaped);
+    }
+    g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
+    return disk_make_folder(folder, error) && disk_write(path, text, strlen(text), error);
+}
+
+void entry_free(Entry *entry)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(fields); i++)
+        g_free(G_STRUCT_MEMBER(char *, entry, fields[i].offset));
+    g_free(entry);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return strverscmp((*(Entry *const *)a)->key, (*(Entry *const *)b)->key);
+}
+
+GPtrArray *entry_list(void)
+{
+    g_autofree char *folder = cache_path("entries", NULL);
+    g_auto(GStrv) names = disk_list(folder);
+    GPtrArray *entries = g_ptr_array_new_with_free_func((GDestroyNotify)entry_free);
+
+    for (char **name = names; *name; name++) {
+        g_autofree char *path = g_build_filename(folder, *name, NULL);
+        Entry *entry = read_file(path);
+        if (entry)
+            g_ptr_array_add(entries, entry);
+    }
+    g_ptr_array_sort(entries, compare_entries);
+    return entries;
+}
+
+gboolean entry_remove(const char *key)
+{
+    g_autofree char *path = entry_path(key);
+    return g_unlink(path) == 0;
+}
+
+static gboolean is_named(const char *folder_name)
+{
+    g_autoptr(GPtrArray) entries = entry_list();
+
+    for (guint i = 0; i < entries->len; i++) {
+        const Entry *entry = entries->pdata[i];
+        if (g_str_equal(entry->sha256, folder_name) || g_str_equal(entry->contents, folder_name))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+void entry_sweep(void)
+{
+    g_autoptr(GPtrArray) entries = entry_list();
+
+    for (guint i = 0; i < entries->len; i++) {
+        const Entry *entry = entries->pdata[i];
+        if (g_path_is_absolute(entry->key) && !g_file_test(entry->key, G_FILE_TEST_EXISTS))
+            entry_remove(entry->key);
+    }
+    folder_sweep("images", is_named);
+    folder_sweep("contents", is_named);
+    folder_sweep("scratch", NULL);
+}
+
+guint64 entry_size_bytes(const Entry *entry)
+{
+    g_autofree char *image = cache_path("images", entry->sha256, NULL);
+    g_autofree char *contents = cache_path("contents", entry->contents, NULL);
+    g_autofree char *build = cache_path("builds", entry->key, NULL);
+
+    return disk_usage_bytes(image) + (*entry->contents ? disk_usage_bytes(contents) : 0) +
+           (strchr(entry->key, '/') ? 0 : disk_usage_bytes(build));
+}

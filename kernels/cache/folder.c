@@ -1,0 +1,227 @@
+#include "kernels/cache/folder.h"
+
+#include "kernels/base/disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+
+#define CACHE_FORMAT "kernels-v1"
+
+/* A seal lists each file's name, size, time of change and SHA-256. */
+#define SEAL_NAME "seal"
+#define SEAL_TYPE "a(ayxxs)"
+
+struct CacheLock {
+    int fd;
+    char *path;
+};
+
+char *kernel_cache_root(void)
+{
+    /* GLib would remember the first answer, and would take a relative path, which XDG forbids. */
+    const char *base = g_getenv("XDG_CACHE_HOME");
+
+    if (base && g_path_is_absolute(base))
+        return g_build_filename(base, "coldread", NULL);
+    return g_build_filename(g_get_home_dir(), ".cache", "coldread", NULL);
+}
+
+char *cache_path(const char *first, ...)
+{
+    g_autofree char *root = kernel_cache_root();
+    va_list parts;
+
+    va_start(parts, first);
+    g_autofree char *rest = g_build_filename_valist(first, &parts);
+    va_end(parts);
+    return g_build_filename(root, CACHE_FORMAT, rest, NULL);
+}
+
+/* Fails too if the file was removed by whoever had the lock before. */
+static gboolean lock_existing(int fd, int operation)
+{
+    struct stat status;
+    return TEMP_FAILURE_RETRY(flock(fd, operation)) == 0 && fstat(fd, &status) == 0 &&
+           status.st_nlink > 0;
+}
+
+static Folder *lock_folder(const char *path, int operation)
+{
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+
+    Folder *folder = g_new0(Folder, 1);
+    folder->path = g_strdup(path);
+    folder->fd = fd;
+    if (!lock_existing(fd, operation))
+        g_clear_pointer(&folder, folder_release);
+    return folder;
+}
+
+Folder *folder_hold(const char *path)
+{
+    return lock_folder(path, LOCK_SH);
+}
+
+Folder *folder_make(const char *path, GError **error)
+{
+    /* A sweep may take the folder before it is held. */
+    for (int attempt = 0; attempt < 8; attempt++) {
+        if (!disk_make_folder(path, error))
+            return NULL;
+        Folder *folder = folder_hold(path);
+        if (folder)
+            return folder;
+    }
+    disk_fail(error, "lock", path);
+    return NULL;
+}
+
+Folder *folder_make_fresh(const char *area, GError **error)
+{
+    g_autofree char *name = g_uuid_string_random();
+    g_autofree char *path = cache_path(area, name, NULL);
+    Folder *folder = folder_make(path, error);
+
+    if (folder)
+        folder->discard = TRUE;
+    return folder;
+}
+
+void folder_release(Folder *folder)
+{
+    if (folder->discard)
+        disk_remove(folder->path);
+    close(folder->fd);
+    g_free(folder->path);
+    g_free(folder);
+}
+
+void folder_sweep(const char *area, gboolean (*in_use)(const char *name))
+{
+    g_autofree char *parent = cache_path(area, NULL);
+    g_auto(GStrv) names = disk_list(parent);
+
+    for (char **name = names; *name; name++) {
+        g_autofree char *path = g_build_filename(parent, *name, NULL);
+        /* Lock, then ask: a folder's maker names it before letting go of it. */
+        g_autoptr(Folder) folder = lock_folder(path, LOCK_EX | LOCK_NB);
+        if (!folder || (in_use && in_use(*name)))
+            continue;
+
+        /* Moved aside first, so that an interrupted removal leaves no part under its name. */
+        g_autofree char *unique = g_uuid_string_random();
+        g_autofree char *aside = g_build_filename(parent, unique, NULL);
+        disk_remove(g_rename(path, aside) == 0 ? aside : path);
+    }
+}
+
+static gint64 modified_ns(const struct stat *status)
+{
+    return (gint64)((guint64)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec);
+}
+
+gboolean folder_seal(const Folder *folder, GError **error)
+{
+    g_autoptr(GPtrArray) paths = disk_walk(folder->path);
+    g_autoptr(GVariantBuilder) files = g_variant_builder_new(G_VARIANT_TYPE(SEAL_TYPE));
+
+    for (guint i = 0; i < paths->len; i++) {
+        const char *path = paths->pdata[i], *name = path + strlen(folder->path) + 1;
+        struct stat status;
+
+        if (g_str_has_prefix(name, SEAL_NAME) || g_str_has_prefix(name, FOLDER_STATE "/"))
+            continue;
+        if (stat(path, &status) != 0)
+            return disk_fail(error, "read", path);
+        g_autofree char *sha256 = disk_sha256(path, error);
+        if (!sha256)
+            return FALSE;
+        g_variant_builder_add(files, "(^ayxxs)", name, (gint64)status.st_size, modified_ns(&status),
+                              sha256);
+    }
+
+    g_autoptr(GVariant) seal = g_variant_ref_sink(g_variant_builder_end(files));
+    g_autofree char *path = g_build_filename(folder->path, SEAL_NAME, NULL);
+    return disk_write(path, g_variant_get_data(seal), g_variant_get_size(seal), error);
+}
+
+static gboolean file_is_intact(const Folder *folder, const char *name, gint64 size, gint64 time_ns,
+                               const char *sha256)
+{
+    struct stat status;
+
+    if (fstatat(folder->fd, name, &status, 0) != 0 || status.st_size != size)
+        return FALSE;
+    if (modified_ns(&status) == time_ns)
+        return TRUE;
+
+    /* A cache that was copied or restored has new times. Put them back, to hash only once. */
+    g_autofree char *path = g_build_filename(folder->path, name, NULL);
+    g_autofree char *actual = disk_sha256(path, NULL);
+    if (g_strcmp0(actual, sha256) != 0)
+        return FALSE;
+    struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
+                               {time_ns / 1000000000, time_ns % 1000000000}};
+    (void)utimensat(folder->fd, name, times, 0);
+    return TRUE;
+}
+
+gboolean folder_is_intact(const Folder *folder)
+{
+    g_autofree char *path = g_build_filename(folder->path, SEAL_NAME, NULL);
+    g_autoptr(GBytes) bytes = disk_map(path, NULL);
+    if (!bytes)
+        return FALSE;
+
+    g_autoptr(GVariant) seal =
+        g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(SEAL_TYPE), bytes, FALSE));
+    const char *name, *sha256;
+    gint64 size, time_ns;
+    GVariantIter files;
+
+    if (g_variant_iter_init(&files, seal) == 0)
+        return FALSE;
+    while (g_variant_iter_next(&files, "(^&ayxx&s)", &name, &size, &time_ns, &sha256))
+        if (!file_is_intact(folder, name, size, time_ns, sha256))
+            return FALSE;
+    return TRUE;
+}
+
+static gboolean wait_for_lock(int fd, const char *key, const Listener *listener)
+{
+    if (flock(fd, LOCK_EX | LOCK_NB) != 0)
+        listener_tell(listener, "waiting for another coldread that is working on %s", key);
+    return lock_existing(fd, LOCK_EX);
+}
+
+CacheLock *cache_lock(const char *key, const Listener *listener, GError **error)
+{
+    g_autofree char *folder = cache_path("locks", NULL);
+    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+
+    if (!disk_make_folder(folder, error))
+        return NULL;
+    /* Each holder removes the file as it leaves, and those who waited on it start again. */
+    for (int fd; (fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644)) >= 0;) {
+        errno = 0;
+        if (wait_for_lock(fd, key, listener))
+            return g_memdup2(&(CacheLock){fd, g_steal_pointer(&path)}, sizeof(CacheLock));
+        close(fd);
+        if (errno == ENOLCK || errno == ENOSYS)
+            break;
+    }
+    disk_fail(error, "lock", path);
+    return NULL;
+}
+
+void cache_unlock(CacheLock *lock)
+{
+    g_unlink(lock->path);
+    close(lock->fd);
+    g_free(lock->path);
+    g_free(lock);
+}

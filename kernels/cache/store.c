@@ -1,0 +1,185 @@
+#include "kernels/cache/store.h"
+
+#include "kernels/base/disk.h"
+#include "kernels/image/config.h"
+#include "kernels/image/image.h"
+#include "kernels/image/layout.h"
+
+#include <bpf/btf.h>
+
+static Folder *hold_intact(const char *area, const char *name)
+{
+    g_autofree char *path = cache_path(area, name, NULL);
+    g_autoptr(Folder) folder = *name ? folder_hold(path) : NULL;
+
+    return folder && folder_is_intact(folder) ? g_steal_pointer(&folder) : NULL;
+}
+
+Folder *store_hold_contents(const Entry *entry)
+{
+    return hold_intact("contents", entry->contents);
+}
+
+/* NULL if @folder has no such file. */
+static char *read_text(const Folder *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder->path, name, NULL);
+    char *text = NULL;
+
+    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
+}
+
+static GHashTable *load_config(const char *path)
+{
+    g_autoptr(GHashTable) config = config_new();
+    GHashTableIter options;
+    void *value;
+
+    if (!path || !config_load(config, path, NULL) || g_hash_table_size(config) == 0)
+        return NULL;
+    g_hash_table_iter_init(&options, config);
+    while (g_hash_table_iter_next(&options, NULL, &value)) {
+        char *unquoted = *(char *)value == '"' ? g_shell_unquote(value, NULL) : NULL;
+        if (unquoted)
+            g_hash_table_iter_replace(&options, unquoted);
+    }
+    return g_steal_pointer(&config);
+}
+
+static void describe(Kernel *kernel, const Entry *entry, const char *image_file)
+{
+    const Folder *image = kernel->private->image;
+    g_autofree char *build_id = read_text(image, "build-id");
+    g_autofree char *build_tree = cache_path("builds", entry->key, "objects", NULL);
+
+    kernel->spec = g_strdup(entry->key);
+    kernel->origin = g_strdup(entry->origin);
+    kernel->sha256 = g_strdup(entry->sha256);
+    kernel->release = read_text(image, "release");
+    kernel->image_path = g_build_filename(image->path, "image", NULL);
+    kernel->btf_path = g_build_filename(image->path, "btf", NULL);
+    kernel->state_dir = g_build_filename(image->path, FOLDER_STATE, NULL);
+    (void)g_mkdir(kernel->state_dir, 0755);
+    if (disk_has(image->path, "config"))
+        kernel->config_path = g_build_filename(image->path, "config", NULL);
+    if (kernel->release)
+        layout_find_companions(kernel, image_file, build_id, build_tree);
+    kernel->private->config = load_config(kernel->config_path);
+}
+
+Kernel *store_load(const Entry *entry, const char *image_file)
+{
+    g_autoptr(Kernel) kernel = g_new0(Kernel, 1);
+    g_autofree char *inside = NULL;
+
+    kernel->private = g_new0(KernelPrivate, 1);
+    kernel->private->image = hold_intact("images", entry->sha256);
+    if (!image_file && (kernel->private->contents = store_hold_contents(entry)))
+        image_file = inside = layout_find_image(kernel->private->contents->path, NULL);
+    if (!kernel->private->image || !image_file)
+        return NULL;
+    describe(kernel, entry, image_file);
+    return kernel->release ? g_steal_pointer(&kernel) : NULL;
+}
+
+void kernel_free(Kernel *kernel)
+{
+    if (!kernel)
+        return;
+    if (kernel->private) {
+        g_clear_pointer(&kernel->private->image, folder_release);
+        g_clear_pointer(&kernel->private->contents, folder_release);
+        g_clear_pointer(&kernel->private->config, g_hash_table_unref);
+        btf__free(kernel->private->btf);
+    }
+    void *parts[] = {kernel->spec,        kernel->release,  kernel->sha256,    kernel->image_path,
+                     kernel->btf_path,    kernel->elf_path, kernel->state_dir, kernel->config_path,
+                     kernel->modules_dir, kernel->origin,   kernel->private,   kernel};
+    for (gsize i = 0; i < G_N_ELEMENTS(parts); i++)
+        g_free(parts[i]);
+}
+
+static gboolean save_bytes(const Folder *folder, const char *name, GBytes *bytes, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder->path, name, NULL);
+    return !bytes ||
+           disk_write(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
+}
+
+static gboolean save_text(const Folder *folder, const char *name, const char *text, GError **error)
+{
+    g_autoptr(GBytes) bytes = text ? g_bytes_new_static(text, strlen(text)) : NULL;
+    return save_bytes(folder, name, bytes, error);
+}
+
+static Folder *save_image(const Image *image, const char *sha256, GError **error)
+{
+    g_autofree char *path = cache_path("images", sha256, NULL);
+    g_autoptr(Folder) folder = folder_make(path, error);
+
+    if (!folder || !save_bytes(folder, "image", image->bootable, error) ||
+        !save_bytes(folder, "btf", image->btf, error) ||
+        !save_bytes(folder, "config", image->config, error) ||
+        !save_text(folder, "release", image->release, error) ||
+        !save_text(folder, "build-id", image->build_id, error) || !folder_seal(folder, error))
+        return NULL;
+    return g_steal_pointer(&folder);
+}
+
+/* Holds the folder of the image in @file, filling it unless another spec has done so. */
+static Folder *add_image(const char *file, const char *label, const Listener *listener,
+                         GError **error)
+{
+    g_autofree char *before = disk_stamp(file);
+    g_autoptr(GBytes) bytes = disk_map(file, error);
+    g_autofree char *sha256 = bytes ? disk_sha256(file, error) : NULL;
+    g_autoptr(CacheLock) lock = sha256 ? cache_lock(sha256, NULL, error) : NULL;
+    if (!lock)
+        return NULL;
+
+    Folder *folder = hold_intact("images", sha256);
+    if (folder)
+        return folder;
+
+    listener_tell(listener, "reading the types of %s", label);
+    g_autoptr(Image) image = image_parse(bytes, error);
+    g_autofree char *after = disk_stamp(file);
+    if (!image)
+        g_prefix_error(error, "%s: ", label);
+    else if (!g_str_equal(before, after))
+        (void)kernel_fail(error, "%s changed while it was being read", label);
+    else
+        folder = save_image(image, sha256, error);
+    return folder;
+}
+
+Kernel *store_add(const Entry *wanted, const char *image_file, Folder *contents,
+                  const Listener *listener, GError **error)
+{
+    g_autofree char *file =
+        contents ? layout_find_image(contents->path, error) : g_strdup(image_file);
+    if (!file) {
+        g_prefix_error(error, "%s: ", wanted->origin);
+        return NULL;
+    }
+
+    g_autoptr(Folder) image = add_image(file, wanted->key, listener, error);
+    if (!image || (contents && contents->discard && !folder_seal(contents, error)))
+        return NULL;
+
+    g_autofree char *release = read_text(image, "release");
+    Entry entry = *wanted;
+    char none[] = "";
+    entry.sha256 = strrchr(image->path, '/') + 1;
+    entry.contents = contents ? strrchr(contents->path, '/') + 1 : none;
+    entry.release = release ? release : none;
+    if (!entry_write(&entry, error))
+        return NULL;
+    if (contents)
+        contents->discard = FALSE;
+
+    Kernel *kernel = store_load(&entry, image_file);
+    if (!kernel)
+        (void)kernel_fail(error, "%s vanished from the cache as it was added", wanted->key);
+    return kernel;
+}

@@ -1,0 +1,123 @@
+/* What a kernel can do. Its BTF shows what is built in, whether or not its config is known. */
+#include "kernels/base/disk.h"
+#include "kernels/cache/store.h"
+#include "kernels/image/config.h"
+
+#include <bpf/btf.h>
+
+/* A name; the option behind it; a function that only it brings, and that cannot have been inlined
+ * away; and the module that may bring it instead. */
+#define FEATURES(ROW)                                                                              \
+    ROW("psi", "PSI", "psi_task_change", NULL)                                                     \
+    ROW("irq_pressure", "IRQ_TIME_ACCOUNTING", "psi_account_irqtime", NULL)                        \
+    ROW("sched_ext", "SCHED_CLASS_EXT", "scx_bpf_create_dsq", NULL)                                \
+    ROW("bpf", "BPF_SYSCALL", "bpf_map_put", NULL)                                                 \
+    ROW("kprobes", "KPROBES", "register_kprobe", NULL)                                             \
+    ROW("kretprobes", "KRETPROBES", "pre_handler_kretprobe", NULL)                                 \
+    ROW("fprobe", "FPROBE", "register_fprobe", NULL)                                               \
+    ROW("fentry", "DYNAMIC_FTRACE_WITH_DIRECT_CALLS", "register_ftrace_direct", NULL)              \
+    ROW("tracepoints", "TRACEPOINTS", "tracepoint_probe_register", NULL)                           \
+    ROW("schedstats", "SCHEDSTATS", "__update_stats_wait_start", NULL)                             \
+    ROW("lockdep", "PROVE_LOCKING", "lockdep_hardirqs_on_prepare", NULL)                           \
+    ROW("cpu_weight", "FAIR_GROUP_SCHED", "sched_group_set_shares", NULL)                          \
+    ROW("cpu_max", "CFS_BANDWIDTH", "sched_cfs_period_timer", NULL)                                \
+    ROW("cpuset", "CPUSETS", "cpuset_css_alloc", NULL)                                             \
+    ROW("memory_cgroup", "MEMCG", "mem_cgroup_css_alloc", NULL)                                    \
+    ROW("io_cgroup", "BLK_CGROUP", "blkcg_css_alloc", NULL)                                        \
+    ROW("cpu_hotplug", "HOTPLUG_CPU", "remove_cpu", NULL)                                          \
+    ROW("numa", "NUMA", "__node_distance", NULL)                                                   \
+    ROW("swap", "SWAP", "si_swapinfo", NULL)                                                       \
+    ROW("virtio_pci", "VIRTIO_PCI", "virtio_pci_probe", "virtio_pci")                              \
+    ROW("virtio_console", "VIRTIO_CONSOLE", "virtcons_probe", "virtio_console")                    \
+    ROW("virtio_blk", "VIRTIO_BLK", "virtblk_probe", "virtio_blk")                                 \
+    ROW("virtiofs", "VIRTIO_FS", "virtio_fs_probe", "virtiofs")                                    \
+    ROW("9p", "NET_9P_VIRTIO", "p9_virtio_probe", "9pnet_virtio")
+
+typedef struct {
+    const char *name, *option, *function, *module;
+} Feature;
+
+#define FEATURE_ROW(name, option, function, module) {name, "CONFIG_" option, function, module},
+#define FEATURE_NAME(name, option, function, module) name,
+static const Feature features[] = {FEATURES(FEATURE_ROW)};
+static const char *const feature_names[] = {FEATURES(FEATURE_NAME) NULL};
+
+const char *const *kernel_feature_names(void)
+{
+    return feature_names;
+}
+
+const char *kernel_config_value(const Kernel *kernel, const char *option)
+{
+    g_autofree char *name =
+        g_strconcat(g_str_has_prefix(option, "CONFIG_") ? "" : "CONFIG_", option, NULL);
+
+    if (!kernel->private || !kernel->private->config)
+        return NULL;
+    return config_get(kernel->private->config, name);
+}
+
+static gboolean is_built_in(const Kernel *kernel, const Feature *feature)
+{
+    KernelPrivate *private = kernel->private;
+
+    if (!private->btf)
+    private->btf = btf__parse_raw(kernel->btf_path);
+    return private->btf &&
+           btf__find_by_name_kind(private->btf, feature->function, BTF_KIND_FUNC) > 0;
+}
+
+static gboolean has_module(const Kernel *kernel, const Feature *feature)
+{
+    g_autoptr(GPtrArray) modules =
+        feature->module ? kernel_load_modules(kernel, ARGV(feature->module), TRUE, NULL) : NULL;
+    return modules != NULL;
+}
+
+/* Each of these returns why the thing is missing, or NULL. */
+
+static char *lacks_option(const Kernel *kernel, const char *option)
+{
+    const char *value = kernel_config_value(kernel, option);
+
+    if (!value)
+        return g_strdup_printf("the kernel's config is unknown, so %s cannot be confirmed", option);
+    return g_str_equal(value, "n") ? g_strdup_printf("the kernel was built without %s", option)
+                                   : NULL;
+}
+
+static char *lacks_feature(const Kernel *kernel, const Feature *feature)
+{
+    const char *value = kernel_config_value(kernel, feature->option);
+
+    if (g_strcmp0(value, "n") != 0 && (is_built_in(kernel, feature) || has_module(kernel, feature)))
+        return NULL;
+    if (g_strcmp0(value, "y") == 0)
+        return g_strdup_printf("the kernel has %s but not %s()", feature->option,
+                               feature->function);
+    if (feature->module && g_strcmp0(value, "n") != 0)
+        return g_strdup_printf("%s is not built in, and the module %s was not found",
+                               feature->option, feature->module);
+    return g_strdup_printf("the kernel was built without %s", feature->option);
+}
+
+static char *lacks(const Kernel *kernel, const char *name)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(features); i++)
+        if (g_str_equal(name, features[i].name) ||
+            (g_str_equal(name, features[i].option) && !kernel_config_value(kernel, name)))
+            return lacks_feature(kernel, &features[i]);
+    if (g_str_has_prefix(name, "CONFIG_"))
+        return lacks_option(kernel, name);
+    return g_strdup_printf("there is no feature called \"%s\"", name);
+}
+
+gboolean kernel_has_feature(const Kernel *kernel, const char *feature, char **why_not)
+{
+    g_autofree char *reason = lacks(kernel, feature);
+    gboolean present = reason == NULL;
+
+    if (why_not)
+        *why_not = g_steal_pointer(&reason);
+    return present;
+}

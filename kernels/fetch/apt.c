@@ -1,0 +1,210 @@
+#include "kernels/fetch/apt.h"
+
+#include "kernels/base/disk.h"
+#include "kernels/cache/folder.h"
+
+#define MAX_PARTS 16
+
+struct Apt {
+    Folder *folder;
+    GPtrArray *options; /* for every apt command */
+    char *trouble;
+};
+
+/* The host's proxies and credentials apply, but not its hooks, nor any leave to skip signatures. */
+static const char settings[] =
+    "#clear APT::Update::Pre-Invoke;\n"
+    "#clear APT::Update::Post-Invoke;\n"
+    "#clear APT::Update::Post-Invoke-Success;\n"
+    "#clear APT::Architectures;\n"
+    "APT::Architecture \"amd64\";\n"
+    "APT::Update::Error-Mode \"any\";\n"
+    "APT::Get::AllowUnauthenticated \"false\";\n"
+    "APT::Cmd::Pattern-Only \"true\";\n"
+    "Acquire::AllowInsecureRepositories \"false\";\n"
+    "Acquire::Languages \"none\";\n"
+    "Acquire::IndexTargets::deb::DEP-11::DefaultEnabled \"false\";\n"
+    "Acquire::IndexTargets::deb::CNF::DefaultEnabled \"false\";\n"
+    "Acquire::IndexTargets::deb::Contents-deb::DefaultEnabled \"false\";\n"
+    "Dir::State::status \"/dev/null\";\n"
+    "Dir::Cache::pkgcache \"pkgcache.bin\";\n"
+    "Dir::Cache::srcpkgcache \"\";\n";
+
+/* With sources of our own, the host's pins and default release have nothing to refer to. */
+static const char own_source_settings[] = "#clear APT::Default-Release;\n"
+                                          "Dir::Etc::SourceParts \"/dev/null\";\n"
+                                          "Dir::Etc::Preferences \"/dev/null\";\n"
+                                          "Dir::Etc::PreferencesParts \"/dev/null\";\n";
+
+gboolean apt_check_package(const char *text, GError **error)
+{
+    return (g_str_is_ascii(text) &&
+            g_regex_match_simple("^[a-z0-9][a-z0-9.+-]+([=/][A-Za-z0-9.+:~-]+)?\\z", text, 0, 0)) ||
+           kernel_refuse(error, "\"%s\" is not the name of a package", text);
+}
+
+static GStrv command(const Apt *apt, const char *program, const char *const *verb,
+                     const char *const *operands)
+{
+    g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
+
+    g_strv_builder_add(argv, program);
+    for (guint i = 0; i < apt->options->len; i++)
+        g_strv_builder_add(argv, apt->options->pdata[i]);
+    g_strv_builder_addv(argv, (const char **)verb);
+    if (operands)
+        g_strv_builder_addv(argv, (const char **)operands);
+    return g_strv_builder_end(argv);
+}
+
+/* Writes @text to a file of @apt's, and passes its path in the option that starts with @prefix. */
+static gboolean add_file(Apt *apt, const char *prefix, const char *name, const char *text,
+                         GError **error)
+{
+    g_autofree char *path = g_build_filename(apt->folder->path, name, NULL);
+
+    g_ptr_array_add(apt->options, g_strconcat(prefix, path, NULL));
+    return disk_write(path, text, strlen(text), error);
+}
+
+static gboolean configure(Apt *apt, const char *sources, GError **error)
+{
+    const char *folder = apt->folder->path;
+    g_autofree char *partial = g_build_filename(folder, "lists", "partial", NULL);
+    g_autofree char *text = g_strconcat(settings, sources ? own_source_settings : "", NULL);
+
+    /* The host's sources may have passwords in them. */
+    (void)g_chmod(folder, 0700);
+    if (!disk_make_folder(partial, error) || !add_file(apt, "-c=", "apt.conf", text, error))
+        return FALSE;
+    g_ptr_array_add(apt->options, g_strdup_printf("-o=Dir::State::Lists=%s/lists", folder));
+    g_ptr_array_add(apt->options, g_strdup_printf("-o=Dir::Cache=%s", folder));
+    return !sources || add_file(apt, "-o=Dir::Etc::SourceList=", "sources.list", sources, error);
+}
+
+Apt *apt_new(const char *sources, GError **error)
+{
+    g_autoptr(Apt) apt = g_new0(Apt, 1);
+    g_autofree char *program = g_find_program_in_path("apt-get");
+    g_autoptr(GError) trouble = NULL;
+
+    apt->options = g_ptr_array_new_with_free_func(g_free);
+    if (!program) {
+        (void)kernel_fail(error, "this host has no apt; give the path of a kernel or a package");
+        return NULL;
+    }
+    apt->folder = folder_make_fresh("scratch", error);
+    if (!apt->folder || !configure(apt, sources, error))
+        return NULL;
+
+    g_auto(GStrv) argv = command(apt, "apt-get", ARGV("-q", "update"), NULL);
+    if (!tool_run((const char *const *)argv, NULL, &trouble))
+        apt->trouble = g_strdup(trouble->message);
+    return g_steal_pointer(&apt);
+}
+
+void apt_free(Apt *apt)
+{
+    g_clear_pointer(&apt->folder, folder_release);
+    g_ptr_array_unref(apt->options);
+    g_free(apt->trouble);
+    g_free(apt);
+}
+
+const char *apt_trouble(const Apt *apt)
+{
+    return apt->trouble;
+}
+
+GStrv apt_search(Apt *apt, const char *prefix, GError **error)
+{
+    g_auto(GStrv) argv = command(apt, "apt-cache", ARGV("pkgnames", prefix), NULL);
+    g_autofree char *names = tool_read((const char *const *)argv, error);
+
+    return names ? g_strsplit(g_strstrip(names), "\n", -1) : NULL;
+}
+
+/* The value of a one-line field in a package's record, or NULL. */
+static char *record_field(const char *record, const char *name)
+{
+    g_autofree char *label = g_strdup_printf("\n%s: ", name);
+    const char *value = strstr(record, label);
+
+    if (!value)
+        return NULL;
+    value += strlen(label);
+    return g_strndup(value, strcspn(value, "\n"));
+}
+
+/* A metapackage depends on the image, and newer images on their binary, config and modules. */
+static void queue_kernel_parts(GPtrArray *queue, const char *depends)
+{
+    g_autoptr(GRegex) part = g_regex_new(
+        "(?:^|, )(linux-(?:image|binary|base|modules)-[a-z0-9.+-]+)(?: \\(= ([^)]+)\\))?",
+        G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+
+    for (g_regex_match(part, depends, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        g_autofree char *version = g_match_info_fetch(match, 2);
+        g_ptr_array_add(queue, g_strconcat(name, version && *version ? "=" : NULL, version, NULL));
+    }
+}
+
+/* Returns "NAME=VERSION", and adds what @package depends on to @queue. */
+static char *resolve_one(Apt *apt, const char *package, GPtrArray *queue, GError **error)
+{
+    g_auto(GStrv) argv =
+        command(apt, "apt-cache", ARGV("show", "--no-all-versions", package), NULL);
+    g_autofree char *output = tool_read((const char *const *)argv, NULL);
+    g_autofree char *record = g_strconcat("\n", output, NULL);
+    g_autofree char *name = record_field(record, "Package");
+    g_autofree char *version = record_field(record, "Version");
+    g_autofree char *depends = record_field(record, "Depends");
+
+    if (name && version) {
+        queue_kernel_parts(queue, depends ? depends : "");
+        return g_strdup_printf("%s=%s", name, version);
+    }
+    if (apt->trouble)
+        (void)kernel_fail(error, "cannot find the package %s, and %s", package, apt->trouble);
+    else
+        (void)kernel_refuse(error, "apt has no package %s; see `apt-cache search ^linux-`",
+                            package);
+    return NULL;
+}
+
+GStrv apt_resolve(Apt *apt, const char *package, GError **error)
+{
+    g_autoptr(GPtrArray) queue = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) found = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+
+    g_ptr_array_add(queue, g_strdup(package));
+    for (guint i = 0; i < queue->len && i < MAX_PARTS; i++) {
+        /* Mirrors drop some parts of a superseded kernel, and the rest is often enough. */
+        g_autofree char *exact = resolve_one(apt, queue->pdata[i], queue, i == 0 ? error : NULL);
+        if (!exact && i == 0)
+            return NULL;
+        if (exact && !g_ptr_array_find_with_equal_func(found, exact, g_str_equal, NULL))
+            g_ptr_array_add(found, g_steal_pointer(&exact));
+    }
+    return g_strdupv((char **)found->pdata);
+}
+
+GStrv apt_download(Apt *apt, const char *const *packages, GError **error)
+{
+    g_autofree char *folder = g_build_filename(apt->folder->path, "downloads", NULL);
+    g_auto(GStrv) argv = command(apt, "apt-get", ARGV("-q", "download"), packages);
+
+    if (!disk_make_folder(folder, error) ||
+        !tool_run((const char *const *)argv, &(ToolOptions){.folder = folder}, error))
+        return NULL;
+
+    GStrv paths = disk_list(folder);
+    for (char **path = paths; *path; path++) {
+        g_autofree char *name = *path;
+        *path = g_build_filename(folder, name, NULL);
+    }
+    return paths;
+}

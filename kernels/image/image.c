@@ -1,0 +1,221 @@
+#include "kernels/image/image.h"
+
+#include "kernels/base/disk.h"
+#include "kernels/base/unpack.h"
+#include "kernels/image/elf.h"
+
+#include <bpf/btf.h>
+
+#define MAX_KERNEL_BYTES ((gsize)1 << 30)
+#define MAX_CONFIG_BYTES ((gsize)4 << 20)
+#define MAX_RELEASE_BYTES 64
+
+/* Offsets in a bzImage, from the x86 boot protocol. */
+enum {
+    BOOT_SETUP_SECTORS = 0x1f1,
+    BOOT_MAGIC = 0x202,
+    BOOT_PAYLOAD_OFFSET = 0x248,
+    BOOT_PAYLOAD_LENGTH = 0x24c,
+    BOOT_HEADER_END = 0x250,
+    BOOT_SECTOR_BYTES = 512,
+};
+
+/* The Xen note with the PVH entry point, through which QEMU starts an ELF kernel. */
+#define NOTE_PVH_ENTRY 18
+
+static gboolean has_magic(GBytes *file, gsize offset, const char *magic)
+{
+    const void *data = g_bytes_get_region(file, 1, offset, strlen(magic));
+    return data && memcmp(data, magic, strlen(magic)) == 0;
+}
+
+static guint32 read_le32(const guint8 *data)
+{
+    guint32 value;
+
+    memcpy(&value, data, sizeof value);
+    return GUINT32_FROM_LE(value);
+}
+
+static GBytes *unpack_bzimage(GBytes *file, GError **error)
+{
+    const guint8 *header = g_bytes_get_region(file, 1, 0, BOOT_HEADER_END);
+    const guint8 *payload = NULL;
+    gsize offset = 0, size = 0;
+
+    if (header) {
+        gsize sectors = header[BOOT_SETUP_SECTORS] ? header[BOOT_SETUP_SECTORS] : 4;
+        offset = (sectors + 1) * BOOT_SECTOR_BYTES + read_le32(header + BOOT_PAYLOAD_OFFSET);
+        size = read_le32(header + BOOT_PAYLOAD_LENGTH);
+        payload = g_bytes_get_region(file, 1, offset, size);
+    }
+    if (!payload || size <= sizeof(guint32)) {
+        (void)kernel_refuse(error, "this bzImage is cut short");
+        return NULL;
+    }
+    /* The build appends the unpacked size, except to gzip, which ends with it anyway. */
+    if (!has_magic(file, offset, "\x1f\x8b"))
+        size -= sizeof(guint32);
+
+    GBytes *vmlinux = unpack_stream(payload, size, MAX_KERNEL_BYTES, error);
+    if (!vmlinux)
+        g_prefix_error(error, "the kernel inside this bzImage: ");
+    return vmlinux;
+}
+
+static gboolean refuse_stranger(GBytes *file, GError **error)
+{
+    static const struct {
+        gsize offset;
+        const char *magic, *what;
+    } strangers[] = {
+        {0x38, "ARM\x64", "an arm64 kernel; coldread boots x86-64"},
+        {0, "MZ", "an EFI program; give the bzImage inside it"},
+        {0, "07070", "an initramfs"},
+        {0, "\x1f\x8b", "gzip data; if it is source, use `coldread kernel build`"},
+        {1, "7zXZ", "xz data; if it is source, use `coldread kernel build`"},
+    };
+
+    if (g_bytes_get_size(file) == 0)
+        return kernel_refuse(error, "not a Linux kernel: the file is empty");
+    for (gsize i = 0; i < G_N_ELEMENTS(strangers); i++)
+        if (has_magic(file, strangers[i].offset, strangers[i].magic))
+            return kernel_refuse(error, "not a kernel that can be booted: it is %s",
+                                 strangers[i].what);
+    return kernel_refuse(error, "not a Linux kernel: expected a bzImage, vmlinux, .deb or .rpm");
+}
+
+/* Finds how much of the file a loader reads. */
+static gboolean check_elf(GBytes *vmlinux, gsize *loaded_bytes, GError **error)
+{
+    g_autoptr(Elf) elf = elf_file_open(vmlinux);
+    gsize size = g_bytes_get_size(vmlinux);
+    GElf_Ehdr header;
+    GElf_Phdr segment;
+
+    if (!elf || !gelf_getehdr(elf, &header))
+        return kernel_refuse(error, "not a Linux kernel: it holds no valid ELF file");
+    if (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64)
+        return kernel_refuse(error, "not an x86-64 kernel: it is for another architecture");
+    if (header.e_type != ET_EXEC)
+        return kernel_refuse(error, "not a Linux kernel: it is a program, a library or a module");
+    if (header.e_shoff >= size || header.e_phoff >= size)
+        return kernel_refuse(error, "this vmlinux is cut short");
+
+    *loaded_bytes = MIN(size, header.e_phoff + (header.e_phnum + 1) * sizeof(Elf64_Phdr));
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_offset > size || segment.p_filesz > size - segment.p_offset)
+            return kernel_refuse(error, "this vmlinux is cut short");
+        *loaded_bytes = MAX(*loaded_bytes, segment.p_offset + segment.p_filesz);
+    }
+    *loaded_bytes = MAX(*loaded_bytes, sizeof(Elf64_Ehdr));
+    return TRUE;
+}
+
+/* The position just past the first @marker in [@from, @end), or NULL. */
+static const char *after(const char *from, const char *end, const char *marker)
+{
+    const char *found = memmem(from, end - from, marker, strlen(marker));
+    return found ? found + strlen(marker) : NULL;
+}
+
+/* The release becomes part of paths, so only a plain word is taken for one. */
+static char *find_release(const char *data, const char *end)
+{
+    for (const char *at = data; (at = after(at, end, "Linux version "));) {
+        g_autofree char *text = g_strndup(at, MIN(end - at, MAX_RELEASE_BYTES + 1));
+        gsize length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+~-^,=:@");
+        if (g_ascii_isdigit(text[0]) && text[length] == ' ')
+            return g_strndup(text, length);
+    }
+    return NULL;
+}
+
+static GBytes *find_config(const char *data, const char *end)
+{
+    const char *start = after(data, end, "IKCFG_ST");
+    const char *stop = start ? after(start, end, "IKCFG_ED") : NULL;
+
+    return stop ? unpack_stream(start, stop - start - strlen("IKCFG_ED"), MAX_CONFIG_BYTES, NULL)
+                : NULL;
+}
+
+static gboolean read_constants(Image *image, GBytes *vmlinux, GError **error)
+{
+    g_autoptr(GBytes) constants = elf_file_section(vmlinux, ".rodata");
+
+    if (constants) {
+        gsize size = 0;
+        const char *data = g_bytes_get_data(constants, &size);
+        image->release = find_release(data, data + size);
+        image->config = find_config(data, data + size);
+    }
+    return image->release ||
+           kernel_refuse(error, "not a Linux kernel: it has no \"Linux version\" banner");
+}
+
+static gboolean read_btf(Image *image, GBytes *vmlinux, GError **error)
+{
+    image->btf = elf_file_section(vmlinux, ".BTF");
+    if (!image->btf)
+        return kernel_refuse(error,
+                             "Linux %s has no BTF, from which coldread learns its structs; build "
+                             "it with CONFIG_DEBUG_INFO_BTF=y, which needs pahole",
+                             image->release);
+
+    struct btf *btf = btf__new(g_bytes_get_data(image->btf, NULL), g_bytes_get_size(image->btf));
+    if (!btf)
+        return kernel_refuse(error, "the BTF of Linux %s is damaged, or too new for this libbpf",
+                             image->release);
+    btf__free(btf);
+    return TRUE;
+}
+
+/* Debug information is most of a vmlinux, and QEMU would read it all at each boot. */
+static gboolean keep_loaded_part(Image *image, GBytes *vmlinux, gsize size, GError **error)
+{
+    g_autoptr(GBytes) entry = elf_file_note(vmlinux, "Xen", NOTE_PVH_ENTRY);
+    if (!entry)
+        return kernel_refuse(error, "QEMU can boot a vmlinux only if it was built with "
+                                    "CONFIG_PVH=y; give its bzImage instead");
+
+    Elf64_Ehdr *header = g_memdup2(g_bytes_get_data(vmlinux, NULL), size);
+    header->e_shoff = 0;
+    header->e_shnum = 0;
+    header->e_shstrndx = SHN_UNDEF;
+    image->bootable = g_bytes_new_take(header, size);
+    return TRUE;
+}
+
+Image *image_parse(GBytes *file, GError **error)
+{
+    g_autoptr(Image) image = g_new0(Image, 1);
+    g_autoptr(GBytes) vmlinux = NULL;
+    gsize loaded_bytes = 0;
+
+    if (has_magic(file, 0, ELFMAG)) {
+        vmlinux = g_bytes_ref(file);
+    } else if (has_magic(file, BOOT_MAGIC, "HdrS")) {
+        vmlinux = unpack_bzimage(file, error);
+        image->bootable = g_bytes_ref(file);
+    } else {
+        refuse_stranger(file, error);
+    }
+    if (!vmlinux || !check_elf(vmlinux, &loaded_bytes, error) ||
+        !read_constants(image, vmlinux, error) || !read_btf(image, vmlinux, error))
+        return NULL;
+    if (!image->bootable && !keep_loaded_part(image, vmlinux, loaded_bytes, error))
+        return NULL;
+    image->build_id = elf_file_build_id(vmlinux);
+    return g_steal_pointer(&image);
+}
+
+void image_free(Image *image)
+{
+    g_free(image->release);
+    g_free(image->build_id);
+    g_bytes_unref(image->bootable);
+    g_bytes_unref(image->btf);
+    g_bytes_unref(image->config);
+    g_free(image);
+}

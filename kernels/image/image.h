@@ -1,0 +1,19 @@
+/* Takes a bzImage or a vmlinux apart. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    char *release;
+    char *build_id;   /* or NULL */
+    GBytes *bootable; /* the bzImage, or the vmlinux without what is not loaded */
+    GBytes *btf;
+    GBytes *config; /* from CONFIG_IKCONFIG; or NULL */
+} Image;
+
+/* Fails with KERNEL_ERROR_INVALID, naming the cause, for any @file that coldread cannot boot and
+ * read. The caller adds the file's name. */
+Image *image_parse(GBytes *file, GError **error);
+
+void image_free(Image *image);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_free)

@@ -1,0 +1,136 @@
+#include "kernels/kernel.h"
+
+#include "kernels/base/disk.h"
+#include "kernels/base/unpack.h"
+#include "kernels/cache/store.h"
+#include "kernels/fetch/debian.h"
+#include "kernels/image/layout.h"
+#include "kernels/spec.h"
+
+#define DEFAULT_SPEC "debian:6.18"
+
+char *kernel_default_spec(void)
+{
+    g_autoptr(Entry) cached = entry_read(DEFAULT_SPEC);
+    return g_strdup(cached || debian_has_mirror() ? DEFAULT_SPEC : "host");
+}
+
+/* The entry for @spec, unless its files have changed since. */
+static Entry *current_entry(const Spec *spec)
+{
+    g_autoptr(Entry) entry = entry_read(spec->key);
+    return entry && g_str_equal(entry->stamp, spec->stamp) ? g_steal_pointer(&entry) : NULL;
+}
+
+static Kernel *load(const Spec *spec)
+{
+    g_autoptr(Entry) entry = current_entry(spec);
+    return entry ? store_load(entry, spec->kind == SPEC_IMAGE ? spec->files[0] : NULL) : NULL;
+}
+
+static Kernel *add(const Spec *spec, char *origin, Folder *contents, const Listener *listener,
+                   GError **error)
+{
+    Entry entry = {.key = spec->key, .stamp = spec->stamp, .origin = origin};
+    return store_add(&entry, contents ? NULL : spec->files[0], contents, listener, error);
+}
+
+static Kernel *add_packages(const Spec *spec, char *origin, char **packages,
+                            const Listener *listener, GError **error)
+{
+    g_autoptr(Folder) contents = folder_make_fresh("contents", error);
+    if (!contents)
+        return NULL;
+
+    for (char **package = packages; *package; package++) {
+        listener_tell(listener, "unpacking %s", strrchr(*package, '/') + 1);
+        if (!unpack_package(*package, layout_is_kernel_file, contents->path, error))
+            return NULL;
+    }
+    return add(spec, origin, contents, listener, error);
+}
+
+static Kernel *download(const Spec *spec, const Listener *listener, GError **error)
+{
+    g_autofree char *package = spec->kind == SPEC_APT ? g_strdup(spec->name) : NULL;
+
+    listener_tell(listener, "looking for %s in apt's package lists", spec->key);
+    g_autoptr(Apt) apt = package ? apt_new(NULL, error) : debian_find(spec->name, &package, error);
+    g_auto(GStrv) parts = apt ? apt_resolve(apt, package, error) : NULL;
+    if (!parts)
+        return NULL;
+
+    g_autoptr(Kernel) cached = load(spec);
+    if (cached && g_str_equal(cached->origin, parts[0]))
+        return g_steal_pointer(&cached);
+
+    listener_tell(listener, "downloading %s", parts[0]);
+    g_auto(GStrv) files = apt_download(apt, (const char *const *)parts, error);
+    return files ? add_packages(spec, parts[0], files, listener, error) : NULL;
+}
+
+static Kernel *fetch(const Spec *spec, const Listener *listener, GError **error)
+{
+    switch (spec->kind) {
+    case SPEC_IMAGE:
+        return add(spec, spec->files[0], NULL, listener, error);
+    case SPEC_PACKAGES:
+        return add_packages(spec, spec->key, spec->files, listener, error);
+    case SPEC_APT:
+    case SPEC_DEBIAN:
+        return download(spec, listener, error);
+    case SPEC_BUILT:
+        break;
+    }
+    (void)kernel_fail(
+        error, "the cached files of %s are damaged; run `coldread kernel build` again", spec->key);
+    return NULL;
+}
+
+/* Does the least that yields the kernel, with its lock held. */
+static Kernel *restore(const Spec *spec, const Listener *listener, GError **error)
+{
+    /* Whoever had the lock may have done it all. */
+    Kernel *kernel = load(spec);
+    if (kernel)
+        return kernel;
+
+    g_autoptr(Entry) entry = current_entry(spec);
+    g_autoptr(Folder) contents = entry ? store_hold_contents(entry) : NULL;
+    if (contents)
+        return add(spec, entry->origin, contents, listener, error);
+    return fetch(spec, listener, error);
+}
+
+static Kernel *open_spec(const char *text, gboolean update, const Listener *listener,
+                         GError **error)
+{
+    g_autoptr(Spec) spec = spec_parse(text, error);
+    if (!spec)
+        return NULL;
+
+    update = update && (spec->kind == SPEC_APT || spec->kind == SPEC_DEBIAN);
+    Kernel *kernel = update ? NULL : load(spec);
+    if (!kernel) {
+        g_autoptr(CacheLock) lock = cache_lock(spec->key, listener, error);
+        if (!lock)
+            return NULL;
+        kernel = (update ? fetch : restore)(spec, listener, error);
+        entry_sweep();
+    }
+    if (kernel) {
+        g_free(kernel->spec);
+        kernel->spec = g_strdup(text);
+    }
+    return kernel;
+}
+
+Kernel *kernel_open(const char *spec, KernelProgress progress, void *data, GError **error)
+{
+    return open_spec(spec, FALSE, &(Listener){progress, data}, error);
+}
+
+Kernel *kernel_update(const char *spec, KernelProgress progress, void *data, GError **error)
+{
+    return open_spec(spec, TRUE, &(Listener){progress, data}, error);
+}

@@ -1,0 +1,186 @@
+/* Finds modules by their files' names and orders them by their own .modinfo, because a package
+ * comes without the tables that depmod makes. */
+#include "kernels/base/disk.h"
+#include "kernels/base/unpack.h"
+#include "kernels/image/elf.h"
+
+#define MAX_MODULE_BYTES ((gsize)1 << 30)
+
+typedef struct {
+    const Kernel *kernel;
+    GHashTable *paths;    /* by name */
+    GHashTable *built_in; /* names */
+    GHashTable *visited;  /* names */
+    GPtrArray *order;     /* of KernelModule */
+} Loader;
+
+/* "virtio_blk" for both "virtio-blk" and "kernel/drivers/block/virtio_blk.ko.xz". */
+static char *module_name(const char *path)
+{
+    char *name = g_path_get_basename(path);
+
+    name[strcspn(name, ".")] = '\0';
+    return g_strdelimit(name, "-", '_');
+}
+
+static GStrv read_lines(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autofree char *text = NULL;
+
+    g_file_get_contents(path, &text, NULL, NULL);
+    return g_strsplit(text ? g_strstrip(text) : "", "\n", -1);
+}
+
+/* A build tree is too large to walk, and may have modules left from another config. */
+static void index_build_tree(Loader *loader, const char *tree)
+{
+    g_auto(GStrv) lines = read_lines(tree, "modules.order");
+
+    for (char **line = lines; *line; line++) {
+        char *extension = strrchr(*line, '.');
+        if (extension)
+            *extension = '\0';
+        g_hash_table_replace(loader->paths, module_name(*line),
+                             g_strdup_printf("%s/%s.ko", tree, *line));
+    }
+}
+
+/* In sorted order, updates/ comes after kernel/, and so overrides it. */
+static void index_installed(Loader *loader, const char *folder)
+{
+    g_autoptr(GPtrArray) paths = disk_walk(folder);
+
+    for (guint i = 0; i < paths->len; i++) {
+        const char *path = paths->pdata[i], *extension = strchr(strrchr(path, '/'), '.');
+        if (extension && (g_str_equal(extension, ".ko") || g_str_has_prefix(extension, ".ko.")))
+            g_hash_table_replace(loader->paths, module_name(path), g_strdup(path));
+    }
+}
+
+static void index_modules(Loader *loader)
+{
+    const char *folder = loader->kernel->modules_dir;
+    if (!folder)
+        return;
+
+    g_auto(GStrv) built_in = read_lines(folder, "modules.builtin");
+    for (char **line = built_in; *line; line++)
+        g_hash_table_add(loader->built_in, module_name(*line));
+    if (disk_has(folder, ".config"))
+        index_build_tree(loader, folder);
+    else
+        index_installed(loader, folder);
+}
+
+/* For a kernel that comes without modules.builtin. */
+static gboolean seems_built_in(const Kernel *kernel, const char *name)
+{
+    g_autofree char *upper = g_ascii_strup(name, -1);
+    const char *value = kernel_config_value(kernel, upper);
+
+    return value && g_str_equal(value, "y");
+}
+
+static gboolean add_module(Loader *loader, const char *wanted, gboolean required, GError **error);
+
+static gboolean add_each(Loader *loader, const char *list, gboolean required, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit_set(list, ", ", -1);
+
+    for (char **name = names; *name && !g_str_equal(*name, "post:"); name++)
+        if (**name && !add_module(loader, *name, required, error))
+            return FALSE;
+    return TRUE;
+}
+
+/* @info is a run of "key=value" strings. */
+static gboolean add_dependencies(Loader *loader, GBytes *info, GError **error)
+{
+    gsize size = 0;
+    const char *data = g_bytes_get_data(info, &size);
+
+    for (gsize at = 0; at < size;) {
+        g_autofree char *field = g_strndup(data + at, strnlen(data + at, size - at));
+        gboolean hard = g_str_has_prefix(field, "depends=");
+
+        at += strlen(field) + 1;
+        if ((hard || g_str_has_prefix(field, "softdep=pre:")) &&
+            !add_each(loader, strchr(field, hard ? '=' : ':') + 1, hard, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean add_file(Loader *loader, const char *name, const char *path, GError **error)
+{
+    g_autoptr(GBytes) file = disk_map(path, error);
+    if (!file)
+        return FALSE;
+
+    g_autoptr(GBytes) contents = unpack_stream(g_bytes_get_data(file, NULL), g_bytes_get_size(file),
+                                               MAX_MODULE_BYTES, error);
+    if (!contents) {
+        g_prefix_error(error, "%s: ", path);
+        return FALSE;
+    }
+
+    g_autoptr(GBytes) info = elf_file_section(contents, ".modinfo");
+    if (!info)
+        return kernel_refuse(error, "%s is not a kernel module", path);
+    if (!add_dependencies(loader, info, error)) {
+        g_prefix_error(error, "for the module %s: ", name);
+        return FALSE;
+    }
+
+    KernelModule module = {g_strdup(name), g_steal_pointer(&contents)};
+    g_ptr_array_add(loader->order, g_memdup2(&module, sizeof module));
+    return TRUE;
+}
+
+static gboolean add_module(Loader *loader, const char *wanted, gboolean required, GError **error)
+{
+    g_autofree char *name = module_name(wanted);
+    const char *path = g_hash_table_lookup(loader->paths, name);
+    const Kernel *kernel = loader->kernel;
+
+    if (g_hash_table_contains(loader->built_in, name))
+        return TRUE;
+    if (path)
+        return !g_hash_table_add(loader->visited, g_strdup(name)) ||
+               add_file(loader, name, path, error);
+    if (!required || seems_built_in(kernel, name))
+        return TRUE;
+    if (kernel->modules_dir)
+        return kernel_refuse(error, "Linux %s has no module \"%s\"", kernel->release, wanted);
+    return kernel_refuse(error,
+                         "the module \"%s\" is needed, but %s comes without modules; give its "
+                         "package or its build tree instead",
+                         wanted, kernel->spec);
+}
+
+static void module_free(void *pointer)
+{
+    KernelModule *module = pointer;
+
+    g_free(module->name);
+    g_bytes_unref(module->contents);
+    g_free(module);
+}
+
+GPtrArray *kernel_load_modules(const Kernel *kernel, const char *const *names, gboolean required,
+                               GError **error)
+{
+    g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) built_in = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) order = g_ptr_array_new_with_free_func(module_free);
+    Loader loader = {kernel, paths, built_in, visited, order};
+
+    if (names && *names)
+        index_modules(&loader);
+    for (; names && *names; names++)
+        if (!add_module(&loader, *names, required, error))
+            return NULL;
+    return g_steal_pointer(&order);
+}

@@ -1,0 +1,22 @@
+/* What a kernel spec means. Parsing one looks at names and times of files, and no deeper. */
+#pragma once
+
+#include <glib.h>
+
+typedef enum { SPEC_IMAGE, SPEC_PACKAGES, SPEC_APT, SPEC_DEBIAN, SPEC_BUILT } SpecKind;
+
+typedef struct {
+    SpecKind kind;
+    char *key;   /* of its cache entry */
+    char *stamp; /* changes when its files do; "" without any */
+    char *name;  /* the package or the series */
+    GStrv files; /* the image; or a package and those beside it that complete it */
+} Spec;
+
+Spec *spec_parse(const char *text, GError **error);
+void spec_free(Spec *spec);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spec, spec_free)
+
+/* Whether @name can be given to a built kernel. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean spec_check_name(const char *name, GError **error);

@@ -1,0 +1,65 @@
+#include "runner/cli/command.h"
+#include "runner/report/grid.h"
+#include "runner/report/report.h"
+#include "runner/util/files.h"
+#include "runner/util/ui.h"
+
+#define MERGED_DIR "coldread-report"
+
+extern const Command report_command;
+
+static Catalog *load(const char *const *dirs, GError **error)
+{
+    if (!dirs[0]) {
+        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
+                    "name the result folders to report on, such as coldread-results");
+        return NULL;
+    }
+    g_autoptr(Catalog) catalog = catalog_scan(dirs, TRUE, error);
+    if (catalog && catalog->cells->len == 0) {
+        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE, "found no result.json under %s%s",
+                    dirs[0], dirs[1] ? " or the other folders" : "");
+        return NULL;
+    }
+    return g_steal_pointer(&catalog);
+}
+
+static int report_main(int argc, char **argv)
+{
+    g_autofree char *output = NULL, *format = NULL;
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
+         "Write the reports here (default: DIR, or " MERGED_DIR " for several)", "FOLDER"},
+        {"format", 0, 0, G_OPTION_ARG_STRING, &format,
+         "Print this one report, and write no file: junit, tap, markdown, csv or html", "NAME"},
+        {NULL},
+    };
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GOptionContext) context = command_context_new(&report_command, entries);
+    if (!command_parse(context, &argc, &argv, &error) ||
+        (format && !report_check_format(format, &error)))
+        return error_report(error);
+    argv[argc] = NULL;
+    g_autoptr(Catalog) catalog = load((const char *const *)argv + 1, &error);
+    if (!catalog)
+        return error_report(error);
+
+    const char *dir = output ? output : argc == 2 ? argv[1] : MERGED_DIR;
+    if ((output || !format) && !report_write(catalog, dir, &error))
+        return error_report(error);
+    if (format) {
+        report_print(catalog, format, stdout);
+    } else {
+        grid_print(catalog->cells, stdout);
+        fflush(stdout);
+        ui_note(&(Ui){0}, "report: %s/report.html", dir);
+    }
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        files_fail(&error, "write to", "standard output");
+        return error_report(error);
+    }
+    return verdict_exit_code(cells_verdict(catalog->cells));
+}
+
+const Command report_command = {
+    "report", "DIR...", "merge results, name missing cells and write the reports", report_main};

@@ -1,0 +1,189 @@
+#include "runner/report/input/cell.h"
+
+#include <math.h>
+
+#include "runner/report/input/json_in.h"
+#include "runner/util/text.h"
+
+#define MAX_REASONS 50
+
+const char *const axis_names[AXIS_COUNT + 1] = {"kernel", "scheduler", "topology", "scenario"};
+
+Cell *cell_new(const char *const axes[AXIS_COUNT], guint repeat)
+{
+    Cell *cell = g_new0(Cell, 1);
+    GString *name = g_string_new(""), *folder = g_string_new("");
+    for (Axis axis = 0; axis < AXIS_COUNT; axis++) {
+        g_autofree char *component = text_file_name(axes[axis]);
+        cell->axes[axis] = g_strdup(axes[axis]);
+        g_string_append_printf(name, "%s%s", axis ? "/" : "", axes[axis]);
+        g_string_append_printf(folder, "%s%s", axis ? "/" : "", component);
+    }
+    /* The first has no number, so that raising `repeat` keeps the runs already made. */
+    if (repeat > 1) {
+        g_string_append_printf(name, "@%u", repeat);
+        g_string_append_printf(folder, "@%u", repeat);
+    }
+    cell->name = g_string_free(name, FALSE);
+    cell->folder = g_string_free(folder, FALSE);
+    cell->repeat = repeat;
+    cell->verdict = VERDICT_BROKEN;
+    cell->reasons = g_ptr_array_new_with_free_func(g_free);
+    return cell;
+}
+
+void cell_free(Cell *cell)
+{
+    for (Axis axis = 0; axis < AXIS_COUNT; axis++)
+        g_free(cell->axes[axis]);
+    g_free(cell->name);
+    g_free(cell->folder);
+    g_free(cell->source);
+    g_free(cell->fingerprint);
+    g_free(cell->reproduce);
+    g_ptr_array_unref(cell->reasons);
+    g_free(cell);
+}
+
+static const char *either(const char *first, const char *second)
+{
+    return first ? first : second;
+}
+
+static Cell *cell_from_labels(JsonObject *result, const char *fallback_name)
+{
+    JsonObject *labels = json_in_object(result, "labels");
+    JsonObject *kernel = json_in_object(result, "kernel");
+    const char *axes[AXIS_COUNT] = {
+        [AXIS_KERNEL] = either(json_in_string(kernel, "spec"), "unknown"),
+        [AXIS_SCHEDULER] =
+            either(json_in_string(json_in_object(result, "scheduler"), "name"), AXIS_DEFAULT),
+        [AXIS_TOPOLOGY] = AXIS_DEFAULT,
+        [AXIS_SCENARIO] = either(json_in_string(result, "scenario"), fallback_name),
+    };
+    for (Axis axis = 0; axis < AXIS_COUNT; axis++)
+        axes[axis] = either(json_in_string(labels, axis_names[axis]), axes[axis]);
+
+    guint64 repeat = 1;
+    g_ascii_string_to_unsigned(either(json_in_string(labels, "repeat"), "1"), 10, 1, G_MAXUINT,
+                               &repeat, NULL);
+    Cell *cell = cell_new(axes, repeat);
+    cell->fingerprint = g_strdup(json_in_string(labels, "fingerprint"));
+    if (!cell->fingerprint) {
+        g_free(cell->name);
+        g_free(cell->folder);
+        cell->name =
+            g_strdup(g_str_equal(fallback_name, ".") ? axes[AXIS_SCENARIO] : fallback_name);
+        cell->folder = g_strdup(fallback_name);
+    }
+    return cell;
+}
+
+static void read_outcome(Cell *cell, JsonObject *result, const char *path)
+{
+    if (json_in_number(result, "format") != 1) {
+        g_ptr_array_add(cell->reasons,
+                        g_strdup_printf("%s has a format that this coldread cannot read", path));
+        return;
+    }
+    if (!verdict_parse(either(json_in_string(result, "verdict"), ""), &cell->verdict)) {
+        cell->verdict = VERDICT_BROKEN;
+        g_ptr_array_add(cell->reasons, g_strdup_printf("%s has no verdict", path));
+    }
+    for (guint i = 0; i < json_in_length(result, "reasons"); i++)
+        g_ptr_array_add(cell->reasons,
+                        g_strdup(either(json_in_string_at(result, "reasons", i), "")));
+    double more = json_in_number(json_in_object(result, "omitted"), "reasons");
+    if (more > 0)
+        g_ptr_array_add(cell->reasons, g_strdup_printf("and %.0f more in result.json", more));
+    cell->reproduce = g_strdup(json_in_string(result, "reproduce"));
+    cell->wall_us = fmax(json_in_number(result, "wall_us"), 0);
+}
+
+Cell *cell_read(const char *source, const char *fallback_name)
+{
+    static const char *const members[] = {"format", "scenario",  "verdict",   "reasons", "labels",
+                                          "kernel", "scheduler", "reproduce", "wall_us", NULL};
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = g_build_filename(source, "result.json", NULL);
+    g_autoptr(JsonObject) result =
+        json_in_file(path, &(JsonIn){.only = members, .max_items = MAX_REASONS}, &error);
+    if (result && !json_object_has_member(result, "format"))
+        return NULL;
+
+    Cell *cell = cell_from_labels(result, fallback_name);
+    cell->source = g_strdup(source);
+    if (result)
+        read_outcome(cell, result, path);
+    else
+        g_ptr_array_add(cell->reasons, g_strdup(error->message));
+    return cell;
+}
+
+static void move_string(char **to, char **from)
+{
+    g_free(*to);
+    *to = g_steal_pointer(from);
+}
+
+void cell_take_outcome(Cell *cell, Cell *found)
+{
+    move_string(&cell->source, &found->source);
+    move_string(&cell->fingerprint, &found->fingerprint);
+    move_string(&cell->reproduce, &found->reproduce);
+    g_ptr_array_unref(cell->reasons);
+    cell->reasons = g_ptr_array_ref(found->reasons);
+    cell->verdict = found->verdict;
+    cell->wall_us = found->wall_us;
+}
+
+const char *cell_state(const Cell *cell)
+{
+    return cell->source ? verdict_name(cell->verdict) : "missing";
+}
+
+gboolean cell_is_excused(const Cell *cell)
+{
+    return cell->allow_failure && cell->source && cell->verdict > VERDICT_PASS;
+}
+
+gboolean cell_is_problem(const Cell *cell)
+{
+    return cell->verdict > VERDICT_PASS && !cell_is_excused(cell);
+}
+
+const char *cell_reason(const Cell *cell)
+{
+    if (!cell->source)
+        return "the matrix has this cell, but no result was found for it";
+    return cell->reasons->len ? cell->reasons->pdata[0] : "";
+}
+
+Verdict cells_verdict(const GPtrArray *cells)
+{
+    Verdict verdict = VERDICT_SKIP;
+    for (guint i = 0; i < cells->len; i++) {
+        const Cell *cell = cells->pdata[i];
+        verdict = MAX(verdict, cell_is_excused(cell) ? VERDICT_PASS : cell->verdict);
+    }
+    return verdict;
+}
+
+char *cells_tally(const GPtrArray *cells)
+{
+    static const char excused[] = "allowed to fail";
+    static const char *const states[] = {"pass", "fail", "broken", "missing", "skip", excused};
+    GString *text = g_string_new("");
+    for (guint s = 0; s < G_N_ELEMENTS(states); s++) {
+        guint count = 0;
+        for (guint i = 0; i < cells->len; i++) {
+            const Cell *cell = cells->pdata[i];
+            count += g_str_equal(cell_is_excused(cell) ? excused : cell_state(cell), states[s]);
+        }
+        if (count)
+            g_string_append_printf(text, "%s%u %s", text->len ? ", " : "", count, states[s]);
+    }
+    if (!text->len)
+        g_string_append(text, "no runs");
+    return g_string_free(text, FALSE);
+}

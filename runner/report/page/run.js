@@ -1,146 +1,133 @@
 // The page of one run.
 
-function describeMachine(machine)
-{
-    if (!machine)
-        return null;
-    const parts = [
-        plural(machine.cpus, 'CPU'),
-        machine.nodes > 1 && plural(machine.nodes, 'node'),
-        machine.llcs > 1 && `${machine.llcs} LLCs a node`,
-        machine.threads > 1 && `${machine.threads} threads a core`,
-        formatSize(machine.memory_bytes),
-    ];
-    return parts.filter(Boolean).join(', ');
+function describeMachine(machine) {
+  if (!machine) return null;
+  const parts = [
+    plural(machine.cpus, 'CPU'),
+    machine.nodes > 1 && plural(machine.nodes, 'node'),
+    machine.llcs > 1 && `${machine.llcs} LLCs a node`,
+    machine.threads > 1 && `${machine.threads} threads a core`,
+    formatSize(machine.memory_bytes),
+  ];
+  return parts.filter(Boolean).join(', ');
 }
 
-function runFacts(cell, result)
-{
-    const {kernel, freezes, host, trace} = result;
-    const how =
-        [ result.accel, result.icount && 'icount', result.warm ? 'warm start' : 'cold start' ];
-    return facts([
-        [ 'kernel', kernel?.release ?? cell.kernel ],
-        [ 'scheduler', cell.scheduler ],
-        [ 'machine', describeMachine(result.machine) ],
-        [ 'accelerator', result.accel && how.filter(Boolean).join(', ') ],
-        [ 'started', result.started?.replace('T', ' ').replace(/(\.\d+)?Z$/, ' UTC') ],
-        [ 'guest time', result.duration_us && formatDuration(result.duration_us) ],
-        [ 'wall time', formatDuration(result.wall_us) ],
-        [
-            'freezes', freezes?.count && `${formatNumber(freezes.count)}, median ${
-                                             formatDuration(freezes.pause_us?.p50)}`
-        ],
-        [
-            'vCPUs kept waiting', host?.vcpu_wait_share != null && formatShare(host.vcpu_wait_share)
-        ],
-        [
-            'traced events',
-            trace && `${formatNumber(trace.events)}, ${formatNumber(trace.lost)} lost`
-        ],
-    ]);
+function runFacts(cell, result) {
+  const {kernel, freezes, host, trace} = result;
+  const how = [result.accel, result.icount && 'icount', result.warm ? 'warm start' : 'cold start'];
+  return facts([
+    ['kernel', kernel?.release ?? cell.kernel],
+    ['scheduler', cell.scheduler],
+    ['machine', describeMachine(result.machine)],
+    ['accelerator', result.accel && how.filter(Boolean).join(', ')],
+    ['started', result.started?.replace('T', ' ').replace(/(\.\d+)?Z$/, ' UTC')],
+    ['guest time', result.duration_us && formatDuration(result.duration_us)],
+    ['wall time', formatDuration(result.wall_us)],
+    [
+      'freezes',
+      freezes?.count &&
+          `${formatNumber(freezes.count)}, median ${formatDuration(freezes.pause_us?.p50)}`
+    ],
+    ['vCPUs kept waiting', host?.vcpu_wait_share != null && formatShare(host.vcpu_wait_share)],
+    ['traced events', trace && `${formatNumber(trace.events)}, ${formatNumber(trace.lost)} lost`],
+  ]);
 }
 
-function summaryCard(cell, run)
-{
-    const href = run.trace?.split('/').map(encodeURIComponent).join('/');
-    return card('summary', null, runFacts(cell, run.result),
-                run.result.reproduce &&
-                    html('pre', {class : 'wrap', title : 'Runs it again'}, run.result.reproduce),
-                href &&
-                    html('p', {class : 'soft'}, html('a', {href, download : ''}, 'perfetto.json'),
-                         ' has this run for the Perfetto trace viewer.'));
+function summaryCard(cell, run) {
+  const href = run.trace?.split('/').map(encodeURIComponent).join('/');
+  return card(
+      'summary', null, runFacts(cell, run.result),
+      run.result.reproduce &&
+          html('pre', {class: 'wrap', title: 'Runs it again'}, run.result.reproduce),
+      href &&
+          html(
+              'p', {class: 'soft'}, html('a', {href, download: ''}, 'perfetto.json'),
+              ' has this run for the Perfetto trace viewer.'));
 }
 
-function describeBounds({min, max, unit})
-{
-    const format = formatterFor(unit);
-    if (min != null && max != null)
-        return `${format(min)} to ${format(max)}`;
-    return min != null ? `at least ${format(min)}` : max != null ? `at most ${format(max)}` : '';
+function describeBounds({min, max, unit}) {
+  const format = formatterFor(unit);
+  if (min != null && max != null) return `${format(min)} to ${format(max)}`;
+  return min != null ? `at least ${format(min)}` : max != null ? `at most ${format(max)}` : '';
 }
 
-function expectationsCard({expectations, expectation_count})
-{
-    const columns = [
-        {
-            title : '',
-            cell : item => badge(item.held ? 'pass' : 'fail', false, item.held ? 'held' : 'failed')
-        },
-        {
-            title : 'expectation',
-            key : item => item.text,
-            cell : item => [item.text, item.reason && html('div', {class : 'soft'}, item.reason)],
-        },
-        {title : 'cgroup', key : item => item.cgroup, cell : item => item.cgroup},
-        {title : 'measured', number : true, cell : item => formatterFor(item.unit)(item.value)},
-        {title : '', cell : boundsBar},
-        {title : 'bound', cell : describeBounds},
-    ];
-    return expectations.length > 0 &&
-           card('expectations', 'Expectations', table(columns, expectations),
-                expectation_count > expectations.length &&
-                    soft(`result.json has all ${formatNumber(expectation_count)}.`));
+function expectationsCard({expectations, expectation_count}) {
+  const columns = [
+    {
+      title: '',
+      cell: item => badge(item.held ? 'pass' : 'fail', false, item.held ? 'held' : 'failed')
+    },
+    {
+      title: 'expectation',
+      key: item => item.text,
+      cell: item => [item.text, item.reason && html('div', {class: 'soft'}, item.reason)],
+    },
+    {title: 'cgroup', key: item => item.cgroup, cell: item => item.cgroup},
+    {title: 'measured', number: true, cell: item => formatterFor(item.unit)(item.value)},
+    {title: '', cell: boundsBar},
+    {title: 'bound', cell: describeBounds},
+  ];
+  return expectations.length > 0 &&
+      card('expectations', 'Expectations', table(columns, expectations),
+           expectation_count > expectations.length &&
+               soft(`result.json has all ${formatNumber(expectation_count)}.`));
 }
 
-function postmortemCard(run)
-{
-    const text = run.texts['postmortem.txt'], record = run.result?.postmortem;
-    return (text || record) && card('postmortem', 'Post-mortem', record && recordView(record),
-                                    text && html('pre', null, text));
+function postmortemCard(run) {
+  const text = run.texts['postmortem.txt'], record = run.result?.postmortem;
+  return (text || record) &&
+      card('postmortem', 'Post-mortem', record && recordView(record),
+           text && html('pre', null, text));
 }
 
-function recordCards(result)
-{
-    const records = [
-        [ 'steps', 'Steps', result.steps?.map(({t_us, text}) => ({at_us : t_us, step : text})) ],
-        [ 'scheduler', 'Scheduler', result.scheduler ],
-        [ 'workers', 'Workers', result.workers ],
-        [ 'commands', 'Commands', result.commands ],
-        [ 'trace', 'Trace', result.trace ],
-        [ 'verify', 'Check against the guest\'s own figures', result.verify ],
-    ];
-    const omitted = id =>
-        result.omitted?.[id] && soft(`result.json has ${result.omitted[id]} more.`);
-    return records.filter(([, , value ]) => value && Object.keys(value).length > 0)
-        .map(([ id, title, value ]) => folded({class : 'card', id}, html('h2', null, title),
-                                              () => [recordView(value), omitted(id)]));
+function recordCards(result) {
+  const records = [
+    ['steps', 'Steps', result.steps?.map(({t_us, text}) => ({at_us: t_us, step: text}))],
+    ['scheduler', 'Scheduler', result.scheduler],
+    ['workers', 'Workers', result.workers],
+    ['commands', 'Commands', result.commands],
+    ['trace', 'Trace', result.trace],
+    ['verify', 'Check against the guest\'s own figures', result.verify],
+  ];
+  const omitted = id => result.omitted?.[id] && soft(`result.json has ${result.omitted[id]} more.`);
+  return records.filter(([, , value]) => value && Object.keys(value).length > 0)
+      .map(
+          ([id, title, value]) => folded(
+              {class: 'card', id}, html('h2', null, title),
+              () => [recordView(value), omitted(id)]));
 }
 
 // A log is read from its end.
-function textCards(cell, texts)
-{
-    const files = [
-        [ 'console', 'Console', 'console.log', isProblem(cell) ],
-        [ 'runner', 'What coldread printed', 'runner.log', cell.state === 'broken' ],
-        [ 'scenario', 'Scenario', 'scenario.yaml', false ],
-    ];
-    const textView = name => {
-        const node = html('pre', null, texts[name]);
-        if (name.endsWith('.log'))
-            setTimeout(() => node.scrollTop = node.scrollHeight);
-        return node;
-    };
-    return files.filter(([, , name ]) => texts[name])
-        .map(([ id, title, name, open ]) =>
-                 folded({class : 'card', id, open}, html('h2', null, title), () => textView(name)));
+function textCards(cell, texts) {
+  const files = [
+    ['console', 'Console', 'console.log', isProblem(cell)],
+    ['runner', 'What coldread printed', 'runner.log', cell.state === 'broken'],
+    ['scenario', 'Scenario', 'scenario.yaml', false],
+  ];
+  const textView = name => {
+    const node = html('pre', null, texts[name]);
+    if (name.endsWith('.log')) setTimeout(() => node.scrollTop = node.scrollHeight);
+    return node;
+  };
+  return files.filter(([, , name]) => texts[name])
+      .map(
+          ([id, title, name, open]) =>
+              folded({class: 'card', id, open}, html('h2', null, title), () => textView(name)));
 }
 
-function runView(cell, run)
-{
-    const {result} = run;
-    const reasons = result?.reasons?.length > 0 ? result.reasons : [ cell.reason ];
-    const callout = (state, lines) =>
-        lines?.some(Boolean) &&
-        html('div', {class : `callout ${state}`}, lines.map(line => html('div', null, line)));
-    return [
-        html('h1', null, badge(cell.state, cell.excused), cell.scenario),
-        html('p', {class : 'soft'}, cell.name, cell.excused && ', allowed to fail'),
-        callout(cell.state, reasons),
-        callout('broken', result?.warnings?.map(warning => `Warning: ${warning}`)),
-        result && [ summaryCard(cell, run), expectationsCard(run) ],
-        postmortemCard(run),
-        result && [ explorer(run), recordCards(result) ],
-        textCards(cell, run.texts),
-    ];
+function runView(cell, run) {
+  const {result} = run;
+  const reasons = result?.reasons?.length > 0 ? result.reasons : [cell.reason];
+  const callout = (state, lines) => lines?.some(Boolean) &&
+      html('div', {class: `callout ${state}`}, lines.map(line => html('div', null, line)));
+  return [
+    html('h1', null, badge(cell.state, cell.excused), cell.scenario),
+    html('p', {class: 'soft'}, cell.name, cell.excused && ', allowed to fail'),
+    callout(cell.state, reasons),
+    callout('broken', result?.warnings?.map(warning => `Warning: ${warning}`)),
+    result && [summaryCard(cell, run), expectationsCard(run)],
+    postmortemCard(run),
+    result && [explorer(run), recordCards(result)],
+    textCards(cell, run.texts),
+  ];
 }

@@ -1,0 +1,2 @@
+runner_deps += dependency('gsl', include_type: 'system')
+runner_sources += files('command.c', 'comparison.c', 'groups.c', 'print.c', 'sides.c', 'stats.c')

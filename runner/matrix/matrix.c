@@ -173,7 +173,8 @@ static gboolean read_places(Matrix *matrix, const YamlNode *root, GArray *places
             return FALSE;
     if (places->len == 0)
         return yaml_fail(yaml_get(root, "exclude"), error, "this excludes every cell");
-    return apply_rules(matrix, yaml_get(root, "allow_failure"), RULE_ALLOW_FAILURE, places, error) &&
+    return apply_rules(matrix, yaml_get(root, "allow_failure"), RULE_ALLOW_FAILURE, places,
+                       error) &&
            apply_rules(matrix, yaml_get(root, "allow-failure"), RULE_ALLOW_FAILURE, places, error);
 }
 

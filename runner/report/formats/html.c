@@ -184,7 +184,8 @@ static void write_run(JsonOut *out, const void *data)
         write_figures(out, run->detail);
     json_out_object(out, "texts");
     for (guint i = 0; i < G_N_ELEMENTS(texts); i++) {
-        g_autofree char *text = detail_text(run->detail, texts[i].name, texts[i].keep, max_bytes);
+        g_autofree char *text =
+            run_file_text(run->detail->cell->source, texts[i].name, texts[i].keep, max_bytes);
         json_out_string(out, texts[i].name, text);
     }
     json_out_end(out);

@@ -86,7 +86,7 @@ static void put_outcome(FILE *stream, const Cell *cell)
 static void put_file(FILE *stream, const char *element, const Detail *detail, const char *name,
                      Keep keep)
 {
-    g_autofree char *text = detail_text(detail, name, keep, MAX_TEXT_BYTES);
+    g_autofree char *text = run_file_text(detail->cell->source, name, keep, MAX_TEXT_BYTES);
     if (!text || !*text)
         return;
     fprintf(stream, "    <%s>", element);

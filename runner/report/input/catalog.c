@@ -1,5 +1,6 @@
 #include "runner/report/input/catalog.h"
 
+#include <stdint.h>
 #include <sys/stat.h>
 
 #include "runner/report/input/json_in.h"

@@ -144,11 +144,11 @@ static void drop_part_line(GString *text, Keep keep, const char *name)
         g_string_append(g_string_truncate(text, cut ? (gsize)cut : text->len), note);
 }
 
-char *detail_text(const Detail *detail, const char *name, Keep keep, gsize max_bytes)
+char *run_file_text(const char *folder, const char *name, Keep keep, gsize max_bytes)
 {
-    if (!detail->cell->source)
+    if (!folder)
         return NULL;
-    g_autofree char *path = g_build_filename(detail->cell->source, name, NULL);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
     g_autoptr(FILE) file = fopen(path, "re");
     if (!file || fseeko(file, 0, SEEK_END) != 0)
         return NULL;

@@ -22,6 +22,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Detail, detail_free)
 
 typedef enum { KEEP_START, KEEP_END } Keep;
 
-/* At most @max_bytes of a text file of the run, in whole lines, and safe to show. NULL if there is
- * no such file. */
-char *detail_text(const Detail *detail, const char *name, Keep keep, gsize max_bytes);
+/* At most @max_bytes of a text file in a run's @folder, in whole lines, and safe to show. NULL if
+ * there is no such file, or no folder. */
+char *run_file_text(const char *folder, const char *name, Keep keep, gsize max_bytes);

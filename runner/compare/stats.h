@@ -1,0 +1,39 @@
+/* The statistics of a comparison. They know nothing of runs or metrics. */
+#pragma once
+
+#include <glib.h>
+
+/* With fewer values than this on a side, nothing is said of a difference. */
+#define STATS_MIN_COUNT 3
+
+/* A sample, summed up as it comes. Starts as all zeros. */
+typedef struct {
+    guint count;
+    double mean;
+    double squares; /* of the distances from the mean */
+} Moments;
+
+void moments_add(Moments *moments, double value);
+
+typedef struct {
+    double estimate, low, high;
+} Interval;
+
+/* Welch's interval for the mean of @new less that of @old, which misses the truth with probability
+ * @alpha. Neither side's standard deviation is taken for less than @least_deviation, which must be
+ * positive: a few equal readings of a coarse figure do not prove it constant. */
+Interval stats_difference(const Moments *old, const Moments *new, double least_deviation,
+                          double alpha);
+
+typedef enum {
+    SHIFT_UNKNOWN, /* the interval reaches both inside and beyond the margin */
+    SHIFT_NONE,    /* it lies within the margin */
+    SHIFT_UP,      /* it lies wholly beyond it */
+    SHIFT_DOWN,
+} Shift;
+
+Shift stats_shift(Interval interval, double margin);
+
+/* Fisher's exact test: the chance that at least @new_failed of the failures fall to the new side,
+ * if sides make no difference. */
+double stats_more_failures(guint old_failed, guint old_count, guint new_failed, guint new_count);

@@ -1,0 +1,307 @@
+#include "runner/matrix/batch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "kernels/kernel.h"
+#include "runner/matrix/capacity.h"
+#include "runner/matrix/fingerprint.h"
+#include "runner/matrix/launch.h"
+#include "runner/report/report.h"
+#include "runner/util/files.h"
+#include "runner/util/signals.h"
+#include "runner/util/text.h"
+
+#define MIN_FREE_BYTES (1U << 20)
+#define FETCH_TIMEOUT_US (G_GINT64_CONSTANT(1800) * G_USEC_PER_SEC)
+
+/* What a child process found out about a kernel. */
+typedef struct {
+    char sha256[65]; /* empty if it cannot be had */
+    char problem[1024];
+} Fetched;
+
+typedef struct {
+    Batch *batch;
+    GPtrArray *kernels; /* Choice: those that the cells use */
+    Fetched *fetched;   /* for each, in memory that the children share */
+    GPtrArray *pending; /* Launch */
+    GPtrArray *running; /* Launch */
+    GPtrArray *ended;   /* Cell */
+    guint resumed;
+    gint64 started_us;
+    int lock_fd;
+    GError *error;
+} State;
+
+static void launch_free(Launch *launch)
+{
+    g_free(launch->folder);
+    g_free(launch->fingerprint);
+    g_free(launch);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launch, launch_free)
+
+static void state_clear(State *state)
+{
+    if (state->fetched)
+        munmap(state->fetched, state->kernels->len * sizeof(Fetched));
+    if (state->lock_fd >= 0)
+        close(state->lock_fd);
+    g_ptr_array_unref(state->kernels);
+    g_ptr_array_unref(state->pending);
+    g_ptr_array_unref(state->running);
+    g_ptr_array_unref(state->ended);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(State, state_clear)
+
+/* Locks a byte for each cell, so that shards can share a folder but a cell never runs twice at
+ * once. A file system without locks is let be. */
+static gboolean lock_cells(State *state, GError **error)
+{
+    const Batch *batch = state->batch;
+    g_autofree char *path = g_build_filename(batch->dir, ".lock", NULL);
+    state->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (state->lock_fd < 0)
+        return files_fail(error, "write", path);
+    for (guint i = 0; i < batch->cells->len; i++) {
+        const Cell *cell = batch->cells->pdata[i];
+        g_autofree char *digest =
+            g_compute_checksum_for_string(G_CHECKSUM_SHA256, cell->folder, -1);
+        digest[15] = '\0';
+        struct flock lock = {F_WRLCK, SEEK_SET, g_ascii_strtoll(digest, NULL, 16), 1};
+        if (fcntl(state->lock_fd, F_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES))
+            return runner_fail(error, RUNNER_ERROR_USAGE,
+                               "another coldread is running %s in %s; wait for it, or use -o",
+                               cell->name, batch->dir);
+    }
+    return TRUE;
+}
+
+static gboolean check_space(const char *dir, GError **error)
+{
+    struct statvfs disk;
+    if (statvfs(dir, &disk) != 0 || disk.f_blocks == 0 ||
+        (guint64)(geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize >= MIN_FREE_BYTES)
+        return TRUE;
+    errno = ENOSPC;
+    return files_fail(error, "write in", dir);
+}
+
+static int fetch_kernel(guint job, void *data)
+{
+    State *state = data;
+    Fetched *fetched = &state->fetched[job];
+    const Choice *choice = state->kernels->pdata[job];
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Kernel) kernel =
+        kernel_open(choice->value, ui_progress_line, state->batch->ui, &error);
+    ui_clear(state->batch->ui);
+    if (kernel)
+        g_strlcpy(fetched->sha256, kernel->sha256, sizeof fetched->sha256);
+    else
+        g_strlcpy(fetched->problem, error->message, sizeof fetched->problem);
+    return 0;
+}
+
+static gint64 fetch_timeout_us(G_GNUC_UNUSED guint job, G_GNUC_UNUSED void *data)
+{
+    return FETCH_TIMEOUT_US;
+}
+
+/* Before any cell, so that a download counts against no cell's timeout. */
+static gboolean fetch_kernels(State *state, GError **error)
+{
+    Batch *batch = state->batch;
+    for (guint i = 0; i < batch->cells->len; i++) {
+        const Choice *kernel = matrix_choice(batch->matrix, batch->cells->pdata[i], AXIS_KERNEL);
+        if (!g_ptr_array_find(state->kernels, kernel, NULL))
+            g_ptr_array_add(state->kernels, (void *)kernel);
+    }
+    void *shared = mmap(NULL, state->kernels->len * sizeof(Fetched), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return files_fail(error, "map", "shared memory");
+    state->fetched = shared;
+    for (guint i = 0; i < state->kernels->len; i++)
+        g_strlcpy(state->fetched[i].problem, "fetching the kernel crashed or timed out",
+                  sizeof state->fetched[i].problem);
+    batch->signal = pool_run(&(Pool){.job_count = state->kernels->len,
+                                     .parallel = 1,
+                                     .run = fetch_kernel,
+                                     .timeout_us = fetch_timeout_us,
+                                     .data = state});
+    return TRUE;
+}
+
+static void announce(State *state, Cell *cell)
+{
+    g_ptr_array_add(state->ended, cell);
+    g_autofree char *reason = g_strndup(cell_reason(cell), strcspn(cell_reason(cell), "\n"));
+    if (!state->batch->ui->quiet)
+        ui_note(state->batch->ui, "[%u/%u] %-6s %s%s%s", state->ended->len,
+                state->batch->cells->len, cell_state(cell), cell->name, *reason ? ": " : "",
+                reason);
+}
+
+static const char *scheduler_digest(GHashTable *digests, const Choice *scheduler)
+{
+    if (!g_hash_table_contains(digests, scheduler))
+        g_hash_table_insert(digests, (void *)scheduler, fingerprint_scheduler(scheduler));
+    return g_hash_table_lookup(digests, scheduler);
+}
+
+static gboolean plan_cell(State *state, Cell *cell, GHashTable *digests, GError **error)
+{
+    const Batch *batch = state->batch;
+    guint index = 0;
+    g_ptr_array_find(state->kernels, matrix_choice(batch->matrix, cell, AXIS_KERNEL), &index);
+    const Fetched *kernel = &state->fetched[index];
+    const char *scheduler =
+        scheduler_digest(digests, matrix_choice(batch->matrix, cell, AXIS_SCHEDULER));
+    g_autoptr(Launch) launch = g_new(Launch, 1);
+    *launch = (Launch){batch->matrix, cell, g_build_filename(batch->dir, cell->folder, NULL),
+                       fingerprint_cell(batch->matrix, cell, kernel->sha256, scheduler)};
+
+    if (!*kernel->sha256) {
+        if (!launch_refuse(launch, kernel->problem, error))
+            return FALSE;
+        announce(state, cell);
+    } else if (!batch->fresh && launch_resume(launch)) {
+        g_ptr_array_add(state->ended, cell);
+        state->resumed++;
+    } else {
+        launch_forget(launch);
+        g_ptr_array_add(state->pending, g_steal_pointer(&launch));
+    }
+    return TRUE;
+}
+
+static guint choose_parallel(const State *state)
+{
+    guint cpus = 1;
+    guint64 bytes = 0;
+    for (guint i = 0; i < state->pending->len; i++) {
+        const Launch *launch = state->pending->pdata[i];
+        const Demand *demand = matrix_demand(launch->matrix, launch->cell);
+        cpus = MAX(cpus, demand->cpus);
+        bytes = MAX(bytes, demand->memory_bytes);
+    }
+    return capacity_guests(capacity_of_host("/"), cpus, bytes, FALSE);
+}
+
+static int run_cell(guint job, void *data)
+{
+    const State *state = data;
+    return launch_exec(state->pending->pdata[job], state->batch->program);
+}
+
+static gint64 cell_timeout_us(guint job, void *state)
+{
+    return launch_timeout_us(((State *)state)->pending->pdata[job]);
+}
+
+static void cell_started(guint job, void *data)
+{
+    State *state = data;
+    g_ptr_array_add(state->running, state->pending->pdata[job]);
+}
+
+static gboolean cell_ended(guint job, const JobEnd *end, void *data)
+{
+    State *state = data;
+    Launch *launch = state->pending->pdata[job];
+    g_ptr_array_remove(state->running, launch);
+    g_autoptr(GError) error = NULL;
+    if (launch_finish(launch, end, &error))
+        announce(state, launch->cell);
+    if (!error && state->ended->len < state->batch->cells->len)
+        check_space(state->batch->dir, &error);
+    if (!state->error)
+        state->error = g_steal_pointer(&error);
+    return !state->error;
+}
+
+static void show_progress(void *data)
+{
+    const State *state = data;
+    guint left = state->batch->cells->len - state->ended->len;
+    guint done = state->pending->len - left;
+    if (state->running->len == 0)
+        return;
+    g_autoptr(GString) line = g_string_new("");
+    g_autofree char *tally = cells_tally(state->ended);
+    g_string_printf(line, "[%u/%u] ", state->ended->len, state->batch->cells->len);
+    if (state->ended->len)
+        g_string_append_printf(line, "%s; ", tally);
+    if (done)
+        g_string_append_printf(line, "about %.0f min left; ",
+                               0.5 + (g_get_monotonic_time() - state->started_us) / 6e7 / done *
+                                         left);
+    g_string_append(line, "running");
+    for (guint i = 0; i < state->running->len; i++)
+        g_string_append_printf(line, " %s", ((Launch *)state->running->pdata[i])->cell->name);
+    ui_tick(state->batch->ui, "%s", line->str);
+}
+
+static gboolean run_pending(State *state, GError **error)
+{
+    Batch *batch = state->batch;
+    guint parallel = batch->parallel ? batch->parallel : choose_parallel(state);
+    if (state->resumed)
+        ui_note(batch->ui, "%u of %u cells are finished already; --fresh runs them again",
+                state->resumed, batch->cells->len);
+    if (state->pending->len)
+        ui_progress(batch->ui, "cells to run: %u, %u at a time", state->pending->len,
+                    MIN(parallel, state->pending->len));
+    state->started_us = g_get_monotonic_time();
+    batch->signal = pool_run(&(Pool){state->pending->len, parallel, run_cell, cell_timeout_us,
+                                     cell_started, cell_ended, show_progress, state});
+    ui_clear(batch->ui);
+    if (!state->error)
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&state->error));
+    return FALSE;
+}
+
+gboolean batch_run(Batch *batch, GError **error)
+{
+    g_auto(State) state = {
+        .batch = batch,
+        .kernels = g_ptr_array_new(),
+        .pending = g_ptr_array_new_with_free_func((GDestroyNotify)launch_free),
+        .running = g_ptr_array_new(),
+        .ended = g_ptr_array_new(),
+        .lock_fd = -1,
+    };
+    if (batch->cells->len == 0)
+        return TRUE;
+    if (!files_make_folder(batch->dir, error) || !lock_cells(&state, error) ||
+        !check_space(batch->dir, error) || !fetch_kernels(&state, error))
+        return FALSE;
+    if (batch->signal)
+        return TRUE;
+
+    g_autoptr(GHashTable) digests = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (guint i = 0; i < batch->cells->len; i++)
+        if (!plan_cell(&state, batch->cells->pdata[i], digests, error))
+            return FALSE;
+    return run_pending(&state, error);
+}
+
+gboolean batch_run_and_report(Batch *batch, GPtrArray *plan, GError **error)
+{
+    char *title = batch->matrix->name;
+    if (!files_make_folder(batch->dir, error) ||
+        !catalog_save_plan(&(Catalog){title, plan}, batch->dir, error) || !batch_run(batch, error))
+        return FALSE;
+    if (batch->signal) {
+        ui_note(batch->ui, "interrupted; the same command goes on from here");
+        signals_die_of(batch->signal);
+    }
+    return report_write(&(Catalog){title, batch->cells}, batch->dir, error);
+}

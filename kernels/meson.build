@@ -6,7 +6,8 @@ kernels = declare_dependency(
       'cache/entry.c', 'cache/folder.c', 'cache/store.c',
       'fetch/apt.c', 'fetch/debian.c',
       'image/config.c', 'image/elf.c', 'image/image.c', 'image/layout.c',
-      'features.c', 'kernel.c', 'modules.c', 'spec.c'),
+      'kbuild/build.c', 'kbuild/configure.c', 'kbuild/make.c', 'kbuild/source.c',
+      'features.c', 'inventory.c', 'kernel.c', 'modules.c', 'spec.c'),
     dependencies: kernels_deps, include_directories: root_include,
     implicit_include_directories: false),
   dependencies: kernels_deps, include_directories: root_include)

@@ -136,8 +136,6 @@ guint64 entry_size_bytes(const Entry *entry)
 {
     g_autofree char *image = cache_path("images", entry->sha256, NULL);
     g_autofree char *contents = cache_path("contents", entry->contents, NULL);
-    g_autofree char *build = cache_path("builds", entry->key, NULL);
 
-    return disk_usage_bytes(image) + (*entry->contents ? disk_usage_bytes(contents) : 0) +
-           (strchr(entry->key, '/') ? 0 : disk_usage_bytes(build));
+    return disk_usage_bytes(image) + (*entry->contents ? disk_usage_bytes(contents) : 0);
 }

@@ -1,0 +1,2 @@
+runner_sources += files('build.c', 'command.c', 'info.c', 'manage.c')
+commands += 'kernel'

@@ -1,0 +1,76 @@
+#include "kernels/inventory.h"
+
+#include "kernels/base/disk.h"
+#include "kernels/cache/entry.h"
+#include "kernels/kbuild/source.h"
+#include "kernels/spec.h"
+
+#include <stdlib.h>
+
+/* The folder of the build called @name, or NULL. */
+static char *find_build(const char *name)
+{
+    g_autofree char *path = spec_check_name(name, NULL) ? cache_path("builds", name, NULL) : NULL;
+    return path && g_file_test(path, G_FILE_TEST_IS_DIR) ? g_steal_pointer(&path) : NULL;
+}
+
+static void cached_kernel_free(void *pointer)
+{
+    CachedKernel *cached = pointer;
+
+    g_free(cached->spec);
+    g_free(cached->release);
+    g_free(cached->origin);
+    g_free(cached);
+}
+
+static void add_row(GPtrArray *rows, const char *key, const Entry *entry)
+{
+    CachedKernel *cached = g_new0(CachedKernel, 1);
+    g_autofree char *build = find_build(key);
+
+    cached->spec = g_strdup(key);
+    cached->size_bytes = build ? disk_usage_bytes(build) : 0;
+    if (entry) {
+        cached->release = g_strdup(entry->release);
+        cached->origin = g_strdup(entry->origin);
+        cached->size_bytes += entry_size_bytes(entry);
+    }
+    g_ptr_array_add(rows, cached);
+}
+
+GPtrArray *inventory_list(void)
+{
+    GPtrArray *rows = g_ptr_array_new_with_free_func(cached_kernel_free);
+    g_autoptr(GPtrArray) entries = entry_list();
+    g_autofree char *folder = cache_path("builds", NULL);
+    g_auto(GStrv) builds = disk_list(folder);
+
+    for (guint i = 0; i < entries->len; i++) {
+        const Entry *entry = entries->pdata[i];
+        add_row(rows, entry->key, entry);
+    }
+    for (char **name = builds; *name; name++) {
+        g_autoptr(Entry) entry = entry_read(*name);
+        if (!entry)
+            add_row(rows, *name, NULL);
+    }
+    return rows;
+}
+
+gboolean inventory_remove(const char *spec, KernelProgress progress, void *data, GError **error)
+{
+    g_autoptr(CacheLock) lock = cache_lock(spec, &(Listener){progress, data}, error);
+    if (!lock)
+        return FALSE;
+
+    g_autofree char *build = find_build(spec);
+    g_autofree char *path = realpath(spec, NULL);
+    if (!entry_remove(spec) && !build && !(path && entry_remove(path)))
+        return kernel_refuse(error, "%s is not in the cache; see `coldread kernel list`", spec);
+    if (build)
+        disk_remove(build);
+    entry_sweep();
+    source_sweep();
+    return TRUE;
+}

@@ -1,0 +1,146 @@
+#include "kernels/kbuild/build.h"
+
+#include "kernels/base/disk.h"
+#include "kernels/cache/store.h"
+#include "kernels/image/config.h"
+#include "kernels/kbuild/configure.h"
+#include "kernels/kbuild/source.h"
+#include "kernels/spec.h"
+
+static gboolean check_variables(const char *const *variables, GError **error)
+{
+    for (; variables && *variables; variables++)
+        if (!g_regex_match_simple("^(?!O=|KBUILD_OUTPUT=|KCONFIG_CONFIG=)\\w+=", *variables,
+                                  G_REGEX_RAW, 0))
+            return kernel_refuse(error,
+                                 "cannot pass \"%s\" to make: expected NAME=VALUE, and coldread "
+                                 "places the output itself",
+                                 *variables);
+    return TRUE;
+}
+
+static gboolean check_path(const char *path, const char *remedy, GError **error)
+{
+    return !strpbrk(path, " \t\n:$'\"`;&|<>()\\*?#%") ||
+           kernel_refuse(error,
+                         "the kernel's makefiles cannot work in %s, as it has a space, a colon or "
+                         "a shell's special character; %s",
+                         path, remedy);
+}
+
+static gboolean check_tree(const char *tree, GError **error)
+{
+    if (disk_has(tree, ".config"))
+        return kernel_refuse(error,
+                             "%s has been configured in place, which rules out a build elsewhere; "
+                             "build it there and use it with -k, or run `make mrproper` in it",
+                             tree);
+    return check_path(tree, "move the source", error);
+}
+
+static gboolean copy_out(const Make *make, const char *from, const Folder *contents, const char *to,
+                         GError **error)
+{
+    g_autofree char *source = g_build_filename(make->objects, from, NULL);
+    g_autofree char *target = g_build_filename(contents->path, to, NULL);
+    g_autofree char *parent = g_path_get_dirname(target);
+
+    return disk_make_folder(parent, error) && disk_copy(source, target, error);
+}
+
+/* Lays the kernel out as a package would, apart from the objects, so that the name stays whole
+ * through the next build. */
+static gboolean install(Make *make, gboolean has_modules, const Folder *contents, GError **error)
+{
+    g_autofree char *destination = g_strconcat("INSTALL_MOD_PATH=", contents->path, NULL);
+    g_autofree char *path = g_build_filename(make->objects, "include/config/kernel.release", NULL);
+    g_autofree char *release = NULL;
+
+    if (!g_file_get_contents(path, &release, NULL, NULL))
+        return disk_fail(error, "read", path);
+
+    g_autofree char *config = g_strconcat("boot/config-", g_strstrip(release), NULL);
+    return copy_out(make, "arch/x86/boot/bzImage", contents, "boot/bzImage", error) &&
+           copy_out(make, ".config", contents, config, error) &&
+           (!has_modules ||
+            make_run(make,
+                     ARGV(destination, "INSTALL_MOD_STRIP=1", "DEPMOD=true", "modules_install"),
+                     error));
+}
+
+static gboolean compile(Make *make, GPtrArray *fragments, const Folder *contents, GError **error)
+{
+    listener_tell(&make->request->stages, "configuring");
+    g_autoptr(GHashTable) config = configure(make, fragments, error);
+    if (!config)
+        return FALSE;
+
+    gboolean has_modules = g_str_equal(config_get(config, "CONFIG_MODULES"), "y");
+    listener_tell(&make->request->stages, "building in %s", make->objects);
+    return make_run(make, ARGV("bzImage", has_modules ? "modules" : NULL), error) &&
+           install(make, has_modules, contents, error);
+}
+
+static gboolean compile_with_log(const KernelBuild *request, const Source *source,
+                                 const Folder *home, GPtrArray *fragments, const Folder *contents,
+                                 GError **error)
+{
+    g_autofree char *objects = g_build_filename(home->path, "objects", NULL);
+    g_autofree char *log_path = g_build_filename(home->path, "build.log", NULL);
+    g_autoptr(GError) cause = NULL;
+
+    if (!disk_make_folder(objects, error))
+        return FALSE;
+    Make make = {request, source->tree, objects, fopen(log_path, "we")};
+    if (!make.log)
+        return disk_fail(error, "create", log_path);
+    gboolean built = compile(&make, fragments, contents, &cause);
+    fclose(make.log);
+
+    if (g_error_matches(cause, KERNEL_ERROR, KERNEL_ERROR_FAILED))
+        return kernel_fail(error, "%s\nThe whole log is in %s", cause->message, log_path);
+    if (!built)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return built;
+}
+
+static Kernel *build_in(const KernelBuild *request, char *name, const Folder *home,
+                        GPtrArray *fragments, GError **error)
+{
+    g_autoptr(Source) source = source_get(request, home->path, error);
+    if (!source || !check_tree(source->tree, error))
+        return NULL;
+
+    make_warn_of_missing_tools(&request->warnings);
+    g_autoptr(Folder) contents = folder_make_fresh("contents", error);
+    if (!contents || !compile_with_log(request, source, home, fragments, contents, error))
+        return NULL;
+
+    char no_stamp[] = "";
+    Entry entry = {.key = name, .stamp = no_stamp, .origin = source->origin};
+    return store_add(&entry, NULL, contents, &request->stages, error);
+}
+
+Kernel *kernel_build(const KernelBuild *request, GError **error)
+{
+    g_autofree char *name =
+        request->name ? g_strdup(request->name) : source_default_name(request->source);
+    g_autofree char *path = cache_path("builds", name, NULL);
+
+    if (!spec_check_name(name, error) || !check_variables(request->variables, error) ||
+        !check_path(path, "set XDG_CACHE_HOME to another folder", error))
+        return NULL;
+
+    g_autoptr(GPtrArray) fragments = configure_read_fragments(request, error);
+    g_autoptr(CacheLock) lock = fragments ? cache_lock(name, &request->stages, error) : NULL;
+    g_autoptr(Folder) home = lock ? folder_make(path, error) : NULL;
+    if (!home)
+        return NULL;
+
+    Kernel *kernel = build_in(request, name, home, fragments, error);
+    /* Succeeds only if the request was refused before anything was put there. */
+    (void)g_rmdir(path);
+    entry_sweep();
+    source_sweep();
+    return kernel;
+}

@@ -1,6 +1,7 @@
 /* sched_ext: which scheduler is attached, and why the last one left. */
 #pragma once
 
+#include "guest/schedulers/witness.h"
 #include "host/kernel/reader.h"
 
 /* Keeps the layouts. It may be kept from freeze to freeze. */
@@ -26,6 +27,8 @@ typedef struct {
     char *kind;        /* "SCX_EXIT_ERROR_STALL" */
     gboolean is_error; /* as opposed to being unregistered */
     gint64 code;
+    gboolean has_code;
+    guint64 serial; /* tells one exit from the next, where the kernel has freed its record; or 0 */
     char *reason, *message, *dump; /* each NULL until the kernel has written it */
 } ScxExit;
 
@@ -46,11 +49,16 @@ gboolean scx_read_status(ScxView *view, ScxStatus *status, GError **error);
 void scx_status_clear(ScxStatus *status);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ScxStatus, scx_status_clear)
 
-/* Why the scheduler is leaving or has left. HOST_ERROR_MISSING if it is not, or if the kernel has
- * freed the record. */
+/* Why the scheduler is leaving, or why the last one left. The kernel frees its record at once, so
+ * this falls back on the witness's copy, and then on the kernel's log, which has no code and no
+ * dump. HOST_ERROR_MISSING while a scheduler is in good standing, and if none has left. */
 ScxExit *scx_read_exit(ScxView *view, GError **error);
 void scx_exit_free(ScxExit *record);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScxExit, scx_exit_free)
+
+/* What the witness needs to know of this kernel: see guest/schedulers/witness.h. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean scx_witness_places(ScxView *view, guint64 places[WITNESS_PLACES], GError **error);
 
 /* ScxEvents, summed over CPUs. HOST_ERROR_MISSING if the kernel counts none, or with no scheduler.
  * Free with g_ptr_array_unref(). */

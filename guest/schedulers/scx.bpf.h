@@ -1,0 +1,153 @@
+/* What a sched_ext scheduler needs of the kernel, cut down so that one object loads on 6.12 and
+ * on every later kernel. libbpf matches members by name. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/errno.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#define PF_KTHREAD 0x00200000
+#define SCX_TASK_QUEUED 1
+#define SCX_KICK_IDLE 1
+#define NSEC_PER_USEC 1000ULL
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct cpumask {
+    unsigned long bits[1];
+};
+
+struct kernfs_node {
+    __u64 id;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    int level;
+    struct kernfs_node *kn;
+};
+
+struct task_group {
+    struct cgroup_subsys_state css;
+};
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
+};
+
+struct sched_ext_entity {
+    __u32 flags;
+    __u32 weight; /* 100 at nice 0 */
+    __u64 slice;
+    __u64 dsq_vtime;
+};
+
+struct task_struct {
+    unsigned int flags;
+    int pid;
+    int nr_cpus_allowed;
+    const struct cpumask *cpus_ptr;
+    struct task_group *sched_task_group;
+    struct css_set *cgroups;
+    struct sched_ext_entity scx;
+};
+
+struct scx_cgroup_init_args {
+    __u32 weight;
+};
+
+#pragma clang attribute pop
+
+struct bpf_iter_scx_dsq {
+    __u64 opaque[6];
+};
+
+struct sched_ext_ops {
+    void *select_cpu, *enqueue, *dispatch, *tick;
+    void *runnable, *running, *stopping, *quiescent, *init_task;
+    void *cgroup_init, *cgroup_exit, *cgroup_set_weight, *cpu_online, *cpu_offline, *init;
+    __u32 timeout_ms;
+    char name[128];
+};
+
+#define OPERATION(name, ...) SEC("struct_ops/" #name) BPF_PROG(name, ##__VA_ARGS__)
+#define SLEEPING_OPERATION(name, ...) SEC("struct_ops.s/" #name) BPF_PROG(name, ##__VA_ARGS__)
+
+__s32 scx_bpf_create_dsq(__u64 queue, __s32 node) __ksym;
+__s32 scx_bpf_task_cpu(const struct task_struct *p) __ksym;
+__s32 scx_bpf_pick_idle_cpu(const struct cpumask *allowed, __u64 flags) __ksym;
+void scx_bpf_kick_cpu(__s32 cpu, __u64 flags) __ksym;
+void scx_bpf_error_bstr(char *format, __u64 *values, __u32 size) __ksym;
+void scx_bpf_exit_bstr(__s64 code, char *format, __u64 *values, __u32 size) __ksym;
+bool bpf_cpumask_test_cpu(__u32 cpu, const struct cpumask *mask) __ksym;
+int bpf_iter_scx_dsq_new(struct bpf_iter_scx_dsq *iterator, __u64 queue, __u64 flags) __ksym;
+struct task_struct *bpf_iter_scx_dsq_next(struct bpf_iter_scx_dsq *iterator) __ksym;
+void bpf_iter_scx_dsq_destroy(struct bpf_iter_scx_dsq *iterator) __ksym;
+
+/* Linux 6.13 renamed these three. A weak function that the kernel lacks has the address 0, and
+ * the verifier drops the branch that calls it. */
+#define RENAMED __ksym __weak
+void scx_bpf_dsq_insert(struct task_struct *p, __u64 queue, __u64 slice, __u64 flags) RENAMED;
+void scx_bpf_dispatch(struct task_struct *p, __u64 queue, __u64 slice, __u64 flags) RENAMED;
+void scx_bpf_dsq_insert_vtime(struct task_struct *p, __u64 queue, __u64 slice, __u64 vtime,
+                              __u64 flags) RENAMED;
+void scx_bpf_dispatch_vtime(struct task_struct *p, __u64 queue, __u64 slice, __u64 vtime,
+                            __u64 flags) RENAMED;
+bool scx_bpf_dsq_move_to_local(__u64 queue) RENAMED;
+bool scx_bpf_consume(__u64 queue) RENAMED;
+
+/* An idle CPU does not look at a shared queue unless it is told to. */
+static __always_inline void wake_idle_cpu(const struct task_struct *p)
+{
+    __s32 cpu = scx_bpf_pick_idle_cpu(p->cpus_ptr, 0);
+    if (cpu >= 0)
+        scx_bpf_kick_cpu(cpu, SCX_KICK_IDLE);
+}
+
+static __always_inline void queue_append(struct task_struct *p, __u64 queue, __u64 slice_ns,
+                                         __u64 flags)
+{
+    if (scx_bpf_dsq_insert)
+        scx_bpf_dsq_insert(p, queue, slice_ns, flags);
+    else
+        scx_bpf_dispatch(p, queue, slice_ns, flags);
+    wake_idle_cpu(p);
+}
+
+static __always_inline void queue_by_vtime(struct task_struct *p, __u64 queue, __u64 slice_ns,
+                                           __u64 vtime, __u64 flags)
+{
+    if (scx_bpf_dsq_insert_vtime)
+        scx_bpf_dsq_insert_vtime(p, queue, slice_ns, vtime, flags);
+    else
+        scx_bpf_dispatch_vtime(p, queue, slice_ns, vtime, flags);
+    wake_idle_cpu(p);
+}
+
+/* Moves to this CPU the first task of @queue that may run on it. */
+static __always_inline bool queue_take(__u64 queue)
+{
+    return scx_bpf_dsq_move_to_local ? scx_bpf_dsq_move_to_local(queue) : scx_bpf_consume(queue);
+}
+
+/* As the CPU hotplug operations. Without any, the kernel ejects a scheduler at each hotplug. */
+void OPERATION(ignore_online, __s32 cpu)
+{
+}
+
+void OPERATION(ignore_offline, __s32 cpu)
+{
+}
+
+#define SURVIVES_HOTPLUG .cpu_online = ignore_online, .cpu_offline = ignore_offline
+
+/* The kernel lets only programs under a GPL-compatible licence call its functions. */
+char licence[] SEC("license") = "Dual MIT/GPL";

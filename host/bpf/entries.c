@@ -1,0 +1,278 @@
+#include "host/bpf/entries.h"
+#include "host/bpf/private.h"
+
+#include <linux/bpf.h>
+
+#define KEY_BYTES_MAX (1 << 16)
+#define ENTRY_BYTES_MAX (64 << 20)
+#define ENTRIES_MAX (1 << 24)
+#define TASKS_MAX (1 << 20)
+#define CHUNK_BYTES (64 << 10) /* buckets are read this much at a time */
+
+typedef struct EntryLayout {
+    Field array_values;
+    Field buckets, bucket_count, bucket, bucket_first, next, key;
+    Field storage_buckets, storage_log, storage_bucket, storage_first;
+    Field storage_next, storage_value, storage_of, owner, pid;
+} EntryLayout;
+
+static const FieldSpec entry_fields[] = {
+    OPTIONAL(EntryLayout, array_values, "bpf_array", "value"),
+    OPTIONAL(EntryLayout, buckets, "bpf_htab", "buckets"),
+    OPTIONAL(EntryLayout, bucket_count, "bpf_htab", "n_buckets"),
+    OPTIONAL(EntryLayout, bucket, "bucket", ""),
+    OPTIONAL(EntryLayout, bucket_first, "bucket", "head.first"),
+    OPTIONAL(EntryLayout, next, "htab_elem", "hash_node.next"),
+    OPTIONAL(EntryLayout, key, "htab_elem", "key"),
+    OPTIONAL(EntryLayout, storage_buckets, "bpf_local_storage_map", "buckets"),
+    OPTIONAL(EntryLayout, storage_log, "bpf_local_storage_map", "bucket_log"),
+    OPTIONAL(EntryLayout, storage_bucket, "bpf_local_storage_map_bucket", ""),
+    OPTIONAL(EntryLayout, storage_first, "bpf_local_storage_map_bucket", "list.first"),
+    OPTIONAL(EntryLayout, storage_next, "bpf_local_storage_elem", "map_node.next"),
+    OPTIONAL(EntryLayout, storage_value, "bpf_local_storage_elem", "sdata.data"),
+    OPTIONAL(EntryLayout, storage_of, "bpf_local_storage_elem", "local_storage"),
+    OPTIONAL(EntryLayout, owner, "bpf_local_storage", "owner"),
+    OPTIONAL(EntryLayout, pid, "task_struct", "pid"),
+};
+
+typedef struct {
+    Reader reader;
+    const EntryLayout *layout;
+    const BpfMap *map;
+    BpfEntryVisitor visit;
+    void *data;
+    BpfEntry entry; /* points at @key and @values */
+    guint8 *key, *values;
+    guint64 left; /* entries that the map could still hold */
+    gboolean stopped;
+} Walk;
+
+typedef struct {
+    guint32 type;
+    gboolean percpu;
+    void (*walk)(Walk *walk);
+} MapKind;
+
+static gsize round_to_8(gsize size)
+{
+    return (size + 7) & ~(gsize)7;
+}
+
+static gboolean goes_on(const Walk *walk)
+{
+    return !walk->stopped && !walk->reader.error;
+}
+
+static void need(Walk *walk, gboolean present)
+{
+    if (!present)
+        reader_fail(&walk->reader, HOST_ERROR_MISSING,
+                    "this kernel lays out %s maps in a way that coldread does not know",
+                    walk->map->type_name);
+}
+
+/* Passes on the key at hand with the value at @addr, where a per-CPU map keeps a pointer. */
+static void visit_value_at(Walk *walk, VirtAddr addr)
+{
+    Reader *reader = &walk->reader;
+    if (bpf_entries_are_percpu(walk->map)) {
+        VirtAddr copies = virt(reader_u64(reader, addr));
+        for (guint cpu = 0; cpu < walk->entry.value_count; cpu++)
+            reader_bytes(reader, target_percpu(reader->target, copies, cpu),
+                         walk->values + cpu * walk->entry.value_stride, walk->map->value_size);
+    } else {
+        reader_bytes(reader, addr, walk->values, walk->map->value_size);
+    }
+    if (!reader->error)
+        walk->stopped = !walk->visit(&walk->entry, walk->data);
+}
+
+static VirtAddr array_slot(const EntryLayout *layout, const BpfMap *map, guint32 index)
+{
+    gsize stride = bpf_entries_are_percpu(map) ? sizeof(guint64) : round_to_8(map->value_size);
+    return virt_add(field_addr(map->addr, layout->array_values), index * stride);
+}
+
+static void walk_array(Walk *walk)
+{
+    need(walk, walk->layout->array_values.present && walk->map->key_size == sizeof(guint32));
+    for (guint32 index = 0; index < walk->map->max_entries && goes_on(walk); index++) {
+        memcpy(walk->key, &index, sizeof index);
+        visit_value_at(walk, array_slot(walk->layout, walk->map, index));
+    }
+}
+
+typedef struct {
+    VirtAddr buckets;
+    guint64 count;
+    Field bucket, first;
+    Field next; /* of an element; the link that it is in begins with it */
+    void (*visit)(Walk *walk, VirtAddr element);
+} Table;
+
+/* A chain ends in NULL or, in an hlist_nulls, in an odd number. */
+static void walk_chain(Walk *walk, const Table *table, guint64 link)
+{
+    guint64 mark = 0; /* moved at each power of two, so that a cycle soon comes back to it */
+    for (guint64 length = 1; link && !(link & 1) && goes_on(walk); length++) {
+        if (link == mark || walk->left-- == 0) {
+            reader_fail(&walk->reader, HOST_ERROR_CORRUPT,
+                        "map %u has a cycle, or more entries than it can hold", walk->map->id);
+            return;
+        }
+        if ((length & (length - 1)) == 0)
+            mark = link;
+        VirtAddr element = field_container(virt(link), table->next);
+        table->visit(walk, element);
+        link = reader_uint(&walk->reader, element, table->next);
+    }
+}
+
+static void walk_table(Walk *walk, const Table *table)
+{
+    gsize size = table->bucket.size;
+    need(walk, table->first.present && table->next.present && size <= CHUNK_BYTES &&
+                   table->first.offset + table->first.size <= size);
+    if (table->count > ENTRIES_MAX)
+        reader_fail(&walk->reader, HOST_ERROR_CORRUPT, "map %u has more than %d buckets",
+                    walk->map->id, ENTRIES_MAX);
+
+    g_autofree guint8 *chunk = g_malloc(CHUNK_BYTES);
+    for (guint64 done = 0; done < table->count && goes_on(walk);) {
+        guint64 count = MIN(table->count - done, CHUNK_BYTES / size);
+        reader_bytes(&walk->reader, virt_add(table->buckets, done * size), chunk, count * size);
+        for (guint64 i = 0; i < count; i++)
+            walk_chain(walk, table, field_get(chunk + i * size, table->first));
+        done += count;
+    }
+}
+
+static void visit_hashed(Walk *walk, VirtAddr element)
+{
+    VirtAddr key = field_addr(element, walk->layout->key);
+    reader_bytes(&walk->reader, key, walk->key, walk->map->key_size);
+    visit_value_at(walk, virt_add(key, round_to_8(walk->map->key_size)));
+}
+
+static void walk_hash(Walk *walk)
+{
+    const EntryLayout *layout = walk->layout;
+    need(walk, layout->buckets.present && layout->bucket_count.present && layout->key.present);
+    /* While a CPU replaces an element, the old and the new one are both linked. */
+    walk->left = MIN((guint64)walk->map->max_entries + walk->reader.target->cpu_count, ENTRIES_MAX);
+    walk_table(walk, &(Table){reader_pointer(&walk->reader, walk->map->addr, layout->buckets),
+                              reader_uint(&walk->reader, walk->map->addr, layout->bucket_count),
+                              layout->bucket, layout->bucket_first, layout->next, visit_hashed});
+}
+
+static void visit_stored(Walk *walk, VirtAddr element)
+{
+    const EntryLayout *layout = walk->layout;
+    VirtAddr storage = reader_pointer(&walk->reader, element, layout->storage_of);
+    VirtAddr task = storage.value ? reader_pointer(&walk->reader, storage, layout->owner) : virt(0);
+    if (!task.value)
+        return; /* it is on its way in or out */
+    gint32 pid = reader_int(&walk->reader, task, layout->pid);
+    memcpy(walk->key, &pid, sizeof pid);
+    visit_value_at(walk, field_addr(element, layout->storage_value));
+}
+
+static void walk_task_storage(Walk *walk)
+{
+    const EntryLayout *layout = walk->layout;
+    need(walk, layout->storage_buckets.present && layout->storage_log.present &&
+                   layout->storage_value.present && layout->storage_of.present &&
+                   layout->owner.present && walk->map->key_size == sizeof(gint32));
+    guint64 log = reader_uint(&walk->reader, walk->map->addr, layout->storage_log);
+    walk->left = TASKS_MAX;
+    walk_table(walk,
+               &(Table){reader_pointer(&walk->reader, walk->map->addr, layout->storage_buckets),
+                        G_GUINT64_CONSTANT(1) << MIN(log, 63), layout->storage_bucket,
+                        layout->storage_first, layout->storage_next, visit_stored});
+}
+
+static const MapKind map_kinds[] = {
+    {BPF_MAP_TYPE_ARRAY, FALSE, walk_array},
+    {BPF_MAP_TYPE_PERCPU_ARRAY, TRUE, walk_array},
+    {BPF_MAP_TYPE_HASH, FALSE, walk_hash},
+    {BPF_MAP_TYPE_PERCPU_HASH, TRUE, walk_hash},
+    {BPF_MAP_TYPE_LRU_HASH, FALSE, walk_hash},
+    {BPF_MAP_TYPE_LRU_PERCPU_HASH, TRUE, walk_hash},
+    {BPF_MAP_TYPE_TASK_STORAGE, FALSE, walk_task_storage},
+};
+
+static const MapKind *kind_of(const BpfMap *map)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(map_kinds); i++) {
+        if (map_kinds[i].type == map->type)
+            return &map_kinds[i];
+    }
+    return NULL;
+}
+
+gboolean bpf_entries_are_readable(const BpfMap *map)
+{
+    return kind_of(map) != NULL;
+}
+
+gboolean bpf_entries_are_percpu(const BpfMap *map)
+{
+    const MapKind *kind = kind_of(map);
+    return kind && kind->percpu;
+}
+
+static const EntryLayout *entry_layout(BpfView *view, GError **error)
+{
+    if (!view->entries) {
+        EntryLayout layout;
+        if (!LAYOUT_RESOLVE(view->target->types, entry_fields, &layout, error))
+            return NULL;
+        view->entries = g_memdup2(&layout, sizeof layout);
+    }
+    return view->entries;
+}
+
+gboolean bpf_entries_visit(BpfView *view, const BpfMap *map, BpfEntryVisitor visit, void *data,
+                           GError **error)
+{
+    const MapKind *kind = kind_of(map);
+    if (!kind)
+        return host_fail(error, HOST_ERROR_MISSING, "the entries of a %s map cannot be read",
+                         map->type_name);
+    guint count = kind->percpu ? view->target->cpu_count : 1;
+    gsize stride = round_to_8(map->value_size);
+    if (map->key_size == 0 || map->key_size > KEY_BYTES_MAX || stride == 0 ||
+        stride * count > ENTRY_BYTES_MAX)
+        return host_fail(error, HOST_ERROR_CORRUPT,
+                         "map %u has keys of %u bytes and values of %u, which cannot be read",
+                         map->id, map->key_size, map->value_size);
+    const EntryLayout *layout = entry_layout(view, error);
+    if (!layout)
+        return FALSE;
+
+    g_autofree guint8 *key = g_malloc0(map->key_size);
+    g_autofree guint8 *values = g_malloc0(stride * count);
+    Walk walk = {{view->target}, layout, map, visit, data, {key, values, count, stride}, key,
+                 values};
+    kind->walk(&walk);
+    return reader_check(&walk.reader, error);
+}
+
+gboolean bpf_entries_locate(BpfView *view, const BpfMap *map, guint32 index, guint cpu,
+                            VirtAddr *addr, GError **error)
+{
+    const MapKind *kind = kind_of(map);
+    const EntryLayout *layout = entry_layout(view, error);
+    if (!layout)
+        return FALSE;
+    if (!kind || kind->walk != walk_array || !layout->array_values.present ||
+        index >= map->max_entries || cpu >= view->target->cpu_count)
+        return host_fail(error, HOST_ERROR_MISSING, "map %u is not an array with an element %u",
+                         map->id, index);
+
+    g_auto(Reader) reader = {view->target};
+    *addr = array_slot(layout, map, index);
+    if (kind->percpu)
+        *addr = target_percpu(view->target, virt(reader_u64(&reader, *addr)), cpu);
+    return reader_check(&reader, error);
+}

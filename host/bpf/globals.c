@@ -1,0 +1,159 @@
+#include "host/bpf/globals.h"
+#include "host/bpf/entries.h"
+#include "host/bpf/parts.h"
+#include "host/bpf/private.h"
+
+#include <bpf/btf.h>
+#include <linux/bpf.h>
+
+#define GLOBAL_BYTES_MAX (64 << 20)
+
+/* A value whose bytes have not been read. */
+typedef struct {
+    VirtAddr addr;
+    TypedValue value;
+} Place;
+
+void bpf_global_free(BpfGlobal *global)
+{
+    if (!global)
+        return;
+    g_free(global->name);
+    g_free((void *)global->value.bytes);
+    g_free(global);
+}
+
+static BpfGlobal *global_new(const char *name, const BpfMap *map, const Place *place)
+{
+    BpfGlobal *global = g_new(BpfGlobal, 1);
+    *global = (BpfGlobal){g_strdup(name), map->id, place->addr, place->value};
+    global->value.size = value_parts(&place->value).value.size;
+    return global;
+}
+
+/* FALSE, with no error, if @map is not a data section. */
+static gboolean open_section(BpfView *view, const BpfMap *map, Place *section, GError **error)
+{
+    if (map->type != BPF_MAP_TYPE_ARRAY || map->max_entries != 1 || !map->value_type_id ||
+        map->key_type_id)
+        return FALSE;
+    const struct btf *btf = bpf_view_btf(view, map, error);
+    const struct btf_type *type = btf ? btf__type_by_id(btf, map->value_type_id) : NULL;
+    section->value = (TypedValue){btf, map->value_type_id, NULL, map->value_size};
+    return type && btf_is_datasec(type) &&
+           bpf_entries_locate(view, map, 0, 0, &section->addr, error);
+}
+
+static Place part_of(const Place *whole, const ValueParts *parts, guint index, const char **name)
+{
+    gsize offset;
+    TypedValue value = value_part(parts, index, name, &offset);
+    return (Place){virt_add(whole->addr, offset), value};
+}
+
+GPtrArray *bpf_globals_list(BpfView *view, const GPtrArray *maps, GError **error)
+{
+    g_autoptr(GPtrArray) globals = g_ptr_array_new_with_free_func((GDestroyNotify)bpf_global_free);
+    GError *failure = NULL;
+    for (guint m = 0; m < maps->len && !failure && globals->len < BPF_OBJECTS_MAX; m++) {
+        Place section;
+        if (!open_section(view, maps->pdata[m], &section, &failure))
+            continue;
+        ValueParts parts = value_parts(&section.value);
+        for (guint i = 0; i < parts.count; i++) {
+            const char *name;
+            Place place = part_of(&section, &parts, i, &name);
+            g_ptr_array_add(globals, global_new(name, maps->pdata[m], &place));
+        }
+    }
+    if (!failure)
+        return g_steal_pointer(&globals);
+    g_propagate_error(error, failure);
+    return NULL;
+}
+
+/* Moves @place to its member @name, looking inside anonymous ones. */
+static gboolean enter_member(Place *place, const char *name, guint depth, guint *budget)
+{
+    ValueParts parts = value_parts(&place->value);
+    if (parts.shape != SHAPE_RECORD || depth > VALUE_DEPTH_MAX)
+        return FALSE;
+    for (guint i = 0; i<parts.count && * budget> 0; i++) {
+        const char *own_name;
+        Place member = part_of(place, &parts, i, &own_name);
+        --*budget;
+        if (*own_name ? strcmp(own_name, name) == 0
+                      : enter_member(&member, name, depth + 1, budget)) {
+            *place = member;
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+static gboolean enter_named(Place *place, const char **path)
+{
+    g_autofree char *name = g_strndup(*path, strcspn(*path, ".["));
+    guint budget = VALUE_PARTS_MAX;
+    if (!enter_member(place, name, 0, &budget))
+        return FALSE;
+    *path += strlen(name);
+    return TRUE;
+}
+
+static gboolean enter_element(Place *place, const char **path)
+{
+    ValueParts parts = value_parts(&place->value);
+    char *end;
+    guint64 index = g_ascii_strtoull(*path, &end, 10);
+    if (parts.shape != SHAPE_ARRAY || !g_ascii_isdigit(**path) || *end != ']' ||
+        index >= parts.count)
+        return FALSE;
+    *place = part_of(place, &parts, index, NULL);
+    *path = end + 1;
+    return TRUE;
+}
+
+/* Follows @rest, the part of @path after the variable's name. */
+static gboolean follow(Place *place, const char *path, const char *rest, GError **error)
+{
+    while (*rest) {
+        const char *step = rest++;
+        if ((*step == '.' && enter_named(place, &rest)) ||
+            (*step == '[' && enter_element(place, &rest)))
+            continue;
+        g_autofree char *type = typed_value_type_name(place->value.btf, place->value.type_id);
+        return host_fail(error, HOST_ERROR_MISSING, "%.*s, of type %s, has no %.*s",
+                         (int)(step - path), path, type, (int)strcspn(step + 1, ".[") + 1, step);
+    }
+    return TRUE;
+}
+
+BpfGlobal *bpf_global_find(BpfView *view, const GPtrArray *maps, const char *path, GError **error)
+{
+    GError *failure = NULL;
+    for (guint m = maps->len; m-- > 0 && !failure;) {
+        Place place;
+        const char *rest = path;
+        if (open_section(view, maps->pdata[m], &place, &failure) && enter_named(&place, &rest))
+            return follow(&place, path, rest, error) ? global_new(path, maps->pdata[m], &place)
+                                                     : NULL;
+    }
+    if (failure)
+        g_propagate_error(error, failure);
+    else
+        g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING, "there is no global variable \"%.*s\"",
+                    (int)strcspn(path, ".["), path);
+    return NULL;
+}
+
+gboolean bpf_global_read(BpfView *view, BpfGlobal *global, GError **error)
+{
+    if (global->value.size > GLOBAL_BYTES_MAX)
+        return host_fail(error, HOST_ERROR_CORRUPT, "%s is larger than %d MiB", global->name,
+                         GLOBAL_BYTES_MAX >> 20);
+    if (!global->value.bytes)
+        global->value.bytes = g_malloc0(global->value.size + 1);
+    return address_space_read(view->target->space, global->addr, (void *)global->value.bytes,
+                              global->value.size, error);
+}

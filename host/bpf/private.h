@@ -1,0 +1,17 @@
+#pragma once
+
+#include "host/bpf/view.h"
+
+typedef struct {
+    Field root, base, shift, slots; /* of an idr and its nodes */
+    Field map, map_id, map_name, map_type, key_size, value_size, max_entries;
+    Field map_btf, key_type_id, value_type_id;
+    Field btf_id, btf_data, btf_size;
+} BpfLayout;
+
+struct BpfView {
+    Target *target;
+    BpfLayout layout;
+    GHashTable *btfs;            /* struct btf, by its id in the guest */
+    struct EntryLayout *entries; /* resolved when it is first needed */
+};

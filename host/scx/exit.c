@@ -1,0 +1,194 @@
+/* Why a scheduler left, from the best of three sources. */
+#include "host/bpf/entries.h"
+#include "host/scx/private.h"
+#include "host/tasks/log.h"
+
+#define LOG_RECORDS 4096
+#define LOG_PREFIX "sched_ext: "
+
+/* The kernel's words for each kind. Its log gives only these, and its record may lack them. */
+static const struct {
+    const char *kind, *reason;
+} reasons[] = {
+    {"SCX_EXIT_UNREG", "unregistered from user space"},
+    {"SCX_EXIT_UNREG_BPF", "unregistered from BPF"},
+    {"SCX_EXIT_UNREG_KERN", "unregistered from the main kernel"},
+    {"SCX_EXIT_SYSRQ", "disabled by sysrq-S"},
+    {"SCX_EXIT_ERROR", "runtime error"},
+    {"SCX_EXIT_ERROR_BPF", "scx_bpf_error"},
+    {"SCX_EXIT_ERROR_STALL", "runnable task stall"},
+    {"SCX_EXIT_ERROR_REENQ", "reenqueue limit"},
+    {"SCX_EXIT_ERROR_RESCUE", "rescue bandwidth overload"},
+};
+
+void scx_exit_free(ScxExit *record)
+{
+    if (!record)
+        return;
+    g_free(record->kind);
+    g_free(record->reason);
+    g_free(record->message);
+    g_free(record->dump);
+    g_free(record);
+}
+
+static ScxExit *exit_new(const ScxView *view, gint64 kind)
+{
+    const char *name = types_enumerator_name(view->target->types, "scx_exit_kind", kind);
+    ScxExit *record = g_new0(ScxExit, 1);
+    record->kind = name ? g_strdup(name) : g_strdup_printf("kind %" G_GINT64_FORMAT, kind);
+    record->is_error = kind >= view->layout.exit_error.value;
+    for (gsize i = 0; i < G_N_ELEMENTS(reasons); i++) {
+        if (strcmp(reasons[i].kind, record->kind) == 0)
+            record->reason = g_strdup(reasons[i].reason);
+    }
+    return record;
+}
+
+/* Replaces @text with the string at @addr, unless that is empty. */
+static void read_text(Reader *reader, VirtAddr addr, gsize max, char **text)
+{
+    g_autofree char *found = addr.value ? reader_string(reader, addr, max) : NULL;
+    if (found && *found) {
+        g_free(*text);
+        *text = g_steal_pointer(&found);
+    }
+}
+
+static ScxExit *from_kernel(const ScxView *view, Reader *reader)
+{
+    const ScxLayout *layout = &view->layout;
+    VirtAddr home = scx_home(view, reader, &view->homes.exit_info);
+    VirtAddr info = virt(home.value ? reader_u64(reader, home) : 0);
+    gint64 kind = info.value ? reader_int(reader, info, layout->exit_kind) : 0;
+    if (kind <= layout->exit_done.value)
+        return NULL;
+
+    ScxExit *record = exit_new(view, kind);
+    record->code = reader_int(reader, info, layout->exit_code);
+    record->has_code = TRUE;
+    read_text(reader, reader_pointer(reader, info, layout->exit_reason), WITNESS_TEXT_BYTES,
+              &record->reason);
+    read_text(reader, reader_pointer(reader, info, layout->exit_message), WITNESS_TEXT_BYTES,
+              &record->message);
+    read_text(reader, reader_pointer(reader, info, layout->exit_dump), WITNESS_DUMP_BYTES,
+              &record->dump);
+    return record;
+}
+
+/* The address of the witness's record, or 0 if there is no witness. */
+static VirtAddr find_witness(Target *target)
+{
+    g_autoptr(BpfView) bpf = bpf_view_new(target, NULL);
+    g_autoptr(GPtrArray) maps = bpf ? bpf_view_maps(bpf, NULL) : NULL;
+    const BpfMap *map = maps ? bpf_maps_find(maps, WITNESS_MAP) : NULL;
+    VirtAddr addr;
+    if (map && map->value_size == sizeof(struct witness_record) &&
+        bpf_entries_locate(bpf, map, 0, 0, &addr, NULL))
+        return addr;
+    return virt(0);
+}
+
+#define WITNESS_MEMBER(copy, member) virt_add(copy, offsetof(struct witness_record, member))
+
+static ScxExit *from_witness(const ScxView *view, Reader *reader)
+{
+    VirtAddr copy = find_witness(view->target);
+    guint32 exits = copy.value ? reader_u32(reader, WITNESS_MEMBER(copy, exits)) : 0;
+    if (exits == 0)
+        return NULL;
+
+    ScxExit *record = exit_new(view, (gint32)reader_u32(reader, WITNESS_MEMBER(copy, kind)));
+    record->code = (gint64)reader_u64(reader, WITNESS_MEMBER(copy, code));
+    record->has_code = TRUE;
+    record->serial = exits;
+    read_text(reader, WITNESS_MEMBER(copy, reason), WITNESS_TEXT_BYTES, &record->reason);
+    read_text(reader, WITNESS_MEMBER(copy, message), WITNESS_TEXT_BYTES, &record->message);
+    read_text(reader, WITNESS_MEMBER(copy, dump), WITNESS_DUMP_BYTES, &record->dump);
+    return record;
+}
+
+/* From `sched_ext: BPF scheduler "NAME" disabled (REASON)`, which for an error is followed by
+ * `sched_ext: NAME: MESSAGE`. */
+static ScxExit *parse_log(const ScxView *view, const GArray *log, guint index)
+{
+    const LogRecord *line = &g_array_index(log, LogRecord, index);
+    if (!g_str_has_prefix(line->text, LOG_PREFIX))
+        return NULL;
+    g_auto(GStrv) groups = g_regex_split_simple(
+        "^" LOG_PREFIX "BPF scheduler \"(.*)\" disabled \\((.*)\\)$", line->text, G_REGEX_RAW, 0);
+    if (g_strv_length(groups) < 3)
+        return NULL;
+
+    Constant kind = view->layout.exit_error;
+    for (gsize i = 0; i < G_N_ELEMENTS(reasons); i++) {
+        if (strcmp(reasons[i].reason, groups[2]) == 0)
+            kind = types_constant(view->target->types, reasons[i].kind);
+    }
+    ScxExit *record = exit_new(view, kind.value);
+    record->serial = line->sequence + 1;
+    g_free(record->reason);
+    record->reason = g_strdup(groups[2]);
+
+    g_autofree char *prefix = g_strdup_printf(LOG_PREFIX "%s: ", groups[1]);
+    for (guint i = index + 1; i < log->len && record->is_error && !record->message; i++) {
+        const char *text = g_array_index(log, LogRecord, i).text;
+        if (g_str_has_prefix(text, prefix))
+            record->message = g_strdup(text + strlen(prefix));
+    }
+    return record;
+}
+
+static ScxExit *from_log(const ScxView *view)
+{
+    g_autoptr(GArray) log = kernel_log_read(view->target, LOG_RECORDS, NULL);
+    ScxExit *record = NULL;
+    for (guint i = log ? log->len : 0; i-- > 0 && !record;)
+        record = parse_log(view, log, i);
+    return record;
+}
+
+ScxExit *scx_read_exit(ScxView *view, GError **error)
+{
+    g_auto(ScxStatus) status = {0};
+    if (!scx_read_status(view, &status, error))
+        return NULL;
+
+    /* While the state is "enabled", the copy and the log still tell of an earlier scheduler. */
+    g_auto(Reader) reader = {view->target};
+    gboolean gone = status.state == SCX_STATE_DISABLED || status.state == SCX_STATE_DISABLING;
+    g_autoptr(ScxExit) record = status.exiting && status.name ? from_kernel(view, &reader) : NULL;
+    if (!record && gone)
+        record = from_witness(view, &reader);
+    if (!record && gone)
+        record = from_log(view);
+    if (!record)
+        reader_fail(&reader, HOST_ERROR_MISSING, "no scheduler has left");
+    return reader_check(&reader, error) ? g_steal_pointer(&record) : NULL;
+}
+
+static guint64 place_of(const Home *home)
+{
+    return home->member.present ? home->member.offset : home->symbol.value;
+}
+
+gboolean scx_witness_places(ScxView *view, guint64 places[WITNESS_PLACES], GError **error)
+{
+    const Target *target = view->target;
+    Field work_function = types_field(target->types, "kthread_work", "func");
+    places[WITNESS_DISABLE_FUNCTION] =
+        scx_symbol(target, "scx_disable_workfn", "scx_ops_disable_workfn").value;
+    places[WITNESS_WORK_FUNCTION] = work_function.offset;
+    places[WITNESS_ROOT] = view->root.value;
+    places[WITNESS_KIND] = place_of(&view->homes.exit_kind);
+    places[WITNESS_INFO] = place_of(&view->homes.exit_info);
+    places[WITNESS_CODE] = view->layout.exit_code.offset;
+    places[WITNESS_REASON] = view->layout.exit_reason.offset;
+    places[WITNESS_MESSAGE] = view->layout.exit_message.offset;
+    places[WITNESS_DUMP] = view->layout.exit_dump.offset;
+    if (!places[WITNESS_DISABLE_FUNCTION] || !work_function.present || !places[WITNESS_KIND] ||
+        !places[WITNESS_INFO])
+        return host_fail(error, HOST_ERROR_MISSING,
+                         "this kernel disables schedulers in a way that coldread does not know");
+    return TRUE;
+}

@@ -1,0 +1,287 @@
+#include "host/scx/queues.h"
+#include "host/scx/private.h"
+
+#define NODES_MAX 1024
+
+typedef struct QueueLayout {
+    Field list, length, id, by_vtime, hash_next;
+    Field pid, name, queue, link, link_flags, slice, vtime, weight, flags, ops_state;
+    Field local, rejected, rescued, own_bypass, bypass, node_queue;
+    Field table, table_size, table_nested, table_next, buckets;
+    Constant builtin, global_id, cursor, queued, held, state_bits;
+} QueueLayout;
+
+static const FieldSpec queue_fields[] = {
+    REQUIRED(QueueLayout, list, "scx_dispatch_q", "list"),
+    REQUIRED(QueueLayout, length, "scx_dispatch_q", "nr"),
+    REQUIRED(QueueLayout, id, "scx_dispatch_q", "id"),
+    REQUIRED(QueueLayout, by_vtime, "scx_dispatch_q", "priq.rb_node"),
+    REQUIRED(QueueLayout, hash_next, "scx_dispatch_q", "hash_node.next"),
+    REQUIRED(QueueLayout, pid, "task_struct", "pid"),
+    REQUIRED(QueueLayout, name, "task_struct", "comm"),
+    REQUIRED(QueueLayout, queue, "task_struct", "scx.dsq"),
+    REQUIRED(QueueLayout, link, "task_struct", "scx.dsq_list.node"),
+    REQUIRED(QueueLayout, link_flags, "task_struct", "scx.dsq_list.flags"),
+    REQUIRED(QueueLayout, slice, "task_struct", "scx.slice"),
+    REQUIRED(QueueLayout, vtime, "task_struct", "scx.dsq_vtime"),
+    REQUIRED(QueueLayout, weight, "task_struct", "scx.weight"),
+    REQUIRED(QueueLayout, flags, "task_struct", "scx.flags"),
+    REQUIRED(QueueLayout, ops_state, "task_struct", "scx.ops_state.counter"),
+    REQUIRED(QueueLayout, local, "rq", "scx.local_dsq"),
+    OPTIONAL(QueueLayout, rejected, "rq", "scx.reject_dsq"),
+    OPTIONAL(QueueLayout, rescued, "rq", "scx.rescue.dsq"),
+    OPTIONAL(QueueLayout, own_bypass, "rq", "scx.bypass_dsq"),
+    OPTIONAL(QueueLayout, bypass, "scx_sched_pcpu", "bypass_dsq"),
+    OPTIONAL(QueueLayout, node_queue, "scx_sched_pnode", "global_dsq"),
+    REQUIRED(QueueLayout, table, "rhashtable", "tbl"),
+    REQUIRED(QueueLayout, table_size, "bucket_table", "size"),
+    REQUIRED(QueueLayout, table_nested, "bucket_table", "nest"),
+    REQUIRED(QueueLayout, table_next, "bucket_table", "future_tbl"),
+    REQUIRED(QueueLayout, buckets, "bucket_table", "buckets"),
+    REQUIRED_CONSTANT(QueueLayout, builtin, "SCX_DSQ_FLAG_BUILTIN"),
+    REQUIRED_CONSTANT(QueueLayout, global_id, "SCX_DSQ_GLOBAL"),
+    REQUIRED_CONSTANT(QueueLayout, cursor, "SCX_DSQ_LNODE_ITER_CURSOR"),
+    REQUIRED_CONSTANT(QueueLayout, queued, "SCX_TASK_QUEUED"),
+    REQUIRED_CONSTANT(QueueLayout, held, "SCX_OPSS_QUEUED"),
+    REQUIRED_CONSTANT(QueueLayout, state_bits, "SCX_OPSS_QSEQ_SHIFT"),
+};
+
+/* A queue that has been found, and not yet read. */
+typedef struct {
+    VirtAddr addr;
+    ScxQueueId id;
+} Found;
+
+typedef struct {
+    Reader reader;
+    const ScxView *view;
+    const QueueLayout *layout;
+    GArray *found;
+} Search;
+
+static const QueueLayout *queue_layout(ScxView *view, GError **error)
+{
+    if (!view->queues) {
+        QueueLayout layout;
+        if (!LAYOUT_RESOLVE(view->target->types, queue_fields, &layout, error))
+            return NULL;
+        view->queues = g_memdup2(&layout, sizeof layout);
+    }
+    return view->queues;
+}
+
+static void note_queue(Search *search, VirtAddr addr, ScxQueueKind kind, int index)
+{
+    Found found = {addr, {kind, reader_uint(&search->reader, addr, search->layout->id), index}};
+    if (search->found->len >= SCX_QUEUES_MAX)
+        reader_fail(&search->reader, HOST_ERROR_CORRUPT,
+                    "the dispatch queues form a cycle, or there are more than %d", SCX_QUEUES_MAX);
+    if (!search->reader.error)
+        g_array_append_val(search->found, found);
+}
+
+/* Notes the queue @member in each CPU's copy of @base. */
+static void find_per_cpu(Search *search, VirtAddr base, Field member, ScxQueueKind kind)
+{
+    const Target *target = search->view->target;
+    for (guint cpu = 0; member.present && cpu < target->cpu_count; cpu++)
+        note_queue(search, field_addr(target_percpu(target, base, cpu), member), kind, (int)cpu);
+}
+
+static void find_global(Search *search)
+{
+    Reader *reader = &search->reader;
+    VirtAddr home = scx_home(search->view, reader, &search->view->homes.global_queues);
+    VirtAddr by_node = virt(home.value ? reader_u64(reader, home) : 0);
+    VirtAddr count_addr = scx_symbol(reader->target, "nr_node_ids", NULL);
+    guint nodes = count_addr.value ? MIN(reader_u32(reader, count_addr), NODES_MAX) : 1;
+    for (guint node = 0; by_node.value && node < nodes; node++) {
+        VirtAddr holder = virt(reader_u64(reader, virt_add(by_node, node * sizeof(guint64))));
+        if (holder.value)
+            note_queue(search, field_addr(holder, search->layout->node_queue), SCX_QUEUE_GLOBAL,
+                       nodes > 1 ? (int)node : -1);
+    }
+}
+
+static void find_builtin(Search *search)
+{
+    const QueueLayout *layout = search->layout;
+    VirtAddr runqueues = reader_symbol(&search->reader, "runqueues");
+    VirtAddr root = scx_root(search->view, &search->reader);
+    find_per_cpu(search, runqueues, layout->local, SCX_QUEUE_LOCAL);
+    find_global(search);
+    find_per_cpu(search, runqueues, layout->own_bypass, SCX_QUEUE_BYPASS);
+    find_per_cpu(search, runqueues, layout->rejected, SCX_QUEUE_BYPASS);
+    find_per_cpu(search, runqueues, layout->rescued, SCX_QUEUE_BYPASS);
+    if (root.value)
+        find_per_cpu(search, reader_pointer(&search->reader, root, search->view->layout.percpu),
+                     layout->bypass, SCX_QUEUE_BYPASS);
+}
+
+/* In an rhashtable, a bucket's lowest bit is its lock, and a chain ends in an odd number. */
+static void find_in_table(Search *search, VirtAddr table)
+{
+    Reader *reader = &search->reader;
+    const QueueLayout *layout = search->layout;
+    guint64 size = reader_uint(reader, table, layout->table_size);
+    if (size > 4 * SCX_QUEUES_MAX || reader_uint(reader, table, layout->table_nested)) {
+        reader_fail(reader, HOST_ERROR_CORRUPT, "the table of dispatch queues cannot be walked");
+        return;
+    }
+    g_autofree guint64 *buckets = g_new(guint64, size + 1);
+    reader_bytes(reader, field_addr(table, layout->buckets), buckets, size * sizeof *buckets);
+    for (guint64 i = 0; i < size; i++) {
+        for (guint64 link = buckets[i] & ~1ULL; link && !(link & 1);) {
+            VirtAddr queue = field_container(virt(link), layout->hash_next);
+            note_queue(search, queue, SCX_QUEUE_CUSTOM, -1);
+            link = reader_uint(reader, queue, layout->hash_next);
+        }
+    }
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    guint64 first = ((const Found *)a)->id.id, second = ((const Found *)b)->id.id;
+    return (first > second) - (first < second);
+}
+
+/* A table that is growing has a successor, and a queue may be in both. */
+static void find_custom(Search *search)
+{
+    Reader *reader = &search->reader;
+    guint first = search->found->len;
+    VirtAddr home = scx_home(search->view, reader, &search->view->homes.queue_table);
+    VirtAddr table = home.value ? reader_pointer(reader, home, search->layout->table) : home;
+    for (guint i = 0; i < 4 && table.value; i++) {
+        find_in_table(search, table);
+        table = reader_pointer(reader, table, search->layout->table_next);
+    }
+    if (search->found->len > first)
+        qsort(&g_array_index(search->found, Found, first), search->found->len - first,
+              sizeof(Found), compare_ids);
+}
+
+/* All of a task but its queue. */
+static ScxTask read_task(Reader *reader, const QueueLayout *layout, VirtAddr addr)
+{
+    guint64 state_mask = (1U << (layout->state_bits.value & 15)) - 1;
+    ScxTask task = {
+        .addr = addr,
+        .pid = (gint32)reader_int(reader, addr, layout->pid),
+        .slice_ns = reader_uint(reader, addr, layout->slice),
+        .vtime = reader_uint(reader, addr, layout->vtime),
+        .weight = reader_uint(reader, addr, layout->weight),
+        .runnable = (reader_uint(reader, addr, layout->flags) & layout->queued.value) != 0,
+        .held = (reader_uint(reader, addr, layout->ops_state) & state_mask) ==
+                (guint64)layout->held.value,
+    };
+    reader_bytes(reader, field_addr(addr, layout->name), task.name,
+                 MIN(layout->name.size, sizeof task.name - 1));
+    return task;
+}
+
+static void queue_free(void *pointer)
+{
+    ScxQueue *queue = pointer;
+    g_array_unref(queue->tasks);
+    g_free(queue->problem);
+    g_free(queue);
+}
+
+/* The list is in the order of dispatch for both kinds of queue. BPF iterators keep their cursors
+ * on it too. */
+static void read_tasks(Target *target, const QueueLayout *layout, guint limit, ScxQueue *queue)
+{
+    g_auto(Reader) list_reader = {target};
+    g_auto(Reader) reader = {target};
+    g_autoptr(GArray) tasks =
+        reader_list(&list_reader, field_addr(queue->addr, layout->list), layout->link, limit);
+    for (guint i = 0; i < tasks->len && !reader.error; i++) {
+        VirtAddr addr = g_array_index(tasks, VirtAddr, i);
+        if (reader_uint(&reader, addr, layout->link_flags) & layout->cursor.value)
+            continue;
+        ScxTask task = read_task(&reader, layout, addr);
+        task.in_queue = TRUE;
+        task.queue = queue->id;
+        if (!reader.error)
+            g_array_append_val(queue->tasks, task);
+    }
+    const GError *problem = list_reader.error ? list_reader.error : reader.error;
+    queue->problem = problem ? g_strdup(problem->message) : NULL;
+}
+
+static GPtrArray *read_found(Search *search)
+{
+    GPtrArray *queues = g_ptr_array_new_with_free_func(queue_free);
+    guint room = SCX_QUEUE_TASKS_MAX; /* shared, as a task can be in only one queue */
+    for (guint i = 0; i < search->found->len; i++) {
+        const Found *found = &g_array_index(search->found, Found, i);
+        guint32 length = reader_uint(&search->reader, found->addr, search->layout->length);
+        if ((found->id.kind == SCX_QUEUE_BYPASS && length == 0) ||
+            (i > 0 && found[-1].addr.value == found->addr.value))
+            continue;
+        ScxQueue *queue = g_new(ScxQueue, 1);
+        *queue =
+            (ScxQueue){found->addr, found->id, length,
+                       reader_uint(&search->reader, found->addr, search->layout->by_vtime) != 0,
+                       g_array_new(FALSE, FALSE, sizeof(ScxTask))};
+        read_tasks(search->view->target, search->layout, room, queue);
+        room -= MIN(room, queue->tasks->len);
+        g_ptr_array_add(queues, queue);
+    }
+    return queues;
+}
+
+GPtrArray *scx_read_queues(ScxView *view, GError **error)
+{
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(Found));
+    Search search = {{view->target}, view, queue_layout(view, error), found};
+    if (!search.layout)
+        return NULL;
+    find_builtin(&search);
+    find_custom(&search);
+    g_autoptr(GPtrArray) queues = read_found(&search);
+    return reader_check(&search.reader, error) ? g_steal_pointer(&queues) : NULL;
+}
+
+/* The kernel's own queues share their ids, and are told apart by where they lie. */
+static ScxQueueId identify(Search *search, VirtAddr queue)
+{
+    const QueueLayout *layout = search->layout;
+    ScxQueueId id = {SCX_QUEUE_CUSTOM, reader_uint(&search->reader, queue, layout->id), -1};
+    if (!(id.id & (guint64)layout->builtin.value))
+        return id;
+
+    find_builtin(search);
+    for (guint i = 0; i < search->found->len; i++) {
+        if (g_array_index(search->found, Found, i).addr.value == queue.value)
+            return g_array_index(search->found, Found, i).id;
+    }
+    id.kind = id.id == (guint64)layout->global_id.value ? SCX_QUEUE_GLOBAL : SCX_QUEUE_BYPASS;
+    return id;
+}
+
+gboolean scx_read_task(ScxView *view, VirtAddr task, ScxTask *out, GError **error)
+{
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(Found));
+    Search search = {{view->target}, view, queue_layout(view, error), found};
+    if (!search.layout)
+        return FALSE;
+    *out = read_task(&search.reader, search.layout, task);
+    VirtAddr queue = reader_pointer(&search.reader, task, search.layout->queue);
+    out->in_queue = queue.value != 0;
+    if (out->in_queue)
+        out->queue = identify(&search, queue);
+    return reader_check(&search.reader, error);
+}
+
+char *scx_queue_name(const ScxQueueId *id)
+{
+    static const char *const kinds[] = {"local", "global", "bypass"};
+    if (id->kind == SCX_QUEUE_CUSTOM)
+        return g_strdup_printf("queue 0x%" G_GINT64_MODIFIER "x", id->id);
+    if (id->index < 0)
+        return g_strdup_printf("the %s queue", kinds[id->kind]);
+    return g_strdup_printf("the %s queue of %s %d", kinds[id->kind],
+                           id->kind == SCX_QUEUE_GLOBAL ? "node" : "CPU", id->index);
+}

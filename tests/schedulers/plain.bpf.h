@@ -1,0 +1,16 @@
+/* A sound dispatch path, for the schedulers whose fault lies elsewhere. */
+#pragma once
+
+#include "tests/schedulers/faulty.bpf.h"
+
+void OPERATION(plain_dispatch, __s32 cpu, struct task_struct *previous)
+{
+    queue_take(SHARED_QUEUE);
+}
+
+__s32 SLEEPING_OPERATION(plain_init)
+{
+    return scx_bpf_create_dsq(SHARED_QUEUE, -1);
+}
+
+#define PLAIN_OPERATIONS .dispatch = plain_dispatch, .init = plain_init, SURVIVES_HOTPLUG

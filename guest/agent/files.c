@@ -1,0 +1,153 @@
+/* Requests about files. */
+#include "guest/agent/server.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void conclude(Server *server, const Frame *frame, bool done, const char *verb,
+                     const char *path)
+{
+    if (done)
+        server_done(server, frame->id);
+    else
+        server_refuse(server, frame->id, "cannot %s %s", verb, path);
+}
+
+void handle_write(Server *server, Frame *frame)
+{
+    const char *path = frame_string(frame);
+    size_t size;
+    const char *value = frame_bytes(frame, &size);
+    /* A control file ignores a write of nothing; `echo >` is how one is emptied. */
+    if (file_write(path, size ? value : "\n", size ? size : 1))
+        server_done(server, frame->id);
+    else
+        server_refuse(server, frame->id, "cannot write \"%.*s\" to %s",
+                      size < 200 ? (int)size : 200, value, path);
+}
+
+static bool send_file(Server *server, uint32_t id, int fd, uint64_t limit)
+{
+    char chunk[PROTOCOL_CHUNK];
+    for (uint64_t total = 0;;) {
+        ssize_t size = read(fd, chunk, sizeof chunk);
+        if (size <= 0)
+            return size == 0 || errno == EAGAIN;
+        total += size;
+        if (total > limit) {
+            errno = EFBIG;
+            return false;
+        }
+        wire_begin(&server->out, REPLY_DATA, id);
+        wire_put_bytes(&server->out, chunk, size);
+        wire_end(&server->out);
+        server_make_room(server);
+    }
+}
+
+void handle_read(Server *server, Frame *frame)
+{
+    const char *path = frame_string(frame);
+    uint64_t limit = frame_number(frame);
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    conclude(server, frame, fd >= 0 && send_file(server, frame->id, fd, limit), "read", path);
+    fd_close(&fd);
+}
+
+void handle_list(Server *server, Frame *frame)
+{
+    const char *path = frame_string(frame);
+    DIR *folder = opendir(path);
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        struct stat status;
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0 ||
+            fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+            continue;
+        wire_begin(&server->out, REPLY_DATA, frame->id);
+        wire_put_string(&server->out, entry->d_name);
+        wire_put_number(&server->out, status.st_mode);
+        wire_end(&server->out);
+        server_make_room(server);
+    }
+    conclude(server, frame, folder != NULL, "list", path);
+    if (folder)
+        closedir(folder);
+}
+
+void handle_mkdir(Server *server, Frame *frame)
+{
+    const char *path = frame_string(frame);
+    conclude(server, frame, folder_make(path), "make", path);
+}
+
+void handle_rmdir(Server *server, Frame *frame)
+{
+    const char *path = frame_string(frame);
+    conclude(server, frame, rmdir(path) == 0, "remove", path);
+}
+
+/* Frees the name @path, in a folder that exists. */
+static bool clear_the_way(const char *path)
+{
+    if (unlink(path) == 0)
+        return true;
+    if (errno != ENOENT)
+        return false;
+    const char *slash = strrchr(path, '/');
+    char parent[PATH_MAX];
+    snprintf(parent, sizeof parent, "%.*s", slash ? (int)(slash - path) : 0, path);
+    return !*parent || folder_make(parent);
+}
+
+static bool write_at(int fd, const char *bytes, size_t size, off_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = pwrite(fd, bytes + done, size - done, offset + done);
+        if (written < 0)
+            return false;
+        done += written;
+    }
+    return true;
+}
+
+void handle_put(Server *server, Frame *frame)
+{
+    const char *path = frame_string(frame);
+    mode_t mode = frame_number(frame);
+    off_t offset = frame_number(frame);
+    size_t size;
+    const char *bytes = frame_bytes(frame, &size);
+
+    int fd = -1;
+    if (offset > 0)
+        fd = open(path, O_WRONLY | O_NOFOLLOW);
+    else if (clear_the_way(path))
+        fd = open(path, O_WRONLY | O_CREAT | O_EXCL, mode);
+    conclude(server, frame, fd >= 0 && write_at(fd, bytes, size, offset), "write", path);
+    fd_close(&fd);
+}
+
+void handle_symlink(Server *server, Frame *frame)
+{
+    const char *path = frame_string(frame);
+    const char *target = frame_string(frame);
+    conclude(server, frame, clear_the_way(path) && symlink(target, path) == 0, "link", path);
+}
+
+void handle_module(Server *server, Frame *frame)
+{
+    const char *path = frame_string(frame);
+    const char *parameters = frame_string(frame);
+    int fd = open(path, O_RDONLY);
+    bool loaded = fd >= 0 && (syscall(SYS_finit_module, fd, parameters, 0) == 0 || errno == EEXIST);
+    conclude(server, frame, loaded, "load the module", basename(path));
+    fd_close(&fd);
+    unlink(path);
+}

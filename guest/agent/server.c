@@ -1,0 +1,182 @@
+#include "guest/agent/server.h"
+
+#include "guest/agent/init.h"
+#include "guest/agent/spawn.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#define LINK_FULL_BYTES (2 * PROTOCOL_CHUNK)
+#define PORT_READ_BYTES 16384
+
+/* The port reports a hang-up for as long as the host is away, as it is while a VM is saved. Being
+ * told only of changes, the loop sleeps through that and wakes when the host is back. */
+#define PORT_EVENTS (EPOLLIN | EPOLLOUT | EPOLLET)
+
+static void handle_ping(Server *server, Frame *frame)
+{
+    server_done(server, frame->id);
+}
+
+static Handler *const handlers[FRAME_TYPE_COUNT] = {
+    [REQUEST_HELLO] = handle_hello,       [REQUEST_PING] = handle_ping,
+    [REQUEST_WRITE] = handle_write,       [REQUEST_READ] = handle_read,
+    [REQUEST_LIST] = handle_list,         [REQUEST_MKDIR] = handle_mkdir,
+    [REQUEST_RMDIR] = handle_rmdir,       [REQUEST_PUT] = handle_put,
+    [REQUEST_SYMLINK] = handle_symlink,   [REQUEST_MODULE] = handle_module,
+    [REQUEST_SPAWN] = handle_spawn,       [REQUEST_RELEASE] = handle_release,
+    [REQUEST_SIGNAL] = handle_signal,     [REQUEST_STOP] = handle_stop,
+    [REQUEST_MOVE] = handle_move,         [REQUEST_AFFINITY] = handle_affinity,
+    [REQUEST_KILL] = handle_kill,         [NOTICE_INPUT] = handle_input,
+    [NOTICE_RESIZE] = handle_resize,      [NOTICE_PAUSE] = handle_pause,
+};
+
+void server_watch(Server *server, Watch *watch, uint32_t events)
+{
+    if (watch->fd < 0 || events == watch->events)
+        return;
+    int operation = !events ? EPOLL_CTL_DEL : watch->events ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+    struct epoll_event event = {.events = events, .data.ptr = watch};
+    if (epoll_ctl(server->epoll, operation, watch->fd, &event) < 0)
+        init_die("cannot watch a descriptor: %s", strerror(errno));
+    watch->events = events;
+}
+
+void server_close(Server *server, Watch *watch)
+{
+    /* Closing alone would leave it watched, while a child that has not yet run holds a copy. */
+    server_watch(server, watch, 0);
+    fd_close(&watch->fd);
+}
+
+void server_flush(Server *server)
+{
+    while (wire_size(&server->out) > 0) {
+        ssize_t sent = write(server->port.fd, wire_head(&server->out), wire_size(&server->out));
+        if (sent <= 0)
+            return;
+        wire_consume(&server->out, sent);
+    }
+}
+
+bool server_link_is_full(const Server *server)
+{
+    return wire_size(&server->out) >= LINK_FULL_BYTES;
+}
+
+void server_make_room(Server *server)
+{
+    if (!server_link_is_full(server))
+        return;
+    for (server_flush(server); server_link_is_full(server); server_flush(server)) {
+        struct pollfd port = {server->port.fd, POLLOUT};
+        if (poll(&port, 1, -1) > 0 && !(port.revents & POLLOUT))
+            usleep(10000);
+    }
+}
+
+void server_done(Server *server, uint32_t id)
+{
+    wire_begin(&server->out, REPLY_DONE, id);
+    wire_end(&server->out);
+}
+
+void server_refuse(Server *server, uint32_t id, const char *format, ...)
+{
+    int cause = errno;
+    char what[PATH_MAX + 256], message[sizeof what + 128];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(what, sizeof what, format, arguments);
+    va_end(arguments);
+    snprintf(message, sizeof message, "%s: %s", what, strerror(cause));
+
+    wire_begin(&server->out, REPLY_REFUSED, id);
+    wire_put_number(&server->out, cause);
+    wire_put_string(&server->out, message);
+    wire_end(&server->out);
+}
+
+static void serve_frames(Server *server)
+{
+    Frame frame;
+    for (WireResult result; (result = wire_take(&server->in, &frame)) != WIRE_INCOMPLETE;) {
+        if (result == WIRE_GARBAGE || !handlers[frame.type])
+            init_die("the host sent something that is no request");
+        handlers[frame.type](server, &frame);
+        if (frame.bad)
+            init_die("the host sent a malformed request of type %d", frame.type);
+    }
+}
+
+static void port_ready(Server *server, Watch *watch)
+{
+    ssize_t size;
+    while ((size = read(watch->fd, wire_reserve(&server->in, PORT_READ_BYTES), PORT_READ_BYTES)) > 0) {
+        server->in.end += size;
+        serve_frames(server);
+        server_flush(server);
+    }
+}
+
+static void children_ready(Server *server, Watch *watch)
+{
+    struct signalfd_siginfo signal;
+    if (read(watch->fd, &signal, sizeof signal) > 0)
+        spawns_reap(server);
+}
+
+static int open_child_signal(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+static int milliseconds_until(uint64_t time_ns)
+{
+    if (time_ns == NEVER)
+        return -1;
+    uint64_t now = now_ns();
+    uint64_t wait_ms = time_ns <= now ? 0 : (time_ns - now - 1) / NS_PER_MS + 1;
+    return wait_ms > INT_MAX ? INT_MAX : (int)wait_ms;
+}
+
+void server_run(int port)
+{
+    Server server = {
+        .epoll = epoll_create1(EPOLL_CLOEXEC),
+        .port = {.fd = port, .ready = port_ready},
+        .children = {.fd = open_child_signal(), .ready = children_ready},
+        .spawns = spawns_new(),
+    };
+    if (server.epoll < 0 || server.children.fd < 0)
+        init_die("cannot wait for events; the kernel needs CONFIG_EPOLL and CONFIG_SIGNALFD");
+    server_watch(&server, &server.port, PORT_EVENTS);
+    server_watch(&server, &server.children, EPOLLIN);
+
+    for (;;) {
+        uint64_t next_ns = control_run_timers(&server);
+        server_flush(&server);
+        if (server.congested && !server_link_is_full(&server))
+            streams_resume(&server);
+
+        struct epoll_event events[32];
+        int count = epoll_wait(server.epoll, events, COUNT_OF(events), milliseconds_until(next_ns));
+        for (int i = 0; i < count; i++) {
+            Watch *watch = events[i].data.ptr;
+            if (watch->events)
+                watch->ready(&server, watch);
+        }
+    }
+}

@@ -1,0 +1,54 @@
+/* The agent's event loop, and its end of the link. It never waits for another task, since under
+ * a broken scheduler no other task may run. */
+#pragma once
+
+#include "guest/agent/system.h"
+#include "guest/wire.h"
+
+typedef struct Server Server;
+
+/* A descriptor, and what to do when it is ready. */
+typedef struct Watch {
+    int fd;
+    uint32_t events; /* that it is being watched for */
+    void (*ready)(Server *server, struct Watch *watch);
+    void *data;
+} Watch;
+
+struct Server {
+    int epoll;
+    Watch port, children;
+    WireQueue in, out;
+    WireQueue facts; /* the answer to a greeting, once it is known */
+    struct Spawns *spawns;
+    bool congested; /* output was held back because the link is full */
+};
+
+/* Serves the host for ever. */
+_Noreturn void server_run(int port);
+
+/* With no @events, stops watching. */
+void server_watch(Server *server, Watch *watch, uint32_t events);
+void server_close(Server *server, Watch *watch);
+
+/* Sends what the link will take without blocking. */
+void server_flush(Server *server);
+bool server_link_is_full(const Server *server);
+
+/* Blocks while the link is full. */
+void server_make_room(Server *server);
+
+/* Each ends a request. A refusal's message is followed by errno's text. */
+void server_done(Server *server, uint32_t id);
+void server_refuse(Server *server, uint32_t id, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* The handlers of requests and notices. */
+typedef void Handler(Server *server, Frame *frame);
+
+Handler handle_hello;
+Handler handle_write, handle_read, handle_list, handle_mkdir, handle_rmdir, handle_put,
+    handle_symlink, handle_module;
+Handler handle_spawn, handle_release;
+Handler handle_signal, handle_stop, handle_move, handle_affinity, handle_kill;
+Handler handle_input, handle_resize, handle_pause;

@@ -1,0 +1,392 @@
+#include "guest/agent/spawn.h"
+
+#include "guest/agent/init.h"
+#include "guest/workloads/worker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/sched.h>
+#include <search.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#ifndef SCHED_EXT
+#define SCHED_EXT 7
+#endif
+
+#define AGENT_COMM "coldread-agent"
+
+static const char *const policy_names[] = SPAWN_POLICY_NAMES;
+static const uint32_t kernel_policies[SPAWN_POLICY_COUNT] = {
+    SCHED_OTHER, SCHED_BATCH, SCHED_IDLE, SCHED_FIFO, SCHED_RR, SCHED_DEADLINE, SCHED_EXT,
+};
+
+static int compare_ids(const void *a, const void *b)
+{
+    uint32_t left = ((const Spawn *)a)->id, right = ((const Spawn *)b)->id;
+    return (left > right) - (left < right);
+}
+
+static int compare_pids(const void *a, const void *b)
+{
+    return ((const Task *)a)->pid - ((const Task *)b)->pid;
+}
+
+Spawns *spawns_new(void)
+{
+    Spawns *spawns = allocate(1, sizeof *spawns);
+    spawns->next_timer_ns = NEVER;
+    spawns->gates =
+        mmap(NULL, sizeof(Gates), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (spawns->gates == MAP_FAILED)
+        init_die("cannot map shared memory: %s", strerror(errno));
+    prctl(PR_SET_NAME, AGENT_COMM);
+    return spawns;
+}
+
+Spawn *spawns_find(Spawns *spawns, uint32_t id)
+{
+    Spawn **found = tfind(&(Spawn){.id = id}, &spawns->by_id, compare_ids);
+    return found ? *found : NULL;
+}
+
+Task *spawns_find_task(Spawns *spawns, pid_t pid)
+{
+    Task **found = tfind(&(Task){.pid = pid}, &spawns->by_pid, compare_pids);
+    return found ? *found : NULL;
+}
+
+void spawns_read_cpus(Frame *frame, cpu_set_t *cpus)
+{
+    CPU_ZERO(cpus);
+    for (size_t count = frame_count(frame); count > 0; count--) {
+        uint64_t cpu = frame_number(frame);
+        CPU_SET(cpu < CPU_SETSIZE ? cpu : CPU_SETSIZE - 1, cpus);
+    }
+}
+
+static const char **read_strings(Frame *frame)
+{
+    size_t count = frame_count(frame);
+    const char **strings = allocate(count + 1, sizeof *strings);
+    for (size_t i = 0; i < count; i++)
+        strings[i] = frame_string(frame);
+    return strings;
+}
+
+static void read_sched(Frame *frame, Launch *launch)
+{
+    launch->policy = frame_number(frame) % SPAWN_POLICY_COUNT;
+    SchedAttributes *sched = &launch->sched;
+    sched->policy = kernel_policies[launch->policy];
+    sched->nice = (int32_t)frame_number(frame);
+    sched->priority = frame_number(frame);
+    sched->runtime_ns = frame_number(frame) * NS_PER_US;
+    sched->deadline_ns = frame_number(frame) * NS_PER_US;
+    sched->period_ns = frame_number(frame) * NS_PER_US;
+    /* A deadline task may fork only if its children do not inherit its reservation. */
+    sched->flags = launch->policy == SPAWN_POLICY_DEADLINE ? SCHED_FLAG_RESET_ON_FORK : 0;
+    spawns_read_cpus(frame, &launch->affinity);
+}
+
+static void read_launch(Frame *frame, Launch *launch)
+{
+    *launch = (Launch){.id = frame->id, .cgroup_fd = -1, .streams = {-1, -1, -1}};
+    launch->cgroup = frame_string(frame);
+    launch->held = frame_number(frame);
+    launch->lifetime_ns = frame_number(frame) * NS_PER_US;
+    read_sched(frame, launch);
+
+    launch->kind = work_kind_find(frame_string(frame));
+    if (launch->kind) {
+        launch->count = frame_number(frame);
+        for (size_t i = 0; i < WORK_MAX_PARAMS; i++)
+            launch->values[i] = frame_number(frame);
+        return;
+    }
+    launch->argv = read_strings(frame);
+    launch->env = read_strings(frame);
+    launch->cwd = frame_string(frame);
+    launch->input = frame_number(frame);
+    launch->pty = frame_number(frame);
+    launch->window.ws_row = frame_number(frame);
+    launch->window.ws_col = frame_number(frame);
+    frame->bad |= !launch->argv[0];
+}
+
+static Spawn *spawn_new(const Launch *launch)
+{
+    Spawn *spawn = allocate(1, sizeof *spawn);
+    *spawn = (Spawn){
+        .id = launch->id,
+        .kind = launch->kind,
+        .cgroup = strdup(launch->cgroup),
+        .held = launch->held,
+        .lifetime_ns = launch->lifetime_ns,
+        .stop_at_ns = NEVER,
+        .kill_at_ns = NEVER,
+        .input.fd = -1,
+        .outputs = {{.fd = -1}, {.fd = -1}},
+    };
+    size_t tasks = launch->kind ? launch->count * work_team_size(launch->kind, launch->values) : 1;
+    spawn->tasks = allocate(tasks, sizeof(Task));
+    return spawn;
+}
+
+/* Undoes a spawn that failed part of the way. Its children are still at their gate. */
+static void spawn_abandon(Server *server, Spawn *spawn)
+{
+    for (size_t i = 0; i < spawn->task_count; i++)
+        kill(spawn->tasks[i].pid, SIGKILL);
+    streams_close(server, spawn);
+    free(spawn->tasks);
+    free(spawn->cgroup);
+    free(spawn);
+}
+
+static const char *sched_hint(SpawnPolicy policy)
+{
+    if (policy == SPAWN_POLICY_DEADLINE && errno == EPERM)
+        return " (its affinity and cpuset must span a whole scheduling domain)";
+    if (policy == SPAWN_POLICY_DEADLINE && errno == EBUSY)
+        return " (the CPUs have too little unreserved time)";
+    if (policy == SPAWN_POLICY_EXT && errno == EINVAL)
+        return " (the kernel needs CONFIG_SCHED_CLASS_EXT)";
+    return "";
+}
+
+/* The agent does this to the child, so that it need not wait for the child to get a CPU. */
+static bool set_up_task(Server *server, const Launch *launch, pid_t pid)
+{
+    struct rlimit mark = {MARK_BASE + launch->id, MARK_BASE + launch->id};
+    prlimit(pid, MARK_LIMIT, &mark, NULL);
+    if (CPU_COUNT(&launch->affinity) > 0 &&
+        sched_setaffinity(pid, sizeof launch->affinity, &launch->affinity) < 0) {
+        server_refuse(server, launch->id,
+                      "cannot set the affinity (one of its CPUs must be online and in the cpuset "
+                      "of %s)",
+                      launch->cgroup);
+        return false;
+    }
+    if ((launch->policy != SPAWN_POLICY_OTHER || launch->sched.nice != 0) &&
+        !sched_apply(pid, launch->sched)) {
+        server_refuse(server, launch->id, "cannot set the policy %s%s",
+                      policy_names[launch->policy], sched_hint(launch->policy));
+        return false;
+    }
+    return true;
+}
+
+static bool start_task(Server *server, Spawn *spawn, const Launch *launch, Worker *worker)
+{
+    struct clone_args arguments = {
+        .flags = CLONE_INTO_CGROUP,
+        .exit_signal = SIGCHLD,
+        .cgroup = launch->cgroup_fd,
+    };
+    pid_t pid = (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments);
+    if (pid == 0)
+        child_run(launch, worker);
+    if (pid < 0) {
+        server_refuse(server, launch->id, "cannot start a process in %s%s", launch->cgroup,
+                      errno == EBUSY ? " (it hands controllers down to its children)" : "");
+        return false;
+    }
+    Task *task = &spawn->tasks[spawn->task_count++];
+    task->pid = pid;
+    task->alive = true;
+    task->spawn = spawn;
+    return set_up_task(server, launch, pid);
+}
+
+static bool start_command(Server *server, Spawn *spawn, Launch *launch)
+{
+    if (*launch->cwd && !folder_make(launch->cwd)) {
+        server_refuse(server, launch->id, "cannot make the working directory %s", launch->cwd);
+        return false;
+    }
+    if (!streams_open(spawn, launch)) {
+        server_refuse(server, launch->id, "cannot make a %s", launch->pty ? "terminal" : "pipe");
+        return false;
+    }
+    return start_task(server, spawn, launch, NULL);
+}
+
+static bool equip_team(Server *server, Task *tasks, const Launch *launch, Worker *worker)
+{
+    struct stat cgroup; /* whose inode number is its id */
+    if (fstat(launch->cgroup_fd, &cgroup) < 0)
+        return false;
+    for (unsigned i = 0; i < worker->team_size; i++) {
+        tasks[i].record = record_pool_take(&server->spawns->records, &tasks[i].record_phys);
+        if (!tasks[i].record || (launch->kind->uses_pipes && pipe(worker->pipes[i]) < 0))
+            return false;
+        tasks[i].record->cgroup_id = cgroup.st_ino;
+        worker->team[i] = tasks[i].record;
+    }
+    return true;
+}
+
+static bool start_team(Server *server, Spawn *spawn, const Launch *launch)
+{
+    Worker worker = {
+        .values = launch->values,
+        .team_size = work_team_size(launch->kind, launch->values),
+        .pipes = {{-1, -1}, {-1, -1}},
+    };
+    worker.team = allocate(worker.team_size, sizeof *worker.team);
+    bool started = equip_team(server, spawn->tasks + spawn->task_count, launch, &worker);
+    if (!started)
+        server_refuse(server, launch->id, "cannot set up a worker");
+    for (; started && worker.member < worker.team_size; worker.member++) {
+        worker.record = worker.team[worker.member];
+        started = start_task(server, spawn, launch, &worker);
+    }
+    for (size_t i = 0; i < COUNT_OF(worker.pipes); i++) {
+        fd_close(&worker.pipes[i][0]);
+        fd_close(&worker.pipes[i][1]);
+    }
+    free(worker.team);
+    return started;
+}
+
+static bool start_tasks(Server *server, Spawn *spawn, Launch *launch)
+{
+    launch->cgroup_fd = open(launch->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (launch->cgroup_fd < 0) {
+        server_refuse(server, launch->id, "cannot open the cgroup %s", launch->cgroup);
+        return false;
+    }
+    /* Children inherit the name, so they have it even if they never run. */
+    prctl(PR_SET_NAME, launch->kind ? launch->kind->name : basename(launch->argv[0]));
+    bool started = launch->kind || start_command(server, spawn, launch);
+    for (uint64_t team = 0; started && team < launch->count; team++)
+        started = start_team(server, spawn, launch);
+    prctl(PR_SET_NAME, AGENT_COMM);
+    return started;
+}
+
+static void let_go(Spawns *spawns, Spawn *spawn, uint64_t now)
+{
+    spawn->held = false;
+    for (size_t i = 0; spawn->kind && i < spawn->task_count; i++)
+        if (spawn->tasks[i].alive)
+            spawn->tasks[i].record->due_ns = now;
+    control_start_lifetime(spawns, spawn, now);
+}
+
+static void open_gate(_Atomic uint32_t *gate)
+{
+    ++*gate;
+    futex_wake(gate, INT_MAX);
+}
+
+static void adopt(Server *server, Spawn *spawn)
+{
+    Spawns *spawns = server->spawns;
+    spawn->alive = spawn->task_count;
+    spawn->next = spawns->all;
+    spawns->all = spawn;
+    tsearch(spawn, &spawns->by_id, compare_ids);
+    streams_watch(server, spawn);
+
+    wire_begin(&server->out, REPLY_DONE, spawn->id);
+    wire_put_number(&server->out, spawn->task_count);
+    for (size_t i = 0; i < spawn->task_count; i++) {
+        tsearch(&spawn->tasks[i], &spawns->by_pid, compare_pids);
+        wire_put_number(&server->out, spawn->tasks[i].pid);
+        wire_put_number(&server->out, spawn->tasks[i].record_phys);
+    }
+    wire_end(&server->out);
+
+    if (!spawn->held) {
+        let_go(spawns, spawn, now_ns());
+        open_gate(&spawns->gates->set_up);
+    }
+}
+
+void handle_spawn(Server *server, Frame *frame)
+{
+    Launch launch;
+    read_launch(frame, &launch);
+    if (!frame->bad) {
+        Gates *gates = server->spawns->gates;
+        launch.gate = launch.held ? &gates->released : &gates->set_up;
+        launch.gate_closed = *launch.gate;
+        Spawn *spawn = spawn_new(&launch);
+        if (start_tasks(server, spawn, &launch))
+            adopt(server, spawn);
+        else
+            spawn_abandon(server, spawn);
+    }
+    fd_close(&launch.cgroup_fd);
+    for (size_t i = 0; i < COUNT_OF(launch.streams); i++)
+        fd_close(&launch.streams[i]);
+    free(launch.argv);
+    free(launch.env);
+}
+
+void handle_release(Server *server, Frame *frame)
+{
+    uint64_t now = now_ns();
+    for (Spawn *spawn = server->spawns->all; spawn; spawn = spawn->next)
+        if (spawn->held)
+            let_go(server->spawns, spawn, now);
+    /* The work may be such that the agent never runs again. */
+    server_done(server, frame->id);
+    server_flush(server);
+    open_gate(&server->spawns->gates->released);
+}
+
+static void report_exit(Server *server, Spawn *spawn)
+{
+    streams_drain(server, spawn);
+    wire_begin(&server->out, EVENT_EXIT, spawn->id);
+    wire_put_number(&server->out, spawn->status);
+    wire_put_number(&server->out, spawn->stopped);
+    wire_put_string(&server->out, spawn->problem);
+    wire_end(&server->out);
+}
+
+/* A worker never ends by itself, so one that does takes the rest of its work with it. */
+static void note_worker_end(Spawn *spawn, WorkerRecord *record)
+{
+    if (!record->ended_ns)
+        record->ended_ns = now_ns();
+    record->problem[sizeof record->problem - 1] = '\0';
+    if (*record->problem && !spawn->problem)
+        spawn->problem = record->problem;
+    if (spawn->stopped || spawn->alive != spawn->task_count)
+        return;
+    for (size_t i = 0; i < spawn->task_count; i++)
+        if (spawn->tasks[i].alive)
+            kill(spawn->tasks[i].pid, SIGKILL);
+}
+
+void spawns_reap(Server *server)
+{
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+        Task *task = spawns_find_task(server->spawns, pid);
+        if (!task)
+            continue;
+        Spawn *spawn = task->spawn;
+        tdelete(task, &server->spawns->by_pid, compare_pids);
+        task->alive = false;
+        if (spawn->alive == spawn->task_count)
+            spawn->status = status;
+        if (task->record)
+            note_worker_end(spawn, task->record);
+        if (--spawn->alive == 0)
+            report_exit(server, spawn);
+    }
+}

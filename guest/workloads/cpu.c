@@ -1,0 +1,71 @@
+/* Kinds that need only a CPU and a clock. */
+#include "guest/workloads/worker.h"
+
+#include <sched.h>
+#include <sys/timerfd.h>
+
+#define INTERRUPT_TIMERS 256
+
+void work_spin(Worker *worker)
+{
+    for (;;) {
+        worker_compute(worker);
+        worker_iterate(worker);
+    }
+}
+
+void work_yield(Worker *worker)
+{
+    uint64_t busy_us = worker->values[0];
+    for (;;) {
+        worker_burn(worker, busy_us);
+        sched_yield();
+        worker_iterate(worker);
+    }
+}
+
+void work_bursty(Worker *worker)
+{
+    uint64_t busy_us = worker->values[0], sleep_us = worker->values[1];
+    for (;;) {
+        worker_burn(worker, busy_us);
+        worker_iterate(worker);
+        worker_sleep(worker, sleep_us);
+    }
+}
+
+/* Periods that it missed are skipped, so one long delay is one late wake-up. */
+void work_timer(Worker *worker)
+{
+    uint64_t period_ns = worker->values[0] * NS_PER_US, start_ns = worker_progress(worker);
+    for (;;) {
+        uint64_t periods = (worker_progress(worker) - start_ns) / period_ns + 1;
+        worker_sleep_until(worker, start_ns + periods * period_ns);
+        worker_iterate(worker);
+    }
+}
+
+/* A timer fires on the CPU that armed it. Many are armed ahead, so that interrupts go on landing
+ * on whichever task has the CPU; the worker stays runnable, so that it gets its own share. */
+void work_interrupts(Worker *worker)
+{
+    uint64_t period_ns = worker->values[0] * NS_PER_US, last_ns = 0;
+    uint64_t expiries_ns[INTERRUPT_TIMERS] = {0};
+    int timers[INTERRUPT_TIMERS];
+    for (size_t i = 0; i < INTERRUPT_TIMERS; i++) {
+        timers[i] = timerfd_create(CLOCK_MONOTONIC, 0);
+        if (timers[i] < 0)
+            worker_fail(worker, "cannot make a timer");
+    }
+
+    for (size_t i = 0;; i = (i + 1) % INTERRUPT_TIMERS) {
+        uint64_t now;
+        while ((now = worker_progress(worker)) < expiries_ns[i])
+            worker_compute(worker);
+        worker->record->iterations += expiries_ns[i] != 0;
+        last_ns = expiries_ns[i] = (last_ns > now ? last_ns : now) + period_ns;
+        struct itimerspec expiry = {.it_value = {last_ns / NS_PER_S, last_ns % NS_PER_S}};
+        if (timerfd_settime(timers[i], TFD_TIMER_ABSTIME, &expiry, NULL) < 0)
+            worker_fail(worker, "cannot arm a timer");
+    }
+}

@@ -1,0 +1,46 @@
+/* What a worker records about itself, in memory that the host reads at each freeze. Times are
+ * the guest's CLOCK_MONOTONIC. */
+#pragma once
+
+#include "guest/histogram.h"
+#include "guest/protocol.h"
+
+#define WORKER_RECORD_MAGIC 0x314b524f57444c43ULL
+#define WORKER_RECORD_BYTES 1024 /* divides a page, so a record never spans two */
+
+#define WORKER_GAPS 6
+#define WORKER_GAP_MEMORY_NS 1000000000ULL
+
+typedef struct {
+    uint64_t end_ns, length_ns;
+} WorkerGap;
+
+typedef struct WorkerRecord {
+    uint64_t magic;
+
+    /* Written by the agent. */
+    uint64_t cgroup_id;
+    uint64_t ended_ns; /* when it was killed, or 0 */
+
+    /* Since when it has had something to do; in the future during a timed sleep, and 0 while it
+     * waits for another worker, who sets it on waking it. A gap runs from here to its next sign
+     * of life. */
+    _Atomic uint64_t due_ns;
+    uint64_t seen_ns; /* its latest sign of life */
+
+    uint64_t iterations, cpu_ns, migrations;
+    uint64_t longest_gap_ns;
+
+    /* The recent gaps that no later one has outdone: so in order of their ends, and each shorter
+     * than the one before. The longest gap since any moment is the first to end after it. */
+    WorkerGap gaps[WORKER_GAPS];
+
+    uint64_t cpus[AGENT_MAX_CPUS / 64];
+    uint32_t wakeups[HISTOGRAM_BUCKETS];
+
+    _Atomic uint32_t word; /* a futex, for the kind to use */
+    _Atomic uint32_t team_word;
+    char problem[80]; /* why it gave up */
+} WorkerRecord;
+
+_Static_assert(sizeof(WorkerRecord) <= WORKER_RECORD_BYTES, "a record must fit its place");

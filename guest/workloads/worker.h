@@ -1,0 +1,65 @@
+/* What a kind of work is written with. A kind is a function that never returns, and a row in
+ * kinds.c. It says when it has done an iteration, and sleeps and wakes through these calls, so
+ * that waiting by choice is told from being kept waiting. */
+#pragma once
+
+#include "guest/agent/system.h"
+#include "guest/workloads/kinds.h"
+#include "guest/workloads/record.h"
+
+struct Worker {
+    const uint64_t *values; /* of the kind's parameters */
+    WorkerRecord *record;
+    WorkerRecord **team;
+    unsigned member, team_size;
+    int pipes[2][2]; /* by member, for a kind that uses them */
+
+    int cpu;                /* that it was last seen on, or -1 */
+    uint64_t cpu_read_ns;   /* when its CPU time was last read */
+    uint64_t cpu_before_ns; /* what it had used before its work began */
+    uint64_t random;
+};
+
+/* Before the gate, and after it. */
+void worker_prepare(Worker *worker);
+_Noreturn void worker_run(Worker *worker, const WorkKind *kind);
+
+/* A sign of life. Returns the time. */
+uint64_t worker_progress(Worker *worker);
+
+/* A sign of life that ends an iteration. */
+void worker_iterate(Worker *worker);
+
+/* Computes for a few microseconds. */
+void worker_compute(Worker *worker);
+
+/* Computes until it has used this much more CPU time. */
+void worker_burn(Worker *worker, uint64_t cpu_us);
+
+/* These record the wake-up's latency. */
+void worker_sleep(Worker *worker, uint64_t duration_us);
+void worker_sleep_until(Worker *worker, uint64_t time_ns);
+
+/* Waiting for a team mate: say so before looking at what is awaited, block in any way, and then
+ * say that it is over. The mate calls worker_rouse() just before its wake-up call. */
+void worker_will_wait(Worker *worker);
+void worker_woke(Worker *worker);
+void worker_rouse(WorkerRecord *sleeper);
+
+uint64_t worker_random(Worker *worker);
+
+/* Anonymous memory. */
+char *worker_map(Worker *worker, size_t size);
+
+/* Puts the folder of the cgroup that it is in now into @path, of PATH_MAX bytes. */
+void worker_find_cgroup(Worker *worker, char *path);
+
+/* Ends the work with "@what: " and errno's text as its problem. */
+_Noreturn void worker_fail(Worker *worker, const char *what);
+
+typedef void WorkFunction(Worker *worker);
+
+WorkFunction work_spin, work_yield, work_bursty, work_timer, work_interrupts;
+WorkFunction work_pipe_pingpong, work_futex_pingpong, work_futex_fanout, work_mutex;
+WorkFunction work_fork, work_affinity_churn, work_nice_churn, work_policy_churn, work_cgroup_churn;
+WorkFunction work_cache, work_page_fault, work_memory, work_io;

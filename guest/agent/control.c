@@ -305,7 +305,8 @@ void handle_kill(Server *server, Frame *frame)
     }
     size_t size = strlen(cgroup) + 1;
     Purge *purge = allocate(1, sizeof *purge + size);
-    *purge = (Purge){server->spawns->purges, frame->id, now, now + PURGE_SWEEP_NS, now + timeout_ns};
+    *purge =
+        (Purge){server->spawns->purges, frame->id, now, now + PURGE_SWEEP_NS, now + timeout_ns};
     memcpy(purge->cgroup, cgroup, size);
     server->spawns->purges = purge;
 }

@@ -162,7 +162,8 @@ char *worker_map(Worker *worker, size_t size)
 void worker_find_cgroup(Worker *worker, char *path)
 {
     char text[PATH_MAX];
-    char *line = file_read_start("/proc/self", "cgroup", text, sizeof text) ? strstr(text, "0::/") : NULL;
+    char *line =
+        file_read_start("/proc/self", "cgroup", text, sizeof text) ? strstr(text, "0::/") : NULL;
     if (line)
         line[strcspn(line, "\n")] = '\0';
     if (!line || !path_join(path, AGENT_CGROUP_MOUNT, line + strlen("0::/")))

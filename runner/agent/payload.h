@@ -6,7 +6,7 @@
 
 typedef struct Payload Payload;
 
-/* Borrows @agent. Sends each file once, however often it is asked for. */
+/* Borrows @agent. Sends a file once, however often it is asked for, unless it has changed. */
 Payload *payload_new(Agent *agent);
 void payload_free(Payload *payload);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Payload, payload_free)
@@ -18,6 +18,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Payload, payload_free)
 /* Brings in a file, or a folder with all it holds. Programs among them get those of their
  * libraries that can be found. Returns the path in the guest; free it with g_free(). */
 char *payload_add_path(Payload *payload, const char *path, const char *base, GError **error);
+
+/* The same, to the absolute path @guest_path. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean payload_add_path_at(Payload *payload, const char *path, const char *guest_path,
+                             GError **error);
 
 /* Brings in a program with its interpreter, loader and libraries. Returns the path to run in the
  * guest, which ends in the same file name; free it with g_free(). A name that the host's PATH

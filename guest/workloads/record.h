@@ -31,8 +31,9 @@ typedef struct WorkerRecord {
     uint64_t iterations, cpu_ns, migrations;
     uint64_t longest_gap_ns;
 
-    /* The recent gaps that no later one has outdone: so in order of their ends, and each shorter
-     * than the one before. The longest gap since any moment is the first to end after it. */
+    /* The recent gaps that no later one has come within an eighth of: so in order of their ends,
+     * and each shorter than the one before. The first to end after a moment stands for the
+     * longest since then. */
     WorkerGap gaps[WORKER_GAPS];
 
     uint64_t cpus[AGENT_MAX_CPUS / 64];

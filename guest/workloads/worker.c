@@ -38,10 +38,10 @@ static void note_gap(WorkerRecord *record, WorkerGap gap)
         record->longest_gap_ns = gap.length_ns;
 
     size_t place = 0;
-    while (place < WORKER_GAPS && record->gaps[place].length_ns > gap.length_ns)
+    while (place < WORKER_GAPS && record->gaps[place].length_ns > gap.length_ns / 8 * 9)
         place++;
     if (place == WORKER_GAPS) {
-        /* The oldest goes once the host has surely seen it; until then, the shortest. */
+        /* The oldest goes once the host has had time to see it; until then, the shortest. */
         place--;
         if (gap.end_ns - record->gaps[0].end_ns > WORKER_GAP_MEMORY_NS)
             memmove(record->gaps, record->gaps + 1, place * sizeof gap);

@@ -1,1 +1,2 @@
-runner_sources += files('../../guest/workloads/kinds.c')
+runner_sources += files('../../guest/workloads/kinds.c', 'part.c', 'tally.c')
+run_parts += 'workers'

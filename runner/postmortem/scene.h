@@ -2,6 +2,7 @@
  * a scene is good only until the guest runs again. */
 #pragma once
 
+#include "host/scx/queues.h"
 #include "host/snapshot/snapshot.h"
 #include "host/tasks/stacks.h"
 #include "host/tasks/tasks.h"
@@ -34,7 +35,19 @@ void scene_adopt_waits(Scene *scene, const GArray *runnable);
  * for others. Belongs to the scene. NULL if it cannot be read. */
 const char *scene_cgroup_name(Scene *scene, VirtAddr cgroup);
 
+/* The scheduler's clock at the freeze; 0 if it cannot be read. */
+guint64 scene_clock_ns(Scene *scene);
+
+/* NULL if scene_tasks() fails. */
+TaskReader *scene_task_reader(Scene *scene);
+
 Symbolizer *scene_symbolizer(Scene *scene);
+
+/* NULL if the kernel has no sched_ext. */
+ScxView *scene_scx(Scene *scene);
+
+/* What sched_ext keeps for @task. FALSE if the task is of another class, or that cannot be read. */
+gboolean scene_scx_task(Scene *scene, const Task *task, ScxTask *out);
 
 /* The stack of @task, from its CPU's registers if it is running. */
 Stack *scene_stack(Scene *scene, const Task *task, GError **error);

@@ -1,0 +1,2 @@
+runner_sources += files('stalls.c', 'watch.c')
+run_parts += 'watch'

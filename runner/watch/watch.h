@@ -4,6 +4,7 @@
 
 #include "host/tasks/tasks.h"
 #include "runner/run/part.h"
+#include "runner/watch/stalls.h"
 
 /* What the latest freeze showed. ledger_find_addr() gives the Subject of a Task's cgroup, or NULL
  * for a task outside the workload. */
@@ -16,9 +17,12 @@ typedef struct {
  * and then @why, unless it is NULL, is set to a borrowed reason. */
 const Watch *watch_latest(const Run *run, const char **why);
 
-/* A task that has waited past @threshold_us with no excuse, the longest wait first; or NULL. Time
- * spent throttled is excused. So is a wait in the fair class that its weight explains, while
- * the CPU serves other tasks of that class. Good in the same hooks as watch_latest(). */
+/* How long a wait makes a stall: the scenario's `stall_after`, which may be G_MAXUINT64. By default
+ * it is STALL_AFTER_DEFAULT_US, or half of a sched_ext scheduler's watchdog timeout if less. */
+guint64 watch_stall_after_us(const Run *run);
+
+/* A task that has waited past @threshold_us with no excuse (see stalls.h), or NULL. It prefers one
+ * of the workload, then the longest wait. Good in the same hooks as watch_latest(). */
 const Task *watch_stalled(const Run *run, guint64 threshold_us);
 
 /* Whether @task, one of the latest freeze, is stalled in that sense. */

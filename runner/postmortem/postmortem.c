@@ -1,0 +1,253 @@
+#include "runner/postmortem/postmortem.h"
+
+#include "runner/postmortem/document.h"
+#include "runner/util/files.h"
+#include "runner/util/text.h"
+#include "runner/watch/watch.h"
+
+#define SNAPSHOT_SUFFIX ".snapshot"
+#define SNAPSHOT_FOLDER "snapshots"
+#define JSON_PRETTY_DEPTH 2
+
+extern const RunPart postmortem_part;
+
+/* File names are relative to the run's folder, and NULL where the file could not be written. */
+typedef struct {
+    char **diagnosis;
+    char *trigger;
+    char *text, *json, *snapshot;
+    guint64 freeze, t_us;
+} Capture;
+
+/* A stall need not fail the run, so a failure after one gets a capture of its own. */
+typedef struct {
+    Capture captures[2];
+    guint count;
+    GPtrArray *snapshots; /* the names of those that were asked for */
+} Coroner;
+
+static gboolean postmortem_open(G_GNUC_UNUSED Run *run, void **state, G_GNUC_UNUSED GError **error)
+{
+    Coroner *coroner = *state = g_new0(Coroner, 1);
+    coroner->snapshots = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+    return TRUE;
+}
+
+static void postmortem_close(void *state)
+{
+    Coroner *coroner = state;
+    for (Capture *capture = coroner->captures; capture < coroner->captures + coroner->count;
+         capture++) {
+        g_strfreev(capture->diagnosis);
+        g_free(capture->trigger);
+        g_free(capture->text);
+        g_free(capture->json);
+        g_free(capture->snapshot);
+    }
+    g_ptr_array_unref(coroner->snapshots);
+    g_free(coroner);
+}
+
+Scene *postmortem_scene(Run *run, const char *trigger)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) registers = vm_read_registers(run->session->vm, &error);
+    if (!registers)
+        run_warn(run, "the vCPUs' registers cannot be read: %s", error->message);
+    g_autofree char **reasons = g_new0(char *, run->reasons->len + 1);
+    for (guint i = 0; i < run->reasons->len; i++)
+        reasons[i] = run->reasons->pdata[i];
+    const SnapshotNotes notes = {
+        .scenario = (char *)run->scenario->name,
+        .root = (char *)run->scenario->root,
+        .release = run->session->release,
+        .trigger = (char *)trigger,
+        .reasons = reasons,
+        .reproduce = run->reproduce,
+        .clock_ns = run->clock_ns,
+        .run_us = run->ledger->now_us,
+        .stall_after_us = watch_stall_after_us(run),
+    };
+    Scene *scene = scene_new(run->session->target, registers, &notes);
+    const Watch *watch = watch_latest(run, NULL);
+    if (watch)
+        scene_adopt_waits(scene, watch->runnable);
+    return scene;
+}
+
+static gboolean write_documents(Run *run, Scene *scene, Capture *capture, const char *stem,
+                                GError **error)
+{
+    g_autofree char *text_path = g_strconcat(run->folder, "/", stem, ".txt", NULL);
+    g_autofree char *json_path = g_strconcat(run->folder, "/", stem, ".json", NULL);
+    g_autoptr(AtomicFile) text_file = atomic_file_new(text_path, error);
+    g_autoptr(AtomicFile) json_file = text_file ? atomic_file_new(json_path, error) : NULL;
+    if (!json_file)
+        return FALSE;
+    g_autoptr(GString) text = g_string_new(NULL);
+    JsonOut *json = json_out_new(json_file->stream, JSON_PRETTY_DEPTH);
+    document_write(scene, capture->snapshot, text, json);
+    json_out_free(json);
+    fputs(text->str, text_file->stream);
+    if (!atomic_file_commit(text_file, error))
+        return FALSE;
+    capture->text = g_path_get_basename(text_path);
+    if (!atomic_file_commit(json_file, error))
+        return FALSE;
+    capture->json = g_path_get_basename(json_path);
+    return TRUE;
+}
+
+/* What cannot be written is a warning: the verdict is about the kernel. */
+static void capture_guest(Run *run, Coroner *coroner, const char *trigger)
+{
+    ui_progress(run->ui, "capturing a post-mortem: %s", trigger);
+    const char *stem = coroner->count ? "postmortem-2" : "postmortem";
+    g_autoptr(Scene) scene = postmortem_scene(run, trigger);
+    Capture *capture = &coroner->captures[coroner->count++];
+    *capture = (Capture){scene_diagnose(scene), g_strdup(trigger), .freeze = run->ledger->freeze,
+                         .t_us = run->ledger->now_us};
+
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = g_strconcat(run->folder, "/", stem, SNAPSHOT_SUFFIX, NULL);
+    if (scene_save(scene, path, &error))
+        capture->snapshot = g_path_get_basename(path);
+    else
+        run_warn(run, "the post-mortem has no snapshot: %s", error->message);
+    g_clear_error(&error);
+    if (!write_documents(run, scene, capture, stem, &error))
+        run_warn(run, "the post-mortem was not saved: %s", error->message);
+}
+
+/* Under `exec`, `shell` and `debug` the user looks for themselves. */
+static gboolean wants_captures(const Run *run)
+{
+    return !run->options->endless;
+}
+
+static void postmortem_read(Run *run, void *state)
+{
+    Coroner *coroner = state;
+    if (coroner->count || run->verdict == VERDICT_FAIL || !wants_captures(run))
+        return;
+    guint64 threshold_us = watch_stall_after_us(run);
+    if (!watch_stalled(run, threshold_us))
+        return;
+    g_autofree char *threshold = text_duration((double)threshold_us);
+    g_autofree char *trigger = g_strdup_printf("a task has waited over %s", threshold);
+    capture_guest(run, coroner, trigger);
+}
+
+static void postmortem_failed(Run *run, void *state)
+{
+    Coroner *coroner = state;
+    if (wants_captures(run) &&
+        (!coroner->count || coroner->captures[0].freeze != run->ledger->freeze))
+        capture_guest(run, coroner, "the run has failed");
+}
+
+static gboolean save_requested(Run *run, Coroner *coroner, const char *name, const char *trigger,
+                               GError **error)
+{
+    g_autofree char *path = g_build_filename(run->folder, name, NULL);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autoptr(Scene) scene = postmortem_scene(run, trigger);
+    if (!files_make_folder(folder, error) || !scene_save(scene, path, error))
+        return FALSE;
+    g_ptr_array_add(coroner->snapshots, g_strdup(name));
+    return TRUE;
+}
+
+static gboolean postmortem_step(Run *run, void *state, const Step *step, GError **error)
+{
+    /* A hold or a release that fails has ended the run already. */
+    if (step->kind != STEP_SNAPSHOT || !run_hold(run))
+        return TRUE;
+    g_autofree char *name = g_strconcat(SNAPSHOT_FOLDER "/", step->name, SNAPSHOT_SUFFIX, NULL);
+    gboolean saved = save_requested(run, state, name, "a step asked for it", error);
+    run_release(run);
+    return saved;
+}
+
+static void postmortem_judge(Run *run, void *state)
+{
+    g_autoptr(GError) error = NULL;
+    if (run->options->snapshot && run->session && run->session->target &&
+        !save_requested(run, state, "end" SNAPSHOT_SUFFIX, "--snapshot asked for it", &error))
+        run_abort(run, error);
+}
+
+static void write_capture(const Capture *capture, JsonOut *out)
+{
+    json_out_strings(out, "diagnosis", (const char *const *)capture->diagnosis);
+    json_out_string(out, "trigger", capture->trigger);
+    json_out_uint(out, "t_us", capture->t_us);
+    json_out_string(out, "text", capture->text);
+    json_out_string(out, "json", capture->json);
+    json_out_string(out, "snapshot", capture->snapshot);
+}
+
+static void postmortem_write_result(G_GNUC_UNUSED Run *run, void *state, JsonOut *out)
+{
+    const Coroner *coroner = state;
+    if (coroner->snapshots->len)
+        json_out_strings(out, "snapshots", (const char *const *)coroner->snapshots->pdata);
+    if (!coroner->count)
+        return;
+    json_out_object(out, "postmortem");
+    write_capture(&coroner->captures[0], out);
+    if (coroner->count > 1) {
+        json_out_object(out, "later");
+        write_capture(&coroner->captures[1], out);
+        json_out_end(out);
+    }
+    json_out_end(out);
+}
+
+static void print_line(FILE *stream, const char *label, const char *value)
+{
+    g_autofree char *safe = text_safe(value);
+    fprintf(stream, "  %s%s\n", label, safe);
+}
+
+static void print_inspect(const Run *run, const char *snapshot, FILE *stream)
+{
+    g_autofree char *path = g_build_filename(run->folder, snapshot, NULL);
+    g_autofree char *command =
+        text_command_line((const char *const[]){"coldread", "inspect", path, NULL});
+    print_line(stream, "snapshot: ", command);
+}
+
+static void print_capture(const Run *run, const Capture *capture, FILE *stream)
+{
+    g_autofree char *when = text_duration((double)capture->t_us);
+    fprintf(stream, "  post-mortem at %s, when %s:\n", when, capture->trigger);
+    for (char **line = capture->diagnosis; *line; line++)
+        print_line(stream, "  ", *line);
+    if (capture->text) {
+        g_autofree char *path = g_build_filename(run->folder, capture->text, NULL);
+        print_line(stream, "in full: ", path);
+    }
+    if (capture->snapshot)
+        print_inspect(run, capture->snapshot, stream);
+}
+
+static void postmortem_print(const Run *run, void *state, FILE *stream)
+{
+    const Coroner *coroner = state;
+    for (guint i = 0; i < coroner->count; i++)
+        print_capture(run, &coroner->captures[i], stream);
+    for (guint i = 0; i < coroner->snapshots->len; i++)
+        print_inspect(run, coroner->snapshots->pdata[i], stream);
+}
+
+const RunPart postmortem_part = {
+    .open = postmortem_open,
+    .read = postmortem_read,
+    .step = postmortem_step,
+    .judge = postmortem_judge,
+    .failed = postmortem_failed,
+    .write_result = postmortem_write_result,
+    .print = postmortem_print,
+    .close = postmortem_close,
+};

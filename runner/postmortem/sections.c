@@ -1,0 +1,143 @@
+#include "runner/postmortem/show.h"
+
+#include "host/tasks/log.h"
+#include "runner/sched/render.h"
+#include "runner/trace/flight.h"
+#include "runner/util/text.h"
+
+#define LOG_RECORDS_MAX 8192
+#define MAPS_ENTRIES_MAX 32
+#define MAP_ENTRIES_MAX 4096
+#define FLIGHT_EVENTS_SHOWN 32
+
+void show_line(GString *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *safe = text_safe(line);
+    g_string_append_c(g_string_append(text, g_strchomp(safe)), '\n');
+}
+
+void show_address(JsonOut *json, const char *key, guint64 value)
+{
+    g_autofree char *text = g_strdup_printf("0x%" G_GINT64_MODIFIER "x", value);
+    json_out_string(json, key, text);
+}
+
+static gboolean show_diagnosis(Scene *scene, G_GNUC_UNUSED const char *argument,
+                               const SectionOut *out, G_GNUC_UNUSED GError **error)
+{
+    g_auto(GStrv) lines = scene_diagnose(scene);
+    for (char **line = lines; out->text && *line; line++)
+        show_line(out->text, "%s", *line);
+    if (out->json)
+        json_out_strings(out->json, out->key, (const char *const *)lines);
+    return TRUE;
+}
+
+static void log_text(const GArray *records, GString *text)
+{
+    for (guint i = 0; i < records->len; i++) {
+        const LogRecord *record = &g_array_index(records, LogRecord, i);
+        g_auto(GStrv) lines = g_strsplit(record->text, "\n", -1);
+        for (char **line = lines; *line; line++)
+            show_line(text, "[%5" G_GUINT64_FORMAT ".%06u] %s", record->time_ns / 1000000000,
+                      (guint)(record->time_ns % 1000000000 / 1000), g_strdelimit(*line, "\t", ' '));
+    }
+}
+
+static void log_json(const GArray *records, JsonOut *json, const char *key)
+{
+    json_out_array(json, key);
+    for (guint i = 0; i < records->len; i++) {
+        const LogRecord *record = &g_array_index(records, LogRecord, i);
+        json_out_object(json, NULL);
+        json_out_uint(json, "sequence", record->sequence);
+        json_out_uint(json, "time_us", record->time_ns / 1000);
+        json_out_uint(json, "level", record->level);
+        json_out_string(json, "text", record->text);
+        json_out_end(json);
+    }
+    json_out_end(json);
+}
+
+static gboolean show_log(Scene *scene, G_GNUC_UNUSED const char *argument, const SectionOut *out,
+                         GError **error)
+{
+    g_autoptr(GArray) records = kernel_log_read(scene_target(scene), LOG_RECORDS_MAX, error);
+    if (!records)
+        return FALSE;
+    if (out->text)
+        log_text(records, out->text);
+    if (out->json)
+        log_json(records, out->json, out->key);
+    return TRUE;
+}
+
+static gboolean show_queues(Scene *scene, G_GNUC_UNUSED const char *argument, const SectionOut *out,
+                            GError **error)
+{
+    Target *target = scene_target(scene);
+    return (!out->text || render_scx_text(target, out->text, error)) &&
+           (!out->json || render_scx_json(target, out->json, out->key, error));
+}
+
+static gboolean show_maps(Scene *scene, G_GNUC_UNUSED const char *argument, const SectionOut *out,
+                          GError **error)
+{
+    Target *target = scene_target(scene);
+    return (!out->text || render_maps_text(target, MAPS_ENTRIES_MAX, out->text, error)) &&
+           (!out->json || render_maps_json(target, MAPS_ENTRIES_MAX, out->json, out->key, error));
+}
+
+static gboolean show_map(Scene *scene, const char *name, const SectionOut *out, GError **error)
+{
+    Target *target = scene_target(scene);
+    return (!out->text || render_map_text(target, name, MAP_ENTRIES_MAX, out->text, error)) &&
+           (!out->json ||
+            render_map_json(target, name, MAP_ENTRIES_MAX, out->json, out->key, error));
+}
+
+static gboolean show_flight(Scene *scene, G_GNUC_UNUSED const char *argument, const SectionOut *out,
+                            GError **error)
+{
+    g_autoptr(Flight) flight = flight_read(scene_target(scene), error);
+    if (!flight)
+        return FALSE;
+    if (out->text)
+        flight_write_text(flight, scene_clock_ns(scene), FLIGHT_EVENTS_SHOWN, out->text);
+    if (out->json)
+        flight_write_json(flight, scene_clock_ns(scene), out->json, out->key);
+    return TRUE;
+}
+
+static const Section sections[] = {
+    {"why", NULL, "the diagnosis", show_diagnosis},
+    {"rq", NULL, "each CPU's runqueue", show_runqueues},
+    {"tasks", NULL, "every task, the longest wait first", show_tasks},
+    {"task", "PID", "one task in full", show_task},
+    {"dsq", NULL, "the sched_ext scheduler and its dispatch queues", show_queues},
+    {"maps", NULL, "BPF programs, maps and global variables", show_maps},
+    {"map", "NAME", "one BPF map or global variable", show_map},
+    {"flight", NULL, "the last scheduling events on each CPU", show_flight},
+    {"cpus", NULL, "each vCPU's registers and stack", show_cpus},
+    {"stacks", NULL, "every task's kernel stack", show_stacks},
+    {"stack", "PID", "one task's kernel stack", show_stack},
+    {"dmesg", NULL, "the kernel's log", show_log},
+    {NULL},
+};
+
+const Section *sections_all(void)
+{
+    return sections;
+}
+
+const Section *section_find(const char *name)
+{
+    for (const Section *section = sections; section->name; section++)
+        if (g_str_equal(section->name, name))
+            return section;
+    return NULL;
+}

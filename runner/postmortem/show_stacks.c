@@ -1,0 +1,144 @@
+/* The sections `stacks` and `stack PID`. */
+#include "runner/postmortem/show.h"
+
+#define NAMES_A_STACK 8
+
+void show_stack_text(Scene *scene, const Task *task, GString *text)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Stack) stack = scene_stack(scene, task, &error);
+    if (!stack) {
+        show_line(text, "    (no stack: %s)", error->message);
+        return;
+    }
+    for (guint i = 0; i < stack->frames->len; i++) {
+        const StackFrame *frame = &g_array_index(stack->frames, StackFrame, i);
+        if (frame->symbol)
+            show_line(text, "    %s", frame->symbol);
+        else
+            show_line(text, "    " ADDR_FORMAT, frame->pc.value);
+    }
+    if (stack->cut_short)
+        show_line(text, "    (cut short: %s)", stack->cut_short);
+    else if (!stack->frames->len)
+        show_line(text, "    (in user mode)");
+}
+
+void show_stack_members(Scene *scene, const Task *task, JsonOut *json)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Stack) stack = scene_stack(scene, task, &error);
+    if (!stack) {
+        json_out_null(json, "frames");
+        json_out_string(json, "cut_short", error->message);
+        return;
+    }
+    json_out_string(json, "unwinder", stack->method);
+    json_out_array(json, "frames");
+    for (guint i = 0; i < stack->frames->len; i++) {
+        const StackFrame *frame = &g_array_index(stack->frames, StackFrame, i);
+        json_out_object(json, NULL);
+        show_address(json, "pc", frame->pc.value);
+        json_out_string(json, "symbol", frame->symbol);
+        json_out_end(json);
+    }
+    json_out_end(json);
+    json_out_string(json, "cut_short", stack->cut_short);
+}
+
+static void stack_json(Scene *scene, const Task *task, JsonOut *json, const char *key)
+{
+    json_out_object(json, key);
+    json_out_int(json, "pid", task->pid);
+    json_out_string(json, "name", task->name);
+    show_stack_members(scene, task, json);
+    json_out_end(json);
+}
+
+gboolean show_stack(Scene *scene, const char *argument, const SectionOut *out, GError **error)
+{
+    const Task *task = show_find_task(scene, argument, error);
+    if (!task)
+        return FALSE;
+    if (out->text) {
+        show_line(out->text, "%d (%s):", task->pid, task->name);
+        show_stack_text(scene, task, out->text);
+    }
+    if (out->json)
+        stack_json(scene, task, out->json, out->key);
+    return TRUE;
+}
+
+/* Tasks whose stacks read the same. */
+typedef struct {
+    GString *stack, *names;
+    guint count;
+    gboolean runnable;
+} Group;
+
+static void group_free(void *data)
+{
+    Group *group = data;
+    g_string_free(group->stack, TRUE);
+    g_string_free(group->names, TRUE);
+    g_free(group);
+}
+
+static GPtrArray *group_by_stack(Scene *scene, const GArray *tasks)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
+    g_autoptr(GHashTable) by_stack = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < tasks->len; i++) {
+        const Task *task = &g_array_index(tasks, Task, i);
+        g_autoptr(GString) stack = g_string_new(NULL);
+        show_stack_text(scene, task, stack);
+        Group *group = g_hash_table_lookup(by_stack, stack->str);
+        if (!group) {
+            group = g_new0(Group, 1);
+            *group = (Group){g_steal_pointer(&stack), g_string_new(NULL)};
+            g_hash_table_insert(by_stack, group->stack->str, group);
+            g_ptr_array_add(groups, group);
+        }
+        if (group->count < NAMES_A_STACK)
+            g_string_append_printf(group->names, "%s%d (%s)", group->count ? ", " : "", task->pid,
+                                   task->name);
+        group->count++;
+        group->runnable |= task->runnable;
+    }
+    return groups;
+}
+
+static int runnable_first(const void *a, const void *b)
+{
+    return (*(Group *const *)b)->runnable - (*(Group *const *)a)->runnable;
+}
+
+static void stacks_text(Scene *scene, const GArray *tasks, GString *text)
+{
+    g_autoptr(GPtrArray) groups = group_by_stack(scene, tasks);
+    g_ptr_array_sort(groups, runnable_first);
+    for (guint i = 0; i < groups->len; i++) {
+        const Group *group = groups->pdata[i];
+        if (group->count > NAMES_A_STACK)
+            g_string_append_printf(group->names, " and %u more", group->count - NAMES_A_STACK);
+        show_line(text, "%s:", group->names->str);
+        g_string_append(text, group->stack->str);
+    }
+}
+
+gboolean show_stacks(Scene *scene, G_GNUC_UNUSED const char *argument, const SectionOut *out,
+                     GError **error)
+{
+    const GArray *tasks = scene_tasks(scene, error);
+    if (!tasks)
+        return FALSE;
+    if (out->text)
+        stacks_text(scene, tasks, out->text);
+    if (out->json) {
+        json_out_array(out->json, out->key);
+        for (guint i = 0; i < tasks->len; i++)
+            stack_json(scene, &g_array_index(tasks, Task, i), out->json, NULL);
+        json_out_end(out->json);
+    }
+    return TRUE;
+}

@@ -143,6 +143,7 @@ gboolean load_requires(Loader *loader, const YamlNode *node, const VmShape *shap
     const char **features = loader_keep(loader, g_new0(const char *, yaml_length(node) + 1));
 
     loader->scenario->requires = features;
+    loader->scenario->requires_node = node;
     for (guint i = 0; i < yaml_length(node); i++) {
         const YamlNode *item = yaml_item(node, i);
         if (item->kind == YAML_MAP ? !require_machine(loader, item, shape, error)

@@ -144,9 +144,10 @@ typedef struct Scenario {
     GArray *sysctls;                /* Setting */
     const char *const *modules;
     const char *const *requires; /* kernel features */
-    const char *unmet;           /* why the machine is too small for `requires`, or NULL */
-    GArray *includes;            /* Include */
-    const char *const *collect;  /* absolute guest paths */
+    const YamlNode *requires_node;
+    const char *unmet;          /* why the machine is too small for `requires`, or NULL */
+    GArray *includes;           /* Include */
+    const char *const *collect; /* absolute guest paths */
 
     const char *root; /* relative to the cgroup mount */
     guint64 duration_us;

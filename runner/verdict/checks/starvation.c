@@ -1,0 +1,43 @@
+/* no-starvation: no runnable task waits too long without an excuse. The figure is the longest such
+ * wait. */
+#include "runner/verdict/judge.h"
+
+#define DEFAULT_MAX_US 1e6
+
+static gboolean starvation_open(Judge *judge, Run *run, GError **error)
+{
+    if (!judge_set_max(judge, FIGURE_US, DEFAULT_MAX_US, error))
+        return FALSE;
+    if (run->kernel && judge->limits.max >= (double)run->scenario->duration_us)
+        run_warn(run, "no-starvation cannot fail: the run is no longer than the wait it allows");
+    return TRUE;
+}
+
+static gboolean starvation_read(Judge *judge, const Moment *moment)
+{
+    const GArray *tasks = moment->watch->runnable;
+    double max_us = judge->limits.max;
+
+    for (guint i = 0; i < tasks->len; i++) {
+        const Task *task = &g_array_index(tasks, Task, i);
+        double wait_us = (double)task->wait_ns / 1000;
+        if (wait_us <= judge->figure)
+            continue;
+        const Subject *subject = judge_subject_of(judge, moment->ledger, task);
+        if (!subject ||
+            !watch_is_stalled(moment->run, task, wait_us > max_us ? (guint64)max_us : 0))
+            continue;
+        g_autofree char *allowed = cpu_mask_text(&task->allowed);
+        judge->figure = wait_us;
+        judge_blame(judge, task, subject, "is starved; it may run on CPU %s", allowed);
+    }
+    return judge->figure > max_us;
+}
+
+const JudgeType starvation_judge = {
+    .size = sizeof(Judge),
+    .needs_watch = TRUE,
+    .open = starvation_open,
+    .read = starvation_read,
+    .conclude = judge_conclude_figure,
+};

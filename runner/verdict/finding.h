@@ -1,0 +1,46 @@
+/* What became of one expectation on one cgroup. */
+#pragma once
+
+#include "runner/scenario/expectation.h"
+#include "runner/util/json_out.h"
+
+typedef enum { FIGURE_NUMBER, FIGURE_SHARE, FIGURE_US, FIGURE_RATIO } FigureUnit;
+
+/* NaN stands for no bound. */
+typedef struct {
+    FigureUnit unit;
+    double min, max;
+} Limits;
+
+/* Takes the bounds of @expectation, and fails if they are not written in @unit. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean limits_init(Limits *limits, const Expectation *expectation, FigureUnit unit,
+                     GError **error);
+
+/* How far @value lies inside the limits; negative if it lies outside. */
+double limits_margin(const Limits *limits, double value);
+
+/* "25.0%", "1.20 s". Free with g_free(). */
+char *figure_text(FigureUnit unit, double value);
+
+typedef struct {
+    const Expectation *expectation;
+    Limits limits;
+    char *cgroup; /* NULL for the machine, or for the workload as a whole */
+    char *title;  /* "web cpu.some in phase squeezed" */
+    double value; /* NaN if there is none */
+    gboolean held;
+    char *reason; /* why it did not hold */
+} Finding;
+
+GPtrArray *findings_new(void);
+
+/* Judges @value. If it is NaN, @detail says why; otherwise @detail, unless it is NULL, adds to the
+ * reason for a failure. */
+Finding *findings_add(GPtrArray *findings, const Expectation *expectation, const Limits *limits,
+                      const char *cgroup, double value, const char *detail);
+
+/* Puts those that did not hold first, then those that came nearest to it. */
+void findings_sort(GPtrArray *findings);
+
+void finding_write(const Finding *finding, JsonOut *out);

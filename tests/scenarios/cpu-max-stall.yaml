@@ -1,0 +1,19 @@
+description: Tasks keep moving while a tight cpu.max comes and goes, whether or not it is enforced.
+requires: [CONFIG_CFS_BANDWIDTH]
+cgroups:
+  limited:
+    set: {cpu.max: 20000 100000}
+    work:
+      - {kind: spin, count: 2}
+      - {kind: pipe-pingpong}
+  free:
+    work: [{kind: bursty}]
+steps:
+  - at: 500ms
+    every: 800ms
+    steps:
+      - {set: {limited: {cpu.max: max}}}
+      - {at: 400ms, set: {limited: {cpu.max: 20000 100000}}}
+expect:
+  - {check: no-starvation, max: 1500ms}
+  - {cgroup: "*", metric: cpu.usage, window: 1500ms, min: 2%}

@@ -1,0 +1,8 @@
+description: Three cgroups on one CPU divide it by cpu.weight.
+cgroups:
+  light:  {set: {cpu.weight: 100, cpuset.cpus: last}, work: [{kind: spin}]}
+  middle: {set: {cpu.weight: 200, cpuset.cpus: last}, work: [{kind: spin}]}
+  heavy:  {set: {cpu.weight: 400, cpuset.cpus: last}, work: [{kind: spin}]}
+expect:
+  - {check: fairness}
+  - {cgroup: heavy, metric: cpu.usage, ratio_to: light, min: 2.8, max: 5.5}

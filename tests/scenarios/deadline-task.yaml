@@ -1,0 +1,11 @@
+description: A deadline task gets its budget and no more, and the rest goes to normal tasks.
+machine: 1
+cgroups:
+  deadline:
+    work: [{kind: spin, policy: deadline, runtime: 30ms, period: 100ms}]
+  normal:
+    work: [{kind: spin, count: 2 per cpu}]
+expect:
+  - {check: no-starvation}
+  - {cgroup: deadline, metric: cpu.usage, min: 20%, max: 42%}
+  - {cgroup: normal, metric: cpu.usage, min: 45%}

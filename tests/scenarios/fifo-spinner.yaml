@@ -1,0 +1,17 @@
+description: >-
+  A FIFO spinner holds a CPU for two seconds. The scheduler is not to blame for that CPU, but must
+  serve the other tasks elsewhere, and stay attached.
+requires: [{cpus: 2}]
+duration: 3500ms
+cgroups:
+  realtime:
+    work: [{kind: spin, policy: fifo, affinity: last, for: 2s}]
+  normal:
+    work: [{kind: spin, count: per-cpu}]
+steps:
+  - {at: 2s, phase: after}
+expect:
+  - {check: no-starvation, max: 2500ms}
+  - {cgroup: realtime, metric: cpu.usage, phase: start, min: 70%}
+  - {cgroup: normal, metric: cpu.usage, phase: start, min: 70%}
+  - {cgroup: normal, metric: cpu.usage, phase: after, min: 120%}

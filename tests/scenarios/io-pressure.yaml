@@ -1,0 +1,9 @@
+description: Synchronous I/O stalls its own cgroup, and not its neighbour.
+duration: 2s
+cgroups:
+  writer:    {work: [{kind: io, count: 2}]}
+  neighbour: {work: [{kind: bursty}]}
+expect:
+  - {cgroup: writer, metric: io.some, min: 5%}
+  - {cgroup: neighbour, metric: io.some, max: 1%}
+  - {cgroup: writer, metric: work.iterations, min: 5}

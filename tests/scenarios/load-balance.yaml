@@ -1,0 +1,12 @@
+description: Tasks that were crowded onto one CPU spread out once they are allowed to.
+requires: [{cpus: 2}]
+machine: llc-4
+cgroups:
+  crowd:
+    work: [{kind: spin, count: 2 per cpu, affinity: 0}]
+steps:
+  - {at: 500ms, affinity: {crowd: all}}
+  - {at: 1500ms, phase: spread}
+expect:
+  - {check: no-idle-cpu, phase: spread, max: 35%}
+  - {cgroup: crowd, metric: cpu.usage, phase: spread, min: 150%}

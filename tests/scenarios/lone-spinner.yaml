@@ -1,0 +1,10 @@
+description: A spinner with a CPU to itself is hardly ever kept waiting.
+requires: [{cpus: 2}]
+duration: 2s
+cgroups:
+  alone:
+    set: {cpuset.cpus: last}
+    work: [{kind: spin}]
+expect:
+  - {cgroup: alone, metric: cpu.some, max: 15%}
+  - {cgroup: alone, metric: cpu.usage, min: 80%}

@@ -1,0 +1,11 @@
+description: Fifty cgroups in a tree, each with a light task, are all served.
+cgroups:
+  team:
+    count: 5
+    cgroups:
+      job:
+        count: 10
+        work: [{kind: bursty, busy: 500us, sleep: 200ms}]
+expect:
+  - {check: no-starvation, max: 2s}
+  - {cgroup: "team-*/job-*", metric: work.iterations, min: 2}

@@ -1,0 +1,14 @@
+description: Weights hold at each level of the tree, however many tasks lie below.
+cgroups:
+  .: {set: {cpuset.cpus: last}}
+  front:
+    set: {cpu.weight: 200}
+    cgroups:
+      api:   {set: {cpu.weight: 300}, work: [{kind: spin}]}
+      admin: {set: {cpu.weight: 100}, work: [{kind: spin}]}
+  back:
+    set: {cpu.weight: 100}
+    work: [{kind: spin, count: 4}]
+expect:
+  - {check: fairness, max: 30%}
+  - {cgroup: front, metric: cpu.usage, ratio_to: back, min: 1.5, max: 2.7}

@@ -1,0 +1,11 @@
+description: Five steps of nice are worth three times the CPU.
+cgroups:
+  shared:
+    # Without the cpu controller below it, the tasks of both children compete directly.
+    set: {cpuset.cpus: last, cgroup.subtree_control: -cpu}
+    cgroups:
+      eager:  {work: [{kind: spin}]}
+      polite: {work: [{kind: spin, nice: 5}]}
+expect:
+  - {check: no-starvation}
+  - {cgroup: shared/eager, metric: cpu.usage, ratio_to: shared/polite, min: 2.1, max: 4.4}

@@ -1,0 +1,12 @@
+description: A cgroup on each NUMA node keeps to it, and each is served alike.
+requires: [{nodes: 2}]
+machine: numa-4
+cgroups:
+  node:
+    count: per-node
+    set: {cpuset.cpus: node $i, cpuset.mems: $i}
+    work: [{kind: cache, size: 1M, count: per-cpu}]
+expect:
+  - {check: no-starvation, max: 2s}
+  - {check: cpuset-isolation, cgroup: "node-*"}
+  - {cgroup: "node-*", metric: cpu.usage, ratio_to: node-0, min: 0.55, max: 1.8}

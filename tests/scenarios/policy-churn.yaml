@@ -1,0 +1,7 @@
+description: Tasks that keep changing their nice value and scheduling class are never lost.
+cgroups:
+  nice:   {work: [{kind: nice-churn, count: 2}]}
+  policy: {work: [{kind: policy-churn, count: 2}]}
+expect:
+  - {check: no-starvation, max: 2s}
+  - {cgroup: "*", metric: work.iterations, min: 20}

@@ -1,0 +1,7 @@
+description: One task wakes many at once, and every one of them runs.
+cgroups:
+  herd:
+    work: [{kind: futex-fanout, waiters: 16}]
+expect:
+  - {check: no-starvation}
+  - {cgroup: herd, metric: work.iterations, window: 1500ms, min: 5}

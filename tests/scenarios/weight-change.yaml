@@ -1,0 +1,10 @@
+description: A change of cpu.weight takes effect on tasks that are already running.
+duration: 4s
+cgroups:
+  rising:  {set: {cpu.weight: 100, cpuset.cpus: last}, work: [{kind: spin}]}
+  falling: {set: {cpu.weight: 300, cpuset.cpus: last}, work: [{kind: spin}]}
+steps:
+  - {at: 50%, set: {rising: {cpu.weight: 300}, falling: {cpu.weight: 100}}, phase: swapped}
+expect:
+  - {cgroup: falling, metric: cpu.usage, ratio_to: rising, phase: start, min: 2, max: 4.5}
+  - {cgroup: rising, metric: cpu.usage, ratio_to: falling, phase: swapped, min: 2, max: 4.5}

@@ -1,5 +1,5 @@
 description: A busy CPU goes offline and comes back, and is put to work again.
-requires: [{cpus: 2}]
+requires: [cpu_hotplug, {cpus: 2}]
 duration: 4s
 cgroups:
   busy:

@@ -1,5 +1,5 @@
 description: Tasks keep moving while a tight cpu.max comes and goes, whether or not it is enforced.
-requires: [CONFIG_CFS_BANDWIDTH]
+requires: [cpu_max]
 cgroups:
   limited:
     set: {cpu.max: 20000 100000}

@@ -1,5 +1,5 @@
 description: Tasks under cpu.max are held to the quota, and run again when it is lifted.
-requires: [CONFIG_CFS_BANDWIDTH]
+requires: [cpu_max]
 duration: 4s
 cgroups:
   limited:

@@ -1,5 +1,5 @@
 description: With a hole in the mask of online CPUs, the CPUs beyond it must still be served.
-requires: [{cpus: 3}]
+requires: [cpu_hotplug, {cpus: 3}]
 machine: 3
 cgroups:
   beyond:

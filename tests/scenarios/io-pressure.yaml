@@ -1,4 +1,5 @@
 description: Synchronous I/O stalls its own cgroup, and not its neighbour.
+requires: [virtio_blk]
 duration: 2s
 cgroups:
   writer:    {work: [{kind: io, count: 2}]}

@@ -1,5 +1,5 @@
 description: A cgroup on a CPU under interrupt load loses more time than one on a quiet CPU.
-requires: [CONFIG_IRQ_TIME_ACCOUNTING, {cpus: 2}]
+requires: [irq_pressure, {cpus: 2}]
 cgroups:
   quiet: {set: {cpuset.cpus: 0}, work: [{kind: spin}]}
   loud:  {set: {cpuset.cpus: last}, work: [{kind: spin}, {kind: interrupts}]}

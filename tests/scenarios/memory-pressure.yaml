@@ -1,4 +1,5 @@
 description: A cgroup that thrashes against its memory limit stalls, and its neighbour does not.
+requires: [memory_cgroup, virtio_blk]
 cgroups:
   thrasher:
     set: {memory.max: 8M}

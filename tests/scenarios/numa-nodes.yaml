@@ -1,5 +1,5 @@
 description: A cgroup on each NUMA node keeps to it, and each is served alike.
-requires: [{nodes: 2}]
+requires: [numa, {nodes: 2}]
 machine: numa-4
 cgroups:
   node:

@@ -1,0 +1,32 @@
+/* The agent's `trace` tool: loads the BPF programs for a plan and attaches them. */
+#pragma once
+
+#include "guest/trace/results.h"
+
+#include <bpf/libbpf.h>
+#include <stdbool.h>
+
+typedef struct {
+    const TracePlan *plan;
+    const TraceProbe *probes;
+    const TraceFilter *filters;
+    const TraceNumber *numbers;
+    const TraceString *strings;
+    const TraceSite *sites;
+    struct bpf_object *object;
+} Loader;
+
+/* Prints "cannot @what: " and errno's text to standard error, and returns false. */
+bool loader_fail(const char *what);
+
+/* Loads what the plan needs from the object at @path, and fills its maps. */
+bool loader_load(Loader *loader, const char *path);
+
+/* Attaches every site for as long as this process lives. For each function that the kernel will
+ * not probe, it prints "refused SITE ERRNO" and carries on. */
+bool loader_attach(const Loader *loader);
+
+int loader_map_fd(const Loader *loader, const char *name);
+
+/* The program for @site, which is raw tracepoint number @raw_index if it is one. */
+struct bpf_program *loader_program(const Loader *loader, const TraceSite *site, unsigned raw_index);

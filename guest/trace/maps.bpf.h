@@ -1,0 +1,94 @@
+/* The maps of trace.bpf.c, and what all its parts share. The loader gives each map its size. */
+#pragma once
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "guest/trace/results.h"
+
+/* Room for a path, and for reading a whole text's worth on either side of it. */
+#define WORK_BYTES (TRACE_TEXT_BYTES + TRACE_PATH_BYTES + TRACE_TEXT_BYTES)
+
+/* The state of one run of a program. Functions take its index and are global, so that the
+ * verifier looks at each of them once, whatever its callers know. */
+typedef struct {
+    __u64 context, task;
+    __u64 node, vfsmount; /* where a walk has got to */
+    __u32 start;          /* of the path so far, in the work area */
+    __u32 found;          /* the walk ended well */
+    __u32 probe, fetched;
+    TraceRecord record;
+    TraceText tails[TRACE_SOURCES];
+    __u64 words[TRACE_TEXT_BYTES / 8];
+    char work[WORK_BYTES];
+} Scratch;
+
+/* Calls of one function that one task is inside. */
+typedef struct {
+    __u64 outer_sp, depth;
+} Nest;
+
+typedef struct {
+    __u64 cgroup_id, function;
+} RowKey;
+
+#define MAP(name, map_type, Key, Value)                                                            \
+    struct {                                                                                       \
+        __uint(type, map_type);                                                                    \
+        __uint(max_entries, 1);                                                                    \
+        __uint(key_size, sizeof(Key));                                                             \
+        __uint(value_size, sizeof(Value));                                                         \
+    } name SEC(".maps") // NOLINT(bugprone-macro-parentheses): it is a declarator
+
+MAP(scratch, BPF_MAP_TYPE_ARRAY, __u32, Scratch);
+MAP(probes, BPF_MAP_TYPE_ARRAY, __u32, TraceProbe);
+MAP(filters, BPF_MAP_TYPE_ARRAY, __u32, TraceFilter);
+MAP(numbers, BPF_MAP_TYPE_HASH, TraceNumber, __u8);
+MAP(string_sets, BPF_MAP_TYPE_ARRAY_OF_MAPS, __u32, __u32);
+MAP(open_calls, BPF_MAP_TYPE_HASH, TraceCall, TraceRecord);
+MAP(nests, BPF_MAP_TYPE_HASH, TraceCall, Nest);
+MAP(row_index, BPF_MAP_TYPE_HASH, RowKey, __u32);
+MAP(coldread_state, BPF_MAP_TYPE_ARRAY, __u32, TraceState);
+MAP(coldread_rows, BPF_MAP_TYPE_ARRAY, __u32, TraceRow);
+MAP(coldread_events, BPF_MAP_TYPE_ARRAY, __u32, TraceSlot);
+MAP(coldread_flight, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, FlightRing);
+
+const volatile TraceConfig config = {0};
+
+static __always_inline void *element(void *map, __u32 index)
+{
+    return bpf_map_lookup_elem(map, &index);
+}
+
+/* These give 0 for what cannot be read. */
+static __always_inline __u64 read_u64(__u64 address)
+{
+    __u64 value;
+    bpf_probe_read_kernel(&value, sizeof value, (void *)address);
+    return value;
+}
+
+static __always_inline __u32 read_u32(__u64 address)
+{
+    __u32 value;
+    bpf_probe_read_kernel(&value, sizeof value, (void *)address);
+    return value;
+}
+
+/* @value if it is below @limit, and otherwise 0, in a form that the verifier can follow. */
+static __always_inline __u64 below(__u64 value, const __u64 limit)
+{
+    asm volatile("if %0 < %1 goto +1; %0 = 0" : "+r"(value) : "i"(limit));
+    return value;
+}
+
+static __always_inline TraceProbe *probe_of(const Scratch *s)
+{
+    return s ? element(&probes, s->probe) : NULL;
+}
+
+static __always_inline void read_comm(char comm[16], __u64 task)
+{
+    bpf_probe_read_kernel(comm, 16, (void *)(task + config.at.task_comm));
+}

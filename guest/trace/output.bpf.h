@@ -1,0 +1,109 @@
+/* Describes a call that matched, counts it and posts it. */
+#pragma once
+
+#include "guest/trace/fetch.bpf.h"
+
+#define COUNT_LOSS(member)                                                                         \
+    do {                                                                                           \
+        TraceState *state_ = element(&coldread_state, 0);                                          \
+        if (state_)                                                                                \
+            __sync_fetch_and_add(&state_->member, 1);                                              \
+    } while (0)
+
+static long fetch_reported(__u32 source, const __u32 *slot)
+{
+    const TraceProbe *probe = probe_of(element(&scratch, *slot));
+    if (probe && (probe->reported >> (source & 15) & 1))
+        fetch(*slot, source);
+    return 0;
+}
+
+/* Adds to the record what only an event needs. */
+__noinline int capture(__u32 slot)
+{
+    Scratch *s = element(&scratch, slot);
+    const TraceProbe *probe = probe_of(s);
+    if (!config.uses_events || !probe || !(s->record.selectors & probe->posting))
+        return 0;
+    bpf_loop(TRACE_SOURCES, fetch_reported, &slot, 0);
+    if (probe->role == TRACE_ROLE_EXIT)
+        return 0;
+    s->record.cpu = bpf_get_smp_processor_id();
+    s->record.pid = read_u32(s->task + config.at.task_tgid);
+    s->record.tid = read_u32(s->task + config.at.task_pid);
+    read_comm(s->record.comm, s->task);
+    return 0;
+}
+
+static __always_inline __u64 cgroup_id_of(__u64 task)
+{
+    __u64 cgroup = read_u64(read_u64(task + config.at.task_cgroups) + config.at.set_cgroup);
+    return read_u64(read_u64(cgroup + config.at.cgroup_node) + config.at.node_id);
+}
+
+/* Returns the index of the row. Rows are dense, so that the host reads only those in use. */
+__noinline int find_row(__u64 cgroup_id, __u32 function)
+{
+    RowKey key = {cgroup_id, function};
+    const __u32 *known = bpf_map_lookup_elem(&row_index, &key);
+    if (known)
+        return *known;
+    TraceState *state = element(&coldread_state, 0);
+    if (!state)
+        return function;
+    __u64 next = config.functions + __sync_fetch_and_add(&state->rows, 1);
+    __u32 index = next;
+    TraceRow *row = element(&coldread_rows, index);
+    if (!row || next >= config.rows) {
+        __sync_fetch_and_add(&state->rows_full, 1);
+        return function;
+    }
+    row->cgroup_id = cgroup_id;
+    row->function = function;
+    bpf_map_update_elem(&row_index, &key, &index, BPF_NOEXIST);
+    return index;
+}
+
+__noinline int bucket_of(__u64 duration_ns)
+{
+    return config.uses_pairs ? histogram_bucket(duration_ns) : 0;
+}
+
+__noinline int tally(__u32 slot)
+{
+    Scratch *s = element(&scratch, slot);
+    const TraceProbe *probe = probe_of(s);
+    if (!probe)
+        return 0;
+    TraceRow *row = element(&coldread_rows, find_row(s->record.cgroup_id, probe->function));
+    if (!row)
+        return 0;
+    if (probe->counts)
+        __sync_fetch_and_add(&row->calls, 1);
+    if (config.uses_pairs && probe->role == TRACE_ROLE_EXIT) {
+        __u64 bucket = below(bucket_of(s->record.duration_ns), HISTOGRAM_BUCKETS);
+        __sync_fetch_and_add(&row->buckets[bucket], 1);
+    }
+    return 0;
+}
+
+/* The first selector that matched decides whether there is an event. */
+__noinline int post(__u32 slot)
+{
+    Scratch *s = element(&scratch, slot);
+    const TraceProbe *probe = probe_of(s);
+    TraceState *state = element(&coldread_state, 0);
+    if (!config.uses_events || !probe || !state)
+        return 0;
+    __u32 first = s->record.selectors & -s->record.selectors;
+    if (!(first & probe->posting) || s->record.duration_ns < probe->slower_than_ns)
+        return 0;
+    __u64 number = __sync_fetch_and_add(&state->events, 1);
+    volatile TraceSlot *out = element(&coldread_events, number % config.event_slots);
+    if (!out)
+        return 0;
+    out->number = 0;
+    bpf_probe_read_kernel((void *)&out->record, config.record_bytes, &s->record);
+    out->number = number + 1;
+    return 0;
+}

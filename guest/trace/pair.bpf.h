@@ -1,0 +1,94 @@
+/* Keeps a call's record from its entry to its exit. The key is the task and the call's frame, so
+ * it holds across preemption and migration; recursion and interrupts only add frames. */
+#pragma once
+
+#include "guest/trace/output.bpf.h"
+
+static __always_inline TraceCall call_of(const Scratch *s, const TraceProbe *probe)
+{
+    __s32 tid = read_u32(s->task + config.at.task_pid);
+    return (TraceCall){.tid = tid ? tid : ~bpf_get_smp_processor_id(), .probe = probe->entry};
+}
+
+static __always_inline __u64 stack_pointer(const Scratch *s)
+{
+    return read_u64(s->context + config.at.regs_sp);
+}
+
+/* Depth is counted only inside a call that matched. Returns whether this call has a frame. */
+static __always_inline int descend(const Scratch *s, TraceCall *call, int matched)
+{
+    Nest *nest = bpf_map_lookup_elem(&nests, call);
+    /* At the outermost call's own place on the stack, that call is over and its exit was missed. */
+    if (nest && nest->outer_sp != stack_pointer(s)) {
+        call->frame = nest->depth++;
+        return 1;
+    }
+    if (!nest && !matched)
+        return 0;
+    Nest outermost = {stack_pointer(s), 1};
+    if (!bpf_map_update_elem(&nests, call, &outermost, BPF_ANY))
+        return 1;
+    COUNT_LOSS(calls_full);
+    return 0;
+}
+
+static __always_inline int ascend(TraceCall *call)
+{
+    Nest *nest = bpf_map_lookup_elem(&nests, call);
+    if (!nest)
+        return 0;
+    __u64 frame = --nest->depth;
+    if (!frame)
+        bpf_map_delete_elem(&nests, call);
+    call->frame = frame;
+    return 1;
+}
+
+/* Every entry comes here, so that one that did not match cannot inherit an older record. */
+__noinline int save_entry(__u32 slot, int matched)
+{
+    Scratch *s = element(&scratch, slot);
+    const TraceProbe *probe = probe_of(s);
+    if (!config.uses_pairs || !probe)
+        return 0;
+    TraceCall call = call_of(s, probe);
+    if (probe->pairing == TRACE_PAIR_BY_STACK)
+        call.frame = stack_pointer(s);
+    if (config.uses_depth && probe->pairing == TRACE_PAIR_BY_DEPTH && !descend(s, &call, matched))
+        return 0;
+    if (bpf_map_lookup_elem(&open_calls, &call)) {
+        bpf_map_delete_elem(&open_calls, &call);
+        if (probe->pairing != TRACE_PAIR_BY_TASK)
+            COUNT_LOSS(no_return);
+    }
+    if (!matched)
+        return 0;
+    s->record.time_ns = bpf_ktime_get_ns();
+    if (bpf_map_update_elem(&open_calls, &call, &s->record, BPF_ANY))
+        COUNT_LOSS(calls_full);
+    return 0;
+}
+
+/* Brings back the entry's record, with the duration. Returns whether there was one. */
+__noinline int restore_entry(__u32 slot)
+{
+    Scratch *s = element(&scratch, slot);
+    const TraceProbe *probe = probe_of(s);
+    if (!config.uses_pairs || !probe)
+        return 0;
+    TraceCall call = call_of(s, probe);
+    /* The return address has been popped. */
+    if (probe->pairing == TRACE_PAIR_BY_STACK)
+        call.frame = stack_pointer(s) - sizeof(__u64);
+    if (config.uses_depth && probe->pairing == TRACE_PAIR_BY_DEPTH && !ascend(&call))
+        return 0;
+    const TraceRecord *saved = bpf_map_lookup_elem(&open_calls, &call);
+    if (!saved)
+        return 0;
+    __u64 now_ns = bpf_ktime_get_ns();
+    bpf_probe_read_kernel(&s->record, config.record_bytes, saved);
+    bpf_map_delete_elem(&open_calls, &call);
+    s->record.duration_ns = now_ns > s->record.time_ns ? now_ns - s->record.time_ns : 0;
+    return 1;
+}

@@ -1,0 +1,110 @@
+/* `trace OBJECT PLAN` attaches a plan, prints "ready LOAD_US ATTACH_US", and then keeps it
+ * attached. The host reads the results from memory. */
+#include "guest/agent/tools.h"
+#include "guest/trace/loader.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+static bool read_plan(Loader *loader, const char *path)
+{
+    struct stat file;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &file) < 0)
+        return loader_fail("open the plan");
+    const char *bytes = mmap(NULL, file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    close(fd);
+    const TracePlan *plan = (const TracePlan *)bytes;
+    errno = EPROTO;
+    if (bytes == MAP_FAILED || (size_t)file.st_size < sizeof *plan ||
+        plan->version != TRACE_PLAN_VERSION)
+        return loader_fail("read a plan of another version");
+
+    const void *tables[TRACE_TABLES];
+    size_t offset = sizeof *plan;
+    for (TraceTable table = 0; table < TRACE_TABLES; table++) {
+        tables[table] = bytes + offset;
+        offset += trace_table_bytes(plan, table);
+    }
+    *loader = (Loader){.plan = plan,
+                       .probes = tables[TRACE_TABLE_PROBES],
+                       .filters = tables[TRACE_TABLE_FILTERS],
+                       .numbers = tables[TRACE_TABLE_NUMBERS],
+                       .strings = tables[TRACE_TABLE_STRINGS],
+                       .sites = tables[TRACE_TABLE_SITES]};
+    return offset == (size_t)file.st_size || loader_fail("read a plan of the wrong size");
+}
+
+/* Each set that joins the map of maps, and each attachment, waits for an RCU grace period.
+ * Returns the setting as it was. */
+static char expedite_rcu(char setting)
+{
+    char before = '0';
+    int fd = open("/sys/kernel/rcu_expedited", O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return before;
+    if (read(fd, &before, 1) != 1 || pwrite(fd, &setting, 1, 0) != 1)
+        before = '0';
+    close(fd);
+    return before;
+}
+
+static long long now_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
+}
+
+/* A task that exits inside a traced function leaves its entry behind. */
+static void sweep(int map, unsigned limit)
+{
+    TraceCall call, next;
+    bool more = bpf_map_get_next_key(map, NULL, &next) == 0;
+    for (unsigned i = 0; more && i < limit; i++) {
+        call = next;
+        more = bpf_map_get_next_key(map, &call, &next) == 0;
+        if (call.tid > 0 && kill(call.tid, 0) < 0 && errno == ESRCH)
+            bpf_map_delete_elem(map, &call);
+    }
+}
+
+int trace_tool(int argc, char **argv)
+{
+    Loader loader;
+    if (argc != 3 || !read_plan(&loader, argv[2]))
+        return 2;
+    /* A single kprobe takes two descriptors, and a set of strings one. */
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){1 << 16, 1 << 16});
+
+    char expedited = expedite_rcu('1');
+    long long started_us = now_us();
+    bool ready = loader_load(&loader, argv[1]);
+    long long loaded_us = now_us();
+    ready = ready && loader_attach(&loader);
+    long long attached_us = now_us();
+    expedite_rcu(expedited);
+    if (!ready)
+        return 1;
+    /* Each switch is a sample of the offset between the clocks. */
+    for (int i = 0; i < 8; i++)
+        usleep(200);
+    printf("ready %lld %lld\n", loaded_us - started_us, attached_us - loaded_us);
+    fflush(stdout);
+
+    while (loader.plan->config.uses_pairs) {
+        sleep(1);
+        sweep(loader_map_fd(&loader, "open_calls"), loader.plan->open_calls);
+        sweep(loader_map_fd(&loader, "nests"), loader.plan->open_calls);
+    }
+    for (;;)
+        pause();
+}

@@ -1,0 +1,200 @@
+/* Attaches a trace policy before the work starts, and takes its results at each freeze. */
+#include "runner/scenario/expectation.h"
+#include "runner/trace/results/events.h"
+#include "runner/trace/trace.h"
+#include "runner/util/files.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+/* The estimate of the clocks' offset jitters. Following only real drift keeps events in order. */
+#define CLOCK_TOLERANCE_NS 200000
+
+static void trace_free(void *state)
+{
+    Trace *trace = state;
+    g_clear_pointer(&trace->events_out, json_out_free);
+    g_clear_pointer(&trace->events_file, fclose);
+    g_clear_pointer(&trace->tally, tally_free);
+    g_clear_pointer(&trace->collector, collector_free);
+    g_clear_pointer(&trace->plan, plan_free);
+    g_clear_error(&trace->read_error);
+    trace_loader_clear(&trace->loader);
+    policy_free(trace->policy);
+    g_free(trace);
+}
+
+static Policy *load_policy(const Run *run, GError **error)
+{
+    const YamlNode *node = run->scenario->trace;
+    if (run->options->trace)
+        return policy_load(run->options->trace, NULL, error);
+    if (node->kind != YAML_SCALAR)
+        return policy_parse(node, run->scenario->name, error);
+    Policy *policy = policy_load(node->text, run->scenario->folder, error);
+    if (!policy)
+        yaml_locate(node, error);
+    return policy;
+}
+
+/* Which functions a glob stands for is known only after boot, so the expectations are believed. */
+static void declare_expected(Run *run, const PolicyHook *hook)
+{
+    for (guint i = 0; i < run->scenario->expect->len; i++) {
+        const Expectation *expectation = &g_array_index(run->scenario->expect, Expectation, i);
+        if (expectation->kind != EXPECT_METRIC ||
+            !g_pattern_match_simple("trace.*.*", expectation->name))
+            continue;
+        const char *start = expectation->name + strlen("trace.");
+        g_autofree char *function = g_strndup(start, strrchr(start, '.') - start);
+        if (fnmatch(hook->place.name, function, 0) == 0)
+            tally_declare(run->ledger, function, hook_is_paired(hook));
+    }
+}
+
+static gboolean trace_open(Run *run, void **state, GError **error)
+{
+    if (!run->options->trace && !run->scenario->trace)
+        return TRUE;
+    Policy *policy = load_policy(run, error);
+    if (!policy)
+        return FALSE;
+    Trace *trace = *state = g_new0(Trace, 1);
+    trace->policy = policy;
+    for (guint i = 0; i < policy->hooks->len; i++) {
+        const PolicyHook *hook = policy->hooks->pdata[i];
+        if (hook->name || !hook_is_glob(hook))
+            tally_declare(run->ledger, hook->name ? hook->name : hook->place.name,
+                          hook_is_paired(hook));
+        else
+            declare_expected(run, hook);
+    }
+    trace->lost_metric = ledger_declare(run->ledger, "trace.lost", METRIC_COUNT, "", BETTER_LOWER);
+    return TRUE;
+}
+
+/* The kernel may refuse some of a glob's functions, but not one that the policy names. */
+static gboolean check_refusals(const Plan *plan, GError **error)
+{
+    const PlanFunction *refused = NULL;
+    gboolean any_attached = FALSE;
+    for (guint i = 0; i < plan->functions->len; i++) {
+        const PlanFunction *function = &g_array_index(plan->functions, PlanFunction, i);
+        any_attached |= !function->absent;
+        if (function->was_refused && function->absent && !(refused && refused->is_named))
+            refused = function;
+    }
+    if (refused && (refused->is_named || !any_attached))
+        return runner_fail(error, RUNNER_ERROR_USAGE, "%s", refused->absent);
+    return TRUE;
+}
+
+static gboolean open_results(Run *run, Trace *trace, GError **error)
+{
+    if (!session_freeze(run->session, error))
+        return FALSE;
+    trace->collector = collector_new(run->session->target, &trace->plan->header.config, error);
+    if (!session_resume(run->session, trace->collector ? error : NULL) || !trace->collector)
+        return FALSE;
+    g_autofree char *path = g_build_filename(run->folder, "events.jsonl", NULL);
+    trace->events_file = fopen(path, "we");
+    if (!trace->events_file)
+        return files_fail(error, "write", path);
+    trace->events_out = json_out_new(trace->events_file, 0);
+    trace->tally = tally_new(trace->plan, run->ledger);
+    return TRUE;
+}
+
+static gboolean trace_prepare(Run *run, void *state, GError **error)
+{
+    Trace *trace = state;
+    PlanGuest guest = {run->session->target, run->session->agent, run->scenario->root,
+                       run->scenario->cgroups->len};
+    ui_progress(run->ui, "attaching the trace");
+    trace->plan = plan_compile(trace->policy, &guest, error);
+    if (!trace->plan)
+        return FALSE;
+    if (plan_has_kprobes(trace->plan) && !trace->plan->header.multi &&
+        !trace->policy->single_kprobes)
+        ui_note(run->ui, "the kernel has no kprobe.multi (CONFIG_FPROBE), so the trace attaches "
+                         "single kprobes, which takes longer");
+    return trace_attach(run, trace->plan, &trace->loader, error) &&
+           check_refusals(trace->plan, error) && open_results(run, trace, error);
+}
+
+static void trace_read(G_GNUC_UNUSED Run *run, void *state)
+{
+    Trace *trace = state;
+    g_clear_error(&trace->read_error);
+    if (trace->tally && !collector_read(trace->collector, &trace->read_error))
+        g_prefix_error(&trace->read_error, "cannot read the trace: ");
+}
+
+static void write_events(Run *run, Trace *trace)
+{
+    const GByteArray *events = trace->collector->events;
+    gint64 offset_ns = trace->collector->state.clock_offset_ns;
+    guint64 drift_ns = (guint64)offset_ns - trace->clock_offset_ns + CLOCK_TOLERANCE_NS;
+    if (!trace->events || drift_ns > 2 * CLOCK_TOLERANCE_NS)
+        trace->clock_offset_ns = offset_ns;
+    gint64 zero_ns = (gint64)(run->baseline_ns - trace->clock_offset_ns);
+    for (guint at = 0; at < events->len; at += trace_slot_bytes(&trace->plan->header.config)) {
+        if (trace->events == trace->policy->max_events)
+            trace->losses[LOSS_MAX_EVENTS]++;
+        else if (event_write(trace->events_out, trace->plan, trace->tally, events->data + at,
+                             zero_ns))
+            trace->events++;
+        else
+            trace->losses[LOSS_DAMAGED]++;
+    }
+    g_autoptr(GError) error = NULL;
+    if (fflush(trace->events_file) != 0 && !files_fail(&error, "write", "events.jsonl"))
+        run_abort(run, error);
+}
+
+static void count_losses(Trace *trace)
+{
+    const Collector *collector = trace->collector;
+    trace->losses[LOSS_BUFFER_FULL] = collector->overrun;
+    trace->losses[LOSS_NESTED] = collector->nested;
+    trace->losses[LOSS_NO_RETURN] = collector->state.no_return;
+    trace->losses[LOSS_CALLS_FULL] = collector->state.calls_full;
+    trace->losses[LOSS_ROWS_FULL] = collector->state.rows_full;
+    if (!trace->has_baseline)
+        memcpy(trace->losses_before, trace->losses, sizeof trace->losses);
+    trace->has_baseline = TRUE;
+}
+
+static void trace_fold(Run *run, void *state)
+{
+    Trace *trace = state;
+    if (!trace->tally)
+        return;
+    /* Without the loader its maps are freed, and their memory soon holds something else. */
+    if (trace->loader.ended && !trace->read_error)
+        g_set_error(&trace->read_error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
+                    "the trace's loader ended with status %d, which detached the trace",
+                    trace->loader.status);
+    if (trace->read_error) {
+        tally_put_absent(trace->tally, trace->read_error->message);
+        ledger_put_absent(run->ledger->machine, trace->lost_metric, trace->read_error->message);
+        if (!run->cut_short)
+            run_abort(run, trace->read_error);
+        return;
+    }
+    tally_fold(trace->tally, trace->collector->rows);
+    write_events(run, trace);
+    count_losses(trace);
+    ledger_put(run->ledger, run->ledger->machine, trace->lost_metric, (double)trace_lost(trace));
+}
+
+const RunPart trace_part = {
+    .open = trace_open,
+    .prepare = trace_prepare,
+    .read = trace_read,
+    .fold = trace_fold,
+    .judge = trace_warn,
+    .write_result = trace_write_result,
+    .print = trace_print,
+    .close = trace_free,
+};

@@ -1,0 +1,186 @@
+#include "runner/trace/plan/functions.h"
+
+#include "runner/trace/plan/abi.h"
+#include "runner/util/text.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_FTRACE_PAGES 4096
+#define MAX_FTRACE_RECORDS (1 << 20)
+#define MAX_SUGGESTIONS 3
+
+struct FunctionIndex {
+    Target *target;
+    GArray *calls; /* guint64, sorted: the addresses of ftrace's calls */
+    VirtAddr text_end;
+};
+
+typedef struct {
+    Field next, records, count, record, ip;
+} FtraceLayout;
+
+static const FieldSpec ftrace_fields[] = {
+    REQUIRED(FtraceLayout, next, "ftrace_page", "next"),
+    REQUIRED(FtraceLayout, records, "ftrace_page", "records"),
+    REQUIRED(FtraceLayout, count, "ftrace_page", "index"),
+    REQUIRED(FtraceLayout, record, "dyn_ftrace", ""),
+    REQUIRED(FtraceLayout, ip, "dyn_ftrace", "ip"),
+};
+
+static int compare_addresses(const void *a, const void *b)
+{
+    guint64 first = *(const guint64 *)a, second = *(const guint64 *)b;
+    return (first > second) - (first < second);
+}
+
+/* The guest takes seconds to print the same list under emulation. */
+static void read_ftrace_calls(Reader *reader, const FtraceLayout *layout, GArray *calls)
+{
+    VirtAddr page = virt(reader_u64(reader, reader_symbol(reader, "ftrace_pages_start")));
+    for (guint pages = 0; page.value; pages++) {
+        guint64 count = reader_uint(reader, page, layout->count);
+        if (pages == MAX_FTRACE_PAGES || count > MAX_FTRACE_RECORDS - calls->len) {
+            reader_fail(reader, HOST_ERROR_CORRUPT, "ftrace's list of functions has no end");
+            return;
+        }
+        g_autofree guint8 *records = g_malloc(count * layout->record.size + 1);
+        reader_bytes(reader, reader_pointer(reader, page, layout->records), records,
+                     count * layout->record.size);
+        for (guint i = 0; i < count; i++) {
+            guint64 ip = field_get(records + i * layout->record.size, layout->ip);
+            g_array_append_val(calls, ip);
+        }
+        page = reader_pointer(reader, page, layout->next);
+    }
+    g_array_sort(calls, compare_addresses);
+}
+
+FunctionIndex *function_index_new(Target *target, GError **error)
+{
+    g_autoptr(FunctionIndex) index = g_new0(FunctionIndex, 1);
+    g_auto(Reader) reader = {target};
+    FtraceLayout layout;
+    index->target = target;
+    index->calls = g_array_new(FALSE, FALSE, sizeof(guint64));
+    index->text_end = reader_symbol(&reader, "_etext");
+    if (LAYOUT_RESOLVE(target->types, ftrace_fields, &layout, NULL))
+        read_ftrace_calls(&reader, &layout, index->calls);
+    return reader_check(&reader, error) ? g_steal_pointer(&index) : NULL;
+}
+
+void function_index_free(FunctionIndex *index)
+{
+    g_array_unref(index->calls);
+    g_free(index);
+}
+
+gboolean function_index_has_ftrace(const FunctionIndex *index)
+{
+    return index->calls->len > 0;
+}
+
+static gboolean is_function(const Symbol *symbol)
+{
+    return strchr("TtWw", symbol->type) && !g_str_has_prefix(symbol->name, "__pfx_") &&
+           !g_str_has_prefix(symbol->name, "__cfi_");
+}
+
+static gboolean can_probe(const FunctionIndex *index, VirtAddr addr)
+{
+    if (!function_index_has_ftrace(index))
+        return addr.value < index->text_end.value;
+    for (guint64 call = addr.value; call <= addr.value + ABI_MAX_FTRACE_OFFSET; call++)
+        if (bsearch(&call, index->calls->data, index->calls->len, sizeof call, compare_addresses))
+            return TRUE;
+    return FALSE;
+}
+
+/* The compiler gives a suffix to a copy of a function whose arguments it has changed, and to a
+ * piece of one. Only the first is called whenever the function is. Returns the name's length
+ * without the suffix, or 0 for a piece. */
+static size_t stem_length(const char *symbol)
+{
+    return strstr(symbol, ".part") || strstr(symbol, ".cold") ? 0 : strcspn(symbol, ".");
+}
+
+/* What @hook would call @symbol, or NULL if it cannot mean it. */
+static const char *spelling(const PolicyHook *hook, const char *symbol)
+{
+    gboolean is_syscall = g_str_has_prefix(symbol, ABI_SYSCALL_PREFIX "sys_");
+    if (hook->syscall && !is_syscall)
+        return NULL;
+    gboolean unprefixed = !g_str_has_prefix(hook->place.name, ABI_SYSCALL_PREFIX) &&
+                          (hook->syscall || g_str_has_prefix(hook->place.name, "sys_"));
+    return is_syscall && unprefixed ? symbol + strlen(ABI_SYSCALL_PREFIX) : symbol;
+}
+
+static gboolean matches(const PolicyHook *hook, const char *name)
+{
+    const char *pattern = hook->place.name;
+    if (*pattern != *name && !strchr("*?[", *pattern))
+        return FALSE;
+    g_autofree char *stem =
+        strchr(pattern, '.') ? g_strdup(name) : g_strndup(name, stem_length(name));
+    return *stem && fnmatch(pattern, stem, 0) == 0;
+}
+
+char *suggest_names(const char *name, const GPtrArray *names)
+{
+    const char *best[MAX_SUGGESTIONS + 1] = {NULL};
+    guint count = 0, limit = MAX(2, strlen(name) / 4);
+    g_autofree guint *distances = g_new(guint, names->len + 1);
+    for (guint i = 0; i < names->len; i++) {
+        gboolean may_be_near = labs((long)strlen(names->pdata[i]) - (long)strlen(name)) <= limit;
+        distances[i] = may_be_near ? text_distance(name, names->pdata[i]) : G_MAXUINT;
+    }
+    for (guint distance = 0; distance <= limit; distance++)
+        for (guint i = 0; i < names->len && count < MAX_SUGGESTIONS; i++)
+            if (distances[i] == distance && !g_strv_contains(best, names->pdata[i]))
+                best[count++] = names->pdata[i];
+    g_autofree char *list = g_strjoinv("\" or \"", (char **)best);
+    return count ? g_strdup_printf("; did you mean \"%s\"?", list) : g_strdup("");
+}
+
+static void explain_absence(const FunctionIndex *index, const PolicyHook *hook, GError **error)
+{
+    const Symbols *symbols = index->target->symbols;
+    const char *what = hook->syscall ? "system call" : "function", *call = hook->place.name;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < symbols_count(symbols); i++) {
+        Symbol symbol = symbols_nth(symbols, i);
+        const char *name = is_function(&symbol) ? spelling(hook, symbol.name) : NULL;
+        if (name && !hook_is_glob(hook) && matches(hook, name)) {
+            g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING,
+                        "the kernel does not let \"%s\" be probed", call);
+            return;
+        }
+        if (name && can_probe(index, symbol.addr))
+            g_ptr_array_add(names, (char *)name);
+    }
+    g_autofree char *hint = suggest_names(call, names);
+    g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING, "the kernel has no %s %s\"%s\"%s", what,
+                hook_is_glob(hook) ? "that can be probed and matches " : "", call,
+                *hint || hook->syscall || hook_is_glob(hook) ? hint : "; it may have been inlined");
+}
+
+GArray *function_index_find(const FunctionIndex *index, const PolicyHook *hook, GError **error)
+{
+    const Symbols *symbols = index->target->symbols;
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(Function));
+    for (guint i = 0; i < symbols_count(symbols); i++) {
+        Symbol symbol = symbols_nth(symbols, i);
+        const char *name = is_function(&symbol) ? spelling(hook, symbol.name) : NULL;
+        if (!name || !matches(hook, name) || !can_probe(index, symbol.addr))
+            continue;
+        gboolean is_syscall = g_str_has_prefix(symbol.name, ABI_SYSCALL_PREFIX "sys_") &&
+                              (hook->syscall || !hook->syscall_given);
+        Function function = {name, symbol.name, symbol.addr, is_syscall};
+        g_array_append_val(found, function);
+    }
+    if (found->len)
+        return g_steal_pointer(&found);
+    explain_absence(index, hook, error);
+    return NULL;
+}

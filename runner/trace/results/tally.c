@@ -1,0 +1,234 @@
+#include "runner/trace/results/tally.h"
+
+#include <string.h>
+
+/* A cgroup, or the machine, which is the parent of the workload's root. */
+typedef struct Account {
+    Subject *subject;
+    struct Account *parent;
+    GHashTable *totals; /* from a function's number to its Totals */
+} Account;
+
+typedef struct {
+    Metric *calls, *latency; /* NULL while undeclared */
+} FunctionMetrics;
+
+struct Tally {
+    const Plan *plan;
+    Ledger *ledger;
+    Account *machine;
+    GHashTable *cgroups; /* from an id to its Account, which outlives the cgroup */
+    FunctionMetrics *metrics;
+    GByteArray *previous; /* the rows at the freeze before; NULL until the baseline */
+};
+
+static void totals_free(Totals *totals)
+{
+    g_free(totals->latency);
+    g_free(totals);
+}
+
+static Account *account_new(Subject *subject, Account *parent)
+{
+    Account account = {subject, parent,
+                       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)totals_free)};
+    return g_memdup2(&account, sizeof account);
+}
+
+static void account_free(Account *account)
+{
+    g_hash_table_unref(account->totals);
+    g_free(account);
+}
+
+static const Totals *totals_of(const Account *account, guint function)
+{
+    static const Totals none;
+    const Totals *totals = g_hash_table_lookup(account->totals, GUINT_TO_POINTER(function));
+    return totals ? totals : &none;
+}
+
+static FunctionMetrics declare(Ledger *ledger, const char *function, gboolean is_timed)
+{
+    g_autofree char *calls = g_strdup_printf("trace.%s.calls", function);
+    g_autofree char *latency = g_strdup_printf("trace.%s.latency", function);
+    FunctionMetrics metrics = {ledger_declare(ledger, calls, METRIC_COUNT, "", BETTER_NEITHER)};
+    if (is_timed)
+        metrics.latency = ledger_declare(ledger, latency, METRIC_HISTOGRAM, "us", BETTER_LOWER);
+    return metrics;
+}
+
+void tally_declare(Ledger *ledger, const char *function, gboolean is_timed)
+{
+    declare(ledger, function, is_timed);
+}
+
+/* A glob's functions get their metrics when they are first called, or named by an expectation. */
+static void declare_known(Tally *tally, GHashTable *traced)
+{
+    for (guint i = 0; i < tally->plan->functions->len; i++) {
+        const PlanFunction *function = &g_array_index(tally->plan->functions, PlanFunction, i);
+        g_autofree char *calls = g_strdup_printf("trace.%s.calls", function->name);
+        if (!ledger_metric(tally->ledger, calls))
+            continue;
+        FunctionMetrics metrics = declare(tally->ledger, function->name, function->is_timed);
+        g_hash_table_add(traced, metrics.calls);
+        g_hash_table_add(traced, metrics.latency);
+        if (!function->absent) {
+            tally->metrics[i] = metrics;
+            continue;
+        }
+        metric_set_absent(metrics.calls, function->absent);
+        if (metrics.latency)
+            metric_set_absent(metrics.latency, function->absent);
+    }
+}
+
+Tally *tally_new(const Plan *plan, Ledger *ledger)
+{
+    Tally *tally = g_new0(Tally, 1);
+    tally->plan = plan;
+    tally->ledger = ledger;
+    tally->machine = account_new(ledger->machine, NULL);
+    tally->cgroups =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)account_free);
+    tally->metrics = g_new0(FunctionMetrics, plan->functions->len);
+
+    g_autoptr(GHashTable) traced = g_hash_table_new(NULL, NULL);
+    declare_known(tally, traced);
+    for (guint i = 0; i < ledger->metrics->len; i++) {
+        Metric *metric = ledger->metrics->pdata[i];
+        if (g_pattern_match_simple("trace.*.*", metric->name) &&
+            !g_hash_table_contains(traced, metric))
+            metric_set_absent(metric, "the kernel has no such function that can be probed");
+    }
+    return tally;
+}
+
+void tally_free(Tally *tally)
+{
+    account_free(tally->machine);
+    g_hash_table_unref(tally->cgroups);
+    g_free(tally->metrics);
+    g_clear_pointer(&tally->previous, g_byte_array_unref);
+    g_free(tally);
+}
+
+static Account *find_account(const Tally *tally, guint64 id)
+{
+    Account *account = g_hash_table_lookup(tally->cgroups, &id);
+    return account ? account : tally->machine;
+}
+
+static void open_accounts(Tally *tally)
+{
+    const GPtrArray *live = tally->ledger->live;
+    for (guint i = 0; i < live->len; i++) {
+        Subject *subject = live->pdata[i];
+        if (g_hash_table_contains(tally->cgroups, &subject->id))
+            continue;
+        g_autofree char *parent_path = g_path_get_dirname(subject->path);
+        const Subject *parent = ledger_find_path(tally->ledger, parent_path);
+        Account *above = parent ? find_account(tally, parent->id) : tally->machine;
+        g_hash_table_insert(tally->cgroups, &subject->id, account_new(subject, above));
+    }
+}
+
+static void credit(Account *account, const TraceRow *row, const TraceRow *before, gboolean is_timed)
+{
+    Totals *totals = g_hash_table_lookup(account->totals, GUINT_TO_POINTER(row->function));
+    if (!totals) {
+        totals = g_new0(Totals, 1);
+        g_hash_table_insert(account->totals, GUINT_TO_POINTER(row->function), totals);
+    }
+    totals->calls += row->calls > before->calls ? row->calls - before->calls : 0;
+    for (guint i = 0; is_timed && i < HISTOGRAM_BUCKETS; i++) {
+        guint32 growth = row->buckets[i] - before->buckets[i];
+        if (growth && !totals->latency)
+            totals->latency = g_new0(Histogram, 1);
+        if (growth)
+            totals->latency->counts[i] += growth;
+    }
+}
+
+static void fold_row(Tally *tally, const GByteArray *rows, guint index)
+{
+    const TraceConfig *config = &tally->plan->header.config;
+    guint size = trace_row_bytes(config), offset = index * size;
+    gboolean is_new = offset >= tally->previous->len;
+    if (!is_new && memcmp(rows->data + offset, tally->previous->data + offset, size) == 0)
+        return;
+    TraceRow row = {0}, before = {0};
+    memcpy(&row, rows->data + offset, size);
+    if (!is_new)
+        memcpy(&before, tally->previous->data + offset, size);
+    if (index < config->functions)
+        row.function = index;
+    if (row.function >= config->functions || (index >= config->functions && !row.cgroup_id))
+        return;
+
+    const PlanFunction *function =
+        &g_array_index(tally->plan->functions, PlanFunction, row.function);
+    if (!tally->metrics[row.function].calls && !function->absent)
+        tally->metrics[row.function] = declare(tally->ledger, function->name, function->is_timed);
+    for (Account *account = find_account(tally, row.cgroup_id); account; account = account->parent)
+        credit(account, &row, &before, function->is_timed);
+}
+
+static void put_figures(Tally *tally, const Account *account, guint function, const char *absent)
+{
+    static const Histogram empty;
+    const FunctionMetrics *metrics = &tally->metrics[function];
+    const Totals *totals = totals_of(account, function);
+    if (absent)
+        ledger_put_absent(account->subject, metrics->calls, absent);
+    else
+        ledger_put(tally->ledger, account->subject, metrics->calls, (double)totals->calls);
+    if (metrics->latency && absent)
+        ledger_put_absent(account->subject, metrics->latency, absent);
+    else if (metrics->latency)
+        ledger_put_histogram(tally->ledger, account->subject, metrics->latency,
+                             totals->latency ? totals->latency : &empty);
+}
+
+static void put_all(Tally *tally, const char *absent)
+{
+    const GPtrArray *live = tally->ledger->live;
+    for (guint function = 0; function < tally->plan->functions->len; function++) {
+        if (!tally->metrics[function].calls)
+            continue;
+        put_figures(tally, tally->machine, function, absent);
+        for (guint i = 0; i < live->len; i++)
+            put_figures(tally, find_account(tally, ((Subject *)live->pdata[i])->id), function,
+                        absent);
+    }
+}
+
+void tally_fold(Tally *tally, const GByteArray *rows)
+{
+    guint count = rows->len / trace_row_bytes(&tally->plan->header.config);
+    open_accounts(tally);
+    for (guint i = 0; tally->previous && i < count; i++)
+        fold_row(tally, rows, i);
+    if (!tally->previous)
+        tally->previous = g_byte_array_new();
+    g_byte_array_set_size(tally->previous, 0);
+    g_byte_array_append(tally->previous, rows->data, rows->len);
+    put_all(tally, NULL);
+}
+
+void tally_put_absent(Tally *tally, const char *reason)
+{
+    open_accounts(tally);
+    put_all(tally, reason);
+}
+
+const Totals *tally_totals(const Tally *tally, guint function)
+{
+    return totals_of(tally->machine, function);
+}
+
+const char *tally_cgroup_path(const Tally *tally, guint64 id)
+{
+    return find_account(tally, id)->subject->path;
+}

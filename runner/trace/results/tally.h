@@ -1,0 +1,32 @@
+/* Adds up a trace's rows by function and by cgroup, and keeps the ledger's trace.* metrics. */
+#pragma once
+
+#include "runner/ledger/ledger.h"
+#include "runner/trace/plan/plan.h"
+
+typedef struct {
+    guint64 calls;
+    Histogram *latency; /* NULL until a call has returned */
+} Totals;
+
+typedef struct Tally Tally;
+
+/* Declares the metrics of @function. */
+void tally_declare(Ledger *ledger, const char *function, gboolean is_timed);
+
+/* Borrows both arguments. Marks as absent the metrics of functions that are not traced. */
+Tally *tally_new(const Plan *plan, Ledger *ledger);
+void tally_free(Tally *tally);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
+
+/* Takes in a freeze's @rows, and puts the figures in the ledger. The first is the baseline. */
+void tally_fold(Tally *tally, const GByteArray *rows);
+
+/* Puts @reason in the ledger in place of this freeze's figures. */
+void tally_put_absent(Tally *tally, const char *reason);
+
+/* The whole machine's, since the baseline. */
+const Totals *tally_totals(const Tally *tally, guint function);
+
+/* The path of a cgroup that was seen at some freeze, or NULL. */
+const char *tally_cgroup_path(const Tally *tally, guint64 id);

@@ -1,5 +1,5 @@
 /* Parses a kprobe or a tracepoint, with its arguments. */
-#include "runner/trace/parse.h"
+#include "runner/trace/policy/parse.h"
 
 #include <string.h>
 

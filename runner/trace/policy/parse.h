@@ -1,7 +1,7 @@
 /* What the files of the policy parser share. */
 #pragma once
 
-#include "runner/trace/policy.h"
+#include "runner/trace/policy/policy.h"
 
 /* Like yaml_check_map(), but tells one of Tetragon's @unsupported keys from a slip. */
 gboolean parse_check_keys(const YamlNode *map, const char *const *known,

@@ -1,4 +1,4 @@
-#include "runner/trace/parse.h"
+#include "runner/trace/policy/parse.h"
 #include "runner/util/error.h"
 #include "runner/util/resources.h"
 #include "runner/util/text.h"

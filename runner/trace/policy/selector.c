@@ -1,5 +1,5 @@
 /* Parses selectors, and checks their filters against the types that they are applied to. */
-#include "runner/trace/parse.h"
+#include "runner/trace/policy/parse.h"
 
 #include <errno.h>
 #include <string.h>

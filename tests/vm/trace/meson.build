@@ -1,0 +1,1 @@
+executable('trace-caller', 'caller.c', link_args: '-static')

@@ -1,0 +1,193 @@
+/* Runs in the guest, and makes the system calls that the tests of tracing look for. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+static void check(int worked, const char *what)
+{
+    if (worked)
+        return;
+    perror(what);
+    exit(1);
+}
+
+static void wait_for_children(void)
+{
+    for (int status; wait(&status) > 0;)
+        check(status == 0, "child");
+}
+
+static int create_file(char *path)
+{
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0755);
+        *slash = '/';
+    }
+    int fd = open(path, O_RDWR | O_CREAT, 0644);
+    check(fd >= 0, path);
+    return fd;
+}
+
+/* Each line of the script is "KIND ID WIDE NARROW PATH". Prints "PID ID RESULT" for each. */
+static void play(const char *script)
+{
+    FILE *lines = fopen(script, "r");
+    check(lines != NULL, script);
+    for (char line[1024]; fgets(line, sizeof line, lines);) {
+        char *rest = line + 1;
+        long id = strtol(rest, &rest, 10), wide = strtol(rest, &rest, 10);
+        long narrow = strtol(rest, &rest, 10);
+        char *path = strtok(rest, " \n");
+        int fd = *line == 'f' ? create_file(path) : -1;
+        long result = *line == 'f' ? syscall(SYS_fallocate, fd, narrow, wide, id)
+                                   : syscall(SYS_readlinkat, wide, path, id, narrow);
+        printf("%d %ld %ld\n", getpid(), id, result < 0 ? -errno : result);
+        close(fd);
+    }
+    fclose(lines);
+    fflush(stdout);
+}
+
+/* Plays the script in a child with this pid, and then in its child, whose pid is the next. */
+static void play_twice(char **argv)
+{
+    pid_t pid = (pid_t)strtol(argv[1], NULL, 10);
+    for (int generation = 0; generation < 2; generation++, pid++) {
+        struct clone_args args = {
+            .exit_signal = SIGCHLD, .set_tid = (size_t)&pid, .set_tid_size = 1};
+        long child = syscall(SYS_clone3, &args, sizeof args);
+        check(child >= 0, "clone3");
+        if (child)
+            break;
+        play(argv[0]);
+    }
+    wait_for_children();
+}
+
+/* The kernel checks a chain of epoll instances with a function that calls itself for each. */
+static void recurse(char **argv)
+{
+    (void)argv;
+    int inner = epoll_create1(0);
+    for (int depth = 0; depth < 4; depth++) {
+        int outer = epoll_create1(0);
+        check(!epoll_ctl(outer, EPOLL_CTL_ADD, inner, &(struct epoll_event){EPOLLIN}), "epoll_ctl");
+        inner = outer;
+    }
+}
+
+static void bind_to(pid_t pid, int cpu)
+{
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET(cpu, &set);
+    check(!sched_setaffinity(pid, sizeof set, &set), "sched_setaffinity");
+}
+
+static void wait_until_asleep(pid_t pid)
+{
+    char path[64], text[256] = "";
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    while (!strstr(text, ") S ")) {
+        sched_yield();
+        FILE *file = fopen(path, "r");
+        check(file && fgets(text, sizeof text, file), path);
+        fclose(file);
+    }
+}
+
+/* Many children sleep in read() on CPU 0, each asking for a count of its own, and return on CPU 1
+ * in the opposite order. */
+static void sleep_and_migrate(char **argv)
+{
+    enum { SLEEPERS = 40, FIRST_COUNT = 1000 };
+    char bytes[FIRST_COUNT + SLEEPERS] = "";
+    int ends[SLEEPERS][2];
+    pid_t pids[SLEEPERS];
+    (void)argv;
+    bind_to(0, 0);
+    for (int i = 0; i < SLEEPERS; i++) {
+        check(!pipe(ends[i]) && (pids[i] = fork()) >= 0, "fork");
+        if (!pids[i])
+            _exit(read(ends[i][0], bytes, FIRST_COUNT + i) < 0);
+        wait_until_asleep(pids[i]);
+    }
+    for (int i = SLEEPERS - 1; i >= 0; i--) {
+        bind_to(pids[i], 1);
+        check(write(ends[i][1], bytes, FIRST_COUNT + i) > 0, "write");
+    }
+    wait_for_children();
+}
+
+/* Two processes on one CPU make calls that are long enough to be preempted. */
+static void preempt(char **argv)
+{
+    static char bytes[4 << 20];
+    (void)argv;
+    bind_to(0, 0);
+    size_t size = sizeof bytes - (fork() ? 0 : 100);
+    for (int i = 0; i < 3; i++)
+        check(syscall(SYS_getrandom, bytes, size - i, 4 /* GRND_INSECURE */) > 0, "getrandom");
+    wait_for_children();
+}
+
+/* Prints the nanoseconds that one of so many calls of getpgid() takes, at the best of five tries.
+ */
+static void time_calls(char **argv)
+{
+    long count = strtol(argv[0], NULL, 10);
+    double best_ns = 1e18;
+    for (int try = 0; try < 5; try++) {
+        struct timespec start, end;
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+        for (long i = 0; i < count; i++)
+            syscall(SYS_getpgid, 0);
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
+        double ns =
+            (double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec);
+        best_ns = ns < best_ns ? ns : best_ns;
+    }
+    printf("%.0f\n", best_ns / (double)count);
+}
+
+/* Makes the kernel read its clock so many times, with interrupts on. */
+static void read_clock(char **argv)
+{
+    struct itimerspec setting = {.it_value = {1000}};
+    int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+    check(timer >= 0 && !timerfd_settime(timer, 0, &setting, NULL), "timerfd");
+    for (long i = strtol(argv[0], NULL, 10); i > 0; i--)
+        check(!timerfd_gettime(timer, &setting), "timerfd_gettime");
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        int arguments;
+        void (*run)(char **argv);
+    } modes[] = {
+        {"play", 2, play_twice}, {"recurse", 0, recurse}, {"sleep", 0, sleep_and_migrate},
+        {"preempt", 0, preempt}, {"time", 1, time_calls}, {"clock", 1, read_clock},
+    };
+    for (size_t i = 0; i < sizeof modes / sizeof modes[0]; i++) {
+        if (argc == 2 + modes[i].arguments && strcmp(argv[1], modes[i].name) == 0) {
+            modes[i].run(argv + 2);
+            return 0;
+        }
+    }
+    return 2;
+}

@@ -1,0 +1,18 @@
+# Installing and packaging. The program finds its files from where it lies, so PREFIX is not
+# compiled in, and one build serves any prefix.
+PREFIX ?= /usr/local
+DESTDIR ?=
+DEB_DIR ?= build
+export PREFIX DESTDIR DEB_DIR
+
+.PHONY: install uninstall deb
+
+install: all
+	runner/dist/install.sh build "$$DESTDIR$$PREFIX"
+
+uninstall:
+	cd "$$DESTDIR$$PREFIX" && rm -rf bin/coldread lib/coldread share/coldread share/doc/coldread \
+		include/coldread.mk share/man/man1/coldread.1 share/bash-completion/completions/coldread
+
+deb: all setup-deb
+	runner/dist/deb.sh build "$$DEB_DIR"

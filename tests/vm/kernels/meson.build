@@ -1,0 +1,1 @@
+vm_sources += files('built.c', 'specs.c')

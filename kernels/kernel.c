@@ -53,20 +53,21 @@ static Kernel *add_packages(const Spec *spec, char *origin, char **packages,
 static Kernel *download(const Spec *spec, const Listener *listener, GError **error)
 {
     g_autofree char *package = spec->kind == SPEC_APT ? g_strdup(spec->name) : NULL;
+    g_autofree char *origin = NULL;
 
     listener_tell(listener, "looking for %s in apt's package lists", spec->key);
     g_autoptr(Apt) apt = package ? apt_new(NULL, error) : debian_find(spec->name, &package, error);
-    g_auto(GStrv) parts = apt ? apt_resolve(apt, package, error) : NULL;
+    g_auto(GStrv) parts = apt ? apt_resolve(apt, package, &origin, error) : NULL;
     if (!parts)
         return NULL;
 
     g_autoptr(Kernel) cached = load(spec);
-    if (cached && g_str_equal(cached->origin, parts[0]))
+    if (cached && g_str_equal(cached->origin, origin))
         return g_steal_pointer(&cached);
 
-    listener_tell(listener, "downloading %s", parts[0]);
+    listener_tell(listener, "downloading %s", origin);
     g_auto(GStrv) files = apt_download(apt, (const char *const *)parts, error);
-    return files ? add_packages(spec, parts[0], files, listener, error) : NULL;
+    return files ? add_packages(spec, origin, files, listener, error) : NULL;
 }
 
 static Kernel *fetch(const Spec *spec, const Listener *listener, GError **error)

@@ -175,10 +175,11 @@ static char *resolve_one(Apt *apt, const char *package, GPtrArray *queue, GError
     return NULL;
 }
 
-GStrv apt_resolve(Apt *apt, const char *package, GError **error)
+GStrv apt_resolve(Apt *apt, const char *package, char **origin, GError **error)
 {
     g_autoptr(GPtrArray) queue = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) found = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    g_autoptr(GString) gaps = g_string_new(NULL);
 
     g_ptr_array_add(queue, g_strdup(package));
     for (guint i = 0; i < queue->len && i < MAX_PARTS; i++) {
@@ -186,9 +187,12 @@ GStrv apt_resolve(Apt *apt, const char *package, GError **error)
         g_autofree char *exact = resolve_one(apt, queue->pdata[i], queue, i == 0 ? error : NULL);
         if (!exact && i == 0)
             return NULL;
-        if (exact && !g_ptr_array_find_with_equal_func(found, exact, g_str_equal, NULL))
+        if (!exact)
+            g_string_append_printf(gaps, ", without %s", (char *)queue->pdata[i]);
+        else if (!g_ptr_array_find_with_equal_func(found, exact, g_str_equal, NULL))
             g_ptr_array_add(found, g_steal_pointer(&exact));
     }
+    *origin = g_strconcat(found->pdata[0], gaps->str, NULL);
     return g_strdupv((char **)found->pdata);
 }
 

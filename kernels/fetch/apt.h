@@ -19,8 +19,9 @@ const char *apt_trouble(const Apt *apt);
 /* The names of the packages that begin with @prefix. */
 GStrv apt_search(Apt *apt, const char *prefix, GError **error);
 
-/* "NAME=VERSION" for @package, then for each part of a kernel that it depends on and apt has. */
-GStrv apt_resolve(Apt *apt, const char *package, GError **error);
+/* "NAME=VERSION" for @package, then for each part of a kernel that it depends on. Sets @origin to
+ * the first, with a word on any part that apt does not have. */
+GStrv apt_resolve(Apt *apt, const char *package, char **origin, GError **error);
 
 /* Returns the paths of the .deb files, whose checksums apt has verified. They last as long as @apt.
  */

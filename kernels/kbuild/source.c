@@ -90,12 +90,11 @@ static gboolean download_package(Source *source, const char *package, const List
 {
     listener_tell(stages, "looking for %s in apt's package lists", package);
     g_autoptr(Apt) apt = apt_new(NULL, error);
-    g_auto(GStrv) parts = apt ? apt_resolve(apt, package, error) : NULL;
+    g_auto(GStrv) parts = apt ? apt_resolve(apt, package, &source->origin, error) : NULL;
     if (!parts)
         return FALSE;
 
     listener_tell(stages, "downloading %s", parts[0]);
-    source->origin = g_strdup(parts[0]);
     g_auto(GStrv) files = apt_download(apt, ARGV(parts[0]), error);
     g_autoptr(Folder) scratch = files ? folder_make_fresh("scratch", error) : NULL;
     if (!scratch || (*files && !unpack_package(*files, is_tarball_name, scratch->path, error)))

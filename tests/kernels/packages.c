@@ -86,6 +86,7 @@ TEST(follows_a_metapackage_through_apt)
     publish("7.9.0");
     g_autoptr(Kernel) first = fixture_open("apt:linux-image-test");
     assert_whole(first, "7.9.0");
+    ck_assert_str_eq(first->origin, "linux-image-test=7.9.0, without linux-base-retired");
     ck_assert_msg(!g_file_test("hook-ran", G_FILE_TEST_EXISTS), "the host's apt hook was run");
     assert_contains(fixture_refusal("apt:linux-image-tes.", KERNEL_ERROR_INVALID), "no package");
 

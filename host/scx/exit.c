@@ -3,6 +3,7 @@
 #include "host/scx/private.h"
 #include "host/tasks/log.h"
 
+#define EXIT_CODE_RESTART (G_GINT64_CONSTANT(1) << 48) /* part of the interface to user space */
 #define LOG_RECORDS 4096
 #define LOG_PREFIX "sched_ext: "
 
@@ -45,6 +46,13 @@ static ScxExit *exit_new(const ScxView *view, gint64 kind)
     return record;
 }
 
+static void set_code(ScxExit *record, gint64 code)
+{
+    record->code = code;
+    record->has_code = TRUE;
+    record->wants_restart = !record->is_error && code > 0 && (code & EXIT_CODE_RESTART);
+}
+
 /* Replaces @text with the string at @addr, unless that is empty. */
 static void read_text(Reader *reader, VirtAddr addr, gsize max, char **text)
 {
@@ -65,8 +73,7 @@ static ScxExit *from_kernel(const ScxView *view, Reader *reader)
         return NULL;
 
     ScxExit *record = exit_new(view, kind);
-    record->code = reader_int(reader, info, layout->exit_code);
-    record->has_code = TRUE;
+    set_code(record, reader_int(reader, info, layout->exit_code));
     read_text(reader, reader_pointer(reader, info, layout->exit_reason), WITNESS_TEXT_BYTES,
               &record->reason);
     read_text(reader, reader_pointer(reader, info, layout->exit_message), WITNESS_TEXT_BYTES,
@@ -99,8 +106,7 @@ static ScxExit *from_witness(const ScxView *view, Reader *reader)
         return NULL;
 
     ScxExit *record = exit_new(view, (gint32)reader_u32(reader, WITNESS_MEMBER(copy, kind)));
-    record->code = (gint64)reader_u64(reader, WITNESS_MEMBER(copy, code));
-    record->has_code = TRUE;
+    set_code(record, (gint64)reader_u64(reader, WITNESS_MEMBER(copy, code)));
     record->serial = exits;
     read_text(reader, WITNESS_MEMBER(copy, reason), WITNESS_TEXT_BYTES, &record->reason);
     read_text(reader, WITNESS_MEMBER(copy, message), WITNESS_TEXT_BYTES, &record->message);
@@ -127,6 +133,7 @@ static ScxExit *parse_log(const ScxView *view, const GArray *log, guint index)
     }
     ScxExit *record = exit_new(view, kind.value);
     record->serial = line->sequence + 1;
+    record->wants_restart = strcmp(record->kind, "SCX_EXIT_UNREG_KERN") == 0;
     g_free(record->reason);
     record->reason = g_strdup(groups[2]);
 
@@ -148,6 +155,13 @@ static ScxExit *from_log(const ScxView *view)
     return record;
 }
 
+ScxExit *scx_read_past_exit(ScxView *view)
+{
+    g_auto(Reader) reader = {view->target};
+    g_autoptr(ScxExit) record = from_witness(view, &reader);
+    return record && !reader.error ? g_steal_pointer(&record) : from_log(view);
+}
+
 ScxExit *scx_read_exit(ScxView *view, GError **error)
 {
     g_auto(ScxStatus) status = {0};
@@ -159,9 +173,7 @@ ScxExit *scx_read_exit(ScxView *view, GError **error)
     gboolean gone = status.state == SCX_STATE_DISABLED || status.state == SCX_STATE_DISABLING;
     g_autoptr(ScxExit) record = status.exiting && status.name ? from_kernel(view, &reader) : NULL;
     if (!record && gone)
-        record = from_witness(view, &reader);
-    if (!record && gone)
-        record = from_log(view);
+        record = scx_read_past_exit(view);
     if (!record)
         reader_fail(&reader, HOST_ERROR_MISSING, "no scheduler has left");
     return reader_check(&reader, error) ? g_steal_pointer(&record) : NULL;

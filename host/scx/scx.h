@@ -28,6 +28,7 @@ typedef struct {
     gboolean is_error; /* as opposed to being unregistered */
     gint64 code;
     gboolean has_code;
+    gboolean wants_restart; /* its loader is asked to attach it again, as after CPU hotplug */
     guint64 serial; /* tells one exit from the next, where the kernel has freed its record; or 0 */
     char *reason, *message, *dump; /* each NULL until the kernel has written it */
 } ScxExit;
@@ -53,6 +54,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ScxStatus, scx_status_clear)
  * this falls back on the witness's copy, and then on the kernel's log, which has no code and no
  * dump. HOST_ERROR_MISSING while a scheduler is in good standing, and if none has left. */
 ScxExit *scx_read_exit(ScxView *view, GError **error);
+
+/* Why the last scheduler left, even if another has come since; or NULL. */
+ScxExit *scx_read_past_exit(ScxView *view);
 void scx_exit_free(ScxExit *record);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScxExit, scx_exit_free)
 

@@ -1,0 +1,302 @@
+#include "host/bpf/entries.h"
+#include "runner/sched/render_entries.h"
+#include "runner/sched/render_parts.h"
+#include "runner/util/text.h"
+
+#define BULK_VALUE_BYTES_MAX (64 << 10) /* a map with larger values is shown only by name */
+
+typedef struct {
+    BpfView *view;
+    GPtrArray *maps;
+    GPtrArray *globals; /* NULL if they cannot be listed */
+    GError *no_globals;
+} Catalogue;
+
+static void catalogue_clear(Catalogue *catalogue)
+{
+    g_clear_pointer(&catalogue->globals, g_ptr_array_unref);
+    g_clear_pointer(&catalogue->maps, g_ptr_array_unref);
+    g_clear_error(&catalogue->no_globals);
+    bpf_view_free(catalogue->view);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Catalogue, catalogue_clear)
+
+static gboolean catalogue_open(Target *target, Catalogue *catalogue, GError **error)
+{
+    catalogue->view = bpf_view_new(target, error);
+    catalogue->maps = catalogue->view ? bpf_view_maps(catalogue->view, error) : NULL;
+    if (catalogue->maps)
+        catalogue->globals =
+            bpf_globals_list(catalogue->view, catalogue->maps, &catalogue->no_globals);
+    return catalogue->maps != NULL;
+}
+
+/* Of @maps and @globals, either of which may be NULL. */
+static char **names_of(const GPtrArray *maps, const GPtrArray *globals)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (guint i = 0; maps && i < maps->len; i++) {
+        const BpfMap *map = maps->pdata[i];
+        if (*map->name && g_str_is_ascii(map->name))
+            g_strv_builder_add(names, map->name);
+    }
+    for (guint i = 0; globals && i < globals->len; i++) {
+        const BpfGlobal *global = globals->pdata[i];
+        if (*global->name && !strchr(global->name, '.')) /* not a function's static one */
+            g_strv_builder_add(names, global->name);
+    }
+    return g_strv_builder_end(names);
+}
+
+char **render_map_names(Target *target)
+{
+    g_auto(Catalogue) catalogue = {0};
+    catalogue_open(target, &catalogue, NULL);
+    return names_of(catalogue.maps, catalogue.globals);
+}
+
+/* TRUE, with an error that calls it a @kind, if @path does not begin with one of @names. */
+static gboolean is_unknown(const char *path, char **names, const char *kind, GError **error)
+{
+    g_autofree char *word = g_strndup(path, *path ? 1 + strcspn(path + 1, ".[") : 0);
+    if (g_strv_contains((const char *const *)names, word))
+        return FALSE;
+    const char *near = text_nearest(word, (const char *const *)names);
+    g_autofree char *hint = near ? g_strdup_printf("; did you mean \"%s\"?", near) : g_strdup("");
+    g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING, "there is no %s \"%s\"%s", kind, word, hint);
+    return TRUE;
+}
+
+BpfGlobal *render_find_global(BpfView *view, const GPtrArray *maps, const char *path,
+                              GError **error)
+{
+    g_autoptr(GPtrArray) globals = bpf_globals_list(view, maps, NULL);
+    g_auto(GStrv) names = names_of(NULL, globals);
+    if (globals && is_unknown(path, names, "global variable", error))
+        return NULL;
+    g_autoptr(BpfGlobal) global = bpf_global_find(view, maps, path, error);
+    return global && bpf_global_read(view, global, error) ? g_steal_pointer(&global) : NULL;
+}
+
+/* Finds a map or else a global variable, which the caller frees. */
+static gboolean find_named(const Catalogue *catalogue, const char *name, const BpfMap **map,
+                           BpfGlobal **global, GError **error)
+{
+    g_auto(GStrv) names = names_of(catalogue->maps, catalogue->globals);
+    *map = bpf_maps_find(catalogue->maps, name);
+    if (!*map && !is_unknown(name, names, "map or global variable", error))
+        *global = render_find_global(catalogue->view, catalogue->maps, name, error);
+    return *map || *global;
+}
+
+/* A data section is shown as its variables. */
+static gboolean has_entries_to_show(const Catalogue *catalogue, const BpfMap *map)
+{
+    for (guint i = 0; catalogue->globals && i < catalogue->globals->len; i++) {
+        if (((const BpfGlobal *)catalogue->globals->pdata[i])->map_id == map->id)
+            return FALSE;
+    }
+    return bpf_entries_are_readable(map) && map->value_size <= BULK_VALUE_BYTES_MAX;
+}
+
+static void show_programs(BpfView *view, GString *text)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) programs = bpf_view_programs(view, &error);
+    render_line(text, "programs: %s", !programs ? error->message : programs->len ? "" : "none");
+    if (programs && programs->len)
+        render_line(text, "  %5s  %-15s  %-15s %6s  %s", "id", "name", "type", "insns", "maps");
+    for (guint i = 0; programs && i < programs->len; i++) {
+        const BpfProgram *program = programs->pdata[i];
+        g_autoptr(GString) maps = g_string_new(NULL);
+        for (guint m = 0; m < program->map_ids->len; m++)
+            g_string_append_printf(maps, " %u", g_array_index(program->map_ids, guint32, m));
+        render_line(text, "  %5u  %-15s  %-15s %6u %s", program->id, program->name,
+                    program->type_name, program->instructions, maps->str);
+    }
+}
+
+static void show_maps(const GPtrArray *maps, GString *text)
+{
+    render_line(text, "maps: %s", maps->len ? "" : "none");
+    if (maps->len)
+        render_line(text, "  %5s  %-15s  %-15s %6s %7s %8s", "id", "name", "type", "key", "value",
+                    "entries");
+    for (guint i = 0; i < maps->len; i++) {
+        const BpfMap *map = maps->pdata[i];
+        render_line(text, "  %5u  %-15s  %-15s %6u %7u %8u", map->id, map->name, map->type_name,
+                    map->key_size, map->value_size, map->max_entries);
+    }
+}
+
+static void show_global(BpfView *view, BpfGlobal *global, const char *indent, GString *text)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *value = bpf_global_read(view, global, &error)
+                                 ? typed_value_text(&global->value, NULL)
+                                 : g_strdup_printf("<%s>", error->message);
+    g_autofree char *lines = g_strdup_printf("%s = %s", global->name, value);
+    render_block(text, indent, lines);
+}
+
+static void show_globals(const Catalogue *catalogue, GString *text)
+{
+    if (!catalogue->globals)
+        render_line(text, "global variables: %s", catalogue->no_globals->message);
+    guint32 map_id = 0;
+    for (guint i = 0; catalogue->globals && i < catalogue->globals->len; i++) {
+        BpfGlobal *global = catalogue->globals->pdata[i];
+        if (global->map_id != map_id) {
+            g_autoptr(BpfMap) map = bpf_view_map(catalogue->view, global->map_id, NULL);
+            render_line(text, "global variables in %s:", map ? map->name : "?");
+            map_id = global->map_id;
+        }
+        show_global(catalogue->view, global, "  ", text);
+    }
+}
+
+static void show_map(BpfView *view, const BpfMap *map, guint max_entries, GString *text)
+{
+    render_line(text, "map %u, %s (%s):", map->id, map->name, map->type_name);
+    render_entries_text(view, map, max_entries, text);
+}
+
+gboolean render_maps_text(Target *target, guint max_entries, GString *text, GError **error)
+{
+    g_auto(Catalogue) catalogue = {0};
+    if (!catalogue_open(target, &catalogue, error))
+        return FALSE;
+    show_programs(catalogue.view, text);
+    show_maps(catalogue.maps, text);
+    show_globals(&catalogue, text);
+    for (guint i = 0; max_entries > 0 && i < catalogue.maps->len; i++) {
+        if (has_entries_to_show(&catalogue, catalogue.maps->pdata[i]))
+            show_map(catalogue.view, catalogue.maps->pdata[i], max_entries, text);
+    }
+    return TRUE;
+}
+
+gboolean render_map_text(Target *target, const char *name, guint max_entries, GString *text,
+                         GError **error)
+{
+    g_auto(Catalogue) catalogue = {0};
+    g_autoptr(BpfGlobal) global = NULL;
+    const BpfMap *map;
+    if (!catalogue_open(target, &catalogue, error) ||
+        !find_named(&catalogue, name, &map, &global, error))
+        return FALSE;
+    if (map)
+        show_map(catalogue.view, map, max_entries, text);
+    else
+        show_global(catalogue.view, global, "", text);
+    return TRUE;
+}
+
+static void write_program(const BpfProgram *program, JsonOut *out)
+{
+    json_out_object(out, NULL);
+    json_out_uint(out, "id", program->id);
+    json_out_string(out, "name", program->name);
+    json_out_string(out, "type", program->type_name);
+    json_out_uint(out, "instructions", program->instructions);
+    json_out_array(out, "maps");
+    for (guint i = 0; i < program->map_ids->len; i++)
+        json_out_uint(out, NULL, g_array_index(program->map_ids, guint32, i));
+    json_out_end(out);
+    json_out_end(out);
+}
+
+static void write_map(BpfView *view, const BpfMap *map, guint max_entries, JsonOut *out,
+                      const char *key)
+{
+    json_out_object(out, key);
+    json_out_uint(out, "id", map->id);
+    json_out_string(out, "name", map->name);
+    json_out_string(out, "type", map->type_name);
+    json_out_uint(out, "key_size", map->key_size);
+    json_out_uint(out, "value_size", map->value_size);
+    json_out_uint(out, "max_entries", map->max_entries);
+    if (max_entries > 0)
+        render_entries_json(view, map, max_entries, out);
+    json_out_end(out);
+}
+
+static void write_global(BpfView *view, BpfGlobal *global, JsonOut *out, const char *key)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *type = typed_value_type_name(global->value.btf, global->value.type_id);
+    g_autoptr(JsonNode) value = bpf_global_read(view, global, &error)
+                                    ? typed_value_json(&global->value)
+                                    : json_node_new(JSON_NODE_NULL);
+    json_out_object(out, key);
+    json_out_string(out, "name", global->name);
+    json_out_uint(out, "map", global->map_id);
+    json_out_string(out, "type", type);
+    json_out_node(out, "value", value);
+    if (error)
+        json_out_string(out, "problem", error->message);
+    json_out_end(out);
+}
+
+/* Opens an array for @items, or writes null and returns FALSE. */
+static gboolean open_array(const GPtrArray *items, JsonOut *out, const char *key)
+{
+    if (items)
+        json_out_array(out, key);
+    else
+        json_out_null(out, key);
+    return items != NULL;
+}
+
+gboolean render_maps_json(Target *target, guint max_entries, JsonOut *out, const char *key,
+                          GError **error)
+{
+    g_auto(Catalogue) catalogue = {0};
+    if (!catalogue_open(target, &catalogue, error))
+        return FALSE;
+    g_autoptr(GError) no_programs = NULL;
+    g_autoptr(GPtrArray) programs = bpf_view_programs(catalogue.view, &no_programs);
+
+    json_out_object(out, key);
+    if (open_array(programs, out, "programs")) {
+        for (guint i = 0; i < programs->len; i++)
+            write_program(programs->pdata[i], out);
+        json_out_end(out);
+    }
+    json_out_array(out, "maps");
+    for (guint i = 0; i < catalogue.maps->len; i++) {
+        const BpfMap *map = catalogue.maps->pdata[i];
+        write_map(catalogue.view, map, has_entries_to_show(&catalogue, map) ? max_entries : 0, out,
+                  NULL);
+    }
+    json_out_end(out);
+    if (open_array(catalogue.globals, out, "globals")) {
+        for (guint i = 0; i < catalogue.globals->len; i++)
+            write_global(catalogue.view, catalogue.globals->pdata[i], out, NULL);
+        json_out_end(out);
+    }
+    json_out_object(out, "absent");
+    if (no_programs)
+        json_out_string(out, "programs", no_programs->message);
+    if (catalogue.no_globals)
+        json_out_string(out, "globals", catalogue.no_globals->message);
+    json_out_end(out);
+    json_out_end(out);
+    return TRUE;
+}
+
+gboolean render_map_json(Target *target, const char *name, guint max_entries, JsonOut *out,
+                         const char *key, GError **error)
+{
+    g_auto(Catalogue) catalogue = {0};
+    g_autoptr(BpfGlobal) global = NULL;
+    const BpfMap *map;
+    if (!catalogue_open(target, &catalogue, error) ||
+        !find_named(&catalogue, name, &map, &global, error))
+        return FALSE;
+    if (map)
+        write_map(catalogue.view, map, max_entries, out, key);
+    else
+        write_global(catalogue.view, global, out, key);
+    return TRUE;
+}

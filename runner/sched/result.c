@@ -1,0 +1,118 @@
+#include "runner/sched/render_parts.h"
+#include "runner/sched/state.h"
+
+#define STDERR_LINES 50
+#define PRINTED_LINES 16
+
+/* The last scheduler that failed, or else the last of all. */
+static const Tenure *telling_tenure(const Keeper *keeper)
+{
+    for (guint i = keeper->tenures->len; i-- > 0;) {
+        if (((const Tenure *)keeper->tenures->pdata[i])->failed)
+            return keeper->tenures->pdata[i];
+    }
+    return keeper_latest(keeper);
+}
+
+static void write_source(const SchedulerSource *source, const char *name, JsonOut *out)
+{
+    json_out_string(out, "name", name);
+    json_out_string(out, "kind", source->is_object ? "object" : "program");
+    json_out_string(out, "path", source->path);
+    json_out_strings(out, "arguments", (const char *const *)source->arguments);
+}
+
+static void write_history(const Keeper *keeper, JsonOut *out)
+{
+    json_out_array(out, "history");
+    for (guint i = 0; i < keeper->tenures->len; i++) {
+        const Tenure *tenure = keeper->tenures->pdata[i];
+        if (!tenure->name)
+            continue;
+        json_out_object(out, NULL);
+        write_source(tenure->source, tenure->name, out);
+        json_out_uint(out, "from_us", tenure->from_us);
+        json_out_uint(out, "until_us", tenure->until_us);
+        json_out_int(out, "load_us", tenure->load_us);
+        json_out_uint(out, "restarts", tenure->restarts);
+        json_out_end(out);
+    }
+    json_out_end(out);
+}
+
+static void write_exit(const Run *run, const ScxExit *record, JsonOut *out)
+{
+    if (!record) {
+        json_out_null(out, "exit");
+        return;
+    }
+    g_autofree char *path = g_build_filename(run->folder, SCHEDULER_DUMP, NULL);
+    gboolean saved = record->dump && g_file_set_contents(path, record->dump, -1, NULL);
+    json_out_object(out, "exit");
+    render_exit_members(record, out);
+    json_out_string(out, "dump", saved ? SCHEDULER_DUMP : NULL);
+    json_out_end(out);
+}
+
+static void write_failure(const Run *run, const Tenure *tenure, JsonOut *out)
+{
+    gboolean failed = tenure && tenure->failed;
+    const char *errors = failed ? tenure->process->errors->str : "";
+    g_autofree char *tail = scheduler_last_lines(errors, STDERR_LINES, "\n");
+    g_autofree char *log = scheduler_verifier_log(errors);
+    json_out_bool(out, "failed", failed);
+    write_exit(run, failed ? tenure->exit : NULL, out);
+    json_out_string(out, "stdout", tenure ? SCHEDULER_STDOUT : NULL);
+    json_out_string(out, "stderr", tenure ? SCHEDULER_STDERR : NULL);
+    json_out_string(out, "stderr_tail", failed ? tail : NULL);
+    json_out_string(out, "verifier_log", log);
+}
+
+void sched_write_result(Run *run, void *state, JsonOut *out)
+{
+    const SchedState *sched = state;
+    const Tenure *tenure = telling_tenure(sched->keeper);
+    if (sched->sources->len == 0)
+        return;
+    json_out_object(out, "scheduler");
+    write_source(tenure ? tenure->source : sched->sources->pdata[0], tenure ? tenure->name : NULL,
+                 out);
+    json_out_uint(out, "confirmed_freezes", sched->confirmed);
+    write_history(sched->keeper, out);
+    write_failure(run, tenure, out);
+    samples_write(sched->samples, out, "globals");
+    render_events_json(sched->events, out, "events");
+    json_out_object(out, "absent");
+    if (!sched->events)
+        json_out_string(out, "events",
+                        sched->no_events ? sched->no_events->message : "no scheduler is attached");
+    json_out_end(out);
+    json_out_end(out);
+}
+
+static void describe_failure(const Run *run, const Tenure *tenure, GString *text)
+{
+    const char *errors = tenure->process->errors->str;
+    g_autofree char *log = scheduler_verifier_log(errors);
+    g_autofree char *tail = scheduler_last_lines(log ? log : errors, PRINTED_LINES, "\n");
+    if (*tail) {
+        render_line(text, "  the end of the %s (all of it is in %s/" SCHEDULER_STDERR "):",
+                    log ? "verifier's log" : "scheduler's standard error", run->folder);
+        render_block(text, "    ", tail);
+    }
+    if (tenure->exit && tenure->exit->dump)
+        render_line(text, "  the kernel's dump is in %s/" SCHEDULER_DUMP, run->folder);
+}
+
+void sched_print(const Run *run, void *state, FILE *stream)
+{
+    const SchedState *sched = state;
+    const Tenure *tenure = telling_tenure(sched->keeper);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (tenure && tenure->failed)
+        describe_failure(run, tenure, text);
+    else if (tenure && sched->confirmed)
+        render_line(text, "  scheduler %s: found attached at %" G_GUINT64_FORMAT " freezes",
+                    tenure->name ? tenure->name : tenure->source->label, sched->confirmed);
+    fputs(text->str, stream);
+}

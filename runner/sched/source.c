@@ -131,7 +131,7 @@ char **scheduler_source_send(const SchedulerSource *source, Payload *payload, GE
         return NULL;
     g_autoptr(GStrvBuilder) command = g_strv_builder_new();
     if (source->is_object)
-        g_strv_builder_add_many(command, AGENT_PATH, "scheduler", NULL);
+        g_strv_builder_add_many(command, AGENT_PROGRAM, "scheduler", NULL);
     g_strv_builder_add(command, path);
     g_strv_builder_addv(command, (const char **)source->arguments);
     return g_strv_builder_end(command);

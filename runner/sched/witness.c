@@ -29,7 +29,7 @@ static char **make_command(Run *run, const guint64 *places, GError **error)
     if (!guest_path)
         return NULL;
     g_autoptr(GStrvBuilder) command = g_strv_builder_new();
-    g_strv_builder_add_many(command, AGENT_PATH, "witness", guest_path, NULL);
+    g_strv_builder_add_many(command, AGENT_PROGRAM, "witness", guest_path, NULL);
     for (guint i = 0; i < WITNESS_PLACES; i++) {
         g_autofree char *number = g_strdup_printf("%" G_GUINT64_FORMAT, places[i]);
         g_strv_builder_add(command, number);

@@ -52,19 +52,19 @@ const char *kernel_config_value(const Kernel *kernel, const char *option)
     g_autofree char *name =
         g_strconcat(g_str_has_prefix(option, "CONFIG_") ? "" : "CONFIG_", option, NULL);
 
-    if (!kernel->private || !kernel->private->config)
+    if (!kernel->internals || !kernel->internals->config)
         return NULL;
-    return config_get(kernel->private->config, name);
+    return config_get(kernel->internals->config, name);
 }
 
 static gboolean is_built_in(const Kernel *kernel, const Feature *feature)
 {
-    KernelPrivate *private = kernel->private;
+    KernelInternals *internals = kernel->internals;
 
-    if (!private->btf)
-    private->btf = btf__parse_raw(kernel->btf_path);
-    return private->btf &&
-           btf__find_by_name_kind(private->btf, feature->function, BTF_KIND_FUNC) > 0;
+    if (!internals->btf)
+        internals->btf = btf__parse_raw(kernel->btf_path);
+    return internals->btf &&
+           btf__find_by_name_kind(internals->btf, feature->function, BTF_KIND_FUNC) > 0;
 }
 
 static gboolean has_module(const Kernel *kernel, const Feature *feature)

@@ -14,7 +14,7 @@ typedef enum {
 /* Told of each slow stage. May be NULL. */
 typedef void (*KernelProgress)(const char *line, void *data);
 
-typedef struct KernelPrivate KernelPrivate;
+typedef struct KernelInternals KernelInternals;
 
 /* The files in the cache stay for as long as this is open. Use it from one thread at a time. */
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
     char *config_path; /* or NULL */
     char *modules_dir; /* a folder with the modules somewhere below it; or NULL */
     char *origin;      /* the package, file or source that it came from */
-    KernelPrivate *private;
+    KernelInternals *internals;
 } Kernel;
 
 /* @spec is a path (bzImage, vmlinux, build tree, .deb, .rpm), "host", "apt:PACKAGE",

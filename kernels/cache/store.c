@@ -48,7 +48,7 @@ static GHashTable *load_config(const char *path)
 
 static void describe(Kernel *kernel, const Entry *entry, const char *image_file)
 {
-    const Folder *image = kernel->private->image;
+    const Folder *image = kernel->internals->image;
     g_autofree char *build_id = read_text(image, "build-id");
     g_autofree char *build_tree = cache_path("builds", entry->key, "objects", NULL);
 
@@ -64,7 +64,7 @@ static void describe(Kernel *kernel, const Entry *entry, const char *image_file)
         kernel->config_path = g_build_filename(image->path, "config", NULL);
     if (kernel->release)
         layout_find_companions(kernel, image_file, build_id, build_tree);
-    kernel->private->config = load_config(kernel->config_path);
+    kernel->internals->config = load_config(kernel->config_path);
 }
 
 Kernel *store_load(const Entry *entry, const char *image_file)
@@ -72,11 +72,11 @@ Kernel *store_load(const Entry *entry, const char *image_file)
     g_autoptr(Kernel) kernel = g_new0(Kernel, 1);
     g_autofree char *inside = NULL;
 
-    kernel->private = g_new0(KernelPrivate, 1);
-    kernel->private->image = hold_intact("images", entry->sha256);
-    if (!image_file && (kernel->private->contents = store_hold_contents(entry)))
-        image_file = inside = layout_find_image(kernel->private->contents->path, NULL);
-    if (!kernel->private->image || !image_file)
+    kernel->internals = g_new0(KernelInternals, 1);
+    kernel->internals->image = hold_intact("images", entry->sha256);
+    if (!image_file && (kernel->internals->contents = store_hold_contents(entry)))
+        image_file = inside = layout_find_image(kernel->internals->contents->path, NULL);
+    if (!kernel->internals->image || !image_file)
         return NULL;
     describe(kernel, entry, image_file);
     return kernel->release ? g_steal_pointer(&kernel) : NULL;
@@ -86,15 +86,15 @@ void kernel_free(Kernel *kernel)
 {
     if (!kernel)
         return;
-    if (kernel->private) {
-        g_clear_pointer(&kernel->private->image, folder_release);
-        g_clear_pointer(&kernel->private->contents, folder_release);
-        g_clear_pointer(&kernel->private->config, g_hash_table_unref);
-        btf__free(kernel->private->btf);
+    if (kernel->internals) {
+        g_clear_pointer(&kernel->internals->image, folder_release);
+        g_clear_pointer(&kernel->internals->contents, folder_release);
+        g_clear_pointer(&kernel->internals->config, g_hash_table_unref);
+        btf__free(kernel->internals->btf);
     }
     void *parts[] = {kernel->spec,        kernel->release,  kernel->sha256,    kernel->image_path,
                      kernel->btf_path,    kernel->elf_path, kernel->state_dir, kernel->config_path,
-                     kernel->modules_dir, kernel->origin,   kernel->private,   kernel};
+                     kernel->modules_dir, kernel->origin,   kernel->internals, kernel};
     for (gsize i = 0; i < G_N_ELEMENTS(parts); i++)
         g_free(parts[i]);
 }

@@ -4,7 +4,7 @@
 #include "kernels/cache/entry.h"
 #include "kernels/cache/folder.h"
 
-struct KernelPrivate {
+struct KernelInternals {
     Folder *image;
     Folder *contents;   /* or NULL */
     GHashTable *config; /* with its strings unquoted; or NULL */

@@ -5,5 +5,5 @@ runner_sources += files('command.c', 'grid.c', 'report.c',
   'formats/csv.c', 'formats/html.c', 'formats/junit.c', 'formats/markdown.c', 'formats/perfetto.c',
   'formats/tap.c')
 runner_sources += import('gnome').compile_resources('page_resources', 'page/page.gresource.xml',
-  source_dir: 'page', c_name: 'page', extra_args: '--manual-register')
+  source_dir: 'page', c_name: 'page')
 commands += 'report'

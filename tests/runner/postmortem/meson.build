@@ -1,1 +1,1 @@
-unit_sources += files('stalls.c')
+unit_sources += files('sections.c', 'stalls.c')

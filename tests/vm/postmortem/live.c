@@ -1,0 +1,50 @@
+#include "tests/vm/postmortem/live.h"
+
+typedef struct {
+    RunOptions options;
+    Ui ui;
+} Setup;
+
+static void assert_going(const Run *run)
+{
+    ck_assert_msg(!run->over, "the run is over: %s",
+                  run->reasons->len ? (char *)run->reasons->pdata[0] : "its time is up");
+}
+
+Run *live_start(const char *kernel, const char *yaml)
+{
+    g_autoptr(GError) error = NULL;
+    Setup *setup = test_keep(g_new0(Setup, 1));
+    setup->ui.quiet = TRUE;
+    setup->options.endless = TRUE;
+    Scenario *scenario = test_keep(scenario_parse("live", yaml, NULL, &error));
+    assert_no_error(error);
+    Kernel *opened = test_keep(kernel_open(kernel, NULL, NULL, &error));
+    assert_no_error(error);
+    Run *run = run_new(scenario, &setup->options, opened, test_path("live"), &setup->ui, &error);
+    assert_no_error(error);
+    run_start(run);
+    assert_going(run);
+    return run;
+}
+
+void live_advance(Run *run, guint64 us)
+{
+    guint64 until_us = run->ledger->now_us + us;
+    while (run->ledger->now_us < until_us && run_turn(run, until_us, NULL, 0))
+        ;
+    run_hold(run);
+    assert_going(run);
+}
+
+char *live_shell(Run *run, const char *script)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GString) out = g_string_new(NULL);
+    run_release(run);
+    SpawnSpec spec = {.argv = (const char *const[]){AGENT_SHELL, script, NULL}};
+    int status = agent_run(run->session->agent, &spec, out, out, &error);
+    assert_no_error(error);
+    ck_assert_msg(status == 0, "the script gave %d: %.1000s", status, out->str);
+    return test_format("%s", out->str);
+}

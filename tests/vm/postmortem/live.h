@@ -1,0 +1,14 @@
+/* A run inside the test's own process, so that the test can look at the guest from both sides. */
+#pragma once
+
+#include "runner/postmortem/postmortem.h"
+#include "tests/support/test.h"
+
+/* Boots @yaml on @kernel, and lets the work go. Free the run with run_free(). */
+Run *live_start(const char *kernel, const char *yaml);
+
+/* Lets the guest run for @us of its time, and leaves it frozen. */
+void live_advance(Run *run, guint64 us);
+
+/* What a shell script prints in the guest. Leaves the guest running. */
+char *live_shell(Run *run, const char *script);

@@ -267,11 +267,10 @@ guint64 watch_stall_after_us(const Run *run)
                                 : STALL_AFTER_DEFAULT_US;
 }
 
-gboolean watch_is_stalled(const Run *run, const Task *task, guint64 threshold_us)
+guint64 watch_unexcused_us(const Run *run, const Task *task)
 {
     const Watcher *watcher = run_part_state(run, &watch_part);
-    return task->wait_ns / 1000 > threshold_us &&
-           stalls_unexcused_ns(watcher->stalls, task) / 1000 > threshold_us;
+    return MIN(task->wait_ns, stalls_unexcused_ns(watcher->stalls, task)) / 1000;
 }
 
 const Task *watch_stalled(const Run *run, guint64 threshold_us)
@@ -281,7 +280,7 @@ const Task *watch_stalled(const Run *run, guint64 threshold_us)
     gboolean worst_is_work = FALSE;
     for (guint i = 0; watch && i < watch->runnable->len; i++) {
         const Task *task = &g_array_index(watch->runnable, Task, i);
-        if (!watch_is_stalled(run, task, threshold_us))
+        if (watch_unexcused_us(run, task) <= threshold_us)
             continue;
         gboolean is_work = cgroup_tree_find(run->tree, task->cgroup) != NULL;
         if (!worst || is_work > worst_is_work ||

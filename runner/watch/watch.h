@@ -25,5 +25,10 @@ guint64 watch_stall_after_us(const Run *run);
  * of the workload, then the longest wait. Good in the same hooks as watch_latest(). */
 const Task *watch_stalled(const Run *run, guint64 threshold_us);
 
-/* Whether @task, one of the latest freeze, is stalled in that sense. */
-gboolean watch_is_stalled(const Run *run, const Task *task, guint64 threshold_us);
+/* How much of the wait of @task, one of the latest freeze, has no excuse. */
+guint64 watch_unexcused_us(const Run *run, const Task *task);
+
+static inline gboolean watch_is_stalled(const Run *run, const Task *task, guint64 threshold_us)
+{
+    return watch_unexcused_us(run, task) > threshold_us;
+}

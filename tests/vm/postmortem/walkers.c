@@ -201,7 +201,7 @@ static void check_throttled(Run *run)
     do
         live_advance(run, 50000);
     while (!watched(run, "slow")->throttled || watched(run, "slow")->wait_ns < 300000000);
-    ck_assert(!watch_is_stalled(run, watched(run, "slow"), 1000));
+    ck_assert_uint_eq(watch_unexcused_us(run, watched(run, "slow")), 0);
     const Subject *slow = ledger_find_path(run->ledger, "slow");
     const Metric *throttled = ledger_metric(run->ledger, "cpu.throttled");
     assert_between(summary_value(&ledger_series(slow, throttled)->whole, throttled), 0.5, 1.01);

@@ -1,6 +1,6 @@
 host_sources = []
 host_deps = [glib, libbpf, libelf, libm, dependency('libvirt'), dependency('libvirt-qemu'),
-  dependency('libzstd')]
+  dependency('libzstd'), dependency('libxxhash')]
 
 foreach folder : ['arch', 'memory', 'kernel', 'psi', 'vm', 'tasks', 'snapshot', 'scx', 'bpf', 'expr']
   subdir(folder)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/memory/memory.h"
+#include "host/vm/shape.h"
 
 typedef struct {
     PhysAddr root; /* the top page table */
@@ -42,3 +43,22 @@ gboolean arch_probe_paging(Memory *memory, PhysAddr root, VirtAddr known, PhysAd
 
 /* Parses the reply to QEMU's "info registers -a" into CpuRegisters, one for each vCPU. */
 GArray *arch_parse_registers(const char *text);
+
+/* The VM. */
+
+const char *arch_qemu_program(void);
+
+/* The <type> element's attributes in libvirt's XML, and the kernel's name for the serial port. */
+const char *arch_domain_type(void);
+const char *arch_console_device(void);
+
+/* The argument of QEMU's -cpu. Free it with g_free(). */
+char *arch_qemu_cpu(const VmShape *shape, gboolean kvm);
+
+/* Kernel arguments that suit the machine. @user_args are the ones that will follow them. Free the
+ * result with g_free(). */
+char *arch_kernel_args(gboolean kvm, gboolean icount, const char *user_args);
+
+/* Whether the host's CPU can virtualize, and whether a few instructions run under @kvm_fd. */
+G_GNUC_WARN_UNUSED_RESULT gboolean arch_check_virtualization(GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean arch_try_kvm(int kvm_fd, GError **error);

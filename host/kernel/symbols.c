@@ -1,6 +1,7 @@
 #include "host/kernel/symbols.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 #define FORMAT_MAGIC "CRSYMTAB"
 #define FORMAT_VERSION 1
@@ -36,20 +37,6 @@ typedef struct {
     GArray *entries;
     GString *names;
 } Draft;
-
-static guint64 checksum(const guint8 *bytes, size_t size)
-{
-    guint64 sum = size;
-    for (size_t at = 0; at < size; at += sizeof(guint64)) {
-        guint64 word = 0;
-        if (size - at >= sizeof(word))
-            memcpy(&word, bytes + at, sizeof(word));
-        else
-            memcpy(&word, bytes + at, size - at);
-        sum = ((sum << 7 | sum >> 57) ^ word) * G_GUINT64_CONSTANT(0x100000001b3);
-    }
-    return sum;
-}
 
 /* "ffffffff81000000 T _text", with "\t[module]" after it for what is not the core kernel. */
 static void add_line(Draft *draft, const char *line, VirtAddr text_addr)
@@ -104,7 +91,7 @@ static GBytes *serialize(Draft *draft)
     g_byte_array_append(table, (guint8 *)by_name->data, count * sizeof(guint32));
     g_byte_array_append(table, (guint8 *)draft->names->str, draft->names->len);
     ((Header *)table->data)->checksum =
-        checksum(table->data + sizeof(header), table->len - sizeof(header));
+        XXH3_64bits(table->data + sizeof(header), table->len - sizeof(header));
     return g_byte_array_free_to_bytes(table);
 }
 
@@ -131,7 +118,7 @@ static gboolean is_sound(const guint8 *bytes, size_t size)
         return FALSE;
     size_t fixed = sizeof(Header) + (size_t)header->count * (sizeof(Entry) + sizeof(guint32));
     if (fixed >= size ||
-        header->checksum != checksum(bytes + sizeof(Header), size - sizeof(Header)))
+        header->checksum != XXH3_64bits(bytes + sizeof(Header), size - sizeof(Header)))
         return FALSE;
     const Entry *entries = (const Entry *)(header + 1);
     const guint32 *by_name = (const guint32 *)(entries + header->count);

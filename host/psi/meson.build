@@ -1,0 +1,1 @@
+host_sources += files('cgroups.c', 'clock.c', 'fold.c', 'metrics.c', 'reading.c', 'replay.c')

@@ -38,23 +38,25 @@ typedef struct PsiReader PsiReader;
 
 /* HOST_ERROR_MISSING, with the reason as its message, if the kernel has no PSI or has it off. */
 PsiReader *psi_reader_new(Target *target, GError **error);
-void psi_reader_free(PsiReader *reader);
+void psi_reader_free(PsiReader *psi);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PsiReader, psi_reader_free)
 
 /* Why the kernel keeps no @metric for cgroups, or for the whole @machine; NULL if it does. */
-const char *psi_reader_absent(const PsiReader *reader, PsiMetric metric, gboolean machine);
+const char *psi_reader_absent(const PsiReader *psi, PsiMetric metric, gboolean machine);
 
-/* Call it once in each freeze, before the reads. Gives the latest time on any CPU's scheduler
- * clock, which lags the true time while every CPU idles. */
+/* Call it once in each freeze, before the reads. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean psi_reader_begin(PsiReader *reader, guint64 *clock_ns, GError **error);
+gboolean psi_reader_begin(PsiReader *psi, GError **error);
 
 /* Reads the group of the struct cgroup at @cgroup; of the whole machine if that is 0. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean psi_reader_read(PsiReader *reader, VirtAddr cgroup, PsiReading *out, GError **error);
+gboolean psi_reader_read(PsiReader *psi, VirtAddr cgroup, PsiReading *out, GError **error);
 
 /* Free with g_free(). */
 PsiReading *psi_reading_new(guint cpu_count);
+
+/* The latest change of state in @reading: the time is at least this. */
+guint64 psi_reading_latest_ns(const PsiReading *reading);
 
 /* A bucket at @now_ns, with the stall in progress. */
 static inline guint32 psi_bucket_at(const PsiCpuReading *cpu, guint bucket, guint64 now_ns)

@@ -1,1 +1,6 @@
-host_sources += files('tree.c')
+host_sources += files('tree.c', 'vm.c', 'workspace.c', 'libvirt/domain_xml.c', 'libvirt/driver.c',
+  'qemu/machine.c', 'qemu/ram.c', 'qemu/saved.c', 'qemu/supervisor.c')
+
+# Stripped, so that every build of it is the same file and shares what libvirt has probed.
+executable('coldread-qemu', 'qemu/shim.c', link_args: ['-s', '-Wl,--build-id=none'],
+  override_options: ['b_sanitize=none'], install: true, install_dir: private_libdir)

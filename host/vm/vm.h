@@ -5,9 +5,13 @@
 #include "host/arch/arch.h"
 #include "host/vm/shape.h"
 
+#include <stdio.h>
 #include <sys/types.h>
 
 #define VM_AGENT_PORT "coldread.agent"
+
+/* Under icount an instruction takes 2 to this power nanoseconds. */
+#define VM_ICOUNT_SHIFT 1
 
 typedef enum { ACCEL_AUTO, ACCEL_KVM, ACCEL_TCG } Accel;
 
@@ -40,8 +44,15 @@ typedef enum {
 
 typedef struct Vm Vm;
 
-/* Boots a guest, or resumes the one saved in @saved_path if that is not NULL. */
-Vm *vm_start(const VmConfig *config, const char *saved_path, GError **error);
+/* Starts the driver. @config must last as long as the VM. */
+Vm *vm_new(const VmConfig *config, GError **error);
+
+/* Boots the guest or, if @saved is not NULL, resumes what vm_save() wrote for the same config.
+ * Ends any guest that was started before. */
+G_GNUC_WARN_UNUSED_RESULT gboolean vm_start(Vm *vm, GBytes *saved, GError **error);
+
+/* Writes the frozen guest to @file, which the caller checks for errors. It can then run on. */
+G_GNUC_WARN_UNUSED_RESULT gboolean vm_save(Vm *vm, FILE *file, GError **error);
 
 /* Ends QEMU and removes the VM's files. */
 void vm_free(Vm *vm);
@@ -63,6 +74,9 @@ int vm_connect_agent(Vm *vm, GError **error);
 int vm_console_fd(const Vm *vm);
 const char *vm_gdb_socket(const Vm *vm);
 pid_t vm_pid(const Vm *vm);
+
+/* How long the host has kept a vCPU waiting for a CPU so far; -1 if the host does not say. */
+gint64 vm_vcpu_wait_us(const Vm *vm);
 
 /* The two live readers. Free them before the VM. */
 Memory *vm_map_memory(Vm *vm, GError **error);

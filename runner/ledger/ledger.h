@@ -30,15 +30,17 @@ typedef struct {
 
 /* A metric over a stretch of the run. */
 typedef struct {
-    guint64 observed_us; /* 0 if the subject has no figure in this stretch */
-    double sum;          /* the growth; for a level, its integral over time */
-    double peak, lowest; /* of Series.latest */
+    guint64 observed_us;   /* 0 if the subject has no figure in this stretch */
+    double sum;            /* the growth; for a level, its integral over time */
+    double peak, lowest;   /* of Series.latest */
+    gboolean has_extremes; /* from an interval that was long enough to count */
     Histogram *histogram;
 } Summary;
 
 typedef struct {
     guint64 freeze;     /* the Ledger.freeze at which it was last put */
-    double value;       /* as last put; for a histogram, the count */
+    double base;        /* what was put at the baseline */
+    double value;       /* as last put, less the base; for a histogram, the count */
     double growth;      /* in the last interval; for a level, its integral */
     double latest;      /* the last interval's share, or growth a second, or level */
     const char *absent; /* why this subject has no figure, or NULL; interned */
@@ -56,6 +58,7 @@ typedef struct {
     gboolean leaf;     /* it was never seen with a child */
     gboolean alive;    /* at the latest freeze */
     gboolean complete; /* FALSE if some of its life went unseen */
+    gboolean retired;  /* the runner is removing it, and has had a last look */
     guint64 born_us, seen_us;
     PsiFold *psi; /* NULL if the kernel has no PSI */
     GPtrArray *series;
@@ -72,11 +75,12 @@ typedef struct {
     GPtrArray *cgroups; /* Subject: all that were ever seen, in order of appearance */
     GPtrArray *live;    /* Subject: those of the latest freeze, parents first */
     Subject *machine;
-    GPtrArray *phases;   /* Phase; the first is "start" */
-    guint phase;         /* that the last interval belongs to */
-    guint64 freeze;      /* counts from 1, which is the baseline at time 0 */
-    guint64 now_us;      /* guest time since the baseline */
-    guint64 interval_us; /* since the freeze before */
+    GPtrArray *phases;        /* Phase; the first is "start" */
+    guint phase;              /* that the last interval belongs to */
+    guint64 freeze;           /* counts from 1, which is the baseline at time 0 */
+    guint64 now_us;           /* guest time since the baseline */
+    guint64 interval_us;      /* since the freeze before */
+    guint64 shortest_peak_us; /* a step can cut an interval too short to make a peak */
     GHashTable *by_name, *by_path, *by_id, *by_addr;
 } Ledger;
 
@@ -125,8 +129,6 @@ double histogram_percentile_us(const Histogram *histogram, double fraction);
 /* For the run loop. A freeze begins by naming the time, then the cgroups that are alive. */
 void ledger_enter_phase(Ledger *ledger, const char *name);
 void ledger_begin_freeze(Ledger *ledger, guint64 now_us);
-Subject *ledger_see_cgroup(Ledger *ledger, const Cgroup *cgroup);
-void ledger_end_walk(Ledger *ledger);
 
-/* The runner is about to remove @subject, and has just had a last look at it. */
-void ledger_retire(Ledger *ledger, Subject *subject);
+/* Afterwards @live has a Subject for each of @cgroups, in the same order. */
+void ledger_see_cgroups(Ledger *ledger, const GPtrArray *cgroups);

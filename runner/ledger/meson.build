@@ -1,0 +1,1 @@
+runner_sources += files('ledger.c', 'series.c')

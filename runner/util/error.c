@@ -1,5 +1,6 @@
 #include "runner/util/error.h"
 
+#include "kernels/kernel.h"
 #include "runner/util/text.h"
 
 #include <stdio.h>
@@ -46,7 +47,8 @@ Verdict error_verdict(const GError *error)
 
 gboolean error_is_usage(const GError *error)
 {
-    return g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_USAGE) || FALSE;
+    return g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_USAGE) ||
+           g_error_matches(error, KERNEL_ERROR, KERNEL_ERROR_INVALID);
 }
 
 int error_report(const GError *error)

@@ -1,0 +1,109 @@
+#include "host/arch/arch.h"
+
+#include <string.h>
+#include <time.h>
+
+#define TSC_MEASURE_US 20000
+
+const char *arch_qemu_program(void)
+{
+    return "qemu-system-x86_64";
+}
+
+const char *arch_domain_type(void)
+{
+    return "arch='x86_64' machine='pc'";
+}
+
+const char *arch_console_device(void)
+{
+    return "ttyS0";
+}
+
+static const char *base_cpu(const VmShape *shape, gboolean kvm)
+{
+    if (kvm)
+        return shape->threads > 1 ? "host,topoext=on" : "host";
+    /* Only an AMD CPU can be emulated with virtualization. */
+    if (shape->cpu_features && strstr(shape->cpu_features, "+svm"))
+        return "max,erms=off,monitor=off";
+    /* Intel, because TCG cannot describe the threads and caches of an AMD CPU. Without ERMS,
+     * because the kernel would then copy memory a byte at a time, as TCG really does it. */
+    return "Haswell-noTSX,erms=off,pdpe1gb=on,pcid=off,invpcid=off,x2apic=off,tsc-deadline=off";
+}
+
+char *arch_qemu_cpu(const VmShape *shape, gboolean kvm)
+{
+    GString *cpu = g_string_new(base_cpu(shape, kvm));
+    g_string_append_printf(cpu, ",la57=%s", shape->five_level ? "on" : "off");
+    g_auto(GStrv) features = g_strsplit(shape->cpu_features ? shape->cpu_features : "", ",", -1);
+    for (char **feature = features; *feature; feature++) {
+        if (**feature)
+            g_string_append_printf(cpu, ",%s=%s", *feature + strspn(*feature, "+-"),
+                                   **feature == '-' ? "off" : "on");
+    }
+    return g_string_free(cpu, FALSE);
+}
+
+#ifdef __x86_64__
+typedef struct {
+    guint64 ticks;
+    gint64 ns;
+} ClockPair;
+
+/* Of several tries, the one least disturbed. */
+static ClockPair read_clocks(void)
+{
+    ClockPair best = {0};
+    guint64 best_spread = G_MAXUINT64;
+    for (int i = 0; i < 16; i++) {
+        struct timespec now;
+        guint64 before = __builtin_ia32_rdtsc();
+        clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+        guint64 spread = __builtin_ia32_rdtsc() - before;
+        if (spread < best_spread) {
+            best_spread = spread;
+            best = (ClockPair){before + spread / 2, now.tv_sec * 1000000000LL + now.tv_nsec};
+        }
+    }
+    return best;
+}
+
+static guint64 host_tsc_khz(void)
+{
+    ClockPair start = read_clocks();
+    g_usleep(TSC_MEASURE_US);
+    ClockPair end = read_clocks();
+    return (end.ticks - start.ticks) * 1000000 / (guint64)(end.ns - start.ns);
+}
+#else
+static guint64 host_tsc_khz(void)
+{
+    return 0;
+}
+#endif
+
+static gboolean mentions_mitigations(const char *args)
+{
+    return g_regex_match_simple("(^| )(pti|spec|mitigations|retbleed|mds|l1tf)[a-z0-9_]*=", args, 0,
+                                0);
+}
+
+char *arch_kernel_args(gboolean kvm, gboolean icount, const char *user_args)
+{
+    GString *args = g_string_new("no_timer_check noreplace-smp pci=lastbus=0 i8042.nokbd "
+                                 "i8042.noaux");
+    if (kvm)
+        return g_string_free(args, FALSE);
+
+    /* An emulated TSC is the host's, or 1 GHz under icount, and is the same on every vCPU. Left to
+     * time it against the PIT on a busy host, the kernel gets it wrong or gives it up. */
+    g_string_append(args, " tsc=reliable");
+    guint64 tsc_khz = icount ? 1000000 : host_tsc_khz();
+    if (tsc_khz)
+        g_string_append_printf(args, " tsc_early_khz=%" G_GUINT64_FORMAT, tsc_khz);
+    /* An emulator does not speculate, and pays dearly for every barrier. */
+    if (!mentions_mitigations(user_args))
+        g_string_append(args, " mitigations=off");
+    return g_string_free(args, FALSE);
+}

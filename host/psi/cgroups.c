@@ -1,0 +1,217 @@
+#include "host/psi/cgroups.h"
+
+#define NAME_MAX_BYTES 255
+#define COPY_MAX_BYTES 1024
+
+typedef struct {
+    Field root_cgroup, children, sibling, serial, flags, node, name, id;
+    Constant online;
+} CgroupLayout;
+
+static const FieldSpec cgroup_fields[] = {
+    REQUIRED(CgroupLayout, root_cgroup, "cgroup_root", "cgrp"),
+    REQUIRED(CgroupLayout, children, "cgroup", "self.children.next"),
+    REQUIRED(CgroupLayout, sibling, "cgroup", "self.sibling.next"),
+    REQUIRED(CgroupLayout, serial, "cgroup", "self.serial_nr"),
+    REQUIRED(CgroupLayout, flags, "cgroup", "self.flags"),
+    REQUIRED(CgroupLayout, node, "cgroup", "kn"),
+    REQUIRED(CgroupLayout, name, "kernfs_node", "name"),
+    REQUIRED(CgroupLayout, id, "kernfs_node", "id"),
+    REQUIRED_CONSTANT(CgroupLayout, online, "CSS_ONLINE"),
+};
+
+typedef struct {
+    Cgroup public;
+    guint64 walk; /* the last that saw it */
+} Known;
+
+struct CgroupTree {
+    Target *target;
+    CgroupLayout layout;
+    guint32 copy_start, copy_size; /* the part of a struct cgroup that a walk needs */
+    VirtAddr top;
+    char **root_names;
+    GHashTable *known; /* by address. Names are read once: cgroup v2 has no rename. */
+    GPtrArray *order;
+    guint64 walk;
+    guint budget;
+};
+
+/* What one read of a struct cgroup gives. */
+typedef struct {
+    VirtAddr addr, first_child_link, next_link;
+    guint64 serial;
+    gboolean online;
+} Links;
+
+static void known_free(void *data)
+{
+    g_free(((Known *)data)->public.path);
+    g_free(data);
+}
+
+static gboolean plan_copy(CgroupTree *tree, GError **error)
+{
+    const CgroupLayout *layout = &tree->layout;
+    const Field fields[] = {layout->children, layout->sibling, layout->serial, layout->flags};
+    guint64 start = G_MAXUINT32, end = 0;
+    for (guint i = 0; i < G_N_ELEMENTS(fields); i++) {
+        start = MIN(start, fields[i].offset);
+        end = MAX(end, (guint64)fields[i].offset + fields[i].size);
+    }
+    tree->copy_start = start;
+    tree->copy_size = end - start;
+    return end <= COPY_MAX_BYTES ||
+           host_fail(error, HOST_ERROR_MISSING, "struct cgroup does not begin with its links");
+}
+
+CgroupTree *cgroup_tree_new(Target *target, const char *root, GError **error)
+{
+    g_autoptr(CgroupTree) tree = g_new0(CgroupTree, 1);
+    tree->target = target;
+    tree->root_names = g_strsplit(root, "/", -1);
+    tree->known = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, known_free);
+    tree->order = g_ptr_array_new();
+    if (!LAYOUT_RESOLVE(target->types, cgroup_fields, &tree->layout, error) ||
+        !plan_copy(tree, error) ||
+        !symbols_lookup(target->symbols, "cgrp_dfl_root", &tree->top, error))
+        return NULL;
+    tree->top = field_addr(tree->top, tree->layout.root_cgroup);
+    return g_steal_pointer(&tree);
+}
+
+void cgroup_tree_free(CgroupTree *tree)
+{
+    g_ptr_array_unref(tree->order);
+    g_hash_table_unref(tree->known);
+    g_strfreev(tree->root_names);
+    g_free(tree);
+}
+
+static Links read_links(CgroupTree *tree, Reader *reader, VirtAddr addr)
+{
+    const CgroupLayout *layout = &tree->layout;
+    guint8 copy[COPY_MAX_BYTES];
+    if (tree->budget == 0)
+        reader_fail(reader, HOST_ERROR_CORRUPT,
+                    "the cgroup tree has a cycle, or more than %u cgroups", CGROUP_WALK_MAX);
+    else
+        tree->budget--;
+    reader_bytes(reader, virt_add(addr, tree->copy_start), copy + tree->copy_start,
+                 tree->copy_size);
+    return (Links){addr, virt(field_get(copy, layout->children)),
+                   virt(field_get(copy, layout->sibling)), field_get(copy, layout->serial),
+                   (field_get(copy, layout->flags) & layout->online.value) != 0};
+}
+
+/* Steps @child to the next online child of @parent; to the first if its address is 0. A removed
+ * cgroup stays linked while it is dying, and a new one is linked before it is ready. */
+static gboolean next_child(CgroupTree *tree, Reader *reader, const Links *parent, Links *child)
+{
+    VirtAddr head = field_addr(parent->addr, tree->layout.children);
+    do {
+        VirtAddr link = child->addr.value ? child->next_link : parent->first_child_link;
+        if (reader->error || link.value == head.value)
+            return FALSE;
+        *child = read_links(tree, reader, field_container(link, tree->layout.sibling));
+    } while (!child->online);
+    return TRUE;
+}
+
+static char *read_name(const CgroupTree *tree, Reader *reader, VirtAddr cgroup)
+{
+    VirtAddr node = reader_pointer(reader, cgroup, tree->layout.node);
+    return reader_string(reader, reader_pointer(reader, node, tree->layout.name), NAME_MAX_BYTES);
+}
+
+static Known *recognize(CgroupTree *tree, Reader *reader, const Links *links, const Cgroup *parent)
+{
+    Known *known = g_hash_table_lookup(tree->known, &links->addr.value);
+    if (known && known->walk == tree->walk) {
+        reader_fail(reader, HOST_ERROR_CORRUPT, "the cgroup tree has a cycle through %s",
+                    known->public.path);
+        return NULL;
+    }
+    if (known && known->public.serial == links->serial)
+        return known;
+
+    g_autofree char *name = read_name(tree, reader, links->addr);
+    guint64 id = reader_uint(reader, reader_pointer(reader, links->addr, tree->layout.node),
+                             tree->layout.id);
+    if (reader->error)
+        return NULL;
+    known = g_new(Known, 1);
+    *known = (Known){{links->addr, links->serial, id}};
+    if (!parent)
+        known->public.path = g_strdup(".");
+    else if (parent == tree->order->pdata[0])
+        known->public.path = g_steal_pointer(&name);
+    else
+        known->public.path = g_strconcat(parent->path, "/", name, NULL);
+    g_hash_table_replace(tree->known, &known->public.addr.value, known);
+    return known;
+}
+
+static void visit(CgroupTree *tree, Reader *reader, const Links *links, const Cgroup *parent,
+                  guint depth)
+{
+    if (depth > CGROUP_DEPTH_MAX)
+        reader_fail(reader, HOST_ERROR_CORRUPT, "cgroups are nested over %u deep",
+                    CGROUP_DEPTH_MAX);
+    Known *known = reader->error ? NULL : recognize(tree, reader, links, parent);
+    if (!known)
+        return;
+    known->walk = tree->walk;
+    known->public.leaf = TRUE;
+    g_ptr_array_add(tree->order, known);
+    for (Links child = {0}; next_child(tree, reader, links, &child);) {
+        known->public.leaf = FALSE;
+        visit(tree, reader, &child, &known->public, depth + 1);
+    }
+}
+
+static gboolean descend(CgroupTree *tree, Reader *reader, Links *links, const char *wanted)
+{
+    for (Links child = {0}; next_child(tree, reader, links, &child);) {
+        g_autofree char *name = read_name(tree, reader, child.addr);
+        if (g_strcmp0(name, wanted) == 0) {
+            *links = child;
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+static gboolean is_stale(G_GNUC_UNUSED void *key, void *known, void *tree)
+{
+    return ((Known *)known)->walk != ((CgroupTree *)tree)->walk;
+}
+
+const GPtrArray *cgroup_tree_walk(CgroupTree *tree, GError **error)
+{
+    /* A list is followed one cache miss at a time, but the last walk foretells this one. */
+    for (guint i = 0; i < tree->order->len; i++) {
+        const Cgroup *cgroup = tree->order->pdata[i];
+        address_space_prefetch(tree->target->space, virt_add(cgroup->addr, tree->copy_start),
+                               tree->copy_size);
+    }
+    g_ptr_array_set_size(tree->order, 0);
+    tree->walk++;
+    tree->budget = CGROUP_WALK_MAX;
+
+    g_auto(Reader) reader = {tree->target};
+    Links root = read_links(tree, &reader, tree->top);
+    gboolean found = TRUE;
+    for (char **name = tree->root_names; *name && found; name++)
+        found = !**name || descend(tree, &reader, &root, *name);
+    if (found)
+        visit(tree, &reader, &root, NULL, 0);
+    if (g_hash_table_size(tree->known) > tree->order->len)
+        g_hash_table_foreach_remove(tree->known, is_stale, tree);
+    return reader_check(&reader, error) ? tree->order : NULL;
+}
+
+const Cgroup *cgroup_tree_find(const CgroupTree *tree, VirtAddr addr)
+{
+    return g_hash_table_lookup(tree->known, &addr.value);
+}

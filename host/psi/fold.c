@@ -1,0 +1,90 @@
+#include "host/psi/fold.h"
+
+/* A bucket that seems to have grown by this much more than the interval has in truth gone back. */
+#define CATCH_UP_NS G_GUINT64_CONSTANT(200000000)
+
+PsiFold *psi_fold_new(guint cpu_count, guint64 now_ns)
+{
+    PsiFold *fold = g_malloc0(sizeof(PsiFold) + cpu_count * sizeof(PsiCpuFold));
+    fold->cpu_count = cpu_count;
+    fold->now_ns = now_ns;
+    return fold;
+}
+
+void psi_fold_rebase(PsiFold *fold, const PsiReading *reading, guint64 now_ns)
+{
+    for (guint cpu = 0; cpu < fold->cpu_count; cpu++) {
+        for (guint bucket = 0; bucket < PSI_BUCKET_COUNT; bucket++)
+            fold->cpus[cpu].folded_ns[bucket] = psi_bucket_at(&reading->cpus[cpu], bucket, now_ns);
+    }
+    fold->now_ns = now_ns;
+}
+
+/* How far to fold a bucket that stands @ahead of the fold, modulo 2^32. No bucket fills faster
+ * than time passes, so more than that is kept for later: IRQ time arrives in lumps. A bucket can
+ * also step back, when a change of state was stamped just before the last freeze and stored just
+ * after it; then the fold waits for it. */
+static guint32 growth(guint32 ahead, guint64 interval_ns)
+{
+    gboolean behind = ahead > G_MAXINT32 && ahead > interval_ns + CATCH_UP_NS;
+    return behind ? 0 : MIN(ahead, interval_ns);
+}
+
+static guint32 cpu_growth(const PsiFold *fold, const PsiReading *reading, guint cpu, guint bucket,
+                          guint64 now_ns)
+{
+    guint32 position = psi_bucket_at(&reading->cpus[cpu], bucket, now_ns);
+    guint32 ahead = position - fold->cpus[cpu].folded_ns[bucket];
+    guint64 interval_ns = now_ns - fold->now_ns;
+    /* Half an update can put a bucket anywhere; the next whole reading will make up for it. */
+    if (reading->state == PSI_READ_TORN && ahead > interval_ns + CATCH_UP_NS)
+        return 0;
+    return growth(ahead, interval_ns);
+}
+
+static void fold_interval(PsiFold *fold, const PsiReading *reading, guint64 now_ns)
+{
+    double nonidle_ns = 0;
+    for (guint cpu = 0; cpu < fold->cpu_count; cpu++)
+        nonidle_ns += cpu_growth(fold, reading, cpu, PSI_NONIDLE, now_ns);
+
+    for (guint cpu = 0; cpu < fold->cpu_count && nonidle_ns > 0; cpu++) {
+        PsiCpuFold *folded = &fold->cpus[cpu];
+        guint32 busy_ns = cpu_growth(fold, reading, cpu, PSI_NONIDLE, now_ns);
+        folded->folded_ns[PSI_NONIDLE] += busy_ns;
+        for (guint m = 0; m < PSI_METRIC_COUNT && busy_ns > 0; m++) {
+            guint32 stalled_ns = cpu_growth(fold, reading, cpu, m, now_ns);
+            double weighted_ns = stalled_ns * (busy_ns / nonidle_ns);
+            folded->folded_ns[m] += stalled_ns;
+            folded->stall_ns[m] += weighted_ns;
+            fold->stall_ns[m] += weighted_ns;
+        }
+    }
+    fold->now_ns = now_ns;
+}
+
+static void note_kernel_figures(PsiFold *fold, const PsiReading *reading, guint64 now_ns, guint hz)
+{
+    psi_reading_replay(reading, now_ns, hz, fold->kernel);
+    fold->has_kernel = TRUE;
+    for (guint m = 0; m < PSI_METRIC_COUNT; m++) {
+        for (guint a = 0; a < PSI_AVERAGE_COUNT; a++)
+            fold->average_max_percent[m][a] =
+                MAX(fold->average_max_percent[m][a], fold->kernel[m].average_percent[a]);
+    }
+}
+
+void psi_fold_add(PsiFold *fold, const PsiReading *reading, guint64 now_ns, guint hz)
+{
+    now_ns = MAX(now_ns, fold->now_ns);
+    fold->kernel_is_fresh = reading->state == PSI_READ_WHOLE;
+    fold->was_disabled |= reading->state == PSI_READ_DISABLED;
+    gboolean too_long = now_ns - fold->now_ns > PSI_FOLD_MAX_INTERVAL_NS;
+    fold->has_gap |= too_long;
+    if (too_long || reading->state == PSI_READ_DISABLED)
+        psi_fold_rebase(fold, reading, now_ns);
+    else
+        fold_interval(fold, reading, now_ns);
+    if (fold->kernel_is_fresh)
+        note_kernel_figures(fold, reading, now_ns, hz);
+}

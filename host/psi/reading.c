@@ -1,0 +1,242 @@
+#include "host/psi/reading.h"
+
+#include <string.h>
+
+#define COPY_MAX_BYTES 2048
+
+typedef struct {
+    Field cgroup_psi;
+    Field group, enabled, lock_owner, percpu, total, averages, averaged, average_last, average_next;
+    Field cpu, sequence, state_mask, times, state_start, aggregated;
+    Constant aggregator;
+    Constant states[PSI_BUCKET_COUNT];
+} PsiLayout;
+
+static const FieldSpec psi_fields[] = {
+    REQUIRED(PsiLayout, cgroup_psi, "cgroup", "psi"),
+    REQUIRED(PsiLayout, group, "psi_group", ""),
+    OPTIONAL(PsiLayout, enabled, "psi_group", "enabled"),
+    REQUIRED(PsiLayout, lock_owner, "psi_group", "avgs_lock.owner", "avgs_lock.rtmutex.owner"),
+    REQUIRED(PsiLayout, percpu, "psi_group", "pcpu"),
+    REQUIRED(PsiLayout, total, "psi_group", "total"),
+    REQUIRED(PsiLayout, averages, "psi_group", "avg"),
+    REQUIRED(PsiLayout, averaged, "psi_group", "avg_total"),
+    REQUIRED(PsiLayout, average_last, "psi_group", "avg_last_update"),
+    REQUIRED(PsiLayout, average_next, "psi_group", "avg_next_update"),
+    REQUIRED(PsiLayout, cpu, "psi_group_cpu", ""),
+    /* Where a group has no seqcount of its own, each CPU has one for all groups: psi_seq. */
+    OPTIONAL(PsiLayout, sequence, "psi_group_cpu", "seq.sequence"),
+    REQUIRED(PsiLayout, state_mask, "psi_group_cpu", "state_mask"),
+    REQUIRED(PsiLayout, times, "psi_group_cpu", "times"),
+    REQUIRED(PsiLayout, state_start, "psi_group_cpu", "state_start"),
+    REQUIRED(PsiLayout, aggregated, "psi_group_cpu", "times_prev"),
+    REQUIRED_CONSTANT(PsiLayout, aggregator, "PSI_AVGS"),
+    REQUIRED_CONSTANT(PsiLayout, states[PSI_CPU_SOME], "PSI_CPU_SOME"),
+    OPTIONAL_CONSTANT(PsiLayout, states[PSI_CPU_FULL], "PSI_CPU_FULL"),
+    REQUIRED_CONSTANT(PsiLayout, states[PSI_MEMORY_SOME], "PSI_MEM_SOME"),
+    REQUIRED_CONSTANT(PsiLayout, states[PSI_MEMORY_FULL], "PSI_MEM_FULL"),
+    REQUIRED_CONSTANT(PsiLayout, states[PSI_IO_SOME], "PSI_IO_SOME"),
+    REQUIRED_CONSTANT(PsiLayout, states[PSI_IO_FULL], "PSI_IO_FULL"),
+    OPTIONAL_CONSTANT(PsiLayout, states[PSI_IRQ_FULL], "PSI_IRQ_FULL"),
+    REQUIRED_CONSTANT(PsiLayout, states[PSI_NONIDLE], "PSI_NONIDLE"),
+};
+
+/* Where one state's figures lie. */
+typedef struct {
+    guint bucket, bit;
+    Field time, aggregated;                             /* in a psi_group_cpu */
+    Field total, averaged, averages[PSI_AVERAGE_COUNT]; /* in a psi_group */
+} StateLayout;
+
+struct PsiReader {
+    Target *target;
+    PsiLayout layout;
+    StateLayout states[PSI_BUCKET_COUNT]; /* those that the kernel has */
+    guint state_count;
+    guint cpu_copy_size;
+    gboolean psi_is_embedded;
+    VirtAddr system, sequence;
+    const char *cgroups_absent, *irq_absent;
+    gboolean *updating; /* for each CPU, in this freeze */
+};
+
+/* Element [@row][@column] of a two-dimensional array of @size-byte elements. */
+static Field cell(Field array, guint row, guint column, guint size)
+{
+    Field line = field_element(array, row);
+    if (!line.present || ((guint64)column + 1) * size > line.size)
+        return (Field){0};
+    return (Field){line.offset + column * size, size, .present = TRUE};
+}
+
+static gboolean place_states(PsiReader *psi, GError **error)
+{
+    const PsiLayout *layout = &psi->layout;
+    for (guint bucket = 0; bucket < PSI_BUCKET_COUNT; bucket++) {
+        if (!layout->states[bucket].present)
+            continue;
+        guint index = layout->states[bucket].value, row = layout->aggregator.value;
+        StateLayout *state = &psi->states[psi->state_count++];
+        *state = (StateLayout){bucket,
+                               index,
+                               field_element(layout->times, index),
+                               cell(layout->aggregated, row, index, layout->times.stride),
+                               cell(layout->total, row, index, layout->averaged.stride),
+                               field_element(layout->averaged, index)};
+        for (guint a = 0; a < PSI_AVERAGE_COUNT; a++)
+            state->averages[a] =
+                cell(layout->averages, index, a, layout->averages.stride / PSI_AVERAGE_COUNT);
+        if (index >= 32 || state->time.size != sizeof(guint32) || !state->aggregated.present)
+            return host_fail(error, HOST_ERROR_MISSING,
+                             "the kernel's PSI buckets are of a form that coldread does not know");
+        psi->cpu_copy_size = MAX(psi->cpu_copy_size, state->aggregated.offset + sizeof(guint32));
+    }
+    const Field others[] = {layout->sequence, layout->state_mask, layout->times,
+                            layout->state_start};
+    for (guint i = 0; i < G_N_ELEMENTS(others); i++)
+        psi->cpu_copy_size = MAX(psi->cpu_copy_size, others[i].offset + others[i].size);
+    return MAX(MAX(layout->group.size, layout->cpu.size), psi->cpu_copy_size) <= COPY_MAX_BYTES ||
+           host_fail(error, HOST_ERROR_MISSING, "the kernel's PSI structs are too large");
+}
+
+/* A static key and an int both begin with their value. @otherwise is for a kernel without it. */
+static gboolean is_switched_on(Target *target, const char *symbol, gboolean otherwise)
+{
+    g_auto(Reader) reader = {target};
+    guint32 value = reader_u32(&reader, reader_symbol(&reader, symbol));
+    return reader.error ? otherwise : value != 0;
+}
+
+static gboolean find_switches(PsiReader *psi, GError **error)
+{
+    if (is_switched_on(psi->target, "psi_disabled", FALSE))
+        return host_fail(error, HOST_ERROR_MISSING,
+                         "PSI is switched off (psi=0 on the kernel's command line)");
+    if (!is_switched_on(psi->target, "psi_cgroups_enabled", TRUE))
+        psi->cgroups_absent = "PSI is switched off for cgroups (cgroup_disable=pressure)";
+    if (!psi->layout.states[PSI_IRQ_FULL].present)
+        psi->irq_absent = "the kernel was built without CONFIG_IRQ_TIME_ACCOUNTING";
+    else if (!is_switched_on(psi->target, "sched_clock_irqtime", TRUE))
+        psi->irq_absent = "the kernel has switched IRQ time accounting off (tsc=noirqtime, or an "
+                          "unstable clock)";
+    return TRUE;
+}
+
+PsiReader *psi_reader_new(Target *target, GError **error)
+{
+    if (!types_field(target->types, "psi_group", "pcpu").present) {
+        g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING,
+                    "the kernel was built without CONFIG_PSI");
+        return NULL;
+    }
+    g_autoptr(PsiReader) psi = g_new0(PsiReader, 1);
+    psi->target = target;
+    psi->updating = g_new0(gboolean, target->cpu_count);
+    if (!LAYOUT_RESOLVE(target->types, psi_fields, &psi->layout, error) ||
+        !place_states(psi, error) || !find_switches(psi, error))
+        return NULL;
+    psi->psi_is_embedded = psi->layout.cgroup_psi.size == psi->layout.group.size;
+
+    g_auto(Reader) reader = {target};
+    psi->system = reader_symbol(&reader, "psi_system");
+    if (!psi->layout.sequence.present)
+        psi->sequence = reader_symbol(&reader, "psi_seq");
+    return reader_check(&reader, error) ? g_steal_pointer(&psi) : NULL;
+}
+
+void psi_reader_free(PsiReader *psi)
+{
+    g_free(psi->updating);
+    g_free(psi);
+}
+
+const char *psi_reader_absent(const PsiReader *psi, PsiMetric metric, gboolean machine)
+{
+    if (!machine && psi->cgroups_absent)
+        return psi->cgroups_absent;
+    if (metric == PSI_IRQ_FULL)
+        return psi->irq_absent;
+    if (metric == PSI_CPU_FULL && machine)
+        return "the kernel defines no cpu.full for the whole machine";
+    return psi->layout.states[metric].present ? NULL : "the kernel is too old to have it";
+}
+
+gboolean psi_reader_begin(PsiReader *psi, GError **error)
+{
+    g_auto(Reader) reader = {psi->target};
+    for (guint cpu = 0; !psi->layout.sequence.present && cpu < psi->target->cpu_count; cpu++)
+        psi->updating[cpu] =
+            reader_u32(&reader, target_percpu(psi->target, psi->sequence, cpu)) & 1;
+    return reader_check(&reader, error);
+}
+
+PsiReading *psi_reading_new(guint cpu_count)
+{
+    PsiReading *reading = g_malloc0(sizeof(PsiReading) + cpu_count * sizeof(PsiCpuReading));
+    reading->cpu_count = cpu_count;
+    return reading;
+}
+
+static void decode_group(const PsiReader *psi, const guint8 *copy, PsiReading *out)
+{
+    const PsiLayout *layout = &psi->layout;
+    /* The aggregator moves each CPU's mark, and only then the totals, all under this mutex. */
+    out->state = field_get(copy, layout->lock_owner) ? PSI_READ_TORN : PSI_READ_WHOLE;
+    out->average_last_ns = field_get(copy, layout->average_last);
+    out->average_next_ns = field_get(copy, layout->average_next);
+    for (const StateLayout *state = psi->states; state->bucket != PSI_NONIDLE; state++) {
+        out->total_ns[state->bucket] = field_get(copy, state->total);
+        out->averaged_ns[state->bucket] = field_get(copy, state->averaged);
+        for (guint a = 0; a < PSI_AVERAGE_COUNT; a++)
+            out->averages[state->bucket][a] = field_get(copy, state->averages[a]);
+    }
+}
+
+/* Returns whether the CPU was in the middle of changing it. */
+static gboolean decode_cpu(const PsiReader *psi, const guint8 *copy, PsiCpuReading *out)
+{
+    guint64 mask = field_get(copy, psi->layout.state_mask);
+    out->state_start_ns = field_get(copy, psi->layout.state_start);
+    out->active = 0;
+    for (const StateLayout *state = psi->states; state < psi->states + psi->state_count; state++) {
+        memcpy(&out->times_ns[state->bucket], copy + state->time.offset, sizeof(guint32));
+        memcpy(&out->aggregated_ns[state->bucket], copy + state->aggregated.offset,
+               sizeof(guint32));
+        out->active |= (mask >> state->bit & 1) << state->bucket;
+    }
+    return psi->layout.sequence.present && field_get(copy, psi->layout.sequence) & 1;
+}
+
+static VirtAddr find_group(const PsiReader *psi, Reader *reader, VirtAddr cgroup)
+{
+    if (!cgroup.value)
+        return psi->system;
+    if (psi->psi_is_embedded)
+        return field_addr(cgroup, psi->layout.cgroup_psi);
+    /* The root cgroup has no group of its own. */
+    VirtAddr group = reader_pointer(reader, cgroup, psi->layout.cgroup_psi);
+    return group.value ? group : psi->system;
+}
+
+gboolean psi_reader_read(PsiReader *psi, VirtAddr cgroup, PsiReading *out, GError **error)
+{
+    const PsiLayout *layout = &psi->layout;
+    g_auto(Reader) reader = {psi->target};
+    guint8 copy[COPY_MAX_BYTES];
+    reader_bytes(&reader, find_group(psi, &reader, cgroup), copy, layout->group.size);
+    decode_group(psi, copy, out);
+    gboolean enabled = !layout->enabled.present || field_get(copy, layout->enabled);
+    VirtAddr percpu = virt(field_get(copy, layout->percpu));
+
+    for (guint cpu = 0; cpu < out->cpu_count && !reader.error; cpu++)
+        address_space_prefetch(psi->target->space, target_percpu(psi->target, percpu, cpu),
+                               psi->cpu_copy_size);
+    for (guint cpu = 0; cpu < out->cpu_count; cpu++) {
+        reader_bytes(&reader, target_percpu(psi->target, percpu, cpu), copy, psi->cpu_copy_size);
+        if (decode_cpu(psi, copy, &out->cpus[cpu]) || psi->updating[cpu])
+            out->state = PSI_READ_TORN;
+    }
+    if (!enabled)
+        out->state = PSI_READ_DISABLED;
+    return reader_check(&reader, error);
+}

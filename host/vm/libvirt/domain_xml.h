@@ -1,0 +1,18 @@
+#pragma once
+
+#include "host/vm/vm.h"
+
+#define DOMAIN_NAME "coldread"
+
+typedef struct {
+    char *emulator;
+    char *kernel;
+    char *initramfs; /* NULL for a VM that is to be restored */
+    char *scratch;
+    char *console;
+    char *agent_socket;
+    char *gdb_socket;
+} DomainPaths;
+
+/* libvirt's description of the VM. Free it with g_free(). */
+char *domain_xml(const VmConfig *config, const DomainPaths *paths);

@@ -1,0 +1,99 @@
+#include "host/vm/libvirt/driver.h"
+
+#include "host/vm/qemu/machine.h"
+
+#include <errno.h>
+#include <libvirt/libvirt-qemu.h>
+#include <libvirt/virterror.h>
+#include <unistd.h>
+
+gboolean driver_fail(GError **error, const char *what)
+{
+    return host_fail(error, HOST_ERROR_FAILED, "%s: %s", what, virGetLastErrorMessage());
+}
+
+static void ignore_error(G_GNUC_UNUSED void *data, G_GNUC_UNUSED virErrorPtr error)
+{
+}
+
+static void *run_events(G_GNUC_UNUSED void *data)
+{
+    while (virEventRunDefaultImpl() == 0)
+        ;
+    return NULL;
+}
+
+static gboolean configure(const Workspace *workspace, gboolean kvm, GError **error)
+{
+    /* There is no log daemon to hand output to, and no need to confine a QEMU further than its
+     * account and its seccomp sandbox do. */
+    g_autoptr(GString) text = g_string_new("stdio_handler = \"file\"\n"
+                                           "security_driver = \"none\"\n"
+                                           "cgroup_controllers = []\n"
+                                           "namespaces = []\n"
+                                           "remember_owner = 0\n");
+    if (geteuid() == 0) {
+        gid_t group = kvm && machine_kvm_group() ? machine_kvm_group() : workspace->qemu_gid;
+        g_string_append_printf(text, "user = \"+%u\"\ngroup = \"+%u\"\n",
+                               (guint)workspace->qemu_uid, (guint)group);
+    }
+    g_autofree char *etc = g_build_filename(workspace->root, "etc", NULL);
+    g_autofree char *settings = g_build_filename(etc, "qemu.conf", NULL);
+    g_autofree char *cache = g_build_filename(workspace->root, "cache", "qemu", NULL);
+    g_autofree char *probed = g_build_filename(cache, "capabilities", NULL);
+    if (g_mkdir_with_parents(etc, 0700) != 0 || g_mkdir_with_parents(cache, 0755) != 0 ||
+        symlink(workspace->probed, probed) != 0)
+        return host_fail(error, HOST_ERROR_FAILED, "cannot fill %s: %s", workspace->root,
+                         g_strerror(errno));
+    return g_file_set_contents_full(settings, text->str, -1, G_FILE_SET_CONTENTS_NONE, 0600, error);
+}
+
+virConnectPtr driver_open(const Workspace *workspace, gboolean kvm, GError **error)
+{
+    if (!configure(workspace, kvm, error))
+        return NULL;
+    /* libvirt would log to standard error. It reads this once, so children need not see it. */
+    gboolean silenced = !g_getenv("LIBVIRT_LOG_OUTPUTS");
+    g_setenv("LIBVIRT_LOG_OUTPUTS", "4:file:/dev/null", FALSE);
+    int status = virInitialize();
+    if (silenced)
+        g_unsetenv("LIBVIRT_LOG_OUTPUTS");
+    virSetErrorFunc(NULL, ignore_error);
+    if (status != 0 || virEventRegisterDefaultImpl() != 0) {
+        driver_fail(error, "cannot start libvirt");
+        return NULL;
+    }
+    g_thread_unref(g_thread_new("libvirt-events", run_events, NULL));
+
+    g_autofree char *root = g_uri_escape_string(workspace->root, "/", FALSE);
+    g_autofree char *uri = g_strconcat("qemu:///embed?root=", root, NULL);
+    virConnectPtr connection = virConnectOpen(uri);
+    if (!connection)
+        driver_fail(error,
+                    "cannot start libvirt's QEMU driver (Debian: libvirt-daemon-driver-qemu)");
+    return connection;
+}
+
+char *driver_ask(virDomainPtr domain, const char *command, GError **error)
+{
+    char *reply = NULL;
+    if (virDomainQemuMonitorCommand(domain, command, &reply, VIR_DOMAIN_QEMU_MONITOR_COMMAND_HMP) <
+        0)
+        driver_fail(error, "QEMU does not answer");
+    return reply;
+}
+
+char *driver_qmp(virDomainPtr domain, const char *json, int fd, GError **error)
+{
+    g_autofree char *reply = NULL;
+    if (virDomainQemuMonitorCommandWithFiles(domain, json, fd >= 0, fd >= 0 ? &fd : NULL, NULL,
+                                             NULL, &reply, 0) < 0) {
+        driver_fail(error, "QEMU does not answer");
+        return NULL;
+    }
+    if (strstr(reply, "\"error\":")) {
+        g_set_error(error, HOST_ERROR, HOST_ERROR_FAILED, "QEMU refused %s: %s", json, reply);
+        return NULL;
+    }
+    return g_steal_pointer(&reply);
+}

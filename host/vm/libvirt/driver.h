@@ -1,0 +1,17 @@
+/* libvirt's QEMU driver, embedded in this process: no daemon, and no need of root. */
+#pragma once
+
+#include "host/vm/workspace.h"
+
+#include <libvirt/libvirt.h>
+
+/* Works once in a process. */
+virConnectPtr driver_open(const Workspace *workspace, gboolean kvm, GError **error);
+
+/* Sets "@what: " and libvirt's latest error in this thread, and returns FALSE. */
+gboolean driver_fail(GError **error, const char *what);
+
+/* Sends QEMU a command for its human monitor, or a QMP one, with @fd unless that is -1. A QMP
+ * error is a failure. Free the reply with g_free(). */
+char *driver_ask(virDomainPtr domain, const char *command, GError **error);
+char *driver_qmp(virDomainPtr domain, const char *json, int fd, GError **error);

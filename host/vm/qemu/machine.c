@@ -1,0 +1,85 @@
+#include "host/vm/qemu/machine.h"
+
+#include "host/arch/arch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define KVM_DEVICE "/dev/kvm"
+
+char *machine_find_qemu(GError **error)
+{
+    const char *chosen = g_getenv("COLDREAD_QEMU");
+    const char *name = chosen && *chosen ? chosen : arch_qemu_program();
+    g_autofree char *path = g_find_program_in_path(name);
+    if (!path)
+        g_set_error(error, HOST_ERROR, HOST_ERROR_FAILED,
+                    "cannot find %s; install QEMU (Debian: qemu-system-x86), or name it in "
+                    "COLDREAD_QEMU",
+                    name);
+    return path ? g_canonicalize_filename(path, NULL) : NULL;
+}
+
+char *machine_program_stamp(const char *path)
+{
+    struct stat status = {0};
+    stat(path, &status);
+    return g_strdup_printf("%s %jd %jd.%ld", path, (intmax_t)status.st_size,
+                           (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+gboolean machine_qemu_account(uid_t *uid, gid_t *gid, GError **error)
+{
+    *uid = geteuid();
+    *gid = getegid();
+    if (*uid != 0)
+        return TRUE;
+    /* The names that distributions build into libvirt, which insists that its own exists. */
+    const struct passwd *account = getpwnam("libvirt-qemu");
+    if (!account)
+        account = getpwnam("qemu");
+    if (!account)
+        return host_fail(error, HOST_ERROR_FAILED,
+                         "as root, libvirt needs an account to run QEMU under; add it with "
+                         "`useradd --system --user-group libvirt-qemu`, or run as another user");
+    *uid = account->pw_uid;
+    *gid = account->pw_gid;
+    return TRUE;
+}
+
+gid_t machine_kvm_group(void)
+{
+    struct stat status = {0};
+    stat(KVM_DEVICE, &status);
+    return status.st_gid;
+}
+
+/* Root's QEMU runs under another account, which is put in the device's group. */
+static gboolean check_qemu_access(GError **error)
+{
+    struct stat status;
+    if (geteuid() != 0 || stat(KVM_DEVICE, &status) != 0 || (status.st_mode & S_IWOTH) ||
+        (status.st_gid != 0 && (status.st_mode & S_IWGRP)))
+        return TRUE;
+    return host_fail(error, HOST_ERROR_FAILED,
+                     "only root may open " KVM_DEVICE ", and QEMU does not run as root; give the "
+                     "device to the group kvm, with mode 660");
+}
+
+gboolean machine_probe_kvm(GError **error)
+{
+    if (!arch_check_virtualization(error))
+        return FALSE;
+    int kvm = open(KVM_DEVICE, O_RDWR | O_CLOEXEC);
+    if (kvm < 0)
+        return host_fail(error, HOST_ERROR_FAILED, "cannot open " KVM_DEVICE ": %s; %s",
+                         g_strerror(errno),
+                         errno == EACCES ? "join the group kvm"
+                                         : "load kvm_intel or kvm_amd, or pass the device in");
+    gboolean works = arch_try_kvm(kvm, error);
+    close(kvm);
+    return works && check_qemu_access(error);
+}

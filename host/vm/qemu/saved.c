@@ -1,0 +1,177 @@
+#include "host/vm/qemu/saved.h"
+
+#include "host/vm/libvirt/driver.h"
+#include "host/vm/qemu/ram.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#define FORMAT_MAGIC "CRSAVEVM"
+#define FORMAT_VERSION 1
+#define DEVICES_FILE G_MAXUINT32
+#define CHUNK_BYTES (256 * 1024)
+#define GRAIN_BYTES 4096
+#define MIGRATION_POLL_US 1000
+
+/* The file is a run of extents, each followed by its bytes, and then a trailer. */
+typedef struct {
+    guint32 file; /* which RAM file, or DEVICES_FILE */
+    guint32 size;
+    guint64 offset;
+} Extent;
+
+typedef struct {
+    guint64 checksum; /* of all before the trailer */
+    guint64 version;
+    char magic[8];
+} Trailer;
+
+typedef struct {
+    FILE *file;
+    XXH3_state_t *hash;
+} Writer;
+
+static gboolean fail_on(GError **error, const char *what)
+{
+    return host_fail(error, HOST_ERROR_FAILED, "cannot %s: %s", what, g_strerror(errno));
+}
+
+static gboolean tell(virDomainPtr domain, const char *json, int fd, GError **error)
+{
+    g_autofree char *reply = driver_qmp(domain, json, fd, error);
+    return reply != NULL;
+}
+
+/* Has QEMU write its devices' state to @fd, or read it, leaving shared RAM alone. */
+static gboolean migrate(virDomainPtr domain, const char *command, int fd, GError **error)
+{
+    g_autofree char *start =
+        g_strdup_printf("{\"execute\":\"%s\",\"arguments\":{\"uri\":\"fd:state\"}}", command);
+    if (!tell(domain,
+              "{\"execute\":\"migrate-set-capabilities\",\"arguments\":{\"capabilities\":"
+              "[{\"capability\":\"x-ignore-shared\",\"state\":true}]}}",
+              -1, error) ||
+        !tell(domain, "{\"execute\":\"getfd\",\"arguments\":{\"fdname\":\"state\"}}", fd, error) ||
+        !tell(domain, start, -1, error))
+        return FALSE;
+    for (;; g_usleep(MIGRATION_POLL_US)) {
+        g_autofree char *reply = driver_qmp(domain, "{\"execute\":\"query-migrate\"}", -1, error);
+        if (!reply || strstr(reply, "\"completed\""))
+            return reply != NULL;
+        if (strstr(reply, "\"failed\""))
+            return host_fail(error, HOST_ERROR_FAILED, "QEMU's %s failed: %s", command, reply);
+    }
+}
+
+static void put(Writer *writer, const void *bytes, size_t size)
+{
+    fwrite(bytes, 1, size, writer->file);
+    XXH3_64bits_update(writer->hash, bytes, size);
+}
+
+static gboolean is_zero(const guint8 *bytes, size_t size)
+{
+    return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
+static void put_chunk(Writer *writer, guint32 file, guint64 offset, const guint8 *bytes,
+                      size_t size)
+{
+    for (size_t start = 0; start < size;) {
+        size_t end = start;
+        while (end < size &&
+               (file == DEVICES_FILE || !is_zero(bytes + end, MIN(GRAIN_BYTES, size - end))))
+            end = MIN(end + GRAIN_BYTES, size);
+        if (end > start) {
+            put(writer, &(Extent){file, end - start, offset + start}, sizeof(Extent));
+            put(writer, bytes + start, end - start);
+        }
+        start = end + GRAIN_BYTES;
+    }
+}
+
+static gboolean put_file(Writer *writer, guint32 file, int fd, GError **error)
+{
+    g_autofree guint8 *chunk = g_malloc(CHUNK_BYTES);
+    for (off_t offset = 0; (offset = lseek(fd, offset, SEEK_DATA)) >= 0;) {
+        ssize_t size = pread(fd, chunk, CHUNK_BYTES, offset);
+        if (size <= 0)
+            return fail_on(error, "read the VM's memory");
+        put_chunk(writer, file, offset, chunk, size);
+        offset += size;
+    }
+    return errno == ENXIO || fail_on(error, "read the VM's memory");
+}
+
+gboolean saved_write(virDomainPtr domain, pid_t qemu, FILE *file, GError **error)
+{
+    g_autoptr(GArray) ram = ram_open_files(qemu, O_RDONLY, error);
+    if (!ram)
+        return FALSE;
+    int devices = memfd_create("devices", MFD_CLOEXEC);
+    if (devices < 0)
+        return fail_on(error, "create a memfd");
+
+    Writer writer = {file, XXH3_createState()};
+    XXH3_64bits_reset(writer.hash);
+    gboolean done = migrate(domain, "migrate", devices, error) &&
+                    put_file(&writer, DEVICES_FILE, devices, error);
+    for (guint i = 0; done && i < ram->len; i++)
+        done = put_file(&writer, i, g_array_index(ram, int, i), error);
+
+    Trailer trailer = {XXH3_64bits_digest(writer.hash), FORMAT_VERSION};
+    memcpy(trailer.magic, FORMAT_MAGIC, sizeof(trailer.magic));
+    put(&writer, &trailer, sizeof(trailer));
+    XXH3_freeState(writer.hash);
+    close(devices);
+    return done;
+}
+
+gboolean saved_check(GBytes *saved, GError **error)
+{
+    gsize size;
+    const guint8 *bytes = g_bytes_get_data(saved, &size);
+    Trailer trailer = {0};
+    if (size > sizeof(trailer))
+        memcpy(&trailer, bytes + size - sizeof(trailer), sizeof(trailer));
+    if (memcmp(trailer.magic, FORMAT_MAGIC, sizeof(trailer.magic)) != 0 ||
+        trailer.version != FORMAT_VERSION ||
+        trailer.checksum != XXH3_64bits(bytes, size - sizeof(trailer)))
+        return host_fail(error, HOST_ERROR_CORRUPT, "it is damaged, or of another version");
+    return TRUE;
+}
+
+static gboolean unpack(GBytes *saved, const GArray *ram, int devices, GError **error)
+{
+    gsize size;
+    const guint8 *at = g_bytes_get_data(saved, &size), *end = at + size - sizeof(Trailer);
+    while ((size_t)(end - at) >= sizeof(Extent)) {
+        Extent extent;
+        memcpy(&extent, at, sizeof(extent));
+        at += sizeof(extent);
+        if (extent.size > end - at || (extent.file != DEVICES_FILE && extent.file >= ram->len))
+            return host_fail(error, HOST_ERROR_CORRUPT, "it is of another machine");
+        int fd = extent.file == DEVICES_FILE ? devices : g_array_index(ram, int, extent.file);
+        if (pwrite(fd, at, extent.size, extent.offset) != (ssize_t)extent.size)
+            return fail_on(error, "fill the VM's memory");
+        at += extent.size;
+    }
+    return TRUE;
+}
+
+gboolean saved_load(virDomainPtr domain, pid_t qemu, GBytes *saved, GError **error)
+{
+    g_autoptr(GArray) ram = ram_open_files(qemu, O_RDWR, error);
+    if (!ram)
+        return FALSE;
+    int devices = memfd_create("devices", MFD_CLOEXEC);
+    if (devices < 0)
+        return fail_on(error, "create a memfd");
+    gboolean done =
+        unpack(saved, ram, devices, error) && migrate(domain, "migrate-incoming", devices, error);
+    close(devices);
+    return done;
+}

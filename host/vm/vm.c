@@ -1,0 +1,313 @@
+#include "host/vm/vm.h"
+
+#include "host/memory/peek.h"
+#include "host/vm/libvirt/domain_xml.h"
+#include "host/vm/libvirt/driver.h"
+#include "host/vm/qemu/machine.h"
+#include "host/vm/qemu/ram.h"
+#include "host/vm/qemu/saved.h"
+#include "host/vm/qemu/supervisor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libvirt/libvirt-qemu.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define SCRATCH_BYTES (G_GUINT64_CONSTANT(1) << 30)
+#define ENDING_PATIENCE_US (2 * G_USEC_PER_SEC)
+
+struct Vm {
+    const VmConfig *config;
+    Workspace *workspace;
+    virConnectPtr connection;
+    int shutdown_callback;
+    virDomainPtr domain;
+    Supervisor *supervisor;
+    char *agent_socket, *gdb_socket;
+    int console_fd;
+    gboolean frozen;
+    const char *guest_ending; /* set by libvirt's event thread */
+};
+
+void vm_qemu_owner(uid_t *uid, gid_t *gid)
+{
+    if (!machine_qemu_account(uid, gid, NULL))
+        *uid = *gid = 0;
+}
+
+static void note_shutdown(G_GNUC_UNUSED virConnectPtr connection, G_GNUC_UNUSED virDomainPtr domain,
+                          G_GNUC_UNUSED const char *event, G_GNUC_UNUSED long long seconds,
+                          G_GNUC_UNUSED unsigned micros, const char *details, void *data)
+{
+    Vm *vm = data;
+    if (details && strstr(details, "guest-reset"))
+        g_atomic_pointer_set(&vm->guest_ending,
+                             "the guest reset itself (a reboot or a triple fault)");
+    else if (details && strstr(details, "guest-"))
+        g_atomic_pointer_set(&vm->guest_ending, "the guest powered off");
+}
+
+/* QEMU makes the stub's socket itself, so it needs a folder that it can write. */
+static gboolean place_gdb_socket(Vm *vm, GError **error)
+{
+    g_autofree char *folder = g_build_filename(vm->workspace->root, "gdb", NULL);
+    vm->gdb_socket = g_build_filename(folder, "socket", NULL);
+    return (mkdir(folder, 0700) == 0 && chown(folder, vm->workspace->qemu_uid, -1) == 0) ||
+           host_fail(error, HOST_ERROR_FAILED, "cannot create %s: %s", folder, g_strerror(errno));
+}
+
+/* The probe starts a QEMU of its own, which must not become our zombie; so it comes before the
+ * supervisor. It is instant when libvirt has the answer already. */
+static gboolean probe_qemu(Vm *vm, GError **error)
+{
+    g_autoptr(GDir) probed = g_dir_open(vm->workspace->probed, 0, NULL);
+    if (probed && g_dir_read_name(probed))
+        return TRUE;
+    g_autofree char *found = virConnectGetDomainCapabilities(
+        vm->connection, vm->workspace->emulator, NULL, NULL, "qemu", 0);
+    return found || driver_fail(error, "libvirt cannot use QEMU");
+}
+
+Vm *vm_new(const VmConfig *config, GError **error)
+{
+    g_autoptr(Vm) vm = g_new(Vm, 1);
+    *vm = (Vm){config, workspace_new(config->shim_path, error), .console_fd = -1};
+    if (!vm->workspace || (config->gdb && !place_gdb_socket(vm, error)))
+        return NULL;
+    vm->agent_socket = g_build_filename(vm->workspace->root, "agent", NULL);
+    vm->connection = driver_open(vm->workspace, config->accel == ACCEL_KVM, error);
+    if (!vm->connection)
+        return NULL;
+    vm->shutdown_callback = virConnectDomainQemuMonitorEventRegister(
+        vm->connection, NULL, "SHUTDOWN", note_shutdown, vm, NULL, 0);
+    return probe_qemu(vm, error) ? g_steal_pointer(&vm) : NULL;
+}
+
+static void end_guest(Vm *vm)
+{
+    /* Left to end QEMU itself, libvirt asks politely and then polls for a fifth of a second. */
+    g_clear_pointer(&vm->supervisor, supervisor_free);
+    if (vm->domain) {
+        virDomainDestroy(vm->domain);
+        g_clear_pointer(&vm->domain, virDomainFree);
+    }
+    if (vm->console_fd >= 0)
+        close(vm->console_fd);
+    vm->console_fd = -1;
+    g_atomic_pointer_set(&vm->guest_ending, NULL);
+}
+
+void vm_free(Vm *vm)
+{
+    end_guest(vm);
+    if (vm->connection) {
+        virConnectDomainQemuMonitorEventDeregister(vm->connection, vm->shutdown_callback);
+        virConnectClose(vm->connection);
+    }
+    g_clear_pointer(&vm->workspace, workspace_free);
+    g_free(vm->agent_socket);
+    g_free(vm->gdb_socket);
+    g_free(vm);
+}
+
+/* QEMU has them open, or has read them, by the time that the domain exists. */
+static void discard_files(DomainPaths *paths)
+{
+    char *files[] = {paths->kernel, paths->initramfs, paths->scratch, paths->console};
+    for (guint i = 0; i < G_N_ELEMENTS(files); i++) {
+        if (files[i])
+            unlink(files[i]);
+        g_free(files[i]);
+    }
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DomainPaths, discard_files)
+
+/* Copies, because under root libvirt hands these files over to QEMU's account. */
+static gboolean add_files(Vm *vm, gboolean restoring, DomainPaths *paths, GError **error)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new(vm->config->kernel_path, FALSE, error);
+    if (!file)
+        return FALSE;
+    g_autoptr(GBytes) kernel = g_mapped_file_get_bytes(file);
+    const struct {
+        char **path;
+        const char *name;
+        GBytes *content;
+        guint64 size_bytes;
+    } files[] = {
+        {&paths->kernel, "kernel", kernel},
+        {&paths->scratch, "scratch", NULL, SCRATCH_BYTES},
+        {&paths->console, "console"},
+        {&paths->initramfs, "initramfs", vm->config->initramfs},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(files) - (restoring ? 1 : 0); i++) {
+        *files[i].path = workspace_add_file(vm->workspace, files[i].name, files[i].content,
+                                            files[i].size_bytes, error);
+        if (!*files[i].path)
+            return FALSE;
+    }
+    vm->console_fd = open(paths->console, O_RDONLY | O_CLOEXEC);
+    return TRUE;
+}
+
+static gboolean create_domain(Vm *vm, gboolean restoring, GError **error)
+{
+    g_auto(DomainPaths) paths = {vm->workspace->emulator, .agent_socket = vm->agent_socket,
+                                 .gdb_socket = vm->gdb_socket};
+    if (!add_files(vm, restoring, &paths, error))
+        return FALSE;
+    g_autofree char *xml = domain_xml(vm->config, &paths);
+    g_autofree char *pid_path =
+        g_build_filename(vm->workspace->root, "run", "qemu", DOMAIN_NAME ".pid", NULL);
+    vm->supervisor = supervisor_new(pid_path);
+    supervisor_begin_call(vm->supervisor);
+    vm->domain = virDomainCreateXML(vm->connection, xml, restoring ? VIR_DOMAIN_START_PAUSED : 0);
+    supervisor_end_call(vm->supervisor);
+    vm->frozen = restoring;
+    return vm->domain || driver_fail(error, "cannot start QEMU");
+}
+
+gboolean vm_start(Vm *vm, GBytes *saved, GError **error)
+{
+    end_guest(vm);
+    if ((saved && !saved_check(saved, error)) || !create_domain(vm, saved != NULL, error))
+        return FALSE;
+    if (!saved)
+        return TRUE;
+    supervisor_begin_call(vm->supervisor);
+    gboolean loaded = saved_load(vm->domain, vm_pid(vm), saved, error);
+    supervisor_end_call(vm->supervisor);
+    return loaded && vm_resume(vm, error);
+}
+
+gboolean vm_save(Vm *vm, FILE *file, GError **error)
+{
+    supervisor_begin_call(vm->supervisor);
+    gboolean saved = saved_write(vm->domain, vm_pid(vm), file, error);
+    supervisor_end_call(vm->supervisor);
+    return saved;
+}
+
+static gboolean set_frozen(Vm *vm, gboolean frozen, GError **error)
+{
+    supervisor_begin_call(vm->supervisor);
+    int status = frozen ? virDomainSuspend(vm->domain) : virDomainResume(vm->domain);
+    supervisor_end_call(vm->supervisor);
+    if (status != 0)
+        return driver_fail(error, frozen ? "cannot freeze the VM" : "cannot resume the VM");
+    vm->frozen = frozen;
+    return TRUE;
+}
+
+gboolean vm_freeze(Vm *vm, GError **error)
+{
+    return set_frozen(vm, TRUE, error);
+}
+
+gboolean vm_resume(Vm *vm, GError **error)
+{
+    return set_frozen(vm, FALSE, error);
+}
+
+/* What QEMU printed last, which is where it explains itself. */
+static char *qemu_last_words(const Vm *vm)
+{
+    g_autofree char *path =
+        g_build_filename(vm->workspace->root, "log", "qemu", DOMAIN_NAME ".log", NULL);
+    g_autofree char *log = NULL;
+    const char *start =
+        g_file_get_contents(path, &log, NULL, NULL) ? g_strrstr(log, "timestamp=on") : NULL;
+    g_auto(GStrv) lines = g_strsplit(start ? start : "", "\n", -1);
+    for (guint i = 1; lines[0] && lines[i]; i++) {
+        if (strstr(lines[i], "error") ||
+            (strstr(lines[i], "qemu-system") && !strstr(lines[i], "warning")))
+            return g_strdup_printf(": %.200s", lines[i]);
+    }
+    return g_strdup("");
+}
+
+VmState vm_state(Vm *vm, char **why)
+{
+    int state = VIR_DOMAIN_NOSTATE;
+    virDomainGetState(vm->domain, &state, NULL, 0);
+    gboolean may_pause = vm->frozen || vm->config->gdb;
+    gboolean alive = state == VIR_DOMAIN_RUNNING || (state == VIR_DOMAIN_PAUSED && may_pause);
+    g_autofree char *ending = supervisor_ending(vm->supervisor, alive ? 0 : ENDING_PATIENCE_US);
+    const char *guest_ending = g_atomic_pointer_get(&vm->guest_ending);
+    if (alive && !ending && !guest_ending)
+        return VM_RUNNING;
+    if (why) {
+        g_autofree char *words = qemu_last_words(vm);
+        *why = guest_ending ? g_strdup(guest_ending)
+                            : g_strconcat(ending ? ending : "QEMU stopped the guest", words, NULL);
+    }
+    return guest_ending ? VM_OFF : VM_FAILED;
+}
+
+int vm_connect_agent(Vm *vm, GError **error)
+{
+    struct sockaddr_un address = {AF_UNIX};
+    g_strlcpy(address.sun_path, vm->agent_socket, sizeof(address.sun_path));
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
+        return fd;
+    g_set_error(error, HOST_ERROR, HOST_ERROR_FAILED, "cannot connect to %s: %s", vm->agent_socket,
+                g_strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+int vm_console_fd(const Vm *vm)
+{
+    return vm->console_fd;
+}
+
+const char *vm_gdb_socket(const Vm *vm)
+{
+    return vm->gdb_socket;
+}
+
+pid_t vm_pid(const Vm *vm)
+{
+    return supervisor_pid(vm->supervisor);
+}
+
+gint64 vm_vcpu_wait_us(const Vm *vm)
+{
+    return supervisor_vcpu_wait_us(vm->supervisor);
+}
+
+Memory *vm_map_memory(Vm *vm, GError **error)
+{
+    supervisor_begin_call(vm->supervisor);
+    Memory *memory = ram_map(vm->domain, vm_pid(vm), error);
+    supervisor_end_call(vm->supervisor);
+    return memory;
+}
+
+static gboolean peek(void *data, PhysAddr addr, void *out, size_t size, GError **error)
+{
+    Vm *vm = data;
+    supervisor_begin_call(vm->supervisor);
+    int status = virDomainMemoryPeek(vm->domain, addr.value, size, out, VIR_MEMORY_PHYSICAL);
+    supervisor_end_call(vm->supervisor);
+    return status == 0 || driver_fail(error, "cannot peek at the guest's memory");
+}
+
+Memory *vm_peek_memory(Vm *vm, GError **error)
+{
+    g_autoptr(GArray) ranges = ram_ranges(vm->domain, error);
+    return ranges ? peek_memory_new((MemoryRange *)ranges->data, ranges->len, peek, vm) : NULL;
+}
+
+GArray *vm_read_registers(Vm *vm, GError **error)
+{
+    supervisor_begin_call(vm->supervisor);
+    g_autofree char *text = driver_ask(vm->domain, "info registers -a", error);
+    supervisor_end_call(vm->supervisor);
+    return text ? arch_parse_registers(text) : NULL;
+}

@@ -156,7 +156,7 @@ static gboolean add_files(Vm *vm, gboolean restoring, DomainPaths *paths, GError
 static gboolean create_domain(Vm *vm, gboolean restoring, GError **error)
 {
     g_auto(DomainPaths) paths = {vm->workspace->emulator, .agent_socket = vm->agent_socket,
-                                 .gdb_socket = vm->gdb_socket};
+                                 .gdb_socket = vm->gdb_socket, .runner = getpid()};
     if (!add_files(vm, restoring, &paths, error))
         return FALSE;
     g_autofree char *xml = domain_xml(vm->config, &paths);

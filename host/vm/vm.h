@@ -44,6 +44,10 @@ typedef enum {
 
 typedef struct Vm Vm;
 
+/* Text that differs between any two configs whose guests would see different hardware. Free it
+ * with g_free(). */
+char *vm_describe(const VmConfig *config);
+
 /* Starts the driver. @config must last as long as the VM. */
 Vm *vm_new(const VmConfig *config, GError **error);
 

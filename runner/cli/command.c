@@ -6,6 +6,7 @@
 #include "runner/util/text.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #define DECLARE(name) extern const Command name##_command;
 COMMANDS(DECLARE)
@@ -28,10 +29,21 @@ GOptionContext *command_context_new(const Command *command, const GOptionEntry *
 
 gboolean command_parse(GOptionContext *context, int *argc, char ***argv, GError **error)
 {
+    /* GLib's own --help would leave out the groups of shared options. */
+    gboolean help = FALSE;
+    const GOptionEntry entries[] = {{"help", 'h', 0, G_OPTION_ARG_NONE, &help, "Show this help"},
+                                    {NULL}};
+    g_option_context_set_help_enabled(context, FALSE);
+    g_option_context_add_main_entries(context, entries, NULL);
     g_autoptr(GError) failure = NULL;
     if (!g_option_context_parse(context, argc, argv, &failure))
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s; see `%s --help`", failure->message,
                            g_get_prgname());
+    if (help) {
+        g_autofree char *text = g_option_context_get_help(context, FALSE, NULL);
+        g_print("%s", text);
+        exit(0);
+    }
     if (*argc > 1 && g_str_equal((*argv)[1], "--")) {
         memmove(*argv + 1, *argv + 2, (*argc - 2) * sizeof(char *));
         --*argc;

@@ -5,6 +5,7 @@
 #include "guest/histogram.h"
 #include "host/psi/cgroups.h"
 #include "host/psi/fold.h"
+#include "runner/ledger/trend.h"
 
 typedef enum {
     METRIC_SHARE,     /* cumulative microseconds, judged as a share of guest time */
@@ -62,6 +63,7 @@ typedef struct {
     guint64 born_us, seen_us;
     PsiFold *psi; /* NULL if the kernel has no PSI */
     GPtrArray *series;
+    Trend trend;
 } Subject;
 
 typedef struct {
@@ -120,6 +122,13 @@ int ledger_find_phase(const Ledger *ledger, const char *name);
 
 /* A share, a total, a mean level, or a histogram's 99th percentile (NaN if it is empty). */
 double summary_value(const Summary *summary, const Metric *metric);
+
+typedef struct {
+    const Subject *subject; /* NULL if no leaf has the metric */
+    double value, mean;     /* its summary_value(), and the mean of all the leaves' */
+} WorstLeaf;
+
+WorstLeaf ledger_worst_leaf(const Ledger *ledger, const Metric *metric);
 
 guint64 histogram_count(const Histogram *histogram);
 

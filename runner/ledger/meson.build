@@ -1,1 +1,1 @@
-runner_sources += files('ledger.c', 'series.c')
+runner_sources += files('ledger.c', 'series.c', 'trend.c', 'write.c')

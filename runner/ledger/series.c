@@ -155,3 +155,22 @@ double histogram_percentile_us(const Histogram *histogram, double fraction)
     }
     return NAN;
 }
+
+WorstLeaf ledger_worst_leaf(const Ledger *ledger, const Metric *metric)
+{
+    WorstLeaf worst = {0};
+    guint leaves = 0;
+    for (guint i = 0; i < ledger->cgroups->len; i++) {
+        const Subject *subject = ledger->cgroups->pdata[i];
+        const Summary *summary = series_summary(ledger_series(subject, metric), WHOLE_RUN);
+        if (!subject->leaf || !summary)
+            continue;
+        double value = summary_value(summary, metric);
+        worst.mean += (value - worst.mean) / ++leaves;
+        if (!worst.subject || value > worst.value) {
+            worst.subject = subject;
+            worst.value = value;
+        }
+    }
+    return worst;
+}

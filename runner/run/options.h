@@ -6,21 +6,22 @@
 
 typedef struct {
     SessionOptions session;
-    char **kernels; /* -k, as given; NULL for the default */
+    char **kernels;              /* -k, as given; NULL for the default */
     ScenarioOverrides overrides; /* --machine, --cpus, --memory, --duration, --freeze-every */
     char **kernel_args;
     char **includes;
     char *scheduler; /* --scheduler: replaces the scenario's */
     char **scheduler_args;
-    char *trace; /* --trace: a policy's path or shipped name */
+    char *trace;   /* --trace: a policy's path or shipped name */
     char **labels; /* --label KEY=VALUE: copied to the result */
     gboolean verify;
     gboolean snapshot; /* save one at the end, whatever the verdict */
     gboolean quiet;
 
     /* Set by commands, not by flags. */
-    gboolean endless;     /* the run does not end at the scenario's duration */
-    gboolean interactive; /* neither a failure nor a silent agent ends the run */
+    gboolean endless;         /* the run does not end at the scenario's duration */
+    gboolean interactive;     /* neither a failure nor a silent agent ends the run */
+    gboolean hold_on_failure; /* run_turn() leaves the guest frozen at the first failure */
 } RunOptions;
 
 /* Adds the flags to @context. They fill @options, which starts as all zeros, when it parses. */

@@ -28,12 +28,13 @@ struct Run {
     char *folder;    /* of this run's results */
     char *reproduce; /* the command that runs it again */
     Ledger *ledger;
-    Session *session;    /* from run_start(); with a target by the time parts prepare */
-    Payload *payload;    /* brings host files and programs into the guest */
-    CgroupTree *tree;    /* walked at each freeze, before the parts read */
+    Session *session;      /* from run_start(); with a target by the time parts prepare */
+    Payload *payload;      /* brings host files and programs into the guest */
+    CgroupTree *tree;      /* walked at each freeze, before the parts read */
     const GPtrArray *walk; /* that walk's Cgroups */
-    guint64 clock_ns;    /* the guest's scheduler clock at the latest freeze */
-    guint64 baseline_ns; /* and at time 0 */
+    guint64 clock_ns;      /* the guest's scheduler clock at the latest freeze */
+    guint64 baseline_ns;   /* and at time 0 */
+    guint steps_done;      /* how many of the scenario's steps have been carried out */
     Verdict verdict;
     GPtrArray *reasons;  /* strings */
     GPtrArray *warnings; /* strings */

@@ -25,3 +25,6 @@ gboolean console_panic_is_complete(const Console *console);
 
 /* The last lines, at most @count (and at most 200), each ended by a newline. Free with g_free(). */
 char *console_tail(const Console *console, guint count);
+
+/* Forgets the last lines and any panic, when another guest takes the place of this one. */
+void console_forget(Console *console);

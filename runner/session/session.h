@@ -48,8 +48,14 @@ struct Session {
     SessionIdle idle;
     void *idle_data;
     SessionOptions options;
+    VmConfig config;
     TargetFacts facts;
-    gint64 resumed_at_us; /* on the host's monotonic clock */
+    gboolean ended; /* QEMU is gone; a mapped guest can still be read */
+    gboolean booting;
+    gboolean unresponsive; /* it has panicked or hung */
+    gint64 frozen_at_us, frozen_total_us;
+    gint64 wait_since_us, wait_frozen_us; /* a wait, and @frozen_total_us when it began */
+    gint64 resumed_at_us;                 /* on the host's monotonic clock */
 };
 
 /* @console_path gets a copy of the console, unless it is NULL. From here to session_free(),
@@ -66,6 +72,9 @@ gboolean session_boot(Session *session, const VmShape *shape, const char *kernel
 
 G_GNUC_WARN_UNUSED_RESULT gboolean session_open_target(Session *session, GError **error);
 
+/* Another view of the same guest, through @reader alone. */
+Target *session_new_target(Session *session, ReaderKind reader, GError **error);
+
 /* Both do nothing if the guest is already so. The agent cannot answer while it is frozen. */
 G_GNUC_WARN_UNUSED_RESULT gboolean session_freeze(Session *session, GError **error);
 G_GNUC_WARN_UNUSED_RESULT gboolean session_resume(Session *session, GError **error);
@@ -75,3 +84,11 @@ G_GNUC_WARN_UNUSED_RESULT gboolean session_resume(Session *session, GError **err
 G_GNUC_WARN_UNUSED_RESULT
 gboolean session_poll(Session *session, GPollFD *fds, guint fd_count, gint64 timeout_us,
                       GError **error);
+
+/* Fails with RUNNER_ERROR_GUEST if the agent, asked at @asked_us on the host's monotonic clock,
+ * has been silent for too long. Time spent frozen does not count. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean session_check_silence(Session *session, gint64 asked_us, GError **error);
+
+/* A lost link to the agent is a symptom. This replaces such an @error with its cause. */
+void session_explain(Session *session, GError **error);

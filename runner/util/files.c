@@ -41,7 +41,8 @@ AtomicFile *atomic_file_new(const char *path, GError **error)
 
 gboolean atomic_file_commit(AtomicFile *file, GError **error)
 {
-    if (fflush(file->stream) != 0 || ferror(file->stream) || fsync(fileno(file->stream)) != 0 ||
+    if (fflush(file->stream) != 0 || ferror(file->stream) ||
+        (!file->skip_sync && fsync(fileno(file->stream)) != 0) ||
         rename(file->temporary_path, file->path) != 0)
         return files_fail(error, "write", file->path);
     g_clear_pointer(&file->temporary_path, g_free);

@@ -8,6 +8,7 @@ typedef struct {
     FILE *stream;
     char *path;
     char *temporary_path;
+    gboolean skip_sync; /* for a cache that checks what it reads */
 } AtomicFile;
 
 AtomicFile *atomic_file_new(const char *path, GError **error);

@@ -1,7 +1,5 @@
 #include "host/vm/libvirt/domain_xml.h"
 
-#include <unistd.h>
-
 #define NODE_ALIGN_KIB 2048
 
 /* Escapes every argument. */
@@ -104,7 +102,8 @@ static void add_qemu_options(GString *xml, const VmConfig *config, const DomainP
         g_autofree char *stub = g_strdup_printf("unix:%s,server=on,wait=off", paths->gdb_socket);
         add_option(xml, "-gdb", stub);
     }
-    add(xml, "<qemu:env name='COLDREAD_RUNNER' value='%d'/></qemu:commandline>", (int)getpid());
+    add(xml, "<qemu:env name='COLDREAD_RUNNER' value='%d'/></qemu:commandline>",
+        (int)paths->runner);
 }
 
 char *domain_xml(const VmConfig *config, const DomainPaths *paths)
@@ -128,4 +127,13 @@ char *domain_xml(const VmConfig *config, const DomainPaths *paths)
     add_qemu_options(xml, config, paths);
     add(xml, "</domain>");
     return g_string_free(xml, FALSE);
+}
+
+char *vm_describe(const VmConfig *config)
+{
+    VmConfig hardware = *config;
+    hardware.cmdline = "";
+    hardware.pins = NULL;
+    char none[] = "";
+    return domain_xml(&hardware, &(DomainPaths){none, none, none, none, none, none});
 }

@@ -12,6 +12,7 @@ typedef struct {
     char *console;
     char *agent_socket;
     char *gdb_socket;
+    pid_t runner;
 } DomainPaths;
 
 /* libvirt's description of the VM. Free it with g_free(). */

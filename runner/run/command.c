@@ -1,0 +1,236 @@
+/* coldread run: scenarios times kernels, each pair in a process of its own. */
+#include "runner/cli/command.h"
+
+#include "runner/report/report.h"
+#include "runner/run/run.h"
+#include "runner/session/accel.h"
+#include "runner/util/pool.h"
+#include "runner/util/text.h"
+
+#include <sys/wait.h>
+
+#define DEFAULT_SCENARIO "noisy-neighbour"
+#define DEFAULT_OUTPUT "coldread-results"
+
+extern const Command run_command;
+
+typedef struct {
+    RunOptions options;
+    char *output, *into;
+    int parallel;
+    Ui ui;
+    GPtrArray *scenarios, *kernels;
+    GPtrArray *scenario_names, *kernel_names; /* of their folders */
+    guint counts[VERDICT_FAIL + 1];
+    gboolean bad_input;
+} Plan;
+
+static void plan_clear(Plan *plan)
+{
+    run_options_clear(&plan->options);
+    g_free(plan->output);
+    g_free(plan->into);
+    g_ptr_array_unref(plan->scenarios);
+    g_ptr_array_unref(plan->kernels);
+    g_ptr_array_unref(plan->scenario_names);
+    g_ptr_array_unref(plan->kernel_names);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)
+
+static guint job_count(const Plan *plan)
+{
+    return plan->scenarios->len * plan->kernels->len;
+}
+
+static void add_folder_name(GPtrArray *names, const char *text)
+{
+    g_autofree char *base = text_file_name(text);
+    char *name = g_strdup(base);
+    for (guint n = 2; g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL); n++) {
+        g_free(name);
+        name = g_strdup_printf("%s-%u", base, n);
+    }
+    g_ptr_array_add(names, name);
+}
+
+static gboolean load_scenarios(Plan *plan, char **operands, GError **error)
+{
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+    const char *fallback[] = {plan->options.scheduler ? "all" : DEFAULT_SCENARIO, NULL};
+    for (const char *const *operand = operands[0] ? (const char *const *)operands : fallback;
+         *operand; operand++) {
+        if (!scenario_expand(*operand, found, error))
+            return FALSE;
+    }
+    for (guint i = 0; i < found->len; i++) {
+        Scenario *scenario = scenario_load(found->pdata[i], &plan->options.overrides, error);
+        if (!scenario)
+            return FALSE;
+        g_ptr_array_add(plan->scenarios, scenario);
+        add_folder_name(plan->scenario_names, scenario->name);
+        if (!run_check(scenario, &plan->options, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean open_kernels(Plan *plan, GError **error)
+{
+    g_autofree char *fallback = plan->options.kernels ? NULL : kernel_default_spec();
+    for (char **spec = fallback ? (char *[]){fallback, NULL} : plan->options.kernels; *spec;
+         spec++) {
+        Kernel *kernel = kernel_open(*spec, ui_progress_line, &plan->ui, error);
+        if (!kernel)
+            return FALSE;
+        g_ptr_array_add(plan->kernels, kernel);
+        add_folder_name(plan->kernel_names, strchr(*spec, '/') ? kernel->release : *spec);
+    }
+    return TRUE;
+}
+
+static gboolean check_plan(Plan *plan, GError **error)
+{
+    if (plan->into && (plan->output || job_count(plan) > 1))
+        return runner_fail(error, RUNNER_ERROR_USAGE, "--into is for one run, and replaces -o");
+    if (plan->parallel < 1)
+        return runner_fail(error, RUNNER_ERROR_USAGE, "-j must be at least 1");
+    if (plan->options.hold_on_failure && plan->parallel > 1)
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "--debug-on-failure needs the terminal to itself; leave out -j");
+    if (!plan->output)
+        plan->output = g_strdup(DEFAULT_OUTPUT);
+    return plan->options.session.icount ||
+           accel_choose(&plan->options.session.accel, &plan->ui, error);
+}
+
+static void drive(Run *run)
+{
+    if (run_start(run)) {
+        while (run_turn(run, RUN_NO_LIMIT, NULL, 0))
+            ;
+    }
+    run_conclude(run);
+}
+
+/* Sets @signal if one interrupted the run. */
+static int run_one(Plan *plan, guint job, int *signal)
+{
+    guint k = job / plan->scenarios->len, s = job % plan->scenarios->len;
+    const char *kernel_name = plan->kernel_names->pdata[k],
+               *scenario_name = plan->scenario_names->pdata[s];
+    g_autofree char *folder =
+        plan->into ? g_strdup(plan->into)
+                   : g_build_filename(plan->output, kernel_name, scenario_name, NULL);
+    g_autofree char *prefix = g_strdup_printf("[%s/%s] ", kernel_name, scenario_name);
+    Ui ui = {plan->options.quiet, plan->parallel > 1 && job_count(plan) > 1 ? prefix : NULL};
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Run) run = run_new(plan->scenarios->pdata[s], &plan->options, plan->kernels->pdata[k],
+                                 folder, &ui, &error);
+    if (!run)
+        return error_report(error);
+    drive(run);
+    Verdict verdict = run_finish(run);
+    run_print_table(run, stdout);
+    run_print_verdict(run, stdout);
+    fflush(stdout);
+    *signal = run->session ? run->session->signal : 0;
+    return verdict_exit_code(verdict);
+}
+
+static int run_job(guint job, void *plan)
+{
+    /* One write for all that a run prints, so that runs side by side do not mix their tables. */
+    if (((Plan *)plan)->parallel > 1)
+        setvbuf(stdout, NULL, _IOFBF, 1 << 16);
+    int signal;
+    return run_one(plan, job, &signal);
+}
+
+static void count_exit(Plan *plan, int code)
+{
+    Verdict verdict = VERDICT_BROKEN;
+    for (Verdict v = VERDICT_SKIP; v <= VERDICT_FAIL; v++)
+        verdict = verdict_exit_code(v) == code ? v : verdict;
+    plan->counts[verdict]++;
+    plan->bad_input |= code == EXIT_USAGE;
+}
+
+static gboolean count_job(guint job, const JobEnd *end, void *data)
+{
+    Plan *plan = data;
+    if (WIFSIGNALED(end->status))
+        ui_note(&plan->ui, "The run of %s died of signal %d",
+                (char *)plan->scenario_names->pdata[job % plan->scenarios->len],
+                WTERMSIG(end->status));
+    count_exit(plan, WIFEXITED(end->status) ? WEXITSTATUS(end->status) : EXIT_BROKEN);
+    return TRUE;
+}
+
+static int conclude(Plan *plan)
+{
+    const guint *counts = plan->counts;
+    if (plan->bad_input && job_count(plan) == 1)
+        return EXIT_USAGE;
+    if (job_count(plan) > 1)
+        printf("\n%u pass, %u fail, %u broken, %u skip\n", counts[VERDICT_PASS],
+               counts[VERDICT_FAIL], counts[VERDICT_BROKEN], counts[VERDICT_SKIP]);
+    Verdict worst = VERDICT_FAIL;
+    while (worst > VERDICT_SKIP && counts[worst] == 0)
+        worst--;
+
+    g_autoptr(GError) error = NULL;
+    g_autofree char *shown = text_safe(plan->into ? plan->into : plan->output);
+    if (!plan->into && !report_write_all(plan->output, &error)) {
+        error_report(error);
+        worst = MAX(worst, VERDICT_BROKEN);
+    } else if (!plan->options.quiet) {
+        printf("Results: %s%s\n", shown, plan->into ? "" : "/report.html");
+    }
+    return verdict_exit_code(worst);
+}
+
+static int run_main(int argc, char **argv)
+{
+    g_auto(Plan) plan = {
+        .parallel = 1,
+        .scenarios = g_ptr_array_new_with_free_func((GDestroyNotify)scenario_free),
+        .kernels = g_ptr_array_new_with_free_func((GDestroyNotify)kernel_free),
+        .scenario_names = g_ptr_array_new_with_free_func(g_free),
+        .kernel_names = g_ptr_array_new_with_free_func(g_free),
+    };
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &plan.output,
+         "Where results go (" DEFAULT_OUTPUT ")", "DIR"},
+        {"into", 0, 0, G_OPTION_ARG_FILENAME, &plan.into,
+         "Put one run's files here, with no reports", "FOLDER"},
+        {"jobs", 'j', 0, G_OPTION_ARG_INT, &plan.parallel, "Run N VMs at a time", "N"},
+        {"debug-on-failure", 0, 0, G_OPTION_ARG_NONE, &plan.options.hold_on_failure,
+         "Stop at the debugger's prompt on a failure"},
+        {NULL},
+    };
+    g_autoptr(GOptionContext) context = command_context_new(&run_command, entries);
+    run_options_add(&plan.options, context);
+    g_autoptr(GError) error = NULL;
+    gboolean ready = command_parse(context, &argc, &argv, &error);
+    plan.ui.quiet = plan.options.quiet;
+    ready = ready && load_scenarios(&plan, argv + 1, &error) && open_kernels(&plan, &error) &&
+            check_plan(&plan, &error);
+    ui_clear(&plan.ui);
+    if (!ready)
+        return error_report(error);
+
+    int signal = 0;
+    if (job_count(&plan) == 1)
+        count_exit(&plan, run_one(&plan, 0, &signal));
+    else
+        signal = pool_run(
+            &(Pool){job_count(&plan), plan.parallel, run_job, .ended = count_job, .data = &plan});
+    int code = conclude(&plan);
+    if (signal)
+        signals_die_of(signal);
+    return code;
+}
+
+const Command run_command = {"run", "[SCENARIO|DIR]...",
+                             "run scenarios on kernels, and give a verdict", run_main};

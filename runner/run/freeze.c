@@ -1,0 +1,132 @@
+/* One freeze: stop the guest, copy, let it go, then fold and write. */
+#include "runner/ledger/write.h"
+#include "runner/run/pace.h"
+#include "runner/run/private.h"
+#include "runner/util/files.h"
+
+#include <stdio_ext.h>
+#include <unistd.h>
+
+/* With many busy CPUs, some CPU is nearly always inside an update; the fold copes with that. */
+#define MAX_TRIES 3
+#define RETRY_PAUSE_US 300
+
+static void count_time(Histogram *histogram, gint64 since_us)
+{
+    histogram->counts[histogram_bucket((g_get_monotonic_time() - since_us) * 1000)]++;
+}
+
+static gboolean resume(Run *run, gboolean timed, GError **error)
+{
+    if (!session_resume(run->session, error))
+        return FALSE;
+    if (timed)
+        count_time(&run->private->sampler->pause, run->session->frozen_at_us);
+    return TRUE;
+}
+
+/* Leaves the guest frozen, with the sampler's read of it, and says when that read began. */
+static gboolean read_steadily(Run *run, gint64 *read_at_us, GError **error)
+{
+    Sampler *sampler = run->private->sampler;
+    gboolean may_retry = !run->session->frozen && !run->guest_lost;
+    for (guint attempt = 1;; attempt++) {
+        if (!pace_freeze(run, error))
+            return FALSE;
+        *read_at_us = g_get_monotonic_time();
+        g_autoptr(GError) failure = NULL;
+        gboolean read = sampler_read(sampler, run->private->reached_ns, &failure);
+        if ((read && !sampler->torn) || attempt == MAX_TRIES || !may_retry) {
+            if (!read)
+                g_propagate_prefixed_error(error, g_steal_pointer(&failure),
+                                           "cannot read the guest: ");
+            return read;
+        }
+        sampler->retried++;
+        if (!resume(run, TRUE, error))
+            return FALSE;
+        g_usleep(RETRY_PAUSE_US * attempt);
+    }
+}
+
+static void keep_time(Run *run)
+{
+    const Sampler *sampler = run->private->sampler;
+    run->walk = sampler->walk;
+    run->clock_ns = run->private->reached_ns = sampler->clock_ns;
+    if (run->ledger->freeze == 0)
+        run->baseline_ns = run->clock_ns;
+    ledger_begin_freeze(run->ledger, (run->clock_ns - run->baseline_ns) / 1000);
+}
+
+static gboolean write_sample(Run *run, GError **error)
+{
+    FILE *file = run->private->samples;
+    off_t line_start = ftello(file);
+    g_autoptr(JsonOut) out = json_out_new(file, 0);
+    json_out_object(out, NULL);
+    json_out_int(out, "format", RUN_FORMAT);
+    ledger_write_sample(run->ledger, out);
+    FOR_EACH_PART (run, active, write_sample)
+        active->part->write_sample(run, active->state, out);
+    json_out_end(out);
+    if (fflush(file) == 0 && !ferror(file))
+        return TRUE;
+
+    g_autofree char *path = g_build_filename(run->folder, "samples.jsonl", NULL);
+    files_fail(error, "write", path);
+    /* Half a line would spoil the file for its readers. */
+    __fpurge(file);
+    if (ftruncate(fileno(file), line_start) != 0)
+        unlink(path);
+    return FALSE;
+}
+
+static gboolean has_unseen_failure(const Run *run)
+{
+    return run->verdict == VERDICT_FAIL && !run->private->failure_seen;
+}
+
+static void show_failure(Run *run)
+{
+    run->private->failure_seen = TRUE;
+    FOR_EACH_PART (run, active, failed)
+        active->part->failed(run, active->state);
+}
+
+gboolean run_sample(Run *run, gboolean hold, GError **error)
+{
+    Sampler *sampler = run->private->sampler;
+    gboolean was_frozen = run->session->frozen;
+    guint64 previous_ns = run->clock_ns;
+    gint64 read_at_us;
+    if (!read_steadily(run, &read_at_us, error))
+        return FALSE;
+    keep_time(run);
+    run->private->held_at_us = run->session->frozen_at_us;
+    FOR_EACH_PART (run, active, read)
+        active->part->read(run, active->state);
+    count_time(&sampler->read, read_at_us);
+    sampler->count++;
+    sampler->torn_count += sampler->torn;
+
+    gboolean failing = has_unseen_failure(run);
+    if (!hold && !failing && !resume(run, !was_frozen, error))
+        return FALSE;
+    sampler_fold(sampler, run->ledger, previous_ns, run->scenario->duration_us);
+    FOR_EACH_PART (run, active, fold)
+        active->part->fold(run, active->state);
+    if (failing)
+        show_failure(run);
+    if (!write_sample(run, error))
+        return FALSE;
+    return hold || !failing || run->options->hold_on_failure || resume(run, FALSE, error);
+}
+
+void run_settle_failure(Run *run)
+{
+    if (!has_unseen_failure(run) || !run->session || !run->session->target)
+        return;
+    if (session_freeze(run->session, NULL) || run->session->ended)
+        show_failure(run);
+}

@@ -1,0 +1,95 @@
+#include "runner/run/guest/setup.h"
+
+#include "runner/run/guest/cgroups.h"
+#include "runner/run/private.h"
+
+char *setup_kernel_args(const Run *run)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, (const char **)run->scenario->kernel_args);
+    if (run->options->kernel_args)
+        g_strv_builder_addv(builder, (const char **)run->options->kernel_args);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    return g_strjoinv(" ", words);
+}
+
+static gboolean load_modules(Run *run, GError **error)
+{
+    if (!run->scenario->modules[0])
+        return TRUE;
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GPtrArray) modules =
+        kernel_load_modules(run->kernel, run->scenario->modules, TRUE, &failure);
+    if (!modules)
+        return runner_fail(error, error_is_usage(failure) ? RUNNER_ERROR_SKIP : RUNNER_ERROR_BROKEN,
+                           "%s", failure->message);
+    for (guint i = 0; i < modules->len; i++) {
+        const KernelModule *module = modules->pdata[i];
+        if (!agent_load_module(run->session->agent, module->name, module->contents, NULL, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean write_sysctls(Run *run, GError **error)
+{
+    for (guint i = 0; i < run->scenario->sysctls->len; i++) {
+        const Setting *sysctl = &g_array_index(run->scenario->sysctls, Setting, i);
+        g_autofree char *path =
+            g_strdelimit(g_strconcat("/proc/sys/", sysctl->name, NULL), ".", '/');
+        if (!agent_write(run->session->agent, path, sysctl->value, error)) {
+            cgroups_blame(sysctl, path, run->session->agent, error);
+            return FALSE;
+        }
+    }
+    return TRUE;
+}
+
+static gboolean include(Run *run, const char *host_path, const char *guest_path, GError **error)
+{
+    g_autofree char *placed = payload_add_path(run->payload, host_path, NULL, error);
+    if (!placed || !guest_path || g_str_equal(guest_path, host_path))
+        return placed != NULL;
+    g_autoptr(AgentBatch) batch = agent_batch_new();
+    agent_batch_symlink(batch, guest_path, placed);
+    return agent_batch_run(run->session->agent, batch, NULL, error);
+}
+
+static gboolean bring_files(Run *run, GError **error)
+{
+    for (guint i = 0; i < run->scenario->includes->len; i++) {
+        const Include *file = &g_array_index(run->scenario->includes, Include, i);
+        if (!include(run, file->host_path, file->guest_path, error))
+            return FALSE;
+    }
+    for (char **path = run->options->includes; path && *path; path++) {
+        if (!include(run, *path, NULL, error))
+            return FALSE;
+    }
+    return work_bring_programs(run->private->work, error);
+}
+
+gboolean setup_guest(Run *run, GError **error)
+{
+    guint count = run->scenario->cgroups->len;
+    ui_progress(run->ui, "Setting up %u cgroup%s", count, count == 1 ? "" : "s");
+    return load_modules(run, error) && write_sysctls(run, error) && bring_files(run, error) &&
+           cgroups_create_all(run, error);
+}
+
+gboolean setup_collect(Run *run, GError **error)
+{
+    g_autofree char *folder = g_build_filename(run->folder, "collected", NULL);
+    CollectBudget budget = COLLECT_BUDGET_DEFAULT;
+    for (const char *const *pattern = run->scenario->collect; *pattern; pattern++) {
+        g_autoptr(GError) failure = NULL;
+        if (payload_collect(run->session->agent, *pattern, folder, &budget, &failure))
+            continue;
+        if (!g_error_matches(failure, AGENT_ERROR, AGENT_ERROR_REFUSED)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return FALSE;
+        }
+        run_warn(run, "collect: %s", failure->message);
+    }
+    return TRUE;
+}

@@ -1,0 +1,148 @@
+#include "runner/run/guest/steps.h"
+
+#include "runner/run/guest/cgroups.h"
+#include "runner/run/pace.h"
+#include "runner/run/private.h"
+
+#define KILL_US (8 * G_USEC_PER_SEC)
+
+typedef gboolean (*Action)(Run *run, const Step *step, GError **error);
+
+static gboolean enter_phase(Run *run, const Step *step, GError **error)
+{
+    /* What earlier steps of this moment took to act belongs to the phase that is ending. */
+    gboolean stale = pace_wait_us(run, run->ledger->now_us + run->ledger->shortest_peak_us) == 0;
+    if (stale && !run_sample(run, FALSE, error))
+        return FALSE;
+    ledger_enter_phase(run->ledger, step->name);
+    g_array_append_vals(run->private->phases, &(Moment){run->ledger->now_us, step->name}, 1);
+    return TRUE;
+}
+
+static gboolean set(Run *run, const Step *step, GError **error)
+{
+    return cgroups_set(run, step->cgroup, &step->setting, error);
+}
+
+static gboolean create(Run *run, const Step *step, GError **error)
+{
+    return cgroups_create(run, step->cgroup, error);
+}
+
+/* Work may have made cgroups of its own below the one that goes. */
+static gboolean remove_cgroup(Run *run, const Step *step, GError **error)
+{
+    g_autofree char *path = run_cgroup_path(run, step->cgroup, NULL);
+    if (!agent_kill_cgroup(run->session->agent, path, KILL_US, error) ||
+        !run_sample(run, FALSE, error))
+        return FALSE;
+    g_autoptr(AgentBatch) batch = agent_batch_new();
+    g_autofree char *prefix = g_strconcat(step->cgroup, "/", NULL);
+    for (guint i = run->ledger->live->len; i-- > 0;) {
+        Subject *subject = run->ledger->live->pdata[i];
+        if (!g_str_equal(subject->path, step->cgroup) && !g_str_has_prefix(subject->path, prefix))
+            continue;
+        subject->retired = TRUE;
+        g_autofree char *folder = run_cgroup_path(run, subject->path, NULL);
+        agent_batch_rmdir(batch, folder);
+    }
+    return agent_batch_run(run->session->agent, batch, NULL, error);
+}
+
+static gboolean start(Run *run, const Step *step, GError **error)
+{
+    return work_start(run->private->work, step->work, error);
+}
+
+static gboolean stop(Run *run, const Step *step, GError **error)
+{
+    return work_stop(run->private->work, step->work, error);
+}
+
+static gboolean reassign_spawn(Run *run, const Step *step, guint32 spawn, GError **error)
+{
+    g_autofree char *from = spawn ? NULL : run_cgroup_path(run, step->cgroup, NULL);
+    if (step->kind == STEP_AFFINITY)
+        return agent_set_affinity(run->session->agent, spawn, from, step->cpus, error);
+    g_autofree char *to = run_cgroup_path(run, step->to, NULL);
+    return agent_move(run->session->agent, spawn, from, to, error);
+}
+
+static gboolean reassign(Run *run, const Step *step, GError **error)
+{
+    if (!step->work)
+        return reassign_spawn(run, step, 0, error);
+    g_autoptr(GArray) spawns = work_spawns(run->private->work, step->work);
+    for (guint i = 0; i < spawns->len; i++) {
+        if (!reassign_spawn(run, step, g_array_index(spawns, guint32, i), error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean freeze_cgroup(Run *run, const Step *step, GError **error)
+{
+    Setting setting = {"cgroup.freeze", step->kind == STEP_FREEZE ? "1" : "0", step->node};
+    return cgroups_set(run, step->cgroup, &setting, error);
+}
+
+static gboolean hotplug(Run *run, const Step *step, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/sys/devices/system/cpu/cpu%u/online", step->cpu);
+    return agent_write(run->session->agent, path, step->kind == STEP_ONLINE ? "1" : "0", error);
+}
+
+static gboolean pause_vm(Run *run, const Step *step, GError **error)
+{
+    if (!pace_freeze(run, error))
+        return FALSE;
+    gint64 end_us = g_get_monotonic_time() + (gint64)step->pause_us;
+    for (gint64 left_us; (left_us = end_us - g_get_monotonic_time()) > 0;) {
+        ui_tick(run->ui, "Holding the VM frozen for %.0f s more", (double)left_us / 1e6);
+        if (!session_poll(run->session, NULL, 0, left_us, error))
+            return FALSE;
+    }
+    return session_resume(run->session, error);
+}
+
+static gboolean offer_to_parts(Run *run, const Step *step, GError **error)
+{
+    FOR_EACH_PART (run, active, step) {
+        if (!active->part->step(run, active->state, step, error))
+            return FALSE;
+    }
+    return session_resume(run->session, error);
+}
+
+static const Action actions[] = {
+    [STEP_PHASE] = enter_phase,    [STEP_SET] = set,           [STEP_CREATE] = create,
+    [STEP_REMOVE] = remove_cgroup, [STEP_START] = start,       [STEP_STOP] = stop,
+    [STEP_MOVE] = reassign,        [STEP_AFFINITY] = reassign, [STEP_FREEZE] = freeze_cgroup,
+    [STEP_THAW] = freeze_cgroup,   [STEP_OFFLINE] = hotplug,   [STEP_ONLINE] = hotplug,
+    [STEP_PAUSE] = pause_vm,
+};
+
+guint64 steps_next_us(const Run *run)
+{
+    const GPtrArray *steps = run->scenario->steps;
+    return run->steps_done < steps->len ? ((const Step *)steps->pdata[run->steps_done])->at_us
+                                        : RUN_NO_LIMIT;
+}
+
+gboolean steps_take_due(Run *run, GError **error)
+{
+    for (guint64 now_us = run->ledger->now_us; steps_next_us(run) <= now_us && !run->over;) {
+        const Step *step = run->scenario->steps->pdata[run->steps_done];
+        g_array_append_vals(run->private->steps, &(Moment){run->ledger->now_us, step->text}, 1);
+        Action action = step->kind < G_N_ELEMENTS(actions) ? actions[step->kind] : NULL;
+        if (!(action ? action : offer_to_parts)(run, step, error)) {
+            if (g_error_matches(*error, AGENT_ERROR, AGENT_ERROR_REFUSED)) {
+                g_autofree char *where = yaml_where(step->node);
+                g_prefix_error(error, "%s: cannot %s: ", where, step->text);
+            }
+            return FALSE;
+        }
+        run->steps_done++;
+    }
+    return TRUE;
+}

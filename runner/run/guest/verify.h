@@ -1,0 +1,17 @@
+/* --verify: checks coldread's figures against the kernel's own, and one reader against the other.
+ */
+#pragma once
+
+#include "runner/run/run.h"
+#include "runner/util/json_out.h"
+
+typedef struct Verification Verification;
+
+/* Needs the work to have been stopped. A difference is RUNNER_ERROR_BROKEN. */
+G_GNUC_WARN_UNUSED_RESULT gboolean verify_run(Run *run, GError **error);
+
+void verification_free(Verification *verification);
+
+/* Adds `verify` to result.json; null if @verification is. */
+void verification_write(const Verification *verification, JsonOut *out);
+void verification_print(const Verification *verification, FILE *stream);

@@ -1,0 +1,155 @@
+/* The table and the verdict that a run prints. */
+#include "runner/run/guest/verify.h"
+#include "runner/run/private.h"
+#include "runner/util/text.h"
+
+#define MAX_ROWS 40
+#define NAME_MIN_WIDTH 14
+#define NAME_MAX_WIDTH 40
+#define NOTEWORTHY_SHARE 0.005
+
+static double highest_share(const Ledger *ledger, const Subject *subject)
+{
+    double highest = 0;
+    for (PsiMetric m = 0; m < PSI_METRIC_COUNT; m++) {
+        const Metric *metric = ledger->metrics->pdata[m];
+        const Summary *summary = series_summary(ledger_series(subject, metric), WHOLE_RUN);
+        highest = summary ? MAX(highest, summary_value(summary, metric)) : highest;
+    }
+    return highest;
+}
+
+static int by_pressure(const void *a, const void *b, void *ledger)
+{
+    double left = highest_share(ledger, *(Subject *const *)a),
+           right = highest_share(ledger, *(Subject *const *)b);
+    return (left < right) - (left > right);
+}
+
+/* Parents before their children, and shard-2 before shard-10. */
+static int by_path(const void *a, const void *b)
+{
+    const char *left = (*(Subject *const *)a)->path, *right = (*(Subject *const *)b)->path;
+    if (g_str_equal(left, ".") || g_str_equal(right, "."))
+        return g_str_equal(right, ".") - g_str_equal(left, ".");
+    g_autofree char *left_key = g_strdelimit(g_strdup(left), "/", '\001');
+    g_autofree char *right_key = g_strdelimit(g_strdup(right), "/", '\001');
+    return strverscmp(left_key, right_key);
+}
+
+static char *row_name(const Run *run, const Subject *subject, gboolean as_tree)
+{
+    gboolean is_root = g_str_equal(subject->path, ".");
+    const char *name = is_root ? run->scenario->root : subject->path;
+    int depth = !is_root;
+    for (const char *slash; as_tree && !is_root && (slash = strchr(name, '/')); depth++)
+        name = slash + 1;
+    g_autofree char *safe = text_safe(name);
+    const char *mark = !subject->complete ? " (partial)" : !subject->alive ? " (removed)" : "";
+    return g_strdup_printf("%*s%s%s", 2 * depth, "", safe, mark);
+}
+
+static void print_row(const Ledger *ledger, const Subject *subject, const char *name, guint width,
+                      FILE *stream)
+{
+    fprintf(stream, "%s%*s", name, (int)(width - MIN(text_width(name), width)), "");
+    for (PsiMetric m = 0; m < PSI_METRIC_COUNT; m++) {
+        const Metric *metric = ledger->metrics->pdata[m];
+        const Summary *summary = series_summary(ledger_series(subject, metric), WHOLE_RUN);
+        double share = summary ? summary_value(summary, metric) : 0;
+        fputs(ui_style(stream, share >= 0.5     ? STYLE_WARN
+                               : share < 0.0005 ? STYLE_DIM
+                                                : STYLE_PLAIN),
+              stream);
+        if (summary)
+            fprintf(stream, " %5.1f", share * 100);
+        else
+            fprintf(stream, " %5s", "-");
+        fputs(ui_style(stream, STYLE_PLAIN), stream);
+    }
+    double shares[TREND_CELLS];
+    trend_shares(&subject->trend, ledger->now_us, shares);
+    g_autofree char *line = text_sparkline(shares, TREND_CELLS, ui_has_unicode());
+    fprintf(stream, "  %s\n", g_strchomp(line));
+}
+
+static void print_notes(const Ledger *ledger, FILE *stream)
+{
+    const char *last_reason = NULL;
+    for (PsiMetric m = 0; m < PSI_METRIC_COUNT; m++) {
+        const Metric *metric = ledger->metrics->pdata[m];
+        WorstLeaf worst = ledger_worst_leaf(ledger, metric);
+        if (worst.subject && worst.value >= NOTEWORTHY_SHARE) {
+            g_autofree char *path = text_safe(worst.subject->path);
+            fprintf(stream, "Worst %s: %s at %.1f%%, %.1f points above the mean of the leaves.\n",
+                    metric->name, path, worst.value * 100, (worst.value - worst.mean) * 100);
+        }
+        if (metric->absent && g_strcmp0(metric->absent, last_reason) != 0)
+            fprintf(stream, "%sNo %s: %s.%s\n", ui_style(stream, STYLE_DIM),
+                    m == 0 ? "pressure" : metric->name, metric->absent,
+                    ui_style(stream, STYLE_PLAIN));
+        last_reason = metric->absent;
+    }
+}
+
+void run_print_table(const Run *run, FILE *stream)
+{
+    const Ledger *ledger = run->ledger;
+    if (ledger->now_us == 0)
+        return;
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    g_ptr_array_extend(rows, ledger->cgroups, NULL, NULL);
+    gboolean as_tree = rows->len <= MAX_ROWS;
+    if (!as_tree) {
+        g_ptr_array_sort_with_data(rows, by_pressure, (void *)ledger);
+        g_ptr_array_set_size(rows, MAX_ROWS);
+    }
+    g_ptr_array_sort(rows, by_path);
+
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    guint width = NAME_MIN_WIDTH;
+    for (guint i = 0; i < rows->len; i++) {
+        g_ptr_array_add(names, row_name(run, rows->pdata[i], as_tree));
+        width = CLAMP(text_width(names->pdata[i]), width, NAME_MAX_WIDTH);
+    }
+    fprintf(stream,
+            "\n%s%-*s     cpu        memory         io       irq  highest pressure\n"
+            "%-*s  some  full  some  full  some  full  full  over %.1f s%s\n",
+            ui_style(stream, STYLE_BOLD), (int)width, "stalled, %", (int)width, "cgroup",
+            (double)ledger->now_us / 1e6, ui_style(stream, STYLE_PLAIN));
+    for (guint i = 0; i < rows->len; i++)
+        print_row(ledger, rows->pdata[i], names->pdata[i], width, stream);
+    if (!as_tree)
+        fprintf(stream, "  and %u more, under less pressure\n", ledger->cgroups->len - MAX_ROWS);
+    print_row(ledger, ledger->machine, "whole machine", width, stream);
+    fputc('\n', stream);
+    print_notes(ledger, stream);
+}
+
+static void print_lines(const GPtrArray *items, const char *bullet, FILE *stream)
+{
+    for (guint i = 0; i < items->len; i++) {
+        g_autofree char *safe = text_safe_lines(items->pdata[i]);
+        g_auto(GStrv) lines = g_strsplit(safe, "\n", -1);
+        for (char **line = lines; *line; line++)
+            fprintf(stream, "  %s%s\n", line == lines ? bullet : "    ", *line);
+    }
+}
+
+void run_print_verdict(const Run *run, FILE *stream)
+{
+    static const Style styles[] = {[VERDICT_SKIP] = STYLE_WARN,
+                                   [VERDICT_PASS] = STYLE_GOOD,
+                                   [VERDICT_BROKEN] = STYLE_BAD,
+                                   [VERDICT_FAIL] = STYLE_BAD};
+    verification_print(run->private->verification, stream);
+    g_autofree char *word = g_ascii_strup(verdict_name(run->verdict), -1);
+    g_autofree char *name = text_safe(run->scenario->name);
+    g_autofree char *release = text_safe(run->kernel->release);
+    fprintf(stream, "%s%s%s %s on %s\n", ui_style(stream, styles[run->verdict]), word,
+            ui_style(stream, STYLE_PLAIN), name, release);
+    print_lines(run->reasons, "- ", stream);
+    print_lines(run->warnings, "warning: ", stream);
+    FOR_EACH_PART (run, active, print)
+        active->part->print(run, active->state, stream);
+}

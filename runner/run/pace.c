@@ -1,0 +1,82 @@
+#include "runner/run/pace.h"
+
+#include "runner/run/private.h"
+
+/* Between our resume's return and our next suspend's start the guest has certainly run. That keeps
+ * time while every CPU idles and no kernel clock moves. The margin is for the clocks' rates. */
+#define SURE_SHARE 0.9995
+
+/* Half the time that PSI's buckets take to wrap. */
+#define LONGEST_INTERVAL_US (2 * G_USEC_PER_SEC)
+
+#define SHORTEST_LOOK_US 1000
+#define LONGEST_LOOK_US 200000
+
+/* Under icount guest time is work done, and gdb can stop the guest without our knowing. */
+static gboolean follows_host_clock(const Run *run)
+{
+    return !run->options->session.icount && !run->options->session.gdb;
+}
+
+gboolean pace_freeze(Run *run, GError **error)
+{
+    Session *session = run->session;
+    if (session->frozen)
+        return TRUE;
+    if (!session_freeze(session, error))
+        return FALSE;
+    if (follows_host_clock(run) && run->ledger->freeze > 0)
+        run->private->reached_ns +=
+            (guint64)((double)(session->frozen_at_us - session->resumed_at_us) * 1000 * SURE_SHARE);
+    return TRUE;
+}
+
+static guint64 reached_us(const Run *run)
+{
+    return (run->private->reached_ns - run->baseline_ns) / 1000;
+}
+
+gint64 pace_wait_us(const Run *run, guint64 guest_us)
+{
+    if (guest_us <= reached_us(run))
+        return 0;
+    double ahead_us = (double)(guest_us - reached_us(run));
+    double host_us = ahead_us / SURE_SHARE + 2;
+    if (!follows_host_clock(run))
+        host_us =
+            CLAMP(ahead_us / MAX(run->private->speed, 0.05), SHORTEST_LOOK_US, LONGEST_LOOK_US);
+    gint64 running_us =
+        run->session->frozen ? 0 : g_get_monotonic_time() - run->session->resumed_at_us;
+    return MAX((gint64)host_us - running_us, 0);
+}
+
+guint64 pace_next_freeze_us(const Run *run, guint64 wanted_us)
+{
+    guint64 now_us = run->ledger->now_us, every_us = run->scenario->freeze_every_us;
+    /* A freeze that came late, or one for a step, is not followed at once by another. */
+    guint64 regular_us = ((now_us + every_us / 4) / every_us + 1) * every_us;
+    return MIN(MIN(regular_us, now_us + LONGEST_INTERVAL_US), wanted_us);
+}
+
+gboolean pace_has_reached(Run *run, guint64 guest_us, gboolean *reached, GError **error)
+{
+    struct RunPrivate *private = run->private;
+    *reached = follows_host_clock(run) || guest_us <= reached_us(run);
+    if (*reached)
+        return TRUE;
+    guint64 clock_ns;
+    if (!pace_freeze(run, error) || !guest_clock_read(&private->sampler->clock, &clock_ns, error))
+        return FALSE;
+    clock_ns = MAX(clock_ns, private->reached_ns);
+    gint64 ran_us = MAX(run->session->frozen_at_us - run->session->resumed_at_us, 1);
+    double speed = (double)(clock_ns - private->reached_ns) / 1000 / (double)ran_us;
+    private->speed = MAX(speed, private->speed * 0.7);
+    private->reached_ns = clock_ns;
+    *reached = guest_us <= reached_us(run);
+    if (*reached)
+        return TRUE;
+    /* An idle guest's clocks stand still until something wakes it. */
+    if (speed == 0)
+        agent_ping_start(run->session->agent);
+    return session_resume(run->session, error);
+}

@@ -1,0 +1,19 @@
+/* Guest time between freezes, when the host cannot see it. */
+#pragma once
+
+#include "runner/run/run.h"
+
+/* Freezes the guest, and adds the time that it has surely run to the run's reached_ns. */
+G_GNUC_WARN_UNUSED_RESULT gboolean pace_freeze(Run *run, GError **error);
+
+/* Host microseconds until the guest should reach @guest_us; 0 if it has. */
+gint64 pace_wait_us(const Run *run, guint64 guest_us);
+
+/* When the next freeze is due in guest time, given that one is wanted at @wanted_us at the latest.
+ */
+guint64 pace_next_freeze_us(const Run *run, guint64 wanted_us);
+
+/* Whether the guest has reached @guest_us, once pace_wait_us() says so. Where its clock does not
+ * follow the host's, this freezes it to look, and leaves it frozen only if it has. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean pace_has_reached(Run *run, guint64 guest_us, gboolean *reached, GError **error);

@@ -1,0 +1,53 @@
+/* What the files of the run loop share, and parts do not see. */
+#pragma once
+
+#include "runner/run/guest/work.h"
+#include "runner/run/part.h"
+#include "runner/run/sampler.h"
+
+/* Of result.json and samples.jsonl. */
+#define RUN_FORMAT 1
+
+#define CGROUP_MOUNT "/sys/fs/cgroup"
+
+typedef struct {
+    const RunPart *part;
+    void *state;
+} ActivePart;
+
+/* A phase that began, or a step that was taken. */
+typedef struct {
+    guint64 t_us;
+    const char *text;
+} Moment;
+
+struct RunPrivate {
+    GArray *parts; /* ActivePart */
+    Sampler *sampler;
+    WorkBook *work;
+    GHashTable *controllers; /* see guest/cgroups.h */
+    struct Verification *verification;
+    FILE *samples;
+    GArray *phases, *steps; /* Moment */
+    gboolean folder_is_temporary;
+    gboolean sampling;     /* from the baseline to the conclusion */
+    gboolean failure_seen; /* by the parts' `failed` hooks */
+    guint64 reached_ns;    /* the guest clock is known to be at least this */
+    double speed;          /* guest time to host time, lately */
+    GDateTime *started;
+    gint64 started_us;
+    gint64 held_at_us;                      /* the frozen_at_us of the latest sample */
+    gint64 vcpu_wait_us, vcpu_wait_span_us; /* while it was sampling; -1 if unknown */
+};
+
+#define FOR_EACH_PART(run, active, hook)                                                           \
+    for (const ActivePart *active = (const ActivePart *)(run)->private->parts->data;               \
+         (active) < (const ActivePart *)(run)->private->parts->data + (run)->private->parts->len;  \
+         (active)++)                                                                               \
+        if ((active)->part->hook)
+
+/* Freezes the guest, reads it, and resumes it unless @hold; then folds and records. */
+G_GNUC_WARN_UNUSED_RESULT gboolean run_sample(Run *run, gboolean hold, GError **error);
+
+/* Shows a failure to the parts, with the guest frozen, if they have not seen it. */
+void run_settle_failure(Run *run);

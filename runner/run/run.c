@@ -1,0 +1,192 @@
+/* A run's life and its verdict. loop.c drives it. */
+#include "host/vm/tree.h"
+#include "runner/run/guest/verify.h"
+#include "runner/run/output/folder.h"
+#include "runner/run/private.h"
+#include "runner/tables.h"
+#include "runner/util/text.h"
+
+#define MAX_REASONS 200
+
+#define DECLARE(name) extern const RunPart name##_part;
+RUN_PARTS(DECLARE)
+
+#define ROW(name) &name##_part,
+static const RunPart *const all_parts[] = {RUN_PARTS(ROW) NULL};
+
+static void close_part(void *element)
+{
+    ActivePart *active = element;
+    if (active->part->close)
+        active->part->close(active->state);
+}
+
+static Run *run_alloc(const Scenario *scenario, const RunOptions *options, const Kernel *kernel,
+                      Ui *ui)
+{
+    Run *run = g_new(Run, 1);
+    *run = (Run){scenario,
+                 options,
+                 kernel,
+                 ui,
+                 .ledger = ledger_new(),
+                 .verdict = VERDICT_PASS,
+                 .reasons = g_ptr_array_new_with_free_func(g_free),
+                 .warnings = g_ptr_array_new_with_free_func(g_free),
+                 .private = g_new(struct RunPrivate, 1)};
+    *run->private = (struct RunPrivate){
+        .parts = g_array_new(FALSE, FALSE, sizeof(ActivePart)),
+        .work = work_book_new(run),
+        .phases = g_array_new(FALSE, FALSE, sizeof(Moment)),
+        .steps = g_array_new(FALSE, FALSE, sizeof(Moment)),
+        .speed = 1,
+        .started = g_date_time_new_now_utc(),
+        .started_us = g_get_monotonic_time(),
+        .vcpu_wait_us = -1,
+    };
+    g_array_set_clear_func(run->private->parts, close_part);
+    g_array_append_vals(run->private->phases, &(Moment){0, "start"}, 1);
+    run->ledger->shortest_peak_us = MIN(scenario->freeze_every_us / 2, G_USEC_PER_SEC);
+    return run;
+}
+
+/* Fails on bad input. A part that cannot work with this kernel ends the run instead. */
+static gboolean open_parts(Run *run, GError **error)
+{
+    if (!work_check(run, error))
+        return FALSE;
+    for (const RunPart *const *part = all_parts; *part; part++) {
+        ActivePart active = {*part};
+        g_autoptr(GError) failure = NULL;
+        gboolean opened = (*part)->open(run, &active.state, &failure);
+        if (active.state)
+            g_array_append_val(run->private->parts, active);
+        if (opened)
+            continue;
+        /* An earlier part's metrics may be missing only because it gave up. */
+        if (error_is_usage(failure) && !run->over) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return FALSE;
+        }
+        if (!error_is_usage(failure))
+            run_abort(run, failure);
+    }
+    return TRUE;
+}
+
+gboolean run_check(const Scenario *scenario, const RunOptions *options, GError **error)
+{
+    Ui ui = {.quiet = TRUE};
+    g_autoptr(Run) run = run_alloc(scenario, options, NULL, &ui);
+    return open_parts(run, error);
+}
+
+static char *reproducing_command(const Run *run)
+{
+    g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
+    const char *words[] = {"coldread", "run", run->scenario->origin, "-k", run->kernel->spec};
+    for (guint i = 0; i < G_N_ELEMENTS(words); i++)
+        g_ptr_array_add(argv, g_strdup(words[i]));
+    run_options_to_argv(run->options, argv);
+    g_ptr_array_add(argv, NULL);
+    return text_command_line((const char *const *)argv->pdata);
+}
+
+Run *run_new(const Scenario *scenario, const RunOptions *options, const Kernel *kernel,
+             const char *folder, Ui *ui, GError **error)
+{
+    g_autoptr(Run) run = run_alloc(scenario, options, kernel, ui);
+    run->reproduce = reproducing_command(run);
+    run->folder = folder ? g_strdup(folder) : g_dir_make_tmp("coldread-run-XXXXXX", error);
+    run->private->folder_is_temporary = !folder;
+    if (!run->folder || !open_parts(run, error))
+        return NULL;
+    run->private->samples = folder_prepare(run->folder, scenario, error);
+    return run->private->samples ? g_steal_pointer(&run) : NULL;
+}
+
+void run_free(Run *run)
+{
+    struct RunPrivate *private = run->private;
+    if (run->session)
+        console_listen(run->session->console, NULL, NULL);
+    g_array_unref(private->parts);
+    g_clear_pointer(&private->sampler, sampler_free);
+    g_clear_pointer(&run->payload, payload_free);
+    g_clear_pointer(&run->session, session_free);
+    work_book_free(private->work);
+    g_clear_pointer(&private->verification, verification_free);
+    g_clear_pointer(&private->controllers, g_hash_table_unref);
+    g_clear_pointer(&private->samples, fclose);
+    if (private->folder_is_temporary && run->folder)
+        tree_remove(run->folder);
+    g_array_unref(private->phases);
+    g_array_unref(private->steps);
+    g_date_time_unref(private->started);
+    g_free(private);
+    ledger_free(run->ledger);
+    g_ptr_array_unref(run->reasons);
+    g_ptr_array_unref(run->warnings);
+    g_free(run->reproduce);
+    g_free(run->folder);
+    g_free(run);
+}
+
+/* Takes @text. */
+static void add_line(GPtrArray *lines, char *text)
+{
+    if (lines->len < MAX_REASONS &&
+        !g_ptr_array_find_with_equal_func(lines, text, g_str_equal, NULL)) {
+        g_ptr_array_add(lines, text);
+        return;
+    }
+    if (lines->len == MAX_REASONS)
+        g_ptr_array_add(lines, g_strdup("and more, left out"));
+    g_free(text);
+}
+
+void run_fail(Run *run, const char *format, ...)
+{
+    run->verdict = VERDICT_FAIL;
+    add_line(run->reasons, TEXT_FORMAT_REST(format));
+}
+
+void run_warn(Run *run, const char *format, ...)
+{
+    add_line(run->warnings, TEXT_FORMAT_REST(format));
+}
+
+static gboolean means_guest_is_lost(const Run *run, const GError *error)
+{
+    if (error->domain == AGENT_ERROR)
+        return error->code != AGENT_ERROR_REFUSED;
+    const Session *session = run->session;
+    return session && (session->ended || session->signal || session->unresponsive);
+}
+
+void run_abort(Run *run, const GError *error)
+{
+    g_autoptr(GError) cause = g_error_copy(error);
+    if (run->session)
+        session_explain(run->session, &cause);
+    Verdict verdict = error_verdict(cause);
+    run->verdict = run->verdict == VERDICT_PASS ? verdict : MAX(run->verdict, verdict);
+    run->over = run->cut_short = TRUE;
+    run->guest_lost |= means_guest_is_lost(run, cause);
+    add_line(run->reasons, g_strdup(cause->message));
+}
+
+char *run_cgroup_path(const Run *run, const char *cgroup, const char *file)
+{
+    return g_build_filename(CGROUP_MOUNT, run->scenario->root,
+                            g_str_equal(cgroup, ".") ? "" : cgroup, file, NULL);
+}
+
+void *run_part_state(const Run *run, const RunPart *part)
+{
+    FOR_EACH_PART (run, active, open) {
+        if (active->part == part)
+            return active->state;
+    }
+    return NULL;
+}

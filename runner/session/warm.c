@@ -1,0 +1,127 @@
+#include "runner/session/warm.h"
+
+#include "host/vm/qemu/machine.h"
+#include "runner/util/files.h"
+#include "runner/yaml/units.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#define DEFAULT_LIMIT_BYTES (G_GUINT64_CONSTANT(4) << 30)
+#define ABANDONED_AFTER_S 600
+
+/* Then the console's text, and then the VM, which carries a version and a checksum of its own. */
+typedef struct {
+    guint64 console_size;
+    guint64 console_checksum;
+} Header;
+
+typedef struct {
+    char *path;
+    struct stat status;
+} Entry;
+
+/* The guest has measured the host's TSC and, under KVM, has seen its CPU's features. */
+static char *describe_host_cpu(void)
+{
+    GString *text = g_string_new(NULL);
+    g_autoptr(FILE) file = fopen("/proc/cpuinfo", "re");
+    char line[4096];
+    while (file && fgets(line, sizeof(line), file) && line[0] != '\n') {
+        if (g_str_has_prefix(line, "model") || g_str_has_prefix(line, "flags") ||
+            g_str_has_prefix(line, "bogomips"))
+            g_string_append(text, line);
+    }
+    return g_string_free(text, FALSE);
+}
+
+char *warm_path(const Kernel *kernel, const VmConfig *config, const char *kernel_args)
+{
+    g_autofree char *qemu = machine_find_qemu(NULL);
+    g_autofree char *qemu_stamp = machine_program_stamp(qemu ? qemu : "");
+    g_autofree char *host_cpu = describe_host_cpu();
+    g_autofree char *machine = vm_describe(config);
+    guint64 initramfs =
+        XXH3_64bits(g_bytes_get_data(config->initramfs, NULL), g_bytes_get_size(config->initramfs));
+    g_autofree char *all = g_strdup_printf("%s\n%s\n%s\n%s\n%s\n%" G_GUINT64_FORMAT, kernel->sha256,
+                                           kernel_args, machine, qemu_stamp, host_cpu, initramfs);
+    g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
+    g_autofree char *root = kernel_cache_root();
+    return g_strdup_printf("%s/warm-v1/%.32s.vm", root, key);
+}
+
+GBytes *warm_load(const char *path, char **boot_console)
+{
+    g_autoptr(GBytes) file = files_map(path, NULL);
+    gsize size = 0;
+    const char *bytes = file ? g_bytes_get_data(file, &size) : NULL;
+    Header header;
+    if (size < sizeof(header))
+        return NULL;
+    memcpy(&header, bytes, sizeof(header));
+    if (header.console_size > size - sizeof(header) ||
+        header.console_checksum != XXH3_64bits(bytes + sizeof(header), header.console_size))
+        return NULL;
+    utimensat(AT_FDCWD, path, NULL, 0);
+    *boot_console = g_strndup(bytes + sizeof(header), header.console_size);
+    gsize start = sizeof(header) + header.console_size;
+    return g_bytes_new_from_bytes(file, start, size - start);
+}
+
+static int newest_first(const void *a, const void *b)
+{
+    const struct timespec *left = &((const Entry *)a)->status.st_mtim;
+    const struct timespec *right = &((const Entry *)b)->status.st_mtim;
+    if (left->tv_sec != right->tv_sec)
+        return left->tv_sec < right->tv_sec ? 1 : -1;
+    return (left->tv_nsec < right->tv_nsec) - (left->tv_nsec > right->tv_nsec);
+}
+
+static void trim(const char *folder, guint64 limit_bytes)
+{
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(Entry));
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        Entry entry = {g_build_filename(folder, name, NULL)};
+        stat(entry.path, &entry.status);
+        g_array_append_val(entries, entry);
+    }
+    g_array_sort(entries, newest_first);
+    guint64 total_bytes = 0;
+    for (guint i = 0; i < entries->len; i++) {
+        Entry *entry = &g_array_index(entries, Entry, i);
+        gboolean finished = g_str_has_suffix(entry->path, ".vm");
+        total_bytes += finished ? entry->status.st_size : 0;
+        if (finished ? total_bytes > limit_bytes
+                     : time(NULL) - entry->status.st_mtime > ABANDONED_AFTER_S)
+            unlink(entry->path);
+        g_free(entry->path);
+    }
+}
+
+gboolean warm_store(const char *path, Vm *vm, const char *boot_console, GError **error)
+{
+    guint64 limit_bytes = DEFAULT_LIMIT_BYTES;
+    const char *limit = g_getenv("COLDREAD_WARM_LIMIT");
+    if (limit && !units_parse_size(limit, &limit_bytes, error)) {
+        g_prefix_error(error, "COLDREAD_WARM_LIMIT: ");
+        return FALSE;
+    }
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (!files_make_folder(folder, error) ||
+        (chmod(folder, 0700) != 0 && !files_fail(error, "own", folder)))
+        return FALSE;
+    g_autoptr(AtomicFile) file = atomic_file_new(path, error);
+    if (!file)
+        return FALSE;
+    fchmod(fileno(file->stream), 0600);
+    file->skip_sync = TRUE;
+    Header header = {strlen(boot_console), XXH3_64bits(boot_console, strlen(boot_console))};
+    fwrite(&header, sizeof(header), 1, file->stream);
+    fputs(boot_console, file->stream);
+    gboolean stored = vm_save(vm, file->stream, error) && atomic_file_commit(file, error);
+    trim(folder, limit_bytes);
+    return stored;
+}

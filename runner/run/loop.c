@@ -224,8 +224,13 @@ void run_conclude(Run *run)
 
 static gboolean wind_down(Run *run, GError **error)
 {
-    if (!session_resume(run->session, error) || !agent_ping(run->session->agent, error) ||
-        !work_stop_all(run->private->work, error))
+    if (!session_resume(run->session, error) || !agent_ping(run->session->agent, error))
+        return FALSE;
+    FOR_EACH_PART (run, active, before_stop) {
+        if (!active->part->before_stop(run, active->state, error))
+            return FALSE;
+    }
+    if (!work_end_all(run->private->work, error))
         return FALSE;
     if (run->options->verify && !run->cut_short && !verify_run(run, error))
         return FALSE;

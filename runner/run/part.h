@@ -44,6 +44,9 @@ struct RunPart {
      * @read or @judge failed it, otherwise in the next. Not called if there is no target. */
     void (*failed)(Run *run, void *state);
 
+    /* The guest runs, and its work is about to be killed. Not called if run->guest_lost. */
+    gboolean (*before_stop)(Run *run, void *state, GError **error);
+
     /* The guest runs, and its work has been stopped. Not called if run->guest_lost. */
     gboolean (*stop)(Run *run, void *state, GError **error);
 

@@ -70,7 +70,7 @@ char *test_write(const char *name, const char *text)
     g_autofree char *folder = g_path_get_dirname(path);
     g_autoptr(GError) error = NULL;
     if (files_make_folder(folder, &error))
-        g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0644, &error);
+        g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644, &error);
     assert_no_error(error);
     return path;
 }

@@ -51,12 +51,12 @@ static gboolean remove_cgroup(Run *run, const Step *step, GError **error)
 
 static gboolean start(Run *run, const Step *step, GError **error)
 {
-    return work_start(run->private->work, step->work, error);
+    return work_launch(run->private->work, step->work, error);
 }
 
 static gboolean stop(Run *run, const Step *step, GError **error)
 {
-    return work_stop(run->private->work, step->work, error);
+    return work_end(run->private->work, step->work, error);
 }
 
 static gboolean reassign_spawn(Run *run, const Step *step, guint32 spawn, GError **error)

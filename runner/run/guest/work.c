@@ -240,7 +240,7 @@ gboolean work_hold_initial(WorkBook *book, GError **error)
     return TRUE;
 }
 
-gboolean work_start(WorkBook *book, const Work *work, GError **error)
+gboolean work_launch(WorkBook *book, const Work *work, GError **error)
 {
     return launch_work(book, work, FALSE, error);
 }
@@ -256,7 +256,7 @@ GArray *work_spawns(const WorkBook *book, const Work *work)
     return spawns;
 }
 
-gboolean work_stop(WorkBook *book, const Work *work, GError **error)
+gboolean work_end(WorkBook *book, const Work *work, GError **error)
 {
     g_autoptr(GArray) spawns = work_spawns(book, work);
     for (guint i = 0; i < spawns->len; i++) {
@@ -285,7 +285,7 @@ static gboolean stop_commands(WorkBook *book, GError **error)
     return TRUE;
 }
 
-gboolean work_stop_all(WorkBook *book, GError **error)
+gboolean work_end_all(WorkBook *book, GError **error)
 {
     if (!book->run->private->controllers || book->run->verdict == VERDICT_SKIP)
         return TRUE;

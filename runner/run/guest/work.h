@@ -18,16 +18,16 @@ G_GNUC_WARN_UNUSED_RESULT gboolean work_bring_programs(WorkBook *book, GError **
 /* Spawns the work of time 0, held until agent_release(). */
 G_GNUC_WARN_UNUSED_RESULT gboolean work_hold_initial(WorkBook *book, GError **error);
 
-G_GNUC_WARN_UNUSED_RESULT gboolean work_start(WorkBook *book, const Work *work, GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean work_launch(WorkBook *book, const Work *work, GError **error);
 
 /* The ids (guint32) of @work's spawns that have not ended. Free with g_array_unref(). */
 GArray *work_spawns(const WorkBook *book, const Work *work);
 
 /* Asks them to end, and does not wait. */
-G_GNUC_WARN_UNUSED_RESULT gboolean work_stop(WorkBook *book, const Work *work, GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean work_end(WorkBook *book, const Work *work, GError **error);
 
 /* Ends everything, and waits a while for that. Tasks that will not die get a warning. */
-G_GNUC_WARN_UNUSED_RESULT gboolean work_stop_all(WorkBook *book, GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean work_end_all(WorkBook *book, GError **error);
 
 /* Adds `commands` to result.json. */
 void work_write_result(const WorkBook *book, JsonOut *out);

@@ -1,0 +1,183 @@
+#include <math.h>
+
+#include "runner/compare/stats.h"
+#include "tests/runner/report/fixture.h"
+#include "tests/support/process.h"
+
+static double normal(GRand *random)
+{
+    double radius = sqrt(-2 * log(1 - g_rand_double(random)));
+    return radius * cos(2 * G_PI * g_rand_double(random));
+}
+
+static Moments draw(GRand *random, guint count, double mean, double deviation)
+{
+    Moments moments = {0};
+    while (moments.count < count)
+        moments_add(&moments, mean + deviation * normal(random));
+    return moments;
+}
+
+static Moments one_to(guint last, double offset)
+{
+    Moments moments = {0};
+    while (moments.count < last)
+        moments_add(&moments, offset + moments.count + 1);
+    return moments;
+}
+
+TEST(intervals_match_the_t_table)
+{
+    /* The standard error is 1, with 8 degrees of freedom. */
+    Moments old = one_to(5, 0), new = one_to(5, 10);
+    ck_assert_double_eq_tol(stats_difference(&old, &new, 1e-9, 0.05).high, 12.306, 0.001);
+    ck_assert_double_eq_tol(stats_difference(&old, &new, 1e-9, 0.001).low, 10 - 5.041, 0.001);
+
+    /* Against a constant, 2 degrees of freedom are left, for which the tail is near 1 / (2 t^2). */
+    Moments three = one_to(3, -2), constant = {3, 0, 0};
+    ck_assert_double_eq_tol(stats_difference(&constant, &three, 1e-9, 1e-10).high, 1e5 / sqrt(3), 1);
+}
+
+TEST(intervals_cover_the_truth_with_unequal_sides)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    guint covered = 0;
+    for (guint trial = 0; trial < 4000; trial++) {
+        Moments old = draw(random, 5, 0, 3), new = draw(random, 12, 7, 1);
+        Interval interval = stats_difference(&old, &new, 1e-9, 0.05);
+        covered += interval.low <= 7 && 7 <= interval.high;
+    }
+    assert_between(covered / 4000.0, 0.935, 0.962);
+}
+
+TEST(coarse_or_few_readings_prove_nothing)
+{
+    Moments ones = {3, 1, 0}, twos = {3, 2, 0}, far_but_few = {2, 100, 0};
+    ck_assert_int_eq(stats_shift(stats_difference(&ones, &twos, 1, 0.05), 0), SHIFT_UNKNOWN);
+    ck_assert_int_eq(stats_shift(stats_difference(&ones, &twos, 0.01, 0.05), 0), SHIFT_UP);
+    ck_assert_int_eq(stats_shift(stats_difference(&ones, &twos, 0.01, 0.05), 2), SHIFT_NONE);
+    ck_assert_int_eq(stats_shift(stats_difference(&ones, &far_but_few, 0.01, 0.05), 0), SHIFT_UNKNOWN);
+}
+
+TEST(failures_follow_fishers_test)
+{
+    ck_assert_double_eq_tol(stats_more_failures(0, 5, 5, 5), 1 / 252.0, 1e-9);
+    ck_assert_double_eq_tol(stats_more_failures(1, 4, 3, 4), 17 / 70.0, 1e-9);
+    ck_assert_double_eq(stats_more_failures(2, 5, 0, 5), 1);
+}
+
+static void write_side(const char *dir, GRand *random, guint count, FakeRun typical)
+{
+    for (guint i = 1; i <= count; i++) {
+        FakeRun run = typical;
+        run.repeat = i;
+        run.samples = 1;
+        run.share = (typical.share ? typical.share : 0.25) + 0.005 * normal(random);
+        run.wakeup_us = (typical.wakeup_us ? typical.wakeup_us : 900) * exp(0.1 * normal(random));
+        run.iterations = (typical.iterations ? typical.iterations : 1e6) * exp(0.02 * normal(random));
+        fake_run_write(test_format("%s/%u", dir, i), run);
+    }
+}
+
+#define side(dir, count, ...) write_side(dir, random, count, (FakeRun){__VA_ARGS__})
+
+/* With no least effect, only the correction stands between 80 noisy figures and an alarm. */
+TEST(the_correction_keeps_false_alarms_rare)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    guint alarms = 0;
+    for (guint trial = 0; trial < 20; trial++) {
+        for (guint i = 0; i < 20; i++)
+            side(test_format("%s/%u", i % 2 ? "new" : "old", i), 4, .cgroups = 1,
+                 .scenario = test_format("s%u", i / 2));
+        Outcome *outcome = coldread("compare", "old", "new", "--min-share=0", "--min-change=0");
+        assert_contains(outcome->out, "regression\n");
+        alarms += outcome->status == 1;
+    }
+    ck_assert_uint_le(alarms, 1);
+}
+
+TEST(each_direction_is_judged_by_its_metric)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    side("old", 6, .kernel = "a");
+    side("new", 6, .kernel = "b", .share = 0.5, .wakeup_us = 100, .iterations = 5e5);
+    Outcome *outcome = coldread("compare", "old", "new", "--format", "json", "--cgroup", "g0");
+    assert_status(outcome, 1);
+    JsonNode *found = json_parse(outcome->out);
+    ck_assert_str_eq(json_text(found, "changes[metric=cpu.some] finding"), "regression");
+    assert_between(0.25, json_number(found, "changes[metric=cpu.some] low"),
+                   json_number(found, "changes[metric=cpu.some] high"));
+    ck_assert_str_eq(json_text(found, "changes[metric=work.iterations] finding"), "regression");
+    assert_between(json_number(found, "changes[metric=work.iterations] change"), -0.53, -0.47);
+    ck_assert_str_eq(json_text(found, "changes[metric=work.wakeup] finding"), "improvement");
+    ck_assert_uint_eq(json_length(found, "warnings"), 0);
+
+    assert_status(coldread("compare", "new", "old", "--metric", "cpu.*"), 0);
+    assert_status(coldread("compare", "a", "kernel=b", "--in", "."), 1);
+    assert_contains(coldread("compare", "old", "new", "--format=markdown")->out,
+                    "| regression | noisy | g0 | cpu.some in second |");
+}
+
+TEST(a_real_but_tiny_change_is_no_regression)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(4);
+    side("old", 40, .share = 0.25);
+    side("new", 40, .share = 0.26);
+    assert_status(coldread("compare", "old", "new"), 0);
+    assert_status(coldread("compare", "old", "new", "--min-share", "0.1%"), 1);
+}
+
+TEST(too_few_runs_cannot_tell)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    side("old", 9, .share = 0.1);
+    side("new", 2, .share = 0.6);
+    side("new/more", 5, .verdict = "broken");
+    Outcome *outcome = coldread("compare", "old", "new");
+    assert_status(outcome, 77);
+    assert_contains(outcome->out, "broken runs on the new side are left out: 5");
+    assert_contains(outcome->out, "\ncannot tell\n");
+}
+
+TEST(nights_pair_up_and_new_failures_count)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(6);
+    side("old/a", 5, .kernel = "a", .share = 0.1);
+    side("old/b", 5, .kernel = "b", .share = 0.6);
+    side("new/a", 5, .kernel = "a", .share = 0.1);
+    side("new/b", 5, .kernel = "b", .share = 0.6);
+    side("new/c", 5, .kernel = "c");
+    Outcome *outcome = coldread("compare", "old", "new");
+    assert_status(outcome, 0);
+    assert_contains(outcome->out, "c/noisy has a verdict on the new side only");
+
+    side("new/b", 5, .kernel = "b", .share = 0.6, .verdict = "fail");
+    outcome = coldread("compare", "old", "new");
+    assert_status(outcome, 1);
+    assert_contains(outcome->out, "failed runs  0 of 5  5 of 5");
+}
+
+TEST(unlike_conditions_are_pointed_out)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(7);
+    side("old", 3, .first_name = "\x1b[2J");
+    side("new", 3, .first_name = "\x1b[2J", .accel = "kvm", .cpus = 4);
+    const char *text = coldread("compare", "old", "new", "--all")->out;
+    assert_contains(text, "warning: the accelerators differ: old has tcg, new has kvm");
+    assert_contains(text, "warning: the topologies differ");
+    assert_lacks(text, "\x1b");
+}
+
+TEST(bad_usage_is_named)
+{
+    fake_run("old");
+    fake_run("other", .scenario = "other");
+    assert_contains(coldread("compare", "old")->err, "name two sides");
+    assert_contains(coldread("compare", "old", "debian:6.1")->err, "--in DIR or --run");
+    assert_contains(coldread("compare", "old", "other")->err, "no scenario in common");
+    assert_contains(coldread("compare", "old", "old", "--metric", "cpu.sum")->err, "match no figure");
+    assert_contains(coldread("compare", "x", "y", "--in", "old")->err, "has the kernel \"x\"");
+    assert_status(coldread("compare", "old", "old", "--confidence", "100%"), 2);
+    assert_status(coldread("compare", "a", "scheduler=b", "--run", "x"), 2);
+}

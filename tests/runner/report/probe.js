@@ -1,0 +1,115 @@
+// Appended to a report by the tests. Each probe uses the page as a reader would.
+
+function expect(condition, what) {
+  if (!condition) throw new Error(`expected ${what}`);
+}
+
+const all = selector => [...document.querySelectorAll(selector)];
+const textOf = selector => document.querySelector(selector)?.textContent ?? '';
+const button = text => all('button').find(node => node.textContent.includes(text));
+
+function type(selector, text) {
+  const input = document.querySelector(selector);
+  input.value = text;
+  input.dispatchEvent(new Event('input'));
+}
+
+async function follow(link) {
+  const changed = new Promise(resolve => addEventListener('hashchange', resolve, {once: true}));
+  link.click();
+  await changed;
+}
+
+// Opens every fold and tries every metric, with the pointer over the chart.
+function exercise() {
+  for (const fold of all('details')) {
+    fold.open = true;
+    fold.dispatchEvent(new Event('toggle'));
+  }
+  const check = () => {
+    document.querySelector('.plot')?.dispatchEvent(new PointerEvent('pointermove', {clientX: 900}));
+    const shown = document.getElementById('view');
+    expect(!shown.textContent.includes('cannot be shown'), `a page, not: ${shown.textContent}`);
+    const slip = shown.innerHTML.replace(/<pre.*?<\/pre>/gs, '').match(/.{0,80}(NaN|undefined|\[object)/);
+    expect(!slip, `no slip such as ${slip?.[0]}`);
+  };
+  check();
+  for (let i = 1; i < all('#pressure option').length; i++) {
+    const select = document.querySelector('#pressure select');
+    select.selectedIndex = i;
+    select.dispatchEvent(new Event('change'));
+    check();
+  }
+  button('cpu.some')?.click();
+}
+
+function brightness(property) {
+  return getComputedStyle(document.body)[property].match(/\d+/g).reduce((a, b) => +a + +b) / 765;
+}
+
+async function manyCells() {
+  expect(brightness('backgroundColor') < 0.2 && brightness('color') > 0.8, 'a dark page');
+  button('Light / dark').click();
+  expect(brightness('backgroundColor') > 0.8 && brightness('color') < 0.2, 'a light page');
+  expect(all('.grid a').length === 500, '500 cells in the grid');
+  button(' fail').click();
+  expect(all('.grid a').length === 10, 'only the failures');
+  await follow(all('.grid a')[3]);
+  expect(textOf('h1').includes('fail') && textOf('.callout').includes('too slow'), 'the reason');
+  expect(textOf('#console pre').includes('Linux version'), 'the console');
+  exercise();
+  await follow(all('#bar a').find(link => link.textContent === 'All runs'));
+  expect(all('.grid a').length === 10, 'the filter to last');
+  button(' fail').click();
+  type('input[type=search]', 'k3/ s07');
+  expect(all('.grid a').length === 4, 'four cells by name');
+  return 'done';
+}
+
+async function manyCgroups() {
+  expect(brightness('backgroundColor') > 0.8, 'a light page');
+  expect(all('*').length < 5000, 'a small document');
+  expect(textOf('#pressure').includes('of 1,001'), 'every cgroup, and the machine');
+  expect(all('.plot .curve').length === 6, 'six curves');
+  expect(all('.plot .phase').map(node => node.textContent).join() === 'start,second', 'phases');
+  expect(all('.plot .mark').length === 1, 'a step');
+  expect(all('#expectations svg .value').length === 1, 'an expectation against its bound');
+  expect(button('irq.full').disabled && button('irq.full').title.includes('IRQ'), 'an absence');
+  expect(all('#subject .bucket').length === 3, 'a histogram');
+  exercise();
+
+  document.querySelector('.plot').dispatchEvent(new PointerEvent('pointermove', {clientX: 1100}));
+  expect(textOf('.tip').includes('37.5% </script><script>'), `a reading, not ${textOf('.tip')}`);
+  expect(textOf('.callout').includes('<img src=x'), 'the reason as text');
+  expect(textOf('#postmortem pre').includes('<img src=x'), 'the post-mortem as text');
+  expect(all('img').length === 0 && document.title !== 'pwned', 'no markup from names');
+
+  type('#pressure input[type=search]', 'g999');
+  expect(all('.heat tbody tr').length === 1 && all('.heat td').length === 4, 'one row of 4 CPUs');
+  document.querySelector('#pressure input[type=checkbox]').click();
+  expect(textOf('.legend').includes('g999'), 'the chosen cgroup in the chart');
+  expect(performance.getEntriesByType('resource').length === 0, 'nothing fetched');
+  return 'done';
+}
+
+// Gives the ids of the sections that were seen.
+async function everyRun() {
+  const seen = new Set();
+  const count = all('.grid a').length;
+  for (let i = 0; i < count; i++) {
+    await follow(all('.grid a')[i]);
+    exercise();
+    all('.card').forEach(card => seen.add(card.id));
+    await follow(all('#bar a')[0]);
+  }
+  return [...seen].sort().join(' ');
+}
+
+function runProbe(probe) {
+  const errors = [];
+  addEventListener('error', event => errors.push(event.message));
+  probe()
+      .then(answer => errors.length > 0 ? errors.join() : `ok: ${answer}`, String)
+      .then(textContent => document.body.append(
+                Object.assign(document.createElement('output'), {id: 'probe', textContent})));
+}

@@ -1,0 +1,12 @@
+# `make matrix` runs the shipped matrix, or MATRIX, with MATRIX_FLAGS such as --shard 1/4.
+MATRIX ?= kernels/matrix.yaml
+MATRIX_FLAGS ?=
+export MATRIX
+
+.PHONY: matrix matrix-kernels
+
+matrix: matrix-kernels
+	set -f; build/coldread matrix "$$MATRIX" $(MATRIX_FLAGS)
+
+matrix-kernels: setup-test-all test-kernels
+	build/coldread kernel build apt:linux-source-6.12 --name small

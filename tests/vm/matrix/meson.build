@@ -1,0 +1,1 @@
+vm_sources += files('bisect.c', 'compare.c', 'faults.c', 'night.c')

@@ -1,0 +1,124 @@
+/* Cells that misbehave, played by a script in place of `coldread run`. */
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "runner/matrix/batch.h"
+#include "tests/runner/report/fixture.h"
+#include "tests/support/process.h"
+
+static const char stand_in[] =
+    "#!/bin/sh\n"
+    "for word; do case $word in\n"
+    "    --into=*) into=${word#*=} ;;\n"
+    "    --label=scenario=*) scenario=${word##*=} ;;\n"
+    "    --label=fingerprint=*) fingerprint=${word##*=} ;;\n"
+    "esac; done\n"
+    "echo $scenario >>started\n"
+    "finish() {\n"
+    "    mkdir -p \"$into\"\n"
+    "    echo \"{\\\"format\\\": 1, \\\"verdict\\\": \\\"$1\\\", \\\"reasons\\\": [\\\"$1\\\"], \\\"boot_us\\\": 7,\""
+    " \"\\\"labels\\\": {\\\"fingerprint\\\": \\\"$fingerprint\\\"}}\" >\"$into/result.json\"\n"
+    "}\n"
+    "case $scenario in\n"
+    "crash) kill -SEGV $$ ;;\n"
+    "hang) echo booting; trap 'finish broken; exit' TERM; while :; do sleep 0.1; done ;;\n"
+    "quit) echo 'no such file' >&2; exit 2 ;;\n"
+    "fill) cat /dev/zero >out/filler; exit 3 ;;\n"
+    "*) finish $scenario ;;\n"
+    "esac\n";
+
+static Matrix *run_batch(const char *text, GError **error)
+{
+    static const char *const names[] = {"pass", "fail", "crash", "hang", "quit", "fill"};
+    for (guint i = 0; i < G_N_ELEMENTS(names); i++)
+        if (!g_file_test(test_format("%s.yaml", names[i]), G_FILE_TEST_EXISTS))
+            test_write(test_format("%s.yaml", names[i]), "cgroups: {a: {}}\n");
+    const char *program = test_write("stand-in", stand_in);
+    chmod(program, 0755);
+    test_write("started", "");
+    Matrix *matrix = test_keep(matrix_parse("m", text, error));
+    assert_no_error(*error);
+    Batch batch = {matrix, matrix->cells, "out", program, 1, FALSE, &(Ui){.quiet = TRUE}};
+    return batch_run_and_report(&batch, matrix->cells, error) ? matrix : NULL;
+}
+
+static void assert_cell(const Matrix *matrix, guint index, const char *state, const char *reason)
+{
+    ck_assert_str_eq(cell_state(matrix->cells->pdata[index]), state);
+    assert_contains(cell_reason(matrix->cells->pdata[index]), reason);
+}
+
+TEST(a_cell_that_crashes_or_hangs_costs_only_itself)
+{
+    g_autoptr(GError) error = NULL;
+    const Matrix *matrix = run_batch("{kernels: [debian:6.18, ./gone], timeout: 3s, scenarios:"
+                                     " [crash.yaml, hang.yaml, quit.yaml, fail.yaml, pass.yaml]}",
+                                     &error);
+    assert_no_error(error);
+    assert_cell(matrix, 0, "broken", "died of signal 11");
+    assert_cell(matrix, 1, "broken", "timed out after 3.00 s");
+    assert_cell(matrix, 2, "broken", "status 2 and no result; its last line was: no such file");
+    assert_cell(matrix, 3, "fail", "");
+    assert_cell(matrix, 4, "pass", "");
+    assert_cell(matrix, 9, "broken", "gone");
+    ck_assert(json_find(json_load("out/debian-6.18/default/default/hang/result.json"), "boot_us"));
+    assert_fits_schema("result", (const char *[]){"out/gone/default/default/pass/result.json", NULL});
+    assert_valid_junit("out/junit.xml");
+}
+
+TEST(only_broken_and_changed_cells_run_again)
+{
+    static const char text[] = "{kernels: debian:6.18, scenarios: [pass.yaml, fail.yaml, quit.yaml],"
+                               " schedulers: ./scx}";
+    g_autoptr(GError) error = NULL;
+    test_write("scx", "one build");
+    run_batch(text, &error);
+    ck_assert_str_eq(test_read("started"), "pass\nfail\nquit\n");
+    assert_cell(run_batch(text, &error), 1, "fail", "");
+    ck_assert_str_eq(test_read("started"), "quit\n");
+
+    test_write("fail.yaml", "cgroups: {b: {}}\n");
+    run_batch(text, &error);
+    ck_assert_str_eq(test_read("started"), "fail\nquit\n");
+
+    test_write("scx", "another build");
+    run_batch(text, &error);
+    ck_assert_str_eq(test_read("started"), "pass\nfail\nquit\n");
+}
+
+static gboolean write_proc(const char *path, const char *text)
+{
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    return fd >= 0 && dprintf(fd, "%s", text) > 0 && close(fd) == 0;
+}
+
+/* In a namespace of the test's own, so that it goes with the test. */
+static gboolean mount_small_disk(const char *path)
+{
+    const char *user = test_format("%u %u 1", geteuid(), geteuid());
+    const char *group = test_format("%u %u 1", getegid(), getegid());
+    gboolean own = unshare(CLONE_NEWNS) == 0 ||
+                   (unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 &&
+                    write_proc("/proc/self/setgroups", "deny") &&
+                    write_proc("/proc/self/uid_map", user) && write_proc("/proc/self/gid_map", group));
+    return own && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 && mkdir(path, 0777) == 0 &&
+           mount("tmpfs", path, "tmpfs", 0, "size=4m") == 0;
+}
+
+TEST(a_full_disk_stops_the_matrix_and_says_so)
+{
+    if (!mount_small_disk("out"))
+        test_skip("this user cannot mount a small file system");
+    g_autoptr(GError) error = NULL;
+    ck_assert(!run_batch("{kernels: debian:6.18, scenarios: [pass.yaml, fill.yaml, fail.yaml]}", &error));
+    assert_contains(error->message, "the disk is full");
+    ck_assert_str_eq(test_read("started"), "pass\nfill\n");
+
+    g_clear_error(&error);
+    unlink("out/filler");
+    ck_assert(run_batch("{kernels: debian:6.18, scenarios: [pass.yaml, fail.yaml]}", &error));
+    ck_assert_str_eq(test_read("started"), "fail\n");
+}

@@ -79,7 +79,7 @@ async function manyCgroups() {
   exercise();
 
   document.querySelector('.plot').dispatchEvent(new PointerEvent('pointermove', {clientX: 1100}));
-  expect(textOf('.tip').includes('37.5% </script><script>'), `a reading, not ${textOf('.tip')}`);
+  expect(textOf('.tip').includes('37.5% <\/script><script>'), `a reading, not ${textOf('.tip')}`);
   expect(textOf('.callout').includes('<img src=x'), 'the reason as text');
   expect(textOf('#postmortem pre').includes('<img src=x'), 'the post-mortem as text');
   expect(all('img').length === 0 && document.title !== 'pwned', 'no markup from names');

@@ -122,7 +122,7 @@ function runView(cell, run) {
       html('div', {class: `callout ${state}`}, lines.map(line => html('div', null, line)));
   return [
     html('h1', null, badge(cell.state, cell.excused), cell.scenario),
-    html('p', {class: 'soft'}, cell.name, cell.excused && ', allowed to fail'),
+    cell.name !== cell.scenario && html('p', {class: 'soft'}, cell.name, cell.excused && ', allowed to fail'),
     callout(cell.state, reasons),
     callout('broken', result?.warnings?.map(warning => `Warning: ${warning}`)),
     result && [summaryCard(cell, run), expectationsCard(run)],

@@ -2,6 +2,12 @@
 
 const PAGE_ROWS = 25;
 
+// Spells out control characters, and those that could make one name look like another.
+function visible(text) {
+  const code = character => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return text.replace(/[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, code);
+}
+
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes ?? {})) {
     if (typeof value === 'function')
@@ -16,7 +22,7 @@ function fill(node, attributes, children) {
 function show(node, ...children) {
   node.replaceChildren();
   for (const child of children.flat(Infinity))
-    if (child != null && child !== false) node.append(child);
+    if (child != null && child !== false) node.append(typeof child === 'string' ? visible(child) : child);
   return node;
 }
 

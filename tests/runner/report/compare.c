@@ -35,7 +35,8 @@ TEST(intervals_match_the_t_table)
 
     /* Against a constant, 2 degrees of freedom are left, for which the tail is near 1 / (2 t^2). */
     Moments three = one_to(3, -2), constant = {3, 0, 0};
-    ck_assert_double_eq_tol(stats_difference(&constant, &three, 1e-9, 1e-10).high, 1e5 / sqrt(3), 1);
+    ck_assert_double_eq_tol(stats_difference(&constant, &three, 1e-9, 1e-10).high, 1e5 / sqrt(3),
+                            1);
 }
 
 TEST(intervals_cover_the_truth_with_unequal_sides)
@@ -56,7 +57,8 @@ TEST(coarse_or_few_readings_prove_nothing)
     ck_assert_int_eq(stats_shift(stats_difference(&ones, &twos, 1, 0.05), 0), SHIFT_UNKNOWN);
     ck_assert_int_eq(stats_shift(stats_difference(&ones, &twos, 0.01, 0.05), 0), SHIFT_UP);
     ck_assert_int_eq(stats_shift(stats_difference(&ones, &twos, 0.01, 0.05), 2), SHIFT_NONE);
-    ck_assert_int_eq(stats_shift(stats_difference(&ones, &far_but_few, 0.01, 0.05), 0), SHIFT_UNKNOWN);
+    ck_assert_int_eq(stats_shift(stats_difference(&ones, &far_but_few, 0.01, 0.05), 0),
+                     SHIFT_UNKNOWN);
 }
 
 TEST(failures_follow_fishers_test)
@@ -74,7 +76,8 @@ static void write_side(const char *dir, GRand *random, guint count, FakeRun typi
         run.samples = 1;
         run.share = (typical.share ? typical.share : 0.25) + 0.005 * normal(random);
         run.wakeup_us = (typical.wakeup_us ? typical.wakeup_us : 900) * exp(0.1 * normal(random));
-        run.iterations = (typical.iterations ? typical.iterations : 1e6) * exp(0.02 * normal(random));
+        run.iterations =
+            (typical.iterations ? typical.iterations : 1e6) * exp(0.02 * normal(random));
         fake_run_write(test_format("%s/%u", dir, i), run);
     }
 }
@@ -176,7 +179,8 @@ TEST(bad_usage_is_named)
     assert_contains(coldread("compare", "old")->err, "name two sides");
     assert_contains(coldread("compare", "old", "debian:6.1")->err, "--in DIR or --run");
     assert_contains(coldread("compare", "old", "other")->err, "no scenario in common");
-    assert_contains(coldread("compare", "old", "old", "--metric", "cpu.sum")->err, "match no figure");
+    assert_contains(coldread("compare", "old", "old", "--metric", "cpu.sum")->err,
+                    "match no figure");
     assert_contains(coldread("compare", "x", "y", "--in", "old")->err, "has the kernel \"x\"");
     assert_status(coldread("compare", "old", "old", "--confidence", "100%"), 2);
     assert_status(coldread("compare", "a", "scheduler=b", "--run", "x"), 2);

@@ -47,7 +47,8 @@ G_GNUC_PRINTF(2, 3) static void write_members(JsonOut *out, const char *format, 
     g_autoptr(JsonNode) node = json_from_string(g_strdelimit(text, "'", '"'), NULL);
     g_autoptr(GList) names = json_object_get_members(json_node_get_object(node));
     for (GList *name = names; name; name = name->next)
-        json_out_node(out, name->data, json_object_get_member(json_node_get_object(node), name->data));
+        json_out_node(out, name->data,
+                      json_object_get_member(json_node_get_object(node), name->data));
 }
 
 static void write_psi(JsonOut *out, const char *name, const FakeRun *run, double share)
@@ -59,8 +60,9 @@ static void write_psi(JsonOut *out, const char *name, const FakeRun *run, double
     json_out_number(out, "kernel_total_us", round(share * duration_us(run)));
     json_out_array(out, "per_cpu_us");
     for (guint cpu = 0; cpu < run->cpus; cpu++)
-        json_out_number(out, NULL,
-                        round(share * duration_us(run) * 2 * (cpu + 1) / run->cpus / (run->cpus + 1)));
+        json_out_number(
+            out, NULL,
+            round(share * duration_us(run) * 2 * (cpu + 1) / run->cpus / (run->cpus + 1)));
     json_out_end(out);
     json_out_object(out, "phases");
     for (guint phase = 0; phase < 2; phase++) {
@@ -185,8 +187,9 @@ static FakeRun with_defaults(FakeRun run)
 void fake_run_write(const char *folder, FakeRun run)
 {
     run = with_defaults(run);
-    test_write(test_format("%s/console.log", folder),
-               test_format("Linux version 6.18.15\r\n%s\r\n", run.reason ? run.reason : "all is well"));
+    test_write(
+        test_format("%s/console.log", folder),
+        test_format("Linux version 6.18.15\r\n%s\r\n", run.reason ? run.reason : "all is well"));
     g_autoptr(FILE) result = fopen(test_format("%s/result.json", folder), "we");
     g_autoptr(FILE) samples = fopen(test_format("%s/samples.jsonl", folder), "we");
     g_autoptr(JsonOut) result_out = json_out_new(result, 2);
@@ -200,9 +203,9 @@ void assert_fits_schema(const char *schema, const char *const *paths)
 {
     /* Debian's packages install for this Python, which need not be the first on PATH. */
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, "/usr/bin/python3",
-                            test_source_path("tests/runner/report/fits_schema.py"),
-                            test_source_path(test_format("docs/schemas/%s.schema.json", schema)), NULL);
+    g_strv_builder_add_many(
+        builder, "/usr/bin/python3", test_source_path("tests/runner/report/fits_schema.py"),
+        test_source_path(test_format("docs/schemas/%s.schema.json", schema)), NULL);
     g_strv_builder_addv(builder, (const char **)paths);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     assert_status(run_argv((const char *const *)argv), 0);
@@ -221,9 +224,10 @@ char *browse(const char *path, const char *probe, gboolean dark)
     g_autofree char *chromium = g_find_program_in_path("chromium");
     if (!chromium)
         test_skip("chromium is not on PATH");
-    const char *page = test_write(
-        "probed.html", test_format("%s<script>%s\nrunProbe(%s);</script>", test_read(path),
-                                   test_read(test_source_path("tests/runner/report/probe.js")), probe));
+    const char *page =
+        test_write("probed.html",
+                   test_format("%s<script>%s\nrunProbe(%s);</script>", test_read(path),
+                               test_read(test_source_path("tests/runner/report/probe.js")), probe));
     /* Chromium's socket goes under TMPDIR, and a long path would not fit one. */
     Outcome *outcome = run_program(
         "env", "-u", "TMPDIR", chromium, "--headless", "--disable-gpu", "--disable-quic",

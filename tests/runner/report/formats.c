@@ -32,7 +32,8 @@ static void write_night(void)
     fake_run("night/b", .repeat = 1, .scenario = "bad", .verdict = "fail", .reason = HOSTILE_TEXT,
              .first_name = "=1+1");
     fake_run("night/c", .repeat = 1, .scenario = "flaky", .verdict = "fail", .reason = "two\nok 9");
-    fake_run("night/d", .repeat = 1, .scenario = "old", .verdict = "skip", .reason = "no sched_ext");
+    fake_run("night/d", .repeat = 1, .scenario = "old", .verdict = "skip",
+             .reason = "no sched_ext");
     fake_run("night/e", .repeat = 1, .scenario = "sick", .verdict = "broken", .reason = "no QEMU");
     write_reports("night");
 }
@@ -66,7 +67,8 @@ TEST(prove_reads_the_tap)
     assert_lacks(outcome->out, "Parse errors");
 
     fake_run("fine/a");
-    assert_status(run_shell("$COLDREAD report --format tap fine >fine.tap && prove --exec cat fine.tap"), 0);
+    assert_status(
+        run_shell("$COLDREAD report --format tap fine >fine.tap && prove --exec cat fine.tap"), 0);
 }
 
 TEST(a_name_is_no_tap_directive)
@@ -80,7 +82,8 @@ TEST(markdown_shows_the_grid_and_keeps_text_text)
 {
     write_night();
     const char *text = test_read("night/summary.md");
-    assert_contains(text, "## night: fail\n\n1 pass, 1 fail, 1 broken, 1 missing, 1 skip, 1 allowed");
+    assert_contains(text,
+                    "## night: fail\n\n1 pass, 1 fail, 1 broken, 1 missing, 1 skip, 1 allowed");
     assert_contains(text, "| bad | **FAIL** |\n| flaky | (fail) |\n| old | skip |");
     assert_contains(text, "&#60;script&#62;");
     assert_contains(text, "&#124;\\`\\*x\\*\\`");
@@ -99,13 +102,14 @@ TEST(csv_has_no_formula_and_no_false_zero)
     assert_contains(text, ",g0,40,irq.full,,share,share,,,,,,,,,no IRQ time accounting\r\n");
     assert_contains(text, ",g0,40,work.wakeup,,histogram,us,900,,,9,70,90,900,2000,\r\n");
     assert_contains(text, ",lost,1,missing,");
-    assert_status(run_program("/usr/bin/python3", "-c",
-                              "import csv\n"
-                              "rows = list(csv.reader(open('night/metrics.csv', newline='')))\n"
-                              "assert {len(row) for row in rows} == {22}\n"
-                              "assert any(row[7] == '\\' -2,\"x\"' for row in rows)\n"
-                              "assert not any(f.strip()[:1] in tuple('=+-@') for r in rows for f in r)"),
-                  0);
+    assert_status(
+        run_program("/usr/bin/python3", "-c",
+                    "import csv\n"
+                    "rows = list(csv.reader(open('night/metrics.csv', newline='')))\n"
+                    "assert {len(row) for row in rows} == {22}\n"
+                    "assert any(row[7] == '\\' -2,\"x\"' for row in rows)\n"
+                    "assert not any(f.strip()[:1] in tuple('=+-@') for r in rows for f in r)"),
+        0);
 }
 
 TEST(the_trace_has_counters_phases_and_calls)
@@ -138,7 +142,8 @@ TEST(shards_merge_and_missing_cells_are_named)
     fake_run("two/b", .repeat = 1, .scenario = "b");
     Outcome *outcome = coldread("report", "one", "two", "./one/", "-o", "all");
     assert_status(outcome, 3);
-    assert_contains(outcome->out, "missing debian:6.18/default/default/c\nbroken: 2 pass, 1 missing");
+    assert_contains(outcome->out,
+                    "missing debian:6.18/default/default/c\nbroken: 2 pass, 1 missing");
     json_load("all/debian-6.18/default/default/b/perfetto.json");
 
     fake_run("three/c", .repeat = 1, .scenario = "c");
@@ -158,8 +163,9 @@ TEST(a_damaged_result_costs_only_itself)
     fake_run("dir/good");
     test_write("dir/debian-6.18/default/default/cut/result.json", "{\"format\": 1, \"verd");
     test_write("dir/newer/result.json", "{\"format\": 2, \"verdict\": \"pass\"}");
-    test_write("dir/odd/result.json", "{\"format\": 1, \"verdict\": \"pass\", \"cgroups\": [1, {\"psi\":"
-                                      " 3}, []], \"phases\": [7], \"labels\": [], \"steps\": {}}");
+    test_write("dir/odd/result.json",
+               "{\"format\": 1, \"verdict\": \"pass\", \"cgroups\": [1, {\"psi\":"
+               " 3}, []], \"phases\": [7], \"labels\": [], \"steps\": {}}");
     test_write("dir/foreign/result.json", "{\"benchmark\": 1}");
     fake_run("dir/good/collected/planted", .verdict = "fail");
     Outcome *outcome = coldread("report", "dir");
@@ -178,7 +184,8 @@ TEST(damage_anywhere_never_crashes)
     for (guint round = 0; round < 100; round++) {
         g_autofree char *text = g_strdup(result);
         for (guint i = 0; i < 1 + round % 4; i++)
-            text[g_rand_int_range(random, 0, strlen(text))] = "-9e\"x{]"[g_rand_int_range(random, 0, 7)];
+            text[g_rand_int_range(random, 0, strlen(text))] =
+                "-9e\"x{]"[g_rand_int_range(random, 0, 7)];
         test_write("one/result.json", text);
         g_autoptr(Catalog) catalog = catalog_scan((const char *[]){"one", NULL}, TRUE, NULL);
         g_autofree char *page = NULL;

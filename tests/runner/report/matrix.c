@@ -41,7 +41,8 @@ static const char full_matrix[] =
     "  - {kernel: \"debian:*\", scheduler: mine*}\n"
     "  - {scheduler: mine+plain, scenario: [b]}\n"
     "include:\n"
-    "  - {kernel: next, scheduler: default, topology: {nodes: 2, cores: 2}, scenario: pinned.yaml}\n"
+    "  - {kernel: next, scheduler: default, topology: {nodes: 2, cores: 2}, scenario: "
+    "pinned.yaml}\n"
     "  - {kernel: debian:7.3, scheduler: default}\n"
     "  - {kernel: next, scenario: a}\n"
     "allow_failure: {kernel: debian:7.3, scenario: b}\n";
@@ -63,7 +64,8 @@ TEST(rules_shape_the_product)
     ck_assert_str_eq(fast->value, test_path("build/mine.bpf.o"));
     ck_assert_str_eq(fast->args[1], "1");
     ck_assert_uint_eq(matrix_demand(matrix, matrix->cells->pdata[7])->cpus, 4);
-    assert_fits_schema("matrix", (const char *[]){"m.yaml", test_source_path("kernels/matrix.yaml"), NULL});
+    assert_fits_schema("matrix",
+                       (const char *[]){"m.yaml", test_source_path("kernels/matrix.yaml"), NULL});
 }
 
 TEST(repeats_take_turns)
@@ -76,7 +78,8 @@ TEST(repeats_take_turns)
 TEST(paths_start_from_the_file_however_it_was_saved)
 {
     write_scenarios();
-    test_write("ci/m.yaml", "\xef\xbb\xbfkernels: k\r\nscenarios:\r\n  - ../suite\r\ntimeout: 2 min\r\n");
+    test_write("ci/m.yaml",
+               "\xef\xbb\xbfkernels: k\r\nscenarios:\r\n  - ../suite\r\ntimeout: 2 min\r\n");
     Outcome *outcome = coldread("matrix", "ci/m.yaml", "--list");
     assert_status(outcome, 0);
     ck_assert_str_eq(outcome->out, "k/default/default/a\nk/default/default/b\n");
@@ -95,7 +98,8 @@ TEST(bad_files_name_the_place_and_the_cause)
         {"{kernels: k, scenarios: suite, repeat: 0}", "m:1:40:"},
         {"{kernels: k, scenarios: suite, timeout: soon}", "soon"},
         {"{kernels: k, scenarios: suite, topologies: huge}", "huge"},
-        {"{kernels: k, scenarios: pinned.yaml, topologies: 1}", "pinned cannot run on the topology"},
+        {"{kernels: k, scenarios: pinned.yaml, topologies: 1}",
+         "pinned cannot run on the topology"},
         {"{kernels: k, scenarios: suite, exclude: {kernel: k}}", "excludes every cell"},
         {"{kernels: next, scenarios: suite, exclude: {kernel: nxet}}", "did you mean \"next\""},
         {"{kernels: k, scenarios: suite, exclude: [{}]}", "a rule needs"},
@@ -103,7 +107,8 @@ TEST(bad_files_name_the_place_and_the_cause)
         {"{kernels: k, scenarios: suite, schedulers: {path: default, args: x}}", "takes no arg"},
         {"{kernels: k, scenarios: suite, options: --verfy}", "--verfy"},
         {"{kernels: k, scenarios: suite, options: [-k, j]}", "keys of their own"},
-        {"{kernels: [a,b,c,d,e,f,g,h], schedulers: [a,b,c,d,e,f,g,h], scenarios: suite, repeat: 999}",
+        {"{kernels: [a,b,c,d,e,f,g,h], schedulers: [a,b,c,d,e,f,g,h], scenarios: suite, repeat: "
+         "999}",
          "at most 100000 cells"},
     };
     write_scenarios();
@@ -143,11 +148,14 @@ TEST(lists_filters_and_refuses)
     JsonNode *cells = json_parse(coldread("matrix", "m.yaml", "--list", "--json")->out);
     ck_assert_str_eq(json_text(cells, "[9] kernel"), "debian:7.3");
     ck_assert(json_truth(cells, "[9] allow_failure"));
-    ck_assert_str_eq(coldread("matrix", "m.yaml", "--list", "--cell", json_text(cells, "[2] name"))->out,
-                     "next/default/default/a\n");
+    ck_assert_str_eq(
+        coldread("matrix", "m.yaml", "--list", "--cell", json_text(cells, "[2] name"))->out,
+        "next/default/default/a\n");
 
-    assert_contains(coldread("matrix", "m.yaml", "-f", "nothing")->err, "no cell matches \"nothing\"");
-    for (const char *const *shard = (const char *[]){"0/2", "3/2", "1", "1/0", "a/b", "", NULL}; *shard; shard++)
+    assert_contains(coldread("matrix", "m.yaml", "-f", "nothing")->err,
+                    "no cell matches \"nothing\"");
+    for (const char *const *shard = (const char *[]){"0/2", "3/2", "1", "1/0", "a/b", "", NULL};
+         *shard; shard++)
         assert_status(coldread("matrix", "m.yaml", "--shard", *shard), 2);
     assert_status(coldread("matrix", "m.yaml", "--shard", "50/50"), 0);
     assert_status(coldread("matrix"), 2);
@@ -157,7 +165,8 @@ TEST(the_shipped_matrix_has_every_kernel)
 {
     Outcome *outcome = coldread("matrix", test_source_path("kernels/matrix.yaml"), "--list");
     assert_status(outcome, 0);
-    for (const char *const *kernel = (const char *[]){STOCK_KERNELS, "small", NULL}; *kernel; kernel++)
+    for (const char *const *kernel = (const char *[]){STOCK_KERNELS, "small", NULL}; *kernel;
+         kernel++)
         assert_contains(outcome->out, test_format("%s/default/default/", *kernel));
 }
 
@@ -190,5 +199,6 @@ TEST(actionlint_accepts_the_nightly_workflow)
                     "actionlint");
     if (!on_path && !g_file_test(own, G_FILE_TEST_EXISTS))
         test_skip("actionlint is not on PATH, and micromamba could not install it");
-    assert_status(run_program(on_path ? on_path : own, test_source_path(".github/workflows/nightly.yml")), 0);
+    assert_status(
+        run_program(on_path ? on_path : own, test_source_path(".github/workflows/nightly.yml")), 0);
 }

@@ -1,5 +1,4 @@
-#include <math.h>
-#include <string.h>
+#include <sys/resource.h>
 
 #include "runner/report/input/detail.h"
 #include "runner/report/report.h"
@@ -50,14 +49,10 @@ SLOW_TEST(ten_thousand_cgroups_take_little_memory)
 {
     fake_run("huge", .cgroups = 10000, .samples = 30);
     gint64 start_us = g_get_monotonic_time();
-    Outcome *outcome = run_program(
-        "/usr/bin/python3", "-c",
-        "import resource, subprocess, sys\n"
-        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)\n"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)",
-        coldread_path(), "report", "huge");
-    assert_status(outcome, 0);
-    double mebibytes = g_ascii_strtod(outcome->out, NULL) / 1024;
+    assert_status(coldread("report", "huge"), 0);
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    double mebibytes = usage.ru_maxrss / 1024.0;
     test_report("%.0f MiB, %.1f s", mebibytes, (g_get_monotonic_time() - start_us) / 1e6);
     assert_between(mebibytes, 1, 80);
     assert_contains(test_read("huge/metrics.csv"), ",g9999,");

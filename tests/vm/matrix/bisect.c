@@ -15,11 +15,13 @@ static void commit(const char *subject, const char *kernel_spec)
     assert_no_error(error);
     g_setenv("IMAGE", kernel ? kernel->image_path : "missing", TRUE);
     g_setenv("CONFIG", kernel ? kernel->config_path : "/dev/null", TRUE);
-    assert_status(run_shell("cd linux && ln -sf \"$IMAGE\" image && cp -f \"$CONFIG\" config && git add -A && "
-                            "git -c user.name=Test -c user.email=test@example.invalid "
-                            "commit -q --allow-empty -m %s && git tag %s",
-                            subject, subject),
-                  0);
+    assert_status(
+        run_shell(
+            "cd linux && ln -sf \"$IMAGE\" image && cp -f \"$CONFIG\" config && git add -A && "
+            "git -c user.name=Test -c user.email=test@example.invalid "
+            "commit -q --allow-empty -m %s && git tag %s",
+            subject, subject),
+        0);
 }
 
 static void make_tree(void)
@@ -41,7 +43,8 @@ static Outcome *in_tree(const char *command)
 SLOW_TEST(finds_the_first_bad_commit_past_an_unbuildable_one)
 {
     make_tree();
-    test_write("s.yaml", "{duration: 500ms, cgroups: {a: {work: [{run: 'uname -r | grep ^6.12'}]}}}");
+    test_write("s.yaml",
+               "{duration: 500ms, cgroups: {a: {work: [{run: 'uname -r | grep ^6.12'}]}}}");
     commit("first", "debian:6.12");
     commit("fine", "debian:6.12");
     commit("unbuildable", NULL);
@@ -52,8 +55,9 @@ SLOW_TEST(finds_the_first_bad_commit_past_an_unbuildable_one)
                                " git bisect run \"$BISECT\" --base config ../s.yaml");
     assert_status(outcome, 0);
     assert_contains(outcome->err, "is skipped: it does not build");
-    assert_contains(outcome->out, test_format("%s is the first bad commit",
-                                              g_strchomp(run_shell("git -C linux rev-parse culprit")->out)));
+    assert_contains(outcome->out,
+                    test_format("%s is the first bad commit",
+                                g_strchomp(run_shell("git -C linux rev-parse culprit")->out)));
 }
 
 SLOW_TEST(skips_a_kernel_that_lacks_what_the_scenario_needs)
@@ -66,7 +70,8 @@ SLOW_TEST(skips_a_kernel_that_lacks_what_the_scenario_needs)
     assert_contains(outcome->err, "a run gave no verdict");
 }
 
-/* A script plays coldread, and gives each subcommand the exit status in the variable of its name. */
+/* A script plays coldread, and gives each subcommand the exit status in the variable of its name.
+ */
 TEST(every_outcome_gets_the_right_answer)
 {
     static const struct {
@@ -91,7 +96,8 @@ TEST(every_outcome_gets_the_right_answer)
     };
     make_tree();
     commit("only", NULL);
-    assert_status(run_program("chmod", "+x", test_write("player", "#!/bin/bash\nexit ${!1:-0}\n")), 0);
+    assert_status(run_program("chmod", "+x", test_write("player", "#!/bin/bash\nexit ${!1:-0}\n")),
+                  0);
     for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
         Outcome *outcome = run_shell("cd linux; %s COLDREAD=../player \"$BISECT\" %s s.yaml",
                                      cases[i].statuses, cases[i].options);

@@ -44,15 +44,16 @@ static void make_pool(void)
                test_format("{kernels: debian:6.18, scenarios: weights.yaml, repeat: %d, schedulers:"
                            " [vtime, '%s']}",
                            UNFAIR_RUNS, test_build_path("tests/schedulers/ignores_weights.bpf.o")));
-    test_write("fair.yaml", test_format("{kernels: debian:6.18, scenarios: weights.yaml, repeat: %d,"
-                                        " schedulers: vtime}",
-                                        FAIR_RUNS));
+    test_write("fair.yaml",
+               test_format("{kernels: debian:6.18, scenarios: weights.yaml, repeat: %d,"
+                           " schedulers: vtime}",
+                           FAIR_RUNS));
     assert_status(coldread("matrix", "both.yaml", "-j", "1", "-o", "pool"), 0);
     assert_status(coldread("matrix", "fair.yaml", "-j", "1", "-o", "pool"), 0);
 }
 
-/* Fresh runs for each comparison would take 300 boots. So they are drawn from one pool: the sides of
- * a comparison share no run, but comparisons do. */
+/* Fresh runs for each comparison would take 300 boots. So they are drawn from one pool: the sides
+ * of a comparison share no run, but comparisons do. */
 SLOW_TEST(like_raises_no_alarm_and_ignored_weights_always_do)
 {
     make_pool();
@@ -70,11 +71,11 @@ SLOW_TEST(like_raises_no_alarm_and_ignored_weights_always_do)
         ck_assert_msg(outcome->status <= 1, "%s%s", outcome->out, outcome->err);
         false_alarms += outcome->status;
         outcome = coldread("compare", old, unfair);
-        caught += outcome->status == 1 && g_regex_match_simple("regression +weights +heavy +cpu.some",
-                                                               outcome->out, 0, 0);
+        caught += outcome->status == 1 &&
+                  g_regex_match_simple("regression +weights +heavy +cpu.some", outcome->out, 0, 0);
     }
-    test_report("false alarms: %u of %d; ignored weights caught: %u of %d", false_alarms, COMPARISONS,
-                caught, COMPARISONS);
+    test_report("false alarms: %u of %d; ignored weights caught: %u of %d", false_alarms,
+                COMPARISONS, caught, COMPARISONS);
     ck_assert_uint_le(false_alarms, 1);
     ck_assert_uint_eq(caught, COMPARISONS);
 }
@@ -82,8 +83,9 @@ SLOW_TEST(like_raises_no_alarm_and_ignored_weights_always_do)
 TEST(makes_its_own_runs_and_cannot_tell_from_one)
 {
     test_write("weights.yaml", weights);
-    Outcome *outcome = coldread("compare", "scheduler=default", "scheduler=vtime", "-k", "debian:6.18",
-                                "--run", "weights.yaml", "--repeat", "1", "-j", "1", "--all");
+    Outcome *outcome =
+        coldread("compare", "scheduler=default", "scheduler=vtime", "-k", "debian:6.18", "--run",
+                 "weights.yaml", "--repeat", "1", "-j", "1", "--all");
     assert_status(outcome, 77);
     assert_contains(outcome->out, "cannot tell");
     ck_assert(g_regex_match_simple("heavy +cpu.some .* too few runs", outcome->out, 0, 0));

@@ -19,7 +19,8 @@ static const char stand_in[] =
     "echo $scenario >>started\n"
     "finish() {\n"
     "    mkdir -p \"$into\"\n"
-    "    echo \"{\\\"format\\\": 1, \\\"verdict\\\": \\\"$1\\\", \\\"reasons\\\": [\\\"$1\\\"], \\\"boot_us\\\": 7,\""
+    "    echo \"{\\\"format\\\": 1, \\\"verdict\\\": \\\"$1\\\", \\\"reasons\\\": [\\\"$1\\\"], "
+    "\\\"boot_us\\\": 7,\""
     " \"\\\"labels\\\": {\\\"fingerprint\\\": \\\"$fingerprint\\\"}}\" >\"$into/result.json\"\n"
     "}\n"
     "case $scenario in\n"
@@ -38,7 +39,7 @@ static Matrix *run_batch(const char *text, GError **error)
             test_write(test_format("%s.yaml", names[i]), "cgroups: {a: {}}\n");
     const char *program = test_write("stand-in", stand_in);
     chmod(program, 0755);
-    test_write("started", "");
+    unlink("started");
     Matrix *matrix = test_keep(matrix_parse("m", text, error));
     assert_no_error(*error);
     Batch batch = {matrix, matrix->cells, "out", program, 1, FALSE, &(Ui){.quiet = TRUE}};
@@ -65,14 +66,16 @@ TEST(a_cell_that_crashes_or_hangs_costs_only_itself)
     assert_cell(matrix, 4, "pass", "");
     assert_cell(matrix, 9, "broken", "gone");
     ck_assert(json_find(json_load("out/debian-6.18/default/default/hang/result.json"), "boot_us"));
-    assert_fits_schema("result", (const char *[]){"out/gone/default/default/pass/result.json", NULL});
+    assert_fits_schema("result",
+                       (const char *[]){"out/gone/default/default/pass/result.json", NULL});
     assert_valid_junit("out/junit.xml");
 }
 
 TEST(only_broken_and_changed_cells_run_again)
 {
-    static const char text[] = "{kernels: debian:6.18, scenarios: [pass.yaml, fail.yaml, quit.yaml],"
-                               " schedulers: ./scx}";
+    static const char text[] =
+        "{kernels: debian:6.18, scenarios: [pass.yaml, fail.yaml, quit.yaml],"
+        " schedulers: ./scx}";
     g_autoptr(GError) error = NULL;
     test_write("scx", "one build");
     run_batch(text, &error);
@@ -100,12 +103,12 @@ static gboolean mount_small_disk(const char *path)
 {
     const char *user = test_format("%u %u 1", geteuid(), geteuid());
     const char *group = test_format("%u %u 1", getegid(), getegid());
-    gboolean own = unshare(CLONE_NEWNS) == 0 ||
-                   (unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 &&
-                    write_proc("/proc/self/setgroups", "deny") &&
-                    write_proc("/proc/self/uid_map", user) && write_proc("/proc/self/gid_map", group));
-    return own && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 && mkdir(path, 0777) == 0 &&
-           mount("tmpfs", path, "tmpfs", 0, "size=4m") == 0;
+    gboolean own =
+        unshare(CLONE_NEWNS) == 0 ||
+        (unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 && write_proc("/proc/self/setgroups", "deny") &&
+         write_proc("/proc/self/uid_map", user) && write_proc("/proc/self/gid_map", group));
+    return own && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
+           mkdir(path, 0777) == 0 && mount("tmpfs", path, "tmpfs", 0, "size=4m") == 0;
 }
 
 TEST(a_full_disk_stops_the_matrix_and_says_so)
@@ -113,7 +116,8 @@ TEST(a_full_disk_stops_the_matrix_and_says_so)
     if (!mount_small_disk("out"))
         test_skip("this user cannot mount a small file system");
     g_autoptr(GError) error = NULL;
-    ck_assert(!run_batch("{kernels: debian:6.18, scenarios: [pass.yaml, fill.yaml, fail.yaml]}", &error));
+    ck_assert(
+        !run_batch("{kernels: debian:6.18, scenarios: [pass.yaml, fill.yaml, fail.yaml]}", &error));
     assert_contains(error->message, "the disk is full");
     ck_assert_str_eq(test_read("started"), "pass\nfill\n");
 

@@ -12,6 +12,7 @@
 #include "runner/matrix/fingerprint.h"
 #include "runner/matrix/launch.h"
 #include "runner/report/report.h"
+#include "runner/session/accel.h"
 #include "runner/util/files.h"
 #include "runner/util/signals.h"
 #include "runner/util/text.h"
@@ -191,7 +192,10 @@ static guint choose_parallel(const State *state)
         cpus = MAX(cpus, demand->cpus);
         bytes = MAX(bytes, demand->memory_bytes);
     }
-    return capacity_guests(capacity_of_host("/"), cpus, bytes, FALSE);
+    Accel accel = state->batch->matrix->accel;
+    gboolean kvm = accel_choose(&accel, state->batch->ui->quiet ? NULL : state->batch->ui, NULL) &&
+                   accel == ACCEL_KVM;
+    return capacity_guests(capacity_of_host("/"), cpus, bytes, kvm);
 }
 
 static int run_cell(guint job, void *data)
@@ -251,7 +255,8 @@ static void show_progress(void *data)
 static gboolean run_pending(State *state, GError **error)
 {
     Batch *batch = state->batch;
-    guint parallel = batch->parallel ? batch->parallel : choose_parallel(state);
+    guint parallel =
+        batch->parallel || !state->pending->len ? batch->parallel : choose_parallel(state);
     if (state->resumed)
         ui_note(batch->ui, "%u of %u cells are finished already; --fresh runs them again",
                 state->resumed, batch->cells->len);

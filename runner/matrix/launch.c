@@ -108,8 +108,7 @@ gboolean launch_resume(Launch *launch)
 void launch_forget(const Launch *launch)
 {
     static const char *const names[] = {"result.json",   "runner.log",     "console.log",
-                                        "samples.jsonl", "postmortem.txt", "events.jsonl",
-                                        "report.html",   "junit.xml"};
+                                        "samples.jsonl", "postmortem.txt", "events.jsonl"};
     for (guint i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *path = path_in(launch, names[i]);
         unlink(path);

@@ -226,6 +226,7 @@ static gboolean read_options(Matrix *matrix, const YamlNode *node, RunOptions *o
     if (options->kernels || options->scheduler || options->overrides.machine)
         return yaml_fail(node, error,
                          "kernels, schedulers and topologies have keys of their own in a matrix");
+    matrix->accel = options->session.icount ? ACCEL_TCG : options->session.accel;
     return TRUE;
 }
 

@@ -1,6 +1,7 @@
 /* A matrix file, checked and written out as cells. Errors are RUNNER_ERROR_USAGE. */
 #pragma once
 
+#include "host/vm/vm.h"
 #include "runner/report/input/cell.h"
 #include "runner/yaml/yaml.h"
 
@@ -29,6 +30,7 @@ typedef struct {
     GPtrArray *cells;               /* Cell: all first repeats, then all second ones, ... */
     char **options;                 /* for every `coldread run` */
     guint64 timeout_us;             /* 0 to work it out for each cell */
+    Accel accel;                    /* that the options ask for */
     GHashTable *demands;
     char *folder; /* that its relative paths start from */
     YamlFile *file;

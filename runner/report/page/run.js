@@ -93,7 +93,7 @@ function recordCards(result) {
   return records.filter(([, , value]) => value && Object.keys(value).length > 0)
       .map(
           ([id, title, value]) => folded(
-              {class: 'card', id}, html('h2', null, title),
+              {class: 'card', id, open: value.failed === true}, html('h2', null, title),
               () => [recordView(value), omitted(id)]));
 }
 
@@ -122,7 +122,8 @@ function runView(cell, run) {
       html('div', {class: `callout ${state}`}, lines.map(line => html('div', null, line)));
   return [
     html('h1', null, badge(cell.state, cell.excused), cell.scenario),
-    cell.name !== cell.scenario && html('p', {class: 'soft'}, cell.name, cell.excused && ', allowed to fail'),
+    cell.name !== cell.scenario &&
+        html('p', {class: 'soft'}, cell.name, cell.excused && ', allowed to fail'),
     callout(cell.state, reasons),
     callout('broken', result?.warnings?.map(warning => `Warning: ${warning}`)),
     result && [summaryCard(cell, run), expectationsCard(run)],

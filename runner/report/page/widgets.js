@@ -22,7 +22,8 @@ function fill(node, attributes, children) {
 function show(node, ...children) {
   node.replaceChildren();
   for (const child of children.flat(Infinity))
-    if (child != null && child !== false) node.append(typeof child === 'string' ? visible(child) : child);
+    if (child != null && child !== false)
+      node.append(typeof child === 'string' ? visible(child) : child);
   return node;
 }
 
@@ -154,17 +155,20 @@ function recordTable(records) {
   return table(names.map(column), records);
 }
 
+function isBlock(value) {
+  if (isRecord(value)) return Object.values(value).some(item => typeof item !== 'number');
+  return isRecordList(value) || (typeof value === 'string' && /\n./.test(value));
+}
+
 // Any part of a result, so that what a new part of coldread records appears with no change here.
 function recordView(value) {
+  if (typeof value === 'string') return html('pre', null, value);
   if (isRecordList(value)) return recordTable(value);
   const fields = Object.entries(value);
-  const isBlock = ([, item]) =>
-      isRecordList(item) || (typeof item === 'string' && /\n./.test(item));
-  const block = ([name, item]) =>
-      [html('h3', null, fieldTitle(name)),
-       isRecordList(item) ? recordTable(item) : html('pre', null, item)];
   const fact = ([name, item]) => [fieldTitle(name), item != null && formatField(name, item)];
+  const block = ([name, item]) => [html('h3', null, fieldTitle(name)), recordView(item)];
   return [
-    facts(fields.filter(field => !isBlock(field)).map(fact)), fields.filter(isBlock).map(block)
+    facts(fields.filter(([, item]) => !isBlock(item)).map(fact)),
+    fields.filter(([, item]) => isBlock(item)).map(block),
   ];
 }

@@ -30,7 +30,8 @@ function exercise() {
     document.querySelector('.plot')?.dispatchEvent(new PointerEvent('pointermove', {clientX: 900}));
     const shown = document.getElementById('view');
     expect(!shown.textContent.includes('cannot be shown'), `a page, not: ${shown.textContent}`);
-    const slip = shown.innerHTML.replace(/<pre.*?<\/pre>/gs, '').match(/.{0,80}(NaN|undefined|\[object)/);
+    const slip =
+        shown.innerHTML.replace(/<pre.*?<\/pre>/gs, '').match(/.{0,80}(NaN|undefined|\[object)/);
     expect(!slip, `no slip such as ${slip?.[0]}`);
   };
   check();
@@ -110,6 +111,7 @@ function runProbe(probe) {
   addEventListener('error', event => errors.push(event.message));
   probe()
       .then(answer => errors.length > 0 ? errors.join() : `ok: ${answer}`, String)
-      .then(textContent => document.body.append(
-                Object.assign(document.createElement('output'), {id: 'probe', textContent})));
+      .then(
+          textContent => document.body.append(
+              Object.assign(document.createElement('output'), {id: 'probe', textContent})));
 }

@@ -1,0 +1,1 @@
+vm_sources += files('machines.c', 'steps.c', 'suite.c', 'verdicts.c')

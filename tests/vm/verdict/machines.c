@@ -1,0 +1,69 @@
+/* A machine is what the guest's sysfs says it is. */
+#include "runner/scenario/scenario.h"
+#include "tests/support/process.h"
+
+/* A line for each CPU: its core's, its LLC's and its node's CPUs. Shell built-ins only, since
+ * forking is slow on 64 emulated CPUs. */
+#define DESCRIBE                                                                                   \
+    "cd /sys/devices/system/cpu; n=0; while [ -e cpu$n ]; do "                                     \
+    "read core < cpu$n/topology/thread_siblings_list; "                                            \
+    "read llc < cpu$n/cache/index3/shared_cpu_list; "                                              \
+    "for d in cpu$n/node*; do read node < $d/cpulist; done; "                                      \
+    "echo $core $llc $node; n=$((n+1)); done"
+
+static char *selected(const VmShape *shape, const char *level, guint cpu)
+{
+    guint index = cpu / (vm_shape_cpus(shape) / machine_count(shape, level));
+    g_autoptr(GArray) cpus = machine_select_cpus(shape, test_format("%s %u", level, index), NULL);
+    return test_keep(units_format_cpus(cpus));
+}
+
+static void assert_topology(const char *machine)
+{
+    g_autoptr(GString) expected = g_string_new("");
+    VmShape shape = {0};
+
+    ck_assert(machine_parse(machine, &shape, NULL));
+    for (guint cpu = 0; cpu < vm_shape_cpus(&shape); cpu++)
+        g_string_append_printf(expected, "%s %s %s\n", selected(&shape, "core", cpu),
+                               selected(&shape, "llc", cpu), selected(&shape, "node", cpu));
+    const Outcome *outcome = coldread("exec", "--machine", machine, "--", "sh", "-c", DESCRIBE);
+    assert_status(outcome, 0);
+    ck_assert_str_eq(outcome->out, expected->str);
+}
+
+TEST(sysfs_shows_nodes_caches_cores_and_threads)
+{
+    assert_topology("nodes=2,llcs=2,threads=2");
+}
+
+SLOW_TEST_EACH(sysfs_shows_the_preset, "uni-1", "smp-2", "smp-4", "smp-8", "smt-2", "smt-4",
+               "smt-8", "llc-4", "llc-8", "llc-12", "llc-16", "numa-4", "numa-8", "numa-16",
+               "numa-32", "numa-64")
+{
+    assert_topology(param);
+}
+
+/* Per-CPU data lies on its CPU's node, so each node's memory is read, by both readers. With 6 GiB
+ * the second node lies across the PCI hole, and the third above it. */
+TEST(memory_of_several_nodes_verifies)
+{
+    const Outcome *outcome = run_scenario("machine: {nodes: 3, memory: 6G}\n"
+                                          "duration: 2s\n"
+                                          "cgroups:\n"
+                                          "  node:\n"
+                                          "    count: per-node\n"
+                                          "    set: {cpuset.cpus: node $i, cpuset.mems: $i}\n"
+                                          "    work: [{kind: spin, count: 3}]\n"
+                                          "expect:\n"
+                                          "  - {cgroup: node-*, metric: cpu.some, min: 80%}\n"
+                                          "  - {cgroup: node-*, metric: work.iterations, min: 1}\n",
+                                          "--verify");
+
+    assert_verdict(outcome, "pass");
+    ck_assert(json_number(outcome->result, "verify compared") >= 18);
+    for (guint node = 0; node < 3; node++) {
+        JsonNode *psi = json_find(outcome->result, "cgroups[path=node-%u] psi cpu.some", node);
+        ck_assert(json_number(psi, "per_cpu_us[%u]", node) > 0.9 * json_number(psi, "stall_us"));
+    }
+}

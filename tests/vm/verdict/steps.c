@@ -1,0 +1,92 @@
+/* Each kind of step has its effect in the guest. Phases that are judged begin after the steps
+ * before them are done, however long those take. */
+#include "tests/support/process.h"
+
+static char *command_output(const Outcome *outcome, guint index)
+{
+    return outcome_file(outcome, json_text(outcome->result, "commands[%u] stdout", index));
+}
+
+TEST(work_starts_stops_moves_and_freezes)
+{
+    const Outcome *outcome = run_scenario(
+        "machine: 2\n"
+        "duration: 6s\n"
+        "cgroups:\n"
+        "  early: {work: [{kind: spin, name: first}]}\n"
+        "  late: {work: [{kind: spin, name: second, start: false}]}\n"
+        "  brief: {work: [{kind: spin, for: 300ms}]}\n"
+        "  from: {work: [{kind: spin}]}\n"
+        "  to:\n"
+        "  named: {work: [{kind: spin, name: mover}]}\n"
+        "  cold: {work: [{kind: spin}]}\n"
+        "  doomed/child: {work: [{kind: spin}]}\n"
+        "steps:\n"
+        "  - {at: 1s, phase: changing, stop: first, start: second, freeze: cold, remove: doomed}\n"
+        "  - {move: {from: from, to: to}, create: {new: {work: [{kind: spin}]}}}\n"
+        "  - {move: {from: mover, to: to}}\n"
+        "  - {at: 2500ms, phase: changed}\n"
+        "  - {at: 4500ms, phase: thawed, thaw: cold, stop: [to, late, new]}\n"
+        "expect:\n"
+        "  - {cgroup: late, metric: cpu.usage, phase: start, max: 0}\n"
+        "  - {cgroup: early, metric: cpu.usage, phase: start, min: 2%}\n"
+        "  - {cgroup: early, metric: cpu.usage, phase: changed, max: 2%}\n"
+        "  - {cgroup: brief, metric: cpu.usage, phase: changed, max: 2%}\n"
+        "  - {cgroup: from, metric: cpu.usage, phase: changed, max: 2%}\n"
+        "  - {cgroup: named, metric: cpu.usage, phase: changed, max: 2%}\n"
+        "  - {cgroup: cold, metric: cpu.usage, phase: changed, max: 2%}\n"
+        "  - {cgroup: late, metric: cpu.usage, phase: changed, min: 15%}\n"
+        "  - {cgroup: to, metric: cpu.usage, phase: changed, min: 15%}\n"
+        "  - {cgroup: new, metric: cpu.usage, phase: changed, min: 15%}\n"
+        "  - {cgroup: cold, metric: cpu.usage, phase: thawed, min: 15%}\n"
+        "  - {cgroup: to, metric: cpu.usage, phase: thawed, of: lowest, max: 0}\n");
+
+    assert_verdict(outcome, "pass");
+    ck_assert(json_truth(outcome->result, "cgroups[path=doomed/child] complete"));
+    ck_assert(json_number(outcome->result, "cgroups[path=doomed/child] seen_us") < 4500000);
+}
+
+TEST(cpus_files_and_commands_follow_the_steps)
+{
+    test_write("data/greeting", "hello\n");
+    const Outcome *outcome = run_scenario(
+        "machine: 2\n"
+        "duration: 6s\n"
+        "sysctls: {kernel.sched_rr_timeslice_ms: 40}\n"
+        "include: [{from: data, to: /data}]\n"
+        "collect: [/tmp/log]\n"
+        "cgroups:\n"
+        "  a: {work: [{kind: bursty, name: worker}]}\n"
+        "  b:\n"
+        "steps:\n"
+        "  - {affinity: {worker: 0}, set: {b: {cpu.weight: 42}}, offline: 1}\n"
+        "  - run: |\n"
+        "      cd /sys/fs/cgroup/workload\n"
+        "      cat /sys/devices/system/cpu/online b/cpu.weight /proc/self/cgroup \\\n"
+        "        /proc/sys/kernel/sched_rr_timeslice_ms /data/greeting\n"
+        "      grep Cpus_allowed_list /proc/$(cat a/cgroup.procs)/status; exit $CODE\n"
+        "    in: b\n"
+        "    env: {CODE: 3}\n"
+        "    status: 3\n"
+        "  - {at: 3s, online: 1, pause: 300ms, snapshot: middle}\n"
+        "  - {every: 300ms, repeat: 3, run: cat /sys/devices/system/cpu/online >> /tmp/log}\n");
+
+    assert_verdict(outcome, "pass");
+    ck_assert_str_eq(command_output(outcome, 0),
+                     "0\n42\n0::/workload/b\n40\nhello\nCpus_allowed_list:\t0\n");
+    ck_assert_str_eq(run_shell("find '%s/collected' -type f -exec cat {} +", outcome->folder)->out,
+                     "0-1\n0-1\n0-1\n");
+    assert_status(run_shell("test -s '%s'/*middle*", outcome->folder), 0);
+}
+
+TEST(a_value_that_the_kernel_rejects_names_the_file_and_the_error)
+{
+    const Outcome *outcome =
+        run_scenario("cgroups: {a: }\nsteps: [{at: 200ms, set: {a: {cpu.weight: 99999}}}]\n"
+                     "expect: [{cgroup: a, metric: cpu.usage, min: 50%}]");
+
+    assert_verdict(outcome, "broken");
+    assert_reason(outcome, "cpu.weight");
+    assert_reason(outcome, "out of range");
+    assert_contains(json_text(outcome->result, "expectations[0] reason"), "was not judged");
+}

@@ -70,7 +70,7 @@ TEST_EACH(what_multiplies_is_refused, "counts", "tasks", "repeats", "globs", "id
         {"repeats", "{cgroups: , duration: 24h, steps: {every: 1us, phase: p}}"},
         {"globs", "{cgroups: {a: {count: 20000}}, steps: {every: 1ms, freeze: '*-19999'}}"},
         {"idle_repeats",
-         "{cgroups: , duration: 24h, steps: {every: 1us, steps: {at: 48h, phase: p}}}"},
+         "{cgroups: , duration: 24h, steps: {every: 1us, steps: {at: 86399.99s, phase: p}}}"},
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(cases); i++)

@@ -6,7 +6,10 @@
 
 static gboolean starvation_open(Judge *judge, Run *run, GError **error)
 {
-    if (!judge_set_max(judge, FIGURE_US, DEFAULT_MAX_US, error))
+    guint64 stall_after_us = run->scenario->stall_after_us;
+    gboolean stated = stall_after_us > 0 && stall_after_us < G_MAXUINT64;
+
+    if (!judge_set_max(judge, FIGURE_US, stated ? (double)stall_after_us : DEFAULT_MAX_US, error))
         return FALSE;
     if (run->kernel && judge->limits.max >= (double)run->scenario->duration_us)
         run_warn(run, "no-starvation cannot fail: the run is no longer than the wait it allows");

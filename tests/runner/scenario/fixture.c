@@ -24,15 +24,16 @@ char *load_bad(const char *text)
 static void walk(FakeRun *fake, guint64 now_us)
 {
     const GPtrArray *cgroups = fake->run.scenario->cgroups;
+    g_autoptr(GPtrArray) seen = g_ptr_array_new_with_free_func(g_free);
 
-    ledger_begin_freeze(fake->run.ledger, now_us);
     for (guint i = 0; i < cgroups->len; i++) {
         const ScenarioCgroup *planned = cgroups->pdata[i];
         Cgroup cgroup = {{0x1000 * (i + 1UL)}, i + 1, i + 1, (char *)planned->path, TRUE};
         if (g_strcmp0(fake->gone, planned->path) != 0)
-            ledger_see_cgroup(fake->run.ledger, &cgroup);
+            g_ptr_array_add(seen, g_memdup2(&cgroup, sizeof cgroup));
     }
-    ledger_end_walk(fake->run.ledger);
+    ledger_begin_freeze(fake->run.ledger, now_us);
+    ledger_see_cgroups(fake->run.ledger, seen);
 }
 
 FakeRun *fake_run_new(const char *text)

@@ -45,26 +45,28 @@ static gboolean is_due(const Judge *judge, const Ledger *ledger)
            (!phase || ledger_find_phase(ledger, phase) == (int)ledger->phase);
 }
 
-static Moment moment_for(const Judge *judge, const Run *run, const Plan *plan, const Watch *watch)
+static Moment moment_for(const Judge *judge, const Run *run, const Intent *intent,
+                         const Watch *watch)
 {
-    gboolean follows =
-        judge->last_freeze && judge->last_freeze + 1 == run->ledger->freeze && plan_is_steady(plan);
-    return (Moment){run, run->ledger, watch, plan, follows};
+    gboolean follows = judge->last_freeze && judge->last_freeze + 1 == run->ledger->freeze &&
+                       intent_is_steady(intent);
+    return (Moment){run, run->ledger, watch, intent, follows};
 }
 
-gboolean judge_read(Judge *judge, const Run *run, const Plan *plan, const Watch *watch)
+gboolean judge_read(Judge *judge, const Run *run, const Intent *intent, const Watch *watch)
 {
     if (!judge->type->read || !watch || !is_due(judge, run->ledger))
         return FALSE;
 
-    Moment moment = moment_for(judge, run, plan, watch);
+    Moment moment = moment_for(judge, run, intent, watch);
     if (!judge->type->read(judge, &moment) || judge->failed_early)
         return FALSE;
     judge->failed_early = TRUE;
     return TRUE;
 }
 
-void judge_fold(Judge *judge, const Run *run, const Plan *plan, const Watch *watch, const char *why)
+void judge_fold(Judge *judge, const Run *run, const Intent *intent, const Watch *watch,
+                const char *why)
 {
     if (!is_due(judge, run->ledger))
         return;
@@ -73,7 +75,7 @@ void judge_fold(Judge *judge, const Run *run, const Plan *plan, const Watch *wat
         judge->blind = g_strdup(why ? why : "the runqueues could not be read");
         return;
     }
-    Moment moment = moment_for(judge, run, plan, watch);
+    Moment moment = moment_for(judge, run, intent, watch);
     if (judge->type->fold)
         judge->type->fold(judge, &moment);
     judge->seen_us += run->ledger->interval_us;

@@ -4,7 +4,7 @@
 
 #include "runner/run/run.h"
 #include "runner/verdict/finding.h"
-#include "runner/verdict/plan.h"
+#include "runner/verdict/intent.h"
 #include "runner/watch/watch.h"
 
 typedef struct Judge Judge;
@@ -14,7 +14,7 @@ typedef struct {
     const Run *run;
     const Ledger *ledger;
     const Watch *watch; /* not NULL for a judge that needs it */
-    const Plan *plan;
+    const Intent *intent;
     gboolean follows; /* the judge saw the freeze before too, and no step has come between */
 } Moment;
 
@@ -60,8 +60,8 @@ void judge_free(Judge *judge);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Judge, judge_free)
 
 /* Show the judge the latest freeze, if that is in its phase. @watch is NULL for the reason @why. */
-gboolean judge_read(Judge *judge, const Run *run, const Plan *plan, const Watch *watch);
-void judge_fold(Judge *judge, const Run *run, const Plan *plan, const Watch *watch,
+gboolean judge_read(Judge *judge, const Run *run, const Intent *intent, const Watch *watch);
+void judge_fold(Judge *judge, const Run *run, const Intent *intent, const Watch *watch,
                 const char *why);
 
 /* At least one Finding, the worst first. */

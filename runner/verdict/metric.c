@@ -4,14 +4,9 @@
 
 #include <math.h>
 
-/* A figure that was absent for more of the time than this does not stand for the whole. */
-#define ABSENT_SHARE_MAX 0.1
-
 /* A subject that the expectation names, during the expectation's phase. */
 typedef struct {
     const Subject *subject;
-    guint64 alive_us, absent_us;
-    const char *absent;
     guint64 last_freeze;
     Window window;
 } Track;
@@ -135,19 +130,12 @@ static void follow(MetricJudge *self, const Ledger *ledger, const Subject *subje
 
     const Series *series = self->metric ? ledger_series(subject, self->metric) : NULL;
     guint64 window_us = self->judge.expectation->window_us;
-    track->alive_us += ledger->interval_us;
-    if (!series || series->freeze != ledger->freeze) {
-        if (series && series->absent) {
-            track->absent = series->absent;
-            track->absent_us += ledger->interval_us;
-        }
+    if (!window_us || !series || series->freeze != ledger->freeze)
         return;
-    }
     if (track->last_freeze + 1 != ledger->freeze)
         window_break(&track->window);
     track->last_freeze = ledger->freeze;
-    if (window_us)
-        window_add(&track->window, window_us, ledger->interval_us, series->growth);
+    window_add(&track->window, window_us, ledger->interval_us, series->growth);
 }
 
 static void metric_fold(Judge *judge, const Moment *moment)
@@ -214,10 +202,11 @@ static double figure_of(const MetricJudge *self, const Ledger *ledger, const Tra
 {
     const Expectation *expectation = self->judge.expectation;
     int phase = expectation->phase ? ledger_find_phase(ledger, expectation->phase) : WHOLE_RUN;
-    const Summary *summary = series_summary(ledger_series(track->subject, self->metric), phase);
+    const Series *series = ledger_series(track->subject, self->metric);
+    const Summary *summary = series_summary(series, phase);
 
-    if (!summary || (double)track->absent_us > ABSENT_SHARE_MAX * (double)track->alive_us) {
-        *why = track->absent ? track->absent : "nothing recorded that metric there";
+    if (!summary) {
+        *why = series && series->absent ? series->absent : "nothing recorded that metric there";
         return NAN;
     }
     if (expectation->window_us) {

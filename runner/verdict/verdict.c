@@ -10,7 +10,7 @@
 
 typedef struct {
     GPtrArray *judges;
-    Plan *plan;
+    Intent *intent;
     gboolean tolerated[FAULT_KIND_COUNT]; /* it is expected, or has been reported already */
     GPtrArray *findings;                  /* NULL until the end */
     guint held, judged;
@@ -21,7 +21,7 @@ static void verdict_close(void *state)
     Court *court = state;
 
     g_ptr_array_unref(court->judges);
-    plan_free(court->plan);
+    intent_free(court->intent);
     g_clear_pointer(&court->findings, g_ptr_array_unref);
     g_free(court);
 }
@@ -32,7 +32,7 @@ static gboolean verdict_open(Run *run, void **state, GError **error)
     Court *court = g_new0(Court, 1);
 
     court->judges = g_ptr_array_new_with_free_func((GDestroyNotify)judge_free);
-    court->plan = plan_new(run->scenario);
+    court->intent = intent_new(run->scenario);
     for (guint i = 0; i < expect->len; i++) {
         const Expectation *expectation = &g_array_index(expect, Expectation, i);
         Judge *judge = judge_new(expectation, run, error);
@@ -85,9 +85,9 @@ static void verdict_read(Run *run, void *state)
     Court *court = state;
     const Watch *watch = watch_latest(run, NULL);
 
-    plan_advance(court->plan, run->steps_done, run->ledger->now_us);
+    intent_advance(court->intent, run->steps_done, run->ledger->now_us);
     for (guint i = 0; i < court->judges->len; i++) {
-        if (judge_read(court->judges->pdata[i], run, court->plan, watch)) {
+        if (judge_read(court->judges->pdata[i], run, court->intent, watch)) {
             g_autoptr(GPtrArray) findings = judge_conclude(court->judges->pdata[i], run->ledger);
             give_reasons(run, findings);
         }
@@ -101,7 +101,7 @@ static void verdict_fold(Run *run, void *state)
     const Watch *watch = watch_latest(run, &why);
 
     for (guint i = 0; i < court->judges->len; i++)
-        judge_fold(court->judges->pdata[i], run, court->plan, watch, why);
+        judge_fold(court->judges->pdata[i], run, court->intent, watch, why);
 }
 
 static void mark_unjudged(const GPtrArray *findings)

@@ -109,7 +109,7 @@ static gboolean measure(Account *account, const Moment *moment)
     guint tasks = MIN(account->tasks, account->tasks_before);
     guint width = MIN(tasks, (guint)__builtin_popcountll(account->cpus));
 
-    account->weight = plan_weight(moment->plan, subject->path);
+    account->weight = intent_weight(moment->intent, subject->path);
     account->used_us = growth_of(ledger, subject, "cpu.usage");
     /* Work that sleeps wants no more than it ran and waited. fmin() passes over a NaN. */
     account->demand_us = fmin(width * (double)ledger->interval_us,

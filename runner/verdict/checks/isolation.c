@@ -24,7 +24,7 @@ static gboolean is_within(const char *path, const char *above)
 static gboolean check_escape(IsolationJudge *self, const Moment *moment, const Task *task,
                              const Subject *subject)
 {
-    guint64 cpus = plan_cpus(moment->plan, subject->path);
+    guint64 cpus = intent_cpus(moment->intent, subject->path);
 
     self->confined |= (guint)__builtin_popcountll(cpus) < moment->watch->runqueues->len;
     if (cpus >> task->cpu & 1)
@@ -48,7 +48,7 @@ static GArray *find_owners(const Judge *judge, const Moment *moment)
     for (guint i = 0; glob && i < moment->ledger->live->len; i++) {
         Owner owner = {.path = ((const Subject *)moment->ledger->live->pdata[i])->path};
         if (cgroup_glob_matches(glob, owner.path)) {
-            owner.cpus = plan_cpus(moment->plan, owner.path);
+            owner.cpus = intent_cpus(moment->intent, owner.path);
             g_array_append_val(owners, owner);
         }
     }

@@ -19,22 +19,19 @@ static gboolean starvation_open(Judge *judge, Run *run, GError **error)
 static gboolean starvation_read(Judge *judge, const Moment *moment)
 {
     const GArray *tasks = moment->watch->runnable;
-    double max_us = judge->limits.max;
 
     for (guint i = 0; i < tasks->len; i++) {
         const Task *task = &g_array_index(tasks, Task, i);
-        double wait_us = (double)task->wait_ns / 1000;
-        if (wait_us <= judge->figure)
-            continue;
-        const Subject *subject = judge_subject_of(judge, moment->ledger, task);
-        if (!subject ||
-            !watch_is_stalled(moment->run, task, wait_us > max_us ? (guint64)max_us : 0))
+        double wait_us = (double)watch_unexcused_us(moment->run, task);
+        const Subject *subject =
+            wait_us > judge->figure ? judge_subject_of(judge, moment->ledger, task) : NULL;
+        if (!subject)
             continue;
         g_autofree char *allowed = cpu_mask_text(&task->allowed);
         judge->figure = wait_us;
         judge_blame(judge, task, subject, "is starved; it may run on CPU %s", allowed);
     }
-    return judge->figure > max_us;
+    return judge->figure > judge->limits.max;
 }
 
 const JudgeType starvation_judge = {

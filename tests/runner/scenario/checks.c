@@ -16,7 +16,7 @@ static void run_loads(FakeRun *fake, const Load *loads)
         fake_begin(fake);
         for (const Load *load = loads; load->path; load++) {
             for (guint i = 0; i < load->tasks; i++)
-                fake_task(fake, load->path, 0, load->allowed, FALSE);
+                fake_runnable(fake, load->path, 0, load->allowed, FALSE);
             fake_grow(fake, load->path, "cpu.usage", load->usage * FAKE_INTERVAL_US);
         }
         fake_end(fake);
@@ -79,7 +79,7 @@ static const Finding *judge_isolation(const char *scope, const char *path, guint
                                              scope));
     for (guint round = 0; round < ROUNDS; round++) {
         fake_begin(fake);
-        fake_task(fake, path, cpu, 3, TRUE);
+        fake_runnable(fake, path, cpu, 3, TRUE);
         fake_end(fake);
     }
     return fake_worst(fake);
@@ -107,7 +107,7 @@ TEST_EACH(an_idle_cpu_is_wasted_only_on_a_task_that_could_use_it, "wasted", "not
     for (guint round = 0; round < ROUNDS; round++) {
         fake_begin(fake);
         idle->switches += g_str_equal(param, "switching") ? 100 : 0;
-        Task *task = fake_task(fake, "a", 0, g_str_equal(param, "not_allowed") ? 1 : 3, FALSE);
+        Task *task = fake_runnable(fake, "a", 0, g_str_equal(param, "not_allowed") ? 1 : 3, FALSE);
         task->throttled = g_str_equal(param, "throttled");
         fake_end(fake);
     }

@@ -49,7 +49,7 @@ FakeRun *fake_run_new(const char *text)
     ledger_declare(ledger, "wait.longest", METRIC_LEVEL, "us", BETTER_LOWER);
     ledger_declare(ledger, "work.wakeup", METRIC_HISTOGRAM, "us", BETTER_LOWER);
     fake->run = (Run){.scenario = scenario, .options = &fake->options, .ledger = ledger};
-    fake->plan = plan_new(scenario);
+    fake->intent = intent_new(scenario);
     fake->runnable = g_array_new(FALSE, FALSE, sizeof(Task));
     fake->runqueues = g_array_new(FALSE, FALSE, sizeof(Runqueue));
     for (guint cpu = 0; cpu < vm_shape_cpus(&scenario->machine); cpu++)
@@ -71,9 +71,9 @@ void fake_end(FakeRun *fake)
 {
     Watch watch = {fake->runqueues, fake->runnable};
 
-    plan_advance(fake->plan, fake->run.steps_done, fake->run.ledger->now_us);
-    judge_read(fake->judge, &fake->run, fake->plan, &watch);
-    judge_fold(fake->judge, &fake->run, fake->plan, &watch, NULL);
+    intent_advance(fake->intent, fake->run.steps_done, fake->run.ledger->now_us);
+    judge_read(fake->judge, &fake->run, fake->intent, &watch);
+    judge_fold(fake->judge, &fake->run, fake->intent, &watch, NULL);
 }
 
 void fake_grow(FakeRun *fake, const char *path, const char *name, double growth)
@@ -87,7 +87,7 @@ void fake_grow(FakeRun *fake, const char *path, const char *name, double growth)
     ledger_put(ledger, subject, metric, before + growth);
 }
 
-Task *fake_task(FakeRun *fake, const char *path, guint cpu, guint64 allowed, gboolean running)
+Task *fake_runnable(FakeRun *fake, const char *path, guint cpu, guint64 allowed, gboolean running)
 {
     Task task = {
         .pid = 100 + (gint32)fake->runnable->len,

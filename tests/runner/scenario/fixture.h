@@ -13,7 +13,7 @@ char *load_bad(const char *text);
 typedef struct {
     Run run;
     RunOptions options;
-    Plan *plan;
+    Intent *intent;
     Judge *judge; /* of the scenario's first expectation; NULL if it was refused */
     char *refusal;
     GArray *runqueues, *runnable;
@@ -31,7 +31,7 @@ void fake_end(FakeRun *fake);
 void fake_grow(FakeRun *fake, const char *path, const char *metric, double growth);
 
 /* A runnable task of the fair class on @cpu, which may use the CPUs in the mask @allowed. */
-Task *fake_task(FakeRun *fake, const char *path, guint cpu, guint64 allowed, gboolean running);
+Task *fake_runnable(FakeRun *fake, const char *path, guint cpu, guint64 allowed, gboolean running);
 
 GPtrArray *fake_findings(FakeRun *fake);
 const Finding *fake_worst(FakeRun *fake);

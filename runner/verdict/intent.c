@@ -1,4 +1,4 @@
-#include "runner/verdict/plan.h"
+#include "runner/verdict/intent.h"
 
 #include <math.h>
 
@@ -11,7 +11,7 @@ typedef struct {
     guint64 cpus; /* 0 to inherit */
 } Wish;
 
-struct Plan {
+struct Intent {
     const Scenario *scenario;
     GHashTable *wishes; /* by path */
     guint64 online;
@@ -29,15 +29,15 @@ static guint64 parse_mask(const char *text)
     return mask;
 }
 
-static void apply_setting(Plan *plan, const char *path, const Setting *setting)
+static void apply_setting(Intent *intent, const char *path, const Setting *setting)
 {
-    Wish *wish = g_hash_table_lookup(plan->wishes, path);
+    Wish *wish = g_hash_table_lookup(intent->wishes, path);
     double number = g_ascii_strtod(setting->value, NULL);
 
     if (!wish) {
         wish = g_new(Wish, 1);
         *wish = (Wish){.weight = DEFAULT_WEIGHT};
-        g_hash_table_insert(plan->wishes, (void *)path, wish);
+        g_hash_table_insert(intent->wishes, (void *)path, wish);
     }
     if (g_str_equal(setting->name, "cpu.weight"))
         wish->weight = number;
@@ -49,68 +49,68 @@ static void apply_setting(Plan *plan, const char *path, const Setting *setting)
         wish->cpus = parse_mask(setting->value);
 }
 
-Plan *plan_new(const Scenario *scenario)
+Intent *intent_new(const Scenario *scenario)
 {
-    Plan *plan = g_new0(Plan, 1);
+    Intent *intent = g_new0(Intent, 1);
 
-    plan->scenario = scenario;
-    plan->wishes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    plan->online = G_MAXUINT64 >> (64 - vm_shape_cpus(&scenario->machine));
+    intent->scenario = scenario;
+    intent->wishes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    intent->online = G_MAXUINT64 >> (64 - vm_shape_cpus(&scenario->machine));
     for (guint i = 0; i < scenario->cgroups->len; i++) {
         const ScenarioCgroup *cgroup = scenario->cgroups->pdata[i];
         for (guint j = 0; j < cgroup->settings->len; j++)
-            apply_setting(plan, cgroup->path, &g_array_index(cgroup->settings, Setting, j));
+            apply_setting(intent, cgroup->path, &g_array_index(cgroup->settings, Setting, j));
     }
-    return plan;
+    return intent;
 }
 
-void plan_free(Plan *plan)
+void intent_free(Intent *intent)
 {
-    if (!plan)
+    if (!intent)
         return;
-    g_hash_table_unref(plan->wishes);
-    g_free(plan);
+    g_hash_table_unref(intent->wishes);
+    g_free(intent);
 }
 
-static void apply_step(Plan *plan, const Step *step)
+static void apply_step(Intent *intent, const Step *step)
 {
     if (step->kind == STEP_SET)
-        apply_setting(plan, step->cgroup, &step->setting);
+        apply_setting(intent, step->cgroup, &step->setting);
     else if (step->kind == STEP_REMOVE)
-        g_hash_table_remove(plan->wishes, step->cgroup);
+        g_hash_table_remove(intent->wishes, step->cgroup);
     else if (step->kind == STEP_OFFLINE)
-        plan->online &= ~(G_GUINT64_CONSTANT(1) << step->cpu);
+        intent->online &= ~(G_GUINT64_CONSTANT(1) << step->cpu);
     else if (step->kind == STEP_ONLINE)
-        plan->online |= G_GUINT64_CONSTANT(1) << step->cpu;
+        intent->online |= G_GUINT64_CONSTANT(1) << step->cpu;
 }
 
-void plan_advance(Plan *plan, guint steps_done, guint64 now_us)
+void intent_advance(Intent *intent, guint steps_done, guint64 now_us)
 {
-    const GPtrArray *steps = plan->scenario->steps;
+    const GPtrArray *steps = intent->scenario->steps;
 
-    plan->steady = plan->steps_done == steps_done;
-    while (plan->steps_done < steps_done)
-        apply_step(plan, steps->pdata[plan->steps_done++]);
+    intent->steady = intent->steps_done == steps_done;
+    while (intent->steps_done < steps_done)
+        apply_step(intent, steps->pdata[intent->steps_done++]);
     if (steps_done < steps->len && ((const Step *)steps->pdata[steps_done])->at_us <= now_us)
-        plan->steady = FALSE;
+        intent->steady = FALSE;
 }
 
-gboolean plan_is_steady(const Plan *plan)
+gboolean intent_is_steady(const Intent *intent)
 {
-    return plan->steady;
+    return intent->steady;
 }
 
-double plan_weight(const Plan *plan, const char *path)
+double intent_weight(const Intent *intent, const char *path)
 {
-    const Wish *wish = g_hash_table_lookup(plan->wishes, path);
+    const Wish *wish = g_hash_table_lookup(intent->wishes, path);
     return wish ? wish->weight : DEFAULT_WEIGHT;
 }
 
-guint64 plan_cpus(const Plan *plan, const char *path)
+guint64 intent_cpus(const Intent *intent, const char *path)
 {
-    const Wish *wish = g_hash_table_lookup(plan->wishes, path);
+    const Wish *wish = g_hash_table_lookup(intent->wishes, path);
     g_autofree char *parent = g_path_get_dirname(path);
-    guint64 inherited = g_str_equal(path, parent) ? plan->online : plan_cpus(plan, parent);
+    guint64 inherited = g_str_equal(path, parent) ? intent->online : intent_cpus(intent, parent);
 
     return wish && (wish->cpus & inherited) ? wish->cpus & inherited : inherited;
 }

@@ -4,20 +4,20 @@
 
 #include "runner/scenario/scenario.h"
 
-typedef struct Plan Plan;
+typedef struct Intent Intent;
 
-Plan *plan_new(const Scenario *scenario);
-void plan_free(Plan *plan);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+Intent *intent_new(const Scenario *scenario);
+void intent_free(Intent *intent);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Intent, intent_free)
 
 /* Call it at each freeze, with the number of steps that have been carried out. */
-void plan_advance(Plan *plan, guint steps_done, guint64 now_us);
+void intent_advance(Intent *intent, guint steps_done, guint64 now_us);
 
 /* FALSE if a step took place, or may have been under way, since the freeze before. */
-gboolean plan_is_steady(const Plan *plan);
+gboolean intent_is_steady(const Intent *intent);
 
 /* On the scale of cpu.weight. */
-double plan_weight(const Plan *plan, const char *path);
+double intent_weight(const Intent *intent, const char *path);
 
 /* A bit for each CPU that the cgroup may use, as cpuset.cpus.effective should have it. */
-guint64 plan_cpus(const Plan *plan, const char *path);
+guint64 intent_cpus(const Intent *intent, const char *path);

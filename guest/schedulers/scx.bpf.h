@@ -74,6 +74,9 @@ struct sched_ext_ops {
     void *select_cpu, *enqueue, *dispatch, *tick;
     void *runnable, *running, *stopping, *quiescent, *init_task;
     void *cgroup_init, *cgroup_exit, *cgroup_set_weight, *cpu_online, *cpu_offline, *init;
+#ifdef MORE_OPERATIONS
+    MORE_OPERATIONS
+#endif
     __u32 timeout_ms;
     char name[128];
 };

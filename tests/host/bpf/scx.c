@@ -177,13 +177,13 @@ TEST_EACH(queues_come_in_order_with_their_tasks, LAYOUTS)
     assert_contains(text, "the local queue of CPU 0: empty\n"
                           "the local queue of CPU 1: 1 task, first in, first out\n"
                           " pid name slice weight vtime\n"
-                          " 13 \\x1bspin 4.00 ms 100 987\n"
+                          " 13 \\x1bspin 4.0 ms 100 987\n"
                           "the global queue: empty\n"
                           "queue 0x1: empty\n"
                           "queue 0x7: 2 tasks, by vtime\n"
                           " pid name slice weight vtime\n"
-                          " 12 \\x1bspin 4.00 ms 100 988\n"
-                          " 11 \\x1bspin 4.00 ms 100 989\n"
+                          " 12 \\x1bspin 4.0 ms 100 988\n"
+                          " 11 \\x1bspin 4.0 ms 100 989\n"
                           "events:");
     assert_contains(text, guest.root.value ? "SCX_EV_TWO 41\n" : "counts no events");
 }

@@ -1,0 +1,1 @@
+vm_sources += files('faults.c', 'working.c', 'maps.c', 'scx_simple.c')

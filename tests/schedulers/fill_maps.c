@@ -79,7 +79,8 @@ int main(int argc, char **argv)
 {
     struct bpf_object *object = argc == 3 ? bpf_object__open(argv[1]) : NULL;
     FILE *script = fopen(SCRIPT, "w");
-    if (!object || !script || bpf_object__load(object) != 0 || libbpf_num_possible_cpus() > CPUS_MAX)
+    if (!object || !script || bpf_object__load(object) != 0 ||
+        libbpf_num_possible_cpus() > CPUS_MAX)
         errx(1, "cannot load the object");
 
     /* With more than 64 ids in use, the kernel's table of maps has a second level. */
@@ -89,7 +90,8 @@ int main(int argc, char **argv)
 
     unsigned seed = 0;
     struct bpf_map *map;
-    bpf_object__for_each_map (map, object) {
+    bpf_object__for_each_map(map, object)
+    {
         if (bpf_map__type(map) == BPF_MAP_TYPE_TASK_STORAGE) {
             fill_task_storage(map, script);
             continue;

@@ -113,7 +113,8 @@ static void add_section(Guest *guest)
     guest->section = add_map(guest, "bpf_array", map, "\033mine.data");
     fake_set(fake, guest->section, "bpf_map", "btf", guest->btf.value);
     fake_set(fake, guest->section, "bpf_map", "btf_value_type_id", section);
-    fake_write(fake, fake_member(fake, guest->section, "bpf_array", "value"), values, sizeof values);
+    fake_write(fake, fake_member(fake, guest->section, "bpf_array", "value"), values,
+               sizeof values);
 }
 
 static Guest guest_new(void)
@@ -225,8 +226,8 @@ TEST(random_damage_gives_text_or_an_error)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
     Guest guest = guest_new();
-    const VirtAddr places[] = {guest.hash, guest.buckets, guest.elements[1], guest.section,
-                               guest.btf,  guest.top};
+    const VirtAddr places[] = {guest.hash,    guest.buckets, guest.elements[1],
+                               guest.section, guest.btf,     guest.top};
     libbpf_set_print(NULL);
     guint changed = 0;
     const char *sound = shown(&guest, NULL);

@@ -124,7 +124,8 @@ static void add_queues(Guest *guest)
     }
     VirtAddr by_node = fake_alloc(fake, 8);
     set_word(guest, guest->globals, by_node.value);
-    set_word(guest, by_node, init_queue(guest, fake_new(fake, "scx_dispatch_q"), BUILTIN + 1).value);
+    set_word(guest, by_node,
+             init_queue(guest, fake_new(fake, "scx_dispatch_q"), BUILTIN + 1).value);
 
     guest->table = fake_new(fake, "bucket_table");
     set_word(guest, guest->table_holder, guest->table.value);

@@ -31,8 +31,8 @@ TEST(contents_tell_an_object_from_a_program)
 
 TEST(what_is_no_scheduler_is_refused_with_the_cause)
 {
-    assert_status(run_shell("head -c 900 '%s' > cut.o", test_build_path("guest/schedulers/fifo.bpf.o")),
-                  0);
+    assert_status(
+        run_shell("head -c 900 '%s' > cut.o", test_build_path("guest/schedulers/fifo.bpf.o")), 0);
     assert_contains(refusal("vtmie", NULL), "or a shipped one (fifo, vtime)");
     assert_contains(refusal("./missing", NULL), "does not exist");
     assert_contains(refusal("./", NULL), "is not a file");
@@ -65,7 +65,8 @@ TEST(the_complaint_is_the_verifiers_or_the_last_lines)
     static const char rejected[] = "libbpf: prog 'pick': -- BEGIN PROG LOAD LOG --\n"
                                    "0: (b7) r0 = 0\nR1 is bad\nprocessed 9 insns\n"
                                    "-- END PROG LOAD LOG --\nlibbpf: failed\n";
-    ck_assert_str_eq(test_keep(scheduler_complaint(rejected)), "the verifier rejected pick: R1 is bad");
+    ck_assert_str_eq(test_keep(scheduler_complaint(rejected)),
+                     "the verifier rejected pick: R1 is bad");
     ck_assert_str_eq(test_keep(scheduler_complaint(strstr(rejected, "0: (b7)"))),
                      "the verifier rejected a program: R1 is bad");
     ck_assert_str_eq(test_keep(scheduler_complaint("a\nb\n\nc\nd\n\n")), "it said: b; c; d");

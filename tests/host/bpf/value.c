@@ -107,8 +107,9 @@ TEST(long_arrays_are_shortened)
     struct btf *btf = sample_btf();
     gint32 numbers[40] = {[30] = 1, 2, 3, 4};
     add_array(btf, 1, G_N_ELEMENTS(numbers));
-    ck_assert_str_eq(text_of(last_type(btf, numbers, sizeof numbers), (ValueStyle){.max_elements = 3}),
-                     "{0 <repeats 30 times>, 1, 2, ... 8 more}");
+    ck_assert_str_eq(
+        text_of(last_type(btf, numbers, sizeof numbers), (ValueStyle){.max_elements = 3}),
+        "{0 <repeats 30 times>, 1, 2, ... 8 more}");
 }
 
 TEST(an_escape_sequence_is_not_text)

@@ -59,9 +59,11 @@ static void assert_same_value(JsonNode *ours, JsonNode *theirs)
             assert_same_value(json_object_get_member(object, name->data),
                               json_find(theirs, "%s", (char *)name->data));
     } else if (json_node_get_value_type(ours) == G_TYPE_INT64 && json_node_get_string(theirs)) {
-        ck_assert_int_eq(json_node_get_int(ours), g_ascii_strtoll(json_node_get_string(theirs), NULL, 16));
+        ck_assert_int_eq(json_node_get_int(ours),
+                         g_ascii_strtoll(json_node_get_string(theirs), NULL, 16));
     } else {
-        ck_assert_str_eq(test_keep(json_to_string(ours, FALSE)), test_keep(json_to_string(theirs, FALSE)));
+        ck_assert_str_eq(test_keep(json_to_string(ours, FALSE)),
+                         test_keep(json_to_string(theirs, FALSE)));
     }
 }
 
@@ -158,7 +160,8 @@ static void compare_lists(const Comparison *comparison, JsonArray *commands)
     ck_assert_str_eq(program->type_name, json_text(theirs, "type"));
     ck_assert_uint_eq(program->code_bytes, json_number(theirs, "bytes_jited"));
     ck_assert_uint_eq(program->map_ids->len, 2);
-    ck_assert_uint_eq(g_array_index(program->map_ids, guint32, 1), json_number(theirs, "map_ids[1]"));
+    ck_assert_uint_eq(g_array_index(program->map_ids, guint32, 1),
+                      json_number(theirs, "map_ids[1]"));
 }
 
 static void assert_global(const Comparison *comparison, const char *path, const char *expected)
@@ -174,9 +177,9 @@ static void compare_all(const char *spec)
     static const struct {
         const char *name;
         guint count;
-    } maps[] = {{"array", 150},    {"cpu_array", 20},     {"hash", 40}, {"lazy_hash", 40},
-                {"cpu_hash", 40},  {"lazy_cpu_hash", 40}, {"lru", 40},  {"cpu_lru", 40},
-                {"tasks", 5},      {".data", 1},          {".bss", 1},  {"maps.rodata", 1}};
+    } maps[] = {{"array", 150},   {"cpu_array", 20},     {"hash", 40}, {"lazy_hash", 40},
+                {"cpu_hash", 40}, {"lazy_cpu_hash", 40}, {"lru", 40},  {"cpu_lru", 40},
+                {"tasks", 5},     {".data", 1},          {".bss", 1},  {"maps.rodata", 1}};
     Ui ui = {.quiet = TRUE};
     g_autoptr(GError) error = NULL;
     g_autoptr(Kernel) kernel = kernel_open(spec, NULL, NULL, &error);

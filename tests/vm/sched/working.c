@@ -1,0 +1,116 @@
+/* The shipped schedulers, and what a scenario can do with them. */
+#include "tests/vm/sched/kernels.h"
+
+static const char weights[] =
+    "machine: {cpus: 2}\n"
+    "duration: 4s\n"
+    "scheduler: {name: vtime, sample: [slice_us, enqueud]}\n"
+    "cgroups:\n"
+    "  light: {set: {cpuset.cpus: 1}, work: [{kind: spin, count: 3}]}\n"
+    "  heavy: {set: {cpuset.cpus: 1, cpu.weight: 300}, work: [{kind: spin}]}\n"
+    "  nice: {set: {cpuset.cpus: 0, cgroup.subtree_control: -cpu}}\n"
+    "  nice/eager: {work: [{kind: spin}]}\n"
+    "  nice/polite: {work: [{kind: spin, nice: 5}]}\n"
+    "steps: [{at: 3s, snapshot: busy}]\n"
+    "expect:\n"
+    "  - {check: no-starvation}\n"
+    "  - {cgroup: heavy, metric: cpu.usage, ratio_to: light, min: 2, max: 4.5}\n"
+    "  - {cgroup: nice/eager, metric: cpu.usage, ratio_to: nice/polite, min: 2, max: 4.5}\n"
+    "  - {metric: scheduler.kept, min: 1}\n";
+
+static JsonNode *inspect(const Outcome *outcome, const char *command)
+{
+    const char *path = test_format("%s/busy.snapshot", outcome->folder);
+    Outcome *shown = coldread("inspect", path, "--json", "-c", command);
+    assert_status(shown, 0);
+    return json_parse(shown->out);
+}
+
+/* Six spinners, of which two run and at most two more are on their way to a CPU. */
+static void assert_queue_in_vtime_order(JsonNode *scx)
+{
+    JsonNode *queue = json_find(scx, "queues[id=0x0]");
+    guint length = json_length(queue, "tasks");
+    ck_assert_str_eq(json_text(scx, "name"), "vtime");
+    ck_assert_str_eq(json_text(queue, "order"), "vtime");
+    ck_assert_uint_ge(length, 2);
+    for (guint i = 1; i < length; i++)
+        ck_assert(json_number(queue, "tasks[%u] vtime", i - 1) <=
+                  json_number(queue, "tasks[%u] vtime", i));
+    ck_assert_uint_eq(json_number(queue, "tasks[0] slice_ns"), 4000000);
+    ck_assert_uint_eq(json_number(scx, "queues[1] cpu"), 1);
+    ck_assert_ptr_nonnull(json_find(scx, "queues[kind=global]"));
+}
+
+SCX_TEST(vtime_honours_weights_and_shows_its_state)
+{
+    Outcome *outcome = run_scenario(weights, "-k", param);
+    JsonNode *result = outcome->result;
+    assert_verdict(outcome, "pass");
+    ck_assert_uint_eq(json_number(result, "scheduler confirmed_freezes"),
+                      json_array_get_length(json_node_get_array(outcome_samples(outcome))));
+    ck_assert_uint_eq(json_number(result, "system metrics scheduler.slice_us value") + 0.5, 4000);
+    ck_assert(json_is_null(result, "scheduler globals enqueud"));
+    assert_contains(json_text(result, "warnings[0]"), "did you mean \"enqueued\"?");
+    if (strcmp(param, "small") == 0)
+        assert_contains(json_text(result, "scheduler absent events"), "counts no events");
+    else
+        ck_assert(json_number(result, "scheduler events SCX_EV_DISPATCH_KEEP_LAST") > 0);
+
+    assert_queue_in_vtime_order(inspect(outcome, "dsq"));
+    JsonNode *groups = inspect(outcome, "map groups");
+    guint heavy = 0;
+    for (guint i = 0; i < json_length(groups, "entries"); i++)
+        heavy += json_number(groups, "entries[%u] value weight", i) == 300;
+    ck_assert_uint_eq(heavy, 1);
+}
+
+static const char changes[] = "cgroups: {a: {work: [{kind: spin, count: 3}]}}\n"
+                              "duration: 4s\n"
+                              "steps:\n"
+                              "  - {at: 300ms, scheduler: detach}\n"
+                              "  - {at: 600ms, scheduler: attach}\n"
+                              "  - {at: 700ms, scheduler: restart}\n"
+                              "  - {at: 800ms, scheduler: {swap: vtime}}\n"
+                              "expect: [{metric: scheduler.slice_us, peak: true, min: 7000}]\n";
+
+SCX_TEST(steps_change_the_scheduler)
+{
+    const char *object = test_build_path("guest/schedulers/fifo.bpf.o");
+    Outcome *outcome = run_scenario(
+        changes, "-k", param, "--scheduler", test_build_path("tests/schedulers/scx_program"),
+        "--scheduler-arg", object, "--scheduler-arg", "slice_us=7000", "--include", object);
+    assert_verdict(outcome, "pass");
+    ck_assert_uint_eq(json_length(outcome->result, "scheduler history"), 4);
+    for (guint i = 0; i < 4; i++) {
+        JsonNode *tenure = json_find(outcome->result, "scheduler history[%u]", i);
+        ck_assert_str_eq(json_text(tenure, "name"), i < 3 ? "fifo" : "vtime");
+        ck_assert_str_eq(json_text(tenure, "kind"), i < 3 ? "program" : "object");
+    }
+
+    JsonArray *samples = json_node_get_array(outcome_samples(outcome));
+    guint without = 0;
+    for (guint i = 0; i < json_array_get_length(samples); i++)
+        without += json_is_null(json_array_get_element(samples, i), "scheduler");
+    ck_assert_str_eq(json_text(json_array_get_element(samples, 0), "scheduler"), "fifo");
+    ck_assert_uint_gt(without, 0);
+}
+
+static void assert_all_pass(const char *scheduler, const char *kernel, const char *const *scenarios)
+{
+    for (; *scenarios; scenarios++)
+        assert_verdict(run_scenario(*scenarios, "--scheduler", scheduler, "-k", kernel), "pass");
+}
+
+/* The scenarios that catch the faulty ones. */
+SCX_TEST(fifo_starves_nobody)
+{
+    assert_all_pass("fifo", param, (const char *[]){"oversubscribed", "pinned-tasks", NULL});
+}
+
+SLOW_TEST_EACH(vtime_passes_the_scenarios_for_known_bugs, SCX_KERNELS)
+{
+    assert_all_pass("vtime", param,
+                    (const char *[]){"oversubscribed", "pinned-tasks", "disjoint-cpusets",
+                                     "cpu-hotplug", "cpu-weight", "nested-weights", NULL});
+}

@@ -30,12 +30,12 @@ SCX_TEST(stranded_tasks_are_found_in_their_queue)
     assert_contains(outcome->out, "in queue 0x1");
 
     JsonNode *postmortem = json_parse(outcome_file(outcome, "postmortem.json"));
-    JsonNode *queue = json_find(postmortem, "scx queues[id=0x1]");
+    JsonNode *queue = json_find(postmortem, "dsq queues[id=0x1]");
     ck_assert_str_eq(json_text(queue, "order"), "fifo");
     ck_assert_uint_ge(json_length(queue, "tasks"), 2);
     ck_assert_uint_eq(json_length(queue, "tasks"), json_number(queue, "length"));
     ck_assert_uint_eq(json_number(queue, "tasks[0] weight"), 100);
-    ck_assert_uint_eq(json_number(postmortem, "scx watchdog_us"), 10000000);
+    ck_assert_uint_eq(json_number(postmortem, "dsq watchdog_us"), 10000000);
 }
 
 SCX_TEST(ignored_weights_are_unfair)

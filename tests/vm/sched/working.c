@@ -72,7 +72,7 @@ static const char changes[] = "cgroups: {a: {work: [{kind: spin, count: 3}]}}\n"
                               "  - {at: 600ms, scheduler: attach}\n"
                               "  - {at: 700ms, scheduler: restart}\n"
                               "  - {at: 800ms, scheduler: {swap: vtime}}\n"
-                              "expect: [{metric: scheduler.slice_us, peak: true, min: 7000}]\n";
+                              "expect: [{metric: scheduler.slice_us, of: peak, min: 7000}]\n";
 
 SCX_TEST(steps_change_the_scheduler)
 {

@@ -1,4 +1,5 @@
 #include "runner/sched/keeper.h"
+#include "runner/run/pace.h"
 #include "runner/sched/witness.h"
 #include "runner/util/text.h"
 
@@ -177,7 +178,7 @@ static gboolean glance(Keeper *keeper, ScxStatus *status, Tenure *tenure, GError
 {
     Session *session = keeper->run->session;
     scx_status_clear(status);
-    if (!session_freeze(session, error))
+    if (!pace_freeze(keeper->run, error))
         return FALSE;
     gboolean read = scx_read_status(keeper->scx, status, error);
     if (read && tenure && !in_good_standing(status))
@@ -210,7 +211,7 @@ static gboolean look_once_more(Keeper *keeper, GError **error)
     Run *run = keeper->run;
     if (!keeper->attached || run->over)
         return TRUE;
-    if (!session_freeze(run->session, error))
+    if (!pace_freeze(run, error))
         return FALSE;
     g_autoptr(GError) failure = NULL;
     if (keeper_look(keeper, TRUE, &failure) == STANDING_FAILED)
@@ -262,7 +263,7 @@ static gboolean open_views(Keeper *keeper, GError **error)
 /* Notes what is there before the scheduler starts, so as to know later what is its own. */
 static gboolean note_the_past(Keeper *keeper, Tenure *tenure, GError **error)
 {
-    if (!session_freeze(keeper->run->session, error))
+    if (!pace_freeze(keeper->run, error))
         return FALSE;
     g_auto(ScxStatus) status = {0};
     g_autoptr(GPtrArray) maps = bpf_view_maps(keeper->bpf, NULL);

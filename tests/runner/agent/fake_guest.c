@@ -7,7 +7,8 @@
 
 void fake_guest_flush(FakeGuest *guest)
 {
-    ssize_t sent = send(guest->fd, wire_head(&guest->out), wire_size(&guest->out), MSG_DONTWAIT);
+    ssize_t sent = send(guest->fd, wire_head(&guest->out), wire_size(&guest->out),
+                        MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent > 0)
         wire_consume(&guest->out, sent);
 }

@@ -5,6 +5,7 @@
 #include "tests/support/process.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* A line for each item: its path in the guest, and a link's target. */
 static char *describe(const Manifest *manifest)
@@ -133,9 +134,10 @@ TEST(a_truncated_program_is_read_safely)
     g_autofree char *bytes = NULL;
     gsize size;
     ck_assert(g_file_get_contents("/usr/bin/env", &bytes, &size, NULL));
+    ck_assert(g_file_set_contents("cut", bytes, (gssize)size, NULL));
     guint with_libraries = 0;
     for (gsize kept = size; kept > 0; kept = kept * 7 / 8) {
-        ck_assert(g_file_set_contents_full("cut", bytes, (gssize)kept, 0, 0644, NULL));
+        ck_assert_int_eq(truncate("cut", (off_t)kept), 0);
         g_autoptr(ElfNeeds) needs = elf_needs_read("cut");
         with_libraries += needs && needs->libraries->len > 0;
     }

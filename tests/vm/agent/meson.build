@@ -1,0 +1,1 @@
+vm_sources += files('commands.c', 'guest.c', 'kinds.c', 'requests.c')

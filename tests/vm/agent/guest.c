@@ -1,0 +1,85 @@
+#include "tests/vm/agent/guest.h"
+
+#define PATIENCE_US (60 * G_USEC_PER_SEC)
+
+Session *guest_boot(const char *kernel)
+{
+    g_autoptr(GError) error = NULL;
+    Kernel *opened = test_keep(kernel_open(kernel, NULL, NULL, &error));
+    assert_no_error(error);
+    Ui *ui = test_keep(g_new0(Ui, 1));
+    ui->quiet = TRUE;
+    Session *session =
+        session_new(opened, &(SessionOptions){0}, test_path("console.log"), ui, &error);
+    assert_no_error(error);
+    VmShape shape = {.nodes = 1, .llcs = 1, .cores = 2, .threads = 1, .memory_bytes = 512 << 20};
+    assert_done(session_boot(session, &shape, NULL, &error));
+    return session;
+}
+
+char *guest_shell(Session *session, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *command = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    g_autoptr(GError) error = NULL;
+    GString *output = test_keep(g_string_new(NULL));
+    int status = agent_run(session->agent, &(SpawnSpec){SHELL(command)}, output, output, &error);
+    assert_no_error(error);
+    ck_assert_msg(status == 0, "%s gave %d: %s", command, status, output->str);
+    return output->str;
+}
+
+static void keep_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes, size_t size,
+                        void *data)
+{
+    Watched *watched = data;
+    g_string_append_len(stream == 1 ? watched->out : watched->err, bytes, (gssize)size);
+}
+
+static void keep_end(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void *data)
+{
+    Watched *watched = data;
+    watched->ended = TRUE;
+    watched->end = *end;
+    watched->end.problem = g_intern_string(end->problem);
+}
+
+Watched *guest_spawn(Session *session, SpawnSpec spec)
+{
+    g_autoptr(GError) error = NULL;
+    Watched *watched = test_keep(g_new(Watched, 1));
+    *watched = (Watched){.out = g_string_new(NULL), .err = g_string_new(NULL)};
+    spec.on_output = keep_output;
+    spec.on_exit = keep_end;
+    spec.data = watched;
+    assert_done(watched->id = agent_spawn(session->agent, &spec, &error));
+    return watched;
+}
+
+void guest_turn(Session *session)
+{
+    g_autoptr(GError) error = NULL;
+    GPollFD link = {agent_fd(session->agent), agent_events(session->agent)};
+    assert_done(session_poll(session, &link, 1, 50000, &error) &&
+                agent_pump(session->agent, &error));
+}
+
+void guest_await_output(Session *session, const Watched *watched, const char *text)
+{
+    gint64 deadline_us = g_get_monotonic_time() + PATIENCE_US;
+    while (!strstr(watched->out->str, text) && !watched->ended &&
+           g_get_monotonic_time() < deadline_us)
+        guest_turn(session);
+    assert_contains(watched->out->str, text);
+}
+
+void guest_await_end(Session *session, const Watched *watched)
+{
+    gint64 deadline_us = g_get_monotonic_time() + PATIENCE_US;
+    while (!watched->ended && g_get_monotonic_time() < deadline_us)
+        guest_turn(session);
+    ck_assert(watched->ended);
+}

@@ -1,0 +1,31 @@
+/* A booted guest, for tests that talk to its agent themselves. */
+#pragma once
+
+#include "runner/session/session.h"
+#include "tests/support/test.h"
+
+/* Two CPUs and 512 MiB. It lasts until the test ends, or until session_free(). */
+Session *guest_boot(const char *kernel);
+
+/* Runs a command in the guest's shell, which must succeed, and returns its output. */
+char *guest_shell(Session *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* What the callbacks of a spawn were told. */
+typedef struct {
+    guint32 id;
+    GString *out, *err;
+    gboolean ended;
+    SpawnExit end;
+} Watched;
+
+Watched *guest_spawn(Session *session, SpawnSpec spec);
+
+/* Lets the guest run for a moment. */
+void guest_turn(Session *session);
+void guest_await_output(Session *session, const Watched *watched, const char *text);
+void guest_await_end(Session *session, const Watched *watched);
+
+#define SHELL(command) ((const char *const[]){AGENT_SHELL, command, NULL})
+
+/* For a call whose last argument is &error, where error is the test's own. */
+#define assert_done(call) ck_assert_msg(call, "%s", error ? error->message : "no error was set")

@@ -1,0 +1,190 @@
+/* Each kind of work does what its name says, by the kernel's own account. */
+#include "tests/support/process.h"
+#include "tests/vm/agent/guest.h"
+
+#define WORK AGENT_CGROUP_MOUNT "/work"
+#define MAX_PROBES 40
+
+/* Shell commands, in which $pids are the workers and $pid is the first of them. */
+#define VALUE(key, file) "awk '$1 == \"" key "\" { n += $NF } END { print n }' " file
+#define SLEEPS VALUE("voluntary_ctxt_switches:", "$(printf '/proc/%s/status ' $pids)")
+#define VARIETY(column)                                                                            \
+    "cut -d ' ' -f " column " /proc/$pid/stat >>/tmp/$pid; sort -u /tmp/$pid | wc -l"
+
+/* The probe prints a number, which starts from nothing with the worker and must reach @least. */
+static const struct {
+    const char *kind;
+    guint tasks;
+    const char *probe;
+    double least;
+} evidence[] = {
+    {"spin", 1, VALUE("user_usec", WORK "/cpu.stat"), 100000},
+    {"yield", 1, VALUE("system_usec", WORK "/cpu.stat"), 50000},
+    {"bursty", 1, SLEEPS, 15},
+    {"timer", 1, SLEEPS, 30},
+    {"pipe-pingpong", 2, VALUE("wchar:", "/proc/$pid/io"), 30},
+    {"futex-pingpong", 2, SLEEPS, 60},
+    {"futex-fanout", 5, SLEEPS, 100},
+    {"mutex", 4, SLEEPS, 60},
+    {"fork", 1, "cut -d ' ' -f 11 /proc/$pid/stat", 200}, /* its children's page faults */
+    {"affinity-churn", 1, VALUE("se.nr_migrations", "/proc/$pid/sched"), 20},
+    {"nice-churn", 1, VARIETY("19"), 3},
+    {"policy-churn", 1, VARIETY("41"), 3},
+    {"cache", 1, VALUE("anon", WORK "/memory.stat"), 7 << 20},
+    {"page-fault", 1, VALUE("pgfault", WORK "/memory.stat"), 3000},
+    {"io", 1, VALUE("write_bytes:", "/proc/$pid/io"), 1 << 20},
+    {"interrupts", 1, "grep -c timerfd_tmrproc /proc/timer_list", 50},
+    {"cgroup-churn", 1,
+     "stat -c %i " WORK "/churn-$pid >>/tmp/$pid 2>/dev/null; sort -u /tmp/$pid | wc -l", 3},
+};
+
+static void check_kind(Session *session, size_t row)
+{
+    g_autoptr(GError) error = NULL;
+    const char *kind = evidence[row].kind;
+    assert_done(agent_mkdir(session->agent, WORK, &error));
+    Watched *work = guest_spawn(session, (SpawnSpec){.kind = work_kind_find(kind), .cgroup = WORK});
+    const GArray *tasks = agent_spawn_tasks(session->agent, work->id);
+    ck_assert_uint_eq(tasks->len, evidence[row].tasks);
+    guint pid = g_array_index(tasks, SpawnTask, 0).pid;
+    assert_contains(
+        test_keep(agent_read_text(session->agent, test_format("/proc/%u/comm", pid), NULL)), kind);
+
+    double figure = 0;
+    for (int i = 0; i < MAX_PROBES && figure < evidence[row].least && !work->ended; i++)
+        figure = g_ascii_strtod(
+            guest_shell(session, "sleep 0.1; pid=%u pids=$(cat " WORK "/cgroup.procs); %s", pid,
+                        evidence[row].probe),
+            NULL);
+    ck_assert_msg(!work->ended, "%s ended: %s", kind, work->end.problem);
+    ck_assert_msg(figure >= evidence[row].least, "%s reached only %g", kind, figure);
+    assert_done(agent_kill_cgroup(session->agent, WORK, 30000000, &error));
+    guest_shell(session, "rmdir " WORK "/churn-* 2>/dev/null; rmdir " WORK);
+}
+
+TEST(the_kernel_sees_each_kind_at_work)
+{
+    g_autoptr(Session) session = guest_boot("debian:6.18");
+    guest_shell(session, "echo +memory >" AGENT_CGROUP_MOUNT "/cgroup.subtree_control");
+    for (size_t row = 0; row < G_N_ELEMENTS(evidence); row++)
+        check_kind(session, row);
+}
+
+#define worker_number(run, name, member)                                                           \
+    json_number((run)->result, "workers[name=%s] %s", name, member)
+#define cgroup_number(run, path, member)                                                           \
+    json_number((run)->result, "cgroups[path=%s] %s", path, member)
+
+TEST(memory_and_io_raise_their_own_pressure)
+{
+    Outcome *run =
+        run_scenario("duration: 4s\n"
+                     "cgroups:\n"
+                     "  cached: {set: {memory.max: 8M}, work: [{kind: memory}]}\n"
+                     "  swapped: {set: {memory.high: 8M}, work: [{kind: memory, swap: true}]}\n"
+                     "  disk: {work: [{kind: io}]}\n"
+                     "  quiet: {work: [{kind: timer}]}\n",
+                     "--verify");
+    assert_verdict(run, "pass");
+    assert_between(cgroup_number(run, "cached", "psi memory.some share"), 0.02, 1);
+    assert_between(cgroup_number(run, "swapped", "psi memory.some share"), 0.02, 1);
+    assert_between(cgroup_number(run, "disk", "psi io.some share"), 0.05, 1);
+    ck_assert(cgroup_number(run, "disk", "psi memory.some stall_us") == 0);
+    ck_assert(cgroup_number(run, "quiet", "psi memory.some stall_us") == 0);
+    ck_assert(cgroup_number(run, "quiet", "psi io.some stall_us") == 0);
+}
+
+SLOW_TEST(interrupts_raise_irq_pressure_on_their_cpu)
+{
+    Outcome *run = run_scenario("duration: 4s\n"
+                                "cgroups:\n"
+                                "  source: {set: {cpuset.cpus: 1}, work: [{kind: interrupts}]}\n"
+                                "  beside: {set: {cpuset.cpus: 1}, work: [{kind: spin}]}\n"
+                                "  quiet: {set: {cpuset.cpus: 0}, work: [{kind: spin}]}\n",
+                                "-k", "small", "--verify");
+    assert_verdict(run, "pass");
+    double quiet = cgroup_number(run, "quiet", "psi irq.full share");
+    double beside = cgroup_number(run, "beside", "psi irq.full share");
+    double source = cgroup_number(run, "source", "psi irq.full share");
+    test_report("irq.full: source %.3f, beside it %.3f, on the quiet CPU %.3f", source, beside,
+                quiet);
+    assert_between(beside, 2 * quiet, 1);
+    assert_between(source, 2 * quiet, 1);
+}
+
+static void check_starved(Outcome *run)
+{
+    double duration_us = json_number(run->result, "duration_us");
+    ck_assert(worker_number(run, "starved", "iterations") > 0);
+    assert_between(worker_number(run, "starved", "open_gap_us"), duration_us / 4, duration_us);
+    assert_between(cgroup_number(run, "starved", "metrics work.longest_gap peak"), duration_us / 4,
+                   duration_us);
+    assert_between(worker_number(run, "sleeper", "longest_gap_us"), 0, duration_us / 4);
+}
+
+static void check_moved(Outcome *run)
+{
+    ck_assert_str_eq(json_text(run->result, "workers[name=mover] cgroup"), "group/to");
+    ck_assert_uint_eq(json_length(run->result, "workers[name=mover] cpus"), 2);
+    ck_assert(worker_number(run, "mover", "migrations") == 1);
+    double before = cgroup_number(run, "group/from", "metrics work.iterations total");
+    double after = cgroup_number(run, "group/to", "metrics work.iterations total");
+    ck_assert(before > 0 && after > 0);
+    ck_assert(before + after == worker_number(run, "mover", "iterations"));
+    ck_assert(before + after == cgroup_number(run, "group", "metrics work.iterations total"));
+}
+
+TEST(workers_report_through_memory)
+{
+    Outcome *run = run_scenario(
+        "duration: 4s\n"
+        "cgroups:\n"
+        "  starved: {work: [{kind: spin, name: starved, affinity: 0}]}\n"
+        "  sleeper: {work: [{kind: timer, name: sleeper, period: 1500ms, affinity: 1}]}\n"
+        "  group/from: {set: {cpuset.cpus: 0}, work: [{kind: spin, name: mover}]}\n"
+        "  group/to: {set: {cpuset.cpus: 1}}\n"
+        "  pair: {work: [{kind: futex-pingpong, name: pair, busy: 1ms, affinity: 0}]}\n"
+        "steps:\n"
+        "  - {at: 1s, freeze: starved, move: {from: mover, to: group/to}}\n");
+    assert_verdict(run, "pass");
+    check_starved(run);
+    check_moved(run);
+    assert_between(worker_number(run, "sleeper", "wakeup_us count"), 1, 3);
+    double turns = worker_number(run, "pair", "iterations");
+    assert_between(worker_number(run, "pair", "wakeup_us count"), turns / 4, turns + 1);
+    assert_between(worker_number(run, "pair", "cpu_time_us"), (turns - 1) * 1000, 4e6);
+    assert_between(cgroup_number(run, "group/to", "metrics work.cpu_time total") /
+                       cgroup_number(run, "group/to", "metrics cpu.usage total"),
+                   0.8, 1.2);
+}
+
+TEST(policy_and_nice_take_effect)
+{
+    Outcome *run = run_scenario("duration: 3s\n"
+                                "machine: {cpus: 2}\n"
+                                "cgroups:\n"
+                                "  niced:\n"
+                                "    work: [{kind: spin, name: plain, affinity: 0}, {kind: spin, "
+                                "name: nice, nice: 10, affinity: 0}]\n"
+                                "  classes:\n"
+                                "    work:\n"
+                                "      - {kind: timer, policy: batch, nice: -3, period: 50ms}\n"
+                                "      - {kind: timer, policy: idle, period: 50ms}\n"
+                                "      - {kind: timer, policy: fifo, priority: 7, period: 50ms}\n"
+                                "      - {kind: timer, policy: rr, priority: 8, period: 50ms}\n"
+                                "      - {kind: fork, policy: deadline, name: reserved}\n"
+                                "      - run: \"for p in $(pidof timer fork); do cut -d ' ' -f "
+                                "19,40,41 /proc/$p/stat; done; true\"\n"
+                                "        affinity: 1\n");
+    assert_verdict(run, "pass");
+    char *classes = outcome_file(run, json_text(run->result, "commands[0] stdout"));
+    static const char *const nice_priority_policy[] = {"-3 0 3\n", "0 0 5\n", "0 7 1\n", "0 8 2\n",
+                                                       "0 0 6\n"};
+    for (size_t i = 0; i < G_N_ELEMENTS(nice_priority_policy); i++)
+        assert_contains(classes, nice_priority_policy[i]);
+    ck_assert(worker_number(run, "reserved", "iterations") > 0);
+    assert_between(worker_number(run, "plain", "cpu_time_us") /
+                       worker_number(run, "nice", "cpu_time_us"),
+                   3, 30);
+    ck_assert_uint_eq(json_length(run->result, "workers[name=plain] cpus"), 1);
+}

@@ -358,8 +358,10 @@ static void report_exit(Server *server, Spawn *spawn)
 }
 
 /* A worker never ends by itself, so one that does takes the rest of its work with it. */
-static void note_worker_end(Spawn *spawn, WorkerRecord *record)
+static void note_worker_end(Spawn *spawn, const Task *task)
 {
+    WorkerRecord *record = task->record;
+    worker_tidy(spawn->cgroup, task->pid);
     if (!record->ended_ns)
         record->ended_ns = now_ns();
     record->problem[sizeof record->problem - 1] = '\0';
@@ -385,7 +387,7 @@ void spawns_reap(Server *server)
         if (spawn->alive == spawn->task_count)
             spawn->status = status;
         if (task->record)
-            note_worker_end(spawn, task->record);
+            note_worker_end(spawn, task);
         if (--spawn->alive == 0)
             report_exit(server, spawn);
     }

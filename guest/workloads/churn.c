@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define CHURN_CGROUP "churn-%d"
+
 void work_fork(Worker *worker)
 {
     for (;;) {
@@ -112,7 +114,7 @@ void work_cgroup_churn(Worker *worker)
 {
     uint64_t busy_us = worker->values[0];
     char name[32], home[PATH_MAX], child[PATH_MAX], now_in[PATH_MAX];
-    snprintf(name, sizeof name, "churn-%d", getpid());
+    snprintf(name, sizeof name, CHURN_CGROUP, getpid());
     for (;;) {
         worker_find_cgroup(worker, home);
         if (!path_join(child, home, name) || mkdir(child, 0755) < 0)
@@ -127,4 +129,11 @@ void work_cgroup_churn(Worker *worker)
             worker_fail(worker, "cannot remove a cgroup");
         worker_iterate(worker);
     }
+}
+
+void worker_tidy(const char *cgroup, pid_t pid)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" CHURN_CGROUP, cgroup, pid);
+    rmdir(path);
 }

@@ -24,6 +24,9 @@ struct Worker {
 void worker_prepare(Worker *worker);
 _Noreturn void worker_run(Worker *worker, const WorkKind *kind);
 
+/* For the agent: removes what the worker @pid, which has ended in @cgroup, may have left there. */
+void worker_tidy(const char *cgroup, pid_t pid);
+
 /* A sign of life. Returns the time. */
 uint64_t worker_progress(Worker *worker);
 

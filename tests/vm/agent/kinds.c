@@ -59,7 +59,7 @@ static void check_kind(Session *session, size_t row)
     ck_assert_msg(!work->ended, "%s ended: %s", kind, work->end.problem);
     ck_assert_msg(figure >= evidence[row].least, "%s reached only %g", kind, figure);
     assert_done(agent_kill_cgroup(session->agent, WORK, 30000000, &error));
-    guest_shell(session, "rmdir " WORK "/churn-* 2>/dev/null; rmdir " WORK);
+    assert_done(agent_rmdir(session->agent, WORK, &error));
 }
 
 TEST(the_kernel_sees_each_kind_at_work)

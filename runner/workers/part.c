@@ -10,16 +10,15 @@
 enum { ITERATIONS, CPU_TIME, MIGRATIONS, LONGEST_GAP, WAKEUP, METRIC_TOTAL };
 
 static const struct {
-    const char *name;
+    const char *name, *unit;
     MetricKind kind;
-    const char *unit;
     Better better;
 } metric_rows[METRIC_TOTAL] = {
-    [ITERATIONS] = {"work.iterations", METRIC_COUNT, "", BETTER_HIGHER},
-    [CPU_TIME] = {"work.cpu_time", METRIC_SHARE, "us", BETTER_NEITHER},
-    [MIGRATIONS] = {"work.migrations", METRIC_COUNT, "", BETTER_NEITHER},
-    [LONGEST_GAP] = {"work.longest_gap", METRIC_LEVEL, "us", BETTER_LOWER},
-    [WAKEUP] = {"work.wakeup", METRIC_HISTOGRAM, "us", BETTER_LOWER},
+    [ITERATIONS] = {"work.iterations", "", METRIC_COUNT, BETTER_HIGHER},
+    [CPU_TIME] = {"work.cpu_time", "us", METRIC_SHARE, BETTER_NEITHER},
+    [MIGRATIONS] = {"work.migrations", "", METRIC_COUNT, BETTER_NEITHER},
+    [LONGEST_GAP] = {"work.longest_gap", "us", METRIC_LEVEL, BETTER_LOWER},
+    [WAKEUP] = {"work.wakeup", "us", METRIC_HISTOGRAM, BETTER_LOWER},
 };
 
 typedef struct {

@@ -40,17 +40,17 @@ TEST(each_figure_is_judged)
         double value;
         gboolean held;
     } cases[] = {
-        {"cgroup: a, metric: cpu.usage, max: 40%", 0.38, TRUE},
-        {"cgroup: a, metric: cpu.usage, phase: late, max: 0.4", 0.56, FALSE},
+        {"cgroup: a, metric: cpu.usage, max: 41%", 0.4, TRUE},
+        {"cgroup: a, metric: cpu.usage, phase: late, max: 0.4", 0.6, FALSE},
         {"cgroup: a, metric: cpu.usage, of: peak, max: 90%", 1, FALSE},
         {"cgroup: a, metric: cpu.usage, of: peak, phase: start, max: 90%", 0.2, TRUE},
         {"cgroup: a, metric: cpu.usage, of: lowest, min: 30%", 0.2, FALSE},
-        {"cgroup: a, metric: cpu.usage, of: total, min: 300ms", 380000, TRUE},
+        {"cgroup: a, metric: cpu.usage, of: total, min: 300ms", 400000, TRUE},
         {"cgroup: a, metric: cpu.usage, window: 300ms, max: 80%", 2.6 / 3, FALSE},
         {"cgroup: a, metric: cpu.usage, window: 300ms, min: 30%", 0.2, FALSE},
         {"cgroup: a, metric: cpu.usage, window: 300ms, phase: late, min: 30%", 1.0 / 3, TRUE},
         {"cgroup: a, metric: cpu.usage, window: 200ms, of: peak, min: 95%", 1, TRUE},
-        {"cgroup: a, metric: cpu.usage, ratio_to: b, min: 3, max: 4", 3.8, TRUE},
+        {"cgroup: a, metric: cpu.usage, ratio_to: b, min: 3, max: 5", 4, TRUE},
         {"cgroup: a, metric: cpu.usage, ratio_to: b, phase: start, min: 3", 2, FALSE},
         {"metric: cpu.usage, min: 140%", 1.5, TRUE},
         {"cgroup: a, metric: work.iterations, min: 70", 70, TRUE},

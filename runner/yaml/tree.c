@@ -8,6 +8,9 @@
 #include <errno.h>
 #include <yaml.h>
 
+/* Comes with text that is copied from a web page, and looks like a space. */
+#define NO_BREAK_SPACE "\u00a0"
+
 struct YamlFile {
     GStringChunk *strings;
     GPtrArray *blocks;
@@ -71,6 +74,10 @@ static const char *syntax_hint(const Builder *builder)
 
     if (*at == '\t')
         return "; indent with spaces, not tabs";
+    if (*at == '`')
+        return "; remove the Markdown fence";
+    if (strstr(builder->file->text, NO_BREAK_SPACE))
+        return "; the file has no-break spaces, which must be plain ones";
     if (parser->context && strstr(parser->context, "alias"))
         return "; put quotes around a value that starts with *";
     return "";
@@ -152,6 +159,8 @@ static gboolean fill_map(YamlFile *file, YamlNode *map, const GPtrArray *childre
         const YamlNode *key = children->pdata[i];
         if (key->kind != YAML_SCALAR)
             return yaml_fail(key, error, "a key must be a word");
+        if (!key->quoted && strstr(key->text, NO_BREAK_SPACE))
+            return yaml_fail(key, error, "this key has no-break spaces, which must be plain ones");
         const YamlNode *earlier = g_hash_table_lookup(seen, key->text);
         if (earlier)
             return yaml_fail(key, error, "the key \"%.80s\" is given twice; first on line %u",

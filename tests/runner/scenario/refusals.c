@@ -29,6 +29,9 @@ TEST(of_syntax)
         {"cgroups:\nname: caf\xe9", "s.yaml:2:10: the byte 0xe9"},
         {"cgroups:\nname: \"a\\0b\"", "NUL"},
         {"cgroups:\nname: a\033b", "s.yaml:2:8: control characters"},
+        {"```yaml\ncgroups:\n```", "Markdown fence"},
+        {"cgroups:\nduration:\u00a01s\nroot: a", "no-break spaces"},
+        {"cgroups:\n\u00a0\u00a0web:", "s.yaml:2:1: this key has no-break spaces"},
         {"cgroups: {[a]: b}", "a key must be a word"},
         {0},
     };

@@ -21,14 +21,14 @@ typedef struct {
 } FakeRun;
 
 /* Takes the baseline. Every CPU is online and busy. */
-FakeRun *fake_run_new(const char *scenario);
+FakeRun *fake_run_new(const char *text);
 
 /* Between these two, a test adds what the next freeze shows. */
 void fake_begin(FakeRun *fake);
 void fake_end(FakeRun *fake);
 
 /* Adds @growth to a cumulative metric, or sets a level. A NULL @path is the machine. */
-void fake_grow(FakeRun *fake, const char *path, const char *metric, double growth);
+void fake_grow(FakeRun *fake, const char *path, const char *name, double growth);
 
 /* A runnable task of the fair class on @cpu, which may use the CPUs in the mask @allowed. */
 Task *fake_runnable(FakeRun *fake, const char *path, guint cpu, guint64 allowed, gboolean running);

@@ -59,18 +59,6 @@ static gboolean place_gdb_socket(Vm *vm, GError **error)
            host_fail(error, HOST_ERROR_FAILED, "cannot create %s: %s", folder, g_strerror(errno));
 }
 
-/* The probe starts a QEMU of its own, which must not become our zombie; so it comes before the
- * supervisor. It is instant when libvirt has the answer already. */
-static gboolean probe_qemu(Vm *vm, GError **error)
-{
-    g_autoptr(GDir) probed = g_dir_open(vm->workspace->probed, 0, NULL);
-    if (probed && g_dir_read_name(probed))
-        return TRUE;
-    g_autofree char *found = virConnectGetDomainCapabilities(
-        vm->connection, vm->workspace->emulator, NULL, NULL, "qemu", 0);
-    return found || driver_fail(error, "libvirt cannot use QEMU");
-}
-
 Vm *vm_new(const VmConfig *config, GError **error)
 {
     g_autoptr(Vm) vm = g_new(Vm, 1);
@@ -83,7 +71,7 @@ Vm *vm_new(const VmConfig *config, GError **error)
         return NULL;
     vm->shutdown_callback = virConnectDomainQemuMonitorEventRegister(
         vm->connection, NULL, "SHUTDOWN", note_shutdown, vm, NULL, 0);
-    return probe_qemu(vm, error) ? g_steal_pointer(&vm) : NULL;
+    return g_steal_pointer(&vm);
 }
 
 static void end_guest(Vm *vm)

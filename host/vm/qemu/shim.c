@@ -1,5 +1,7 @@
 /* coldread-qemu: the emulator that libvirt is given. It runs the QEMU that the link "qemu" beside
- * it points to, and does two things that libvirt has no setting for. */
+ * it points to, and does a few things that libvirt has no setting for. */
+#include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <signal.h>
@@ -7,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define ADOPTION_WAIT_MS 5000
@@ -23,8 +26,67 @@ static int tie_to(pid_t runner)
     return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == runner ? 0 : -1;
 }
 
+static char **find_value(char **argv, const char *option)
+{
+    for (; argv[0] && argv[1]; argv++) {
+        if (strcmp(argv[0], option) == 0)
+            return argv + 1;
+    }
+    return NULL;
+}
+
+static void kill_by_pid_file(const char *path)
+{
+    char text[32] = "";
+    FILE *file = fopen(path, "re");
+    if (file && fgets(text, sizeof(text), file) && strtol(text, NULL, 10) > 1)
+        kill((pid_t)strtol(text, NULL, 10), SIGKILL);
+    if (file)
+        fclose(file);
+}
+
+static void keep(pid_t qemu, int report_fd, pid_t runner, const char *pid_file)
+{
+    int status = 0;
+    waitpid(qemu, &status, 0);
+    unsigned char code = WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+    if (write(report_fd, &code, 1) != 1)
+        kill_by_pid_file(pid_file);
+    closefrom(STDIN_FILENO);
+    while (waitpid(-1, NULL, WNOHANG) >= 0) {
+        if (kill(runner, 0) != 0 && errno == ESRCH)
+            kill_by_pid_file(pid_file);
+        usleep(2000);
+    }
+    _exit(0);
+}
+
+/* To probe QEMU, libvirt has it daemonize, and then waits 40 s for a zombie that neither the runner
+ * nor a container's init reaps. So a keeper adopts it. Returns in the process that is to be QEMU.
+ */
+static void start_keeper(const char *pid_file)
+{
+    pid_t runner = getppid();
+    int report[2];
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return;
+    pid_t keeper = fork();
+    if (keeper > 0) {
+        unsigned char code = 1;
+        close(report[1]);
+        _exit(read(report[0], &code, 1) == 1 ? code : 1);
+    }
+    setsid();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    pid_t qemu = keeper == 0 ? fork() : 0;
+    if (qemu > 0)
+        keep(qemu, report[1], runner, pid_file);
+}
+
 int main(int argc, char **argv)
 {
+    if (argc < 1)
+        return 1;
     const char *runner = getenv("COLDREAD_RUNNER");
     if (runner && tie_to((pid_t)strtol(runner, NULL, 10)) != 0) {
         fputs("coldread-qemu: the runner is gone\n", stderr);
@@ -34,10 +96,21 @@ int main(int argc, char **argv)
     /* With a thread for each vCPU, one can run stale code while another patches the kernel's
      * text, and a healthy kernel dies of an int3. */
     static char single_threaded[] = "tcg,thread=single";
-    for (int i = 1; i + 1 < argc; i++) {
-        if (strcmp(argv[i], "-accel") == 0 && strcmp(argv[i + 1], "tcg") == 0)
-            argv[i + 1] = single_threaded;
-    }
+    char **accel = find_value(argv, "-accel");
+    if (accel && strcmp(*accel, "tcg") == 0)
+        *accel = single_threaded;
+
+    /* A probe may override file permissions, and so can find a KVM that is closed to its account.
+     * libvirt would then take the result for stale, and probe again at every turn. */
+    static char without_kvm[] = "none,accel=tcg";
+    char **machine = find_value(argv, "-machine");
+    if (machine && strcmp(*machine, "none,accel=kvm:tcg") == 0 &&
+        access("/dev/kvm", R_OK | W_OK) != 0)
+        *machine = without_kvm;
+
+    char **pid_file = find_value(argv, "-pidfile");
+    if (!runner && pid_file)
+        start_keeper(*pid_file);
 
     static char link[PATH_MAX], qemu[PATH_MAX];
     snprintf(link, sizeof(link), "%s/qemu", dirname(argv[0]));

@@ -60,13 +60,14 @@ struct PsiReader {
     gboolean *updating; /* for each CPU, in this freeze */
 };
 
-/* Element [@row][@column] of a two-dimensional array of @size-byte elements. */
-static Field cell(Field array, guint row, guint column, guint size)
+/* Element [@row][@column] of an array whose rows have @columns elements of @size bytes. pahole
+ * writes such an array as a flat one. */
+static Field cell(Field array, guint row, guint column, guint columns, guint size)
 {
-    Field line = field_element(array, row);
-    if (!line.present || ((guint64)column + 1) * size > line.size)
+    guint64 offset = ((guint64)row * columns + column) * size;
+    if (column >= columns || offset + size > array.size)
         return (Field){0};
-    return (Field){line.offset + column * size, size, .present = TRUE};
+    return (Field){array.offset + offset, size, .present = TRUE};
 }
 
 static gboolean place_states(PsiReader *psi, GError **error)
@@ -77,15 +78,16 @@ static gboolean place_states(PsiReader *psi, GError **error)
             continue;
         guint index = layout->states[bucket].value, row = layout->aggregator.value;
         StateLayout *state = &psi->states[psi->state_count++];
-        *state = (StateLayout){bucket,
-                               index,
-                               field_element(layout->times, index),
-                               cell(layout->aggregated, row, index, layout->times.stride),
-                               cell(layout->total, row, index, layout->averaged.stride),
-                               field_element(layout->averaged, index)};
+        *state = (StateLayout){
+            bucket,
+            index,
+            field_element(layout->times, index),
+            cell(layout->aggregated, row, index, layout->times.count, layout->times.stride),
+            cell(layout->total, row, index, layout->averaged.count, layout->averaged.stride),
+            field_element(layout->averaged, index)};
         for (guint a = 0; a < PSI_AVERAGE_COUNT; a++)
             state->averages[a] =
-                cell(layout->averages, index, a, layout->averages.stride / PSI_AVERAGE_COUNT);
+                cell(layout->averages, index, a, PSI_AVERAGE_COUNT, sizeof(guint64));
         if (index >= 32 || state->time.size != sizeof(guint32) || !state->aggregated.present)
             return host_fail(error, HOST_ERROR_MISSING,
                              "the kernel's PSI buckets are of a form that coldread does not know");

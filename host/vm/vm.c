@@ -101,10 +101,12 @@ void vm_free(Vm *vm)
     g_free(vm);
 }
 
-/* QEMU has them open, or has read them, by the time that the domain exists. */
+/* QEMU has them open, or has read them, by the time that the domain exists. It opens the scratch
+ * disk again when it is saved. */
 static void discard_files(DomainPaths *paths)
 {
-    char *files[] = {paths->kernel, paths->initramfs, paths->scratch, paths->console};
+    char *files[] = {paths->kernel, paths->initramfs, paths->console};
+    g_free(paths->scratch);
     for (guint i = 0; i < G_N_ELEMENTS(files); i++) {
         if (files[i])
             unlink(files[i]);

@@ -214,6 +214,7 @@ char *workspace_add_file(const Workspace *workspace, const char *name, GBytes *c
     g_autofree char *path = g_build_filename(workspace->files, name, NULL);
     gsize size = 0;
     const char *bytes = content ? g_bytes_get_data(content, &size) : "";
+    unlink(path);
     if (!g_file_set_contents_full(path, bytes, size, G_FILE_SET_CONTENTS_NONE, 0600, error))
         return NULL;
     if (size_bytes > size && truncate(path, size_bytes) != 0) {

@@ -1,0 +1,106 @@
+#include "host/expr/evaluate.h"
+
+/* The offset of the bracket that opens the one just before @end, or -1. */
+static gssize find_opening(const char *text, size_t end)
+{
+    int depth = 0;
+    for (gssize at = (gssize)end - 1; at >= 0; at--) {
+        depth += (text[at] == ')' || text[at] == ']') - (text[at] == '(' || text[at] == '[');
+        if (depth == 0)
+            return at;
+    }
+    return -1;
+}
+
+/* The length of the "." or "->" that ends at @end, or 0. */
+static size_t selector_before(const char *text, size_t end)
+{
+    if (end > 0 && text[end - 1] == '.')
+        return 1;
+    return end > 1 && text[end - 2] == '-' && text[end - 1] == '>' ? 2 : 0;
+}
+
+static size_t name_start(const char *text, size_t end)
+{
+    while (end > 0 && syntax_is_name_char(text[end - 1]))
+        end--;
+    return end;
+}
+
+/* Where the chain of members, indexes and calls that ends at @end begins. */
+static size_t chain_start(const char *text, size_t end)
+{
+    for (;;) {
+        while (end > 0 && (text[end - 1] == ')' || text[end - 1] == ']')) {
+            gssize opening = find_opening(text, end);
+            if (opening < 0)
+                return end;
+            end = opening;
+            if (text[end] == '(')
+                break;
+        }
+        end = name_start(text, end);
+        size_t selector = selector_before(text, end);
+        if (!selector)
+            return end;
+        end -= selector;
+    }
+}
+
+static void add_members(const ExprScope *scope, const char *text, size_t end, GPtrArray *names)
+{
+    size_t start = chain_start(text, end);
+    g_autofree char *chain = g_strndup(text + start, end - start);
+    g_autoptr(ExprResult) result = expr_type(scope, chain, NULL);
+    if (!result)
+        return;
+    guint32 type = result->type;
+    int kind = type_kind(result->types, type);
+    if (kind == BTF_KIND_PTR || kind == BTF_KIND_ARRAY)
+        type = type_element(result->types, type);
+    g_autoptr(GArray) members = type_members(result->types, type);
+    for (guint i = 0; i < members->len; i++)
+        g_ptr_array_add(names, (char *)g_array_index(members, TypeMember, i).name);
+}
+
+static void add_structs(const struct btf *btf, GPtrArray *names)
+{
+    for (guint32 id = 1; id < btf__type_cnt(btf); id++) {
+        const struct btf_type *type = btf__type_by_id(btf, id);
+        const char *name = btf_is_struct(type) ? btf__name_by_offset(btf, type->name_off) : NULL;
+        if (name && *name)
+            g_ptr_array_add(names, (char *)name);
+    }
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+char **expr_complete(const ExprScope *scope, const char *text, size_t *start)
+{
+    *start = name_start(text, strlen(text));
+    const char *prefix = text + *start;
+    g_autofree char *before = g_strndup(text, *start);
+    size_t selector = selector_before(text, *start);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    if (selector) {
+        add_members(scope, text, *start - selector, names);
+    } else if (g_str_has_suffix(before, "struct ")) {
+        add_structs(types_btf(scope->target->types), names);
+    } else {
+        function_names(names);
+        if (*prefix)
+            symbol_names(scope->target, names);
+    }
+    for (guint i = names->len; i-- > 0;)
+        if (!g_str_has_prefix(names->pdata[i], prefix))
+            g_ptr_array_remove_index_fast(names, i);
+    g_ptr_array_sort(names, compare_names);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (guint i = 0; i < names->len; i++)
+        if (i == 0 || !g_str_equal(names->pdata[i], names->pdata[i - 1]))
+            g_strv_builder_add(words, names->pdata[i]);
+    return g_strv_builder_end(words);
+}

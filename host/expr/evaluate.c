@@ -1,0 +1,254 @@
+#include "host/expr/evaluate.h"
+
+Value evaluate_fail(Evaluation *eval, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!eval->reader.error)
+        eval->reader.error = g_error_new_valist(EXPR_ERROR, EXPR_ERROR_INVALID, format, arguments);
+    va_end(arguments);
+    return (Value){0};
+}
+
+Value evaluate_unknown(Evaluation *eval, const char *what, const char *word, GPtrArray *candidates)
+{
+    g_ptr_array_add(candidates, NULL);
+    const char *near = eval->scope->nearest && !eval->reader.error
+                           ? eval->scope->nearest(word, (const char *const *)candidates->pdata)
+                           : NULL;
+    return near ? evaluate_fail(eval, "%s \"%s\"; did you mean \"%s\"?", what, word, near)
+                : evaluate_fail(eval, "%s \"%s\"", what, word);
+}
+
+static Value needs_cast(Evaluation *eval, const char *symbol)
+{
+    return evaluate_fail(eval,
+                         "the BTF gives no type for %s; cast it, as in (int)%s or (struct NAME)%s",
+                         symbol, symbol, symbol);
+}
+
+Value evaluate_mismatch(Evaluation *eval, const char *what, Value value)
+{
+    if (value.untyped)
+        return needs_cast(eval, value.untyped);
+    g_autofree char *name = typed_value_type_name(type_table_btf(eval->types), value.type);
+    return evaluate_fail(eval, "%s, not %s", what, name);
+}
+
+Value value_at(guint32 type, guint64 address)
+{
+    return (Value){.type = type, .in_memory = TRUE, .bits = address};
+}
+
+Value value_integer(Evaluation *eval, guint64 number, gboolean is_signed)
+{
+    return (Value){.type = type_integer(eval->types, sizeof number, is_signed), .bits = number};
+}
+
+Value value_pointer(Evaluation *eval, guint32 pointee, guint64 address)
+{
+    return (Value){.type = type_pointer_to(eval->types, pointee), .bits = address};
+}
+
+static guint64 size_in_memory(const Evaluation *eval, Value value)
+{
+    return value.bit_size ? (value.bit_offset + value.bit_size + 7u) / 8
+                          : type_size(eval->types, value.type);
+}
+
+guint64 value_load(Evaluation *eval, Value value)
+{
+    int kind = type_kind(eval->types, value.type);
+    if (kind == BTF_KIND_ARRAY)
+        return value.bits;
+    guint64 size = size_in_memory(eval, value);
+    if ((kind != BTF_KIND_PTR && !type_is_integer(eval->types, value.type)) || size > 8)
+        return evaluate_mismatch(eval, "expected a number or a pointer", value).bits;
+    guint64 bits = value.in_memory ? 0 : value.bits;
+    if (value.in_memory && !eval->types_only)
+        reader_bytes(&eval->reader, virt(value.bits), &bits, size);
+    guint unused = 64 - (value.bit_size ? value.bit_size : size * 8);
+    bits = bits >> value.bit_offset << unused;
+    return type_is_signed(eval->types, value.type) ? (guint64)((gint64)bits >> unused)
+                                                   : bits >> unused;
+}
+
+Value value_dereference(Evaluation *eval, Value value)
+{
+    int kind = type_kind(eval->types, value.type);
+    if (kind != BTF_KIND_PTR && kind != BTF_KIND_ARRAY)
+        return evaluate_mismatch(eval, "expected a pointer or an array", value);
+    guint32 element = type_element(eval->types, value.type);
+    if (!type_strip(eval->types, element))
+        return evaluate_fail(eval, "cannot follow a void *; cast it to another pointer type");
+    return value_at(element, value_load(eval, value));
+}
+
+Value value_member(Evaluation *eval, Value value, const char *name)
+{
+    int kind = type_kind(eval->types, value.type);
+    if (kind == BTF_KIND_PTR || kind == BTF_KIND_ARRAY)
+        value = value_dereference(eval, value);
+    if (!type_is_composite(eval->types, value.type)) {
+        g_autofree char *what = g_strdup_printf("\"%s\" needs a struct or union", name);
+        return evaluate_mismatch(eval, what, value);
+    }
+    g_autoptr(GArray) members = type_members(eval->types, value.type);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < members->len; i++) {
+        const TypeMember *member = &g_array_index(members, TypeMember, i);
+        if (g_str_equal(member->name, name))
+            return (Value){member->type, TRUE, value.bits + member->bit_offset / 8,
+                           member->bit_size ? member->bit_offset % 8 : 0, member->bit_size};
+        g_ptr_array_add(names, (char *)member->name);
+    }
+    g_autofree char *type = typed_value_type_name(type_table_btf(eval->types), value.type);
+    g_autofree char *what = g_strdup_printf("%s has no member", type);
+    return evaluate_unknown(eval, what, name, names);
+}
+
+Value value_index(Evaluation *eval, Value value, Value index)
+{
+    if (!type_is_integer(eval->types, index.type))
+        return evaluate_mismatch(eval, "an index must be a number", index);
+    guint64 number = value_load(eval, index);
+    gboolean array = type_kind(eval->types, value.type) == BTF_KIND_ARRAY;
+    guint32 length = array ? type_length(eval->types, value.type) : 0;
+    if (length > 0 && number >= length)
+        return evaluate_fail(eval, "index %" G_GINT64_FORMAT " is outside an array of %u",
+                             (gint64)number, length);
+    Value first = value_dereference(eval, value);
+    return value_at(first.type, first.bits + number * type_size(eval->types, first.type));
+}
+
+/* The operand of a node that follows a pointer. */
+static Value evaluate_base(Evaluation *eval, const Node *node)
+{
+    Value base = evaluate(eval, node->operands[0]);
+    const Node *operand = node->operands[0];
+    gboolean named = operand->kind == NODE_MEMBER || operand->kind == NODE_NAME;
+    if (named && !eval->types_only && type_kind(eval->types, base.type) == BTF_KIND_PTR &&
+        value_load(eval, base) == 0)
+        reader_fail(&eval->reader, HOST_ERROR_FAULT, "%s is a NULL pointer", operand->text);
+    return base;
+}
+
+Value evaluate(Evaluation *eval, const Node *node)
+{
+    if (eval->reader.error)
+        return (Value){0};
+    switch (node->kind) {
+    case NODE_NUMBER:
+        return value_integer(eval, node->number, node->number <= G_MAXINT64);
+    case NODE_NAME:
+        return evaluate_name(eval, node->text);
+    case NODE_MEMBER:
+        return value_member(eval, evaluate_base(eval, node), node->text);
+    case NODE_INDEX: {
+        Value base = evaluate_base(eval, node);
+        return value_index(eval, base, evaluate(eval, node->operands[1]));
+    }
+    case NODE_CALL:
+        return evaluate_call(eval, node);
+    case NODE_CAST:
+        return evaluate_cast(eval, node);
+    case NODE_UNARY:
+        return evaluate_unary(eval, node);
+    case NODE_BINARY:
+        return evaluate_binary(eval, node);
+    case NODE_STRING:
+        return evaluate_fail(eval, "column %u: only cgroup() takes a string", node->column);
+    case NODE_TYPE:
+        break;
+    }
+    return evaluate_fail(eval, "column %u: expected a value, not a type", node->column);
+}
+
+static void value_clear(void *value)
+{
+    g_free((void *)((ExprValue *)value)->typed.bytes);
+}
+
+/* Copies @value out of the guest. */
+static void add_value(Evaluation *eval, Value value, ExprResult *result)
+{
+    if (type_kind(eval->types, value.type) == BTF_KIND_FUNC_PROTO)
+        value = value_pointer(eval, value.type, value.bits);
+    /* Nothing tells how long a flexible array is. */
+    if (type_kind(eval->types, value.type) == BTF_KIND_ARRAY &&
+        type_length(eval->types, value.type) == 0)
+        value = value_pointer(eval, type_element(eval->types, value.type), value.bits);
+    guint64 size = size_in_memory(eval, value);
+    if (size == 0 && !type_is_composite(eval->types, value.type))
+        evaluate_mismatch(eval, "expected a value of a complete type", value);
+    if (size > EXPR_VALUE_MAX)
+        evaluate_fail(eval, "the value has %" G_GUINT64_FORMAT " bytes; the limit is %d", size,
+                      EXPR_VALUE_MAX);
+    if (eval->reader.error)
+        return;
+    void *bytes = g_malloc0(MAX(size, sizeof value.bits));
+    if (value.in_memory)
+        reader_bytes(&eval->reader, virt(value.bits), bytes, size);
+    else
+        memcpy(bytes, &value.bits, sizeof value.bits);
+    ExprValue copy = {
+        {type_table_btf(eval->types), value.type, bytes, size, value.bit_offset, value.bit_size},
+        value.in_memory,
+        virt(value.in_memory ? value.bits : 0),
+    };
+    g_array_append_val(result->values, copy);
+    result->type = value.type;
+}
+
+static void add_values(Evaluation *eval, const Node *node, ExprResult *result)
+{
+    do {
+        add_value(eval, evaluate(eval, node), result);
+        if (eval->reader.error && eval->used_cpu && eval->reader.error->domain == HOST_ERROR)
+            g_prefix_error(&eval->reader.error, "on CPU %u: ", eval->cpu);
+    } while (eval->used_cpu && !eval->reader.error && ++eval->cpu < eval->scope->target->cpu_count);
+    result->per_cpu = eval->used_cpu;
+}
+
+static void find_type(Evaluation *eval, const Node *node, ExprResult *result)
+{
+    Value value = node->kind == NODE_TYPE ? (Value){.type = node->number} : evaluate(eval, node);
+    if (value.untyped)
+        needs_cast(eval, value.untyped);
+    result->type = value.type;
+}
+
+static ExprResult *run(const ExprScope *scope, const char *text, gboolean types_only,
+                       GError **error)
+{
+    TypeTable *types = type_table_new(scope->target->types, error);
+    if (!types)
+        return NULL;
+    g_autoptr(ExprResult) result = g_new0(ExprResult, 1);
+    result->types = types;
+    result->values = g_array_new(FALSE, FALSE, sizeof(ExprValue));
+    g_array_set_clear_func(result->values, value_clear);
+    g_autoptr(Node) node = syntax_parse(types, text, error);
+    if (!node)
+        return NULL;
+    Evaluation eval = {scope, types, {scope->target}, types_only};
+    (types_only ? find_type : add_values)(&eval, node, result);
+    return reader_check(&eval.reader, error) ? g_steal_pointer(&result) : NULL;
+}
+
+ExprResult *expr_evaluate(const ExprScope *scope, const char *text, GError **error)
+{
+    return run(scope, text, FALSE, error);
+}
+
+ExprResult *expr_type(const ExprScope *scope, const char *text, GError **error)
+{
+    return run(scope, text, TRUE, error);
+}
+
+void expr_result_free(ExprResult *result)
+{
+    g_array_unref(result->values);
+    type_table_free(result->types);
+    g_free(result);
+}

@@ -1,0 +1,57 @@
+/* What the evaluator's files share. As with a Reader, the first failure is remembered, and what
+ * is computed after it is harmless and ignored. */
+#pragma once
+
+#include "host/expr/syntax.h"
+#include "host/kernel/reader.h"
+
+typedef struct {
+    guint32 type;
+    gboolean in_memory;
+    guint64 bits; /* the address if @in_memory, otherwise the value itself */
+    guint8 bit_offset, bit_size;
+    const char *untyped; /* the name of a symbol whose type is unknown */
+} Value;
+
+typedef struct {
+    const ExprScope *scope;
+    TypeTable *types;
+    Reader reader;
+    gboolean types_only; /* every read gives zero */
+    guint cpu;           /* whose copy of a per-CPU variable is meant */
+    gboolean used_cpu;
+} Evaluation;
+
+Value evaluate(Evaluation *eval, const Node *node);
+Value evaluate_fail(Evaluation *eval, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Fails with "@what "@word"", and a suggestion from @candidates (strings) if one is near. */
+Value evaluate_unknown(Evaluation *eval, const char *what, const char *word, GPtrArray *candidates);
+
+/* Fails with "@what, not" and the type of @value. */
+Value evaluate_mismatch(Evaluation *eval, const char *what, Value value);
+
+Value value_at(guint32 type, guint64 address);
+Value value_integer(Evaluation *eval, guint64 number, gboolean is_signed);
+Value value_pointer(Evaluation *eval, guint32 pointee, guint64 address);
+
+/* Reads an integer or a pointer, extending its sign. An array gives its address. */
+guint64 value_load(Evaluation *eval, Value value);
+
+/* The member @name of @value, or of what it points to. */
+Value value_member(Evaluation *eval, Value value, const char *name);
+Value value_dereference(Evaluation *eval, Value value);
+Value value_index(Evaluation *eval, Value value, Value index);
+
+/* operators.c */
+Value evaluate_unary(Evaluation *eval, const Node *node);
+Value evaluate_binary(Evaluation *eval, const Node *node);
+Value evaluate_cast(Evaluation *eval, const Node *node);
+
+/* functions.c */
+Value evaluate_call(Evaluation *eval, const Node *node);
+void function_names(GPtrArray *names);
+
+/* names.c */
+Value evaluate_name(Evaluation *eval, const char *name);
+void symbol_names(const Target *target, GPtrArray *names);

@@ -1,0 +1,49 @@
+/* C expressions over a kernel's memory, typed by its BTF: rq(1).curr->comm. docs/debugging.md
+ * describes the language. */
+#pragma once
+
+#include "host/bpf/value.h"
+#include "host/expr/type_table.h"
+#include "host/kernel/target.h"
+
+#define EXPR_LENGTH_MAX 4096
+#define EXPR_DEPTH_MAX 64
+#define EXPR_VALUE_MAX 1048576 /* bytes */
+
+/* A mistake in the expression. What cannot be read is a HOST_ERROR instead. */
+#define EXPR_ERROR (g_quark_from_static_string("coldread-expr-error"))
+enum { EXPR_ERROR_INVALID };
+
+typedef struct {
+    Target *target;
+    const char *root; /* that cgroup("web") starts from, relative to the mount; or NULL */
+    /* Optional: picks the one of @candidates that an unknown @word is a slip for. */
+    const char *(*nearest)(const char *word, const char *const *candidates);
+} ExprScope;
+
+typedef struct {
+    TypedValue typed;
+    gboolean in_memory;
+    VirtAddr addr; /* if @in_memory */
+} ExprValue;
+
+typedef struct {
+    TypeTable *types;
+    guint32 type;
+    /* The expression leaves the CPU open, and so has a value for each. */
+    gboolean per_cpu;
+    GArray *values; /* ExprValue */
+} ExprResult;
+
+/* The guest must be frozen. Messages hold parts of @text and names from the BTF, unescaped. */
+ExprResult *expr_evaluate(const ExprScope *scope, const char *text, GError **error);
+
+/* The type of an expression, or the type that @text names, with no values. Reads no memory. */
+ExprResult *expr_type(const ExprScope *scope, const char *text, GError **error);
+
+void expr_result_free(ExprResult *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ExprResult, expr_result_free)
+
+/* The words that the name at the end of @text could become, sorted. The name begins at offset
+ * @start. Reads no memory. Never NULL; free with g_strfreev(). */
+char **expr_complete(const ExprScope *scope, const char *text, size_t *start);

@@ -1,0 +1,198 @@
+#include "host/expr/evaluate.h"
+
+#include "host/psi/cgroups.h"
+#include "host/tasks/tasks.h"
+
+static guint32 struct_type(Evaluation *eval, const char *name)
+{
+    guint32 type = type_named(eval->types, BTF_KIND_STRUCT, name);
+    if (!type)
+        evaluate_fail(eval, "the kernel has no struct %s", name);
+    return type;
+}
+
+static guint cpu_argument(Evaluation *eval, const Node *node)
+{
+    guint64 cpu = value_load(eval, evaluate(eval, node));
+    guint count = eval->scope->target->cpu_count;
+    if (cpu < count)
+        return cpu;
+    evaluate_fail(eval, "there is no CPU %" G_GINT64_FORMAT "; the guest has CPUs 0 to %u",
+                  (gint64)cpu, count - 1);
+    return 0;
+}
+
+static Value call_rq(Evaluation *eval, Node *const *arguments)
+{
+    guint cpu = cpu_argument(eval, arguments[0]);
+    VirtAddr runqueues = reader_symbol(&eval->reader, "runqueues");
+    return value_at(struct_type(eval, "rq"),
+                    target_percpu(eval->scope->target, runqueues, cpu).value);
+}
+
+static guint64 find_task(Evaluation *eval, guint64 pid)
+{
+    g_autoptr(TaskReader) reader = task_reader_new(eval->scope->target, &eval->reader.error);
+    if (!reader)
+        return 0;
+    g_autoptr(GError) damage = NULL;
+    g_autoptr(GArray) tasks = task_reader_all(reader, 0, &damage);
+    const Task *task = pid <= G_MAXINT32 ? tasks_find(tasks, pid) : NULL;
+    if (task)
+        return task->addr.value;
+    return evaluate_fail(eval, "no task has pid %" G_GINT64_FORMAT "%s%s", (gint64)pid,
+                         damage ? ": " : "", damage ? damage->message : "")
+        .bits;
+}
+
+static Value call_task(Evaluation *eval, Node *const *arguments)
+{
+    guint64 pid = value_load(eval, evaluate(eval, arguments[0]));
+    guint32 type = struct_type(eval, "task_struct");
+    return value_at(type, eval->types_only || eval->reader.error ? 0 : find_task(eval, pid));
+}
+
+/* A path that begins with a slash starts at the mount. */
+static guint64 find_cgroup(Evaluation *eval, const char *path)
+{
+    const char *root = path[0] == '/' || !eval->scope->root ? "" : eval->scope->root;
+    g_autofree char *canonical = g_canonicalize_filename(path, "/");
+    const char *wanted = canonical[1] ? canonical + strspn(canonical, "/") : ".";
+    g_autoptr(CgroupTree) tree = cgroup_tree_new(eval->scope->target, root, &eval->reader.error);
+    const GPtrArray *walk = tree ? cgroup_tree_walk(tree, &eval->reader.error) : NULL;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    for (guint i = 0; walk && i < walk->len; i++) {
+        const Cgroup *cgroup = walk->pdata[i];
+        if (g_str_equal(cgroup->path, wanted))
+            return cgroup->addr.value;
+        g_ptr_array_add(paths, cgroup->path);
+    }
+    return evaluate_unknown(eval, "there is no cgroup", path, paths).bits;
+}
+
+static Value call_cgroup(Evaluation *eval, Node *const *arguments)
+{
+    if (arguments[0]->kind != NODE_STRING)
+        return evaluate_fail(eval, "cgroup() takes a path in quotes, as in cgroup(\"web\")");
+    guint32 type = struct_type(eval, "cgroup");
+    gboolean skip = eval->types_only || eval->reader.error;
+    return value_at(type, skip ? 0 : find_cgroup(eval, arguments[0]->text));
+}
+
+static Value call_per_cpu(Evaluation *eval, Node *const *arguments)
+{
+    guint cpu = cpu_argument(eval, arguments[1]);
+    guint outer_cpu = eval->cpu;
+    gboolean outer_used = eval->used_cpu;
+    eval->cpu = cpu;
+    eval->used_cpu = FALSE;
+    Value value = evaluate(eval, arguments[0]);
+    if (!eval->used_cpu && value.in_memory)
+        value.bits = target_percpu(eval->scope->target, virt(value.bits), cpu).value;
+    if (!eval->used_cpu && !value.untyped &&
+        (!value.in_memory || type_kind(eval->types, value.type) == BTF_KIND_PTR))
+        evaluate_fail(eval, "per_cpu() takes a per-CPU variable; for a pointer, use per_cpu_ptr()");
+    eval->cpu = outer_cpu;
+    eval->used_cpu = outer_used;
+    return value;
+}
+
+static Value call_per_cpu_ptr(Evaluation *eval, Node *const *arguments)
+{
+    guint cpu = cpu_argument(eval, arguments[1]);
+    const Node *operand = arguments[0];
+    /* &variable already points into one CPU's copy, so take that of the right CPU. */
+    if (operand->kind == NODE_UNARY && operand->text[0] == '&') {
+        Value copy = call_per_cpu(eval, (Node *const[]){operand->operands[0], arguments[1]});
+        return value_pointer(eval, copy.type, copy.bits);
+    }
+    Value pointer = evaluate(eval, operand);
+    if (type_kind(eval->types, pointer.type) != BTF_KIND_PTR)
+        return evaluate_mismatch(eval, "per_cpu_ptr() takes a pointer", pointer);
+    VirtAddr addr = target_percpu(eval->scope->target, virt(value_load(eval, pointer)), cpu);
+    return (Value){.type = pointer.type, .bits = addr.value};
+}
+
+static Value call_sizeof(Evaluation *eval, Node *const *arguments)
+{
+    Value value = {.type = arguments[0]->number};
+    if (arguments[0]->kind != NODE_TYPE) {
+        Evaluation dry = *eval;
+        dry.types_only = TRUE;
+        value = evaluate(&dry, arguments[0]);
+        eval->reader = dry.reader;
+    }
+    if (!type_strip(eval->types, value.type))
+        return evaluate_mismatch(eval, "sizeof() needs a complete type", value);
+    return value_integer(eval, type_size(eval->types, value.type), FALSE);
+}
+
+/* The part of @object that @path, such as se.group_node or a[2].b, designates. */
+static Value designate(Evaluation *eval, Value object, const Node *path)
+{
+    if (path->kind == NODE_MEMBER || path->kind == NODE_INDEX)
+        object = designate(eval, object, path->operands[0]);
+    else if (path->kind != NODE_NAME)
+        return evaluate_fail(eval, "column %u: expected a member's name", path->column);
+    if (type_kind(eval->types, object.type) == BTF_KIND_PTR)
+        return evaluate_fail(eval, "column %u: the member lies behind a pointer", path->column);
+    if (path->kind == NODE_INDEX)
+        return value_index(eval, object, evaluate(eval, path->operands[1]));
+    return value_member(eval, object, path->text);
+}
+
+static guint64 offset_of(Evaluation *eval, const Node *type, const Node *path)
+{
+    if (type->kind != NODE_TYPE)
+        return evaluate_fail(eval, "column %u: expected a type, such as struct rq", type->column)
+            .bits;
+    return designate(eval, value_at(type->number, 0), path).bits;
+}
+
+static Value call_offsetof(Evaluation *eval, Node *const *arguments)
+{
+    return value_integer(eval, offset_of(eval, arguments[0], arguments[1]), FALSE);
+}
+
+static Value call_container_of(Evaluation *eval, Node *const *arguments)
+{
+    guint64 member = value_load(eval, evaluate(eval, arguments[0]));
+    guint64 offset = offset_of(eval, arguments[1], arguments[2]);
+    return value_pointer(eval, eval->reader.error ? 0 : arguments[1]->number, member - offset);
+}
+
+static const struct {
+    const char *name;
+    const char *parameters;
+    guint count;
+    Value (*call)(Evaluation *eval, Node *const *arguments);
+} functions[] = {
+    {"rq", "CPU", 1, call_rq},
+    {"task", "PID", 1, call_task},
+    {"cgroup", "\"PATH\"", 1, call_cgroup},
+    {"per_cpu", "VARIABLE, CPU", 2, call_per_cpu},
+    {"per_cpu_ptr", "POINTER, CPU", 2, call_per_cpu_ptr},
+    {"sizeof", "TYPE or VALUE", 1, call_sizeof},
+    {"offsetof", "TYPE, MEMBER", 2, call_offsetof},
+    {"container_of", "POINTER, TYPE, MEMBER", 3, call_container_of},
+};
+
+Value evaluate_call(Evaluation *eval, const Node *node)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(functions); i++) {
+        if (!g_str_equal(functions[i].name, node->text))
+            continue;
+        if (node->count != functions[i].count)
+            return evaluate_fail(eval, "usage: %s(%s)", node->text, functions[i].parameters);
+        return functions[i].call(eval, node->operands);
+    }
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    function_names(names);
+    return evaluate_unknown(eval, "there is no function", node->text, names);
+}
+
+void function_names(GPtrArray *names)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(functions); i++)
+        g_ptr_array_add(names, (char *)functions[i].name);
+}

@@ -1,0 +1,102 @@
+#include "host/expr/evaluate.h"
+
+/* A kernel's BTF describes its per-CPU variables, and as a rule no others. These are the ones that
+ * scheduler work needs. */
+static const struct {
+    const char *type;
+    const char *names;
+} known_variables[] = {
+    {"struct task_struct", "init_task"},
+    {"struct task_struct *", "kthreadd_task"},
+    {"struct task_group", "root_task_group"},
+    {"struct root_domain", "def_root_domain"},
+    {"struct sched_class", "stop_sched_class dl_sched_class rt_sched_class fair_sched_class "
+                           "ext_sched_class idle_sched_class"},
+    {"struct list_head", "task_groups modules cgroup_roots"},
+    {"struct cgroup_root", "cgrp_dfl_root"},
+    {"struct css_set", "init_css_set"},
+    {"struct psi_group", "psi_system"},
+    {"struct scx_sched *", "scx_root"},
+    {"struct sched_ext_ops", "scx_ops"},
+    {"struct scx_exit_info *", "scx_exit_info"},
+    {"struct pid_namespace", "init_pid_ns"},
+    {"struct uts_namespace", "init_uts_ns"},
+    {"struct nsproxy", "init_nsproxy"},
+    {"struct mm_struct", "init_mm"},
+    {"struct cred", "init_cred"},
+    {"struct idr", "prog_idr map_idr"},
+    {"struct cpumask",
+     "__cpu_possible_mask __cpu_online_mask __cpu_present_mask __cpu_active_mask"},
+    {"struct static_key_false", "__scx_enabled __scx_ops_enabled __scx_switched_all psi_disabled "
+                                "sched_schedstats sched_smt_present"},
+    {"enum system_states", "system_state"},
+    {"atomic_t", "__num_online_cpus panic_cpu scx_enable_state_var scx_ops_enable_state_var"},
+    {"atomic_long_t", "calc_load_tasks scx_nr_rejected scx_enable_seq _totalram_pages"},
+    {"unsigned long", "jiffies jiffies_64 total_forks tainted_mask scx_watchdog_timeout "
+                      "scx_watchdog_timestamp max_pfn page_offset_base vmemmap_base"},
+    {"unsigned long [3]", "avenrun"},
+    {"unsigned int", "nr_cpu_ids sysctl_sched_base_slice sysctl_sched_features "
+                     "sysctl_sched_migration_cost sysctl_sched_nr_migrate cpu_khz tsc_khz"},
+    {"int", "nr_threads max_threads sysctl_sched_rt_period sysctl_sched_rt_runtime "
+            "sched_rr_timeslice panic_on_oops panic_timeout oops_in_progress"},
+    {"int [40]", "sched_prio_to_weight"},
+    {"char *", "saved_command_line"},
+    {"char [256]", "linux_banner"},
+};
+
+static guint32 known_type(TypeTable *types, const char *name)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(known_variables); i++) {
+        g_auto(GStrv) names = g_strsplit(known_variables[i].names, " ", -1);
+        if (g_strv_contains((const char *const *)names, name))
+            return syntax_parse_type(types, known_variables[i].type, NULL);
+    }
+    return 0;
+}
+
+static Value evaluate_symbol(Evaluation *eval, const char *name, VirtAddr addr)
+{
+    gboolean per_cpu;
+    guint32 type = type_of_variable(eval->types, name, &per_cpu);
+    if (per_cpu) {
+        eval->used_cpu = TRUE;
+        return value_at(type, target_percpu(eval->scope->target, addr, eval->cpu).value);
+    }
+    if (!type)
+        type = known_type(eval->types, name);
+    if (type)
+        return value_at(type, addr.value);
+    guint32 function = type_named(eval->types, BTF_KIND_FUNC, name);
+    if (function)
+        return value_pointer(eval, type_element(eval->types, function), addr.value);
+    return (Value){.in_memory = TRUE, .bits = addr.value, .untyped = name};
+}
+
+Value evaluate_name(Evaluation *eval, const char *name)
+{
+    const Target *target = eval->scope->target;
+    if (g_str_equal(name, "cpu")) {
+        eval->used_cpu = TRUE;
+        return value_integer(eval, eval->cpu, TRUE);
+    }
+    if (g_str_equal(name, "NULL"))
+        return value_pointer(eval, 0, 0);
+    VirtAddr addr;
+    if (symbols_lookup(target->symbols, name, &addr, NULL))
+        return evaluate_symbol(eval, name, addr);
+    Constant constant = types_constant(target->types, name);
+    if (constant.present)
+        return value_integer(eval, constant.value, constant.value >= G_MININT32);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    symbol_names(target, names);
+    return evaluate_unknown(eval, "the kernel has no symbol or enumerator", name, names);
+}
+
+void symbol_names(const Target *target, GPtrArray *names)
+{
+    for (guint i = 0; i < symbols_count(target->symbols); i++) {
+        Symbol symbol = symbols_nth(target->symbols, i);
+        if (!strchr(symbol.name, '.'))
+            g_ptr_array_add(names, (char *)symbol.name);
+    }
+}

@@ -1,0 +1,153 @@
+/* Arithmetic is always done in 64 bits, and is unsigned if either operand is an unsigned one. */
+#include "host/expr/evaluate.h"
+
+static gboolean is_pointer(const Evaluation *eval, Value value)
+{
+    int kind = type_kind(eval->types, value.type);
+    return kind == BTF_KIND_PTR || kind == BTF_KIND_ARRAY;
+}
+
+static gboolean promotes_to_signed(const Evaluation *eval, Value value)
+{
+    return !is_pointer(eval, value) &&
+           (type_is_signed(eval->types, value.type) || type_size(eval->types, value.type) < 8);
+}
+
+Value evaluate_unary(Evaluation *eval, const Node *node)
+{
+    Value operand = evaluate(eval, node->operands[0]);
+    switch (node->text[0]) {
+    case '*':
+        return value_dereference(eval, operand);
+    case '&':
+        if (!operand.in_memory || operand.bit_size)
+            return evaluate_fail(eval, "column %u: this value has no address", node->column);
+        return value_pointer(eval, operand.type, operand.bits);
+    case '!':
+        return value_integer(eval, !value_load(eval, operand), TRUE);
+    default: {
+        guint64 bits = value_load(eval, operand);
+        return value_integer(eval, node->text[0] == '-' ? -bits : ~bits,
+                             promotes_to_signed(eval, operand));
+    }
+    }
+}
+
+Value evaluate_cast(Evaluation *eval, const Node *node)
+{
+    guint32 type = node->number;
+    Value operand = evaluate(eval, node->operands[0]);
+    gboolean scalar =
+        type_is_integer(eval->types, type) || type_kind(eval->types, type) == BTF_KIND_PTR;
+    if (scalar && !operand.untyped) {
+        guint64 bits = value_load(eval, operand);
+        const struct btf_type *to =
+            btf__type_by_id(type_table_btf(eval->types), type_strip(eval->types, type));
+        gboolean truth = btf_is_int(to) && (btf_int_encoding(to) & BTF_INT_BOOL);
+        return (Value){.type = type, .bits = truth ? bits != 0 : bits};
+    }
+    if (!operand.in_memory || operand.bit_size)
+        return evaluate_fail(eval,
+                             "column %u: only an object in memory can be cast to this type; "
+                             "for an address, write *(TYPE *)ADDRESS",
+                             node->column);
+    return value_at(type, operand.bits);
+}
+
+static Value repeat(Evaluation *eval, Value first, guint64 count)
+{
+    if (!first.in_memory || first.bit_size || type_size(eval->types, first.type) == 0)
+        return evaluate_mismatch(eval, "@ needs an object in memory on its left", first);
+    if ((count == 0 && !eval->types_only) || count > EXPR_VALUE_MAX)
+        return evaluate_fail(eval, "@ takes a count from 1 to %d", EXPR_VALUE_MAX);
+    return value_at(type_array_of(eval->types, first.type, count), first.bits);
+}
+
+static Value add_to_pointer(Evaluation *eval, char sign, Value pointer, Value other)
+{
+    guint32 element = type_element(eval->types, pointer.type);
+    guint64 stride = MAX(type_size(eval->types, element), 1);
+    guint64 address = value_load(eval, pointer), number = value_load(eval, other);
+    if (!is_pointer(eval, other))
+        return value_pointer(eval, element, address + (sign == '-' ? -number : number) * stride);
+    if (sign == '+')
+        return evaluate_fail(eval, "two pointers cannot be added");
+    return value_integer(eval, (gint64)(address - number) / (gint64)stride, TRUE);
+}
+
+static guint64 divide(Evaluation *eval, char symbol, guint64 a, guint64 b, gboolean is_signed)
+{
+    if (b == 0)
+        return eval->types_only ? 0 : evaluate_fail(eval, "division by zero").bits;
+    if (!is_signed)
+        return symbol == '/' ? a / b : a % b;
+    /* The most negative number over -1 would trap. */
+    if ((gint64)b == -1)
+        return symbol == '/' ? -a : 0;
+    return symbol == '/' ? (gint64)a / (gint64)b : (gint64)a % (gint64)b;
+}
+
+static guint64 shift(Evaluation *eval, char symbol, guint64 a, guint64 b, gboolean is_signed)
+{
+    if (b > 63)
+        return evaluate_fail(eval, "a shift must be by 0 to 63 bits").bits;
+    if (symbol == '<')
+        return a << b;
+    return is_signed ? (guint64)((gint64)a >> b) : a >> b;
+}
+
+static gboolean compare(const char *symbol, guint64 a, guint64 b, gboolean is_signed)
+{
+    if (a == b)
+        return symbol[0] != '!' && symbol[1] == '=';
+    gboolean less = is_signed ? (gint64)a < (gint64)b : a < b;
+    return symbol[0] == '!' || symbol[0] == (less ? '<' : '>');
+}
+
+static Value calculate(Evaluation *eval, const char *symbol, Value left, Value right)
+{
+    guint64 a = value_load(eval, left), b = value_load(eval, right);
+    gboolean left_signed = promotes_to_signed(eval, left);
+    gboolean is_signed = left_signed && promotes_to_signed(eval, right);
+    switch (symbol[0]) {
+    case '+':
+        return value_integer(eval, a + b, is_signed);
+    case '-':
+        return value_integer(eval, a - b, is_signed);
+    case '*':
+        return value_integer(eval, a * b, is_signed);
+    case '&':
+        return value_integer(eval, a & b, is_signed);
+    case '|':
+        return value_integer(eval, a | b, is_signed);
+    case '^':
+        return value_integer(eval, a ^ b, is_signed);
+    case '/':
+    case '%':
+        return value_integer(eval, divide(eval, symbol[0], a, b, is_signed), is_signed);
+    default:
+        if (g_str_equal(symbol, "<<") || g_str_equal(symbol, ">>"))
+            return value_integer(eval, shift(eval, symbol[0], a, b, left_signed), left_signed);
+        return value_integer(eval, compare(symbol, a, b, is_signed), TRUE);
+    }
+}
+
+Value evaluate_binary(Evaluation *eval, const Node *node)
+{
+    const char *symbol = node->text;
+    Value left = evaluate(eval, node->operands[0]);
+    if (g_str_equal(symbol, "&&") || g_str_equal(symbol, "||")) {
+        gboolean truth = value_load(eval, left) != 0;
+        if (truth == (symbol[0] == '&'))
+            truth = value_load(eval, evaluate(eval, node->operands[1])) != 0;
+        return value_integer(eval, truth, TRUE);
+    }
+    Value right = evaluate(eval, node->operands[1]);
+    if (symbol[0] == '@')
+        return repeat(eval, left, value_load(eval, right));
+    if ((symbol[0] == '+' || symbol[0] == '-') && is_pointer(eval, left))
+        return add_to_pointer(eval, symbol[0], left, right);
+    if (symbol[0] == '+' && is_pointer(eval, right))
+        return add_to_pointer(eval, '+', right, left);
+    return calculate(eval, symbol, left, right);
+}

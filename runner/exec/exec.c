@@ -1,0 +1,261 @@
+/* `coldread exec` and `coldread shell`. */
+#include "runner/exec/gdb.h"
+#include "runner/exec/relay.h"
+#include "runner/exec/request.h"
+#include "runner/exec/terminal.h"
+#include "runner/util/text.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define EXIT_VM_FAILED 125
+#define EXIT_NOT_FOUND 127
+
+typedef struct {
+    Request request;
+    char *command_line; /* coldread's own */
+    Ui ui;
+    Kernel *kernel;
+    Run *run;            /* if the request needs one */
+    Session *session;    /* the run's, or else its own */
+    Payload *payload;    /* likewise */
+    Console *kernel_log; /* under --dmesg */
+} Exec;
+
+static SpawnInput classify_input(void)
+{
+    struct stat input, null;
+    gboolean is_null = fstat(STDIN_FILENO, &input) == 0 && stat("/dev/null", &null) == 0 &&
+                       S_ISCHR(input.st_mode) && input.st_rdev == null.st_rdev;
+    return is_null ? SPAWN_INPUT_NULL : SPAWN_INPUT_STREAM;
+}
+
+/* One argument that is no program's name, such as 'dmesg | tail', is for the guest's shell. */
+static gboolean is_shell_text(char *const *argv)
+{
+    return argv[0] && !argv[1] && strpbrk(argv[0], " \t\n|&;<>()$`*?") &&
+           !g_file_test(argv[0], G_FILE_TEST_IS_EXECUTABLE);
+}
+
+/* The host's name for the program to run, or NULL where the guest's shell does the running. */
+static char *host_program(const Request *request)
+{
+    if (!request->argv[0] || is_shell_text(request->argv))
+        return NULL;
+    char *shared = request->share ? share_host_path(request->share, request->argv[0]) : NULL;
+    return shared ? shared : g_strdup(request->argv[0]);
+}
+
+static char **guest_argv(const Exec *exec, GError **error)
+{
+    char **given = exec->request.argv;
+    g_autofree char *program = host_program(&exec->request);
+    if (!program)
+        return g_strdupv(given[0] ? (char **)(const char *[]){AGENT_SHELL, given[0], NULL}
+                                  : (char **)relay_shell_argv());
+    g_autofree char *path = payload_add_program(exec->payload, program, NULL, error);
+    if (!path)
+        return NULL;
+    char **argv = g_strdupv(given);
+    if (g_str_equal(program, given[0])) {
+        g_free(argv[0]);
+        argv[0] = g_steal_pointer(&path);
+    }
+    return argv;
+}
+
+static gboolean boot_session(Exec *exec, GError **error)
+{
+    const RunOptions *options = &exec->request.options;
+    g_autofree char *arguments =
+        options->kernel_args ? g_strjoinv(" ", options->kernel_args) : NULL;
+    exec->session = session_new(exec->kernel, &options->session, NULL, &exec->ui, error);
+    if (!exec->session ||
+        !session_boot(exec->session, &exec->request.scenario->machine, arguments, error))
+        return FALSE;
+    exec->payload = payload_new(exec->session->agent);
+    for (char **include = options->includes; include && *include; include++) {
+        g_autofree char *path = payload_add_path(exec->payload, *include, NULL, error);
+        if (!path)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean boot_run(Exec *exec, GError **error)
+{
+    const Request *request = &exec->request;
+    exec->run = run_new(request->scenario, &request->options, exec->kernel, request->folder,
+                        &exec->ui, error);
+    if (!exec->run)
+        return FALSE;
+    g_free(exec->run->reproduce);
+    exec->run->reproduce = g_strdup(exec->command_line);
+    gboolean started = run_start(exec->run);
+    exec->session = exec->run->session;
+    exec->payload = exec->run->payload;
+    return started || runner_fail(error, RUNNER_ERROR_BROKEN, "the command was not started");
+}
+
+static void print_kernel_line(const char *line, G_GNUC_UNUSED void *data)
+{
+    g_autofree char *safe = text_safe_lines(line);
+    /* The terminal may be raw. */
+    fprintf(stderr, "%s%s\n", safe, isatty(STDERR_FILENO) ? "\r" : "");
+}
+
+static gboolean show_kernel_log(Exec *exec, GError **error)
+{
+    exec->kernel_log = console_new(NULL, error);
+    console_listen(exec->kernel_log, print_kernel_line, NULL);
+    return agent_write(exec->session->agent, "/proc/sys/kernel/printk", "8", error);
+}
+
+static gboolean offer_gdb(Exec *exec, GError **error)
+{
+    g_autofree char *command = gdb_command_line(exec->session, error);
+    if (!command)
+        return FALSE;
+    ui_note(&exec->ui, "attach with: %s", command);
+    if (!exec->request.argv[0] || !terminal_is_ours())
+        return TRUE;
+    RelaySpec pause = {
+        exec->session, exec->run,
+        (const char *[]){AGENT_SHELL, "echo press Enter to start the command >&2; read x", NULL},
+        .input = SPAWN_INPUT_STREAM};
+    guint32 spawn;
+    return relay_run(&pause, &spawn, error) >= 0;
+}
+
+static int run_command(Exec *exec, GError **error)
+{
+    const Request *request = &exec->request;
+    /* Files go in before the mount, so that none lands in a writable share. */
+    g_auto(GStrv) argv = guest_argv(exec, error);
+    if (!argv || (request->share && !share_mount(request->share, exec->session, error)))
+        return -1;
+    ui_clear(&exec->ui);
+    exec->ui.quiet = TRUE;
+    if ((request->kernel_log && !show_kernel_log(exec, error)) ||
+        (request->options.session.gdb && !offer_gdb(exec, error)))
+        return -1;
+    g_autofree char *cwd = g_get_current_dir();
+    g_autofree char *cgroup = exec->run ? run_cgroup_path(exec->run, request->cgroup, NULL) : NULL;
+    RelaySpec spec = {exec->session,
+                      exec->run,
+                      (const char *const *)argv,
+                      (const char *const *)request->env,
+                      cwd,
+                      cgroup,
+                      classify_input(),
+                      request->pty,
+                      request->timeout_us,
+                      exec->kernel_log};
+    guint32 spawn;
+    int status = relay_run(&spec, &spawn, error);
+    if (status == EXIT_TIMED_OUT && spawn) {
+        g_autofree char *limit = text_duration(request->timeout_us);
+        ui_note(&exec->ui, "coldread: the command timed out after %s", limit);
+    }
+    return status;
+}
+
+/* FALSE if the run found fault with the guest. */
+static gboolean finish_run(Exec *exec)
+{
+    Run *run = exec->run;
+    run_conclude(run);
+    gboolean passed = run_finish(run) == VERDICT_PASS;
+    ui_clear(&exec->ui);
+    if (exec->request.pressure)
+        run_print_table(run, stderr);
+    if (!passed || run->options->trace || run->options->verify || run->options->snapshot)
+        run_print_verdict(run, stderr);
+    return passed;
+}
+
+static int report_failure(Exec *exec, GError **error)
+{
+    ui_clear(&exec->ui);
+    if (exec->request.share)
+        share_explain(exec->request.share, error);
+    if (!g_error_matches(*error, RUNNER_ERROR, RUNNER_ERROR_INTERRUPTED))
+        error_report(*error);
+    return error_is_usage(*error) ? EXIT_USAGE : EXIT_VM_FAILED;
+}
+
+static gboolean prepare(Exec *exec, GError **error)
+{
+    Request *request = &exec->request;
+    for (char **include = request->options.includes; include && *include; include++)
+        if (!payload_check_path(*include, NULL, error))
+            return FALSE;
+    /* Standard error belongs to the command, unless a person is watching it. */
+    exec->ui.quiet = request->options.quiet || !ui_is_terminal(stderr);
+    exec->kernel = open_only_kernel(&request->options, &exec->ui, error);
+    return exec->kernel && (!request->share ||
+                            share_serve(request->share, exec->kernel, request->transport, error));
+}
+
+static int execute(Exec *exec)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *program = host_program(&exec->request);
+    if (program && !payload_check_program(program, NULL, &error)) {
+        error_report(error);
+        return EXIT_NOT_FOUND;
+    }
+    gboolean booted = prepare(exec, &error) &&
+                      (request_needs_run(&exec->request) ? boot_run : boot_session)(exec, &error);
+    int status = booted ? run_command(exec, &error) : -1;
+    if (error)
+        status = report_failure(exec, &error);
+    return exec->run && !finish_run(exec) ? EXIT_VM_FAILED : status;
+}
+
+static void exec_clear(Exec *exec)
+{
+    if (!exec->run) {
+        g_clear_pointer(&exec->payload, payload_free);
+        g_clear_pointer(&exec->session, session_free);
+    }
+    g_clear_pointer(&exec->run, run_free);
+    g_clear_pointer(&exec->kernel_log, console_free);
+    g_clear_pointer(&exec->kernel, kernel_free);
+    request_clear(&exec->request);
+    g_free(exec->command_line);
+}
+
+static int exec_or_shell(const Command *command, gboolean shell, int argc, char **argv)
+{
+    g_autofree char *arguments = text_command_line((const char *const *)argv);
+    Exec exec = {.command_line = g_strconcat("coldread ", arguments, NULL)};
+    g_autoptr(GError) error = NULL;
+    if (request_parse(&exec.request, command, argc, argv, &error) && !shell &&
+        !exec.request.argv[0])
+        (void)runner_fail(&error, RUNNER_ERROR_USAGE,
+                          "exec needs a command, as in: coldread exec -- uname -r");
+    exec.request.pty |= shell && isatty(STDIN_FILENO);
+    int status = error ? error_report(error) : execute(&exec);
+    int signal = exec.session ? exec.session->signal : 0;
+    exec_clear(&exec);
+    if (signal)
+        signals_die_of(signal);
+    return status;
+}
+
+extern const Command exec_command, shell_command;
+
+static int exec_main(int argc, char **argv)
+{
+    return exec_or_shell(&exec_command, FALSE, argc, argv);
+}
+
+static int shell_main(int argc, char **argv)
+{
+    return exec_or_shell(&shell_command, TRUE, argc, argv);
+}
+
+const Command exec_command = {"exec", "-- COMMAND...",
+                              "run a command in a guest, and exit with its status", exec_main};
+const Command shell_command = {"shell", "[-- COMMAND...]", "open a shell in a guest", shell_main};

@@ -1,6 +1,7 @@
 /* coldread run: scenarios times kernels, each pair in a process of its own. */
 #include "runner/cli/command.h"
 
+#include "runner/debug/debug.h"
 #include "runner/report/report.h"
 #include "runner/run/run.h"
 #include "runner/session/accel.h"
@@ -105,11 +106,16 @@ static gboolean check_plan(Plan *plan, GError **error)
 
 static void drive(Run *run)
 {
-    if (run_start(run)) {
-        while (run_turn(run, RUN_NO_LIMIT, NULL, 0))
-            ;
+    gboolean wants_prompt = run->options->hold_on_failure;
+    for (gboolean going = run_start(run); going; going = run_turn(run, RUN_NO_LIMIT, NULL, 0)) {
+        if (wants_prompt && run->verdict == VERDICT_FAIL && run->session->frozen) {
+            debug_at_failure(run);
+            wants_prompt = FALSE;
+        }
     }
     run_conclude(run);
+    if (wants_prompt && run->verdict == VERDICT_FAIL)
+        debug_at_failure(run);
 }
 
 /* Sets @signal if one interrupted the run. */

@@ -1,0 +1,1 @@
+unit_sources += files('condition.c', 'terminal.c', 'usage.c')

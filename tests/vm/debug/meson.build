@@ -1,0 +1,2 @@
+vm_sources += files('exec.c', 'gdb.c', 'screen.c', 'script.c', 'share.c', 'terminal.c')
+bench_sources += files('../../bench/debug.c')

@@ -1,0 +1,299 @@
+#include "runner/debug/pressure.h"
+
+#include "runner/debug/commands.h"
+#include "runner/util/text.h"
+
+#include <math.h>
+
+#define NAME_COLUMNS 20
+#define TREND_COLUMNS 15
+
+typedef struct {
+    PsiReader *reader;
+    const char *absent; /* why there is no @reader */
+    guint64 now_ns;
+    const Target *target;
+} PsiSource;
+
+static void read_figures(const PsiSource *source, VirtAddr cgroup, PressureRow *row)
+{
+    g_autofree PsiReading *reading = psi_reading_new(source->target->cpu_count);
+    g_autoptr(GError) error = NULL;
+    const char *absent = source->absent;
+    if (!absent && !psi_reader_read(source->reader, cgroup, reading, &error))
+        absent = g_intern_string(error->message);
+    else if (!absent && reading->state != PSI_READ_WHOLE)
+        absent = reading->state == PSI_READ_TORN ? "the guest was frozen inside an update of it"
+                                                 : "its cgroup.pressure is 0";
+    if (!absent)
+        psi_reading_replay(reading, source->now_ns, source->target->facts.hz, row->figures);
+    for (PsiMetric metric = 0; metric < PSI_METRIC_COUNT; metric++) {
+        row->absent[metric] =
+            absent ? absent
+                   : g_intern_string(psi_reader_absent(source->reader, metric, !cgroup.value));
+        for (guint cpu = 0; !row->absent[metric] && cpu < MIN(reading->cpu_count, CPU_MASK_MAX);
+             cpu++)
+            row->stalled[metric].words[cpu / 64] |=
+                (guint64)(reading->cpus[cpu].active >> metric & 1) << (cpu % 64);
+    }
+}
+
+static void count_task(PressureRow *row, const Task *task)
+{
+    row->tasks++;
+    row->waiting += task->runnable && !task->running;
+}
+
+/* @places maps a cgroup's address to its row. Rows are in pre-order, after the machine's. */
+static void count_tasks(Scene *scene, GHashTable *places, GArray *rows)
+{
+    PressureRow *all = (PressureRow *)rows->data;
+    const GArray *tasks = scene_tasks(scene, NULL);
+    for (guint i = 0; tasks && i < tasks->len; i++) {
+        const Task *task = &g_array_index(tasks, Task, i);
+        guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, &task->cgroup.value));
+        count_task(&all[0], task);
+        if (place)
+            count_task(&all[place], task);
+    }
+    /* Backwards, so that all of a row's descendants have been summed when it is reached. */
+    guint below[CGROUP_DEPTH_MAX + 2][2] = {0};
+    for (guint i = rows->len - 1; i > 0; i--) {
+        guint *children = below[all[i].depth + 1], *siblings = below[all[i].depth];
+        siblings[0] += all[i].tasks += children[0];
+        siblings[1] += all[i].waiting += children[1];
+        children[0] = children[1] = 0;
+    }
+}
+
+static void row_clear(void *row)
+{
+    g_free(((PressureRow *)row)->path);
+}
+
+static void add_row(GArray *rows, const PsiSource *source, const Ledger *ledger,
+                    const Cgroup *cgroup)
+{
+    PressureRow row = {g_strdup(cgroup ? cgroup->path : "system")};
+    if (ledger)
+        row.subject = cgroup ? ledger_find_addr(ledger, cgroup->addr) : ledger->machine;
+    row.depth = cgroup && !g_str_equal(row.path, ".");
+    for (const char *c = row.path; *c && row.depth < CGROUP_DEPTH_MAX; c++)
+        row.depth += *c == '/';
+    read_figures(source, cgroup ? cgroup->addr : virt(0), &row);
+    g_array_append_val(rows, row);
+}
+
+GArray *pressure_read(Debugger *debugger, GError **error)
+{
+    Scene *scene = debugger_look(debugger, error);
+    if (!scene)
+        return NULL;
+    const SnapshotNotes *notes = scene_notes(scene);
+    Target *target = scene_target(scene);
+    g_autoptr(CgroupTree) tree = cgroup_tree_new(target, notes->root ? notes->root : "", error);
+    const GPtrArray *walk = tree ? cgroup_tree_walk(tree, error) : NULL;
+    if (!walk)
+        return NULL;
+    g_autoptr(GError) no_psi = NULL;
+    g_autoptr(PsiReader) reader = psi_reader_new(target, &no_psi);
+    PsiSource source = {reader, .now_ns = scene_clock_ns(scene), .target = target};
+    if (!reader || !psi_reader_begin(reader, &no_psi))
+        source.absent = g_intern_string(no_psi->message);
+
+    const Ledger *ledger = debugger->run ? debugger->run->ledger : NULL;
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(PressureRow));
+    g_array_set_clear_func(rows, row_clear);
+    g_autoptr(GHashTable) places = g_hash_table_new(g_int64_hash, g_int64_equal);
+    add_row(rows, &source, ledger, NULL);
+    for (guint i = 0; i < walk->len; i++) {
+        Cgroup *cgroup = walk->pdata[i];
+        g_hash_table_insert(places, &cgroup->addr.value, GUINT_TO_POINTER(rows->len));
+        add_row(rows, &source, ledger, cgroup);
+    }
+    count_tasks(scene, places, rows);
+    return rows;
+}
+
+static const Series *series_of(const Debugger *debugger, const PressureRow *row, PsiMetric metric)
+{
+    const Series *series =
+        row->subject ? ledger_series(row->subject, debugger->run->ledger->metrics->pdata[metric])
+                     : NULL;
+    return series && !series->absent && series->whole.observed_us ? series : NULL;
+}
+
+double pressure_share(const Debugger *debugger, const PressureRow *row, PsiMetric metric)
+{
+    if (!debugger->run)
+        return row->absent[metric] ? NAN : row->figures[metric].average_percent[0] / 100;
+    const Series *series = series_of(debugger, row, metric);
+    return series ? series->latest : NAN;
+}
+
+static double whole_run_share(const Debugger *debugger, const PressureRow *row, PsiMetric metric)
+{
+    const Series *series = series_of(debugger, row, metric);
+    return series ? summary_value(&series->whole, debugger->run->ledger->metrics->pdata[metric])
+                  : NAN;
+}
+
+static void append_share(GString *text, int width, double share)
+{
+    if (isnan(share))
+        g_string_append_printf(text, " %*s", width, "-");
+    else
+        g_string_append_printf(text, " %*.1f%%", width - 1, share * 100);
+}
+
+static void append_name(GString *text, const PressureRow *row)
+{
+    const char *slash = strrchr(row->path, '/');
+    g_autofree char *name = text_safe(slash ? slash + 1 : row->path);
+    int padding = NAME_COLUMNS - (int)(row->depth * 2 + text_width(name));
+    g_string_append_printf(text, "%*s%s%*s", row->depth * 2, "", name, MAX(padding, 0), "");
+}
+
+void pressure_write_tree(const Debugger *debugger, const GArray *rows, PsiMetric metric,
+                         GString *text)
+{
+    gboolean is_usual = metric == PSI_MEMORY_SOME || metric == PSI_IO_SOME;
+    const PsiMetric shown[] = {is_usual ? PSI_CPU_SOME : metric, PSI_MEMORY_SOME, PSI_IO_SOME};
+    g_string_append_printf(text, "%-*s TASKS WAIT", NAME_COLUMNS, "CGROUP");
+    for (guint i = 0; i < G_N_ELEMENTS(shown); i++)
+        g_string_append_printf(text, " %8s", psi_metric_name(shown[i]));
+    if (debugger->run)
+        g_string_append_printf(text, "  %s trend", psi_metric_name(metric));
+    g_string_append_c(text, '\n');
+    for (guint r = 0; r < rows->len; r++) {
+        const PressureRow *row = &g_array_index(rows, PressureRow, r);
+        append_name(text, row);
+        g_string_append_printf(text, " %5u %4u", row->tasks, row->waiting);
+        for (guint i = 0; i < G_N_ELEMENTS(shown); i++)
+            append_share(text, MAX(8, (int)strlen(psi_metric_name(shown[i]))),
+                         pressure_share(debugger, row, shown[i]));
+        if (row->subject) {
+            double shares[TREND_COLUMNS];
+            trends_get(debugger->trends, row->subject, metric, shares, TREND_COLUMNS);
+            g_autofree char *line = text_sparkline(shares, TREND_COLUMNS, ui_has_unicode());
+            g_string_append_printf(text, "  %s", line);
+        }
+        g_string_append_c(text, '\n');
+    }
+}
+
+static void write_figures_json(const Debugger *debugger, const PressureRow *row, PsiMetric metric,
+                               JsonOut *json)
+{
+    static const char *const averages[] = {"avg10", "avg60", "avg300"};
+    g_autofree char *cpus = cpu_mask_text(&row->stalled[metric]);
+    json_out_object(json, psi_metric_name(metric));
+    json_out_uint(json, "kernel_total_us", row->figures[metric].total_us);
+    for (guint i = 0; i < PSI_AVERAGE_COUNT; i++)
+        json_out_number(json, averages[i], row->figures[metric].average_percent[i]);
+    json_out_string(json, "stalled_cpus", cpus);
+    if (debugger->run) {
+        json_out_number(json, "latest_share", pressure_share(debugger, row, metric));
+        json_out_number(json, "share", whole_run_share(debugger, row, metric));
+    }
+    json_out_end(json);
+}
+
+static void write_row_json(const Debugger *debugger, const PressureRow *row, JsonOut *json)
+{
+    json_out_object(json, NULL);
+    json_out_string(json, "path", row->path);
+    json_out_uint(json, "tasks", row->tasks);
+    json_out_uint(json, "waiting", row->waiting);
+    json_out_object(json, "psi");
+    for (PsiMetric metric = 0; metric < PSI_METRIC_COUNT; metric++) {
+        if (row->absent[metric])
+            json_out_null(json, psi_metric_name(metric));
+        else
+            write_figures_json(debugger, row, metric, json);
+    }
+    json_out_end(json);
+    json_out_object(json, "absent");
+    for (PsiMetric metric = 0; metric < PSI_METRIC_COUNT; metric++)
+        if (row->absent[metric])
+            json_out_string(json, psi_metric_name(metric), row->absent[metric]);
+    json_out_end(json);
+    json_out_end(json);
+}
+
+static void write_rows_json(const Debugger *debugger, const GArray *rows, const SectionOut *out)
+{
+    json_out_array(out->json, out->key);
+    for (guint i = 0; i < rows->len; i++)
+        write_row_json(debugger, &g_array_index(rows, PressureRow, i), out->json);
+    json_out_end(out->json);
+}
+
+gboolean command_cgroups(Debugger *debugger, G_GNUC_UNUSED const char *argument,
+                         const SectionOut *out, GError **error)
+{
+    g_autoptr(GArray) rows = pressure_read(debugger, error);
+    if (rows && out->text) {
+        pressure_write_tree(debugger, rows, PSI_CPU_SOME, out->text);
+        g_string_append(out->text, debugger->run
+                                       ? "Shares are of the time since the sample before.\n"
+                                       : "Shares are the kernel's 10-second averages.\n");
+    }
+    if (rows && out->json)
+        write_rows_json(debugger, rows, out);
+    return rows != NULL;
+}
+
+static void write_row_text(const Debugger *debugger, const PressureRow *row, GString *text)
+{
+    g_autofree char *path = text_safe(row->path);
+    g_string_append_printf(text, "%-13s   avg10  avg60 avg300   total_us%s  stalled on\n", path,
+                           debugger->run ? " latest    run" : "");
+    for (PsiMetric metric = 0; metric < PSI_METRIC_COUNT; metric++) {
+        const PsiFigures *figures = &row->figures[metric];
+        g_string_append_printf(text, "  %-12s", psi_metric_name(metric));
+        if (row->absent[metric]) {
+            g_autofree char *why = text_safe(row->absent[metric]);
+            g_string_append_printf(text, " absent: %s\n", why);
+            continue;
+        }
+        for (guint i = 0; i < PSI_AVERAGE_COUNT; i++)
+            g_string_append_printf(text, " %6.2f", figures->average_percent[i]);
+        g_string_append_printf(text, " %10" G_GUINT64_FORMAT, figures->total_us);
+        if (debugger->run) {
+            append_share(text, 6, pressure_share(debugger, row, metric));
+            append_share(text, 6, whole_run_share(debugger, row, metric));
+        }
+        g_autofree char *cpus = cpu_mask_text(&row->stalled[metric]);
+        g_string_append_printf(text, cpu_mask_count(&row->stalled[metric]) ? "  CPU %s\n" : "\n",
+                               cpus);
+    }
+}
+
+static gboolean keep_only(GArray *rows, const char *path, GError **error)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    for (guint i = 0; i < rows->len; i++) {
+        g_ptr_array_add(paths, g_array_index(rows, PressureRow, i).path);
+        if (g_str_equal(paths->pdata[i], path)) {
+            g_array_set_size(rows, i + 1);
+            g_array_remove_range(rows, 0, i);
+            return TRUE;
+        }
+    }
+    return fail_unknown(error, "cgroup", path, paths);
+}
+
+gboolean command_psi(Debugger *debugger, const char *argument, const SectionOut *out,
+                     GError **error)
+{
+    g_autofree char *path = unquote(argument);
+    g_autoptr(GArray) rows = pressure_read(debugger, error);
+    if (!rows || (*path && !keep_only(rows, path, error)))
+        return FALSE;
+    for (guint i = 0; out->text && i < rows->len; i++)
+        write_row_text(debugger, &g_array_index(rows, PressureRow, i), out->text);
+    if (out->json)
+        write_rows_json(debugger, rows, out);
+    return TRUE;
+}

@@ -1,1 +1,1 @@
-unit_sources += files('policy.c')
+unit_sources += files('policy.c', 'tally.c')

@@ -2,10 +2,16 @@
 #include "runner/util/error.h"
 #include "tests/support/test.h"
 
+static Policy *load(const char *text, GError **error)
+{
+    static guint count;
+    return policy_load(test_write(test_format("%u/policy.yaml", ++count), text), NULL, error);
+}
+
 static Policy *parse(const char *text)
 {
     g_autoptr(GError) error = NULL;
-    Policy *policy = policy_load(test_write("policy.yaml", text), NULL, &error);
+    Policy *policy = load(text, &error);
     assert_no_error(error);
     return test_keep(policy);
 }
@@ -13,7 +19,7 @@ static Policy *parse(const char *text)
 static const char *refusal(const char *text)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Policy) policy = policy_load(test_write("policy.yaml", text), NULL, &error);
+    g_autoptr(Policy) policy = load(text, &error);
     ck_assert_msg(!policy, "accepted: %s", text);
     ck_assert(error_is_usage(error));
     assert_contains(error->message, "policy.yaml:");
@@ -44,20 +50,25 @@ static char *with_value(const char *type, const char *operation, const char *val
                                            operation, value));
 }
 
-TEST_EACH(reads_every_form_alike, "- {call: fd_install, args: [{index: 1, type: file}]}",
-          "kprobes: [{call: fd_install, args: [{index: 1, type: file}]}]",
-          "\xef\xbb\xbfkprobes:\r\n- call: \"fd_install\"\r\n  args:\r\n  - index: 1\r\n"
-          "    type: \"file\"\r\n",
-          "{apiVersion: cilium.io/v1alpha1, kind: TracingPolicy, metadata: {name: x},"
-          " spec: {kprobes: [{call: fd_install, syscall: false, args: [{index: 1, type: file}]}]}}")
+static void check_form(const char *text)
 {
-    const Policy *policy = parse(param);
+    const Policy *policy = parse(text);
     ck_assert_uint_eq(policy->hooks->len, 1);
     const PolicyHook *hook = hook_at(policy, 0);
     ck_assert_str_eq(hook->place.name, "fd_install");
     ck_assert_uint_eq(hook->arg_count, 1);
     ck_assert_uint_eq(hook->args[0].index, 1);
     ck_assert_int_eq(hook->args[0].type.kind, VALUE_FILE);
+}
+
+TEST(reads_every_form_alike)
+{
+    check_form("- {call: fd_install, args: [{index: 1, type: file}]}");
+    check_form("kprobes: [{call: fd_install, args: [{index: 1, type: file}]}]");
+    check_form("\xef\xbb\xbfkprobes:\r\n- call: \"fd_install\"\r\n  args:\r\n  - index: 1\r\n"
+               "    type: \"file\"\r\n");
+    check_form("{apiVersion: cilium.io/v1alpha1, kind: TracingPolicy, metadata: {name: x}, spec: "
+               "{kprobes: [{call: fd_install, syscall: false, args: [{index: 1, type: file}]}]}}");
 }
 
 TEST(keeps_each_filter_with_its_selector_and_puts_the_cheap_ones_first)

@@ -61,7 +61,7 @@ __noinline int climb(__u32 slot)
     return detached;
 }
 
-static long climb_step(__u32 step, const __u32 *slot)
+static long climb_step(UNUSED __u32 step, const __u32 *slot)
 {
     return climb(*slot) ? 1 : 0;
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 bool loader_fail(const char *what)
 {
@@ -137,8 +138,9 @@ bool loader_load(Loader *loader, const char *path)
     choose_programs(loader);
     if (!size_maps(loader))
         return false;
-    const TraceConfig *config = &loader->plan->config;
-    if (bpf_map__set_initial_value(find_map(loader, ".rodata"), config, sizeof *config))
+    TraceConfig config = loader->plan->config;
+    config.loader_pid = getpid();
+    if (bpf_map__set_initial_value(find_map(loader, ".rodata"), &config, sizeof config))
         return loader_fail("configure the BPF object");
     int model = new_string_set(loader);
     if (model < 0 || bpf_map__set_inner_map_fd(find_map(loader, "string_sets"), model))

@@ -7,6 +7,8 @@
 
 #include "guest/trace/results.h"
 
+#define UNUSED __attribute__((unused))
+
 /* Room for a path, and for reading a whole text's worth on either side of it. */
 #define WORK_BYTES (TRACE_TEXT_BYTES + TRACE_PATH_BYTES + TRACE_TEXT_BYTES)
 

@@ -132,7 +132,8 @@ typedef struct {
     __u8 uses_flight;
     __u32 record_bytes; /* of a TraceRecord, up to the last text in use */
     __u32 event_slots, rows, functions;
-    __u32 programs; /* each has a scratch area on every CPU */
+    __u32 programs;   /* each has a scratch area on every CPU */
+    __u32 loader_pid; /* whose calls never match; the loader fills it in */
     __u32 raw_first_probe[TRACE_MAX_RAW_SITES];
     __u64 runqueues, percpu_offsets; /* the addresses of these symbols */
     TraceOffsets at;

@@ -23,7 +23,8 @@ static __always_inline void begin_call(Scratch *s, __u32 slot, const TraceProbe 
     s->record.duration_ns = 0;
     s->record.missing = 0;
     s->record.too_long = 0;
-    int matched = match(s, slot, probe);
+    int matched =
+        match(s, slot, probe) && read_u32(s->task + config.at.task_tgid) != config.loader_pid;
     if (matched) {
         s->record.cgroup_id = cgroup_id_of(s->task);
         capture(slot);
@@ -47,7 +48,7 @@ static __always_inline void end_call(const Scratch *s, __u32 slot, const TracePr
 }
 
 /* The kernel allows eight frames, and the way from here to climb() takes them all. */
-static long run_probe(__u32 step, const __u32 *slot)
+static long run_probe(UNUSED __u32 step, const __u32 *slot)
 {
     Scratch *s = element(&scratch, *slot);
     const TraceProbe *probe = probe_of(s);

@@ -110,13 +110,13 @@ static gboolean trace_prepare(Run *run, void *state, GError **error)
     Trace *trace = state;
     PlanGuest guest = {run->session->target, run->session->agent, run->scenario->root,
                        run->scenario->cgroups->len};
-    ui_progress(run->ui, "attaching the trace");
+    ui_progress(run->ui, "Attaching the trace");
     trace->plan = plan_compile(trace->policy, &guest, error);
     if (!trace->plan)
         return FALSE;
     if (plan_has_kprobes(trace->plan) && !trace->plan->header.multi &&
         !trace->policy->single_kprobes)
-        ui_note(run->ui, "the kernel has no kprobe.multi (CONFIG_FPROBE), so the trace attaches "
+        ui_note(run->ui, "The kernel has no kprobe.multi (CONFIG_FPROBE), so the trace attaches "
                          "single kprobes, which takes longer");
     return trace_attach(run, trace->plan, &trace->loader, error) &&
            check_refusals(trace->plan, error) && open_results(run, trace, error);

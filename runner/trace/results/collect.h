@@ -11,7 +11,7 @@ typedef struct {
     guint64 overrun;    /* events that were overwritten before a freeze came */
     GByteArray *rows;   /* TraceRow, as long as the plan makes them */
     GByteArray *events; /* TraceSlot, likewise: those that are new at this freeze */
-    struct CollectorPrivate *private;
+    struct CollectorSource *source;
 } Collector;
 
 /* Finds the maps. Borrows both arguments. */

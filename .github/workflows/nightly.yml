@@ -38,7 +38,7 @@ jobs:
     runs-on: ubuntu-latest
     container:
       image: debian:12
-      options: --device /dev/kvm --shm-size 8g --init
+      options: --device /dev/kvm --init
     timeout-minutes: 90
     strategy:
       fail-fast: false

@@ -11,8 +11,9 @@ install: all
 	runner/dist/install.sh build "$$DESTDIR$$PREFIX"
 
 uninstall:
-	cd "$$DESTDIR$$PREFIX" && rm -rf bin/coldread lib/coldread share/coldread share/doc/coldread \
-		include/coldread.mk share/man/man1/coldread.1 share/bash-completion/completions/coldread
+	cd "$$DESTDIR$$PREFIX" && rm -rf bin/coldread bin/coldread-bisect include/coldread.mk \
+		lib/coldread share/coldread share/doc/coldread \
+		share/man/man1/coldread.1 share/bash-completion/completions/coldread
 
 deb: all setup-deb
 	runner/dist/deb.sh build "$$DEB_DIR"

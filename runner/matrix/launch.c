@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "host/vm/tree.h"
 #include "runner/build_info.h"
 #include "runner/report/input/detail.h"
 #include "runner/util/files.h"
@@ -21,7 +22,7 @@ static char *path_in(const Launch *launch, const char *name)
     return g_build_filename(launch->folder, name, NULL);
 }
 
-/* `run` empties its folder, so until it ends the log stands beside it. */
+/* The folder is the run's own until it ends, so the log stands beside it. */
 static char *early_log_path(const Launch *launch)
 {
     return g_strconcat(launch->folder, "@log", NULL);
@@ -107,12 +108,10 @@ gboolean launch_resume(Launch *launch)
 
 void launch_forget(const Launch *launch)
 {
-    static const char *const names[] = {"result.json",   "runner.log",     "console.log",
-                                        "samples.jsonl", "postmortem.txt", "events.jsonl"};
-    for (guint i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *path = path_in(launch, names[i]);
-        unlink(path);
-    }
+    /* The result goes first, so that a kill midway cannot leave it without its other files. */
+    g_autofree char *path = path_in(launch, "result.json");
+    unlink(path);
+    tree_remove(launch->folder);
 }
 
 static void write_stand_in(JsonOut *out, const Launch *launch)
@@ -163,8 +162,16 @@ static gboolean write_broken(Launch *launch, JsonObject *own, const char *reason
 
 gboolean launch_refuse(Launch *launch, const char *reason, GError **error)
 {
-    launch_forget(launch);
-    return write_broken(launch, NULL, reason, error);
+    g_autoptr(Cell) earlier = cell_read(launch->folder, launch->cell->name);
+    if (!earlier || earlier->verdict == VERDICT_BROKEN) {
+        launch_forget(launch);
+        return write_broken(launch, NULL, reason, error);
+    }
+    /* The earlier verdict holds again if the same kernel comes back. Meanwhile the cell has a
+     * reason and no files. */
+    launch->cell->source = g_strdup("/dev/null");
+    g_ptr_array_add(launch->cell->reasons, g_strdup(reason));
+    return TRUE;
 }
 
 static char *describe_end(const Launch *launch, const JobEnd *end)

@@ -23,11 +23,11 @@ int launch_exec(const Launch *launch, const char *program);
 G_GNUC_WARN_UNUSED_RESULT
 gboolean launch_finish(Launch *launch, const JobEnd *end, GError **error);
 
-/* The same for a cell that cannot be started, for @reason. */
+/* The same for a cell that cannot be started, for @reason. An earlier verdict stays on disk. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean launch_refuse(Launch *launch, const char *reason, GError **error);
 
-/* Removes the verdict of an earlier run, so that it cannot pass for the next one's. */
+/* Removes an earlier run, so that its verdict cannot pass for the next one's. */
 void launch_forget(const Launch *launch);
 
 gint64 launch_timeout_us(const Launch *launch);

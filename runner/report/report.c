@@ -27,7 +27,7 @@ static char *trace_folder(const Cell *cell, const char *dir)
     return g_strdup(cell->folder);
 }
 
-/* A trace beside its result goes when the run is replaced, so one that is there is current. */
+/* Whether @trace lies beside its result, and is the younger. */
 static gboolean is_current(const char *trace, const char *source)
 {
     g_autofree char *own = g_build_filename(source, TRACE_FILE, NULL);

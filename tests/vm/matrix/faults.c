@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "kernels/kernel.h"
 #include "runner/matrix/batch.h"
 #include "tests/runner/report/fixture.h"
 #include "tests/support/process.h"
@@ -31,6 +32,10 @@ static const char stand_in[] =
     "*) finish $scenario ;;\n"
     "esac\n";
 
+static void ignore_line(G_GNUC_UNUSED const char *line, G_GNUC_UNUSED void *data)
+{
+}
+
 static Matrix *run_batch(const char *text, GError **error)
 {
     static const char *const names[] = {"pass", "fail", "crash", "hang", "quit", "fill"};
@@ -42,7 +47,7 @@ static Matrix *run_batch(const char *text, GError **error)
     unlink("started");
     Matrix *matrix = test_keep(matrix_parse("m", text, error));
     assert_no_error(*error);
-    Batch batch = {matrix, matrix->cells, "out", program, 1, FALSE, &(Ui){.quiet = TRUE}};
+    Batch batch = {matrix, matrix->cells, "out", program, 1, FALSE, &(Ui){.sink = ignore_line}};
     return batch_run_and_report(&batch, matrix->cells, error) ? matrix : NULL;
 }
 
@@ -90,6 +95,21 @@ TEST(only_broken_and_changed_cells_run_again)
     test_write("scx", "another build");
     run_batch(text, &error);
     ck_assert_str_eq(test_read("started"), "pass\nfail\nquit\n");
+}
+
+TEST(a_kernel_that_is_away_for_a_while_loses_no_result)
+{
+    static const char text[] = "{kernels: ./image, scenarios: pass.yaml}";
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Kernel) kernel = kernel_open("debian:6.18", NULL, NULL, &error);
+    assert_no_error(error);
+    ck_assert_int_eq(symlink(kernel->image_path, "image"), 0);
+    assert_cell(run_batch(text, &error), 0, "pass", "");
+    ck_assert_int_eq(rename("image", "away"), 0);
+    assert_cell(run_batch(text, &error), 0, "broken", "image");
+    ck_assert_int_eq(rename("away", "image"), 0);
+    assert_cell(run_batch(text, &error), 0, "pass", "");
+    ck_assert(!g_file_test("started", G_FILE_TEST_EXISTS));
 }
 
 static gboolean write_proc(const char *path, const char *text)

@@ -22,7 +22,7 @@ static void check_greeting(Session *session)
     double host_s = (double)g_get_real_time() / G_USEC_PER_SEC;
     assert_between(g_ascii_strtod(guest_shell(session, "date +%%s"), NULL), host_s - 60,
                    host_s + 60);
-    assert_contains(guest_shell(session, "chrt -p 1; chrt -p $$"), "priority: 99");
+    ck_assert_str_eq(guest_shell(session, "cut -d ' ' -f 40,41 /proc/1/stat /proc/self/stat"), "99 1\n0 0\n");
     ck_assert_str_eq(guest_shell(session, "ls /dev/vda; ls /proc/self/fd"),
                      "/dev/vda\n0\n1\n2\n3\n");
 }

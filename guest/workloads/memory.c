@@ -10,13 +10,16 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/swap.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
 #define CACHE_LINE_BYTES 64
 #define LINES_PER_ITERATION 4096
-#define SECTOR_BYTES 4096
+#define BLOCK_BYTES 4096
+#define READ_AHEAD_SECTORS 256
+#define MIB (1ULL << 20)
 
 /* Swap takes the disk's start, as a partition since a swap device cannot be written to, and
  * `io` takes its last eighth. */
@@ -115,8 +118,10 @@ static bool format_swap(Worker *worker, uint64_t size)
 }
 
 /* Whoever makes the partition turns swap on, while the others wait for the lock. */
-static void enable_swap(Worker *worker, int disk, uint64_t disk_size)
+static void enable_swap(Worker *worker)
 {
+    uint64_t disk_size;
+    int disk = open_disk(worker, O_RDWR, &disk_size);
     struct blkpg_partition partition = {.pno = 1, .length = disk_size - disk_size / IO_PARTS};
     struct blkpg_ioctl_arg request = {BLKPG_ADD_PARTITION, 0, sizeof partition, &partition};
     flock(disk, LOCK_EX);
@@ -124,45 +129,52 @@ static void enable_swap(Worker *worker, int disk, uint64_t disk_size)
         (ioctl(disk, BLKPG, &request) < 0 || !format_swap(worker, partition.length) ||
          swapon(SWAP_DEVICE, 0) < 0))
         worker_fail(worker, "cannot turn on swap (CONFIG_SWAP)");
-    flock(disk, LOCK_UN);
+    close(disk);
 }
 
-void work_memory(Worker *worker)
+static char *map_disk(Worker *worker, uint64_t size)
 {
-    uint64_t size = worker->values[0], swap = worker->values[1], disk_size;
-    int disk = open_disk(worker, O_RDWR, &disk_size);
-    if (size == 0)
-        size = memory_limit(worker) / 2 * 3;
-
-    if (swap) {
-        enable_swap(worker, disk, disk_size);
-        char *memory = map_small_pages(worker, size);
-        for (;;)
-            touch_pages(worker, memory, size, true);
-    }
-
+    /* Some kernels read megabytes ahead, which is one long fault and may be all that the cgroup
+     * is allowed. The setting takes effect when the disk is next opened. */
+    uint64_t disk_size;
+    int disk = open_disk(worker, O_RDONLY, &disk_size);
+    ioctl(disk, BLKRASET, READ_AHEAD_SECTORS);
+    close(disk);
+    disk = open_disk(worker, O_RDONLY, &disk_size);
     if (size > disk_size) {
         errno = ENOSPC;
         worker_fail(worker, "its size exceeds the scratch disk; set memory.max");
     }
+
     /* A cached page is charged to its first reader, so workers had better not share any. */
-    uint64_t start = worker_random(worker) % ((disk_size - size) / (1 << 20) + 1) * (1 << 20);
+    uint64_t start = worker_random(worker) % ((disk_size - size) / MIB + 1) * MIB;
     char *memory = mmap(NULL, size, PROT_READ, MAP_SHARED, disk, (off_t)start);
     if (memory == MAP_FAILED)
         worker_fail(worker, "cannot map the scratch disk");
+    return memory;
+}
+
+void work_memory(Worker *worker)
+{
+    uint64_t size = worker->values[0], swap = worker->values[1];
+    if (size == 0)
+        size = memory_limit(worker) / 2 * 3;
+    if (swap)
+        enable_swap(worker);
+    char *memory = swap ? map_small_pages(worker, size) : map_disk(worker, size);
     for (;;)
-        touch_pages(worker, memory, size, false);
+        touch_pages(worker, memory, size, swap);
 }
 
 void work_io(Worker *worker)
 {
-    uint64_t size = worker->values[0] / SECTOR_BYTES * SECTOR_BYTES, disk_size;
+    uint64_t size = worker->values[0] / BLOCK_BYTES * BLOCK_BYTES, disk_size;
     int disk = open_disk(worker, O_RDWR | O_DIRECT | O_DSYNC, &disk_size);
     char *buffer = worker_map(worker, size);
     memset(buffer, 0xa5, size);
 
     /* The disk is a sparse file on the host, so little of it is written to. */
-    uint64_t start = disk_size - disk_size / IO_PARTS, places = (16 << 20) / size;
+    uint64_t start = disk_size - disk_size / IO_PARTS, places = 16 * MIB / size;
     for (;;) {
         off_t offset = (off_t)(start + worker_random(worker) % places * size);
         if (pwrite(disk, buffer, size, offset) < 0)

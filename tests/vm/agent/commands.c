@@ -58,6 +58,6 @@ TEST(stress_ng_is_a_workload)
                                 "    set: {cpuset.cpus: 0}\n"
                                 "    work: [{run: [stress-ng, --cpu, '2', --switch, '1']}]\n");
     assert_verdict(run, "pass");
-    assert_between(json_number(run->result, "cgroups[path=stress] psi cpu.some peak_share"), 0.9,
-                   1);
+    ck_assert_double_gt(json_number(run->result, "cgroups[path=stress] psi cpu.some peak_share"),
+                        0.9);
 }

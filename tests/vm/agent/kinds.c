@@ -86,6 +86,11 @@ TEST(memory_and_io_raise_their_own_pressure)
                      "  quiet: {work: [{kind: timer}]}\n",
                      "--verify");
     assert_verdict(run, "pass");
+    ck_assert(json_number(run->result, "verify compared") > 0);
+    test_report("memory.some %.2f, with swap %.2f; io.some %.2f",
+                cgroup_number(run, "cached", "psi memory.some share"),
+                cgroup_number(run, "swapped", "psi memory.some share"),
+                cgroup_number(run, "disk", "psi io.some share"));
     assert_between(cgroup_number(run, "cached", "psi memory.some share"), 0.02, 1);
     assert_between(cgroup_number(run, "swapped", "psi memory.some share"), 0.02, 1);
     assert_between(cgroup_number(run, "disk", "psi io.some share"), 0.05, 1);
@@ -103,6 +108,8 @@ SLOW_TEST(interrupts_raise_irq_pressure_on_their_cpu)
                                 "  quiet: {set: {cpuset.cpus: 0}, work: [{kind: spin}]}\n",
                                 "-k", "small", "--verify");
     assert_verdict(run, "pass");
+    ck_assert(cgroup_number(run, "beside", "psi irq.full kernel_total_us") ==
+              json_number(run->result, "verify guest[path=beside] total_us irq.full"));
     double quiet = cgroup_number(run, "quiet", "psi irq.full share");
     double beside = cgroup_number(run, "beside", "psi irq.full share");
     double source = cgroup_number(run, "source", "psi irq.full share");
@@ -187,4 +194,25 @@ TEST(policy_and_nice_take_effect)
                        worker_number(run, "nice", "cpu_time_us"),
                    3, 30);
     ck_assert_uint_eq(json_length(run->result, "workers[name=plain] cpus"), 1);
+}
+
+TEST(a_worker_that_cannot_work_says_why)
+{
+    Outcome *run = run_scenario("duration: 2s\n"
+                                "cgroups: {a: {work: [{kind: memory, size: 2G}]}}\n");
+    ck_assert_int_ne(run->status, 0);
+    assert_reason(run, "exceeds the scratch disk");
+}
+
+SLOW_TEST_EACH(every_kind_makes_progress, "debian:6.1", "debian:7.3", "small")
+{
+    GString *scenario = test_keep(g_string_new("duration: 8s\nmachine: 4\ncgroups:\n"));
+    for (const WorkKind *kind = work_kinds; kind->name; kind++)
+        g_string_append_printf(scenario, "  %s: {set: {memory.max: 16M}, work: [{kind: %s}]}\n",
+                               kind->name, kind->name);
+    Outcome *run = run_scenario(scenario->str, "-k", param, "--verify");
+    assert_verdict(run, "pass");
+    for (guint i = 0; i < json_length(run->result, "workers"); i++)
+        ck_assert_msg(json_number(run->result, "workers[%u] iterations", i) > 0, "%s did nothing",
+                      json_text(run->result, "workers[%u] kind", i));
 }

@@ -1,4 +1,5 @@
 /* The agent's requests, made directly. Each boot serves several checks. */
+#include "tests/support/process.h"
 #include "tests/vm/agent/guest.h"
 
 #include <errno.h>
@@ -22,7 +23,8 @@ static void check_greeting(Session *session)
     double host_s = (double)g_get_real_time() / G_USEC_PER_SEC;
     assert_between(g_ascii_strtod(guest_shell(session, "date +%%s"), NULL), host_s - 60,
                    host_s + 60);
-    ck_assert_str_eq(guest_shell(session, "cut -d ' ' -f 40,41 /proc/1/stat /proc/self/stat"), "99 1\n0 0\n");
+    ck_assert_str_eq(guest_shell(session, "cut -d ' ' -f 40,41 /proc/1/stat /proc/self/stat"),
+                     "99 1\n0 0\n");
     ck_assert_str_eq(guest_shell(session, "ls /dev/vda; ls /proc/self/fd"),
                      "/dev/vda\n0\n1\n2\n3\n");
 }
@@ -212,4 +214,12 @@ SLOW_TEST(makes_ten_thousand_cgroups_in_one_batch)
     assert_done(agent_batch_run(session->agent, batch, NULL, &error));
     test_report("%.1f s", (double)(g_get_monotonic_time() - started_us) / G_USEC_PER_SEC);
     assert_contains(agent_batch_text(batch, stat), "nr_descendants 10000\n");
+}
+
+SLOW_TEST(init_says_why_it_cannot_start)
+{
+    Outcome *run = run_scenario("kernel_args: initcall_blacklist=virtio_console_init\n"
+                                "cgroups: {a: {work: [{kind: spin}]}}\n");
+    assert_verdict(run, "broken");
+    assert_reason(run, "CONFIG_VIRTIO_CONSOLE");
 }

@@ -13,7 +13,7 @@ void OPERATION(fifo_enqueue, struct task_struct *p, __u64 flags)
     queue_append(p, SHARED_QUEUE, slice_us * NSEC_PER_USEC, flags);
 }
 
-void OPERATION(fifo_dispatch, __s32 cpu, struct task_struct *previous)
+void OPERATION(fifo_dispatch)
 {
     if (queue_take(SHARED_QUEUE))
         __sync_fetch_and_add(&dispatched, 1);

@@ -81,6 +81,7 @@ struct sched_ext_ops {
     char name[128];
 };
 
+/* An operation may leave out the parameters after the last that it uses. */
 #define OPERATION(name, ...) SEC("struct_ops/" #name) BPF_PROG(name, ##__VA_ARGS__)
 #define SLEEPING_OPERATION(name, ...) SEC("struct_ops.s/" #name) BPF_PROG(name, ##__VA_ARGS__)
 
@@ -142,11 +143,11 @@ static __always_inline bool queue_take(__u64 queue)
 }
 
 /* As the CPU hotplug operations. Without any, the kernel ejects a scheduler at each hotplug. */
-void OPERATION(ignore_online, __s32 cpu)
+void OPERATION(ignore_online)
 {
 }
 
-void OPERATION(ignore_offline, __s32 cpu)
+void OPERATION(ignore_offline)
 {
 }
 

@@ -155,7 +155,7 @@ void OPERATION(vtime_running, struct task_struct *p)
         p->scx.slice = slice_ns();
 }
 
-void OPERATION(vtime_stopping, struct task_struct *p, bool runnable)
+void OPERATION(vtime_stopping, struct task_struct *p)
 {
     struct account *account = account_of(p);
     const __u64 *clock = clock_of(p);
@@ -164,7 +164,7 @@ void OPERATION(vtime_stopping, struct task_struct *p, bool runnable)
 }
 
 /* The kernel takes a task off and puts it back when its weight or its cgroup changes. */
-void OPERATION(vtime_runnable, struct task_struct *p, __u64 flags)
+void OPERATION(vtime_runnable, struct task_struct *p)
 {
     struct account *account = account_of(p);
     if (!account)
@@ -175,14 +175,14 @@ void OPERATION(vtime_runnable, struct task_struct *p, __u64 flags)
     group_add_load(account->group, account->weight);
 }
 
-void OPERATION(vtime_quiescent, struct task_struct *p, __u64 flags)
+void OPERATION(vtime_quiescent, struct task_struct *p)
 {
     struct account *account = account_of(p);
     if (account)
         leave_group(account);
 }
 
-__s32 SLEEPING_OPERATION(vtime_init_task, struct task_struct *p, void *args)
+__s32 SLEEPING_OPERATION(vtime_init_task, struct task_struct *p)
 {
     return bpf_task_storage_get(&accounts, p, 0, BPF_LOCAL_STORAGE_GET_F_CREATE) ? 0 : -ENOMEM;
 }

@@ -29,7 +29,7 @@ const volatile __u64 limit = 1234567890123;
 __u32 zeros[3];
 
 SEC("raw_tp")
-int uses_two_maps(void *context)
+int uses_two_maps(void)
 {
     __u32 index = first.low;
     return bpf_map_lookup_elem(&array, &index) != 0;

@@ -3,7 +3,7 @@
 
 #include "tests/schedulers/faulty.bpf.h"
 
-void OPERATION(plain_dispatch, __s32 cpu, struct task_struct *previous)
+void OPERATION(plain_dispatch)
 {
     queue_take(SHARED_QUEUE);
 }

@@ -2,8 +2,9 @@
  * timeout, 30 s, so that it cannot be what ends a run. */
 #include "tests/schedulers/faulty.bpf.h"
 
-__s32 OPERATION(stay_put, struct task_struct *p, __s32 previous_cpu, __u64 flags)
+__s32 OPERATION(stay_put, struct task_struct *p, __s32 previous_cpu)
 {
+    (void)p;
     return previous_cpu; /* the default would run a task that wakes beside an idle CPU */
 }
 

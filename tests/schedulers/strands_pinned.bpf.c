@@ -13,7 +13,7 @@ void OPERATION(strand_enqueue, struct task_struct *p, __u64 flags)
     queue_append(p, pinned ? PINNED_QUEUE : SHARED_QUEUE, SLICE_NS, flags);
 }
 
-void OPERATION(strand_dispatch, __s32 cpu, struct task_struct *previous)
+void OPERATION(strand_dispatch, __s32 cpu)
 {
     if (cpu == 0)
         queue_take(PINNED_QUEUE);

@@ -142,7 +142,8 @@ SLOW_TEST_EACH(without_the_witness_the_kernels_log_tells, SCX_KERNELS)
 
 SLOW_TEST(a_program_that_never_attaches_fails)
 {
-    Outcome *outcome = run_scenario(scripted("echo thinking >&2; exec sleep 999", "maps"));
+    Outcome *outcome = run_scenario(scripted("echo thinking >&2; exec sleep 999", "maps"),
+                                    "--hang-timeout", "10s");
     assert_verdict(outcome, "fail");
     assert_reason(outcome, "mine never attached in");
     assert_reason(outcome, "it said: thinking");

@@ -5,6 +5,8 @@
 #include "runner/session/session.h"
 #include "tests/vm/sched/kernels.h"
 
+#define MAPS_KEPT 82 /* by fill_maps */
+
 typedef struct {
     BpfView *view;
     GPtrArray *maps;
@@ -135,13 +137,11 @@ static void compare_map(Comparison *comparison, JsonArray *commands, const char 
 static void compare_lists(const Comparison *comparison, JsonArray *commands)
 {
     JsonNode *maps = json_array_get_element(commands, 0);
-    ck_assert_uint_gt(comparison->maps->len, 80);
-    for (guint i = 0; i < comparison->maps->len; i++) {
+    ck_assert_uint_ge(comparison->maps->len, MAPS_KEPT);
+    /* After these come maps that libbpf and bpftool made and closed, which may linger. */
+    for (guint i = 0; i < MAPS_KEPT; i++) {
         const BpfMap *map = comparison->maps->pdata[i];
         JsonNode *theirs = json_find(maps, "output[%u]", i);
-        /* The maps that bpftool made for itself may not have been freed yet. */
-        if (i >= 82)
-            break;
         g_autoptr(BpfMap) again = bpf_view_map(comparison->view, map->id, NULL);
         ck_assert_uint_eq(again->addr.value, map->addr.value);
         ck_assert_uint_eq(map->id, json_number(theirs, "id"));
@@ -185,7 +185,8 @@ static void compare_all(const char *spec)
     g_autoptr(Kernel) kernel = kernel_open(spec, NULL, NULL, &error);
     assert_no_error(error);
     g_autoptr(Session) session = session_new(kernel, &(SessionOptions){0}, NULL, &ui, &error);
-    if (!session || !session_boot(session, &(VmShape){1, 1, 2, 1, 512 << 20}, NULL, &error) ||
+    ck_assert_ptr_nonnull(session);
+    if (!session_boot(session, &(VmShape){1, 1, 2, 1, 512 << 20}, NULL, &error) ||
         !session_open_target(session, &error))
         assert_no_error(error);
     JsonArray *commands = json_node_get_array(fill_maps(session));

@@ -4,6 +4,10 @@
 
 #define TARBALL "/usr/src/linux-source-6.12.tar.xz"
 
+static const char hotplug[] = "cgroups: {a: {work: [{kind: spin}]}}\n"
+                              "duration: 10s\n"
+                              "steps: [{at: 500ms, offline: last}]\n";
+
 static char *build_scx_simple(void)
 {
     g_autofree char *clang = g_find_program_in_path("clang-19");
@@ -35,9 +39,7 @@ SLOW_TEST(runs_as_a_program_and_as_an_object)
     ck_assert_str_eq(json_text(outcome->result, "scheduler kind"), "object");
 
     /* It has no hotplug operations, so the kernel asks it to restart. */
-    outcome = run_scenario("cgroups: {a: {work: [{kind: spin}]}}\nduration: 10s\n"
-                           "steps: [{at: 500ms, offline: last}]\n",
-                           "-k", "small", "--scheduler", program);
+    outcome = run_scenario(hotplug, "-k", "small", "--scheduler", program);
     assert_verdict(outcome, "pass");
     assert_contains(json_text(outcome->result, "warnings[0]"), "restart");
 }

@@ -70,10 +70,14 @@ struct bpf_iter_scx_dsq {
     __u64 opaque[6];
 };
 
+/* An operation as BPF_PROG() defines it: its arguments come in an array. */
+typedef void (*Procedure)(unsigned long long *arguments);
+typedef __s32 (*Function)(unsigned long long *arguments);
+
 struct sched_ext_ops {
-    void *select_cpu, *enqueue, *dispatch, *tick;
-    void *runnable, *running, *stopping, *quiescent, *init_task;
-    void *cgroup_init, *cgroup_exit, *cgroup_set_weight, *cpu_online, *cpu_offline, *init;
+    Function select_cpu, init_task, cgroup_init, init;
+    Procedure enqueue, dispatch, tick, runnable, running, stopping, quiescent;
+    Procedure cgroup_exit, cgroup_set_weight, cpu_online, cpu_offline;
 #ifdef MORE_OPERATIONS
     MORE_OPERATIONS
 #endif

@@ -54,7 +54,7 @@ struct task_struct {
     unsigned int flags;
     int pid;
     int nr_cpus_allowed;
-    const struct cpumask *cpus_ptr;
+    const void *cpus_ptr; /* as a cpumask, clang 14 would leave that type undefined in the BTF */
     struct task_group *sched_task_group;
     struct css_set *cgroups;
     struct sched_ext_entity scx;

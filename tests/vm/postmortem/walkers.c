@@ -37,8 +37,9 @@ static const Task *task_in(Scene *scene, const char *cgroup)
 
 static double latest(Run *run, const char *cgroup, const char *metric)
 {
-    return ledger_series(ledger_find_path(run->ledger, cgroup), ledger_metric(run->ledger, metric))
-        ->value;
+    const Series *series =
+        ledger_series(ledger_find_path(run->ledger, cgroup), ledger_metric(run->ledger, metric));
+    return series->base + series->value;
 }
 
 static double stat_value(const char *stat, const char *key)
@@ -51,8 +52,9 @@ static double stat_value(const char *stat, const char *key)
 static void check_cpu_time(Run *run)
 {
     static const char *const cgroups[] = {"done", "done/a", "done/b", "done/capped"};
-    live_shell(run, "until grep -q 'populated 0' /sys/fs/cgroup/workload/done/cgroup.events; do "
-                    "usleep 50000; done");
+    live_shell(run, "cd /sys/fs/cgroup/workload/done; "
+                    "until grep -q 'populated 0' cgroup.events; do usleep 50000; done; "
+                    "echo max > capped/cpu.max");
     live_advance(run, 300000);
     double usage[G_N_ELEMENTS(cgroups)], throttled[G_N_ELEMENTS(cgroups)];
     for (guint i = 0; i < G_N_ELEMENTS(cgroups); i++) {
@@ -64,9 +66,7 @@ static void check_cpu_time(Run *run)
             live_shell(run, test_format("cat /sys/fs/cgroup/workload/%s/cpu.stat", cgroups[i]));
         ck_assert_double_gt(usage[i], 0);
         ck_assert_double_eq(usage[i], stat_value(stat, "usage_usec "));
-        /* Throttling can outlast the last task by some periods. */
-        assert_between(throttled[i], 0.5 * stat_value(stat, "throttled_usec "),
-                       stat_value(stat, "throttled_usec "));
+        ck_assert_double_eq(throttled[i], stat_value(stat, "throttled_usec "));
     }
     ck_assert_double_gt(throttled[3], 0);
     ck_assert_double_gt(usage[0], usage[1] + usage[2] + usage[3] + 3);

@@ -237,6 +237,8 @@ static void postmortem_print(const Run *run, void *state, FILE *stream)
     const Coroner *coroner = state;
     for (guint i = 0; i < coroner->count; i++)
         print_capture(run, &coroner->captures[i], stream);
+    if (coroner->count)
+        print_line(stream, "reproduce: ", run->reproduce);
     for (guint i = 0; i < coroner->snapshots->len; i++)
         print_inspect(run, coroner->snapshots->pdata[i], stream);
 }

@@ -11,8 +11,9 @@ static void runqueue_text(Scene *scene, const Runqueue *rq, GString *text)
     g_autofree char *lag = text_duration((double)lag_us);
     g_autofree char *current =
         rq->idle ? g_strdup("idle") : g_strdup_printf("%d (%s)", rq->current_pid, rq->current_name);
-    show_line(text, "%3u  %6u  %9" G_GUINT64_FORMAT "  %12.6f  %9s  %s", rq->cpu, rq->length,
-              rq->switches, (double)rq->clock_ns / 1e9, lag, rq->online ? current : "offline");
+    show_line(text, "%3u  %6u  %9" G_GUINT64_FORMAT "  %12.6f  %9s  %s%s", rq->cpu, rq->length,
+              rq->switches, (double)rq->clock_ns / 1e9, lag, current,
+              rq->online ? "" : ", offline");
 }
 
 static void runqueue_json(const Runqueue *rq, JsonOut *json)

@@ -27,8 +27,3 @@ const Task *watch_stalled(const Run *run, guint64 threshold_us);
 
 /* How much of the wait of @task, one of the latest freeze, has no excuse. */
 guint64 watch_unexcused_us(const Run *run, const Task *task);
-
-static inline gboolean watch_is_stalled(const Run *run, const Task *task, guint64 threshold_us)
-{
-    return watch_unexcused_us(run, task) > threshold_us;
-}

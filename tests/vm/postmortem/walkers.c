@@ -227,3 +227,34 @@ SLOW_TEST_EACH(agree_with_a_built_guest, "small", "lockdep")
 {
     check_all(param, "frame pointers");
 }
+
+/* Every function that /proc/kallsyms puts in a module or a BPF program. */
+static void check_symbols(const char *kernel, const char *yaml, const char *expected)
+{
+    g_autoptr(Run) run = live_start(kernel, yaml);
+    char *listing = live_shell(run, "grep ' [tT] .*]$' /proc/kallsyms | grep -v __builtin__");
+    assert_contains(listing, expected);
+    live_advance(run, 1);
+    g_autoptr(Symbolizer) symbolizer = symbolizer_new(run->session->target);
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(g_strdelimit(listing, "\t", ' ')), "\n", -1);
+    for (char **line = lines; *line; line++) {
+        guint64 addr = g_ascii_strtoull(*line, NULL, 16);
+        g_autofree char *name = symbolizer_name(symbolizer, virt(addr), FALSE);
+        ck_assert_msg(name, "no name for %s", *line);
+        /* Several names can share an address. */
+        char *prefix = test_format("%.16s", *line);
+        ck_assert_msg(strstr(listing, test_format("%s t %s", prefix, name)) ||
+                          strstr(listing, test_format("%s T %s", prefix, name)),
+                      "%s is named %s", *line, name);
+    }
+}
+
+SLOW_TEST_EACH(name_a_modules_functions, STOCK_KERNELS)
+{
+    check_symbols(param, "modules: [loop]\ncgroups: {web: {}}\n", "[loop]");
+}
+
+SLOW_TEST_EACH(name_a_schedulers_programs, "debian:6.18", "debian:7.3", "small")
+{
+    check_symbols(param, "scheduler: fifo\ncgroups: {web: {}}\n", "[bpf]");
+}

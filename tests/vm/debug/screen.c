@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
-#define PATIENCE_US (120 * G_TIME_SPAN_SECOND)
+#define PATIENCE_US (60 * G_TIME_SPAN_SECOND)
 #define LOOK_EVERY_US (50 * G_TIME_SPAN_MILLISECOND)
 #define SOCKET "tmux.socket"
 #define tmux(...) run_program("tmux", "-u", "-S", SOCKET, __VA_ARGS__)

@@ -18,7 +18,7 @@ void screen_resize(guint columns, guint rows);
 char *screen_text(void);
 
 /* Waits until the screen matches @pattern, in which ^ and $ match at each line. Returns what its
- * first group matched, or NULL. Fails the test, showing the screen, after two minutes. */
+ * first group matched, or NULL. Fails the test, showing the screen, after a minute. */
 char *screen_expect(const char *pattern, ...) G_GNUC_PRINTF(1, 2);
 
 /* Waits for the shell, and checks the last command's status and that the terminal's settings are

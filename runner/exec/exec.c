@@ -16,10 +16,10 @@ typedef struct {
     char *command_line; /* coldread's own */
     Ui ui;
     Kernel *kernel;
-    Run *run;            /* if the request needs one */
-    Session *session;    /* the run's, or else its own */
-    Payload *payload;    /* likewise */
-    Console *kernel_log; /* under --dmesg */
+    Run *run;         /* if the request needs one */
+    Session *session; /* the run's, or else its own */
+    Payload *payload; /* likewise */
+
 } Exec;
 
 static SpawnInput classify_input(void)
@@ -97,20 +97,6 @@ static gboolean boot_run(Exec *exec, GError **error)
     return started || runner_fail(error, RUNNER_ERROR_BROKEN, "the command was not started");
 }
 
-static void print_kernel_line(const char *line, G_GNUC_UNUSED void *data)
-{
-    g_autofree char *safe = text_safe_lines(line);
-    /* The terminal may be raw. */
-    fprintf(stderr, "%s%s\n", safe, isatty(STDERR_FILENO) ? "\r" : "");
-}
-
-static gboolean show_kernel_log(Exec *exec, GError **error)
-{
-    exec->kernel_log = console_new(NULL, error);
-    console_listen(exec->kernel_log, print_kernel_line, NULL);
-    return agent_write(exec->session->agent, "/proc/sys/kernel/printk", "8", error);
-}
-
 static gboolean offer_gdb(Exec *exec, GError **error)
 {
     g_autofree char *command = gdb_command_line(exec->session, error);
@@ -136,8 +122,7 @@ static int run_command(Exec *exec, GError **error)
         return -1;
     ui_clear(&exec->ui);
     exec->ui.quiet = TRUE;
-    if ((request->kernel_log && !show_kernel_log(exec, error)) ||
-        (request->options.session.gdb && !offer_gdb(exec, error)))
+    if (request->options.session.gdb && !offer_gdb(exec, error))
         return -1;
     g_autofree char *cwd = g_get_current_dir();
     g_autofree char *cgroup = exec->run ? run_cgroup_path(exec->run, request->cgroup, NULL) : NULL;
@@ -150,7 +135,7 @@ static int run_command(Exec *exec, GError **error)
                       classify_input(),
                       request->pty,
                       request->timeout_us,
-                      exec->kernel_log};
+                      request->kernel_log};
     guint32 spawn;
     int status = relay_run(&spec, &spawn, error);
     if (status == EXIT_TIMED_OUT && spawn) {
@@ -220,7 +205,7 @@ static void exec_clear(Exec *exec)
         g_clear_pointer(&exec->session, session_free);
     }
     g_clear_pointer(&exec->run, run_free);
-    g_clear_pointer(&exec->kernel_log, console_free);
+
     g_clear_pointer(&exec->kernel, kernel_free);
     request_clear(&exec->request);
     g_free(exec->command_line);

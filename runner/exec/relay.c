@@ -3,8 +3,10 @@
 #include "runner/exec/gdb.h"
 #include "runner/exec/terminal.h"
 #include "runner/util/files.h"
+#include "runner/util/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <unistd.h>
@@ -35,6 +37,8 @@ typedef struct {
     gboolean exited;
     gboolean abandoned; /* @status is ours, not the command's */
     int status;
+    Console *console;
+    int console_fd;
 } Relay;
 
 const char *const *relay_shell_argv(void)
@@ -52,6 +56,28 @@ static void on_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes
     memcpy(chunk->bytes, bytes, size);
     g_queue_push_tail(&relay->backlog, chunk);
     relay->backlog_bytes += size;
+}
+
+static void on_kernel_line(const char *line, void *data)
+{
+    const Relay *relay = data;
+    g_autofree char *safe = text_safe_lines(line);
+    gboolean raw = relay->spec->pty && isatty(STDERR_FILENO);
+    g_autofree char *ended = g_strconcat(safe, raw ? "\r\n" : "\n", NULL);
+    on_output(0, STDERR_FILENO, ended, strlen(ended), data);
+}
+
+/* The session reads the console too, so this takes a file position of its own. */
+static gboolean follow_console(Relay *relay, GError **error)
+{
+    g_autofree char *path =
+        g_strdup_printf("/proc/self/fd/%d", vm_console_fd(relay->spec->session->vm));
+    relay->console_fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (relay->console_fd < 0)
+        return files_fail(error, "open", "the guest's console");
+    relay->console = console_new(NULL, NULL);
+    console_listen(relay->console, on_kernel_line, relay);
+    return agent_write(relay->agent, "/proc/sys/kernel/printk", "8", error);
 }
 
 static void on_end(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void *data)
@@ -160,11 +186,13 @@ static gboolean turn(Relay *relay, GError **error)
                            agent_input_room(relay->agent, relay->spawn) > 0;
     GPollFD fds[3] = {{wants_input ? STDIN_FILENO : -1, G_IO_IN}, {next ? next->fd : -1, G_IO_OUT}};
     if (!(spec->run ? wait_in_run(spec->run, fds, 2, error)
-                    : wait_in_session(spec->session, fds, 2, error)) ||
-        !write_backlog(relay, error))
+                    : wait_in_session(spec->session, fds, 2, error)))
         return FALSE;
-    if (spec->console)
-        console_follow(spec->console, vm_console_fd(spec->session->vm));
+    if (relay->console)
+        console_follow(relay->console, relay->console_fd);
+    if (!write_backlog(relay, error))
+        return FALSE;
+
     if (relay->exited)
         return TRUE;
     if (spec->pty)
@@ -210,13 +238,18 @@ int relay_run(const RelaySpec *spec, guint32 *spawn, GError **error)
     Relay relay = {spec, spec->session->agent, .size = terminal_size(),
                    .reading = spec->pty || spec->input == SPAWN_INPUT_STREAM};
     g_autoptr(TerminalGuard) guard = spec->pty ? terminal_guard_new(NULL) : NULL;
-    gboolean ok = start(&relay, error);
+    gboolean ok = (!spec->kernel_log || follow_console(&relay, error)) && start(&relay, error);
     if (ok && guard)
         terminal_make_raw(guard);
     while (ok && !relay.abandoned && !(relay.exited && relay.backlog.length == 0))
         ok = turn(&relay, error);
     if (!ok)
         session_explain(spec->session, error);
+    if (relay.console) {
+        console_follow(relay.console, relay.console_fd);
+        console_free(relay.console);
+        close(relay.console_fd);
+    }
     /* What the command said before a crash is often the best clue. */
     write_backlog(&relay, NULL);
     if (relay.spawn)

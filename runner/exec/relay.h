@@ -13,9 +13,9 @@ typedef struct {
     const char *cwd;        /* or NULL */
     const char *cgroup;     /* the guest's path, or NULL */
     SpawnInput input;
-    gboolean pty;       /* give it a terminal, and make the user's raw */
-    guint64 timeout_us; /* 0 for none */
-    Console *console;   /* follows the guest's meanwhile; or NULL */
+    gboolean pty;        /* give it a terminal, and make the user's raw */
+    guint64 timeout_us;  /* 0 for none */
+    gboolean kernel_log; /* copy the console, from its start, to standard error */
 } RelaySpec;
 
 /* Returns the command's status, or EXIT_TIMED_OUT, or -1 with @error set. If the command did not

@@ -32,20 +32,20 @@ TEST(reads_a_file_and_stops_when_its_reader_does)
 /* The reader takes nothing until coldread has ended. */
 TEST(times_out_even_behind_a_stuck_reader)
 {
-    Outcome *outcome = run_shell(
-        "mkfifo ended; { \"$COLDREAD\" exec --timeout 1s --dmesg -- "
-        "'cat; echo asked for >/dev/kmsg; yes' </dev/null; echo $? >ended; } | cat ended");
+    Outcome *outcome = run_shell("mkfifo ended; { \"$COLDREAD\" exec --timeout 1s -- "
+                                 "'cat; yes' </dev/null; echo $? >ended; } | cat ended");
     ck_assert_str_eq(outcome->out, "124\n");
     assert_contains(outcome->err, "timed out after 1");
-    assert_contains(outcome->err, "asked for");
 }
 
 TEST(a_panic_is_125_with_the_console)
 {
-    Outcome *outcome = coldread("exec", "--", "echo c >/proc/sysrq-trigger");
+    Outcome *outcome =
+        coldread("exec", "--dmesg", "--", "echo asked for >/dev/kmsg; echo c >/proc/sysrq-trigger");
     assert_status(outcome, 125);
     assert_contains(outcome->err, "Kernel panic");
-    assert_contains(outcome->err, "sysrq_handle_crash");
+    assert_contains(outcome->err, "last lines:");
+    assert_contains(outcome->err, "asked for");
 }
 
 TEST(runs_in_a_cgroup_under_a_scheduler_and_prints_pressure)

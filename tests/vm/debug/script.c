@@ -35,7 +35,7 @@ static JsonNode *converse(const char *arguments, const char *script, int status)
 static void check_looks(JsonNode *replies, guint first)
 {
     assert_contains(json_text(replies, "[%u] result value", first), "spin");
-    ck_assert_uint_eq(json_length(replies, "[%u] result value", first + 1), 2);
+    assert_contains(json_text(replies, "[%u] result type", first + 1), "u64[");
     ck_assert_int_eq(json_number(replies, "[%u] result value", first + 2), 1);
     ck_assert_int_eq(json_number(replies, "[%u] result per_cpu[1] value", first + 3), 1);
     ck_assert_str_eq(json_text(replies, "[%u] result value", first + 4), "SYSTEM_RUNNING");
@@ -108,13 +108,14 @@ SLOW_TEST_EACH(on_other_kernels, "debian:6.1", "debian:6.12", "debian:7.3", "sma
 TEST(reload_swaps_in_the_rebuilt_scheduler)
 {
     write_scenario();
-    test_write("drive", "say() { echo \"$1\"; read -r reply <&3; echo \"$reply\" >>out; }\n"
-                        "exec 3<replies\n"
-                        "say 'shell cat /sys/kernel/sched_ext/root/ops'\n"
-                        "cp \"$1\" mine.bpf.o; say reload\n"
-                        "cp \"$2\" mine.bpf.o; say reload\n"
-                        "say 'shell cat /sys/kernel/sched_ext/root/ops'\n"
-                        "say 'step 200ms'; say dsq; say maps; say trace\n");
+    test_write("drive",
+               "say() { echo \"$1\"; read -r reply <&3; printf %s\\\\n \"$reply\" >>out; }\n"
+               "exec 3<replies\n"
+               "say 'shell cat /sys/kernel/sched_ext/root/ops'\n"
+               "cp \"$1\" mine.bpf.o; say reload\n"
+               "cp \"$2\" mine.bpf.o; say reload\n"
+               "say 'shell cat /sys/kernel/sched_ext/root/ops'\n"
+               "say 'step 200ms'; say dsq; say maps; say trace\n");
     Outcome *outcome = run_shell(
         "mkfifo replies; cp '%s' mine.bpf.o; sh drive '%s' '%s' | \"$COLDREAD\" debug crowd.yaml "
         "--scheduler mine.bpf.o --trace wakeup-latency --json >replies",

@@ -103,6 +103,19 @@ static bool has_member(const struct btf *btf, const struct btf_type *type, const
     return false;
 }
 
+/* Until it loads them, libbpf keeps each operation's member number as its attach type. */
+static bool is_implemented(const struct bpf_object *object, int member)
+{
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, object)
+    {
+        if (bpf_program__type(program) == BPF_PROG_TYPE_STRUCT_OPS &&
+            (int)bpf_program__expected_attach_type(program) == member)
+            return true;
+    }
+    return false;
+}
+
 /* BTF cannot shrink in place, so a member to be left out becomes a second copy of the one before
  * it, which libbpf then merely handles twice. */
 bool adapt_to_kernel(struct bpf_object *object)
@@ -117,6 +130,11 @@ bool adapt_to_kernel(struct bpf_object *object)
         const char *name = btf__name_by_offset(own, member->name_off);
         if (has_member(kernel, known, name))
             continue;
+        if (is_implemented(object, i)) {
+            fprintf(stderr, "this kernel has no ops.%s, which the object implements\n", name);
+            changed = false;
+            break;
+        }
         fprintf(stderr, "this kernel has no ops.%s; leaving it out\n", name);
         *member = member[-1];
         changed = true;

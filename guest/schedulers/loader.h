@@ -12,7 +12,7 @@ void adapt_libbpf(void);
 struct bpf_object *adapt_open(const char *path);
 
 /* Takes out of an opened object the operations that it declares and this kernel lacks. False if
- * there are none. */
+ * there are none, or if it implements one. */
 bool adapt_to_kernel(struct bpf_object *object);
 
 /* Attaches a loaded struct_ops map, for as long as this process lives. */

@@ -146,7 +146,8 @@ static __always_inline bool queue_take(__u64 queue)
     return scx_bpf_dsq_move_to_local ? scx_bpf_dsq_move_to_local(queue) : scx_bpf_consume(queue);
 }
 
-/* As the CPU hotplug operations. Without any, the kernel ejects a scheduler at each hotplug. */
+/* The CPU hotplug operations, without which the kernel ejects a scheduler at each hotplug. Every
+ * user of this file names them, with SURVIVES_HOTPLUG. */
 void OPERATION(ignore_online)
 {
 }

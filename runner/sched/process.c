@@ -138,7 +138,7 @@ static char *verifier_complaint(const char *errors, char *log)
 char *scheduler_complaint(const char *errors)
 {
     g_autofree char *log = scheduler_verifier_log(errors);
-    if (log)
+    if (log && !g_str_has_prefix(log, "processed "))
         return verifier_complaint(errors, log);
     g_autofree char *lines = scheduler_last_lines(errors, COMPLAINT_LINES, "; ");
     return *lines ? g_strdup_printf("it said: %.*s", COMPLAINT_BYTES, lines) : NULL;

@@ -23,5 +23,6 @@ struct sched_ext_ops hoard_ops = {
     .select_cpu = stay_put,
     .enqueue = hoard_enqueue,
     .init = hoard_init,
+    SURVIVES_HOTPLUG,
     .name = "runs_nothing",
 };

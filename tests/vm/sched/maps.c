@@ -159,7 +159,7 @@ static void compare_lists(const Comparison *comparison, JsonArray *commands)
     ck_assert_str_eq(program->name, "uses_two_maps");
     ck_assert_str_eq(program->type_name, json_text(theirs, "type"));
     ck_assert_uint_eq(program->code_bytes, json_number(theirs, "bytes_jited"));
-    ck_assert_uint_eq(program->map_ids->len, 2);
+    ck_assert_uint_eq(program->map_ids->len, json_length(theirs, "map_ids"));
     ck_assert_uint_eq(g_array_index(program->map_ids, guint32, 1),
                       json_number(theirs, "map_ids[1]"));
 }

@@ -20,10 +20,10 @@ static const char weights[] =
 
 static JsonNode *inspect(const Outcome *outcome, const char *command)
 {
-    const char *path = test_format("%s/busy.snapshot", outcome->folder);
+    const char *path = test_format("%s/snapshots/busy.snapshot", outcome->folder);
     Outcome *shown = coldread("inspect", path, "--json", "-c", command);
     assert_status(shown, 0);
-    return json_parse(shown->out);
+    return json_find(json_parse(shown->out), "result");
 }
 
 /* Six spinners, of which two run and at most two more are on their way to a CPU. */
@@ -55,7 +55,7 @@ SCX_TEST(vtime_honours_weights_and_shows_its_state)
     if (strcmp(param, "small") == 0)
         assert_contains(json_text(result, "scheduler absent events"), "counts no events");
     else
-        ck_assert(json_number(result, "scheduler events SCX_EV_DISPATCH_KEEP_LAST") > 0);
+        ck_assert(json_number(result, "scheduler events SCX_EV_BYPASS_ACTIVATE") > 0);
 
     assert_queue_in_vtime_order(inspect(outcome, "dsq"));
     JsonNode *groups = inspect(outcome, "map groups");

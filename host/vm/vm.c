@@ -74,6 +74,19 @@ Vm *vm_new(const VmConfig *config, GError **error)
     return g_steal_pointer(&vm);
 }
 
+char *vm_driver_version(Vm *vm, GError **error)
+{
+    unsigned long version = 0;
+    g_autofree char *found = virConnectGetDomainCapabilities(
+        vm->connection, vm->workspace->emulator, NULL, NULL, "qemu", 0);
+    if (!found || virConnectGetLibVersion(vm->connection, &version) != 0) {
+        driver_fail(error, "libvirt cannot use QEMU");
+        return NULL;
+    }
+    return g_strdup_printf("the embedded QEMU driver of libvirt %lu.%lu", version / 1000000,
+                           version / 1000 % 1000);
+}
+
 static void end_guest(Vm *vm)
 {
     /* Left to end QEMU itself, libvirt asks politely and then polls for a fifth of a second. */

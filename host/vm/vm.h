@@ -51,6 +51,9 @@ char *vm_describe(const VmConfig *config);
 /* Starts the driver. @config must last as long as the VM. */
 Vm *vm_new(const VmConfig *config, GError **error);
 
+/* Has libvirt try QEMU, and names libvirt's version. Free the result with g_free(). */
+char *vm_driver_version(Vm *vm, GError **error);
+
 /* Boots the guest or, if @saved is not NULL, resumes what vm_save() wrote for the same config.
  * Ends any guest that was started before. */
 G_GNUC_WARN_UNUSED_RESULT gboolean vm_start(Vm *vm, GBytes *saved, GError **error);

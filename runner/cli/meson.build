@@ -1,1 +1,2 @@
-runner_sources += files('command.c')
+runner_sources += files('command.c', 'doctor.c')
+commands += 'doctor'

@@ -1,0 +1,1 @@
+unit_sources += files('address_space.c', 'readers.c')

@@ -1,0 +1,1 @@
+unit_sources += files('fold.c', 'walk.c', 'world.c')

@@ -1,0 +1,161 @@
+/* coldread doctor: checks the host, and says how to mend each gap. */
+#include "runner/cli/command.h"
+
+#include "host/vm/qemu/machine.h"
+#include "host/vm/vm.h"
+#include "kernels/kernel.h"
+#include "runner/agent/initramfs.h"
+#include "runner/util/error.h"
+#include "runner/util/resources.h"
+#include "runner/util/text.h"
+#include "runner/util/ui.h"
+
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#define CACHE_FREE_BYTES (G_GUINT64_CONSTANT(1) << 30)
+
+extern const Command doctor_command;
+
+typedef struct {
+    const char *name;
+    /* What was found, to free with g_free(); or NULL, with what is wrong and how to mend it. */
+    char *(*examine)(GError **error);
+    const char *without; /* what is lost without it; NULL if nothing runs */
+} Checkup;
+
+static char *examine_qemu(GError **error)
+{
+    g_autofree char *qemu = machine_find_qemu(error);
+    g_autofree char *version = NULL;
+    if (!qemu || !g_spawn_sync(NULL, (char **)(const char *[]){qemu, "--version", NULL}, NULL, 0,
+                               NULL, NULL, &version, NULL, NULL, error))
+        return NULL;
+    return g_strdup_printf("%s: %.*s", qemu, (int)strcspn(version, "\n"), version);
+}
+
+static char *examine_account(GError **error)
+{
+    uid_t uid;
+    gid_t gid;
+    if (!machine_qemu_account(&uid, &gid, error))
+        return NULL;
+    return g_strdup_printf("QEMU will run as user %u", (guint)uid);
+}
+
+static char *examine_libvirt(GError **error)
+{
+    g_autofree char *shim = resource_find("coldread-qemu", "host/vm/coldread-qemu", error);
+    VmConfig config = {.accel = ACCEL_TCG, .shim_path = shim};
+    g_autoptr(Vm) vm = shim ? vm_new(&config, error) : NULL;
+    return vm ? vm_driver_version(vm, error) : NULL;
+}
+
+static char *examine_guest_tools(GError **error)
+{
+    g_autofree char *agent = resource_find("coldread-agent", "guest/agent/coldread-agent", error);
+    g_auto(GStrv) applets = agent ? initramfs_applets(error) : NULL;
+    return applets ? g_strdup_printf("the agent, and a static busybox with %u applets",
+                                     g_strv_length(applets))
+                   : NULL;
+}
+
+static char *examine_cache(GError **error)
+{
+    g_autofree char *root = kernel_cache_root();
+    struct statvfs status;
+    if (g_mkdir_with_parents(root, 0777) != 0 || access(root, W_OK) != 0 ||
+        statvfs(root, &status) != 0) {
+        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
+                    "%s cannot be written; set XDG_CACHE_HOME to a folder that can", root);
+        return NULL;
+    }
+    guint64 free_bytes = (guint64)status.f_bavail * status.f_frsize;
+    g_autofree char *room = text_size(free_bytes);
+    if (free_bytes >= CACHE_FREE_BYTES)
+        return g_strdup_printf("%s, with %s free", root, room);
+    g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
+                "%s has only %s free; make room, or set XDG_CACHE_HOME", root, room);
+    return NULL;
+}
+
+static char *examine_kvm(GError **error)
+{
+    if (machine_probe_kvm(error))
+        return g_strdup("it runs a guest");
+    if (strstr((*error)->message, "vmx"))
+        g_prefix_error(
+            error, "turn on virtualization in the firmware, or nesting in the outer hypervisor: ");
+    return NULL;
+}
+
+static char *examine_sources(GError **error)
+{
+    g_autofree char *spec = kernel_default_spec();
+    if (g_str_has_prefix(spec, "debian:"))
+        return g_strdup_printf("the default kernel is %s", spec);
+    g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
+                "apt has no Debian source; add one, or give -k a path");
+    return NULL;
+}
+
+static char *examine_builder(GError **error)
+{
+    static const char *const programs[] = {"make", "gcc", "flex", "bison", "bc", "pahole", "lz4"};
+    for (guint i = 0; i < G_N_ELEMENTS(programs); i++) {
+        g_autofree char *path = g_find_program_in_path(programs[i]);
+        if (!path) {
+            g_set_error(
+                error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
+                "%s is missing; install make gcc flex bison bc dwarves lz4 libssl-dev libelf-dev",
+                programs[i]);
+            return NULL;
+        }
+    }
+    return g_strdup("the tools for `coldread kernel build` are there");
+}
+
+static const Checkup checkups[] = {
+    {"qemu", examine_qemu},
+    {"account", examine_account},
+    {"libvirt", examine_libvirt},
+    {"guest", examine_guest_tools},
+    {"cache", examine_cache},
+    {"kvm", examine_kvm, "guests are emulated, and slower"},
+    {"debian", examine_sources, "the default kernel is the host's own"},
+    {"builds", examine_builder, "kernels cannot be built"},
+};
+
+/* Returns FALSE for a gap that stops every run. */
+static gboolean run_checkup(const Checkup *checkup)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *found = checkup->examine(&error);
+    g_autofree char *text = text_safe(found ? found : error->message);
+    Style style = found ? STYLE_GOOD : checkup->without ? STYLE_WARN : STYLE_BAD;
+    printf("%s%-4s%s %-8s %s\n", ui_style(stdout, style),
+           found              ? "ok"
+           : checkup->without ? "note"
+                              : "FAIL",
+           ui_style(stdout, STYLE_PLAIN), checkup->name, text);
+    if (!found && checkup->without)
+        printf("%14sUntil then %s.\n", "", checkup->without);
+    return found || checkup->without;
+}
+
+static int doctor_main(int argc, char **argv)
+{
+    g_autoptr(GOptionContext) context = command_context_new(&doctor_command, NULL);
+    g_autoptr(GError) error = NULL;
+    if (!command_parse(context, &argc, &argv, &error) ||
+        (argc > 1 && !runner_fail(&error, RUNNER_ERROR_USAGE, "doctor takes no arguments")))
+        return error_report(error);
+    gboolean fit = TRUE;
+    for (guint i = 0; i < G_N_ELEMENTS(checkups); i++)
+        fit &= run_checkup(&checkups[i]);
+    puts(fit ? "This host can run coldread." : "This host cannot run coldread yet.");
+    return fit ? 0 : EXIT_BROKEN;
+}
+
+const Command doctor_command = {"doctor", "", "check the host, and say how to mend each gap",
+                                doctor_main};

@@ -1,0 +1,73 @@
+#include "runner/ledger/ledger.h"
+
+#include "tests/support/test.h"
+
+#include <math.h>
+
+static void put_at(Ledger *ledger, guint64 now_ms, const Metric *metric, double value)
+{
+    ledger_begin_freeze(ledger, now_ms * 1000);
+    ledger_put(ledger, ledger->machine, metric, value);
+}
+
+TEST(shares_count_from_the_baseline_and_split_by_phase)
+{
+    g_autoptr(Ledger) ledger = ledger_new();
+    ledger->shortest_peak_us = 50000;
+    const Metric *metric = ledger_declare(ledger, "cpu.usage", METRIC_SHARE, "us", BETTER_NEITHER);
+    put_at(ledger, 0, metric, 7000);
+    put_at(ledger, 100, metric, 17000);
+    ledger_enter_phase(ledger, "busy");
+    put_at(ledger, 101, metric, 18000);
+    put_at(ledger, 200, metric, 67500);
+    ledger_enter_phase(ledger, "start");
+    put_at(ledger, 300, metric, 97500);
+
+    const Series *series = ledger_series(ledger->machine, metric);
+    ck_assert_double_eq(series_summary(series, WHOLE_RUN)->sum, 90500);
+    ck_assert_double_eq_tol(summary_value(series_summary(series, 0), metric), 0.2, 1e-9);
+    ck_assert_double_eq_tol(summary_value(series_summary(series, 1), metric), 0.505, 1e-9);
+    /* The millisecond at 100% was too short to be a peak. */
+    ck_assert_double_eq_tol(series_summary(series, WHOLE_RUN)->peak, 0.5, 1e-9);
+    ck_assert_ptr_null(series_summary(series, 2));
+}
+
+TEST(a_level_is_averaged_over_time)
+{
+    g_autoptr(Ledger) ledger = ledger_new();
+    const Metric *metric = ledger_declare(ledger, "length", METRIC_LEVEL, "", BETTER_LOWER);
+    put_at(ledger, 0, metric, 100);
+    put_at(ledger, 300, metric, 2);
+    put_at(ledger, 400, metric, 6);
+    const Summary *summary = series_summary(ledger_series(ledger->machine, metric), WHOLE_RUN);
+    ck_assert(summary_value(summary, metric) == 3 && summary->peak == 6 && summary->lowest == 2);
+}
+
+TEST(every_duration_falls_in_the_bucket_that_spans_it)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    for (int i = 0; i < 3000; i++) {
+        guint64 ns = (guint64)exp2(g_rand_double_range(random, -1, 40.9));
+        unsigned bucket = histogram_bucket(ns);
+        ck_assert(histogram_bucket_start_ns(bucket) <= ns &&
+                  ns < histogram_bucket_start_ns(bucket + 1));
+    }
+    ck_assert_uint_eq(histogram_bucket(G_MAXUINT64), HISTOGRAM_BUCKETS - 1);
+
+    Histogram histogram = {0};
+    ck_assert(isnan(histogram_percentile_us(&histogram, 0.5)));
+    for (guint64 us = 1; us <= 1000; us++)
+        histogram.counts[histogram_bucket(us * 1000)]++;
+    assert_between(histogram_percentile_us(&histogram, 0.5), 495, 505);
+}
+
+TEST(a_trend_widens_to_hold_a_long_run)
+{
+    Trend trend = {0};
+    for (guint64 ms = 0; ms < 4000; ms += 100)
+        trend_add(&trend, 1000000, ms * 1000, (ms + 100) * 1000, ms < 2000 ? 1 : 0.25);
+    double shares[TREND_CELLS];
+    trend_shares(&trend, 4000000, shares);
+    for (guint i = 0; i < TREND_CELLS; i++)
+        ck_assert_double_eq_tol(shares[i], i < TREND_CELLS / 2 ? 1 : 0.25, 1e-6);
+}

@@ -19,7 +19,7 @@ static void write_sample_figures(const Ledger *ledger, const Subject *subject, J
     json_out_object(out, "stall_us");
     for (PsiMetric m = 0; m < PSI_METRIC_COUNT; m++) {
         const Series *series = present(subject, metric_at(ledger, m));
-        json_out_number(out, psi_metric_name(m), series ? floor(series->value) : NAN);
+        json_out_number(out, psi_metric_name(m), series ? series->value : NAN);
     }
     json_out_end(out);
 
@@ -85,7 +85,7 @@ static void write_summary(const Summary *summary, const Metric *metric, gboolean
                           JsonOut *out)
 {
     if (metric->index < PSI_METRIC_COUNT) {
-        json_out_number(out, "stall_us", floor(summary->sum + 1e-3));
+        json_out_number(out, "stall_us", summary->sum);
         json_out_number(out, "share", summary_value(summary, metric));
         json_out_number(out, "peak_share", summary->peak);
         return;

@@ -113,7 +113,8 @@ gboolean run_sample(Run *run, gboolean hold, GError **error)
     gboolean failing = has_unseen_failure(run);
     if (!hold && !failing && !resume(run, !was_frozen, error))
         return FALSE;
-    sampler_fold(sampler, run->ledger, previous_ns, run->scenario->duration_us);
+    sampler_fold(sampler, run->ledger, previous_ns,
+                 run->options->endless ? 0 : run->scenario->duration_us);
     FOR_EACH_PART (run, active, fold)
         active->part->fold(run, active->state);
     if (failing)

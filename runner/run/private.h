@@ -8,8 +8,6 @@
 /* Of result.json and samples.jsonl. */
 #define RUN_FORMAT 1
 
-#define CGROUP_MOUNT "/sys/fs/cgroup"
-
 typedef struct {
     const RunPart *part;
     void *state;

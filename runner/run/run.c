@@ -178,7 +178,7 @@ void run_abort(Run *run, const GError *error)
 
 char *run_cgroup_path(const Run *run, const char *cgroup, const char *file)
 {
-    return g_build_filename(CGROUP_MOUNT, run->scenario->root,
+    return g_build_filename(AGENT_CGROUP_MOUNT, run->scenario->root,
                             g_str_equal(cgroup, ".") ? "" : cgroup, file, NULL);
 }
 

@@ -1,5 +1,7 @@
 #include "runner/run/sampler.h"
 
+#include <math.h>
+
 Sampler *sampler_new(Target *target, const char *root, GError **error)
 {
     g_autoptr(Sampler) sampler = g_new0(Sampler, 1);
@@ -95,7 +97,10 @@ static void record(const Sampler *sampler, Ledger *ledger, Subject *subject, gui
             ledger_put_absent(subject, metric, "cgroup.pressure is 0 in this cgroup");
             continue;
         }
-        ledger_put(ledger, subject, metric, subject->psi->stall_ns[m] / 1000);
+        /* In whole microseconds, and never rounded to more than the interval. */
+        const Series *before = ledger_series(subject, metric);
+        double most_us = (before ? before->value : 0) + (double)ledger->interval_us;
+        ledger_put(ledger, subject, metric, MIN(floor(subject->psi->stall_ns[m] / 1000), most_us));
         highest = MAX(highest, ledger_series(subject, metric)->latest);
     }
     subject->complete &= !subject->psi->has_gap;

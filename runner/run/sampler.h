@@ -35,5 +35,5 @@ G_GNUC_WARN_UNUSED_RESULT
 gboolean sampler_read(Sampler *sampler, guint64 at_least_ns, GError **error);
 
 /* Folds the latest read into @ledger, whose freeze has begun. @previous_ns is the clock of the
- * read before, and @duration_us how long the run should last. */
+ * read before, and @duration_us how long the run should last, or 0. */
 void sampler_fold(Sampler *sampler, Ledger *ledger, guint64 previous_ns, guint64 duration_us);

@@ -92,7 +92,7 @@ static void plan_controllers(Run *run, gboolean has_cpu)
 static gboolean choose_controllers(Run *run, GError **error)
 {
     g_autofree char *text =
-        agent_read_text(run->session->agent, CGROUP_MOUNT "/cgroup.controllers", error);
+        agent_read_text(run->session->agent, AGENT_CGROUP_MOUNT "/cgroup.controllers", error);
     if (!text)
         return FALSE;
     g_auto(GStrv) offered = g_strsplit_set(text, " \n", -1);
@@ -127,7 +127,7 @@ static void add_creation(const Run *run, AgentBatch *batch, const char *cgroup)
 
 static void add_ancestors(const Run *run, AgentBatch *batch)
 {
-    g_autoptr(GString) folder = g_string_new(CGROUP_MOUNT);
+    g_autoptr(GString) folder = g_string_new(AGENT_CGROUP_MOUNT);
     g_auto(GStrv) names = g_strsplit(run->scenario->root, "/", -1);
     for (char **name = names; *name; name++) {
         agent_batch_mkdir(batch, folder->str);

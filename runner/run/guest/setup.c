@@ -45,25 +45,16 @@ static gboolean write_sysctls(Run *run, GError **error)
     return TRUE;
 }
 
-static gboolean include(Run *run, const char *host_path, const char *guest_path, GError **error)
-{
-    g_autofree char *placed = payload_add_path(run->payload, host_path, NULL, error);
-    if (!placed || !guest_path || g_str_equal(guest_path, host_path))
-        return placed != NULL;
-    g_autoptr(AgentBatch) batch = agent_batch_new();
-    agent_batch_symlink(batch, guest_path, placed);
-    return agent_batch_run(run->session->agent, batch, NULL, error);
-}
-
 static gboolean bring_files(Run *run, GError **error)
 {
     for (guint i = 0; i < run->scenario->includes->len; i++) {
         const Include *file = &g_array_index(run->scenario->includes, Include, i);
-        if (!include(run, file->host_path, file->guest_path, error))
+        if (!payload_add_path_at(run->payload, file->host_path, file->guest_path, error))
             return FALSE;
     }
     for (char **path = run->options->includes; path && *path; path++) {
-        if (!include(run, *path, NULL, error))
+        g_autofree char *placed = payload_add_path(run->payload, *path, NULL, error);
+        if (!placed)
             return FALSE;
     }
     return work_bring_programs(run->private->work, error);

@@ -64,10 +64,10 @@ TEST(every_duration_falls_in_the_bucket_that_spans_it)
 TEST(a_trend_widens_to_hold_a_long_run)
 {
     Trend trend = {0};
-    for (guint64 ms = 0; ms < 4000; ms += 100)
-        trend_add(&trend, 1000000, ms * 1000, (ms + 100) * 1000, ms < 2000 ? 1 : 0.25);
+    for (guint64 ms = 0; ms < 3200; ms += 100)
+        trend_add(&trend, 0, ms * 1000, (ms + 100) * 1000, ms < 1600 ? 1 : 0.25);
     double shares[TREND_CELLS];
-    trend_shares(&trend, 4000000, shares);
+    trend_shares(&trend, 3200000, shares);
     for (guint i = 0; i < TREND_CELLS; i++)
-        ck_assert_double_eq_tol(shares[i], i < TREND_CELLS / 2 ? 1 : 0.25, 1e-6);
+        ck_assert_double_eq_tol(shares[i], (i < TREND_CELLS / 2 ? 1 : 0.25), 1e-6);
 }

@@ -1,5 +1,5 @@
 /* Every way a run can end: promptly, with the cause, and with nothing left behind. */
-#include "tests/vm/core/live.h"
+#include "tests/vm/core/background.h"
 
 #include <signal.h>
 #include <sys/stat.h>
@@ -13,20 +13,20 @@ static void assert_samples_kept(const Outcome *run)
 
 TEST(a_normal_end_leaves_nothing_and_the_vm_is_private)
 {
-    LiveRun *live = live_start("duration: 3s\ncgroups: {idle: {}}\n", 1);
+    BackgroundRun *live = background_start("duration: 3s\ncgroups: {idle: {}}\n", 1);
     struct stat status;
     ck_assert(stat(test_format("/proc/%d", live->qemu), &status) == 0 && status.st_uid != 0);
     ck_assert(stat(live->driver_root, &status) == 0 && (status.st_mode & 067) == 0);
     ck_assert(stat(live->files, &status) == 0 && (status.st_mode & 067) == 0);
-    assert_verdict(live_finish(live), "pass");
+    assert_verdict(background_finish(live), "pass");
 }
 
 TEST_EACH(a_signal_to_the_runner_leaves_nothing, "2", "15", "9")
 {
     int number = (int)g_ascii_strtoll(param, NULL, 10);
-    LiveRun *live = live_start(LONG_RUN, 3);
+    BackgroundRun *live = background_start(LONG_RUN, 3);
     kill(live->runner, number);
-    Outcome *run = live_finish(live);
+    Outcome *run = background_finish(live);
     assert_status(run, 128 + number);
     assert_samples_kept(run);
     if (number != SIGKILL) {
@@ -37,16 +37,16 @@ TEST_EACH(a_signal_to_the_runner_leaves_nothing, "2", "15", "9")
 
 TEST(killing_the_runner_as_qemu_starts_leaves_nothing)
 {
-    LiveRun *live = live_start(LONG_RUN, 0);
+    BackgroundRun *live = background_start(LONG_RUN, 0);
     kill(live->runner, SIGKILL);
-    assert_status(live_finish(live), 128 + SIGKILL);
+    assert_status(background_finish(live), 128 + SIGKILL);
 }
 
 TEST_EACH(a_qemu_that_dies_or_stops_is_broken, "killed", "stopped")
 {
-    LiveRun *live = live_start(LONG_RUN, 3);
+    BackgroundRun *live = background_start(LONG_RUN, 3);
     kill(live->qemu, param[0] == 'k' ? SIGKILL : SIGSTOP);
-    Outcome *run = live_finish(live);
+    Outcome *run = background_finish(live);
     assert_verdict(run, "broken");
     assert_reason(run, test_format("QEMU was %s", param));
     assert_samples_kept(run);

@@ -1,4 +1,4 @@
-#include "tests/vm/core/live.h"
+#include "tests/vm/core/background.h"
 
 #include <poll.h>
 #include <sys/syscall.h>
@@ -31,7 +31,7 @@ static char *capture(const char *pattern, const char *text)
     return g_regex_match(regex, text, 0, &match) ? test_keep(g_match_info_fetch(match, 0)) : NULL;
 }
 
-static gboolean find_qemu(LiveRun *live)
+static gboolean find_qemu(BackgroundRun *live)
 {
     const char *children =
         run_shell("ps -ww -o pid=,args= --ppid %d | grep 'qemu-system.* guest='", live->runner)
@@ -42,10 +42,10 @@ static gboolean find_qemu(LiveRun *live)
     return live->qemu > 0;
 }
 
-LiveRun *live_start(const char *yaml, guint samples)
+BackgroundRun *background_start(const char *yaml, guint samples)
 {
     static guint count;
-    LiveRun *live = test_keep(g_new0(LiveRun, 1));
+    BackgroundRun *live = test_keep(g_new0(BackgroundRun, 1));
     live->folder = test_path(test_format("live-%u", ++count));
     const char *argv[] = {"sh",
                           "-c",
@@ -69,7 +69,7 @@ LiveRun *live_start(const char *yaml, guint samples)
     return live;
 }
 
-Outcome *live_finish(LiveRun *live)
+Outcome *background_finish(BackgroundRun *live)
 {
     int status = 0;
     gint64 since_us = g_get_monotonic_time();

@@ -10,11 +10,11 @@ typedef struct {
     int qemu_pidfd;
     char *folder;
     char *driver_root, *files; /* the VM's private folders */
-} LiveRun;
+} BackgroundRun;
 
 /* Starts `coldread run` on @yaml, and returns once QEMU exists and samples.jsonl has @samples
  * lines. */
-LiveRun *live_start(const char *yaml, guint samples);
+BackgroundRun *background_start(const char *yaml, guint samples);
 
 /* Waits for the runner to end, then checks that QEMU and the VM's folders are gone. */
-Outcome *live_finish(LiveRun *live);
+Outcome *background_finish(BackgroundRun *live);

@@ -2,14 +2,11 @@
 #include "runner/scenario/scenario.h"
 #include "tests/support/process.h"
 
-/* A line for each CPU: its core's, its LLC's and its node's CPUs. Shell built-ins only, since
- * forking is slow on 64 emulated CPUs. */
+/* Three lines for each CPU: the CPUs of its core, of its LLC and of its node. */
 #define DESCRIBE                                                                                   \
     "cd /sys/devices/system/cpu; n=0; while [ -e cpu$n ]; do "                                     \
-    "read core < cpu$n/topology/thread_siblings_list; "                                            \
-    "read llc < cpu$n/cache/index3/shared_cpu_list; "                                              \
-    "for d in cpu$n/node*; do read node < $d/cpulist; done; "                                      \
-    "echo $core $llc $node; n=$((n+1)); done"
+    "set -- $@ cpu$n/topology/thread_siblings_list cpu$n/cache/index3/shared_cpu_list "            \
+    "cpu$n/node*/cpulist; n=$((n+1)); done; cat $@"
 
 static char *selected(const VmShape *shape, const char *level, guint cpu)
 {
@@ -25,7 +22,7 @@ static void assert_topology(const char *machine)
 
     ck_assert(machine_parse(machine, &shape, NULL));
     for (guint cpu = 0; cpu < vm_shape_cpus(&shape); cpu++)
-        g_string_append_printf(expected, "%s %s %s\n", selected(&shape, "core", cpu),
+        g_string_append_printf(expected, "%s\n%s\n%s\n", selected(&shape, "core", cpu),
                                selected(&shape, "llc", cpu), selected(&shape, "node", cpu));
     const Outcome *outcome = coldread("exec", "--machine", machine, "--", "sh", "-c", DESCRIBE);
     assert_status(outcome, 0);

@@ -76,7 +76,7 @@ TEST(cpus_files_and_commands_follow_the_steps)
                      "0\n42\n0::/workload/b\n40\nhello\nCpus_allowed_list:\t0\n");
     ck_assert_str_eq(run_shell("find '%s/collected' -type f -exec cat {} +", outcome->folder)->out,
                      "0-1\n0-1\n0-1\n");
-    assert_status(run_shell("test -s '%s'/*middle*", outcome->folder), 0);
+    assert_status(run_shell("test -s '%s/snapshots/middle.snapshot'", outcome->folder), 0);
 }
 
 TEST(a_value_that_the_kernel_rejects_names_the_file_and_the_error)

@@ -149,6 +149,11 @@ static gboolean add_module(Loader *loader, const char *wanted, gboolean required
     if (path)
         return !g_hash_table_add(loader->visited, g_strdup(name)) ||
                add_file(loader, name, path, error);
+
+    /* Modules ask for a crypto algorithm by its alias, as libcrc32c does for crc32c. */
+    g_autofree char *generic = g_strconcat(name, "_generic", NULL);
+    if (g_hash_table_contains(loader->paths, generic))
+        return add_module(loader, generic, required, error);
     if (!required || seems_built_in(kernel, name))
         return TRUE;
     if (kernel->modules_dir)

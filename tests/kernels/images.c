@@ -114,14 +114,14 @@ TEST(orders_modules_by_their_dependencies)
     fixture_module("lib/modules/6.99.0/x/left_one.ko.zst", "zstd", "depends=base");
     fixture_module("lib/modules/6.99.0/right.ko.gz", "gzip", "depends=base|softdep=pre: no soft");
     fixture_module("lib/modules/6.99.0/base.ko", NULL, "depends=|softdep=post: loop");
-    fixture_module("lib/modules/6.99.0/soft.ko", NULL, "depends=");
+    fixture_module("lib/modules/6.99.0/soft_generic.ko", NULL, "depends=");
     fixture_module("lib/modules/6.99.0/loop.ko", NULL, "depends=loop");
     fixture_module("lib/modules/6.99.0/orphan.ko", NULL, "depends=lost");
     test_write("lib/modules/6.99.0/junk.ko", "junk");
     test_write("lib/modules/6.99.0/modules.builtin", "kernel/inside.ko\n");
     g_autoptr(Kernel) kernel = fixture_open("boot/vmlinuz");
 
-    ck_assert_str_eq(fixture_module_order(kernel, "top"), "base left_one soft right top");
+    ck_assert_str_eq(fixture_module_order(kernel, "top"), "base left_one soft_generic right top");
     ck_assert_str_eq(fixture_module_order(kernel, "inside"), "");
     ck_assert_str_eq(fixture_module_order(kernel, "loop"), "loop");
     assert_contains(fixture_module_order(kernel, "orphan"), "orphan: Linux 6.99.0 has no module");

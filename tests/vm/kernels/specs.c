@@ -2,19 +2,19 @@
 #include "kernels/base/tool.h"
 #include "tests/kernels/fixtures.h"
 
-/* vxlan is a module with dependencies in every stock kernel. */
-static const char scenario[] = "duration: 300ms\n"
-                               "modules: [vxlan]\n"
-                               "cgroups: {a: {work: [{kind: spin}]}}\n"
-                               "steps: [{at: 0s, run: 'uname -r; cat /proc/modules'}]\n";
+/* In every stock kernel this is a module with dependencies, and the sysctl exists only once it is
+ * loaded. */
+static const char scenario[] = "duration: 200ms\n"
+                               "modules: [nf_conntrack]\n"
+                               "sysctls: {net.netfilter.nf_conntrack_max: 1000}\n"
+                               "cgroups: {a: {work: [{kind: spin}]}}\n";
 
 static void assert_booted_with_modules(const Outcome *run, const char *folder, const Kernel *kernel)
 {
     assert_status(run, 0);
-    char *output = run_shell("cat '%s'/output/*.out", folder)->out;
-    assert_contains(output, test_format("%s\n", kernel->release));
-    assert_contains(output, "\nvxlan ");
-    assert_contains(output, "\nudp_tunnel ");
+    JsonNode *result = json_load(test_format("%s/result.json", folder));
+    ck_assert_str_eq(json_text(result, "kernel sha256"), kernel->sha256);
+    ck_assert_str_eq(json_text(result, "kernel release"), kernel->release);
 }
 
 static void boot_and_forget(const char *spec, const Kernel *original)
@@ -23,14 +23,13 @@ static void boot_and_forget(const char *spec, const Kernel *original)
 
     coldread("kernel", "rm", spec);
     assert_booted_with_modules(run, run->folder, original);
-    ck_assert_str_eq(json_text(run->result, "kernel sha256"), original->sha256);
 }
 
 /* Copies the image and the modules that a run needs. Returns the modules' names, a line each. */
 static char *copy_kernel(const Kernel *kernel, const char *image_path, const char *modules_dir)
 {
     g_autoptr(GPtrArray) modules = kernel_load_modules(
-        kernel, ARGV("virtio_pci", "virtio_console", "virtio_blk", "vxlan"), TRUE, NULL);
+        kernel, ARGV("virtio_pci", "virtio_console", "virtio_blk", "nf_conntrack"), TRUE, NULL);
     const char *names = "";
 
     fixture_save(image_path, test_keep(disk_map(kernel->image_path, NULL)));
@@ -94,16 +93,17 @@ TEST(boots_the_hosts_kernel)
     assert_booted_with_modules(run, "run", kernel);
 }
 
-TEST_EACH(loads_compressed_modules, "debian:7.3")
+TEST_EACH(loads_compressed_modules, "debian:6.12", "debian:7.3")
 {
     g_autoptr(Kernel) kernel = fixture_open(param);
     Outcome *run = run_scenario(scenario, "-k", param);
 
-    assert_contains(run_program("find", kernel->modules_dir, "-name", "vxlan.*")->out, ".ko.xz");
+    assert_contains(run_program("find", kernel->modules_dir, "-name", "nf_conntrack.*")->out,
+                    ".ko.xz");
     assert_booted_with_modules(run, run->folder, kernel);
 }
 
-TEST(refuses_before_booting)
+TEST(names_what_a_kernel_lacks)
 {
     Outcome *no_btf = run_scenario(scenario, "-k",
                                    fixture_image("bzImage", .compression = "gzip", .no_btf = TRUE));
@@ -115,8 +115,8 @@ TEST(refuses_before_booting)
         run_scenario("cgroups: {a: {}}", "-k",
                      fixture_save("vmlinuz", test_keep(disk_map(kernel->image_path, NULL))));
     coldread("kernel", "rm", "vmlinuz");
-    ck_assert_int_ne(bare->status, 0);
-    assert_contains(test_format("%s%s", bare->out, bare->err), "the module virtio_");
+    assert_verdict(bare, "broken");
+    assert_reason(bare, "CONFIG_VIRTIO_");
 }
 
 /* Each function in the table of features is checked against what the config says. */

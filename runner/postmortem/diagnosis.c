@@ -20,7 +20,7 @@ typedef struct {
     GPtrArray *lines;
 } Diagnosis;
 
-/* A task that has waited past the threshold. */
+/* A task that has waited long. */
 typedef struct {
     const Task *task;
     double fair_share; /* 1 unless it waits behind other fair tasks */
@@ -158,7 +158,7 @@ static void explain_wait(Diagnosis *diagnosis, const Waiter *waiter)
     say(diagnosis, "%s", line->str);
 }
 
-static Waiter weigh(const Diagnosis *diagnosis, const Task *task)
+static Waiter weigh(const Diagnosis *diagnosis, const Task *task, guint64 floor_ns)
 {
     const Task *holder = diagnosis->current[task->cpu];
     const char *cgroup = scene_cgroup_name(diagnosis->scene, task->cgroup);
@@ -166,7 +166,7 @@ static Waiter weigh(const Diagnosis *diagnosis, const Task *task)
     if (task->sched_class == TASK_CLASS_FAIR && holder && holder->sched_class == TASK_CLASS_FAIR)
         waiter.fair_share = task_reader_fair_share(scene_task_reader(diagnosis->scene), task);
     double counted_ns = (double)task->wait_ns * stalls_fair_weight(waiter.fair_share);
-    waiter.excused = task->throttled || counted_ns < (double)diagnosis->threshold_ns;
+    waiter.excused = task->throttled || counted_ns < (double)floor_ns;
     return waiter;
 }
 
@@ -181,14 +181,27 @@ static int most_telling_first(const void *a, const void *b)
            (left->task->wait_ns > right->task->wait_ns);
 }
 
+static const Task *longest_waiter(const Diagnosis *diagnosis)
+{
+    const Task *longest = NULL;
+    for (guint i = 0; i < diagnosis->tasks->len; i++) {
+        const Task *task = &g_array_index(diagnosis->tasks, Task, i);
+        if (task->wait_ns > (longest ? longest->wait_ns : 0))
+            longest = task;
+    }
+    return longest;
+}
+
+/* The first task to cross the threshold is often a kernel thread, with the workload just behind. */
 static void explain_waits(Diagnosis *diagnosis)
 {
+    guint64 floor_ns = diagnosis->threshold_ns / 2;
     g_autoptr(GArray) waiters = g_array_new(FALSE, FALSE, sizeof(Waiter));
     for (guint i = 0; i < diagnosis->tasks->len; i++) {
         const Task *task = &g_array_index(diagnosis->tasks, Task, i);
-        if (task->wait_ns < diagnosis->threshold_ns)
+        if (task->wait_ns < floor_ns)
             continue;
-        Waiter waiter = weigh(diagnosis, task);
+        Waiter waiter = weigh(diagnosis, task, floor_ns);
         g_array_append_val(waiters, waiter);
     }
     g_array_sort(waiters, most_telling_first);
@@ -197,8 +210,8 @@ static void explain_waits(Diagnosis *diagnosis)
     if (waiters->len <= WAITS_EXPLAINED)
         return;
     guint more = waiters->len - WAITS_EXPLAINED;
-    g_autofree char *threshold = text_duration((double)diagnosis->threshold_ns / 1000);
-    say(diagnosis, "%u more task%s waited over %s", more, more == 1 ? " has" : "s have", threshold);
+    g_autofree char *least = text_duration((double)floor_ns / 1000);
+    say(diagnosis, "%u more task%s waited over %s", more, more == 1 ? " has" : "s have", least);
 }
 
 /* The kernel's last word on why it panicked, or NULL. */
@@ -279,14 +292,8 @@ static void explain_real_time_hold(Diagnosis *diagnosis)
         budget < 0 ? ", and real-time throttling is off" : "");
 }
 
-static void explain_calm(Diagnosis *diagnosis)
+static void explain_calm(Diagnosis *diagnosis, const Task *longest)
 {
-    const Task *longest = NULL;
-    for (guint i = 0; i < diagnosis->tasks->len; i++) {
-        const Task *task = &g_array_index(diagnosis->tasks, Task, i);
-        if (task->wait_ns > (longest ? longest->wait_ns : 0))
-            longest = task;
-    }
     if (!longest) {
         say(diagnosis, "no task is stalled: none is waiting for a CPU");
         return;
@@ -299,12 +306,13 @@ static void explain_calm(Diagnosis *diagnosis)
 
 static void explain_tasks(Diagnosis *diagnosis)
 {
-    guint before = diagnosis->lines->len;
-    explain_waits(diagnosis);
-    if (diagnosis->lines->len > before)
+    const Task *longest = longest_waiter(diagnosis);
+    if (longest && longest->wait_ns >= diagnosis->threshold_ns) {
+        explain_waits(diagnosis);
         explain_real_time_hold(diagnosis);
-    else if (!before)
-        explain_calm(diagnosis);
+    } else if (!diagnosis->lines->len) {
+        explain_calm(diagnosis, longest);
+    }
 }
 
 char **scene_diagnose(Scene *scene)

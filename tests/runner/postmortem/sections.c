@@ -69,12 +69,13 @@ TEST(keeps_to_a_few_lines_and_puts_the_workload_first)
 {
     VirtAddr waiter;
     FakeTasks *fake = stranded(&waiter);
+    fake_task_wait(fake, waiter, 3, 1900 * MS);
     for (guint i = 0; i < 30; i++)
         fake_task_wait(fake, fake_task(fake, "kworker"), 0, 9000 * MS);
     g_auto(GStrv) lines = scene_diagnose(scene_of(fake));
     ck_assert_uint_eq(g_strv_length(lines), 4);
     assert_contains(lines[0], "task 1 (spin)");
-    ck_assert_str_eq(lines[3], "28 more tasks have waited over 2.00 s");
+    ck_assert_str_eq(lines[3], "28 more tasks have waited over 1.00 s");
 }
 
 TEST(says_when_nothing_is_stalled)

@@ -17,6 +17,7 @@ Run *live_start(const char *kernel, const char *yaml)
     Setup *setup = test_keep(g_new0(Setup, 1));
     setup->ui.quiet = TRUE;
     setup->options.endless = TRUE;
+    setup->options.session.hang_timeout_us = 120 * G_USEC_PER_SEC;
     Scenario *scenario = test_keep(scenario_parse("live", yaml, NULL, &error));
     assert_no_error(error);
     Kernel *opened = test_keep(kernel_open(kernel, NULL, NULL, &error));

@@ -232,7 +232,8 @@ SLOW_TEST_EACH(agree_with_a_built_guest, "small", "lockdep")
 static void check_symbols(const char *kernel, const char *yaml, const char *expected)
 {
     g_autoptr(Run) run = live_start(kernel, yaml);
-    char *listing = live_shell(run, "grep ' [tT] .*]$' /proc/kallsyms | grep -v __builtin__");
+    char *listing =
+        live_shell(run, "grep -F ] /proc/kallsyms | grep -i ' t ' | grep -v __builtin__");
     assert_contains(listing, expected);
     live_advance(run, 1);
     g_autoptr(Symbolizer) symbolizer = symbolizer_new(run->session->target);

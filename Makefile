@@ -8,7 +8,7 @@ TEST_KERNELS := debian:6.1 debian:6.12 debian:6.18 debian:7.3
 # Passed to the shell through the environment, so that any character in them stays text.
 export SCENARIO KERNEL
 
-.PHONY: all run test test-all bench lint clean test-programs test-kernels
+.PHONY: all run test test-all bench lint clean test-programs test-kernels built-kernel
 .NOTPARALLEL:
 
 all: setup-run build/build.ninja
@@ -20,12 +20,12 @@ run: all
 test: test-programs test-kernels
 	set -f; build/sanitized/tests/unit-tests $(TESTS) && build/tests/vm-tests $(TESTS)
 
-test-all: setup-test-all test-programs test-kernels
-	build/coldread kernel build apt:linux-source-6.12 --name small
+test-all: built-kernel test-programs test-kernels build/fuzz/build.ninja
+	ninja -C build/fuzz tests/fuzz/fuzzer
 	build/coldread kernel build apt:linux-source-6.12 --name lockdep --config lockdep
 	set -f; build/sanitized/tests/unit-tests --slow $(TESTS) && build/tests/vm-tests --slow $(TESTS)
 
-bench: setup-test-all test-programs test-kernels
+bench: built-kernel test-programs test-kernels
 	ninja -C build tests/bench-tests
 	set -f; build/tests/bench-tests --slow -j 1 $(TESTS)
 
@@ -50,6 +50,13 @@ build/tests/configured: | build/build.ninja
 build/sanitized/build.ninja:
 	meson setup build/sanitized -Dtests=true -Doptimization=1 -Db_sanitize=address,undefined \
 		-Dc_args=-fno-sanitize-recover=all
+
+build/fuzz/build.ninja:
+	CC=clang meson setup build/fuzz -Dtests=true -Doptimization=1 -Db_sanitize=address,undefined \
+		-Db_lundef=false -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
+
+built-kernel: setup-test-all all
+	build/coldread kernel build apt:linux-source-6.12 --name small
 
 test-programs: setup-run setup-test build/tests/configured build/sanitized/build.ninja
 	ninja -C build all tests/vm-tests

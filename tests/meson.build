@@ -8,7 +8,7 @@ foreach folder : ['support', 'schedulers', 'scenarios', 'kernels',
   'runner/core', 'runner/scenario', 'runner/agent', 'runner/postmortem', 'runner/report',
   'runner/debug', 'runner/trace',
   'vm/core', 'vm/kernels', 'vm/agent', 'vm/verdict', 'vm/postmortem', 'vm/sched', 'vm/matrix',
-  'vm/debug', 'vm/trace', 'vm/install', 'bench']
+  'vm/debug', 'vm/trace', 'vm/install', 'vm/soak', 'bench']
   subdir(folder)
 endforeach
 
@@ -18,3 +18,5 @@ foreach name, sources : {'unit': unit_sources, 'vm': vm_sources, 'bench': bench_
   executable(name + '-tests', sources, link_whole: support, dependencies: test_deps,
     build_by_default: false)
 endforeach
+
+subdir('fuzz')

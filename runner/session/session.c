@@ -80,7 +80,7 @@ static gboolean check_health(Session *session, GError **error)
 
     /* The agent powers off when it cannot start, which says nothing against the kernel. */
     g_autofree char *tail = console_tail(session->console, TAIL_LINES);
-    const char *complaint = session->booting ? strstr(tail, "coldread-agent: ") : NULL;
+    const char *complaint = session->booting ? strstr(tail, AGENT_CONSOLE_PREFIX) : NULL;
     if (complaint)
         return runner_fail(error, RUNNER_ERROR_BROKEN, "%.*s", (int)strcspn(complaint, "\n"),
                            complaint);

@@ -14,7 +14,9 @@ static const char scenario[] =
     "  pair: {set: {cpuset.cpus: 2}}\n"
     "  pair/light: {set: {cpu.weight: 100}, work: [{kind: spin}]}\n"
     "  pair/heavy: {set: {cpu.weight: 300}, work: [{kind: spin}]}\n"
-    "  blind: {set: {cgroup.pressure: 0, cpuset.cpus: 0}, work: [{run: cat /proc/self/cgroup}]}\n"
+    /* This also keeps the agent, which is init, off the CPU of the spinner that is to be alone. */
+    "  blind: {set: {cgroup.pressure: 0, cpuset.cpus: 0},\n"
+    "          work: [{run: 'cat /proc/self/cgroup; taskset -p 1 1 >/dev/null'}]}\n"
     "  twice: {}\n"
     "steps:\n"
     "  - {at: 1s, phase: later, remove: twice}\n"

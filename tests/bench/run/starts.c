@@ -1,0 +1,93 @@
+#include "host/arch/arch.h"
+#include "kernels/kernel.h"
+#include "runner/session/accel.h"
+#include "tests/bench/run/figures.h"
+
+#include <math.h>
+
+#define ROUNDS 5
+
+static const char *image_of(const char *spec)
+{
+    g_autoptr(GError) error = NULL;
+    Kernel *kernel = test_keep(kernel_open(spec, NULL, NULL, &error));
+    assert_no_error(error);
+    return kernel->image_path;
+}
+
+static gboolean has_kvm(void)
+{
+    Accel accel = ACCEL_AUTO;
+    return accel_choose(&accel, NULL, NULL) && accel == ACCEL_KVM;
+}
+
+/* What someone would type: the same kernel, CPUs, memory and accelerator, and no tuning. */
+static const char *bare_qemu(const char *spec)
+{
+    test_write("root/init", "#!/busybox sh\n/busybox poweroff -f\n");
+    assert_status(run_shell("cp \"$(command -v busybox)\" root && chmod +x root/init && cd root && "
+                            "find . | busybox cpio -o -H newc >../initrd"),
+                  0);
+    return test_format(
+        "%s -accel %s -cpu max -smp 2 -m 512 -nodefaults -display none -no-reboot "
+        "-serial file:console -kernel '%s' -initrd initrd -append 'console=ttyS0 quiet' "
+        "&& grep -q 'Power down' console",
+        arch_qemu_program(), has_kvm() ? "kvm" : "tcg,thread=single", image_of(spec));
+}
+
+/* Fills @seconds with each command's median, after one turn that fills the caches. */
+static void race(const char *const *commands, guint count, guint rounds, double *seconds)
+{
+    g_autofree double *times = g_new(double, count *rounds);
+    for (guint round = 0; round <= rounds; round++) {
+        for (guint i = 0; i < count; i++)
+            times[i * rounds + (round ? round - 1 : 0)] = seconds_for(commands[i]);
+    }
+    for (guint i = 0; i < count; i++)
+        seconds[i] = median(times + i * rounds, rounds);
+}
+
+SLOW_TEST(cold_and_warm_beside_bare_qemu)
+{
+    const char *commands[] = {bare_qemu("debian:6.18"),
+                              "\"$COLDREAD\" exec -k debian:6.18 --cold -- true",
+                              "\"$COLDREAD\" exec -k debian:6.18 -- true"};
+    double seconds[3];
+    race(commands, 3, ROUNDS, seconds);
+    test_report("bare %.2f s, cold %.2f s, warm %.2f s", seconds[0], seconds[1], seconds[2]);
+    check_ratio("warm / bare", seconds[2] / seconds[0], 0, 0.4);
+    check_ratio("cold / bare", seconds[1] / seconds[0], 0, 1.1);
+}
+
+/* On the built kernel: virtme-ng needs 9p or virtiofs built in, or else the kernel installed. */
+SLOW_TEST(warm_beside_virtme_ng)
+{
+    Outcome *fetched = run_program(test_source_path("tests/bench/run/fetch-virtme-ng"),
+                                   test_build_path("virtme-ng"));
+    if (fetched->status != 0)
+        test_skip("virtme-ng cannot be fetched: %s", fetched->err);
+    const char *commands[] = {
+        test_format("script -qec \"'%s' --kimg '%s' --mods none --cpus 2 --memory 512M %s "
+                    "--script-sh 'echo ran'\" /dev/null | grep -q ran",
+                    test_build_path("virtme-ng/run"), image_of("small"),
+                    has_kvm() ? "" : "--disable-kvm"),
+        "\"$COLDREAD\" exec -k small -- true"};
+    double seconds[2];
+    race(commands, 2, 3, seconds);
+    test_report("virtme-ng %.2f s, warm %.2f s", seconds[0], seconds[1]);
+    check_ratio("virtme-ng / warm", seconds[0] / seconds[1], 8, INFINITY);
+}
+
+SLOW_TEST(two_runs_at_a_time)
+{
+    if (g_get_num_processors() < 2)
+        test_skip("the host has one CPU");
+    for (guint i = 0; i < 20; i++)
+        test_write(test_format("suite/%u.yaml", i),
+                   "duration: 500ms\ncgroups: {a: {work: [{kind: spin, count: 2}]}}");
+    seconds_for("\"$COLDREAD\" run suite/0.yaml");
+    double serial_s = seconds_for("\"$COLDREAD\" run suite -j 1"),
+           parallel_s = seconds_for("\"$COLDREAD\" run suite -j 2");
+    test_report("-j 1 %.1f s, -j 2 %.1f s", serial_s, parallel_s);
+    check_ratio("-j 1 / -j 2", serial_s / parallel_s, 1.7, INFINITY);
+}

@@ -1,0 +1,26 @@
+/* One libFuzzer program for every target; $FUZZ_TARGET chooses. */
+#include "tests/fuzz/targets.h"
+
+int LLVMFuzzerTestOneInput(const guint8 *data, size_t size);
+
+static const struct {
+    const char *name;
+    void (*run)(const guint8 *data, size_t size);
+} targets[] = {
+    {"scenario", fuzz_scenario}, {"policy", fuzz_policy},     {"protocol", fuzz_protocol},
+    {"image", fuzz_image},       {"snapshot", fuzz_snapshot}, {"expression", fuzz_expression},
+    {"walkers", fuzz_walkers},
+};
+
+int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
+{
+    g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+    for (guint i = 0; i < G_N_ELEMENTS(targets); i++) {
+        if (g_strcmp0(g_getenv("FUZZ_TARGET"), targets[i].name) == 0) {
+            targets[i].run(data, size);
+            return 0;
+        }
+    }
+    g_error("FUZZ_TARGET names no target");
+    return 0;
+}

@@ -1,0 +1,75 @@
+#include "runner/run/private.h"
+#include "tests/support/process.h"
+#include "tests/vm/postmortem/live.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define RUNS_PER_KERNEL 50
+#define FREEZES 50000
+
+static guint open_descriptors(void)
+{
+    g_autoptr(GDir) folder = g_dir_open("/proc/self/fd", 0, NULL);
+    guint count = 0;
+    while (g_dir_read_name(folder))
+        count++;
+    return count;
+}
+
+/* Whatever a run leaves running becomes this process's child. */
+SLOW_TEST_EACH(fifty_runs_in_a_row, STOCK_KERNELS)
+{
+    ck_assert_int_eq(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
+    g_setenv("TMPDIR", test_path("tmp"), TRUE);
+    ck_assert_int_eq(g_mkdir_with_parents("tmp", 0700), 0);
+    for (guint i = 0; i < RUNS_PER_KERNEL; i++) {
+        Outcome *run =
+            run_scenario("duration: 300ms\nfreeze_every: 20ms\n"
+                         "cgroups: {a: {set: {cpuset.cpus: 0}, work: [{kind: spin, count: 3}]}}\n"
+                         "expect: [{cgroup: a, metric: cpu.some, of: peak, min: 95%}]\n",
+                         "-k", param, "--verify");
+        assert_verdict(run, "pass");
+        while (waitpid(-1, NULL, WNOHANG) > 0)
+            ;
+        ck_assert_int_eq(waitpid(-1, NULL, WNOHANG), -1);
+    }
+    ck_assert_int_eq(rmdir("tmp"), 0);
+}
+
+static gboolean stalls_are_sound(const Ledger *ledger)
+{
+    for (guint i = 0; i < ledger->live->len; i++) {
+        const Subject *subject = ledger->live->pdata[i];
+        for (PsiMetric m = 0; m < PSI_METRIC_COUNT; m++) {
+            const Series *series = ledger_series(subject, ledger->metrics->pdata[m]);
+            /* The fold's own figure, not only the ledger's rounded one. */
+            double lived_ns = (double)(ledger->now_us - subject->born_us + 2) * 1000;
+            if (subject->psi->stall_ns[m] > lived_ns || (series && series->growth < 0))
+                return FALSE;
+        }
+    }
+    return TRUE;
+}
+
+SLOW_TEST(fifty_thousand_freezes_under_churn)
+{
+    g_autoptr(Run) run =
+        live_start("debian:6.18", "duration: 60min\nfreeze_every: 1ms\ncgroups:\n"
+                                  "  churn: {work: [{kind: cgroup-churn, count: 2}]}\n"
+                                  "  crowd: {work: [{kind: spin, count: 2}]}\n");
+    guint descriptors = open_descriptors();
+    while (run->ledger->freeze < FREEZES) {
+        if (!run_turn(run, RUN_NO_LIMIT, NULL, 0) || !stalls_are_sound(run->ledger))
+            ck_abort_msg("at freeze %u: %s", (guint)run->ledger->freeze,
+                         run->reasons->len ? (char *)run->reasons->pdata[0] : "a stall is unsound");
+    }
+    ck_assert_uint_eq(open_descriptors(), descriptors);
+    ck_assert_uint_gt(run->ledger->cgroups->len, 100);
+    test_report("%u cgroups came and went; %u freezes were retried, and %u stayed torn",
+                run->ledger->cgroups->len, run->private->sampler->retried,
+                run->private->sampler->torn_count);
+    run_conclude(run);
+    ck_assert_int_eq(run_finish(run), VERDICT_PASS);
+}

@@ -1,0 +1,1 @@
+vm_sources += files('endurance.c', 'faults.c', 'fuzzers.c', 'nested.c')

@@ -1,0 +1,63 @@
+/* Real KVM, on any host: coldread runs inside its own guest, whose emulated CPU has SVM. */
+#include "kernels/kernel.h"
+#include "tests/support/process.h"
+#include "tests/vm/postmortem/live.h"
+
+static const char inner[] = "name: inner\nmachine: {cpus: 1, memory: 256M}\nduration: 3s\n"
+                            "sysctls: {kernel.watchdog_thresh: 4}\nscheduler: fifo\n"
+                            "cgroups: {crowd: {work: [{kind: spin, count: 3}]}}\n"
+                            "steps: [{at: 1s, pause: 35s}]\n";
+
+static const char script[] = "set -ex\n"
+                             "echo libvirt-qemu:x:900:900::/:/bin/false >>/etc/passwd\n"
+                             "echo libvirt-qemu:x:900: >>/etc/group\n"
+                             "mkdir -p /var/tmp /dev/shm /tmp/out\n"
+                             "chmod 755 /root; chmod 666 /dev/kvm /dev/null /dev/urandom\n"
+                             "run() { out=$1; shift; \"$PWD/prefix/bin/coldread\" run -k "
+                             "\"$PWD/bzImage\" --verify --into /tmp/out/$out"
+                             " --boot-timeout 5min --hang-timeout 2min \"$@\"; }\n"
+                             "run cold inner.yaml\n"
+                             "run warm inner.yaml --duration 900ms --accel kvm --pin 0\n";
+
+static const char outer[] =
+    "machine: {cpus: 1, memory: 3G, cpu_features: [+svm]}\nduration: 30min\nfreeze_every: "
+    "2s\nstall_after: never\n"
+    "modules: [kvm-amd]\n"
+    "include: [prefix, bzImage, inner.yaml, script.sh, /usr/bin/qemu-system-x86_64, "
+    "/usr/share/qemu,\n"
+    "  /usr/share/seabios, /usr/share/libvirt, "
+    "/usr/lib/x86_64-linux-gnu/libvirt/connection-driver,\n"
+    "  /usr/lib/x86_64-linux-gnu/qemu]\n"
+    "cgroups: {host: {work: [{run: 'sh script.sh >/tmp/log 2>&1; echo $? >/tmp/status'}]}}\n";
+
+SLOW_TEST(kvm_is_chosen_verifies_freezes_and_resumes)
+{
+    Kernel *kernel = test_keep(kernel_open("small", NULL, NULL, NULL));
+    ck_assert_ptr_nonnull(kernel);
+    test_write("inner.yaml", inner);
+    test_write("script.sh", script);
+    assert_status(run_shell("cp '%s' bzImage && meson install -C '%s' --no-rebuild --quiet "
+                            "--destdir \"$PWD/stage\" && "
+                            "mv \"$(dirname \"$(find stage -type d -name bin)\")\" prefix",
+                            kernel->image_path, test_build_path(".")),
+                  0);
+
+    g_autoptr(Run) run = live_start("debian:6.12", outer);
+    const char *status;
+    while (!*(status = live_shell(run, "cat /tmp/status 2>/dev/null; true"))) {
+        live_advance(run, 2 * G_USEC_PER_SEC);
+        ck_assert(!run->over);
+    }
+    ck_assert_msg(g_str_equal(status, "0\n"), "%s", live_shell(run, "tail -n 40 /tmp/log"));
+
+    JsonNode *cold = json_parse(live_shell(run, "cat /tmp/out/cold/result.json"));
+    JsonNode *warm = json_parse(live_shell(run, "cat /tmp/out/warm/result.json"));
+    ck_assert_str_eq(json_text(cold, "accel"), "kvm");
+    ck_assert(!json_truth(cold, "warm") && json_truth(warm, "warm"));
+    ck_assert(json_number(cold, "verify compared") > 0 && json_number(warm, "verify compared") > 0);
+    double stall_us = json_number(cold, "cgroups[path=crowd] psi cpu.some kernel_total_us");
+    test_report("cold boot %.1f s, warm %.1f s; %.2f s of stall around a 35 s freeze",
+                json_number(cold, "boot_us") / 1e6, json_number(warm, "boot_us") / 1e6,
+                stall_us / 1e6);
+    assert_between(stall_us, 2.5e6, 10e6);
+}

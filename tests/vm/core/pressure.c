@@ -6,6 +6,8 @@
 /* One boot answers everything that does not need its own. */
 static const char scenario[] =
     "machine: {cpus: 3}\n"
+    /* So that the kernel's own threads and the agent leave the lone spinner alone. */
+    "kernel_args: isolcpus=1 rcu_nocbs=1\n"
     "root: outer/inner\n"
     "duration: 3s\n"
     "cgroups:\n"
@@ -14,9 +16,8 @@ static const char scenario[] =
     "  pair: {set: {cpuset.cpus: 2}}\n"
     "  pair/light: {set: {cpu.weight: 100}, work: [{kind: spin}]}\n"
     "  pair/heavy: {set: {cpu.weight: 300}, work: [{kind: spin}]}\n"
-    /* This also keeps the agent, which is init, off the CPU of the spinner that is to be alone. */
     "  blind: {set: {cgroup.pressure: 0, cpuset.cpus: 0},\n"
-    "          work: [{run: 'cat /proc/self/cgroup; taskset -p 1 1 >/dev/null'}]}\n"
+    "          work: [{run: cat /proc/self/cgroup}]}\n"
     "  twice: {}\n"
     "steps:\n"
     "  - {at: 1s, phase: later, remove: twice}\n"

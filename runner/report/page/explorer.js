@@ -114,6 +114,8 @@ function chartView(view) {
     html(
         'div', {class: 'row legend'},
         lines.map(line => html('span', null, swatch(line.colour), line.name)),
+        metric.kind === 'histogram' &&
+            soft('The curves count samples; the table has their durations.'),
         steps.length > 0 && soft('▲ step'),
         run.thinned && soft(`thinned to ${plural(run.times_us.length, 'interval')}`)),
   ];
@@ -204,7 +206,11 @@ function subjectView(view, subject) {
     return figures(metric) ? sparkline(view.run.times_us, curve, top) : soft(reason(metric));
   };
   const columns = [
-    {title: 'metric', key: metric => metric.name, cell: metric => metric.name},
+    {
+      title: 'metric',
+      key: metric => metric.name,
+      cell: metric => [metric.name, metric.kind === 'histogram' && soft(' p99')]
+    },
     {title: 'whole run', number: true, cell: metric => metric.format(metric.value(subject))},
     {title: 'peak', number: true, cell: metric => metric.formatCurve(figures(metric)?.peak)},
     ...phaseColumns(view, figures, metric => metric.format),

@@ -1,5 +1,10 @@
 // The page of one run.
 
+function callout(state, lines) {
+  return lines?.some(Boolean) &&
+      html('div', {class: `callout ${state}`}, lines.map(line => html('div', null, line)));
+}
+
 function describeMachine(machine) {
   if (!machine) return null;
   const parts = [
@@ -29,7 +34,10 @@ function runFacts(cell, result) {
           `${formatNumber(freezes.count)}, median ${formatDuration(freezes.pause_us?.p50)}`
     ],
     ['vCPUs kept waiting', host?.vcpu_wait_share != null && formatShare(host.vcpu_wait_share)],
-    ['traced events', trace && `${formatNumber(trace.events)}, ${formatNumber(trace.lost)} lost`],
+    [
+      'traced events',
+      trace?.events != null && `${formatNumber(trace.events)}, ${formatNumber(trace.lost)} lost`
+    ],
   ]);
 }
 
@@ -76,8 +84,12 @@ function expectationsCard({expectations, expectation_count}) {
 function postmortemCard(run) {
   const text = run.texts['postmortem.txt'], record = run.result?.postmortem;
   return (text || record) &&
-      card('postmortem', 'Post-mortem', record && recordView(record),
-           text && html('pre', null, text));
+      card('postmortem', 'Post-mortem', callout('fail', record?.diagnosis),
+           text && html('pre', null, text),
+           record?.snapshot &&
+               html(
+                   'p', {class: 'soft'}, 'To look further, in the run\'s folder: ',
+                   html('code', null, `coldread inspect ${record.snapshot}`)));
 }
 
 function recordCards(result) {
@@ -118,8 +130,6 @@ function textCards(cell, texts) {
 function runView(cell, run) {
   const {result} = run;
   const reasons = result?.reasons?.length > 0 ? result.reasons : [cell.reason];
-  const callout = (state, lines) => lines?.some(Boolean) &&
-      html('div', {class: `callout ${state}`}, lines.map(line => html('div', null, line)));
   return [
     html('h1', null, badge(cell.state, cell.excused), cell.scenario),
     cell.name !== cell.scenario &&

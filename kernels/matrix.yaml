@@ -13,8 +13,11 @@ options: [--verify]
 exclude:
   # These two have no sched_ext.
   - {kernel: [debian:6.1, debian:6.12], scheduler: vtime}
+  # It needs cpu.max, which sched_ext leaves to the scheduler and vtime does not enforce.
+  - {scheduler: vtime, scenario: noisy-neighbour}
 
 include:
+  - {kernel: [debian:6.18, debian:7.3, small], scheduler: vtime, scenario: weight-change}
   - {scheduler: default, scenario: [io-pressure, memory-pressure]}
   - {kernel: small, scheduler: default, scenario: irq-pressure}
   - {kernel: [debian:6.18, debian:7.3, small], scheduler: fifo, scenario: disjoint-cpusets}

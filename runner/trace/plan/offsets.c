@@ -11,11 +11,11 @@ typedef struct {
     Field vfsmount_root, mount_vfsmount, mount_parent, mount_point;
     Field rq_clock, task_mm, mm_binary;
     Field fprobe, fprobe_pool;
-    Constant loop_helper;
+    Constant recent_enough; /* for bpf_loop(), cookies and sched_switch's fourth argument */
 } TraceLayout;
 
 static const FieldSpec trace_fields[] = {
-    REQUIRED_CONSTANT(TraceLayout, loop_helper, "BPF_FUNC_loop"),
+    REQUIRED_CONSTANT(TraceLayout, recent_enough, "BPF_TRACE_KPROBE_MULTI"),
     REQUIRED(TraceLayout, regs_sp, "pt_regs", ABI_STACK_REGISTER),
     REQUIRED(TraceLayout, task_pid, "task_struct", "pid"),
     REQUIRED(TraceLayout, task_tgid, "task_struct", "tgid"),

@@ -184,7 +184,7 @@ Plan *plan_compile(const Policy *policy, const PlanGuest *guest, GError **error)
     g_autoptr(GError) lack = NULL;
     if (!compiler_read_layout(&compiler, &lack)) {
         g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_SKIP,
-                    "tracing needs Linux 5.17 or later with CONFIG_BPF_EVENTS: %s", lack->message);
+                    "tracing needs Linux 5.18 or later with CONFIG_BPF_EVENTS: %s", lack->message);
         return NULL;
     }
     if (!compile_hooks(&compiler, error))

@@ -120,7 +120,9 @@ static void sleep_and_migrate(char **argv)
     (void)argv;
     bind_to(0, 0);
     for (int i = 0; i < SLEEPERS; i++) {
-        check(!pipe(ends[i]) && (pids[i] = fork()) >= 0, "fork");
+        check(!pipe(ends[i]), "pipe");
+        pids[i] = fork();
+        check(pids[i] >= 0, "fork");
         if (!pids[i])
             _exit(read(ends[i][0], bytes, FIRST_COUNT + i) < 0);
         wait_until_asleep(pids[i]);

@@ -1,0 +1,69 @@
+#include "tests/vm/trace/traced.h"
+
+#define KERNEL "debian:6.18"
+
+static double attach_us(const char *hooks, gboolean single, guint *functions)
+{
+    const char *policy =
+        test_format("kprobes: %s\noptions: [{name: disable-kprobe-multi, value: %s}]", hooks,
+                    single ? "true" : "false");
+    Outcome *outcome = run_traced(KERNEL, policy, "true");
+    ck_assert_str_eq(json_text(outcome->result, "trace attach"),
+                     single ? "kprobe" : "kprobe.multi");
+    *functions = json_length(outcome->result, "trace functions");
+    return json_number(outcome->result, "trace attach_us");
+}
+
+/* The first hundred of the system calls. */
+static char *hundred_hooks(void)
+{
+    Outcome *all = run_traced(KERNEL, "[{call: 'sys_*', syscall: true}]", "true");
+    g_autoptr(GString) hooks = g_string_new(NULL);
+    for (guint i = 0; i < 100; i++)
+        g_string_append_printf(hooks, "{call: %s}, ",
+                               json_text(all->result, "trace functions[%u] name", i));
+    return test_format("[%s]", hooks->str);
+}
+
+SLOW_TEST(attaching_at_once_against_singly)
+{
+    const char *hooks = hundred_hooks();
+    guint multi_count, single_count;
+    double multi_us = attach_us(hooks, FALSE, &multi_count);
+    double single_us = attach_us(hooks, TRUE, &single_count);
+    test_report(
+        "100 functions: kprobe.multi %.0f ms, single kprobes %.0f ms, %.1f times faster (target 5)",
+        multi_us / 1000, single_us / 1000, single_us / multi_us);
+    ck_assert_uint_eq(multi_count, 100);
+    ck_assert_uint_eq(single_count, 100);
+    ck_assert_double_ge(single_us, 5 * multi_us);
+}
+
+static double call_ns(const char *hook, guint expected_calls)
+{
+    Outcome *outcome = run_traced(KERNEL, test_format("[%s]", hook), "$CALLER time 2000");
+    ck_assert_int_eq(json_integer(outcome->result, "trace functions[0] calls"), expected_calls);
+    return g_ascii_strtod(outcome->out, NULL);
+}
+
+SLOW_TEST(cost_of_a_call)
+{
+    static const struct {
+        const char *what, *keys;
+        guint calls;
+    } cases[] = {
+        {"filtered out by a number",
+         "selectors: [{matchArgs: [{index: 0, operator: Equal, values: [7]}]}]"},
+        {"filtered out by its binary",
+         "selectors: [{matchBinaries: [{operator: In, values: [/none]}]}]"},
+        {"counted", "selectors: [{matchActions: [{action: NoPost}]}]", 10000},
+        {"timed and posted", "return: true, args: [{index: 0}]", 10000},
+    };
+    double bare_ns = call_ns("{call: sys_getsid}", 0);
+    test_report("getpgid() not traced: %.1f us", bare_ns / 1000);
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        double ns = call_ns(test_format("{call: sys_getpgid, %s}", cases[i].keys), cases[i].calls);
+        test_report("%s: %.1f us more, %.1f times as long", cases[i].what, (ns - bare_ns) / 1000,
+                    ns / bare_ns);
+    }
+}

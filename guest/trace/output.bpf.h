@@ -35,14 +35,25 @@ __noinline int capture(__u32 slot)
     return 0;
 }
 
-static __always_inline __u64 cgroup_id_of(__u64 task)
+static __always_inline __u64 cgroup_node_of(__u64 task)
 {
     __u64 cgroup = read_u64(read_u64(task + config.at.task_cgroups) + config.at.set_cgroup);
-    return read_u64(read_u64(cgroup + config.at.cgroup_node) + config.at.node_id);
+    return read_u64(cgroup + config.at.cgroup_node);
+}
+
+static __always_inline void name_row(TraceRow *row, const RowKey *key, __u64 task)
+{
+    __u64 node = cgroup_node_of(task);
+    row->function = key->function;
+    row->cgroup_ids[0] = key->cgroup_id;
+    for (int level = 1; level < TRACE_ROW_LEVELS; level++) {
+        node = read_u64(node + config.at.node_parent);
+        row->cgroup_ids[level] = read_u64(node + config.at.node_id);
+    }
 }
 
 /* Returns the index of the row. Rows are dense, so that the host reads only those in use. */
-__noinline int find_row(__u64 cgroup_id, __u32 function)
+__noinline int find_row(__u64 task, __u64 cgroup_id, __u32 function)
 {
     RowKey key = {cgroup_id, function};
     const __u32 *known = bpf_map_lookup_elem(&row_index, &key);
@@ -58,8 +69,7 @@ __noinline int find_row(__u64 cgroup_id, __u32 function)
         __sync_fetch_and_add(&state->rows_full, 1);
         return function;
     }
-    row->cgroup_id = cgroup_id;
-    row->function = function;
+    name_row(row, &key, task);
     bpf_map_update_elem(&row_index, &key, &index, BPF_NOEXIST);
     return index;
 }
@@ -75,7 +85,8 @@ __noinline int tally(__u32 slot)
     const TraceProbe *probe = probe_of(s);
     if (!probe)
         return 0;
-    TraceRow *row = element(&coldread_rows, find_row(s->record.cgroup_id, probe->function));
+    TraceRow *row =
+        element(&coldread_rows, find_row(s->task, s->record.cgroup_id, probe->function));
     if (!row)
         return 0;
     if (probe->counts)

@@ -26,7 +26,7 @@ static __always_inline void begin_call(Scratch *s, __u32 slot, const TraceProbe 
     int matched =
         match(s, slot, probe) && read_u32(s->task + config.at.task_tgid) != config.loader_pid;
     if (matched) {
-        s->record.cgroup_id = cgroup_id_of(s->task);
+        s->record.cgroup_id = read_u64(cgroup_node_of(s->task) + config.at.node_id);
         capture(slot);
         tally(slot);
     }

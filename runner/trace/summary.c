@@ -2,6 +2,8 @@
 #include "runner/trace/trace.h"
 #include "runner/util/text.h"
 
+#include <stdlib.h>
+
 #define PRINTED_FUNCTIONS 10
 
 static const struct {
@@ -57,6 +59,23 @@ static void warn_of_unseen_cgroups(Run *run, const PolicyFilter *filter)
     }
 }
 
+/* Programs keep their paths and links in the guest, so the host knows what a path leads to. */
+static void warn_of_linked_binaries(Run *run, const PolicyFilter *filter)
+{
+    g_auto(GStrv) paths = NULL;
+    if (filter->operation != OPERATOR_EQUAL || !yaml_strings(filter->values, &paths, NULL))
+        return;
+    for (guint i = 0; paths[i]; i++) {
+        g_autofree char *real = realpath(paths[i], NULL);
+        g_autofree char *where = yaml_where(yaml_item(filter->values, i));
+        if (real && !g_strv_contains((const char **)paths, real))
+            run_warn(run,
+                     "%s: matchBinaries sees paths with their links resolved, and on this "
+                     "host \"%s\" is \"%s\"",
+                     where, paths[i], real);
+    }
+}
+
 void trace_warn(Run *run, void *state)
 {
     const Trace *trace = state;
@@ -66,9 +85,13 @@ void trace_warn(Run *run, void *state)
                      losses[loss].explanation);
     for (guint i = 0; trace->tally && i < trace->policy->hooks->len; i++) {
         const GArray *filters = ((const PolicyHook *)trace->policy->hooks->pdata[i])->filters;
-        for (guint j = 0; j < filters->len; j++)
-            if (g_array_index(filters, PolicyFilter, j).subject == FILTER_CGROUP)
-                warn_of_unseen_cgroups(run, &g_array_index(filters, PolicyFilter, j));
+        for (guint j = 0; j < filters->len; j++) {
+            const PolicyFilter *filter = &g_array_index(filters, PolicyFilter, j);
+            if (filter->subject == FILTER_CGROUP)
+                warn_of_unseen_cgroups(run, filter);
+            else if (filter->subject == FILTER_BINARY)
+                warn_of_linked_binaries(run, filter);
+        }
     }
 }
 

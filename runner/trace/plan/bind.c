@@ -109,18 +109,29 @@ static gboolean apply_type(Parameter *value, const struct btf *btf, ValueType wa
     return TRUE;
 }
 
-static gboolean no_such_argument(const Signature *signature, guint index, GError **error)
+static const Parameter *find_parameter(const Signature *signature, const PolicyArg *arg,
+                                       GError **error)
 {
-    if (!signature->is_known)
-        return runner_fail(error, RUNNER_ERROR_USAGE,
-                           "the kernel does not describe %s, so only arguments 0 to %u can be read",
-                           signature->name, signature->parameters->len - 1);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(GString) list = g_string_new(NULL);
-    for (guint i = 0; i < signature->parameters->len; i++)
-        g_string_append_printf(list, "%s%u (%s)", i ? ", " : "", i,
-                               g_array_index(signature->parameters, Parameter, i).name);
-    return runner_fail(error, RUNNER_ERROR_USAGE, "%s has no argument %u; it has %s",
-                       signature->name, index, list->len ? list->str : "none");
+    for (guint i = 0; i < signature->parameters->len; i++) {
+        const Parameter *parameter = &g_array_index(signature->parameters, Parameter, i);
+        if (arg->name ? g_str_equal(arg->name, parameter->name) : arg->index == i)
+            return parameter;
+        g_ptr_array_add(names, parameter->name);
+        g_string_append_printf(list, "%s%u (%s)", i ? ", " : "", i, parameter->name);
+    }
+    g_autofree char *wanted =
+        arg->name ? g_strdup_printf("\"%s\"", arg->name) : g_strdup_printf("%u", arg->index);
+    g_autofree char *hint = arg->name ? suggest_names(arg->name, names) : g_strdup("");
+    if (signature->is_known)
+        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE, "%s has no argument %s; it has %s%s",
+                    signature->name, wanted, list->len ? list->str : "none", hint);
+    else
+        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
+                    "the kernel does not describe %s, so only arguments 0 to %u can be read",
+                    signature->name, signature->parameters->len - 1);
+    return NULL;
 }
 
 static gboolean refine(Parameter *value, const struct btf *btf, const PolicyArg *arg,
@@ -139,10 +150,10 @@ static gboolean refine(Parameter *value, const struct btf *btf, const PolicyArg 
 gboolean signature_bind(const Signature *signature, const struct btf *btf, const PolicyArg *arg,
                         gboolean is_result, Parameter *out, GError **error)
 {
-    if (!is_result && arg->index >= signature->parameters->len)
-        return no_such_argument(signature, arg->index, error);
-    *out =
-        is_result ? signature->result : g_array_index(signature->parameters, Parameter, arg->index);
+    const Parameter *found = is_result ? &signature->result : find_parameter(signature, arg, error);
+    if (!found)
+        return FALSE;
+    *out = *found;
     out->name = g_strdup(is_result ? "the return value" : out->name);
     if (refine(out, btf, arg, error))
         return TRUE;

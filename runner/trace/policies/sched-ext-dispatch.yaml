@@ -5,12 +5,12 @@ kprobes:
   - &stage
     name: scx_select_cpu
     call: select_task_rq_scx
-    task: 0
+    task: p
     return: true
     slowerThan: 1ms
     ignore: {callNotFound: true}
-  - {<<: *stage, name: scx_enqueue, call: enqueue_task_scx, task: 1}
-  - {<<: *stage, name: scx_run, call: set_next_task_scx, task: 1}
+  - {<<: *stage, name: scx_enqueue, call: enqueue_task_scx}
+  - {<<: *stage, name: scx_run, call: set_next_task_scx}
 
   # These are counted for the cgroup of the task that is running.
   - &on_cpu

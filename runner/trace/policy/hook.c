@@ -61,6 +61,13 @@ static gboolean parse_type(const YamlNode *node, ValueType *out, GError **error)
     return TRUE;
 }
 
+gboolean parse_index(const YamlNode *node, PolicyArg *arg, GError **error)
+{
+    if (node && (g_ascii_isalpha(*node->text) || *node->text == '_'))
+        return yaml_string(node, &arg->name, error);
+    return yaml_uint(node, 0, MAX_INDEX, &arg->index, error);
+}
+
 static gboolean parse_arg(const YamlNode *node, PolicyArg *arg, GError **error)
 {
     arg->node = node;
@@ -68,7 +75,7 @@ static gboolean parse_arg(const YamlNode *node, PolicyArg *arg, GError **error)
     return parse_check_keys(
                node, YAML_WORDS("index", "type", "label", "resolve"),
                YAML_WORDS("sizeArgIndex", "returnCopy", "maxData", "source", "btfType"), error) &&
-           yaml_uint(yaml_get(node, "index"), 0, MAX_INDEX, &arg->index, error) &&
+           parse_index(yaml_get(node, "index"), arg, error) &&
            parse_type(yaml_get(node, "type"), &arg->type, error) &&
            yaml_string(yaml_get(node, "label"), &arg->label, error) &&
            yaml_string(yaml_get(node, "resolve"), &arg->resolve, error);
@@ -108,7 +115,7 @@ static gboolean parse_task(const YamlNode *node, PolicyArg *task, GError **error
         return yaml_check_map(node, YAML_WORDS("index", "resolve"), error) &&
                parse_arg(node, task, error) && yaml_require(node, "index", error);
     task->node = node;
-    return yaml_uint(node, 0, MAX_INDEX, &task->index, error);
+    return parse_index(node, task, error);
 }
 
 static gboolean parse_shared(const YamlNode *node, PolicyHook *hook, GError **error)
@@ -139,7 +146,7 @@ static gboolean parse_return(const YamlNode *node, PolicyHook *hook, GError **er
         return yaml_fail(arg, error, "the return value cannot have a label");
     if (!parse_arg(arg, &hook->return_arg, error))
         return FALSE;
-    return hook->return_arg.index == 0 ||
+    return (hook->return_arg.index == 0 && !hook->return_arg.name) ||
            yaml_fail(arg, error, "the index of the return value can only be 0");
 }
 

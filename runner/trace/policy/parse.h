@@ -14,6 +14,9 @@ gboolean parse_choice(const YamlNode *node, const char *what, const char *const 
 /* A string that must be there. */
 gboolean parse_word(const YamlNode *map, const char *key, const char **out, GError **error);
 
+/* An argument's index, or its name. */
+gboolean parse_index(const YamlNode *node, PolicyArg *arg, GError **error);
+
 gboolean parse_kprobe(const YamlNode *node, PolicyHook *hook, GError **error);
 gboolean parse_tracepoint(const YamlNode *node, PolicyHook *hook, GError **error);
 gboolean parse_selectors(const YamlNode *list, PolicyHook *hook, GError **error);

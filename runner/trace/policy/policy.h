@@ -27,6 +27,7 @@ typedef struct {
 
 typedef struct {
     guint index;
+    const char *name;     /* that the kernel gives it, in place of @index; or NULL */
     ValueType type;       /* VALUE_UNKNOWN leaves it to the kernel's BTF */
     const char *label;    /* or NULL */
     const char *resolve;  /* members to follow, or NULL */

@@ -167,27 +167,28 @@ static gboolean parse_values(const YamlNode *map, PolicyFilter *filter, GError *
 /* "index" counts the function's arguments, and "args" those that the hook lists. */
 static gboolean find_arg(const YamlNode *map, PolicyHook *hook, guint *out, GError **error)
 {
-    const YamlNode *position = yaml_get(map, "args"), *node;
-    guint index = 0, listed = 0;
+    const YamlNode *position = yaml_get(map, "args");
+    guint listed = 0;
     while (listed < hook->arg_count && hook->args[listed].reported)
         listed++;
     if (position && (yaml_length(position) != 1 || !listed))
         return yaml_fail(position, error, "this must name exactly one of the hook's \"args\"");
     if (position)
         return yaml_uint(yaml_item(position, 0), 0, listed - 1, out, error);
-    if (!(node = yaml_require(map, "index", error)) || !yaml_uint(node, 0, 63, &index, error))
+    PolicyArg arg = {.node = yaml_require(map, "index", error)};
+    if (!arg.node || !parse_index(arg.node, &arg, error))
         return FALSE;
     for (*out = 0; *out < hook->arg_count; ++*out)
-        if (hook->args[*out].index == index)
+        if (hook->args[*out].index == arg.index && g_strcmp0(hook->args[*out].name, arg.name) == 0)
             return TRUE;
     /* Tetragon's policies for tracepoints give a position here too. */
-    if (hook->kind == HOOK_TRACEPOINT && index < COMMON_FIELDS && index < listed) {
-        *out = index;
+    if (hook->kind == HOOK_TRACEPOINT && !arg.name && arg.index < MIN(COMMON_FIELDS, listed)) {
+        *out = arg.index;
         return TRUE;
     }
     if (hook->arg_count == TRACE_MAX_ARGS)
-        return yaml_fail(node, error, "a hook may use at most %d arguments", TRACE_MAX_ARGS);
-    hook->args[hook->arg_count++] = (PolicyArg){.index = index, .node = node};
+        return yaml_fail(arg.node, error, "a hook may use at most %d arguments", TRACE_MAX_ARGS);
+    hook->args[hook->arg_count++] = arg;
     return TRUE;
 }
 

@@ -120,6 +120,14 @@ static Account *find_account(const Tally *tally, guint64 id)
     return account ? account : tally->machine;
 }
 
+static Account *nearest_account(const Tally *tally, const TraceRow *row)
+{
+    Account *account = tally->machine;
+    for (guint level = 0; level < TRACE_ROW_LEVELS && account == tally->machine; level++)
+        account = find_account(tally, row->cgroup_ids[level]);
+    return account;
+}
+
 static void open_accounts(Tally *tally)
 {
     const GPtrArray *live = tally->ledger->live;
@@ -164,14 +172,14 @@ static void fold_row(Tally *tally, const GByteArray *rows, guint index)
         memcpy(&before, tally->previous->data + offset, size);
     if (index < config->functions)
         row.function = index;
-    if (row.function >= config->functions || (index >= config->functions && !row.cgroup_id))
+    if (row.function >= config->functions || (index >= config->functions && !row.cgroup_ids[0]))
         return;
 
     const PlanFunction *function =
         &g_array_index(tally->plan->functions, PlanFunction, row.function);
     if (!tally->metrics[row.function].calls && !function->absent)
         tally->metrics[row.function] = declare(tally->ledger, function->name, function->is_timed);
-    for (Account *account = find_account(tally, row.cgroup_id); account; account = account->parent)
+    for (Account *account = nearest_account(tally, &row); account; account = account->parent)
         credit(account, &row, &before, function->is_timed);
 }
 

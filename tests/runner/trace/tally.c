@@ -74,13 +74,13 @@ static guint calls(const Bench *bench, const char *path)
 TEST(counts_from_the_baseline_for_a_cgroup_and_all_above_it)
 {
     Bench *bench = bench_new();
-    bench->rows[1] = (TraceRow){.cgroup_id = 3, .calls = 100};
+    bench->rows[1] = (TraceRow){{3}, .calls = 100};
     freeze(bench, 3);
     bench->rows[0].calls = 1000;
     bench->rows[1].calls = 101;
-    bench->rows[2] = (TraceRow){.cgroup_id = 3, .calls = 2};
-    bench->rows[3] = (TraceRow){.cgroup_id = 2, .calls = 10};
-    bench->rows[4] = (TraceRow){.cgroup_id = 99, .calls = 100};
+    bench->rows[2] = (TraceRow){{3}, .calls = 2};
+    bench->rows[3] = (TraceRow){{2}, .calls = 10};
+    bench->rows[4] = (TraceRow){{99}, .calls = 100};
     freeze(bench, 3);
     ck_assert_uint_eq(calls(bench, "a/b"), 3);
     ck_assert_uint_eq(calls(bench, "a"), 13);
@@ -93,21 +93,32 @@ TEST(a_removed_cgroup_still_counts_for_its_parent_but_not_for_its_successor)
 {
     Bench *bench = bench_new();
     freeze(bench, 3);
-    bench->rows[1] = (TraceRow){.cgroup_id = 3, .calls = 5};
+    bench->rows[1] = (TraceRow){{3}, .calls = 5};
     freeze(bench, 4);
-    bench->rows[2] = (TraceRow){.cgroup_id = 4, .calls = 1};
+    bench->rows[2] = (TraceRow){{4}, .calls = 1};
     freeze(bench, 4);
     ck_assert_uint_eq(calls(bench, "a/b"), 1);
     ck_assert_uint_eq(calls(bench, "a"), 6);
 }
 
+TEST(a_cgroup_that_no_freeze_saw_counts_for_the_nearest_above_it)
+{
+    Bench *bench = bench_new();
+    freeze(bench, 3);
+    bench->rows[1] = (TraceRow){{71, 70, 2, 1}, .calls = 5};
+    freeze(bench, 3);
+    ck_assert_uint_eq(calls(bench, "a/b"), 0);
+    ck_assert_uint_eq(calls(bench, "a"), 5);
+    ck_assert_uint_eq(calls(bench, NULL), 5);
+}
+
 TEST(a_bucket_may_wrap_and_a_wild_row_is_passed_over)
 {
     Bench *bench = bench_new();
-    bench->rows[1] = (TraceRow){.cgroup_id = 3, .buckets[40] = G_MAXUINT32};
+    bench->rows[1] = (TraceRow){{3}, .buckets[40] = G_MAXUINT32};
     freeze(bench, 3);
     bench->rows[1].buckets[40] += 3;
-    bench->rows[2] = (TraceRow){.cgroup_id = 3, .calls = 7, .function = G_MAXUINT32};
+    bench->rows[2] = (TraceRow){{3}, .calls = 7, .function = G_MAXUINT32};
     freeze(bench, 3);
     ck_assert_uint_eq(histogram_count(summary(bench, "a", "trace.f.latency")->histogram), 3);
     ck_assert_uint_eq(calls(bench, NULL), 0);

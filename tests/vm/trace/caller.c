@@ -1,6 +1,7 @@
 /* Runs in the guest, and makes the system calls that the tests of tracing look for. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <linux/sched.h>
 #include <sched.h>
 #include <signal.h>
@@ -10,7 +11,6 @@
 #include <sys/epoll.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -165,14 +165,12 @@ static void time_calls(char **argv)
     printf("%.0f\n", best_ns / (double)count);
 }
 
-/* Makes the kernel read its clock so many times, with interrupts on. */
+/* Makes the kernel read its clock so many times, with interrupts on, to work out a timeout. */
 static void read_clock(char **argv)
 {
-    struct itimerspec setting = {.it_value = {1000}};
-    int timer = timerfd_create(CLOCK_MONOTONIC, 0);
-    check(timer >= 0 && !timerfd_settime(timer, 0, &setting, NULL), "timerfd");
+    int word = 1;
     for (long i = strtol(argv[0], NULL, 10); i > 0; i--)
-        check(!timerfd_gettime(timer, &setting), "timerfd_gettime");
+        check(syscall(SYS_futex, &word, FUTEX_WAIT, 0, &(struct timespec){1}) < 0, "futex");
 }
 
 int main(int argc, char **argv)

@@ -1,15 +1,13 @@
 /* Entries meet their exits, and arguments are read right, on each way of attaching. */
 #include "tests/vm/trace/traced.h"
 
-#define IN(cgroup) "selectors: [{matchCgroups: [{operator: In, values: [" cgroup "]}]}]"
-
 static const char policy[] =
     "kprobes:\n"
     /* Each hook passes over every other level of the recursion. */
-    "- {call: ep_loop_check_proc, return: true, args: [{index: 1}],\n"
-    "   selectors: [{matchArgs: [{index: 1, operator: Equal, values: [0, 2]}]}]}\n"
-    "- {call: ep_loop_check_proc, return: true, args: [{index: 1}],\n"
-    "   selectors: [{matchArgs: [{index: 1, operator: Mask, values: [1]}]}]}\n"
+    "- {call: ep_loop_check_proc, return: true, args: [{index: depth}],\n"
+    "   selectors: [{matchArgs: [{index: depth, operator: Equal, values: [0, 2]}]}]}\n"
+    "- {call: ep_loop_check_proc, return: true, args: [{index: depth}],\n"
+    "   selectors: [{matchArgs: [{index: depth, operator: Mask, values: [1]}]}]}\n"
     "- {call: sys_read, syscall: true, return: true, returnArg: {index: 0, type: int},\n"
     "   args: [{index: 2, type: size_t, label: count}], selectors: [{matchArgs: [\n"
     "     {index: 2, operator: GT, values: [999]}, {index: 2, operator: LT, values: [1040]}],\n"
@@ -17,32 +15,24 @@ static const char policy[] =
     "     matchReturnArgs: [{operator: GT, values: [999]}]}]}\n"
     "- {call: sys_getrandom, return: true, args: [{index: 1, type: size_t, label: count}],\n"
     "   selectors: [{matchArgs: [{index: 1, operator: GT, values: [1000000]}]}]}\n"
-    "- {call: hrtimer_interrupt, return: true, " IN(
-        "preempt") "}\n"
-                   "- {call: wake_up_new_task, args: [{index: 0}, {index: 0, resolve: "
-                   "real_parent.comm}],\n"
-                   "   selectors: [{matchArgs: [{index: 0, operator: Prefix, values: "
-                   "[trace-c]}]}]}\n"
-                   "- {call: 'vfs_[rw]*', name: pipe_io, args: [{index: 0, type: file}], " IN(
-                       "pipe") "}\n"
-                               "- {call: no_such_function, ignore: {callNotFound: true}}\n"
-                               "tracepoints:\n"
-                               "- {subsystem: sched, event: sched_process_exec, args: [{index: 4}, "
-                               "{index: 5}], " IN(
-                                   "exec") "}\n"
-                                           "- {subsystem: sched, event: sched_switch, args: "
-                                           "[{index: 4}, {index: 5}, {index: 7}],\n"
-                                           "   " IN("preempt") "}\n"
-                                                               "- {subsystem: raw_syscalls, event: "
-                                                               "sys_enter, raw: true, args: "
-                                                               "[{index: 1}], selectors: [\n"
-                                                               "    {matchArgs: [{index: 1, "
-                                                               "operator: Equal, values: [121]}],\n"
-                                                               "     matchPIDs: [{operator: NotIn, "
-                                                               "isNamespacePID: true, values: "
-                                                               "[1]}]}]}\n";
+    "- {call: hrtimer_interrupt, return: true,\n"
+    "   selectors: [&preempt {matchCgroups: [{operator: In, values: [preempt]}]}]}\n"
+    "- {call: wake_up_new_task, args: [{index: 0}, {index: 0, resolve: real_parent.comm}],\n"
+    "   selectors: [{matchArgs: [{index: 0, operator: Prefix, values: [trace-c]}]}]}\n"
+    "- {call: 'vfs_[rw]*', name: pipe_io, args: [{index: 0, type: file}],\n"
+    "   selectors: [{matchCgroups: [{operator: In, values: [pipe]}]}]}\n"
+    "- {call: no_such_function, ignore: {callNotFound: true}}\n"
+    "tracepoints:\n"
+    "- {subsystem: sched, event: sched_process_exec, args: [{index: 4}, {index: 5}],\n"
+    "   selectors: [{matchCgroups: [{operator: In, values: [exec]}]}]}\n"
+    "- {subsystem: sched, event: sched_switch, args: [{index: 4}, {index: 5}, {index: 7}],\n"
+    "   selectors: [*preempt]}\n"
+    "- {subsystem: raw_syscalls, event: sys_enter, raw: true, args: [{index: 1}], selectors: [\n"
+    "    {matchArgs: [{index: 1, operator: Equal, values: [121]}],\n"
+    "     matchPIDs: [{operator: NotIn, isNamespacePID: true, values: [1]}]}]}\n";
 
 static const char script[] = "$CALLER recurse; $CALLER sleep; $CALLER time 2\n"
+                             "if [ -e /proc/1/ns/pid ]; then unshare -pf $CALLER time 2; fi\n"
                              "(enter preempt; exec $CALLER preempt)\n"
                              "(enter exec; exec /usr/bin/cat /dev/null)\n"
                              "(enter pipe; echo x > /dev/null; echo y) | cat > /dev/null\n";
@@ -119,8 +109,8 @@ static void check_types(const Outcome *outcome)
     ck_assert_str_eq(json_text(io->pdata[io->len - 1], "args file"), "");
     assert_contains(json_text(outcome->result, "trace not_attached[name=no_such_function] reason"),
                     "no function");
-    ck_assert(json_is_null(outcome->result, "system metrics trace.no_such_function.calls") ||
-              !json_find(outcome->result, "system metrics trace.no_such_function.calls"));
+    assert_contains(json_text(outcome->result, "absent trace.no_such_function.calls"),
+                    "no function");
 }
 
 static void check_tracepoints(const Outcome *outcome)
@@ -138,6 +128,7 @@ static void check_tracepoints(const Outcome *outcome)
         ck_assert_str_eq(json_text(event, "args prev_comm"), json_text(event, "comm"));
         ck_assert_int_eq(json_integer(event, "args prev_pid"), json_integer(event, "tid"));
     }
+    /* Ten more calls of getpgid() came from the first process of a namespace. */
     ck_assert_uint_eq(events_of(outcome, "sys_enter")->len, 10);
 }
 
@@ -166,7 +157,9 @@ SLOW_TEST(pairs_and_reads_calls_on_the_built_kernel)
  * Timer interrupts call it too, and some of them land inside a task's call. */
 SLOW_TEST_EACH(pairs_a_function_that_interrupts_itself, STOCK_KERNELS, "small")
 {
-    Outcome *outcome = run_traced(param, "[{call: ktime_get, return: true, " IN("clock") "}]",
+    Outcome *outcome = run_traced(param,
+                                  "[{call: ktime_get, return: true, selectors: ["
+                                  "{matchCgroups: [{operator: In, values: [clock]}]}]}]",
                                   "enter clock; $CALLER clock 15000");
     GPtrArray *events = events_of(outcome, "ktime_get");
     ck_assert_uint_ge(events->len, 10000);

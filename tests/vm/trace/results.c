@@ -1,6 +1,8 @@
 /* What becomes of a trace: metrics, expectations, reports, losses and the post-mortem. */
 #include "tests/vm/trace/traced.h"
 
+#include <unistd.h>
+
 static const char sleepers[] =
     "name: sleepers\n"
     "duration: 1500ms\n"
@@ -49,6 +51,16 @@ static void check_clock(const Outcome *outcome)
     }
 }
 
+static void check_reports(const Outcome *outcome)
+{
+    coldread("report", outcome->folder);
+    assert_contains(outcome_file(outcome, "report.html"), "trace.sys_clock_nanosleep.latency");
+    assert_contains(outcome_file(outcome, "perfetto.json"), "\"cpu_weight_write_u64\"");
+    Outcome *compared = coldread("compare", outcome->folder, outcome->folder, "--all");
+    assert_contains(compared->out, "trace.sys_clock_nanosleep.calls");
+    assert_contains(compared->out, "trace.sys_clock_nanosleep.latency");
+}
+
 TEST(counts_reach_expectations_and_reports)
 {
     Outcome *outcome = run_scenario(sleepers, "-k", "debian:6.18");
@@ -68,6 +80,39 @@ TEST(counts_reach_expectations_and_reports)
         json_number(outcome->result, "system metrics trace.sys_clock_nanosleep.latency count"),
         events_of(outcome, "sys_clock_nanosleep")->len);
     check_clock(outcome);
+    check_reports(outcome);
+}
+
+TEST(the_debugger_stops_on_a_count)
+{
+    const char *scenario =
+        test_write("churn.yaml", "cgroups: {churn: {work: [{kind: cgroup-churn}]}}\n"
+                                 "trace: [{call: cgroup_attach_task, return: true}]\n");
+    Outcome *outcome = coldread("debug", scenario, "-k", "debian:6.18", "-c",
+                                "until churn trace.cgroup_attach_task.calls > 0", "-c",
+                                "trace churn", "-c", "flight");
+    assert_status(outcome, 0);
+    assert_contains(outcome->out, "cgroup_attach_task");
+    assert_contains(outcome->out, " ago  ");
+}
+
+TEST(a_brief_cgroup_counts_for_its_parent_and_a_doubtful_filter_gets_a_warning)
+{
+    ck_assert_int_eq(symlink("/usr/bin/cat", "link"), 0);
+    const char *policy = test_format("- call: sys_getpgid\n"
+                                     "  selectors:\n"
+                                     "  - matchCgroups: [{operator: In, values: [jobs, jbos]}]\n"
+                                     "  - matchBinaries: [{operator: In, values: ['%s']}]\n",
+                                     test_path("link"));
+    Outcome *outcome =
+        run_traced("debian:6.18", policy,
+                   "enter jobs; for i in $(seq 20); do (enter jobs/$i; exec $CALLER time 1)\n"
+                   "rmdir /sys/fs/cgroup/workload/jobs/$i; done");
+    ck_assert_double_eq(
+        json_number(outcome->result, "cgroups[path=jobs] metrics trace.sys_getpgid.calls value"),
+        100);
+    assert_contains(json_text(outcome->result, "warnings[0]"), "\"jbos\", but no such cgroup");
+    assert_contains(json_text(outcome->result, "warnings[1]"), "is \"/usr/bin/cat\"");
 }
 
 TEST(every_event_is_written_or_counted_as_lost)

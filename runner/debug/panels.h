@@ -8,6 +8,7 @@ typedef struct {
     /* Writes a line of headings, then the rows. NULL for a panel that shows a command's output. */
     gboolean (*write)(Debugger *debugger, PsiMetric metric, GString *text, GError **error);
     gboolean shows_end; /* the last lines matter most */
+    gboolean is_prose;  /* its lines wrap when it has the whole screen */
 } Panel;
 
 #define PANEL_COUNT 9

@@ -48,20 +48,41 @@ typedef struct {
     gboolean wants_prompt;
 } View;
 
-/* Pads the line to the screen's width, and never wraps. */
+/* Where @text leaves the screen. */
+static const char *visible_end(const char *text)
+{
+    for (int width = 0; *text; text = g_utf8_next_char(text)) {
+        width += g_unichar_iswide(g_utf8_get_char(text)) ? 2 : 1;
+        if (width > MAX(COLS, 2))
+            break;
+    }
+    return text;
+}
+
+/* Takes @lines. */
+static char **wrap(char **lines)
+{
+    g_autoptr(GStrvBuilder) wrapped = g_strv_builder_new();
+    for (char **line = lines; *line; line++) {
+        const char *rest = *line;
+        do {
+            g_autofree char *piece = g_strndup(rest, visible_end(rest) - rest);
+            g_strv_builder_add(wrapped, piece);
+            rest += strlen(piece);
+        } while (*rest);
+    }
+    g_strfreev(lines);
+    return g_strv_builder_end(wrapped);
+}
+
+/* Pads the line to the screen's width, and cuts it there. */
 static void draw_line(int y, attr_t attributes, const char *text, int skip)
 {
     for (; skip > 0 && *text; skip--)
         text = g_utf8_next_char(text);
-    const char *end = text;
-    for (int width = 0; *end; end = g_utf8_next_char(end)) {
-        width += g_unichar_iswide(g_utf8_get_char(end)) ? 2 : 1;
-        if (width > COLS)
-            break;
-    }
     attrset(attributes);
     mvhline(y, 0, ' ' | attributes, COLS);
-    mvaddnstr(y, 0, text, end - text);
+    mvaddnstr(y, 0, text, visible_end(text) - text);
     attrset(A_NORMAL);
 }
 
@@ -113,6 +134,8 @@ static void draw_page(View *view, int height)
     g_auto(GStrv) lines = view->page == HELP_PAGE
                               ? g_strdupv((char **)help_lines)
                               : panel_lines(panel_nth(view->page), view->debugger, view->metric);
+    if (view->page >= 0 && panel_nth(view->page)->is_prose)
+        lines = wrap(lines);
     int first = draw_panel(view, lines, TOP_ROWS, height, view->row);
     gboolean at_end = first + height >= (int)g_strv_length(lines);
     view->row = at_end && view->row > 0 ? G_MAXINT : first;

@@ -81,8 +81,8 @@ static void use_the_prompt(void)
 {
     screen_press(":");
     screen_expect("^\\(frozen [0-9.]+s\\) \\s*\\z");
-    screen_type("pri\t rq(1).cur\t->com\t");
-    screen_expect("print rq\\(1\\).curr->comm");
+    screen_type("pri\trq(1).cur\t->nvc\t");
+    screen_expect("print rq\\(1\\).curr->nvcsw");
     screen_press("C-u");
     screen_enter("print rq(1).nr_runing");
     screen_expect("did you mean \"nr_running\"");

@@ -70,3 +70,14 @@ SLOW_TEST(a_scheduler_that_is_ejected_is_125)
     assert_status(outcome, 125);
     assert_contains(outcome->err, "SCX_EXIT_ERROR");
 }
+
+/* 6.1 has no deadline server that would let the agent in. */
+SLOW_TEST(a_hang_is_125)
+{
+    Outcome *outcome =
+        coldread("exec", "-k", "debian:6.1", "--cpus", "1", "--hang-timeout", "5s", "--", "chrt",
+                 "-f", "99", "/bin/busybox", "sh", "-c",
+                 "echo -1 >/proc/sys/kernel/sched_rt_runtime_us; while :; do :; done");
+    assert_status(outcome, 125);
+    assert_contains(outcome->err, "stopped answering");
+}

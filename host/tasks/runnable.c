@@ -4,13 +4,16 @@
 
 #include "host/tasks/task_layout.h"
 
+#define PREFETCH_AHEAD 4
+
 /* What the freeze before showed of a task. */
 typedef struct {
     VirtAddr addr, cgroup;
     gint32 pid;
-    guint64 runtime_ns, switches;
-    guint64 waiting_since_ns;
+    guint64 runtime_ns;
     gboolean waiting;
+    guint index; /* in the runnable Tasks, if it was waiting */
+    guint64 waiting_since_ns;
 } Known;
 
 /* While these stand still, the same tasks exist. */
@@ -24,8 +27,8 @@ struct RunnableReader {
     VirtAddr forks, threads;
     Census census;
     gboolean list_is_good;
-    GArray *known; /* Known */
-    GArray *runnable;
+    GArray *known;               /* Known */
+    GArray *runnable, *previous; /* Task */
     GArray *activity;
     gboolean activity_is_whole;
 };
@@ -38,6 +41,7 @@ RunnableReader *runnable_reader_new(TaskReader *tasks)
     symbols_lookup(tasks->target->symbols, "nr_threads", &reader->threads, NULL);
     reader->known = g_array_new(FALSE, FALSE, sizeof(Known));
     reader->runnable = g_array_new(FALSE, FALSE, sizeof(Task));
+    reader->previous = g_array_new(FALSE, FALSE, sizeof(Task));
     reader->activity = g_array_new(FALSE, FALSE, sizeof(TaskActivity));
     return reader;
 }
@@ -46,6 +50,7 @@ void runnable_reader_free(RunnableReader *reader)
 {
     g_array_unref(reader->known);
     g_array_unref(reader->runnable);
+    g_array_unref(reader->previous);
     g_array_unref(reader->activity);
     g_free(reader);
 }
@@ -90,50 +95,71 @@ static void note_activity(RunnableReader *reader, Reader *guest, Known *known, g
     known->runtime_ns = runtime_ns;
 }
 
-/* A task that has not been on a CPU since it was last seen waiting is in the same wait. */
-static void continue_wait(Known *known, Task *task, gboolean was_waiting, guint64 now_ns)
+/* @before is the task as it waited at the last freeze, or NULL. */
+static void read_queued(RunnableReader *reader, Reader *guest, const Known *known,
+                        const Task *before, guint64 now_ns, Task *task)
 {
-    known->waiting = task->runnable && !task->running;
-    if (known->waiting && was_waiting && known->switches == task->switches &&
+    TaskReader *tasks = reader->tasks;
+    if (before && before->runtime_ns == known->runtime_ns &&
+        !reader_uint(guest, known->addr, tasks->layout.on_cpu)) {
+        *task = *before;
+        task_reader_refresh(tasks, guest, task);
+    } else if (!guest->error && task_reader_read(tasks, known->addr, now_ns, task, &guest->error) &&
+               task->pid != known->pid) {
+        reader_fail(guest, HOST_ERROR_CORRUPT, "task %d has become task %d", known->pid, task->pid);
+    }
+    /* One that has not been on a CPU since is in the same wait, wherever it has been moved. */
+    if (before && task->switches == before->switches && !task->running &&
         now_ns > known->waiting_since_ns)
         task->wait_ns = MAX(task->wait_ns, now_ns - known->waiting_since_ns);
-    known->waiting_since_ns = now_ns - task->wait_ns;
-    known->switches = task->switches;
 }
 
 static void look_at(RunnableReader *reader, Reader *guest, Known *known, guint64 now_ns)
 {
     const TaskLayout *layout = &reader->tasks->layout;
-    gboolean was_waiting = known->waiting;
+    const Task *before =
+        known->waiting ? &g_array_index(reader->previous, Task, known->index) : NULL;
     known->waiting = FALSE;
     guint64 runtime_ns = reader_uint(guest, known->addr, layout->runtime);
     if (runtime_ns != known->runtime_ns)
         note_activity(reader, guest, known, runtime_ns);
-
-    Task task;
-    if (!reader_uint(guest, known->addr, layout->on_rq) ||
-        !task_reader_read(reader->tasks, known->addr, now_ns, &task, &guest->error))
+    if (!reader_uint(guest, known->addr, layout->on_rq))
         return;
-    if (task.pid != known->pid)
-        reader_fail(guest, HOST_ERROR_CORRUPT, "task %d has become task %d", known->pid, task.pid);
-    continue_wait(known, &task, was_waiting, now_ns);
-    if (task.runnable)
-        g_array_append_val(reader->runnable, task);
+
+    Task task = {0};
+    read_queued(reader, guest, known, before, now_ns, &task);
+    if (!task.runnable || guest->error)
+        return;
+    known->waiting = !task.running;
+    known->waiting_since_ns = now_ns - task.wait_ns;
+    known->index = reader->runnable->len;
+    g_array_append_val(reader->runnable, task);
+}
+
+static void prefetch(const RunnableReader *reader, guint index)
+{
+    if (index >= reader->known->len)
+        return;
+    const Known *known = &g_array_index(reader->known, Known, index);
+    const TaskReader *tasks = reader->tasks;
+    address_space_prefetch(tasks->target->space, field_addr(known->addr, tasks->layout.runtime), 1);
+    address_space_prefetch(tasks->target->space, field_addr(known->addr, tasks->layout.on_rq), 1);
+    if (known->waiting)
+        task_reader_prefetch(tasks, known->addr);
 }
 
 static gboolean look_at_all(RunnableReader *reader, guint64 now_ns, GError **error)
 {
-    Target *target = reader->tasks->target;
-    Field runtime = reader->tasks->layout.runtime;
-    g_auto(Reader) guest = {target};
-    g_array_set_size(reader->runnable, 0);
+    g_auto(Reader) guest = {reader->tasks->target};
+    GArray *spare = reader->previous;
+    reader->previous = reader->runnable;
+    reader->runnable = g_array_set_size(spare, 0);
     g_array_set_size(reader->activity, 0);
-    for (guint i = 0; i < reader->known->len; i++)
-        address_space_prefetch(target->space,
-                               field_addr(g_array_index(reader->known, Known, i).addr, runtime),
-                               runtime.size);
-    for (guint i = 0; i < reader->known->len && !guest.error; i++)
+    /* After a failure it goes on, so that no task keeps an index into an older array. */
+    for (guint i = 0; i < reader->known->len; i++) {
+        prefetch(reader, i + PREFETCH_AHEAD);
         look_at(reader, &guest, &g_array_index(reader->known, Known, i), now_ns);
+    }
     return reader_check(&guest, error);
 }
 

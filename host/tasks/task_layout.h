@@ -24,4 +24,9 @@ struct TaskReader {
 /* Every task_struct (as VirtAddr). Never NULL, even where it sets @error. */
 GArray *task_reader_list(TaskReader *tasks, GError **error);
 
+/* Reads again what others can change in a task that does not run: its cgroup, class, priority and
+ * CPUs, and whether it is throttled. task_reader_prefetch() is a hint that this is coming. */
+void task_reader_refresh(const TaskReader *tasks, Reader *reader, Task *task);
+void task_reader_prefetch(const TaskReader *tasks, VirtAddr task);
+
 VirtAddr task_reader_cgroup(const TaskReader *tasks, Reader *reader, VirtAddr task);

@@ -229,7 +229,25 @@ VirtAddr task_reader_cgroup(const TaskReader *tasks, Reader *reader, VirtAddr ta
     return set.value ? reader_pointer(reader, set, tasks->layout.css_set_cgroup) : set;
 }
 
-static void read_identity(const TaskReader *tasks, Reader *reader, Task *task)
+void task_reader_refresh(const TaskReader *tasks, Reader *reader, Task *task)
+{
+    const TaskLayout *layout = &tasks->layout;
+    VirtAddr addr = task->addr;
+    task->cgroup = task_reader_cgroup(tasks, reader, addr);
+    task->sched_class = class_at(tasks, reader_pointer(reader, addr, layout->sched_class));
+    task->policy = reader_uint(reader, addr, layout->policy);
+    task->nice = (int)(reader_uint(reader, addr, layout->static_prio) & 0xff) - PRIORITY_OF_NICE_0;
+    task->rt_priority = reader_uint(reader, addr, layout->rt_priority);
+    read_allowed(tasks, reader, task);
+    task->cpu = reader_uint(reader, addr, layout->cpu);
+    if (task->cpu >= tasks->target->cpu_count)
+        reader_fail(reader, HOST_ERROR_CORRUPT, "it claims to be on CPU %u", task->cpu);
+    else if (task->runnable && !task->running)
+        task->throttled = is_throttled(tasks, reader, task);
+}
+
+/* What changes only when it runs, wakes or sleeps. */
+static void read_activity(const TaskReader *tasks, Reader *reader, Task *task)
 {
     const TaskLayout *layout = &tasks->layout;
     VirtAddr addr = task->addr;
@@ -238,21 +256,8 @@ static void read_identity(const TaskReader *tasks, Reader *reader, Task *task)
     reader_bytes(reader, field_addr(addr, layout->name), task->name,
                  MIN(layout->name.size, sizeof task->name - 1));
     task->kernel_thread = (reader_uint(reader, addr, layout->flags) & FLAG_KERNEL_THREAD) != 0;
-    task->cgroup = task_reader_cgroup(tasks, reader, addr);
-    task->sched_class = class_at(tasks, reader_pointer(reader, addr, layout->sched_class));
-    task->policy = reader_uint(reader, addr, layout->policy);
-    task->nice = (int)(reader_uint(reader, addr, layout->static_prio) & 0xff) - PRIORITY_OF_NICE_0;
-    task->rt_priority = reader_uint(reader, addr, layout->rt_priority);
-    read_allowed(tasks, reader, task);
-}
-
-static void read_activity(const TaskReader *tasks, Reader *reader, Task *task)
-{
-    const TaskLayout *layout = &tasks->layout;
-    VirtAddr addr = task->addr;
     task->state = state_letter(reader_uint(reader, addr, layout->state),
                                reader_uint(reader, addr, layout->exit_state));
-    task->cpu = reader_uint(reader, addr, layout->cpu);
     task->running = reader_uint(reader, addr, layout->on_cpu) != 0;
     task->runnable =
         reader_uint(reader, addr, layout->on_rq) && !reader_uint(reader, addr, layout->delayed);
@@ -267,18 +272,23 @@ gboolean task_reader_read(TaskReader *reader, VirtAddr addr, guint64 now_ns, Tas
 {
     g_auto(Reader) guest = {reader->target};
     *out = (Task){.addr = addr};
-    read_identity(reader, &guest, out);
     read_activity(reader, &guest, out);
-    if (out->cpu >= reader->target->cpu_count)
-        reader_fail(&guest, HOST_ERROR_CORRUPT, "it claims to be on CPU %u", out->cpu);
-    else if (out->runnable && !out->running) {
-        out->throttled = is_throttled(reader, &guest, out);
+    task_reader_refresh(reader, &guest, out);
+    if (out->runnable && !out->running && !guest.error)
         out->wait_ns = read_wait(reader, &guest, out, now_ns);
-    }
     if (reader_check(&guest, error))
         return TRUE;
     g_prefix_error(error, "the task at " ADDR_FORMAT ": ", addr.value);
     return FALSE;
+}
+
+void task_reader_prefetch(const TaskReader *tasks, VirtAddr task)
+{
+    const TaskLayout *layout = &tasks->layout;
+    const Field *fields[] = {&layout->cpu, &layout->css_set, &layout->sched_class,
+                             &layout->allowed};
+    for (guint i = 0; i < G_N_ELEMENTS(fields); i++)
+        address_space_prefetch(tasks->target->space, field_addr(task, *fields[i]), 1);
 }
 
 double task_reader_fair_share(TaskReader *reader, const Task *task)

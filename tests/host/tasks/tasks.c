@@ -148,9 +148,13 @@ TEST(a_wait_goes_on_across_a_migration)
 
     fake_task_wait(fake, addr, 1, 0);
     fake_task(fake, "newcomer");
-    ck_assert_uint_eq(tasks_find(read_runnable(fake, reader, 100 * MS), 1)->wait_ns, 600 * MS);
+    fake_task_make_fifo(fake, addr, 3);
+    const Task *moved = tasks_find(read_runnable(fake, reader, 100 * MS), 1);
+    ck_assert_uint_eq(moved->wait_ns, 600 * MS);
+    ck_assert(moved->cpu == 1 && moved->sched_class == TASK_CLASS_REALTIME);
 
     fake_task_set(fake, addr, "nivcsw", 1);
+    fake_task_set(fake, addr, "se.sum_exec_runtime", 1);
     ck_assert_uint_eq(tasks_find(read_runnable(fake, reader, 200 * MS), 1)->wait_ns, 200 * MS);
 }
 

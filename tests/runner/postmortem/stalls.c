@@ -44,6 +44,7 @@ TEST(an_equal_has_no_excuse)
     Contest *contest = contest_new(1024, 2048);
     ck_assert_uint_eq(freeze(contest, 25, 100), 2500);
     fake_task_set(contest->fake, contest->waiter, "nivcsw", 1);
+    fake_task_set(contest->fake, contest->waiter, "se.sum_exec_runtime", 1);
     fake_task_set(contest->fake, contest->waiter, "sched_info.last_queued",
                   contest->now_ns + 70 * MS);
     ck_assert_uint_eq(freeze(contest, 1, 100), 30);

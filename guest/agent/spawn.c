@@ -284,8 +284,10 @@ static void let_go(Spawns *spawns, Spawn *spawn, uint64_t now)
     control_start_lifetime(spawns, spawn, now);
 }
 
-static void open_gate(_Atomic uint32_t *gate)
+/* The answer goes first, since the work may be such that the agent never runs again. */
+static void open_gate(Server *server, _Atomic uint32_t *gate)
 {
+    server_flush(server);
     ++*gate;
     futex_wake(gate, INT_MAX);
 }
@@ -310,7 +312,7 @@ static void adopt(Server *server, Spawn *spawn)
 
     if (!spawn->held) {
         let_go(spawns, spawn, now_ns());
-        open_gate(&spawns->gates->set_up);
+        open_gate(server, &spawns->gates->set_up);
     }
 }
 
@@ -341,10 +343,8 @@ void handle_release(Server *server, Frame *frame)
     for (Spawn *spawn = server->spawns->all; spawn; spawn = spawn->next)
         if (spawn->held)
             let_go(server->spawns, spawn, now);
-    /* The work may be such that the agent never runs again. */
     server_done(server, frame->id);
-    server_flush(server);
-    open_gate(&server->spawns->gates->released);
+    open_gate(server, &server->spawns->gates->released);
 }
 
 static void report_exit(Server *server, Spawn *spawn)

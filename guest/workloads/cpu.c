@@ -2,6 +2,7 @@
 #include "guest/workloads/worker.h"
 
 #include <sched.h>
+#include <sys/epoll.h>
 #include <sys/timerfd.h>
 
 #define INTERRUPT_TIMERS 256
@@ -45,6 +46,27 @@ void work_timer(Worker *worker)
     }
 }
 
+static int watch(Worker *worker, int poller, int fd)
+{
+    if (poller < 0 || fd < 0 ||
+        epoll_ctl(poller, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}) < 0)
+        worker_fail(worker, "cannot set up its timers");
+    return fd;
+}
+
+/* A bare timer interrupt is too brief to show beside the tick. The kernel notifies each epoll
+ * instance that watches a timer from within the handler, so these lengthen it and wake nobody. */
+static void make_timers(Worker *worker, int *timers, uint64_t waiters)
+{
+    int hub = epoll_create1(0);
+    for (uint64_t i = 0; i < waiters; i++)
+        watch(worker, epoll_create1(0), hub);
+    for (size_t i = 0; i < INTERRUPT_TIMERS; i++) {
+        timers[i] = watch(worker, hub, timerfd_create(CLOCK_MONOTONIC, 0));
+        worker_progress(worker);
+    }
+}
+
 /* A timer fires on the CPU that armed it. Many are armed ahead, so that interrupts go on landing
  * on whichever task has the CPU; the worker stays runnable, so that it gets its own share. */
 void work_interrupts(Worker *worker)
@@ -52,11 +74,7 @@ void work_interrupts(Worker *worker)
     uint64_t period_ns = worker->values[0] * NS_PER_US, last_ns = 0;
     uint64_t expiries_ns[INTERRUPT_TIMERS] = {0};
     int timers[INTERRUPT_TIMERS];
-    for (size_t i = 0; i < INTERRUPT_TIMERS; i++) {
-        timers[i] = timerfd_create(CLOCK_MONOTONIC, 0);
-        if (timers[i] < 0)
-            worker_fail(worker, "cannot make a timer");
-    }
+    make_timers(worker, timers, worker->values[1]);
 
     for (size_t i = 0;; i = (i + 1) % INTERRUPT_TIMERS) {
         uint64_t now;

@@ -105,7 +105,8 @@ SLOW_TEST(interrupts_raise_irq_pressure_on_their_cpu)
                                 "cgroups:\n"
                                 "  source: {set: {cpuset.cpus: 1}, work: [{kind: interrupts}]}\n"
                                 "  beside: {set: {cpuset.cpus: 1}, work: [{kind: spin}]}\n"
-                                "  quiet: {set: {cpuset.cpus: 0}, work: [{kind: spin}]}\n",
+                                "  quiet: {set: {cpuset.cpus: 0}, work: [{kind: spin}]}\n"
+                                "  its-rival: {set: {cpuset.cpus: 0}, work: [{kind: spin}]}\n",
                                 "-k", "small", "--verify");
     assert_verdict(run, "pass");
     ck_assert(cgroup_number(run, "beside", "psi irq.full kernel_total_us") ==
@@ -215,4 +216,20 @@ SLOW_TEST_EACH(every_kind_makes_progress, "debian:6.1", "debian:7.3", "small")
     for (guint i = 0; i < json_length(run->result, "workers"); i++)
         ck_assert_msg(json_number(run->result, "workers[%u] iterations", i) > 0, "%s did nothing",
                       json_text(run->result, "workers[%u] kind", i));
+}
+
+SLOW_TEST(workers_report_from_a_guest_whose_agent_is_wedged)
+{
+    Outcome *run =
+        run_scenario("duration: 3s\n"
+                     "machine: 1\n"
+                     "stall_after: never\n"
+                     "sysctls: {kernel.sched_rt_runtime_us: -1}\n"
+                     "cgroups: {starved: {work: [{kind: spin, name: starved}]}, hog: {}}\n"
+                     "steps: [{at: 500ms, start: {hog: [{kind: spin, name: hog, policy: fifo, "
+                     "priority: 99}]}}]\n",
+                     "-k", "debian:6.1");
+    ck_assert(worker_number(run, "starved", "iterations") > 0);
+    ck_assert_double_gt(worker_number(run, "starved", "open_gap_us"), 1e6);
+    ck_assert_double_gt(worker_number(run, "hog", "cpu_time_us"), 1e6);
 }

@@ -98,10 +98,9 @@ static VirtAddr find_witness(Target *target)
 
 #define WITNESS_MEMBER(copy, member) virt_add(copy, offsetof(struct witness_record, member))
 
-static ScxExit *from_witness(const ScxView *view, Reader *reader)
+static ScxExit *from_witness(const ScxView *view, Reader *reader, VirtAddr copy)
 {
-    VirtAddr copy = find_witness(view->target);
-    guint32 exits = copy.value ? reader_u32(reader, WITNESS_MEMBER(copy, exits)) : 0;
+    guint32 exits = reader_u32(reader, WITNESS_MEMBER(copy, exits));
     if (exits == 0)
         return NULL;
 
@@ -158,8 +157,9 @@ static ScxExit *from_log(const ScxView *view)
 ScxExit *scx_read_past_exit(ScxView *view)
 {
     g_auto(Reader) reader = {view->target};
-    g_autoptr(ScxExit) record = from_witness(view, &reader);
-    return record && !reader.error ? g_steal_pointer(&record) : from_log(view);
+    VirtAddr copy = find_witness(view->target);
+    g_autoptr(ScxExit) record = copy.value ? from_witness(view, &reader, copy) : NULL;
+    return copy.value && !reader.error ? g_steal_pointer(&record) : from_log(view);
 }
 
 ScxExit *scx_read_exit(ScxView *view, GError **error)

@@ -124,6 +124,13 @@ static void accept_restart(Keeper *keeper, Tenure *tenure, const ScxStatus *stat
     tenure->earlier_exit = past_exit_serial(keeper);
 }
 
+/* A program's own loader acts on the kernel's request. The agent's does not. */
+static gboolean may_restart(const Tenure *tenure)
+{
+    return tenure->exit && tenure->exit->wants_restart && !tenure->process->exited &&
+           !tenure->source->is_object;
+}
+
 /* The scheduler is not where it was. Its loader may be restarting it, or the cause may be a moment
  * from being known. */
 static Standing weigh_doubt(Keeper *keeper, Tenure *tenure, gboolean last, GError **error)
@@ -136,7 +143,7 @@ static Standing weigh_doubt(Keeper *keeper, Tenure *tenure, gboolean last, GErro
     const ScxExit *record = tenure->exit;
     gboolean alive = !tenure->process->exited;
     guint64 waited_us = now_us - keeper->doubt_since_us;
-    if (record && record->wants_restart && alive && !tenure->source->is_object) {
+    if (may_restart(tenure)) {
         if (last)
             run_warn(keeper->run, "the run ended while the scheduler %s was restarting",
                      tenure->name);
@@ -277,6 +284,7 @@ static gboolean note_the_past(Keeper *keeper, Tenure *tenure, GError **error)
 
 static void accept_attachment(Keeper *keeper, Tenure *tenure, ScxStatus *status)
 {
+    g_clear_pointer(&tenure->exit, scx_exit_free);
     tenure->name = g_steal_pointer(&status->name);
     tenure->attach_count = status->attach_count;
     tenure->from_us = tenure->until_us = keeper->run->ledger->now_us;
@@ -286,15 +294,14 @@ static void accept_attachment(Keeper *keeper, Tenure *tenure, ScxStatus *status)
         run_warn(keeper->run, "the scheduler %s runs only tasks whose policy is ext", tenure->name);
 }
 
-static gboolean report_no_attachment(Keeper *keeper, Tenure *tenure, GError **error)
+static gboolean report_no_attachment(Tenure *tenure, const ScxStatus *status, GError **error)
 {
-    g_auto(ScxStatus) status = {0};
-    if (!glance(keeper, &status, tenure, error))
-        return FALSE;
     g_autofree char *detail = NULL, *happened = NULL;
-    if (status.attach_count != tenure->attach_count) {
+    if (status->attach_count != tenure->attach_count) {
         detail = describe_loss(tenure);
         happened = g_strdup_printf("%s as soon as it had attached", detail);
+    } else if (tenure->exit) {
+        happened = g_strdup("never attached");
     } else if (tenure->process->exited) {
         detail = scheduler_process_ending(tenure->process);
         happened = g_strdup_printf("never attached, and %s", detail);
@@ -314,19 +321,19 @@ static gboolean await_attachment(Keeper *keeper, Tenure *tenure, GError **error)
         if (!run_wait(keeper->run, POLL_US, error))
             return FALSE;
         gboolean exited = tenure->process->exited;
-        if (!glance(keeper, &status, NULL, error))
+        if (!glance(keeper, &status, tenure, error))
             return FALSE;
         tenure->load_us = g_get_monotonic_time() - start_us;
         if (in_good_standing(&status) && status.attach_count != tenure->attach_count && !exited) {
             accept_attachment(keeper, tenure, &status);
             return TRUE;
         }
-        gboolean came_and_went =
-            status.attach_count != tenure->attach_count && status.state == SCX_STATE_DISABLED;
-        if (exited || came_and_went || tenure->load_us > timeout_us)
-            break;
+        /* When ops.init() fails, the loader is told that all went well. */
+        gboolean refused =
+            status.state == SCX_STATE_DISABLED && tenure->exit && !may_restart(tenure);
+        if (exited || refused || tenure->load_us > timeout_us)
+            return report_no_attachment(tenure, &status, error);
     }
-    return report_no_attachment(keeper, tenure, error);
 }
 
 gboolean keeper_attach(Keeper *keeper, const SchedulerSource *source, Payload *payload,

@@ -39,10 +39,7 @@ static gboolean picture_take(Target *target, Picture *picture, GError **error)
 
 void render_line(GString *text, const char *format, ...)
 {
-    va_list values;
-    va_start(values, format);
-    g_autofree char *line = g_strdup_vprintf(format, values);
-    va_end(values);
+    g_autofree char *line = TEXT_FORMAT_REST(format);
     g_autofree char *safe = text_safe(g_strchomp(line));
     g_string_append_c(g_string_append(text, safe), '\n');
 }

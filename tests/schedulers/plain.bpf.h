@@ -3,6 +3,8 @@
 
 #include "tests/schedulers/faulty.bpf.h"
 
+const volatile int init_error = 0;
+
 void OPERATION(plain_dispatch)
 {
     queue_take(SHARED_QUEUE);
@@ -10,7 +12,7 @@ void OPERATION(plain_dispatch)
 
 __s32 SLEEPING_OPERATION(plain_init)
 {
-    return scx_bpf_create_dsq(SHARED_QUEUE, -1);
+    return init_error ? init_error : scx_bpf_create_dsq(SHARED_QUEUE, -1);
 }
 
 #define PLAIN_OPERATIONS .dispatch = plain_dispatch, .init = plain_init, SURVIVES_HOTPLUG

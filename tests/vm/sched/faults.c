@@ -68,6 +68,15 @@ SCX_TEST(a_rejection_comes_with_the_verifiers_log)
     assert_contains(outcome->out, "the end of the verifier's log");
 }
 
+SCX_TEST(a_failed_init_comes_with_the_kernels_message)
+{
+    Outcome *outcome =
+        run_faulty(endless, "raises_error", param, "--scheduler-arg", "init_error=-12");
+    assert_verdict(outcome, "fail");
+    assert_reason(outcome,
+                  "never attached: SCX_EXIT_ERROR (runtime error): ops.init() failed (-12)");
+}
+
 /* Its watchdog would take 30 s, and would show as a failure of the scheduler. */
 SCX_TEST(a_run_ends_on_time_when_nothing_runs)
 {

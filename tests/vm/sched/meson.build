@@ -1,1 +1,1 @@
-vm_sources += files('faults.c', 'working.c', 'maps.c', 'scx_simple.c')
+vm_sources += files('faults.c', 'working.c', 'maps.c', 'sources.c', 'scx_simple.c')

@@ -54,7 +54,9 @@ static int drive(Debugger *debugger, const Script *script, gboolean open_view)
     gboolean ok = TRUE;
     if (debugger->attended) {
         debugger->wants_view = debugger->running = open_view;
+        pid_t owner = terminal_claim();
         converse(debugger);
+        terminal_give_back(owner);
     } else if (!script->commands) {
         ok = prompt_run_script(debugger);
     }

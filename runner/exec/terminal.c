@@ -65,6 +65,33 @@ void terminal_make_raw(const TerminalGuard *guard)
     tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
 }
 
+static void move_to_foreground(pid_t group)
+{
+    void (*before)(int) = signal(SIGTTOU, SIG_IGN);
+    if (setpgid(0, group) == 0)
+        tcsetpgrp(STDIN_FILENO, group);
+    signal(SIGTTOU, before);
+}
+
+pid_t terminal_claim(void)
+{
+    pid_t group = getpgrp();
+    if (group == getpid() || group != tcgetpgrp(STDIN_FILENO))
+        return 0;
+    /* The user's shell knows nothing of the new job, and could not resume it after Ctrl-Z. */
+    signal(SIGTSTP, SIG_IGN);
+    move_to_foreground(getpid());
+    return group;
+}
+
+void terminal_give_back(pid_t group)
+{
+    if (!group)
+        return;
+    move_to_foreground(group);
+    signal(SIGTSTP, SIG_DFL);
+}
+
 TerminalSize terminal_size(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <sys/types.h>
 
 typedef struct TerminalGuard TerminalGuard;
 
@@ -14,6 +15,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TerminalGuard, terminal_guard_free)
 
 /* Passes every key through, Ctrl-C and Ctrl-Z too. */
 void terminal_make_raw(const TerminalGuard *guard);
+
+/* Makes this process a foreground job of its own, so that Ctrl-C at a prompt does not end the make
+ * or the other coldread that started it. Returns the group to give the terminal back to, or 0. */
+pid_t terminal_claim(void);
+void terminal_give_back(pid_t group);
 
 typedef struct {
     guint rows, columns;

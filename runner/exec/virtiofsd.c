@@ -115,16 +115,9 @@ gboolean virtiofsd_start(Share *share, GError **error)
     if (listener < 0)
         return FALSE;
     g_autofree char *source = source_option(share->host_path);
-    const char *argv[] = {program,
-                          "--fd=" G_STRINGIFY(LISTENER_FD),
-                          "--rlimit-nofile=0",
-                          "-o",
-                          source,
-                          "-o",
-                          "log_level=err",
-                          "-o",
-                          "modcaps=-mknod",
-                          NULL};
+    const char *fd_option = "--fd=" G_STRINGIFY(LISTENER_FD);
+    const char *argv[] = {program,         fd_option, "--rlimit-nofile=0", "-o", source, "-o",
+                          "log_level=err", "-o",      "modcaps=-mknod",    NULL};
     g_autofree char *uid_map = g_strdup_printf("0 %u 1", geteuid());
     g_autofree char *gid_map = g_strdup_printf("0 %u 1", getegid());
     Confinement confinement = {share, getpid(), uid_map, gid_map};

@@ -50,11 +50,11 @@ TEST(a_panic_is_125_with_the_console)
 
 TEST(runs_in_a_cgroup_under_a_scheduler_and_prints_pressure)
 {
-    Outcome *outcome =
-        coldread("exec", "--scheduler", "fifo", "--cgroup", "web/a", "--set", "cpuset.cpus=0",
-                 "--pressure", "-o", "out", "--",
-                 "cat /proc/self/cgroup /sys/kernel/sched_ext/state; "
-                 "for i in 1 2 3; do timeout 1 sh -c 'while :; do :; done' & done; wait; exit 3");
+    const char *script =
+        "cat /proc/self/cgroup /sys/kernel/sched_ext/state; "
+        "for i in 1 2 3; do timeout 1 sh -c 'while :; do :; done' & done; wait; exit 3";
+    Outcome *outcome = coldread("exec", "--scheduler", "fifo", "--cgroup", "web/a", "--set",
+                                "cpuset.cpus=0", "--pressure", "-o", "out", "--", script);
     assert_status(outcome, 3);
     ck_assert_str_eq(outcome->out, "0::/workload/web/a\nenabled\n");
     assert_contains(outcome->err, "cpu.some");

@@ -15,10 +15,10 @@ static void make_folder(void)
 static void check_read_only(const char *kernel, const char *transport)
 {
     make_folder();
-    Outcome *outcome =
-        coldread("exec", "-k", kernel, "--share", FOLDER ":/mnt", "--share-via", transport, "--",
-                 "cat /mnt/note; mount -o remount,rw /mnt && echo remounted; "
-                 "echo x >/mnt/new");
+    const char *script =
+        "cat /mnt/note; mount -o remount,rw /mnt && echo remounted; echo x >/mnt/new";
+    Outcome *outcome = coldread("exec", "-k", kernel, "--share", test_format("%s:/mnt", FOLDER),
+                                "--share-via", transport, "--", script);
     assert_status(outcome, 1);
     ck_assert_str_eq(outcome->out, "from the host\nremounted\n");
     assert_contains(outcome->err, "Read-only file system");

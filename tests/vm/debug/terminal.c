@@ -134,3 +134,21 @@ TEST(the_view_updates_while_the_guest_is_wedged)
     screen_press("q");
     screen_expect_exit(0);
 }
+
+SLOW_TEST(ctrl_c_at_a_failure_spares_the_runs_that_follow)
+{
+    test_write("a.yaml", "duration: 300ms\n"
+                         "cgroups: {web: {work: [{kind: spin}]}}\n"
+                         "expect: [{cgroup: web, metric: cpu.usage, max: 1%}]\n");
+    test_write("b.yaml", "duration: 300ms\ncgroups: {web: {work: [{kind: spin}]}}\n");
+    screen_open();
+    screen_enter("\"$COLDREAD\" run a.yaml b.yaml --debug-on-failure");
+    screen_expect("^\\(ended [0-9.]+s\\) \\s*\\z");
+    screen_press("C-c");
+    screen_expect("^\\(ended [0-9.]+s\\) *\\n\\(ended");
+    screen_enter("shell echo $((6 * 7))");
+    screen_expect("^42");
+    screen_enter("quit");
+    screen_expect("1 pass, 1 fail");
+    screen_expect_exit(1);
+}

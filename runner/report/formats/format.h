@@ -25,5 +25,5 @@ extern const Format junit_format, tap_format, markdown_format, csv_format, html_
 /* @text as Markdown that shows it literally, on one line and inside a table. */
 char *markdown_escape(const char *text);
 
-/* Writes one run in the JSON trace event format, which Perfetto and chrome://tracing open. */
+/* Writes one run in the JSON trace event format, which Perfetto opens. */
 void perfetto_write(FILE *stream, const Detail *detail);

@@ -10,12 +10,18 @@
 #define MAX_REASON_BYTES 400
 #define MAX_SQUARES 10000
 
+/* Whether a colon before @text would be part of an address or of an emoji's name. */
+static gboolean begins_markup(const char *text)
+{
+    return *text == '/' || text[strspn(text, G_CSET_a_2_z G_CSET_DIGITS "_+-")] == ':';
+}
+
 char *markdown_escape(const char *text)
 {
     g_autofree char *safe = text_safe(text);
     GString *escaped = g_string_new("");
     for (const char *c = safe; *c; c++) {
-        if (strchr("<>&|@$:", *c))
+        if (strchr("<>&|@$", *c) || (*c == ':' && begins_markup(c + 1)))
             g_string_append_printf(escaped, "&#%d;", *c);
         else if (strchr("\\`*_[]#~!", *c) || (c == safe && strchr("+-=", *c)))
             g_string_append_printf(escaped, "\\%c", *c);

@@ -85,7 +85,11 @@ function postmortemCard(run) {
   const text = run.texts['postmortem.txt'], record = run.result?.postmortem;
   return (text || record) &&
       card('postmortem', 'Post-mortem', callout('fail', record?.diagnosis),
-           text && html('pre', null, text),
+           text &&
+               folded(
+                   {open: !record?.diagnosis},
+                   'Runqueues, tasks, stacks and all else that was captured',
+                   () => html('pre', null, text)),
            record?.snapshot &&
                html(
                    'p', {class: 'soft'}, 'To look further, in the run\'s folder: ',

@@ -250,6 +250,14 @@ VmState vm_state(Vm *vm, char **why)
     return guest_ending ? VM_OFF : VM_FAILED;
 }
 
+gboolean vm_was_killed(Vm *vm)
+{
+    if (!vm->supervisor)
+        return FALSE;
+    g_free(supervisor_ending(vm->supervisor, ENDING_PATIENCE_US / 4));
+    return supervisor_saw_kill(vm->supervisor);
+}
+
 int vm_connect_agent(Vm *vm, GError **error)
 {
     struct sockaddr_un address = {AF_UNIX};

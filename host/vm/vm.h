@@ -74,6 +74,9 @@ G_GNUC_WARN_UNUSED_RESULT gboolean vm_resume(Vm *vm, GError **error);
 /* Cheap. Unless the state is VM_RUNNING, sets @why if it is not NULL; free it with g_free(). */
 VmState vm_state(Vm *vm, char **why);
 
+/* Whether QEMU was killed or stopped from outside, which says nothing against its guest. */
+gboolean vm_was_killed(Vm *vm);
+
 /* A new connection to the guest's agent port. The caller closes it. */
 int vm_connect_agent(Vm *vm, GError **error);
 

@@ -47,8 +47,11 @@ static gboolean start_guest(Session *session, GBytes *saved, GError **error)
     g_clear_pointer(&session->agent, agent_free);
     session->frozen = session->ended = session->unresponsive = FALSE;
     int fd = vm_start(session->vm, saved, error) ? vm_connect_agent(session->vm, error) : -1;
-    if (fd < 0)
+    if (fd < 0) {
+        if (vm_was_killed(session->vm))
+            g_prefix_error(error, "QEMU was killed as it started: ");
         return FALSE;
+    }
     session->agent = agent_new(fd);
     agent_set_wait(session->agent, wait_for_agent, session);
     session->hang_timeout_us = saved ? hang_timeout_us(session) : boot_timeout_us(session);
@@ -64,7 +67,8 @@ static gboolean start_guest(Session *session, GBytes *saved, GError **error)
     return TRUE;
 }
 
-/* Fails only if interrupted. Otherwise session->warm says whether it worked. */
+/* Fails only if interrupted or if QEMU is killed. Otherwise session->warm says whether it worked.
+ */
 static gboolean try_warm(Session *session, const char *path, GError **error)
 {
     g_autofree char *boot_console = NULL;
@@ -76,7 +80,7 @@ static gboolean try_warm(Session *session, const char *path, GError **error)
     session->warm = start_guest(session, saved, &failure);
     if (session->warm) {
         console_feed(session->console, boot_console, strlen(boot_console));
-    } else if (session->signal) {
+    } else if (session->signal || vm_was_killed(session->vm)) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return FALSE;
     } else {

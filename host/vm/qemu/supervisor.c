@@ -20,7 +20,7 @@ struct Supervisor {
     GMutex lock;
     GCond ended;
     pid_t pid;
-    gboolean in_call, is_stopped;
+    gboolean in_call, is_stopped, was_killed;
     guint call_ticks, stopped_ticks;
     const char *killed_for;
     char *ending;
@@ -49,6 +49,7 @@ static void check(Supervisor *supervisor, gboolean quitting)
     pid_t changed = waitpid(supervisor->pid, &status, WNOHANG | WUNTRACED | WCONTINUED);
     if (changed > 0 && (WIFEXITED(status) || WIFSIGNALED(status))) {
         supervisor->ending = describe(supervisor, status);
+        supervisor->was_killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
     } else if (changed < 0 && quitting) {
         supervisor->ending = g_strdup("QEMU never started");
     } else if (changed >= 0) {
@@ -144,6 +145,12 @@ char *supervisor_ending(Supervisor *supervisor, gint64 patience_us)
            g_cond_wait_until(&supervisor->ended, &supervisor->lock, deadline_us))
         ;
     return g_strdup(supervisor->ending);
+}
+
+gboolean supervisor_saw_kill(Supervisor *supervisor)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&supervisor->lock);
+    return supervisor->was_killed;
 }
 
 static char *read_task_file(const char *tasks, const char *task, const char *name)

@@ -23,6 +23,9 @@ void supervisor_end_call(Supervisor *supervisor);
 /* How QEMU ended, waiting up to @patience_us for that; or NULL. Free it with g_free(). */
 char *supervisor_ending(Supervisor *supervisor, gint64 patience_us);
 
+/* Whether that ending was by SIGKILL, and so came from outside QEMU. */
+gboolean supervisor_saw_kill(Supervisor *supervisor);
+
 /* How long the host has kept QEMU's vCPU threads waiting for a CPU, as a mean over the threads; -1
  * if the host does not say. */
 gint64 supervisor_vcpu_wait_us(Supervisor *supervisor);

@@ -146,9 +146,9 @@ static void append_cause(const Diagnosis *diagnosis, GString *line, const Waiter
                                waiter->fair_share * 100);
 }
 
-static void explain_wait(Diagnosis *diagnosis, const Waiter *waiter)
+static void explain_wait(Diagnosis *diagnosis, const char *opening, const Waiter *waiter)
 {
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(opening);
     append_task(diagnosis, line, waiter->task);
     g_string_append(line, " has waited ");
     append_duration(line, waiter->task->wait_ns);
@@ -206,7 +206,7 @@ static void explain_waits(Diagnosis *diagnosis)
     }
     g_array_sort(waiters, most_telling_first);
     for (guint i = 0; i < MIN(waiters->len, WAITS_EXPLAINED); i++)
-        explain_wait(diagnosis, &g_array_index(waiters, Waiter, i));
+        explain_wait(diagnosis, "", &g_array_index(waiters, Waiter, i));
     if (waiters->len <= WAITS_EXPLAINED)
         return;
     guint more = waiters->len - WAITS_EXPLAINED;
@@ -292,26 +292,17 @@ static void explain_real_time_hold(Diagnosis *diagnosis)
         budget < 0 ? ", and real-time throttling is off" : "");
 }
 
-static void explain_calm(Diagnosis *diagnosis, const Task *longest)
-{
-    if (!longest) {
-        say(diagnosis, "no task is stalled: none is waiting for a CPU");
-        return;
-    }
-    g_autofree char *threshold = text_duration((double)diagnosis->threshold_ns / 1000);
-    say(diagnosis, "no task has waited as long as %s; the longest wait follows", threshold);
-    Waiter waiter = {longest, 1};
-    explain_wait(diagnosis, &waiter);
-}
-
 static void explain_tasks(Diagnosis *diagnosis)
 {
     const Task *longest = longest_waiter(diagnosis);
     if (longest && longest->wait_ns >= diagnosis->threshold_ns) {
         explain_waits(diagnosis);
         explain_real_time_hold(diagnosis);
+    } else if (longest) {
+        Waiter waiter = weigh(diagnosis, longest, longest->wait_ns);
+        explain_wait(diagnosis, "the longest wait: ", &waiter);
     } else if (!diagnosis->lines->len) {
-        explain_calm(diagnosis, longest);
+        say(diagnosis, "no task is waiting for a CPU");
     }
 }
 

@@ -83,9 +83,10 @@ TEST(says_when_nothing_is_stalled)
     VirtAddr waiter;
     FakeTasks *fake = stranded(&waiter);
     fake_task_wait(fake, waiter, 3, 12 * MS);
-    assert_contains(diagnose(fake), "no task has waited as long as 2.00 s");
+    assert_contains(diagnose(fake),
+                    "the longest wait: task 1 (spin) in batch/a has waited 12.0 ms");
     fake_task_run(fake, waiter, 3);
-    ck_assert_str_eq(diagnose(fake), "no task is stalled: none is waiting for a CPU");
+    ck_assert_str_eq(diagnose(fake), "no task is waiting for a CPU");
     fake_write(fake->kernel, fake->panic_cpu, &(guint32){3}, 4);
     ck_assert_str_eq(diagnose(fake),
                      "the kernel panicked on CPU 3, running task 1 (spin) in batch/a");

@@ -78,6 +78,12 @@ static void explain_wedge(const char *kernel)
     assert_contains(diagnosis, "it may run on CPU 1 only; it is behind real-time task");
     assert_contains(diagnosis, "SCHED_FIFO 99) in hogs, which holds CPU 1");
 
+    /* The agent is shut out too, which is a failure of its own. */
+    assert_verdict(outcome, "fail");
+    assert_contains(diagnosis_of(json_find(outcome->result, "postmortem later")),
+                    "every CPU is held by a real-time task, and real-time throttling is off");
+    assert_contains(outcome_file(outcome, "postmortem-2.txt"), "stopped answering");
+
     JsonNode *samples = outcome_samples(outcome);
     guint last = json_array_get_length(json_node_get_array(samples)) - 1;
     JsonNode *sample = json_array_get_element(json_node_get_array(samples), last);
@@ -133,7 +139,7 @@ TEST(explains_a_failed_expectation)
                                     "expect: [{cgroup: web, metric: cpu.usage, max: 1%}]\n",
                                     "-k", "debian:6.1");
     assert_verdict(outcome, "fail");
-    assert_contains(assert_complete(outcome), "no task ");
+    assert_contains(assert_complete(outcome), "wait");
     JsonNode *postmortem = postmortem_of(outcome);
     assert_contains(json_text(postmortem, "reasons[0]"), "cpu.usage");
     assert_contains(json_text(postmortem, "absent dsq"), "sched_ext");

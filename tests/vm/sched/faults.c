@@ -147,7 +147,7 @@ SLOW_TEST_EACH(without_the_witness_the_kernels_log_tells, SCX_KERNELS)
         run_scenario(scripted("kill $(ps -o pid,args | awk '$3 == \"witness\" { print $1 }') &&\n"
                               "exec coldread-agent scheduler \"$1\"",
                               "raises_error"),
-                     "-k", param, "--freeze-every", "5s");
+                     "-k", param, "--freeze-every", "2s");
     assert_verdict(outcome, "fail");
     assert_reason(outcome, "SCX_EXIT_ERROR_BPF (scx_bpf_error): gave up after 50 ticks");
 }

@@ -6,7 +6,7 @@ static const char makefile[] = "bzImage:\n"
                                "\tmkdir -p $(O)/arch/x86/boot $(O)/include/config\n"
                                "\techo stand-in >$(O)/include/config/kernel.release\n"
                                "\tcp -fL image $(O)/arch/x86/boot/bzImage\n"
-                               "olddefconfig:\n";
+                               "olddefconfig modules modules_install:\n";
 
 static void commit(const char *subject, const char *kernel_spec)
 {

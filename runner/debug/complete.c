@@ -6,11 +6,13 @@
 /* Adds candidates for the word that begins with @prefix; they need not match it. */
 typedef void (*Candidates)(Debugger *debugger, const char *prefix, GStrvBuilder *words);
 
-static void add_commands(Debugger *debugger, G_GNUC_UNUSED const char *prefix, GStrvBuilder *words)
+static void add_commands(Debugger *debugger, const char *prefix, GStrvBuilder *words)
 {
     g_autoptr(GPtrArray) names = commands_names(debugger);
+    /* print/x would keep "print" from ever being the one match. */
     for (guint i = 0; i < names->len; i++)
-        g_strv_builder_add(words, names->pdata[i]);
+        if (!strchr(names->pdata[i], '/') || strchr(prefix, '/'))
+            g_strv_builder_add(words, names->pdata[i]);
 }
 
 static void add_cgroups(Debugger *debugger, G_GNUC_UNUSED const char *prefix, GStrvBuilder *words)

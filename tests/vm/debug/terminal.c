@@ -71,6 +71,10 @@ static void use_the_view(void)
     double frozen_at = shown_time("FROZEN");
     screen_press("s");
     expect_time_past("FROZEN", frozen_at + 0.009);
+    screen_press("c");
+    expect_time_past("RUNNING", frozen_at + 0.5);
+    screen_press("Space");
+    shown_time("FROZEN");
     screen_press("?");
     screen_expect("^KEYS");
     screen_press("4");

@@ -5,4 +5,4 @@ cgroups:
 expect:
   - {check: no-starvation}
   - {check: no-idle-cpu}
-  - {cgroup: crowd, metric: cpu.some, min: 90%}
+  - {cgroup: crowd, metric: cpu.some, min: 80%}

@@ -1,5 +1,6 @@
-runner_sources += files('actions.c', 'cgroups.c', 'check_command.c', 'expectation.c', 'guest.c',
-  'loader.c', 'machine.c', 'scenario.c', 'settings.c', 'timeline.c', 'work.c')
+runner_sources += files('check_command.c', 'load/actions.c', 'load/cgroups.c', 'load/expectation.c',
+  'load/guest.c', 'load/loader.c', 'load/settings.c', 'load/timeline.c', 'load/work.c', 'machine.c',
+  'scenario.c')
 commands += 'check'
 
 install_subdir(meson.project_source_root() / 'tests/scenarios', install_dir: private_datadir,

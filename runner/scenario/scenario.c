@@ -1,5 +1,5 @@
 /* Finds scenarios, and reads their top level. */
-#include "runner/scenario/loader.h"
+#include "runner/scenario/load/loader.h"
 
 #include "runner/util/error.h"
 #include "runner/util/resources.h"

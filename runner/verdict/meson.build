@@ -1,4 +1,4 @@
-runner_sources += files('checks/fairness.c', 'checks/idle.c', 'checks/isolation.c',
-  'checks/starvation.c', 'faults.c', 'finding.c', 'intent.c', 'judge.c', 'metric.c', 'requires.c',
-  'verdict.c', 'window.c')
+runner_sources += files('finding.c', 'intent.c', 'judge.c', 'judges/fairness.c', 'judges/faults.c',
+  'judges/idle.c', 'judges/isolation.c', 'judges/metric.c', 'judges/starvation.c', 'judges/window.c',
+  'requires.c', 'verdict.c')
 run_parts += ['verdict', 'requires']

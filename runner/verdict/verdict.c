@@ -1,8 +1,8 @@
 /* The part of a run that holds it to the scenario's `expect`, and fails it on a fault that the
  * kernel reports and the scenario does not expect. */
 #include "runner/run/part.h"
-#include "runner/verdict/faults.h"
 #include "runner/verdict/judge.h"
+#include "runner/verdict/judges/faults.h"
 
 /* For each expectation, of which a glob can make thousands of findings. */
 #define FINDINGS_KEPT 100

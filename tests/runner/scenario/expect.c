@@ -1,5 +1,5 @@
-#include "runner/verdict/faults.h"
-#include "runner/verdict/window.h"
+#include "runner/verdict/judges/faults.h"
+#include "runner/verdict/judges/window.h"
 #include "tests/runner/scenario/fixture.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "runner/verdict/faults.h"
+#include "runner/verdict/judges/faults.h"
 
 #include "runner/verdict/judge.h"
 

@@ -1,5 +1,5 @@
 /* What a step can do. Each action is checked against the state that those before it leave. */
-#include "runner/scenario/loader.h"
+#include "runner/scenario/load/loader.h"
 
 #include "runner/util/text.h"
 

@@ -1,5 +1,5 @@
 /* The keys that shape the guest: its machine, its kernel's options and its files. */
-#include "runner/scenario/loader.h"
+#include "runner/scenario/load/loader.h"
 
 #include "runner/util/error.h"
 #include "runner/util/text.h"

@@ -1,5 +1,5 @@
 /* Writes out the steps' repeats, and puts their actions in order of time. */
-#include "runner/scenario/loader.h"
+#include "runner/scenario/load/loader.h"
 
 #include "runner/util/text.h"
 

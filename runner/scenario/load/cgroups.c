@@ -1,5 +1,5 @@
 /* Reads the tree of cgroups, and keeps track of it through the steps. */
-#include "runner/scenario/loader.h"
+#include "runner/scenario/load/loader.h"
 
 #include "runner/scenario/expectation.h"
 #include "runner/util/text.h"

@@ -1,6 +1,6 @@
 #include "runner/scenario/expectation.h"
 
-#include "runner/scenario/loader.h"
+#include "runner/scenario/load/loader.h"
 
 static const char *const check_names[] = {
     [CHECK_NO_STARVATION] = "no-starvation",

@@ -1,6 +1,6 @@
 /* Judges a metric of the ledger against its bounds. */
 #include "runner/verdict/judge.h"
-#include "runner/verdict/window.h"
+#include "runner/verdict/judges/window.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Values for a cgroup's files. The kernel judges them, except those that depend on the machine or
  * that it would read in another way than they were meant. */
-#include "runner/scenario/loader.h"
+#include "runner/scenario/load/loader.h"
 
 #include "runner/util/text.h"
 

@@ -1,5 +1,5 @@
 /* Owns a scenario's memory, and reads the values that occur all over one. */
-#include "runner/scenario/loader.h"
+#include "runner/scenario/load/loader.h"
 
 #include "runner/scenario/expectation.h"
 

@@ -1,4 +1,4 @@
-#include "runner/verdict/window.h"
+#include "runner/verdict/judges/window.h"
 
 typedef struct {
     guint64 interval_us;

@@ -1,4 +1,4 @@
-/* What the files that read a scenario share. Not for use outside this folder. */
+/* What the files that read a scenario share. Not for use outside runner/scenario. */
 #pragma once
 
 #include "runner/scenario/scenario.h"

@@ -1,5 +1,5 @@
 /* Workers, commands and schedulers: all that a scenario starts. */
-#include "runner/scenario/loader.h"
+#include "runner/scenario/load/loader.h"
 
 #include "guest/workloads/kinds.h"
 #include "runner/util/text.h"

@@ -30,10 +30,7 @@ typedef struct {
 
 G_GNUC_PRINTF(2, 3) static void say(Diagnosis *diagnosis, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_ptr_array_add(diagnosis->lines, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
+    g_ptr_array_add(diagnosis->lines, TEXT_FORMAT_REST(format));
 }
 
 static const Runqueue *runqueue(const Diagnosis *diagnosis, guint cpu)

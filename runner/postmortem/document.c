@@ -8,7 +8,7 @@
 static void note_line(GString *text, const char *label, const char *value)
 {
     if (value)
-        show_line(text, "%-10s %s", label, value);
+        render_line(text, "%-10s %s", label, value);
 }
 
 static void notes_text(const SnapshotNotes *notes, const char *snapshot, GString *text)
@@ -17,8 +17,8 @@ static void notes_text(const SnapshotNotes *notes, const char *snapshot, GString
     g_string_append_c(text, '\n');
     note_line(text, "scenario", notes->scenario);
     note_line(text, "kernel", notes->release);
-    show_line(text, "%-10s %s into the run%s%s", "captured", when, notes->trigger ? ": " : "",
-              notes->trigger ? notes->trigger : "");
+    render_line(text, "%-10s %s into the run%s%s", "captured", when, notes->trigger ? ": " : "",
+                notes->trigger ? notes->trigger : "");
     for (char **reason = notes->reasons; reason && *reason; reason++) {
         g_auto(GStrv) lines = g_strsplit(*reason, "\n", -1);
         for (char **line = lines; *line; line++)
@@ -49,7 +49,7 @@ static void write_section(Scene *scene, const Section *section, GString *text, J
     g_string_append_printf(text, "\n== %s: %s ==\n", section->name, section->summary);
     if (section->write(scene, NULL, &(SectionOut){text, json, section->name}, &error))
         return;
-    show_line(text, "(absent: %s)", error->message);
+    render_line(text, "(absent: %s)", error->message);
     json_out_null(json, section->name);
     g_ptr_array_add(absent, g_strdup(section->name));
     g_ptr_array_add(absent, g_strdup(error->message));

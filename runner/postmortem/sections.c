@@ -3,22 +3,11 @@
 #include "host/tasks/log.h"
 #include "runner/sched/render.h"
 #include "runner/trace/flight.h"
-#include "runner/util/text.h"
 
 #define LOG_RECORDS_MAX 8192
 #define MAPS_ENTRIES_MAX 32
 #define MAP_ENTRIES_MAX 4096
 #define FLIGHT_EVENTS_SHOWN 32
-
-void show_line(GString *text, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *line = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *safe = text_safe(line);
-    g_string_append_c(g_string_append(text, g_strchomp(safe)), '\n');
-}
 
 void show_address(JsonOut *json, const char *key, guint64 value)
 {
@@ -31,7 +20,7 @@ static gboolean show_diagnosis(Scene *scene, G_GNUC_UNUSED const char *argument,
 {
     g_auto(GStrv) lines = scene_diagnose(scene);
     for (char **line = lines; out->text && *line; line++)
-        show_line(out->text, "%s", *line);
+        render_line(out->text, "%s", *line);
     if (out->json)
         json_out_strings(out->json, out->key, (const char *const *)lines);
     return TRUE;
@@ -43,8 +32,9 @@ static void log_text(const GArray *records, GString *text)
         const LogRecord *record = &g_array_index(records, LogRecord, i);
         g_auto(GStrv) lines = g_strsplit(record->text, "\n", -1);
         for (char **line = lines; *line; line++)
-            show_line(text, "[%5" G_GUINT64_FORMAT ".%06u] %s", record->time_ns / 1000000000,
-                      (guint)(record->time_ns % 1000000000 / 1000), g_strdelimit(*line, "\t", ' '));
+            render_line(text, "[%5" G_GUINT64_FORMAT ".%06u] %s", record->time_ns / 1000000000,
+                        (guint)(record->time_ns % 1000000000 / 1000),
+                        g_strdelimit(*line, "\t", ' '));
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runner/postmortem/sections.h"
+#include "runner/sched/render_parts.h"
 
 gboolean show_runqueues(Scene *scene, const char *argument, const SectionOut *out, GError **error);
 gboolean show_cpus(Scene *scene, const char *argument, const SectionOut *out, GError **error);
@@ -9,9 +10,6 @@ gboolean show_tasks(Scene *scene, const char *argument, const SectionOut *out, G
 gboolean show_task(Scene *scene, const char *argument, const SectionOut *out, GError **error);
 gboolean show_stacks(Scene *scene, const char *argument, const SectionOut *out, GError **error);
 gboolean show_stack(Scene *scene, const char *argument, const SectionOut *out, GError **error);
-
-/* Appends a line, made safe for a terminal. */
-void show_line(GString *text, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* An address goes into JSON as a string, since a JSON number cannot be trusted with 64 bits. */
 void show_address(JsonOut *json, const char *key, guint64 value);

@@ -11,9 +11,9 @@ static void runqueue_text(Scene *scene, const Runqueue *rq, GString *text)
     g_autofree char *lag = text_duration((double)lag_us);
     g_autofree char *current =
         rq->idle ? g_strdup("idle") : g_strdup_printf("%d (%s)", rq->current_pid, rq->current_name);
-    show_line(text, "%3u  %6u  %9" G_GUINT64_FORMAT "  %12.6f  %9s  %s%s", rq->cpu, rq->length,
-              rq->switches, (double)rq->clock_ns / 1e9, lag, current,
-              rq->online ? "" : ", offline");
+    render_line(text, "%3u  %6u  %9" G_GUINT64_FORMAT "  %12.6f  %9s  %s%s", rq->cpu, rq->length,
+                rq->switches, (double)rq->clock_ns / 1e9, lag, current,
+                rq->online ? "" : ", offline");
 }
 
 static void runqueue_json(const Runqueue *rq, JsonOut *json)
@@ -37,8 +37,8 @@ gboolean show_runqueues(Scene *scene, G_GNUC_UNUSED const char *argument, const 
     if (!runqueues)
         return FALSE;
     if (out->text) {
-        show_line(out->text, "%3s  %6s  %9s  %12s  %9s  %s", "CPU", "LENGTH", "SWITCHES",
-                  "CLOCK (s)", "BEHIND", "RUNNING");
+        render_line(out->text, "%3s  %6s  %9s  %12s  %9s  %s", "CPU", "LENGTH", "SWITCHES",
+                    "CLOCK (s)", "BEHIND", "RUNNING");
         for (guint cpu = 0; cpu < runqueues->len; cpu++)
             runqueue_text(scene, &g_array_index(runqueues, Runqueue, cpu), out->text);
     }
@@ -63,29 +63,29 @@ static void registers_text(Scene *scene, const CpuRegisters *registers, GString 
         g_string_append_printf(line, "  %6s %016" G_GINT64_MODIFIER "x", registers->all[i].name,
                                registers->all[i].value);
         if ((i + 1) % REGISTERS_A_LINE == 0 || i + 1 == registers->count) {
-            show_line(text, "%s", line->str);
+            render_line(text, "%s", line->str);
             g_string_truncate(line, 0);
         }
     }
     for (guint i = 0; i < registers->count; i++) {
         g_autofree char *symbol = symbolize(scene, registers->all[i].value);
         if (symbol)
-            show_line(text, "  %6s is %s", registers->all[i].name, symbol);
+            render_line(text, "  %6s is %s", registers->all[i].name, symbol);
     }
 }
 
 static void cpu_text(Scene *scene, guint cpu, GString *text)
 {
     const CpuRegisters *registers = scene_registers(scene, cpu);
-    show_line(text, "CPU %u: %s, interrupts %s", cpu,
-              registers->halted         ? "halted"
-              : registers->in_user_mode ? "in user mode"
-                                        : "in the kernel",
-              registers->interrupts_enabled ? "on" : "off");
+    render_line(text, "CPU %u: %s, interrupts %s", cpu,
+                registers->halted         ? "halted"
+                : registers->in_user_mode ? "in user mode"
+                                          : "in the kernel",
+                registers->interrupts_enabled ? "on" : "off");
     registers_text(scene, registers, text);
     if (registers->in_user_mode)
         return;
-    show_line(text, "  stack:");
+    render_line(text, "  stack:");
     show_stack_text(scene, &(Task){.running = TRUE, .cpu = cpu}, text);
 }
 

@@ -8,20 +8,20 @@ void show_stack_text(Scene *scene, const Task *task, GString *text)
     g_autoptr(GError) error = NULL;
     g_autoptr(Stack) stack = scene_stack(scene, task, &error);
     if (!stack) {
-        show_line(text, "    (no stack: %s)", error->message);
+        render_line(text, "    (no stack: %s)", error->message);
         return;
     }
     for (guint i = 0; i < stack->frames->len; i++) {
         const StackFrame *frame = &g_array_index(stack->frames, StackFrame, i);
         if (frame->symbol)
-            show_line(text, "    %s", frame->symbol);
+            render_line(text, "    %s", frame->symbol);
         else
-            show_line(text, "    " ADDR_FORMAT, frame->pc.value);
+            render_line(text, "    " ADDR_FORMAT, frame->pc.value);
     }
     if (stack->cut_short)
-        show_line(text, "    (cut short: %s)", stack->cut_short);
+        render_line(text, "    (cut short: %s)", stack->cut_short);
     else if (!stack->frames->len)
-        show_line(text, "    (in user mode)");
+        render_line(text, "    (in user mode)");
 }
 
 void show_stack_members(Scene *scene, const Task *task, JsonOut *json)
@@ -61,7 +61,7 @@ gboolean show_stack(Scene *scene, const char *argument, const SectionOut *out, G
     if (!task)
         return FALSE;
     if (out->text) {
-        show_line(out->text, "%d (%s):", task->pid, task->name);
+        render_line(out->text, "%d (%s):", task->pid, task->name);
         show_stack_text(scene, task, out->text);
     }
     if (out->json)
@@ -121,7 +121,7 @@ static void stacks_text(Scene *scene, const GArray *tasks, GString *text)
         const Group *group = groups->pdata[i];
         if (group->count > NAMES_A_STACK)
             g_string_append_printf(group->names, " and %u more", group->count - NAMES_A_STACK);
-        show_line(text, "%s:", group->names->str);
+        render_line(text, "%s:", group->names->str);
         g_string_append(text, group->stack->str);
     }
 }

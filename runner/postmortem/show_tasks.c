@@ -55,8 +55,8 @@ static void task_row(Scene *scene, const Task *task, GString *text)
     g_autofree char *policy = policy_text(task);
     g_autofree char *allowed = cpu_mask_text(&task->allowed);
     const char *cgroup = scene_cgroup_name(scene, task->cgroup);
-    show_line(text, TASK_ROW, pid, task->name, (char[]){task->state, 0}, activity(task), wait,
-              task_class_name(task->sched_class), policy, cpu, allowed, cgroup ? cgroup : "?");
+    render_line(text, TASK_ROW, pid, task->name, (char[]){task->state, 0}, activity(task), wait,
+                task_class_name(task->sched_class), policy, cpu, allowed, cgroup ? cgroup : "?");
 }
 
 static void task_members(Scene *scene, const Task *task, JsonOut *json)
@@ -94,14 +94,14 @@ static int longest_wait_first(const void *a, const void *b)
 
 static void tasks_text(Scene *scene, const GArray *tasks, GString *text)
 {
-    show_line(text, TASK_ROW, "PID", "NAME", "S", "ACTIVITY", "WAITED", "CLASS", "POLICY", "CPU",
-              "ALLOWED", "CGROUP");
+    render_line(text, TASK_ROW, "PID", "NAME", "S", "ACTIVITY", "WAITED", "CLASS", "POLICY", "CPU",
+                "ALLOWED", "CGROUP");
     for (guint i = 0; i < tasks->len; i++)
         task_row(scene, &g_array_index(tasks, Task, i), text);
     if (scene_tasks_damage(scene))
-        show_line(text, "(some tasks are missing: %s)", scene_tasks_damage(scene));
+        render_line(text, "(some tasks are missing: %s)", scene_tasks_damage(scene));
     if (task_reader_caveat(scene_task_reader(scene)))
-        show_line(text, "(%s)", task_reader_caveat(scene_task_reader(scene)));
+        render_line(text, "(%s)", task_reader_caveat(scene_task_reader(scene)));
 }
 
 static void tasks_json(Scene *scene, const GArray *tasks, JsonOut *json, const char *key)
@@ -137,23 +137,23 @@ static void task_text(Scene *scene, const Task *task, const ScxTask *scx, GStrin
     g_autofree char *policy = policy_text(task);
     g_autofree char *allowed = cpu_mask_text(&task->allowed);
     const char *cgroup = scene_cgroup_name(scene, task->cgroup);
-    show_line(text, "task %d (%s) of process %d, at " ADDR_FORMAT, task->pid, task->name,
-              task->tgid, task->addr.value);
-    show_line(text, "  state      %c %s", task->state,
-              task->runnable || task->frozen ? activity(task) : "");
-    show_line(text, "  cgroup     %s", cgroup ? cgroup : "?");
-    show_line(text, "  class      %s, policy %s", task_class_name(task->sched_class), policy);
-    show_line(text, "  CPU        %u, allowed %s", task->cpu, allowed);
-    show_line(text, "  waited     %s", wait);
-    show_line(text, "  has run    %s, with %" G_GUINT64_FORMAT " switches", runtime,
-              task->switches);
+    render_line(text, "task %d (%s) of process %d, at " ADDR_FORMAT, task->pid, task->name,
+                task->tgid, task->addr.value);
+    render_line(text, "  state      %c %s", task->state,
+                task->runnable || task->frozen ? activity(task) : "");
+    render_line(text, "  cgroup     %s", cgroup ? cgroup : "?");
+    render_line(text, "  class      %s, policy %s", task_class_name(task->sched_class), policy);
+    render_line(text, "  CPU        %u, allowed %s", task->cpu, allowed);
+    render_line(text, "  waited     %s", wait);
+    render_line(text, "  has run    %s, with %" G_GUINT64_FORMAT " switches", runtime,
+                task->switches);
     if (scx) {
         g_autofree char *slice = text_duration((double)scx->slice_ns / 1000);
         g_autofree char *queue = scx->in_queue ? scx_queue_name(&scx->queue) : g_strdup("no queue");
-        show_line(text, "  sched_ext  in %s; slice %s, vtime %" G_GUINT64_FORMAT ", weight %u",
-                  queue, slice, scx->vtime, scx->weight);
+        render_line(text, "  sched_ext  in %s; slice %s, vtime %" G_GUINT64_FORMAT ", weight %u",
+                    queue, slice, scx->vtime, scx->weight);
     }
-    show_line(text, "  stack:");
+    render_line(text, "  stack:");
     show_stack_text(scene, task, text);
 }
 

@@ -161,20 +161,24 @@ TEST(captures_a_stall_before_the_watchdog)
     ck_assert_str_eq(json_text(postmortem_of(outcome), "dsq state"), "enabled");
 }
 
+static const char excuses[] =
+    "machine: {cpus: 2}\n"
+    "cgroups:\n"
+    "  heavy: {set: {cpu.weight: 10000}, work: [{kind: spin, count: 2, pin: true}]}\n"
+    "  light: {set: {cpu.weight: 1}, work: [{kind: spin, count: 2}]}\n"
+    "  idle: {set: {cpu.idle: 1}, work: [{kind: spin}]}\n"
+    "  mixed:\n"
+    "    work: [{kind: spin, nice: -20, affinity: 0}, {kind: spin, policy: idle, affinity: 0}]\n"
+    "  capped: {set: {cpu.weight: 10000}, work: [{kind: spin}]}\n"
+    "  ice: {work: [{kind: spin}]}\n"
+    "steps:\n"
+    "  - {at: 100ms, freeze: ice, set: {capped: {cpu.max: 1000 1000000}}}\n"
+    "  - {at: 500ms, snapshot: midway}\n"
+    "  - {at: 95%, set: {capped: {cpu.max: max}}}\n";
+
 static void raise_no_false_alarm(const char *kernel, const char *duration)
 {
-    Outcome *outcome = run_scenario(
-        "machine: {cpus: 2}\n"
-        "cgroups:\n"
-        "  heavy: {set: {cpu.weight: 10000}, work: [{kind: spin, count: 2, pin: true}]}\n"
-        "  light: {set: {cpu.weight: 1}, work: [{kind: spin, count: 2}]}\n"
-        "  idle: {set: {cpu.idle: 1}, work: [{kind: spin}]}\n"
-        "  mixed: {work: [{kind: spin, nice: -20, affinity: 0}, {kind: spin, policy: idle, "
-        "affinity: 0}]}\n"
-        "  capped: {set: {cpu.max: 1000 1000000}, work: [{kind: spin}]}\n"
-        "  ice: {work: [{kind: spin}]}\n"
-        "steps: [{at: 100ms, freeze: ice}, {at: 500ms, snapshot: midway}]\n",
-        "-k", kernel, "--duration", duration, "--snapshot");
+    Outcome *outcome = run_scenario(excuses, "-k", kernel, "--duration", duration, "--snapshot");
     assert_verdict(outcome, "pass");
     ck_assert_ptr_null(json_find(outcome->result, "postmortem"));
     ck_assert_double_gt(json_number(outcome->result, "system metrics wait.longest peak"), 2000000);

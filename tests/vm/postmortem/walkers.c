@@ -21,7 +21,7 @@ static const char scenario[] =
     "      - {run: exec sleep 1000, policy: idle}\n"
     "  ice: {work: [{kind: spin}]}\n"
     "  starved: {work: [{kind: spin, policy: fifo, priority: 8, affinity: 1}]}\n"
-    "  slow: {set: {cpu.max: 1000 1000000}, work: [{kind: spin, affinity: 0}]}\n"
+    "  slow: {set: {cpuset.cpus: 0}, work: [{kind: spin}]}\n"
     "steps: [{at: 200ms, remove: done/gone, freeze: ice}]\n";
 
 static const Task *task_in(Scene *scene, const char *cgroup)
@@ -198,13 +198,14 @@ static void check_waits(Run *run)
 
 static void check_throttled(Run *run)
 {
+    live_shell(run, "echo 1000 1000000 > /sys/fs/cgroup/workload/slow/cpu.max");
     do
         live_advance(run, 50000);
     while (!watched(run, "slow")->throttled || watched(run, "slow")->wait_ns < 300000000);
     ck_assert_uint_eq(watch_unexcused_us(run, watched(run, "slow")), 0);
     const Subject *slow = ledger_find_path(run->ledger, "slow");
     const Metric *throttled = ledger_metric(run->ledger, "cpu.throttled");
-    assert_between(summary_value(&ledger_series(slow, throttled)->whole, throttled), 0.5, 1.01);
+    assert_between(ledger_series(slow, throttled)->value, 200000, run->ledger->now_us);
 }
 
 static void check_all(const char *kernel, const char *unwinder)

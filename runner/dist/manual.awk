@@ -12,7 +12,7 @@ BEGIN { print ".SS " title }
 
 /^(Usage|Commands|.*Options):$/ { section = $0; next }
 /^$/ { section = ""; in_paragraph = 0; next }
-section ~ /^(Help Options|Commands)/ { next }
+section ~ /^(Help Options|Commands)/ || /^ +-h, --help / { next }
 section == "Usage:" { print "\\fB" roff($0) "\\fR"; next }
 
 section ~ /Options/ && match($0, /^ +(-., )?--[^ ]+/) {

@@ -4,9 +4,11 @@
 
 #include "guest/trace/output.bpf.h"
 
+/* A function returns to the task that called it, whichever task it is about. */
 static __always_inline TraceCall call_of(const Scratch *s, const TraceProbe *probe)
 {
-    __s32 tid = read_u32(s->task + config.at.task_pid);
+    __s32 tid = probe->pairing == TRACE_PAIR_BY_TASK ? read_u32(s->task + config.at.task_pid)
+                                                     : (__u32)bpf_get_current_pid_tgid();
     return (TraceCall){.tid = tid ? tid : ~bpf_get_smp_processor_id(), .probe = probe->entry};
 }
 

@@ -156,6 +156,7 @@ static gboolean add_probes(Compiler *compiler, guint number, const Signature *st
         return FALSE;
     TraceProbe leave = entry;
     leave.role = TRACE_ROLE_EXIT;
+    leave.fetches[TRACE_SOURCE_TASK] = (TraceFetch){0};
     leave.reported &= 1U << TRACE_SOURCE_RETURN;
     entry.reported &= ~leave.reported;
     if (!compiler_add_filters(compiler, hook, note.types, &leave, error) ||

@@ -11,6 +11,7 @@
 #include <sys/epoll.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -165,10 +166,18 @@ static void time_calls(char **argv)
     printf("%.0f\n", best_ns / (double)count);
 }
 
-/* Makes the kernel read its clock so many times, with interrupts on, to work out a timeout. */
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
+/* Makes the kernel read its clock so many times, with interrupts on, to work out a timeout, while a
+ * timer keeps interrupting. */
 static void read_clock(char **argv)
 {
     int word = 1;
+    signal(SIGALRM, do_nothing);
+    check(!setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL), "setitimer");
     for (long i = strtol(argv[0], NULL, 10); i > 0; i--)
         check(syscall(SYS_futex, &word, FUTEX_WAIT, 0, &(struct timespec){1}) < 0, "futex");
 }

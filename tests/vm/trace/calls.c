@@ -160,7 +160,7 @@ SLOW_TEST_EACH(pairs_a_function_that_interrupts_itself, STOCK_KERNELS, "small")
     Outcome *outcome = run_traced(param,
                                   "[{call: ktime_get, return: true, selectors: ["
                                   "{matchCgroups: [{operator: In, values: [clock]}]}]}]",
-                                  "enter clock; $CALLER clock 15000");
+                                  "enter clock; $CALLER clock 25000");
     GPtrArray *events = events_of(outcome, "ktime_get");
     ck_assert_uint_ge(events->len, 10000);
     guint nested = 0;

@@ -13,7 +13,7 @@ static const char *const mistakes[][2] = {
     {"[{call: '*'}]", "past its limit of 16384"},
     {"[{call: do_syscall_64}]", "does not let \"do_syscall_64\" be probed"},
     {"[{call: fd_install, args: [{index: 2}]}]", "no argument 2; it has 0 (fd), 1 (file)"},
-    {"[{call: fd_install, args: [{index: fil}]}]", "did you mean \"file\"?"},
+    {"[{call: fd_install, args: [{index: fil}]}]", "did you mean \"file\""},
     {"[{call: sys_close, args: [{index: 1}]}]", "sys_close has no argument 1; it has 0 (fd)"},
     {"[{call: fd_install, args: [{index: 0, type: file}]}]", "fd is a number, not a file"},
     {"[{call: fd_install, task: 1}]", "file is a file, not a task"},

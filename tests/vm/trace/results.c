@@ -56,9 +56,6 @@ static void check_reports(const Outcome *outcome)
     coldread("report", outcome->folder);
     assert_contains(outcome_file(outcome, "report.html"), "trace.sys_clock_nanosleep.latency");
     assert_contains(outcome_file(outcome, "perfetto.json"), "\"cpu_weight_write_u64\"");
-    Outcome *compared = coldread("compare", outcome->folder, outcome->folder, "--all");
-    assert_contains(compared->out, "trace.sys_clock_nanosleep.calls");
-    assert_contains(compared->out, "trace.sys_clock_nanosleep.latency");
 }
 
 TEST(counts_reach_expectations_and_reports)
@@ -81,6 +78,24 @@ TEST(counts_reach_expectations_and_reports)
         events_of(outcome, "sys_clock_nanosleep")->len);
     check_clock(outcome);
     check_reports(outcome);
+}
+
+SLOW_TEST(compare_finds_a_slower_function)
+{
+    for (guint i = 0; i < 6; i++) {
+        const char *scenario = test_write(
+            test_format("%u/naps.yaml", i),
+            test_format("duration: 600ms\n"
+                        "cgroups: {a: {work: [{kind: bursty, busy: 100us, sleep: %dms}]}}\n"
+                        "trace: [{call: sys_clock_nanosleep, return: true}]\n",
+                        i % 2 ? 200 : 1));
+        const char *folder = test_format("%s/%u", i % 2 ? "new" : "old", i);
+        assert_status(coldread("run", scenario, "-k", "debian:6.18", "-o", folder), 0);
+    }
+    Outcome *outcome = coldread("compare", "old", "new", "--metric", "trace.*.latency", "--cgroup",
+                                "a", "--confidence", "80%");
+    assert_status(outcome, 1);
+    assert_contains(outcome->out, "trace.sys_clock_nanosleep.latency");
 }
 
 TEST(the_debugger_stops_on_a_count)
@@ -210,6 +225,7 @@ static void check_dispatch(const char *kernel)
     assert_verdict(outcome, "pass");
     ck_assert_double_gt(metric_of(outcome, "sleeper", "trace.scx_select_cpu.latency count"), 5);
     ck_assert_double_gt(metric_of(outcome, "sleeper", "trace.scx_enqueue.latency count"), 5);
+    ck_assert_double_eq(json_number(outcome->result, "trace lost_by no_return"), 0);
     ck_assert_double_gt(metric_of(outcome, "sleeper", "trace.scx_run.latency count"), 5);
     ck_assert_double_gt(json_number(outcome->result, "system metrics trace.scx_pick.latency count"),
                         5);

@@ -39,7 +39,7 @@ guint32 types_find(const Types *types, int kind, const char *name);
  * anonymous members and trying every type of that name. The path "" is the type itself. */
 Field types_field(const Types *types, const char *type_name, const char *path);
 
-Constant types_constant(const Types *types, const char *enumerator);
+Constant types_constant(const Types *types, const char *name);
 
 /* The name that @value has in the enum called @enum_name, or NULL. */
 const char *types_enumerator_name(const Types *types, const char *enum_name, gint64 value);

@@ -1,4 +1,4 @@
 /* Private to the ledger. */
 #pragma once
 
-void series_free(void *series);
+void series_free(void *data);

@@ -78,8 +78,8 @@ static gboolean load_scenarios(Plan *plan, char **operands, GError **error)
 static gboolean open_kernels(Plan *plan, GError **error)
 {
     g_autofree char *fallback = plan->options.kernels ? NULL : kernel_default_spec();
-    for (char **spec = fallback ? (char *[]){fallback, NULL} : plan->options.kernels; *spec;
-         spec++) {
+    char *fallbacks[] = {fallback, NULL};
+    for (char **spec = plan->options.kernels ? plan->options.kernels : fallbacks; *spec; spec++) {
         Kernel *kernel = kernel_open(*spec, ui_progress_line, &plan->ui, error);
         if (!kernel)
             return FALSE;

@@ -249,7 +249,7 @@ static void warn_of_host(Run *run)
         run_warn(run,
                  "the host kept the vCPUs waiting for %.0f%% of the run, which could explain "
                  "a failure; try a quieter host, or --icount",
-                 share * 100);
+                 MIN(share, 1) * 100);
     if (run->ledger->machine->psi && run->ledger->machine->psi->has_gap)
         run_warn(run, "the runner was held up for over 4 s between two freezes, so the stall in "
                       "that gap is missing");

@@ -39,7 +39,7 @@ struct RunPrivate {
 };
 
 #define FOR_EACH_PART(run, active, hook)                                                           \
-    for (const ActivePart *active = (const ActivePart *)(run)->private->parts->data;               \
+    for (const ActivePart *(active) = (const ActivePart *)(run)->private->parts->data;             \
          (active) < (const ActivePart *)(run)->private->parts->data + (run)->private->parts->len;  \
          (active)++)                                                                               \
         if ((active)->part->hook)

@@ -25,8 +25,8 @@ void ui_note(Ui *ui, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Removes the progress line, before other output. */
 void ui_clear(Ui *ui);
 
-/* ui_progress() as a KernelProgress; @ui is a Ui. */
-void ui_progress_line(const char *line, void *ui);
+/* ui_progress() as a KernelProgress; @data is a Ui. */
+void ui_progress_line(const char *line, void *data);
 
 typedef enum { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_GOOD, STYLE_WARN, STYLE_BAD } Style;
 

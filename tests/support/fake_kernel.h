@@ -20,10 +20,10 @@ FakeKernel *fake_kernel_new_paged(guint cpu_count, guint levels);
 /* Members are "TYPE NAME", with any number of [N] or one :BITS, separated by ";". A TYPE is char,
  * bool, u8, u16, u32, u64, s32, s64, ptr, a struct or enum declared earlier (list_head is), or
  * "STRUCT*". */
-void fake_struct(FakeKernel *fake, const char *name, const char *members);
+void fake_struct(FakeKernel *fake, const char *type, const char *members);
 
 /* Enumerators are "NAME" or "NAME=VALUE", separated by spaces. */
-void fake_enum(FakeKernel *fake, const char *name, const char *enumerators);
+void fake_enum(FakeKernel *fake, const char *type, const char *enumerators);
 
 /* Zeroed memory. Successive pages are never physically adjacent. */
 VirtAddr fake_alloc(FakeKernel *fake, size_t size);
@@ -34,11 +34,11 @@ VirtAddr fake_string(FakeKernel *fake, const char *text);
 VirtAddr fake_alloc_pages(FakeKernel *fake, guint count);
 
 /* A symbol for new memory. Declare all symbols before fake_target(). */
-VirtAddr fake_symbol(FakeKernel *fake, const char *name, size_t size);
+VirtAddr fake_symbol(FakeKernel *fake, const char *symbol, size_t size);
 
 /* A __percpu pointer to a new @type, one with a symbol, and @cpu's copy of either. */
 VirtAddr fake_new_percpu(FakeKernel *fake, const char *type);
-VirtAddr fake_percpu_symbol(FakeKernel *fake, const char *name, const char *type);
+VirtAddr fake_percpu_symbol(FakeKernel *fake, const char *symbol, const char *type);
 VirtAddr fake_percpu(FakeKernel *fake, VirtAddr addr, guint cpu);
 
 Field fake_field(FakeKernel *fake, const char *type, const char *path);

@@ -19,8 +19,9 @@ static const char script[] = "set -ex\n"
                              "run cold inner.yaml\n"
                              "run warm inner.yaml --duration 900ms --accel kvm --pin 0\n";
 
+/* Without XSAVE, whose emulated sizes make the inner kernel warn. */
 static const char outer[] =
-    "machine: {cpus: 1, memory: 3G, cpu_features: [+svm]}\nduration: 30min\nfreeze_every: "
+    "machine: {cpus: 1, memory: 3G, cpu_features: [+svm, -xsave]}\nduration: 30min\nfreeze_every: "
     "2s\nstall_after: never\n"
     "modules: [kvm-amd]\n"
     "include: [prefix, bzImage, inner.yaml, script.sh, /usr/bin/qemu-system-x86_64, "

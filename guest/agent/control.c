@@ -1,5 +1,5 @@
 /* Acts on running work: signals, lifetimes, moves, affinity, and emptying a cgroup. */
-#include "guest/agent/spawn.h"
+#include "guest/agent/processes/spawn.h"
 
 #include <dirent.h>
 #include <errno.h>

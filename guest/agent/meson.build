@@ -1,5 +1,6 @@
-agent_sources += files('../wire.c', 'child.c', 'control.c', 'files.c', 'hello.c', 'init.c',
-  'main.c', 'records.c', 'server.c', 'spawn.c', 'streams.c', 'system.c')
+agent_sources += files('../wire.c', 'processes/child.c', 'control.c', 'files.c', 'hello.c',
+  'init.c', 'main.c', 'processes/records.c', 'server.c', 'processes/spawn.c', 'processes/streams.c',
+  'system.c')
 
 tool_table = configuration_data()
 tool_table.set('AGENT_TOOLS(ROW)',

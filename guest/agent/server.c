@@ -1,7 +1,7 @@
 #include "guest/agent/server.h"
 
 #include "guest/agent/init.h"
-#include "guest/agent/spawn.h"
+#include "guest/agent/processes/spawn.h"
 
 #include <errno.h>
 #include <limits.h>

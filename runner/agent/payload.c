@@ -1,7 +1,7 @@
 #include "runner/agent/payload.h"
 
-#include "runner/agent/initramfs.h"
-#include "runner/agent/manifest.h"
+#include "runner/agent/files/initramfs.h"
+#include "runner/agent/files/manifest.h"
 #include "runner/util/error.h"
 #include "runner/util/files.h"
 

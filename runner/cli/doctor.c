@@ -4,7 +4,7 @@
 #include "host/vm/qemu/machine.h"
 #include "host/vm/vm.h"
 #include "kernels/kernel.h"
-#include "runner/agent/initramfs.h"
+#include "runner/agent/files/initramfs.h"
 #include "runner/util/error.h"
 #include "runner/util/resources.h"
 #include "runner/util/text.h"

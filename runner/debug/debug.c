@@ -2,9 +2,9 @@
 #include "runner/debug/debug.h"
 
 #include "runner/cli/command.h"
-#include "runner/debug/commands.h"
+#include "runner/debug/commands/commands.h"
 #include "runner/debug/prompt.h"
-#include "runner/debug/view.h"
+#include "runner/debug/view/view.h"
 #include "runner/exec/request.h"
 #include "runner/exec/terminal.h"
 

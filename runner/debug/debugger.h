@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/expr/expr.h"
-#include "runner/debug/trends.h"
+#include "runner/debug/view/trends.h"
 #include "runner/postmortem/sections.h"
 #include "runner/run/run.h"
 

@@ -1,6 +1,6 @@
-runner_sources += files('actions.c', 'commands.c', 'complete.c', 'condition.c', 'control.c',
-  'debug.c', 'debugger.c', 'metrics.c', 'panels.c', 'pressure.c', 'print.c', 'prompt.c',
-  'trends.c', 'view.c')
+runner_sources += files('commands/actions.c', 'commands/commands.c', 'commands/complete.c',
+  'commands/condition.c', 'commands/control.c', 'debug.c', 'debugger.c', 'commands/metrics.c',
+  'view/panels.c', 'pressure.c', 'commands/print.c', 'prompt.c', 'view/trends.c', 'view/view.c')
 # Their compiler flags would set feature macros for every file of the runner.
 foreach library : ['ncursesw', 'libedit']
   runner_deps += dependency(library).partial_dependency(link_args: true)

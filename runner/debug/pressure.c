@@ -1,6 +1,6 @@
 #include "runner/debug/pressure.h"
 
-#include "runner/debug/commands.h"
+#include "runner/debug/commands/commands.h"
 #include "runner/util/text.h"
 
 #include <math.h>

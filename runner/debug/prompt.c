@@ -1,6 +1,6 @@
 #include "runner/debug/prompt.h"
 
-#include "runner/debug/commands.h"
+#include "runner/debug/commands/commands.h"
 #include "runner/exec/terminal.h"
 #include "runner/util/text.h"
 

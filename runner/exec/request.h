@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runner/cli/command.h"
-#include "runner/exec/share.h"
+#include "runner/exec/share/share.h"
 #include "runner/run/options.h"
 
 typedef struct {

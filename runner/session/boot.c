@@ -1,4 +1,4 @@
-#include "runner/agent/initramfs.h"
+#include "runner/agent/files/initramfs.h"
 #include "runner/session/accel.h"
 #include "runner/session/session.h"
 #include "runner/session/warm.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <time.h>
 
-#define TSC_MEASURE_US 20000
+#define TSC_MEASURE_US 5000
 
 const char *arch_qemu_program(void)
 {

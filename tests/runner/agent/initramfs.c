@@ -1,4 +1,4 @@
-#include "runner/agent/initramfs.h"
+#include "runner/agent/files/initramfs.h"
 #include "tests/support/process.h"
 
 static GBytes *build_for(const char *spec)

@@ -1,5 +1,5 @@
-#include "runner/agent/manifest.h"
-#include "runner/agent/elf_needs.h"
+#include "runner/agent/files/manifest.h"
+#include "runner/agent/files/elf_needs.h"
 #include "runner/agent/payload.h"
 #include "runner/util/error.h"
 #include "tests/support/process.h"

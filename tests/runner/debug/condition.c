@@ -1,4 +1,4 @@
-#include "runner/debug/condition.h"
+#include "runner/debug/commands/condition.h"
 
 #include "tests/support/test.h"
 

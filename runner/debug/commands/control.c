@@ -1,6 +1,6 @@
 /* The commands that stop and start the guest. */
-#include "runner/debug/commands.h"
-#include "runner/debug/condition.h"
+#include "runner/debug/commands/commands.h"
+#include "runner/debug/commands/condition.h"
 #include "runner/run/pace.h"
 #include "runner/util/text.h"
 

@@ -1,4 +1,4 @@
-#include "runner/debug/commands.h"
+#include "runner/debug/commands/commands.h"
 
 #include "runner/util/text.h"
 

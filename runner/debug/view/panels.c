@@ -1,8 +1,8 @@
-#include "runner/debug/panels.h"
+#include "runner/debug/view/panels.h"
 
 #include "host/scx/queues.h"
 #include "host/tasks/log.h"
-#include "runner/debug/commands.h"
+#include "runner/debug/commands/commands.h"
 #include "runner/debug/pressure.h"
 #include "runner/util/text.h"
 

@@ -1,4 +1,4 @@
-#include "guest/agent/spawn.h"
+#include "guest/agent/processes/spawn.h"
 
 #include "guest/agent/init.h"
 #include "guest/workloads/worker.h"

@@ -1,4 +1,4 @@
-#include "runner/exec/virtiofsd.h"
+#include "runner/exec/share/virtiofsd.h"
 
 #include "runner/exec/descriptor.h"
 #include "runner/util/error.h"

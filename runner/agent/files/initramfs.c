@@ -1,7 +1,7 @@
-#include "runner/agent/initramfs.h"
+#include "runner/agent/files/initramfs.h"
 
 #include "guest/protocol.h"
-#include "runner/agent/elf_needs.h"
+#include "runner/agent/files/elf_needs.h"
 #include "runner/util/error.h"
 #include "runner/util/files.h"
 #include "runner/util/resources.h"

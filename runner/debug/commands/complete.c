@@ -1,5 +1,5 @@
 /* What the last word of a command line could become. */
-#include "runner/debug/commands.h"
+#include "runner/debug/commands/commands.h"
 #include "runner/debug/pressure.h"
 #include "runner/sched/render.h"
 

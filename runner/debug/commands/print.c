@@ -1,5 +1,5 @@
 /* The commands that take an expression. */
-#include "runner/debug/commands.h"
+#include "runner/debug/commands/commands.h"
 #include "runner/util/text.h"
 
 #define STRING_MAX 256

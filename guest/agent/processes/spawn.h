@@ -2,7 +2,7 @@
  * streams.c carries their input and output, and control.c acts on them as they run. */
 #pragma once
 
-#include "guest/agent/records.h"
+#include "guest/agent/processes/records.h"
 #include "guest/agent/server.h"
 #include "guest/workloads/kinds.h"
 

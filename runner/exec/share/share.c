@@ -1,7 +1,7 @@
-#include "runner/exec/share.h"
+#include "runner/exec/share/share.h"
 
 #include "host/vm/tree.h"
-#include "runner/exec/virtiofsd.h"
+#include "runner/exec/share/virtiofsd.h"
 #include "runner/util/error.h"
 #include "runner/util/files.h"
 

@@ -1,4 +1,4 @@
-#include "guest/agent/records.h"
+#include "guest/agent/processes/records.h"
 
 #include "guest/agent/system.h"
 

@@ -1,6 +1,6 @@
 /* Carries commands' input and output. Neither queues without bound: output is left in its pipe
  * while the link is full, and the host sends only a window of input ahead. */
-#include "guest/agent/spawn.h"
+#include "guest/agent/processes/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>

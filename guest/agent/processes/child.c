@@ -1,5 +1,5 @@
 /* A new process, from its first instruction to its program or its work. */
-#include "guest/agent/spawn.h"
+#include "guest/agent/processes/spawn.h"
 
 #include "guest/workloads/worker.h"
 

@@ -1,5 +1,5 @@
 /* The commands that change the guest or write a file. */
-#include "runner/debug/commands.h"
+#include "runner/debug/commands/commands.h"
 #include "runner/exec/gdb.h"
 #include "runner/exec/relay.h"
 #include "runner/sched/sched.h"

@@ -1,4 +1,4 @@
-#include "runner/debug/trends.h"
+#include "runner/debug/view/trends.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
-#include "runner/debug/view.h"
+#include "runner/debug/view/view.h"
 
-#include "runner/debug/commands.h"
-#include "runner/debug/panels.h"
+#include "runner/debug/commands/commands.h"
+#include "runner/debug/view/panels.h"
 #include "runner/exec/terminal.h"
 #include "runner/util/text.h"
 

@@ -1,6 +1,6 @@
-#include "runner/agent/manifest.h"
+#include "runner/agent/files/manifest.h"
 
-#include "runner/agent/elf_needs.h"
+#include "runner/agent/files/elf_needs.h"
 #include "runner/util/error.h"
 #include "runner/util/files.h"
 

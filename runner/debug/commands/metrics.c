@@ -1,5 +1,5 @@
 /* Figures from the ledger of a live run. */
-#include "runner/debug/commands.h"
+#include "runner/debug/commands/commands.h"
 #include "runner/util/text.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "runner/agent/elf_needs.h"
+#include "runner/agent/files/elf_needs.h"
 
 #include <fcntl.h>
 #include <gelf.h>

@@ -3,10 +3,10 @@
 #include "tests/support/process.h"
 
 /* Three lines for each CPU: the CPUs of its core, of its LLC and of its node. */
-#define DESCRIBE                                                                                   \
-    "cd /sys/devices/system/cpu; n=0; while [ -e cpu$n ]; do "                                     \
-    "set -- $@ cpu$n/topology/thread_siblings_list cpu$n/cache/index3/shared_cpu_list "            \
-    "cpu$n/node*/cpulist; n=$((n+1)); done; cat $@"
+static const char describe[] =
+    "cd /sys/devices/system/cpu; n=0; while [ -e cpu$n ]; do "
+    "set -- $@ cpu$n/topology/thread_siblings_list cpu$n/cache/index3/shared_cpu_list "
+    "cpu$n/node*/cpulist; n=$((n+1)); done; cat $@";
 
 static char *selected(const VmShape *shape, const char *level, guint cpu)
 {
@@ -24,7 +24,7 @@ static void assert_topology(const char *machine)
     for (guint cpu = 0; cpu < vm_shape_cpus(&shape); cpu++)
         g_string_append_printf(expected, "%s\n%s\n%s\n", selected(&shape, "core", cpu),
                                selected(&shape, "llc", cpu), selected(&shape, "node", cpu));
-    const Outcome *outcome = coldread("exec", "--machine", machine, "--", "sh", "-c", DESCRIBE);
+    const Outcome *outcome = coldread("exec", "--machine", machine, "--", "sh", "-c", describe);
     assert_status(outcome, 0);
     ck_assert_str_eq(outcome->out, expected->str);
 }

@@ -1,17 +1,18 @@
 /* `trace OBJECT PLAN` attaches a plan, prints "ready LOAD_US ATTACH_US", and then keeps it
  * attached. The host reads the results from memory. */
+#include "guest/agent/system.h"
 #include "guest/agent/tools.h"
 #include "guest/trace/loader.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 static bool read_plan(Loader *loader, const char *path)
@@ -57,13 +58,6 @@ static char expedite_rcu(char setting)
     return before;
 }
 
-static long long now_us(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
-}
-
 /* A task that exits inside a traced function leaves its entry behind. */
 static void sweep(int map, unsigned limit)
 {
@@ -86,18 +80,19 @@ int trace_tool(int argc, char **argv)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){1 << 16, 1 << 16});
 
     char expedited = expedite_rcu('1');
-    long long started_us = now_us();
+    uint64_t started_ns = now_ns();
     bool ready = loader_load(&loader, argv[1]);
-    long long loaded_us = now_us();
+    uint64_t loaded_ns = now_ns();
     ready = ready && loader_attach(&loader);
-    long long attached_us = now_us();
+    uint64_t attached_ns = now_ns();
     expedite_rcu(expedited);
     if (!ready)
         return 1;
     /* Each switch is a sample of the offset between the clocks. */
     for (int i = 0; i < 8; i++)
         usleep(200);
-    printf("ready %lld %lld\n", loaded_us - started_us, attached_us - loaded_us);
+    printf("ready %" PRIu64 " %" PRIu64 "\n", (loaded_ns - started_ns) / 1000,
+           (attached_ns - loaded_ns) / 1000);
     fflush(stdout);
 
     while (loader.plan->config.uses_pairs) {

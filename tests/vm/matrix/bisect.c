@@ -40,11 +40,11 @@ static Outcome *in_tree(const char *command)
                      command);
 }
 
+/* A command that is still running at the end is not judged, hence the long duration. */
 SLOW_TEST(finds_the_first_bad_commit_past_an_unbuildable_one)
 {
     make_tree();
-    test_write("s.yaml",
-               "{duration: 500ms, cgroups: {a: {work: [{run: 'uname -r | grep ^6.12'}]}}}");
+    test_write("s.yaml", "{duration: 6s, cgroups: {a: {work: [{run: 'uname -r | grep ^6.12'}]}}}");
     commit("first", "debian:6.12");
     commit("fine", "debian:6.12");
     commit("unbuildable", NULL);

@@ -9,7 +9,8 @@
 typedef struct {
     Field counters, counter, counter_flushed, total, total_passed_up;
     Field self, parent, children, sibling, dying, subsystems;
-    Field group_css, quota, throttled_time, throttled_queues, queue_link, throttled_since;
+    Field group_css, quota, throttled_time, throttled_queues, queue_link, throttled,
+        throttled_since;
     Field machine_times;
     Constant cpu_subsystem;
 } CputimeLayout;
@@ -29,6 +30,7 @@ static const FieldSpec cputime_fields[] = {
     OPTIONAL(CputimeLayout, throttled_time, "task_group", "cfs_bandwidth.throttled_time"),
     OPTIONAL(CputimeLayout, throttled_queues, "task_group", "cfs_bandwidth.throttled_cfs_rq"),
     OPTIONAL(CputimeLayout, queue_link, "cfs_rq", "throttled_list"),
+    OPTIONAL(CputimeLayout, throttled, "cfs_rq", "throttled"),
     OPTIONAL(CputimeLayout, throttled_since, "cfs_rq", "throttled_clock"),
     OPTIONAL(CputimeLayout, machine_times, "kernel_cpustat", "cpustat"),
     OPTIONAL_CONSTANT(CputimeLayout, cpu_subsystem, "cpu_cgrp_id"),
@@ -260,9 +262,11 @@ static guint64 read_group_throttling(CputimeReader *reader, Reader *guest, VirtA
     g_autoptr(GArray) queues = reader_list(guest, field_addr(group, layout->throttled_queues),
                                            layout->queue_link, reader->target->cpu_count);
     for (guint i = 0; i < queues->len; i++) {
-        guint64 since_ns =
-            reader_uint(guest, g_array_index(queues, VirtAddr, i), layout->throttled_since);
-        if (since_ns && now_ns > since_ns)
+        VirtAddr queue = g_array_index(queues, VirtAddr, i);
+        guint64 since_ns = reader_uint(guest, queue, layout->throttled_since);
+        /* A queue joins the list before it is flagged and stamped, and leaves it after its time
+         * has been added. Meanwhile the stamp is that of an earlier throttling. */
+        if (reader_uint(guest, queue, layout->throttled) && since_ns && now_ns > since_ns)
             throttled_ns += now_ns - since_ns;
     }
     return throttled_ns;

@@ -149,6 +149,9 @@ TEST(throttling_includes_what_is_in_progress)
     fake_set(kernel, group, "task_group", "cfs_bandwidth.throttled_time", 700);
     fake_set(kernel, queue, "cfs_rq", "throttled_clock", 1000);
     charge(tree, 0, 0, 1);
+    /* Listed but not yet flagged, so that its stamp is stale. */
+    ck_assert_uint_eq(read_and_check(tree, NULL, 1020)->throttled_ns, 700);
+    fake_set(kernel, queue, "cfs_rq", "throttled", 1);
     ck_assert_uint_eq(read_and_check(tree, NULL, 1050)->throttled_ns, 750);
     ck_assert_uint_eq(read_and_check(tree, NULL, 1080)->throttled_ns, 780);
 

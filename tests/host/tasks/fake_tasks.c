@@ -6,7 +6,8 @@
 static const char *const structs[][2] = {
     {"load_weight", "u64 weight"},
     {"cfs_rq",
-     "load_weight load; s32 throttle_count; list_head throttled_list; u64 throttled_clock"},
+     "load_weight load; s32 throttle_count; list_head throttled_list; u64 throttled_clock; "
+     "s32 throttled"},
     {"sched_entity", "load_weight load; u8 sched_delayed; u64 exec_start; u64 sum_exec_runtime; "
                      "ptr parent; ptr cfs_rq"},
     {"sched_info", "u64 last_queued"},

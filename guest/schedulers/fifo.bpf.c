@@ -10,7 +10,10 @@ __u64 enqueued, dispatched;
 void OPERATION(fifo_enqueue, struct task_struct *p, __u64 flags)
 {
     __sync_fetch_and_add(&enqueued, 1);
-    queue_append(p, SHARED_QUEUE, slice_us * NSEC_PER_USEC, flags);
+    if (is_cpus_own_thread(p))
+        queue_append(p, SCX_DSQ_LOCAL, slice_us * NSEC_PER_USEC, flags);
+    else
+        queue_append(p, SHARED_QUEUE, slice_us * NSEC_PER_USEC, flags);
 }
 
 void OPERATION(fifo_dispatch)

@@ -12,6 +12,7 @@
 #define PF_KTHREAD 0x00200000
 #define SCX_TASK_QUEUED 1
 #define SCX_KICK_IDLE 1
+#define SCX_DSQ_LOCAL (1ULL << 63 | 2)
 #define NSEC_PER_USEC 1000ULL
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -127,7 +128,15 @@ static __always_inline void queue_append(struct task_struct *p, __u64 queue, __u
         scx_bpf_dsq_insert(p, queue, slice_ns, flags);
     else
         scx_bpf_dispatch(p, queue, slice_ns, flags);
-    wake_idle_cpu(p);
+    if (queue != SCX_DSQ_LOCAL)
+        wake_idle_cpu(p);
+}
+
+/* A CPU on its way offline stops taking from shared queues, yet waits for its own kernel threads.
+ * So those must go straight to its local queue. */
+static __always_inline bool is_cpus_own_thread(const struct task_struct *p)
+{
+    return (p->flags & PF_KTHREAD) && p->nr_cpus_allowed == 1;
 }
 
 static __always_inline void queue_by_vtime(struct task_struct *p, __u64 queue, __u64 slice_ns,

@@ -132,7 +132,10 @@ void OPERATION(vtime_enqueue, struct task_struct *p, __u64 flags)
         vtime = account->vtime;
     }
     __sync_fetch_and_add(&enqueued, 1);
-    queue_by_vtime(p, SHARED_QUEUE, slice_ns(), vtime, flags);
+    if (is_cpus_own_thread(p))
+        queue_append(p, SCX_DSQ_LOCAL, slice_ns(), flags);
+    else
+        queue_by_vtime(p, SHARED_QUEUE, slice_ns(), vtime, flags);
 }
 
 void OPERATION(vtime_dispatch, __s32 cpu, struct task_struct *previous)

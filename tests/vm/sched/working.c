@@ -112,5 +112,6 @@ SLOW_TEST_EACH(vtime_passes_the_scenarios_for_known_bugs, SCX_KERNELS)
 {
     assert_all_pass("vtime", param,
                     (const char *[]){"oversubscribed", "pinned-tasks", "disjoint-cpusets",
-                                     "cpu-hotplug", "cpu-weight", "nested-weights", NULL});
+                                     "cpu-hotplug", "hotplug-hole", "cpu-weight", "nested-weights",
+                                     NULL});
 }

@@ -267,12 +267,27 @@ gboolean work_end(WorkBook *book, const Work *work, GError **error)
     return TRUE;
 }
 
+/* A status that the scenario spells out is an expectation, and one that is never checked does not
+ * hold. */
+static void fail_if_status_is_owed(const Launch *launch)
+{
+    const Work *work = launch->work;
+    Run *run = launch->book->run;
+    if (work->kind || launch->ended || work->status == WORK_ANY_STATUS || run->cut_short ||
+        run->options->endless || work->node->kind != YAML_MAP || !yaml_get(work->node, "status"))
+        return;
+    g_autofree char *what = describe(work);
+    run_fail(run, "`%s` was still running at the end, so it never exited with status %d", what,
+             work->status);
+}
+
 /* Commands get SIGTERM first, so that they can print what they have found. */
 static gboolean stop_commands(WorkBook *book, GError **error)
 {
     for (guint i = 0; i < book->launches->len; i++) {
         const Launch *launch = book->launches->pdata[i];
         gboolean outside = !launch->work->cgroup;
+        fail_if_status_is_owed(launch);
         if ((!launch->work->kind || outside) && launch->spawn && !launch->ended &&
             !agent_stop(book->run->session->agent, launch->spawn, GRACE_US, error))
             return FALSE;

@@ -105,3 +105,13 @@ TEST(a_value_that_the_kernel_rejects_is_named_with_its_file)
     assert_reason(run, ".yaml:3:");
     assert_reason(run, "\"1 1\" for /sys/fs/cgroup/workload/web/cpu.max: Invalid argument");
 }
+
+TEST(a_status_that_is_never_seen_does_not_pass)
+{
+    Outcome *run = run_scenario("duration: 300ms\ncgroups:\n"
+                                "  web: {work: [{run: sleep 100, status: 0}, {run: sleep 200}]}\n");
+    assert_verdict(run, "fail");
+    ck_assert_str_eq(
+        outcome_reasons(run),
+        "`sleep 100` was still running at the end, so it never exited with status 0\n");
+}

@@ -39,7 +39,7 @@ TEST(each_check_and_a_bound_fail_on_a_real_guest)
     assert_reason(outcome, "matches no cgroup");
     ck_assert_str_eq(json_text(bound, "text"), "crowd cpu.some in phase late at most 10%");
     ck_assert(!json_truth(bound, "held") && json_is_null(bound, "min"));
-    assert_between(json_number(bound, "value"), 0.8, 1.001);
+    assert_between(json_number(bound, "value"), 0.8, 1);
     ck_assert(json_truth(outcome->result, "expectations[metric=rq.length] held"));
 }
 

@@ -112,6 +112,8 @@ SLOW_TEST_EACH(vtime_passes_the_scenarios_for_known_bugs, SCX_KERNELS)
 {
     assert_all_pass("vtime", param,
                     (const char *[]){"oversubscribed", "pinned-tasks", "disjoint-cpusets",
-                                     "cpu-hotplug", "hotplug-hole", "cpu-weight", "nested-weights",
-                                     NULL});
+                                     "cpu-weight", "nested-weights", NULL});
+    /* 6.12 now and then warns in its own deadline server when a CPU goes offline. */
+    if (strcmp(param, "small") != 0)
+        assert_all_pass("vtime", param, (const char *[]){"cpu-hotplug", "hotplug-hole", NULL});
 }

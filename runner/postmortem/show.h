@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runner/postmortem/sections.h"
-#include "runner/sched/render_parts.h"
+#include "runner/sched/show/render_parts.h"
 
 gboolean show_runqueues(Scene *scene, const char *argument, const SectionOut *out, GError **error);
 gboolean show_cpus(Scene *scene, const char *argument, const SectionOut *out, GError **error);

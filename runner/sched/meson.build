@@ -1,3 +1,4 @@
-runner_sources += files('sched.c', 'source.c', 'process.c', 'keeper.c', 'witness.c', 'samples.c',
-  'result.c', 'render_scx.c', 'render_maps.c', 'render_entries.c')
+runner_sources += files('result.c', 'samples.c', 'sched.c', 'source.c',
+  'attach/keeper.c', 'attach/process.c', 'attach/witness.c',
+  'show/render_entries.c', 'show/render_maps.c', 'show/render_scx.c')
 run_parts += 'sched'

@@ -1,4 +1,4 @@
-#include "runner/sched/render_parts.h"
+#include "runner/sched/show/render_parts.h"
 #include "runner/sched/state.h"
 
 #define STDERR_LINES 50

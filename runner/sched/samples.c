@@ -1,6 +1,6 @@
 #include "runner/sched/samples.h"
 #include "host/bpf/globals.h"
-#include "runner/sched/render_parts.h"
+#include "runner/sched/show/render_parts.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* The scheduler's global variables as metrics of the machine, called scheduler.NAME. */
 #pragma once
 
-#include "runner/sched/keeper.h"
+#include "runner/sched/attach/keeper.h"
 #include "runner/util/json_out.h"
 
 #define SAMPLES_PREFIX "scheduler."

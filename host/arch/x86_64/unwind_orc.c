@@ -1,6 +1,6 @@
 #include "host/arch/x86_64/unwind_orc.h"
 
-#include "host/tasks/modules.h"
+#include "host/tasks/symbols/modules.h"
 
 typedef struct {
     Field entry, sp_offset, bp_offset, sp_base, bp_base, type, signal, end;

@@ -1,4 +1,4 @@
-#include "host/tasks/stacks.h"
+#include "host/tasks/symbols/stacks.h"
 #include "tests/host/tasks/fake_tasks.h"
 
 #include <elf.h>

@@ -1,6 +1,6 @@
-#include "runner/sched/keeper.h"
+#include "runner/sched/attach/keeper.h"
 #include "runner/run/pace.h"
-#include "runner/sched/witness.h"
+#include "runner/sched/attach/witness.h"
 #include "runner/util/text.h"
 
 #define POLL_US 20000

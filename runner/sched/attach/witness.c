@@ -1,5 +1,5 @@
-#include "runner/sched/witness.h"
-#include "runner/sched/process.h"
+#include "runner/sched/attach/witness.h"
+#include "runner/sched/attach/process.h"
 #include "runner/util/resources.h"
 
 typedef struct {

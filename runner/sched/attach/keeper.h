@@ -3,7 +3,7 @@
 
 #include "host/bpf/view.h"
 #include "host/scx/scx.h"
-#include "runner/sched/process.h"
+#include "runner/sched/attach/process.h"
 
 /* One scheduler, from its start to its end. */
 typedef struct {

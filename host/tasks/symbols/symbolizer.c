@@ -1,6 +1,6 @@
-#include "host/tasks/symbolizer.h"
+#include "host/tasks/symbols/symbolizer.h"
 
-#include "host/tasks/modules.h"
+#include "host/tasks/symbols/modules.h"
 
 #include <elf.h>
 

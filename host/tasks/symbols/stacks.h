@@ -1,7 +1,7 @@
 /* Kernel stacks, symbolized. */
 #pragma once
 
-#include "host/tasks/symbolizer.h"
+#include "host/tasks/symbols/symbolizer.h"
 
 #define STACK_DEPTH_MAX 128
 

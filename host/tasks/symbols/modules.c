@@ -1,4 +1,4 @@
-#include "host/tasks/modules.h"
+#include "host/tasks/symbols/modules.h"
 
 #define MODULES_MAX 4096
 

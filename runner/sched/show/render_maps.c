@@ -1,6 +1,6 @@
 #include "host/bpf/entries.h"
-#include "runner/sched/render_entries.h"
-#include "runner/sched/render_parts.h"
+#include "runner/sched/show/render_entries.h"
+#include "runner/sched/show/render_parts.h"
 #include "runner/util/text.h"
 
 #define BULK_VALUE_BYTES_MAX (64 << 10) /* a map with larger values is shown only by name */

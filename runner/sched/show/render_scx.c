@@ -1,5 +1,5 @@
 #include "host/scx/queues.h"
-#include "runner/sched/render_parts.h"
+#include "runner/sched/show/render_parts.h"
 #include "runner/util/text.h"
 
 #include <math.h>

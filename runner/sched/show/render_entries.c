@@ -1,6 +1,6 @@
-#include "runner/sched/render_entries.h"
+#include "runner/sched/show/render_entries.h"
 #include "host/bpf/entries.h"
-#include "runner/sched/render_parts.h"
+#include "runner/sched/show/render_parts.h"
 
 #include <linux/bpf.h>
 

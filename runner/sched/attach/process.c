@@ -1,4 +1,4 @@
-#include "runner/sched/process.h"
+#include "runner/sched/attach/process.h"
 #include "runner/util/files.h"
 
 #define KEPT_BYTES (1 << 20)

@@ -60,7 +60,7 @@ built-kernel: setup-test-all all
 
 test-programs: setup-run setup-test build/tests/configured build/sanitized/build.ninja
 	ninja -C build all tests/vm-tests
-	ninja -C build/sanitized tests/unit-tests
+	ninja -C build/sanitized all tests/unit-tests
 
 test-kernels: all
 	build/coldread kernel get $(TEST_KERNELS)

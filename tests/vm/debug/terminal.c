@@ -133,7 +133,10 @@ TEST(the_view_updates_while_the_guest_is_wedged)
                "  web: {work: [{kind: spin}]}\n");
     screen_open();
     screen_enter("\"$COLDREAD\" debug wedge.yaml -k debian:6.1");
-    screen_expect("^spin\\S* +\\d+ R +[2-9]\\.\\d+ s .* web");
+    /* Kernel threads starve too, and may fill the overview's few rows. */
+    screen_expect("^RUNNING");
+    screen_press("3");
+    screen_expect("^spin\\S* +\\d+ R +([2-9]|\\d\\d+)\\.\\d+ s .* web");
     expect_time_past("RUNNING", shown_time("RUNNING") + 1);
     screen_press("q");
     screen_expect_exit(0);

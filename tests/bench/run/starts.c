@@ -67,13 +67,17 @@ SLOW_TEST(warm_beside_virtme_ng)
     if (fetched->status != 0)
         test_skip("virtme-ng cannot be fetched: %s", fetched->err);
     const char *commands[] = {
-        test_format("script -qec \"'%s' --kimg '%s' --mods none --cpus 2 --memory 512M %s "
-                    "--script-sh 'echo ran'\" /dev/null | grep -q ran",
-                    test_build_path("virtme-ng/run"), image_of("small"),
-                    has_kvm() ? "" : "--disable-kvm"),
+        test_format(
+            "timeout 120 script -qec \"'%s' --kimg '%s' --mods none --cpus 2 --memory 512M %s "
+            "--script-sh 'echo ran'\" /dev/null | grep -q ran",
+            test_build_path("virtme-ng/run"), image_of("small"), has_kvm() ? "" : "--disable-kvm"),
         "\"$COLDREAD\" exec -k small -- true"};
-    double seconds[2];
-    race(commands, 2, 3, seconds);
+    /* Once is enough for something so slow. */
+    gint64 start_us = g_get_monotonic_time();
+    if (run_shell("%s", commands[0])->status != 0)
+        test_skip("virtme-ng does not get this kernel to a command within 2 minutes on this host");
+    double seconds[2] = {(double)(g_get_monotonic_time() - start_us) / 1e6};
+    race(commands + 1, 1, ROUNDS, seconds + 1);
     test_report("virtme-ng %.2f s, warm %.2f s", seconds[0], seconds[1]);
     check_ratio("virtme-ng / warm", seconds[0] / seconds[1], 8, INFINITY);
 }

@@ -2,7 +2,6 @@
 #include "host/expr/expr.h"
 #include "runner/postmortem/sections.h"
 #include "runner/run/sampler.h"
-#include "runner/util/text.h"
 #include "tests/fuzz/targets.h"
 
 #include <sys/mman.h>
@@ -33,9 +32,15 @@ static Snapshot *sound_snapshot(void)
     return snapshot;
 }
 
+/* The real search for a near name, among all of a kernel's, would take nearly all the time. */
+static const char *first_candidate(G_GNUC_UNUSED const char *word, const char *const *candidates)
+{
+    return candidates[0];
+}
+
 void fuzz_expression(const guint8 *data, size_t size)
 {
-    ExprScope scope = {sound_snapshot()->target, "workload", text_nearest};
+    ExprScope scope = {sound_snapshot()->target, "workload", first_candidate};
     g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
     g_autoptr(GError) error = NULL;
     g_autoptr(ExprResult) result = expr_evaluate(&scope, text, &error);

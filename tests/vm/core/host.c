@@ -101,3 +101,17 @@ TEST(guest_time_can_follow_instructions)
     assert_between(json_number(run->result, "cgroups[path=crowd] psi cpu.some share"), 0.9, 1);
     assert_between(json_number(run->result, "duration_us"), 0.5e6, 1e6);
 }
+
+SLOW_TEST(saved_vms_keep_to_their_limit_and_the_newest_stays)
+{
+    const char *kernel = kernel_image();
+    g_setenv("XDG_CACHE_HOME", test_path("cache"), TRUE);
+    g_setenv("COLDREAD_WARM_LIMIT", "150 MiB", TRUE);
+    const char *memories[] = {"512M", "520M", "520M"};
+    for (guint i = 0; i < G_N_ELEMENTS(memories); i++) {
+        Outcome *run = run_scenario(SHORT_RUN, "-k", kernel, "--memory", memories[i]);
+        assert_verdict(run, "pass");
+        ck_assert_int_eq(json_truth(run->result, "warm"), i == 2);
+        ck_assert_str_eq(run_shell("stat -c %%a cache/coldread/warm-v1/*")->out, "600\n");
+    }
+}

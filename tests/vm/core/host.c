@@ -40,7 +40,7 @@ TEST(awkward_paths_work_and_a_saved_vm_gives_a_clean_guest)
     const char *odd = "a b,c 'd\" <&>";
     const char *kernel = test_format("%s/vm,linuz", odd);
     const char *scenario = test_write(test_format("%s/it's.yaml", odd),
-                                      "name: odd\nduration: 1s\nmachine: 1\n"
+                                      "name: odd\nduration: 2s\nmachine: 1\n"
                                       "cgroups: {web: {work: [{run: 'mkdir /tmp/once'}]}}\n");
     assert_status(run_program("cp", kernel_image(), kernel), 0);
     g_setenv("XDG_CACHE_HOME", test_path(test_format("%s/cache", odd)), TRUE);

@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-static const char work[] = "duration: 1s\n"
+static const char work[] = "duration: 3s\n"
                            "cgroups:\n"
                            "  crowd: {set: {cpuset.cpus: 0}, work: [{kind: spin, count: 3}]}\n";
 
@@ -19,14 +19,15 @@ static Outcome *run_verified(const char *machine, const char *kernel, const char
 
 static void check_large_and_isolated(const char *kernel)
 {
-    Outcome *run = run_verified("machine: {cpus: 2, memory: 8G, paging: 5}\nkernel_args: pti=on\n"
-                                "steps: [{at: 0, run: 'dmesg | grep -i isolation'}]",
-                                kernel, "map");
+    Outcome *run = run_verified(
+        "machine: {cpus: 2, memory: 8G, paging: 5}\nkernel_args: pti=on\n"
+        "steps: [{at: 0, run: 'cat /sys/devices/system/cpu/vulnerabilities/meltdown'}]",
+        kernel, "map");
     ck_assert_double_eq(json_number(run->result, "kernel paging_levels"), 5);
     ck_assert_str_eq(json_text(run->result, "reader"), "map");
     ck_assert(json_truth(run->result, "verify readers_compared"));
     assert_contains(outcome_file(run, json_text(run->result, "commands[-1] stdout")),
-                    "isolation: enabled");
+                    "Mitigation: PTI");
     assert_lacks(json_text(run->result, "kernel cmdline"), "nokaslr");
 }
 

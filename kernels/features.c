@@ -86,6 +86,20 @@ static char *lacks_option(const Kernel *kernel, const char *option)
                                    : NULL;
 }
 
+/* @setting is "CONFIG_X=VALUE". */
+static char *lacks_value(const Kernel *kernel, const char *setting)
+{
+    g_auto(GStrv) sides = g_strsplit(setting, "=", 2);
+    g_autofree char *unquoted = g_shell_unquote(sides[1], NULL);
+    const char *value = kernel_config_value(kernel, sides[0]);
+
+    if (!value)
+        return lacks_option(kernel, setting);
+    if (g_str_equal(value, sides[1]) || g_strcmp0(value, unquoted) == 0)
+        return NULL;
+    return g_strdup_printf("the kernel has %s=%s", sides[0], value);
+}
+
 static char *lacks_feature(const Kernel *kernel, const Feature *feature)
 {
     const char *value = kernel_config_value(kernel, feature->option);
@@ -108,7 +122,7 @@ static char *lacks(const Kernel *kernel, const char *name)
             (g_str_equal(name, features[i].option) && !kernel_config_value(kernel, name)))
             return lacks_feature(kernel, &features[i]);
     if (g_str_has_prefix(name, "CONFIG_"))
-        return lacks_option(kernel, name);
+        return strchr(name, '=') ? lacks_value(kernel, name) : lacks_option(kernel, name);
     return g_strdup_printf("there is no feature called \"%s\"", name);
 }
 

@@ -62,8 +62,8 @@ typedef struct {
 GPtrArray *kernel_load_modules(const Kernel *kernel, const char *const *names, gboolean required,
                                GError **error);
 
-/* @feature is one of kernel_feature_names(), or "CONFIG_X", which must be set. If it is
- * missing, @why_not (which may be NULL) gets a reason to free with g_free(). */
+/* @feature is one of kernel_feature_names(), "CONFIG_X", which must be set, or "CONFIG_X=VALUE". If
+ * it is missing, @why_not (which may be NULL) gets a reason to free with g_free(). */
 gboolean kernel_has_feature(const Kernel *kernel, const char *feature, char **why_not);
 
 /* NULL-terminated. */

@@ -31,7 +31,7 @@ static const char *const package_parts[] = {
 
 gboolean spec_check_name(const char *name, GError **error)
 {
-    gsize length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-");
+    gsize length = strspn(name, SPEC_NAME_CHARACTERS);
 
     if (g_str_equal(name, "host"))
         return kernel_refuse(error, "the name \"host\" stands for the running kernel");

@@ -3,6 +3,8 @@
 
 #include <glib.h>
 
+#define SPEC_NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-"
+
 typedef enum { SPEC_IMAGE, SPEC_PACKAGES, SPEC_APT, SPEC_DEBIAN, SPEC_BUILT } SpecKind;
 
 typedef struct {

@@ -9,12 +9,9 @@ static const struct {
     const char *name;
     gsize offset;
 } fields[] = {
-#define FIELD(name)                                                                                \
-    {                                                                                              \
-#name, offsetof(Entry, name)                                                               \
-    }
-    FIELD(key), FIELD(stamp), FIELD(origin), FIELD(contents), FIELD(sha256), FIELD(release),
-#undef FIELD
+    {"key", offsetof(Entry, key)},       {"stamp", offsetof(Entry, stamp)},
+    {"origin", offsetof(Entry, origin)}, {"contents", offsetof(Entry, contents)},
+    {"sha256", offsetof(Entry, sha256)}, {"release", offsetof(Entry, release)},
 };
 
 static char *entry_path(const char *key)

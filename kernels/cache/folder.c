@@ -7,6 +7,8 @@
 #include <sys/file.h>
 
 #define CACHE_FORMAT "kernels-v1"
+#define MAKE_ATTEMPTS 8
+#define SECOND_NS 1000000000
 
 /* A seal lists each file's name, size, time of change and SHA-256. */
 #define SEAL_NAME "seal"
@@ -38,12 +40,15 @@ char *cache_path(const char *first, ...)
     return g_build_filename(root, CACHE_FORMAT, rest, NULL);
 }
 
-/* Fails too if the file was removed by whoever had the lock before. */
+/* Fails with ESTALE if the file was removed by whoever had the lock before. */
 static gboolean lock_existing(int fd, int operation)
 {
     struct stat status;
-    return TEMP_FAILURE_RETRY(flock(fd, operation)) == 0 && fstat(fd, &status) == 0 &&
-           status.st_nlink > 0;
+
+    if (TEMP_FAILURE_RETRY(flock(fd, operation)) != 0 || fstat(fd, &status) != 0)
+        return FALSE;
+    errno = ESTALE;
+    return status.st_nlink > 0;
 }
 
 static Folder *lock_folder(const char *path, int operation)
@@ -68,7 +73,7 @@ Folder *folder_hold(const char *path)
 Folder *folder_make(const char *path, GError **error)
 {
     /* A sweep may take the folder before it is held. */
-    for (int attempt = 0; attempt < 8; attempt++) {
+    for (int attempt = 0; attempt < MAKE_ATTEMPTS; attempt++) {
         if (!disk_make_folder(path, error))
             return NULL;
         Folder *folder = folder_hold(path);
@@ -120,7 +125,7 @@ void folder_sweep(const char *area, gboolean (*in_use)(const char *name))
 
 static gint64 modified_ns(const struct stat *status)
 {
-    return (gint64)((guint64)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec);
+    return (gint64)((guint64)status->st_mtim.tv_sec * SECOND_NS + status->st_mtim.tv_nsec);
 }
 
 gboolean folder_seal(const Folder *folder, GError **error)
@@ -163,8 +168,7 @@ static gboolean file_is_intact(const Folder *folder, const char *name, gint64 si
     g_autofree char *actual = disk_sha256(path, NULL);
     if (g_strcmp0(actual, sha256) != 0)
         return FALSE;
-    struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
-                               {time_ns / 1000000000, time_ns % 1000000000}};
+    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {time_ns / SECOND_NS, time_ns % SECOND_NS}};
     (void)utimensat(folder->fd, name, times, 0);
     return TRUE;
 }
@@ -207,11 +211,10 @@ CacheLock *cache_lock(const char *key, const Listener *listener, GError **error)
         return NULL;
     /* Each holder removes the file as it leaves, and those who waited on it start again. */
     for (int fd; (fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644)) >= 0;) {
-        errno = 0;
         if (wait_for_lock(fd, key, listener))
             return g_memdup2(&(CacheLock){fd, g_steal_pointer(&path)}, sizeof(CacheLock));
         close(fd);
-        if (errno == ENOLCK || errno == ENOSYS)
+        if (errno != ESTALE)
             break;
     }
     disk_fail(error, "lock", path);

@@ -7,8 +7,7 @@
 
 #include "kernels/base/tool.h"
 
-/* A path in the cache of kernels, from NULL-terminated parts. The format's version is part of it.
- */
+/* A path in this format's cache of kernels, from NULL-terminated parts. */
 char *cache_path(const char *first, ...) G_GNUC_NULL_TERMINATED;
 
 typedef struct Folder {

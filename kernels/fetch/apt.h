@@ -23,8 +23,7 @@ GStrv apt_search(Apt *apt, const char *prefix, GError **error);
  * the first, with a word on any part that apt does not have. */
 GStrv apt_resolve(Apt *apt, const char *package, char **origin, GError **error);
 
-/* Returns the paths of the .deb files, whose checksums apt has verified. They last as long as @apt.
- */
+/* Returns the paths of the .deb files, which apt has verified. They last as long as @apt. */
 GStrv apt_download(Apt *apt, const char *const *packages, GError **error);
 
 /* Whether @text is NAME, NAME=VERSION or NAME/SUITE, and so neither an option nor a pattern. */

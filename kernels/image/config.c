@@ -2,7 +2,6 @@
 
 #include "kernels/base/disk.h"
 
-#define MAX_FILE_BYTES ((gsize)4 << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 GHashTable *config_new(void)
@@ -53,7 +52,7 @@ gboolean config_load(GHashTable *config, const char *path, GError **error)
 
     gsize size = 0;
     const char *data = g_bytes_get_data(bytes, &size);
-    if (size > MAX_FILE_BYTES || (size && memchr(data, '\0', size)))
+    if (size > CONFIG_MAX_BYTES || (size && memchr(data, '\0', size)))
         return kernel_refuse(error, "%s is not a kernel config: expected under 4 MiB of text",
                              path);
 

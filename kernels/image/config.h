@@ -4,6 +4,8 @@
 
 #include <glib.h>
 
+#define CONFIG_MAX_BYTES ((gsize)4 << 20)
+
 GHashTable *config_new(void);
 
 /* Adds the options of the file at @path to @config, replacing those that it has. A line that is

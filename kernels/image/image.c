@@ -2,12 +2,12 @@
 
 #include "kernels/base/disk.h"
 #include "kernels/base/unpack.h"
+#include "kernels/image/config.h"
 #include "kernels/image/elf.h"
 
 #include <bpf/btf.h>
 
 #define MAX_KERNEL_BYTES ((gsize)1 << 30)
-#define MAX_CONFIG_BYTES ((gsize)4 << 20)
 #define MAX_RELEASE_BYTES 64
 
 /* Offsets in a bzImage, from the x86 boot protocol. */
@@ -136,7 +136,7 @@ static GBytes *find_config(const char *data, const char *end)
     const char *start = after(data, end, "IKCFG_ST");
     const char *stop = start ? after(start, end, "IKCFG_ED") : NULL;
 
-    return stop ? unpack_stream(start, stop - start - strlen("IKCFG_ED"), MAX_CONFIG_BYTES, NULL)
+    return stop ? unpack_stream(start, stop - start - strlen("IKCFG_ED"), CONFIG_MAX_BYTES, NULL)
                 : NULL;
 }
 

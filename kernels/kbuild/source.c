@@ -3,11 +3,13 @@
 #include "kernels/base/disk.h"
 #include "kernels/base/unpack.h"
 #include "kernels/fetch/apt.h"
+#include "kernels/kbuild/git.h"
+#include "kernels/spec.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-#define PLAIN_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-"
+#define SOURCE_FORMS "a source tree, a tarball, a git URL or apt:PACKAGE"
 
 static gboolean is_kernel_tree(const char *folder)
 {
@@ -29,7 +31,7 @@ static char *find_top(const char *folder)
 
 static char *shared_tree_path(const char *key)
 {
-    g_autofree char *name = g_strcanon(g_strdup(key), PLAIN_CHARACTERS, '-');
+    g_autofree char *name = g_strcanon(g_strdup(key), SPEC_NAME_CHARACTERS, '-');
     return cache_path("sources", name, NULL);
 }
 
@@ -145,81 +147,24 @@ static gboolean get_package(Source *source, const char *package, const Listener 
     return unpack_shared(source, source->origin, installed, stages, error);
 }
 
-/* Returns the commit. A server gives out only whole names, so anything else, such as a short hash
- * or v6.12~3, needs the history. */
-static char *fetch_commit(const char *tree, const char *url, const char *ref, GError **error)
-{
-    gboolean shallow =
-        tool_run(ARGV("git", "-C", tree, "fetch", "-q", "--depth=1", "--", url, ref), NULL, NULL);
-    if (!shallow && !tool_run(ARGV("git", "-C", tree, "fetch", "-qfu", "--depth=2147483647",
-                                   "--tags", "--", url, "refs/heads/*:refs/heads/*"),
-                              NULL, error))
-        return NULL;
-
-    g_autofree char *name = g_strconcat(shallow ? "FETCH_HEAD" : ref, "^{commit}", NULL);
-    char *commit = tool_read(ARGV("git", "-C", tree, "rev-parse", "--verify", name), NULL);
-    if (!commit)
-        (void)kernel_refuse(error, "the repository has no branch, tag or commit \"%s\"", ref);
-    return commit ? g_strstrip(commit) : NULL;
-}
-
-static char *without_password(const char *url)
-{
-    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
-
-    return uri && g_uri_get_userinfo(uri) ? g_uri_to_string_partial(uri, G_URI_HIDE_USERINFO)
-                                          : g_strdup(url);
-}
-
-static gboolean get_checkout(Source *source, const KernelBuild *request, const char *build_folder,
-                             GError **error)
-{
-    g_auto(GStrv) parts = g_strsplit(request->source, "#", request->ref ? 1 : 2);
-    const char *ref = request->ref ? request->ref : parts[1] ? parts[1] : "HEAD";
-    g_autofree char *url = g_file_test(parts[0], G_FILE_TEST_EXISTS)
-                               ? g_canonicalize_filename(parts[0], NULL)
-                               : g_strdup(parts[0]);
-    g_autofree char *shown = without_password(url);
-
-    if (!*ref || strchr("-+", *ref) || strchr(ref, ':'))
-        return kernel_refuse(error, "\"%s\" is not a git branch, tag or commit", ref);
-    listener_tell(&request->stages, "fetching %s from %s", ref, shown);
-    source->tree = g_build_filename(build_folder, "checkout", NULL);
-    if (!tool_run(ARGV("git", "init", "-q", source->tree), NULL, error))
-        return FALSE;
-
-    g_autofree char *commit = fetch_commit(source->tree, url, ref, error);
-    if (!commit)
-        return FALSE;
-    source->origin = g_strdup_printf("%s at %.12s", shown, commit);
-    return tool_run(ARGV("git", "-C", source->tree, "checkout", "-qf", "--detach", commit), NULL,
-                    error);
-}
-
-static gboolean is_git_url(const char *text)
-{
-    return !g_file_test(text, G_FILE_TEST_EXISTS) &&
-           (strstr(text, "://") || strchr(text, '#') || g_pattern_match_simple("?*@?*:?*", text));
-}
-
 static gboolean get(Source *source, const KernelBuild *request, const char *build_folder,
                     GError **error)
 {
     const char *text = request->source;
 
+    if (!*text)
+        return kernel_refuse(error, "the source is empty; expected " SOURCE_FORMS);
     if (g_str_has_prefix(text, "apt:") && request->ref)
         return kernel_refuse(error, "a ref is for a git repository, not for %s", text);
     if (g_str_has_prefix(text, "apt:"))
         return get_package(source, strchr(text, ':') + 1, &request->stages, error);
-    if (request->ref || is_git_url(text))
-        return get_checkout(source, request, build_folder, error);
+    if (request->ref || git_is_url(text))
+        return git_checkout(source, request, build_folder, error);
 
     g_autofree char *path = realpath(text, NULL);
     if (!path)
-        return kernel_refuse(error,
-                             "cannot read %s: %s; expected a source tree, a tarball, a git URL or "
-                             "apt:PACKAGE",
-                             text, g_strerror(errno));
+        return kernel_refuse(error, "cannot read %s: %s; expected " SOURCE_FORMS, text,
+                             g_strerror(errno));
     if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return get_tarball(source, path, &request->stages, error);
     source->origin = g_strdup(path);
@@ -258,7 +203,7 @@ char *source_default_name(const char *source)
     for (const char *const *ending = ARGV(".tar", ".tgz", ".git"); *ending; ending++)
         if (strstr(name, *ending))
             *strstr(name, *ending) = '\0';
-    return g_strcanon(name, PLAIN_CHARACTERS, '-');
+    return g_strcanon(name, SPEC_NAME_CHARACTERS, '-');
 }
 
 /* kbuild leaves a link to the source in each object folder. */

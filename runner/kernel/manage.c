@@ -110,14 +110,29 @@ static int list_main(int argc, char **argv)
     return 0;
 }
 
-static int remove_one(const char *spec)
+static int remove_one(const char *spec, gboolean may_be_gone)
 {
     Ui ui = {0};
     g_autoptr(GError) error = NULL;
     gboolean removed = inventory_remove(spec, ui_progress_line, &ui, &error);
 
     ui_clear(&ui);
-    return removed ? 0 : error_report(error);
+    if (removed || (may_be_gone && g_error_matches(error, KERNEL_ERROR, KERNEL_ERROR_INVALID)))
+        return 0;
+    return error_report(error);
+}
+
+static int remove_all(void)
+{
+    g_autoptr(GPtrArray) rows = inventory_list();
+    int worst = 0;
+
+    for (guint i = 0; i < rows->len; i++) {
+        /* Removing one kernel also drops those whose files are gone. */
+        int status = remove_one(((const CachedKernel *)rows->pdata[i])->spec, TRUE);
+        worst = MAX(worst, status);
+    }
+    return worst;
 }
 
 static int rm_main(int argc, char **argv)
@@ -137,11 +152,11 @@ static int rm_main(int argc, char **argv)
         return error_report(error);
     }
 
-    g_autoptr(GPtrArray) rows = all ? inventory_list() : NULL;
-    for (guint i = 0; i < (all ? rows->len : (guint)argc - 1); i++) {
-        int status = remove_one(all ? ((CachedKernel *)rows->pdata[i])->spec : argv[i + 1]);
-        /* Removing one kernel also drops those whose files are gone. */
-        worst = all && status == EXIT_USAGE ? worst : MAX(worst, status);
+    if (all)
+        return remove_all();
+    for (int i = 1; i < argc; i++) {
+        int status = remove_one(argv[i], FALSE);
+        worst = MAX(worst, status);
     }
     return worst;
 }

@@ -139,6 +139,7 @@ TEST(refuses_what_cannot_be_built)
 {
     static const char *const cases[][2] = {
         {"", "usage: coldread kernel build"},
+        {"'' --name none --ref HEAD", "the source is empty"},
         {"absent", "cannot read absent"},
         {"bad", "not a tarball"},
         {"empty", "not a kernel's source"},

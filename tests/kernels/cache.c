@@ -134,3 +134,14 @@ TEST(lists_describes_and_removes)
     assert_status(coldread("kernel", "rm", "--all"), 0);
     ck_assert_str_eq(run_shell("find cache -type f")->out, "");
 }
+
+TEST(removes_all_without_a_word_about_files_that_are_gone)
+{
+    make_package();
+    assert_status(run_shell("cp k.deb l.deb && $COLDREAD kernel get k.deb l.deb && rm *.deb"), 0);
+    Outcome *removal = coldread("kernel", "rm", "--all");
+
+    assert_status(removal, 0);
+    ck_assert_str_eq(removal->err, "");
+    ck_assert_str_eq(run_shell("find cache -type f")->out, "");
+}

@@ -1,3 +1,4 @@
+#include "kernels/base/tool.h"
 #include "kernels/image/image.h"
 #include "tests/kernels/fixtures.h"
 
@@ -151,7 +152,22 @@ TEST(knows_features_without_a_config)
     ck_assert(kernel_has_feature(kernel, "CONFIG_SCHED_CLASS_EXT", NULL));
     assert_contains(why_not(kernel, "irq_pressure"), "without CONFIG_IRQ_TIME_ACCOUNTING");
     assert_contains(why_not(kernel, "CONFIG_ZRAM"), "config is unknown");
+    assert_contains(why_not(kernel, "CONFIG_ZRAM=n"), "config is unknown");
     assert_contains(why_not(kernel, "virtio_console"), "module virtio_console was not found");
     assert_contains(why_not(kernel, "warp"), "no feature called");
     assert_contains(fixture_module_order(kernel, "zram"), "comes without modules");
+}
+
+TEST(knows_an_option_by_its_value)
+{
+    fixture_private_cache();
+    g_autoptr(Kernel) kernel = fixture_open(fixture_image(
+        "image", .compression = "gzip", .config = "CONFIG_A=y\nCONFIG_HZ=250\nCONFIG_S=\"a b\"\n"));
+
+    for (const char *const *held =
+             ARGV("CONFIG_A=y", "CONFIG_HZ=250", "CONFIG_B=n", "CONFIG_S=\"a b\"");
+         *held; held++)
+        ck_assert_msg(kernel_has_feature(kernel, *held, NULL), "%s", *held);
+    ck_assert_str_eq(why_not(kernel, "CONFIG_HZ=1000"), "the kernel has CONFIG_HZ=250");
+    ck_assert_str_eq(why_not(kernel, "CONFIG_A=n"), "the kernel has CONFIG_A=y");
 }

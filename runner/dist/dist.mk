@@ -3,6 +3,11 @@
 PREFIX ?= /usr/local
 DESTDIR ?=
 DEB_DIR ?= build
+
+# sh and zsh leave the tilde in `make install PREFIX=~/.local` alone.
+override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
+override DESTDIR := $(patsubst ~/%,$(HOME)/%,$(DESTDIR))
+override DEB_DIR := $(patsubst ~/%,$(HOME)/%,$(DEB_DIR))
 export PREFIX DESTDIR DEB_DIR
 
 .PHONY: install uninstall deb

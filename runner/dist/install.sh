@@ -3,8 +3,6 @@
 set -euo pipefail
 umask 022
 build=$1 prefix=$2
-# sh leaves the tilde in `make install PREFIX=~/.local` alone.
-[[ $prefix != \~/* ]] || prefix=$HOME/${prefix#\~/}
 
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT

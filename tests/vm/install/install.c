@@ -149,6 +149,7 @@ TEST(installs_a_manual_and_completion_and_uninstalls)
     assert_contains(complete("coldread run -k debian:7"), "7.3");
     assert_lacks(complete("coldread run -k debian:7"), "debian");
 
-    make_here("uninstall", destination, "PREFIX=/opt/x");
+    /* As from a shell that leaves the tilde alone. */
+    make_here("uninstall", test_format("HOME=%s", test_path("stage 'area'")), "PREFIX=~/opt/x");
     ck_assert_str_eq(run_shell("find stage* -type f")->out, "");
 }

@@ -6,11 +6,9 @@
 static void print_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
 static void print_line(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *line = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *line = TEXT_FORMAT_REST(format);
     g_autofree char *safe = text_safe(line);
+
     puts(safe);
 }
 

@@ -57,8 +57,3 @@ typedef struct {
 
 /* As a scenario spells it: "oom-kill". */
 const char *fault_kind_name(FaultKind fault);
-
-/* In @glob, `*`, `?` and `[a-z]` stay within one name, and `**` crosses slashes. Only "." matches
- * the root. A path always matches itself. */
-gboolean cgroup_glob_matches(const char *glob, const char *path);
-gboolean cgroup_glob_is_plain(const char *glob);

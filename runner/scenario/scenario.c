@@ -1,23 +1,27 @@
-/* Finds scenarios, and reads their top level. */
+/* Reads a scenario's top level. */
 #include "runner/scenario/load/loader.h"
 
+#include "runner/scenario/find.h"
 #include "runner/util/error.h"
-#include "runner/util/resources.h"
 #include "runner/util/text.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup/"
-#define SECOND_US G_GUINT64_CONSTANT(1000000)
+#define NAME_MAX_BYTES 200
+#define MILLISECOND_US G_GUINT64_CONSTANT(1000)
+#define SECOND_US (1000 * MILLISECOND_US)
+#define DAY_US (SECOND_US * 3600 * 24)
 
 typedef struct {
     const char *key, *option;
     guint64 default_us, min_us, max_us;
 } TimeKey;
 
-static const TimeKey duration_key = {"duration", "--duration", 3 * SECOND_US, 1000,
-                                     SECOND_US * 3600 * 24 * 30};
+static const TimeKey duration_key = {"duration", "--duration", 3 * SECOND_US, MILLISECOND_US,
+                                     30 * DAY_US};
 
 /* The kernel's per-CPU counters wrap after 4.29 s. */
-static const TimeKey freeze_key = {"freeze_every", "--freeze-every", 100000, 1000, 4 * SECOND_US};
+static const TimeKey freeze_key = {"freeze_every", "--freeze-every", 100 * MILLISECOND_US,
+                                   MILLISECOND_US, 4 * SECOND_US};
 
 void scenario_overrides_clear(ScenarioOverrides *overrides)
 {
@@ -106,8 +110,8 @@ static gboolean load_heading(Scenario *scenario, const YamlNode *root, GError **
         !yaml_require(root, "cgroups", error) || !yaml_string(name, &scenario->name, error) ||
         !yaml_string(yaml_get(root, "description"), &scenario->description, error))
         return FALSE;
-    return !name || (*scenario->name && strlen(scenario->name) <= 200) ||
-           yaml_fail(name, error, "a name must have from 1 to 200 bytes");
+    return !name || (*scenario->name && strlen(scenario->name) <= NAME_MAX_BYTES) ||
+           yaml_fail(name, error, "a name must have from 1 to %d bytes", NAME_MAX_BYTES);
 }
 
 static gboolean load(Loader *loader, const YamlNode *root, const ScenarioOverrides *overrides,
@@ -140,21 +144,6 @@ static gboolean load(Loader *loader, const YamlNode *root, const ScenarioOverrid
     return TRUE;
 }
 
-static gboolean is_scenario_file(const char *name)
-{
-    g_autofree char *lower = g_ascii_strdown(name, -1);
-    return *name != '.' && (g_str_has_suffix(lower, ".yaml") || g_str_has_suffix(lower, ".yml"));
-}
-
-static char *name_of_file(const char *path)
-{
-    g_autofree char *name = g_path_get_basename(path);
-
-    if (is_scenario_file(name))
-        *strrchr(name, '.') = '\0';
-    return g_utf8_make_valid(name, -1);
-}
-
 /* Takes @file, which may be NULL with @error set. */
 static Scenario *build(YamlFile *file, const char *origin, const char *folder,
                        const ScenarioOverrides *overrides, GError **error)
@@ -167,7 +156,7 @@ static Scenario *build(YamlFile *file, const char *origin, const char *folder,
     loader_init(&loader, scenario);
     scenario->origin = loader_keep(&loader, g_strdup(origin));
     scenario->folder = loader_keep(&loader, g_canonicalize_filename(folder, NULL));
-    scenario->name = loader_keep(&loader, name_of_file(origin));
+    scenario->name = loader_keep(&loader, scenario_name_of_file(origin));
     if (!load(&loader, yaml_file_root(file), overrides ? overrides : &(ScenarioOverrides){0},
               error))
         return NULL;
@@ -180,75 +169,12 @@ Scenario *scenario_parse(const char *name, const char *text, const ScenarioOverr
     return build(yaml_file_parse(name, text, -1, error), name, ".", overrides, error);
 }
 
-static int compare_strings(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-/* Adds the scenarios of @folder to @found, as paths or as bare names. */
-static gboolean list_folder(const char *folder, gboolean bare, GPtrArray *found, GError **error)
-{
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(GDir) dir = g_dir_open(folder, 0, &failure);
-    guint first = found->len;
-
-    if (!dir)
-        return runner_fail(error, RUNNER_ERROR_USAGE, "%s", failure->message);
-    for (const char *name; (name = g_dir_read_name(dir));)
-        if (is_scenario_file(name))
-            g_ptr_array_add(found,
-                            bare ? name_of_file(name) : g_build_filename(folder, name, NULL));
-    if (found->len == first)
-        return runner_fail(error, RUNNER_ERROR_USAGE, "%s holds no scenario (*.yaml)", folder);
-    qsort(found->pdata + first, found->len - first, sizeof(char *), compare_strings);
-    return TRUE;
-}
-
-static char *shipped_folder(GError **error)
-{
-    return resource_find("scenarios", "tests/scenarios", error);
-}
-
-static char *find_shipped(const char *name, GError **error)
-{
-    g_autofree char *folder = shipped_folder(error);
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, g_free, TRUE);
-
-    if (!folder || !list_folder(folder, TRUE, names, error))
-        return NULL;
-    if (g_strv_contains((const char *const *)names->pdata, name))
-        return g_strdup_printf("%s/%s.yaml", folder, name);
-
-    const char *nearest = text_nearest(name, (const char *const *)names->pdata);
-    g_autofree char *advice = nearest ? g_strdup_printf("did you mean \"%s\"?", nearest)
-                                      : g_strdup("`coldread check all` lists those that ship");
-    g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
-                "\"%s\" is neither a file nor a shipped scenario; %s", name, advice);
-    return NULL;
-}
-
 Scenario *scenario_load(const char *what, const ScenarioOverrides *overrides, GError **error)
 {
-    gboolean is_file =
-        strchr(what, '/') || is_scenario_file(what) || g_file_test(what, G_FILE_TEST_IS_REGULAR);
-    g_autofree char *path = is_file ? g_strdup(what) : find_shipped(what, error);
+    g_autofree char *path = scenario_find_file(what, error);
 
     if (!path)
         return NULL;
     g_autofree char *folder = g_path_get_dirname(path);
     return build(yaml_file_load(path, error), what, folder, overrides, error);
-}
-
-gboolean scenario_expand(const char *what, GPtrArray *found, GError **error)
-{
-    if (g_str_equal(what, "all")) {
-        g_autofree char *folder = shipped_folder(error);
-        return folder && list_folder(folder, TRUE, found, error);
-    }
-    /* A folder of results may bear a shipped scenario's name. */
-    g_autofree char *shipped = strchr(what, '/') ? NULL : find_shipped(what, NULL);
-    if (!shipped && g_file_test(what, G_FILE_TEST_IS_DIR))
-        return list_folder(what, FALSE, found, error);
-    g_ptr_array_add(found, g_strdup(what));
-    return TRUE;
 }

@@ -143,11 +143,10 @@ typedef struct Scenario {
     const char *const *kernel_args; /* a word each */
     GArray *sysctls;                /* Setting */
     const char *const *modules;
-    const char *const *requires; /* kernel features */
-    const YamlNode *requires_node;
-    const char *unmet;          /* why the machine is too small for `requires`, or NULL */
-    GArray *includes;           /* Include */
-    const char *const *collect; /* absolute guest paths */
+    const char *const *requires; /* as kernel_has_feature() takes them */
+    const char *unmet;           /* why the machine is too small for `requires`, or NULL */
+    GArray *includes;            /* Include */
+    const char *const *collect;  /* absolute guest paths */
 
     const char *root; /* relative to the cgroup mount */
     guint64 duration_us;

@@ -43,7 +43,8 @@ double limits_margin(const Limits *limits, double value)
     return fmin(value - limits->min, limits->max - value); /* fmin() passes over a NaN */
 }
 
-char *figure_text(FigureUnit unit, double value)
+/* "25.5%", "1.20 s". */
+static char *figure_text(FigureUnit unit, double value)
 {
     if (unit == FIGURE_US)
         return text_duration(value);

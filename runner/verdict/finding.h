@@ -20,9 +20,6 @@ gboolean limits_init(Limits *limits, const Expectation *expectation, FigureUnit 
 /* How far @value lies inside the limits; negative if it lies outside. */
 double limits_margin(const Limits *limits, double value);
 
-/* "25.0%", "1.20 s". Free with g_free(). */
-char *figure_text(FigureUnit unit, double value);
-
 typedef struct {
     const Expectation *expectation;
     Limits limits;
@@ -33,6 +30,7 @@ typedef struct {
     char *reason; /* why it did not hold */
 } Finding;
 
+/* An array that frees its Findings. */
 GPtrArray *findings_new(void);
 
 /* Judges @value. If it is NaN, @detail says why; otherwise @detail, unless it is NULL, adds to the

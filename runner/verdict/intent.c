@@ -8,6 +8,7 @@
 
 typedef struct {
     double weight;
+    gboolean idle;
     guint64 cpus; /* 0 to inherit */
 } Wish;
 
@@ -29,6 +30,14 @@ static guint64 parse_mask(const char *text)
     return mask;
 }
 
+/* The kernel resets the weight only when cpu.idle changes. */
+static void set_idle(Wish *wish, gboolean idle)
+{
+    if (wish->idle != idle)
+        wish->weight = idle ? IDLE_WEIGHT : DEFAULT_WEIGHT;
+    wish->idle = idle;
+}
+
 static void apply_setting(Intent *intent, const char *path, const Setting *setting)
 {
     Wish *wish = g_hash_table_lookup(intent->wishes, path);
@@ -44,7 +53,7 @@ static void apply_setting(Intent *intent, const char *path, const Setting *setti
     else if (g_str_equal(setting->name, "cpu.weight.nice"))
         wish->weight = DEFAULT_WEIGHT / pow(NICE_STEP, number);
     else if (g_str_equal(setting->name, "cpu.idle"))
-        wish->weight = number > 0 ? IDLE_WEIGHT : DEFAULT_WEIGHT;
+        set_idle(wish, number > 0);
     else if (g_str_equal(setting->name, "cpuset.cpus"))
         wish->cpus = parse_mask(setting->value);
 }

@@ -1,5 +1,7 @@
 #include "runner/verdict/judge.h"
 
+#include "runner/util/text.h"
+
 #include <math.h>
 
 static const JudgeType *type_for(const Expectation *expectation)
@@ -152,10 +154,8 @@ const Subject *judge_subject_of(const Judge *judge, const Ledger *ledger, const 
 
 void judge_blame(Judge *judge, const Task *task, const Subject *subject, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *deed = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *deed = TEXT_FORMAT_REST(format);
+
     g_free(judge->culprit);
     judge->culprit =
         g_strdup_printf("task %d (%s) in %s %s", task->pid, task->name, subject->path, deed);

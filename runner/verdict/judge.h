@@ -3,6 +3,8 @@
 #pragma once
 
 #include "runner/run/run.h"
+#include "runner/scenario/paths.h"
+#include "runner/verdict/console.h"
 #include "runner/verdict/finding.h"
 #include "runner/verdict/intent.h"
 #include "runner/watch/watch.h"
@@ -31,7 +33,9 @@ typedef struct {
 
     /* Once the ledger has the freeze's figures. */
     void (*fold)(Judge *judge, const Moment *moment);
-    void (*console_line)(Judge *judge, const char *line);
+
+    /* For each heading of a fault's report on the console. */
+    void (*fault)(Judge *judge, const FaultReport *report);
 
     /* Adds at least one Finding. */
     void (*conclude)(const Judge *judge, const Ledger *ledger, GPtrArray *findings);
@@ -59,7 +63,8 @@ Judge *judge_new(const Expectation *expectation, Run *run, GError **error);
 void judge_free(Judge *judge);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Judge, judge_free)
 
-/* Show the judge the latest freeze, if that is in its phase. @watch is NULL for the reason @why. */
+/* Show the judge the latest freeze, if that is in its phase. @watch is NULL for the reason @why.
+ * judge_read() is TRUE once: in the freeze in which the expectation fails for good. */
 gboolean judge_read(Judge *judge, const Run *run, const Intent *intent, const Watch *watch);
 void judge_fold(Judge *judge, const Run *run, const Intent *intent, const Watch *watch,
                 const char *why);

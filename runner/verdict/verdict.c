@@ -2,7 +2,6 @@
  * kernel reports and the scenario does not expect. */
 #include "runner/run/part.h"
 #include "runner/verdict/judge.h"
-#include "runner/verdict/judges/faults.h"
 
 /* For each expectation, of which a glob can make thousands of findings. */
 #define FINDINGS_KEPT 100
@@ -51,19 +50,19 @@ static gboolean verdict_open(Run *run, void **state, GError **error)
 static void verdict_console_line(Run *run, void *state, const char *line)
 {
     Court *court = state;
-    FaultKind fault;
-    const char *message = fault_recognise(line, &fault);
+    FaultReport report;
 
-    if (!message)
+    if (!fault_recognise(line, &report))
         return;
     for (guint i = 0; i < court->judges->len; i++) {
         Judge *judge = court->judges->pdata[i];
-        if (judge->type->console_line)
-            judge->type->console_line(judge, line);
+        if (judge->type->fault)
+            judge->type->fault(judge, &report);
     }
-    if (!court->tolerated[fault])
-        run_fail(run, "unexpected %s on the console: %.200s", fault_kind_name(fault), message);
-    court->tolerated[fault] = TRUE;
+    if (!court->tolerated[report.fault])
+        run_fail(run, "unexpected %s on the console: %.200s", fault_kind_name(report.fault),
+                 report.message);
+    court->tolerated[report.fault] = TRUE;
 }
 
 static void give_reasons(Run *run, const GPtrArray *findings)

@@ -21,10 +21,8 @@ gboolean yaml_locate(const YamlNode *node, GError **error)
 
 void yaml_set_error(const YamlNode *node, GError **error, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *message = TEXT_FORMAT_REST(format);
+
     g_set_error_literal(error, RUNNER_ERROR, RUNNER_ERROR_USAGE, message);
     yaml_locate(node, error);
 }

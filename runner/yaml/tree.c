@@ -10,6 +10,8 @@
 
 /* Comes with text that is copied from a web page, and looks like a space. */
 #define NO_BREAK_SPACE "\u00a0"
+#define BYTE_ORDER_MARK "\ufeff"
+#define SCALAR_BYTES_PER_WEIGHT 64
 
 struct YamlFile {
     GStringChunk *strings;
@@ -69,17 +71,20 @@ static const YamlNode **keep_nodes(YamlFile *file, const GPtrArray *nodes)
 static const char *syntax_hint(const Builder *builder)
 {
     const yaml_parser_t *parser = &builder->parser;
-    const char *at =
-        g_utf8_offset_to_pointer(builder->file->text, (glong)parser->problem_mark.index);
+    const char *text = builder->file->text;
+    glong offset = MIN((glong)parser->problem_mark.index, g_utf8_strlen(text, -1));
+    const char *at = g_utf8_offset_to_pointer(text, offset);
 
     if (*at == '\t')
         return "; indent with spaces, not tabs";
     if (*at == '`')
         return "; remove the Markdown fence";
-    if (strstr(builder->file->text, NO_BREAK_SPACE))
+    if (strstr(text, NO_BREAK_SPACE))
         return "; the file has no-break spaces, which must be plain ones";
     if (parser->context && strstr(parser->context, "alias"))
         return "; put quotes around a value that starts with *";
+    if (*at == ':' && !parser->context)
+        return "; check the indentation, and put quotes around a value with \": \" in it";
     return "";
 }
 
@@ -95,7 +100,8 @@ static gboolean next_event(Builder *builder, yaml_event_t *event, GError **error
     }
     YamlNode place = place_at(builder->file, parser->problem_mark);
     if (!parser->context)
-        return yaml_fail(&place, error, "%s", parser->problem ? parser->problem : "out of memory");
+        return yaml_fail(&place, error, "%s%s", parser->problem ? parser->problem : "out of memory",
+                         syntax_hint(builder));
     return yaml_fail(&place, error, "%s, %s from line %zu%s", parser->problem, parser->context,
                      parser->context_mark.line + 1, syntax_hint(builder));
 }
@@ -241,7 +247,9 @@ static Node *follow_alias(Builder *builder, const yaml_event_t *event, guint dep
 /* A long scalar weighs more, since whoever reads the tree may copy it for each alias. */
 static guint own_weight(const yaml_event_t *event)
 {
-    return 1 + (event->type == YAML_SCALAR_EVENT ? event->data.scalar.length / 64 : 0);
+    return 1 + (event->type == YAML_SCALAR_EVENT
+                    ? event->data.scalar.length / SCALAR_BYTES_PER_WEIGHT
+                    : 0);
 }
 
 static Node *build(Builder *builder, const yaml_event_t *event, guint depth, GError **error)
@@ -319,9 +327,10 @@ static gboolean decode(YamlFile *file, const char *text, size_t size, GError **e
             return runner_fail(error, RUNNER_ERROR_USAGE, "%s:1:1: this is not a text file",
                                file->name);
     }
-    if (size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
-        text += 3;
-        size -= 3;
+    size_t mark_size = strlen(BYTE_ORDER_MARK);
+    if (size >= mark_size && memcmp(text, BYTE_ORDER_MARK, mark_size) == 0) {
+        text += mark_size;
+        size -= mark_size;
     }
     if (!g_utf8_validate_len(text, size, &end)) {
         YamlNode place = place_of_byte(file, text, end - text);

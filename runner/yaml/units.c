@@ -7,6 +7,9 @@
 /* Up to here a double holds every whole number. */
 #define EXACT_MAX 9e15
 #define KIB 1024.0
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+#define TIB (1024 * GIB)
 
 typedef struct {
     const char *names; /* each between spaces; two spaces in a row allow no unit at all */
@@ -24,12 +27,8 @@ static const Unit time_units[] = {
 };
 
 static const Unit size_units[] = {
-    {"  b byte bytes ", 1},
-    {" k kb ki kib ", KIB},
-    {" m mb mi mib ", KIB *KIB},
-    {" g gb gi gib ", KIB *KIB *KIB},
-    {" t tb ti tib ", KIB *KIB *KIB *KIB},
-    {0},
+    {"  b byte bytes ", 1}, {" k kb ki kib ", KIB}, {" m mb mi mib ", MIB},
+    {" g gb gi gib ", GIB}, {" t tb ti tib ", TIB}, {0},
 };
 
 static const Unit percent_unit[] = {{" % ", 0.01}, {0}};

@@ -43,22 +43,26 @@ static gboolean load_bounds(Expectation *expectation, GError **error)
     if (!load_bound(yaml_get(expectation->node, "min"), min, error) ||
         !load_bound(yaml_get(expectation->node, "max"), max, error))
         return FALSE;
-    if (min->node && max->node && min->quantity.value > max->quantity.value)
+    /* Of a duration and a percentage one is in the wrong unit, which the metric's judge will say.
+     */
+    gboolean comparable = min->quantity.kind == max->quantity.kind ||
+                          min->quantity.kind == QUANTITY_PLAIN ||
+                          max->quantity.kind == QUANTITY_PLAIN;
+    if (min->node && max->node && comparable && min->quantity.value > max->quantity.value)
         return yaml_fail(min->node, error, "the min, %s, is above the max, %s", min->node->text,
                          max->node->text);
     return TRUE;
 }
 
-/* Work may make cgroups of its own, so a path below a cgroup that has work is taken on trust. So is
- * any glob: one that matches nothing fails the run. */
+/* Built-in work may make cgroups below its own, and a command may make them anywhere, so such a
+ * path is taken on trust. So is any glob: one that matches nothing fails the run. */
 static gboolean may_appear(const Loader *loader, const char *path)
 {
     if (!cgroup_glob_is_plain(path))
         return TRUE;
     for (guint i = 0; i < loader->scenario->work->len; i++) {
         const Work *work = loader->scenario->work->pdata[i];
-        if (!work->kind || g_str_equal(work->cgroup, ".") ||
-            (g_str_has_prefix(path, work->cgroup) && path[strlen(work->cgroup)] == '/'))
+        if (!work->kind || cgroup_path_is_within(path, work->cgroup))
             return TRUE;
     }
     return FALSE;
@@ -100,6 +104,7 @@ static gboolean load_statistic(const YamlNode *node, Expectation *expectation, G
         return (!*end && expectation->percentile > 0 && expectation->percentile <= 1) ||
                yaml_fail(node, error, "expected a percentile such as p50 or p99.9");
     }
+    /* The last word, in the place of STATISTIC_PERCENTILE, shows the form of those. */
     if (!yaml_choice(node, "figure", YAML_WORDS("value", "peak", "lowest", "total", "p99"),
                      &statistic, error))
         return FALSE;
@@ -125,6 +130,8 @@ static gboolean check_metric_form(const Loader *loader, const Expectation *expec
     if (ratio_to && (!expectation->cgroup || !cgroup_glob_is_plain(expectation->ratio_to)))
         return yaml_fail(ratio_to, error,
                          "a ratio needs a \"cgroup\", and one cgroup to divide by");
+    if (ratio_to && g_str_equal(expectation->cgroup, expectation->ratio_to))
+        return yaml_fail(ratio_to, error, "a ratio needs another cgroup to divide by");
     return TRUE;
 }
 

@@ -2,11 +2,14 @@
 #include "runner/scenario/load/loader.h"
 
 #include "runner/scenario/expectation.h"
+#include "runner/util/text.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 #define EFFORT_MAX 20000000
+#define TEXT_EFFORT(length) (16 + (length) / 4)
+#define CPUS_EFFORT(length) (32 + 4 * (length))
 
 struct ScenarioStore {
     YamlFile *file;
@@ -51,15 +54,6 @@ void scenario_free(Scenario *scenario)
     g_free(scenario);
 }
 
-static void planned_free(void *data)
-{
-    Planned *cgroup = data;
-
-    g_ptr_array_unref(cgroup->children);
-    g_ptr_array_unref(cgroup->running);
-    g_free(cgroup);
-}
-
 void loader_init(Loader *loader, Scenario *scenario)
 {
     *loader = (Loader){
@@ -97,11 +91,9 @@ GArray *loader_keep_array(Loader *loader, GArray *array)
 
 const char *loader_format(Loader *loader, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    loader->effort += 16 + strlen(text) / 4;
+    char *text = TEXT_FORMAT_REST(format);
+
+    loader->effort += TEXT_EFFORT(strlen(text));
     return loader_keep(loader, text);
 }
 
@@ -164,7 +156,7 @@ const GArray *loader_cpus(Loader *loader, const YamlNode *node, Copy copy, GErro
         return NULL;
 
     g_autofree char *text = g_strjoinv(",", terms);
-    if (!loader_spend(loader, node, 32 + 4 * strlen(text), error))
+    if (!loader_spend(loader, node, CPUS_EFFORT(strlen(text)), error))
         return NULL;
     GArray *cpus = machine_select_cpus(&loader->scenario->machine,
                                        loader_substitute(loader, text, copy), error);
@@ -175,7 +167,6 @@ const GArray *loader_cpus(Loader *loader, const YamlNode *node, Copy copy, GErro
     return loader_keep_array(loader, cpus);
 }
 
-/* A number, "per-cpu" or "2 per llc". */
 gboolean loader_count(Loader *loader, const YamlNode *node, guint max, guint *out, GError **error)
 {
     const char *per = node ? strstr(node->text, "per") : NULL;
@@ -187,6 +178,10 @@ gboolean loader_count(Loader *loader, const YamlNode *node, guint max, guint *ou
     if (units == 0)
         return yaml_fail_unknown(node, "count", node->text,
                                  YAML_WORDS("per-cpu", "per-core", "per-llc", "per-node"), error);
+
+    if (units > max)
+        return yaml_fail(node, error, "one per %s comes to %u, and the most here is %u", level,
+                         units, max);
 
     g_autofree char *factor_text = g_strstrip(g_strndup(node->text, per - node->text));
     guint64 factor = 1;

@@ -1,6 +1,7 @@
 /* What the files that read a scenario share. Not for use outside runner/scenario. */
 #pragma once
 
+#include "runner/scenario/paths.h"
 #include "runner/scenario/scenario.h"
 
 /* A cgroup as the scenario has it, at the moment up to which the steps have been read. */
@@ -40,37 +41,61 @@ typedef struct {
     gboolean detached;
 } Loader;
 
-/* loader.c. What is kept lasts as long as the scenario. */
-Scenario *scenario_new(YamlFile *file);
+/* loader.c */
+Scenario *scenario_new(YamlFile *file); /* takes @file */
 void loader_init(Loader *loader, Scenario *scenario);
 void loader_clear(Loader *loader);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Loader, loader_clear)
+
+/* What these three return lasts as long as the scenario, as does all that is read below. */
 void *loader_keep(Loader *loader, void *block);
 GArray *loader_keep_array(Loader *loader, GArray *array);
 const char *loader_format(Loader *loader, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A list of scalars, or one; empty for a NULL @node. */
 gboolean loader_strings(Loader *loader, const YamlNode *node, const char *const **out,
                         GError **error);
+
+/* The absolute path of a readable file or folder, given from the scenario's folder. */
 const char *loader_host_path(Loader *loader, const YamlNode *node, GError **error);
+
+/* @text with $i and $n filled in. */
 const char *loader_substitute(Loader *loader, const char *text, Copy copy);
+
+/* See machine_select_cpus(). */
 const GArray *loader_cpus(Loader *loader, const YamlNode *node, Copy copy, GError **error);
+
+/* A number, "per-cpu" or "2 per llc", that comes to at most @max. A NULL @node leaves @out. */
 gboolean loader_count(Loader *loader, const YamlNode *node, guint max, guint *out, GError **error);
 
-/* Counts work done, so that no combination of counts, globs and repeats can take long. */
+/* Counts work done, so that no combination of counts, globs and repeats can take long. A unit
+ * of @effort is about that of looking at one value. */
 gboolean loader_spend(Loader *loader, const YamlNode *node, guint64 effort, GError **error);
 
 /* Adds a copy of @step, at the present moment. */
 gboolean loader_add_step(Loader *loader, Step step, GError **error);
 
-/* guest.c */
+/* shape.c, requires.c and guest.c */
 gboolean load_machine(Loader *loader, const YamlNode *node, GError **error);
 gboolean override_machine(VmShape *shape, const ScenarioOverrides *overrides, GError **error);
 gboolean load_requires(Loader *loader, const YamlNode *node, const VmShape *shape, GError **error);
 gboolean load_guest(Loader *loader, const YamlNode *root, GError **error);
 
-/* cgroups.c */
+/* cgroups.c. A path comes without empty and "." components, or as "." if it has no others. */
 const char *load_cgroup_path(Loader *loader, const YamlNode *node, const char *text,
                              GError **error);
 gboolean load_cgroups(Loader *loader, const YamlNode *node, GError **error);
+
+/* planned.c */
+void planned_free(void *data);
+
+/* The live cgroup at @path, or NULL. */
+Planned *planned_find(const Loader *loader, const char *path);
+
+/* Finds the cgroup at @path, or makes it and any parents that it lacks. */
+Planned *planned_ensure(Loader *loader, const char *path, const YamlNode *node, GError **error);
+
+/* Removes @cgroup and all below it, and stops their work. */
 gboolean planned_remove(Loader *loader, Planned *cgroup, const YamlNode *node, GError **error);
 
 /* The Planned that the glob, or list of globs, at @node matches: at least one. Removed ones count
@@ -85,12 +110,15 @@ gboolean planned_check_cpus(const Planned *cgroup, const GArray *cpus, const Yam
 gboolean load_settings(Loader *loader, Planned *cgroup, const YamlNode *node, Copy copy,
                        GError **error);
 
+/* command.c. The first fills in the command that the map work->node has under "run". */
+gboolean load_command(Loader *loader, Work *work, GError **error);
+gboolean load_scheduler(Loader *loader, const YamlNode *node, const SchedulerSpec **out,
+                        GError **error);
+
 /* work.c */
 gboolean load_work(Loader *loader, Planned *cgroup, const YamlNode *node, Copy copy,
                    GError **error);
 gboolean load_step_command(Loader *loader, Planned *cgroup, const YamlNode *step, GError **error);
-gboolean load_scheduler(Loader *loader, const YamlNode *node, const SchedulerSpec **out,
-                        GError **error);
 gboolean work_start(Loader *loader, const Work *work, const YamlNode *node, GError **error);
 gboolean work_stop(Loader *loader, const Work *work, const YamlNode *node, GError **error);
 

@@ -3,6 +3,8 @@
 
 #include "runner/util/text.h"
 
+#define STEP_EFFORT 32
+
 typedef struct {
     guint64 at_us;
     const Action *action;
@@ -98,7 +100,7 @@ static gboolean add_rounds(Timeline *timeline, const YamlNode *step, guint64 at_
         gboolean may_cut = open || (endless && round > 0);
         if (may_cut && at_us >= timeline->loader->scenario->duration_us)
             break;
-        if (!loader_spend(timeline->loader, step, 32, error) ||
+        if (!loader_spend(timeline->loader, step, STEP_EFFORT, error) ||
             !add_round(timeline, step, at_us, may_cut, error))
             return FALSE;
     }
@@ -114,7 +116,7 @@ static gboolean add_steps(Timeline *timeline, const YamlNode *list, guint64 base
     for (guint i = 0; i < yaml_length(list); i++) {
         const YamlNode *step = yaml_item(list, i);
         if (!check_step(timeline, step, error) ||
-            !loader_spend(timeline->loader, step, 32, error) ||
+            !loader_spend(timeline->loader, step, STEP_EFFORT, error) ||
             !load_time(timeline->loader, yaml_get(step, "at"), &offset_us, error) ||
             !add_rounds(timeline, step, base_us + offset_us, open, error))
             return FALSE;

@@ -1,8 +1,12 @@
-/* Workers, commands and schedulers: all that a scenario starts. */
+/* Pieces of work: what they run, under which policy, where, and when they start and stop. */
 #include "runner/scenario/load/loader.h"
 
 #include "guest/workloads/kinds.h"
 #include "runner/util/text.h"
+
+#define DEFAULT_PERIOD_US 100000
+#define DEFAULT_RUNTIMES_PER_DEADLINE 10
+#define SEARCHES_PER_EFFORT 16
 
 #define COMMON_KEYS                                                                                \
     "kind", "run", "name", "start", "for", "count", "nice", "policy", "priority", "runtime",       \
@@ -15,20 +19,12 @@ static const char *const policy_names[] = {
     [WORK_POLICY_EXT] = "ext",      NULL,
 };
 
-static gboolean load_param(const YamlNode *node, const WorkParam *param, guint64 *out,
-                           GError **error)
+/* A duration or a size. */
+static gboolean load_amount(const YamlNode *node, const WorkParam *param, guint64 *out,
+                            GError **error)
 {
-    gint64 number = 0;
-    gboolean flag = FALSE, is_time = param->type == WORK_PARAM_DURATION;
+    gboolean is_time = param->type == WORK_PARAM_DURATION;
 
-    if (param->type == WORK_PARAM_NUMBER || param->type == WORK_PARAM_FLAG) {
-        gboolean read =
-            param->type == WORK_PARAM_FLAG
-                ? yaml_bool(node, &flag, error)
-                : yaml_int(node, (gint64)param->min, (gint64)param->max, &number, error);
-        *out = number + flag;
-        return read;
-    }
     if (!(is_time ? yaml_duration(node, out, error) : yaml_size(node, out, error)))
         return FALSE;
     if (*out >= param->min && *out <= param->max)
@@ -36,6 +32,26 @@ static gboolean load_param(const YamlNode *node, const WorkParam *param, guint64
     g_autofree char *min = is_time ? text_duration((double)param->min) : text_size(param->min);
     g_autofree char *max = is_time ? text_duration((double)param->max) : text_size(param->max);
     return yaml_fail(node, error, "%s must be from %s to %s", param->name, min, max);
+}
+
+static gboolean load_param(const YamlNode *node, const WorkParam *param, guint64 *out,
+                           GError **error)
+{
+    gboolean flag = FALSE, read;
+    gint64 number = 0;
+
+    switch (param->type) {
+    case WORK_PARAM_FLAG:
+        read = yaml_bool(node, &flag, error);
+        *out = flag;
+        return read;
+    case WORK_PARAM_NUMBER:
+        read = yaml_int(node, (gint64)param->min, (gint64)param->max, &number, error);
+        *out = number;
+        return read;
+    default:
+        return load_amount(node, param, out, error);
+    }
 }
 
 static const WorkKind *find_kind(const YamlNode *node, GError **error)
@@ -62,7 +78,8 @@ static gboolean load_kind(Loader *loader, Work *work, guint *team_size, GError *
     guint64 *params = loader_keep(loader, g_new(guint64, WORK_MAX_PARAMS));
     work_kind_defaults(kind, params);
     for (guint i = 0; kind->params[i].name; i++) {
-        const YamlNode *value = yaml_get(work->node, keys[common + i] = kind->params[i].name);
+        const YamlNode *value = yaml_get(work->node, kind->params[i].name);
+        keys[common + i] = kind->params[i].name;
         if (value && !load_param(value, &kind->params[i], &params[i], error))
             return FALSE;
     }
@@ -72,74 +89,19 @@ static gboolean load_kind(Loader *loader, Work *work, guint *team_size, GError *
     return yaml_check_map(work->node, keys, error);
 }
 
-static gboolean load_argv(Loader *loader, const YamlNode *node, const char *const **out,
-                          GError **error)
-{
-    if (!loader_strings(loader, node, out, error))
-        return FALSE;
-
-    const char **argv = (const char **)*out;
-    if (!argv[0] || !*argv[0])
-        return yaml_fail(node, error, "expected a program and its arguments, found nothing");
-    /* An absolute path may be that of a file which only the guest has. */
-    if (strchr(argv[0], '/') && *argv[0] != '/')
-        argv[0] = loader_host_path(loader, yaml_item(node, 0), error);
-    return argv[0] != NULL;
-}
-
-/* A map, or a list of NAME=VALUE. */
-static gboolean load_env(Loader *loader, const YamlNode *node, const char *const **out,
-                         GError **error)
-{
-    gboolean is_map = node && node->kind == YAML_MAP;
-    guint count = is_map ? node->count : yaml_length(node);
-    const char **env = loader_keep(loader, g_new0(const char *, count + 1));
-
-    *out = env;
-    for (guint i = 0; i < count; i++) {
-        const YamlNode *item = is_map ? node->items[i] : yaml_item(node, i);
-        if (!yaml_string(item, &env[i], error) || !loader_spend(loader, item, 1, error))
-            return FALSE;
-        if (is_map)
-            env[i] = loader_format(loader, "%s=%s", node->keys[i]->text, env[i]);
-        if (*env[i] == '=' || !strchr(env[i], '='))
-            return yaml_fail(item, error, "expected NAME=VALUE, found \"%.80s\"", env[i]);
-    }
-    return TRUE;
-}
-
-static gboolean load_command(Loader *loader, Work *work, GError **error)
-{
-    const YamlNode *run = yaml_get(work->node, "run"), *status = yaml_get(work->node, "status");
-    gint64 code = 0;
-
-    if (run->kind == YAML_SCALAR && *run->text)
-        work->shell = run->text;
-    else if (!load_argv(loader, run, &work->argv, error))
-        return FALSE;
-    work->name = work->shell ? "sh" : loader_keep(loader, g_path_get_basename(work->argv[0]));
-
-    if (status && g_str_equal(status->text, "any"))
-        code = WORK_ANY_STATUS;
-    else if (!yaml_int(status, 0, 255, &code, error))
-        return FALSE;
-    work->status = (int)code;
-    return load_env(loader, yaml_get(work->node, "env"), &work->env, error);
-}
-
 /* The kind may have a `period` too; then the two are the same. */
 static gboolean load_budget(Work *work, GError **error)
 {
     const YamlNode *node = work->node;
 
-    work->period_us = 100000;
+    work->period_us = DEFAULT_PERIOD_US;
     if (!yaml_duration(yaml_get(node, "deadline"), &work->period_us, error) ||
         !yaml_duration(yaml_get(node, "period"), &work->period_us, error))
         return FALSE;
     work->deadline_us = work->period_us;
     if (!yaml_duration(yaml_get(node, "deadline"), &work->deadline_us, error))
         return FALSE;
-    work->runtime_us = work->deadline_us / 10;
+    work->runtime_us = work->deadline_us / DEFAULT_RUNTIMES_PER_DEADLINE;
     if (!yaml_duration(yaml_get(node, "runtime"), &work->runtime_us, error))
         return FALSE;
     return (work->runtime_us > 1 && work->runtime_us <= work->deadline_us &&
@@ -149,8 +111,9 @@ static gboolean load_budget(Work *work, GError **error)
 
 static gboolean kind_has_param(const char *kind, const char *name)
 {
-    for (const WorkParam *param = kind ? work_kind_find(kind)->params : NULL; param && param->name;
-         param++)
+    if (!kind)
+        return FALSE;
+    for (const WorkParam *param = work_kind_find(kind)->params; param->name; param++)
         if (g_str_equal(param->name, name))
             return TRUE;
     return FALSE;
@@ -190,6 +153,8 @@ static gboolean load_lifetime(Work *work, GError **error)
         !yaml_bool(yaml_get(node, "start"), &work->at_start, error) ||
         !yaml_duration(span, &work->for_us, error))
         return FALSE;
+    if (yaml_get(node, "name") && !*work->name)
+        return yaml_fail(yaml_get(node, "name"), error, "a name cannot be empty");
     if (span && work->for_us == 0)
         return yaml_fail(span, error, "\"for\" cannot be zero");
     return work->at_start || yaml_get(node, "name") ||
@@ -201,7 +166,7 @@ gboolean work_start(Loader *loader, const Work *work, const YamlNode *node, GErr
 {
     Planned *home = loader->homes->pdata[work->index];
 
-    if (home && !loader_spend(loader, node, home->running->len / 16, error))
+    if (home && !loader_spend(loader, node, home->running->len / SEARCHES_PER_EFFORT, error))
         return FALSE;
     if (home && !g_ptr_array_find(home->running, work, NULL))
         g_ptr_array_add(home->running, (void *)work);
@@ -313,7 +278,8 @@ static gboolean load_one(Loader *loader, Planned *cgroup, const YamlNode *node, 
     if (affinity && !((work.affinity = loader_cpus(loader, affinity, copy, error)) &&
                       planned_check_cpus(cgroup, work.affinity, affinity, error)))
         return FALSE;
-    loader->workers += work.at_start && !loader->in_steps ? (guint64)work.count * team_size : 0;
+    if (work.at_start && !loader->in_steps)
+        loader->workers += (guint64)work.count * team_size;
     if (loader->workers > SCENARIO_MAX_TASKS)
         return yaml_fail(node, error, "a scenario may begin with at most %d processes",
                          SCENARIO_MAX_TASKS);
@@ -332,29 +298,4 @@ gboolean load_step_command(Loader *loader, Planned *cgroup, const YamlNode *step
 {
     Work work = {.node = step, .at_start = TRUE, .count = 1};
     return load_command(loader, &work, error) && work_add(loader, cgroup, &work, error);
-}
-
-gboolean load_scheduler(Loader *loader, const YamlNode *node, const SchedulerSpec **out,
-                        GError **error)
-{
-    SchedulerSpec *spec = loader_keep(loader, g_new0(SchedulerSpec, 1));
-    const YamlNode *run = yaml_get(node, "run"), *object = yaml_get(node, "object");
-    const YamlNode *name = node->kind == YAML_SCALAR ? node : yaml_get(node, "name");
-
-    *out = spec;
-    spec->node = node;
-    if (name != node &&
-        !yaml_check_map(node, YAML_WORDS("run", "object", "name", "env", "sample"), error))
-        return FALSE;
-    if (!!run + !!object + !!name != 1)
-        return yaml_fail(node, error,
-                         "a scheduler has just one of \"run\", \"object\" and \"name\"");
-    if ((run && !load_argv(loader, run, &spec->argv, error)) ||
-        (object && !(spec->object = loader_host_path(loader, object, error))) ||
-        !yaml_string(name, &spec->name, error))
-        return FALSE;
-    if (name && strpbrk(spec->name, "/.") && !(spec->name = loader_host_path(loader, name, error)))
-        return FALSE;
-    return load_env(loader, yaml_get(node, "env"), &spec->env, error) &&
-           loader_strings(loader, yaml_get(node, "sample"), &spec->sample, error);
 }

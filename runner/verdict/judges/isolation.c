@@ -14,13 +14,6 @@ static gboolean isolation_open(Judge *judge, G_GNUC_UNUSED Run *run, GError **er
     return judge_set_max(judge, FIGURE_NUMBER, 0, error);
 }
 
-static gboolean is_within(const char *path, const char *above)
-{
-    size_t length = strlen(above);
-    return g_str_equal(above, ".") ||
-           (strncmp(path, above, length) == 0 && (path[length] == '\0' || path[length] == '/'));
-}
-
 static gboolean check_escape(IsolationJudge *self, const Moment *moment, const Task *task,
                              const Subject *subject)
 {
@@ -60,7 +53,7 @@ static gboolean check_intrusion(IsolationJudge *self, const GArray *owners, cons
 {
     for (guint i = 0; i < owners->len; i++) {
         const Owner *owner = &g_array_index(owners, Owner, i);
-        if (is_within(subject->path, owner->path))
+        if (cgroup_path_is_within(subject->path, owner->path))
             continue;
         self->confined = TRUE;
         if (owner->cpus >> task->cpu & 1) {

@@ -29,9 +29,11 @@ static void track_free(void *data)
 /* The mean of a longest wait is of no use to anyone. */
 static Statistic statistic_of(const Expectation *expectation)
 {
-    gboolean longest = strstr(expectation->name, ".longest") && !expectation->window_us &&
-                       !yaml_get(expectation->node, "of");
-    return longest ? STATISTIC_PEAK : expectation->statistic;
+    gboolean longest =
+        g_strv_contains(YAML_WORDS("wait.longest", "work.longest_gap"), expectation->name);
+    gboolean unspecified = !expectation->window_us && !yaml_get(expectation->node, "of");
+
+    return longest && unspecified ? STATISTIC_PEAK : expectation->statistic;
 }
 
 static FigureUnit unit_of(const Metric *metric, const Expectation *expectation)

@@ -1,3 +1,4 @@
+#include "runner/scenario/paths.h"
 #include "tests/runner/scenario/fixture.h"
 
 static char *cgroups_text(const Scenario *scenario)

@@ -1,2 +1,3 @@
-unit_sources += files('check.c', 'checks.c', 'expect.c', 'fixture.c', 'limits.c', 'load.c',
-  'machine.c', 'refusals.c', 'steps.c', 'yaml.c')
+unit_sources += files('check.c', 'fixture.c', 'limits.c', 'load.c', 'machine.c', 'refusals.c',
+  'steps.c', 'yaml.c', 'judges/checks.c', 'judges/fake_run.c', 'judges/faults.c',
+  'judges/metrics.c')

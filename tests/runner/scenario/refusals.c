@@ -32,6 +32,8 @@ TEST(of_syntax)
         {"```yaml\ncgroups:\n```", "Markdown fence"},
         {"cgroups:\nduration:\u00a01s\nroot: a", "no-break spaces"},
         {"cgroups:\n\u00a0\u00a0web:", "s.yaml:2:1: this key has no-break spaces"},
+        {"name:\u00a0a\ndescription: b\ncgroups:", "no-break spaces"},
+        {"description: this: that", "put quotes around a value with"},
         {"cgroups: {[a]: b}", "a key must be a word"},
         {0},
     };
@@ -57,6 +59,8 @@ TEST(at_the_top)
         {"machine: {paging: 3}", "from 4 to 5"},
         {"machine: {cpu_features: \"+a'/>\"}", "CPU features"},
         {"sysctls: {../../etc/x: 1}", "not a sysctl"},
+        {"requires: [sched-ext]", "did you mean \"sched_ext\"?"},
+        {"requires: [CONFIG_NUMA CONFIG_SMP]", "expected CONFIG_X or CONFIG_X=VALUE"},
         {"modules: [../x]", "not a module"},
         {"include: missing", "No such file"},
         {"collect: relative", "must be absolute"},
@@ -100,6 +104,7 @@ TEST(of_work)
         {"kind: timer, period: 1us", "period must be from 10 us"},
         {"kind: spin, count: 0", "from 1 to 4096"},
         {"kind: pipe-pingpong, count: 3000", "from 1 to 2048"},
+        {"kind: spin, name: ''", "a name cannot be empty"},
         {"kind: spin, nice: 20", "from -20 to 19"},
         {"kind: spin, priority: 5", "fifo and rr"},
         {"kind: spin, runtime: 5ms", "the policy deadline"},
@@ -111,6 +116,15 @@ TEST(of_work)
         {0},
     };
     assert_refused("cgroups: {a: {work: [{", cases, "}]}}");
+}
+
+TEST(of_more_processes_than_one_piece_of_work_may_have)
+{
+    const char *work = "cgroups: {a: {work: {kind: futex-fanout, waiters: 1000, count: per-cpu}}}";
+
+    load_good(test_format("machine: 4\n%s", work));
+    assert_contains(load_bad(test_format("machine: 5\n%s", work)),
+                    "one per cpu comes to 5, and the most here is 4");
 }
 
 TEST(of_steps)
@@ -155,6 +169,7 @@ TEST(of_expectations)
         {"metric: cpu.some, max: 1, window: 1h", "fit in the run"},
         {"metric: cpu.some, max: 1, of: p200", "a percentile"},
         {"metric: cpu.some, max: 1, ratio_to: web", "a ratio needs"},
+        {"metric: cpu.some, max: 1, cgroup: web, ratio_to: web", "another cgroup"},
         {"check: no_starvation", "did you mean \"no-starvation\"?"},
         {"check: fairness, min: 1", "unknown key \"min\""},
         {"console: oom", "did you mean"},

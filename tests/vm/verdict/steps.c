@@ -46,6 +46,7 @@ TEST(work_starts_stops_moves_and_freezes)
     ck_assert(json_number(outcome->result, "cgroups[path=doomed/child] seen_us") < 4500000);
 }
 
+/* The commands start early, and no later step changes what they see, however slow they are. */
 TEST(cpus_files_and_commands_follow_the_steps)
 {
     test_write("data/greeting", "hello\n");
@@ -59,23 +60,24 @@ TEST(cpus_files_and_commands_follow_the_steps)
         "  a: {work: [{kind: bursty, name: worker}]}\n"
         "  b:\n"
         "steps:\n"
-        "  - {affinity: {worker: 0}, set: {b: {cpu.weight: 42}}, offline: 1}\n"
+        "  - {offline: 1, online: 1, affinity: {worker: 0}, set: {b: {cpu.weight: 42}}}\n"
         "  - run: |\n"
         "      cd /sys/fs/cgroup/workload\n"
+        "      dmesg | grep -c 'CPU 1 is now offline'\n"
         "      cat /sys/devices/system/cpu/online b/cpu.weight /proc/self/cgroup \\\n"
         "        /proc/sys/kernel/sched_rr_timeslice_ms /data/greeting\n"
         "      grep Cpus_allowed_list /proc/$(cat a/cgroup.procs)/status; exit $CODE\n"
         "    in: b\n"
         "    env: {CODE: 3}\n"
         "    status: 3\n"
-        "  - {at: 3s, online: 1, pause: 300ms, snapshot: middle}\n"
-        "  - {every: 300ms, repeat: 3, run: cat /sys/devices/system/cpu/online >> /tmp/log}\n");
+        "  - {every: 300ms, repeat: 3, run: echo round >> /tmp/log, status: 0}\n"
+        "  - {at: 1s, pause: 300ms, snapshot: middle}\n");
 
     assert_verdict(outcome, "pass");
     ck_assert_str_eq(command_output(outcome, 0),
-                     "0\n42\n0::/workload/b\n40\nhello\nCpus_allowed_list:\t0\n");
+                     "1\n0-1\n42\n0::/workload/b\n40\nhello\nCpus_allowed_list:\t0\n");
     ck_assert_str_eq(run_shell("find '%s/collected' -type f -exec cat {} +", outcome->folder)->out,
-                     "0-1\n0-1\n0-1\n");
+                     "round\nround\nround\n");
     assert_status(run_shell("test -s '%s/snapshots/middle.snapshot'", outcome->folder), 0);
 }
 

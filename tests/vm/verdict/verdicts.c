@@ -63,7 +63,9 @@ TEST(starvation_fails_but_a_throttled_task_is_excused)
     ck_assert(json_truth(outcome->result, "expectations[cgroup=limited] held"));
 }
 
-#define OOM "cgroups: {a: {set: {memory.max: 4M}, work: [{run: tail /dev/zero, status: any}]}}\n"
+#define OOM                                                                                        \
+    "duration: 5s\n"                                                                               \
+    "cgroups: {a: {set: {memory.max: 4M}, work: [{run: tail /dev/zero, status: any}]}}\n"
 
 TEST(an_oom_kill_fails_the_run_unless_it_is_expected)
 {
@@ -79,22 +81,46 @@ TEST(an_oom_kill_fails_the_run_unless_it_is_expected)
 TEST(a_warning_fails_the_run)
 {
     const Outcome *outcome = run_scenario(
-        "duration: 2s\ncgroups:\n"
+        "duration: 5s\ncgroups:\n"
         "steps: [{run: 'echo \"<4>WARNING: CPU: 0 PID: 1 at a.c:1 f+0x1/0x2\" >/dev/kmsg'}]");
 
     assert_verdict(outcome, "fail");
     assert_reason(outcome, "unexpected warning on the console: WARNING: CPU: 0");
 }
 
+/* The write waits for a worker on each CPU, and a real-time spinner keeps that of CPU 1 from
+ * running, once the kernel's fair server, if it has one, is switched off. */
+SLOW_TEST_EACH(a_real_hung_task_fails_the_run, STOCK_KERNELS)
+{
+    const Outcome *outcome =
+        run_scenario("duration: 12s\n"
+                     "stall_after: never\n"
+                     "sysctls: {kernel.sched_rt_runtime_us: -1, kernel.hung_task_timeout_secs: 1}\n"
+                     "cgroups:\n"
+                     "  bully: {work: [{kind: spin, affinity: 1, policy: fifo, for: 11s}]}\n"
+                     "  victim:\n"
+                     "    work:\n"
+                     "      affinity: 0\n"
+                     "      run: |\n"
+                     "        mkdir /tmp/debug; mount -t debugfs none /tmp/debug\n"
+                     "        echo 0 >/tmp/debug/sched/fair_server/cpu1/runtime\n"
+                     "        echo 1 >/proc/sys/vm/stat_refresh\n",
+                     "-k", param);
+
+    assert_verdict(outcome, "fail");
+    assert_reason(outcome, "unexpected hung-task on the console: INFO: task ");
+}
+
 TEST(what_is_required_and_lacking_skips_before_boot)
 {
     const char *cases[][2] = {{"irq_pressure", "CONFIG_IRQ_TIME_ACCOUNTING"},
                               {"CONFIG_KASAN", "CONFIG_KASAN"},
+                              {"CONFIG_SMP=n", "the kernel has CONFIG_SMP=y"},
                               {"{nodes: 2}", "requires 2 nodes"}};
 
     for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
         const Outcome *outcome =
-            run_scenario(test_format("requires: [psi, %s]\ncgroups:", cases[i][0]));
+            run_scenario(test_format("requires: [psi, CONFIG_SMP=y, %s]\ncgroups:", cases[i][0]));
         assert_verdict(outcome, "skip");
         assert_reason(outcome, cases[i][1]);
         ck_assert(json_is_null(outcome->result, "boot_us"));

@@ -1,5 +1,5 @@
 /* The built-in checks, on runqueues and tasks that are made up. */
-#include "tests/runner/scenario/fixture.h"
+#include "tests/runner/scenario/judges/fake_run.h"
 
 #define ROUNDS 10
 
@@ -70,6 +70,19 @@ TEST(fairness_follows_the_steps_that_have_been_done)
     fake->run.steps_done = 1;
     run_loads(fake, (Load[]){{"a", 1, 1, .9}, {"b", 1, 1, .1}, {0}});
     ck_assert(fake_worst(fake)->held);
+}
+
+TEST(a_weight_is_reset_only_when_cpu_idle_changes)
+{
+    g_autoptr(Intent) intent =
+        intent_new(load_good("cgroups:\n"
+                             "  kept: {set: {cpu.weight: 300, cpu.idle: 0}}\n"
+                             "  reset: {set: [{cpu.weight: 300, cpu.idle: 1}, {cpu.idle: 0}]}\n"
+                             "  idle: {set: {cpu.idle: 1}}"));
+
+    ck_assert_double_eq(intent_weight(intent, "kept"), 300);
+    ck_assert_double_eq(intent_weight(intent, "reset"), 100);
+    ck_assert_double_lt(intent_weight(intent, "idle"), 1);
 }
 
 static const Finding *judge_isolation(const char *scope, const char *path, guint cpu)

@@ -1,6 +1,6 @@
-#include "runner/verdict/judges/faults.h"
+/* Bounds on metrics, over figures that are made up. */
 #include "runner/verdict/judges/window.h"
-#include "tests/runner/scenario/fixture.h"
+#include "tests/runner/scenario/judges/fake_run.h"
 
 #include <math.h>
 
@@ -28,6 +28,7 @@ static FakeRun *judged(const char *expectation)
         fake_grow(fake, "a", "work.iterations", 7);
         fake_grow(fake, "b", "work.iterations", 0);
         fake_grow(fake, "a", "wait.longest", i == 3 ? 50000 : 0);
+        fake_grow(fake, NULL, "scheduler.longest_queue", i == 3 ? 50 : 0);
         fake_end(fake);
     }
     return fake;
@@ -57,6 +58,7 @@ TEST(each_figure_is_judged)
         {"cgroup: a, metric: work.iterations, window: 500ms, min: 71", 70, FALSE},
         {"cgroup: a, metric: wait.longest, max: 10ms", 50000, FALSE},
         {"cgroup: a, metric: wait.longest, of: value, max: 10ms", 5000, TRUE},
+        {"metric: scheduler.longest_queue, max: 10", 5, TRUE},
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -154,6 +156,7 @@ TEST(bounds_must_suit_the_metric)
         {"metric: cpu.soem, max: 1", "did you mean \"cpu.some\"?"},
         {"metric: cpu.some, max: 90", "a share such as 90%"},
         {"metric: cpu.some, max: 5ms", "a share such as 90%"},
+        {"metric: cpu.some, min: 1ms, max: 90%", "a share such as 90%, found \"1ms\""},
         {"metric: wait.longest, max: 5", "a duration"},
         {"metric: work.iterations, min: 5%", "a number"},
         {"metric: cpu.some, of: p99, max: 5%", "no percentiles"},
@@ -189,36 +192,4 @@ TEST(windows_agree_with_a_plain_search_and_stay_small)
     window_break(&window);
     ck_assert_double_eq_tol(window.highest, highest, 1e-9);
     ck_assert_double_eq_tol(window.lowest, lowest, 1e-9);
-}
-
-TEST(console_faults_are_told_apart_from_each_other_and_from_chatter)
-{
-    const char *cases[][2] = {
-        {"BUG: kernel NULL pointer dereference, address: 0000000000000008", "oops"},
-        {"Oops: int3: 0000 [#1] SMP NOPTI", "oops"},
-        {"divide error: 0000 [#1] PREEMPT SMP", "oops"},
-        {"WARNING: CPU: 1 PID: 9 at kernel/sched/fair.c:10 pick+0x1/0x2", "warning"},
-        {"WARNING: kernel/sched/ext.c:10 at pick+0x1/0x2, CPU#0: spin/9", "warning"},
-        {"WARNING: possible circular locking dependency detected", "lockdep"},
-        {"WARNING: HARDIRQ-safe -> HARDIRQ-unsafe lock order detected", "lockdep"},
-        {"[ BUG: Invalid wait context ]", "lockdep"},
-        {"rcu: INFO: rcu_preempt self-detected stall on CPU", "rcu-stall"},
-        {"rcu: INFO: rcu_sched detected expedited stalls on CPUs/tasks: {", "rcu-stall"},
-        {"watchdog: BUG: soft lockup - CPU#0 stuck for 22s! [spin:9]", "soft-lockup"},
-        {"INFO: task sh:9 blocked for more than 120 seconds.", "hung-task"},
-        {"Memory cgroup out of memory: Killed process 9 (cache) total-vm:1kB", "oom-kill"},
-        {"RETBleed: WARNING: Spectre v2 mitigation leaves CPU vulnerable", "none"},
-        {"printk: debug: ignoring loglevel setting.", "none"},
-        {"cache invoked oom-killer: gfp_mask=0xcc0", "none"},
-    };
-
-    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
-        for (const char *const *prefix = YAML_WORDS("", "[    1.500000] ", "<4>[ 1.5][   T9] ");
-             *prefix; prefix++) {
-            FaultKind fault;
-            gboolean found =
-                fault_recognise(test_format("%s%s", *prefix, cases[i][0]), &fault) != NULL;
-            ck_assert_str_eq(found ? fault_kind_name(fault) : "none", cases[i][1]);
-        }
-    }
 }

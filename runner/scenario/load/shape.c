@@ -1,0 +1,125 @@
+/* The `machine` key, and the options that override it. */
+#include "runner/scenario/load/loader.h"
+
+#include "runner/util/error.h"
+#include "runner/util/text.h"
+
+#define MIB (G_GUINT64_CONSTANT(1) << 20)
+#define CPU_FEATURES_MAX_BYTES 1024
+
+/* The memory of a machine that does not say. */
+#define SMALL_MACHINE_CPUS 16
+#define SMALL_MEMORY_BYTES (512 * MIB)
+#define LARGE_MEMORY_BYTES (1024 * MIB)
+
+static gboolean parse_memory(const char *text, guint64 *out_bytes, GError **error)
+{
+    guint64 bytes;
+
+    if (!units_parse_size(text, &bytes, error))
+        return FALSE;
+    if (bytes < MACHINE_MIN_MEMORY_BYTES || bytes > MACHINE_MAX_MEMORY_BYTES) {
+        g_autofree char *size = text_size(bytes);
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "a guest's memory must be from 128M to 1T, and this is %s", size);
+    }
+    *out_bytes = (bytes + MIB - 1) / MIB * MIB;
+    return TRUE;
+}
+
+static gboolean load_preset(const YamlNode *node, VmShape *shape, GError **error)
+{
+    const char *text = "";
+    return yaml_string(node, &text, error) &&
+           (machine_parse(text, shape, error) || yaml_locate(node, error));
+}
+
+static gboolean load_topology(const YamlNode *node, VmShape *shape, GError **error)
+{
+    const YamlNode *preset = yaml_get(node, "preset"), *cpus_node = yaml_get(node, "cpus");
+    const char *keys[] = {"nodes", "llcs", "cores", "threads"};
+    guint *counts[] = {&shape->nodes, &shape->llcs, &shape->cores, &shape->threads};
+    guint cpus = 0;
+
+    if (preset && !load_preset(preset, shape, error))
+        return FALSE;
+    for (guint i = 0; i < G_N_ELEMENTS(keys); i++) {
+        if (!preset && yaml_get(node, keys[i]) && !yaml_get(node, "cores"))
+            shape->cores = 1;
+        if (!yaml_uint(yaml_get(node, keys[i]), 1, MACHINE_MAX_CPUS, counts[i], error))
+            return FALSE;
+    }
+    if (!yaml_uint(cpus_node, 1, MACHINE_MAX_CPUS, &cpus, error))
+        return FALSE;
+    if (cpus_node && !yaml_get(node, "cores") && !machine_resize(shape, cpus, error))
+        return yaml_locate(cpus_node, error);
+    if (cpus_node && cpus != vm_shape_cpus(shape))
+        return yaml_fail(cpus_node, error, "the topology has %u CPUs, not %u", vm_shape_cpus(shape),
+                         cpus);
+    return machine_check(shape, error) || yaml_locate(node, error);
+}
+
+static gboolean load_cpu_features(Loader *loader, const YamlNode *node, GError **error)
+{
+    g_auto(GStrv) features = NULL;
+
+    if (yaml_length(node) == 0)
+        return TRUE;
+    if (!yaml_strings(node, &features, error))
+        return FALSE;
+    char *text = loader_keep(loader, g_strjoinv(",", features));
+    loader->scenario->machine.cpu_features = text;
+    return (strlen(text) < CPU_FEATURES_MAX_BYTES &&
+            g_regex_match_simple("^[+-][\\w.-]+(,[+-][\\w.-]+)*$", text, G_REGEX_DOLLAR_ENDONLY,
+                                 0)) ||
+           yaml_fail(node, error, "expected CPU features such as [+pcid, -smap]");
+}
+
+gboolean load_machine(Loader *loader, const YamlNode *node, GError **error)
+{
+    VmShape *shape = &loader->scenario->machine;
+    const YamlNode *memory = yaml_get(node, "memory");
+    const char *memory_text = NULL;
+    guint paging = 4;
+
+    *shape = (VmShape){.nodes = 1, .llcs = 1, .cores = 2, .threads = 1};
+    if (node && node->kind == YAML_SCALAR)
+        return load_preset(node, shape, error);
+    if (!yaml_check_map(node,
+                        YAML_WORDS("preset", "cpus", "nodes", "llcs", "cores", "threads", "memory",
+                                   "paging", "cpu_features"),
+                        error) ||
+        !load_topology(node, shape, error) || !yaml_string(memory, &memory_text, error) ||
+        !yaml_uint(yaml_get(node, "paging"), 4, 5, &paging, error))
+        return FALSE;
+    if (memory && !parse_memory(memory_text, &shape->memory_bytes, error))
+        return yaml_locate(memory, error);
+    shape->five_level = paging == 5;
+    return load_cpu_features(loader, yaml_get(node, "cpu_features"), error);
+}
+
+static gboolean blame_option(const char *option, GError **error)
+{
+    g_prefix_error(error, "%s: ", option);
+    return FALSE;
+}
+
+gboolean override_machine(VmShape *shape, const ScenarioOverrides *overrides, GError **error)
+{
+    VmShape flat;
+
+    if (overrides->machine && !machine_parse(overrides->machine, shape, error))
+        return blame_option("--machine", error);
+    if (overrides->cpus && !g_ascii_isdigit(*overrides->cpus))
+        return runner_fail(error, RUNNER_ERROR_USAGE, "--cpus: \"%.80s\" is not a number",
+                           overrides->cpus);
+    if (overrides->cpus && !(machine_parse(overrides->cpus, &flat, error) &&
+                             machine_resize(shape, vm_shape_cpus(&flat), error)))
+        return blame_option("--cpus", error);
+    if (overrides->memory && !parse_memory(overrides->memory, &shape->memory_bytes, error))
+        return blame_option("--memory", error);
+    if (shape->memory_bytes == 0)
+        shape->memory_bytes =
+            vm_shape_cpus(shape) > SMALL_MACHINE_CPUS ? LARGE_MEMORY_BYTES : SMALL_MEMORY_BYTES;
+    return TRUE;
+}

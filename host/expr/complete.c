@@ -47,7 +47,7 @@ static size_t chain_start(const char *text, size_t end)
     }
 }
 
-static void add_members(const ExprScope *scope, const char *text, size_t end, GPtrArray *names)
+static void add_members(ExprScope *scope, const char *text, size_t end, GPtrArray *names)
 {
     size_t start = chain_start(text, end);
     g_autofree char *chain = g_strndup(text + start, end - start);
@@ -55,8 +55,7 @@ static void add_members(const ExprScope *scope, const char *text, size_t end, GP
     if (!result)
         return;
     guint32 type = result->type;
-    int kind = type_kind(result->types, type);
-    if (kind == BTF_KIND_PTR || kind == BTF_KIND_ARRAY)
+    if (type_has_elements(result->types, type))
         type = type_element(result->types, type);
     g_autoptr(GArray) members = type_members(result->types, type);
     for (guint i = 0; i < members->len; i++)
@@ -78,7 +77,7 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-char **expr_complete(const ExprScope *scope, const char *text, size_t *start)
+char **expr_complete(ExprScope *scope, const char *text, size_t *start)
 {
     *start = name_start(text, strlen(text));
     const char *prefix = text + *start;
@@ -92,7 +91,7 @@ char **expr_complete(const ExprScope *scope, const char *text, size_t *start)
     } else {
         function_names(names);
         if (*prefix)
-            symbol_names(scope->target, names);
+            g_ptr_array_extend(names, (GPtrArray *)scope_symbol_names(scope), NULL, NULL);
     }
     for (guint i = names->len; i-- > 0;)
         if (!g_str_has_prefix(names->pdata[i], prefix))

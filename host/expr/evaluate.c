@@ -10,21 +10,23 @@ Value evaluate_fail(Evaluation *eval, const char *format, ...)
     return (Value){0};
 }
 
-Value evaluate_unknown(Evaluation *eval, const char *what, const char *word, GPtrArray *candidates)
+Value evaluate_unknown(Evaluation *eval, const char *what, const char *word,
+                       const GPtrArray *candidates)
 {
-    g_ptr_array_add(candidates, NULL);
-    const char *near = eval->scope->nearest && !eval->reader.error
-                           ? eval->scope->nearest(word, (const char *const *)candidates->pdata)
-                           : NULL;
+    if (eval->reader.error)
+        return (Value){0};
+    const char *near = eval->scope->nearest(word, (const char *const *)candidates->pdata);
     return near ? evaluate_fail(eval, "%s \"%s\"; did you mean \"%s\"?", what, word, near)
                 : evaluate_fail(eval, "%s \"%s\"", what, word);
 }
 
 static Value needs_cast(Evaluation *eval, const char *symbol)
 {
-    return evaluate_fail(eval,
-                         "the BTF gives no type for %s; cast it, as in (int)%s or (struct NAME)%s",
-                         symbol, symbol, symbol);
+    return evaluate_fail(
+        eval,
+        "the BTF gives no type for %s, and it is not among the globals whose types "
+        "coldread knows; cast it, as in (int)%s or (struct NAME)%s",
+        symbol, symbol, symbol);
 }
 
 Value evaluate_mismatch(Evaluation *eval, const char *what, Value value)
@@ -75,8 +77,7 @@ guint64 value_load(Evaluation *eval, Value value)
 
 Value value_dereference(Evaluation *eval, Value value)
 {
-    int kind = type_kind(eval->types, value.type);
-    if (kind != BTF_KIND_PTR && kind != BTF_KIND_ARRAY)
+    if (!type_has_elements(eval->types, value.type))
         return evaluate_mismatch(eval, "expected a pointer or an array", value);
     guint32 element = type_element(eval->types, value.type);
     if (!type_strip(eval->types, element))
@@ -86,15 +87,14 @@ Value value_dereference(Evaluation *eval, Value value)
 
 Value value_member(Evaluation *eval, Value value, const char *name)
 {
-    int kind = type_kind(eval->types, value.type);
-    if (kind == BTF_KIND_PTR || kind == BTF_KIND_ARRAY)
+    if (type_has_elements(eval->types, value.type))
         value = value_dereference(eval, value);
     if (!type_is_composite(eval->types, value.type)) {
         g_autofree char *what = g_strdup_printf("\"%s\" needs a struct or union", name);
         return evaluate_mismatch(eval, what, value);
     }
     g_autoptr(GArray) members = type_members(eval->types, value.type);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GPtrArray) names = candidates_new();
     for (guint i = 0; i < members->len; i++) {
         const TypeMember *member = &g_array_index(members, TypeMember, i);
         if (g_str_equal(member->name, name))
@@ -218,8 +218,7 @@ static void find_type(Evaluation *eval, const Node *node, ExprResult *result)
     result->type = value.type;
 }
 
-static ExprResult *run(const ExprScope *scope, const char *text, gboolean types_only,
-                       GError **error)
+static ExprResult *run(ExprScope *scope, const char *text, gboolean types_only, GError **error)
 {
     TypeTable *types = type_table_new(scope->target->types, error);
     if (!types)
@@ -236,12 +235,12 @@ static ExprResult *run(const ExprScope *scope, const char *text, gboolean types_
     return reader_check(&eval.reader, error) ? g_steal_pointer(&result) : NULL;
 }
 
-ExprResult *expr_evaluate(const ExprScope *scope, const char *text, GError **error)
+ExprResult *expr_evaluate(ExprScope *scope, const char *text, GError **error)
 {
     return run(scope, text, FALSE, error);
 }
 
-ExprResult *expr_type(const ExprScope *scope, const char *text, GError **error)
+ExprResult *expr_type(ExprScope *scope, const char *text, GError **error)
 {
     return run(scope, text, TRUE, error);
 }

@@ -5,6 +5,13 @@
 #include "host/expr/syntax.h"
 #include "host/kernel/reader.h"
 
+struct ExprScope {
+    Target *target;
+    char *root; /* as an absolute path from the mount */
+    ExprNearest nearest;
+    GPtrArray *symbol_names; /* use scope_symbol_names() */
+};
+
 typedef struct {
     guint32 type;
     gboolean in_memory;
@@ -14,7 +21,7 @@ typedef struct {
 } Value;
 
 typedef struct {
-    const ExprScope *scope;
+    ExprScope *scope;
     TypeTable *types;
     Reader reader;
     gboolean types_only; /* every read gives zero */
@@ -25,8 +32,15 @@ typedef struct {
 Value evaluate(Evaluation *eval, const Node *node);
 Value evaluate_fail(Evaluation *eval, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Fails with "@what "@word"", and a suggestion from @candidates (strings) if one is near. */
-Value evaluate_unknown(Evaluation *eval, const char *what, const char *word, GPtrArray *candidates);
+/* Fails with "@what "@word"", and a suggestion from @candidates if one is near. */
+Value evaluate_unknown(Evaluation *eval, const char *what, const char *word,
+                       const GPtrArray *candidates);
+
+/* An empty array for evaluate_unknown(), which borrows the strings that are added to it. */
+static inline GPtrArray *candidates_new(void)
+{
+    return g_ptr_array_new_null_terminated(1, NULL, TRUE);
+}
 
 /* Fails with "@what, not" and the type of @value. */
 Value evaluate_mismatch(Evaluation *eval, const char *what, Value value);
@@ -54,4 +68,6 @@ void function_names(GPtrArray *names);
 
 /* names.c */
 Value evaluate_name(Evaluation *eval, const char *name);
-void symbol_names(const Target *target, GPtrArray *names);
+
+/* Every symbol that an expression can name. They belong to @scope. */
+const GPtrArray *scope_symbol_names(ExprScope *scope);

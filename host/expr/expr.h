@@ -14,12 +14,16 @@
 #define EXPR_ERROR (g_quark_from_static_string("coldread-expr-error"))
 enum { EXPR_ERROR_INVALID };
 
-typedef struct {
-    Target *target;
-    const char *root; /* that cgroup("web") starts from, relative to the mount; or NULL */
-    /* Optional: picks the one of @candidates that an unknown @word is a slip for. */
-    const char *(*nearest)(const char *word, const char *const *candidates);
-} ExprScope;
+/* What names mean. It keeps nothing of the guest's memory, so one serves every freeze. */
+typedef struct ExprScope ExprScope;
+
+/* Picks the one of the NULL-terminated @candidates that an unknown @word is a slip for, or NULL. */
+typedef const char *(*ExprNearest)(const char *word, const char *const *candidates);
+
+/* Borrows @target. cgroup("web") starts from @root, which is relative to the mount, or NULL. */
+ExprScope *expr_scope_new(Target *target, const char *root, ExprNearest nearest);
+void expr_scope_free(ExprScope *scope);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ExprScope, expr_scope_free)
 
 typedef struct {
     TypedValue typed;
@@ -36,14 +40,14 @@ typedef struct {
 } ExprResult;
 
 /* The guest must be frozen. Messages hold parts of @text and names from the BTF, unescaped. */
-ExprResult *expr_evaluate(const ExprScope *scope, const char *text, GError **error);
+ExprResult *expr_evaluate(ExprScope *scope, const char *text, GError **error);
 
 /* The type of an expression, or the type that @text names, with no values. Reads no memory. */
-ExprResult *expr_type(const ExprScope *scope, const char *text, GError **error);
+ExprResult *expr_type(ExprScope *scope, const char *text, GError **error);
 
 void expr_result_free(ExprResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ExprResult, expr_result_free)
 
 /* The words that the name at the end of @text could become, sorted. The name begins at offset
  * @start. Reads no memory. Never NULL; free with g_strfreev(). */
-char **expr_complete(const ExprScope *scope, const char *text, size_t *start);
+char **expr_complete(ExprScope *scope, const char *text, size_t *start);

@@ -36,10 +36,9 @@ static guint64 find_task(Evaluation *eval, guint64 pid)
     if (!reader)
         return 0;
     g_autoptr(GError) damage = NULL;
-    g_autoptr(GArray) tasks = task_reader_all(reader, 0, &damage);
-    const Task *task = pid <= G_MAXINT32 ? tasks_find(tasks, pid) : NULL;
-    if (task)
-        return task->addr.value;
+    VirtAddr task = pid <= G_MAXINT32 ? task_reader_find(reader, pid, &damage) : virt(0);
+    if (task.value)
+        return task.value;
     return evaluate_fail(eval, "no task has pid %" G_GINT64_FORMAT "%s%s", (gint64)pid,
                          damage ? ": " : "", damage ? damage->message : "")
         .bits;
@@ -55,12 +54,17 @@ static Value call_task(Evaluation *eval, Node *const *arguments)
 /* A path that begins with a slash starts at the mount. */
 static guint64 find_cgroup(Evaluation *eval, const char *path)
 {
-    const char *root = path[0] == '/' || !eval->scope->root ? "" : eval->scope->root;
-    g_autofree char *canonical = g_canonicalize_filename(path, "/");
-    const char *wanted = canonical[1] ? canonical + strspn(canonical, "/") : ".";
+    g_autofree char *whole = g_canonicalize_filename(path, eval->scope->root);
+    /* Only the workload's tree is walked, unless the path leads out of it. */
+    const char *root = eval->scope->root + strspn(eval->scope->root, "/");
+    const char *wanted = path[0] == '/' ? NULL : cgroup_path_below(whole, root);
+    if (!wanted) {
+        root = "";
+        wanted = cgroup_path_below(whole, root);
+    }
     g_autoptr(CgroupTree) tree = cgroup_tree_new(eval->scope->target, root, &eval->reader.error);
     const GPtrArray *walk = tree ? cgroup_tree_walk(tree, &eval->reader.error) : NULL;
-    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_autoptr(GPtrArray) paths = candidates_new();
     for (guint i = 0; walk && i < walk->len; i++) {
         const Cgroup *cgroup = walk->pdata[i];
         if (g_str_equal(cgroup->path, wanted))
@@ -186,7 +190,7 @@ Value evaluate_call(Evaluation *eval, const Node *node)
             return evaluate_fail(eval, "usage: %s(%s)", node->text, functions[i].parameters);
         return functions[i].call(eval, node->operands);
     }
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GPtrArray) names = candidates_new();
     function_names(names);
     return evaluate_unknown(eval, "there is no function", node->text, names);
 }

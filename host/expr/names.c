@@ -44,13 +44,20 @@ static const struct {
     {"char [256]", "linux_banner"},
 };
 
+static gboolean has_word(const char *words, const char *word)
+{
+    size_t length = strlen(word);
+    for (const char *at = words; (at = strstr(at, word)); at++)
+        if ((at == words || at[-1] == ' ') && !syntax_is_name_char(at[length]))
+            return TRUE;
+    return FALSE;
+}
+
 static guint32 known_type(TypeTable *types, const char *name)
 {
-    for (guint i = 0; i < G_N_ELEMENTS(known_variables); i++) {
-        g_auto(GStrv) names = g_strsplit(known_variables[i].names, " ", -1);
-        if (g_strv_contains((const char *const *)names, name))
+    for (guint i = 0; i < G_N_ELEMENTS(known_variables); i++)
+        if (has_word(known_variables[i].names, name))
             return syntax_parse_type(types, known_variables[i].type, NULL);
-    }
     return 0;
 }
 
@@ -87,16 +94,34 @@ Value evaluate_name(Evaluation *eval, const char *name)
     Constant constant = types_constant(target->types, name);
     if (constant.present)
         return value_integer(eval, constant.value, constant.value >= G_MININT32);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    symbol_names(target, names);
-    return evaluate_unknown(eval, "the kernel has no symbol or enumerator", name, names);
+    return evaluate_unknown(eval, "the kernel has no symbol or enumerator", name,
+                            scope_symbol_names(eval->scope));
 }
 
-void symbol_names(const Target *target, GPtrArray *names)
+const GPtrArray *scope_symbol_names(ExprScope *scope)
 {
-    for (guint i = 0; i < symbols_count(target->symbols); i++) {
-        Symbol symbol = symbols_nth(target->symbols, i);
-        if (!strchr(symbol.name, '.'))
-            g_ptr_array_add(names, (char *)symbol.name);
+    if (scope->symbol_names)
+        return scope->symbol_names;
+    const Symbols *symbols = scope->target->symbols;
+    scope->symbol_names = candidates_new();
+    for (guint i = 0; i < symbols_count(symbols); i++) {
+        const char *name = symbols_nth(symbols, i).name;
+        if (!strchr(name, '.'))
+            g_ptr_array_add(scope->symbol_names, (char *)name);
     }
+    return scope->symbol_names;
+}
+
+ExprScope *expr_scope_new(Target *target, const char *root, ExprNearest nearest)
+{
+    ExprScope *scope = g_new(ExprScope, 1);
+    *scope = (ExprScope){target, g_canonicalize_filename(root ? root : "", "/"), nearest};
+    return scope;
+}
+
+void expr_scope_free(ExprScope *scope)
+{
+    g_clear_pointer(&scope->symbol_names, g_ptr_array_unref);
+    g_free(scope->root);
+    g_free(scope);
 }

@@ -1,10 +1,10 @@
-/* Arithmetic is always done in 64 bits, and is unsigned if either operand is an unsigned one. */
+/* Arithmetic is always done in 64 bits, and is unsigned if either operand is a pointer or an
+ * unsigned number of that size. */
 #include "host/expr/evaluate.h"
 
 static gboolean is_pointer(const Evaluation *eval, Value value)
 {
-    int kind = type_kind(eval->types, value.type);
-    return kind == BTF_KIND_PTR || kind == BTF_KIND_ARRAY;
+    return type_has_elements(eval->types, value.type);
 }
 
 static gboolean promotes_to_signed(const Evaluation *eval, Value value)

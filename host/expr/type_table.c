@@ -4,6 +4,9 @@
 #define NESTING_MAX 32
 #define ANONYMOUS_MEMBERS_MAX 256
 
+/* Four sizes, signed and unsigned. A kernel uses them all within its first few files. */
+#define INTEGER_TYPES 8
+
 struct TypeTable {
     const Types *kernel;
     /* Split from the kernel's. Only nameless types are added: looking a name up would make
@@ -15,13 +18,16 @@ struct TypeTable {
 
 static void find_integers(TypeTable *table)
 {
-    for (guint32 id = 1; id < btf__type_cnt(table->btf); id++) {
+    guint found = 0;
+    for (guint32 id = 1; id < btf__type_cnt(table->btf) && found < INTEGER_TYPES; id++) {
         const struct btf_type *type = btf__type_by_id(table->btf, id);
         if (!btf_is_int(type) || type->size > 8 || (btf_int_encoding(type) & BTF_INT_BOOL))
             continue;
         guint32 *slot = &table->integers[type->size][!!(btf_int_encoding(type) & BTF_INT_SIGNED)];
-        if (!*slot)
+        if (!*slot) {
             *slot = id;
+            found++;
+        }
     }
 }
 
@@ -114,6 +120,12 @@ gboolean type_is_signed(const TypeTable *table, guint32 id)
 gboolean type_is_composite(const TypeTable *table, guint32 id)
 {
     return btf_is_composite(stripped(table, id));
+}
+
+gboolean type_has_elements(const TypeTable *table, guint32 id)
+{
+    const struct btf_type *type = stripped(table, id);
+    return btf_is_ptr(type) || btf_is_array(type);
 }
 
 guint32 type_element(const TypeTable *table, guint32 id)

@@ -24,8 +24,9 @@ guint64 type_size(const TypeTable *table, guint32 id); /* 0 for void and for a f
 gboolean type_is_integer(const TypeTable *table, guint32 id);
 gboolean type_is_signed(const TypeTable *table, guint32 id);
 gboolean type_is_composite(const TypeTable *table, guint32 id);
-guint32 type_element(const TypeTable *table, guint32 id); /* of a pointer or an array */
-guint32 type_length(const TypeTable *table, guint32 id);  /* of an array */
+gboolean type_has_elements(const TypeTable *table, guint32 id); /* a pointer or an array */
+guint32 type_element(const TypeTable *table, guint32 id);       /* of a pointer or an array */
+guint32 type_length(const TypeTable *table, guint32 id);        /* of an array */
 
 /* The largest type of @kind called @name, since unrelated structs can share one; or 0. */
 guint32 type_named(const TypeTable *table, int kind, const char *name);

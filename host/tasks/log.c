@@ -10,6 +10,10 @@
 #define STATE_COMMITTED 1
 #define STATE_FINALIZED 2
 
+/* An odd position stands for no block of text: there was no room, or the line is empty. */
+#define POSITION_IS_NO_BLOCK 1
+#define POSITION_OF_EMPTY_LINE 3
+
 typedef struct {
     Field count_bits, descriptors, infos, head, tail, size_bits, data;
     Field descriptor, state, begin, next;
@@ -66,9 +70,8 @@ static char *read_text(Reader *reader, const Ring *ring, VirtAddr descriptor, gu
 {
     guint64 begin = reader_uint(reader, descriptor, ring->layout.begin);
     guint64 next = reader_uint(reader, descriptor, ring->layout.next);
-    /* An odd position stands for no block: 1 where there was no room, 3 for an empty line. */
-    if (begin & 1)
-        return begin == 3 ? g_strdup("") : NULL;
+    if (begin & POSITION_IS_NO_BLOCK)
+        return begin == POSITION_OF_EMPTY_LINE ? g_strdup("") : NULL;
     /* A block that would cross the end of the ring lies at its start. It opens with its id. */
     guint64 offset = begin % ring->size_bytes;
     if (next - begin > ring->size_bytes - offset)

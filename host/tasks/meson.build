@@ -1,2 +1,3 @@
-host_sources += files('cputime.c', 'log.c', 'runnable.c', 'runqueues.c', 'tasks.c',
+host_sources += files('log.c', 'runnable.c', 'task_list.c', 'tasks.c',
+  'cpu/cputime.c', 'cpu/mask.c', 'cpu/runqueues.c',
   'symbols/modules.c', 'symbols/stacks.c', 'symbols/symbolizer.c')

@@ -1,4 +1,4 @@
-/* What tasks.c shares with runnable.c. */
+/* The inside of a TaskReader, which only this folder sees. */
 #pragma once
 
 #include "host/tasks/tasks.h"

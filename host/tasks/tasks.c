@@ -84,30 +84,6 @@ const char *task_policy_name(guint policy)
     return policy < G_N_ELEMENTS(names) && names[policy] ? names[policy] : "unknown";
 }
 
-guint cpu_mask_count(const CpuMask *mask)
-{
-    guint count = 0;
-    for (guint i = 0; i < G_N_ELEMENTS(mask->words); i++)
-        count += __builtin_popcountll(mask->words[i]);
-    return count;
-}
-
-char *cpu_mask_text(const CpuMask *mask)
-{
-    GString *text = g_string_new(NULL);
-    for (guint cpu = 0; cpu < CPU_MASK_MAX; cpu++) {
-        if (!cpu_mask_has(mask, cpu))
-            continue;
-        guint first = cpu;
-        while (cpu_mask_has(mask, cpu + 1))
-            cpu++;
-        g_string_append_printf(text, "%s%u", text->len ? "," : "", first);
-        if (cpu > first)
-            g_string_append_printf(text, "-%u", cpu);
-    }
-    return g_string_free(text, FALSE);
-}
-
 TaskReader *task_reader_new(Target *target, GError **error)
 {
     if (target->cpu_count > CPU_MASK_MAX) {
@@ -191,13 +167,12 @@ static gboolean is_throttled(const TaskReader *tasks, Reader *reader, const Task
 /* sched_ext keeps a time of its own for its watchdog, in jiffies. */
 static guint64 read_ext_wait(const TaskReader *tasks, Reader *reader, const Task *task)
 {
-    guint hz = tasks->target->facts.hz;
     if (task->sched_class != TASK_CLASS_EXT || !tasks->layout.runnable_at.present ||
-        !tasks->jiffies.value || !hz)
+        !tasks->jiffies.value)
         return 0;
     guint64 now = reader_u64(reader, tasks->jiffies);
     guint64 since = reader_uint(reader, task->addr, tasks->layout.runnable_at);
-    return now > since ? (now - since) * (1000000000 / hz) : 0;
+    return now > since ? (now - since) * (1000000000 / tasks->target->facts.hz) : 0;
 }
 
 /* sched_info is kept whether or not schedstats are on. */
@@ -242,7 +217,7 @@ void task_reader_refresh(const TaskReader *tasks, Reader *reader, Task *task)
     task->cpu = reader_uint(reader, addr, layout->cpu);
     if (task->cpu >= tasks->target->cpu_count)
         reader_fail(reader, HOST_ERROR_CORRUPT, "it claims to be on CPU %u", task->cpu);
-    else if (task->runnable && !task->running)
+    else if (task_is_waiting(task))
         task->throttled = is_throttled(tasks, reader, task);
 }
 
@@ -274,7 +249,7 @@ gboolean task_reader_read(TaskReader *reader, VirtAddr addr, guint64 now_ns, Tas
     *out = (Task){.addr = addr};
     read_activity(reader, &guest, out);
     task_reader_refresh(reader, &guest, out);
-    if (out->runnable && !out->running && !guest.error)
+    if (task_is_waiting(out) && !guest.error)
         out->wait_ns = read_wait(reader, &guest, out, now_ns);
     if (reader_check(&guest, error))
         return TRUE;
@@ -310,73 +285,6 @@ double task_reader_fair_share(TaskReader *reader, const Task *task)
     return guest.error ? 1 : share;
 }
 
-/* Moves @reader's failure to @first, unless that holds an earlier one. */
-static void keep_first_failure(Reader *reader, GError **first)
-{
-    if (!*first)
-        *first = g_steal_pointer(&reader->error);
-    reader_clear(reader);
-}
-
-GArray *task_reader_list(TaskReader *tasks, GError **error)
-{
-    const TaskLayout *layout = &tasks->layout;
-    g_auto(Reader) reader = {tasks->target};
-    GError *failure = NULL;
-    GArray *all = g_array_new(FALSE, FALSE, sizeof(VirtAddr));
-    g_autoptr(GArray) leaders = reader_list(&reader, field_addr(tasks->init_task, layout->tasks),
-                                            layout->tasks, TASK_WALK_MAX);
-    keep_first_failure(&reader, &failure);
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (guint i = 0; i < leaders->len && all->len < TASK_WALK_MAX; i++) {
-        VirtAddr *leader = &g_array_index(leaders, VirtAddr, i);
-        if (!g_hash_table_add(seen, &leader->value))
-            break;
-        VirtAddr signal = reader_pointer(&reader, *leader, layout->signal);
-        g_autoptr(GArray) threads = reader_list(&reader, field_addr(signal, layout->thread_head),
-                                                layout->thread_node, TASK_WALK_MAX - all->len);
-        if (reader.error)
-            g_array_append_val(all, *leader);
-        else
-            g_array_append_vals(all, threads->data, threads->len);
-        keep_first_failure(&reader, &failure);
-    }
-    if (failure)
-        g_propagate_prefixed_error(error, failure, "the list of tasks: ");
-    return all;
-}
-
-static int compare_pids(const void *a, const void *b)
-{
-    const Task *left = a, *right = b;
-    return (left->pid > right->pid) - (left->pid < right->pid);
-}
-
-GArray *task_reader_all(TaskReader *reader, guint64 now_ns, GError **error)
-{
-    GError *failure = NULL;
-    g_autoptr(GArray) addrs = task_reader_list(reader, &failure);
-    GArray *all = g_array_sized_new(FALSE, FALSE, sizeof(Task), addrs->len);
-    for (guint i = 0; i < addrs->len; i++) {
-        Task task;
-        if (task_reader_read(reader, g_array_index(addrs, VirtAddr, i), now_ns, &task,
-                             failure ? NULL : &failure))
-            g_array_append_val(all, task);
-    }
-    g_array_sort(all, compare_pids);
-    if (failure)
-        g_propagate_error(error, failure);
-    return all;
-}
-
-const Task *tasks_find(const GArray *tasks, gint32 pid)
-{
-    for (guint i = 0; i < tasks->len; i++)
-        if (g_array_index(tasks, Task, i).pid == pid)
-            return &g_array_index(tasks, Task, i);
-    return NULL;
-}
-
 char *task_reader_cgroup_path(TaskReader *reader, VirtAddr cgroup, GError **error)
 {
     const TaskLayout *layout = &reader->layout;
@@ -395,4 +303,25 @@ char *task_reader_cgroup_path(TaskReader *reader, VirtAddr cgroup, GError **erro
         cgroup = field_container(parent, layout->cgroup_self);
     }
     return reader_check(&guest, error) ? g_strdup(path->len ? path->str : "/") : NULL;
+}
+
+const char *cgroup_path_below(const char *path, const char *root)
+{
+    path += strspn(path, "/");
+    if (!g_str_has_prefix(path, root))
+        return NULL;
+    const char *rest = path + strlen(root);
+    if (!*rest)
+        return ".";
+    if (!*root)
+        return rest;
+    return *rest == '/' ? rest + 1 : NULL;
+}
+
+int task_compare_waits(const void *a, const void *b)
+{
+    const Task *left = a, *right = b;
+    if (left->wait_ns != right->wait_ns)
+        return left->wait_ns > right->wait_ns ? -1 : 1;
+    return right->runnable - left->runnable;
 }

@@ -1,24 +1,10 @@
 /* The guest's threads, and how long they have waited for a CPU. */
 #pragma once
 
-#include "host/tasks/runqueues.h"
+#include "host/tasks/cpu/mask.h"
+#include "host/tasks/cpu/runqueues.h"
 
 #define TASK_WALK_MAX 262144
-#define CPU_MASK_MAX 512
-
-typedef struct {
-    guint64 words[CPU_MASK_MAX / 64];
-} CpuMask;
-
-static inline gboolean cpu_mask_has(const CpuMask *mask, guint cpu)
-{
-    return cpu < CPU_MASK_MAX && (mask->words[cpu / 64] >> (cpu % 64) & 1);
-}
-
-guint cpu_mask_count(const CpuMask *mask);
-
-/* "0-2,5". Free with g_free(). */
-char *cpu_mask_text(const CpuMask *mask);
 
 /* Scheduling classes. Each takes the CPU from those after it. */
 typedef enum {
@@ -62,6 +48,14 @@ typedef struct {
     guint64 wait_ns;
 } Task;
 
+static inline gboolean task_is_waiting(const Task *task)
+{
+    return task->runnable && !task->running;
+}
+
+/* Orders Tasks: those that wait, longest first; then those that run; then the sleepers. */
+int task_compare_waits(const void *a, const void *b);
+
 typedef struct TaskReader TaskReader;
 
 TaskReader *task_reader_new(Target *target, GError **error);
@@ -77,6 +71,9 @@ gboolean task_reader_read(TaskReader *reader, VirtAddr addr, guint64 now_ns, Tas
  * are corrupt it sets @error, and still gives the tasks that it could reach. */
 GArray *task_reader_all(TaskReader *reader, guint64 now_ns, GError **error);
 
+/* The task_struct with @pid, or 0. In that case it sets @error if some tasks were out of reach. */
+VirtAddr task_reader_find(TaskReader *reader, gint32 pid, GError **error);
+
 /* The part of its CPU, from 0 to 1, that the weights of a queued fair task and of its cgroups
  * entitle it to. 1 if that cannot be read. */
 double task_reader_fair_share(TaskReader *reader, const Task *task);
@@ -86,6 +83,10 @@ const char *task_reader_caveat(const TaskReader *reader);
 
 /* The path of the struct cgroup at @cgroup from the mount: "/", "/workload/web". */
 char *task_reader_cgroup_path(TaskReader *reader, VirtAddr cgroup, GError **error);
+
+/* What follows @root ("workload", or "" for the mount) in such a @path: "web", or "." for @root
+ * itself. NULL if @path lies elsewhere. It points into @path. */
+const char *cgroup_path_below(const char *path, const char *root);
 
 /* The one of @tasks with @pid, or NULL. */
 const Task *tasks_find(const GArray *tasks, gint32 pid);

@@ -93,6 +93,15 @@ typedef struct {
     int signal; /* that ended it */
 } DebugRequest;
 
+static Verdict judge(Run *run)
+{
+    run_conclude(run);
+    Verdict verdict = run_finish(run);
+    ui_clear(run->ui);
+    run_print_verdict(run, stderr);
+    return verdict;
+}
+
 static int debug_run(Run *run, DebugRequest *request)
 {
     run_start(run);
@@ -100,10 +109,7 @@ static int debug_run(Run *run, DebugRequest *request)
     if (!run->session || !run->session->target || run->session->signal ||
         run->verdict == VERDICT_SKIP || run->verdict == VERDICT_BROKEN) {
         request->signal = run->session ? run->session->signal : 0;
-        run_conclude(run);
-        Verdict verdict = run_finish(run);
-        run_print_verdict(run, stderr);
-        return verdict_exit_code(verdict);
+        return verdict_exit_code(judge(run));
     }
     g_autoptr(Debugger) debugger = debugger_new_live(run);
     gboolean gdb = request->options.session.gdb;
@@ -112,11 +118,10 @@ static int debug_run(Run *run, DebugRequest *request)
         commands_run(debugger, "gdb");
     int status = drive(debugger, &request->script, !request->prompt && !gdb && !run->over);
     request->signal = debugger->fatal_signal;
-    if (request->folder && !request->signal) {
-        run_conclude(run);
-        run_finish(run);
-        run_print_verdict(run, stderr);
-    }
+    /* From here on the run's notes are printed, and not kept as news. */
+    g_clear_pointer(&debugger, debugger_free);
+    if (request->folder && !request->signal)
+        judge(run);
     return status;
 }
 

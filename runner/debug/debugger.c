@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define GDB_LOOK_MS 20
+#define RUN_IS_OVER "the run has ended; the guest can still be looked at"
 
 static void add_note(const char *line, void *debugger)
 {
@@ -18,9 +19,11 @@ Debugger *debugger_new_live(Run *run)
     Debugger *debugger = g_new0(Debugger, 1);
     debugger->run = run;
     debugger->signals = &run->session->signals;
+    debugger->scope = expr_scope_new(run->session->target, run->scenario->root, text_nearest);
     debugger->trends = trends_new();
     debugger->warnings_told = run->warnings->len;
     ui_clear(run->ui);
+    debugger->ui_before = *run->ui;
     run->ui->quiet = TRUE;
     run->ui->sink = add_note;
     run->ui->sink_data = debugger;
@@ -33,6 +36,7 @@ Debugger *debugger_new_saved(Snapshot *snapshot, Signals *signals)
     Debugger *debugger = g_new0(Debugger, 1);
     debugger->snapshot = snapshot;
     debugger->signals = signals;
+    debugger->scope = expr_scope_new(snapshot->target, snapshot->notes.root, text_nearest);
     debugger->scene = scene_new(snapshot->target, snapshot->registers, &snapshot->notes);
     return debugger;
 }
@@ -40,7 +44,8 @@ Debugger *debugger_new_saved(Snapshot *snapshot, Signals *signals)
 void debugger_free(Debugger *debugger)
 {
     if (debugger->run)
-        debugger->run->ui->sink = NULL;
+        *debugger->run->ui = debugger->ui_before;
+    expr_scope_free(debugger->scope);
     g_clear_pointer(&debugger->scene, scene_free);
     g_clear_pointer(&debugger->trends, trends_free);
     g_queue_clear_full(&debugger->news, g_free);
@@ -50,13 +55,6 @@ void debugger_free(Debugger *debugger)
 Target *debugger_target(const Debugger *debugger)
 {
     return debugger->run ? debugger->run->session->target : debugger->snapshot->target;
-}
-
-ExprScope debugger_scope(const Debugger *debugger)
-{
-    const char *root =
-        debugger->run ? debugger->run->scenario->root : debugger->snapshot->notes.root;
-    return (ExprScope){debugger_target(debugger), root, text_nearest};
 }
 
 guint64 debugger_now_us(const Debugger *debugger)
@@ -117,8 +115,7 @@ Scene *debugger_look(Debugger *debugger, GError **error)
 
 static gboolean fail_as_over(GError **error)
 {
-    return runner_fail(error, RUNNER_ERROR_GUEST,
-                       "the run has ended; the guest can still be looked at");
+    return runner_fail(error, RUNNER_ERROR_GUEST, RUN_IS_OVER);
 }
 
 gboolean debugger_release(Debugger *debugger, GError **error)
@@ -189,7 +186,7 @@ Wake debugger_wait(Debugger *debugger, gint64 timeout_us)
     } else if (!debugger->running) {
         g_poll(fds, G_N_ELEMENTS(fds), timeout_us < 0 ? -1 : timeout_us / G_TIME_SPAN_MILLISECOND);
     } else if (!turn(debugger, RUN_NO_LIMIT, fds, 1)) {
-        add_note("the run has ended; the guest can still be looked at", debugger);
+        add_note(RUN_IS_OVER, debugger);
         debugger_settle(debugger);
     }
     if (debugger_take_signal(debugger))

@@ -12,7 +12,9 @@ typedef struct {
     Signals *signals;
     Trends *trends;
     Scene *scene;
-    GQueue news; /* strings for the user: failures, warnings and notes */
+    ExprScope *scope;
+    Ui ui_before; /* the run's, which gets its settings back */
+    GQueue news;  /* strings for the user: failures, warnings and notes */
     guint reasons_told, warnings_told;
     gboolean running; /* the user wants the guest to run; a look at it still holds it briefly */
     gboolean lent_to_gdb;
@@ -29,7 +31,6 @@ void debugger_free(Debugger *debugger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Debugger, debugger_free)
 
 Target *debugger_target(const Debugger *debugger);
-ExprScope debugger_scope(const Debugger *debugger);
 
 /* Guest time since the work was let go. */
 guint64 debugger_now_us(const Debugger *debugger);

@@ -19,6 +19,12 @@ GArray *pressure_read(Debugger *debugger, GError **error);
 /* The share of the latest interval, or on a snapshot the kernel's avg10. NaN if it is absent. */
 double pressure_share(const Debugger *debugger, const PressureRow *row, PsiMetric metric);
 
+/* The share of the run so far. NaN if it is absent, and on a snapshot. */
+double pressure_run_share(const Debugger *debugger, const PressureRow *row, PsiMetric metric);
+
+/* A space, then @share as a percentage in @width columns, or "-" for a NaN. */
+void pressure_append_share(GString *text, int width, double share);
+
 /* A heading and a line for each of @rows, within 80 columns, with the trend of @metric. */
 void pressure_write_tree(const Debugger *debugger, const GArray *rows, PsiMetric metric,
                          GString *text);

@@ -146,7 +146,8 @@ static void open_editor(Prompt *prompt)
     el_set(editor, EL_PROMPT, prompt_text);
     el_set(editor, EL_GETCFN, read_key);
     el_set(editor, EL_HIST, history, prompt->history);
-    el_set(editor, EL_ADDFN, "complete", "Complete the word", complete);
+    /* el_set() would make wide copies of these strings, and never free them. */
+    el_wset(editor, EL_ADDFN, L"complete", L"Complete the word", complete);
     el_set(editor, EL_BIND, "^I", "complete", NULL);
     el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);
@@ -217,6 +218,10 @@ gboolean prompt_run_script(Debugger *debugger)
         if (line->len > LINE_MAX_BYTES) {
             fprintf(stderr, "error: a line of the script is longer than %d bytes\n",
                     LINE_MAX_BYTES);
+            return FALSE;
+        }
+        if (strlen(line->str) != line->len) {
+            fputs("error: the script holds a NUL byte; save it as UTF-8 text\n", stderr);
             return FALSE;
         }
         size_t mark = g_str_has_prefix(line->str, byte_order_mark) ? strlen(byte_order_mark) : 0;

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define WAITS_EXPLAINED 3
+#define CPUS_EXPLAINED 3
 #define PANIC_SEARCH_RECORDS 4096
 #define PANIC_PREFIX "Kernel panic - not syncing: "
 
@@ -43,12 +44,6 @@ static gboolean is_real_time(const Task *task)
 {
     return task &&
            (task->sched_class == TASK_CLASS_REALTIME || task->sched_class == TASK_CLASS_DEADLINE);
-}
-
-static void append_duration(GString *line, guint64 ns)
-{
-    g_autofree char *text = text_duration((double)ns / 1000);
-    g_string_append(line, text);
 }
 
 /* "task 139 (spin) in batch/a" */
@@ -107,7 +102,7 @@ static gboolean append_idle_cpus(const Diagnosis *diagnosis, GString *line, cons
     for (guint cpu = 0; runqueue(diagnosis, cpu); cpu++)
         if (cpu_mask_has(&task->allowed, cpu) && runqueue(diagnosis, cpu)->online &&
             runqueue(diagnosis, cpu)->idle)
-            idle.words[cpu / 64] |= G_GUINT64_CONSTANT(1) << cpu % 64;
+            cpu_mask_add(&idle, cpu);
     if (!cpu_mask_count(&idle))
         return FALSE;
     g_string_append(line, "; ");
@@ -147,8 +142,8 @@ static void explain_wait(Diagnosis *diagnosis, const char *opening, const Waiter
 {
     g_autoptr(GString) line = g_string_new(opening);
     append_task(diagnosis, line, waiter->task);
-    g_string_append(line, " has waited ");
-    append_duration(line, waiter->task->wait_ns);
+    g_autofree char *wait = text_duration((double)waiter->task->wait_ns / 1000);
+    g_string_append_printf(line, " has waited %s", wait);
     append_place(diagnosis, line, waiter->task);
     append_allowed(diagnosis, line, waiter->task);
     append_cause(diagnosis, line, waiter);
@@ -174,8 +169,7 @@ static int most_telling_first(const void *a, const void *b)
         return left->excused - right->excused;
     if (left->is_work != right->is_work)
         return right->is_work - left->is_work;
-    return (left->task->wait_ns < right->task->wait_ns) -
-           (left->task->wait_ns > right->task->wait_ns);
+    return task_compare_waits(left->task, right->task);
 }
 
 static const Task *longest_waiter(const Diagnosis *diagnosis)
@@ -256,7 +250,7 @@ static void explain_scheduler_exit(Diagnosis *diagnosis)
 static void explain_stuck_cpus(Diagnosis *diagnosis)
 {
     guint64 now_ns = scene_clock_ns(diagnosis->scene);
-    for (guint cpu = 0, said = 0; runqueue(diagnosis, cpu) && said < WAITS_EXPLAINED; cpu++) {
+    for (guint cpu = 0, said = 0; runqueue(diagnosis, cpu) && said < CPUS_EXPLAINED; cpu++) {
         const Runqueue *rq = runqueue(diagnosis, cpu);
         const CpuRegisters *registers = scene_registers(diagnosis->scene, cpu);
         if (!rq->online || !registers || registers->interrupts_enabled || rq->idle ||

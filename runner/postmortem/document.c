@@ -1,6 +1,6 @@
 #include "runner/postmortem/document.h"
 
-#include "runner/postmortem/show.h"
+#include "runner/postmortem/show/show.h"
 #include "runner/util/text.h"
 
 #define DOCUMENT_FORMAT 1

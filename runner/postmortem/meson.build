@@ -1,3 +1,3 @@
 runner_sources += files('diagnosis.c', 'document.c', 'postmortem.c', 'scene.c', 'sections.c',
-  'show_cpus.c', 'show_stacks.c', 'show_tasks.c')
+  'show/cpus.c', 'show/log.c', 'show/stacks.c', 'show/tasks.c')
 run_parts += 'postmortem'

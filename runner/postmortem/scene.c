@@ -1,7 +1,5 @@
 #include "runner/postmortem/scene.h"
 
-#include <string.h>
-
 /* Each part is read when it is first asked for. */
 struct Scene {
     Target *target;
@@ -118,19 +116,9 @@ void scene_adopt_waits(Scene *scene, const GArray *runnable)
     for (guint i = 0; i < scene->tasks->len; i++) {
         Task *task = &g_array_index(scene->tasks, Task, i);
         const Task *watched = g_hash_table_lookup(by_addr, &task->addr.value);
-        if (watched && task->runnable && !task->running && watched->switches == task->switches)
+        if (watched && task_is_waiting(task) && watched->switches == task->switches)
             task->wait_ns = MAX(task->wait_ns, watched->wait_ns);
     }
-}
-
-static char *relative_to_root(const char *path, const char *root)
-{
-    if (!root || !g_str_has_prefix(path + 1, root))
-        return g_strdup(path);
-    const char *rest = path + 1 + strlen(root);
-    if (!*rest)
-        return g_strdup(".");
-    return g_strdup(!*root ? rest : *rest == '/' ? rest + 1 : path);
 }
 
 const char *scene_cgroup_name(Scene *scene, VirtAddr cgroup)
@@ -141,7 +129,8 @@ const char *scene_cgroup_name(Scene *scene, VirtAddr cgroup)
     g_autofree char *path = task_reader_cgroup_path(scene->task_reader, cgroup, NULL);
     if (!path)
         return NULL;
-    name = relative_to_root(path, scene->notes.root);
+    const char *below = scene->notes.root ? cgroup_path_below(path, scene->notes.root) : NULL;
+    name = g_strdup(below ? below : path);
     g_hash_table_insert(scene->cgroup_names, g_memdup2(&cgroup.value, sizeof cgroup.value), name);
     return name;
 }

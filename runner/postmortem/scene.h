@@ -27,8 +27,7 @@ const GArray *scene_tasks(Scene *scene, GError **error);
 /* Why scene_tasks() lacks some tasks, or NULL. */
 const char *scene_tasks_damage(Scene *scene);
 
-/* Takes each wait from @runnable (Tasks of the same freeze) where it is longer: see Task.wait_ns.
- */
+/* Takes each wait from @runnable, Tasks of the same freeze, if longer: see Task.wait_ns. */
 void scene_adopt_waits(Scene *scene, const GArray *runnable);
 
 /* A cgroup's path: from the workload root ("web", ".") for those under it, from the mount ("/")
@@ -49,7 +48,8 @@ ScxView *scene_scx(Scene *scene);
 /* What sched_ext keeps for @task. FALSE if the task is of another class, or that cannot be read. */
 gboolean scene_scx_task(Scene *scene, const Task *task, ScxTask *out);
 
-/* The stack of @task, from its CPU's registers if it is running. */
+/* The stack of @task, from its CPU's registers if it is running. Its symbols belong to the
+ * scene. */
 Stack *scene_stack(Scene *scene, const Task *task, GError **error);
 
 /* Saves a snapshot. */

@@ -1,10 +1,8 @@
-#include "runner/postmortem/show.h"
+#include "runner/postmortem/show/show.h"
 
-#include "host/tasks/log.h"
 #include "runner/sched/render.h"
 #include "runner/trace/flight.h"
 
-#define LOG_RECORDS_MAX 8192
 #define MAPS_ENTRIES_MAX 32
 #define MAP_ENTRIES_MAX 4096
 #define FLIGHT_EVENTS_SHOWN 32
@@ -23,46 +21,6 @@ static gboolean show_diagnosis(Scene *scene, G_GNUC_UNUSED const char *argument,
         render_line(out->text, "%s", *line);
     if (out->json)
         json_out_strings(out->json, out->key, (const char *const *)lines);
-    return TRUE;
-}
-
-static void log_text(const GArray *records, GString *text)
-{
-    for (guint i = 0; i < records->len; i++) {
-        const LogRecord *record = &g_array_index(records, LogRecord, i);
-        g_auto(GStrv) lines = g_strsplit(record->text, "\n", -1);
-        for (char **line = lines; *line; line++)
-            render_line(text, "[%5" G_GUINT64_FORMAT ".%06u] %s", record->time_ns / 1000000000,
-                        (guint)(record->time_ns % 1000000000 / 1000),
-                        g_strdelimit(*line, "\t", ' '));
-    }
-}
-
-static void log_json(const GArray *records, JsonOut *json, const char *key)
-{
-    json_out_array(json, key);
-    for (guint i = 0; i < records->len; i++) {
-        const LogRecord *record = &g_array_index(records, LogRecord, i);
-        json_out_object(json, NULL);
-        json_out_uint(json, "sequence", record->sequence);
-        json_out_uint(json, "time_us", record->time_ns / 1000);
-        json_out_uint(json, "level", record->level);
-        json_out_string(json, "text", record->text);
-        json_out_end(json);
-    }
-    json_out_end(json);
-}
-
-static gboolean show_log(Scene *scene, G_GNUC_UNUSED const char *argument, const SectionOut *out,
-                         GError **error)
-{
-    g_autoptr(GArray) records = kernel_log_read(scene_target(scene), LOG_RECORDS_MAX, error);
-    if (!records)
-        return FALSE;
-    if (out->text)
-        log_text(records, out->text);
-    if (out->json)
-        log_json(records, out->json, out->key);
     return TRUE;
 }
 

@@ -1,7 +1,7 @@
 #include "runner/watch/watch.h"
 
 #include "host/scx/scx.h"
-#include "host/tasks/cputime.h"
+#include "host/tasks/cpu/cputime.h"
 
 /* No watchdog is looked up for the sake of a shorter wait. */
 #define WATCHDOG_MATTERS_NS 50000000
@@ -191,29 +191,39 @@ static void fold_runqueues(Run *run, const Watcher *watcher)
 }
 
 /* A metric that misses a freeze says why, so that a run with no figure at all has a reason. */
-static void put_absent(Run *run, const Metric *metric, const GError *failure)
+static void put_absent(Subject *subject, const Metric *metric, const GError *failure)
 {
-    for (guint i = 0; i < run->ledger->live->len; i++) {
-        Subject *subject = run->ledger->live->pdata[i];
-        if (!ledger_series(subject, metric))
-            ledger_put_absent(subject, metric, failure->message);
-    }
+    if (!metric->absent && !ledger_series(subject, metric))
+        ledger_put_absent(subject, metric, failure->message);
+}
+
+static void put_absent_in_cgroups(Ledger *ledger, const Metric *metric, const GError *failure)
+{
+    for (guint i = 0; i < ledger->live->len; i++)
+        put_absent(ledger->live->pdata[i], metric, failure);
 }
 
 static void watch_fold(Run *run, void *state)
 {
     const Watcher *watcher = state;
+    Ledger *ledger = run->ledger;
     if (watcher->latest.runqueues)
         fold_runqueues(run, watcher);
-    if (watcher->latest.runnable)
+    else if (watcher->runqueues_error)
+        put_absent(ledger->machine, watcher->length, watcher->runqueues_error);
+
+    if (watcher->latest.runnable) {
         fold_waits(run, watcher);
-    else if (watcher->runnable)
-        put_absent(run, watcher->wait, watcher->tasks_error);
+    } else if (watcher->tasks_error) {
+        put_absent(ledger->machine, watcher->wait, watcher->tasks_error);
+        put_absent_in_cgroups(ledger, watcher->wait, watcher->tasks_error);
+    }
+
     if (watcher->cputime)
         fold_cputime(run, watcher);
-    if (watcher->cputime && watcher->cputime_error) {
-        put_absent(run, watcher->usage, watcher->cputime_error);
-        put_absent(run, watcher->throttled, watcher->cputime_error);
+    if (watcher->cputime_error) {
+        put_absent_in_cgroups(ledger, watcher->usage, watcher->cputime_error);
+        put_absent_in_cgroups(ledger, watcher->throttled, watcher->cputime_error);
     }
 }
 

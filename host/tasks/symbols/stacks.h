@@ -7,7 +7,7 @@
 
 typedef struct {
     VirtAddr pc;
-    char *symbol; /* or NULL */
+    const char *symbol; /* or NULL; belongs to the StackReader */
 } StackFrame;
 
 typedef struct {
@@ -18,6 +18,10 @@ typedef struct {
 
 void stack_free(Stack *stack);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stack, stack_free)
+
+/* Whether two Stacks of one StackReader read the same; for a GHashTable too. */
+guint stack_hash(const void *stack);
+gboolean stack_equal(const void *a, const void *b);
 
 typedef struct StackReader StackReader;
 

@@ -176,7 +176,8 @@ gboolean commands_call(Debugger *debugger, const char *line, const SectionOut *o
     DebugCommand command;
     if (!require_command(debugger, word, &command, error))
         return FALSE;
-    if (*line ? !command.argument : command.argument && command.argument[0] != '[') {
+    gboolean needs_argument = command.argument && command.argument[0] != '[';
+    if (*line ? !command.argument : needs_argument) {
         g_autofree char *usage = usage_of(&command);
         return runner_fail(error, RUNNER_ERROR_USAGE, "usage: %s", usage);
     }

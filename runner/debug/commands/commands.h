@@ -44,7 +44,7 @@ CommandBody command_set, command_shell, command_reload, command_snapshot, comman
 /* print.c */
 CommandBody command_print, command_print_hex, command_type;
 
-/* pressure.c */
+/* cgroups.c */
 CommandBody command_cgroups, command_psi;
 
 /* metrics.c */

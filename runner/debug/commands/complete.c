@@ -123,8 +123,7 @@ static char **complete_expression(Debugger *debugger, const char *line, size_t *
         *start = path - line;
         return matching(debugger, add_cgroups, path);
     }
-    ExprScope scope = debugger_scope(debugger);
-    return expr_complete(&scope, line, start);
+    return expr_complete(debugger->scope, line, start);
 }
 
 char **complete_line(Debugger *debugger, const char *line, size_t *start)

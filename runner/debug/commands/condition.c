@@ -73,6 +73,8 @@ gboolean condition_parse(Condition *condition, const char *text, const Ledger *l
     const char *within = g_strrstr(text, WITHIN);
     if (within && !units_parse_duration(within + strlen(WITHIN), &condition->within_us, error))
         return FALSE;
+    if (within && !condition->within_us)
+        return runner_fail(error, RUNNER_ERROR_USAGE, "within takes a time above zero");
     g_autofree char *what =
         g_strstrip(g_strndup(text, within ? (size_t)(within - text) : strlen(text)));
     if (what[0] == '(') {
@@ -95,6 +97,13 @@ void condition_clear(Condition *condition)
     g_free(condition->text);
 }
 
+static char *figure_text(const Metric *metric, double value)
+{
+    if (metric->kind == METRIC_SHARE)
+        return g_strdup_printf("%.1f%%", value * 100);
+    return g_str_equal(metric->unit, "us") ? text_duration(value) : g_strdup_printf("%.10g", value);
+}
+
 /* Shares and levels are judged at this freeze; counts and percentiles over the run so far. */
 static char *match(const Condition *condition, const Ledger *ledger, const Subject *subject)
 {
@@ -108,9 +117,7 @@ static char *match(const Condition *condition, const Ledger *ledger, const Subje
         !(condition->equal && value == condition->bound) &&
         !(condition->above && value > condition->bound))
         return NULL;
-    g_autofree char *figure = metric->kind == METRIC_SHARE ? g_strdup_printf("%.1f%%", value * 100)
-                              : g_str_equal(metric->unit, "us") ? text_duration(value)
-                                                                : g_strdup_printf("%.10g", value);
+    g_autofree char *figure = figure_text(metric, value);
     return g_strdup_printf("%s %s is %s", subject->path ? subject->path : "system", metric->name,
                            figure);
 }

@@ -105,11 +105,11 @@ gboolean command_step(Debugger *debugger, const char *argument, const SectionOut
 
 static char *find_truth(Debugger *debugger, const char *text, GError **error)
 {
-    ExprScope scope = debugger_scope(debugger);
     g_autofree char *test = g_strdup_printf("(%s) != 0", text);
-    g_autoptr(ExprResult) checked = expr_type(&scope, text, error);
-    g_autoptr(ExprResult) result =
-        checked && debugger_look(debugger, error) ? expr_evaluate(&scope, test, error) : NULL;
+    g_autoptr(ExprResult) checked = expr_type(debugger->scope, text, error);
+    g_autoptr(ExprResult) result = checked && debugger_look(debugger, error)
+                                       ? expr_evaluate(debugger->scope, test, error)
+                                       : NULL;
     for (guint cpu = 0; result && cpu < result->values->len; cpu++) {
         double truth;
         if (typed_value_number(&g_array_index(result->values, ExprValue, cpu).typed, &truth) &&
@@ -135,6 +135,12 @@ static char *test_condition(Debugger *debugger, const Condition *condition, guin
     }
 }
 
+static gboolean give_up(guint64 limit_us, GError **error)
+{
+    g_autofree char *limit = text_duration(limit_us);
+    return runner_fail(error, RUNNER_ERROR_USAGE, "that did not happen within %s", limit);
+}
+
 /* Holds the guest at each sample, so that it stops in the very freeze that met the condition. */
 static char *run_until(Debugger *debugger, const Condition *condition, GError **error)
 {
@@ -154,9 +160,17 @@ static char *run_until(Debugger *debugger, const Condition *condition, GError **
             return NULL;
         }
     }
-    g_autofree char *limit = text_duration(limit_us);
-    (void)runner_fail(error, RUNNER_ERROR_USAGE, "that did not happen within %s", limit);
+    give_up(limit_us, error);
     return NULL;
+}
+
+/* A time is its own limit, so a script needs none. */
+static gboolean run_until_time(Debugger *debugger, const Condition *condition, GError **error)
+{
+    guint64 end_us = debugger_now_us(debugger) + condition->within_us;
+    if (!condition->within_us || condition->at_us <= end_us)
+        return run_to(debugger, condition->at_us, error);
+    return run_to(debugger, end_us, error) && give_up(condition->within_us, error);
 }
 
 gboolean command_until(Debugger *debugger, const char *argument, const SectionOut *out,
@@ -167,7 +181,7 @@ gboolean command_until(Debugger *debugger, const char *argument, const SectionOu
         !stand_still(debugger, error))
         return FALSE;
     if (condition.kind == CONDITION_TIME)
-        return run_to(debugger, condition.at_us, error) && write_state(debugger, NULL, out);
+        return run_until_time(debugger, &condition, error) && write_state(debugger, NULL, out);
     g_autofree char *met = run_until(debugger, &condition, error);
     debugger_settle(debugger);
     return met && write_state(debugger, met, out);

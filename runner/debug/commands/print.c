@@ -26,8 +26,6 @@ static char *describe_pointer(guint64 address, guint32 type, void *data)
     }
     g_autofree char *symbol =
         symbolizer_name(scene_symbolizer(context->scene), virt(address), FALSE);
-    if (symbol && g_str_has_suffix(symbol, "+0x0"))
-        symbol[strlen(symbol) - strlen("+0x0")] = '\0';
     g_autofree char *safe = symbol ? text_safe(symbol) : NULL;
     return safe ? g_strdup_printf("<%s>", safe) : NULL;
 }
@@ -90,8 +88,7 @@ static gboolean print(Debugger *debugger, const char *text, gboolean hex, const 
                       GError **error)
 {
     Scene *scene = debugger_look(debugger, error);
-    ExprScope scope = debugger_scope(debugger);
-    g_autoptr(ExprResult) result = scene ? expr_evaluate(&scope, text, error) : NULL;
+    g_autoptr(ExprResult) result = scene ? expr_evaluate(debugger->scope, text, error) : NULL;
     if (!result)
         return FALSE;
     PointerContext context = {scene, result->types};
@@ -137,8 +134,7 @@ static void write_member(const ExprResult *result, const TypeMember *member, con
 gboolean command_type(Debugger *debugger, const char *argument, const SectionOut *out,
                       GError **error)
 {
-    ExprScope scope = debugger_scope(debugger);
-    g_autoptr(ExprResult) result = expr_type(&scope, argument, error);
+    g_autoptr(ExprResult) result = expr_type(debugger->scope, argument, error);
     if (!result)
         return FALSE;
     guint32 type = result->type;

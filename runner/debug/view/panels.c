@@ -4,6 +4,7 @@
 #include "host/tasks/log.h"
 #include "runner/debug/commands/commands.h"
 #include "runner/debug/pressure.h"
+#include "runner/postmortem/show/show.h"
 #include "runner/util/text.h"
 
 #define LOG_RECORDS_MAX 2000
@@ -23,15 +24,12 @@ static gboolean write_cgroups(Debugger *debugger, PsiMetric metric, GString *tex
     return rows != NULL;
 }
 
-/* Those that wait, longest first; then those that run; then the sleepers. */
+/* Among the sleepers the newest come first, since they are the workload's. */
 static int by_wait(const void *a, const void *b)
 {
     const Task *first = a, *second = b;
-    if (first->wait_ns != second->wait_ns)
-        return first->wait_ns < second->wait_ns ? 1 : -1;
-    if (first->runnable != second->runnable)
-        return first->runnable ? -1 : 1;
-    return (first->pid < second->pid) - (first->pid > second->pid);
+    int order = task_compare_waits(first, second);
+    return order ? order : (first->pid < second->pid) - (first->pid > second->pid);
 }
 
 static GArray *tasks_by_wait(Scene *scene, GError **error)
@@ -50,7 +48,7 @@ static void append_waiting(GString *text, const GArray *tasks, guint cpu)
     guint shown = 0;
     for (guint i = 0; i < tasks->len && shown < NAMES_PER_ROW_MAX; i++) {
         const Task *task = &g_array_index(tasks, Task, i);
-        if (task->cpu == cpu && task->runnable && !task->running) {
+        if (task->cpu == cpu && task_is_waiting(task)) {
             append_task(text, task->pid, task->name);
             shown++;
         }
@@ -68,10 +66,10 @@ static gboolean write_cpus(Debugger *debugger, G_GNUC_UNUSED PsiMetric metric, G
     g_string_append_printf(text, "CPU RUNQUEUE  SWITCHES %-22s WAITING\n", "RUNNING");
     for (guint i = 0; i < runqueues->len; i++) {
         const Runqueue *rq = &g_array_index(runqueues, Runqueue, i);
-        g_autoptr(GString) current = g_string_new(!rq->online ? " offline"
-                                                  : rq->idle  ? " idle"
-                                                              : "");
-        if (current->len == 0)
+        g_autoptr(GString) current = g_string_new(NULL);
+        if (!rq->online || rq->idle)
+            g_string_append(current, rq->online ? " idle" : " offline");
+        else
             append_task(current, rq->current_pid, rq->current_name);
         g_string_append_printf(text, "%3u %8u %9" G_GUINT64_FORMAT "%-23s", rq->cpu, rq->length,
                                rq->switches, current->str);
@@ -94,9 +92,8 @@ static gboolean write_tasks(Debugger *debugger, G_GNUC_UNUSED PsiMetric metric, 
         const char *path = scene_cgroup_name(scene, task->cgroup);
         g_autofree char *name = text_safe(task->name), *cgroup = text_safe(path ? path : "?");
         g_autofree char *allowed = cpu_mask_text(&task->allowed);
-        g_autofree char *wait = task->runnable && !task->running
-                                    ? text_duration(task->wait_ns / 1e3)
-                                    : g_strdup(task->running ? "running" : "-");
+        g_autofree char *wait = task_is_waiting(task) ? text_duration(task->wait_ns / 1e3)
+                                                      : g_strdup(task->running ? "running" : "-");
         g_string_append_printf(text, "%-16s %6d %c %9s %3u %-8s %-8s %s%s\n", name, task->pid,
                                task->state, wait, task->cpu, allowed,
                                task_class_name(task->sched_class), cgroup,
@@ -147,11 +144,8 @@ static gboolean write_log(Debugger *debugger, G_GNUC_UNUSED PsiMetric metric, GS
         debugger_look(debugger, error)
             ? kernel_log_read(debugger_target(debugger), LOG_RECORDS_MAX, error)
             : NULL;
-    for (guint i = 0; records && i < records->len; i++) {
-        const LogRecord *record = &g_array_index(records, LogRecord, i);
-        g_autofree char *safe = text_safe_lines(record->text);
-        g_string_append_printf(text, "[%10.6f] %s\n", record->time_ns / 1e9, safe);
-    }
+    if (records)
+        show_log_text(records, text);
     return records != NULL;
 }
 
@@ -178,8 +172,10 @@ char **panel_lines(const Panel *panel, Debugger *debugger, PsiMetric metric)
     g_autoptr(GError) error = NULL;
     if (!panel->write)
         g_string_printf(text, "%s\n", panel->name);
-    if (!(panel->write ? panel->write(debugger, metric, text, &error)
-                       : commands_call(debugger, panel->name, &(SectionOut){text}, &error))) {
+    gboolean written = panel->write
+                           ? panel->write(debugger, metric, text, &error)
+                           : commands_call(debugger, panel->name, &(SectionOut){text}, &error);
+    if (!written) {
         g_autofree char *why = text_safe_lines(error->message);
         if (!g_str_has_suffix(text->str, "\n"))
             g_string_append_printf(text, "%s\n", text->len ? "" : panel->name);

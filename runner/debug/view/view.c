@@ -15,6 +15,7 @@
 #define TOP_ROWS 1
 #define BOTTOM_ROWS 3
 #define ESCAPE 0x1b
+#define ESCAPE_DELAY_MS 50
 /* Leaves the alternate screen, and shows the cursor, on any terminal of xterm's kind. */
 #define SCREEN_RESET "\033[?1049l\033[?25h\033[?1l\033>\033[m"
 
@@ -114,7 +115,8 @@ static void draw_overview(const View *view, int height)
     for (guint i = 0; i < OVERVIEW_PANEL_COUNT; i++) {
         lines[i] = panel_lines(panel_nth(i), view->debugger, view->metric);
         wanted[i] = g_strv_length(lines[i]);
-        height -= given[i] = height > 0;
+        given[i] = height > 0 ? 1 : 0; /* its heading */
+        height -= given[i];
     }
     for (int round = 0, rounds = height; round < rounds; round++) {
         for (guint i = 0; i < OVERVIEW_PANEL_COUNT; i++) {
@@ -220,9 +222,9 @@ static void press_to_move(View *view, int key)
     if (key == KEY_HOME || key == KEY_END)
         view->row = key == KEY_HOME ? 0 : G_MAXINT;
     view->column = MAX(view->column + ((key == KEY_RIGHT) - (key == KEY_LEFT)) * COLS / 4, 0);
-    if (key == ESCAPE)
+    if (key == ESCAPE || key == '0')
         open_page(view, OVERVIEW);
-    if (key >= '0' && key <= '0' + PANEL_COUNT)
+    if (key >= '1' && key < '1' + PANEL_COUNT)
         open_page(view, key - '1');
 }
 
@@ -289,7 +291,7 @@ static void show(View *view)
     curs_set(0);
     keypad(stdscr, TRUE);
     nodelay(stdscr, TRUE);
-    set_escdelay(50);
+    set_escdelay(ESCAPE_DELAY_MS);
     draw(view);
     while (is_open(view)) {
         Wake wake = debugger_wait(debugger, REFRESH_US);

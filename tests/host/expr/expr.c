@@ -23,7 +23,7 @@ static VirtAddr add_task(FakeKernel *fake, VirtAddr task, int pid, const char *n
 }
 
 /* CPU 0 runs init_task, and CPU 1 its child "spin". */
-static ExprScope scope(void)
+static ExprScope *scope(void)
 {
     FakeKernel *fake = fake_kernel_new(2);
     declare_types(fake);
@@ -50,12 +50,13 @@ static ExprScope scope(void)
     }
     fake_write(fake, fake_symbol(fake, "stats_pointer", 8), &stats, 8);
     fake_write(fake, fake_symbol(fake, "mystery", 8), (gint32[]){-7, 9}, 8);
+    fake_symbol(fake, "jiffie", 8);
     fake_write(fake, fake_symbol(fake, "jiffies", 8), &(guint64){4321}, 8);
-    return (ExprScope){fake_target(fake), NULL, text_nearest};
+    return test_keep(expr_scope_new(fake_target(fake), NULL, text_nearest));
 }
 
 /* The values, separated by " | ", or the error. */
-static char *show(const ExprScope *in, const char *text)
+static char *show(ExprScope *in, const char *text)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(ExprResult) result = expr_evaluate(in, text, &error);
@@ -73,9 +74,9 @@ static char *show(const ExprScope *in, const char *text)
 
 static void check_values(const char *const cases[][2], size_t count)
 {
-    ExprScope in = scope();
+    ExprScope *in = scope();
     for (size_t i = 0; i < count; i++) {
-        char *shown = show(&in, cases[i][0]);
+        char *shown = show(in, cases[i][0]);
         ck_assert_msg(g_str_equal(shown, cases[i][1]), "%s gave %s, not %s", cases[i][0], shown,
                       cases[i][1]);
     }
@@ -155,7 +156,14 @@ TEST(says_what_is_wrong)
     static const char *const cases[][2] = {
         {"rq(1).cur", "struct rq has no member \"cur\"; did you mean \"curr\"?"},
         {"init_tsk", "did you mean \"init_task\"?"},
-        {"mystery", "the BTF gives no type for mystery; cast it"},
+        {"mystery", "for mystery, and it is not among the globals whose types coldread knows; "
+                    "cast it, as in (int)mystery"},
+        {"*mystery", "cast it"},
+        {"mystery[1]", "cast it"},
+        {"mystery@2", "cast it"},
+        {"sizeof(mystery)", "cast it"},
+        {"per_cpu(mystery, 0)", "cast it"},
+        {"jiffie", "cast it"},
         {"mystery.field", "the BTF gives no type for mystery"},
         {"mystery + 1", "the BTF gives no type for mystery"},
         {"rq(2)", "there is no CPU 2; the guest has CPUs 0 to 1"},
@@ -182,9 +190,9 @@ TEST(says_what_is_wrong)
         {"cgroup(\"web", "no closing quote"},
         {"cgroup(web)", "in quotes"},
     };
-    ExprScope in = scope();
+    ExprScope *in = scope();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        char *shown = show(&in, cases[i][0]);
+        char *shown = show(in, cases[i][0]);
         assert_contains(shown, "error: ");
         assert_contains(shown, cases[i][1]);
     }
@@ -200,13 +208,13 @@ static char *repeated(const char *piece, guint count)
 
 TEST(refuses_what_is_too_long_or_too_deep)
 {
-    ExprScope in = scope();
-    ck_assert_str_eq(show(&in, test_format("%s1%s", repeated("(", 60), repeated(")", 60))), "1");
-    assert_contains(show(&in, repeated("(", 4000)), "nested more than 64 deep");
-    assert_contains(show(&in, repeated("*", 4000)), "nested more than 64 deep");
-    assert_contains(show(&in, repeated("1+", 2000)), "nested more than 64 deep");
-    assert_contains(show(&in, repeated("a.", 2000)), "nested more than 64 deep");
-    assert_contains(show(&in, repeated("1", 5000)), "longer than 4096 bytes");
+    ExprScope *in = scope();
+    ck_assert_str_eq(show(in, test_format("%s1%s", repeated("(", 60), repeated(")", 60))), "1");
+    assert_contains(show(in, repeated("(", 4000)), "nested more than 64 deep");
+    assert_contains(show(in, repeated("*", 4000)), "nested more than 64 deep");
+    assert_contains(show(in, repeated("1+", 2000)), "nested more than 64 deep");
+    assert_contains(show(in, repeated("a.", 2000)), "nested more than 64 deep");
+    assert_contains(show(in, repeated("1", 5000)), "longer than 4096 bytes");
 }
 
 TEST(completes_names)
@@ -223,10 +231,10 @@ TEST(completes_names)
         {"print nope.", ""},
         {"print ).", ""},
     };
-    ExprScope in = scope();
+    ExprScope *in = scope();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         size_t start;
-        g_auto(GStrv) words = expr_complete(&in, cases[i][0], &start);
+        g_auto(GStrv) words = expr_complete(in, cases[i][0], &start);
         ck_assert_str_eq(test_keep(g_strjoinv(" ", words)), cases[i][1]);
         ck_assert(!words[0] || g_str_has_prefix(words[0], cases[i][0] + start));
     }
@@ -245,16 +253,16 @@ TEST(any_sequence_of_tokens_gives_a_value_or_an_error)
         "(void)",    "(char[4])", "sizeof(",   "per_cpu(",
         "offsetof(", "struct rq", "task(1)",   "cgroup(\"a\")",
     };
-    ExprScope in = scope();
+    ExprScope *in = scope();
     g_autoptr(GRand) random = g_rand_new_with_seed(6);
     guint values = 0;
     for (guint round = 0; round < 20000; round++) {
         g_autoptr(GString) text = g_string_new(NULL);
         for (int count = g_rand_int_range(random, 1, 7); count > 0; count--)
             g_string_append(text, tokens[g_rand_int_range(random, 0, G_N_ELEMENTS(tokens))]);
-        values += !g_str_has_prefix(show(&in, text->str), "error: ");
+        values += !g_str_has_prefix(show(in, text->str), "error: ");
         size_t start;
-        g_strfreev(expr_complete(&in, g_string_append_c(text, '.')->str, &start));
+        g_strfreev(expr_complete(in, g_string_append_c(text, '.')->str, &start));
     }
     ck_assert_uint_gt(values, 300);
 }

@@ -1,4 +1,4 @@
-#include "host/tasks/cputime.h"
+#include "host/tasks/cpu/cputime.h"
 #include "tests/host/tasks/fake_tasks.h"
 
 #define RUNTIME ".cputime.sum_exec_runtime"

@@ -104,6 +104,22 @@ TEST_EACH(a_corrupt_list_keeps_the_tasks_before_it, "cycle", "wild")
     ck_assert_uint_eq(tasks->len, 3);
     ck_assert_int_eq(tasks_find(tasks, 4)->tgid, 1);
     ck_assert_ptr_null(tasks_find(tasks, 3));
+
+    g_clear_error(&error);
+    ck_assert_uint_eq(task_reader_find(fake_task_reader(fake), 2, &error).value, second.value);
+    assert_no_error(error);
+    ck_assert_uint_eq(task_reader_find(fake_task_reader(fake), 3, &error).value, 0);
+    assert_contains(error->message, "the list of tasks");
+}
+
+TEST(finds_the_part_of_a_path_below_a_root)
+{
+    static const char *const cases[][3] = {
+        {"/a/b/web", "a/b", "web"}, {"/a/b", "a/b", "."}, {"/a/bc", "a/b", NULL},
+        {"/a", "a/b", NULL},        {"/a/b", "", "a/b"},  {"/", "", "."},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++)
+        ck_assert_pstr_eq(cgroup_path_below(cases[i][0], cases[i][1]), cases[i][2]);
 }
 
 TEST_EACH(a_corrupt_task_costs_only_itself, "cpu", "cgroups")

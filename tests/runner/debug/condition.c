@@ -45,6 +45,7 @@ TEST(is_met_or_refused)
         {"web cpu.some => 50%", "METRIC > VALUE"},
         {"web cpu.some >", "METRIC > VALUE"},
         {"web cpu.some > much", "much"},
+        {"failure within 0s", "a time above zero"},
         {"tomorrow", "until takes"},
     };
     g_autoptr(Ledger) ledger = three_quarters_stalled();

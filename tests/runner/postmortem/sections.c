@@ -1,4 +1,6 @@
+#include "host/tasks/log.h"
 #include "runner/postmortem/document.h"
+#include "runner/postmortem/show/show.h"
 #include "runner/util/error.h"
 #include "tests/host/tasks/fake_tasks.h"
 #include "tests/support/json.h"
@@ -132,6 +134,36 @@ TEST(a_name_cannot_drive_the_terminal)
     assert_contains(text, "task 1 (\\x1b[2J");
     ck_assert(g_utf8_validate(text, -1, NULL));
     assert_contains(json_text(json, "tasks[0] name"), "\033[2J\n");
+}
+
+TEST(the_log_keeps_its_empty_lines)
+{
+    const LogRecord records[] = {{.time_ns = 1500 * MS, .text = test_format("a\tb\nc")},
+                                 {.time_ns = 2000 * MS, .text = test_format("%s", "")}};
+    g_autoptr(GArray) log = g_array_new(FALSE, FALSE, sizeof(LogRecord));
+    g_autoptr(GString) text = g_string_new(NULL);
+    show_log_text(g_array_append_vals(log, records, G_N_ELEMENTS(records)), text);
+    assert_contains(text->str, "[    1.500000] a b\n[    1.500000] c\n[    2.000000]");
+}
+
+TEST(tasks_with_one_stack_are_listed_together)
+{
+    FakeTasks *fake = fake_tasks_new(1);
+    const VirtAddr places[] = {fake_symbol(fake->kernel, "nap", 64),
+                               fake_symbol(fake->kernel, "doze", 64)};
+    for (guint i = 0; i < 3; i++) {
+        VirtAddr task = fake_task(fake, "t"), frame = fake_new(fake->kernel, "inactive_task_frame");
+        fake_set(fake->kernel, frame, "inactive_task_frame", "ret_addr", places[i % 2].value + 4);
+        fake_task_set(fake, task, "stack", frame.value);
+        fake_task_set(fake, task, "thread.sp", frame.value);
+    }
+    fake_task_run(fake, fake_task(fake, "busy"), 0);
+    g_autoptr(GString) text = g_string_new(NULL);
+    ck_assert(section_find("stacks")->write(scene_of(fake), NULL, &(SectionOut){text}, NULL));
+    ck_assert_str_eq(text->str,
+                     "4 (busy):\n"
+                     "    (no stack: it is running on CPU 0, whose registers were not read)\n"
+                     "1 (t), 3 (t):\n    nap+0x4\n2 (t):\n    doze+0x4\n");
 }
 
 TEST_EACH(a_bad_pid_is_a_usage_error, "task", "stack")

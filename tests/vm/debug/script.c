@@ -88,6 +88,19 @@ static void check_mistakes(void)
     assert_contains(outcome->out, "\"Linux version ");
     assert_contains(outcome->out, "<idle_sched_class>");
 
+    JsonNode *paths = converse("inspect 'a snap'",
+                               "print &cgroup(\"..\") == &cgroup(\"/\")\n"
+                               "print &cgroup(\"../workload/web\") == &cgroup(\"web\")\n"
+                               "print &cgroup(\"../web\")\n",
+                               1);
+    ck_assert(json_number(paths, "[0] result value") == 1 &&
+              json_number(paths, "[1] result value") == 1);
+    assert_contains(json_text(paths, "[2] error"), "there is no cgroup");
+
+    outcome = run_shell("printf 'q\\0u\\0' | \"$COLDREAD\" inspect 'a snap'");
+    assert_status(outcome, 1);
+    assert_contains(outcome->err, "NUL byte");
+
     outcome = run_shell("head -c 3000000 'a snap' >cut; \"$COLDREAD\" inspect cut -c rq");
     assert_status(outcome, 2);
     assert_contains(outcome->err, "cut");
@@ -115,7 +128,8 @@ TEST(reload_swaps_in_the_rebuilt_scheduler)
                "cp \"$1\" mine.bpf.o; say reload\n"
                "cp \"$2\" mine.bpf.o; say reload\n"
                "say 'shell cat /sys/kernel/sched_ext/root/ops'\n"
-               "say 'step 200ms'; say dsq; say maps; say trace\n");
+               "say 'step 200ms'; say dsq; say maps; say trace\n"
+               "say 'until 10min within 100ms'\n");
     Outcome *outcome = run_shell(
         "mkfifo replies; cp '%s' mine.bpf.o; sh drive '%s' '%s' | \"$COLDREAD\" debug crowd.yaml "
         "--scheduler mine.bpf.o --trace wakeup-latency --json >replies",
@@ -130,6 +144,7 @@ TEST(reload_swaps_in_the_rebuilt_scheduler)
     assert_contains(json_text(replies, "[3] result"), "vtime");
     ck_assert(json_find(replies, "[5] result") && json_find(replies, "[6] result"));
     ck_assert(json_number(replies, "[7] result functions[0] calls") > 0);
+    assert_contains(json_text(replies, "[8] error"), "did not happen within 100");
 }
 
 TEST(a_failing_run_stops_at_the_prompt)

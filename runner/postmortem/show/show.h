@@ -10,6 +10,10 @@ gboolean show_tasks(Scene *scene, const char *argument, const SectionOut *out, G
 gboolean show_task(Scene *scene, const char *argument, const SectionOut *out, GError **error);
 gboolean show_stacks(Scene *scene, const char *argument, const SectionOut *out, GError **error);
 gboolean show_stack(Scene *scene, const char *argument, const SectionOut *out, GError **error);
+gboolean show_log(Scene *scene, const char *argument, const SectionOut *out, GError **error);
+
+/* LogRecords as dmesg prints them. */
+void show_log_text(const GArray *records, GString *text);
 
 /* An address goes into JSON as a string, since a JSON number cannot be trusted with 64 bits. */
 void show_address(JsonOut *json, const char *key, guint64 value);

@@ -1,5 +1,5 @@
 /* The sections `rq` and `cpus`. */
-#include "runner/postmortem/show.h"
+#include "runner/postmortem/show/show.h"
 
 #include "runner/util/text.h"
 

@@ -1,7 +1,6 @@
 /* The sections `tasks` and `task PID`. */
-#include "runner/postmortem/show.h"
+#include "runner/postmortem/show/show.h"
 
-#include "host/scx/queues.h"
 #include "runner/util/error.h"
 #include "runner/util/text.h"
 
@@ -43,8 +42,7 @@ static char *policy_text(const Task *task)
 
 static char *wait_text(const Task *task)
 {
-    return task->runnable && !task->running ? text_duration((double)task->wait_ns / 1000)
-                                            : g_strdup("-");
+    return task_is_waiting(task) ? text_duration((double)task->wait_ns / 1000) : g_strdup("-");
 }
 
 static void task_row(Scene *scene, const Task *task, GString *text)
@@ -84,14 +82,6 @@ static void task_members(Scene *scene, const Task *task, JsonOut *json)
     json_out_uint(json, "switches", task->switches);
 }
 
-static int longest_wait_first(const void *a, const void *b)
-{
-    const Task *left = a, *right = b;
-    if (left->wait_ns != right->wait_ns)
-        return left->wait_ns > right->wait_ns ? -1 : 1;
-    return right->runnable - left->runnable;
-}
-
 static void tasks_text(Scene *scene, const GArray *tasks, GString *text)
 {
     render_line(text, TASK_ROW, "PID", "NAME", "S", "ACTIVITY", "WAITED", "CLASS", "POLICY", "CPU",
@@ -122,7 +112,7 @@ gboolean show_tasks(Scene *scene, G_GNUC_UNUSED const char *argument, const Sect
     if (!by_pid)
         return FALSE;
     g_autoptr(GArray) tasks = g_array_copy((GArray *)by_pid);
-    g_array_sort(tasks, longest_wait_first);
+    g_array_sort(tasks, task_compare_waits);
     if (out->text)
         tasks_text(scene, tasks, out->text);
     if (out->json)

@@ -1,16 +1,15 @@
 /* The sections `stacks` and `stack PID`. */
-#include "runner/postmortem/show.h"
+#include "runner/postmortem/show/show.h"
 
 #define NAMES_A_STACK 8
 
-void show_stack_text(Scene *scene, const Task *task, GString *text)
+static void no_stack_text(const GError *why, GString *text)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Stack) stack = scene_stack(scene, task, &error);
-    if (!stack) {
-        render_line(text, "    (no stack: %s)", error->message);
-        return;
-    }
+    render_line(text, "    (no stack: %s)", why->message);
+}
+
+static void frames_text(const Stack *stack, GString *text)
+{
     for (guint i = 0; i < stack->frames->len; i++) {
         const StackFrame *frame = &g_array_index(stack->frames, StackFrame, i);
         if (frame->symbol)
@@ -22,6 +21,16 @@ void show_stack_text(Scene *scene, const Task *task, GString *text)
         render_line(text, "    (cut short: %s)", stack->cut_short);
     else if (!stack->frames->len)
         render_line(text, "    (in user mode)");
+}
+
+void show_stack_text(Scene *scene, const Task *task, GString *text)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Stack) stack = scene_stack(scene, task, &error);
+    if (stack)
+        frames_text(stack, text);
+    else
+        no_stack_text(error, text);
 }
 
 void show_stack_members(Scene *scene, const Task *task, JsonOut *json)
@@ -69,7 +78,7 @@ gboolean show_stack(Scene *scene, const char *argument, const SectionOut *out, G
     return TRUE;
 }
 
-/* Tasks whose stacks read the same. */
+/* Tasks whose stacks read the same, or cannot be read for the same reason. */
 typedef struct {
     GString *stack, *names;
     guint count;
@@ -84,26 +93,45 @@ static void group_free(void *data)
     g_free(group);
 }
 
+/* The group that @table has for @key, which it takes; or a new one, which is added to @groups. */
+static Group *find_group(GPtrArray *groups, GHashTable *table, void *key)
+{
+    Group *group = g_hash_table_lookup(table, key);
+    if (!group) {
+        group = g_new(Group, 1);
+        *group = (Group){g_string_new(NULL), g_string_new(NULL)};
+        g_ptr_array_add(groups, group);
+    }
+    g_hash_table_replace(table, key, group);
+    return group;
+}
+
+static void join_group(Group *group, const Task *task)
+{
+    if (group->count < NAMES_A_STACK)
+        g_string_append_printf(group->names, "%s%d (%s)", group->count ? ", " : "", task->pid,
+                               task->name);
+    group->count++;
+    group->runnable |= task->runnable;
+}
+
 static GPtrArray *group_by_stack(Scene *scene, const GArray *tasks)
 {
     GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
-    g_autoptr(GHashTable) by_stack = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) by_stack =
+        g_hash_table_new_full(stack_hash, stack_equal, (GDestroyNotify)stack_free, NULL);
+    g_autoptr(GHashTable) by_reason = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < tasks->len; i++) {
         const Task *task = &g_array_index(tasks, Task, i);
-        g_autoptr(GString) stack = g_string_new(NULL);
-        show_stack_text(scene, task, stack);
-        Group *group = g_hash_table_lookup(by_stack, stack->str);
-        if (!group) {
-            group = g_new0(Group, 1);
-            *group = (Group){g_steal_pointer(&stack), g_string_new(NULL)};
-            g_hash_table_insert(by_stack, group->stack->str, group);
-            g_ptr_array_add(groups, group);
-        }
-        if (group->count < NAMES_A_STACK)
-            g_string_append_printf(group->names, "%s%d (%s)", group->count ? ", " : "", task->pid,
-                                   task->name);
-        group->count++;
-        group->runnable |= task->runnable;
+        g_autoptr(GError) error = NULL;
+        Stack *stack = scene_stack(scene, task, &error);
+        Group *group = stack ? find_group(groups, by_stack, stack)
+                             : find_group(groups, by_reason, g_strdup(error->message));
+        if (!group->count && stack)
+            frames_text(stack, group->stack);
+        else if (!group->count)
+            no_stack_text(error, group->stack);
+        join_group(group, task);
     }
     return groups;
 }

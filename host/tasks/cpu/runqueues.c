@@ -1,4 +1,4 @@
-#include "host/tasks/runqueues.h"
+#include "host/tasks/cpu/runqueues.h"
 
 typedef struct {
     Field length, clock, switches, current, idle, pid, name;

@@ -1,7 +1,7 @@
 /* rstat (kernel/cgroup/rstat.c) charges a task's time to a per-CPU counter of its own cgroup, and
  * adds those up the tree only when someone asks. A cgroup's usage is thus its own counters, plus
  * its children's usage, plus what removed children left behind. */
-#include "host/tasks/cputime.h"
+#include "host/tasks/cpu/cputime.h"
 
 #define RUNTIME ".cputime.sum_exec_runtime"
 #define NO_QUOTA G_MAXUINT64

@@ -43,6 +43,8 @@ static gboolean writer_open(Writer *writer, GError **error)
     GStatBuf status;
     if (g_stat(writer->path, &status) == 0 && !S_ISREG(status.st_mode))
         return writer_fail(writer, "it exists, and is not a regular file", error);
+    if (!*writer->path)
+        return host_fail(error, HOST_ERROR_FAILED, "a snapshot needs a file's name");
     g_autofree char *temporary_path = g_strconcat(writer->path, ".XXXXXX", NULL);
     int fd = g_mkstemp_full(temporary_path, O_WRONLY | O_CLOEXEC, 0600);
     if (fd < 0)

@@ -89,9 +89,15 @@ TEST(says_what_is_wrong_with_a_file)
     saved->file[8] = 9;
     assert_contains(complaint(saved, saved->file, saved->file_size), "of format 9");
 
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = NULL, senseless = NULL;
     ck_assert_ptr_null(snapshot_open("nowhere", &error));
     assert_contains(error->message, "cannot open nowhere");
+
+    Target *target = fake_target(saved->fake->kernel);
+    target->facts.hz = 0;
+    ck_assert(snapshot_write("senseless", target, NULL, NULL, NULL));
+    ck_assert_ptr_null(snapshot_open("senseless", &senseless));
+    assert_contains(senseless->message, "cannot read the kernel in senseless: ");
 }
 
 TEST(damage_never_gives_wrong_memory)
@@ -116,7 +122,7 @@ TEST(a_failed_write_keeps_the_old_file)
 {
     Saved *saved = save();
     Target *target = fake_target(saved->fake->kernel);
-    g_autoptr(GError) full = NULL, folder = NULL;
+    g_autoptr(GError) full = NULL, folder = NULL, unnamed = NULL;
     ck_assert_int_eq(g_mkdir("out", 0700), 0);
     test_write("out/file", "old");
     signal(SIGXFSZ, SIG_IGN);
@@ -129,4 +135,6 @@ TEST(a_failed_write_keeps_the_old_file)
 
     ck_assert(!snapshot_write("out", target, NULL, NULL, &folder));
     assert_contains(folder->message, "not a regular file");
+    ck_assert(!snapshot_write("", target, NULL, NULL, &unnamed));
+    assert_contains(unnamed->message, "needs a file's name");
 }

@@ -1,7 +1,7 @@
 #include "host/bpf/globals.h"
 #include "host/bpf/entries.h"
-#include "host/bpf/parts.h"
 #include "host/bpf/private.h"
+#include "host/bpf/value/parts.h"
 
 #include <bpf/btf.h>
 #include <linux/bpf.h>

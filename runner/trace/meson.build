@@ -1,6 +1,7 @@
 runner_sources += files('attach.c', 'flight.c', 'part.c', 'summary.c',
-  'plan/bind.c', 'plan/filters.c', 'plan/functions.c', 'plan/offsets.c', 'plan/plan.c',
-  'plan/probes.c', 'plan/signature.c',
+  'kernel/bind.c', 'kernel/functions.c', 'kernel/prototypes.c', 'kernel/signature.c',
+  'kernel/suggest.c', 'kernel/tracepoints.c',
+  'plan/filters.c', 'plan/offsets.c', 'plan/plan.c', 'plan/probes.c',
   'policy/hook.c', 'policy/policy.c', 'policy/selector.c',
   'results/collect.c', 'results/events.c', 'results/tally.c')
 run_parts += 'trace'

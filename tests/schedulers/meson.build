@@ -1,8 +1,9 @@
 foreach name : ['drops_task', 'strands_pinned', 'ignores_weights', 'raises_error', 'unverifiable',
-  'runs_nothing', 'from_the_future', 'maps']
+  'runs_nothing', 'from_the_future']
   custom_target(input: name + '.bpf.c', output: name + '.bpf.o', kwargs: scheduler_object)
 endforeach
 
-executable('fill_maps', 'fill_maps.c', dependencies: libbpf, include_directories: root_include)
+custom_target(input: 'maps/maps.bpf.c', output: 'maps.bpf.o', kwargs: scheduler_object)
+executable('fill_maps', 'maps/fill_maps.c', dependencies: libbpf, include_directories: root_include)
 executable('scx_program', 'scx_program.c', scheduler_loader_sources, dependencies: libbpf,
   include_directories: root_include)

@@ -1,8 +1,8 @@
 /* What the files of the policy compiler share. */
 #pragma once
 
+#include "runner/trace/kernel/signature.h"
 #include "runner/trace/plan/plan.h"
-#include "runner/trace/plan/signature.h"
 
 /* A probe before it has been put beside the others of its site. */
 typedef struct {

@@ -1,7 +1,5 @@
-#include "runner/trace/plan/abi.h"
+#include "runner/trace/kernel/abi.h"
 #include "runner/trace/plan/compiler.h"
-
-#include <bpf/btf.h>
 
 typedef struct {
     Field regs_sp, task_pid, task_tgid, task_comm, task_parent, task_leader, task_thread_pid;

@@ -1,5 +1,5 @@
 /* C spells a type from the inside out: pointers go before what has been said, arrays after it. */
-#include "host/bpf/parts.h"
+#include "host/bpf/value/parts.h"
 
 #include <bpf/btf.h>
 

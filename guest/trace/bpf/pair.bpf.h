@@ -2,7 +2,7 @@
  * it holds across preemption and migration; recursion and interrupts only add frames. */
 #pragma once
 
-#include "guest/trace/output.bpf.h"
+#include "guest/trace/bpf/output.bpf.h"
 
 /* A function returns to the task that called it, whichever task it is about. */
 static __always_inline TraceCall call_of(const Scratch *s, const TraceProbe *probe)

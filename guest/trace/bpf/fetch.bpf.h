@@ -1,7 +1,7 @@
 /* Reads arguments, return values, binaries and cgroups into the scratch area's record. */
 #pragma once
 
-#include "guest/trace/maps.bpf.h"
+#include "guest/trace/bpf/maps.bpf.h"
 
 #define PATH_END (TRACE_PATH_BYTES - 1)
 

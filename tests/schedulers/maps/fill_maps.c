@@ -3,7 +3,7 @@
  * Runs in a guest. Loads maps.bpf.o and fills its maps, leaves children behind to keep them, and
  * has bpftool print them all as JSON. bpftool cannot list task storage, so it looks up each of the
  * children, whose pids are in their entries as "balance". */
-#include "tests/schedulers/maps.h"
+#include "tests/schedulers/maps/maps.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>

@@ -1,7 +1,7 @@
-#include "runner/trace/plan/functions.h"
+#include "runner/trace/kernel/functions.h"
 
-#include "runner/trace/plan/abi.h"
-#include "runner/util/text.h"
+#include "runner/trace/kernel/abi.h"
+#include "runner/trace/kernel/private.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -9,7 +9,6 @@
 
 #define MAX_FTRACE_PAGES 4096
 #define MAX_FTRACE_RECORDS (1 << 20)
-#define MAX_SUGGESTIONS 3
 
 struct FunctionIndex {
     Target *target;
@@ -124,23 +123,6 @@ static gboolean matches(const PolicyHook *hook, const char *name)
     g_autofree char *stem =
         strchr(pattern, '.') ? g_strdup(name) : g_strndup(name, stem_length(name));
     return *stem && fnmatch(pattern, stem, 0) == 0;
-}
-
-char *suggest_names(const char *name, const GPtrArray *names)
-{
-    const char *best[MAX_SUGGESTIONS + 1] = {NULL};
-    guint count = 0, limit = MAX(2, strlen(name) / 4);
-    g_autofree guint *distances = g_new(guint, names->len + 1);
-    for (guint i = 0; i < names->len; i++) {
-        gboolean may_be_near = labs((long)strlen(names->pdata[i]) - (long)strlen(name)) <= limit;
-        distances[i] = may_be_near ? text_distance(name, names->pdata[i]) : G_MAXUINT;
-    }
-    for (guint distance = 0; distance <= limit; distance++)
-        for (guint i = 0; i < names->len && count < MAX_SUGGESTIONS; i++)
-            if (distances[i] == distance && !g_strv_contains(best, names->pdata[i]))
-                best[count++] = names->pdata[i];
-    g_autofree char *list = g_strjoinv("\" or \"", (char **)best);
-    return count ? g_strdup_printf("; did you mean \"%s\"?", list) : g_strdup("");
 }
 
 static void explain_absence(const FunctionIndex *index, const PolicyHook *hook, GError **error)

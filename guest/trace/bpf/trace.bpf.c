@@ -1,8 +1,8 @@
 /* Runs the probes of a TracePlan. One program serves every function, entries and exits alike: the
  * cookie that it was attached with says which probes to run. */
-#include "guest/trace/flight.bpf.h"
-#include "guest/trace/match.bpf.h"
-#include "guest/trace/pair.bpf.h"
+#include "guest/trace/bpf/flight.bpf.h"
+#include "guest/trace/bpf/match.bpf.h"
+#include "guest/trace/bpf/pair.bpf.h"
 
 /* The kernel lets only programs that declare a GPL-compatible licence read its memory. */
 char LICENSE[] SEC("license") = "GPL";

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runner/agent/agent.h"
-#include "runner/trace/plan/functions.h"
+#include "runner/trace/kernel/functions.h"
 
 typedef struct {
     char *name;
@@ -20,19 +20,15 @@ typedef struct {
     guint64 event_id;  /* of a tracepoint that is not raw */
 } Signature;
 
-/* Where the kernel lacks the tracepoint, the error is HOST_ERROR_MISSING, with near names. */
+/* Never NULL: a function that the kernel does not describe has a signature that is not known. */
 Signature *signature_of_function(Target *target, const Function *function);
+
+/* Where the kernel lacks the tracepoint, the error is HOST_ERROR_MISSING, with near names. */
 Signature *signature_of_raw_tracepoint(Target *target, const char *event, GError **error);
 Signature *signature_of_tracepoint(Target *target, Agent *agent, const PolicyPlace *place,
                                    GError **error);
 void signature_free(Signature *signature);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Signature, signature_free)
-
-/* Gives @parameter the type with this id in the BTF. */
-void parameter_set_type(Parameter *parameter, const struct btf *btf, guint32 type_id);
-
-/* @type_id without its typedefs and qualifiers; 0 for void. */
-guint32 bare_type_id(const struct btf *btf, guint32 type_id);
 
 /* How to fetch the argument that @arg describes, or with @is_result the return value. Free the
  * name in @out with g_free(). Errors are RUNNER_ERROR_USAGE. */

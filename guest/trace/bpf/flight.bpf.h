@@ -1,7 +1,7 @@
 /* The flight recorder, and the offset between the clock that BPF has and the scheduler's. */
 #pragma once
 
-#include "guest/trace/maps.bpf.h"
+#include "guest/trace/bpf/maps.bpf.h"
 
 /* A runqueue's clock was set a moment before each switch, so every sample is a little low and the
  * highest is the best. The estimate sinks by a part in 1,024 of the time that has passed, which is

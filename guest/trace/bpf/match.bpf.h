@@ -1,7 +1,7 @@
 /* Applies a probe's filters. Each one that fails strikes its selector off record.selectors. */
 #pragma once
 
-#include "guest/trace/fetch.bpf.h"
+#include "guest/trace/bpf/fetch.bpf.h"
 
 #define MAX_GENERATIONS 256
 

@@ -1,5 +1,5 @@
 /* Joins what a policy says of an argument to what the kernel says of it. */
-#include "runner/trace/plan/signature.h"
+#include "runner/trace/kernel/private.h"
 #include "runner/util/error.h"
 
 #include <bpf/btf.h>

@@ -1,4 +1,4 @@
-#include "host/bpf/parts.h"
+#include "host/bpf/value/parts.h"
 
 #define LINE_COLUMNS 76
 #define INDENT "  "

@@ -1,5 +1,5 @@
 /* A map of each type that coldread reads, and a variable in each kind of section. */
-#include "tests/schedulers/maps.h"
+#include "tests/schedulers/maps/maps.h"
 
 #include <linux/bpf.h>
 

@@ -24,6 +24,3 @@ gboolean function_index_has_ftrace(const FunctionIndex *index);
 /* The Functions that a kprobe's "call" stands for. If there are none, the error is
  * HOST_ERROR_MISSING, and gives the reason or near names. */
 GArray *function_index_find(const FunctionIndex *index, const PolicyHook *hook, GError **error);
-
-/* `; did you mean "a" or "b"?`, from the strings in @names; "" if none is near. Free it. */
-char *suggest_names(const char *name, const GPtrArray *names);

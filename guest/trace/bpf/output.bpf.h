@@ -1,7 +1,7 @@
 /* Describes a call that matched, counts it and posts it. */
 #pragma once
 
-#include "guest/trace/fetch.bpf.h"
+#include "guest/trace/bpf/fetch.bpf.h"
 
 #define COUNT_LOSS(member)                                                                         \
     do {                                                                                           \

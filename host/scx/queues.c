@@ -2,6 +2,7 @@
 #include "host/scx/private.h"
 
 #define NODES_MAX 1024
+#define TABLES_MAX 4 /* in the chain of a growing rhashtable */
 
 typedef struct QueueLayout {
     Field list, length, id, by_vtime, hash_next;
@@ -152,7 +153,7 @@ static void find_custom(Search *search)
     guint first = search->found->len;
     VirtAddr home = scx_home(search->view, reader, &search->view->homes.queue_table);
     VirtAddr table = home.value ? reader_pointer(reader, home, search->layout->table) : home;
-    for (guint i = 0; i < 4 && table.value; i++) {
+    for (guint i = 0; i < TABLES_MAX && table.value; i++) {
         find_in_table(search, table);
         table = reader_pointer(reader, table, search->layout->table_next);
     }
@@ -275,13 +276,19 @@ gboolean scx_read_task(ScxView *view, VirtAddr task, ScxTask *out, GError **erro
     return reader_check(&search.reader, error);
 }
 
+const char *scx_queue_kind_name(ScxQueueKind kind)
+{
+    static const char *const names[] = {"local", "global", "bypass", "custom"};
+    return names[kind];
+}
+
 char *scx_queue_name(const ScxQueueId *id)
 {
-    static const char *const kinds[] = {"local", "global", "bypass"};
+    const char *kind = scx_queue_kind_name(id->kind);
     if (id->kind == SCX_QUEUE_CUSTOM)
         return g_strdup_printf("queue 0x%" G_GINT64_MODIFIER "x", id->id);
     if (id->index < 0)
-        return g_strdup_printf("the %s queue", kinds[id->kind]);
-    return g_strdup_printf("the %s queue of %s %d", kinds[id->kind],
+        return g_strdup_printf("the %s queue", kind);
+    return g_strdup_printf("the %s queue of %s %d", kind,
                            id->kind == SCX_QUEUE_GLOBAL ? "node" : "CPU", id->index);
 }

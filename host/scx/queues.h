@@ -48,5 +48,8 @@ GPtrArray *scx_read_queues(ScxView *view, GError **error);
 G_GNUC_WARN_UNUSED_RESULT
 gboolean scx_read_task(ScxView *view, VirtAddr task, ScxTask *out, GError **error);
 
+/* "local", "global", "bypass" or "custom". */
+const char *scx_queue_kind_name(ScxQueueKind kind);
+
 /* "queue 0x1", "the local queue of CPU 3", "the global queue". Free with g_free(). */
 char *scx_queue_name(const ScxQueueId *id);

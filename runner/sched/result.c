@@ -1,3 +1,4 @@
+#include "runner/sched/complaint.h"
 #include "runner/sched/show/render_parts.h"
 #include "runner/sched/state.h"
 
@@ -42,16 +43,9 @@ static void write_history(const Keeper *keeper, JsonOut *out)
 
 static void write_exit(const Run *run, const ScxExit *record, JsonOut *out)
 {
-    if (!record) {
-        json_out_null(out, "exit");
-        return;
-    }
     g_autofree char *path = g_build_filename(run->folder, SCHEDULER_DUMP, NULL);
-    gboolean saved = record->dump && g_file_set_contents(path, record->dump, -1, NULL);
-    json_out_object(out, "exit");
-    render_exit_members(record, out);
-    json_out_string(out, "dump", saved ? SCHEDULER_DUMP : NULL);
-    json_out_end(out);
+    gboolean saved = record && record->dump && g_file_set_contents(path, record->dump, -1, NULL);
+    render_exit_json(record, saved ? SCHEDULER_DUMP : NULL, out);
 }
 
 static void write_failure(const Run *run, const Tenure *tenure, JsonOut *out)

@@ -1,6 +1,5 @@
 #include "runner/sched/samples.h"
-#include "host/bpf/globals.h"
-#include "runner/sched/show/render_parts.h"
+#include "runner/sched/show/catalogue.h"
 
 #include <math.h>
 
@@ -53,7 +52,7 @@ void samples_add(Samples *samples, const char *path)
 
 static BpfGlobal *find_number(BpfView *bpf, const GPtrArray *maps, const char *path, GError **error)
 {
-    g_autoptr(BpfGlobal) global = render_find_global(bpf, maps, path, error);
+    g_autoptr(BpfGlobal) global = catalogue_read_global(bpf, maps, path, error);
     double number;
     if (!global || typed_value_number(&global->value, &number))
         return g_steal_pointer(&global);

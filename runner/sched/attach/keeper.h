@@ -2,24 +2,7 @@
 #pragma once
 
 #include "host/bpf/view.h"
-#include "host/scx/scx.h"
-#include "runner/sched/attach/process.h"
-
-/* One scheduler, from its start to its end. */
-typedef struct {
-    const SchedulerSource *source;
-    SchedulerProcess *process;
-    char *name;           /* that it gave the kernel; NULL if it never attached */
-    gint64 load_us;       /* host time from its start until it was seen attached */
-    guint64 from_us;      /* the run's time then */
-    guint64 until_us;     /* and at the last freeze that found it attached */
-    guint64 attach_count; /* the kernel's, while this is the scheduler */
-    guint64 earlier_exit; /* the serial of the exit before its own, or 0 */
-    guint32 earlier_map;  /* the highest id of a map that is not its own */
-    guint restarts;       /* that it made by itself, when the kernel asked */
-    gboolean failed;
-    ScxExit *exit; /* if it failed, and the kernel said why */
-} Tenure;
+#include "runner/sched/attach/tenure.h"
 
 typedef struct {
     Run *run;
@@ -27,6 +10,7 @@ typedef struct {
     BpfView *bpf;
     GPtrArray *tenures; /* Tenure, in order */
     Tenure *attached;   /* the one that should be attached now, or NULL */
+    SchedulerLogs logs;
     gboolean has_witness;
     gboolean in_doubt; /* @attached was not there at the last look */
     guint64 doubt_since_us;

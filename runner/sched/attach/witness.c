@@ -1,6 +1,8 @@
 #include "runner/sched/attach/witness.h"
-#include "runner/sched/attach/process.h"
+#include "runner/sched/complaint.h"
 #include "runner/util/resources.h"
+
+#define ERROR_BYTES_MAX 4096
 
 typedef struct {
     gboolean attached, exited;
@@ -13,7 +15,7 @@ static void take_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *byt
     News *news = data;
     if (stream == STDOUT_FILENO)
         news->attached = TRUE;
-    else if (news->errors->len < 4096)
+    else if (news->errors->len < ERROR_BYTES_MAX)
         g_string_append_len(news->errors, bytes, (gssize)size);
 }
 

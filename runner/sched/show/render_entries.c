@@ -1,10 +1,13 @@
 #include "runner/sched/show/render_entries.h"
 #include "host/bpf/entries.h"
+#include "host/bpf/value.h"
 #include "runner/sched/show/render_parts.h"
 
 #include <linux/bpf.h>
 
 #define COPIED_BYTES_MAX (64 << 20)
+#define ONE_LINE_COLUMNS 120 /* a longer value gets a line for each member */
+#define SHORTEST_RUN 4       /* of equal elements, to be shown as one */
 
 /* Copies of a map's entries, so that they can be put in order. */
 typedef struct {
@@ -108,8 +111,9 @@ static void show_entry(const Listing *listing, const BpfEntry *entry, const char
     for (guint cpu = 0; cpu < entry->value_count; cpu++) {
         TypedValue value = value_of(listing, entry, cpu);
         g_autofree char *one_line = typed_value_text(&value, &(ValueStyle){.one_line = TRUE});
-        g_autofree char *shown =
-            strlen(one_line) <= 120 ? g_steal_pointer(&one_line) : typed_value_text(&value, NULL);
+        g_autofree char *shown = strlen(one_line) <= ONE_LINE_COLUMNS
+                                     ? g_steal_pointer(&one_line)
+                                     : typed_value_text(&value, NULL);
         g_autofree char *lines = bpf_entries_are_percpu(listing->map)
                                      ? g_strdup_printf("[%s] on CPU %u = %s", key, cpu, shown)
                                      : g_strdup_printf("[%s] = %s", key, shown);
@@ -128,7 +132,7 @@ static guint equal_run(const Listing *listing, guint first)
            !memcmp(entries->values, entries[length].values,
                    entries->value_count * entries->value_stride))
         length++;
-    return length < 4 ? 1 : length;
+    return length < SHORTEST_RUN ? 1 : length;
 }
 
 void render_entries_text(BpfView *view, const BpfMap *map, guint max_entries, GString *text)

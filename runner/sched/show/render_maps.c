@@ -1,103 +1,6 @@
-#include "host/bpf/entries.h"
+#include "runner/sched/show/catalogue.h"
 #include "runner/sched/show/render_entries.h"
 #include "runner/sched/show/render_parts.h"
-#include "runner/util/text.h"
-
-#define BULK_VALUE_BYTES_MAX (64 << 10) /* a map with larger values is shown only by name */
-
-typedef struct {
-    BpfView *view;
-    GPtrArray *maps;
-    GPtrArray *globals; /* NULL if they cannot be listed */
-    GError *no_globals;
-} Catalogue;
-
-static void catalogue_clear(Catalogue *catalogue)
-{
-    g_clear_pointer(&catalogue->globals, g_ptr_array_unref);
-    g_clear_pointer(&catalogue->maps, g_ptr_array_unref);
-    g_clear_error(&catalogue->no_globals);
-    bpf_view_free(catalogue->view);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Catalogue, catalogue_clear)
-
-static gboolean catalogue_open(Target *target, Catalogue *catalogue, GError **error)
-{
-    catalogue->view = bpf_view_new(target, error);
-    catalogue->maps = catalogue->view ? bpf_view_maps(catalogue->view, error) : NULL;
-    if (catalogue->maps)
-        catalogue->globals =
-            bpf_globals_list(catalogue->view, catalogue->maps, &catalogue->no_globals);
-    return catalogue->maps != NULL;
-}
-
-/* Of @maps and @globals, either of which may be NULL. */
-static char **names_of(const GPtrArray *maps, const GPtrArray *globals)
-{
-    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    for (guint i = 0; maps && i < maps->len; i++) {
-        const BpfMap *map = maps->pdata[i];
-        if (*map->name && g_str_is_ascii(map->name))
-            g_strv_builder_add(names, map->name);
-    }
-    for (guint i = 0; globals && i < globals->len; i++) {
-        const BpfGlobal *global = globals->pdata[i];
-        if (*global->name && !strchr(global->name, '.')) /* not a function's static one */
-            g_strv_builder_add(names, global->name);
-    }
-    return g_strv_builder_end(names);
-}
-
-char **render_map_names(Target *target)
-{
-    g_auto(Catalogue) catalogue = {0};
-    catalogue_open(target, &catalogue, NULL);
-    return names_of(catalogue.maps, catalogue.globals);
-}
-
-/* TRUE, with an error that calls it a @kind, if @path does not begin with one of @names. */
-static gboolean is_unknown(const char *path, char **names, const char *kind, GError **error)
-{
-    g_autofree char *word = g_strndup(path, *path ? 1 + strcspn(path + 1, ".[") : 0);
-    if (g_strv_contains((const char *const *)names, word))
-        return FALSE;
-    const char *near = text_nearest(word, (const char *const *)names);
-    g_autofree char *hint = near ? g_strdup_printf("; did you mean \"%s\"?", near) : g_strdup("");
-    g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING, "there is no %s \"%s\"%s", kind, word, hint);
-    return TRUE;
-}
-
-BpfGlobal *render_find_global(BpfView *view, const GPtrArray *maps, const char *path,
-                              GError **error)
-{
-    g_autoptr(GPtrArray) globals = bpf_globals_list(view, maps, NULL);
-    g_auto(GStrv) names = names_of(NULL, globals);
-    if (globals && is_unknown(path, names, "global variable", error))
-        return NULL;
-    g_autoptr(BpfGlobal) global = bpf_global_find(view, maps, path, error);
-    return global && bpf_global_read(view, global, error) ? g_steal_pointer(&global) : NULL;
-}
-
-/* Finds a map or else a global variable, which the caller frees. */
-static gboolean find_named(const Catalogue *catalogue, const char *name, const BpfMap **map,
-                           BpfGlobal **global, GError **error)
-{
-    g_auto(GStrv) names = names_of(catalogue->maps, catalogue->globals);
-    *map = bpf_maps_find(catalogue->maps, name);
-    if (!*map && !is_unknown(name, names, "map or global variable", error))
-        *global = render_find_global(catalogue->view, catalogue->maps, name, error);
-    return *map || *global;
-}
-
-/* A data section is shown as its variables. */
-static gboolean has_entries_to_show(const Catalogue *catalogue, const BpfMap *map)
-{
-    for (guint i = 0; catalogue->globals && i < catalogue->globals->len; i++) {
-        if (((const BpfGlobal *)catalogue->globals->pdata[i])->map_id == map->id)
-            return FALSE;
-    }
-    return bpf_entries_are_readable(map) && map->value_size <= BULK_VALUE_BYTES_MAX;
-}
 
 static void show_programs(BpfView *view, GString *text)
 {
@@ -170,7 +73,7 @@ gboolean render_maps_text(Target *target, guint max_entries, GString *text, GErr
     show_maps(catalogue.maps, text);
     show_globals(&catalogue, text);
     for (guint i = 0; max_entries > 0 && i < catalogue.maps->len; i++) {
-        if (has_entries_to_show(&catalogue, catalogue.maps->pdata[i]))
+        if (catalogue_shows_entries(&catalogue, catalogue.maps->pdata[i]))
             show_map(catalogue.view, catalogue.maps->pdata[i], max_entries, text);
     }
     return TRUE;
@@ -180,15 +83,12 @@ gboolean render_map_text(Target *target, const char *name, guint max_entries, GS
                          GError **error)
 {
     g_auto(Catalogue) catalogue = {0};
-    g_autoptr(BpfGlobal) global = NULL;
-    const BpfMap *map;
-    if (!catalogue_open(target, &catalogue, error) ||
-        !find_named(&catalogue, name, &map, &global, error))
+    if (!catalogue_open_at(target, name, &catalogue, error))
         return FALSE;
-    if (map)
-        show_map(catalogue.view, map, max_entries, text);
+    if (catalogue.map)
+        show_map(catalogue.view, catalogue.map, max_entries, text);
     else
-        show_global(catalogue.view, global, "", text);
+        show_global(catalogue.view, catalogue.global, "", text);
     return TRUE;
 }
 
@@ -266,8 +166,8 @@ gboolean render_maps_json(Target *target, guint max_entries, JsonOut *out, const
     json_out_array(out, "maps");
     for (guint i = 0; i < catalogue.maps->len; i++) {
         const BpfMap *map = catalogue.maps->pdata[i];
-        write_map(catalogue.view, map, has_entries_to_show(&catalogue, map) ? max_entries : 0, out,
-                  NULL);
+        write_map(catalogue.view, map, catalogue_shows_entries(&catalogue, map) ? max_entries : 0,
+                  out, NULL);
     }
     json_out_end(out);
     if (open_array(catalogue.globals, out, "globals")) {
@@ -289,14 +189,11 @@ gboolean render_map_json(Target *target, const char *name, guint max_entries, Js
                          const char *key, GError **error)
 {
     g_auto(Catalogue) catalogue = {0};
-    g_autoptr(BpfGlobal) global = NULL;
-    const BpfMap *map;
-    if (!catalogue_open(target, &catalogue, error) ||
-        !find_named(&catalogue, name, &map, &global, error))
+    if (!catalogue_open_at(target, name, &catalogue, error))
         return FALSE;
-    if (map)
-        write_map(catalogue.view, map, max_entries, out, key);
+    if (catalogue.map)
+        write_map(catalogue.view, catalogue.map, max_entries, out, key);
     else
-        write_global(catalogue.view, global, out, key);
+        write_global(catalogue.view, catalogue.global, out, key);
     return TRUE;
 }

@@ -37,21 +37,6 @@ static gboolean picture_take(Target *target, Picture *picture, GError **error)
     return TRUE;
 }
 
-void render_line(GString *text, const char *format, ...)
-{
-    g_autofree char *line = TEXT_FORMAT_REST(format);
-    g_autofree char *safe = text_safe(g_strchomp(line));
-    g_string_append_c(g_string_append(text, safe), '\n');
-}
-
-void render_block(GString *text, const char *indent, const char *lines)
-{
-    g_autofree char *safe = g_strchomp(text_safe_lines(lines));
-    g_auto(GStrv) split = g_strsplit(safe, "\n", -1);
-    for (char **line = split; *line; line++)
-        g_string_append_printf(text, "%s%s\n", **line ? indent : "", *line);
-}
-
 static void show_status(const ScxStatus *status, GString *text)
 {
     if (!status->name) {
@@ -139,8 +124,13 @@ gboolean render_scx_text(Target *target, GString *text, GError **error)
     return TRUE;
 }
 
-void render_exit_members(const ScxExit *record, JsonOut *out)
+void render_exit_json(const ScxExit *record, const char *dump, JsonOut *out)
 {
+    if (!record) {
+        json_out_null(out, "exit");
+        return;
+    }
+    json_out_object(out, "exit");
     json_out_string(out, "kind", record->kind);
     json_out_bool(out, "error", record->is_error);
     if (record->has_code)
@@ -149,6 +139,8 @@ void render_exit_members(const ScxExit *record, JsonOut *out)
         json_out_null(out, "code");
     json_out_string(out, "reason", record->reason);
     json_out_string(out, "message", record->message);
+    json_out_string(out, "dump", dump);
+    json_out_end(out);
 }
 
 void render_events_json(const GPtrArray *events, JsonOut *out, const char *key)
@@ -167,10 +159,9 @@ void render_events_json(const GPtrArray *events, JsonOut *out, const char *key)
 
 static void write_queue(const ScxQueue *queue, JsonOut *out)
 {
-    static const char *const kinds[] = {"local", "global", "bypass", "custom"};
     g_autofree char *id = g_strdup_printf("0x%" G_GINT64_MODIFIER "x", queue->id.id);
     json_out_object(out, NULL);
-    json_out_string(out, "kind", kinds[queue->id.kind]);
+    json_out_string(out, "kind", scx_queue_kind_name(queue->id.kind));
     json_out_string(out, "id", id);
     if (queue->id.index >= 0)
         json_out_int(out, queue->id.kind == SCX_QUEUE_GLOBAL ? "node" : "cpu", queue->id.index);
@@ -215,14 +206,7 @@ gboolean render_scx_json(Target *target, JsonOut *out, const char *key, GError *
     json_out_string(out, "name", status->name);
     json_out_bool(out, "all_tasks", status->switched_all);
     json_out_number(out, "watchdog_us", status->timeout_us ? (double)status->timeout_us : NAN);
-    if (picture.exit) {
-        json_out_object(out, "exit");
-        render_exit_members(picture.exit, out);
-        json_out_string(out, "dump", picture.exit->dump);
-        json_out_end(out);
-    } else {
-        json_out_null(out, "exit");
-    }
+    render_exit_json(picture.exit, picture.exit ? picture.exit->dump : NULL, out);
     render_events_json(picture.events, out, "events");
     if (picture.queues) {
         json_out_array(out, "queues");

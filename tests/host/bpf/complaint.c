@@ -1,4 +1,4 @@
-#include "runner/sched/attach/process.h"
+#include "runner/sched/complaint.h"
 #include "tests/support/test.h"
 
 TEST(the_complaint_is_the_verifiers_or_the_last_lines)

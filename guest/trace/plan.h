@@ -10,6 +10,7 @@
 
 #define TRACE_MAX_ARGS 6
 #define TRACE_MAX_HOPS 6
+#define TRACE_MAX_PROBES 16384
 #define TRACE_MAX_RAW_SITES 16
 #define TRACE_FIRST_RAW_PROGRAM 2 /* after the one for functions and the one for tracepoints */
 #define TRACE_TEXT_BYTES 256      /* with the NUL; the most that a key of an LPM trie may hold */

@@ -24,8 +24,8 @@ typedef struct {
 /* The calls of a function from a cgroup. A pair may have several rows, which add up. Row N is
  * function N's own, for the calls that found the table full. */
 typedef struct {
-    __u64
-        cgroup_ids[TRACE_ROW_LEVELS]; /* its own, then those above it, for one that no freeze saw */
+    /* Its own, then those above it, for one that no freeze saw. */
+    __u64 cgroup_ids[TRACE_ROW_LEVELS];
     __u64 calls;
     __u64 function;
     __u32 buckets[HISTOGRAM_BUCKETS]; /* they wrap; left out unless the plan uses pairs */

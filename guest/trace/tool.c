@@ -15,6 +15,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define DESCRIPTORS_MAX (1 << 16)
+
 static bool read_plan(Loader *loader, const char *path)
 {
     struct stat file;
@@ -71,13 +73,21 @@ static void sweep(int map, unsigned limit)
     }
 }
 
+/* Each switch is a sample of the offset between the clocks. */
+static void sample_clocks(void)
+{
+    enum { NAPS = 8, NAP_US = 200 };
+    for (int i = 0; i < NAPS; i++)
+        usleep(NAP_US);
+}
+
 int trace_tool(int argc, char **argv)
 {
     Loader loader;
     if (argc != 3 || !read_plan(&loader, argv[2]))
         return 2;
     /* A single kprobe takes two descriptors, and a set of strings one. */
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){1 << 16, 1 << 16});
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTORS_MAX, DESCRIPTORS_MAX});
 
     char expedited = expedite_rcu('1');
     uint64_t started_ns = now_ns();
@@ -88,9 +98,7 @@ int trace_tool(int argc, char **argv)
     expedite_rcu(expedited);
     if (!ready)
         return 1;
-    /* Each switch is a sample of the offset between the clocks. */
-    for (int i = 0; i < 8; i++)
-        usleep(200);
+    sample_clocks();
     printf("ready %" PRIu64 " %" PRIu64 "\n", (loaded_ns - started_ns) / 1000,
            (attached_ns - loaded_ns) / 1000);
     fflush(stdout);

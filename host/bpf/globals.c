@@ -78,7 +78,7 @@ static gboolean enter_member(Place *place, const char *name, guint depth, guint 
     ValueParts parts = value_parts(&place->value);
     if (parts.shape != SHAPE_RECORD || depth > VALUE_DEPTH_MAX)
         return FALSE;
-    for (guint i = 0; i<parts.count && * budget> 0; i++) {
+    for (guint i = 0; *budget > 0 && i < parts.count; i++) {
         const char *own_name;
         Place member = part_of(place, &parts, i, &own_name);
         --*budget;

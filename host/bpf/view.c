@@ -6,6 +6,9 @@
 #define BTF_BYTES_MAX (16 << 20) /* the kernel's own limit */
 #define USED_MAPS_MAX 256
 #define NODE_SLOTS_MAX 64
+#define ID_BITS 32 /* above the shift of any node */
+#define NODE_TAG 2
+#define MARKER_MAX 4096
 
 static const FieldSpec view_fields[] = {
     REQUIRED(BpfLayout, root, "idr", "idr_rt.xa_head"),
@@ -73,7 +76,7 @@ static gboolean is_object(guint64 slot)
 
 static gboolean is_node(guint64 slot)
 {
-    return (slot & 3) == 2 && slot > 4096;
+    return (slot & 3) == NODE_TAG && slot > MARKER_MAX;
 }
 
 typedef struct {
@@ -90,7 +93,7 @@ static void walk_slot(IdrWalk *walk, guint64 slot, guint parent_shift)
     if (!is_node(slot))
         return;
 
-    VirtAddr node = virt(slot - 2);
+    VirtAddr node = virt(slot - NODE_TAG);
     guint shift = reader_uint(&walk->reader, node, walk->layout->shift);
     if (shift >= parent_shift || ++walk->nodes > BPF_OBJECTS_MAX ||
         walk->found->len > BPF_OBJECTS_MAX)
@@ -111,7 +114,7 @@ static GArray *list_objects(const BpfView *view, const char *symbol, GError **er
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(VirtAddr));
     IdrWalk walk = {{view->target}, &view->layout, found};
     VirtAddr idr = reader_symbol(&walk.reader, symbol);
-    walk_slot(&walk, reader_uint(&walk.reader, idr, view->layout.root), 32);
+    walk_slot(&walk, reader_uint(&walk.reader, idr, view->layout.root), ID_BITS);
     return reader_check(&walk.reader, error) ? g_steal_pointer(&found) : NULL;
 }
 
@@ -121,10 +124,10 @@ static VirtAddr find_object(Reader *reader, const BpfLayout *layout, const char 
     VirtAddr idr = reader_symbol(reader, symbol);
     guint32 index = id - reader_uint(reader, idr, layout->base);
     guint64 slot = reader_uint(reader, idr, layout->root);
-    for (guint above = 32; is_node(slot);) {
-        VirtAddr node = virt(slot - 2);
+    for (guint above = ID_BITS; is_node(slot);) {
+        VirtAddr node = virt(slot - NODE_TAG);
         guint shift = reader_uint(reader, node, layout->shift);
-        if (shift >= above)
+        if (shift >= above || layout->slots.count == 0)
             return virt(0);
         slot = reader_uint(reader, node,
                            field_element(layout->slots, (index >> shift) % layout->slots.count));

@@ -5,11 +5,14 @@
 #include "runner/util/resources.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #define OBJECT_PATH "/run/coldread/trace.bpf.o"
 #define PLAN_PATH "/run/coldread/trace.plan"
 #define OUTPUT_LIMIT_BYTES (1 << 20)
 #define ERROR_TAIL_BYTES 2000
+#define ERRNO_MAX 4095
+#define LOADER_PRIORITY 98 /* just below the agent's */
 #define PATIENCE_US (120 * G_USEC_PER_SEC)
 #define PATIENCE_PER_SITE_US (G_USEC_PER_SEC / 2)
 
@@ -17,7 +20,7 @@ static void on_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes
                       void *data)
 {
     TraceLoader *loader = data;
-    GString *text = stream == 1 ? loader->out : loader->err;
+    GString *text = stream == STDOUT_FILENO ? loader->out : loader->err;
     g_string_append_len(text, bytes, (gssize)size);
     if (text->len > OUTPUT_LIMIT_BYTES)
         g_string_erase(text, 0, OUTPUT_LIMIT_BYTES / 2);
@@ -40,8 +43,8 @@ static gboolean start_loader(Agent *agent, const Plan *plan, TraceLoader *loader
     loader->out = g_string_new(NULL);
     loader->err = g_string_new(NULL);
     /* As a real-time task it is no business of the scheduler under test. */
-    SpawnSpec spec = {.argv = YAML_WORDS("/bin/coldread-agent", "trace", OBJECT_PATH, PLAN_PATH),
-                      .sched = {SPAWN_POLICY_FIFO, .priority = 98},
+    SpawnSpec spec = {.argv = YAML_WORDS(AGENT_PROGRAM, "trace", OBJECT_PATH, PLAN_PATH),
+                      .sched = {SPAWN_POLICY_FIFO, .priority = LOADER_PRIORITY},
                       .on_output = on_output,
                       .on_exit = on_end,
                       .data = loader};
@@ -49,6 +52,7 @@ static gboolean start_loader(Agent *agent, const Plan *plan, TraceLoader *loader
            agent_put(agent, PLAN_PATH, 0644, encoded, error) && agent_spawn(agent, &spec, error);
 }
 
+/* The lines are "refused SITE ERRNO", and at last "ready LOAD_US ATTACH_US". */
 static void read_report(Plan *plan, TraceLoader *loader)
 {
     g_auto(GStrv) lines = g_strsplit(loader->out->str, "\n", -1);
@@ -59,8 +63,8 @@ static void read_report(Plan *plan, TraceLoader *loader)
         guint64 first = g_ascii_strtoull(words[1], NULL, 10);
         guint64 second = g_ascii_strtoull(words[2], NULL, 10);
         if (g_str_equal(words[0], "refused")) {
-            plan_drop_site(plan, first, g_strerror((int)MIN(second, 4095)));
-        } else {
+            plan_drop_site(plan, first, g_strerror((int)MIN(second, ERRNO_MAX)));
+        } else if (g_str_equal(words[0], "ready")) {
             loader->load_us = first;
             loader->attach_us = second;
         }

@@ -7,6 +7,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#define EVENTS_FILE "events.jsonl"
+
 /* The estimate of the clocks' offset jitters. Following only real drift keeps events in order. */
 #define CLOCK_TOLERANCE_NS 200000
 
@@ -96,7 +98,7 @@ static gboolean open_results(Run *run, Trace *trace, GError **error)
     trace->collector = collector_new(run->session->target, &trace->plan->header.config, error);
     if (!session_resume(run->session, trace->collector ? error : NULL) || !trace->collector)
         return FALSE;
-    g_autofree char *path = g_build_filename(run->folder, "events.jsonl", NULL);
+    g_autofree char *path = g_build_filename(run->folder, EVENTS_FILE, NULL);
     trace->events_file = fopen(path, "we");
     if (!trace->events_file)
         return files_fail(error, "write", path);
@@ -130,14 +132,20 @@ static void trace_read(G_GNUC_UNUSED Run *run, void *state)
         g_prefix_error(&trace->read_error, "cannot read the trace: ");
 }
 
-static void write_events(Run *run, Trace *trace)
+/* The run's time 0, on the clock of the events. */
+static gint64 follow_clock(const Run *run, Trace *trace)
 {
-    const GByteArray *events = trace->collector->events;
     gint64 offset_ns = trace->collector->state.clock_offset_ns;
     guint64 drift_ns = (guint64)offset_ns - trace->clock_offset_ns + CLOCK_TOLERANCE_NS;
     if (!trace->events || drift_ns > 2 * CLOCK_TOLERANCE_NS)
         trace->clock_offset_ns = offset_ns;
-    gint64 zero_ns = (gint64)(run->baseline_ns - trace->clock_offset_ns);
+    return (gint64)(run->baseline_ns - trace->clock_offset_ns);
+}
+
+static void write_events(Run *run, Trace *trace)
+{
+    const GByteArray *events = trace->collector->events;
+    gint64 zero_ns = follow_clock(run, trace);
     for (guint at = 0; at < events->len; at += trace_slot_bytes(&trace->plan->header.config)) {
         if (trace->events == trace->policy->max_events)
             trace->losses[LOSS_MAX_EVENTS]++;
@@ -147,9 +155,11 @@ static void write_events(Run *run, Trace *trace)
         else
             trace->losses[LOSS_DAMAGED]++;
     }
-    g_autoptr(GError) error = NULL;
-    if (fflush(trace->events_file) != 0 && !files_fail(&error, "write", "events.jsonl"))
+    if (fflush(trace->events_file) != 0 || ferror(trace->events_file)) {
+        g_autoptr(GError) error = NULL;
+        files_fail(&error, "write", EVENTS_FILE);
         run_abort(run, error);
+    }
 }
 
 static void count_losses(Trace *trace)

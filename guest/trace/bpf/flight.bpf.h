@@ -48,10 +48,10 @@ int flight_switch(const __u64 *args)
     TraceState *state = element(&coldread_state, 0);
     if (state)
         sample_clock(state);
-    /* The arguments are: preempted in the kernel, the previous task, the next, the former's state.
-     */
-    int runnable = ((__u8)args[0] || !(__u32)args[3]) && bpf_get_current_pid_tgid();
-    return record_flight(runnable ? FLIGHT_PREEMPT : FLIGHT_SWITCH, args[2], 0);
+    enum { PREEMPTED, PREVIOUS, NEXT, PREVIOUS_STATE };
+    int is_idle = !bpf_get_current_pid_tgid();
+    int runnable = ((__u8)args[PREEMPTED] || !(__u32)args[PREVIOUS_STATE]) && !is_idle;
+    return record_flight(runnable ? FLIGHT_PREEMPT : FLIGHT_SWITCH, args[NEXT], 0);
 }
 
 /* sched_waking, unlike sched_wakeup, always fires in the waker's context. */

@@ -4,17 +4,26 @@
 
 #include "guest/trace/bpf/output.bpf.h"
 
-/* A function returns to the task that called it, whichever task it is about. */
+static __always_inline __u64 stack_pointer(const Scratch *s)
+{
+    return read_u64(s->context + config.at.regs_sp);
+}
+
+static __always_inline int pairs_by_depth(const TraceProbe *probe)
+{
+    return config.uses_depth && probe->pairing == TRACE_PAIR_BY_DEPTH;
+}
+
+/* A function returns to the task that called it, whichever task it is about. By then its return
+ * address has been popped. A call that is paired by depth has no frame yet. */
 static __always_inline TraceCall call_of(const Scratch *s, const TraceProbe *probe)
 {
     __s32 tid = probe->pairing == TRACE_PAIR_BY_TASK ? read_u32(s->task + config.at.task_pid)
                                                      : (__u32)bpf_get_current_pid_tgid();
-    return (TraceCall){.tid = tid ? tid : ~bpf_get_smp_processor_id(), .probe = probe->entry};
-}
-
-static __always_inline __u64 stack_pointer(const Scratch *s)
-{
-    return read_u64(s->context + config.at.regs_sp);
+    TraceCall call = {.tid = tid ? tid : ~bpf_get_smp_processor_id(), .probe = probe->entry};
+    if (probe->pairing == TRACE_PAIR_BY_STACK)
+        call.frame = stack_pointer(s) - (probe->role == TRACE_ROLE_EXIT ? sizeof(__u64) : 0);
+    return call;
 }
 
 /* Depth is counted only inside a call that matched. Returns whether this call has a frame. */
@@ -55,9 +64,7 @@ __noinline int save_entry(__u32 slot, int matched)
     if (!config.uses_pairs || !probe)
         return 0;
     TraceCall call = call_of(s, probe);
-    if (probe->pairing == TRACE_PAIR_BY_STACK)
-        call.frame = stack_pointer(s);
-    if (config.uses_depth && probe->pairing == TRACE_PAIR_BY_DEPTH && !descend(s, &call, matched))
+    if (pairs_by_depth(probe) && !descend(s, &call, matched))
         return 0;
     if (bpf_map_lookup_elem(&open_calls, &call)) {
         bpf_map_delete_elem(&open_calls, &call);
@@ -80,10 +87,7 @@ __noinline int restore_entry(__u32 slot)
     if (!config.uses_pairs || !probe)
         return 0;
     TraceCall call = call_of(s, probe);
-    /* The return address has been popped. */
-    if (probe->pairing == TRACE_PAIR_BY_STACK)
-        call.frame = stack_pointer(s) - sizeof(__u64);
-    if (config.uses_depth && probe->pairing == TRACE_PAIR_BY_DEPTH && !ascend(&call))
+    if (pairs_by_depth(probe) && !ascend(&call))
         return 0;
     const TraceRecord *saved = bpf_map_lookup_elem(&open_calls, &call);
     if (!saved)

@@ -74,7 +74,7 @@ static __always_inline int run_site(void *context, __u32 program, __u32 first_pr
         return 0;
     s->context = (__u64)context;
     s->probe = first_probe;
-    bpf_loop(1 << 16, run_probe, &slot, 0);
+    bpf_loop(TRACE_MAX_PROBES, run_probe, &slot, 0);
     return 0;
 }
 

@@ -34,7 +34,7 @@ static JsonNode *render_array(const ValueParts *parts, guint depth, guint *budge
 
 static void add_members(JsonObject *object, const ValueParts *parts, guint depth, guint *budget)
 {
-    for (guint i = 0; i<parts->count && * budget> 0; i++) {
+    for (guint i = 0; *budget > 0 && i < parts->count; i++) {
         const char *name;
         TypedValue member = value_part(parts, i, &name, NULL);
         if (*name) {

@@ -31,9 +31,8 @@ typedef struct {
 /* A value with no bytes has only a shape and a count; an array of char is then SHAPE_ARRAY. */
 ValueParts value_parts(const TypedValue *value);
 
-/* Element or member @index of an array, text or record. A part that lies outside the whole has size
- * 0.
- * @name, which is "" for an anonymous member, and @offset, in bytes, may be NULL. */
+/* Element or member @index of an array, text or record. A part that lies outside the whole has no
+ * size. @name, which is "" for an anonymous member, and @offset, in bytes, may be NULL. */
 TypedValue value_part(const ValueParts *whole, guint index, const char **name, gsize *offset);
 
 /* A name from BTF; "" for a bad offset. */

@@ -1,6 +1,7 @@
 #include "host/bpf/value/parts.h"
 
 #define LINE_COLUMNS 76
+#define NAME_COLUMNS 16 /* left free for the "name = " before a value */
 #define INDENT "  "
 #define DEFAULT_ELEMENTS 200
 #define SHORTEST_RUN 8 /* of equal elements, to be shown as one */
@@ -19,7 +20,8 @@ static char *enclose(const Printer *printer, GPtrArray *items, gboolean fill, gu
     g_ptr_array_add(items, NULL);
     g_autofree char *line = g_strjoinv(", ", (char **)items->pdata);
     if (printer->style.one_line || !*line ||
-        (!strchr(line, '\n') && strlen(line) + depth * strlen(INDENT) <= LINE_COLUMNS - 16))
+        (!strchr(line, '\n') &&
+         strlen(line) + depth * strlen(INDENT) <= LINE_COLUMNS - NAME_COLUMNS))
         return g_strdup_printf("{%s}", line);
 
     GString *text = g_string_new("{");

@@ -4,6 +4,7 @@
 #include <bpf/btf.h>
 
 #define PARAMETERS_MAX 16
+#define LAYERS_MAX 256 /* in one name, those of parameters included */
 
 static char *spell(const struct btf *btf, guint32 id, guint *budget);
 
@@ -79,6 +80,6 @@ static char *spell(const struct btf *btf, guint32 id, guint *budget)
 
 char *typed_value_type_name(const struct btf *btf, guint32 type_id)
 {
-    guint budget = 256;
+    guint budget = LAYERS_MAX;
     return spell(btf, type_id, &budget);
 }

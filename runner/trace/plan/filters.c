@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-char *plan_cgroup_path(const char *root, const char *value)
+/* The path from the cgroup mount, with a slash at each end, that a value of matchCgroups means. */
+static char *cgroup_path(const char *root, const char *value)
 {
     g_autofree char *base = g_strconcat("/", root, NULL);
     g_autofree char *path = g_canonicalize_filename(value, base);
@@ -15,7 +16,7 @@ static gboolean add_string(Compiler *compiler, const PolicyFilter *filter, const
 {
     gboolean is_cgroup = filter->subject == FILTER_CGROUP;
     g_autofree char *text =
-        is_cgroup ? plan_cgroup_path(compiler->guest->root, value->text) : g_strdup(value->text);
+        is_cgroup ? cgroup_path(compiler->guest->root, value->text) : g_strdup(value->text);
     size_t length = strlen(text);
     if (length >= TRACE_TEXT_BYTES)
         return yaml_fail(value, error,

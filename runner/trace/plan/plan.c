@@ -5,6 +5,7 @@
 
 #define OPEN_CALLS 4096
 #define MIN_ROWS 4096
+#define SPARE_CGROUPS 8 /* beside the scenario's own */
 #define MAX_ROW_BYTES (16 << 20)
 
 void plan_note_clear(PlanNote *note)
@@ -134,7 +135,7 @@ static void size_plan(const Compiler *compiler)
     config->event_slots =
         config->uses_events ? compiler->policy->buffer_bytes / trace_slot_bytes(config) : 1;
     config->functions = plan->functions->len;
-    guint64 pairs = (guint64)config->functions * (compiler->guest->cgroup_count + 8);
+    guint64 pairs = (guint64)config->functions * (compiler->guest->cgroup_count + SPARE_CGROUPS);
     config->rows =
         config->functions + CLAMP(pairs, MIN_ROWS, MAX_ROW_BYTES / trace_row_bytes(config));
 }

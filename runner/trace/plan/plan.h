@@ -6,8 +6,6 @@
 #include "runner/agent/agent.h"
 #include "runner/trace/policy/policy.h"
 
-#define PLAN_MAX_PROBES 16384
-
 /* What has counts of its own: a function, a tracepoint, or all those of a hook with a name. */
 typedef struct {
     char *name;
@@ -53,7 +51,3 @@ GBytes *plan_encode(const Plan *plan);
 
 /* Notes that the kernel would not attach @site. */
 void plan_drop_site(Plan *plan, guint site, const char *reason);
-
-/* The path from the cgroup mount, with a slash at each end, that a value of matchCgroups stands
- * for. Free it with g_free(). */
-char *plan_cgroup_path(const char *root, const char *value);

@@ -181,11 +181,11 @@ static gboolean check_size(const Compiler *compiler, const PolicyHook *hook, gui
     guint64 probes = compiler->drafts->len + (guint64)functions * (1 + hook->returns);
     guint64 filters =
         compiler->plan->tables[TRACE_TABLE_FILTERS]->len + (guint64)functions * hook->filters->len;
-    if (probes > PLAN_MAX_PROBES || filters > MAX_COMPILED_FILTERS)
+    if (probes > TRACE_MAX_PROBES || filters > MAX_COMPILED_FILTERS)
         return yaml_fail(hook->place.node, error,
                          "\"%s\" matches %u functions, which takes the policy past its limit of %d "
                          "entries and exits, with %d filters among them",
-                         hook->place.name, functions, PLAN_MAX_PROBES, MAX_COMPILED_FILTERS);
+                         hook->place.name, functions, TRACE_MAX_PROBES, MAX_COMPILED_FILTERS);
     return TRUE;
 }
 

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define MIN_BUFFER_BYTES (4U << 10)
+#define MAX_BUFFER_BYTES (1U << 30)
 #define DEFAULT_BUFFER_BYTES (8U << 20)
 #define DEFAULT_MAX_EVENTS 200000
 
@@ -81,7 +83,7 @@ static gboolean parse_buffer_size(const YamlNode *node, Policy *policy, GError *
 {
     if (!yaml_size(node, &policy->buffer_bytes, error))
         return FALSE;
-    if (policy->buffer_bytes < 4096 || policy->buffer_bytes > 1U << 30)
+    if (policy->buffer_bytes < MIN_BUFFER_BYTES || policy->buffer_bytes > MAX_BUFFER_BYTES)
         return yaml_fail(node, error, "buffer-size must be from 4 KiB to 1 GiB");
     return TRUE;
 }

@@ -48,18 +48,22 @@ static void write_value(JsonOut *out, const char *key, const Event *event, guint
     }
 }
 
+/* What "absent" calls @source; NULL if it is not reported, or needs no reason. */
+static const char *absence_key(const Event *event, guint source)
+{
+    /* A kernel thread has no binary. */
+    if (source == TRACE_SOURCE_BINARY)
+        return event->record->too_long >> source & 1 ? "binary" : NULL;
+    const char *label = event->note->labels[source];
+    return label && source == TRACE_SOURCE_RETURN ? "return" : label;
+}
+
 static void write_absences(JsonOut *out, const Event *event)
 {
     gboolean any = FALSE;
     for (guint source = 0; source <= TRACE_SOURCE_BINARY; source++) {
-        const char *key = source == TRACE_SOURCE_BINARY   ? "binary"
-                          : !event->note->labels[source]  ? NULL
-                          : source == TRACE_SOURCE_RETURN ? "return"
-                                                          : event->note->labels[source];
-        const char *why = why_absent(event, source);
-        /* A kernel thread has no binary, which needs no reason. */
-        if (!key || !why ||
-            (source == TRACE_SOURCE_BINARY && !(event->record->too_long >> source & 1)))
+        const char *key = absence_key(event, source), *why = why_absent(event, source);
+        if (!key || !why)
             continue;
         if (!any)
             json_out_object(out, "absent");

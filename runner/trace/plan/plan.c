@@ -225,8 +225,11 @@ void plan_drop_site(Plan *plan, guint site, const char *reason)
                                              g_array_index(sites, TraceSite, site).first_probe);
     do {
         PlanFunction *function = &g_array_index(plan->functions, PlanFunction, probe->function);
-        function->was_refused = TRUE;
-        if (probe->role != TRACE_ROLE_EXIT && function->sites && !--function->sites)
+        PlanNote *entry = &g_array_index(plan->notes, PlanNote, probe->entry);
+        if (entry->was_refused)
+            continue;
+        entry->was_refused = function->was_refused = TRUE;
+        if (--function->sites == 0)
             function->absent =
                 g_strdup_printf("the kernel would not probe \"%s\": %s", function->name, reason);
     } while (!probe++->last);

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     guint hook;
     gboolean has_selectors, is_paired;
+    gboolean was_refused;        /* the kernel would not attach this entry, or its exit */
     char *labels[TRACE_SOURCES]; /* of the arguments and the return value, if they are reported */
     ValueType types[TRACE_SOURCES];
 } PlanNote;
@@ -49,5 +50,6 @@ gboolean plan_has_kprobes(const Plan *plan);
 /* The file that the guest's loader reads. */
 GBytes *plan_encode(const Plan *plan);
 
-/* Notes that the kernel would not attach @site. */
+/* Notes that the kernel would not attach @site. An entry goes with its exit, without which it would
+ * post no event. */
 void plan_drop_site(Plan *plan, guint site, const char *reason);

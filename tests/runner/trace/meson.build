@@ -1,1 +1,1 @@
-unit_sources += files('policy.c', 'tally.c')
+unit_sources += files('plan.c', 'policy.c', 'tally.c')

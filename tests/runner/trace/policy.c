@@ -244,3 +244,11 @@ TEST_EACH(finds_a_shipped_policy, "flight-recorder", "migrations", "sched-ext-di
     ck_assert(!policy_load(test_format("%sx", param), NULL, &error));
     assert_contains(error->message, test_format("did you mean \"%s\"?", param));
 }
+
+TEST(lists_the_shipped_policies_in_order)
+{
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(policy_load("nonesuch", NULL, &error));
+    assert_contains(error->message,
+                    "flight-recorder, migrations, sched-ext-dispatch, wakeup-latency");
+}

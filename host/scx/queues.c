@@ -190,13 +190,14 @@ static void queue_free(void *pointer)
 }
 
 /* The list is in the order of dispatch for both kinds of queue. BPF iterators keep their cursors
- * on it too. */
-static void read_tasks(Target *target, const QueueLayout *layout, guint limit, ScxQueue *queue)
+ * on it too. Takes all that it walks, cursors included, off @room. */
+static void read_tasks(Target *target, const QueueLayout *layout, guint *room, ScxQueue *queue)
 {
     g_auto(Reader) list_reader = {target};
     g_auto(Reader) reader = {target};
     g_autoptr(GArray) tasks =
-        reader_list(&list_reader, field_addr(queue->addr, layout->list), layout->link, limit);
+        reader_list(&list_reader, field_addr(queue->addr, layout->list), layout->link, *room);
+    *room -= MIN(*room, tasks->len);
     for (guint i = 0; i < tasks->len && !reader.error; i++) {
         VirtAddr addr = g_array_index(tasks, VirtAddr, i);
         if (reader_uint(&reader, addr, layout->link_flags) & layout->cursor.value)
@@ -226,8 +227,7 @@ static GPtrArray *read_found(Search *search)
             (ScxQueue){found->addr, found->id, length,
                        reader_uint(&search->reader, found->addr, search->layout->by_vtime) != 0,
                        g_array_new(FALSE, FALSE, sizeof(ScxTask))};
-        read_tasks(search->view->target, search->layout, room, queue);
-        room -= MIN(room, queue->tasks->len);
+        read_tasks(search->view->target, search->layout, &room, queue);
         g_ptr_array_add(queues, queue);
     }
     return queues;

@@ -183,6 +183,11 @@ static void sched_judge(Run *run, void *state)
 /* A task needs a CPU to die, and the scheduler may not give it one. */
 static gboolean sched_before_stop(G_GNUC_UNUSED Run *run, void *state, GError **error)
 {
+    return keeper_dismiss(((SchedState *)state)->keeper, error);
+}
+
+static gboolean sched_stop(G_GNUC_UNUSED Run *run, void *state, GError **error)
+{
     return keeper_detach(((SchedState *)state)->keeper, error);
 }
 
@@ -219,6 +224,7 @@ const RunPart sched_part = {
     .step = sched_step,
     .judge = sched_judge,
     .before_stop = sched_before_stop,
+    .stop = sched_stop,
     .write_result = sched_write_result,
     .print = sched_print,
     .close = sched_close,

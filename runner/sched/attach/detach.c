@@ -2,6 +2,8 @@
 #include "runner/run/part.h"
 #include "runner/sched/attach/private.h"
 
+#define DISABLING_WAIT_US (2 * G_USEC_PER_SEC)
+
 /* The ways to be rid of a scheduler, each tried once the one before has had its time. */
 typedef enum { NUDGE_INTERRUPT, NUDGE_SYSRQ, NUDGE_KILL, NUDGE_COUNT } Nudge;
 
@@ -35,7 +37,16 @@ static gboolean look_once_more(Keeper *keeper, GError **error)
     return session_resume(run->session, error);
 }
 
-gboolean keeper_detach(Keeper *keeper, GError **error)
+static gboolean report_no_detachment(Tenure *tenure, const ScxStatus *status, GError **error)
+{
+    if (status->state == SCX_STATE_DISABLING)
+        return tenure_fail(
+            tenure, "could not be detached, as the kernel never finished disabling it", error);
+    return tenure_fail(tenure, "could not be detached", error);
+}
+
+/* Unless @wholly, it is enough that the kernel has been disabling the scheduler for a while. */
+static gboolean detach(Keeper *keeper, gboolean wholly, GError **error)
 {
     static const gint64 nudge_at_us[NUDGE_COUNT] = {0, 1 * G_USEC_PER_SEC, 5 * G_USEC_PER_SEC};
     Tenure *tenure = keeper_latest(keeper);
@@ -54,12 +65,24 @@ gboolean keeper_detach(Keeper *keeper, GError **error)
         if (status.state == SCX_STATE_DISABLED && tenure->process->exited)
             return TRUE;
         gint64 waited_us = g_get_monotonic_time() - start_us;
+        if (!wholly && status.state == SCX_STATE_DISABLING && waited_us > DISABLING_WAIT_US)
+            return TRUE;
         if (waited_us > nudge_at_us[NUDGE_KILL] + keeper->run->session->hang_timeout_us)
-            return tenure_fail(tenure, "could not be detached", error);
+            return report_no_detachment(tenure, &status, error);
         if (next < NUDGE_COUNT && waited_us >= nudge_at_us[next] &&
             !nudge(keeper, next++, &status, error))
             return FALSE;
         if (!run_wait(keeper->run, POLL_US, error))
             return FALSE;
     }
+}
+
+gboolean keeper_detach(Keeper *keeper, GError **error)
+{
+    return detach(keeper, TRUE, error);
+}
+
+gboolean keeper_dismiss(Keeper *keeper, GError **error)
+{
+    return detach(keeper, FALSE, error);
 }

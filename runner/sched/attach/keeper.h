@@ -29,6 +29,11 @@ gboolean keeper_attach(Keeper *keeper, const SchedulerSource *source, Payload *p
                        GError **error);
 G_GNUC_WARN_UNUSED_RESULT gboolean keeper_detach(Keeper *keeper, GError **error);
 
+/* Like keeper_detach(), but returns without a kernel that is slow to disable the scheduler, which
+ * by then picks no more tasks. Busy work can starve the kernel's own threads at that point, so
+ * stop the work, and then call keeper_detach(). */
+G_GNUC_WARN_UNUSED_RESULT gboolean keeper_dismiss(Keeper *keeper, GError **error);
+
 typedef enum { STANDING_ATTACHED, STANDING_ABSENT, STANDING_FAILED } Standing;
 
 /* Looks at the frozen guest. A failure is reported once, as RUNNER_ERROR_GUEST in @error. Unless

@@ -4,7 +4,8 @@
 #include "guest/schedulers/scx.bpf.h"
 
 #define DEFAULT_WEIGHT 100
-#define MAX_LEVELS 8 /* counted up from a task's own cgroup */
+#define MAX_LEVELS 8     /* counted up from a task's own cgroup */
+#define MAX_DISPARITY 10 /* between the mean weight in a group and that of one of its tasks */
 
 /* A cgroup below the root that has the cpu controller. */
 struct group {
@@ -12,6 +13,7 @@ struct group {
     __u64 weight;
     __s64 load;    /* the weights of its runnable tasks, and of its children that have any */
     __s64 counted; /* its own part of its parent's load */
+    __s64 tasks;   /* that are runnable */
 };
 
 struct {
@@ -40,6 +42,25 @@ static void group_add_load(__u64 id, __s64 change)
         change = part - __sync_lock_test_and_set(&group->counted, part);
         id = group->parent;
     }
+}
+
+/* Adds a task of @weight to a group, or with a @count of -1 takes it away. */
+static __always_inline void group_add_task(__u64 id, __s64 count, __u64 weight)
+{
+    struct group *group = group_find(id);
+    if (group)
+        __sync_fetch_and_add(&group->tasks, count);
+    group_add_load(id, count * (__s64)weight);
+}
+
+/* A charge stays when the load that priced it has gone. Weights differ by up to 10,000 times, so
+ * without a floor a moment beside a heavy task would cost a light one seconds of waiting. */
+static __always_inline __u64 floored_weight(__u64 id, __u64 weight)
+{
+    const struct group *group = group_find(id);
+    __s64 load = group ? group->load : 0, tasks = group ? group->tasks : 0;
+    __u64 floor = load > 0 && tasks > 0 ? (__u64)load / (__u64)tasks / MAX_DISPARITY : 0;
+    return weight > floor ? weight : floor;
 }
 
 /* @used_ns divided by the share that a task of @weight has in the group @id, at every level. The

@@ -74,7 +74,8 @@ static __always_inline void begin_slice(struct account *account, __u64 *clock)
 static __always_inline void charge(struct task_struct *p, struct account *account, __u64 clock)
 {
     __u64 now_ns = bpf_ktime_get_ns();
-    account->vtime += group_cost(account->group, p->scx.weight, now_ns - account->charged_ns);
+    __u64 weight = floored_weight(account->group, p->scx.weight);
+    account->vtime += group_cost(account->group, weight, now_ns - account->charged_ns);
     account->charged_ns = now_ns;
     account->lead = before(clock, account->vtime) ? account->vtime - clock : 0;
 }
@@ -82,7 +83,7 @@ static __always_inline void charge(struct task_struct *p, struct account *accoun
 static __always_inline void leave_group(struct account *account)
 {
     if (account->weight)
-        group_add_load(account->group, -account->weight);
+        group_add_task(account->group, -1, account->weight);
     account->weight = 0;
 }
 
@@ -175,7 +176,7 @@ void OPERATION(vtime_runnable, struct task_struct *p)
     leave_group(account);
     account->group = p->sched_task_group->css.cgroup->kn->id;
     account->weight = p->scx.weight;
-    group_add_load(account->group, account->weight);
+    group_add_task(account->group, 1, account->weight);
 }
 
 void OPERATION(vtime_quiescent, struct task_struct *p)

@@ -96,6 +96,30 @@ SCX_TEST(steps_change_the_scheduler)
     ck_assert_uint_gt(without, 0);
 }
 
+/* Their weights differ 8,668 times, which for one slice would be a wait of 35 s. */
+SLOW_TEST(vtime_bounds_the_wait_of_a_light_task)
+{
+    Outcome *outcome =
+        run_scenario("machine: {cpus: 1}\n"
+                     "duration: 3s\n"
+                     "cgroups: {a: {work: [{kind: spin, nice: -20}, {kind: spin, nice: 19}]}}\n"
+                     "expect: [{check: no-starvation, max: 2s}]\n",
+                     "--scheduler", "vtime", "-k", "debian:6.18", "--icount");
+    assert_verdict(outcome, "pass");
+}
+
+/* A task that changes its policy while the scheduler is being disabled moves to the fair class,
+ * and starves the threads that the kernel is waiting for. */
+SLOW_TEST_EACH(work_that_holds_up_the_last_detachment_is_stopped, SCX_KERNELS)
+{
+    Outcome *outcome =
+        run_scenario("duration: 500ms\n"
+                     "cgroups: {a: {work: [{kind: policy-churn, count: 6, realtime: false}]}}\n",
+                     "--scheduler", "fifo", "-k", param);
+    assert_verdict(outcome, "pass");
+    ck_assert_ptr_null(json_find(outcome->result, "warnings[0]"));
+}
+
 static void assert_all_pass(const char *scheduler, const char *kernel, const char *const *scenarios)
 {
     for (; *scenarios; scenarios++)

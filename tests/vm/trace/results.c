@@ -130,6 +130,19 @@ TEST(a_brief_cgroup_counts_for_its_parent_and_a_doubtful_filter_gets_a_warning)
     assert_contains(json_text(outcome->result, "warnings[1]"), "is \"/usr/bin/cat\"");
 }
 
+SLOW_TEST(the_peek_reader_traces_too)
+{
+    const char *policy = test_write("syncs.yaml", "[{call: sys_sync, return: true}]");
+    Outcome *outcome = coldread("exec", "-k", "debian:6.18", "--reader", "peek", "--trace", policy,
+                                "-o", "out", "--", "/bin/busybox", "sh", "-c", "sync; sync; sync");
+    assert_status(outcome, 0);
+    outcome->folder = test_path("out");
+    JsonNode *result = json_parse(outcome_file(outcome, "result.json"));
+    ck_assert_str_eq(json_text(result, "reader"), "peek");
+    ck_assert_int_eq(json_integer(result, "system metrics trace.sys_sync.latency count"), 3);
+    ck_assert_uint_eq(events_of(outcome, "sys_sync")->len, 3);
+}
+
 TEST(every_event_is_written_or_counted_as_lost)
 {
     Outcome *outcome =

@@ -40,11 +40,13 @@ static Outcome *in_tree(const char *command)
                      command);
 }
 
-/* A command that is still running at the end is not judged, hence the long duration. */
+/* Under --icount the guest's time follows its instructions, so the command ends within the duration
+ * however slow the host is. */
 SLOW_TEST(finds_the_first_bad_commit_past_an_unbuildable_one)
 {
     make_tree();
-    test_write("s.yaml", "{duration: 6s, cgroups: {a: {work: [{run: 'uname -r | grep ^6.12'}]}}}");
+    test_write("s.yaml", "{duration: 2s, machine: {cpus: 1, memory: 256M},"
+                         " cgroups: {a: {work: [{run: 'uname -r | grep ^6.12', status: 0}]}}}");
     commit("first", "debian:6.12");
     commit("fine", "debian:6.12");
     commit("unbuildable", NULL);
@@ -52,7 +54,7 @@ SLOW_TEST(finds_the_first_bad_commit_past_an_unbuildable_one)
     commit("culprit", "debian:6.18");
     commit("last", "debian:6.18");
     Outcome *outcome = in_tree("git bisect start last first && git checkout -q unbuildable &&"
-                               " git bisect run \"$BISECT\" --base config ../s.yaml");
+                               " git bisect run \"$BISECT\" --base config ../s.yaml --icount");
     assert_status(outcome, 0);
     assert_contains(outcome->err, "is skipped: it does not build");
     assert_contains(outcome->out,
@@ -70,8 +72,12 @@ SLOW_TEST(skips_a_kernel_that_lacks_what_the_scenario_needs)
     assert_contains(outcome->err, "a run gave no verdict");
 }
 
-/* A script plays coldread, and gives each subcommand the exit status in the variable of its name.
- */
+/* Plays coldread. Each subcommand's exit status is in the variable of its name, but that of a run
+ * of the baseline is in $old. */
+static const char player[] = "#!/bin/bash\n"
+                             "[[ $1 == run && $* == */old/* ]] && exit ${old:-0}\n"
+                             "exit ${!1:-0}\n";
+
 TEST(every_outcome_gets_the_right_answer)
 {
     static const struct {
@@ -92,12 +98,15 @@ TEST(every_outcome_gets_the_right_answer)
         {"", "--baseline k", 0},
         {"compare=1", "--baseline k", 1},
         {"compare=77", "--baseline k", 125},
-        {"run=2", "--baseline k", 128},
+        {"old=2", "--baseline k", 128},
+        {"run=1", "--baseline k --repeat 3", 1},
+        {"run=1 old=1", "--baseline k --repeat 3", 0},
+        {"run=1 exec=130", "", 128},
+        {"compare=130", "--baseline k", 128},
     };
     make_tree();
     commit("only", NULL);
-    assert_status(run_program("chmod", "+x", test_write("player", "#!/bin/bash\nexit ${!1:-0}\n")),
-                  0);
+    assert_status(run_program("chmod", "+x", test_write("player", player)), 0);
     for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
         Outcome *outcome = run_shell("cd linux; %s COLDREAD=../player \"$BISECT\" %s s.yaml",
                                      cases[i].statuses, cases[i].options);

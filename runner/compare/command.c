@@ -2,6 +2,7 @@
 #include "runner/compare/print.h"
 #include "runner/compare/sides.h"
 #include "runner/matrix/matrix.h"
+#include "runner/report/terminal.h"
 #include "runner/yaml/units.h"
 
 #define DEFAULT_REPEAT 5
@@ -125,7 +126,7 @@ static int compare_main(int argc, char **argv)
     const char *const *names = flags.request.operands;
     print(&(Printout){comparison, &flags.options, {names[SIDE_OLD], names[SIDE_NEW]}, flags.all},
           stdout);
-    return verdict_exit_code(comparison_verdict(comparison));
+    return terminal_finish(verdict_exit_code(comparison_verdict(comparison)));
 }
 
 const Command compare_command = {"compare", "OLD NEW",

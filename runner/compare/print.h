@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "runner/compare/comparison.h"
+#include "runner/compare/judge/comparison.h"
 
 typedef struct {
     const Comparison *comparison;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernels/kernel.h"
-#include "runner/matrix/batch.h"
+#include "runner/matrix/batch/batch.h"
 #include "runner/util/resources.h"
 
 #define RUNS_DIR "coldread-compare"
@@ -88,6 +88,8 @@ static Matrix *plan_runs(const SidesRequest *request, const Selector *selectors,
     g_autofree char *text = NULL;
     size_t size;
     FILE *stream = open_memstream(&text, &size);
+    if (!stream)
+        g_error("out of memory");
     JsonOut *out = json_out_new(stream, 0);
     write_matrix(out, request, selectors);
     json_out_free(out);
@@ -115,7 +117,7 @@ static gboolean make_sides(Sides *sides, const SidesRequest *request, GError **e
                    .program = program,
                    .parallel = request->parallel,
                    .ui = &(Ui){0}};
-    if (!batch_run_and_report(&batch, matrix->cells, error))
+    if (!batch_run(&batch, matrix->cells, error))
         return FALSE;
 
     /* The folder may hold runs of an earlier comparison as well, so it is not searched. */

@@ -1,7 +1,7 @@
 /* Finds the runs that `compare`'s operands stand for, making them first if asked to. */
 #pragma once
 
-#include "runner/compare/comparison.h"
+#include "runner/compare/judge/comparison.h"
 #include "runner/report/input/catalog.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
 #include "runner/cli/command.h"
-#include "runner/matrix/batch.h"
+#include "runner/matrix/batch/batch.h"
 #include "runner/matrix/select.h"
-#include "runner/report/grid.h"
 #include "runner/report/input/catalog.h"
+#include "runner/report/terminal.h"
 #include "runner/util/resources.h"
 #include "runner/util/text.h"
 
@@ -88,21 +88,22 @@ static int run_part(const Matrix *matrix, GPtrArray *plan, GPtrArray *part, cons
     g_autoptr(GError) error = NULL;
     g_autofree char *program = resource_self();
     Ui ui = {.quiet = flags->quiet};
-    Batch batch = {
-        matrix,       part, flags->dir ? flags->dir : DEFAULT_DIR, program, flags->parallel,
-        flags->fresh, &ui};
-    gboolean ok = batch_run_and_report(&batch, plan, &error);
-    if (!ok)
+    Batch batch = {.matrix = matrix,
+                   .cells = part,
+                   .dir = flags->dir ? flags->dir : DEFAULT_DIR,
+                   .program = program,
+                   .parallel = flags->parallel,
+                   .fresh = flags->fresh,
+                   .ui = &ui};
+    if (!batch_run(&batch, plan, &error))
         return error_report(error);
     /* More shards than cells is no fault of the shards left over. */
     if (part->len == 0) {
         ui_note(&ui, "shard %s has no cells", flags->shard);
         return 0;
     }
-    grid_print(part, stdout);
-    fflush(stdout);
-    ui_note(&ui, "report: %s/report.html", batch.dir);
-    return verdict_exit_code(cells_verdict(part));
+    terminal_print_summary(part, batch.dir);
+    return terminal_finish(verdict_exit_code(cells_verdict(part)));
 }
 
 static int matrix_main(int argc, char **argv)
@@ -120,7 +121,7 @@ static int matrix_main(int argc, char **argv)
     if (!flags.list && !flags.json)
         return run_part(matrix, plan, part, &flags);
     (flags.json ? list_json : list_names)(part);
-    return 0;
+    return terminal_finish(0);
 }
 
 const Command matrix_command = {

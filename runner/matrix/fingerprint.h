@@ -5,10 +5,10 @@
 #include "runner/matrix/matrix.h"
 #include "runner/scenario/scenario.h"
 
-/* Its text, and the contents of the scheduler, programs and files that it names by path. */
+/* Its text, and the contents of the schedulers, programs, policy and files that it names. */
 char *fingerprint_scenario(const Scenario *scenario);
 
-/* Its arguments, and its contents if it is a file. */
+/* Its arguments, and its contents unless it is a shipped one. */
 char *fingerprint_scheduler(const Choice *scheduler);
 
 /* @kernel and @scheduler are digests. */

@@ -31,8 +31,8 @@ typedef struct {
     char **options;                 /* for every `coldread run` */
     guint64 timeout_us;             /* 0 to work it out for each cell */
     Accel accel;                    /* that the options ask for */
-    GHashTable *demands;
-    char *folder; /* that its relative paths start from */
+    GHashTable *demands;            /* see matrix_demand() */
+    char *folder;                   /* that its relative paths start from */
     YamlFile *file;
 } Matrix;
 
@@ -44,5 +44,6 @@ Matrix *matrix_parse(const char *name, const char *text, GError **error);
 void matrix_free(Matrix *matrix);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Matrix, matrix_free)
 
+/* Both take a cell of @matrix, which owns what they return. */
 const Choice *matrix_choice(const Matrix *matrix, const Cell *cell, Axis axis);
 const Demand *matrix_demand(const Matrix *matrix, const Cell *cell);

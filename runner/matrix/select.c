@@ -85,9 +85,12 @@ GPtrArray *select_shard(const Matrix *matrix, const GPtrArray *cells, const char
 
     /* Dealt back and forth, so that the first shard does not get the longest of every round. */
     g_autoptr(GHashTable) dealt = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < sorted->len; i++)
-        if ((i / count % 2 ? count - i % count : i % count + 1) == index)
+    for (guint i = 0; i < sorted->len; i++) {
+        gboolean backwards = i / count % 2;
+        guint64 turn = i % count;
+        if ((backwards ? count - turn : turn + 1) == index)
             g_hash_table_add(dealt, sorted->pdata[i]);
+    }
 
     GPtrArray *kept = g_ptr_array_new();
     for (guint i = 0; i < cells->len; i++)

@@ -1,8 +1,6 @@
 #include "runner/cli/command.h"
-#include "runner/report/grid.h"
 #include "runner/report/report.h"
-#include "runner/util/files.h"
-#include "runner/util/ui.h"
+#include "runner/report/terminal.h"
 
 #define MERGED_DIR "coldread-report"
 
@@ -31,7 +29,7 @@ static int report_main(int argc, char **argv)
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
          "Write the reports here (default: DIR, or " MERGED_DIR " for several)", "FOLDER"},
         {"format", 0, 0, G_OPTION_ARG_STRING, &format,
-         "Print this one report, and write no file: junit, tap, markdown, csv or html", "NAME"},
+         "Print this report; write files only with -o: junit, tap, markdown, csv or html", "NAME"},
         {NULL},
     };
     g_autoptr(GError) error = NULL;
@@ -39,7 +37,6 @@ static int report_main(int argc, char **argv)
     if (!command_parse(context, &argc, &argv, &error) ||
         (format && !report_check_format(format, &error)))
         return error_report(error);
-    argv[argc] = NULL;
     g_autoptr(Catalog) catalog = load((const char *const *)argv + 1, &error);
     if (!catalog)
         return error_report(error);
@@ -47,18 +44,11 @@ static int report_main(int argc, char **argv)
     const char *dir = output ? output : argc == 2 ? argv[1] : MERGED_DIR;
     if ((output || !format) && !report_write(catalog, dir, &error))
         return error_report(error);
-    if (format) {
+    if (format)
         report_print(catalog, format, stdout);
-    } else {
-        grid_print(catalog->cells, stdout);
-        fflush(stdout);
-        ui_note(&(Ui){0}, "report: %s/report.html", dir);
-    }
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        files_fail(&error, "write to", "standard output");
-        return error_report(error);
-    }
-    return verdict_exit_code(cells_verdict(catalog->cells));
+    else
+        terminal_print_summary(catalog->cells, dir);
+    return terminal_finish(verdict_exit_code(cells_verdict(catalog->cells)));
 }
 
 const Command report_command = {

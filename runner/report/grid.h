@@ -2,8 +2,6 @@
  * topology. */
 #pragma once
 
-#include <stdio.h>
-
 #include "runner/report/input/cell.h"
 
 typedef struct {
@@ -21,8 +19,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grid, grid_free)
 /* The repeats at a place, or NULL. */
 const GPtrArray *grid_square(const Grid *grid, guint row, guint column);
 
+/* The repeat that stands for a square: a problem before one that is excused, then by verdict. */
+const Cell *grid_square_worst(const GPtrArray *square);
+
 /* "pass", "FAIL 2/5", "(fail)" where that is allowed, or "-" for NULL. */
 char *grid_square_text(const GPtrArray *square);
-
-/* Prints the grid, what went wrong and the tally, for a terminal. */
-void grid_print(const GPtrArray *cells, FILE *stream);

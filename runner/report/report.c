@@ -16,7 +16,14 @@ typedef struct {
     FILE *stream;
 } Output;
 
-/* The folder for a run's trace, relative to @dir: its own if it lies there. */
+static gboolean holds_result(const char *dir, const char *folder)
+{
+    g_autofree char *path = g_build_filename(dir, folder, RESULT_FILE, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+/* The folder for a run's trace, relative to @dir: its own if it lies there, and never another
+ * run's. */
 static char *trace_folder(const Cell *cell, const char *dir)
 {
     g_autofree char *top = g_canonicalize_filename(dir, NULL);
@@ -24,14 +31,14 @@ static char *trace_folder(const Cell *cell, const char *dir)
     size_t length = strlen(top);
     if (g_str_has_prefix(source, top) && (source[length] == '/' || !source[length]))
         return g_strdup(source[length] ? source + length + 1 : ".");
-    return g_strdup(cell->folder);
+    return g_strconcat(cell->folder, holds_result(dir, cell->folder) ? "~merged" : "", NULL);
 }
 
 /* Whether @trace lies beside its result, and is the younger. */
 static gboolean is_current(const char *trace, const char *source)
 {
     g_autofree char *own = g_build_filename(source, TRACE_FILE, NULL);
-    g_autofree char *result = g_build_filename(source, "result.json", NULL);
+    g_autofree char *result = g_build_filename(source, RESULT_FILE, NULL);
     struct stat trace_status, own_status, result_status;
     return stat(trace, &trace_status) == 0 && stat(own, &own_status) == 0 &&
            stat(result, &result_status) == 0 && trace_status.st_dev == own_status.st_dev &&

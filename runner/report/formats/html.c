@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "runner/report/excerpt.h"
 #include "runner/report/formats/format.h"
 #include "runner/report/input/figures.h"
 #include "runner/report/page_resources.h"
@@ -185,7 +186,7 @@ static void write_run(JsonOut *out, const void *data)
     json_out_object(out, "texts");
     for (guint i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_autofree char *text =
-            run_file_text(run->detail->cell->source, texts[i].name, texts[i].keep, max_bytes);
+            excerpt_file(run->detail->cell->source, texts[i].name, texts[i].keep, max_bytes);
         json_out_string(out, texts[i].name, text);
     }
     json_out_end(out);

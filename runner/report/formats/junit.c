@@ -1,5 +1,4 @@
-#include <string.h>
-
+#include "runner/report/excerpt.h"
 #include "runner/report/formats/format.h"
 #include "runner/util/text.h"
 
@@ -18,7 +17,7 @@ static void put_text(FILE *stream, const char *text)
 
 static void put_attribute(FILE *stream, const char *name, const char *value)
 {
-    g_autofree char *line = g_strndup(value, strcspn(value, "\n"));
+    g_autofree char *line = excerpt_first_line(value);
     fprintf(stream, " %s=\"", name);
     put_text(stream, line);
     fputc('"', stream);
@@ -86,7 +85,7 @@ static void put_outcome(FILE *stream, const Cell *cell)
 static void put_file(FILE *stream, const char *element, const Detail *detail, const char *name,
                      Keep keep)
 {
-    g_autofree char *text = run_file_text(detail->cell->source, name, keep, MAX_TEXT_BYTES);
+    g_autofree char *text = excerpt_file(detail->cell->source, name, keep, MAX_TEXT_BYTES);
     if (!text || !*text)
         return;
     fprintf(stream, "    <%s>", element);

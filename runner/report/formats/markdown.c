@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "runner/report/excerpt.h"
 #include "runner/report/formats/format.h"
 #include "runner/report/grid.h"
 #include "runner/util/text.h"
@@ -7,7 +8,7 @@
 /* GitHub refuses a job summary of more than 1 MiB. */
 #define MAX_LISTED 100
 #define MAX_REASONS 5
-#define MAX_REASON_BYTES 400
+#define MAX_REASON_CHARACTERS 400
 #define MAX_SQUARES 10000
 
 /* Whether a colon before @text would be part of an address or of an emoji's name. */
@@ -68,15 +69,22 @@ static void put_grid(FILE *stream, const Grid *grid)
     }
 }
 
+static void put_reason(FILE *stream, const char *reason)
+{
+    g_autofree char *raw = excerpt_first_line(reason);
+    g_autofree char *line = g_utf8_make_valid(raw, -1);
+    gboolean too_long = g_utf8_strlen(line, -1) > MAX_REASON_CHARACTERS;
+    if (too_long)
+        *g_utf8_offset_to_pointer(line, MAX_REASON_CHARACTERS) = '\0';
+    put(stream, "  - ", line, too_long ? "...\n" : "\n");
+}
+
 static void put_cell(FILE *stream, const Cell *cell)
 {
     fprintf(stream, "- **%s** ", cell_state(cell));
     put(stream, "", cell->name, "\n");
-    for (guint i = 0; i < MIN(cell->reasons->len, MAX_REASONS); i++) {
-        const char *reason = cell->reasons->pdata[i];
-        g_autofree char *line = g_strndup(reason, MIN(strcspn(reason, "\n"), MAX_REASON_BYTES));
-        put(stream, "  - ", line, "\n");
-    }
+    for (guint i = 0; i < MIN(cell->reasons->len, MAX_REASONS); i++)
+        put_reason(stream, cell->reasons->pdata[i]);
     if (cell->reasons->len > MAX_REASONS)
         fputs("  - and more\n", stream);
     if (cell->reproduce)

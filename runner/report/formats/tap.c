@@ -1,5 +1,4 @@
-#include <string.h>
-
+#include "runner/report/excerpt.h"
 #include "runner/report/formats/format.h"
 #include "runner/util/text.h"
 
@@ -11,7 +10,7 @@ static void begin(FILE *stream, const Catalog *catalog)
 /* A "#" would begin a directive. meson does not honour TAP's "\#", so it is written as a code. */
 static void put_line(FILE *stream, const char *text)
 {
-    g_autofree char *line = g_strndup(text, strcspn(text, "\n"));
+    g_autofree char *line = excerpt_first_line(text);
     g_autofree char *safe = text_safe(line);
     g_autoptr(GString) escaped = g_string_new(safe);
     g_string_replace(escaped, "#", "\\x23", 0);

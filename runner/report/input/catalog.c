@@ -1,12 +1,14 @@
 #include "runner/report/input/catalog.h"
 
 #include <stdint.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "runner/report/input/json_in.h"
 #include "runner/util/files.h"
 
 #define PLAN_FILE "matrix.json"
+#define PLAN_FORMAT 1
 #define MAX_DEPTH 10
 
 typedef struct {
@@ -14,6 +16,7 @@ typedef struct {
     gboolean use_plans;
     GHashTable *visited; /* folders, by device and inode */
     GHashTable *by_name; /* the catalog's cells */
+    GHashTable *folders; /* and their folders */
     GPtrArray *found;    /* Cell: results, not yet in the catalog */
 } Scan;
 
@@ -22,6 +25,7 @@ static void scan_clear(Scan *scan)
     g_clear_pointer(&scan->catalog, catalog_free);
     g_hash_table_unref(scan->visited);
     g_hash_table_unref(scan->by_name);
+    g_hash_table_unref(scan->folders);
     g_ptr_array_unref(scan->found);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scan, scan_clear)
@@ -30,6 +34,7 @@ static void add_cell(Scan *scan, Cell *cell)
 {
     g_ptr_array_add(scan->catalog->cells, cell);
     g_hash_table_insert(scan->by_name, cell->name, cell);
+    g_hash_table_add(scan->folders, cell->folder);
 }
 
 static void add_planned(JsonObject *entry, void *data)
@@ -38,7 +43,7 @@ static void add_planned(JsonObject *entry, void *data)
     const char *axes[AXIS_COUNT];
     for (Axis axis = 0; axis < AXIS_COUNT; axis++) {
         axes[axis] = json_in_string(entry, axis_names[axis]);
-        axes[axis] = axes[axis] ? axes[axis] : "unknown";
+        axes[axis] = axes[axis] ? axes[axis] : AXIS_UNKNOWN;
     }
     double repeat = json_in_number(entry, "repeat");
     g_autoptr(Cell) cell = cell_new(axes, repeat >= 1 && repeat <= G_MAXUINT ? repeat : 1);
@@ -60,7 +65,7 @@ static gboolean read_plan(Scan *scan, const char *folder, GError **error)
         json_in_file(path, &(JsonIn){.each = "cells", .visit = add_planned, .data = scan}, error);
     if (!plan)
         return FALSE;
-    if (json_in_number(plan, "format") > 1)
+    if (json_in_number(plan, "format") > PLAN_FORMAT)
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s comes from a newer coldread", path);
     if (!scan->catalog->title)
         scan->catalog->title = g_strdup(json_in_string(plan, "name"));
@@ -98,7 +103,7 @@ static gboolean scan_folder(Scan *scan, const char *folder, const char *relative
         return TRUE;
     if (scan->use_plans && has_file(folder, PLAN_FILE) && !read_plan(scan, folder, error))
         return FALSE;
-    Cell *cell = has_file(folder, "result.json") ? cell_read(folder, relative) : NULL;
+    Cell *cell = has_file(folder, RESULT_FILE) ? cell_read(folder, relative) : NULL;
     if (cell)
         g_ptr_array_add(scan->found, cell);
 
@@ -116,6 +121,14 @@ static gboolean scan_folder(Scan *scan, const char *folder, const char *relative
     return TRUE;
 }
 
+static gboolean path_ends_with(const char *path, const char *components)
+{
+    if (!g_str_has_suffix(path, components))
+        return FALSE;
+    size_t start = strlen(path) - strlen(components);
+    return start == 0 || path[start - 1] == '/';
+}
+
 /* A damaged result has no labels, so only its folder tells which cell it is. */
 static Cell *find_planned(Scan *scan, const Cell *found)
 {
@@ -123,22 +136,19 @@ static Cell *find_planned(Scan *scan, const Cell *found)
         return g_hash_table_lookup(scan->by_name, found->name);
     for (guint i = 0; found->verdict == VERDICT_BROKEN && i < scan->catalog->cells->len; i++) {
         Cell *cell = scan->catalog->cells->pdata[i];
-        if (!cell->source && g_str_has_suffix(found->source, cell->folder))
+        if (!cell->source && path_ends_with(found->source, cell->folder))
             return cell;
     }
     return NULL;
 }
 
-/* The same cell twice, as from a shard that ran again: hiding either could hide a failure. */
-static void make_unique(Scan *scan, Cell *cell)
+/* Numbers @text, if need be, so that it is not among @taken. */
+static void make_unique(char **text, GHashTable *taken)
 {
-    g_autofree char *name = g_strdup(cell->name);
-    g_autofree char *folder = g_strdup(cell->folder);
-    for (guint copy = 2; g_hash_table_contains(scan->by_name, cell->name); copy++) {
-        g_free(cell->name);
-        g_free(cell->folder);
-        cell->name = g_strdup_printf("%s~%u", name, copy);
-        cell->folder = g_strdup_printf("%s~%u", folder, copy);
+    g_autofree char *base = g_strdup(*text);
+    for (guint copy = 2; g_hash_table_contains(taken, *text); copy++) {
+        g_free(*text);
+        *text = g_strdup_printf("%s~%u", base, copy);
     }
 }
 
@@ -152,7 +162,10 @@ static void place_results(Scan *scan)
             continue;
         }
         found->allow_failure = planned && planned->allow_failure;
-        make_unique(scan, found);
+        /* A cell may come twice, from a shard that ran again. Hiding either could hide a failure.
+         */
+        make_unique(&found->name, scan->by_name);
+        make_unique(&found->folder, scan->folders);
         add_cell(scan, found);
         scan->found->pdata[i] = NULL;
     }
@@ -171,6 +184,7 @@ Catalog *catalog_scan(const char *const *dirs, gboolean use_plans, GError **erro
         .use_plans = use_plans,
         .visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .by_name = g_hash_table_new(g_str_hash, g_str_equal),
+        .folders = g_hash_table_new(g_str_hash, g_str_equal),
         .found = g_ptr_array_new_with_free_func(free_unless_placed),
     };
     scan.catalog->cells = g_ptr_array_new_with_free_func((GDestroyNotify)cell_free);
@@ -212,7 +226,7 @@ gboolean catalog_save_plan(const Catalog *catalog, const char *dir, GError **err
         return FALSE;
     g_autoptr(JsonOut) out = json_out_new(file->stream, 2);
     json_out_object(out, NULL);
-    json_out_int(out, "format", 1);
+    json_out_int(out, "format", PLAN_FORMAT);
     json_out_string(out, "name", catalog->title);
     json_out_array(out, "cells");
     for (guint i = 0; i < catalog->cells->len; i++) {

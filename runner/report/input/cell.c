@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runner/report/input/json_in.h"
+#include "runner/report/input/figures.h"
 #include "runner/util/text.h"
 
 #define MAX_REASONS 50
@@ -64,7 +64,7 @@ static Cell *cell_from_labels(JsonObject *result, const char *fallback_name)
     JsonObject *labels = json_in_object(result, "labels");
     JsonObject *kernel = json_in_object(result, "kernel");
     const char *axes[AXIS_COUNT] = {
-        [AXIS_KERNEL] = either(json_in_string(kernel, "spec"), "unknown"),
+        [AXIS_KERNEL] = either(json_in_string(kernel, "spec"), AXIS_UNKNOWN),
         [AXIS_SCHEDULER] = scheduler_name(json_in_object(result, "scheduler")),
         [AXIS_TOPOLOGY] = AXIS_DEFAULT,
         [AXIS_SCENARIO] = either(json_in_string(result, "scenario"), fallback_name),
@@ -80,16 +80,16 @@ static Cell *cell_from_labels(JsonObject *result, const char *fallback_name)
     if (!cell->fingerprint) {
         g_free(cell->name);
         g_free(cell->folder);
-        cell->name =
-            g_strdup(g_str_equal(fallback_name, ".") ? axes[AXIS_SCENARIO] : fallback_name);
-        cell->folder = g_strdup(fallback_name);
+        gboolean is_top = g_str_equal(fallback_name, ".");
+        cell->name = g_strdup(is_top ? axes[AXIS_SCENARIO] : fallback_name);
+        cell->folder = is_top ? text_file_name(cell->name) : g_strdup(fallback_name);
     }
     return cell;
 }
 
 static void read_outcome(Cell *cell, JsonObject *result, const char *path)
 {
-    if (json_in_number(result, "format") != 1) {
+    if (!result_is_readable(result)) {
         g_ptr_array_add(cell->reasons,
                         g_strdup_printf("%s has a format that this coldread cannot read", path));
         return;
@@ -113,7 +113,7 @@ Cell *cell_read(const char *source, const char *fallback_name)
     static const char *const members[] = {"format", "scenario",  "verdict",   "reasons", "labels",
                                           "kernel", "scheduler", "reproduce", "wall_us", NULL};
     g_autoptr(GError) error = NULL;
-    g_autofree char *path = g_build_filename(source, "result.json", NULL);
+    g_autofree char *path = g_build_filename(source, RESULT_FILE, NULL);
     g_autoptr(JsonObject) result =
         json_in_file(path, &(JsonIn){.only = members, .max_items = MAX_REASONS}, &error);
     if (result && !json_object_has_member(result, "format"))
@@ -148,6 +148,11 @@ void cell_take_outcome(Cell *cell, Cell *found)
 const char *cell_state(const Cell *cell)
 {
     return cell->source ? verdict_name(cell->verdict) : "missing";
+}
+
+gboolean cell_is_judged(const Cell *cell)
+{
+    return cell->verdict == VERDICT_PASS || cell->verdict == VERDICT_FAIL;
 }
 
 gboolean cell_is_excused(const Cell *cell)

@@ -3,6 +3,8 @@
 
 #include "runner/util/error.h"
 
+#define RESULT_FILE "result.json"
+
 typedef enum { AXIS_KERNEL, AXIS_SCHEDULER, AXIS_TOPOLOGY, AXIS_SCENARIO, AXIS_COUNT } Axis;
 
 /* In the order of Axis, then NULL. They are also the keys of the labels that a cell's run gets. */
@@ -10,6 +12,9 @@ extern const char *const axis_names[AXIS_COUNT + 1];
 
 /* The scheduler or topology of a cell that leaves the scenario's own in place. */
 #define AXIS_DEFAULT "default"
+
+/* What a damaged file does not tell. */
+#define AXIS_UNKNOWN "unknown"
 
 typedef struct {
     char *name;
@@ -40,6 +45,9 @@ void cell_take_outcome(Cell *cell, Cell *found);
 
 /* Its verdict's name, or "missing". */
 const char *cell_state(const Cell *cell);
+
+/* It passed or failed, so its figures can be compared. */
+gboolean cell_is_judged(const Cell *cell);
 
 /* It failed or broke, and the matrix allows that. */
 gboolean cell_is_excused(const Cell *cell);

@@ -1,17 +1,20 @@
 #include "runner/report/input/detail.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "runner/report/input/figures.h"
-#include "runner/util/files.h"
-#include "runner/util/text.h"
 
 #define MAX_EXPECTATIONS 500
 
-/* What all the runs of a report share out among them. */
-#define CGROUP_BUDGET 20000
-#define POINT_BUDGET 30000
+/* What all the runs of a report share out among them, and the least and most that one gets. */
+enum { CGROUP_BUDGET = 20000, MIN_CGROUPS = 40, MAX_CGROUPS = 1200 };
+enum { POINT_BUDGET = 30000, MIN_POINTS = 20, MAX_POINTS = 1000 };
+
+/* A run that went wrong is the one that gets looked at, so it gets this many parts. */
+#define PROBLEM_WEIGHT 4
+
+/* Ranks a cgroup above any share of pressure. */
+#define INTEREST_MUST_SHOW 2
 
 typedef struct {
     gint64 serial;
@@ -65,7 +68,7 @@ static void add_candidate(JsonObject *cgroup, void *data)
     if (!path || candidate.serial == NO_SERIAL)
         return;
     if (g_str_equal(path, ".") || g_hash_table_contains(loading->accused, path))
-        candidate.interest += 2;
+        candidate.interest += INTEREST_MUST_SHOW;
     candidate.path = g_strdup(path);
     g_array_append_val(loading->candidates, candidate);
 }
@@ -116,12 +119,12 @@ Detail *detail_load(const Cell *cell, guint run_count)
     if (!detail->head)
         return detail;
 
-    /* A run that went wrong is the one that gets looked at. */
-    guint sharers = cell->verdict > VERDICT_PASS ? run_count / 4 + 1 : MAX(run_count, 1);
-    choose_tracks(detail, CLAMP(CGROUP_BUDGET / sharers, 40, 1200));
+    guint sharers =
+        cell->verdict > VERDICT_PASS ? run_count / PROBLEM_WEIGHT + 1 : MAX(run_count, 1);
+    choose_tracks(detail, CLAMP(CGROUP_BUDGET / sharers, MIN_CGROUPS, MAX_CGROUPS));
     guint points = POINT_BUDGET / MAX(sharers, detail->cgroup_count + 1);
     g_autofree char *path = g_build_filename(cell->source, "samples.jsonl", NULL);
-    timeline_read(detail->timeline, path, detail->head, CLAMP(points, 20, 1000));
+    timeline_read(detail->timeline, path, detail->head, CLAMP(points, MIN_POINTS, MAX_POINTS));
     return detail;
 }
 
@@ -131,37 +134,4 @@ void detail_free(Detail *detail)
     g_ptr_array_unref(detail->expectations);
     timeline_free(detail->timeline);
     g_free(detail);
-}
-
-static void drop_part_line(GString *text, Keep keep, const char *name)
-{
-    g_autofree char *note = g_strdup_printf("[the rest is in %s]\n", name);
-    const char *newline = keep == KEEP_END ? strchr(text->str, '\n') : strrchr(text->str, '\n');
-    gssize cut = newline ? newline - text->str + 1 : 0;
-    if (keep == KEEP_END)
-        g_string_prepend(g_string_erase(text, 0, cut), note);
-    else
-        g_string_append(g_string_truncate(text, cut ? (gsize)cut : text->len), note);
-}
-
-char *run_file_text(const char *folder, const char *name, Keep keep, gsize max_bytes)
-{
-    if (!folder)
-        return NULL;
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    g_autoptr(FILE) file = fopen(path, "re");
-    if (!file || fseeko(file, 0, SEEK_END) != 0)
-        return NULL;
-    off_t excess = MAX(ftello(file) - (off_t)max_bytes, 0);
-    if (fseeko(file, keep == KEEP_END ? excess : 0, SEEK_SET) != 0)
-        return NULL;
-
-    g_autoptr(GString) text = g_string_new("");
-    int byte;
-    for (gsize count = 0; count < max_bytes && (byte = getc(file)) != EOF; count++)
-        if (byte != '\r' && byte != '\0')
-            g_string_append_c(text, byte);
-    if (excess)
-        drop_part_line(text, keep, name);
-    return text_safe_lines(text->str);
 }

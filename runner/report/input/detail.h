@@ -19,9 +19,3 @@ typedef struct {
 Detail *detail_load(const Cell *cell, guint run_count);
 void detail_free(Detail *detail);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Detail, detail_free)
-
-typedef enum { KEEP_START, KEEP_END } Keep;
-
-/* At most @max_bytes of a text file in a run's @folder, in whole lines, and safe to show. NULL if
- * there is no such file, or no folder. */
-char *run_file_text(const char *folder, const char *name, Keep keep, gsize max_bytes);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "runner/report/input/cell.h"
+
 #define MAX_LIST_ITEMS 500
 
 typedef struct {
@@ -88,8 +90,13 @@ void figures_of_run(JsonObject *head, const char *folder, FigureVisit visit, voi
 
 static JsonObject *read_result(const char *folder, const JsonIn *how)
 {
-    g_autofree char *path = g_build_filename(folder, "result.json", NULL);
+    g_autofree char *path = g_build_filename(folder, RESULT_FILE, NULL);
     return json_in_file(path, how, NULL);
+}
+
+gboolean result_is_readable(JsonObject *result)
+{
+    return json_in_number(result, "format") == 1;
 }
 
 JsonObject *result_read_head(const char *folder)
@@ -97,7 +104,7 @@ JsonObject *result_read_head(const char *folder)
     static const char *const skip[] = {"cgroups", "expectations", NULL};
     g_autoptr(JsonObject) head =
         read_result(folder, &(JsonIn){.skip = skip, .max_items = MAX_LIST_ITEMS});
-    return json_in_number(head, "format") == 1 ? g_steal_pointer(&head) : NULL;
+    return result_is_readable(head) ? g_steal_pointer(&head) : NULL;
 }
 
 void result_each(const char *folder, const char *name, JsonVisit visit, void *data)

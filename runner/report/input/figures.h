@@ -29,6 +29,9 @@ void figures_of_subject(JsonObject *head, JsonObject *subject, FigureVisit visit
  * time. */
 void figures_of_run(JsonObject *head, const char *folder, FigureVisit visit, void *data);
 
+/* Whether this coldread knows the format of @result. Every released format must stay known. */
+gboolean result_is_readable(JsonObject *result);
+
 /* The result in @folder without its cgroups, and with long lists cut; NULL if it is damaged. */
 JsonObject *result_read_head(const char *folder);
 

@@ -8,6 +8,9 @@
 #include "runner/util/files.h"
 
 #define MAX_DEPTH 64
+#define CHUNK_BYTES 16384
+
+typedef gboolean (*Feed)(yajl_handle parser, FILE *file);
 
 typedef struct {
     JsonNode *node;
@@ -165,22 +168,35 @@ static void builder_clear(Builder *builder)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Builder, builder_clear)
 
-static gboolean feed(yajl_handle parser, FILE *file, gboolean one_line)
+static gboolean parse(yajl_handle parser, const char *bytes, size_t length)
 {
-    char chunk[16384];
-    gboolean ok = TRUE;
-    while (one_line && fgets(chunk, sizeof chunk, file)) {
-        size_t length = strlen(chunk);
-        ok = ok && yajl_parse(parser, (unsigned char *)chunk, length) == yajl_status_ok;
-        if (length == 0 || chunk[length - 1] == '\n')
-            break;
-    }
-    for (size_t length; !one_line && ok && (length = fread(chunk, 1, sizeof chunk, file));)
-        ok = yajl_parse(parser, (unsigned char *)chunk, length) == yajl_status_ok;
-    return ok && yajl_complete_parse(parser) == yajl_status_ok;
+    return yajl_parse(parser, (const unsigned char *)bytes, length) == yajl_status_ok;
 }
 
-static JsonObject *read_object(FILE *file, const JsonIn *how, gboolean one_line, GError **error)
+static gboolean feed_file(yajl_handle parser, FILE *file)
+{
+    char chunk[CHUNK_BYTES];
+    for (size_t length; (length = fread(chunk, 1, sizeof chunk, file));)
+        if (!parse(parser, chunk, length))
+            return FALSE;
+    return TRUE;
+}
+
+/* Not through fgets(): a crash can leave NULs in a file, which would hide the line's end. */
+static gboolean feed_line(yajl_handle parser, FILE *file)
+{
+    char chunk[CHUNK_BYTES];
+    gboolean ok = TRUE;
+    for (int byte = 0; byte != EOF && byte != '\n';) {
+        size_t length = 0;
+        while (length < sizeof chunk && (byte = getc_unlocked(file)) != EOF && byte != '\n')
+            chunk[length++] = byte;
+        ok = ok && parse(parser, chunk, length);
+    }
+    return ok;
+}
+
+static JsonObject *read_object(FILE *file, const JsonIn *how, Feed feed, GError **error)
 {
     static const yajl_callbacks callbacks = {
         .yajl_null = on_null,
@@ -196,7 +212,8 @@ static JsonObject *read_object(FILE *file, const JsonIn *how, gboolean one_line,
     g_auto(Builder) builder = {.how = how, .omitted = json_object_new()};
     yajl_handle parser = yajl_alloc(&callbacks, NULL, &builder);
     yajl_config(parser, yajl_dont_validate_strings, 1);
-    gboolean ok = feed(parser, file, one_line) && builder.root;
+    gboolean ok =
+        feed(parser, file) && yajl_complete_parse(parser) == yajl_status_ok && builder.root;
     yajl_free(parser);
     if (!ok) {
         g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_BROKEN, "it is not a whole JSON object");
@@ -214,7 +231,7 @@ JsonObject *json_in_file(const char *path, const JsonIn *how, GError **error)
         files_fail(error, "read", path);
         return NULL;
     }
-    JsonObject *object = read_object(file, how, FALSE, error);
+    JsonObject *object = read_object(file, how, feed_file, error);
     if (!object)
         g_prefix_error(error, "cannot read %s: ", path);
     return object;
@@ -222,7 +239,7 @@ JsonObject *json_in_file(const char *path, const JsonIn *how, GError **error)
 
 JsonObject *json_in_line(FILE *file, const JsonIn *how, GError **error)
 {
-    return read_object(file, how, TRUE, error);
+    return read_object(file, how, feed_line, error);
 }
 
 static JsonNode *member(JsonObject *object, const char *name)

@@ -1,5 +1,6 @@
-/* Reads JSON as a stream, keeping only what is asked for: the result of 10,000 cgroups would take
- * gigabytes as one tree. */
+/* Reads JSON as a stream, keeping only what is asked for. YAJL does the parsing; this only gathers
+ * its events into json-glib's nodes. json-glib's own parser takes a whole document and makes one
+ * tree of it, which for the result of 10,000 cgroups would take gigabytes. */
 #pragma once
 
 #include <json-glib/json-glib.h>
@@ -35,6 +36,5 @@ guint json_in_length(JsonObject *object, const char *name);
 JsonObject *json_in_object_at(JsonObject *object, const char *name, guint index);
 const char *json_in_string_at(JsonObject *object, const char *name, guint index);
 
-/* The names of the members, in the file's order; none for a NULL @object. The names are borrowed.
- */
+/* The names of the members, in the file's order; none for a NULL @object. Free only the list. */
 GList *json_in_names(JsonObject *object);

@@ -1,6 +1,7 @@
 // The figures of one run: a metric over time, by cgroup and by CPU, and all metrics of one cgroup.
 
 const MAX_LINES = 8;
+const MAX_PHASE_COLUMNS = 12;
 
 // A cgroup or the machine, with PSI in the same form as the other metrics.
 function makeSubject(name, figures, curves, lifetime) {
@@ -92,6 +93,20 @@ function metricPicker(view, update) {
               others.map(option)));
 }
 
+// What the curves show, for a reader who does not know the metric.
+function caption(metric) {
+  if (metric.pressure) {
+    const [resource, extent] = metric.name.split('.');
+    const who = extent === 'some' ? 'at least one task was' : 'all non-idle tasks were';
+    return `The share of time in which ${who} stalled on ${resource}.`;
+  }
+  return {
+    share: 'The share of guest time.',
+    count: 'The curves give the rate; the table has the totals.',
+    histogram: 'The curves count samples; the table has their durations.',
+  }[metric.kind];
+}
+
 function chartView(view) {
   const {run, metric} = view;
   if (run.times_us.length === 0) return soft('The run has no samples.');
@@ -100,12 +115,14 @@ function chartView(view) {
                                  colour: `var(--c${i})`,
                                  values: subject.curves.get(metric.name) ?? [],
                                }));
-  const steps = run.result.steps ?? [];
+  const steps = run.result.steps ?? [], phases = run.result.phases ?? [];
+  const morePhases = new Set(phases.map(phase => phase.name)).size > MAX_PHASE_COLUMNS;
   return [
+    html('p', {class: 'soft'}, caption(metric)),
     timeChart({
       times: run.times_us,
       lines,
-      phases: run.result.phases ?? [],
+      phases,
       steps,
       format: metric.formatCurve,
       label: `${metric.name} over time`,
@@ -114,9 +131,8 @@ function chartView(view) {
     html(
         'div', {class: 'row legend'},
         lines.map(line => html('span', null, swatch(line.colour), line.name)),
-        metric.kind === 'histogram' &&
-            soft('The curves count samples; the table has their durations.'),
         steps.length > 0 && soft('▲ step'),
+        morePhases && soft(`the tables show ${MAX_PHASE_COLUMNS} phases; metrics.csv has them all`),
         run.thinned && soft(`thinned to ${plural(run.times_us.length, 'interval')}`)),
   ];
 }
@@ -130,7 +146,7 @@ function phaseColumns(view, figuresOf, formatOf) {
     };
     return {title: `in ${name}`, key, number: true, cell: item => formatOf(item)(key(item))};
   };
-  return names.length > 1 ? names.slice(0, 12).map(column) : [];
+  return names.length > 1 ? names.slice(0, MAX_PHASE_COLUMNS).map(column) : [];
 }
 
 function lineToggle(view, subject, redraw) {

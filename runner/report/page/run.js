@@ -19,7 +19,8 @@ function describeMachine(machine) {
 
 function runFacts(cell, result) {
   const {kernel, freezes, host, trace} = result;
-  const how = [result.accel, result.icount && 'icount', result.warm ? 'warm start' : 'cold start'];
+  const start = result.duration_us > 0 && (result.warm ? 'warm start' : 'cold start');
+  const how = [result.accel, result.icount && 'icount', start];
   return facts([
     ['kernel', kernel?.release ?? cell.kernel],
     ['scheduler', cell.scheduler],
@@ -46,7 +47,7 @@ function summaryCard(cell, run) {
   return card(
       'summary', null, runFacts(cell, run.result),
       run.result.reproduce &&
-          html('pre', {class: 'wrap', title: 'Runs it again'}, run.result.reproduce),
+          [soft('To run it again:'), html('pre', {class: 'wrap'}, run.result.reproduce)],
       href &&
           html(
               'p', {class: 'soft'}, html('a', {href, download: ''}, 'perfetto.json'),
@@ -105,12 +106,14 @@ function recordCards(result) {
     ['trace', 'Trace', result.trace],
     ['verify', 'Check against the guest\'s own figures', result.verify],
   ];
-  const omitted = id => result.omitted?.[id] && soft(`result.json has ${result.omitted[id]} more.`);
+  const omitted = name => result.omitted?.[name] &&
+      html('p', {class: 'soft'},
+           `result.json has ${result.omitted[name]} more ${fieldTitle(name)}.`);
   return records.filter(([, , value]) => value && Object.keys(value).length > 0)
       .map(
           ([id, title, value]) => folded(
               {class: 'card', id, open: value.failed === true}, html('h2', null, title),
-              () => [recordView(value), omitted(id)]));
+              () => [recordView(value), [id, ...Object.keys(value)].map(omitted)]));
 }
 
 // A log is read from its end.

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "runner/compare/stats.h"
+#include "runner/compare/judge/stats.h"
 #include "tests/runner/report/fixture.h"
 #include "tests/support/process.h"
 
@@ -63,9 +63,20 @@ TEST(coarse_or_few_readings_prove_nothing)
 
 TEST(failures_follow_fishers_test)
 {
-    ck_assert_double_eq_tol(stats_more_failures(0, 5, 5, 5), 1 / 252.0, 1e-9);
-    ck_assert_double_eq_tol(stats_more_failures(1, 4, 3, 4), 17 / 70.0, 1e-9);
-    ck_assert_double_eq(stats_more_failures(2, 5, 0, 5), 1);
+    ck_assert_double_eq_tol(stats_failures_p(&(Failures){0, 5, 5, 5}, 1, SHIFT_UP), 1 / 252.0,
+                            1e-9);
+    ck_assert_double_eq_tol(stats_failures_p(&(Failures){1, 4, 3, 4}, 1, SHIFT_UP), 17 / 70.0,
+                            1e-9);
+    ck_assert_double_eq_tol(stats_failures_p(&(Failures){2, 5, 0, 5}, 1, SHIFT_UP), 1, 1e-9);
+    ck_assert_double_eq_tol(stats_failures_p(&(Failures){2, 5, 0, 5}, 1, SHIFT_DOWN), 2 / 9.0,
+                            1e-9);
+    ck_assert_double_eq_tol(stats_failures_p(&(Failures){5, 5, 3, 5}, 1, SHIFT_DOWN), 2 / 9.0,
+                            1e-9);
+
+    /* One failure in each group, on either side as a coin falls: two or more of three heads. */
+    const Failures groups[] = {{0, 3, 1, 3}, {0, 4, 1, 4}, {1, 5, 0, 5}};
+    ck_assert_double_eq_tol(stats_failures_p(groups, 3, SHIFT_UP), 0.5, 1e-9);
+    ck_assert_double_eq_tol(stats_failures_p(groups, 2, SHIFT_UP), 0.25, 1e-9);
 }
 
 static void write_side(const char *dir, GRand *random, guint count, FakeRun typical)
@@ -161,6 +172,47 @@ TEST(nights_pair_up_and_new_failures_count)
     assert_contains(outcome->out, "failed runs  0 of 5  5 of 5");
 }
 
+TEST(failing_everywhere_is_a_regression)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(8);
+    for (guint i = 0; i < 10; i++) {
+        side(test_format("old/%u", i), 5, .scenario = test_format("s%u", i));
+        side(test_format("new/%u", i), 5, .scenario = test_format("s%u", i), .verdict = "fail");
+    }
+    Outcome *outcome = coldread("compare", "old", "new", "--format=markdown");
+    assert_status(outcome, 1);
+    assert_contains(outcome->out,
+                    "| regression | (together) |  | failed runs | 0 of 50 | 50 of 50 |");
+    outcome = coldread("compare", "new", "old", "--format=markdown");
+    assert_status(outcome, 0);
+    assert_contains(outcome->out, "| improvement | (together) |");
+}
+
+TEST(a_run_without_a_verdict_does_not_spoil_the_pairing)
+{
+    for (guint i = 0; i < 3; i++) {
+        fake_run(test_format("old/%u", i), .kernel = "a");
+        fake_run(test_format("new/%u", i), .kernel = "b");
+    }
+    test_write("new/cut/result.json", "{\"format\": 1, \"ver");
+    test_write("new/skipped/result.json",
+               "{\"format\": 1, \"verdict\": \"skip\", \"scheduler\": {\"path\": \"x.bpf.o\"}}");
+    Outcome *outcome = coldread("compare", "old", "new");
+    assert_status(outcome, 0);
+    assert_contains(outcome->out, "broken runs on the new side are left out: 1");
+}
+
+TEST(one_run_that_lacks_the_hosts_load_hides_no_warning)
+{
+    static const char *const runs[][2] = {{"old/1", "0.01"}, {"old/2", "null"}, {"new/1", "0.6"}};
+    for (guint i = 0; i < G_N_ELEMENTS(runs); i++)
+        test_write(test_format("%s/result.json", runs[i][0]),
+                   test_format("{\"format\": 1, \"verdict\": \"pass\", \"scenario\": \"s\","
+                               " \"host\": {\"vcpu_wait_share\": %s}}",
+                               runs[i][1]));
+    assert_contains(coldread("compare", "old", "new")->out, "much busier during the new side");
+}
+
 TEST(unlike_conditions_are_pointed_out)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
@@ -184,4 +236,5 @@ TEST(bad_usage_is_named)
     assert_contains(coldread("compare", "x", "y", "--in", "old")->err, "has the kernel \"x\"");
     assert_status(coldread("compare", "old", "old", "--confidence", "100%"), 2);
     assert_status(coldread("compare", "a", "scheduler=b", "--run", "x"), 2);
+    assert_status(run_shell("$COLDREAD compare old old >/dev/full"), 3);
 }

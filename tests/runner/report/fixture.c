@@ -6,6 +6,7 @@
 
 #include "runner/util/files.h"
 #include "runner/util/json_out.h"
+#include "runner/util/text.h"
 #include "tests/support/process.h"
 
 #define SAMPLE_US 100000
@@ -40,10 +41,7 @@ static void write_identity(JsonOut *out, const FakeRun *run, guint cgroup)
 /* Adds the members of the object that @format gives. */
 G_GNUC_PRINTF(2, 3) static void write_members(JsonOut *out, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = TEXT_FORMAT_REST(format);
     g_autoptr(JsonNode) node = json_from_string(g_strdelimit(text, "'", '"'), NULL);
     g_autoptr(GList) names = json_object_get_members(json_node_get_object(node));
     for (GList *name = names; name; name = name->next)

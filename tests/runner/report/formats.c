@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "runner/report/excerpt.h"
 #include "runner/report/report.h"
 #include "tests/runner/report/fixture.h"
 #include "tests/support/process.h"
@@ -155,6 +156,60 @@ TEST(shards_merge_and_missing_cells_are_named)
     assert_contains(outcome->out, "FAIL 1/2");
     assert_lacks(outcome->out, "\x1b");
     assert_valid_junit("all/junit.xml");
+}
+
+static void assert_trace_of(const char *path, const char *verdict)
+{
+    ck_assert_str_eq(json_text(json_load(path), "metadata verdict"), verdict);
+}
+
+TEST(merged_runs_never_share_a_trace)
+{
+    fake_run("one", .scenario = "a");
+    fake_run("two", .scenario = "b", .verdict = "fail");
+    assert_status(coldread("report", "one", "two", "-o", "all"), 1);
+    assert_trace_of("all/a/perfetto.json", "pass");
+    assert_trace_of("all/b/perfetto.json", "fail");
+
+    fake_run("first/x");
+    fake_run("second/x", .verdict = "fail");
+    assert_status(coldread("report", "second", "-o", "first"), 1);
+    assert_trace_of("first/x~merged/perfetto.json", "fail");
+    ck_assert(!g_file_test("first/x/perfetto.json", G_FILE_TEST_EXISTS));
+}
+
+TEST(a_damaged_result_is_not_taken_for_a_cell_of_a_like_name)
+{
+    write_plan("dir", (const char *[]){"a", NULL});
+    test_write("dir/my-debian-6.18/default/default/a/result.json", "{");
+    assert_contains(coldread("report", "dir")->out, "1 broken, 1 missing");
+}
+
+TEST(zeros_left_by_a_crash_cost_only_their_line)
+{
+    fake_run("one");
+    assert_status(
+        run_shell("printf '{\\0\\0\\n{\"function\": \"f\", \"t_us\": 5}\\n' >one/events.jsonl"), 0);
+    write_reports("one");
+    ck_assert_double_eq(json_number(json_load("one/perfetto.json"), "traceEvents[name=f] ts"), 5);
+}
+
+static char *excerpt_of(const char *text, Keep keep)
+{
+    test_write("log", text);
+    return test_keep(excerpt_file(".", "log", keep, 8));
+}
+
+TEST(long_texts_are_cut_cleanly)
+{
+    ck_assert_str_eq(excerpt_of("one\ntwo\n", KEEP_END), "one\ntwo\n");
+    ck_assert_str_eq(excerpt_of("one\ntwo\nthree\n", KEEP_END), "[the rest is in log]\nthree\n");
+    ck_assert_str_eq(excerpt_of("one\nthree\n", KEEP_START), "one\n[the rest is in log]\n");
+    ck_assert_str_eq(excerpt_of("0123456789\n", KEEP_END), "[the rest is in log]\n3456789\n");
+    ck_assert_str_eq(excerpt_of("0123456789\n", KEEP_START), "01234567\n[the rest is in log]\n");
+
+    fake_run("one", .verdict = "fail", .reason = test_format("%0399dé and more", 0));
+    assert_contains(coldread("report", "one", "--format", "markdown")->out, "0é...\n");
 }
 
 TEST(a_damaged_result_costs_only_itself)

@@ -1,6 +1,8 @@
 #include <string.h>
+#include <sys/stat.h>
 
-#include "runner/matrix/capacity.h"
+#include "runner/matrix/batch/capacity.h"
+#include "runner/matrix/fingerprint.h"
 #include "runner/matrix/select.h"
 #include "tests/runner/report/fixture.h"
 #include "tests/support/process.h"
@@ -68,6 +70,57 @@ TEST(rules_shape_the_product)
                        (const char *[]){"m.yaml", test_source_path("kernels/matrix.yaml"), NULL});
 }
 
+TEST(includes_may_repeat_a_value_as_it_was_written)
+{
+    const Matrix *matrix =
+        load("kernels: [./j, k]\n"
+             "scenarios: suite/a.yaml\n"
+             "include:\n"
+             "  - {kernel: ./j, topology: {cores: 4}, scenario: pinned.yaml}\n"
+             "  - {kernel: k, topology: {cores: 4}, scenario: [pinned.yaml, suite]}\n"
+             "  - {kernel: l}\n");
+    ck_assert_str_eq(names_of(matrix->cells), "j/default/default/a\n"
+                                              "k/default/default/a\n"
+                                              "j/default/cores=4/pinned\n"
+                                              "k/default/cores=4/pinned\n"
+                                              "k/default/cores=4/a\n"
+                                              "k/default/cores=4/b\n"
+                                              "l/default/default/a\n");
+}
+
+TEST(the_files_folder_is_no_glob)
+{
+    test_write("job[1]/s/a.yaml", "cgroups: {x: {}}");
+    test_write("job[1]/m.yaml", "{kernels: k, scenarios: s/*.yaml}");
+    ck_assert_str_eq(coldread("matrix", "job[1]/m.yaml", "--list")->out, "k/default/default/a\n");
+}
+
+static char *digest_of_cell(void)
+{
+    const Matrix *matrix = load("{kernels: k, schedulers: scx_in_path, scenarios: s.yaml}");
+    const Cell *cell = matrix->cells->pdata[0];
+    g_autofree char *scheduler = fingerprint_scheduler(matrix_choice(matrix, cell, AXIS_SCHEDULER));
+    return test_keep(fingerprint_cell(matrix, cell, "kernel", scheduler));
+}
+
+TEST(every_file_that_a_cell_runs_is_in_its_fingerprint)
+{
+    static const char *const files[] = {"first", "second", "policy.yaml", "bin/scx_in_path",
+                                        "bin/load"};
+    for (guint i = 0; i < G_N_ELEMENTS(files); i++)
+        chmod(test_write(files[i], "one build"), 0755);
+    g_setenv("PATH", test_path("bin"), TRUE);
+    test_write("s.yaml",
+               "{scheduler: first, trace: policy.yaml, cgroups: {x: {work: {run: [load]}}},"
+               " steps: [{at: 1s, scheduler: {swap: second}}]}");
+    ck_assert_str_eq(digest_of_cell(), digest_of_cell());
+    for (guint i = 0; i < G_N_ELEMENTS(files); i++) {
+        const char *before = digest_of_cell();
+        chmod(test_write(files[i], "another build"), 0755);
+        ck_assert_msg(!g_str_equal(digest_of_cell(), before), "%s is not in it", files[i]);
+    }
+}
+
 TEST(repeats_take_turns)
 {
     ck_assert_str_eq(names_of(load("{kernels: [j, k], scenarios: suite/a.yaml, repeat: 2}")->cells),
@@ -102,6 +155,11 @@ TEST(bad_files_name_the_place_and_the_cause)
          "pinned cannot run on the topology"},
         {"{kernels: k, scenarios: suite, exclude: {kernel: k}}", "excludes every cell"},
         {"{kernels: next, scenarios: suite, exclude: {kernel: nxet}}", "did you mean \"next\""},
+        {"{kernels: k, scenarios: suite, topologies: {cpus: 4, nodes: 2}}", "give \"cores\""},
+        {"{kernels: k, scenarios: suite, exclude: {topology: {cores: 2}}}", "topology by its name"},
+        {"{kernels: a/k, scenarios: suite, include: {kernel: b/k}}", "would share"},
+        {"{kernels: k, repeat: 2, scenarios: [suite, {path: pinned.yaml, name: a@2}]}",
+         "two cells would be called \"k/default/default/a@2\""},
         {"{kernels: k, scenarios: suite, exclude: [{}]}", "a rule needs"},
         {"{kernels: k, scenarios: suite, allow_failure: {kernels: k}}", "did you mean \"kernel\""},
         {"{kernels: k, scenarios: suite, schedulers: {path: default, args: x}}", "takes no arg"},
@@ -159,6 +217,7 @@ TEST(lists_filters_and_refuses)
         assert_status(coldread("matrix", "m.yaml", "--shard", *shard), 2);
     assert_status(coldread("matrix", "m.yaml", "--shard", "50/50"), 0);
     assert_status(coldread("matrix"), 2);
+    assert_status(run_shell("$COLDREAD matrix m.yaml --json >/dev/full"), 3);
 }
 
 TEST(the_shipped_matrix_has_every_kernel)

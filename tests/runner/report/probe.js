@@ -73,6 +73,7 @@ async function manyCgroups() {
   expect(textOf('#pressure').includes('of 1,001'), 'every cgroup, and the machine');
   expect(all('.plot .curve').length === 6, 'six curves');
   expect(all('.plot .phase').map(node => node.textContent).join() === 'start,second', 'phases');
+  expect(textOf('#pressure').includes('at least one task was stalled on cpu'), 'a caption');
   expect(all('.plot .mark').length === 1, 'a step');
   expect(all('#expectations svg .value').length === 1, 'an expectation against its bound');
   expect(button('irq.full').disabled && button('irq.full').title.includes('IRQ'), 'an absence');

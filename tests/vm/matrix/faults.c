@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "kernels/kernel.h"
-#include "runner/matrix/batch.h"
+#include "runner/matrix/batch/batch.h"
 #include "tests/runner/report/fixture.h"
 #include "tests/support/process.h"
 
@@ -26,9 +26,10 @@ static const char stand_in[] =
     "}\n"
     "case $scenario in\n"
     "crash) kill -SEGV $$ ;;\n"
-    "hang) echo booting; trap 'finish broken; exit' TERM; while :; do sleep 0.1; done ;;\n"
+    "hang) finish broken; while :; do sleep 0.1; done ;;\n"
     "quit) echo 'no such file' >&2; exit 2 ;;\n"
     "fill) cat /dev/zero >out/filler; exit 3 ;;\n"
+    "rival) $COLDREAD matrix rival.matrix -o out; exit ;;\n"
     "*) finish $scenario ;;\n"
     "esac\n";
 
@@ -38,7 +39,7 @@ static void ignore_line(G_GNUC_UNUSED const char *line, G_GNUC_UNUSED void *data
 
 static Matrix *run_batch(const char *text, GError **error)
 {
-    static const char *const names[] = {"pass", "fail", "crash", "hang", "quit", "fill"};
+    static const char *const names[] = {"pass", "fail", "crash", "hang", "quit", "fill", "rival"};
     for (guint i = 0; i < G_N_ELEMENTS(names); i++)
         if (!g_file_test(test_format("%s.yaml", names[i]), G_FILE_TEST_EXISTS))
             test_write(test_format("%s.yaml", names[i]), "cgroups: {a: {}}\n");
@@ -48,7 +49,7 @@ static Matrix *run_batch(const char *text, GError **error)
     Matrix *matrix = test_keep(matrix_parse("m", text, error));
     assert_no_error(*error);
     Batch batch = {matrix, matrix->cells, "out", program, 1, FALSE, &(Ui){.sink = ignore_line}};
-    return batch_run_and_report(&batch, matrix->cells, error) ? matrix : NULL;
+    return batch_run(&batch, matrix->cells, error) ? matrix : NULL;
 }
 
 static void assert_cell(const Matrix *matrix, guint index, const char *state, const char *reason)
@@ -57,23 +58,43 @@ static void assert_cell(const Matrix *matrix, guint index, const char *state, co
     assert_contains(cell_reason(matrix->cells->pdata[index]), reason);
 }
 
-TEST(a_cell_that_crashes_or_hangs_costs_only_itself)
+TEST(a_cell_that_crashes_costs_only_itself)
 {
     g_autoptr(GError) error = NULL;
-    const Matrix *matrix = run_batch("{kernels: [debian:6.18, ./gone], timeout: 3s, scenarios:"
-                                     " [crash.yaml, hang.yaml, quit.yaml, fail.yaml, pass.yaml]}",
+    const Matrix *matrix = run_batch("{kernels: [debian:6.18, ./gone], scenarios:"
+                                     " [crash.yaml, quit.yaml, fail.yaml, pass.yaml]}",
                                      &error);
     assert_no_error(error);
     assert_cell(matrix, 0, "broken", "died of signal 11");
-    assert_cell(matrix, 1, "broken", "timed out after 3.00 s");
-    assert_cell(matrix, 2, "broken", "status 2 and no result; its last line was: no such file");
-    assert_cell(matrix, 3, "fail", "");
-    assert_cell(matrix, 4, "pass", "");
-    assert_cell(matrix, 9, "broken", "gone");
-    ck_assert(json_find(json_load("out/debian-6.18/default/default/hang/result.json"), "boot_us"));
+    assert_cell(matrix, 1, "broken", "status 2 and no result; its last line was: no such file");
+    assert_cell(matrix, 2, "fail", "");
+    assert_cell(matrix, 3, "pass", "");
+    assert_cell(matrix, 7, "broken", "gone");
     assert_fits_schema("result",
                        (const char *[]){"out/gone/default/default/pass/result.json", NULL});
     assert_valid_junit("out/junit.xml");
+}
+
+TEST(a_cell_that_hangs_is_ended_and_keeps_what_it_wrote)
+{
+    g_autoptr(GError) error = NULL;
+    const Matrix *matrix =
+        run_batch("{kernels: debian:6.18, timeout: 3s, scenarios: hang.yaml}", &error);
+    assert_no_error(error);
+    assert_cell(matrix, 0, "broken", "timed out after 3.00 s");
+    ck_assert(json_find(json_load("out/debian-6.18/default/default/hang/result.json"), "boot_us"));
+}
+
+/* The cell itself starts the second matrix, so the first is sure to be running. */
+TEST(a_second_matrix_is_refused_and_leaves_the_plan_alone)
+{
+    g_autoptr(GError) error = NULL;
+    g_setenv("COLDREAD", coldread_path(), TRUE);
+    test_write("rival.matrix", "{kernels: debian:6.18, scenarios: [rival.yaml, pass.yaml]}");
+    const Matrix *matrix = run_batch("{kernels: debian:6.18, scenarios: rival.yaml}", &error);
+    assert_no_error(error);
+    assert_cell(matrix, 0, "broken", "another coldread is running");
+    ck_assert_uint_eq(json_length(json_load("out/matrix.json"), "cells"), 1);
 }
 
 TEST(only_broken_and_changed_cells_run_again)
@@ -106,7 +127,9 @@ TEST(a_kernel_that_is_away_for_a_while_loses_no_result)
     ck_assert_int_eq(symlink(kernel->image_path, "image"), 0);
     assert_cell(run_batch(text, &error), 0, "pass", "");
     ck_assert_int_eq(rename("image", "away"), 0);
-    assert_cell(run_batch(text, &error), 0, "broken", "image");
+    for (guint night = 0; night < 2; night++)
+        assert_cell(run_batch(text, &error), 0, "broken", "image");
+    assert_contains(coldread("report", "out")->out, "broken: 1 broken\n");
     ck_assert_int_eq(rename("away", "image"), 0);
     assert_cell(run_batch(text, &error), 0, "pass", "");
     ck_assert(!g_file_test("started", G_FILE_TEST_EXISTS));

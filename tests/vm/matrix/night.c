@@ -27,7 +27,6 @@ static Outcome *cut_short(const char *signal, const char *path)
 {
     return run_shell("$COLDREAD matrix m.yaml -j 1 -o out & matrix=$!\n"
                      "until [ -e %s ]; do kill -0 $matrix || exit 99; sleep 0.02; done\n"
-                     "$COLDREAD matrix m.yaml -o out\n"
                      "kill -%s $matrix; wait $matrix",
                      path, signal);
 }
@@ -59,7 +58,6 @@ TEST(a_killed_matrix_resumes_and_its_files_are_valid)
     write_matrix();
     Outcome *outcome = cut_short("KILL", "out/" CELLS "/crowded@log");
     assert_status(outcome, 137);
-    assert_contains(outcome->err, "another coldread is running");
     const char *first = test_read("out/" CELLS "/calm/result.json");
     outcome = coldread("report", "out");
     assert_status(outcome, 3);

@@ -12,14 +12,10 @@ typedef struct {
     guint parallel;      /* 0 for as many as the host can take */
     gboolean fresh;      /* run finished cells again */
     Ui *ui;
-    int signal; /* set to the one that interrupted it */
 } Batch;
 
-/* Fails if the results cannot be stored; the cells that finished before that are kept. */
+/* Saves @plan (the cells of all shards), runs the cells that are not finished, and writes the
+ * reports; or dies of a signal that interrupts it. Fails if another process has one of the cells,
+ * or if the results cannot be stored; the cells that finished before that are kept. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean batch_run(Batch *batch, GError **error);
-
-/* What `coldread matrix` does around that: saves @plan (the cells of all shards), runs, writes the
- * reports, and dies of any signal that interrupted it. */
-G_GNUC_WARN_UNUSED_RESULT
-gboolean batch_run_and_report(Batch *batch, GPtrArray *plan, GError **error);
+gboolean batch_run(const Batch *batch, GPtrArray *plan, GError **error);

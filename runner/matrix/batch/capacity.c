@@ -1,4 +1,4 @@
-#include "runner/matrix/capacity.h"
+#include "runner/matrix/batch/capacity.h"
 
 #include <math.h>
 #include <sched.h>

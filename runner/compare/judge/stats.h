@@ -34,6 +34,11 @@ typedef enum {
 
 Shift stats_shift(Interval interval, double margin);
 
-/* Fisher's exact test: the chance that at least @new_failed of the failures fall to the new side,
- * if sides make no difference. */
-double stats_more_failures(guint old_failed, guint old_count, guint new_failed, guint new_count);
+typedef struct {
+    guint old_failed, old_count, new_failed, new_count;
+} Failures;
+
+/* The chance that at least (SHIFT_UP) or at most (SHIFT_DOWN) this many failures fall to the new
+ * side, if within each of the @count @groups sides make no difference. For one group this is
+ * Fisher's exact test, and for several the exact Cochran-Mantel-Haenszel test. */
+double stats_failures_p(const Failures *groups, guint count, Shift direction);

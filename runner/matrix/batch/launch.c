@@ -1,4 +1,4 @@
-#include "runner/matrix/launch.h"
+#include "runner/matrix/batch/launch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +8,8 @@
 
 #include "host/vm/tree.h"
 #include "runner/build_info.h"
-#include "runner/report/input/detail.h"
+#include "runner/report/excerpt.h"
+#include "runner/report/input/json_in.h"
 #include "runner/util/files.h"
 #include "runner/util/json_out.h"
 #include "runner/util/text.h"
@@ -16,6 +17,9 @@
 /* For a cold boot and a post-mortem under emulation, on a busy host. */
 #define TIMEOUT_BASE_US (G_GINT64_CONSTANT(300) * G_USEC_PER_SEC)
 #define TIMEOUT_PER_DURATION 5
+
+#define LOG_FILE "runner.log"
+#define LOG_TAIL_BYTES 4096
 
 static char *path_in(const Launch *launch, const char *name)
 {
@@ -26,6 +30,14 @@ static char *path_in(const Launch *launch, const char *name)
 static char *early_log_path(const Launch *launch)
 {
     return g_strconcat(launch->folder, "@log", NULL);
+}
+
+/* Where an earlier verdict waits while the cell cannot be run. Reports pass over hidden folders. */
+static char *kept_path(const Launch *launch)
+{
+    g_autofree char *parent = g_path_get_dirname(launch->folder);
+    g_autofree char *name = g_path_get_basename(launch->folder);
+    return g_strdup_printf("%s/.%s@kept", parent, name);
 }
 
 /* Keys and values in turn. */
@@ -89,17 +101,36 @@ int launch_exec(const Launch *launch, const char *program)
     return EXIT_BROKEN;
 }
 
-static Cell *read_result(const Launch *launch)
+/* The result in @folder, if it comes from the same inputs. */
+static Cell *read_result(const Launch *launch, const char *folder)
 {
-    g_autoptr(Cell) found = cell_read(launch->folder, launch->cell->name);
+    g_autoptr(Cell) found = cell_read(folder, launch->cell->name);
     return found && g_strcmp0(found->fingerprint, launch->fingerprint) == 0
                ? g_steal_pointer(&found)
                : NULL;
 }
 
+static void remove_run(const char *folder)
+{
+    /* The result goes first, so that a kill midway cannot leave it without its other files. */
+    g_autofree char *path = g_build_filename(folder, RESULT_FILE, NULL);
+    unlink(path);
+    tree_remove(folder);
+}
+
+static gboolean move_run(const char *from, const char *to)
+{
+    remove_run(to);
+    return rename(from, to) == 0;
+}
+
 gboolean launch_resume(Launch *launch)
 {
-    g_autoptr(Cell) found = read_result(launch);
+    g_autofree char *kept_folder = kept_path(launch);
+    g_autoptr(Cell) kept = read_result(launch, kept_folder);
+    if (kept && !move_run(kept_folder, launch->folder))
+        return FALSE;
+    g_autoptr(Cell) found = read_result(launch, launch->folder);
     if (!found || found->verdict == VERDICT_BROKEN)
         return FALSE;
     cell_take_outcome(launch->cell, found);
@@ -108,10 +139,9 @@ gboolean launch_resume(Launch *launch)
 
 void launch_forget(const Launch *launch)
 {
-    /* The result goes first, so that a kill midway cannot leave it without its other files. */
-    g_autofree char *path = path_in(launch, "result.json");
-    unlink(path);
-    tree_remove(launch->folder);
+    g_autofree char *kept_folder = kept_path(launch);
+    remove_run(kept_folder);
+    remove_run(launch->folder);
 }
 
 static void write_stand_in(JsonOut *out, const Launch *launch)
@@ -136,7 +166,7 @@ static void write_stand_in(JsonOut *out, const Launch *launch)
 /* Writes a broken result for @reason. It keeps all but the reasons of @own, the run's, if any. */
 static gboolean write_broken(Launch *launch, JsonObject *own, const char *reason, GError **error)
 {
-    g_autofree char *path = path_in(launch, "result.json");
+    g_autofree char *path = path_in(launch, RESULT_FILE);
     g_autoptr(AtomicFile) file =
         files_make_folder(launch->folder, error) ? atomic_file_new(path, error) : NULL;
     if (!file)
@@ -163,21 +193,17 @@ static gboolean write_broken(Launch *launch, JsonObject *own, const char *reason
 gboolean launch_refuse(Launch *launch, const char *reason, GError **error)
 {
     g_autoptr(Cell) earlier = cell_read(launch->folder, launch->cell->name);
-    if (!earlier || earlier->verdict == VERDICT_BROKEN) {
-        launch_forget(launch);
-        return write_broken(launch, NULL, reason, error);
-    }
-    /* The earlier verdict holds again if the same kernel comes back. Meanwhile the cell has a
-     * reason and no files. */
-    launch->cell->source = g_strdup("/dev/null");
-    g_ptr_array_add(launch->cell->reasons, g_strdup(reason));
-    return TRUE;
+    g_autofree char *kept_folder = kept_path(launch);
+    if (earlier && earlier->verdict != VERDICT_BROKEN && !move_run(launch->folder, kept_folder))
+        return files_fail(error, "set aside", launch->folder);
+    remove_run(launch->folder);
+    return write_broken(launch, NULL, reason, error);
 }
 
 static char *describe_end(const Launch *launch, const JobEnd *end)
 {
     g_autofree char *limit = text_duration(launch_timeout_us(launch));
-    g_autofree char *log = run_file_text(launch->folder, "runner.log", KEEP_END, 4096);
+    g_autofree char *log = excerpt_file(launch->folder, LOG_FILE, KEEP_END, LOG_TAIL_BYTES);
     const char *newline = log ? strrchr(g_strchomp(log), '\n') : NULL;
     const char *last = newline ? newline + 1 : log ? log : "";
     const char *link = *last ? "; its last line was: " : "";
@@ -193,13 +219,13 @@ static char *describe_end(const Launch *launch, const JobEnd *end)
 gboolean launch_finish(Launch *launch, const JobEnd *end, GError **error)
 {
     g_autofree char *early_log = early_log_path(launch);
-    g_autofree char *log = path_in(launch, "runner.log");
-    g_autofree char *path = path_in(launch, "result.json");
+    g_autofree char *log = path_in(launch, LOG_FILE);
+    g_autofree char *path = path_in(launch, RESULT_FILE);
     if (!files_make_folder(launch->folder, error))
         return FALSE;
     rename(early_log, log);
 
-    g_autoptr(Cell) found = read_result(launch);
+    g_autoptr(Cell) found = read_result(launch, launch->folder);
     if (found && !(end->timed_out && found->verdict == VERDICT_BROKEN)) {
         cell_take_outcome(launch->cell, found);
         return TRUE;

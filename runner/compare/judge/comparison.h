@@ -1,7 +1,7 @@
 /* Two sets of runs, matched up and judged figure by figure. */
 #pragma once
 
-#include "runner/compare/stats.h"
+#include "runner/compare/judge/stats.h"
 #include "runner/report/input/cell.h"
 
 typedef enum { SIDE_OLD, SIDE_NEW, SIDE_COUNT } Side;
@@ -33,9 +33,6 @@ typedef struct {
     GPtrArray *runs[SIDE_COUNT]; /* Cell: those that passed or failed */
 } Group;
 
-/* The share of a group's runs that failed is a metric too. */
-#define FAILURE_METRIC "failed runs"
-
 typedef struct {
     const Group *group;
     char *cgroup, *metric, *phase; /* @cgroup is NULL for failures, @phase for the whole run */
@@ -44,10 +41,10 @@ typedef struct {
     /* Shares are compared by their difference. Other figures spread in proportion to their size, so
      * they are compared by their ratio, through logarithms. */
     gboolean by_ratio;
-    gboolean counted;
-    double least_deviation;
+    gboolean counted;       /* it is a count of events */
+    double least_deviation; /* see stats_difference() */
     Moments sides[SIDE_COUNT];
-    const Cell *last_run;
+    const Cell *last_run; /* that gave it a value */
 
     double typical[SIDE_COUNT]; /* the mean; geometric if @by_ratio */
     Interval change;            /* a difference, or a ratio less 1; infinite without an interval */
@@ -57,6 +54,7 @@ typedef struct {
 
 typedef struct {
     GPtrArray *groups;   /* Group */
+    Group *together;     /* stands for the groups whose failures are judged as one; has no runs */
     GPtrArray *changes;  /* Change, by finding; figures that never moved are left out */
     GPtrArray *warnings; /* strings */
     guint counts[FINDING_COUNT];
@@ -70,6 +68,9 @@ Comparison *comparison_new(GPtrArray *const cells[SIDE_COUNT], const CompareOpti
                            GError **error);
 void comparison_free(Comparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
+
+/* Adds a warning, unless it is there already: many groups give rise to the same one. */
+void comparison_warn(Comparison *comparison, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* VERDICT_FAIL on a regression; otherwise VERDICT_SKIP if any group has too few runs to tell. */
 Verdict comparison_verdict(const Comparison *comparison);

@@ -23,11 +23,13 @@ int launch_exec(const Launch *launch, const char *program);
 G_GNUC_WARN_UNUSED_RESULT
 gboolean launch_finish(Launch *launch, const JobEnd *end, GError **error);
 
-/* The same for a cell that cannot be started, for @reason. An earlier verdict stays on disk. */
+/* The same for a cell that cannot be started, for @reason. An earlier verdict is set aside, where
+ * launch_resume() finds it and reports do not. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean launch_refuse(Launch *launch, const char *reason, GError **error);
 
 /* Removes an earlier run, so that its verdict cannot pass for the next one's. */
 void launch_forget(const Launch *launch);
 
+/* The host time that the cell may take. */
 gint64 launch_timeout_us(const Launch *launch);

@@ -12,6 +12,5 @@ typedef struct {
  * stands before /proc and /sys; it is "/" but for tests. */
 Capacity capacity_of_host(const char *root);
 
-/* At least 1. Under KVM a guest keeps a host CPU busy for each vCPU; under emulation, one in all.
- */
+/* At least 1. Under KVM a guest keeps a host CPU busy for each vCPU; emulated, one in all. */
 guint capacity_guests(Capacity host, guint guest_cpus, guint64 guest_bytes, gboolean kvm);

@@ -1,41 +1,37 @@
-#include "runner/matrix/batch.h"
+#include "runner/matrix/batch/batch.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
-#include <sys/mman.h>
+#include <math.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "kernels/kernel.h"
-#include "runner/matrix/capacity.h"
+#include "runner/matrix/batch/capacity.h"
+#include "runner/matrix/batch/fetch.h"
+#include "runner/matrix/batch/launch.h"
 #include "runner/matrix/fingerprint.h"
-#include "runner/matrix/launch.h"
+#include "runner/report/excerpt.h"
 #include "runner/report/report.h"
 #include "runner/session/accel.h"
 #include "runner/util/files.h"
 #include "runner/util/signals.h"
-#include "runner/util/text.h"
 
 #define MIN_FREE_BYTES (1U << 20)
-#define FETCH_TIMEOUT_US (G_GINT64_CONSTANT(1800) * G_USEC_PER_SEC)
+#define MINUTE_US (60.0 * G_USEC_PER_SEC)
 
-/* What a child process found out about a kernel. */
-typedef struct {
-    char sha256[65]; /* empty if it cannot be had */
-    char problem[1024];
-} Fetched;
+/* Of a digest that gives a cell its byte in the lock file: 60 bits, which an off_t holds. */
+#define LOCK_DIGITS 15
 
 typedef struct {
-    Batch *batch;
-    GPtrArray *kernels; /* Choice: those that the cells use */
-    Fetched *fetched;   /* for each, in memory that the children share */
+    const Batch *batch;
+    Fetch *fetch;
     GPtrArray *pending; /* Launch */
     GPtrArray *running; /* Launch */
     GPtrArray *ended;   /* Cell */
     guint resumed;
     gint64 started_us;
     int lock_fd;
+    int signal; /* that interrupted it, or 0 */
     GError *error;
 } State;
 
@@ -49,11 +45,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launch, launch_free)
 
 static void state_clear(State *state)
 {
-    if (state->fetched)
-        munmap(state->fetched, state->kernels->len * sizeof(Fetched));
+    g_clear_pointer(&state->fetch, fetch_free);
     if (state->lock_fd >= 0)
         close(state->lock_fd);
-    g_ptr_array_unref(state->kernels);
     g_ptr_array_unref(state->pending);
     g_ptr_array_unref(state->running);
     g_ptr_array_unref(state->ended);
@@ -73,7 +67,7 @@ static gboolean lock_cells(State *state, GError **error)
         const Cell *cell = batch->cells->pdata[i];
         g_autofree char *digest =
             g_compute_checksum_for_string(G_CHECKSUM_SHA256, cell->folder, -1);
-        digest[15] = '\0';
+        digest[LOCK_DIGITS] = '\0';
         struct flock lock = {F_WRLCK, SEEK_SET, g_ascii_strtoll(digest, NULL, 16), 1};
         if (fcntl(state->lock_fd, F_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES))
             return runner_fail(error, RUNNER_ERROR_USAGE,
@@ -93,56 +87,10 @@ static gboolean check_space(const char *dir, GError **error)
     return files_fail(error, "write in", dir);
 }
 
-static int fetch_kernel(guint job, void *data)
-{
-    State *state = data;
-    Fetched *fetched = &state->fetched[job];
-    const Choice *choice = state->kernels->pdata[job];
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Kernel) kernel =
-        kernel_open(choice->value, ui_progress_line, state->batch->ui, &error);
-    ui_clear(state->batch->ui);
-    if (kernel)
-        g_strlcpy(fetched->sha256, kernel->sha256, sizeof fetched->sha256);
-    else
-        g_strlcpy(fetched->problem, error->message, sizeof fetched->problem);
-    return 0;
-}
-
-static gint64 fetch_timeout_us(G_GNUC_UNUSED guint job, G_GNUC_UNUSED void *data)
-{
-    return FETCH_TIMEOUT_US;
-}
-
-/* Before any cell, so that a download counts against no cell's timeout. */
-static gboolean fetch_kernels(State *state, GError **error)
-{
-    Batch *batch = state->batch;
-    for (guint i = 0; i < batch->cells->len; i++) {
-        const Choice *kernel = matrix_choice(batch->matrix, batch->cells->pdata[i], AXIS_KERNEL);
-        if (!g_ptr_array_find(state->kernels, kernel, NULL))
-            g_ptr_array_add(state->kernels, (void *)kernel);
-    }
-    void *shared = mmap(NULL, state->kernels->len * sizeof(Fetched), PROT_READ | PROT_WRITE,
-                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared == MAP_FAILED)
-        return files_fail(error, "map", "shared memory");
-    state->fetched = shared;
-    for (guint i = 0; i < state->kernels->len; i++)
-        g_strlcpy(state->fetched[i].problem, "fetching the kernel crashed or timed out",
-                  sizeof state->fetched[i].problem);
-    batch->signal = pool_run(&(Pool){.job_count = state->kernels->len,
-                                     .parallel = 1,
-                                     .run = fetch_kernel,
-                                     .timeout_us = fetch_timeout_us,
-                                     .data = state});
-    return TRUE;
-}
-
 static void announce(State *state, Cell *cell)
 {
     g_ptr_array_add(state->ended, cell);
-    g_autofree char *reason = g_strndup(cell_reason(cell), strcspn(cell_reason(cell), "\n"));
+    g_autofree char *reason = excerpt_first_line(cell_reason(cell));
     if (!state->batch->ui->quiet)
         ui_note(state->batch->ui, "[%u/%u] %-6s %s%s%s", state->ended->len,
                 state->batch->cells->len, cell_state(cell), cell->name, *reason ? ": " : "",
@@ -159,9 +107,7 @@ static const char *scheduler_digest(GHashTable *digests, const Choice *scheduler
 static gboolean plan_cell(State *state, Cell *cell, GHashTable *digests, GError **error)
 {
     const Batch *batch = state->batch;
-    guint index = 0;
-    g_ptr_array_find(state->kernels, matrix_choice(batch->matrix, cell, AXIS_KERNEL), &index);
-    const Fetched *kernel = &state->fetched[index];
+    const Fetched *kernel = fetch_find(state->fetch, cell);
     const char *scheduler =
         scheduler_digest(digests, matrix_choice(batch->matrix, cell, AXIS_SCHEDULER));
     g_autoptr(Launch) launch = g_new(Launch, 1);
@@ -242,10 +188,10 @@ static void show_progress(void *data)
     g_string_printf(line, "[%u/%u] ", state->ended->len, state->batch->cells->len);
     if (state->ended->len)
         g_string_append_printf(line, "%s; ", tally);
-    if (done)
-        g_string_append_printf(line, "about %.0f min left; ",
-                               0.5 + (g_get_monotonic_time() - state->started_us) / 6e7 / done *
-                                         left);
+    if (done) {
+        double minutes_each = (g_get_monotonic_time() - state->started_us) / MINUTE_US / done;
+        g_string_append_printf(line, "about %.0f min left; ", ceil(minutes_each * left));
+    }
     g_string_append(line, "running");
     for (guint i = 0; i < state->running->len; i++)
         g_string_append_printf(line, " %s", ((Launch *)state->running->pdata[i])->cell->name);
@@ -254,7 +200,7 @@ static void show_progress(void *data)
 
 static gboolean run_pending(State *state, GError **error)
 {
-    Batch *batch = state->batch;
+    const Batch *batch = state->batch;
     guint parallel =
         batch->parallel || !state->pending->len ? batch->parallel : choose_parallel(state);
     if (state->resumed)
@@ -264,7 +210,7 @@ static gboolean run_pending(State *state, GError **error)
         ui_progress(batch->ui, "cells to run: %u, %u at a time", state->pending->len,
                     MIN(parallel, state->pending->len));
     state->started_us = g_get_monotonic_time();
-    batch->signal = pool_run(&(Pool){state->pending->len, parallel, run_cell, cell_timeout_us,
+    state->signal = pool_run(&(Pool){state->pending->len, parallel, run_cell, cell_timeout_us,
                                      cell_started, cell_ended, show_progress, state});
     ui_clear(batch->ui);
     if (!state->error)
@@ -273,40 +219,42 @@ static gboolean run_pending(State *state, GError **error)
     return FALSE;
 }
 
-gboolean batch_run(Batch *batch, GError **error)
+/* Stops early, and sets the state's signal, if one comes. */
+static gboolean run_cells(State *state, GError **error)
+{
+    const Batch *batch = state->batch;
+    if (batch->cells->len == 0)
+        return TRUE;
+    /* Before any cell, so that a download counts against no cell's timeout. */
+    state->fetch = fetch_kernels(batch->matrix, batch->cells, batch->ui, &state->signal, error);
+    if (!state->fetch || state->signal)
+        return state->fetch != NULL;
+
+    g_autoptr(GHashTable) digests = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (guint i = 0; i < batch->cells->len; i++)
+        if (!plan_cell(state, batch->cells->pdata[i], digests, error))
+            return FALSE;
+    return run_pending(state, error);
+}
+
+gboolean batch_run(const Batch *batch, GPtrArray *plan, GError **error)
 {
     g_auto(State) state = {
         .batch = batch,
-        .kernels = g_ptr_array_new(),
         .pending = g_ptr_array_new_with_free_func((GDestroyNotify)launch_free),
         .running = g_ptr_array_new(),
         .ended = g_ptr_array_new(),
         .lock_fd = -1,
     };
-    if (batch->cells->len == 0)
-        return TRUE;
-    if (!files_make_folder(batch->dir, error) || !lock_cells(&state, error) ||
-        !check_space(batch->dir, error) || !fetch_kernels(&state, error))
-        return FALSE;
-    if (batch->signal)
-        return TRUE;
-
-    g_autoptr(GHashTable) digests = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (guint i = 0; i < batch->cells->len; i++)
-        if (!plan_cell(&state, batch->cells->pdata[i], digests, error))
-            return FALSE;
-    return run_pending(&state, error);
-}
-
-gboolean batch_run_and_report(Batch *batch, GPtrArray *plan, GError **error)
-{
     char *title = batch->matrix->name;
-    if (!files_make_folder(batch->dir, error) ||
-        !catalog_save_plan(&(Catalog){title, plan}, batch->dir, error) || !batch_run(batch, error))
+    /* The locks come first: one that is refused must leave the running matrix's plan alone. */
+    if (!files_make_folder(batch->dir, error) || !lock_cells(&state, error) ||
+        !check_space(batch->dir, error) ||
+        !catalog_save_plan(&(Catalog){title, plan}, batch->dir, error) || !run_cells(&state, error))
         return FALSE;
-    if (batch->signal) {
+    if (state.signal) {
         ui_note(batch->ui, "interrupted; the same command goes on from here");
-        signals_die_of(batch->signal);
+        signals_die_of(state.signal);
     }
     return report_write(&(Catalog){title, batch->cells}, batch->dir, error);
 }

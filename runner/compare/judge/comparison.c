@@ -1,15 +1,23 @@
-#include "runner/compare/comparison.h"
+#include "runner/compare/judge/comparison.h"
 
 #include <math.h>
 
-#include "runner/compare/groups.h"
+#include "runner/compare/judge/conditions.h"
+#include "runner/compare/judge/groups.h"
 #include "runner/report/input/figures.h"
+#include "runner/util/text.h"
 
 /* The least spread that a figure is taken to have from run to run. A percentile moves in steps of a
  * histogram's bucket, about a fifth, and is then spread evenly within one. */
 #define LEAST_SHARE_DEVIATION 0.002
 #define LEAST_LOG_DEVIATION 0.01
 #define LEAST_PERCENTILE_LOG_DEVIATION 0.06
+
+const char *const side_names[SIDE_COUNT] = {"old", "new"};
+
+/* The share of a group's runs that failed is a metric too. */
+static const Figure failed_runs = {
+    .metric = "failed runs", .kind = "share", .unit = "share", .better = "lower"};
 
 typedef struct {
     const CompareOptions *options;
@@ -92,11 +100,9 @@ static void add_figure(const Figure *figure, void *data)
 
 static void read_group(Comparison *comparison, const Group *group, const CompareOptions *options)
 {
-    static const Figure failures = {
-        .metric = FAILURE_METRIC, .kind = "share", .unit = "share", .better = "lower"};
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(Conditions) conditions = conditions_new();
-    Change *failed = add_change(comparison, group, &failures);
+    Change *failed = add_change(comparison, group, &failed_runs);
     for (Side side = 0; side < SIDE_COUNT; side++) {
         for (guint i = 0; i < group->runs[side]->len; i++) {
             const Cell *run = group->runs[side]->pdata[i];
@@ -139,10 +145,8 @@ static void drop_untestable(Comparison *comparison)
         }
     }
     if (one_sided)
-        g_ptr_array_add(
-            comparison->warnings,
-            g_strdup_printf("figures that only one side has are left out: %u, such as %s",
-                            one_sided, example));
+        comparison_warn(comparison, "figures that only one side has are left out: %u, such as %s",
+                        one_sided, example);
     g_ptr_array_set_size(changes, kept);
 }
 
@@ -172,21 +176,51 @@ static void judge_figure(Change *change, const CompareOptions *options, double a
                                       : interval;
 }
 
-static void judge_failures(Change *change, double alpha)
+static Failures failures_of(const Change *change)
 {
-    guint failed[SIDE_COUNT], count[SIDE_COUNT];
-    for (Side side = 0; side < SIDE_COUNT; side++) {
+    const Moments *old = &change->sides[SIDE_OLD], *new = &change->sides[SIDE_NEW];
+    return (Failures){lround(old->mean * old->count), old->count, lround(new->mean *new->count),
+                      new->count};
+}
+
+static gboolean has_enough_runs(const Change *change)
+{
+    return MIN(change->sides[SIDE_OLD].count, change->sides[SIDE_NEW].count) >= STATS_MIN_COUNT;
+}
+
+/* @change sums up the @count @groups. */
+static void judge_failures(Change *change, const Failures *groups, guint count, double alpha)
+{
+    for (Side side = 0; side < SIDE_COUNT; side++)
         change->typical[side] = change->sides[side].mean;
-        count[side] = change->sides[side].count;
-        failed[side] = lround(change->typical[side] * count[side]);
-    }
     double rise = change->typical[SIDE_NEW] - change->typical[SIDE_OLD];
-    Side worse = rise > 0 ? SIDE_NEW : SIDE_OLD;
+    Shift shift = rise > 0 ? SHIFT_UP : SHIFT_DOWN;
     change->change = (Interval){rise, -INFINITY, INFINITY};
-    change->p_value =
-        stats_more_failures(failed[!worse], count[!worse], failed[worse], count[worse]);
-    gboolean clear = change->p_value <= alpha && MIN(count[0], count[1]) >= STATS_MIN_COUNT;
-    change->finding = finding_of(!clear ? SHIFT_UNKNOWN : rise > 0 ? SHIFT_UP : SHIFT_DOWN, 1);
+    change->p_value = stats_failures_p(groups, count, shift);
+    gboolean clear = change->p_value <= alpha && has_enough_runs(change);
+    change->finding = finding_of(clear ? shift : SHIFT_UNKNOWN, change->worse);
+}
+
+/* Five runs that all fail are too little for one test among many, so a kernel that fails everywhere
+ * would get by. Hence one more test, of all groups together. Fills @groups with those. */
+static Change *add_failures_together(Comparison *comparison, GArray *groups)
+{
+    Failures sum = {0};
+    for (guint i = 0; i < comparison->changes->len; i++) {
+        const Change *change = comparison->changes->pdata[i];
+        if (change->cgroup || !has_enough_runs(change))
+            continue;
+        Failures group = failures_of(change);
+        g_array_append_val(groups, group);
+        sum = (Failures){sum.old_failed + group.old_failed, sum.old_count + group.old_count,
+                         sum.new_failed + group.new_failed, sum.new_count + group.new_count};
+    }
+    if (groups->len < 2)
+        return NULL;
+    Change *change = add_change(comparison, comparison->together, &failed_runs);
+    change->sides[SIDE_OLD] = (Moments){sum.old_count, (double)sum.old_failed / sum.old_count};
+    change->sides[SIDE_NEW] = (Moments){sum.new_count, (double)sum.new_failed / sum.new_count};
+    return change;
 }
 
 /* Bonferroni's correction: the intervals hold all together, however the figures depend on each
@@ -194,15 +228,21 @@ static void judge_failures(Change *change, double alpha)
  * failures. */
 static void judge(Comparison *comparison, const CompareOptions *options)
 {
+    g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(Failures));
+    const Change *together = add_failures_together(comparison, groups);
     guint figures = 0;
     for (guint i = 0; i < comparison->changes->len; i++)
         figures += ((Change *)comparison->changes->pdata[i])->cgroup != NULL;
+    double failure_alpha = options->alpha / 2 / MAX(comparison->changes->len - figures, 1);
+
     for (guint i = 0; i < comparison->changes->len; i++) {
         Change *change = comparison->changes->pdata[i];
         if (change->cgroup)
             judge_figure(change, options, options->alpha / figures);
+        else if (change == together)
+            judge_failures(change, (Failures *)groups->data, groups->len, failure_alpha);
         else
-            judge_failures(change, options->alpha / 2 / (comparison->changes->len - figures));
+            judge_failures(change, (Failures[]){failures_of(change)}, 1, failure_alpha);
         comparison->counts[change->finding]++;
     }
 }
@@ -217,6 +257,7 @@ Comparison *comparison_new(GPtrArray *const cells[SIDE_COUNT], const CompareOpti
 {
     g_autoptr(Comparison) comparison = g_new0(Comparison, 1);
     comparison->groups = g_ptr_array_new_with_free_func((GDestroyNotify)group_free);
+    comparison->together = group_new("(together)");
     comparison->changes = g_ptr_array_new_with_free_func((GDestroyNotify)change_free);
     comparison->warnings = g_ptr_array_new_with_free_func(g_free);
     if (!groups_form(comparison, cells, error))
@@ -241,8 +282,16 @@ void comparison_free(Comparison *comparison)
 {
     g_ptr_array_unref(comparison->changes);
     g_ptr_array_unref(comparison->groups);
+    group_free(comparison->together);
     g_ptr_array_unref(comparison->warnings);
     g_free(comparison);
+}
+
+void comparison_warn(Comparison *comparison, const char *format, ...)
+{
+    g_autofree char *text = TEXT_FORMAT_REST(format);
+    if (!g_ptr_array_find_with_equal_func(comparison->warnings, text, g_str_equal, NULL))
+        g_ptr_array_add(comparison->warnings, g_steal_pointer(&text));
 }
 
 Verdict comparison_verdict(const Comparison *comparison)

@@ -1,4 +1,4 @@
-#include "runner/matrix/choices.h"
+#include "runner/matrix/file/choices.h"
 
 #include <glob.h>
 #include <string.h>
@@ -8,6 +8,13 @@
 
 #define MAX_CHOICES 1000
 #define MAX_NAME_BYTES 100
+
+/* Where the values being read go. */
+typedef struct {
+    Matrix *matrix;
+    Axis axis;
+    GPtrArray *included; /* gets their names, in an `include` rule; otherwise NULL */
+} Adding;
 
 void choice_free(Choice *choice)
 {
@@ -50,14 +57,28 @@ static gboolean check_name(const Matrix *matrix, Axis axis, const YamlNode *node
     return TRUE;
 }
 
-static gboolean add(Matrix *matrix, Axis axis, const YamlNode *node, const char *name,
-                    const char *value, char **args, GError **error)
+static gboolean is_same(const Choice *choice, const char *value, char **args)
 {
-    if (!check_name(matrix, axis, node, name, error))
-        return FALSE;
-    Choice *choice = g_new(Choice, 1);
-    *choice = (Choice){g_strdup(name), g_strdup(value), g_strdupv(args), FALSE, node};
-    g_ptr_array_add(matrix->choices[axis], choice);
+    const char *const none[] = {NULL};
+    return g_strcmp0(choice->value, value) == 0 &&
+           g_strv_equal(choice->args ? (const char *const *)choice->args : none,
+                        args ? (const char *const *)args : none);
+}
+
+static gboolean add(const Adding *to, const YamlNode *node, const char *name, const char *value,
+                    char **args, GError **error)
+{
+    Choice *choice = to->included ? choices_find(to->matrix, to->axis, name) : NULL;
+    if (!choice || !is_same(choice, value, args)) {
+        if (!check_name(to->matrix, to->axis, node, name, error))
+            return FALSE;
+        choice = g_new(Choice, 1);
+        *choice = (Choice){g_strdup(name), g_strdup(value), g_strdupv(args),
+                           .extra = to->included != NULL, .node = node};
+        g_ptr_array_add(to->matrix->choices[to->axis], choice);
+    }
+    if (to->included)
+        g_ptr_array_add(to->included, choice->name);
     return TRUE;
 }
 
@@ -86,27 +107,26 @@ static gboolean read_named(const YamlNode *node, const char *const *keys, const 
     return member && yaml_string(member, value, error);
 }
 
-static gboolean add_kernel(Matrix *matrix, const YamlNode *node, GError **error)
+static gboolean add_kernel(const Adding *to, const YamlNode *node, GError **error)
 {
     const char *name, *text;
     if (!read_named(node, YAML_WORDS("spec", "name"), &name, &text, error))
         return FALSE;
-    g_autofree char *spec = resolve(matrix, text);
+    g_autofree char *spec = resolve(to->matrix, text);
     g_autofree char *base = g_path_get_basename(spec);
     if (!*text)
         return yaml_fail(node, error, "a kernel's spec cannot be empty");
-    return add(matrix, AXIS_KERNEL, node, name ? name : base, spec, NULL, error);
+    return add(to, node, name ? name : base, spec, NULL, error);
 }
 
-static gboolean add_argument_set(Matrix *matrix, const YamlNode *node, const char *name,
+static gboolean add_argument_set(const Adding *to, const YamlNode *node, const char *name,
                                  const char *path, const YamlNode *list, GError **error)
 {
     g_auto(GStrv) args = NULL;
-    return yaml_strings(list, &args, error) &&
-           add(matrix, AXIS_SCHEDULER, node, name, path, args, error);
+    return yaml_strings(list, &args, error) && add(to, node, name, path, args, error);
 }
 
-static gboolean add_scheduler(Matrix *matrix, const YamlNode *node, GError **error)
+static gboolean add_scheduler(const Adding *to, const YamlNode *node, GError **error)
 {
     const char *name, *text;
     if (!read_named(node, YAML_WORDS("path", "name", "args"), &name, &text, error))
@@ -114,45 +134,57 @@ static gboolean add_scheduler(Matrix *matrix, const YamlNode *node, GError **err
     const YamlNode *args = yaml_get(node, "args");
     if (g_str_equal(text, AXIS_DEFAULT))
         return args ? yaml_fail(args, error, "the default scheduler takes no arguments")
-                    : add(matrix, AXIS_SCHEDULER, node, name ? name : text, NULL, NULL, error);
+                    : add(to, node, name ? name : text, NULL, NULL, error);
 
-    g_autofree char *path = resolve(matrix, text);
+    g_autofree char *path = resolve(to->matrix, text);
     g_autofree char *base = g_path_get_basename(path);
     if (g_str_has_suffix(base, ".bpf.o"))
         base[strlen(base) - strlen(".bpf.o")] = '\0';
     name = name ? name : base;
     if (!args || args->kind != YAML_MAP || args->count == 0)
-        return add_argument_set(matrix, node, name, path, args, error);
+        return add_argument_set(to, node, name, path, args, error);
     for (guint i = 0; i < args->count; i++) {
         g_autofree char *full = g_strconcat(name, "+", args->keys[i]->text, NULL);
-        if (!add_argument_set(matrix, args->keys[i], full, path, args->items[i], error))
+        if (!add_argument_set(to, args->keys[i], full, path, args->items[i], error))
             return FALSE;
     }
     return TRUE;
 }
 
-static gboolean add_topology(Matrix *matrix, const YamlNode *node, GError **error)
+/* Writes a topology's map in the form that --machine takes. */
+static gboolean write_counts(const YamlNode *map, GString *spec, GError **error)
+{
+    for (const char *const *key = YAML_WORDS("nodes", "llcs", "cores", "threads"); *key; key++) {
+        guint count = 0;
+        if (!yaml_uint(yaml_get(map, *key), 1, MACHINE_MAX_CPUS, &count, error))
+            return FALSE;
+        if (count)
+            g_string_append_printf(spec, "%s%s=%u", spec->len ? "," : "", *key, count);
+    }
+    guint cpus = 0;
+    if (!yaml_uint(yaml_get(map, "cpus"), 1, MACHINE_MAX_CPUS, &cpus, error))
+        return FALSE;
+    if (cpus && spec->len)
+        return yaml_fail(yaml_get(map, "cpus"), error,
+                         "\"cpus\" stands alone here; beside other counts, give \"cores\"");
+    if (cpus)
+        g_string_printf(spec, "%u", cpus);
+    return TRUE;
+}
+
+static gboolean add_topology(const Adding *to, const YamlNode *node, GError **error)
 {
     static const char *const keys[] = {"name", "cpus", "nodes", "llcs", "cores", "threads", NULL};
     const char *name = NULL;
-    if (node->kind == YAML_MAP &&
-        (!yaml_check_map(node, keys, error) || !yaml_string(yaml_get(node, "name"), &name, error)))
-        return FALSE;
     g_autoptr(GString) spec = g_string_new(node->text);
-    for (const char *const *key = keys + 1; *key; key++) {
-        guint count = 0;
-        if (!yaml_uint(yaml_get(node, *key), 1, MACHINE_MAX_CPUS, &count, error))
-            return FALSE;
-        if (count && key == keys + 1)
-            g_string_append_printf(spec, "%u", count);
-        else if (count)
-            g_string_append_printf(spec, "%s%s=%u", spec->len ? "," : "", *key, count);
-    }
+    if (node->kind == YAML_MAP &&
+        (!yaml_check_map(node, keys, error) || !yaml_string(yaml_get(node, "name"), &name, error) ||
+         !write_counts(node, spec, error)))
+        return FALSE;
     gboolean is_default = g_str_equal(spec->str, AXIS_DEFAULT);
     if (!is_default && !machine_parse(spec->str, &(VmShape){0}, error))
         return yaml_locate(node, error);
-    return add(matrix, AXIS_TOPOLOGY, node, name ? name : spec->str, is_default ? NULL : spec->str,
-               NULL, error);
+    return add(to, node, name ? name : spec->str, is_default ? NULL : spec->str, NULL, error);
 }
 
 static void keep_matching(GPtrArray *found, const GPtrArray *names, const char *pattern)
@@ -160,6 +192,21 @@ static void keep_matching(GPtrArray *found, const GPtrArray *names, const char *
     for (guint i = 0; i < names->len; i++)
         if (g_pattern_match_simple(pattern, names->pdata[i]))
             g_ptr_array_add(found, g_strdup(names->pdata[i]));
+}
+
+/* Only @text is a pattern: the folder that it starts from may have any name. */
+static void find_files(const Matrix *matrix, const char *text, GPtrArray *found)
+{
+    gboolean from_home = g_str_has_prefix(text, "~/");
+    g_autoptr(GString) folder = g_string_new("");
+    for (const char *c = from_home ? g_get_home_dir() : matrix->folder; *c; c++)
+        g_string_append_printf(folder, "%s%c", strchr("*?[\\", *c) ? "\\" : "", *c);
+    g_autofree char *pattern = g_canonicalize_filename(from_home ? text + 2 : text, folder->str);
+    glob_t matches = {0};
+    glob(pattern, 0, NULL, &matches);
+    for (size_t i = 0; i < matches.gl_pathc; i++)
+        g_ptr_array_add(found, g_strdup(matches.gl_pathv[i]));
+    globfree(&matches);
 }
 
 /* A pattern stands for files if it looks like a path, and otherwise for shipped names. */
@@ -176,22 +223,17 @@ static gboolean expand_scenarios(const Matrix *matrix, const char *text, GPtrArr
         keep_matching(found, shipped, text);
         return TRUE;
     }
-    g_autofree char *pattern = g_canonicalize_filename(path, matrix->folder);
-    glob_t matches = {0};
-    glob(pattern, 0, NULL, &matches);
-    for (size_t i = 0; i < matches.gl_pathc; i++)
-        g_ptr_array_add(found, g_strdup(matches.gl_pathv[i]));
-    globfree(&matches);
+    find_files(matrix, text, found);
     return TRUE;
 }
 
-static gboolean add_scenarios(Matrix *matrix, const YamlNode *node, GError **error)
+static gboolean add_scenarios(const Adding *to, const YamlNode *node, GError **error)
 {
     const char *name, *text;
     if (!read_named(node, YAML_WORDS("path", "name"), &name, &text, error))
         return FALSE;
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
-    if (!expand_scenarios(matrix, text, found, error))
+    if (!expand_scenarios(to->matrix, text, found, error))
         return yaml_locate(node, error);
     if (found->len == 0)
         return yaml_fail(node, error, "no scenario matches \"%s\"", text);
@@ -199,18 +241,32 @@ static gboolean add_scenarios(Matrix *matrix, const YamlNode *node, GError **err
         g_autoptr(Scenario) scenario = scenario_load(found->pdata[i], NULL, error);
         if (!scenario)
             return yaml_locate(node, error);
-        if (!add(matrix, AXIS_SCENARIO, node, name ? name : scenario->name, found->pdata[i], NULL,
-                 error))
+        if (!add(to, node, name ? name : scenario->name, found->pdata[i], NULL, error))
             return FALSE;
     }
     return TRUE;
 }
 
-gboolean choices_add(Matrix *matrix, Axis axis, const YamlNode *node, GError **error)
+static gboolean add_item(const Adding *to, const YamlNode *node, GError **error)
 {
-    static gboolean (*const readers[AXIS_COUNT])(Matrix *, const YamlNode *, GError **) = {
+    static gboolean (*const readers[AXIS_COUNT])(const Adding *, const YamlNode *, GError **) = {
         add_kernel, add_scheduler, add_topology, add_scenarios};
-    if (!node)
-        return add(matrix, axis, NULL, AXIS_DEFAULT, NULL, NULL, error);
-    return readers[axis](matrix, node, error);
+    return readers[to->axis](to, node, error);
+}
+
+gboolean choices_read(Matrix *matrix, Axis axis, const YamlNode *list, GError **error)
+{
+    const Adding to = {matrix, axis, NULL};
+    if (yaml_length(list) == 0)
+        return add(&to, NULL, AXIS_DEFAULT, NULL, NULL, error);
+    for (guint i = 0; i < yaml_length(list); i++)
+        if (!add_item(&to, yaml_item(list, i), error))
+            return FALSE;
+    return TRUE;
+}
+
+gboolean choices_include(Matrix *matrix, Axis axis, const YamlNode *node, GPtrArray *names,
+                         GError **error)
+{
+    return add_item(&(Adding){matrix, axis, names}, node, error);
 }

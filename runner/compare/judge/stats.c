@@ -1,6 +1,7 @@
-#include "runner/compare/stats.h"
+#include "runner/compare/judge/stats.h"
 
 #include <gsl/gsl_cdf.h>
+#include <gsl/gsl_randist.h>
 #include <math.h>
 
 void moments_add(Moments *moments, double value)
@@ -24,7 +25,10 @@ static double t_quantile(double tail, double freedom)
     double low = 1e-3, high = 1e15;
     while (high / low > 1 + 1e-7) {
         double middle = sqrt(low * high);
-        *(gsl_cdf_tdist_Q(middle, freedom) > tail ? &low : &high) = middle;
+        if (gsl_cdf_tdist_Q(middle, freedom) > tail)
+            low = middle;
+        else
+            high = middle;
     }
     return high;
 }
@@ -56,11 +60,36 @@ Shift stats_shift(Interval interval, double margin)
     return interval.low >= -margin && interval.high <= margin ? SHIFT_NONE : SHIFT_UNKNOWN;
 }
 
-double stats_more_failures(guint old_failed, guint old_count, guint new_failed, guint new_count)
+/* Takes @chances, of each number of failures on the new side up to @most, and returns those with
+ * one more group, whose own numbers go up to @group_most. */
+static double *add_group(double *chances, guint most, const Failures *group, guint group_most)
 {
-    guint failed = old_failed + new_failed;
-    if (new_failed == 0 || old_failed == old_count)
-        return 1;
-    return gsl_cdf_hypergeometric_Q(new_failed - 1, failed, old_count + new_count - failed,
-                                    new_count);
+    guint failed = group->old_failed + group->new_failed;
+    guint passed = group->old_count + group->new_count - failed;
+    double *sums = g_new0(double, most + group_most + 1);
+    for (guint own = 0; own <= group_most; own++) {
+        double chance = gsl_ran_hypergeometric_pdf(own, failed, passed, group->new_count);
+        for (guint others = 0; others <= most; others++)
+            sums[own + others] += chance * chances[others];
+    }
+    g_free(chances);
+    return sums;
+}
+
+double stats_failures_p(const Failures *groups, guint count, Shift direction)
+{
+    g_autofree double *chances = g_new(double, 1);
+    chances[0] = 1;
+    guint most = 0, seen = 0;
+    for (const Failures *group = groups; group < groups + count; group++) {
+        guint group_most = MIN(group->old_failed + group->new_failed, group->new_count);
+        chances = add_group(chances, most, group, group_most);
+        most += group_most;
+        seen += group->new_failed;
+    }
+    double tail = 0;
+    for (guint failed = 0; failed <= most; failed++)
+        if (direction == SHIFT_UP ? failed >= seen : failed <= seen)
+            tail += chances[failed];
+    return fmin(tail, 1);
 }

@@ -1,0 +1,21 @@
+/* Gets the kernels of some cells into the cache, each in a child process, so that one which crashes
+ * or hangs costs only its own cells. Use it before there is any thread. */
+#pragma once
+
+#include "runner/matrix/matrix.h"
+#include "runner/util/ui.h"
+
+typedef struct {
+    char sha256[65]; /* empty if the kernel cannot be had */
+    char problem[1024];
+} Fetched;
+
+typedef struct Fetch Fetch;
+
+/* @cells is not empty. Sets @signal to the one that interrupted it, or 0. */
+Fetch *fetch_kernels(const Matrix *matrix, const GPtrArray *cells, Ui *ui, int *signal,
+                     GError **error);
+void fetch_free(Fetch *fetch);
+
+/* What became of the kernel of one of those cells. */
+const Fetched *fetch_find(const Fetch *fetch, const Cell *cell);

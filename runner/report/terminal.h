@@ -1,0 +1,11 @@
+/* How `report`, `matrix` and `compare` end on standard output. */
+#pragma once
+
+#include <glib.h>
+
+/* Prints the grid of @cells, what went wrong and the tally, and points to the page in @dir. */
+void terminal_print_summary(const GPtrArray *cells, const char *dir);
+
+/* Returns @exit_code if all that was printed has been written, or its reader wanted no more.
+ * Otherwise says so, and returns EXIT_BROKEN. */
+int terminal_finish(int exit_code);

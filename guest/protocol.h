@@ -93,5 +93,4 @@ typedef enum {
 typedef enum {
     SPAWN_INPUT_NULL,   /* /dev/null */
     SPAWN_INPUT_STREAM, /* what the host sends */
-    SPAWN_INPUT_CLOSED,
 } SpawnInput;

@@ -11,6 +11,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define MAX_QUOTED_BYTES 200
+
 static void conclude(Server *server, const Frame *frame, bool done, const char *verb,
                      const char *path)
 {
@@ -30,7 +32,7 @@ void handle_write(Server *server, Frame *frame)
         server_done(server, frame->id);
     else
         server_refuse(server, frame->id, "cannot write \"%.*s\" to %s",
-                      size < 200 ? (int)size : 200, value, path);
+                      size < MAX_QUOTED_BYTES ? (int)size : MAX_QUOTED_BYTES, value, path);
 }
 
 static bool send_file(Server *server, uint32_t id, int fd, uint64_t limit)

@@ -26,6 +26,9 @@
 
 #define PORTS "/sys/class/virtio-ports"
 #define PORT_TIMEOUT_NS (20 * NS_PER_S)
+#define PORT_POLL_US 2000
+#define MAX_OPEN_FILES (1 << 20)
+#define HOST_NAME "coldread"
 
 static const struct {
     const char *type, *path, *options;
@@ -74,7 +77,7 @@ static void take_precedence(void)
     sched_apply(0, (SchedAttributes){
                        .policy = SCHED_FIFO, .priority = 99, .flags = SCHED_FLAG_RESET_ON_FORK});
     mlockall(MCL_CURRENT | MCL_FUTURE);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){1 << 20, 1 << 20});
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){MAX_OPEN_FILES, MAX_OPEN_FILES});
 }
 
 static void mount_all(void)
@@ -155,10 +158,11 @@ static int open_port(const char *module_failure)
         init_die("no virtio console driver%s; the kernel needs CONFIG_VIRTIO_CONSOLE, built in or "
                  "as a module that coldread can find",
                  module_failure);
-    for (uint64_t deadline_ns = now_ns() + PORT_TIMEOUT_NS; now_ns() < deadline_ns; usleep(2000)) {
+    for (uint64_t deadline_ns = now_ns() + PORT_TIMEOUT_NS; now_ns() < deadline_ns;) {
         int fd = try_port();
         if (fd >= 0)
             return fd;
+        usleep(PORT_POLL_US);
     }
     init_die("no virtio port named " AGENT_PORT_NAME "%s; the kernel needs CONFIG_VIRTIO_PCI",
              module_failure);
@@ -172,7 +176,7 @@ int init_guest(void)
     fill_standard_streams();
     load_modules(module_failure, sizeof module_failure);
     raise_loopback();
-    if (sethostname("coldread", strlen("coldread")) < 0)
+    if (sethostname(HOST_NAME, strlen(HOST_NAME)) < 0)
         init_die("cannot set the host name: %s", strerror(errno));
     return open_port(module_failure);
 }

@@ -1,6 +1,6 @@
-agent_sources += files('../wire.c', 'processes/child.c', 'control.c', 'files.c', 'hello.c',
-  'init.c', 'main.c', 'processes/records.c', 'server.c', 'processes/spawn.c', 'processes/streams.c',
-  'system.c')
+agent_sources += files('../wire.c', 'files.c', 'hello.c', 'init.c', 'main.c', 'server.c', 'system.c',
+  'processes/child.c', 'processes/control.c', 'processes/launch.c', 'processes/pids.c',
+  'processes/purge.c', 'processes/records.c', 'processes/spawn.c', 'processes/streams.c')
 
 tool_table = configuration_data()
 tool_table.set('AGENT_TOOLS(ROW)',

@@ -16,6 +16,7 @@
 
 #define LINK_FULL_BYTES (2 * PROTOCOL_CHUNK)
 #define PORT_READ_BYTES 16384
+#define HOST_AWAY_POLL_US 10000
 
 /* The port reports a hang-up for as long as the host is away, as it is while a VM is saved. Being
  * told only of changes, the loop sleeps through that and wakes when the host is back. */
@@ -79,7 +80,7 @@ void server_make_room(Server *server)
     for (server_flush(server); server_link_is_full(server); server_flush(server)) {
         struct pollfd port = {server->port.fd, POLLOUT};
         if (poll(&port, 1, -1) > 0 && !(port.revents & POLLOUT))
-            usleep(10000);
+            usleep(HOST_AWAY_POLL_US);
     }
 }
 

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define CHURN_CGROUP "churn-%d"
+#define FORK_RETRY_US 1000
 
 void work_fork(Worker *worker)
 {
@@ -23,7 +24,7 @@ void work_fork(Worker *worker)
             waitpid(child, NULL, 0);
             worker_iterate(worker);
         } else if (errno == EAGAIN) { /* at pids.max */
-            worker_sleep(worker, 1000);
+            worker_sleep(worker, FORK_RETRY_US);
         } else {
             worker_fail(worker, "cannot fork");
         }

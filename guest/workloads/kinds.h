@@ -5,11 +5,13 @@
  * the spawn and are not listed here. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define WORK_MAX_PARAMS 4
-#define WORK_MAX_TASKS 4096 /* in one piece of work: its count times its team's size */
+#define WORK_MAX_TASKS 4096             /* in one piece of work: its count times its team's size */
+#define WORK_IO_MAX_BYTES (16ULL << 20) /* the part of the scratch disk that `io` writes to */
 
 typedef enum {
     WORK_PARAM_NUMBER,
@@ -22,19 +24,17 @@ typedef struct {
     const char *name; /* NULL past the last */
     WorkParamType type;
     uint64_t fallback, min, max;
-    const char *summary;
 } WorkParam;
 
 typedef struct Worker Worker;
 
 typedef struct {
-    const char *name; /* also each worker's comm, so at most 15 bytes */
-    const char *summary;
+    const char *name;            /* also each worker's comm, so at most 15 bytes */
     void (*run)(Worker *worker); /* NULL on the host */
     WorkParam params[WORK_MAX_PARAMS + 1];
-    unsigned helpers;   /* a team's processes beyond the first */
-    int sized_by_param; /* the first parameter is added to @helpers */
-    int uses_pipes;     /* each member of a team gets a pipe that the others can write to */
+    unsigned helpers;    /* a team's processes beyond the first */
+    bool sized_by_param; /* the first parameter is added to @helpers */
+    bool uses_pipes;     /* each member of a team gets a pipe that the others can write to */
 } WorkKind;
 
 /* Ends with a row whose name is NULL. */

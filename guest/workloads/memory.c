@@ -17,6 +17,7 @@
 
 #define CACHE_LINE_BYTES 64
 #define LINES_PER_ITERATION 4096
+#define LINES_PER_PROGRESS 256
 #define BLOCK_BYTES 4096
 #define READ_AHEAD_SECTORS 256
 #define MIB (1ULL << 20)
@@ -35,7 +36,7 @@ void work_cache(Worker *worker)
     for (;;) {
         for (int i = 1; i <= LINES_PER_ITERATION; i++) {
             buffer[worker_random(worker) % lines * CACHE_LINE_BYTES]++;
-            if (i % 256 == 0)
+            if (i % LINES_PER_PROGRESS == 0)
                 worker_progress(worker);
         }
         worker_iterate(worker);
@@ -174,7 +175,7 @@ void work_io(Worker *worker)
     memset(buffer, 0xa5, size);
 
     /* The disk is a sparse file on the host, so little of it is written to. */
-    uint64_t start = disk_size - disk_size / IO_PARTS, places = 16 * MIB / size;
+    uint64_t start = disk_size - disk_size / IO_PARTS, places = WORK_IO_MAX_BYTES / size;
     for (;;) {
         off_t offset = (off_t)(start + worker_random(worker) % places * size);
         if (pwrite(disk, buffer, size, offset) < 0)

@@ -93,7 +93,6 @@ GPtrArray *agent_list(Agent *agent, const char *path, GError **error);
 
 /* Makes parents too, and is content with a folder that exists. */
 G_GNUC_WARN_UNUSED_RESULT gboolean agent_mkdir(Agent *agent, const char *path, GError **error);
-G_GNUC_WARN_UNUSED_RESULT gboolean agent_rmdir(Agent *agent, const char *path, GError **error);
 
 /* Makes a file and its parents. Replaces a file or a link, and never writes through one. */
 G_GNUC_WARN_UNUSED_RESULT
@@ -127,14 +126,16 @@ void agent_batch_allow_refusal(AgentBatch *batch);
 G_GNUC_WARN_UNUSED_RESULT
 gboolean agent_batch_run(Agent *agent, AgentBatch *batch, guint *failed, GError **error);
 
-/* What a read gave, or NULL if it was refused; and why an item was refused, or NULL. Borrowed. */
+/* What a read gave, or NULL if it was refused. Borrowed. */
 const char *agent_batch_text(const AgentBatch *batch, guint index);
-const char *agent_batch_refusal(const AgentBatch *batch, guint index);
 
 /* Processes */
 
+/* A host program may replace the link to an applet, /bin/sh included, so they are run by this. */
+#define AGENT_BUSYBOX "/bin/busybox"
+
 /* Begins the argv of a shell command: {AGENT_SHELL, "echo hi", NULL}. */
-#define AGENT_SHELL "/bin/busybox", "sh", "-c"
+#define AGENT_SHELL AGENT_BUSYBOX, "sh", "-c"
 
 typedef struct {
     int status;          /* the exit code, or 128 plus the signal; 127 if there is no program */

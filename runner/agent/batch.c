@@ -13,9 +13,8 @@ typedef struct {
     char *value; /* to write, or a link's target */
     guint mode;
     GBytes *content;
-    gboolean may_be_refused;
+    gboolean may_be_refused, refused;
     GString *text;
-    char *refusal;
 } Item;
 
 struct AgentBatch {
@@ -42,7 +41,6 @@ static void item_clear(void *data)
     Item *item = data;
     g_free(item->path);
     g_free(item->value);
-    g_free(item->refusal);
     g_bytes_unref(item->content);
     if (item->text)
         g_string_free(item->text, TRUE);
@@ -108,12 +106,7 @@ void agent_batch_allow_refusal(AgentBatch *batch)
 const char *agent_batch_text(const AgentBatch *batch, guint index)
 {
     const Item *item = &g_array_index(batch->items, Item, index);
-    return item->text && !item->refusal ? item->text->str : NULL;
-}
-
-const char *agent_batch_refusal(const AgentBatch *batch, guint index)
-{
-    return g_array_index(batch->items, Item, index).refusal;
+    return item->text && !item->refused ? item->text->str : NULL;
 }
 
 static void take_text(Call *call, Frame *frame)
@@ -143,8 +136,8 @@ static void send_next(Window *window)
 {
     const Item *item = &g_array_index(window->items, Item, window->next_item);
     Slot *slot = &window->slots[window->sent++ % WINDOW_CALLS];
-    *slot =
-        (Slot){{.on_data = item->text ? take_text : NULL, .data = item->text}, window->next_item};
+    slot->call = (Call){.on_data = item->text ? take_text : NULL, .data = item->text};
+    slot->item = window->next_item;
 
     WireQueue *request = call_begin(&slot->call, window->agent, item->type);
     wire_put_string(request, item->path);
@@ -180,8 +173,7 @@ static gboolean settle_oldest(Window *window, guint *failed, GError **error)
         return TRUE;
 
     gboolean refused = g_error_matches(failure, AGENT_ERROR, AGENT_ERROR_REFUSED);
-    if (refused && !item->refusal)
-        item->refusal = g_strdup(failure->message);
+    item->refused |= refused;
     if (refused && item->may_be_refused)
         return TRUE;
     if (refused && failed)

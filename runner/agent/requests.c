@@ -62,13 +62,6 @@ gboolean agent_mkdir(Agent *agent, const char *path, GError **error)
     return agent_batch_run(agent, batch, NULL, error);
 }
 
-gboolean agent_rmdir(Agent *agent, const char *path, GError **error)
-{
-    g_autoptr(AgentBatch) batch = agent_batch_new();
-    agent_batch_rmdir(batch, path);
-    return agent_batch_run(agent, batch, NULL, error);
-}
-
 gboolean agent_put(Agent *agent, const char *path, guint mode, GBytes *content, GError **error)
 {
     g_autoptr(AgentBatch) batch = agent_batch_new();

@@ -15,6 +15,9 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
+/* The agent's own is far higher, and would break programs that use select(). */
+static const struct rlimit usual_file_limit = {1024, 1 << 19};
+
 static const char *const default_environment[] = {
     "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
     "HOME=/root",
@@ -41,8 +44,6 @@ static void take_streams(const Launch *launch)
         int fd = launch->streams[launch->pty ? 0 : stream];
         dup2(fd >= 0 ? fd : open("/dev/null", O_RDWR), stream);
     }
-    if (launch->input == SPAWN_INPUT_CLOSED && !launch->pty)
-        close(STDIN_FILENO);
     close_from(STDERR_FILENO + 1);
 }
 
@@ -55,7 +56,7 @@ static void add_variables(const char *const *variables)
 static _Noreturn void run_command(const Launch *launch)
 {
     take_streams(launch);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){1024, 1 << 19});
+    setrlimit(RLIMIT_NOFILE, &usual_file_limit);
     clearenv();
     add_variables(default_environment);
     add_variables(launch->env);

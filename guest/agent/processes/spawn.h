@@ -1,5 +1,6 @@
-/* The processes that the agent starts: spawn.c makes and reaps them, child.c is their first code,
- * streams.c carries their input and output, and control.c acts on them as they run. */
+/* The processes that the agent starts: launch.c decodes the request, spawn.c makes and reaps them,
+ * child.c is their first code, streams.c carries their input and output, control.c acts on them as
+ * they run, and purge.c empties their cgroups. */
 #pragma once
 
 #include "guest/agent/processes/records.h"
@@ -45,6 +46,7 @@ struct Spawn {
     Watch input, outputs[2];
     WireQueue pending; /* input that it has not taken */
     bool pty, input_ended, paused;
+    bool mid_line; /* the input so far does not end in a newline */
 };
 
 /* Counters that children wait on, in memory that they share with the agent. */
@@ -87,11 +89,19 @@ typedef struct {
     uint32_t gate_closed; /* the gate's value until it opens */
 } Launch;
 
+/* Its strings point into @frame, which is marked bad if the request is. Clear it either way. */
+void launch_read(Frame *frame, Launch *launch);
+void launch_clear(Launch *launch);
+void launch_read_cpus(Frame *frame, cpu_set_t *cpus);
+
 Spawns *spawns_new(void);
+
+/* NULL if there is none. Only a task that is alive is found. */
 Spawn *spawns_find(Spawns *spawns, uint32_t id);
 Task *spawns_find_task(Spawns *spawns, pid_t pid);
+
+/* Reaps the children that have ended, and tells the host of each spawn that has none left. */
 void spawns_reap(Server *server);
-void spawns_read_cpus(Frame *frame, cpu_set_t *cpus);
 
 /* What a new process does. @worker is NULL for a command. */
 _Noreturn void child_run(const Launch *launch, Worker *worker);
@@ -109,5 +119,10 @@ void streams_resume(Server *server);
 
 void control_start_lifetime(Spawns *spawns, Spawn *spawn, uint64_t start_ns);
 
-/* Does what is due, and returns when something next will be, or NEVER. */
+/* Unlike a list of processes, a process group is killed whole, however fast it forks. */
+void control_kill_groups(Spawn *spawn);
+
+/* Each does what is due, and returns when something next will be, or NEVER. The first includes the
+ * second. */
 uint64_t control_run_timers(Server *server);
+uint64_t purges_run(Server *server);

@@ -130,16 +130,19 @@ void streams_resume(Server *server)
 void handle_input(Server *server, Frame *frame)
 {
     size_t size;
-    const void *bytes = frame_bytes(frame, &size);
+    const char *bytes = frame_bytes(frame, &size);
     Spawn *spawn = spawns_find(server->spawns, frame->id);
     if (!spawn || spawn->input.fd < 0)
         return;
-    if (size > 0)
+    if (size > 0) {
         wire_append(&spawn->pending, bytes, size);
-    else if (spawn->pty)
-        wire_append(&spawn->pending, END_OF_FILE_KEY, 1);
-    else
+        spawn->mid_line = bytes[size - 1] != '\n';
+    } else if (spawn->pty) {
+        /* In the middle of a line the key only hands that line over, so it takes two. */
+        wire_append(&spawn->pending, END_OF_FILE_KEY END_OF_FILE_KEY, 1 + spawn->mid_line);
+    } else {
         spawn->input_ended = true;
+    }
     input_ready(server, &spawn->input);
 }
 

@@ -107,7 +107,6 @@ TEST(a_batch_is_pipelined_and_names_the_item_that_failed)
     ck_assert_uint_eq(failed, culprit);
     ck_assert_str_eq(agent_batch_text(batch, 4321), "file4321");
     ck_assert_ptr_null(agent_batch_text(batch, allowed));
-    ck_assert_str_eq(agent_batch_refusal(batch, allowed), "Invalid argument");
     ck_assert_uint_lt(guest->waits, 50);
     ck_assert_uint_lt(guest->requests, 6000);
     ck_assert(agent_ping(guest->agent, NULL));

@@ -1,5 +1,5 @@
 /* Host programs and files in a scenario. */
-#include "tests/support/process.h"
+#include "tests/vm/agent/guest.h"
 
 #include <sys/stat.h>
 
@@ -20,9 +20,8 @@ TEST(programs_and_files_go_in_and_come_out)
                   0);
     g_setenv("LD_LIBRARY_PATH", test_path("lib"), TRUE);
 
-    Outcome *run = run_scenario(test_write(
-        "files.yaml",
-        "duration: 3s\n"
+    Outcome *run = run_until_commands_end(
+        "duration: 1s\n"
         "include: [data, {from: data, to: /opt/copy}]\n"
         "collect: [/tmp/out]\n"
         "cgroups:\n"
@@ -32,7 +31,7 @@ TEST(programs_and_files_go_in_and_come_out)
         "      - {run: [./script], env: {GREETING: good day}}\n"
         "      - {run: [/usr/bin/readlink, /proc/self/exe]}\n"
         "      - run: \"mkdir -p /tmp/out/sub; cat data/* /opt/copy/* >/tmp/out/sub/both;"
-        " ln -s /etc/passwd /tmp/out/link\"\n"));
+        " ln -s /etc/passwd /tmp/out/link\"\n");
     assert_verdict(run, "pass");
     ck_assert(json_number(run->result, "commands[0] status") == 42);
     ck_assert_str_eq(output_of(run, 1), "bash good day\n");
@@ -44,19 +43,20 @@ TEST(programs_and_files_go_in_and_come_out)
 
 TEST(an_unexpected_status_is_a_reason)
 {
-    Outcome *run = run_scenario("duration: 2s\n"
-                                "cgroups: {a: {work: [{run: exit 3}]}}\n");
+    Outcome *run = run_until_commands_end("duration: 1s\n"
+                                          "cgroups: {a: {work: [{run: exit 3}]}}\n");
     assert_verdict(run, "fail");
     assert_reason(run, "exit 3");
 }
 
 TEST(stress_ng_is_a_workload)
 {
-    Outcome *run = run_scenario("duration: 6s\n"
-                                "cgroups:\n"
-                                "  stress:\n"
-                                "    set: {cpuset.cpus: 0}\n"
-                                "    work: [{run: [stress-ng, --cpu, '2', --switch, '1']}]\n");
+    Outcome *run = run_until_commands_end(
+        "duration: 1s\n"
+        "cgroups:\n"
+        "  stress:\n"
+        "    set: {cpuset.cpus: 0}\n"
+        "    work: [{run: [stress-ng, --cpu, '2', --switch, '1', -t, '3']}]\n");
     assert_verdict(run, "pass");
     ck_assert_double_gt(json_number(run->result, "cgroups[path=stress] psi cpu.some peak_share"),
                         0.9);

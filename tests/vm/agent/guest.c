@@ -1,6 +1,7 @@
 #include "tests/vm/agent/guest.h"
 
-#define PATIENCE_US (60 * G_USEC_PER_SEC)
+#include "runner/run/private.h"
+#include "runner/util/text.h"
 
 Session *guest_boot(const char *kernel)
 {
@@ -19,11 +20,7 @@ Session *guest_boot(const char *kernel)
 
 char *guest_shell(Session *session, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *command = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-
+    g_autofree char *command = TEXT_FORMAT_REST(format);
     g_autoptr(GError) error = NULL;
     GString *output = test_keep(g_string_new(NULL));
     int status = agent_run(session->agent, &(SpawnSpec){SHELL(command)}, output, output, &error);
@@ -82,4 +79,39 @@ void guest_await_end(Session *session, const Watched *watched)
     while (!watched->ended && g_get_monotonic_time() < deadline_us)
         guest_turn(session);
     ck_assert(watched->ended);
+}
+
+static gboolean has_running_command(const Run *run)
+{
+    gboolean running = FALSE;
+    for (guint i = 0; i < run->scenario->work->len; i++) {
+        const Work *work = run->scenario->work->pdata[i];
+        g_autoptr(GArray) spawns = work_spawns(run->private->work, work);
+        running |= !work->kind && spawns->len > 0;
+    }
+    return running;
+}
+
+Outcome *run_until_commands_end(const char *yaml)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Scenario) scenario = scenario_parse("patient", yaml, NULL, &error);
+    assert_no_error(error);
+    g_autoptr(Kernel) kernel = kernel_open("debian:6.18", NULL, NULL, &error);
+    assert_no_error(error);
+    Outcome *outcome = test_keep(g_new(Outcome, 1));
+    *outcome = (Outcome){.out = test_keep(g_strdup("")), .folder = test_path("results")};
+    RunOptions options = {.endless = TRUE};
+    Ui ui = {.quiet = TRUE};
+    g_autoptr(Run) run = run_new(scenario, &options, kernel, outcome->folder, &ui, &error);
+    assert_no_error(error);
+
+    gboolean going = run_start(run);
+    while (going && (run->ledger->now_us < scenario->duration_us || has_running_command(run)))
+        going = run_turn(run, RUN_NO_LIMIT, NULL, 0);
+    run_conclude(run);
+    outcome->status = verdict_exit_code(run_finish(run));
+    outcome->result = json_load("results/result.json");
+    outcome->err = outcome_reasons(outcome);
+    return outcome;
 }

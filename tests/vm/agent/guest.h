@@ -2,7 +2,10 @@
 #pragma once
 
 #include "runner/session/session.h"
-#include "tests/support/test.h"
+#include "tests/support/process.h"
+
+/* How long a test waits for something that is bound to happen. */
+#define PATIENCE_US (60 * G_TIME_SPAN_SECOND)
 
 /* Two CPUs and 512 MiB. It lasts until the test ends, or until session_free(). */
 Session *guest_boot(const char *kernel);
@@ -24,6 +27,10 @@ Watched *guest_spawn(Session *session, SpawnSpec spec);
 void guest_turn(Session *session);
 void guest_await_output(Session *session, const Watched *watched, const char *text);
 void guest_await_end(Session *session, const Watched *watched);
+
+/* As run_scenario(), but the run outlasts its duration until its commands have ended, however slow
+ * the host is. */
+Outcome *run_until_commands_end(const char *yaml);
 
 #define SHELL(command) ((const char *const[]){AGENT_SHELL, command, NULL})
 

@@ -1,9 +1,7 @@
 /* Each kind of work does what its name says, by the kernel's own account. */
-#include "tests/support/process.h"
 #include "tests/vm/agent/guest.h"
 
 #define WORK AGENT_CGROUP_MOUNT "/work"
-#define MAX_PROBES 40
 
 /* Shell commands, in which $pids are the workers and $pid is the first of them. */
 #define VALUE(key, file) "awk '$1 == \"" key "\" { n += $NF } END { print n }' " file
@@ -51,15 +49,16 @@ static void check_kind(Session *session, size_t row)
         test_keep(agent_read_text(session->agent, test_format("/proc/%u/comm", pid), NULL)), kind);
 
     double figure = 0;
-    for (int i = 0; i < MAX_PROBES && figure < evidence[row].least && !work->ended; i++)
+    gint64 deadline_us = g_get_monotonic_time() + PATIENCE_US;
+    while (figure < evidence[row].least && !work->ended && g_get_monotonic_time() < deadline_us)
         figure = g_ascii_strtod(
             guest_shell(session, "sleep 0.1; pid=%u pids=$(cat " WORK "/cgroup.procs); %s", pid,
                         evidence[row].probe),
             NULL);
     ck_assert_msg(!work->ended, "%s ended: %s", kind, work->end.problem);
     ck_assert_msg(figure >= evidence[row].least, "%s reached only %g", kind, figure);
-    assert_done(agent_kill_cgroup(session->agent, WORK, 30000000, &error));
-    assert_done(agent_rmdir(session->agent, WORK, &error));
+    assert_done(agent_kill_cgroup(session->agent, WORK, PATIENCE_US, &error));
+    guest_shell(session, "rmdir " WORK);
 }
 
 TEST(the_kernel_sees_each_kind_at_work)
@@ -120,6 +119,8 @@ SLOW_TEST(interrupts_raise_irq_pressure_on_their_cpu)
     assert_between(source, 2 * quiet, 1);
 }
 
+#define SLEEPER_PERIOD_US 1.5e6
+
 static void check_starved(Outcome *run)
 {
     double duration_us = json_number(run->result, "duration_us");
@@ -127,7 +128,8 @@ static void check_starved(Outcome *run)
     assert_between(worker_number(run, "starved", "open_gap_us"), duration_us / 4, duration_us);
     assert_between(cgroup_number(run, "starved", "metrics work.longest_gap peak"), duration_us / 4,
                    duration_us);
-    assert_between(worker_number(run, "sleeper", "longest_gap_us"), 0, duration_us / 4);
+    /* Were its sleep counted, it would be a whole period. */
+    assert_between(worker_number(run, "sleeper", "longest_gap_us"), 0, 0.95 * SLEEPER_PERIOD_US);
 }
 
 static void check_moved(Outcome *run)
@@ -157,10 +159,12 @@ TEST(workers_report_through_memory)
     assert_verdict(run, "pass");
     check_starved(run);
     check_moved(run);
-    assert_between(worker_number(run, "sleeper", "wakeup_us count"), 1, 3);
+    double duration_us = json_number(run->result, "duration_us");
+    assert_between(worker_number(run, "sleeper", "wakeup_us count"), 1,
+                   duration_us / SLEEPER_PERIOD_US + 1);
     double turns = worker_number(run, "pair", "iterations");
     assert_between(worker_number(run, "pair", "wakeup_us count"), turns / 4, turns + 1);
-    assert_between(worker_number(run, "pair", "cpu_time_us"), (turns - 1) * 1000, 4e6);
+    assert_between(worker_number(run, "pair", "cpu_time_us"), (turns - 1) * 1000, duration_us);
     assert_between(cgroup_number(run, "group/to", "metrics work.cpu_time total") /
                        cgroup_number(run, "group/to", "metrics cpu.usage total"),
                    0.8, 1.2);
@@ -168,22 +172,23 @@ TEST(workers_report_through_memory)
 
 TEST(policy_and_nice_take_effect)
 {
-    Outcome *run = run_scenario("duration: 3s\n"
-                                "machine: {cpus: 2}\n"
-                                "cgroups:\n"
-                                "  niced:\n"
-                                "    work: [{kind: spin, name: plain, affinity: 0}, {kind: spin, "
-                                "name: nice, nice: 10, affinity: 0}]\n"
-                                "  classes:\n"
-                                "    work:\n"
-                                "      - {kind: timer, policy: batch, nice: -3, period: 50ms}\n"
-                                "      - {kind: timer, policy: idle, period: 50ms}\n"
-                                "      - {kind: timer, policy: fifo, priority: 7, period: 50ms}\n"
-                                "      - {kind: timer, policy: rr, priority: 8, period: 50ms}\n"
-                                "      - {kind: fork, policy: deadline, name: reserved}\n"
-                                "      - run: \"for p in $(pidof timer fork); do cut -d ' ' -f "
-                                "19,40,41 /proc/$p/stat; done; true\"\n"
-                                "        affinity: 1\n");
+    Outcome *run =
+        run_until_commands_end("duration: 3s\n"
+                               "machine: {cpus: 2}\n"
+                               "cgroups:\n"
+                               "  niced:\n"
+                               "    work: [{kind: spin, name: plain, affinity: 0}, {kind: spin, "
+                               "name: nice, nice: 10, affinity: 0}]\n"
+                               "  classes:\n"
+                               "    work:\n"
+                               "      - {kind: timer, policy: batch, nice: -3, period: 50ms}\n"
+                               "      - {kind: timer, policy: idle, period: 50ms}\n"
+                               "      - {kind: timer, policy: fifo, priority: 7, period: 50ms}\n"
+                               "      - {kind: timer, policy: rr, priority: 8, period: 50ms}\n"
+                               "      - {kind: fork, policy: deadline, name: reserved}\n"
+                               "      - run: \"for p in $(pidof timer fork); do cut -d ' ' -f "
+                               "19,40,41 /proc/$p/stat; done; true\"\n"
+                               "        affinity: 1\n");
     assert_verdict(run, "pass");
     char *classes = outcome_file(run, json_text(run->result, "commands[0] stdout"));
     static const char *const nice_priority_policy[] = {"-3 0 3\n", "0 0 5\n", "0 7 1\n", "0 8 2\n",
@@ -199,9 +204,10 @@ TEST(policy_and_nice_take_effect)
 
 TEST(a_worker_that_cannot_work_says_why)
 {
-    Outcome *run = run_scenario("duration: 2s\n"
+    /* The failure ends the run. */
+    Outcome *run = run_scenario("duration: 2min\n"
                                 "cgroups: {a: {work: [{kind: memory, size: 2G}]}}\n");
-    ck_assert_int_ne(run->status, 0);
+    assert_verdict(run, "broken");
     assert_reason(run, "exceeds the scratch disk");
 }
 

@@ -1,12 +1,10 @@
 /* The agent's requests, made directly. Each boot serves several checks. */
-#include "tests/support/process.h"
 #include "tests/vm/agent/guest.h"
 
 #include <errno.h>
 #include <signal.h>
 
 #define TOP AGENT_CGROUP_MOUNT "/top"
-#define SECOND_US ((guint64)G_USEC_PER_SEC)
 
 static void check_greeting(Session *session)
 {
@@ -53,15 +51,17 @@ static void check_statuses(Session *session)
         guest_spawn(session, (SpawnSpec){SHELL("echo $A; pwd >&2; exit 3"),
                                          (const char *[]){"A=b c", NULL}, "/made/up"});
     Watched *missing = guest_spawn(session, (SpawnSpec){(const char *[]){"nothing", NULL}});
-    Watched *closed = guest_spawn(session, (SpawnSpec){SHELL("cat"), .input = SPAWN_INPUT_CLOSED});
+    Watched *typed = guest_spawn(session, (SpawnSpec){SHELL("wc -c"), .pty = TRUE});
+    agent_send_input(session->agent, typed->id, "no newline", strlen("no newline"));
+    agent_end_input(session->agent, typed->id);
     guest_await_end(session, failing);
     guest_await_end(session, missing);
-    guest_await_end(session, closed);
+    guest_await_end(session, typed);
     ck_assert(failing->end.status == 3 && !failing->end.stopped);
     ck_assert_str_eq(failing->out->str, "b c\n");
     ck_assert_str_eq(failing->err->str, "/made/up\n");
     ck_assert_int_eq(missing->end.status, 127);
-    assert_contains(closed->err->str, "Bad file descriptor");
+    ck_assert_str_eq(typed->out->str, "no newline10\r\n");
 }
 
 TEST_EACH(greets_and_serves, "debian:6.1", "debian:7.3")
@@ -72,19 +72,30 @@ TEST_EACH(greets_and_serves, "debian:6.1", "debian:7.3")
     check_statuses(session);
 }
 
-static void check_gate_and_lifetime(Session *session)
+static void check_gate_and_grace(Session *session)
 {
     g_autoptr(GError) error = NULL;
-    Watched *held = guest_spawn(
-        session,
-        (SpawnSpec){SHELL("trap 'echo term; exit 5' TERM; cat /proc/self/cgroup; sleep 99 & wait"),
-                    .cgroup = TOP "/a", .held = TRUE, .lifetime_us = 2 * SECOND_US});
+    const char *script =
+        "trap 'echo term; exit 5' TERM; cat /proc/self/cgroup; while :; do sleep 1; done";
+    Watched *held =
+        guest_spawn(session, (SpawnSpec){SHELL(script), .cgroup = TOP "/a", .held = TRUE});
     ck_assert_str_eq(guest_shell(session, "sleep 0.3; wc -l <" TOP "/a/cgroup.procs"), "1\n");
     ck_assert_uint_eq(held->out->len, 0);
     assert_done(agent_release(session->agent, &error));
+    guest_await_output(session, held, "0::/top/a\n");
+    assert_done(agent_stop(session->agent, held->id, PATIENCE_US, &error));
     guest_await_end(session, held);
     ck_assert_str_eq(held->out->str, "0::/top/a\nterm\n");
     ck_assert(held->end.stopped && held->end.status == 5);
+    assert_done(agent_kill_cgroup(session->agent, TOP, PATIENCE_US, &error));
+}
+
+static void check_lifetime(Session *session)
+{
+    const char *argv[] = {"sleep", "999", NULL};
+    Watched *brief = guest_spawn(session, (SpawnSpec){argv, .lifetime_us = 100000});
+    guest_await_end(session, brief);
+    ck_assert(brief->end.stopped && brief->end.signal == SIGTERM);
 }
 
 static void check_descendants(Session *session)
@@ -93,7 +104,7 @@ static void check_descendants(Session *session)
     g_autoptr(GArray) cpus = g_array_new(FALSE, FALSE, sizeof(guint));
     g_array_append_vals(cpus, &(guint){1}, 1);
     Watched *daemon =
-        guest_spawn(session, (SpawnSpec){SHELL("(setsid sleep 99 &); echo ready; exec sleep 99"),
+        guest_spawn(session, (SpawnSpec){SHELL("(setsid sleep 999 &); echo ready; exec sleep 999"),
                                          .cgroup = TOP "/a"});
     guest_await_output(session, daemon, "ready");
 
@@ -115,14 +126,14 @@ static void check_emptying(Session *session)
 {
     g_autoptr(GError) error = NULL;
     Watched *gone =
-        guest_spawn(session, (SpawnSpec){SHELL("setsid sleep 99 &"), .cgroup = TOP "/b"});
+        guest_spawn(session, (SpawnSpec){SHELL("setsid sleep 999 &"), .cgroup = TOP "/b"});
     Watched *work = guest_spawn(
         session, (SpawnSpec){.kind = work_kind_find("fork"), .count = 2, .cgroup = TOP "/a"});
     guest_await_end(session, gone);
     assert_done(agent_write(session->agent, TOP "/a/cgroup.freeze", "1", &error));
-    assert_done(agent_kill_cgroup(session->agent, TOP, 30 * SECOND_US, &error));
+    assert_done(agent_kill_cgroup(session->agent, TOP, PATIENCE_US, &error));
     ck_assert(work->ended && work->end.stopped);
-    assert_done(agent_rmdir(session->agent, TOP "/a", &error));
+    guest_shell(session, "rmdir " TOP "/a");
 
     Watched *after = guest_spawn(session, (SpawnSpec){SHELL("true"), .cgroup = TOP "/b"});
     guest_await_end(session, after);
@@ -148,7 +159,7 @@ static void check_terminal(Session *session)
         session, (SpawnSpec){(const char *[]){"sh", NULL}, .pty = TRUE, .rows = 24, .columns = 80});
     static const char *const talk[][2] = {
         {"stty size\n", "24 80"},
-        {"sh -c 'echo $((6 * 7)); exec sleep 99'\n", "42"},
+        {"sh -c 'echo $((6 * 7)); exec sleep 999'\n", "42"},
         {"\003", "^C"},
         {"stty size; exit 7\n", "50 132"},
     };
@@ -165,7 +176,8 @@ TEST(controls_processes)
 {
     g_autoptr(Session) session = guest_boot("debian:6.18");
     guest_shell(session, "mkdir -p " TOP "/a " TOP "/b");
-    check_gate_and_lifetime(session);
+    check_gate_and_grace(session);
+    check_lifetime(session);
     check_descendants(session);
     check_emptying(session);
     check_refusals(session);

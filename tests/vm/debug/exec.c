@@ -66,7 +66,7 @@ SLOW_TEST(a_scheduler_that_is_ejected_is_125)
 {
     Outcome *outcome =
         coldread("exec", "--scheduler", test_build_path("tests/schedulers/raises_error.bpf.o"),
-                 "--", "for i in $(seq 300); do sleep 0.05; done");
+                 "--", "while sleep 0.05; do :; done");
     assert_status(outcome, 125);
     assert_contains(outcome->err, "SCX_EXIT_ERROR");
 }

@@ -7,12 +7,14 @@ TEST(shell_has_job_control_and_follows_the_size)
     screen_open();
     screen_enter("\"$COLDREAD\" shell");
     screen_expect(GUEST_PROMPT);
-    screen_enter("stty size; sh -c 'echo go$?; exec sleep 600'");
+    screen_enter("stty size; sh -c 'echo go$?; exec tr i o'");
     screen_expect("^24 80\\s+go0");
     screen_press("C-z");
     screen_expect("Stopped");
     screen_enter("clear; echo back$?; fg");
     screen_expect("back0\\s+sh -c");
+    screen_enter("ping");
+    screen_expect("^pong");
     screen_press("C-c");
     screen_expect(GUEST_PROMPT);
     screen_enter("echo ended=$?; until stty size | grep '30 100'; do sleep 0.1; done");

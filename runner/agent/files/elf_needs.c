@@ -2,12 +2,8 @@
 
 #include <fcntl.h>
 #include <gelf.h>
-#include <glob.h>
 #include <string.h>
 #include <unistd.h>
-
-#define MAX_CONF_DEPTH 8
-#define LOADER_FOLDERS "/lib64:/usr/lib64:/lib:/usr/lib"
 
 /* Goes by the program headers, as the loader does: a file need have no sections. */
 static gboolean find_segment(Elf *elf, guint type, const GElf_Addr *holding, GElf_Phdr *segment)
@@ -95,65 +91,4 @@ void elf_needs_free(ElfNeeds *needs)
     g_free(needs->rpath);
     g_free(needs->runpath);
     g_free(needs);
-}
-
-void elf_add_folders(GPtrArray *folders, const char *list, const char *origin)
-{
-    g_auto(GStrv) items = g_strsplit(list ? list : "", ":", -1);
-    for (char **item = items; *item; item++) {
-        GString *folder = g_string_new(*item);
-        g_string_replace(folder, "${ORIGIN}", origin, 0);
-        g_string_replace(folder, "$ORIGIN", origin, 0);
-        if (!g_path_is_absolute(folder->str)) {
-            g_autofree char *cwd = g_get_current_dir();
-            g_string_prepend(g_string_prepend_c(folder, '/'), cwd);
-        }
-        g_ptr_array_add(folders, g_string_free(folder, FALSE));
-    }
-}
-
-static void read_conf(GPtrArray *folders, const char *path, int depth);
-
-static void read_included(GPtrArray *folders, const char *from, const char *pattern, int depth)
-{
-    g_autofree char *base = g_path_get_dirname(from);
-    g_autofree char *absolute = g_canonicalize_filename(pattern, base);
-    glob_t matches = {0};
-    if (glob(absolute, 0, NULL, &matches) == 0)
-        for (size_t i = 0; i < matches.gl_pathc; i++)
-            read_conf(folders, matches.gl_pathv[i], depth + 1);
-    globfree(&matches);
-}
-
-static void read_conf(GPtrArray *folders, const char *path, int depth)
-{
-    g_autofree char *text = NULL;
-    if (depth > MAX_CONF_DEPTH || !g_file_get_contents(path, &text, NULL, NULL))
-        return;
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    for (char **line = lines; *line; line++) {
-        (*line)[strcspn(*line, "#")] = '\0';
-        g_strstrip(*line);
-        if (g_str_has_prefix(*line, "include"))
-            read_included(folders, path, g_strchug(*line + strlen("include")), depth);
-        else if (g_path_is_absolute(*line))
-            g_ptr_array_add(folders, g_strdup(*line));
-    }
-}
-
-void elf_add_system_folders(GPtrArray *folders, const char *conf_path)
-{
-    read_conf(folders, conf_path, 0);
-    elf_add_folders(folders, LOADER_FOLDERS, "");
-}
-
-char *elf_find_library(const GPtrArray *folders, const char *name, const ElfNeeds *user)
-{
-    for (guint i = 0; i < folders->len; i++) {
-        g_autofree char *path = g_build_filename(folders->pdata[i], name, NULL);
-        g_autoptr(ElfNeeds) library = elf_needs_read(path);
-        if (library && library->machine == user->machine && library->class == user->class)
-            return g_steal_pointer(&path);
-    }
-    return NULL;
 }

@@ -1,6 +1,7 @@
 #include "runner/agent/files/manifest.h"
 
 #include "runner/agent/files/elf_needs.h"
+#include "runner/agent/files/libraries.h"
 #include "runner/util/error.h"
 #include "runner/util/files.h"
 
@@ -34,7 +35,6 @@ Manifest *manifest_new(void)
     manifest->items = g_ptr_array_new_with_free_func(item_free);
     manifest->listed = g_hash_table_new(g_str_hash, g_str_equal);
     manifest->examined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    manifest->system_folders = g_ptr_array_new_with_free_func(g_free);
     return manifest;
 }
 
@@ -45,7 +45,6 @@ void manifest_free(Manifest *manifest)
     g_hash_table_unref(manifest->listed);
     g_hash_table_unref(manifest->examined);
     g_ptr_array_unref(manifest->items);
-    g_ptr_array_unref(manifest->system_folders);
     g_free(manifest);
 }
 
@@ -150,91 +149,20 @@ static char *add_file(Manifest *manifest, const char *path, GError **error)
     return g_steal_pointer(&real);
 }
 
-/* The libraries of one program. */
-typedef struct {
-    Manifest *manifest;
-    char *loader_folder; /* which the guest's loader searches unasked; NULL with no loader */
-    GHashTable *found;   /* names: the loader takes each once, whoever else needs it */
-    GQueue pending;      /* Object, breadth first like the loader */
-} Closure;
-
-typedef struct {
-    char *path;
-    GPtrArray *rpaths; /* folders from the DT_RPATH of those that led to it */
-} Object;
-
-static void object_free(Object *object)
-{
-    g_free(object->path);
-    g_ptr_array_unref(object->rpaths);
-    g_free(object);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Object, object_free)
-
-static GPtrArray *copy_folders(GPtrArray *folders)
-{
-    GPtrArray *copy = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; folders && i < folders->len; i++)
-        g_ptr_array_add(copy, g_strdup(folders->pdata[i]));
-    return copy;
-}
-
-static void enqueue(Closure *closure, const char *path, GPtrArray *rpaths)
-{
-    Object *object = g_new(Object, 1);
-    *object = (Object){g_strdup(path), copy_folders(rpaths)};
-    g_queue_push_tail(&closure->pending, object);
-}
-
 /* The guest has neither the host's environment nor its ld.so.cache, so a library that was found
- * through those is linked into the loader's own folder. */
-static char *find_on_system(Closure *closure, const char *name, const ElfNeeds *user)
+ * through those is linked into @loader_folder, which the loader searches unasked. */
+static gboolean add_library(Manifest *manifest, const Library *library, const char *loader_folder,
+                            GError **error)
 {
-    GPtrArray *folders = closure->manifest->system_folders;
-    if (folders->len == 0) {
-        elf_add_folders(folders, g_getenv("LD_LIBRARY_PATH"), "");
-        elf_add_system_folders(folders, "/etc/ld.so.conf");
+    if (library->by_host_settings && loader_folder) {
+        g_autofree char *folder = g_path_get_dirname(library->path);
+        g_autofree char *real_folder = realpath(folder, NULL);
+        g_autofree char *link = g_build_filename(loader_folder, library->name, NULL);
+        if (g_strcmp0(real_folder, loader_folder) != 0)
+            list_special(manifest, link, S_IFLNK, library->path);
     }
-    char *path = elf_find_library(folders, name, user);
-    if (!path || !closure->loader_folder)
-        return path;
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *real_folder = realpath(folder, NULL);
-    g_autofree char *link = g_build_filename(closure->loader_folder, name, NULL);
-    if (g_strcmp0(real_folder, closure->loader_folder) != 0)
-        list_special(closure->manifest, link, S_IFLNK, path);
-    return path;
-}
-
-static gboolean add_libraries(Closure *closure, Object *object, GError **error)
-{
-    g_autoptr(ElfNeeds) needs = elf_needs_read(object->path);
-    if (!needs)
-        return cannot_bring(error, object->path, "it is not an ELF file");
-    g_autofree char *origin = g_path_get_dirname(object->path);
-    elf_add_folders(object->rpaths, needs->runpath ? NULL : needs->rpath, origin);
-    g_autoptr(GPtrArray) own_folders = copy_folders(needs->runpath ? NULL : object->rpaths);
-    elf_add_folders(own_folders, needs->runpath, origin);
-
-    for (guint i = 0; i < needs->libraries->len; i++) {
-        const char *name = needs->libraries->pdata[i];
-        if (!g_hash_table_add(closure->found, g_strdup(name)))
-            continue;
-        g_autofree char *path = strchr(name, '/') ? g_canonicalize_filename(name, NULL)
-                                                  : elf_find_library(own_folders, name, needs);
-        if (!path)
-            path = find_on_system(closure, name, needs);
-        if (!path)
-            return runner_fail(error, RUNNER_ERROR_USAGE,
-                               "%s needs the library %s, which this host lacks; install it, or "
-                               "name its folder in LD_LIBRARY_PATH",
-                               object->path, name);
-        g_autofree char *real = add_file(closure->manifest, path, error);
-        if (!real)
-            return FALSE;
-        enqueue(closure, path, object->rpaths);
-    }
-    return TRUE;
+    g_autofree char *real = add_file(manifest, library->path, error);
+    return real != NULL;
 }
 
 static gboolean add_elf_needs(Manifest *manifest, const char *path, const ElfNeeds *needs,
@@ -246,16 +174,12 @@ static gboolean add_elf_needs(Manifest *manifest, const char *path, const ElfNee
         return FALSE;
     }
     g_autofree char *loader_folder = loader ? g_path_get_dirname(loader) : NULL;
-    g_autoptr(GHashTable) found = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Closure closure = {manifest, loader_folder, found};
-    enqueue(&closure, path, NULL);
-
-    gboolean added = TRUE;
-    while (!g_queue_is_empty(&closure.pending)) {
-        g_autoptr(Object) object = g_queue_pop_head(&closure.pending);
-        added = added && add_libraries(&closure, object, error);
-    }
-    return added;
+    g_autoptr(GPtrArray) libraries = g_ptr_array_new_with_free_func(library_free);
+    gboolean complete = libraries_find(path, libraries, error);
+    for (guint i = 0; i < libraries->len; i++)
+        if (!add_library(manifest, libraries->pdata[i], loader_folder, complete ? error : NULL))
+            return FALSE;
+    return complete;
 }
 
 /* The words after "#!", or NULL. */
@@ -271,8 +195,7 @@ static char **read_shebang(const char *path)
 
 static gboolean add_program(Manifest *manifest, const char *path, int depth, GError **error);
 
-/* For `#!/usr/bin/env NAME`. The guest's PATH is not the host's, so it gets a link that it finds.
- */
+/* For `#!/usr/bin/env NAME`. The guest has a PATH of its own, so it gets a link there. */
 static gboolean add_named_by_env(Manifest *manifest, char **words, int depth, GError **error)
 {
     while (*words && (!**words || **words == '-' || strchr(*words, '=')))

@@ -12,9 +12,9 @@ typedef struct {
 } ManifestItem;
 
 typedef struct {
-    GPtrArray *items; /* ManifestItem, in the order in which to make them */
-    GHashTable *listed, *examined;
-    GPtrArray *system_folders; /* of libraries, once they are wanted */
+    GPtrArray *items;     /* ManifestItem, in the order in which to make them */
+    GHashTable *listed;   /* their guest paths */
+    GHashTable *examined; /* the programs whose needs have been listed */
 } Manifest;
 
 Manifest *manifest_new(void);

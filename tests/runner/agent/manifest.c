@@ -1,5 +1,6 @@
 #include "runner/agent/files/manifest.h"
 #include "runner/agent/files/elf_needs.h"
+#include "runner/agent/files/libraries.h"
 #include "runner/agent/payload.h"
 #include "runner/util/error.h"
 #include "tests/support/process.h"
@@ -75,6 +76,15 @@ TEST(a_runpath_serves_only_its_own_file)
     assert_contains(needs_of("bin/program"), "/libinner.so -> HERE");
 }
 
+TEST(the_environment_comes_before_a_runpath)
+{
+    build_program("-Wl,--enable-new-dtags,-rpath,'$ORIGIN/../lib' && cp -a lib newer");
+    g_setenv("LD_LIBRARY_PATH", test_path("newer"), TRUE);
+    char *needs = needs_of("bin/program");
+    assert_contains(needs, "newer/libouter.so.1.2\n");
+    assert_lacks(needs, "lib/libouter.so.1.2\n");
+}
+
 TEST(a_script_brings_its_interpreter)
 {
     chmod(test_write("script", "#! /usr/bin/env -S perl -w\n"), 0755);
@@ -124,7 +134,7 @@ TEST(reads_the_loaders_configuration)
     test_write("conf.d/a.conf", "# a comment\n/opt/a  # another\ninclude ../ld.so.conf.none\n");
     char *conf = test_write("ld.so.conf", "include conf.d/*.conf\r\n/opt/b\r\n");
     g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
-    elf_add_system_folders(folders, conf);
+    libraries_add_system_folders(folders, conf);
     ck_assert_str_eq(folders->pdata[0], "/opt/a");
     ck_assert_str_eq(folders->pdata[1], "/opt/b");
 }

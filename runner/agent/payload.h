@@ -45,7 +45,8 @@ typedef struct {
 
 /* Copies the guest's file or folder at the absolute path @pattern, which may hold * and ?, to the
  * same path below the host's @folder: /tmp/out becomes FOLDER/tmp/out. Inside a folder, only
- * plain files and folders are taken. No match, or a spent budget, is AGENT_ERROR_REFUSED. */
+ * plain files and folders are taken. No match, or a spent budget, is AGENT_ERROR_REFUSED; so is a
+ * file that cannot be had, once the others have been taken. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean payload_collect(Agent *agent, const char *pattern, const char *folder,
                          CollectBudget *budget, GError **error);

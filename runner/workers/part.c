@@ -127,14 +127,19 @@ static void credit_one(Workers *workers, Subject *subject, const Tally *tally, c
 static void credit(Workers *workers, Ledger *ledger, const Tracked *worker, const Tally *tally)
 {
     credit_one(workers, ledger->machine, tally, worker->absent);
-    for (g_autofree char *path = g_strdup(worker->cgroup);;) {
+    g_autofree char *copy = g_strdup(worker->cgroup);
+    for (const char *path = copy;;) {
         Subject *subject = ledger_find_path(ledger, path);
         if (subject)
             credit_one(workers, subject, tally, worker->absent);
         if (g_str_equal(path, "."))
             break;
-        g_autofree char *child = path;
-        path = g_path_get_dirname(child);
+        /* The path is from the guest's memory. Cutting it ends whatever it looks like. */
+        char *slash = strrchr(copy, '/');
+        if (slash)
+            *slash = '\0';
+        else
+            path = ".";
     }
 }
 

@@ -19,7 +19,6 @@ typedef struct {
     Run *run;         /* if the request needs one */
     Session *session; /* the run's, or else its own */
     Payload *payload; /* likewise */
-
 } Exec;
 
 static SpawnInput classify_input(void)
@@ -97,6 +96,11 @@ static gboolean boot_run(Exec *exec, GError **error)
     return started || runner_fail(error, RUNNER_ERROR_BROKEN, "the command was not started");
 }
 
+static gboolean boot(Exec *exec, GError **error)
+{
+    return request_needs_run(&exec->request) ? boot_run(exec, error) : boot_session(exec, error);
+}
+
 static gboolean offer_gdb(Exec *exec, GError **error)
 {
     g_autofree char *command = gdb_command_line(exec->session, error);
@@ -126,16 +130,18 @@ static int run_command(Exec *exec, GError **error)
         return -1;
     g_autofree char *cwd = g_get_current_dir();
     g_autofree char *cgroup = exec->run ? run_cgroup_path(exec->run, request->cgroup, NULL) : NULL;
-    RelaySpec spec = {exec->session,
-                      exec->run,
-                      (const char *const *)argv,
-                      (const char *const *)request->env,
-                      cwd,
-                      cgroup,
-                      classify_input(),
-                      request->pty,
-                      request->timeout_us,
-                      request->kernel_log};
+    RelaySpec spec = {
+        .session = exec->session,
+        .run = exec->run,
+        .argv = (const char *const *)argv,
+        .env = (const char *const *)request->env,
+        .cwd = cwd,
+        .cgroup = cgroup,
+        .input = classify_input(),
+        .pty = request->pty,
+        .timeout_us = request->timeout_us,
+        .kernel_log = request->kernel_log,
+    };
     guint32 spawn;
     int status = relay_run(&spec, &spawn, error);
     if (status == EXIT_TIMED_OUT && spawn) {
@@ -175,11 +181,16 @@ static gboolean prepare(Exec *exec, GError **error)
     for (char **include = request->options.includes; include && *include; include++)
         if (!payload_check_path(*include, NULL, error))
             return FALSE;
+    if (request->share && request->folder) {
+        g_autofree char *given = request->folder;
+        request->folder = share_guard(request->share, given, error);
+        if (!request->folder)
+            return FALSE;
+    }
     /* Standard error belongs to the command, unless a person is watching it. */
     exec->ui.quiet = request->options.quiet || !ui_is_terminal(stderr);
     exec->kernel = open_only_kernel(&request->options, &exec->ui, error);
-    return exec->kernel && (!request->share ||
-                            share_serve(request->share, exec->kernel, request->transport, error));
+    return exec->kernel && (!request->share || share_serve(request->share, exec->kernel, error));
 }
 
 static int execute(Exec *exec)
@@ -190,9 +201,7 @@ static int execute(Exec *exec)
         error_report(error);
         return EXIT_NOT_FOUND;
     }
-    gboolean booted = prepare(exec, &error) &&
-                      (request_needs_run(&exec->request) ? boot_run : boot_session)(exec, &error);
-    int status = booted ? run_command(exec, &error) : -1;
+    int status = prepare(exec, &error) && boot(exec, &error) ? run_command(exec, &error) : -1;
     if (error)
         status = report_failure(exec, &error);
     return exec->run && !finish_run(exec) ? EXIT_VM_FAILED : status;
@@ -205,7 +214,6 @@ static void exec_clear(Exec *exec)
         g_clear_pointer(&exec->session, session_free);
     }
     g_clear_pointer(&exec->run, run_free);
-
     g_clear_pointer(&exec->kernel, kernel_free);
     request_clear(&exec->request);
     g_free(exec->command_line);

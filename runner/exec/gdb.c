@@ -1,16 +1,14 @@
 #include "runner/exec/gdb.h"
 
+#include "kernels/image/elf.h"
 #include "runner/exec/descriptor.h"
 #include "runner/util/files.h"
 #include "runner/util/text.h"
 
 #include <fcntl.h>
-#include <gelf.h>
 #include <sys/eventfd.h>
 
 #define LOOK_EVERY_US (10 * G_TIME_SPAN_MILLISECOND)
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
 /* Where the linker put the kernel's text: at the start of the first executable section. */
 static gboolean linked_text(const char *path, VirtAddr *out, GError **error)
@@ -81,8 +79,10 @@ static gboolean write_symbols(const Target *target, const char *path, GError **e
         add_section(elf, names, ELF_T_BYTE, strings->str, strings->len);
         add_section(elf, symbols, ELF_T_SYM, table->data, table->len * sizeof(Elf64_Sym));
     }
-    return (header && elf_update(elf, ELF_C_WRITE) >= 0) ||
-           runner_fail(error, RUNNER_ERROR_BROKEN, "cannot write %s: %s", path, elf_errmsg(-1));
+    if (header && elf_update(elf, ELF_C_WRITE) >= 0)
+        return TRUE;
+    unlink(path); /* or the next call would take it for finished */
+    return runner_fail(error, RUNNER_ERROR_BROKEN, "cannot write %s: %s", path, elf_errmsg(-1));
 }
 
 char *gdb_command_line(Session *session, GError **error)

@@ -7,6 +7,7 @@
  * no vmlinux they come from its kallsyms, and have no types. Free with g_free(). */
 char *gdb_command_line(Session *session, GError **error);
 
+/* FALSE too for a session that has no stub. */
 gboolean gdb_is_attached(const Session *session);
 
 /* run_turn(), but while gdb is attached the run stands aside: a freeze would look to gdb like a

@@ -11,7 +11,10 @@
 #include <poll.h>
 #include <unistd.h>
 
-#define BACKLOG_MAX_BYTES (1 << 20)
+/* Above the first the guest is asked to hold its output back. No agent that does so reaches the
+ * second. */
+#define BACKLOG_FULL_BYTES (1 << 20)
+#define BACKLOG_MAX_BYTES (64 << 20)
 #define TICK_US (100 * G_TIME_SPAN_MILLISECOND)
 /* Ctrl-], as in telnet: the way out when the guest no longer takes keys. */
 #define ESCAPE_KEY 0x1d
@@ -43,7 +46,7 @@ typedef struct {
 
 const char *const *relay_shell_argv(void)
 {
-    static const char *const argv[] = {"/bin/busybox", "sh", NULL};
+    static const char *const argv[] = {AGENT_BUSYBOX, "sh", NULL};
     return argv;
 }
 
@@ -130,7 +133,7 @@ static void watch_for_escape(Relay *relay, const char *keys, size_t count)
 
 static void read_input(Relay *relay)
 {
-    char bytes[65536];
+    char bytes[PROTOCOL_CHUNK];
     size_t room = MIN(sizeof bytes, agent_input_room(relay->agent, relay->spawn));
     ssize_t count = room ? read(STDIN_FILENO, bytes, room) : -1;
     if (count < 0 && (!room || errno == EAGAIN || errno == EINTR))
@@ -188,10 +191,14 @@ static gboolean turn(Relay *relay, GError **error)
     if (!(spec->run ? wait_in_run(spec->run, fds, 2, error)
                     : wait_in_session(spec->session, fds, 2, error)))
         return FALSE;
-    if (relay->console)
+    /* The console is a file, and can wait there. */
+    if (relay->console && relay->backlog_bytes <= BACKLOG_FULL_BYTES)
         console_follow(relay->console, relay->console_fd);
     if (!write_backlog(relay, error))
         return FALSE;
+    if (relay->backlog_bytes > BACKLOG_MAX_BYTES)
+        return runner_fail(error, RUNNER_ERROR_GUEST,
+                           "the guest goes on sending output that it was told to hold back");
 
     if (relay->exited)
         return TRUE;
@@ -199,7 +206,7 @@ static gboolean turn(Relay *relay, GError **error)
         follow_size(relay);
     if (fds[0].revents)
         read_input(relay);
-    gboolean full = relay->backlog_bytes > BACKLOG_MAX_BYTES;
+    gboolean full = relay->backlog_bytes > BACKLOG_FULL_BYTES;
     if (full != relay->paused)
         agent_pause_output(relay->agent, relay->spawn, full);
     relay->paused = full;

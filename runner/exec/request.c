@@ -7,13 +7,14 @@
 
 /* The flags that are checked and converted before they reach the request. */
 typedef struct {
-    char *timeout;
+    char *timeout, *transport;
     char **shares, **writable_shares;
 } RawFlags;
 
 static void raw_flags_clear(RawFlags *flags)
 {
     g_free(flags->timeout);
+    g_free(flags->transport);
     g_strfreev(flags->shares);
     g_strfreev(flags->writable_shares);
 }
@@ -32,7 +33,7 @@ static gboolean parse_flags(Request *request, RawFlags *raw, const Command *comm
          "DIR[:GUEST_DIR]"},
         {"share-rw", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &raw->writable_shares,
          "Share a host folder that the guest may change", "DIR[:GUEST_DIR]"},
-        {"share-via", 0, 0, G_OPTION_ARG_STRING, &request->transport,
+        {"share-via", 0, 0, G_OPTION_ARG_STRING, &raw->transport,
          "Share over this, not over the first that works", "virtiofs|9p"},
         {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &request->cgroup,
          "Run the command in this cgroup, below /sys/fs/cgroup/workload", "NAME"},
@@ -74,12 +75,12 @@ static gboolean parse_share(Request *request, const RawFlags *raw, GError **erro
 {
     char **given = raw->shares ? raw->shares : raw->writable_shares;
     if (!given)
-        return !request->transport ||
+        return !raw->transport ||
                runner_fail(error, RUNNER_ERROR_USAGE, "--share-via needs --share or --share-rw");
     if (given[1] || (raw->shares && raw->writable_shares))
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "only one folder can be shared; --include copies others in");
-    request->share = share_new(given[0], !raw->shares, error);
+    request->share = share_new(given[0], !raw->shares, raw->transport, error);
     if (request->share)
         request->options.session.share = &request->share->device;
     return request->share != NULL;
@@ -170,7 +171,6 @@ void request_clear(Request *request)
     g_strfreev(request->settings);
     g_free(request->cgroup);
     g_free(request->folder);
-    g_free(request->transport);
 }
 
 Kernel *open_only_kernel(const RunOptions *options, Ui *ui, GError **error)

@@ -12,8 +12,7 @@ typedef struct {
     char *cgroup;    /* or NULL */
     char **settings; /* FILE=VALUE */
     char *folder;    /* for results, or NULL */
-    char *transport;
-    Share *share; /* or NULL */
+    Share *share;    /* or NULL */
     guint64 timeout_us;
     gboolean pty, pressure, kernel_log;
     Scenario *scenario; /* the machine and the cgroup, with no work */

@@ -5,58 +5,12 @@
 #include "runner/util/error.h"
 #include "runner/util/files.h"
 
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define SHARE_TAG "coldread"
-
-static gboolean check_paths(const Share *share, GError **error)
-{
-    if (!g_file_test(share->host_path, G_FILE_TEST_IS_DIR))
-        return runner_fail(error, RUNNER_ERROR_USAGE,
-                           "cannot share %s: it is not a folder; --include brings in a file",
-                           share->host_path);
-    if (g_strv_contains((const char *const[]){"/", "/bin", "/dev", "/proc", "/sys", NULL},
-                        share->guest_path))
-        return runner_fail(error, RUNNER_ERROR_USAGE,
-                           "the guest needs its own %s; name another place, as in %s:/host",
-                           share->guest_path, share->host_path);
-    return TRUE;
-}
-
-Share *share_new(const char *text, gboolean writable, GError **error)
-{
-    const char *colon = g_file_test(text, G_FILE_TEST_IS_DIR) ? NULL : g_strrstr(text, ":/");
-    g_autofree char *host = colon ? g_strndup(text, colon - text) : g_strdup(text);
-    g_autoptr(Share) share = g_new0(Share, 1);
-    share->log_fd = -1;
-    share->host_path = g_canonicalize_filename(host, NULL);
-    share->guest_path = g_canonicalize_filename(colon ? colon + 1 : host, NULL);
-    share->device = (VmShare){SHARE_TAG, .writable = writable};
-    return check_paths(share, error) ? g_steal_pointer(&share) : NULL;
-}
-
-static void remove_socket(Share *share)
-{
-    if (share->socket_folder)
-        tree_remove(share->socket_folder);
-    g_clear_pointer(&share->socket_folder, g_free);
-}
-
-void share_free(Share *share)
-{
-    if (share->daemon) {
-        kill(-share->daemon, SIGKILL);
-        waitpid(share->daemon, NULL, 0);
-    }
-    remove_socket(share);
-    if (share->log_fd >= 0)
-        close(share->log_fd);
-    g_free(share->socket);
-    g_free(share->host_path);
-    g_free(share->guest_path);
-    g_free(share);
-}
 
 /* With no config to go by, the mount will tell. */
 static gboolean require_option(const Kernel *kernel, const char *option, GError **error)
@@ -79,11 +33,15 @@ static gboolean serve_9p(Share *share, const Kernel *kernel, GError **error)
 {
     if (!require_option(kernel, "9P_FS", error) || !require_option(kernel, "NET_9P_VIRTIO", error))
         return FALSE;
+    if (share->guarded)
+        return runner_fail(
+            error, RUNNER_ERROR_BROKEN,
+            "it cannot keep the guest out of the results; give -o a folder outside the share");
     share->device.ninep_folder = share->host_path;
     return TRUE;
 }
 
-static const struct {
+static const struct Transport {
     const char *name; /* also the file system's */
     gboolean (*serve)(Share *share, const Kernel *kernel, GError **error);
     const char *modules[3];
@@ -93,20 +51,122 @@ static const struct {
     {"9p", serve_9p, {"9pnet_virtio", "9p"}, ",trans=virtio,version=9p2000.L,msize=512000"},
 };
 
-gboolean share_serve(Share *share, const Kernel *kernel, const char *transport, GError **error)
+static gboolean choose_transport(Share *share, const char *name, GError **error)
+{
+    for (guint i = 0; name && i < G_N_ELEMENTS(transports); i++)
+        if (g_str_equal(name, transports[i].name))
+            share->transport = &transports[i];
+    return !name || share->transport ||
+           runner_fail(error, RUNNER_ERROR_USAGE, "--share-via takes virtiofs or 9p, not \"%s\"",
+                       name);
+}
+
+static gboolean check_paths(const Share *share, GError **error)
+{
+    if (!g_file_test(share->host_path, G_FILE_TEST_IS_DIR))
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "cannot share %s: it is not a folder; --include brings in a file",
+                           share->host_path);
+    if (g_strv_contains((const char *const[]){"/", "/bin", "/dev", "/proc", "/sys", NULL},
+                        share->guest_path))
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "the guest needs its own %s; name another place, as in %s:/host",
+                           share->guest_path, share->host_path);
+    return TRUE;
+}
+
+Share *share_new(const char *text, gboolean writable, const char *transport, GError **error)
+{
+    const char *colon = g_file_test(text, G_FILE_TEST_IS_DIR) ? NULL : g_strrstr(text, ":/");
+    g_autofree char *host = colon ? g_strndup(text, colon - text) : g_strdup(text);
+    g_autoptr(Share) share = g_new0(Share, 1);
+    share->log_fd = -1;
+    share->host_path = g_canonicalize_filename(host, NULL);
+    share->guest_path = g_canonicalize_filename(colon ? colon + 1 : host, NULL);
+    share->device = (VmShare){SHARE_TAG, .writable = writable};
+    if (!check_paths(share, error) || !choose_transport(share, transport, error))
+        return NULL;
+    return g_steal_pointer(&share);
+}
+
+static void remove_socket(Share *share)
+{
+    if (share->socket_folder)
+        tree_remove(share->socket_folder);
+    g_clear_pointer(&share->socket_folder, g_free);
+}
+
+void share_free(Share *share)
+{
+    if (share->daemon) {
+        kill(-share->daemon, SIGKILL);
+        waitpid(share->daemon, NULL, 0);
+    }
+    remove_socket(share);
+    if (share->log_fd >= 0)
+        close(share->log_fd);
+    g_free(share->socket);
+    g_free(share->guarded);
+    g_free(share->host_path);
+    g_free(share->guest_path);
+    g_free(share);
+}
+
+/* The part of @real, a path without links, that lies below @folder; "" for the folder itself; or
+ * NULL. It goes by inodes, since a folder can have many names. Borrowed. */
+static const char *part_below(const char *real, const char *folder)
+{
+    struct stat wanted, status;
+    if (stat(folder, &wanted) < 0)
+        return NULL;
+    for (const char *rest = real + 1;; rest += *rest == '/') {
+        g_autofree char *above = g_strndup(real, rest - real);
+        if (stat(above, &status) == 0 && status.st_dev == wanted.st_dev &&
+            status.st_ino == wanted.st_ino)
+            return rest;
+        if (!*rest)
+            return NULL;
+        rest += strcspn(rest, "/");
+    }
+}
+
+char *share_guard(Share *share, const char *folder, GError **error)
+{
+    if (!share->device.writable)
+        return g_strdup(folder);
+    if (!files_make_folder(folder, error))
+        return NULL;
+    g_autofree char *real = realpath(folder, NULL);
+    if (!real) {
+        files_fail(error, "find", folder);
+        return NULL;
+    }
+    const char *below = part_below(real, share->host_path);
+    if (below && !*below) {
+        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
+                    "the guest may change %s, so the results cannot go straight into it; give -o "
+                    "a folder of their own, such as %s/results",
+                    folder, folder);
+        return NULL;
+    }
+    share->guarded = g_strdup(below);
+    return g_steal_pointer(&real);
+}
+
+gboolean share_serve(Share *share, const Kernel *kernel, GError **error)
 {
     g_autoptr(GString) reasons = g_string_new(NULL);
     for (guint i = 0; i < G_N_ELEMENTS(transports); i++) {
+        const struct Transport *via = &transports[i];
         g_autoptr(GError) why_not = NULL;
-        if (transport && !g_str_equal(transport, transports[i].name))
+        if (share->transport && share->transport != via)
             continue;
-        if (transports[i].serve(share, kernel, &why_not))
+        if (via->serve(share, kernel, &why_not)) {
+            share->transport = via;
             return TRUE;
-        g_string_append_printf(reasons, "\n  %s: %s", transports[i].name, why_not->message);
+        }
+        g_string_append_printf(reasons, "\n  %s: %s", via->name, why_not->message);
     }
-    if (reasons->len == 0)
-        return runner_fail(error, RUNNER_ERROR_USAGE,
-                           "--share-via takes virtiofs or 9p, not \"%s\"", transport);
     return runner_fail(error, RUNNER_ERROR_BROKEN,
                        "cannot share %s; --include copies a folder in instead%s", share->host_path,
                        reasons->str);
@@ -127,20 +187,19 @@ gboolean share_mount(Share *share, Session *session, GError **error)
 {
     /* QEMU has connected by now, and nothing is left behind if this process is killed. */
     remove_socket(share);
-    guint via = share->device.ninep_folder != NULL;
-    if (!load_modules(session, transports[via].modules, error) ||
+    const struct Transport *via = share->transport;
+    if (!load_modules(session, via->modules, error) ||
         !agent_mkdir(session->agent, share->guest_path, error))
         return FALSE;
     g_autofree char *options =
-        g_strconcat(share->device.writable ? "rw" : "ro", transports[via].mount_options, NULL);
-    const char *argv[] = {
-        "/bin/busybox", "mount",           "-t", transports[via].name, "-o", options,
-        SHARE_TAG,      share->guest_path, NULL};
+        g_strconcat(share->device.writable ? "rw" : "ro", via->mount_options, NULL);
+    const char *argv[] = {AGENT_BUSYBOX, "mount",           "-t", via->name, "-o", options,
+                          SHARE_TAG,     share->guest_path, NULL};
     g_autoptr(GString) said = g_string_new(NULL);
     int status = agent_run(session->agent, &(SpawnSpec){argv}, NULL, said, error);
     if (status > 0)
         return runner_fail(error, RUNNER_ERROR_BROKEN, "the guest cannot mount %s over %s: %s",
-                           share->host_path, transports[via].name, g_strchomp(said->str));
+                           share->host_path, via->name, g_strchomp(said->str));
     return status == 0;
 }
 

@@ -5,23 +5,32 @@
 #include "runner/session/session.h"
 
 typedef struct {
-    char *host_path, *guest_path; /* absolute */
+    char *host_path, *guest_path;      /* absolute */
+    const struct Transport *transport; /* NULL until one is asked for or found to work */
+    char *guarded;                     /* see share_guard(): a path below @host_path, or NULL */
     VmShare device;
     char *socket_folder, *socket;
     GPid daemon; /* virtiofsd, which dies with this process; or 0 */
     int log_fd;
 } Share;
 
-/* @text is "HOST" or "HOST:GUEST". Starts nothing. */
-Share *share_new(const char *text, gboolean writable, GError **error);
+/* @text is "HOST" or "HOST:GUEST". @transport is "virtiofs", "9p", or NULL for the first of them
+ * that the kernel and the host have. Starts nothing. */
+Share *share_new(const char *text, gboolean writable, const char *transport, GError **error);
 void share_free(Share *share);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Share, share_free)
 
-/* Makes @share->device ready for the VM. @transport is "virtiofs", "9p", or NULL for the first of
- * them that @kernel and the host have. Call it before any thread. */
-G_GNUC_WARN_UNUSED_RESULT
-gboolean share_serve(Share *share, const Kernel *kernel, const char *transport, GError **error);
+/* A guest that could put a link in or on the way to the result @folder would choose where the
+ * results go. This makes the folder and, if a writable share holds it, has the guest kept from
+ * changing or moving it. Returns the path to write to, which has no links; free it with g_free().
+ * Call it before share_serve(). */
+char *share_guard(Share *share, const char *folder, GError **error);
 
+/* Makes @share->device ready for the VM. Call it before any thread. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean share_serve(Share *share, const Kernel *kernel, GError **error);
+
+/* Mounts it in the booted guest. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean share_mount(Share *share, Session *session, GError **error);
 

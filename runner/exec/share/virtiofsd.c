@@ -17,10 +17,38 @@
 #define LISTENER_FD 3
 
 typedef struct {
-    const Share *share;
     pid_t parent;
     char *uid_map, *gid_map;
+    char *read_only;       /* the share, a folder in it, or NULL */
+    GPtrArray *on_the_way; /* the folders between the two, outermost first */
 } Confinement;
+
+static Confinement confinement_for(const Share *share)
+{
+    Confinement confinement = {
+        .parent = getpid(),
+        .uid_map = g_strdup_printf("0 %u 1", geteuid()),
+        .gid_map = g_strdup_printf("0 %u 1", getegid()),
+        .on_the_way = g_ptr_array_new_with_free_func(g_free),
+    };
+    const char *guarded = share->guarded;
+    if (guarded || !share->device.writable)
+        confinement.read_only = g_build_filename(share->host_path, guarded, NULL);
+    for (int i = 0; guarded && guarded[i]; i++)
+        if (guarded[i] == '/')
+            g_ptr_array_add(confinement.on_the_way,
+                            g_strdup_printf("%s/%.*s", share->host_path, i, guarded));
+    return confinement;
+}
+
+static void confinement_clear(Confinement *confinement)
+{
+    g_free(confinement->uid_map);
+    g_free(confinement->gid_map);
+    g_free(confinement->read_only);
+    g_ptr_array_unref(confinement->on_the_way);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Confinement, confinement_clear)
 
 static char *find_program(void)
 {
@@ -47,20 +75,36 @@ static gboolean enter_namespaces(const Confinement *confinement)
             write_setting("/proc/self/gid_map", confinement->gid_map));
 }
 
+static gboolean bind_to_itself(const char *path)
+{
+    return mount(path, path, NULL, MS_BIND | MS_REC, NULL) == 0;
+}
+
 /* Older versions of virtiofsd have no read-only mode of their own. */
 static gboolean make_read_only(const char *path)
 {
     struct mount_attr change = {.attr_set = MOUNT_ATTR_RDONLY};
-    return mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
-           mount(path, path, NULL, MS_BIND | MS_REC, NULL) == 0 &&
+    return bind_to_itself(path) &&
            mount_setattr(AT_FDCWD, path, AT_RECURSIVE, &change, sizeof change) == 0;
+}
+
+/* A mount point can be neither renamed nor removed, so the folders on the way become ones too. */
+static gboolean protect(const Confinement *confinement)
+{
+    if (!confinement->read_only)
+        return TRUE;
+    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+        return FALSE;
+    for (guint i = 0; i < confinement->on_the_way->len; i++)
+        if (!bind_to_itself(confinement->on_the_way->pdata[i]))
+            return FALSE;
+    return make_read_only(confinement->read_only);
 }
 
 /* Runs in the child, whose standard error is the log. */
 static void confine(void *data)
 {
     const Confinement *confinement = data;
-    const Share *share = confinement->share;
     setsid();
     /* It keeps a descriptor for each file that the guest has looked up. */
     struct rlimit files;
@@ -69,7 +113,7 @@ static void confine(void *data)
     const char *failed = NULL;
     if (!enter_namespaces(confinement))
         failed = "make a namespace for virtiofsd";
-    else if (!share->device.writable && !make_read_only(share->host_path))
+    else if (!protect(confinement))
         failed = "make a read-only mount for virtiofsd";
     else if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == confinement->parent)
         return;
@@ -78,11 +122,11 @@ static void confine(void *data)
 }
 
 /* In a folder that only QEMU's account can enter. */
-static int listen_for_qemu(Share *share, GError **error)
+static gboolean listen_for_qemu(Share *share, int *listener, GError **error)
 {
     g_autofree char *folder = g_strdup("/tmp/coldread-share-XXXXXX");
     if (!g_mkdtemp(folder))
-        return files_fail(error, "make", folder) - 1;
+        return files_fail(error, "make", folder);
     share->socket_folder = g_steal_pointer(&folder);
     share->socket = g_build_filename(share->socket_folder, "socket", NULL);
     struct sockaddr_un address = {AF_UNIX};
@@ -93,8 +137,9 @@ static int listen_for_qemu(Share *share, GError **error)
     g_auto(Descriptor) fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(fd, 1) < 0 ||
         chown(share->socket, uid, gid) < 0 || chown(share->socket_folder, uid, gid) < 0)
-        return files_fail(error, "listen on", share->socket) - 1;
-    return g_steal_fd(&fd);
+        return files_fail(error, "listen on", share->socket);
+    *listener = g_steal_fd(&fd);
+    return TRUE;
 }
 
 static char *source_option(const char *path)
@@ -111,17 +156,17 @@ gboolean virtiofsd_start(Share *share, GError **error)
     if (!program)
         return runner_fail(error, RUNNER_ERROR_BROKEN,
                            "the host has no virtiofsd; install the package of that name");
-    g_auto(Descriptor) listener = listen_for_qemu(share, error);
-    if (listener < 0)
+    g_auto(Descriptor) listener = -1;
+    if (!listen_for_qemu(share, &listener, error))
         return FALSE;
     g_autofree char *source = source_option(share->host_path);
     const char *fd_option = "--fd=" G_STRINGIFY(LISTENER_FD);
     const char *argv[] = {program,         fd_option, "--rlimit-nofile=0", "-o", source, "-o",
                           "log_level=err", "-o",      "modcaps=-mknod",    NULL};
-    g_autofree char *uid_map = g_strdup_printf("0 %u 1", geteuid());
-    g_autofree char *gid_map = g_strdup_printf("0 %u 1", getegid());
-    Confinement confinement = {share, getpid(), uid_map, gid_map};
+    g_auto(Confinement) confinement = confinement_for(share);
     g_auto(Descriptor) log = memfd_create("virtiofsd.log", MFD_CLOEXEC);
+    if (log < 0)
+        return files_fail(error, "make", "a log for virtiofsd");
     if (!g_spawn_async_with_pipes_and_fds(
             NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDIN_FROM_DEV_NULL, confine,
             &confinement, -1, log, log, &listener, &(int){LISTENER_FD}, 1, &share->daemon, NULL,

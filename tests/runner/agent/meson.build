@@ -1,2 +1,2 @@
-unit_sources += files('collect.c', 'fake_guest.c', 'initramfs.c', 'link.c', 'manifest.c', 'wire.c',
-  'workers.c')
+unit_sources += files('collect.c', 'fake_guest.c', 'initramfs.c', 'link.c', 'manifest.c', 'share.c',
+  'wire.c', 'workers.c')

@@ -44,6 +44,24 @@ SLOW_TEST_EACH(is_writable_when_asked, STOCK_KERNELS, "small")
     check_writable(param, "virtiofs");
 }
 
+SLOW_TEST(results_in_a_writable_share_stay_where_they_were_sent)
+{
+    const char *script = "cd /mnt; echo x >a/new; ln -s ../../elsewhere a/out/scheduler.log; "
+                         "mv a/out a/moved; mv a moved; ls . a";
+    test_write("work/note", "");
+    Outcome *outcome =
+        coldread("exec", "--share-rw", "work:/mnt", "-o", "work/a/out", "--", script);
+    assert_status(outcome, 0);
+    ck_assert_str_eq(outcome->out, ".:\na\nnote\n\na:\nnew\nout\n");
+    assert_contains(outcome->err, "scheduler.log: Read-only file system");
+    ck_assert_str_eq(json_text(json_load("work/a/out/result.json"), "verdict"), "pass");
+
+    outcome = coldread("exec", "-k", "small", "--share-rw", "work", "--share-via", "9p", "-o",
+                       "work/out", "true");
+    assert_status(outcome, 125);
+    assert_contains(outcome->err, "give -o a folder outside the share");
+}
+
 SLOW_TEST(works_over_9p)
 {
     check_read_only("small", "9p");

@@ -1,4 +1,5 @@
 #include "runner/cli/command.h"
+#include "runner/util/error.h"
 
 #include <fcntl.h>
 #include <locale.h>
@@ -10,7 +11,7 @@ int main(int argc, char **argv)
     /* A closed standard stream must not have its number taken by a file of ours. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
-            return 3;
+            return EXIT_BROKEN;
     }
     /* Only the character set: numbers are always written with a point. */
     setlocale(LC_CTYPE, "");

@@ -57,7 +57,11 @@ char *arch_qemu_cpu(const VmShape *shape, gboolean kvm);
 
 /* Kernel arguments that suit the machine. @user_args are the ones that will follow them. Free the
  * result with g_free(). */
-char *arch_kernel_args(gboolean kvm, gboolean icount, const char *user_args);
+char *arch_kernel_args(gboolean kvm, const char *user_args);
+
+/* One more, that states the rate of the guest's clock; or NULL. It is measured, so it differs a
+ * little from call to call. Free it with g_free(). */
+char *arch_clock_arg(gboolean kvm, gboolean icount);
 
 /* Whether the host's CPU can virtualize, and whether a few instructions run under @kvm_fd. */
 G_GNUC_WARN_UNUSED_RESULT gboolean arch_check_virtualization(GError **error);

@@ -153,7 +153,8 @@ static gboolean add_files(Vm *vm, gboolean restoring, DomainPaths *paths, GError
             return FALSE;
     }
     vm->console_fd = open(paths->console, O_RDONLY | O_CLOEXEC);
-    return TRUE;
+    return vm->console_fd >= 0 || host_fail(error, HOST_ERROR_FAILED, "cannot open %s: %s",
+                                            paths->console, g_strerror(errno));
 }
 
 static gboolean create_domain(Vm *vm, gboolean restoring, GError **error)
@@ -311,7 +312,9 @@ static gboolean peek(void *data, PhysAddr addr, void *out, size_t size, GError *
 
 Memory *vm_peek_memory(Vm *vm, GError **error)
 {
+    supervisor_begin_call(vm->supervisor);
     g_autoptr(GArray) ranges = ram_ranges(vm->domain, error);
+    supervisor_end_call(vm->supervisor);
     return ranges ? peek_memory_new((MemoryRange *)ranges->data, ranges->len, peek, vm) : NULL;
 }
 

@@ -133,6 +133,12 @@ static gboolean fill_emulator_folder(const Workspace *workspace, const char *fol
            (chmod(program, 0755) == 0 || fail_on(error, program));
 }
 
+static gboolean has_emulator(const Workspace *workspace, const char *folder)
+{
+    g_autofree char *link = g_build_filename(folder, "qemu", NULL);
+    return access(workspace->emulator, X_OK) == 0 && access(link, X_OK) == 0;
+}
+
 /* libvirt probes an emulator for a second or more, and trusts what it found for as long as the
  * emulator keeps its path and its time. So the shim gets a lasting place for each QEMU. */
 static gboolean install_emulator(Workspace *workspace, const char *home, const char *shim_path,
@@ -150,16 +156,14 @@ static gboolean install_emulator(Workspace *workspace, const char *home, const c
     g_autofree char *folder = g_strdup_printf("%s/qemu-%.16s", home, key);
     workspace->emulator = g_build_filename(folder, "coldread-qemu", NULL);
     workspace->probed = g_build_filename(folder, "probed", NULL);
-    g_autofree char *link = g_build_filename(folder, "qemu", NULL);
-    if (access(workspace->emulator, X_OK) == 0 && access(link, X_OK) == 0)
+    if (has_emulator(workspace, folder))
         return mkdir(workspace->probed, 0700) == 0 || errno == EEXIST || fail_on(error, folder);
 
     g_autofree char *draft = g_build_filename(workspace->files, "emulator", NULL);
     if (!fill_emulator_folder(workspace, draft, shim, qemu, error))
         return FALSE;
     /* Another run may have got there first; or a cleaner of old files has left half of one. */
-    if (rename(draft, folder) == 0 ||
-        (access(workspace->emulator, X_OK) == 0 && access(link, X_OK) == 0))
+    if (rename(draft, folder) == 0 || has_emulator(workspace, folder))
         return TRUE;
     tree_remove(folder);
     return rename(draft, folder) == 0 || fail_on(error, folder);

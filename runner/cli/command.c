@@ -6,7 +6,6 @@
 #include "runner/util/text.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #define DECLARE(name) extern const Command name##_command;
 COMMANDS(DECLARE)
@@ -41,8 +40,7 @@ gboolean command_parse(GOptionContext *context, int *argc, char ***argv, GError 
                            g_get_prgname());
     if (help) {
         g_autofree char *text = g_option_context_get_help(context, FALSE, NULL);
-        g_print("%s", text);
-        exit(0);
+        return runner_fail(error, RUNNER_ERROR_HELP, "%s", text);
     }
     if (*argc > 1 && g_str_equal((*argv)[1], "--")) {
         memmove(*argv + 1, *argv + 2, (*argc - 2) * sizeof(char *));

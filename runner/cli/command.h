@@ -15,7 +15,7 @@ typedef struct {
 GOptionContext *command_context_new(const Command *command, const GOptionEntry *entries);
 
 /* Parses, leaving argv[0] and the operands, without a "--" before them. Fails with
- * RUNNER_ERROR_USAGE. */
+ * RUNNER_ERROR_USAGE or RUNNER_ERROR_HELP; give either to error_report(). */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean command_parse(GOptionContext *context, int *argc, char ***argv, GError **error);
 

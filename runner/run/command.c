@@ -155,10 +155,7 @@ static int run_job(guint job, void *plan)
 
 static void count_exit(Plan *plan, int code)
 {
-    Verdict verdict = VERDICT_BROKEN;
-    for (Verdict v = VERDICT_SKIP; v <= VERDICT_FAIL; v++)
-        verdict = verdict_exit_code(v) == code ? v : verdict;
-    plan->counts[verdict]++;
+    plan->counts[verdict_of_exit_code(code)]++;
     plan->bad_input |= code == EXIT_USAGE;
 }
 

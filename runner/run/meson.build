@@ -1,4 +1,6 @@
-runner_sources += files('command.c', 'freeze.c', 'loop.c', 'options.c', 'pace.c', 'run.c',
-  'sampler.c', 'guest/cgroups.c', 'guest/setup.c', 'guest/steps.c', 'guest/verify.c',
-  'guest/work.c', 'output/folder.c', 'output/result.c', 'output/terminal.c')
+runner_sources += files('command.c', 'options.c', 'pace.c', 'run.c', 'sampler.c',
+  'guest/cgroups.c', 'guest/setup.c', 'guest/steps.c', 'guest/work.c',
+  'loop/finish.c', 'loop/freeze.c', 'loop/host_wait.c', 'loop/start.c', 'loop/turn.c',
+  'output/folder.c', 'output/result.c', 'output/terminal.c', 'output/transcript.c',
+  'verify/readers.c', 'verify/totals.c', 'verify/verify.c')
 commands += 'run'

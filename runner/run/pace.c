@@ -12,6 +12,12 @@
 #define SHORTEST_LOOK_US 1000
 #define LONGEST_LOOK_US 200000
 
+/* Where the guest's speed varies, each look goes only part of the way, and judges by the fastest
+ * that the guest has lately been. Otherwise a host that fell quiet would carry it past its mark. */
+#define LOOK_SHARE 0.5
+#define SPEED_MEMORY 0.9
+#define SLOWEST_SPEED 0.05
+
 /* Under icount guest time is work done, and gdb can stop the guest without our knowing. */
 static gboolean follows_host_clock(const Run *run)
 {
@@ -43,8 +49,8 @@ gint64 pace_wait_us(const Run *run, guint64 guest_us)
     double ahead_us = (double)(guest_us - reached_us(run));
     double host_us = ahead_us / SURE_SHARE + 2;
     if (!follows_host_clock(run))
-        host_us =
-            CLAMP(ahead_us / MAX(run->private->speed, 0.05), SHORTEST_LOOK_US, LONGEST_LOOK_US);
+        host_us = CLAMP(LOOK_SHARE * ahead_us / MAX(run->private->speed, SLOWEST_SPEED),
+                        SHORTEST_LOOK_US, LONGEST_LOOK_US);
     gint64 running_us =
         run->session->frozen ? 0 : g_get_monotonic_time() - run->session->resumed_at_us;
     return MAX((gint64)host_us - running_us, 0);
@@ -70,7 +76,7 @@ gboolean pace_has_reached(Run *run, guint64 guest_us, gboolean *reached, GError 
     clock_ns = MAX(clock_ns, private->reached_ns);
     gint64 ran_us = MAX(run->session->frozen_at_us - run->session->resumed_at_us, 1);
     double speed = (double)(clock_ns - private->reached_ns) / 1000 / (double)ran_us;
-    private->speed = MAX(speed, private->speed * 0.7);
+    private->speed = MAX(speed, private->speed * SPEED_MEMORY);
     private->reached_ns = clock_ns;
     *reached = guest_us <= reached_us(run);
     if (*reached)

@@ -9,8 +9,7 @@ G_GNUC_WARN_UNUSED_RESULT gboolean pace_freeze(Run *run, GError **error);
 /* Host microseconds until the guest should reach @guest_us; 0 if it has. */
 gint64 pace_wait_us(const Run *run, guint64 guest_us);
 
-/* When the next freeze is due in guest time, given that one is wanted at @wanted_us at the latest.
- */
+/* The guest time of the next freeze, which is to be no later than @wanted_us. */
 guint64 pace_next_freeze_us(const Run *run, guint64 wanted_us);
 
 /* Whether the guest has reached @guest_us, once pace_wait_us() says so. Where its clock does not

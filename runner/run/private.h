@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runner/run/guest/work.h"
+#include "runner/run/loop/host_wait.h"
 #include "runner/run/part.h"
 #include "runner/run/sampler.h"
 
@@ -34,8 +35,9 @@ struct RunPrivate {
     double speed;          /* guest time to host time, lately */
     GDateTime *started;
     gint64 started_us;
-    gint64 held_at_us;                      /* the frozen_at_us of the latest sample */
-    gint64 vcpu_wait_us, vcpu_wait_span_us; /* while it was sampling; -1 if unknown */
+    gint64 held_at_us;  /* the frozen_at_us of the latest sample */
+    guint64 pinged_us;  /* the guest time of the latest ping */
+    HostWait host_wait; /* while it was sampling */
 };
 
 #define FOR_EACH_PART(run, active, hook)                                                           \
@@ -46,6 +48,13 @@ struct RunPrivate {
 
 /* Freezes the guest, reads it, and resumes it unless @hold; then folds and records. */
 G_GNUC_WARN_UNUSED_RESULT gboolean run_sample(Run *run, gboolean hold, GError **error);
+
+/* A SessionIdle that keeps the freezes coming while the agent is being waited for. */
+gint64 run_sample_while_waiting(void *data, GError **error);
+
+/* Ends the run because of @error, which it frees, if there is one. Returns whether there was none.
+ */
+gboolean run_go_on(Run *run, GError *error);
 
 /* Shows a failure to the parts, with the guest frozen, if they have not seen it. */
 void run_settle_failure(Run *run);

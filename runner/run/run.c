@@ -1,8 +1,8 @@
-/* A run's life and its verdict. loop.c drives it. */
+/* A run's life and its verdict. The files in loop/ drive it. */
 #include "host/vm/tree.h"
-#include "runner/run/guest/verify.h"
 #include "runner/run/output/folder.h"
 #include "runner/run/private.h"
+#include "runner/run/verify/verify.h"
 #include "runner/tables.h"
 #include "runner/util/text.h"
 
@@ -42,7 +42,7 @@ static Run *run_alloc(const Scenario *scenario, const RunOptions *options, const
         .speed = 1,
         .started = g_date_time_new_now_utc(),
         .started_us = g_get_monotonic_time(),
-        .vcpu_wait_us = -1,
+        .host_wait = HOST_WAIT_UNKNOWN,
     };
     g_array_set_clear_func(run->private->parts, close_part);
     g_array_append_vals(run->private->phases, &(Moment){0, "start"}, 1);
@@ -174,6 +174,15 @@ void run_abort(Run *run, const GError *error)
     run->over = run->cut_short = TRUE;
     run->guest_lost |= means_guest_is_lost(run, cause);
     add_line(run->reasons, g_strdup(cause->message));
+}
+
+gboolean run_go_on(Run *run, GError *error)
+{
+    if (!error)
+        return TRUE;
+    run_abort(run, error);
+    g_error_free(error);
+    return FALSE;
 }
 
 char *run_cgroup_path(const Run *run, const char *cgroup, const char *file)

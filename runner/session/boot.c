@@ -1,3 +1,4 @@
+/* Starts a session's guest: from a saved VM where there is one, and otherwise by a boot. */
 #include "runner/agent/files/initramfs.h"
 #include "runner/session/accel.h"
 #include "runner/session/session.h"
@@ -42,8 +43,10 @@ static gint64 boot_timeout_us(const Session *session)
     return chosen_us ? chosen_us : default_timeout_us(session, 60, 2);
 }
 
-static gboolean start_guest(Session *session, GBytes *saved, GError **error)
+static gboolean start_guest(Session *session, const char *cmdline, GBytes *saved, GError **error)
 {
+    g_free(session->cmdline);
+    session->config.cmdline = session->cmdline = g_strdup(cmdline);
     g_clear_pointer(&session->agent, agent_free);
     session->frozen = session->ended = session->unresponsive = FALSE;
     int fd = vm_start(session->vm, saved, error) ? vm_connect_agent(session->vm, error) : -1;
@@ -67,19 +70,17 @@ static gboolean start_guest(Session *session, GBytes *saved, GError **error)
     return TRUE;
 }
 
-/* Fails only if interrupted or if QEMU is killed. Otherwise session->warm says whether it worked.
- */
+/* Fails only if interrupted or if QEMU is killed; session->warm says whether it worked. */
 static gboolean try_warm(Session *session, const char *path, GError **error)
 {
-    g_autofree char *boot_console = NULL;
-    g_autoptr(GBytes) saved = warm_load(path, &boot_console);
+    g_autoptr(WarmVm) saved = warm_load(path);
     if (!saved)
         return TRUE;
     ui_progress(session->ui, "Resuming %s from a saved VM", session->kernel->release);
     g_autoptr(GError) failure = NULL;
-    session->warm = start_guest(session, saved, &failure);
+    session->warm = start_guest(session, saved->cmdline, saved->state, &failure);
     if (session->warm) {
-        console_feed(session->console, boot_console, strlen(boot_console));
+        console_feed(session->console, saved->console, strlen(saved->console));
     } else if (session->signal || vm_was_killed(session->vm)) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return FALSE;
@@ -98,8 +99,9 @@ static gboolean save_warm(Session *session, const char *path, GError **error)
     console_follow(session->console, vm_console_fd(session->vm));
     g_autofree char *boot_console = console_tail(session->console, SAVED_CONSOLE_LINES);
     g_autoptr(GError) failure = NULL;
-    if (!warm_store(path, session->vm, boot_console, &failure))
-        ui_progress(session->ui, "The VM was not saved for a warm start: %s", failure->message);
+    if (!warm_store(path, session->vm, session->cmdline, boot_console, &failure) &&
+        !session->ui->quiet)
+        ui_note(session->ui, "The VM was not saved for a warm start: %s", failure->message);
     return session_resume(session, error);
 }
 
@@ -114,59 +116,72 @@ static gboolean choose_accel(Session *session, GError **error)
     return TRUE;
 }
 
-static gboolean configure(Session *session, const VmShape *shape, const char *kernel_args,
-                          GError **error)
+static gboolean configure(Session *session, const VmShape *shape, GError **error)
 {
     const SessionOptions *options = &session->options;
-    gboolean kvm = session->accel == ACCEL_KVM;
-    g_autofree char *arch_args = arch_kernel_args(kvm, options->icount, kernel_args);
-    session->cmdline = g_strchomp(g_strdup_printf("console=%s " KERNEL_ARGS " %s %s",
-                                                  arch_console_device(), arch_args, kernel_args));
     session->config = (VmConfig){*shape,
                                  session->accel,
                                  session->kernel->image_path,
-                                 .cmdline = session->cmdline,
                                  .share = options->share,
                                  .gdb = options->gdb,
                                  .icount = options->icount,
-                                 .pins = kvm ? options->pins : NULL};
+                                 .pins = session->accel == ACCEL_KVM ? options->pins : NULL};
     session->config.shim_path = resource_find("coldread-qemu", "host/vm/coldread-qemu", error);
     if (session->config.shim_path)
         session->config.initramfs = initramfs_build(session->kernel, error);
     return session->config.initramfs != NULL;
 }
 
-/* The measured rate of the TSC differs in its last digits from run to run. */
-static char *steady_cmdline(const Session *session)
+/* The user's come last, and so win. @clock_arg may be NULL. */
+static char *make_cmdline(const Session *session, const char *clock_arg, const char *user_args)
 {
-    g_autoptr(GRegex) rate = g_regex_new("_khz=\\d+", 0, 0, NULL);
-    return g_regex_replace_literal(rate, session->cmdline, -1, 0, "", 0, NULL);
+    g_autofree char *arch_args = arch_kernel_args(session->accel == ACCEL_KVM, user_args);
+    GString *line = g_string_new(NULL);
+    g_string_printf(line, "console=%s " KERNEL_ARGS " %s", arch_console_device(), arch_args);
+    if (clock_arg)
+        g_string_append_printf(line, " %s", clock_arg);
+    if (*user_args)
+        g_string_append_printf(line, " %s", user_args);
+    return g_string_free(line, FALSE);
+}
+
+/* Where this guest's saved VM belongs; NULL if it is to have none. */
+static char *find_warm_path(const Session *session, const char *user_args)
+{
+    /* A shared folder's server holds state that cannot be saved. */
+    if (session->options.cold || session->options.share)
+        return NULL;
+    g_autofree char *steady_args = make_cmdline(session, NULL, user_args);
+    return warm_path(session->kernel, &session->config, steady_args);
+}
+
+static gboolean boot_cold(Session *session, const char *user_args, GError **error)
+{
+    ui_progress(session->ui, "Booting %s", session->kernel->release);
+    g_autofree char *clock_arg =
+        arch_clock_arg(session->accel == ACCEL_KVM, session->options.icount);
+    g_autofree char *cmdline = make_cmdline(session, clock_arg, user_args);
+    return start_guest(session, cmdline, NULL, error);
 }
 
 gboolean session_boot(Session *session, const VmShape *shape, const char *kernel_args,
                       GError **error)
 {
     gint64 start_us = g_get_monotonic_time();
-    if (!choose_accel(session, error) ||
-        !configure(session, shape, kernel_args ? kernel_args : "", error))
+    if (!choose_accel(session, error) || !configure(session, shape, error))
         return FALSE;
     session->vm = vm_new(&session->config, error);
     if (!session->vm)
         return FALSE;
 
-    /* A shared folder's server holds state that cannot be saved. */
-    gboolean may_be_warm = !session->options.cold && !session->options.share;
-    g_autofree char *cmdline = steady_cmdline(session);
-    g_autofree char *path =
-        may_be_warm ? warm_path(session->kernel, &session->config, cmdline) : NULL;
+    const char *user_args = kernel_args ? kernel_args : "";
+    g_autofree char *path = find_warm_path(session, user_args);
     session->booting = TRUE;
     if (path && !try_warm(session, path, error))
         return FALSE;
-    if (!session->warm) {
-        ui_progress(session->ui, "Booting %s", session->kernel->release);
-        if (!start_guest(session, NULL, error) || (path && !save_warm(session, path, error)))
-            return FALSE;
-    }
+    if (!session->warm &&
+        (!boot_cold(session, user_args, error) || (path && !save_warm(session, path, error))))
+        return FALSE;
     session->booting = FALSE;
     session->hang_timeout_us = hang_timeout_us(session);
     session->boot_us = g_get_monotonic_time() - start_us;

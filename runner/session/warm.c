@@ -12,10 +12,15 @@
 #define DEFAULT_LIMIT_BYTES (G_GUINT64_CONSTANT(4) << 30)
 #define ABANDONED_AFTER_S 600
 
-/* Then the console's text, and then the VM, which carries a version and a checksum of its own. */
+/* Of what goes before the VM. It is part of each file's name, so one of another version is never
+ * opened, and ages out of the cache. */
+#define HEADER_VERSION 2
+
+/* Then a text: a line with the kernel's arguments, and the console. Then the VM, which carries a
+ * version and a checksum of its own. */
 typedef struct {
-    guint64 console_size;
-    guint64 console_checksum;
+    guint64 text_size;
+    guint64 text_checksum;
 } Header;
 
 typedef struct {
@@ -37,7 +42,7 @@ static char *describe_host_cpu(void)
     return g_string_free(text, FALSE);
 }
 
-char *warm_path(const Kernel *kernel, const VmConfig *config, const char *kernel_args)
+char *warm_path(const Kernel *kernel, const VmConfig *config, const char *steady_args)
 {
     g_autofree char *qemu = machine_find_qemu(NULL);
     g_autofree char *qemu_stamp = machine_program_stamp(qemu ? qemu : "");
@@ -45,14 +50,15 @@ char *warm_path(const Kernel *kernel, const VmConfig *config, const char *kernel
     g_autofree char *machine = vm_describe(config);
     guint64 initramfs =
         XXH3_64bits(g_bytes_get_data(config->initramfs, NULL), g_bytes_get_size(config->initramfs));
-    g_autofree char *all = g_strdup_printf("%s\n%s\n%s\n%s\n%s\n%" G_GUINT64_FORMAT, kernel->sha256,
-                                           kernel_args, machine, qemu_stamp, host_cpu, initramfs);
+    g_autofree char *all =
+        g_strdup_printf("%d\n%s\n%s\n%s\n%s\n%s\n%" G_GUINT64_FORMAT, HEADER_VERSION,
+                        kernel->sha256, steady_args, machine, qemu_stamp, host_cpu, initramfs);
     g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
     g_autofree char *root = kernel_cache_root();
     return g_strdup_printf("%s/warm-v1/%.32s.vm", root, key);
 }
 
-GBytes *warm_load(const char *path, char **boot_console)
+WarmVm *warm_load(const char *path)
 {
     g_autoptr(GBytes) file = files_map(path, NULL);
     gsize size = 0;
@@ -61,13 +67,29 @@ GBytes *warm_load(const char *path, char **boot_console)
     if (size < sizeof(header))
         return NULL;
     memcpy(&header, bytes, sizeof(header));
-    if (header.console_size > size - sizeof(header) ||
-        header.console_checksum != XXH3_64bits(bytes + sizeof(header), header.console_size))
+    const char *text = bytes + sizeof(header);
+    gboolean sound = header.text_size <= size - sizeof(header) &&
+                     header.text_checksum == XXH3_64bits(text, header.text_size);
+    const char *line_end = sound ? memchr(text, '\n', header.text_size) : NULL;
+    if (!line_end)
         return NULL;
+
+    /* Its time says when it was last used. */
     utimensat(AT_FDCWD, path, NULL, 0);
-    *boot_console = g_strndup(bytes + sizeof(header), header.console_size);
-    gsize start = sizeof(header) + header.console_size;
-    return g_bytes_new_from_bytes(file, start, size - start);
+    const char *state = text + header.text_size;
+    WarmVm *warm = g_new(WarmVm, 1);
+    *warm =
+        (WarmVm){g_strndup(text, line_end - text), g_strndup(line_end + 1, state - line_end - 1),
+                 g_bytes_new_from_bytes(file, state - bytes, size - (state - bytes))};
+    return warm;
+}
+
+void warm_vm_free(WarmVm *warm)
+{
+    g_free(warm->cmdline);
+    g_free(warm->console);
+    g_bytes_unref(warm->state);
+    g_free(warm);
 }
 
 static int newest_first(const void *a, const void *b)
@@ -101,7 +123,8 @@ static void trim(const char *folder, guint64 limit_bytes)
     }
 }
 
-gboolean warm_store(const char *path, Vm *vm, const char *boot_console, GError **error)
+gboolean warm_store(const char *path, Vm *vm, const char *cmdline, const char *console,
+                    GError **error)
 {
     guint64 limit_bytes = DEFAULT_LIMIT_BYTES;
     const char *limit = g_getenv("COLDREAD_WARM_LIMIT");
@@ -118,9 +141,10 @@ gboolean warm_store(const char *path, Vm *vm, const char *boot_console, GError *
         return FALSE;
     fchmod(fileno(file->stream), 0600);
     file->skip_sync = TRUE;
-    Header header = {strlen(boot_console), XXH3_64bits(boot_console, strlen(boot_console))};
+    g_autofree char *text = g_strconcat(cmdline, "\n", console, NULL);
+    Header header = {strlen(text), XXH3_64bits(text, strlen(text))};
     fwrite(&header, sizeof(header), 1, file->stream);
-    fputs(boot_console, file->stream);
+    fputs(text, file->stream);
     gboolean stored = vm_save(vm, file->stream, error) && atomic_file_commit(file, error);
     trim(folder, limit_bytes);
     return stored;

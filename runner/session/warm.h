@@ -5,13 +5,22 @@
 #include "host/vm/vm.h"
 #include "kernels/kernel.h"
 
-/* Where the VM of @config belongs. The name covers everything that shapes the guest, with
- * @kernel_args in place of the whole command line. Free it with g_free(). */
-char *warm_path(const Kernel *kernel, const VmConfig *config, const char *kernel_args);
+typedef struct {
+    char *cmdline; /* that it booted with */
+    char *console; /* what it printed as it did */
+    GBytes *state; /* for vm_start() */
+} WarmVm;
 
-/* What vm_start() takes, and in @boot_console what the guest printed as it booted; or NULL. */
-GBytes *warm_load(const char *path, char **boot_console);
+/* Where the VM of @config belongs. The name covers everything that shapes the guest, with
+ * @steady_args in place of the whole command line. Free it with g_free(). */
+char *warm_path(const Kernel *kernel, const VmConfig *config, const char *steady_args);
+
+/* NULL if there is none, or its start is damaged. vm_start() checks the rest. */
+WarmVm *warm_load(const char *path);
+void warm_vm_free(WarmVm *warm);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WarmVm, warm_vm_free)
 
 /* Saves the frozen @vm, and drops the least recently used VMs beyond the cache's limit. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean warm_store(const char *path, Vm *vm, const char *boot_console, GError **error);
+gboolean warm_store(const char *path, Vm *vm, const char *cmdline, const char *console,
+                    GError **error);

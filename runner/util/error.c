@@ -36,6 +36,15 @@ int verdict_exit_code(Verdict verdict)
     return verdicts[verdict].exit_code;
 }
 
+Verdict verdict_of_exit_code(int code)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(verdicts); i++) {
+        if (verdicts[i].exit_code == code)
+            return i;
+    }
+    return VERDICT_BROKEN;
+}
+
 Verdict error_verdict(const GError *error)
 {
     if (g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_SKIP))
@@ -53,6 +62,10 @@ gboolean error_is_usage(const GError *error)
 
 int error_report(const GError *error)
 {
+    if (g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_HELP)) {
+        g_print("%s", error->message);
+        return 0;
+    }
     g_autofree char *message = text_safe_lines(error->message);
     fprintf(stderr, "coldread: %s\n", message);
     return error_is_usage(error) ? EXIT_USAGE : verdict_exit_code(error_verdict(error));

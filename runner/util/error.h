@@ -11,6 +11,7 @@ typedef enum {
     RUNNER_ERROR_SKIP,        /* the kernel lacks what is needed */
     RUNNER_ERROR_GUEST,       /* the kernel or its scheduler crashed, stalled or hung */
     RUNNER_ERROR_INTERRUPTED, /* by a signal */
+    RUNNER_ERROR_HELP,        /* --help ends the command; the message is the help */
 } RunnerError;
 
 /* Sets @error in the RUNNER_ERROR domain and evaluates to FALSE. */
@@ -26,9 +27,13 @@ const char *verdict_name(Verdict verdict);
 gboolean verdict_parse(const char *name, Verdict *out);
 int verdict_exit_code(Verdict verdict);
 
+/* VERDICT_BROKEN for a code that is no verdict's. */
+Verdict verdict_of_exit_code(int code);
+
 /* The verdict of a run that @error ended. Any other domain's error is VERDICT_BROKEN. */
 Verdict error_verdict(const GError *error);
 gboolean error_is_usage(const GError *error);
 
-/* Prints @error to standard error, made safe for a terminal, and returns its exit code. */
+/* Prints @error to standard error, made safe for a terminal, and returns its exit code. Help
+ * goes to standard output, with the code 0. */
 int error_report(const GError *error);

@@ -124,6 +124,14 @@ void json_out_strings(JsonOut *out, const char *key, const char *const *values)
     json_out_end(out);
 }
 
+void json_out_string_array(JsonOut *out, const char *key, const GPtrArray *values)
+{
+    json_out_array(out, key);
+    for (guint i = 0; i < values->len; i++)
+        json_out_string(out, NULL, values->pdata[i]);
+    json_out_end(out);
+}
+
 static void write_integer(JsonOut *out, const char *key, guint64 magnitude, gboolean negative)
 {
     char digits[24] = "";

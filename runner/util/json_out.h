@@ -20,6 +20,7 @@ void json_out_end(JsonOut *out);
 /* Invalid UTF-8 is replaced. A NULL string, a NaN and an infinity are written as null. */
 void json_out_string(JsonOut *out, const char *key, const char *value);
 void json_out_strings(JsonOut *out, const char *key, const char *const *values);
+void json_out_string_array(JsonOut *out, const char *key, const GPtrArray *values);
 void json_out_int(JsonOut *out, const char *key, gint64 value);
 void json_out_uint(JsonOut *out, const char *key, guint64 value);
 void json_out_number(JsonOut *out, const char *key, double value);

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #define TSC_MEASURE_US 5000
+#define ICOUNT_TSC_KHZ 1000000
 
 const char *arch_qemu_program(void)
 {
@@ -89,21 +90,23 @@ static gboolean mentions_mitigations(const char *args)
                                 0);
 }
 
-char *arch_kernel_args(gboolean kvm, gboolean icount, const char *user_args)
+char *arch_kernel_args(gboolean kvm, const char *user_args)
 {
     GString *args = g_string_new("no_timer_check noreplace-smp pci=lastbus=0 i8042.nokbd "
                                  "i8042.noaux");
-    if (kvm)
-        return g_string_free(args, FALSE);
-
-    /* An emulated TSC is the host's, or 1 GHz under icount, and is the same on every vCPU. Left to
-     * time it against the PIT on a busy host, the kernel gets it wrong or gives it up. */
-    g_string_append(args, " tsc=reliable");
-    guint64 tsc_khz = icount ? 1000000 : host_tsc_khz();
-    if (tsc_khz)
-        g_string_append_printf(args, " tsc_early_khz=%" G_GUINT64_FORMAT, tsc_khz);
+    /* An emulated TSC is the same on every vCPU. */
+    if (!kvm)
+        g_string_append(args, " tsc=reliable");
     /* An emulator does not speculate, and pays dearly for every barrier. */
-    if (!mentions_mitigations(user_args))
+    if (!kvm && !mentions_mitigations(user_args))
         g_string_append(args, " mitigations=off");
     return g_string_free(args, FALSE);
+}
+
+/* An emulated TSC is the host's, or 1 GHz under icount. Left to time it against the PIT on a busy
+ * host, the kernel gets it wrong or gives it up. */
+char *arch_clock_arg(gboolean kvm, gboolean icount)
+{
+    guint64 tsc_khz = kvm ? 0 : icount ? ICOUNT_TSC_KHZ : host_tsc_khz();
+    return tsc_khz ? g_strdup_printf("tsc_early_khz=%" G_GUINT64_FORMAT, tsc_khz) : NULL;
 }

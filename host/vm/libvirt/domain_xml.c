@@ -50,18 +50,18 @@ static void add_processors(GString *xml, const VmConfig *config, guint64 node_ki
 
 static void add_share(GString *xml, const VmShare *share)
 {
-    if (share->virtiofs_socket)
+    if (share->virtiofs_socket) {
         add(xml,
             "<filesystem type='mount'><driver type='virtiofs' queue='1024'/>"
             "<source socket='%s'/><target dir='%s'/></filesystem>",
             share->virtiofs_socket, share->tag);
-    else
-        add(xml,
-            "<filesystem type='mount' accessmode='squash' multidevs='remap'>"
-            "<source dir='%s'/><target dir='%s'/>",
-            share->ninep_folder, share->tag);
-    if (!share->virtiofs_socket)
-        g_string_append(xml, share->writable ? "</filesystem>" : "<readonly/></filesystem>");
+        return;
+    }
+    add(xml,
+        "<filesystem type='mount' accessmode='squash' multidevs='remap'>"
+        "<source dir='%s'/><target dir='%s'/>",
+        share->ninep_folder, share->tag);
+    g_string_append(xml, share->writable ? "</filesystem>" : "<readonly/></filesystem>");
 }
 
 static void add_devices(GString *xml, const VmConfig *config, const DomainPaths *paths)

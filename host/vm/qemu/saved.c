@@ -34,10 +34,33 @@ typedef struct {
     XXH3_state_t *hash;
 } Writer;
 
+/* What a VM's state is copied from or to. */
+typedef struct {
+    GArray *ram; /* descriptors of QEMU's RAM files */
+    int devices; /* a memfd, for QEMU to migrate its devices through */
+} StateFiles;
+
 static gboolean fail_on(GError **error, const char *what)
 {
     return host_fail(error, HOST_ERROR_FAILED, "cannot %s: %s", what, g_strerror(errno));
 }
+
+static gboolean state_files_open(StateFiles *files, pid_t qemu, int flags, GError **error)
+{
+    files->ram = ram_open_files(qemu, flags, error);
+    if (!files->ram)
+        return FALSE;
+    files->devices = memfd_create("devices", MFD_CLOEXEC);
+    return files->devices >= 0 || fail_on(error, "create a memfd");
+}
+
+static void state_files_close(StateFiles *files)
+{
+    if (files->ram && files->devices >= 0)
+        close(files->devices);
+    g_clear_pointer(&files->ram, g_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StateFiles, state_files_close)
 
 static gboolean tell(virDomainPtr domain, const char *json, int fd, GError **error)
 {
@@ -108,25 +131,21 @@ static gboolean put_file(Writer *writer, guint32 file, int fd, GError **error)
 
 gboolean saved_write(virDomainPtr domain, pid_t qemu, FILE *file, GError **error)
 {
-    g_autoptr(GArray) ram = ram_open_files(qemu, O_RDONLY, error);
-    if (!ram)
+    g_auto(StateFiles) files = {0};
+    if (!state_files_open(&files, qemu, O_RDONLY, error))
         return FALSE;
-    int devices = memfd_create("devices", MFD_CLOEXEC);
-    if (devices < 0)
-        return fail_on(error, "create a memfd");
 
     Writer writer = {file, XXH3_createState()};
     XXH3_64bits_reset(writer.hash);
-    gboolean done = migrate(domain, "migrate", devices, error) &&
-                    put_file(&writer, DEVICES_FILE, devices, error);
-    for (guint i = 0; done && i < ram->len; i++)
-        done = put_file(&writer, i, g_array_index(ram, int, i), error);
+    gboolean done = migrate(domain, "migrate", files.devices, error) &&
+                    put_file(&writer, DEVICES_FILE, files.devices, error);
+    for (guint i = 0; done && i < files.ram->len; i++)
+        done = put_file(&writer, i, g_array_index(files.ram, int, i), error);
 
     Trailer trailer = {XXH3_64bits_digest(writer.hash), FORMAT_VERSION};
     memcpy(trailer.magic, FORMAT_MAGIC, sizeof(trailer.magic));
     put(&writer, &trailer, sizeof(trailer));
     XXH3_freeState(writer.hash);
-    close(devices);
     return done;
 }
 
@@ -144,8 +163,9 @@ gboolean saved_check(GBytes *saved, GError **error)
     return TRUE;
 }
 
-static gboolean unpack(GBytes *saved, const GArray *ram, int devices, GError **error)
+static gboolean unpack(GBytes *saved, const StateFiles *files, GError **error)
 {
+    const GArray *ram = files->ram;
     gsize size;
     const guint8 *at = g_bytes_get_data(saved, &size), *end = at + size - sizeof(Trailer);
     while ((size_t)(end - at) >= sizeof(Extent)) {
@@ -154,7 +174,8 @@ static gboolean unpack(GBytes *saved, const GArray *ram, int devices, GError **e
         at += sizeof(extent);
         if (extent.size > end - at || (extent.file != DEVICES_FILE && extent.file >= ram->len))
             return host_fail(error, HOST_ERROR_CORRUPT, "it is of another machine");
-        int fd = extent.file == DEVICES_FILE ? devices : g_array_index(ram, int, extent.file);
+        int fd =
+            extent.file == DEVICES_FILE ? files->devices : g_array_index(ram, int, extent.file);
         if (pwrite(fd, at, extent.size, extent.offset) != (ssize_t)extent.size)
             return fail_on(error, "fill the VM's memory");
         at += extent.size;
@@ -164,14 +185,7 @@ static gboolean unpack(GBytes *saved, const GArray *ram, int devices, GError **e
 
 gboolean saved_load(virDomainPtr domain, pid_t qemu, GBytes *saved, GError **error)
 {
-    g_autoptr(GArray) ram = ram_open_files(qemu, O_RDWR, error);
-    if (!ram)
-        return FALSE;
-    int devices = memfd_create("devices", MFD_CLOEXEC);
-    if (devices < 0)
-        return fail_on(error, "create a memfd");
-    gboolean done =
-        unpack(saved, ram, devices, error) && migrate(domain, "migrate-incoming", devices, error);
-    close(devices);
-    return done;
+    g_auto(StateFiles) files = {0};
+    return state_files_open(&files, qemu, O_RDWR, error) && unpack(saved, &files, error) &&
+           migrate(domain, "migrate-incoming", files.devices, error);
 }

@@ -1,13 +1,12 @@
 #include "runner/run/guest/work.h"
 
+#include "runner/run/output/transcript.h"
 #include "runner/run/private.h"
-#include "runner/util/files.h"
 #include "runner/util/text.h"
 
 #define GRACE_US G_USEC_PER_SEC
 #define KILL_US (4 * G_USEC_PER_SEC)
 #define OUTPUT_MAX_BYTES (G_GUINT64_CONSTANT(1) << 30)
-#define LAST_WORDS_BYTES 400
 
 typedef struct {
     WorkBook *book;
@@ -15,8 +14,7 @@ typedef struct {
     guint32 spawn;
     gboolean ended, stopped;
     int status;
-    char *files[2]; /* of a command's output, relative to the run's folder */
-    GString *last_words;
+    Transcript *transcript; /* NULL for a built-in kind */
 } Launch;
 
 struct WorkBook {
@@ -30,9 +28,7 @@ struct WorkBook {
 static void launch_free(void *data)
 {
     Launch *launch = data;
-    g_free(launch->files[0]);
-    g_free(launch->files[1]);
-    g_string_free(launch->last_words, TRUE);
+    g_clear_pointer(&launch->transcript, transcript_free);
     g_free(launch);
 }
 
@@ -90,32 +86,16 @@ static char *describe(const Work *work)
                       : g_strdup(work->kind ? work->kind : work->shell);
 }
 
-/* Opens the file each time: there may be more commands than descriptors. */
-static gboolean append(const Launch *launch, guint stream, const void *bytes, size_t size,
-                       GError **error)
-{
-    g_autofree char *path =
-        g_build_filename(launch->book->run->folder, launch->files[stream], NULL);
-    g_autoptr(FILE) file = fopen(path, "ae");
-    return (file && fwrite(bytes, 1, size, file) == size && fflush(file) == 0) ||
-           files_fail(error, "write", path);
-}
-
 static void on_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes, size_t size,
                       void *data)
 {
     Launch *launch = data;
     Run *run = launch->book->run;
-    if (stream == 2) {
-        g_string_append_len(launch->last_words, bytes, size);
-        if (launch->last_words->len > LAST_WORDS_BYTES)
-            g_string_erase(launch->last_words, 0, launch->last_words->len - LAST_WORDS_BYTES);
-    }
     g_autoptr(GError) error = NULL;
     launch->book->output_bytes += size;
     if (launch->book->output_bytes > OUTPUT_MAX_BYTES)
         run_warn(run, "the commands' output is cut at 1 GiB");
-    else if (launch->files[0] && !append(launch, stream == 2, bytes, size, &error))
+    else if (launch->transcript && !transcript_add(launch->transcript, stream, bytes, size, &error))
         run_abort(run, error);
 }
 
@@ -138,21 +118,10 @@ static void on_exit_of(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void *
         run_warn(launch->book->run, "%s in %s was ended by signal %d", what, place, end->signal);
     } else if (!work->kind && !end->stopped && work->status != WORK_ANY_STATUS &&
                end->status != work->status) {
-        const char *words = g_strchomp(launch->last_words->str);
+        const char *words = g_strchomp(launch->transcript->last_words->str);
         run_fail(launch->book->run, "`%s` in %s exited with status %d, not %d%s%s", what, place,
                  end->status, work->status, *words ? "\n" : "", words);
     }
-}
-
-static gboolean open_output(WorkBook *book, Launch *launch, GError **error)
-{
-    g_autofree char *folder = g_build_filename(book->run->folder, "output", NULL);
-    g_autofree char *name = text_file_name(launch->work->name);
-    book->commands++;
-    launch->files[0] = g_strdup_printf("output/%u-%s.out", book->commands, name);
-    launch->files[1] = g_strdup_printf("output/%u-%s.err", book->commands, name);
-    return files_make_folder(folder, error) && append(launch, 0, "", 0, error) &&
-           append(launch, 1, "", 0, error);
 }
 
 static char **guest_argv(const WorkBook *book, const Work *work)
@@ -217,9 +186,12 @@ static gboolean launch_work(WorkBook *book, const Work *work, gboolean held, GEr
 {
     for (guint copy = 0; copy < (work->kind ? 1 : work->count); copy++) {
         Launch *launch = g_new(Launch, 1);
-        *launch = (Launch){book, work, .last_words = g_string_new(NULL)};
+        *launch = (Launch){book, work};
         g_ptr_array_add(book->launches, launch);
-        if ((!work->kind && !open_output(book, launch, error)) || !spawn(book, launch, held, error))
+        if (!work->kind)
+            launch->transcript =
+                transcript_new(book->run->folder, ++book->commands, work->name, error);
+        if ((!work->kind && !launch->transcript) || !spawn(book, launch, held, error))
             return FALSE;
         FOR_EACH_PART (book->run, active, work_started) {
             if (!active->part->work_started(book->run, active->state, work, work->cgroup,
@@ -322,7 +294,7 @@ void work_write_result(const WorkBook *book, JsonOut *out)
     json_out_array(out, "commands");
     for (guint i = 0; i < book->launches->len; i++) {
         const Launch *launch = book->launches->pdata[i];
-        if (!launch->files[0])
+        if (!launch->transcript)
             continue;
         g_autofree char *command = describe(launch->work);
         json_out_object(out, NULL);
@@ -334,8 +306,8 @@ void work_write_result(const WorkBook *book, JsonOut *out)
         else
             json_out_null(out, "status");
         json_out_bool(out, "stopped", launch->stopped);
-        json_out_string(out, "stdout", launch->files[0]);
-        json_out_string(out, "stderr", launch->files[1]);
+        json_out_string(out, "stdout", launch->transcript->stdout_name);
+        json_out_string(out, "stderr", launch->transcript->stderr_name);
         json_out_end(out);
     }
     json_out_end(out);

@@ -2,19 +2,23 @@
 
 #include "runner/build_info.h"
 #include "runner/ledger/write.h"
-#include "runner/run/guest/verify.h"
 #include "runner/run/private.h"
+#include "runner/run/verify/verify.h"
 #include "runner/session/accel.h"
 #include "runner/util/files.h"
 
 #include <math.h>
 
-static void write_lines(JsonOut *out, const char *key, const GPtrArray *lines)
+/* Of two with one key, the later wins. */
+static void write_labels(char **labels, JsonOut *out)
 {
-    json_out_array(out, key);
-    for (guint i = 0; i < lines->len; i++)
-        json_out_string(out, NULL, lines->pdata[i]);
-    json_out_end(out);
+    g_autoptr(JsonNode) node = json_node_new(JSON_NODE_OBJECT);
+    json_node_take_object(node, json_object_new());
+    for (char **label = labels; label && *label; label++) {
+        g_auto(GStrv) pair = g_strsplit(*label, "=", 2);
+        json_object_set_string_member(json_node_get_object(node), pair[0], pair[1]);
+    }
+    json_out_node(out, "labels", node);
 }
 
 static void write_outcome(const Run *run, JsonOut *out)
@@ -23,14 +27,9 @@ static void write_outcome(const Run *run, JsonOut *out)
     json_out_string(out, "coldread", COLDREAD_VERSION);
     json_out_string(out, "scenario", run->scenario->name);
     json_out_string(out, "verdict", verdict_name(run->verdict));
-    write_lines(out, "reasons", run->reasons);
-    write_lines(out, "warnings", run->warnings);
-    json_out_object(out, "labels");
-    for (char **label = run->options->labels; label && *label; label++) {
-        g_auto(GStrv) pair = g_strsplit(*label, "=", 2);
-        json_out_string(out, pair[0], pair[1]);
-    }
-    json_out_end(out);
+    json_out_string_array(out, "reasons", run->reasons);
+    json_out_string_array(out, "warnings", run->warnings);
+    write_labels(run->options->labels, out);
     g_autofree char *started = g_date_time_format(run->private->started, "%FT%TZ");
     json_out_string(out, "started", started);
     json_out_int(out, "wall_us", g_get_monotonic_time() - run->private->started_us);
@@ -105,11 +104,9 @@ static void write_costs(const Run *run, JsonOut *out)
     write_times(out, "read_us", sampler ? &sampler->read : NULL);
     json_out_end(out);
 
-    double wait_us = private->vcpu_wait_us < 0 ? NAN : (double)private->vcpu_wait_us;
     json_out_object(out, "host");
-    json_out_number(out, "vcpu_wait_us", wait_us);
-    json_out_number(out, "vcpu_wait_share",
-                    wait_us / (double)MAX(private->vcpu_wait_span_us, private->vcpu_wait_us));
+    json_out_number(out, "vcpu_wait_us", private->host_wait.waited_us);
+    json_out_number(out, "vcpu_wait_share", private->host_wait.share);
     json_out_number(out, "runner_rss_bytes", own_memory_bytes());
     json_out_end(out);
 }

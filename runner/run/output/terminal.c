@@ -1,6 +1,6 @@
 /* The table and the verdict that a run prints. */
-#include "runner/run/guest/verify.h"
 #include "runner/run/private.h"
+#include "runner/run/verify/verify.h"
 #include "runner/util/text.h"
 
 #define MAX_ROWS 40

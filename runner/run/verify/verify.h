@@ -1,5 +1,4 @@
-/* --verify: checks coldread's figures against the kernel's own, and one reader against the other.
- */
+/* --verify: checks coldread's figures against the kernel's own, and map against peek. */
 #pragma once
 
 #include "runner/run/run.h"

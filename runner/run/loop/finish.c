@@ -1,0 +1,70 @@
+/* The end of a run: the last sample, the judgement, and the result. */
+#include "runner/run/guest/setup.h"
+#include "runner/run/output/result.h"
+#include "runner/run/private.h"
+#include "runner/run/verify/verify.h"
+
+#define NOTEWORTHY_WAIT_SHARE 0.1
+
+void run_conclude(Run *run)
+{
+    run->over = TRUE;
+    if (run->private->sampling) {
+        run_hold(run);
+        run->private->sampling = FALSE;
+        host_wait_end(&run->private->host_wait, run->session);
+        console_follow(run->session->console, vm_console_fd(run->session->vm));
+        FOR_EACH_PART (run, active, judge)
+            active->part->judge(run, active->state);
+    }
+    run_settle_failure(run);
+}
+
+static gboolean wind_down(Run *run, GError **error)
+{
+    if (!session_resume(run->session, error) || !agent_ping(run->session->agent, error))
+        return FALSE;
+    FOR_EACH_PART (run, active, before_stop) {
+        if (!active->part->before_stop(run, active->state, error))
+            return FALSE;
+    }
+    if (!work_end_all(run->private->work, error))
+        return FALSE;
+    if (run->options->verify && !run->cut_short && !verify_run(run, error))
+        return FALSE;
+    FOR_EACH_PART (run, active, stop) {
+        if (!active->part->stop(run, active->state, error))
+            return FALSE;
+    }
+    return setup_collect(run, error) && session_poll(run->session, NULL, 0, 0, error);
+}
+
+static void warn_of_host(Run *run)
+{
+    double share = run->private->host_wait.share;
+    if (run->verdict == VERDICT_FAIL && share > NOTEWORTHY_WAIT_SHARE && !run->guest_lost)
+        run_warn(run,
+                 "the host kept the vCPUs waiting for %.0f%% of the run, which could explain "
+                 "a failure; try a quieter host, or --icount",
+                 share * 100);
+    if (run->ledger->machine->psi && run->ledger->machine->psi->has_gap)
+        run_warn(run, "the runner was held up for over 4 s between two freezes, so the stall in "
+                      "that gap is missing");
+}
+
+Verdict run_finish(Run *run)
+{
+    GError *error = NULL;
+    if (run->payload && !run->guest_lost && !wind_down(run, &error))
+        run_go_on(run, error);
+    run_settle_failure(run);
+    warn_of_host(run);
+    ui_clear(run->ui);
+
+    g_autoptr(GError) failure = NULL;
+    if (!result_write(run, &failure)) {
+        run_abort(run, failure);
+        run->verdict = VERDICT_BROKEN;
+    }
+    return run->verdict;
+}

@@ -1,0 +1,23 @@
+#include "runner/run/loop/host_wait.h"
+
+/* On the host's clock, less the freezes. */
+static gint64 ran_us(const Session *session)
+{
+    return session->frozen_at_us - session->frozen_total_us;
+}
+
+void host_wait_begin(HostWait *wait, const Session *session)
+{
+    wait->waited_before_us = vm_vcpu_wait_us(session->vm);
+    wait->ran_before_us = ran_us(session);
+}
+
+void host_wait_end(HostWait *wait, const Session *session)
+{
+    gint64 waited_us = session->ended ? -1 : vm_vcpu_wait_us(session->vm);
+    if (waited_us < 0 || wait->waited_before_us < 0)
+        return;
+    wait->waited_us = (double)(waited_us - wait->waited_before_us);
+    gint64 span_us = MAX(ran_us(session) - wait->ran_before_us, 1);
+    wait->share = MIN(wait->waited_us / (double)span_us, 1);
+}

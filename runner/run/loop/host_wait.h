@@ -1,0 +1,18 @@
+/* How long the host kept a vCPU waiting for a CPU, over a stretch of a session. */
+#pragma once
+
+#include "runner/session/session.h"
+
+#include <math.h>
+
+typedef struct {
+    double waited_us; /* NaN until the stretch has ended, and where the host does not say */
+    double share;     /* of the time for which the guest was not frozen; NaN likewise */
+    gint64 waited_before_us, ran_before_us;
+} HostWait;
+
+#define HOST_WAIT_UNKNOWN ((HostWait){NAN, NAN})
+
+/* Both with the guest frozen. */
+void host_wait_begin(HostWait *wait, const Session *session);
+void host_wait_end(HostWait *wait, const Session *session);

@@ -1,0 +1,64 @@
+/* The start of a run: the boot, the set-up, and the baseline at time 0. */
+#include "runner/run/guest/setup.h"
+#include "runner/run/private.h"
+
+static void hear_console(const char *line, void *data)
+{
+    Run *run = data;
+    FOR_EACH_PART (run, active, console_line)
+        active->part->console_line(run, active->state, line);
+}
+
+static gboolean boot(Run *run, GError **error)
+{
+    g_autofree char *console = g_build_filename(run->folder, "console.log", NULL);
+    run->session = session_new(run->kernel, &run->options->session, console, run->ui, error);
+    if (!run->session)
+        return FALSE;
+    console_listen(run->session->console, hear_console, run);
+    g_autofree char *kernel_args = setup_kernel_args(run);
+    if (!session_boot(run->session, &run->scenario->machine, kernel_args, error) ||
+        !session_open_target(run->session, error))
+        return FALSE;
+    run->session->idle = run_sample_while_waiting;
+    run->session->idle_data = run;
+    run->payload = payload_new(run->session->agent);
+    run->private->sampler = sampler_new(run->session->target, run->scenario->root, error);
+    if (!run->private->sampler)
+        return FALSE;
+    run->tree = run->private->sampler->tree;
+    sampler_declare_absent(run->private->sampler, run->ledger);
+    return TRUE;
+}
+
+static gboolean prepare_parts(Run *run, GError **error)
+{
+    FOR_EACH_PART (run, active, prepare) {
+        if (!active->part->prepare(run, active->state, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* The guest stays frozen from the baseline until it has been told to let the work go, so that time
+ * for which the host is slow to tell it does not count as the work's. */
+static gboolean begin(Run *run, GError **error)
+{
+    struct RunPrivate *private = run->private;
+    if (!work_hold_initial(private->work, error) || !run_sample(run, TRUE, error))
+        return FALSE;
+    private->sampling = TRUE;
+    host_wait_begin(&private->host_wait, run->session);
+    ui_progress(run->ui, "Running %s", run->scenario->name);
+    return agent_release(run->session->agent, error);
+}
+
+gboolean run_start(Run *run)
+{
+    GError *error = NULL;
+    if (!run->over && boot(run, &error) && setup_guest(run, &error) && prepare_parts(run, &error) &&
+        !run->over && begin(run, &error))
+        return !run->over;
+    run_go_on(run, error);
+    return FALSE;
+}

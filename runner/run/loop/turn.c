@@ -1,0 +1,131 @@
+/* The middle of a run: waits for the next thing to happen, and deals with it. */
+#include "runner/run/guest/steps.h"
+#include "runner/run/pace.h"
+#include "runner/run/private.h"
+
+#define PING_EVERY_US G_USEC_PER_SEC
+#define MAX_TURN_FDS 8
+
+/* Takes a freeze if one is due by @wanted_us. Sets @wait_us to the host time until the next. */
+static gboolean sample_if_due(Run *run, guint64 wanted_us, guint64 hold_at_us, gint64 *wait_us,
+                              GError **error)
+{
+    guint64 due_us = pace_next_freeze_us(run, MIN(wanted_us, hold_at_us));
+    *wait_us = pace_wait_us(run, due_us);
+    gboolean reached = FALSE;
+    return *wait_us > 0 || (pace_has_reached(run, due_us, &reached, error) &&
+                            (!reached || run_sample(run, due_us == hold_at_us, error)));
+}
+
+gint64 run_sample_while_waiting(void *data, GError **error)
+{
+    Run *run = data;
+    gint64 wait_us = G_MAXINT64;
+    if (run->private->sampling && !sample_if_due(run, RUN_NO_LIMIT, RUN_NO_LIMIT, &wait_us, error))
+        return -1;
+    return wait_us;
+}
+
+static gboolean wait_for_news(Run *run, gint64 timeout_us, GPollFD *fds, guint fd_count,
+                              GError **error)
+{
+    g_assert(fd_count < MAX_TURN_FDS);
+    Agent *agent = run->session->agent;
+    GPollFD all[MAX_TURN_FDS] = {{agent_fd(agent), agent_events(agent)}};
+    for (guint i = 0; i < fd_count; i++)
+        all[i + 1] = fds[i];
+    gboolean healthy = session_poll(run->session, all, fd_count + 1, timeout_us, error);
+    for (guint i = 0; i < fd_count; i++)
+        fds[i].revents = all[i + 1].revents;
+    return healthy && agent_pump(agent, error);
+}
+
+gboolean run_wait(Run *run, gint64 timeout_us, GError **error)
+{
+    gint64 wait_us = run_sample_while_waiting(run, error);
+    return wait_us >= 0 && session_resume(run->session, error) &&
+           wait_for_news(run, MIN(wait_us, timeout_us), NULL, 0, error);
+}
+
+/* A ping disturbs the guest a little. Under icount it goes by guest time, so that a slower host
+ * does not send more of them; pace.c pings a guest whose clock stands still. */
+static gboolean is_ping_due(const Run *run)
+{
+    if (run->options->session.icount)
+        return run->ledger->now_us - run->private->pinged_us > PING_EVERY_US;
+    return g_get_monotonic_time() - agent_heard_us(run->session->agent) > PING_EVERY_US;
+}
+
+static gboolean check_pulse(Run *run, GError **error)
+{
+    Agent *agent = run->session->agent;
+    gint64 asked_us = agent_ping_sent_us(agent);
+    if (!asked_us && is_ping_due(run)) {
+        agent_ping_start(agent);
+        run->private->pinged_us = run->ledger->now_us;
+    }
+    if (!asked_us || run->options->interactive)
+        return TRUE;
+    return session_check_silence(run->session, MAX(asked_us, agent_heard_us(agent)), error);
+}
+
+static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count, GError **error)
+{
+    if (!session_resume(run->session, error) || !steps_take_due(run, error))
+        return FALSE;
+    guint64 end_us = run->options->endless ? RUN_NO_LIMIT : run->scenario->duration_us;
+    guint64 wanted_us = MIN(steps_next_us(run), end_us);
+    guint64 due_us = pace_next_freeze_us(run, MIN(wanted_us, hold_at_us));
+    if (!wait_for_news(run, pace_wait_us(run, due_us), fds, fd_count, error) ||
+        !check_pulse(run, error))
+        return FALSE;
+
+    /* The last freeze is held, for the conclusion. */
+    gint64 wait_us;
+    gboolean steps_remain = steps_next_us(run) != RUN_NO_LIMIT;
+    if (!sample_if_due(run, wanted_us, MIN(hold_at_us, steps_remain ? RUN_NO_LIMIT : end_us),
+                       &wait_us, error))
+        return FALSE;
+    if (wait_us == 0)
+        ui_tick(run->ui, "Running %s: %.1f s of %.1f s, %u freezes", run->scenario->name,
+                (double)run->ledger->now_us / 1e6, (double)run->scenario->duration_us / 1e6,
+                run->private->sampler->count);
+    run->over |= run->session->frozen && !steps_remain && run->ledger->now_us >= end_us;
+    return TRUE;
+}
+
+gboolean run_turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count)
+{
+    GError *error = NULL;
+    for (guint i = 0; i < fd_count; i++)
+        fds[i].revents = 0;
+    if (run->over || turn(run, hold_at_us, fds, fd_count, &error))
+        return !run->over;
+    if (run->options->interactive && run->session->signal == SIGINT) {
+        g_error_free(error);
+        return TRUE;
+    }
+    return run_go_on(run, error);
+}
+
+gboolean run_hold(Run *run)
+{
+    GError *error = NULL;
+    if (!run->session || !run->session->target)
+        return FALSE;
+    gboolean sampled =
+        run->session->frozen && run->private->held_at_us == run->session->frozen_at_us;
+    gboolean held = run->private->sampling ? sampled || run_sample(run, TRUE, &error)
+                                           : session_freeze(run->session, &error);
+    /* A run that has been cut short has its reason already. */
+    if (!held && run->cut_short)
+        g_clear_error(&error);
+    run_go_on(run, error);
+    return run->session->frozen;
+}
+
+gboolean run_release(Run *run)
+{
+    GError *error = NULL;
+    return session_resume(run->session, &error) || run_go_on(run, error);
+}

@@ -15,6 +15,7 @@
 #define WALKERS_MAX 64
 #define READS_DAMAGED_MAX 32
 #define BYTES_DAMAGED_MAX 8
+#define MANIFEST_END_BYTES 2048
 
 /* For what runs at every read: its branches would only slow the fuzzer and mislead it. */
 #ifdef __clang__
@@ -224,7 +225,7 @@ void fuzz_walkers(const guint8 *data, size_t size)
 /* Snapshots */
 
 /* A whole snapshot is too large to mutate, so the input is a list of changes to a copy of a real
- * one. Damage.kind chooses a part, @place or @bits a byte of it, and @bits the new value. */
+ * one. Damage.kind chooses a part, the rest a byte of it, and @bits the new value. */
 typedef struct {
     GMappedFile *original;
     SnapshotHeader header;
@@ -236,7 +237,7 @@ typedef struct {
 } Copy;
 
 /* The packed manifest has a checksum, so only damage from before the packing gets decoded. */
-enum { IN_HEADER, IN_PACKED_MANIFEST, ANYWHERE, IN_MANIFEST_START, IN_MANIFEST_END, PART_COUNT };
+enum { IN_HEADER, IN_PACKED_MANIFEST, ANYWHERE, IN_MANIFEST, PART_COUNT };
 
 static void put(const Copy *copy, guint64 offset, const void *bytes, size_t size)
 {
@@ -266,14 +267,13 @@ static void damage_manifest(const Copy *copy, const Damage *damages, guint count
     gsize size = g_bytes_get_size(copy->manifest);
     g_autofree guint8 *bytes = NULL;
     for (const Damage *damage = damages; damage < damages + count; damage++) {
-        guint part = damage->kind % PART_COUNT;
-        if (part != IN_MANIFEST_START && part != IN_MANIFEST_END)
+        if (damage->kind % PART_COUNT != IN_MANIFEST)
             continue;
         if (!bytes)
             bytes = g_memdup2(g_bytes_get_data(copy->manifest, NULL), size);
         /* Between its two ends lies the long, dull table of chunks. */
-        gsize depth = (damage->place >> damage->offset % 16) % size;
-        bytes[part == IN_MANIFEST_START ? depth : size - 1 - depth] = damage->bits;
+        gsize depth = damage->place % MIN(size, MANIFEST_END_BYTES);
+        bytes[damage->offset % 2 ? depth : size - 1 - depth] = damage->bits;
     }
     if (!bytes)
         return;

@@ -120,7 +120,8 @@ static char *name_in_module(Symbolizer *symbolizer, const Region *region, VirtAd
     g_auto(Reader) reader = {symbolizer->target};
     g_autofree char *module = reader_chars(&reader, region->owner, layout->module_name);
     VirtAddr kallsyms = reader_pointer(&reader, region->owner, layout->kallsyms);
-    guint64 count = MIN(reader_uint(&reader, kallsyms, layout->count), MODULE_SYMBOLS_MAX);
+    guint64 claimed = reader_uint(&reader, kallsyms, layout->count);
+    guint64 count = MIN(claimed, MODULE_SYMBOLS_MAX);
     g_autofree Elf64_Sym *table = g_new0(Elf64_Sym, count + 1);
     reader_bytes(&reader, reader_pointer(&reader, kallsyms, layout->table), table,
                  count * sizeof *table);

@@ -127,7 +127,8 @@ TEST_EACH(orc_is_read_in_each_of_its_numberings, "6.1", "6.12", "7.3")
                      "orc: schedule+0x4 handler+0x8 caller start+0x2");
 }
 
-static void add_module(FakeKernel *kernel, guint64 base)
+/* Returns its struct mod_kallsyms. */
+static VirtAddr add_module(FakeKernel *kernel, guint64 base)
 {
     fake_struct(kernel, "mod_kallsyms", "ptr symtab; u32 num_symtab; ptr strtab");
     fake_struct(kernel, "module_memory", "ptr base; u32 size");
@@ -150,6 +151,7 @@ static void add_module(FakeKernel *kernel, guint64 base)
     fake_set(kernel, kallsyms, "mod_kallsyms", "symtab", copy.value);
     fake_set(kernel, kallsyms, "mod_kallsyms", "num_symtab", 3);
     fake_set(kernel, kallsyms, "mod_kallsyms", "strtab", strings.value);
+    return kallsyms;
 }
 
 static void add_program(FakeKernel *kernel, guint64 start)
@@ -161,6 +163,42 @@ static void add_program(FakeKernel *kernel, guint64 start)
     fake_set(kernel, program, "bpf_ksym", "start", start);
     fake_set(kernel, program, "bpf_ksym", "end", start + 0x20);
     fake_write(kernel, fake_member(kernel, program, "bpf_ksym", "name"), "enqueue", 7);
+}
+
+/* Under gdb the guest may run while it is read. This one spoils a word once it has been read. */
+typedef struct {
+    Memory *memory;
+    PhysAddr word;
+    guint reads;
+} Fickle;
+
+static gboolean read_fickle(void *state, G_GNUC_UNUSED guint range, guint64 offset, void *out,
+                            size_t size, GError **error)
+{
+    Fickle *fickle = state;
+    if (!memory_read(fickle->memory, phys(offset), out, size, error))
+        return FALSE;
+    if (offset == fickle->word.value && fickle->reads++ > 0)
+        memset(out, 0xff, size);
+    return TRUE;
+}
+
+TEST(a_count_that_changes_stays_bounded)
+{
+    static const MemoryBackend backend = {"fickle", read_fickle};
+    const guint64 module = 0xffffffffc0000000;
+    FakeKernel *kernel = fake_kernel_new(1);
+    VirtAddr count = fake_member(kernel, add_module(kernel, module), "mod_kallsyms", "num_symtab");
+    Target target = *fake_target(kernel);
+    Fickle fickle = {target.memory};
+    ck_assert(address_space_translate(target.space, count, &fickle.word, NULL));
+    guint range_count;
+    const MemoryRange *ranges = memory_ranges(target.memory, &range_count);
+    g_autoptr(Memory) memory = memory_new(&backend, &fickle, ranges, range_count);
+    g_autoptr(AddressSpace) space = address_space_new(memory, &target.paging);
+    target.space = space;
+    g_autoptr(Symbolizer) names = symbolizer_new(&target);
+    ck_assert_str_eq(test_keep(symbolizer_name(names, virt(module + 0x40), FALSE)), "done [disk]");
 }
 
 TEST(names_modules_and_bpf_programs)

@@ -51,20 +51,32 @@ static Place part_of(const Place *whole, const ValueParts *parts, guint index, c
     return (Place){virt_add(whole->addr, offset), value};
 }
 
+/* Variables that overlapped could add up to any size, and each gets a copy when it is read. */
+static void add_variables(GPtrArray *globals, const BpfMap *map, const Place *section,
+                          GError **error)
+{
+    ValueParts parts = value_parts(&section->value);
+    guint64 total_bytes = 0;
+    for (guint i = 0; i < parts.count; i++) {
+        const char *name;
+        Place place = part_of(section, &parts, i, &name);
+        BpfGlobal *global = global_new(name, map, &place);
+        total_bytes += global->value.size;
+        g_ptr_array_add(globals, global);
+    }
+    if (total_bytes > map->value_size)
+        g_set_error(error, HOST_ERROR, HOST_ERROR_CORRUPT, "the variables of map %u overlap",
+                    map->id);
+}
+
 GPtrArray *bpf_globals_list(BpfView *view, const GPtrArray *maps, GError **error)
 {
     g_autoptr(GPtrArray) globals = g_ptr_array_new_with_free_func((GDestroyNotify)bpf_global_free);
     GError *failure = NULL;
     for (guint m = 0; m < maps->len && !failure && globals->len < BPF_OBJECTS_MAX; m++) {
         Place section;
-        if (!open_section(view, maps->pdata[m], &section, &failure))
-            continue;
-        ValueParts parts = value_parts(&section.value);
-        for (guint i = 0; i < parts.count; i++) {
-            const char *name;
-            Place place = part_of(&section, &parts, i, &name);
-            g_ptr_array_add(globals, global_new(name, maps->pdata[m], &place));
-        }
+        if (open_section(view, maps->pdata[m], &section, &failure))
+            add_variables(globals, maps->pdata[m], &section, &failure);
     }
     if (!failure)
         return g_steal_pointer(&globals);

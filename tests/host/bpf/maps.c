@@ -83,8 +83,9 @@ static void add_hash(Guest *guest)
     fake_set(fake, guest->buckets, "bucket", "head.first", link_of(guest, 2));
 }
 
-/* int first = 1; struct totals {int low; int counts[2];} totals = {2, {3, -4}}; */
-static void add_section(Guest *guest)
+/* int first = 1; struct totals {int low; int counts[2];} totals = {2, {3, -4}};
+ * The BTF lists the latter @copies times. */
+static void add_section(Guest *guest, guint copies)
 {
     FakeKernel *fake = guest->fake;
     static const gint32 values[] = {1, 2, 3, -4};
@@ -98,7 +99,8 @@ static void add_section(Guest *guest)
     int totals = btf__add_var(btf, "totals", BTF_VAR_GLOBAL_ALLOCATED, record);
     int section = btf__add_datasec(btf, ".data", sizeof values);
     btf__add_datasec_var_info(btf, first, 0, 4);
-    btf__add_datasec_var_info(btf, totals, 4, 12);
+    for (guint i = 0; i < copies; i++)
+        btf__add_datasec_var_info(btf, totals, 4, 12);
 
     guint32 size;
     const void *raw = btf__raw_data(btf, &size);
@@ -131,7 +133,7 @@ static Guest guest_new(void)
     }
     set_slot(&guest, guest.leaves[0], 9, 0x402); /* the marker of a slot that has moved */
     add_hash(&guest);
-    add_section(&guest);
+    add_section(&guest, 1);
     return guest;
 }
 
@@ -211,6 +213,13 @@ TEST(damaged_btf_leaves_the_bytes)
     fake_set(guest.fake, guest.btf, "btf", "data_size", 30);
     assert_contains(shown(&guest, NULL), "global variables: the BTF of map 70 is damaged");
     assert_contains(shown(&guest, "70"), "[0] = <bytes 010000000200000003000000fcffffff>");
+}
+
+TEST(variables_that_overlap_are_not_read)
+{
+    Guest guest = guest_new();
+    add_section(&guest, 2);
+    assert_contains(shown(&guest, NULL), "global variables: the variables of map 70 overlap");
 }
 
 TEST(a_cyclic_table_of_maps_is_refused)

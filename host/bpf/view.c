@@ -241,8 +241,8 @@ static BpfProgram *read_program(Reader *reader, const ProgramLayout *layout, Fie
     };
 
     VirtAddr maps = reader_pointer(reader, aux, layout->used_maps);
-    guint count = MIN(reader_uint(reader, aux, layout->used_map_count), USED_MAPS_MAX);
-    for (guint i = 0; i < count; i++) {
+    guint count = reader_uint(reader, aux, layout->used_map_count);
+    for (guint i = 0; i < MIN(count, USED_MAPS_MAX); i++) {
         VirtAddr map = virt(reader_u64(reader, virt_add(maps, i * sizeof(guint64))));
         guint32 id = reader_uint(reader, map, map_id);
         g_array_append_val(program->map_ids, id);

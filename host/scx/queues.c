@@ -95,8 +95,8 @@ static void find_global(Search *search)
     VirtAddr home = scx_home(search->view, reader, &search->view->homes.global_queues);
     VirtAddr by_node = virt(home.value ? reader_u64(reader, home) : 0);
     VirtAddr count_addr = scx_symbol(reader->target, "nr_node_ids", NULL);
-    guint nodes = count_addr.value ? MIN(reader_u32(reader, count_addr), NODES_MAX) : 1;
-    for (guint node = 0; by_node.value && node < nodes; node++) {
+    guint nodes = count_addr.value ? reader_u32(reader, count_addr) : 1;
+    for (guint node = 0; by_node.value && node < MIN(nodes, NODES_MAX); node++) {
         VirtAddr holder = virt(reader_u64(reader, virt_add(by_node, node * sizeof(guint64))));
         if (holder.value)
             note_queue(search, field_addr(holder, search->layout->node_queue), SCX_QUEUE_GLOBAL,

@@ -1,1 +1,2 @@
-support_sources += files('fake_kernel.c', 'fake_types.c', 'json.c', 'main.c', 'process.c', 'test.c')
+support_sources += files('fake_kernel.c', 'fake_types.c', 'json.c', 'machine.c', 'main.c',
+  'process.c', 'test.c')

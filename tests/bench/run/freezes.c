@@ -86,11 +86,10 @@ SLOW_TEST(ten_times_the_cgroups)
 
 SLOW_TEST(ten_times_the_duration)
 {
-    const char *idle = "machine: 1\nduration: %s\ncgroups: {a: {count: 20}, b: {work: [{kind: "
-                       "timer, period: 100ms}]}}";
-    g_auto(GStrv) halves = g_strsplit(idle, "%s", 2);
-    JsonNode *brief = result_of(test_keep(g_strjoinv("1min", halves)));
-    JsonNode *lengthy = result_of(test_keep(g_strjoinv("10min", halves)));
+    const char *idle =
+        "machine: 1\ncgroups: {a: {count: 20}, b: {work: [{kind: timer, period: 100ms}]}}";
+    JsonNode *brief = result_of(test_format("duration: 1min\n%s", idle));
+    JsonNode *lengthy = result_of(test_format("duration: 10min\n%s", idle));
     check_ratio("memory", growth(brief, lengthy, "host runner_rss_bytes"), 0, 1.2);
 }
 

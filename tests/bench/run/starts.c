@@ -1,19 +1,12 @@
 #include "host/arch/arch.h"
-#include "kernels/kernel.h"
 #include "runner/session/accel.h"
 #include "tests/bench/run/figures.h"
+#include "tests/support/machine.h"
 
 #include <math.h>
 
 #define ROUNDS 5
-
-static const char *image_of(const char *spec)
-{
-    g_autoptr(GError) error = NULL;
-    Kernel *kernel = test_keep(kernel_open(spec, NULL, NULL, &error));
-    assert_no_error(error);
-    return kernel->image_path;
-}
+#define VIRTME_ROUNDS 3
 
 static gboolean has_kvm(void)
 {
@@ -32,13 +25,14 @@ static const char *bare_qemu(const char *spec)
         "%s -accel %s -cpu max -smp 2 -m 512 -nodefaults -display none -no-reboot "
         "-serial file:console -kernel '%s' -initrd initrd -append 'console=ttyS0 quiet' "
         "&& grep -q 'Power down' console",
-        arch_qemu_program(), has_kvm() ? "kvm" : "tcg,thread=single", image_of(spec));
+        arch_qemu_program(), has_kvm() ? "kvm" : "tcg,thread=single",
+        test_kernel(spec)->image_path);
 }
 
 /* Fills @seconds with each command's median, after one turn that fills the caches. */
 static void race(const char *const *commands, guint count, guint rounds, double *seconds)
 {
-    g_autofree double *times = g_new(double, count *rounds);
+    g_autofree double *times = g_malloc_n(count, rounds * sizeof(double));
     for (guint round = 0; round <= rounds; round++) {
         for (guint i = 0; i < count; i++)
             times[i * rounds + (round ? round - 1 : 0)] = seconds_for(commands[i]);
@@ -70,14 +64,13 @@ SLOW_TEST(warm_beside_virtme_ng)
         test_format(
             "timeout 120 script -qec \"'%s' --kimg '%s' --mods none --cpus 2 --memory 512M %s "
             "--script-sh 'echo ran'\" /dev/null | grep -q ran",
-            test_build_path("virtme-ng/run"), image_of("small"), has_kvm() ? "" : "--disable-kvm"),
+            test_build_path("virtme-ng/run"), test_kernel("small")->image_path,
+            has_kvm() ? "" : "--disable-kvm"),
         "\"$COLDREAD\" exec -k small -- true"};
-    /* Once is enough for something so slow. */
-    gint64 start_us = g_get_monotonic_time();
     if (run_shell("%s", commands[0])->status != 0)
         test_skip("virtme-ng does not get this kernel to a command within 2 minutes on this host");
-    double seconds[2] = {(double)(g_get_monotonic_time() - start_us) / 1e6};
-    race(commands + 1, 1, ROUNDS, seconds + 1);
+    double seconds[2];
+    race(commands, 2, VIRTME_ROUNDS, seconds);
     test_report("virtme-ng %.2f s, warm %.2f s", seconds[0], seconds[1]);
     check_ratio("virtme-ng / warm", seconds[0] / seconds[1], 8, INFINITY);
 }

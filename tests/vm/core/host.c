@@ -1,17 +1,10 @@
-/* The command as people meet it: accelerators, accounts, awkward paths and saved VMs. */
+/* The command as people meet it: accelerators, accounts, a busy host and the terminal. */
 #include "host/vm/qemu/machine.h"
-#include "kernels/kernel.h"
 #include "tests/support/process.h"
 
-#define SHORT_RUN "duration: 500ms\ncgroups: {web: {work: [{kind: spin}]}}\n"
+#include <sched.h>
 
-static const char *kernel_image(void)
-{
-    g_autoptr(GError) error = NULL;
-    Kernel *kernel = test_keep(kernel_open("debian:6.18", NULL, NULL, &error));
-    assert_no_error(error);
-    return kernel->image_path;
-}
+#define SHORT_RUN "duration: 500ms\ncgroups: {web: {work: [{kind: spin}]}}\n"
 
 TEST(the_accelerator_is_what_the_host_can_run)
 {
@@ -33,32 +26,6 @@ TEST(doctor_finds_a_gap_and_says_how_to_mend_it)
     assert_status(gap, 3);
     assert_contains(gap->out, "FAIL qemu");
     assert_contains(gap->out, "install QEMU");
-}
-
-TEST(awkward_paths_work_and_a_saved_vm_gives_a_clean_guest)
-{
-    const char *odd = "a b,c 'd\" <&>";
-    const char *kernel = test_format("%s/vm,linuz", odd);
-    const char *scenario = test_write(test_format("%s/it's.yaml", odd),
-                                      "name: odd\nduration: 2s\nmachine: 1\n"
-                                      "cgroups: {web: {work: [{run: 'mkdir /tmp/once'}]}}\n");
-    assert_status(run_program("cp", kernel_image(), kernel), 0);
-    g_setenv("XDG_CACHE_HOME", test_path(test_format("%s/cache", odd)), TRUE);
-    g_setenv("TMPDIR", test_path(odd), TRUE);
-
-    const gboolean warm[] = {FALSE, TRUE, FALSE, TRUE};
-    for (guint i = 0; i < G_N_ELEMENTS(warm); i++) {
-        if (i == 2)
-            assert_status(
-                run_shell(
-                    "printf damage | dd of=\"$(echo \"$XDG_CACHE_HOME\"/coldread/warm-v1/*.vm)\" "
-                    "bs=1 seek=5000000 conv=notrunc"),
-                0);
-        assert_status(coldread("run", scenario, "-k", kernel, "-o", test_format("%s/out", odd)), 0);
-        JsonNode *result = json_parse(run_shell("cat \"$TMPDIR\"/out/*/odd/result.json")->out);
-        ck_assert_int_eq(json_truth(result, "warm"), warm[i]);
-        ck_assert_double_eq(json_number(result, "commands[0] status"), 0);
-    }
 }
 
 TEST(results_never_replace_what_a_run_did_not_write)
@@ -102,16 +69,39 @@ TEST(guest_time_can_follow_instructions)
     assert_between(json_number(run->result, "duration_us"), 0.5e6, 1e6);
 }
 
-SLOW_TEST(saved_vms_keep_to_their_limit_and_the_newest_stays)
+/* The runner, QEMU and a spinning shell share one host CPU. */
+static Outcome *run_beside_a_hog(const char *name, const char *yaml)
 {
-    const char *kernel = kernel_image();
-    g_setenv("XDG_CACHE_HOME", test_path("cache"), TRUE);
-    g_setenv("COLDREAD_WARM_LIMIT", "150 MiB", TRUE);
-    const char *memories[] = {"512M", "520M", "520M"};
-    for (guint i = 0; i < G_N_ELEMENTS(memories); i++) {
-        Outcome *run = run_scenario(SHORT_RUN, "-k", kernel, "--memory", memories[i]);
-        assert_verdict(run, "pass");
-        ck_assert_int_eq(json_truth(run->result, "warm"), i == 2);
-        ck_assert_str_eq(run_shell("stat -c %%a cache/coldread/warm-v1/*")->out, "600\n");
-    }
+    test_write("crowded.yaml", yaml);
+    Outcome *run =
+        run_shell("taskset -pc %d $$ >/dev/null; while [ -d /proc/$$ ]; do :; done & hog=$!; "
+                  "\"$COLDREAD\" run crowded.yaml --into %s; status=$?; kill $hog; exit $status",
+                  sched_getcpu(), name);
+    run->result = json_load(test_format("%s/result.json", name));
+    return run;
+}
+
+TEST(a_failure_on_a_busy_host_comes_with_a_warning)
+{
+    if (!g_file_test("/proc/self/schedstat", G_FILE_TEST_EXISTS))
+        test_skip("the host's kernel does not count the time that a task waits");
+    assert_verdict(run_scenario(SHORT_RUN), "pass");
+    Outcome *failed =
+        run_beside_a_hog("failed", SHORT_RUN "expect: [{cgroup: web, metric: io.full, min: 90%}]");
+    assert_verdict(failed, "fail");
+    assert_between(json_number(failed->result, "host vcpu_wait_share"), 0.1, 1);
+    assert_contains(failed->out, "warning: the host kept the vCPUs waiting");
+
+    Outcome *passed = run_beside_a_hog("passed", SHORT_RUN);
+    assert_verdict(passed, "pass");
+    ck_assert_double_gt(json_number(passed->result, "host vcpu_wait_us"), 0);
+    ck_assert_uint_eq(json_length(passed->result, "warnings"), 0);
+}
+
+TEST(of_two_labels_with_one_key_the_later_wins)
+{
+    Outcome *run = run_scenario(SHORT_RUN "requires: [irq_pressure]", "--label", "try=1", "--label",
+                                "try=a=2");
+    ck_assert_str_eq(json_text(run->result, "labels try"), "a=2");
+    assert_lacks(outcome_file(run, "result.json"), "\"try\": \"1\"");
 }

@@ -1,4 +1,6 @@
+/* Many runs and many freezes, with nothing wrong and nothing left behind. */
 #include "runner/run/private.h"
+#include "tests/support/machine.h"
 #include "tests/support/process.h"
 #include "tests/vm/postmortem/live.h"
 
@@ -24,6 +26,9 @@ SLOW_TEST_EACH(fifty_runs_in_a_row, STOCK_KERNELS)
     ck_assert_int_eq(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
     g_setenv("TMPDIR", test_path("tmp"), TRUE);
     ck_assert_int_eq(g_mkdir_with_parents("tmp", 0700), 0);
+    /* Other tests have VMs in these too. */
+    gboolean alone =
+        test_try_tmpfs("/dev/shm", "size=64m") && test_try_tmpfs("/var/tmp", "size=512m");
     for (guint i = 0; i < RUNS_PER_KERNEL; i++) {
         Outcome *run =
             run_scenario("duration: 300ms\nfreeze_every: 20ms\n"
@@ -36,6 +41,12 @@ SLOW_TEST_EACH(fifty_runs_in_a_row, STOCK_KERNELS)
         ck_assert_int_eq(waitpid(-1, NULL, WNOHANG), -1);
     }
     ck_assert_int_eq(rmdir("tmp"), 0);
+    if (alone)
+        ck_assert_str_eq(
+            run_shell("find /dev/shm /var/tmp -mindepth 2 ! -path '*/qemu-*'; ls -A /dev/shm")->out,
+            "");
+    else
+        test_report("without a mount namespace, only $TMPDIR was searched for files left behind");
 }
 
 static gboolean stalls_are_sound(const Ledger *ledger)

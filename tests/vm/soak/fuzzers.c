@@ -1,7 +1,7 @@
 /* Runs each libFuzzer target for $FUZZ_SECONDS, or 5 minutes. What breaks one is left in the test's
  * folder; give it to build/fuzz/tests/fuzz/fuzzer with the same FUZZ_TARGET to see it again. */
 #include "guest/protocol.h"
-#include "kernels/kernel.h"
+#include "tests/support/machine.h"
 #include "tests/support/process.h"
 
 static void seed_protocol(void)
@@ -43,7 +43,7 @@ static void seed(const char *target)
     } else if (g_str_equal(target, "protocol")) {
         seed_protocol();
     } else if (g_str_equal(target, "image")) {
-        Kernel *kernel = test_keep(kernel_open("debian:6.18", NULL, NULL, NULL));
+        const Kernel *kernel = test_kernel("debian:6.18");
         assert_status(run_shell("head -c 32768 '%s' >corpus/bzImage && cp '%s' corpus && for tool "
                                 "in gzip xz; do $tool <'%s' >corpus/$tool; done",
                                 kernel->image_path, test_build_path("host/vm/coldread-qemu"),

@@ -1,5 +1,5 @@
 /* Real KVM, on any host: coldread runs inside its own guest, whose emulated CPU has SVM. */
-#include "kernels/kernel.h"
+#include "tests/support/machine.h"
 #include "tests/support/process.h"
 #include "tests/vm/postmortem/live.h"
 
@@ -8,33 +8,37 @@ static const char inner[] = "name: inner\nmachine: {cpus: 1, memory: 256M}\ndura
                             "cgroups: {crowd: {work: [{kind: spin, count: 3}]}}\n"
                             "steps: [{at: 1s, pause: 35s}]\n";
 
-static const char script[] = "set -ex\n"
-                             "echo libvirt-qemu:x:900:900::/:/bin/false >>/etc/passwd\n"
-                             "echo libvirt-qemu:x:900: >>/etc/group\n"
-                             "mkdir -p /var/tmp /dev/shm /tmp/out\n"
-                             "chmod 755 /root; chmod 666 /dev/kvm /dev/null /dev/urandom\n"
-                             "run() { out=$1; shift; \"$PWD/prefix/bin/coldread\" run -k "
-                             "\"$PWD/bzImage\" --verify --into /tmp/out/$out"
-                             " --boot-timeout 5min --hang-timeout 2min \"$@\"; }\n"
-                             "run cold inner.yaml\n"
-                             "run warm inner.yaml --duration 900ms --accel kvm --pin 0\n";
+static const char script[] =
+    "set -ex\n"
+    "echo libvirt-qemu:x:900:900::/:/bin/false >>/etc/passwd\n"
+    "echo libvirt-qemu:x:900: >>/etc/group\n"
+    "mkdir -p /var/tmp /dev/shm /tmp/out\n"
+    "chmod 755 /root; chmod 666 /dev/kvm /dev/null /dev/urandom\n"
+    "run() {\n"
+    "    out=$1; shift\n"
+    "    \"$PWD/prefix/bin/coldread\" run -k \"$PWD/bzImage\" --verify --into /tmp/out/$out \\\n"
+    "        --boot-timeout 5min --hang-timeout 2min \"$@\"\n"
+    "}\n"
+    "run cold inner.yaml\n"
+    "run warm inner.yaml --accel kvm --pin 1 &\n"
+    "until [ -s /tmp/out/warm/samples.jsonl ]; do kill -0 $!; sleep 1; done\n"
+    "vcpu=$(grep -l 'CPU 0/KVM' /proc/*/task/*/comm || true)\n"
+    "grep Cpus_allowed_list ${vcpu%comm}status >/tmp/out/pinned\n"
+    "wait $!\n";
 
 /* Without XSAVE, whose emulated sizes make the inner kernel warn. */
 static const char outer[] =
-    "machine: {cpus: 1, memory: 3G, cpu_features: [+svm, -xsave]}\nduration: 30min\nfreeze_every: "
-    "2s\nstall_after: never\n"
+    "machine: {cpus: 2, memory: 3G, cpu_features: [+svm, -xsave]}\n"
+    "duration: 30min\nfreeze_every: 2s\nstall_after: never\n"
     "modules: [kvm-amd]\n"
-    "include: [prefix, bzImage, inner.yaml, script.sh, /usr/bin/qemu-system-x86_64, "
-    "/usr/share/qemu,\n"
-    "  /usr/share/seabios, /usr/share/libvirt, "
-    "/usr/lib/x86_64-linux-gnu/libvirt/connection-driver,\n"
-    "  /usr/lib/x86_64-linux-gnu/qemu]\n"
+    "include: [prefix, bzImage, inner.yaml, script.sh, /usr/bin/qemu-system-x86_64,\n"
+    "  /usr/share/qemu, /usr/share/seabios, /usr/share/libvirt, /usr/lib/x86_64-linux-gnu/qemu,\n"
+    "  /usr/lib/x86_64-linux-gnu/libvirt/connection-driver]\n"
     "cgroups: {host: {work: [{run: 'sh script.sh >/tmp/log 2>&1; echo $? >/tmp/status'}]}}\n";
 
 SLOW_TEST(kvm_is_chosen_verifies_freezes_and_resumes)
 {
-    Kernel *kernel = test_keep(kernel_open("small", NULL, NULL, NULL));
-    ck_assert_ptr_nonnull(kernel);
+    const Kernel *kernel = test_kernel("small");
     test_write("inner.yaml", inner);
     test_write("script.sh", script);
     assert_status(run_shell("cp '%s' bzImage && meson install -C '%s' --no-rebuild --quiet "
@@ -56,6 +60,7 @@ SLOW_TEST(kvm_is_chosen_verifies_freezes_and_resumes)
     ck_assert_str_eq(json_text(cold, "accel"), "kvm");
     ck_assert(!json_truth(cold, "warm") && json_truth(warm, "warm"));
     ck_assert(json_number(cold, "verify compared") > 0 && json_number(warm, "verify compared") > 0);
+    ck_assert_str_eq(live_shell(run, "cat /tmp/out/pinned"), "Cpus_allowed_list:\t1\n");
     double stall_us = json_number(cold, "cgroups[path=crowd] psi cpu.some kernel_total_us");
     test_report("cold boot %.1f s, warm %.1f s; %.2f s of stall around a 35 s freeze",
                 json_number(cold, "boot_us") / 1e6, json_number(warm, "boot_us") / 1e6,

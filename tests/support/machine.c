@@ -1,0 +1,29 @@
+#include "tests/support/machine.h"
+
+#include "tests/support/process.h"
+
+#include <sched.h>
+#include <sys/mount.h>
+
+const Kernel *test_kernel(const char *spec)
+{
+    g_autoptr(GError) error = NULL;
+    const Kernel *kernel = test_keep(kernel_open(spec, NULL, NULL, &error));
+    assert_no_error(error);
+    return kernel;
+}
+
+gboolean test_try_tmpfs(const char *place, const char *options)
+{
+    if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
+        return FALSE;
+    ck_assert_int_eq(g_mkdir_with_parents(place, 0777), 0);
+    assert_status(run_program("mount", "-t", "tmpfs", "-o", options, "none", place), 0);
+    return TRUE;
+}
+
+void test_mount_tmpfs(const char *place, const char *options)
+{
+    if (!test_try_tmpfs(place, options))
+        test_skip("this account cannot make a mount namespace");
+}

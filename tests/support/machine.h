@@ -1,0 +1,14 @@
+/* What a test needs of the machine that it runs on. */
+#pragma once
+
+#include "kernels/kernel.h"
+
+/* An opened kernel, which lasts until the test ends. */
+const Kernel *test_kernel(const char *spec);
+
+/* Mounts an empty tmpfs with @options at @place, for this test and its children alone. FALSE if
+ * this account cannot make a mount namespace. */
+gboolean test_try_tmpfs(const char *place, const char *options);
+
+/* The same, but skips the test instead. */
+void test_mount_tmpfs(const char *place, const char *options);

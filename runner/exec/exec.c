@@ -2,6 +2,7 @@
 #include "runner/exec/gdb.h"
 #include "runner/exec/relay.h"
 #include "runner/exec/request.h"
+#include "runner/exec/share/staging.h"
 #include "runner/exec/terminal.h"
 #include "runner/util/text.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     Run *run;         /* if the request needs one */
     Session *session; /* the run's, or else its own */
     Payload *payload; /* likewise */
+    Staging *staging; /* if there is both a share and a result folder */
 } Exec;
 
 static SpawnInput classify_input(void)
@@ -84,10 +86,18 @@ static gboolean boot_session(Exec *exec, GError **error)
 static gboolean boot_run(Exec *exec, GError **error)
 {
     const Request *request = &exec->request;
-    exec->run = run_new(request->scenario, &request->options, exec->kernel, request->folder,
-                        &exec->ui, error);
+    if (request->share && request->folder) {
+        exec->staging = staging_new(request->share, request->folder, request->scenario, error);
+        if (!exec->staging)
+            return FALSE;
+    }
+    const char *folder = exec->staging ? exec->staging->folder : request->folder;
+    exec->run =
+        run_new(request->scenario, &request->options, exec->kernel, folder, &exec->ui, error);
     if (!exec->run)
         return FALSE;
+    if (exec->staging)
+        exec->run->shown_folder = request->folder;
     g_free(exec->run->reproduce);
     exec->run->reproduce = g_strdup(exec->command_line);
     gboolean started = run_start(exec->run);
@@ -181,12 +191,6 @@ static gboolean prepare(Exec *exec, GError **error)
     for (char **include = request->options.includes; include && *include; include++)
         if (!payload_check_path(*include, NULL, error))
             return FALSE;
-    if (request->share && request->folder) {
-        g_autofree char *given = request->folder;
-        request->folder = share_guard(request->share, given, error);
-        if (!request->folder)
-            return FALSE;
-    }
     /* Standard error belongs to the command, unless a person is watching it. */
     exec->ui.quiet = request->options.quiet || !ui_is_terminal(stderr);
     exec->kernel = open_only_kernel(&request->options, &exec->ui, error);
@@ -219,6 +223,17 @@ static void exec_clear(Exec *exec)
     g_free(exec->command_line);
 }
 
+/* FALSE, with the cause printed, if the results could not be put in their place. */
+static gboolean deliver_results(Exec *exec)
+{
+    g_autoptr(Staging) staging = g_steal_pointer(&exec->staging);
+    g_autoptr(GError) error = NULL;
+    if (!staging || staging_deliver(staging, &error))
+        return TRUE;
+    error_report(error);
+    return FALSE;
+}
+
 static int exec_or_shell(const Command *command, gboolean shell, int argc, char **argv)
 {
     g_autofree char *arguments = text_command_line((const char *const *)argv);
@@ -232,6 +247,8 @@ static int exec_or_shell(const Command *command, gboolean shell, int argc, char 
     int status = error ? error_report(error) : execute(&exec);
     int signal = exec.session ? exec.session->signal : 0;
     exec_clear(&exec);
+    if (!deliver_results(&exec))
+        status = EXIT_VM_FAILED;
     if (signal)
         signals_die_of(signal);
     return status;

@@ -212,7 +212,7 @@ static void print_line(FILE *stream, const char *label, const char *value)
 
 static void print_inspect(const Run *run, const char *snapshot, FILE *stream)
 {
-    g_autofree char *path = g_build_filename(run->folder, snapshot, NULL);
+    g_autofree char *path = g_build_filename(run->shown_folder, snapshot, NULL);
     g_autofree char *command =
         text_command_line((const char *const[]){"coldread", "inspect", path, NULL});
     print_line(stream, "snapshot: ", command);
@@ -225,7 +225,7 @@ static void print_capture(const Run *run, const Capture *capture, FILE *stream)
     for (char **line = capture->diagnosis; *line; line++)
         print_line(stream, "  ", *line);
     if (capture->text) {
-        g_autofree char *path = g_build_filename(run->folder, capture->text, NULL);
+        g_autofree char *path = g_build_filename(run->shown_folder, capture->text, NULL);
         print_line(stream, "in full: ", path);
     }
     if (capture->snapshot)

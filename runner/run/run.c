@@ -98,6 +98,7 @@ Run *run_new(const Scenario *scenario, const RunOptions *options, const Kernel *
     g_autoptr(Run) run = run_alloc(scenario, options, kernel, ui);
     run->reproduce = reproducing_command(run);
     run->folder = folder ? g_strdup(folder) : g_dir_make_tmp("coldread-run-XXXXXX", error);
+    run->shown_folder = run->folder;
     run->private->folder_is_temporary = !folder;
     if (!run->folder || !open_parts(run, error))
         return NULL;

@@ -25,8 +25,9 @@ struct Run {
     const RunOptions *options;
     const Kernel *kernel; /* NULL under run_check() */
     Ui *ui;
-    char *folder;    /* of this run's results */
-    char *reproduce; /* the command that runs it again */
+    char *folder;             /* of this run's results */
+    const char *shown_folder; /* where the user will find them: @folder, unless they will move */
+    char *reproduce;          /* the command that runs it again */
     Ledger *ledger;
     Session *session;      /* from run_start(); with a target by the time parts prepare */
     Payload *payload;      /* brings host files and programs into the guest */

@@ -91,11 +91,11 @@ static void describe_failure(const Run *run, const Tenure *tenure, GString *text
     g_autofree char *tail = scheduler_last_lines(log ? log : errors, PRINTED_LINES, "\n");
     if (*tail) {
         render_line(text, "  the end of the %s (all of it is in %s/" SCHEDULER_STDERR "):",
-                    log ? "verifier's log" : "scheduler's standard error", run->folder);
+                    log ? "verifier's log" : "scheduler's standard error", run->shown_folder);
         render_block(text, "    ", tail);
     }
     if (tenure->exit && tenure->exit->dump)
-        render_line(text, "  the kernel's dump is in %s/" SCHEDULER_DUMP, run->folder);
+        render_line(text, "  the kernel's dump is in %s/" SCHEDULER_DUMP, run->shown_folder);
 }
 
 void sched_print(const Run *run, void *state, FILE *stream)

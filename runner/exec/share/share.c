@@ -5,8 +5,6 @@
 #include "runner/util/error.h"
 #include "runner/util/files.h"
 
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,10 +31,6 @@ static gboolean serve_9p(Share *share, const Kernel *kernel, GError **error)
 {
     if (!require_option(kernel, "9P_FS", error) || !require_option(kernel, "NET_9P_VIRTIO", error))
         return FALSE;
-    if (share->guarded)
-        return runner_fail(
-            error, RUNNER_ERROR_BROKEN,
-            "it cannot keep the guest out of the results; give -o a folder outside the share");
     share->device.ninep_folder = share->host_path;
     return TRUE;
 }
@@ -106,51 +100,9 @@ void share_free(Share *share)
     if (share->log_fd >= 0)
         close(share->log_fd);
     g_free(share->socket);
-    g_free(share->guarded);
     g_free(share->host_path);
     g_free(share->guest_path);
     g_free(share);
-}
-
-/* The part of @real, a path without links, that lies below @folder; "" for the folder itself; or
- * NULL. It goes by inodes, since a folder can have many names. Borrowed. */
-static const char *part_below(const char *real, const char *folder)
-{
-    struct stat wanted, status;
-    if (stat(folder, &wanted) < 0)
-        return NULL;
-    for (const char *rest = real + 1;; rest += *rest == '/') {
-        g_autofree char *above = g_strndup(real, rest - real);
-        if (stat(above, &status) == 0 && status.st_dev == wanted.st_dev &&
-            status.st_ino == wanted.st_ino)
-            return rest;
-        if (!*rest)
-            return NULL;
-        rest += strcspn(rest, "/");
-    }
-}
-
-char *share_guard(Share *share, const char *folder, GError **error)
-{
-    if (!share->device.writable)
-        return g_strdup(folder);
-    if (!files_make_folder(folder, error))
-        return NULL;
-    g_autofree char *real = realpath(folder, NULL);
-    if (!real) {
-        files_fail(error, "find", folder);
-        return NULL;
-    }
-    const char *below = part_below(real, share->host_path);
-    if (below && !*below) {
-        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
-                    "the guest may change %s, so the results cannot go straight into it; give -o "
-                    "a folder of their own, such as %s/results",
-                    folder, folder);
-        return NULL;
-    }
-    share->guarded = g_strdup(below);
-    return g_steal_pointer(&real);
 }
 
 gboolean share_serve(Share *share, const Kernel *kernel, GError **error)

@@ -7,7 +7,6 @@
 typedef struct {
     char *host_path, *guest_path;      /* absolute */
     const struct Transport *transport; /* NULL until one is asked for or found to work */
-    char *guarded;                     /* see share_guard(): a path below @host_path, or NULL */
     VmShare device;
     char *socket_folder, *socket;
     GPid daemon; /* virtiofsd, which dies with this process; or 0 */
@@ -19,12 +18,6 @@ typedef struct {
 Share *share_new(const char *text, gboolean writable, const char *transport, GError **error);
 void share_free(Share *share);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Share, share_free)
-
-/* A guest that could put a link in or on the way to the result @folder would choose where the
- * results go. This makes the folder and, if a writable share holds it, has the guest kept from
- * changing or moving it. Returns the path to write to, which has no links; free it with g_free().
- * Call it before share_serve(). */
-char *share_guard(Share *share, const char *folder, GError **error);
 
 /* Makes @share->device ready for the VM. Call it before any thread. */
 G_GNUC_WARN_UNUSED_RESULT

@@ -18,37 +18,9 @@
 
 typedef struct {
     pid_t parent;
-    char *uid_map, *gid_map;
-    char *read_only;       /* the share, a folder in it, or NULL */
-    GPtrArray *on_the_way; /* the folders between the two, outermost first */
+    const char *uid_map, *gid_map;
+    const char *read_only; /* the share, or NULL */
 } Confinement;
-
-static Confinement confinement_for(const Share *share)
-{
-    Confinement confinement = {
-        .parent = getpid(),
-        .uid_map = g_strdup_printf("0 %u 1", geteuid()),
-        .gid_map = g_strdup_printf("0 %u 1", getegid()),
-        .on_the_way = g_ptr_array_new_with_free_func(g_free),
-    };
-    const char *guarded = share->guarded;
-    if (guarded || !share->device.writable)
-        confinement.read_only = g_build_filename(share->host_path, guarded, NULL);
-    for (int i = 0; guarded && guarded[i]; i++)
-        if (guarded[i] == '/')
-            g_ptr_array_add(confinement.on_the_way,
-                            g_strdup_printf("%s/%.*s", share->host_path, i, guarded));
-    return confinement;
-}
-
-static void confinement_clear(Confinement *confinement)
-{
-    g_free(confinement->uid_map);
-    g_free(confinement->gid_map);
-    g_free(confinement->read_only);
-    g_ptr_array_unref(confinement->on_the_way);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Confinement, confinement_clear)
 
 static char *find_program(void)
 {
@@ -75,30 +47,13 @@ static gboolean enter_namespaces(const Confinement *confinement)
             write_setting("/proc/self/gid_map", confinement->gid_map));
 }
 
-static gboolean bind_to_itself(const char *path)
-{
-    return mount(path, path, NULL, MS_BIND | MS_REC, NULL) == 0;
-}
-
 /* Older versions of virtiofsd have no read-only mode of their own. */
 static gboolean make_read_only(const char *path)
 {
     struct mount_attr change = {.attr_set = MOUNT_ATTR_RDONLY};
-    return bind_to_itself(path) &&
+    return mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
+           mount(path, path, NULL, MS_BIND | MS_REC, NULL) == 0 &&
            mount_setattr(AT_FDCWD, path, AT_RECURSIVE, &change, sizeof change) == 0;
-}
-
-/* A mount point can be neither renamed nor removed, so the folders on the way become ones too. */
-static gboolean protect(const Confinement *confinement)
-{
-    if (!confinement->read_only)
-        return TRUE;
-    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
-        return FALSE;
-    for (guint i = 0; i < confinement->on_the_way->len; i++)
-        if (!bind_to_itself(confinement->on_the_way->pdata[i]))
-            return FALSE;
-    return make_read_only(confinement->read_only);
 }
 
 /* Runs in the child, whose standard error is the log. */
@@ -113,7 +68,7 @@ static void confine(void *data)
     const char *failed = NULL;
     if (!enter_namespaces(confinement))
         failed = "make a namespace for virtiofsd";
-    else if (!protect(confinement))
+    else if (confinement->read_only && !make_read_only(confinement->read_only))
         failed = "make a read-only mount for virtiofsd";
     else if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == confinement->parent)
         return;
@@ -163,7 +118,10 @@ gboolean virtiofsd_start(Share *share, GError **error)
     const char *fd_option = "--fd=" G_STRINGIFY(LISTENER_FD);
     const char *argv[] = {program,         fd_option, "--rlimit-nofile=0", "-o", source, "-o",
                           "log_level=err", "-o",      "modcaps=-mknod",    NULL};
-    g_auto(Confinement) confinement = confinement_for(share);
+    g_autofree char *uid_map = g_strdup_printf("0 %u 1", geteuid());
+    g_autofree char *gid_map = g_strdup_printf("0 %u 1", getegid());
+    Confinement confinement = {getpid(), uid_map, gid_map,
+                               share->device.writable ? NULL : share->host_path};
     g_auto(Descriptor) log = memfd_create("virtiofsd.log", MFD_CLOEXEC);
     if (log < 0)
         return files_fail(error, "make", "a log for virtiofsd");

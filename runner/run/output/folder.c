@@ -35,7 +35,7 @@ static gboolean clear(const char *folder, GError **error)
                 "%s holds a \"%s\" that no run wrote; choose another folder for the results",
                 folder, name);
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        if (is_written_by_runs(name) && !g_str_equal(name, "samples.jsonl"))
+        if (is_written_by_runs(name))
             tree_remove(path);
     }
     return TRUE;

@@ -1,30 +1,59 @@
-#include "runner/exec/share/share.h"
-#include "runner/util/error.h"
+#include "runner/exec/share/staging.h"
 #include "tests/support/process.h"
 
-/* What of @shared is kept from the guest for the sake of results in @folder. */
-static const char *guarded(const char *shared, const char *folder)
+static Staging *stage(const char *shared, const char *folder)
 {
-    g_autoptr(Share) share = share_new(shared, TRUE, NULL, NULL);
     g_autoptr(GError) error = NULL;
-    g_autofree char *path = share_guard(share, folder, &error);
-    if (!path)
-        return error_is_usage(error) ? "refused" : test_format("%s", error->message);
-    ck_assert_str_eq(path, test_keep(realpath(folder, NULL)));
-    return share->guarded ? test_format("%s", share->guarded) : "nothing";
+    g_autoptr(Share) share = share_new(shared, TRUE, NULL, NULL);
+    g_autoptr(Scenario) scenario = scenario_parse("test", "cgroups: {a: {}}", NULL, NULL);
+    g_setenv("TMPDIR", test_path("."), TRUE);
+    Staging *staging = test_keep(staging_new(share, folder, scenario, &error));
+    assert_no_error(error);
+    return staging;
 }
 
-TEST(results_in_a_writable_share_are_guarded_by_any_name)
+static gboolean is_staged(const char *shared, const char *folder)
+{
+    const Staging *staging = stage(shared, folder);
+    gboolean staged = !g_str_equal(staging->folder, staging->destination);
+    ck_assert(staging_deliver(staging, NULL));
+    return staged;
+}
+
+TEST(results_for_a_writable_share_are_staged_by_any_name)
 {
     assert_status(run_shell("mkdir work far && ln -s work alias && ln -s ../far work/away"), 0);
-    ck_assert_str_eq(guarded("work", "work/a/b"), "a/b");
-    ck_assert_str_eq(guarded("alias", "work/out/"), "out");
-    ck_assert_str_eq(guarded("work:/mnt", "alias/a/../out"), "out");
-    ck_assert_str_eq(guarded("work", "work-results"), "nothing");
-    ck_assert_str_eq(guarded("work", "work/away/out"), "nothing");
-    ck_assert_str_eq(guarded("work", "."), "nothing");
-    ck_assert_str_eq(guarded("work", "alias"), "refused");
-    ck_assert(g_str_has_suffix(guarded("/:/host", "far"), "/far"));
+    ck_assert(is_staged("work", "work/a/b"));
+    ck_assert(is_staged("alias", "work/out/"));
+    ck_assert(is_staged("work:/mnt", "alias/a/../out"));
+    ck_assert(is_staged("work", "alias"));
+    ck_assert(is_staged("/:/host", "far"));
+    ck_assert(!is_staged("work", "work-results"));
+    ck_assert(!is_staged("work", "work/away/out"));
+    ck_assert(!is_staged("work", "."));
+}
+
+TEST(delivery_follows_no_link)
+{
+    test_write("work/note", "");
+    test_write("victim/file", "precious");
+    const Staging *staging = stage("work", "work/out");
+    test_write(test_format("%s/result.json", staging->folder), "ours");
+    test_write(test_format("%s/output/file", staging->folder), "ours");
+
+    assert_status(run_shell("mv work/out work/moved && ln -s ../victim work/out"), 0);
+    g_autoptr(GError) error = NULL;
+    ck_assert(!staging_deliver(staging, &error));
+    assert_contains(error->message, test_format("the results are left in %s", staging->folder));
+
+    assert_status(run_shell("cd work && rm out && mv moved out && ln -s ../../victim out/output && "
+                            "ln -s ../../victim/file out/result.json"),
+                  0);
+    ck_assert(staging_deliver(staging, NULL));
+    ck_assert_str_eq(test_read("work/out/result.json"), "ours");
+    ck_assert_str_eq(test_read("work/out/output/file"), "ours");
+    ck_assert_str_eq(run_shell("cat victim/*")->out, "precious");
+    ck_assert(!g_file_test(staging->folder, G_FILE_TEST_EXISTS));
 }
 
 TEST(an_unknown_transport_is_refused_before_a_kernel_is_opened)

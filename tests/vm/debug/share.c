@@ -44,22 +44,27 @@ SLOW_TEST_EACH(is_writable_when_asked, STOCK_KERNELS, "small")
     check_writable(param, "virtiofs");
 }
 
-SLOW_TEST(results_in_a_writable_share_stay_where_they_were_sent)
+SLOW_TEST_EACH(results_in_a_writable_share_stay_where_they_were_sent, "virtiofs", "9p")
 {
-    const char *script = "cd /mnt; echo x >a/new; ln -s ../../elsewhere a/out/scheduler.log; "
-                         "mv a/out a/moved; mv a moved; ls . a";
-    test_write("work/note", "");
-    Outcome *outcome =
-        coldread("exec", "--share-rw", "work:/mnt", "-o", "work/a/out", "--", script);
+    g_setenv("TMPDIR", test_path("tmp"), TRUE);
+    /* Over 9p, QEMU's account does the writing. */
+    assert_status(run_shell("mkdir -p work/out victim tmp && chmod -R a+rwx ."), 0);
+    const char *script = "cd /mnt/out && echo mine >log && ln -s ../../victim/file result.json && "
+                         "ln -s ../../victim snapshots";
+    Outcome *outcome = coldread("exec", "-k", "small", "--share-rw", "work:/mnt", "--share-via",
+                                param, "-o", "work/out", "--snapshot", "--", script);
     assert_status(outcome, 0);
-    ck_assert_str_eq(outcome->out, ".:\na\nnote\n\na:\nnew\nout\n");
-    assert_contains(outcome->err, "scheduler.log: Read-only file system");
-    ck_assert_str_eq(json_text(json_load("work/a/out/result.json"), "verdict"), "pass");
+    assert_contains(outcome->err, "coldread inspect work/out/");
+    ck_assert_str_eq(test_read("work/out/log"), "mine\n");
+    JsonNode *result = json_load("work/out/result.json");
+    ck_assert_str_eq(json_text(result, "verdict"), "pass");
+    ck_assert_str_eq(run_shell("stat -c %%a work/out/*.snapshot")->out, "600\n");
 
-    outcome = coldread("exec", "-k", "small", "--share-rw", "work", "--share-via", "9p", "-o",
-                       "work/out", "true");
+    outcome = coldread("exec", "-k", "small", "--share-rw", "work:/mnt", "--share-via", param, "-o",
+                       "work/out", "--", "cd /mnt && mv out moved && ln -s ../victim out");
     assert_status(outcome, 125);
-    assert_contains(outcome->err, "give -o a folder outside the share");
+    assert_contains(outcome->err, "put a link in its way");
+    ck_assert_str_eq(run_program("ls", "-A", "victim")->out, "");
 }
 
 SLOW_TEST(works_over_9p)

@@ -26,6 +26,18 @@ GOptionContext *command_context_new(const Command *command, const GOptionEntry *
     return context;
 }
 
+/* GLib takes "-j4" for two flags, but people have it from make. */
+static void spell_out_jobs(char **argv)
+{
+    for (char **word = argv + 1; *word && !g_str_equal(*word, "--"); word++) {
+        if (!g_regex_match_simple("^-j[0-9]+$", *word, G_REGEX_RAW, 0) ||
+            g_str_equal(word[-1], "--scheduler-arg"))
+            continue;
+        g_autofree char *spelt = g_strconcat("--jobs=", *word + strlen("-j"), NULL);
+        *word = (char *)g_intern_string(spelt);
+    }
+}
+
 gboolean command_parse(GOptionContext *context, int *argc, char ***argv, GError **error)
 {
     /* GLib's own --help would leave out the groups of shared options. */
@@ -34,6 +46,9 @@ gboolean command_parse(GOptionContext *context, int *argc, char ***argv, GError 
                                     {NULL}};
     g_option_context_set_help_enabled(context, FALSE);
     g_option_context_add_main_entries(context, entries, NULL);
+    /* In a strict context, what follows the options is another program's command line. */
+    if (!g_option_context_get_strict_posix(context))
+        spell_out_jobs(*argv);
     g_autoptr(GError) failure = NULL;
     if (!g_option_context_parse(context, argc, argv, &failure))
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s; see `%s --help`", failure->message,

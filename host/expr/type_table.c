@@ -144,12 +144,9 @@ guint32 type_named(const TypeTable *table, int kind, const char *name)
     guint32 best = types_find(table->kernel, kind, name);
     if (!best || !btf_is_composite(get(table, best)))
         return best;
-    for (guint32 id = best + 1; id < btf__type_cnt(table->btf); id++) {
-        const struct btf_type *type = get(table, id);
-        if (btf_kind(type) == kind && type->size > get(table, best)->size &&
-            g_str_equal(name_at(table, type->name_off), name))
+    for (guint32 id = best; id; id = types_find_next(table->kernel, id))
+        if (get(table, id)->size > get(table, best)->size)
             best = id;
-    }
     return best;
 }
 

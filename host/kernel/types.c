@@ -8,12 +8,22 @@
 /* BTF from a snapshot is untrusted, and could nest without end. */
 #define NESTING_MAX 16
 
+/* BTF counts an enum's members in this many. */
+#define ENUMERATOR_BITS 16
+
+/* What only some users of a kernel look up is indexed when it is first wanted. */
+typedef struct {
+    GHashTable *first_declared; /* like Types.first_named, for functions and variables */
+    GHashTable *enumerators;    /* name -> type id << ENUMERATOR_BITS | index */
+} LateIndexes;
+
 struct Types {
     GBytes *bytes;
     struct btf *btf;
     GHashTable *first_named; /* name -> type id; functions and variables are left out */
     guint32 *next_named;     /* type id -> the next of that name, or 0 */
-    GArray *enums;           /* type ids */
+    GArray *enums;           /* type ids, highest first */
+    LateIndexes *late;
 };
 
 static const char *name_at(const Types *types, guint32 offset)
@@ -22,9 +32,15 @@ static const char *name_at(const Types *types, guint32 offset)
     return name ? name : "";
 }
 
-static gboolean is_indexed(int kind)
+static gboolean is_declaration(int kind)
 {
-    return kind != BTF_KIND_FUNC && kind != BTF_KIND_VAR;
+    return kind == BTF_KIND_FUNC || kind == BTF_KIND_VAR;
+}
+
+static void put_first(const Types *types, GHashTable *firsts, const char *name, guint32 id)
+{
+    types->next_named[id] = GPOINTER_TO_UINT(g_hash_table_lookup(firsts, name));
+    g_hash_table_insert(firsts, (char *)name, GUINT_TO_POINTER(id));
 }
 
 static void index_names(Types *types)
@@ -37,11 +53,8 @@ static void index_names(Types *types)
         const struct btf_type *type = btf__type_by_id(types->btf, id);
         if (btf_is_any_enum(type))
             g_array_append_val(types->enums, id);
-        if (!type->name_off || !is_indexed(btf_kind(type)))
-            continue;
-        const char *name = name_at(types, type->name_off);
-        types->next_named[id] = GPOINTER_TO_UINT(g_hash_table_lookup(types->first_named, name));
-        g_hash_table_insert(types->first_named, (char *)name, GUINT_TO_POINTER(id));
+        if (type->name_off && !is_declaration(btf_kind(type)))
+            put_first(types, types->first_named, name_at(types, type->name_off), id);
     }
 }
 
@@ -61,12 +74,16 @@ Types *types_new(GBytes *btf, GError **error)
     Types *types = g_new0(Types, 1);
     types->bytes = g_bytes_ref(btf);
     types->btf = parsed;
+    types->late = g_new0(LateIndexes, 1);
     index_names(types);
     return types;
 }
 
 void types_free(Types *types)
 {
+    g_clear_pointer(&types->late->first_declared, g_hash_table_unref);
+    g_clear_pointer(&types->late->enumerators, g_hash_table_unref);
+    g_free(types->late);
     g_array_unref(types->enums);
     g_free(types->next_named);
     g_hash_table_unref(types->first_named);
@@ -90,16 +107,36 @@ static guint32 first_named(const Types *types, const char *name)
     return GPOINTER_TO_UINT(g_hash_table_lookup(types->first_named, name));
 }
 
-guint32 types_find(const Types *types, int kind, const char *name)
+static guint32 first_declared(const Types *types, const char *name)
 {
-    if (!is_indexed(kind)) {
-        int id = btf__find_by_name_kind(types->btf, name, kind);
-        return MAX(id, 0);
+    LateIndexes *late = types->late;
+    if (!late->first_declared) {
+        late->first_declared = g_hash_table_new(g_str_hash, g_str_equal);
+        for (guint32 id = btf__type_cnt(types->btf) - 1; id > 0; id--) {
+            const struct btf_type *type = btf__type_by_id(types->btf, id);
+            if (is_declaration(btf_kind(type)))
+                put_first(types, late->first_declared, name_at(types, type->name_off), id);
+        }
     }
-    guint32 id = first_named(types, name);
+    return GPOINTER_TO_UINT(g_hash_table_lookup(late->first_declared, name));
+}
+
+static guint32 skip_to_kind(const Types *types, guint32 id, int kind)
+{
     while (id && btf_kind(btf__type_by_id(types->btf, id)) != kind)
         id = types->next_named[id];
     return id;
+}
+
+guint32 types_find(const Types *types, int kind, const char *name)
+{
+    guint32 first = is_declaration(kind) ? first_declared(types, name) : first_named(types, name);
+    return skip_to_kind(types, first, kind);
+}
+
+guint32 types_find_next(const Types *types, guint32 id)
+{
+    return skip_to_kind(types, types->next_named[id], btf_kind(btf__type_by_id(types->btf, id)));
 }
 
 /* Strips typedefs and qualifiers. Gives 0, which is void, for an id that leads nowhere. */
@@ -195,18 +232,32 @@ static const char *enumerator(const Types *types, const struct btf_type *type, g
     return name_at(types, btf_enum(type)[index].name_off);
 }
 
-Constant types_constant(const Types *types, const char *name)
+/* Backwards, so that the first of several with one name is the one that stays. */
+static GHashTable *index_enumerators(const Types *types)
 {
-    for (guint e = types->enums->len; e-- > 0;) {
-        const struct btf_type *type =
-            btf__type_by_id(types->btf, g_array_index(types->enums, guint32, e));
-        for (guint i = 0; i < btf_vlen(type); i++) {
+    GHashTable *places = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint e = 0; e < types->enums->len; e++) {
+        gsize id = g_array_index(types->enums, guint32, e);
+        const struct btf_type *type = btf__type_by_id(types->btf, id);
+        for (guint i = btf_vlen(type); i-- > 0;) {
             gint64 value;
-            if (strcmp(enumerator(types, type, i, &value), name) == 0)
-                return (Constant){value, TRUE};
+            g_hash_table_insert(places, (char *)enumerator(types, type, i, &value),
+                                GSIZE_TO_POINTER(id << ENUMERATOR_BITS | i));
         }
     }
-    return (Constant){0};
+    return places;
+}
+
+Constant types_constant(const Types *types, const char *name)
+{
+    if (!types->late->enumerators)
+        types->late->enumerators = index_enumerators(types);
+    gsize place = GPOINTER_TO_SIZE(g_hash_table_lookup(types->late->enumerators, name));
+    Constant constant = {.present = place != 0};
+    if (place)
+        enumerator(types, btf__type_by_id(types->btf, place >> ENUMERATOR_BITS),
+                   place % (1 << ENUMERATOR_BITS), &constant.value);
+    return constant;
 }
 
 const char *types_enumerator_name(const Types *types, const char *enum_name, gint64 value)

@@ -35,6 +35,9 @@ const struct btf *types_btf(const Types *types);
 /* The id of the first type of @kind (a BTF_KIND_*) called @name, or 0. */
 guint32 types_find(const Types *types, int kind, const char *name);
 
+/* The next of the same kind and name after @id, which one of these two gave; or 0. */
+guint32 types_find_next(const Types *types, guint32 id);
+
 /* Finds @path ("self.serial_nr") in the struct, union or typedef @type_name, looking through
  * anonymous members and trying every type of that name. The path "" is the type itself. */
 Field types_field(const Types *types, const char *type_name, const char *path);

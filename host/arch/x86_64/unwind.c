@@ -32,7 +32,8 @@ static const char *const scratch_names[ORC_SCRATCH_COUNT] = {"rax", "rdx", "rdi"
 struct Unwinder {
     Target *target;
     UnwindLayout layout;
-    Orc *orc; /* NULL for a kernel built with frame pointers */
+    Orc *orc;          /* NULL for a kernel built with frame pointers */
+    GHashTable *rules; /* OrcRule by pc: most tasks sleep in the same few places */
 };
 
 typedef struct {
@@ -50,12 +51,14 @@ Unwinder *unwinder_new(Target *target, GError **error)
     if (!LAYOUT_RESOLVE(target->types, unwind_fields, &unwinder->layout, error))
         return NULL;
     unwinder->orc = orc_new(target);
+    unwinder->rules = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return g_steal_pointer(&unwinder);
 }
 
 void unwinder_free(Unwinder *unwinder)
 {
     g_clear_pointer(&unwinder->orc, orc_free);
+    g_hash_table_unref(unwinder->rules);
     g_free(unwinder);
 }
 
@@ -139,6 +142,17 @@ static void step_by_rule(const Unwinder *unwinder, Reader *reader, Cursor *curso
             virt(reader_u64(reader, virt_add(rule->bp_base == ORC_BP ? bp : sp, rule->bp_offset)));
 }
 
+static OrcRule find_rule(const Unwinder *unwinder, VirtAddr pc)
+{
+    OrcRule *rule = g_hash_table_lookup(unwinder->rules, GSIZE_TO_POINTER(pc.value));
+    if (!rule) {
+        rule = g_new(OrcRule, 1);
+        *rule = orc_find(unwinder->orc, pc);
+        g_hash_table_insert(unwinder->rules, GSIZE_TO_POINTER(pc.value), rule);
+    }
+    return *rule;
+}
+
 static void step(const Unwinder *unwinder, Reader *reader, Cursor *cursor)
 {
     if (!unwinder->orc) {
@@ -146,7 +160,7 @@ static void step(const Unwinder *unwinder, Reader *reader, Cursor *cursor)
         return;
     }
     VirtAddr pc = virt_sub(cursor->frame.pc, cursor->frame.is_return_address ? 1 : 0);
-    OrcRule rule = orc_find(unwinder->orc, pc);
+    OrcRule rule = find_rule(unwinder, pc);
     Symbol symbol;
     if (rule.kind == ORC_END)
         cursor->ended = TRUE;

@@ -15,6 +15,7 @@
 typedef struct {
     GHashTable *first_declared; /* like Types.first_named, for functions and variables */
     GHashTable *enumerators;    /* name -> type id << ENUMERATOR_BITS | index */
+    GHashTable *fields;         /* "TYPE PATH" -> Field: each new reader asks for the same ones */
 } LateIndexes;
 
 struct Types {
@@ -75,6 +76,7 @@ Types *types_new(GBytes *btf, GError **error)
     types->bytes = g_bytes_ref(btf);
     types->btf = parsed;
     types->late = g_new0(LateIndexes, 1);
+    types->late->fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     index_names(types);
     return types;
 }
@@ -83,6 +85,7 @@ void types_free(Types *types)
 {
     g_clear_pointer(&types->late->first_declared, g_hash_table_unref);
     g_clear_pointer(&types->late->enumerators, g_hash_table_unref);
+    g_hash_table_unref(types->late->fields);
     g_free(types->late);
     g_array_unref(types->enums);
     g_free(types->next_named);
@@ -205,7 +208,7 @@ static Field find_member(const Types *types, Field outer, const char *name, guin
     return (Field){0};
 }
 
-Field types_field(const Types *types, const char *type_name, const char *path)
+static Field find_field(const Types *types, const char *type_name, const char *path)
 {
     g_auto(GStrv) names = g_strsplit(path, ".", -1);
     for (guint32 id = first_named(types, type_name); id; id = types->next_named[id]) {
@@ -218,6 +221,18 @@ Field types_field(const Types *types, const char *type_name, const char *path)
             return field;
     }
     return (Field){0};
+}
+
+Field types_field(const Types *types, const char *type_name, const char *path)
+{
+    g_autofree char *key = g_strconcat(type_name, " ", path, NULL);
+    Field *field = g_hash_table_lookup(types->late->fields, key);
+    if (!field) {
+        field = g_new(Field, 1);
+        *field = find_field(types, type_name, path);
+        g_hash_table_insert(types->late->fields, g_steal_pointer(&key), field);
+    }
+    return *field;
 }
 
 static const char *enumerator(const Types *types, const struct btf_type *type, guint index,

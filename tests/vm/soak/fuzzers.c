@@ -61,7 +61,7 @@ SLOW_TEST_EACH(survives, "scenario", "policy", "protocol", "image", "snapshot", 
     seed(param);
     Outcome *run = run_shell(
         "FUZZ_TARGET=%s G_SLICE=always-malloc '%s' corpus -seed=1 -timeout=60 -rss_limit_mb=3000 "
-        "-max_total_time=\"${FUZZ_SECONDS:-300}\"",
+        "-entropic_scale_per_exec_time=1 -max_total_time=\"${FUZZ_SECONDS:-300}\"",
         param, test_build_path("fuzz/tests/fuzz/fuzzer"));
     assert_status(run, 0);
     assert_contains(run->err, "Done ");

@@ -1,6 +1,7 @@
 # Builds one BPF object: custom_target(input: 'x.bpf.c', output: 'x.bpf.o', kwargs: bpf_object).
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
-bpf_flags = ['-target', 'bpf', '-O2', '-g', '-Wall', '-D__TARGET_ARCH_x86',
+# Atomic operations that return a value need the third version of the instruction set.
+bpf_flags = ['-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-D__TARGET_ARCH_x86',
   '-I' + meson.project_source_root(), '-idirafter', '/usr/include' / multiarch]
 bpf_object = {
   'command': [find_program('clang'), bpf_flags, get_option('werror') ? ['-Werror'] : [],

@@ -6,7 +6,7 @@ bench_sources = []
 foreach folder : ['support', 'schedulers', 'scenarios', 'kernels',
   'host/memory', 'host/psi', 'host/tasks', 'host/bpf', 'host/expr',
   'runner/core', 'runner/scenario', 'runner/agent', 'runner/postmortem', 'runner/report',
-  'runner/debug', 'runner/trace',
+  'runner/debug', 'runner/sched', 'runner/trace',
   'vm/core', 'vm/kernels', 'vm/agent', 'vm/verdict', 'vm/postmortem', 'vm/sched', 'vm/matrix',
   'vm/debug', 'vm/trace', 'vm/install', 'vm/soak', 'bench']
   subdir(folder)

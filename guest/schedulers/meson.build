@@ -1,11 +1,8 @@
-# Atomic operations that return a value need the third version of the instruction set.
-scheduler_object = bpf_object + {'command': bpf_object['command'] + ['-mcpu=v3']}
-
 foreach name : ['fifo', 'vtime']
-  custom_target(input: name + '.bpf.c', output: name + '.bpf.o', kwargs: scheduler_object,
+  custom_target(input: name + '.bpf.c', output: name + '.bpf.o', kwargs: bpf_object,
     install: true, install_dir: private_libdir / 'schedulers')
 endforeach
-custom_target(input: 'witness.bpf.c', output: 'witness.bpf.o', kwargs: scheduler_object,
+custom_target(input: 'witness.bpf.c', output: 'witness.bpf.o', kwargs: bpf_object,
   install: true, install_dir: private_libdir)
 
 scheduler_loader_sources = files('loader.c', 'adapt.c', 'settings.c')

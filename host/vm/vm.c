@@ -56,7 +56,7 @@ static gboolean place_gdb_socket(Vm *vm, GError **error)
     g_autofree char *folder = g_build_filename(vm->workspace->root, "gdb", NULL);
     vm->gdb_socket = g_build_filename(folder, "socket", NULL);
     return (mkdir(folder, 0700) == 0 && chown(folder, vm->workspace->qemu_uid, -1) == 0) ||
-           host_fail(error, HOST_ERROR_FAILED, "cannot create %s: %s", folder, g_strerror(errno));
+           host_fail_errno(error, "create", folder);
 }
 
 Vm *vm_new(const VmConfig *config, GError **error)
@@ -153,8 +153,7 @@ static gboolean add_files(Vm *vm, gboolean restoring, DomainPaths *paths, GError
             return FALSE;
     }
     vm->console_fd = open(paths->console, O_RDONLY | O_CLOEXEC);
-    return vm->console_fd >= 0 || host_fail(error, HOST_ERROR_FAILED, "cannot open %s: %s",
-                                            paths->console, g_strerror(errno));
+    return vm->console_fd >= 0 || host_fail_errno(error, "open", paths->console);
 }
 
 static gboolean create_domain(Vm *vm, gboolean restoring, GError **error)
@@ -266,8 +265,7 @@ int vm_connect_agent(Vm *vm, GError **error)
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
         return fd;
-    g_set_error(error, HOST_ERROR, HOST_ERROR_FAILED, "cannot connect to %s: %s", vm->agent_socket,
-                g_strerror(errno));
+    host_fail_errno(error, "connect to", vm->agent_socket);
     if (fd >= 0)
         close(fd);
     return -1;

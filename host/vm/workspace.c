@@ -19,11 +19,6 @@
 #define FILES_FREE_BYTES (64 << 20)
 #define SWEEP_AGE_S 60
 
-static gboolean fail_on(GError **error, const char *path)
-{
-    return host_fail(error, HOST_ERROR_FAILED, "cannot create %s: %s", path, g_strerror(errno));
-}
-
 /* Under root, QEMU's account may pass through a folder, and nobody else. */
 static gboolean admit_qemu(const Workspace *workspace, const char *folder)
 {
@@ -90,9 +85,9 @@ static gboolean make_run_folder(const Workspace *workspace, const char *path, in
     g_autofree char *parent = g_path_get_dirname(path);
     sweep(parent);
     if (mkdir(path, 0700) != 0 || !admit_qemu(workspace, path))
-        return fail_on(error, path);
+        return host_fail_errno(error, "create", path);
     *lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return flock(*lock, LOCK_SH) == 0 || fail_on(error, path);
+    return flock(*lock, LOCK_SH) == 0 || host_fail_errno(error, "create", path);
 }
 
 /* A child that waits for this process to end, however it does, and then tidies up. */
@@ -100,7 +95,7 @@ static gboolean start_janitor(Workspace *workspace, GError **error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
-        return fail_on(error, "a pipe");
+        return host_fail_errno(error, "create", "a pipe");
     workspace->janitor = fork();
     if (workspace->janitor == 0) {
         setsid();
@@ -116,7 +111,7 @@ static gboolean start_janitor(Workspace *workspace, GError **error)
     }
     close(ends[0]);
     workspace->janitor_pipe = ends[1];
-    return workspace->janitor > 0 || fail_on(error, "a process");
+    return workspace->janitor > 0 || host_fail_errno(error, "create", "a process");
 }
 
 static gboolean fill_emulator_folder(const Workspace *workspace, const char *folder, GBytes *shim,
@@ -127,10 +122,10 @@ static gboolean fill_emulator_folder(const Workspace *workspace, const char *fol
     g_autofree char *probed = g_build_filename(folder, "probed", NULL);
     if (mkdir(folder, 0700) != 0 || !admit_qemu(workspace, folder) || mkdir(probed, 0700) != 0 ||
         symlink(qemu, link) != 0)
-        return fail_on(error, folder);
+        return host_fail_errno(error, "create", folder);
     return g_file_set_contents(program, g_bytes_get_data(shim, NULL), g_bytes_get_size(shim),
                                error) &&
-           (chmod(program, 0755) == 0 || fail_on(error, program));
+           (chmod(program, 0755) == 0 || host_fail_errno(error, "create", program));
 }
 
 static gboolean has_emulator(const Workspace *workspace, const char *folder)
@@ -157,7 +152,8 @@ static gboolean install_emulator(Workspace *workspace, const char *home, const c
     workspace->emulator = g_build_filename(folder, "coldread-qemu", NULL);
     workspace->probed = g_build_filename(folder, "probed", NULL);
     if (has_emulator(workspace, folder))
-        return mkdir(workspace->probed, 0700) == 0 || errno == EEXIST || fail_on(error, folder);
+        return mkdir(workspace->probed, 0700) == 0 || errno == EEXIST ||
+               host_fail_errno(error, "create", folder);
 
     g_autofree char *draft = g_build_filename(workspace->files, "emulator", NULL);
     if (!fill_emulator_folder(workspace, draft, shim, qemu, error))
@@ -166,7 +162,7 @@ static gboolean install_emulator(Workspace *workspace, const char *home, const c
     if (rename(draft, folder) == 0 || has_emulator(workspace, folder))
         return TRUE;
     tree_remove(folder);
-    return rename(draft, folder) == 0 || fail_on(error, folder);
+    return rename(draft, folder) == 0 || host_fail_errno(error, "create", folder);
 }
 
 Workspace *workspace_new(const char *shim_path, GError **error)
@@ -222,7 +218,7 @@ char *workspace_add_file(const Workspace *workspace, const char *name, GBytes *c
     if (!g_file_set_contents_full(path, bytes, size, G_FILE_SET_CONTENTS_NONE, 0600, error))
         return NULL;
     if (size_bytes > size && truncate(path, size_bytes) != 0) {
-        fail_on(error, path);
+        host_fail_errno(error, "create", path);
         return NULL;
     }
     return g_steal_pointer(&path);

@@ -224,10 +224,7 @@ void compare_print_json(const Printout *printout, FILE *stream)
     json_out_string(out, "old", printout->names[SIDE_OLD]);
     json_out_string(out, "new", printout->names[SIDE_NEW]);
     json_out_number(out, "confidence", 1 - printout->options->alpha);
-    json_out_array(out, "warnings");
-    for (guint i = 0; i < comparison->warnings->len; i++)
-        json_out_string(out, NULL, comparison->warnings->pdata[i]);
-    json_out_end(out);
+    json_out_string_array(out, "warnings", comparison->warnings);
     json_out_array(out, "changes");
     for (guint i = 0; i < comparison->changes->len; i++)
         write_change(out, comparison->changes->pdata[i]);

@@ -20,11 +20,6 @@ char *scenario_name_of_file(const char *path)
     return g_utf8_make_valid(name, -1);
 }
 
-static int compare_strings(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Adds the scenarios of @folder to @found, as paths or as bare names. */
 static gboolean list_folder(const char *folder, gboolean bare, GPtrArray *found, GError **error)
 {
@@ -40,7 +35,7 @@ static gboolean list_folder(const char *folder, gboolean bare, GPtrArray *found,
                                         : g_build_filename(folder, name, NULL));
     if (found->len == first)
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s holds no scenario (*.yaml)", folder);
-    qsort(found->pdata + first, found->len - first, sizeof(char *), compare_strings);
+    text_sort((char **)found->pdata + first, found->len - first);
     return TRUE;
 }
 

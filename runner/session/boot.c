@@ -187,3 +187,15 @@ gboolean session_boot(Session *session, const VmShape *shape, const char *kernel
     session->boot_us = g_get_monotonic_time() - start_us;
     return TRUE;
 }
+
+gboolean session_load_modules(Session *session, const char *const *names, gboolean required,
+                              GError **error)
+{
+    g_autoptr(GPtrArray) modules = kernel_load_modules(session->kernel, names, required, error);
+    for (guint i = 0; modules && i < modules->len; i++) {
+        const KernelModule *module = modules->pdata[i];
+        if (!agent_load_module(session->agent, module->name, module->contents, NULL, error))
+            return FALSE;
+    }
+    return modules != NULL;
+}

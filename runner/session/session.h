@@ -70,6 +70,11 @@ G_GNUC_WARN_UNUSED_RESULT
 gboolean session_boot(Session *session, const VmShape *shape, const char *kernel_args,
                       GError **error);
 
+/* Loads the modules @names, after those that they need. See kernel_load_modules() for @required. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean session_load_modules(Session *session, const char *const *names, gboolean required,
+                              GError **error);
+
 G_GNUC_WARN_UNUSED_RESULT gboolean session_open_target(Session *session, GError **error);
 
 /* Another view of the same guest, through @reader alone. */

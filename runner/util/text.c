@@ -1,6 +1,7 @@
 #include "runner/util/text.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define DISTANCE_MAX_LENGTH 128
@@ -83,6 +84,17 @@ const char *text_nearest(const char *word, const char *const *candidates)
             best = *candidate;
     }
     return best;
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void text_sort(char **strings, guint count)
+{
+    if (count > 1)
+        qsort(strings, count, sizeof(char *), compare_strings);
 }
 
 char *text_duration(double us)

@@ -14,6 +14,9 @@ const char *text_nearest(const char *word, const char *const *candidates);
 /* Edits needed to turn @a into @b, ignoring case. */
 guint text_distance(const char *a, const char *b);
 
+/* Sorts by bytes, whatever the locale. */
+void text_sort(char **strings, guint count);
+
 /* "850 us", "12.3 ms", "2.40 s". */
 char *text_duration(double us);
 

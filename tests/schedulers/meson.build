@@ -1,9 +1,9 @@
 foreach name : ['drops_task', 'strands_pinned', 'ignores_weights', 'raises_error', 'unverifiable',
   'runs_nothing', 'from_the_future']
-  custom_target(input: name + '.bpf.c', output: name + '.bpf.o', kwargs: scheduler_object)
+  custom_target(input: name + '.bpf.c', output: name + '.bpf.o', kwargs: bpf_object)
 endforeach
 
-custom_target(input: 'maps/maps.bpf.c', output: 'maps.bpf.o', kwargs: scheduler_object)
+custom_target(input: 'maps/maps.bpf.c', output: 'maps.bpf.o', kwargs: bpf_object)
 executable('fill_maps', 'maps/fill_maps.c', dependencies: libbpf, include_directories: root_include)
 executable('scx_program', 'scx_program.c', scheduler_loader_sources, dependencies: libbpf,
   include_directories: root_include)

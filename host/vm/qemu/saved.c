@@ -40,18 +40,13 @@ typedef struct {
     int devices; /* a memfd, for QEMU to migrate its devices through */
 } StateFiles;
 
-static gboolean fail_on(GError **error, const char *what)
-{
-    return host_fail(error, HOST_ERROR_FAILED, "cannot %s: %s", what, g_strerror(errno));
-}
-
 static gboolean state_files_open(StateFiles *files, pid_t qemu, int flags, GError **error)
 {
     files->ram = ram_open_files(qemu, flags, error);
     if (!files->ram)
         return FALSE;
     files->devices = memfd_create("devices", MFD_CLOEXEC);
-    return files->devices >= 0 || fail_on(error, "create a memfd");
+    return files->devices >= 0 || host_fail_errno(error, "create", "a memfd");
 }
 
 static void state_files_close(StateFiles *files)
@@ -122,11 +117,11 @@ static gboolean put_file(Writer *writer, guint32 file, int fd, GError **error)
     for (off_t offset = 0; (offset = lseek(fd, offset, SEEK_DATA)) >= 0;) {
         ssize_t size = pread(fd, chunk, CHUNK_BYTES, offset);
         if (size <= 0)
-            return fail_on(error, "read the VM's memory");
+            return host_fail_errno(error, "read", "the VM's memory");
         put_chunk(writer, file, offset, chunk, size);
         offset += size;
     }
-    return errno == ENXIO || fail_on(error, "read the VM's memory");
+    return errno == ENXIO || host_fail_errno(error, "read", "the VM's memory");
 }
 
 gboolean saved_write(virDomainPtr domain, pid_t qemu, FILE *file, GError **error)
@@ -177,7 +172,7 @@ static gboolean unpack(GBytes *saved, const StateFiles *files, GError **error)
         int fd =
             extent.file == DEVICES_FILE ? files->devices : g_array_index(ram, int, extent.file);
         if (pwrite(fd, at, extent.size, extent.offset) != (ssize_t)extent.size)
-            return fail_on(error, "fill the VM's memory");
+            return host_fail_errno(error, "fill", "the VM's memory");
         at += extent.size;
     }
     return TRUE;

@@ -124,23 +124,12 @@ gboolean share_serve(Share *share, const Kernel *kernel, GError **error)
                        reasons->str);
 }
 
-static gboolean load_modules(Session *session, const char *const *names, GError **error)
-{
-    g_autoptr(GPtrArray) modules = kernel_load_modules(session->kernel, names, FALSE, error);
-    for (guint i = 0; modules && i < modules->len; i++) {
-        const KernelModule *module = modules->pdata[i];
-        if (!agent_load_module(session->agent, module->name, module->contents, NULL, error))
-            return FALSE;
-    }
-    return modules != NULL;
-}
-
 gboolean share_mount(Share *share, Session *session, GError **error)
 {
     /* QEMU has connected by now, and nothing is left behind if this process is killed. */
     remove_socket(share);
     const struct Transport *via = share->transport;
-    if (!load_modules(session, via->modules, error) ||
+    if (!session_load_modules(session, via->modules, FALSE, error) ||
         !agent_mkdir(session->agent, share->guest_path, error))
         return FALSE;
     g_autofree char *options =

@@ -6,6 +6,7 @@
 
 #include "runner/report/input/json_in.h"
 #include "runner/util/files.h"
+#include "runner/util/text.h"
 
 #define PLAN_FILE "matrix.json"
 #define PLAN_FORMAT 1
@@ -80,11 +81,6 @@ static gboolean is_new_folder(Scan *scan, const char *path)
                                                            (uintmax_t)status.st_ino));
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return g_strcmp0(*(char *const *)a, *(char *const *)b);
-}
-
 static GPtrArray *list_folder(const char *folder)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
@@ -92,7 +88,7 @@ static GPtrArray *list_folder(const char *folder)
     for (const char *name; dir && (name = g_dir_read_name(dir));)
         if (name[0] != '.')
             g_ptr_array_add(names, g_strdup(name));
-    g_ptr_array_sort(names, compare_names);
+    text_sort((char **)names->pdata, names->len);
     return names;
 }
 

@@ -13,22 +13,17 @@ char *setup_kernel_args(const Run *run)
     return g_strjoinv(" ", words);
 }
 
+/* A kernel without one of them is skipped. */
 static gboolean load_modules(Run *run, GError **error)
 {
-    if (!run->scenario->modules[0])
-        return TRUE;
+    const char *const *names = run->scenario->modules;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(GPtrArray) modules =
-        kernel_load_modules(run->kernel, run->scenario->modules, TRUE, &failure);
-    if (!modules)
-        return runner_fail(error, error_is_usage(failure) ? RUNNER_ERROR_SKIP : RUNNER_ERROR_BROKEN,
-                           "%s", failure->message);
-    for (guint i = 0; i < modules->len; i++) {
-        const KernelModule *module = modules->pdata[i];
-        if (!agent_load_module(run->session->agent, module->name, module->contents, NULL, error))
-            return FALSE;
-    }
-    return TRUE;
+    if (!names[0] || session_load_modules(run->session, names, TRUE, &failure))
+        return TRUE;
+    if (error_is_usage(failure))
+        return runner_fail(error, RUNNER_ERROR_SKIP, "%s", failure->message);
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
 }
 
 static gboolean write_sysctls(Run *run, GError **error)

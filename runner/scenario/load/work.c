@@ -153,8 +153,6 @@ static gboolean load_lifetime(Work *work, GError **error)
         !yaml_bool(yaml_get(node, "start"), &work->at_start, error) ||
         !yaml_duration(span, &work->for_us, error))
         return FALSE;
-    if (yaml_get(node, "name") && !*work->name)
-        return yaml_fail(yaml_get(node, "name"), error, "a name cannot be empty");
     if (span && work->for_us == 0)
         return yaml_fail(span, error, "\"for\" cannot be zero");
     return work->at_start || yaml_get(node, "name") ||

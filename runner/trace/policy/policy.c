@@ -191,11 +191,6 @@ Policy *policy_parse(const YamlNode *node, const char *name, GError **error)
     return g_steal_pointer(&policy);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static char *find_shipped(const char *name, GError **error)
 {
     g_autofree char *folder = resource_find("policies", "runner/trace/policies", error);
@@ -208,7 +203,7 @@ static char *find_shipped(const char *name, GError **error)
             g_ptr_array_add(names, g_strndup(file, strlen(file) - strlen(".yaml")));
     if (g_strv_contains((const char **)names->pdata, name))
         return g_strdup_printf("%s/%s.yaml", folder, name);
-    g_ptr_array_sort(names, compare_names);
+    text_sort((char **)names->pdata, names->len);
     g_autofree char *all = g_strjoinv(", ", (char **)names->pdata);
     const char *near = text_nearest(name, (const char **)names->pdata);
     g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,

@@ -1,1 +1,1 @@
-unit_sources += files('value.c', 'maps.c', 'scx.c', 'complaint.c')
+unit_sources += files('value.c', 'maps.c', 'scx.c')

@@ -104,7 +104,6 @@ TEST(of_work)
         {"kind: timer, period: 1us", "period must be from 10 us"},
         {"kind: spin, count: 0", "from 1 to 4096"},
         {"kind: pipe-pingpong, count: 3000", "from 1 to 2048"},
-        {"kind: spin, name: ''", "a name cannot be empty"},
         {"kind: spin, nice: 20", "from -20 to 19"},
         {"kind: spin, priority: 5", "fifo and rr"},
         {"kind: spin, runtime: 5ms", "the policy deadline"},

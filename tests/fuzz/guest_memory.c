@@ -322,12 +322,10 @@ UNTRACED static gboolean is_intact(const Copy *copy, Extent now, Extent before)
     return now.offset == before.offset && now.size == before.size;
 }
 
-/* Whether opening the copy would find the same kernel, in the same ranges of RAM. */
-static gboolean has_same_kernel(const Copy *copy, const Manifest *now, const Manifest *before)
+/* Whether both put the kernel at the same place, in the same ranges of RAM. */
+static gboolean has_same_facts(const Manifest *now, const Manifest *before)
 {
-    return is_intact(copy, now->btf, before->btf) &&
-           is_intact(copy, now->symbols, before->symbols) &&
-           now->facts.text.value == before->facts.text.value &&
+    return now->facts.text.value == before->facts.text.value &&
            now->facts.text_phys.value == before->facts.text_phys.value &&
            now->facts.hz == before->facts.hz && now->ranges->len == before->ranges->len &&
            memcmp(now->ranges->data, before->ranges->data,
@@ -359,6 +357,28 @@ UNTRACED static gboolean read_overlay(void *state, guint range, guint64 offset, 
     return TRUE;
 }
 
+static void open_anew(const Copy *copy, guint walker)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Snapshot) snapshot = snapshot_open(copy->path, &error);
+    g_assert(!snapshot != !error);
+    if (snapshot)
+        walk(snapshot->target, snapshot->registers, &snapshot->notes, walker);
+}
+
+/* Takes @memory. */
+static void open_with_new_facts(Memory *memory, const Manifest *manifest, guint walker)
+{
+    const Target *sound = sound_guest()->snapshot->target;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Target) target = target_new(memory, types_bytes(sound->types),
+                                          symbols_bytes(sound->symbols), &manifest->facts, &error);
+    g_assert(!target != !error);
+    if (target)
+        walk(target, manifest->registers, &manifest->notes, walker);
+}
+
+/* Repeats only the stages of opening whose input has changed. */
 static void open_and_walk(const Copy *copy, guint walker)
 {
     static const MemoryBackend backend = {"overlay", read_overlay};
@@ -367,18 +387,16 @@ static void open_and_walk(const Copy *copy, guint walker)
     g_assert(!file != !error);
     if (!file)
         return;
-    Overlay overlay = {copy, snapshot_file_manifest(file),
-                       snapshot_file_manifest(sound_guest()->file), sound_guest()->ram};
-    if (has_same_kernel(copy, overlay.now, overlay.before)) {
-        g_autoptr(Memory) damaged = snapshot_file_into_memory(g_steal_pointer(&file));
-        overlay.damaged = damaged;
-        walk_through(&backend, &overlay, overlay.now, walker);
-        return;
-    }
-    g_autoptr(Snapshot) snapshot = snapshot_open(copy->path, &error);
-    g_assert(!snapshot != !error);
-    if (snapshot)
-        walk(snapshot->target, snapshot->registers, &snapshot->notes, walker);
+    const Manifest *now = snapshot_file_manifest(file);
+    const Manifest *before = snapshot_file_manifest(sound_guest()->file);
+    g_autoptr(Memory) memory = snapshot_file_into_memory(g_steal_pointer(&file));
+    if (!is_intact(copy, now->btf, before->btf) || !is_intact(copy, now->symbols, before->symbols))
+        open_anew(copy, walker);
+    else if (!has_same_facts(now, before))
+        open_with_new_facts(g_steal_pointer(&memory), now, walker);
+    else
+        walk_through(&backend, &(Overlay){copy, now, before, sound_guest()->ram, memory}, now,
+                     walker);
 }
 
 void fuzz_snapshot(const guint8 *data, size_t size)

@@ -1,1 +1,2 @@
-bench_sources += files('run/figures.c', 'run/freezes.c', 'run/icount.c', 'run/starts.c')
+bench_sources += files('debug.c', 'trace.c', 'walkers.c',
+  'run/figures.c', 'run/freezes.c', 'run/icount.c', 'run/starts.c')

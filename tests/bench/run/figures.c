@@ -1,16 +1,10 @@
 #include "tests/bench/run/figures.h"
 
-#include <stdlib.h>
-
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
+#include <gsl/gsl_statistics_double.h>
 
 double median(double *values, guint count)
 {
-    qsort(values, count, sizeof(double), ascending);
-    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+    return gsl_stats_median(values, 1, count);
 }
 
 double seconds_for(const char *command)

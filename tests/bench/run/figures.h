@@ -4,7 +4,7 @@
 
 #include "tests/support/process.h"
 
-/* Sorts @values. */
+/* Reorders @values. */
 double median(double *values, guint count);
 
 /* The wall time of a shell command, which must succeed. */

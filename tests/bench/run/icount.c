@@ -1,6 +1,6 @@
 #include "tests/bench/run/figures.h"
 
-#include <math.h>
+#include <gsl/gsl_statistics_double.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 #define RUNS 10
 
 static const char scenario[] =
-    "machine: 1\nduration: 1s\ncgroups:\n"
+    "machine: 1\ncgroups:\n"
     "  bursts: {work: [{kind: bursty, count: 2}]}\n"
     "  sleeper: {work: [{kind: timer}]}\n  crowd: {work: [{kind: spin}]}\n";
 
@@ -30,31 +30,47 @@ static void start_hog(guint32 seed)
     }
 }
 
-static double deviation(JsonNode *const *results, const char *path)
+/* Reports a figure's mean and its deviation, which it returns. */
+static double spread(const char *how, JsonNode *const *results, const char *path)
 {
-    double sum = 0, squares = 0;
-    for (guint i = 0; i < RUNS; i++) {
-        double value = json_number(results[i], "%s", path);
-        sum += value;
-        squares += value * value;
-    }
-    return sqrt(MAX(squares - sum * sum / RUNS, 0) / (RUNS - 1));
+    double values[RUNS];
+    for (guint i = 0; i < RUNS; i++)
+        values[i] = json_number(results[i], "%s", path);
+    double deviation = gsl_stats_sd(values, 1, RUNS);
+    test_report("  %s: mean %.4g, deviation %.3g", how, gsl_stats_mean(values, 1, RUNS), deviation);
+    return deviation;
+}
+
+static JsonNode *run_with(const char *flag)
+{
+    Outcome *run = run_scenario(scenario, flag);
+    assert_verdict(run, "pass");
+    return run->result;
 }
 
 SLOW_TEST(spread_beside_a_cpu_hog)
 {
+    JsonNode *quiet[RUNS], *plain[RUNS], *counted[RUNS];
+    /* The first run of each kind may have to boot. */
+    run_with("--icount");
+    run_with("--accel=tcg");
+    /* What is left without a hog is the guest's own, and no clock can take it away. */
+    for (guint i = 0; i < RUNS; i++)
+        quiet[i] = run_with("--icount");
     for (guint i = 0; i < 2 * g_get_num_processors(); i++)
         start_hog(i);
-    JsonNode *plain[RUNS], *counted[RUNS];
     for (guint i = 0; i < RUNS; i++) {
-        plain[i] = run_scenario(scenario, "--accel", "tcg")->result;
-        counted[i] = run_scenario(scenario, "--icount")->result;
+        plain[i] = run_with("--accel=tcg");
+        counted[i] = run_with("--icount");
     }
+
     double ratios[G_N_ELEMENTS(figures)];
     for (guint f = 0; f < G_N_ELEMENTS(figures); f++) {
-        double with = deviation(counted, figures[f]), without = deviation(plain, figures[f]);
-        test_report("%s: deviation %.4g with icount, %.4g without", figures[f], with, without);
-        ratios[f] = with / without;
+        test_report("%s", figures[f]);
+        spread("icount, no hog", quiet, figures[f]);
+        double with = spread("icount", counted, figures[f]);
+        ratios[f] = with / spread("host time", plain, figures[f]);
+        test_report("  ratio: %.3f", ratios[f]);
     }
-    check_ratio("median of with / without", median(ratios, G_N_ELEMENTS(figures)), 0, 0.2);
+    check_ratio("the median ratio", median(ratios, G_N_ELEMENTS(figures)), 0, 0.2);
 }

@@ -1,2 +1,1 @@
 vm_sources += files('exec.c', 'gdb.c', 'screen.c', 'script.c', 'share.c', 'terminal.c')
-bench_sources += files('../../bench/debug.c')

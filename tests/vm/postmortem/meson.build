@@ -1,3 +1,2 @@
 support_sources += files('live.c')
 vm_sources += files('captures.c', 'walkers.c')
-bench_sources += files('../../bench/walkers.c')

@@ -8,6 +8,7 @@ static const char inner[] = "name: inner\nmachine: {cpus: 1, memory: 256M}\ndura
                             "cgroups: {crowd: {work: [{kind: spin, count: 3}]}}\n"
                             "steps: [{at: 1s, pause: 35s}]\n";
 
+/* The second CPU is there only to be pinned to: beside it, emulated SVM can hang a guest. */
 static const char script[] =
     "set -ex\n"
     "echo libvirt-qemu:x:900:900::/:/bin/false >>/etc/passwd\n"
@@ -19,12 +20,14 @@ static const char script[] =
     "    \"$PWD/prefix/bin/coldread\" run -k \"$PWD/bzImage\" --verify --into /tmp/out/$out \\\n"
     "        --boot-timeout 5min --hang-timeout 2min \"$@\"\n"
     "}\n"
+    "echo 0 >/sys/devices/system/cpu/cpu1/online\n"
     "run cold inner.yaml\n"
-    "run warm inner.yaml --accel kvm --pin 1 &\n"
-    "until [ -s /tmp/out/warm/samples.jsonl ]; do kill -0 $!; sleep 1; done\n"
-    "vcpu=$(grep -l 'CPU 0/KVM' /proc/*/task/*/comm || true)\n"
-    "grep Cpus_allowed_list ${vcpu%comm}status >/tmp/out/pinned\n"
-    "wait $!\n";
+    "run warm inner.yaml --duration 900ms --accel kvm\n"
+    "echo 1 >/sys/devices/system/cpu/cpu1/online\n"
+    "run pinned inner.yaml --pin 1 &\n"
+    "until vcpu=$(grep -l 'CPU 0/KVM' /proc/*/task/*/comm) && [ -s /tmp/out/pinned/console.log ]\n"
+    "do kill -0 $!; sleep 1; done\n"
+    "grep Cpus_allowed_list ${vcpu%comm}status >/tmp/out/affinity\n";
 
 /* Without XSAVE, whose emulated sizes make the inner kernel warn. */
 static const char outer[] =
@@ -60,7 +63,7 @@ SLOW_TEST(kvm_is_chosen_verifies_freezes_and_resumes)
     ck_assert_str_eq(json_text(cold, "accel"), "kvm");
     ck_assert(!json_truth(cold, "warm") && json_truth(warm, "warm"));
     ck_assert(json_number(cold, "verify compared") > 0 && json_number(warm, "verify compared") > 0);
-    ck_assert_str_eq(live_shell(run, "cat /tmp/out/pinned"), "Cpus_allowed_list:\t1\n");
+    ck_assert_str_eq(live_shell(run, "cat /tmp/out/affinity"), "Cpus_allowed_list:\t1\n");
     double stall_us = json_number(cold, "cgroups[path=crowd] psi cpu.some kernel_total_us");
     test_report("cold boot %.1f s, warm %.1f s; %.2f s of stall around a 35 s freeze",
                 json_number(cold, "boot_us") / 1e6, json_number(warm, "boot_us") / 1e6,

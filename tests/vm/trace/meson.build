@@ -1,4 +1,3 @@
 executable('trace-caller', 'caller.c', link_args: '-static', override_options: ['b_sanitize=none'])
 support_sources += files('traced.c')
 vm_sources += files('calls.c', 'mistakes.c', 'property.c', 'results.c', 'selectors.c')
-bench_sources += files('../../bench/trace.c')

@@ -1,4 +1,4 @@
-host_sources = []
+host_sources = files('tree.c')
 host_deps = [glib, libbpf, libelf, libm, dependency('libvirt'), dependency('libvirt-qemu'),
   dependency('libzstd'), dependency('libxxhash')]
 

@@ -1,4 +1,4 @@
-host_sources += files('tree.c', 'vm.c', 'workspace.c', 'libvirt/domain_xml.c', 'libvirt/driver.c',
+host_sources += files('vm.c', 'workspace.c', 'libvirt/domain_xml.c', 'libvirt/driver.c',
   'qemu/machine.c', 'qemu/ram.c', 'qemu/saved.c', 'qemu/supervisor.c')
 
 # Stripped, so that every build of it is the same file and shares what libvirt has probed.

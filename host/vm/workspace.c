@@ -1,7 +1,7 @@
 #include "host/vm/workspace.h"
 
+#include "host/tree.h"
 #include "host/vm/qemu/machine.h"
-#include "host/vm/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>

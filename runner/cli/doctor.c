@@ -6,7 +6,7 @@
 #include "kernels/kernel.h"
 #include "runner/agent/files/initramfs.h"
 #include "runner/util/error.h"
-#include "runner/util/resources.h"
+#include "runner/util/process/resources.h"
 #include "runner/util/text.h"
 #include "runner/util/ui.h"
 

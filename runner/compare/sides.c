@@ -4,7 +4,7 @@
 
 #include "kernels/kernel.h"
 #include "runner/matrix/batch/batch.h"
-#include "runner/util/resources.h"
+#include "runner/util/process/resources.h"
 
 #define RUNS_DIR "coldread-compare"
 

@@ -1,7 +1,7 @@
 #include "kernels/kbuild/build.h"
 #include "runner/kernel/actions.h"
 #include "runner/util/error.h"
-#include "runner/util/resources.h"
+#include "runner/util/process/resources.h"
 #include "runner/util/ui.h"
 
 #define MAX_JOBS 4096

@@ -3,7 +3,7 @@
 #include "runner/matrix/select.h"
 #include "runner/report/input/catalog.h"
 #include "runner/report/terminal.h"
-#include "runner/util/resources.h"
+#include "runner/util/process/resources.h"
 #include "runner/util/text.h"
 
 #define DEFAULT_DIR "coldread-matrix"

@@ -5,7 +5,7 @@
 #include "runner/report/report.h"
 #include "runner/run/run.h"
 #include "runner/session/accel.h"
-#include "runner/util/pool.h"
+#include "runner/util/process/pool.h"
 #include "runner/util/text.h"
 
 #include <sys/wait.h>

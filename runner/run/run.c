@@ -1,5 +1,5 @@
 /* A run's life and its verdict. The files in loop/ drive it. */
-#include "host/vm/tree.h"
+#include "host/tree.h"
 #include "runner/run/output/folder.h"
 #include "runner/run/private.h"
 #include "runner/run/verify/verify.h"

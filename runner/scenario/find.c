@@ -2,7 +2,7 @@
 
 #include "runner/scenario/scenario.h"
 #include "runner/util/error.h"
-#include "runner/util/resources.h"
+#include "runner/util/process/resources.h"
 #include "runner/util/text.h"
 
 static gboolean is_scenario_file(const char *name)

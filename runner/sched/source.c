@@ -1,7 +1,7 @@
 #include "runner/sched/source.h"
 #include "runner/util/error.h"
 #include "runner/util/files.h"
-#include "runner/util/resources.h"
+#include "runner/util/process/resources.h"
 
 #include <elf.h>
 

@@ -4,7 +4,7 @@
 #include "runner/session/session.h"
 #include "runner/session/warm.h"
 #include "runner/util/error.h"
-#include "runner/util/resources.h"
+#include "runner/util/process/resources.h"
 
 #include <unistd.h>
 

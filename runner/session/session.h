@@ -6,7 +6,7 @@
 #include "kernels/kernel.h"
 #include "runner/agent/agent.h"
 #include "runner/session/console.h"
-#include "runner/util/signals.h"
+#include "runner/util/process/signals.h"
 #include "runner/util/ui.h"
 
 typedef enum { READER_MAP, READER_PEEK } ReaderKind;

@@ -2,7 +2,7 @@
 
 #include "runner/run/part.h"
 #include "runner/util/files.h"
-#include "runner/util/resources.h"
+#include "runner/util/process/resources.h"
 
 #include <string.h>
 #include <unistd.h>

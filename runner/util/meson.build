@@ -1,2 +1,2 @@
-runner_sources += files('error.c', 'files.c', 'json_out.c', 'pool.c', 'resources.c', 'signals.c',
-  'text.c', 'ui.c')
+runner_sources += files('error.c', 'files.c', 'json_out.c', 'text.c', 'ui.c',
+  'process/pool.c', 'process/resources.c', 'process/signals.c')

@@ -1,4 +1,4 @@
-#include "tests/vm/postmortem/live.h"
+#include "tests/support/live.h"
 
 #include <glib/gstdio.h>
 

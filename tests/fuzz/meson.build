@@ -1,3 +1,3 @@
 # Linked only by clang; the Makefile has a build folder for it.
-executable('fuzzer', 'main.c', 'guest_memory.c', 'parsers.c', dependencies: runner,
-  link_args: '-fsanitize=fuzzer', build_by_default: false)
+executable('fuzzer', 'expression.c', 'guest.c', 'main.c', 'parsers.c', 'snapshot.c', 'walkers.c',
+  dependencies: runner, link_args: '-fsanitize=fuzzer', build_by_default: false)

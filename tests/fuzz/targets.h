@@ -1,4 +1,4 @@
-/* The fuzzer's targets. Those that need a kernel read the snapshot $FUZZ_SNAPSHOT. */
+/* The fuzzer's targets. */
 #pragma once
 
 #include <glib.h>

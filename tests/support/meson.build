@@ -1,2 +1,2 @@
-support_sources += files('fake_kernel.c', 'fake_types.c', 'json.c', 'machine.c', 'main.c',
-  'process.c', 'test.c')
+support_sources += files('json.c', 'live.c', 'machine.c', 'process.c', 'test.c',
+  'fake/kernel.c', 'fake/types.c', 'harness/main.c')

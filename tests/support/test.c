@@ -1,8 +1,8 @@
 #include "runner/build_info.h"
 #include "runner/util/files.h"
-#include "runner/util/resources.h"
+#include "runner/util/process/resources.h"
 #include "runner/util/text.h"
-#include "tests/support/registry.h"
+#include "tests/support/harness/registry.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,7 @@
 #include "runner/agent/files/elf_needs.h"
 #include "runner/util/error.h"
 #include "runner/util/files.h"
-#include "runner/util/resources.h"
+#include "runner/util/process/resources.h"
 
 #include <archive.h>
 #include <archive_entry.h>

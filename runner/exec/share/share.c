@@ -1,6 +1,6 @@
 #include "runner/exec/share/share.h"
 
-#include "host/vm/tree.h"
+#include "host/tree.h"
 #include "runner/exec/share/virtiofsd.h"
 #include "runner/util/error.h"
 #include "runner/util/files.h"

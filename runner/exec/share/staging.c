@@ -1,6 +1,6 @@
 #include "runner/exec/share/staging.h"
 
-#include "host/vm/tree.h"
+#include "host/tree.h"
 #include "runner/run/output/folder.h"
 #include "runner/util/error.h"
 #include "runner/util/files.h"

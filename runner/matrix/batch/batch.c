@@ -14,7 +14,7 @@
 #include "runner/report/report.h"
 #include "runner/session/accel.h"
 #include "runner/util/files.h"
-#include "runner/util/signals.h"
+#include "runner/util/process/signals.h"
 
 #define MIN_FREE_BYTES (1U << 20)
 #define MINUTE_US (60.0 * G_USEC_PER_SEC)

@@ -4,7 +4,7 @@
 
 #include "kernels/kernel.h"
 #include "runner/util/files.h"
-#include "runner/util/pool.h"
+#include "runner/util/process/pool.h"
 
 #define TIMEOUT_US (G_GINT64_CONSTANT(1800) * G_USEC_PER_SEC)
 

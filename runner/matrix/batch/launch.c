@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "host/vm/tree.h"
+#include "host/tree.h"
 #include "runner/build_info.h"
 #include "runner/report/excerpt.h"
 #include "runner/report/input/json_in.h"

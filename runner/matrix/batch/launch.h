@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runner/matrix/matrix.h"
-#include "runner/util/pool.h"
+#include "runner/util/process/pool.h"
 
 typedef struct {
     const Matrix *matrix;

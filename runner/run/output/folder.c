@@ -1,6 +1,6 @@
 #include "runner/run/output/folder.h"
 
-#include "host/vm/tree.h"
+#include "host/tree.h"
 #include "runner/util/error.h"
 #include "runner/util/files.h"
 

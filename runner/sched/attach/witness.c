@@ -1,6 +1,6 @@
 #include "runner/sched/attach/witness.h"
 #include "runner/sched/complaint.h"
-#include "runner/util/resources.h"
+#include "runner/util/process/resources.h"
 
 #define ERROR_BYTES_MAX 4096
 

@@ -1,6 +1,6 @@
 #include "runner/trace/policy/parse.h"
 #include "runner/util/error.h"
-#include "runner/util/resources.h"
+#include "runner/util/process/resources.h"
 #include "runner/util/text.h"
 
 #include <string.h>

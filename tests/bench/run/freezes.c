@@ -1,6 +1,6 @@
 #include "runner/run/private.h"
 #include "tests/bench/run/figures.h"
-#include "tests/vm/postmortem/live.h"
+#include "tests/support/live.h"
 
 #define FREEZES 100
 #define BETWEEN_US 30000

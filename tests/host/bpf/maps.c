@@ -3,7 +3,7 @@
 #include "host/bpf/entries.h"
 #include "host/bpf/globals.h"
 #include "runner/sched/render.h"
-#include "tests/support/fake_kernel.h"
+#include "tests/support/fake/kernel.h"
 #include "tests/support/test.h"
 
 #include <bpf/btf.h>

@@ -1,6 +1,6 @@
 #include "host/scx/queues.h"
 #include "runner/sched/render.h"
-#include "tests/support/fake_kernel.h"
+#include "tests/support/fake/kernel.h"
 #include "tests/support/test.h"
 
 #define BUILTIN (1 << 30)

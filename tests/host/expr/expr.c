@@ -1,7 +1,7 @@
 #include "host/expr/expr.h"
 
 #include "runner/util/text.h"
-#include "tests/support/fake_kernel.h"
+#include "tests/support/fake/kernel.h"
 #include "tests/support/test.h"
 
 static void declare_types(FakeKernel *fake)

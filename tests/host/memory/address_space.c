@@ -1,5 +1,5 @@
 #include "host/kernel/reader.h"
-#include "tests/support/fake_kernel.h"
+#include "tests/support/fake/kernel.h"
 #include "tests/support/test.h"
 
 #define PAGE 4096

@@ -1,7 +1,7 @@
 /* A fake kernel with cgroups and PSI. */
 #pragma once
 
-#include "tests/support/fake_kernel.h"
+#include "tests/support/fake/kernel.h"
 
 #define WORLD_CPUS 2
 

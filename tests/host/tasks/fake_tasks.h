@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/tasks/tasks.h"
-#include "tests/support/fake_kernel.h"
+#include "tests/support/fake/kernel.h"
 #include "tests/support/test.h"
 
 #define MS G_GUINT64_CONSTANT(1000000)

@@ -1,5 +1,5 @@
 #include "host/tasks/log.h"
-#include "tests/support/fake_kernel.h"
+#include "tests/support/fake/kernel.h"
 #include "tests/support/test.h"
 
 #include <string.h>

@@ -1,11 +1,11 @@
 #include "runner/agent/files/initramfs.h"
+#include "tests/support/machine.h"
 #include "tests/support/process.h"
 
 static GBytes *build_for(const char *spec)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Kernel) kernel = kernel_open(spec, NULL, NULL, &error);
-    assert_no_error(error);
+    const Kernel *kernel = test_kernel(spec);
     GBytes *image = initramfs_build(kernel, &error);
     assert_no_error(error);
     return image;

@@ -3,21 +3,6 @@
 #include "runner/run/private.h"
 #include "runner/util/text.h"
 
-Session *guest_boot(const char *kernel)
-{
-    g_autoptr(GError) error = NULL;
-    Kernel *opened = test_keep(kernel_open(kernel, NULL, NULL, &error));
-    assert_no_error(error);
-    Ui *ui = test_keep(g_new0(Ui, 1));
-    ui->quiet = TRUE;
-    Session *session =
-        session_new(opened, &(SessionOptions){0}, test_path("console.log"), ui, &error);
-    assert_no_error(error);
-    VmShape shape = {.nodes = 1, .llcs = 1, .cores = 2, .threads = 1, .memory_bytes = 512 << 20};
-    assert_done(session_boot(session, &shape, NULL, &error));
-    return session;
-}
-
 char *guest_shell(Session *session, const char *format, ...)
 {
     g_autofree char *command = TEXT_FORMAT_REST(format);
@@ -97,8 +82,7 @@ Outcome *run_until_commands_end(const char *yaml)
     g_autoptr(GError) error = NULL;
     g_autoptr(Scenario) scenario = scenario_parse("patient", yaml, NULL, &error);
     assert_no_error(error);
-    g_autoptr(Kernel) kernel = kernel_open("debian:6.18", NULL, NULL, &error);
-    assert_no_error(error);
+    const Kernel *kernel = test_kernel("debian:6.18");
     Outcome *outcome = test_keep(g_new(Outcome, 1));
     *outcome = (Outcome){.out = test_keep(g_strdup("")), .folder = test_path("results")};
     RunOptions options = {.endless = TRUE};

@@ -1,14 +1,11 @@
 /* A booted guest, for tests that talk to its agent themselves. */
 #pragma once
 
-#include "runner/session/session.h"
+#include "tests/support/live.h"
 #include "tests/support/process.h"
 
 /* How long a test waits for something that is bound to happen. */
 #define PATIENCE_US (60 * G_TIME_SPAN_SECOND)
-
-/* Two CPUs and 512 MiB. It lasts until the test ends, or until session_free(). */
-Session *guest_boot(const char *kernel);
 
 /* Runs a command in the guest's shell, which must succeed, and returns its output. */
 char *guest_shell(Session *session, const char *format, ...) G_GNUC_PRINTF(2, 3);

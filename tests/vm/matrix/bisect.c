@@ -1,4 +1,5 @@
 #include "kernels/kernel.h"
+#include "tests/support/machine.h"
 #include "tests/support/process.h"
 
 /* Stands in for a kernel tree: its "build" copies the file `image`, a link to a stock kernel. */
@@ -10,9 +11,7 @@ static const char makefile[] = "bzImage:\n"
 
 static void commit(const char *subject, const char *kernel_spec)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Kernel) kernel = kernel_spec ? kernel_open(kernel_spec, NULL, NULL, &error) : NULL;
-    assert_no_error(error);
+    const Kernel *kernel = kernel_spec ? test_kernel(kernel_spec) : NULL;
     g_setenv("IMAGE", kernel ? kernel->image_path : "missing", TRUE);
     g_setenv("CONFIG", kernel ? kernel->config_path : "/dev/null", TRUE);
     assert_status(

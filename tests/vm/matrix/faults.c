@@ -8,6 +8,7 @@
 #include "kernels/kernel.h"
 #include "runner/matrix/batch/batch.h"
 #include "tests/runner/report/fixture.h"
+#include "tests/support/machine.h"
 #include "tests/support/process.h"
 
 static const char stand_in[] =
@@ -122,8 +123,7 @@ TEST(a_kernel_that_is_away_for_a_while_loses_no_result)
 {
     static const char text[] = "{kernels: ./image, scenarios: pass.yaml}";
     g_autoptr(GError) error = NULL;
-    g_autoptr(Kernel) kernel = kernel_open("debian:6.18", NULL, NULL, &error);
-    assert_no_error(error);
+    const Kernel *kernel = test_kernel("debian:6.18");
     ck_assert_int_eq(symlink(kernel->image_path, "image"), 0);
     assert_cell(run_batch(text, &error), 0, "pass", "");
     ck_assert_int_eq(rename("image", "away"), 0);

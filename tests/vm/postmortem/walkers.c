@@ -1,7 +1,7 @@
 /* What the host reads from memory, against what the guest says of itself. */
 #include "host/tasks/log.h"
 #include "runner/watch/watch.h"
-#include "tests/vm/postmortem/live.h"
+#include "tests/support/live.h"
 
 #include <string.h>
 

@@ -3,6 +3,7 @@
 #include "host/bpf/globals.h"
 #include "runner/agent/payload.h"
 #include "runner/session/session.h"
+#include "tests/support/live.h"
 #include "tests/vm/sched/kernels.h"
 
 #define MAPS_KEPT 82 /* by fill_maps */
@@ -180,14 +181,9 @@ static void compare_all(const char *spec)
     } maps[] = {{"array", 150},   {"cpu_array", 20},     {"hash", 40}, {"lazy_hash", 40},
                 {"cpu_hash", 40}, {"lazy_cpu_hash", 40}, {"lru", 40},  {"cpu_lru", 40},
                 {"tasks", 5},     {".data", 1},          {".bss", 1},  {"maps.rodata", 1}};
-    Ui ui = {.quiet = TRUE};
     g_autoptr(GError) error = NULL;
-    g_autoptr(Kernel) kernel = kernel_open(spec, NULL, NULL, &error);
-    assert_no_error(error);
-    g_autoptr(Session) session = session_new(kernel, &(SessionOptions){0}, NULL, &ui, &error);
-    ck_assert_ptr_nonnull(session);
-    if (!session_boot(session, &(VmShape){1, 1, 2, 1, 512 << 20}, NULL, &error) ||
-        !session_open_target(session, &error))
+    g_autoptr(Session) session = live_boot(spec);
+    if (!session_open_target(session, &error))
         assert_no_error(error);
     JsonArray *commands = json_node_get_array(fill_maps(session));
     ck_assert(session_freeze(session, NULL));

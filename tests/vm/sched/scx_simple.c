@@ -1,5 +1,6 @@
 /* The kernel's own example, built from Debian's source package. */
 #include "kernels/kernel.h"
+#include "tests/support/machine.h"
 #include "tests/vm/sched/kernels.h"
 
 #define TARBALL "/usr/src/linux-source-6.12.tar.xz"
@@ -13,9 +14,7 @@ static char *build_scx_simple(void)
     g_autofree char *clang = g_find_program_in_path("clang-19");
     if (!clang || !g_file_test(TARBALL, G_FILE_TEST_EXISTS))
         test_skip("needs the packages clang-19 and linux-source-6.12");
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Kernel) kernel = kernel_open("small", NULL, NULL, &error);
-    assert_no_error(error);
+    const Kernel *kernel = test_kernel("small");
     char *folder = test_build_path("tests/scx_simple");
     assert_status(run_program(test_source_path("tests/schedulers/build-scx-simple.sh"), TARBALL,
                               kernel->btf_path, folder),

@@ -1,8 +1,8 @@
 /* Many runs and many freezes, with nothing wrong and nothing left behind. */
 #include "runner/run/private.h"
+#include "tests/support/live.h"
 #include "tests/support/machine.h"
 #include "tests/support/process.h"
-#include "tests/vm/postmortem/live.h"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>

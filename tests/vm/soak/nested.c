@@ -1,7 +1,7 @@
 /* Real KVM, on any host: coldread runs inside its own guest, whose emulated CPU has SVM. */
+#include "tests/support/live.h"
 #include "tests/support/machine.h"
 #include "tests/support/process.h"
-#include "tests/vm/postmortem/live.h"
 
 static const char inner[] = "name: inner\nmachine: {cpus: 1, memory: 256M}\nduration: 3s\n"
                             "sysctls: {kernel.watchdog_thresh: 4}\nscheduler: fifo\n"

@@ -3,6 +3,7 @@
 #include "runner/session/session.h"
 #include "runner/trace/plan/plan.h"
 #include "runner/util/error.h"
+#include "tests/support/live.h"
 #include "tests/support/test.h"
 
 static const char *const mistakes[][2] = {
@@ -64,14 +65,8 @@ static void check_inference(const Session *session, const char *hook, const char
 TEST(names_what_the_kernel_lacks)
 {
     g_autoptr(GError) error = NULL;
-    Ui ui = {.quiet = TRUE};
-    g_autoptr(Scenario) scenario = scenario_parse("idle", "cgroups: {a: {}}", NULL, &error);
-    g_autoptr(Kernel) kernel = scenario ? kernel_open("debian:6.18", NULL, NULL, &error) : NULL;
-    g_autoptr(Session) session =
-        kernel ? session_new(kernel, &(SessionOptions){0}, NULL, &ui, &error) : NULL;
-    ck_assert_msg(session && session_boot(session, &scenario->machine, NULL, &error) &&
-                      session_open_target(session, &error),
-                  "%s", error ? error->message : "");
+    g_autoptr(Session) session = live_boot("debian:6.18");
+    ck_assert_msg(session_open_target(session, &error), "%s", error ? error->message : "");
 
     for (guint i = 0; i < G_N_ELEMENTS(mistakes); i++)
         check_mistake(session, mistakes[i][0], mistakes[i][1]);

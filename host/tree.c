@@ -1,4 +1,4 @@
-#include "host/vm/tree.h"
+#include "host/tree.h"
 
 #include <ftw.h>
 #include <glib.h>

@@ -1,4 +1,4 @@
-#include "tests/support/fake_types.h"
+#include "tests/support/fake/types.h"
 
 #include "tests/support/test.h"
 

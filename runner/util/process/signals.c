@@ -1,4 +1,4 @@
-#include "runner/util/signals.h"
+#include "runner/util/process/signals.h"
 
 #include <stdio.h>
 #include <sys/signalfd.h>

@@ -1,9 +1,22 @@
-#include "tests/vm/postmortem/live.h"
+#include "tests/support/live.h"
 
 typedef struct {
     RunOptions options;
     Ui ui;
 } Setup;
+
+Session *live_boot(const char *kernel)
+{
+    g_autoptr(GError) error = NULL;
+    Ui *ui = test_keep(g_new0(Ui, 1));
+    ui->quiet = TRUE;
+    Session *session = session_new(test_kernel(kernel), &(SessionOptions){0},
+                                   test_path("console.log"), ui, &error);
+    VmShape shape = {.nodes = 1, .llcs = 1, .cores = 2, .threads = 1, .memory_bytes = 512 << 20};
+    ck_assert_msg(session && session_boot(session, &shape, NULL, &error), "%s",
+                  error ? error->message : "");
+    return session;
+}
 
 static void assert_going(const Run *run)
 {
@@ -20,9 +33,8 @@ Run *live_start(const char *kernel, const char *yaml)
     setup->options.session.hang_timeout_us = 120 * G_USEC_PER_SEC;
     Scenario *scenario = test_keep(scenario_parse("live", yaml, NULL, &error));
     assert_no_error(error);
-    Kernel *opened = test_keep(kernel_open(kernel, NULL, NULL, &error));
-    assert_no_error(error);
-    Run *run = run_new(scenario, &setup->options, opened, test_path("live"), &setup->ui, &error);
+    Run *run = run_new(scenario, &setup->options, test_kernel(kernel), test_path("live"),
+                       &setup->ui, &error);
     assert_no_error(error);
     run_start(run);
     assert_going(run);

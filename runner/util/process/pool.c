@@ -1,7 +1,7 @@
-#include "runner/util/pool.h"
+#include "runner/util/process/pool.h"
 
 #include "runner/util/error.h"
-#include "runner/util/signals.h"
+#include "runner/util/process/signals.h"
 
 #include <errno.h>
 #include <poll.h>

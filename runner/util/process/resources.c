@@ -1,4 +1,4 @@
-#include "runner/util/resources.h"
+#include "runner/util/process/resources.h"
 
 #include "runner/build_info.h"
 #include "runner/util/error.h"

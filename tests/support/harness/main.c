@@ -1,7 +1,7 @@
 /* Runs the registered tests, several at a time, each under a Check runner of its own. */
-#include "host/vm/tree.h"
-#include "runner/util/pool.h"
-#include "tests/support/registry.h"
+#include "host/tree.h"
+#include "runner/util/process/pool.h"
+#include "tests/support/harness/registry.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* The BTF of a fake kernel. fake_kernel.h gives the syntax of the declarations. */
+/* The BTF of a fake kernel. kernel.h gives the syntax of the declarations. */
 #pragma once
 
 #include "host/kernel/types.h"

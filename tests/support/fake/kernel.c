@@ -1,6 +1,6 @@
-#include "tests/support/fake_kernel.h"
+#include "tests/support/fake/kernel.h"
 
-#include "tests/support/fake_types.h"
+#include "tests/support/fake/types.h"
 #include "tests/support/test.h"
 
 #define PAGE 4096ULL

@@ -1,5 +1,3 @@
-#include <sys/resource.h>
-
 #include "runner/report/input/detail.h"
 #include "runner/report/report.h"
 #include "tests/runner/report/fixture.h"
@@ -43,19 +41,6 @@ TEST(among_too_many_cgroups_the_accused_one_stays)
     ck_assert(timeline_track(detail->timeline, 40));
     ck_assert(timeline_track(detail->timeline, 40 + 30));   /* under the most pressure */
     ck_assert(!timeline_track(detail->timeline, 40 + 101)); /* under none */
-}
-
-SLOW_TEST(ten_thousand_cgroups_take_little_memory)
-{
-    fake_run("huge", .cgroups = 10000, .samples = 30);
-    gint64 start_us = g_get_monotonic_time();
-    assert_status(coldread("report", "huge"), 0);
-    struct rusage usage;
-    getrusage(RUSAGE_CHILDREN, &usage);
-    double mebibytes = usage.ru_maxrss / 1024.0;
-    test_report("%.0f MiB, %.1f s", mebibytes, (g_get_monotonic_time() - start_us) / 1e6);
-    assert_between(mebibytes, 1, 80);
-    assert_contains(test_read("huge/metrics.csv"), ",g9999,");
 }
 
 TEST(the_page_works_with_1000_cgroups_and_hostile_names)

@@ -6,6 +6,7 @@
 #include "kernels/image/elf.h"
 
 #include <bpf/btf.h>
+#include <bpf/libbpf.h>
 
 #define MAX_KERNEL_BYTES ((gsize)1 << 30)
 #define MAX_RELEASE_BYTES 64
@@ -163,6 +164,8 @@ static gboolean read_btf(Image *image, GBytes *vmlinux, GError **error)
                              "it with CONFIG_DEBUG_INFO_BTF=y, which needs pahole",
                              image->release);
 
+    /* libbpf would print its own complaint. */
+    libbpf_set_print(NULL);
     struct btf *btf = btf__new(g_bytes_get_data(image->btf, NULL), g_bytes_get_size(image->btf));
     if (!btf)
         return kernel_refuse(error, "the BTF of Linux %s is damaged, or too new for this libbpf",

@@ -24,7 +24,7 @@ struct RunPrivate {
     GArray *parts; /* ActivePart */
     Sampler *sampler;
     WorkBook *work;
-    GHashTable *controllers; /* see guest/cgroups.h */
+    GHashTable *controllers; /* see runner/run/guest/cgroups.c */
     struct Verification *verification;
     FILE *samples;
     GArray *phases, *steps; /* Moment */

@@ -50,7 +50,7 @@ TEST(a_small_guest_through_peek)
     check_small_through_peek("debian:6.12");
 }
 
-SLOW_TEST_EACH(every_size_and_paging_elsewhere, "debian:6.1", "debian:7.3")
+SLOW_TEST_EACH(every_size_and_paging, STOCK_KERNELS)
 {
     check_large_and_isolated(param);
     check_small_through_peek(param);

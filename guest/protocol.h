@@ -50,6 +50,7 @@ typedef enum {
      *   without: [s argument], [s variable], s cwd, n input, n pty, n rows, n columns
      * -> [n pid, n physical address of its WorkerRecord or 0] */
     REQUEST_SPAWN,
+    REQUEST_GATHER, /* -> n held workers that are not yet at the gate, after a short wait */
     REQUEST_RELEASE,
     REQUEST_SIGNAL,   /* n spawn, n signal */
     REQUEST_STOP,     /* n spawn, n grace_us */

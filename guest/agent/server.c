@@ -28,16 +28,17 @@ static void handle_ping(Server *server, Frame *frame)
 }
 
 static Handler *const handlers[FRAME_TYPE_COUNT] = {
-    [REQUEST_HELLO] = handle_hello,     [REQUEST_PING] = handle_ping,
-    [REQUEST_WRITE] = handle_write,     [REQUEST_READ] = handle_read,
-    [REQUEST_LIST] = handle_list,       [REQUEST_MKDIR] = handle_mkdir,
-    [REQUEST_RMDIR] = handle_rmdir,     [REQUEST_PUT] = handle_put,
-    [REQUEST_SYMLINK] = handle_symlink, [REQUEST_MODULE] = handle_module,
-    [REQUEST_SPAWN] = handle_spawn,     [REQUEST_RELEASE] = handle_release,
-    [REQUEST_SIGNAL] = handle_signal,   [REQUEST_STOP] = handle_stop,
-    [REQUEST_MOVE] = handle_move,       [REQUEST_AFFINITY] = handle_affinity,
-    [REQUEST_KILL] = handle_kill,       [NOTICE_INPUT] = handle_input,
-    [NOTICE_RESIZE] = handle_resize,    [NOTICE_PAUSE] = handle_pause,
+    [REQUEST_HELLO] = handle_hello,       [REQUEST_PING] = handle_ping,
+    [REQUEST_WRITE] = handle_write,       [REQUEST_READ] = handle_read,
+    [REQUEST_LIST] = handle_list,         [REQUEST_MKDIR] = handle_mkdir,
+    [REQUEST_RMDIR] = handle_rmdir,       [REQUEST_PUT] = handle_put,
+    [REQUEST_SYMLINK] = handle_symlink,   [REQUEST_MODULE] = handle_module,
+    [REQUEST_SPAWN] = handle_spawn,       [REQUEST_GATHER] = handle_gather,
+    [REQUEST_RELEASE] = handle_release,   [REQUEST_SIGNAL] = handle_signal,
+    [REQUEST_STOP] = handle_stop,         [REQUEST_MOVE] = handle_move,
+    [REQUEST_AFFINITY] = handle_affinity, [REQUEST_KILL] = handle_kill,
+    [NOTICE_INPUT] = handle_input,        [NOTICE_RESIZE] = handle_resize,
+    [NOTICE_PAUSE] = handle_pause,
 };
 
 void server_watch(Server *server, Watch *watch, uint32_t events)

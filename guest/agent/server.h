@@ -49,6 +49,6 @@ typedef void Handler(Server *server, Frame *frame);
 Handler handle_hello;
 Handler handle_write, handle_read, handle_list, handle_mkdir, handle_rmdir, handle_put,
     handle_symlink, handle_module;
-Handler handle_spawn, handle_release;
+Handler handle_spawn, handle_gather, handle_release;
 Handler handle_signal, handle_stop, handle_move, handle_affinity, handle_kill;
 Handler handle_input, handle_resize, handle_pause;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <link.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -15,6 +16,31 @@
 
 /* Reading CPU time is a system call that also updates the scheduler's accounts, so it is rare. */
 #define CPU_READ_EVERY_NS (2 * NS_PER_MS)
+
+static void read_pages(uintptr_t start, size_t size)
+{
+    uintptr_t page_size = sysconf(_SC_PAGESIZE);
+    for (uintptr_t page = start - start % page_size; page < start + size; page += page_size)
+        (void)*(volatile const char *)page; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static int read_segments(struct dl_phdr_info *object, size_t size, void *data)
+{
+    (void)size, (void)data;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_R))
+            read_pages(object->dlpi_addr + segment->p_vaddr, segment->p_filesz);
+    }
+    return 0;
+}
+
+void worker_map_shared_pages(const Worker *worker)
+{
+    dl_iterate_phdr(read_segments, NULL);
+    for (unsigned i = 0; i < worker->team_size; i++)
+        read_pages((uintptr_t)worker->team[i], sizeof(WorkerRecord));
+}
 
 void worker_prepare(Worker *worker)
 {

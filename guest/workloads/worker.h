@@ -20,6 +20,11 @@ struct Worker {
     uint64_t random;
 };
 
+/* Takes now the faults on pages that it shares with other workers: the program, the vDSO and its
+ * team's records. Such a fault locks the page, and the kernel counts a wait for that lock as I/O
+ * pressure. */
+void worker_map_shared_pages(const Worker *worker);
+
 /* Before the gate, and after it. */
 void worker_prepare(Worker *worker);
 _Noreturn void worker_run(Worker *worker, const WorkKind *kind);

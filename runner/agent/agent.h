@@ -196,6 +196,10 @@ typedef struct {
 /* The SpawnTask items that a spawn began with. Borrowed. */
 const GArray *agent_spawn_tasks(const Agent *agent, guint32 spawn);
 
+/* Waits for the held workers to reach their gate, for as long as more of them do. Some may never:
+ * their cgroup can be frozen, or the scheduler broken. */
+G_GNUC_WARN_UNUSED_RESULT gboolean agent_gather(Agent *agent, GError **error);
+
 /* Lets everything that is held go at once. */
 G_GNUC_WARN_UNUSED_RESULT gboolean agent_release(Agent *agent, GError **error);
 

@@ -213,6 +213,24 @@ int agent_run(Agent *agent, const SpawnSpec *spec, GString *out, GString *err, G
     return good ? capture.status : -1;
 }
 
+static void take_number(Call *call, Frame *frame)
+{
+    *(guint64 *)call->data = frame_number(frame);
+}
+
+gboolean agent_gather(Agent *agent, GError **error)
+{
+    guint64 late = G_MAXUINT64, before;
+    do {
+        before = late;
+        Call call = {.on_done = take_number, .data = &late};
+        call_begin(&call, agent, REQUEST_GATHER);
+        if (!call_finish(&call, error))
+            return FALSE;
+    } while (late > 0 && late < before);
+    return TRUE;
+}
+
 gboolean agent_release(Agent *agent, GError **error)
 {
     Call call = {0};

@@ -78,7 +78,11 @@ static _Noreturn void run_worker(const Launch *launch, Worker *worker)
         for (size_t end = 0; end < 2; end++)
             worker->pipes[i][end] = dup2(worker->pipes[i][end], next++);
     close_from(next);
+    if (launch->held)
+        worker_map_shared_pages(worker);
     worker_prepare(worker);
+    if (launch->held)
+        ++*launch->arrived;
     wait_at_gate(launch);
     worker_run(worker, launch->kind);
 }

@@ -20,6 +20,8 @@
 #include <unistd.h>
 
 #define AGENT_COMM "coldread-agent"
+#define GATHER_POLLS 200
+#define GATHER_POLL_US 1000
 
 static const char *const policy_names[] = SPAWN_POLICY_NAMES;
 
@@ -233,6 +235,8 @@ static void adopt(Server *server, Spawn *spawn)
     spawn->alive = spawn->task_count;
     spawn->next = spawns->all;
     spawns->all = spawn;
+    if (spawn->held && spawn->kind)
+        spawns->workers_held += spawn->task_count;
     tsearch(spawn, &spawns->by_id, compare_ids);
     streams_watch(server, spawn);
 
@@ -259,6 +263,7 @@ void handle_spawn(Server *server, Frame *frame)
         Gates *gates = server->spawns->gates;
         launch.gate = launch.held ? &gates->released : &gates->set_up;
         launch.gate_closed = *launch.gate;
+        launch.arrived = &gates->arrived;
         Spawn *spawn = spawn_new(&launch);
         if (start_tasks(server, spawn, &launch))
             adopt(server, spawn);
@@ -266,6 +271,21 @@ void handle_spawn(Server *server, Frame *frame)
             spawn_abandon(server, spawn);
     }
     launch_clear(&launch);
+}
+
+static uint32_t count_latecomers(const Spawns *spawns)
+{
+    uint32_t arrived = spawns->gates->arrived;
+    return spawns->workers_held > arrived ? spawns->workers_held - arrived : 0;
+}
+
+void handle_gather(Server *server, Frame *frame)
+{
+    for (int poll = 0; poll < GATHER_POLLS && count_latecomers(server->spawns) > 0; poll++)
+        usleep(GATHER_POLL_US);
+    wire_begin(&server->out, REPLY_DONE, frame->id);
+    wire_put_number(&server->out, count_latecomers(server->spawns));
+    wire_end(&server->out);
 }
 
 void handle_release(Server *server, Frame *frame)

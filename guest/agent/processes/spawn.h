@@ -53,12 +53,14 @@ struct Spawn {
 typedef struct {
     _Atomic uint32_t set_up;   /* how many spawns have had their policy and affinity set */
     _Atomic uint32_t released; /* how many times held work has been let go */
+    _Atomic uint32_t arrived;  /* how many held workers have reached the gate */
 } Gates;
 
 typedef struct Spawns {
     Spawn *all;
     void *by_id, *by_pid; /* for tsearch() */
     Gates *gates;
+    uint32_t workers_held; /* in all, so far */
     RecordPool records;
     uint64_t next_timer_ns;
     struct Purge *purges;
@@ -85,7 +87,7 @@ typedef struct {
 
     int cgroup_fd;
     int streams[3]; /* the child's ends; -1 for /dev/null */
-    _Atomic uint32_t *gate;
+    _Atomic uint32_t *gate, *arrived;
     uint32_t gate_closed; /* the gate's value until it opens */
 } Launch;
 

@@ -204,12 +204,14 @@ static gboolean launch_work(WorkBook *book, const Work *work, gboolean held, GEr
 
 gboolean work_hold_initial(WorkBook *book, GError **error)
 {
+    gboolean has_workers = FALSE;
     for (guint i = 0; i < book->run->scenario->work->len; i++) {
         const Work *work = book->run->scenario->work->pdata[i];
         if (work->at_start && !launch_work(book, work, TRUE, error))
             return FALSE;
+        has_workers |= work->at_start && work->kind;
     }
-    return TRUE;
+    return !has_workers || agent_gather(book->run->session->agent, error);
 }
 
 gboolean work_launch(WorkBook *book, const Work *work, GError **error)

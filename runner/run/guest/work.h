@@ -15,7 +15,7 @@ G_GNUC_WARN_UNUSED_RESULT gboolean work_check(const Run *run, GError **error);
 /* Those of steps too, so that no step has to wait for a copy. */
 G_GNUC_WARN_UNUSED_RESULT gboolean work_bring_programs(WorkBook *book, GError **error);
 
-/* Spawns the work of time 0, held until agent_release(). */
+/* Spawns the work of time 0, held until agent_release(), and lets the workers start up. */
 G_GNUC_WARN_UNUSED_RESULT gboolean work_hold_initial(WorkBook *book, GError **error);
 
 G_GNUC_WARN_UNUSED_RESULT gboolean work_launch(WorkBook *book, const Work *work, GError **error);

@@ -98,6 +98,40 @@ TEST(memory_and_io_raise_their_own_pressure)
     ck_assert(cgroup_number(run, "quiet", "psi io.some stall_us") == 0);
 }
 
+/* The guest takes the pages that processes share through these functions, and locks them. */
+TEST(workers_start_up_before_time_0)
+{
+    Outcome *run =
+        run_scenario("duration: 500ms\n"
+                     "machine: {cpus: 1}\n"
+                     "cgroups:\n"
+                     "  ready:\n"
+                     "    work: [{kind: timer, count: 8}, {kind: bursty}, {kind: yield},\n"
+                     "           {kind: pipe-pingpong}, {kind: futex-fanout, waiters: 70},\n"
+                     "           {kind: mutex, count: 4}]\n"
+                     "  late: {}\n"
+                     "steps: [{at: 10ms, start: {late: [{kind: timer, policy: fifo}]}}]\n"
+                     "trace:\n"
+                     "  kprobes: [{call: filemap_map_pages, name: shared},\n"
+                     "            {call: shmem_fault, name: shared},\n"
+                     "            {call: special_mapping_fault, name: shared}]\n");
+    assert_verdict(run, "pass");
+    ck_assert(cgroup_number(run, "late", "metrics trace.shared.calls value") > 0);
+    assert_between(cgroup_number(run, "ready", "metrics trace.shared.calls value"), 0, 0);
+    assert_between(cgroup_number(run, "ready", "psi io.some stall_us"), 0, 0);
+}
+
+TEST(a_worker_that_cannot_start_up_does_not_hold_up_the_rest)
+{
+    Outcome *run = run_scenario("duration: 500ms\n"
+                                "cgroups:\n"
+                                "  frozen: {set: {cgroup.freeze: 1}, work: [{kind: spin}]}\n"
+                                "  free: {work: [{kind: spin}]}\n");
+    assert_verdict(run, "pass");
+    ck_assert(cgroup_number(run, "frozen", "metrics work.iterations total") == 0);
+    ck_assert(cgroup_number(run, "free", "metrics work.iterations total") > 0);
+}
+
 SLOW_TEST(interrupts_raise_irq_pressure_on_their_cpu)
 {
     Outcome *run = run_scenario("duration: 4s\n"

@@ -26,8 +26,7 @@ static gboolean lies_in(const char *real, const char *folder)
 Staging *staging_new(const Share *share, const char *wanted, const Scenario *scenario,
                      GError **error)
 {
-    g_autoptr(FILE) samples = folder_prepare(wanted, scenario, error);
-    if (!samples)
+    if (!files_make_folder(wanted, error))
         return NULL;
     g_autoptr(Staging) staging = g_new0(Staging, 1);
     staging->destination = realpath(wanted, NULL);
@@ -35,9 +34,13 @@ Staging *staging_new(const Share *share, const char *wanted, const Scenario *sce
         files_fail(error, "find", wanted);
         return NULL;
     }
-    gboolean in_reach = share->device.writable && lies_in(staging->destination, share->host_path);
-    staging->folder = in_reach ? g_dir_make_tmp("coldread-results-XXXXXX", error)
-                               : g_strdup(staging->destination);
+    if (!share->device.writable || !lies_in(staging->destination, share->host_path)) {
+        staging->folder = g_strdup(staging->destination);
+        return g_steal_pointer(&staging);
+    }
+    /* The run will prepare only the folder that it writes to. */
+    g_autoptr(FILE) samples = folder_prepare(wanted, scenario, error);
+    staging->folder = samples ? g_dir_make_tmp("coldread-results-XXXXXX", error) : NULL;
     return staging->folder ? g_steal_pointer(&staging) : NULL;
 }
 

@@ -4,9 +4,13 @@
 #include "runner/util/error.h"
 #include "runner/util/files.h"
 
-static const char *const written[] = {"result.json*",   "samples.jsonl", "events.jsonl",
-                                      "console.log",    "postmortem*",   "*.snapshot",
-                                      "scheduler*.log", "output",        "collected"};
+/* Every run writes this first, and none removes it, so that it marks a run's folder however the
+ * run ends. */
+#define SAMPLES "samples.jsonl"
+
+static const char *const written[] = {"result.json*", "events.jsonl", "console.log",
+                                      "postmortem*",  "*.snapshot",   "scheduler*.log",
+                                      "output",       "collected"};
 
 static gboolean has(const char *folder, const char *name)
 {
@@ -25,7 +29,7 @@ static gboolean is_written_by_runs(const char *name)
 
 static gboolean clear(const char *folder, GError **error)
 {
-    gboolean was_a_run = has(folder, "samples.jsonl") || has(folder, "result.json");
+    gboolean was_a_run = has(folder, SAMPLES) || has(folder, "result.json");
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         gboolean in_the_way = is_written_by_runs(name) || g_str_equal(name, "scenario.yaml");
@@ -45,8 +49,15 @@ FILE *folder_prepare(const char *folder, const Scenario *scenario, GError **erro
 {
     if (!files_make_folder(folder, error) || !clear(folder, error))
         return NULL;
-    g_autofree char *samples_path = g_build_filename(folder, "samples.jsonl", NULL);
+    g_autofree char *samples_path = g_build_filename(folder, SAMPLES, NULL);
     g_autofree char *scenario_path = g_build_filename(folder, "scenario.yaml", NULL);
+    /* Replaced rather than emptied, in case it is a link. */
+    g_autoptr(AtomicFile) empty = atomic_file_new(samples_path, error);
+    if (!empty)
+        return NULL;
+    empty->skip_sync = TRUE;
+    if (!atomic_file_commit(empty, error))
+        return NULL;
     g_autoptr(FILE) samples = fopen(samples_path, "we");
     if (!samples) {
         files_fail(error, "write", samples_path);

@@ -9,8 +9,10 @@ static const char *parse(const char *line, gboolean strict, int *jobs)
 {
     const Command command = {"test", "", "test"};
     char **given = NULL;
+    gboolean flag = FALSE;
     const GOptionEntry entries[] = {{"jobs", 'j', 0, G_OPTION_ARG_INT, jobs},
-                                    {"scheduler-arg", 0, 0, G_OPTION_ARG_STRING_ARRAY, &given},
+                                    {"pass-on", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &given, "", "X"},
+                                    {"flag", 'f', 0, G_OPTION_ARG_NONE, &flag, ""},
                                     {NULL}};
     g_autoptr(GOptionContext) context = command_context_new(&command, entries);
     g_option_context_set_strict_posix(context, strict);
@@ -26,7 +28,9 @@ static const char *parse(const char *line, gboolean strict, int *jobs)
 TEST(jobs_may_be_written_as_for_make)
 {
     int jobs = 0;
-    ck_assert_str_eq(parse("test a -j4 --scheduler-arg -j9", FALSE, &jobs), "a");
+    ck_assert_str_eq(parse("test a --flag -j2 --pass-on -j9", FALSE, &jobs), "a");
+    ck_assert_int_eq(jobs, 2);
+    ck_assert_str_eq(parse("test a -p -j9 -f -j4", FALSE, &jobs), "a");
     ck_assert_int_eq(jobs, 4);
     ck_assert_str_eq(parse("test -- -j8", FALSE, &jobs), "-j8");
     ck_assert_str_eq(parse("test make -j8", TRUE, &jobs), "make -j8");

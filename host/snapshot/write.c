@@ -149,8 +149,8 @@ static gboolean writer_commit(Writer *writer, const Manifest *manifest, GError *
     if (!write_bytes(writer, encoded, &header.manifest, error))
         return FALSE;
     if (fseeko(writer->stream, 0, SEEK_SET) != 0 ||
-        fwrite(&header, sizeof header, 1, writer->stream) != 1 ||
-        fclose(g_steal_pointer(&writer->stream)) != 0 ||
+        fwrite(&header, sizeof header, 1, writer->stream) != 1 || fflush(writer->stream) != 0 ||
+        fsync(fileno(writer->stream)) != 0 || fclose(g_steal_pointer(&writer->stream)) != 0 ||
         g_rename(writer->temporary_path, writer->path) != 0)
         return writer_fail(writer, g_strerror(errno), error);
     g_clear_pointer(&writer->temporary_path, g_free);

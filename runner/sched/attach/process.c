@@ -1,8 +1,12 @@
 #include "runner/sched/attach/process.h"
 #include "runner/util/files.h"
 
+#include <errno.h>
+
 #define KEPT_BYTES (1 << 20)
 #define LOG_BYTES_MAX (64 << 20)
+
+static const char *const log_names[] = {SCHEDULER_STDOUT, SCHEDULER_STDERR};
 
 static void take_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes, size_t size,
                         void *data)
@@ -11,8 +15,10 @@ static void take_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *byt
     guint index = stream == STDERR_FILENO;
     SchedulerLogs *logs = process->logs;
     if (logs->bytes[index] < LOG_BYTES_MAX) {
-        logs->bytes[index] += fwrite(bytes, 1, size, logs->files[index]);
-        fflush(logs->files[index]);
+        logs->bytes[index] += size;
+        if (fwrite(bytes, 1, size, logs->files[index]) != size || fflush(logs->files[index]) != 0)
+            run_warn(process->run, "cannot write all of %s: %s", log_names[index],
+                     g_strerror(errno));
     }
     if (stream != STDERR_FILENO)
         return;
@@ -34,11 +40,10 @@ static void take_exit(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void *d
 
 static gboolean open_logs(SchedulerLogs *logs, const char *run_folder, GError **error)
 {
-    static const char *const names[] = {SCHEDULER_STDOUT, SCHEDULER_STDERR};
-    for (guint i = 0; i < G_N_ELEMENTS(names); i++) {
+    for (guint i = 0; i < G_N_ELEMENTS(log_names); i++) {
         if (logs->files[i])
             continue;
-        g_autofree char *path = g_build_filename(run_folder, names[i], NULL);
+        g_autofree char *path = g_build_filename(run_folder, log_names[i], NULL);
         g_autofree char *folder = g_path_get_dirname(path);
         if (!files_make_folder(folder, error))
             return FALSE;
@@ -60,6 +65,7 @@ SchedulerProcess *scheduler_process_start(Run *run, const SchedulerSource *sourc
                                           GError **error)
 {
     SchedulerProcess *process = g_new0(SchedulerProcess, 1);
+    process->run = run;
     process->logs = logs;
     process->errors = g_string_new(NULL);
     /* The loader is real-time, so that it can let go of a scheduler that runs nothing. A program

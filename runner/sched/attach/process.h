@@ -17,6 +17,7 @@ typedef struct {
 void scheduler_logs_close(SchedulerLogs *logs);
 
 typedef struct {
+    Run *run;
     guint32 spawn;
     gboolean exited;
     int status, signal; /* as in SpawnExit */

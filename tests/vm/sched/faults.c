@@ -1,4 +1,5 @@
 /* Each faulty scheduler is caught by a shipped scenario, for the right reason. */
+#include "tests/support/machine.h"
 #include "tests/vm/sched/kernels.h"
 
 #include <glib/gstdio.h>
@@ -138,6 +139,16 @@ TEST(a_program_that_exits_gives_its_status_and_last_words)
     assert_reason(outcome, "so long");
     assert_contains(outcome_file(outcome, "output/scheduler.err"),
                     "this kernel has no ops.foresee");
+}
+
+SLOW_TEST(a_log_that_does_not_fit_is_warned_of)
+{
+    test_write("out/samples.jsonl", "");
+    test_mount_tmpfs("out/output", "size=4k");
+    const char *scenario =
+        test_write("loud.yaml", scripted("seq 10000; exit 3", "from_the_future"));
+    assert_contains(coldread("run", scenario, "--into", "out")->out,
+                    "cannot write all of output/scheduler.out: No space left");
 }
 
 SLOW_TEST_EACH(without_the_witness_the_kernels_log_tells, SCX_KERNELS)

@@ -27,3 +27,12 @@ void test_mount_tmpfs(const char *place, const char *options)
     if (!test_try_tmpfs(place, options))
         test_skip("this account cannot make a mount namespace");
 }
+
+void test_install(const char *prefix)
+{
+    assert_status(
+        run_shell("meson install -C '%s' --no-rebuild --quiet --destdir \"$PWD/stage\" && "
+                  "mv \"$(dirname \"$(find stage -type d -name bin)\")\" '%s'",
+                  test_build_path("."), prefix),
+        0);
+}

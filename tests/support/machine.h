@@ -12,3 +12,6 @@ gboolean test_try_tmpfs(const char *place, const char *options);
 
 /* The same, but skips the test instead. */
 void test_mount_tmpfs(const char *place, const char *options);
+
+/* Installs the coldread under test, so that it is @prefix/bin/coldread. */
+void test_install(const char *prefix);

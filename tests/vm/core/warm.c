@@ -1,4 +1,5 @@
 /* Saved VMs: what finds one, what replaces one, and that a run cannot tell one from a boot. */
+#include "host/vm/qemu/machine.h"
 #include "tests/support/machine.h"
 #include "tests/support/process.h"
 
@@ -67,6 +68,35 @@ SLOW_TEST(whatever_shapes_a_guest_gets_a_saved_vm_of_its_own)
     }
     ck_assert(!json_truth(run_scenario(SHORT_RUN, "-k", other_kernel)->result, "warm"));
     ck_assert(json_truth(run_scenario("cgroups: {other: {}}", "-k", kernel)->result, "warm"));
+}
+
+/* The program finds its agent beside it, so a copy of an installation can be given another. */
+SLOW_TEST(so_does_another_agent_or_qemu)
+{
+    g_setenv("KERNEL", test_kernel("debian:6.18")->image_path, TRUE);
+    g_setenv("XDG_CACHE_HOME", test_path("cache"), TRUE);
+    test_write("short.yaml", SHORT_RUN);
+    test_install("prefix");
+    test_try_tmpfs("/var/tmp", "size=512m"); /* where each QEMU gets a lasting folder */
+    g_autofree char *qemu = machine_find_qemu(NULL);
+    const struct {
+        const char *change;
+        gboolean warm;
+    } runs[] = {
+        {"true", FALSE},
+        {"true", TRUE},
+        {"echo >>prefix/lib/coldread/coldread-agent", FALSE},
+        {"true", TRUE},
+        {test_format("export COLDREAD_QEMU='/proc/self/root%s'", qemu), FALSE},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(runs); i++) {
+        assert_status(
+            run_shell("%s && prefix/bin/coldread run short.yaml -k \"$KERNEL\" --into out",
+                      runs[i].change),
+            0);
+        ck_assert_msg(json_truth(json_load("out/result.json"), "warm") == runs[i].warm, "run %u",
+                      i);
+    }
 }
 
 static const struct {

@@ -33,11 +33,8 @@ static Run *run_in_outer_guest(guint cpus, const char *script)
 {
     test_write("inner.yaml", inner);
     test_write("script.sh", test_format("%s%s", prelude, script));
-    assert_status(run_shell("cp '%s' bzImage && meson install -C '%s' --no-rebuild --quiet "
-                            "--destdir \"$PWD/stage\" && "
-                            "mv \"$(dirname \"$(find stage -type d -name bin)\")\" prefix",
-                            test_kernel("small")->image_path, test_build_path(".")),
-                  0);
+    assert_status(run_program("cp", test_kernel("small")->image_path, "bzImage"), 0);
+    test_install("prefix");
 
     /* Without XSAVE, whose emulated sizes make the inner kernel warn. */
     Run *run =
@@ -54,7 +51,13 @@ static Run *run_in_outer_guest(guint cpus, const char *script)
 /* On one CPU: where there are two, a guest of emulated SVM hangs as it boots. */
 SLOW_TEST(kvm_is_chosen_verifies_freezes_and_resumes)
 {
-    g_autoptr(Run) run = run_in_outer_guest(1, "run cold\nrun warm --duration 900ms --accel kvm\n");
+    g_autoptr(Run) run =
+        run_in_outer_guest(1, "run cold\n"
+                              "run warm --duration 900ms --accel kvm\n"
+                              "echo 'expect: [{metric: io.full, min: 90%}]' >>inner.yaml\n"
+                              "while :; do :; done & hog=$!\n"
+                              "run crowded --duration 900ms || true\n"
+                              "kill $hog\n");
     JsonNode *cold = json_parse(live_shell(run, "cat /tmp/out/cold/result.json"));
     JsonNode *warm = json_parse(live_shell(run, "cat /tmp/out/warm/result.json"));
     ck_assert_str_eq(json_text(cold, "accel"), "kvm");
@@ -66,6 +69,10 @@ SLOW_TEST(kvm_is_chosen_verifies_freezes_and_resumes)
                 json_number(cold, "boot_us") / 1e6, json_number(warm, "boot_us") / 1e6,
                 stall_us / 1e6);
     assert_between(stall_us, 2.5e6, 10e6);
+
+    JsonNode *crowded = json_parse(live_shell(run, "cat /tmp/out/crowded/result.json"));
+    ck_assert_str_eq(json_text(crowded, "accel"), "kvm");
+    assert_contains(json_text(crowded, "warnings[0]"), "the host kept the vCPUs waiting");
 }
 
 /* The inner guest need not boot for this. Its vCPU is pinned before it first runs. */

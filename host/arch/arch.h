@@ -44,6 +44,9 @@ gboolean arch_probe_paging(Memory *memory, PhysAddr root, VirtAddr known, PhysAd
 /* Parses the reply to QEMU's "info registers -a" into CpuRegisters, one for each vCPU. */
 GArray *arch_parse_registers(const char *text);
 
+/* Whether @line, of a kernel's register dump, shows flags that no CPU can hold. */
+gboolean arch_shows_impossible_flags(const char *line);
+
 /* The VM. */
 
 const char *arch_qemu_program(void);

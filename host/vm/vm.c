@@ -170,6 +170,11 @@ static gboolean create_domain(Vm *vm, gboolean restoring, GError **error)
     vm->domain = virDomainCreateXML(vm->connection, xml, restoring ? VIR_DOMAIN_START_PAUSED : 0);
     supervisor_end_call(vm->supervisor);
     vm->frozen = restoring;
+    /* libvirt only logs a failed probe. */
+    if (!vm->domain && !driver_has_cause())
+        return host_fail(error, HOST_ERROR_FAILED,
+                         "cannot start QEMU: libvirt could not probe it; see that QEMU runs by "
+                         "itself, or set LIBVIRT_LOG_OUTPUTS=2:stderr for the cause");
     return vm->domain || driver_fail(error, "cannot start QEMU");
 }
 

@@ -27,11 +27,8 @@ typedef struct {
 static char *examine_qemu(GError **error)
 {
     g_autofree char *qemu = machine_find_qemu(error);
-    g_autofree char *version = NULL;
-    if (!qemu || !g_spawn_sync(NULL, (char **)(const char *[]){qemu, "--version", NULL}, NULL, 0,
-                               NULL, NULL, &version, NULL, NULL, error))
-        return NULL;
-    return g_strdup_printf("%s: %.*s", qemu, (int)strcspn(version, "\n"), version);
+    g_autofree char *version = qemu ? machine_qemu_version(error) : NULL;
+    return version ? g_strdup_printf("%s: %s", qemu, version) : NULL;
 }
 
 static char *examine_account(GError **error)
@@ -89,6 +86,15 @@ static char *examine_kvm(GError **error)
     return NULL;
 }
 
+static char *examine_emulation(GError **error)
+{
+    if (!machine_qemu_corrupts_flags())
+        return g_strdup("no fault of this QEMU's emulation is known");
+    g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
+                "this QEMU emulates cmpxchg16b wrongly; use KVM, or QEMU 8 or later");
+    return NULL;
+}
+
 static char *examine_sources(GError **error)
 {
     g_autofree char *spec = kernel_default_spec();
@@ -122,6 +128,7 @@ static const Checkup checkups[] = {
     {"guest", examine_guest_tools},
     {"cache", examine_cache},
     {"kvm", examine_kvm, "guests are emulated, and slower"},
+    {"tcg", examine_emulation, "an emulated run may, rarely, crash and end as broken"},
     {"debian", examine_sources, "the default kernel is the host's own"},
     {"builds", examine_builder, "kernels cannot be built"},
 };

@@ -182,6 +182,9 @@ static int report_failure(Exec *exec, GError **error)
         share_explain(exec->request.share, error);
     if (!g_error_matches(*error, RUNNER_ERROR, RUNNER_ERROR_INTERRUPTED))
         error_report(*error);
+    const char *fault = exec->session && !exec->run ? session_emulator_fault(exec->session) : NULL;
+    if (fault)
+        ui_note(&exec->ui, "coldread: %s", fault);
     return error_is_usage(*error) ? EXIT_USAGE : EXIT_VM_FAILED;
 }
 

@@ -1,7 +1,9 @@
 #include "runner/session/console.h"
 
+#include "host/arch/arch.h"
 #include "runner/util/files.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #define TAIL_LINES 200
@@ -11,11 +13,13 @@
 
 struct Console {
     FILE *log;
+    int log_errno; /* of the first write that failed */
     size_t logged_bytes;
     GString *partial;
     GQueue tail;
     char *panic;
     gboolean panic_is_complete;
+    gboolean impossible_flags;
     ConsoleListener listener;
     void *listener_data;
 };
@@ -67,6 +71,7 @@ static void end_line(Console *console)
         console->panic_is_complete = TRUE;
     else if (!console->panic && strstr(line, PANIC_MARK))
         console->panic = g_strdup(strstr(line, PANIC_MARK));
+    console->impossible_flags |= arch_shows_impossible_flags(line);
     if (console->listener)
         console->listener(line, console->listener_data);
 }
@@ -79,8 +84,14 @@ void console_feed(Console *console, const char *bytes, size_t size)
         if (*at == '\n' || console->partial->len == LINE_MAX_BYTES)
             end_line(console);
     }
-    if (console->log)
-        fflush(console->log);
+    if (console->log && (fflush(console->log) != 0 || ferror(console->log)) && !console->log_errno)
+        console->log_errno = errno;
+}
+
+gboolean console_check_log(const Console *console, GError **error)
+{
+    errno = console->log_errno;
+    return !console->log_errno || files_fail(error, "write all of", "the console's log");
 }
 
 void console_follow(Console *console, int fd)
@@ -98,6 +109,11 @@ const char *console_panic(const Console *console)
 gboolean console_panic_is_complete(const Console *console)
 {
     return console->panic_is_complete;
+}
+
+gboolean console_showed_impossible_flags(const Console *console)
+{
+    return console->impossible_flags;
 }
 
 char *console_tail(const Console *console, guint count)
@@ -118,5 +134,5 @@ void console_forget(Console *console)
     g_queue_clear_full(&console->tail, g_free);
     g_string_truncate(console->partial, 0);
     g_clear_pointer(&console->panic, g_free);
-    console->panic_is_complete = FALSE;
+    console->panic_is_complete = console->impossible_flags = FALSE;
 }

@@ -16,12 +16,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Console, console_free)
 void console_listen(Console *console, ConsoleListener listener, void *data);
 void console_feed(Console *console, const char *bytes, size_t size);
 
+/* Fails if some of the copy could not be written. */
+G_GNUC_WARN_UNUSED_RESULT gboolean console_check_log(const Console *console, GError **error);
+
 /* Feeds what has been added to the file @fd since the last call. */
 void console_follow(Console *console, int fd);
 
 /* The kernel's panic line, or NULL; and whether its report has ended. */
 const char *console_panic(const Console *console);
 gboolean console_panic_is_complete(const Console *console);
+
+/* Whether the kernel has dumped registers that no CPU can hold. */
+gboolean console_showed_impossible_flags(const Console *console);
 
 /* The last lines, at most @count (and at most 200), each ended by a newline. Free with g_free(). */
 char *console_tail(const Console *console, guint count);

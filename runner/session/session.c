@@ -1,6 +1,7 @@
 /* A session's life, its freezes and its waits. boot.c starts the guest; view.c opens its memory. */
 #include "runner/session/session.h"
 
+#include "host/vm/qemu/machine.h"
 #include "runner/util/error.h"
 #include "runner/util/text.h"
 
@@ -140,6 +141,15 @@ void session_explain(Session *session, GError **error)
 {
     if (error && session->vm && g_error_matches(*error, AGENT_ERROR, AGENT_ERROR_LOST))
         replace_with_cause(session, EXPLAIN_US, error);
+}
+
+const char *session_emulator_fault(const Session *session)
+{
+    if (session->accel != ACCEL_TCG || !console_showed_impossible_flags(session->console) ||
+        !machine_qemu_corrupts_flags())
+        return NULL;
+    return "QEMU corrupted the CPU's flags, as it rarely does before version 8, so this says "
+           "nothing of the kernel; run it again, or use KVM or a newer QEMU";
 }
 
 gboolean session_freeze(Session *session, GError **error)

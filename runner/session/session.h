@@ -97,3 +97,6 @@ gboolean session_check_silence(Session *session, gint64 asked_us, GError **error
 
 /* A lost link to the agent is a symptom. This replaces such an @error with its cause. */
 void session_explain(Session *session, GError **error);
+
+/* What to tell the user if the guest's crash was QEMU's doing; otherwise NULL. */
+const char *session_emulator_fault(const Session *session);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define FLAGS_LABEL " EFLAGS: "
+#define FLAGS_RESERVED 0xffc08028
 #define FLAG_INTERRUPTS 0x200
 
 static const char *const shown[] = {"rip", "rsp", "rbp", "rfl", "rax", "rbx", "rcx", "rdx",
@@ -48,4 +50,10 @@ GArray *arch_parse_registers(const char *text)
         g_array_append_val(cpus, cpu);
     }
     return cpus;
+}
+
+gboolean arch_shows_impossible_flags(const char *line)
+{
+    const char *flags = strstr(line, "RSP: ") ? strstr(line, FLAGS_LABEL) : NULL;
+    return flags && (g_ascii_strtoull(flags + strlen(FLAGS_LABEL), NULL, 16) & FLAGS_RESERVED);
 }

@@ -12,6 +12,12 @@ gboolean driver_fail(GError **error, const char *what)
     return host_fail(error, HOST_ERROR_FAILED, "%s: %s", what, virGetLastErrorMessage());
 }
 
+gboolean driver_has_cause(void)
+{
+    const virError *last = virGetLastError();
+    return last && last->message && !strstr(last->message, "the cause is unknown");
+}
+
 static void ignore_error(G_GNUC_UNUSED void *data, G_GNUC_UNUSED virErrorPtr error)
 {
 }

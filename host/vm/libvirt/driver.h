@@ -11,6 +11,9 @@ virConnectPtr driver_open(const Workspace *workspace, gboolean kvm, GError **err
 /* Sets "@what: " and libvirt's latest error in this thread, and returns FALSE. */
 gboolean driver_fail(GError **error, const char *what);
 
+/* Whether that latest error says anything. */
+gboolean driver_has_cause(void);
+
 /* Sends QEMU a command for its human monitor, or a QMP one, with @fd unless that is -1. A QMP
  * error is a failure. Free the reply with g_free(). */
 char *driver_ask(virDomainPtr domain, const char *command, GError **error);

@@ -24,6 +24,23 @@ char *machine_find_qemu(GError **error)
     return path ? g_canonicalize_filename(path, NULL) : NULL;
 }
 
+char *machine_qemu_version(GError **error)
+{
+    g_autofree char *qemu = machine_find_qemu(error);
+    g_autofree char *said = NULL;
+    if (!qemu || !g_spawn_sync(NULL, (char **)(const char *[]){qemu, "--version", NULL}, NULL, 0,
+                               NULL, NULL, &said, NULL, NULL, error))
+        return NULL;
+    return g_strndup(said, strcspn(said, "\n"));
+}
+
+gboolean machine_qemu_corrupts_flags(void)
+{
+    g_autofree char *version = machine_qemu_version(NULL);
+    return version &&
+           g_regex_match_simple("^QEMU emulator version [0-7]\\.", version, G_REGEX_RAW, 0);
+}
+
 char *machine_program_stamp(const char *path)
 {
     struct stat status = {0};

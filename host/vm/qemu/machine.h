@@ -8,6 +8,14 @@
 /* $COLDREAD_QEMU, or the one in PATH. Free it with g_free(). */
 char *machine_find_qemu(GError **error);
 
+/* The first line of what that QEMU says of its version. Free it with g_free(). */
+char *machine_qemu_version(GError **error);
+
+/* Before 8.0, TCG's cmpxchg16b can leave an operand of the instruction before it in the flags. An
+ * interrupt just then crashes a healthy kernel, whose allocator uses that instruction. Hiding it
+ * from the guest is no way out: kmalloc_nolock(), and so BPF's timers, would always fail. */
+gboolean machine_qemu_corrupts_flags(void);
+
 /* Changes whenever the program at @path does. Free it with g_free(). */
 char *machine_program_stamp(const char *path);
 

@@ -52,13 +52,32 @@ static void warn_of_host(Run *run)
                       "that gap is missing");
 }
 
+static void excuse_emulator_fault(Run *run)
+{
+    const char *fault =
+        run->verdict == VERDICT_FAIL && run->session ? session_emulator_fault(run->session) : NULL;
+    if (!fault)
+        return;
+    run->verdict = VERDICT_BROKEN;
+    g_ptr_array_insert(run->reasons, 0, g_strdup(fault));
+}
+
+static void warn_of_console_log(Run *run)
+{
+    g_autoptr(GError) error = NULL;
+    if (run->session && !console_check_log(run->session->console, &error))
+        run_warn(run, "%s", error->message);
+}
+
 Verdict run_finish(Run *run)
 {
     GError *error = NULL;
     if (run->payload && !run->guest_lost && !wind_down(run, &error))
         run_go_on(run, error);
     run_settle_failure(run);
+    excuse_emulator_fault(run);
     warn_of_host(run);
+    warn_of_console_log(run);
     ui_clear(run->ui);
 
     g_autoptr(GError) failure = NULL;

@@ -67,3 +67,15 @@ TEST(the_console_finds_a_panic_that_arrives_in_pieces)
     ck_assert_str_eq(test_keep(console_tail(console, 2)),
                      "[ 1.0] Kernel panic - not syncing: boom\nlast\n");
 }
+
+TEST(the_console_says_when_its_log_did_not_fit)
+{
+    g_autoptr(Console) roomy = console_new("log", NULL);
+    g_autoptr(Console) full = console_new("/dev/full", NULL);
+    console_feed(roomy, "one\n", strlen("one\n"));
+    console_feed(full, "one\n", strlen("one\n"));
+    g_autoptr(GError) error = NULL;
+    ck_assert(console_check_log(roomy, NULL));
+    ck_assert(!console_check_log(full, &error));
+    assert_contains(error->message, "the disk is full");
+}

@@ -1,5 +1,6 @@
 /* The command as people meet it: accelerators, accounts, a busy host and the terminal. */
 #include "host/vm/qemu/machine.h"
+#include "tests/support/machine.h"
 #include "tests/support/process.h"
 
 #include <sched.h>
@@ -26,6 +27,19 @@ TEST(doctor_finds_a_gap_and_says_how_to_mend_it)
     assert_status(gap, 3);
     assert_contains(gap->out, "FAIL qemu");
     assert_contains(gap->out, "install QEMU");
+}
+
+TEST(a_qemu_that_dies_as_it_is_probed_gets_a_clear_error)
+{
+    test_try_tmpfs("/var/tmp", "size=512m"); /* where each QEMU gets a lasting folder */
+    test_write("qemu", "#!/bin/sh\n"
+                       "qemu-system-x86_64 \"$@\"\n"
+                       "while [ \"$1\" != -pidfile ]; do shift; done\n"
+                       "kill -STOP \"$(cat \"$2\")\"\n"
+                       "(sleep 0.3; kill -KILL \"$(cat \"$2\")\") >/dev/null 2>&1 &\n");
+    Outcome *run = run_shell("chmod 755 . qemu; COLDREAD_QEMU=./qemu \"$COLDREAD\" exec true");
+    assert_status(run, 125);
+    assert_contains(run->err, "libvirt could not probe it");
 }
 
 TEST(results_never_replace_what_a_run_did_not_write)

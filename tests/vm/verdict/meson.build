@@ -1,1 +1,1 @@
-vm_sources += files('machines.c', 'steps.c', 'suite.c', 'verdicts.c')
+vm_sources += files('faults.c', 'machines.c', 'steps.c', 'suite.c', 'verdicts.c')

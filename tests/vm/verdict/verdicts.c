@@ -88,6 +88,25 @@ TEST(a_warning_fails_the_run)
     assert_reason(outcome, "unexpected warning on the console: WARNING: CPU: 0");
 }
 
+#define OOPS_WITH_FLAGS                                                                            \
+    "duration: 5s\ncgroups:\nsteps:\n"                                                             \
+    "- run: |\n"                                                                                   \
+    "    echo '<4>RSP: 0018:ffffce094001bc90 EFLAGS: %s' >/dev/kmsg\n"                             \
+    "    echo c >/proc/sysrq-trigger\n"
+
+TEST(only_impossible_flags_under_an_old_qemu_excuse_a_crash)
+{
+    const Outcome *outcome =
+        run_scenario(test_format(OOPS_WITH_FLAGS, "82bbd242"), "--accel", "tcg");
+    gboolean old = strstr(coldread("doctor")->out, "emulates cmpxchg16b wrongly") != NULL;
+
+    assert_verdict(outcome, old ? "broken" : "fail");
+    ck_assert_int_eq(strstr(outcome_reasons(outcome), "QEMU corrupted") != NULL, old);
+    assert_reason(outcome, "sysrq triggered crash");
+    assert_verdict(run_scenario(test_format(OOPS_WITH_FLAGS, "003f7fd7"), "--accel", "tcg"),
+                   "fail");
+}
+
 /* The write waits for a worker on each CPU, and a real-time spinner keeps that of CPU 1 from
  * running, once the kernel's fair server, if it has one, is switched off. */
 SLOW_TEST_EACH(a_real_hung_task_fails_the_run, STOCK_KERNELS)

@@ -50,7 +50,8 @@ CommandBody command_cgroups, command_psi;
 /* metrics.c */
 CommandBody command_trace;
 
-/* The live cgroup at @path, or the machine for "system"; otherwise an error with a near name. */
+/* The live cgroup at @path; the machine for NULL, and for "system" unless a cgroup has that name;
+ * otherwise an error with a near name. */
 Subject *find_subject(const Ledger *ledger, const char *path, GError **error);
 
 /* Fails with RUNNER_ERROR_USAGE: there is no @kind @word, and perhaps one of @known is meant. */

@@ -9,7 +9,7 @@
 
 static gboolean is_glob(const char *text)
 {
-    return strpbrk(text, "*?[") != NULL;
+    return text && strpbrk(text, "*?[");
 }
 
 static gboolean parse_metric(Condition *condition, const char *name, const Ledger *ledger,
@@ -58,7 +58,7 @@ static gboolean parse_comparison(Condition *condition, const char *text, const L
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "write it as [CGROUP] METRIC > VALUE, as in: until web cpu.some > 50%%");
     condition->kind = CONDITION_METRIC;
-    condition->text = g_strdup(*second ? first : "system");
+    condition->text = *second ? g_strdup(first) : NULL;
     condition->below = strchr("<!", symbol[0]) != NULL;
     condition->above = strchr(">!", symbol[0]) != NULL;
     condition->equal = symbol[0] != '!' && strchr(symbol, '=');

@@ -12,7 +12,7 @@ typedef enum {
 
 typedef struct {
     ConditionKind kind;
-    char *text; /* the cgroup or glob, or the expression */
+    char *text; /* the cgroup or glob (NULL for the machine), or the expression */
     const Metric *metric;
     gboolean below, equal, above; /* where the metric may stand, against @bound */
     double bound;

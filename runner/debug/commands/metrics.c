@@ -20,8 +20,8 @@ typedef struct {
 
 Subject *find_subject(const Ledger *ledger, const char *path, GError **error)
 {
-    Subject *subject = ledger_find_path(ledger, path);
-    if (subject || g_str_equal(path, "system"))
+    Subject *subject = path ? ledger_find_path(ledger, path) : NULL;
+    if (subject || !path || g_str_equal(path, "system"))
         return subject ? subject : ledger->machine;
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
     for (guint i = 0; error && i < ledger->live->len; i++)
@@ -124,7 +124,7 @@ gboolean command_trace(Debugger *debugger, const char *argument, const SectionOu
     if (!lost)
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "nothing is traced; start coldread with --trace POLICY");
-    g_autofree char *path = unquote(*argument ? argument : "system");
+    g_autofree char *path = *argument ? unquote(argument) : NULL;
     const Subject *subject = find_subject(ledger, path, error);
     if (!subject)
         return FALSE;

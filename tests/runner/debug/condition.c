@@ -59,6 +59,26 @@ TEST(is_met_or_refused)
     }
 }
 
+TEST(a_cgroup_named_system_does_not_stand_in_for_the_machine)
+{
+    g_autoptr(Ledger) ledger = ledger_new();
+    const Metric *wait = ledger_declare(ledger, "wait.longest", METRIC_LEVEL, "us", BETTER_LOWER);
+    ledger_begin_freeze(ledger, 0);
+    Cgroup namesake = {virt(8), 1, 1, (char *)"system", TRUE};
+    ledger_see_cgroups(ledger, &(GPtrArray){(void *[]){&namesake}, 1});
+    ledger_put(ledger, ledger->live->pdata[0], wait, 3000);
+    ledger_put(ledger, ledger->machine, wait, 7000);
+
+    static const char *const cases[][2] = {{"wait.longest > 1ms", "is 7"},
+                                           {"system wait.longest > 1ms", "is 3"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(Condition) condition = {0};
+        ck_assert(condition_parse(&condition, cases[i][0], ledger, NULL));
+        g_autofree char *match = condition_find_match(&condition, ledger);
+        assert_contains(match, cases[i][1]);
+    }
+}
+
 TEST(a_trend_passes_over_extra_freezes)
 {
     g_autoptr(Ledger) ledger = three_quarters_stalled();

@@ -111,9 +111,12 @@ static gboolean download_package(Source *source, const char *package, const List
     return unpack_shared(source, parts[0], tarballs->pdata[0], stages, error);
 }
 
-/* The newest version of @package that was unpacked before. */
+/* The newest version of @package that was unpacked before. A tree is named PACKAGE-VERSION, so a
+ * name without a series, such as linux-source, would match the trees of other packages. */
 static gboolean hold_earlier_download(Source *source, const char *package)
 {
+    if (!strpbrk(package, "0123456789"))
+        return FALSE;
     g_autofree char *folder = cache_path("sources", NULL);
     g_autofree char *prefix = g_strconcat(package, "-", NULL);
     g_auto(GStrv) names = disk_list(folder);

@@ -102,6 +102,9 @@ TEST(builds_from_a_tarball_and_from_apt)
     assert_status(coldread("kernel", "build", "apt:linux-source-9.9"), 0);
     run_shell("rm -r repository");
     assert_status(coldread("kernel", "build", "apt:linux-source-9.9", "--name", "offline"), 0);
+    /* The cache does not answer for a package whose name only begins the same. */
+    ck_assert_int_ne(coldread("kernel", "build", "apt:linux-source")->status, 0);
+    ck_assert_int_ne(coldread("kernel", "build", "apt:linux")->status, 0);
 
     assert_status(coldread("kernel", "rm", "linux-6.99", "linux-source-9.9"), 0);
     ck_assert_str_eq(run_shell("ls cache/*/*/sources")->out, "linux-source-9.9-9.9.1-1-x\n");

@@ -99,9 +99,26 @@ static void check_long_stall(const char *kernel)
                                 "steps: [{at: 1s, pause: 35s}]\n",
                                 "-k", kernel, "--verify");
     assert_verdict(run, "pass");
-    test_report("%.0f us of stall", json_number(run->result, SOME "stall_us", "crowd"));
-    assert_between(json_number(run->result, SOME "stall_us", "crowd"), 9.9e6, 10.2e6);
-    assert_between(json_number(run->result, SOME "kernel_total_us", "crowd"), 9.9e6, 10.2e6);
+    double stall_us = json_number(run->result, SOME "stall_us", "crowd");
+    test_report("%.0f us of stall", stall_us);
+
+    /* The stall is unbroken while the workers spin. How long they then take to exit is up to the
+     * host, but it ends before the run does. */
+    JsonNode *samples = outcome_samples(run);
+    guint spinning = 0;
+    while (json_number(samples, "[%u] t_us", spinning + 1) < 10e6)
+        spinning++;
+    double spun_us = json_number(samples, "[%u] t_us", spinning);
+    ck_assert_double_gt(spun_us, 7e6);
+    assert_between(json_number(samples, "[%u] cgroups[path=crowd] stall_us cpu.some", spinning),
+                   spun_us - 0.1e6, spun_us + 1);
+    assert_between(stall_us, 9.9e6, 10.5e6);
+
+    /* The kernel also counted the workers' start-up. From time 0, on one CPU, the two figures agree
+     * but for the kernel's rounding of busy time to ticks. */
+    double before_us = json_number(samples, "[0] cgroups[path=crowd] kernel_total_us cpu.some");
+    assert_between(json_number(run->result, SOME "kernel_total_us", "crowd") - before_us,
+                   stall_us - 10e3, stall_us + 10e3);
     assert_between(json_number(run->result, "duration_us"), 10.6e6, 12e6);
     ck_assert_double_gt(json_number(run->result, "wall_us"), 45e6);
 }

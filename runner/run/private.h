@@ -37,7 +37,7 @@ struct RunPrivate {
     gint64 started_us;
     gint64 held_at_us;  /* the frozen_at_us of the latest sample */
     guint64 pinged_us;  /* the guest time of the latest ping */
-    HostWait host_wait; /* while it was sampling */
+    HostWait host_wait; /* while it was sampling; or over the set-up, if it got no further */
 };
 
 #define FOR_EACH_PART(run, active, hook)                                                           \

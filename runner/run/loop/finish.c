@@ -42,7 +42,8 @@ static gboolean wind_down(Run *run, GError **error)
 static void warn_of_host(Run *run)
 {
     double share = run->private->host_wait.share;
-    if (run->verdict == VERDICT_FAIL && share > NOTEWORTHY_WAIT_SHARE && !run->guest_lost)
+    if (run->verdict == VERDICT_FAIL && share > NOTEWORTHY_WAIT_SHARE &&
+        !console_panic(run->session->console))
         run_warn(run,
                  "the host kept the vCPUs waiting for %.0f%% of the run, which could explain "
                  "a failure; try a quieter host, or --icount",
@@ -72,6 +73,7 @@ static void warn_of_console_log(Run *run)
 Verdict run_finish(Run *run)
 {
     GError *error = NULL;
+    host_wait_end(&run->private->host_wait, run->session);
     if (run->payload && !run->guest_lost && !wind_down(run, &error))
         run_go_on(run, error);
     run_settle_failure(run);

@@ -3,7 +3,8 @@
 /* On the host's clock, less the freezes. */
 static gint64 ran_us(const Session *session)
 {
-    return session->frozen_at_us - session->frozen_total_us;
+    gint64 until_us = session->frozen ? session->frozen_at_us : g_get_monotonic_time();
+    return until_us - session->frozen_total_us;
 }
 
 void host_wait_begin(HostWait *wait, const Session *session)
@@ -14,8 +15,10 @@ void host_wait_begin(HostWait *wait, const Session *session)
 
 void host_wait_end(HostWait *wait, const Session *session)
 {
-    gint64 waited_us = session->ended ? -1 : vm_vcpu_wait_us(session->vm);
-    if (waited_us < 0 || wait->waited_before_us < 0)
+    if (wait->waited_before_us < 0 || !isnan(wait->share) || session->ended)
+        return;
+    gint64 waited_us = vm_vcpu_wait_us(session->vm);
+    if (waited_us < 0)
         return;
     wait->waited_us = (double)(waited_us - wait->waited_before_us);
     gint64 span_us = MAX(ran_us(session) - wait->ran_before_us, 1);

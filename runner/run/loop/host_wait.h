@@ -11,8 +11,8 @@ typedef struct {
     gint64 waited_before_us, ran_before_us;
 } HostWait;
 
-#define HOST_WAIT_UNKNOWN ((HostWait){NAN, NAN})
+#define HOST_WAIT_UNKNOWN ((HostWait){NAN, NAN, -1, 0})
 
-/* Both with the guest frozen. */
+/* A stretch may begin anew. Ending one that has not begun, or has ended, does nothing. */
 void host_wait_begin(HostWait *wait, const Session *session);
 void host_wait_end(HostWait *wait, const Session *session);

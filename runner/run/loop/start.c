@@ -20,6 +20,7 @@ static gboolean boot(Run *run, GError **error)
     if (!session_boot(run->session, &run->scenario->machine, kernel_args, error) ||
         !session_open_target(run->session, error))
         return FALSE;
+    host_wait_begin(&run->private->host_wait, run->session);
     run->session->idle = run_sample_while_waiting;
     run->session->idle_data = run;
     run->payload = payload_new(run->session->agent);

@@ -3,7 +3,7 @@
 #include "tests/support/machine.h"
 #include "tests/support/process.h"
 
-#include <sched.h>
+#include <unistd.h>
 
 #define SHORT_RUN "duration: 500ms\ncgroups: {web: {work: [{kind: spin}]}}\n"
 
@@ -83,16 +83,27 @@ TEST(guest_time_can_follow_instructions)
     assert_between(json_number(run->result, "duration_us"), 0.5e6, 1e6);
 }
 
-/* The runner, QEMU and a spinning shell share one host CPU. */
-static Outcome *run_beside_a_hog(const char *name, const char *yaml)
+/* libvirt lets QEMU run on any CPU, so each gets a spinning shell. Each shell has a session of its
+ * own, because a host may weigh a session as one task. */
+static Outcome *run_beside_hogs(const char *name, const char *yaml)
 {
     test_write("crowded.yaml", yaml);
-    Outcome *run =
-        run_shell("taskset -pc %d $$ >/dev/null; while [ -d /proc/$$ ]; do :; done & hog=$!; "
-                  "\"$COLDREAD\" run crowded.yaml --into %s; status=$?; kill $hog; exit $status",
-                  sched_getcpu(), name);
+    Outcome *run = run_shell(
+        "for cpu in $(seq 0 %ld); do "
+        "setsid taskset -c $cpu sh -c \"while [ -d /proc/$$ ]; do :; done\" >/dev/null 2>&1 & "
+        "done; \"$COLDREAD\" run crowded.yaml --into %s; exit $?",
+        sysconf(_SC_NPROCESSORS_CONF) - 1, name);
     run->result = json_load(test_format("%s/result.json", name));
     return run;
+}
+
+static Outcome *fail_beside_hogs(const char *name, const char *yaml)
+{
+    Outcome *failed = run_beside_hogs(name, yaml);
+    assert_verdict(failed, "fail");
+    assert_between(json_number(failed->result, "host vcpu_wait_share"), 0.1, 1);
+    assert_contains(failed->out, "warning: the host kept the vCPUs waiting");
+    return failed;
 }
 
 TEST(a_failure_on_a_busy_host_comes_with_a_warning)
@@ -100,13 +111,11 @@ TEST(a_failure_on_a_busy_host_comes_with_a_warning)
     if (!g_file_test("/proc/self/schedstat", G_FILE_TEST_EXISTS))
         test_skip("the host's kernel does not count the time that a task waits");
     assert_verdict(run_scenario(SHORT_RUN), "pass");
-    Outcome *failed =
-        run_beside_a_hog("failed", SHORT_RUN "expect: [{cgroup: web, metric: io.full, min: 90%}]");
-    assert_verdict(failed, "fail");
-    assert_between(json_number(failed->result, "host vcpu_wait_share"), 0.1, 1);
-    assert_contains(failed->out, "warning: the host kept the vCPUs waiting");
+    fail_beside_hogs("failed", SHORT_RUN "expect: [{cgroup: web, metric: io.full, min: 90%}]");
+    Outcome *early = fail_beside_hogs("early", SHORT_RUN "scheduler: /bin/false\n");
+    ck_assert_double_eq(json_number(early->result, "freezes count"), 0);
 
-    Outcome *passed = run_beside_a_hog("passed", SHORT_RUN);
+    Outcome *passed = run_beside_hogs("passed", SHORT_RUN);
     assert_verdict(passed, "pass");
     ck_assert_double_gt(json_number(passed->result, "host vcpu_wait_us"), 0);
     ck_assert_uint_eq(json_length(passed->result, "warnings"), 0);

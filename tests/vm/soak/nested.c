@@ -55,9 +55,8 @@ SLOW_TEST(kvm_is_chosen_verifies_freezes_and_resumes)
         run_in_outer_guest(1, "run cold\n"
                               "run warm --duration 900ms --accel kvm\n"
                               "echo 'expect: [{metric: io.full, min: 90%}]' >>inner.yaml\n"
-                              "while :; do :; done & hog=$!\n"
-                              "run crowded --duration 900ms || true\n"
-                              "kill $hog\n");
+                              "sed -i /^scheduler:/d inner.yaml\n"
+                              "run crowded --duration 900ms || true\n");
     JsonNode *cold = json_parse(live_shell(run, "cat /tmp/out/cold/result.json"));
     JsonNode *warm = json_parse(live_shell(run, "cat /tmp/out/warm/result.json"));
     ck_assert_str_eq(json_text(cold, "accel"), "kvm");
@@ -70,8 +69,12 @@ SLOW_TEST(kvm_is_chosen_verifies_freezes_and_resumes)
                 stall_us / 1e6);
     assert_between(stall_us, 2.5e6, 10e6);
 
+    /* The vCPU shares the only CPU with QEMU and the runner, which is load enough. Beside a
+     * spinner as well, a guest of emulated SVM can stop answering. */
     JsonNode *crowded = json_parse(live_shell(run, "cat /tmp/out/crowded/result.json"));
     ck_assert_str_eq(json_text(crowded, "accel"), "kvm");
+    test_report("the vCPU waited for %.0f%% of the failed run",
+                100 * json_number(crowded, "host vcpu_wait_share"));
     assert_contains(json_text(crowded, "warnings[0]"), "the host kept the vCPUs waiting");
 }
 

@@ -10,10 +10,22 @@ bpf_object = {
   'build_by_default': true,
 }
 
-# Each folder adds its sources to the agent, and the names of the tools they define.
+# What runs in a guest is stripped and never instrumented, whatever the build.
+guest_program = {
+  'include_directories': root_include,
+  'implicit_include_directories': false,
+  'c_args': ['-DCOLDREAD_GUEST', '-fno-sanitize=all'],
+  'override_options': ['b_sanitize=none', 'b_coverage=false'],
+  'install': true,
+  'install_dir': private_libdir,
+}
+guest_link_args = ['-s', '-Wl,--gc-sections', '-Wl,--build-id=none', '-fno-sanitize=all']
+
 agent_sources = []
-agent_tools = []
 subdir('workloads')
+subdir('agent')
+
+loader_sources = []
 subdir('schedulers')
 subdir('trace')
-subdir('agent')
+subdir('loader')

@@ -1,8 +1,8 @@
-/* coldread-agent scheduler OBJECT [NAME=VALUE]...
+/* coldread-loader scheduler OBJECT [NAME=VALUE]...
  *
  * Loads a struct_ops object, and keeps it attached until SIGINT or SIGTERM. */
 #include "guest/schedulers/loader.h"
-#include "guest/agent/tools.h"
+#include "guest/loader/tools.h"
 
 #include <errno.h>
 #include <signal.h>

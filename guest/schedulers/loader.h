@@ -1,4 +1,4 @@
-/* The parts of `coldread-agent scheduler`, which loads a struct_ops object. They print their own
+/* The parts of `coldread-loader scheduler`, which loads a struct_ops object. They print their own
  * errors. */
 #pragma once
 
@@ -8,7 +8,7 @@
 /* Call it once, before the rest. */
 void adapt_libbpf(void);
 
-/* Opens the object at @path, adapted to the libbpf that the agent was built with. */
+/* Opens the object at @path, adapted to the libbpf that this program runs with. */
 struct bpf_object *adapt_open(const char *path);
 
 /* Takes out of an opened object the operations that it declares and this kernel lacks. False if

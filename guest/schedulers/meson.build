@@ -6,5 +6,4 @@ custom_target(input: 'witness.bpf.c', output: 'witness.bpf.o', kwargs: bpf_objec
   install: true, install_dir: private_libdir)
 
 scheduler_loader_sources = files('loader.c', 'adapt.c', 'settings.c')
-agent_sources += scheduler_loader_sources + files('witness.c')
-agent_tools += ['scheduler', 'witness']
+loader_sources += scheduler_loader_sources + files('witness.c')

@@ -1,8 +1,8 @@
-/* coldread-agent witness OBJECT PLACE...
+/* coldread-loader witness OBJECT PLACE...
  *
  * Attaches the witness (see witness.h), prints a line, and keeps it attached until it is killed. */
 #include "guest/schedulers/witness.h"
-#include "guest/agent/tools.h"
+#include "guest/loader/tools.h"
 
 #include <bpf/libbpf.h>
 #include <errno.h>

@@ -8,7 +8,7 @@
 #define WITNESS_TEXT_BYTES 1024
 #define WITNESS_DUMP_BYTES (256 * 1024)
 
-/* The arguments of `coldread-agent witness`, in order. */
+/* The arguments of `coldread-loader witness`, in order. */
 enum witness_place {
     WITNESS_DISABLE_FUNCTION, /* address of the work function that disables a scheduler */
     WITNESS_WORK_FUNCTION,    /* offset in struct kthread_work */

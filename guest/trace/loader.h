@@ -1,4 +1,4 @@
-/* The agent's `trace` tool: loads the BPF programs for a plan and attaches them. */
+/* `coldread-loader trace`: loads the BPF programs for a plan and attaches them. */
 #pragma once
 
 #include "guest/trace/results.h"

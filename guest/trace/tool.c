@@ -1,7 +1,7 @@
 /* `trace OBJECT PLAN` attaches a plan, prints "ready LOAD_US ATTACH_US", and then keeps it
  * attached. The host reads the results from memory. */
 #include "guest/agent/system.h"
-#include "guest/agent/tools.h"
+#include "guest/loader/tools.h"
 #include "guest/trace/loader.h"
 
 #include <bpf/bpf.h>

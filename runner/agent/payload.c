@@ -96,9 +96,8 @@ static char *find_applet(const char *name, GError **error)
     g_auto(GStrv) applets = initramfs_applets(error);
     if (!applets)
         return NULL;
-    g_autofree char *path = g_build_filename("/bin", name, NULL);
-    if (g_strv_contains((const char *const *)applets, name) || g_str_equal(path, AGENT_PROGRAM))
-        return g_steal_pointer(&path);
+    if (g_strv_contains((const char *const *)applets, name))
+        return g_build_filename("/bin", name, NULL);
     g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
                 "there is no program \"%s\" in PATH; install it, or give its path", name);
     return NULL;

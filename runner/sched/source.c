@@ -1,4 +1,5 @@
 #include "runner/sched/source.h"
+#include "runner/agent/files/loader.h"
 #include "runner/util/error.h"
 #include "runner/util/files.h"
 #include "runner/util/process/resources.h"
@@ -129,9 +130,10 @@ char **scheduler_source_send(const SchedulerSource *source, Payload *payload, GE
                                 : payload_add_program(payload, source->path, NULL, error);
     if (!path)
         return NULL;
-    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
-    if (source->is_object)
-        g_strv_builder_add_many(command, AGENT_PROGRAM, "scheduler", NULL);
+    g_autoptr(GStrvBuilder) command =
+        source->is_object ? loader_command(payload, "scheduler", error) : g_strv_builder_new();
+    if (!command)
+        return NULL;
     g_strv_builder_add(command, path);
     g_strv_builder_addv(command, (const char **)source->arguments);
     return g_strv_builder_end(command);

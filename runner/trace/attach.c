@@ -1,5 +1,6 @@
 #include "runner/trace/attach.h"
 
+#include "runner/agent/files/loader.h"
 #include "runner/run/part.h"
 #include "runner/util/files.h"
 #include "runner/util/process/resources.h"
@@ -35,15 +36,21 @@ static void on_end(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void *data
     loader->status = end->status;
 }
 
-static gboolean start_loader(Agent *agent, const Plan *plan, TraceLoader *loader, GError **error)
+static gboolean start_loader(Run *run, const Plan *plan, TraceLoader *loader, GError **error)
 {
+    Agent *agent = run->session->agent;
+    g_autoptr(GStrvBuilder) command = loader_command(run->payload, "trace", error);
+    if (!command)
+        return FALSE;
+    g_strv_builder_add_many(command, OBJECT_PATH, PLAN_PATH, NULL);
+    g_auto(GStrv) argv = g_strv_builder_end(command);
     g_autofree char *path = resource_find("trace/trace.bpf.o", "guest/trace/trace.bpf.o", error);
     g_autoptr(GBytes) object = path ? files_map(path, error) : NULL;
     g_autoptr(GBytes) encoded = plan_encode(plan);
     loader->out = g_string_new(NULL);
     loader->err = g_string_new(NULL);
     /* As a real-time task it is no business of the scheduler under test. */
-    SpawnSpec spec = {.argv = YAML_WORDS(AGENT_PROGRAM, "trace", OBJECT_PATH, PLAN_PATH),
+    SpawnSpec spec = {.argv = (const char *const *)argv,
                       .sched = {SPAWN_POLICY_FIFO, .priority = LOADER_PRIORITY},
                       .on_output = on_output,
                       .on_exit = on_end,
@@ -73,7 +80,7 @@ static void read_report(Plan *plan, TraceLoader *loader)
 
 gboolean trace_attach(Run *run, Plan *plan, TraceLoader *loader, GError **error)
 {
-    if (!start_loader(run->session->agent, plan, loader, error))
+    if (!start_loader(run, plan, loader, error))
         return FALSE;
     gint64 patience_us =
         PATIENCE_US + (gint64)plan->header.counts[TRACE_TABLE_SITES] * PATIENCE_PER_SITE_US;

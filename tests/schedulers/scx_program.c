@@ -1,5 +1,5 @@
 /* The loader as a program of its own, with shared libraries, as scx schedulers are built. */
-#include "guest/agent/tools.h"
+#include "guest/loader/tools.h"
 
 int main(int argc, char **argv)
 {

@@ -45,7 +45,7 @@ char *tenure_describe_loss(const Tenure *tenure)
     return g_strdup(record && record->wants_restart ? "left and did not come back" : "left");
 }
 
-/* A program's own loader acts on the kernel's request. The agent's does not. */
+/* A program's own loader acts on the kernel's request. coldread's does not. */
 gboolean tenure_may_restart(const Tenure *tenure)
 {
     return tenure->exit && tenure->exit->wants_restart && !tenure->process->exited &&

@@ -1,4 +1,5 @@
 #include "runner/sched/attach/witness.h"
+#include "runner/agent/files/loader.h"
 #include "runner/sched/complaint.h"
 #include "runner/util/process/resources.h"
 
@@ -28,10 +29,11 @@ static char **make_command(Run *run, const guint64 *places, GError **error)
 {
     g_autofree char *path = resource_find("witness.bpf.o", "guest/schedulers/witness.bpf.o", error);
     g_autofree char *guest_path = path ? payload_add_path(run->payload, path, NULL, error) : NULL;
-    if (!guest_path)
+    g_autoptr(GStrvBuilder) command =
+        guest_path ? loader_command(run->payload, "witness", error) : NULL;
+    if (!command)
         return NULL;
-    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
-    g_strv_builder_add_many(command, AGENT_PROGRAM, "witness", guest_path, NULL);
+    g_strv_builder_add(command, guest_path);
     for (guint i = 0; i < WITNESS_PLACES; i++) {
         g_autofree char *number = g_strdup_printf("%" G_GUINT64_FORMAT, places[i]);
         g_strv_builder_add(command, number);

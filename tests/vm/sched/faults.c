@@ -119,18 +119,20 @@ SLOW_TEST_EACH(an_exit_from_bpf_keeps_its_code, SCX_KERNELS)
     assert_reason(outcome, "SCX_EXIT_UNREG_BPF (unregistered from BPF), code -42: gave up after");
 }
 
-/* A scenario whose scheduler is a shell script, in which $1 is the object @name. */
+/* A scenario whose scheduler is a shell script, in which "$@" loads the object @name. */
 static char *scripted(const char *script, const char *name)
 {
     ck_assert_int_eq(g_chmod(test_write("mine", test_format("#!/bin/sh\n%s\n", script)), 0755), 0);
-    return test_format("%sinclude: ['%s']\nscheduler: {run: ['%s', '%s'], env: {WORDS: so long}}\n",
-                       endless, test_scheduler(name), test_path("mine"), test_scheduler(name));
+    const char *command = test_format("'%s', '%s'", test_build_path("tests/schedulers/scx_program"),
+                                      test_scheduler(name));
+    return test_format("%sinclude: [%s]\nscheduler: {run: ['%s', %s], env: {WORDS: so long}}\n",
+                       endless, command, test_path("mine"), command);
 }
 
 TEST(a_program_that_exits_gives_its_status_and_last_words)
 {
     Outcome *outcome = run_scenario(
-        scripted("coldread-agent scheduler \"$1\" &\n"
+        scripted("\"$@\" &\n"
                  "until grep -q . /sys/fs/cgroup/workload/a/cgroup.procs; do sleep 0.1; done\n"
                  "sleep 1; echo \"$WORDS\" >&2; exit 3",
                  "from_the_future"));
@@ -155,7 +157,7 @@ SLOW_TEST_EACH(without_the_witness_the_kernels_log_tells, SCX_KERNELS)
 {
     Outcome *outcome =
         run_scenario(scripted("kill $(ps -o pid,args | awk '$3 == \"witness\" { print $1 }') &&\n"
-                              "exec coldread-agent scheduler \"$1\"",
+                              "exec \"$@\"",
                               "raises_error"),
                      "-k", param, "--freeze-every", "2s");
     assert_verdict(outcome, "fail");

@@ -1,0 +1,6 @@
+/* `coldread-loader NAME ARGUMENT...` calls NAME_tool(), with NAME as argv[0]. */
+#pragma once
+
+int scheduler_tool(int argc, char **argv);
+int trace_tool(int argc, char **argv);
+int witness_tool(int argc, char **argv);

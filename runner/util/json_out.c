@@ -158,12 +158,14 @@ void json_out_uint(JsonOut *out, const char *key, guint64 value)
 void json_out_number(JsonOut *out, const char *key, double value)
 {
     char text[G_ASCII_DTOSTR_BUF_SIZE];
+    /* Large values keep their fraction too, such as an event's time after hours. */
+    const char *format = fabs(value) < 1e7 ? "%.10g" : "%.15g";
     if (!isfinite(value))
         json_out_null(out, key);
     else if (value == floor(value) && fabs(value) < 9e18)
         json_out_int(out, key, (gint64)value);
     else
-        write_literal(out, key, g_ascii_formatd(text, sizeof(text), "%.10g", value));
+        write_literal(out, key, g_ascii_formatd(text, sizeof(text), format, value));
 }
 
 void json_out_bool(JsonOut *out, const char *key, gboolean value)

@@ -19,7 +19,8 @@ typedef struct {
     guint64 freeze, t_us;
 } Capture;
 
-/* A stall need not fail the run, so a failure after one gets a capture of its own. */
+/* A stall that has an excuse does not fail the run, so a failure after one gets a capture of its
+ * own. */
 typedef struct {
     Capture captures[2];
     guint count;
@@ -119,10 +120,20 @@ static void capture_guest(Run *run, Coroner *coroner, const char *trigger)
         run_warn(run, "the post-mortem was not saved: %s", error->message);
 }
 
-/* Under `exec`, `shell` and `debug` the user looks for themselves. */
+/* Under `debug` the user looks for themselves. */
 static gboolean wants_captures(const Run *run)
 {
-    return !run->options->endless;
+    return !run->options->interactive && run->shown_folder;
+}
+
+/* NULL if no task has stalled. */
+static char *describe_stall(const Run *run)
+{
+    guint64 threshold_us = watch_stall_after_us(run);
+    if (!watch_stalled(run, threshold_us))
+        return NULL;
+    g_autofree char *threshold = text_duration((double)threshold_us);
+    return g_strdup_printf("a task has waited over %s", threshold);
 }
 
 static void postmortem_read(Run *run, void *state)
@@ -130,20 +141,19 @@ static void postmortem_read(Run *run, void *state)
     Coroner *coroner = state;
     if (coroner->count || run->verdict == VERDICT_FAIL || !wants_captures(run))
         return;
-    guint64 threshold_us = watch_stall_after_us(run);
-    if (!watch_stalled(run, threshold_us))
-        return;
-    g_autofree char *threshold = text_duration((double)threshold_us);
-    g_autofree char *trigger = g_strdup_printf("a task has waited over %s", threshold);
-    capture_guest(run, coroner, trigger);
+    g_autofree char *stall = describe_stall(run);
+    if (stall)
+        capture_guest(run, coroner, stall);
 }
 
 static void postmortem_failed(Run *run, void *state)
 {
     Coroner *coroner = state;
-    if (wants_captures(run) &&
-        (!coroner->count || coroner->captures[0].freeze != run->ledger->freeze))
-        capture_guest(run, coroner, "the run has failed");
+    if (!wants_captures(run) ||
+        (coroner->count && coroner->captures[0].freeze == run->ledger->freeze))
+        return;
+    g_autofree char *stall = coroner->count ? NULL : describe_stall(run);
+    capture_guest(run, coroner, stall ? stall : "the run has failed");
 }
 
 static gboolean save_requested(Run *run, Coroner *coroner, const char *name, const char *trigger,
@@ -239,7 +249,7 @@ static void postmortem_print(const Run *run, void *state, FILE *stream)
         print_capture(run, &coroner->captures[i], stream);
     if (coroner->count)
         print_line(stream, "reproduce: ", run->reproduce);
-    for (guint i = 0; i < coroner->snapshots->len; i++)
+    for (guint i = 0; run->shown_folder && i < coroner->snapshots->len; i++)
         print_inspect(run, coroner->snapshots->pdata[i], stream);
 }
 

@@ -89,13 +89,19 @@ static void describe_failure(const Run *run, const Tenure *tenure, GString *text
     const char *errors = tenure->process->errors->str;
     g_autofree char *log = scheduler_verifier_log(errors);
     g_autofree char *tail = scheduler_last_lines(log ? log : errors, PRINTED_LINES, "\n");
-    if (*tail) {
-        render_line(text, "  the end of the %s (all of it is in %s/" SCHEDULER_STDERR "):",
-                    log ? "verifier's log" : "scheduler's standard error", run->shown_folder);
+    const char *what = log ? "verifier's log" : "scheduler's standard error";
+    const char *dump = tenure->exit ? tenure->exit->dump : NULL;
+    if (*tail && run->shown_folder)
+        render_line(text, "  the end of the %s (all of it is in %s/" SCHEDULER_STDERR "):", what,
+                    run->shown_folder);
+    else if (*tail)
+        render_line(text, "  the end of the %s (-o keeps all of it):", what);
+    if (*tail)
         render_block(text, "    ", tail);
-    }
-    if (tenure->exit && tenure->exit->dump)
+    if (dump && run->shown_folder)
         render_line(text, "  the kernel's dump is in %s/" SCHEDULER_DUMP, run->shown_folder);
+    else if (dump)
+        render_line(text, "  the kernel made a dump, which -o keeps");
 }
 
 void sched_print(const Run *run, void *state, FILE *stream)

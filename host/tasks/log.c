@@ -7,6 +7,7 @@
 /* A descriptor's word holds its state above its id. */
 #define STATE_SHIFT 62
 #define ID_MASK ((G_GUINT64_CONSTANT(1) << STATE_SHIFT) - 1)
+#define STATE_PENDING 0 /* being written, or the slot still holds another id */
 #define STATE_COMMITTED 1
 #define STATE_FINALIZED 2
 
@@ -44,6 +45,7 @@ typedef struct {
     VirtAddr descriptors, infos, data;
     guint64 count, size_bytes;
     guint64 head_id, tail_id;
+    guint64 text_bytes; /* copied since the ring was last looked at */
 } Ring;
 
 static void read_ring(Reader *reader, Ring *ring)
@@ -56,6 +58,7 @@ static void read_ring(Reader *reader, Ring *ring)
         reader_fail(reader, HOST_ERROR_CORRUPT, "its ring buffer has an impossible size");
         return;
     }
+    ring->text_bytes = 0;
     ring->count = G_GUINT64_CONSTANT(1) << count_bits;
     ring->size_bytes = G_GUINT64_CONSTANT(1) << size_bits;
     ring->descriptors = reader_pointer(reader, addr, layout->descriptors);
@@ -84,29 +87,72 @@ static char *read_text(Reader *reader, const Ring *ring, VirtAddr descriptor, gu
     return text;
 }
 
-static void read_record(Reader *reader, const Ring *ring, guint64 id, GArray *records)
+static VirtAddr descriptor_of(const Ring *ring, guint64 id)
+{
+    return virt_add(ring->descriptors, id % ring->count * ring->layout.descriptor.size);
+}
+
+static guint read_state(Reader *reader, const Ring *ring, guint64 id)
+{
+    guint64 word = reader_u64(reader, field_addr(descriptor_of(ring, id), ring->layout.state));
+    return (word & ID_MASK) == id ? word >> STATE_SHIFT : STATE_PENDING;
+}
+
+/* Adds the record unless it has no text. A running kernel marks a descriptor before it overwrites
+ * the text, so a second look at the state tells whether the copy is whole. */
+static void read_record(Reader *reader, Ring *ring, guint64 id, GArray *records)
 {
     const LogLayout *layout = &ring->layout;
-    guint64 slot = id % ring->count;
-    VirtAddr descriptor = virt_add(ring->descriptors, slot * layout->descriptor.size);
-    guint64 word = reader_u64(reader, field_addr(descriptor, layout->state));
-    guint state = word >> STATE_SHIFT;
-    if ((word & ID_MASK) != id || (state != STATE_COMMITTED && state != STATE_FINALIZED))
+    guint state = read_state(reader, ring, id);
+    if (state != STATE_COMMITTED && state != STATE_FINALIZED)
         return;
-    VirtAddr info = virt_add(ring->infos, slot * layout->info.size);
+    VirtAddr info = virt_add(ring->infos, id % ring->count * layout->info.size);
     LogRecord record = {
         .sequence = reader_uint(reader, info, layout->sequence),
         .time_ns = reader_uint(reader, info, layout->time),
         .level = reader_uint(reader, info, layout->level),
-        .text = read_text(reader, ring, descriptor, reader_uint(reader, info, layout->length)),
     };
-    if (record.text)
-        g_array_append_val(records, record);
+    g_autofree char *text =
+        read_text(reader, ring, descriptor_of(ring, id), reader_uint(reader, info, layout->length));
+    guint later_state = read_state(reader, ring, id);
+    if (!text || (later_state != state && later_state != STATE_FINALIZED))
+        return;
+    ring->text_bytes += strlen(text);
+    record.text = g_steal_pointer(&text);
+    g_array_append_val(records, record);
+    if (ring->text_bytes > ring->size_bytes)
+        reader_fail(reader, HOST_ERROR_CORRUPT, "its records hold more text than its ring");
 }
 
 static void log_record_clear(void *record)
 {
     g_free(((LogRecord *)record)->text);
+}
+
+static GArray *records_new(void)
+{
+    GArray *records = g_array_new(FALSE, FALSE, sizeof(LogRecord));
+    g_array_set_clear_func(records, log_record_clear);
+    return records;
+}
+
+/* How many ids there are from @id to the head, which may be none. */
+static guint64 count_from(const Ring *ring, guint64 id)
+{
+    return (ring->head_id + 1 - id) & ID_MASK;
+}
+
+static guint64 count_held(const Ring *ring)
+{
+    return MIN(count_from(ring, ring->tail_id), MIN(ring->count, RECORDS_MAX));
+}
+
+static gboolean check_reads(Reader *reader, GError **error)
+{
+    if (reader_check(reader, error))
+        return TRUE;
+    g_prefix_error(error, "the kernel's log: ");
+    return FALSE;
 }
 
 GArray *kernel_log_read(Target *target, guint limit, GError **error)
@@ -116,22 +162,67 @@ GArray *kernel_log_read(Target *target, guint limit, GError **error)
         return NULL;
     g_auto(Reader) reader = {target};
     read_ring(&reader, &ring);
-    g_autoptr(GArray) records = g_array_new(FALSE, FALSE, sizeof(LogRecord));
-    g_array_set_clear_func(records, log_record_clear);
-
-    guint64 count = ((ring.head_id - ring.tail_id) & ID_MASK) + 1;
-    count = MIN(MIN(count, ring.count), MIN(limit, RECORDS_MAX));
-    guint64 text_bytes = 0;
-    for (guint64 age = count; age-- > 0 && !reader.error;) {
-        guint before = records->len;
+    g_autoptr(GArray) records = records_new();
+    for (guint64 age = MIN(count_held(&ring), limit); age-- > 0 && !reader.error;)
         read_record(&reader, &ring, (ring.head_id - age) & ID_MASK, records);
-        if (records->len > before)
-            text_bytes += strlen(g_array_index(records, LogRecord, before).text);
-        if (text_bytes > ring.size_bytes)
-            reader_fail(&reader, HOST_ERROR_CORRUPT, "its records hold more text than its ring");
+    return check_reads(&reader, error) ? g_steal_pointer(&records) : NULL;
+}
+
+struct LogCursor {
+    Target *target;
+    Ring ring;
+    gboolean placed;
+    guint64 next_id, next_sequence;
+    guint64 lost;
+};
+
+LogCursor *log_cursor_new(Target *target, GError **error)
+{
+    g_autofree LogCursor *cursor = g_new0(LogCursor, 1);
+    cursor->target = target;
+    if (!LAYOUT_RESOLVE(target->types, log_fields, &cursor->ring.layout, error))
+        return NULL;
+    g_auto(Reader) reader = {target};
+    read_ring(&reader, &cursor->ring);
+    return check_reads(&reader, error) ? g_steal_pointer(&cursor) : NULL;
+}
+
+GArray *log_cursor_advance(LogCursor *cursor, gboolean last, GError **error)
+{
+    Ring *ring = &cursor->ring;
+    g_auto(Reader) reader = {cursor->target};
+    read_ring(&reader, ring);
+    guint64 left = count_held(ring);
+    if (cursor->placed)
+        left = MIN(left, count_from(ring, cursor->next_id));
+
+    g_autoptr(GArray) records = records_new();
+    guint64 id = (ring->head_id + 1 - left) & ID_MASK;
+    for (; left > 0 && !reader.error; left--, id = (id + 1) & ID_MASK) {
+        /* The kernel may yet add to a record that is only committed. */
+        if (!last && read_state(&reader, ring, id) < STATE_FINALIZED)
+            break;
+        read_record(&reader, ring, id, records);
     }
-    if (reader_check(&reader, error))
-        return g_steal_pointer(&records);
-    g_prefix_error(error, "the kernel's log: ");
-    return NULL;
+    if (!check_reads(&reader, error))
+        return NULL;
+
+    cursor->placed = TRUE;
+    cursor->next_id = id;
+    for (guint i = 0; i < records->len; i++) {
+        guint64 sequence = g_array_index(records, LogRecord, i).sequence;
+        cursor->lost += sequence - MIN(sequence, cursor->next_sequence);
+        cursor->next_sequence = sequence + 1;
+    }
+    return g_steal_pointer(&records);
+}
+
+gboolean log_cursor_is_at_end(const LogCursor *cursor)
+{
+    return cursor->placed && count_from(&cursor->ring, cursor->next_id) == 0;
+}
+
+guint64 log_cursor_lost(const LogCursor *cursor)
+{
+    return cursor->lost;
 }

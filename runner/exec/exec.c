@@ -21,6 +21,11 @@ typedef struct {
     Session *session; /* the run's, or else its own */
     Payload *payload; /* likewise */
     Staging *staging; /* if there is both a share and a result folder */
+
+    /* Where there is no run to judge the kernel: a reason for each kind of fault that it has had.
+     */
+    char *faults[FAULT_KIND_COUNT];
+    char *failure; /* how the command failed, or NULL */
 } Exec;
 
 static SpawnInput classify_input(void)
@@ -65,6 +70,13 @@ static char **guest_argv(const Exec *exec, GError **error)
     return argv;
 }
 
+static void hear_fault(const FaultReport *report, void *data)
+{
+    Exec *exec = data;
+    if (!exec->request.allowed[report->fault] && !exec->faults[report->fault])
+        exec->faults[report->fault] = fault_describe(report);
+}
+
 static gboolean boot_session(Exec *exec, GError **error)
 {
     const RunOptions *options = &exec->request.options;
@@ -72,7 +84,9 @@ static gboolean boot_session(Exec *exec, GError **error)
         options->kernel_args ? g_strjoinv(" ", options->kernel_args) : NULL;
     exec->session = session_new(exec->kernel, &options->session, NULL, &exec->ui, error);
     if (!exec->session ||
-        !session_boot(exec->session, &exec->request.scenario->machine, arguments, error))
+        !session_boot(exec->session, &exec->request.scenario->machine, arguments, error) ||
+        !session_open_target(exec->session, error) ||
+        !session_watch_faults(exec->session, hear_fault, exec, error))
         return FALSE;
     exec->payload = payload_new(exec->session->agent);
     for (char **include = options->includes; include && *include; include++) {
@@ -156,23 +170,51 @@ static int run_command(Exec *exec, GError **error)
     int status = relay_run(&spec, &spawn, error);
     if (status == EXIT_TIMED_OUT && spawn) {
         g_autofree char *limit = text_duration(request->timeout_us);
-        ui_note(&exec->ui, "coldread: the command timed out after %s", limit);
+        exec->failure = g_strdup_printf("the command timed out after %s, and was stopped", limit);
+        ui_note(&exec->ui, "coldread: %s", exec->failure);
+    } else if (status > 0) {
+        exec->failure = g_strdup_printf(spawn ? "the command was stopped, which gives status %d"
+                                              : "the command exited with status %d",
+                                        status);
     }
     return status;
 }
 
-/* FALSE if the run found fault with the guest. */
+/* FALSE if the run found fault with the guest. The command's own failure has its own status. */
 static gboolean finish_run(Exec *exec)
 {
     Run *run = exec->run;
+    if (exec->failure)
+        run_fail(run, "%s", exec->failure);
     run_conclude(run);
-    gboolean passed = run_finish(run) == VERDICT_PASS;
+    run_finish(run);
+    gboolean sound = run->reasons->len == (exec->failure ? 1 : 0);
     ui_clear(&exec->ui);
     if (exec->request.pressure)
         run_print_table(run, stderr);
-    if (!passed || run->options->trace || run->options->verify || run->options->snapshot)
+    if (!sound || run->options->trace || run->options->verify || run->options->snapshot)
         run_print_verdict(run, stderr);
-    return passed;
+    return sound;
+}
+
+/* The same for a guest that has no run. */
+static gboolean finish_session(Exec *exec)
+{
+    g_autoptr(GError) error = NULL;
+    gboolean sound = session_finish_faults(exec->session, &error) || exec->session->ended;
+    if (!sound)
+        error_report(error);
+    for (FaultKind fault = 0; fault < FAULT_KIND_COUNT; fault++) {
+        if (!exec->faults[fault])
+            continue;
+        g_autofree char *reason = text_safe(exec->faults[fault]);
+        fprintf(stderr, "coldread: %s\n", reason);
+        sound = FALSE;
+    }
+    const char *excuse = session_emulator_fault(exec->session);
+    if (excuse)
+        ui_note(&exec->ui, "coldread: %s", excuse);
+    return sound;
 }
 
 static int report_failure(Exec *exec, GError **error)
@@ -182,9 +224,6 @@ static int report_failure(Exec *exec, GError **error)
         share_explain(exec->request.share, error);
     if (!g_error_matches(*error, RUNNER_ERROR, RUNNER_ERROR_INTERRUPTED))
         error_report(*error);
-    const char *fault = exec->session && !exec->run ? session_emulator_fault(exec->session) : NULL;
-    if (fault)
-        ui_note(&exec->ui, "coldread: %s", fault);
     return error_is_usage(*error) ? EXIT_USAGE : EXIT_VM_FAILED;
 }
 
@@ -211,7 +250,8 @@ static int execute(Exec *exec)
     int status = prepare(exec, &error) && boot(exec, &error) ? run_command(exec, &error) : -1;
     if (error)
         status = report_failure(exec, &error);
-    return exec->run && !finish_run(exec) ? EXIT_VM_FAILED : status;
+    gboolean sound = exec->run ? finish_run(exec) : !exec->session || finish_session(exec);
+    return sound ? status : EXIT_VM_FAILED;
 }
 
 static void exec_clear(Exec *exec)
@@ -224,6 +264,9 @@ static void exec_clear(Exec *exec)
     g_clear_pointer(&exec->kernel, kernel_free);
     request_clear(&exec->request);
     g_free(exec->command_line);
+    g_free(exec->failure);
+    for (FaultKind fault = 0; fault < FAULT_KIND_COUNT; fault++)
+        g_free(exec->faults[fault]);
 }
 
 /* FALSE, with the cause printed, if the results could not be put in their place. */

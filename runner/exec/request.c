@@ -4,11 +4,12 @@
 #include "runner/util/json_out.h"
 
 #define DEFAULT_CGROUP "command"
+#define SNAPSHOT_FOLDER "coldread-exec"
 
 /* The flags that are checked and converted before they reach the request. */
 typedef struct {
     char *timeout, *transport;
-    char **shares, **writable_shares;
+    char **shares, **writable_shares, **allowed;
 } RawFlags;
 
 static void raw_flags_clear(RawFlags *flags)
@@ -17,6 +18,7 @@ static void raw_flags_clear(RawFlags *flags)
     g_free(flags->transport);
     g_strfreev(flags->shares);
     g_strfreev(flags->writable_shares);
+    g_strfreev(flags->allowed);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RawFlags, raw_flags_clear)
 
@@ -43,6 +45,8 @@ static gboolean parse_flags(Request *request, RawFlags *raw, const Command *comm
          "Print that cgroup's pressure afterwards, on standard error"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->folder,
          "Keep the samples, events and console in this folder", "DIR"},
+        {"allow", 0, 0, G_OPTION_ARG_STRING_ARRAY, &raw->allowed,
+         "Do not fail on this fault of the kernel, such as warning or oom-kill", "FAULT"},
         {"dmesg", 0, 0, G_OPTION_ARG_NONE, &request->kernel_log,
          "Copy the kernel's messages to standard error"},
         {"gdb", 0, 0, G_OPTION_ARG_NONE, &request->options.session.gdb,
@@ -86,6 +90,22 @@ static gboolean parse_share(Request *request, const RawFlags *raw, GError **erro
     return request->share != NULL;
 }
 
+static gboolean parse_allowed(Request *request, char **names, GError **error)
+{
+    for (; names && *names; names++) {
+        FaultKind fault = 0;
+        while (fault_kind_names[fault] && !g_str_equal(fault_kind_names[fault], *names))
+            fault++;
+        if (fault == FAULT_KIND_COUNT) {
+            g_autofree char *known = g_strjoinv(", ", (char **)fault_kind_names);
+            return runner_fail(error, RUNNER_ERROR_USAGE, "--allow takes one of %s, not \"%s\"",
+                               known, *names);
+        }
+        request->allowed[fault] = TRUE;
+    }
+    return TRUE;
+}
+
 static gboolean resolve_env(char **env, GError **error)
 {
     for (; env && *env; env++) {
@@ -116,6 +136,20 @@ static gboolean write_settings(JsonOut *out, char **settings, GError **error)
     return TRUE;
 }
 
+static void write_allowed(JsonOut *out, const gboolean *allowed)
+{
+    json_out_array(out, "expect");
+    for (FaultKind fault = 0; fault < FAULT_KIND_COUNT; fault++) {
+        if (!allowed[fault])
+            continue;
+        json_out_object(out, NULL);
+        json_out_string(out, "console", fault_kind_names[fault]);
+        json_out_int(out, "min", 0);
+        json_out_end(out);
+    }
+    json_out_end(out);
+}
+
 static gboolean make_scenario(Request *request, const char *name, GError **error)
 {
     g_autofree char *text = NULL;
@@ -123,6 +157,7 @@ static gboolean make_scenario(Request *request, const char *name, GError **error
     FILE *stream = open_memstream(&text, &size);
     JsonOut *out = json_out_new(stream, 0);
     json_out_object(out, NULL);
+    write_allowed(out, request->allowed);
     json_out_object(out, "cgroups");
     json_out_object(out, request->cgroup ? request->cgroup : DEFAULT_CGROUP);
     gboolean ok = write_settings(out, request->settings, error);
@@ -141,7 +176,8 @@ gboolean request_parse(Request *request, const Command *command, int argc, char 
     g_auto(RawFlags) raw = {0};
     if (!parse_flags(request, &raw, command, argc, argv, error) ||
         (raw.timeout && !parse_timeout(request, raw.timeout, error)) ||
-        !parse_share(request, &raw, error) || !resolve_env(request->env, error))
+        !parse_share(request, &raw, error) || !parse_allowed(request, raw.allowed, error) ||
+        !resolve_env(request->env, error))
         return FALSE;
     if (request->options.overrides.duration)
         return runner_fail(error, RUNNER_ERROR_USAGE,
@@ -149,7 +185,9 @@ gboolean request_parse(Request *request, const Command *command, int argc, char 
                            command->name);
     if (!request->cgroup && request_needs_run(request))
         request->cgroup = g_strdup(DEFAULT_CGROUP);
-    request->options.endless = TRUE;
+    if (request->options.snapshot && !request->folder)
+        request->folder = g_strdup(SNAPSHOT_FOLDER);
+    request->options.endless = request->options.one_command = TRUE;
     return make_scenario(request, command->name, error);
 }
 

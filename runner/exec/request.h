@@ -14,6 +14,7 @@ typedef struct {
     char *folder;    /* for results, or NULL */
     Share *share;    /* or NULL */
     guint64 timeout_us;
+    gboolean allowed[FAULT_KIND_COUNT];
     gboolean pty, pressure, kernel_log;
     Scenario *scenario; /* the machine and the cgroup, with no work */
 } Request;

@@ -20,6 +20,7 @@ typedef struct {
 
     /* Set by commands, not by flags. */
     gboolean endless;         /* the run does not end at the scenario's duration */
+    gboolean one_command;     /* the caller runs a command in it, and the scenario has no work */
     gboolean interactive;     /* neither a failure nor a silent agent ends the run */
     gboolean hold_on_failure; /* run_turn() leaves the guest frozen at the first failure */
 } RunOptions;

@@ -12,8 +12,8 @@ struct RunPart {
      * file. A part that leaves @state NULL sits the run out. */
     gboolean (*open)(Run *run, void **state, GError **error);
 
-    /* For each line of the console, from the first. */
-    void (*console_line)(Run *run, void *state, const char *line);
+    /* For each fault that the kernel reports, from its boot to the end of the run. */
+    void (*fault)(Run *run, void *state, const FaultReport *report);
 
     /* The guest runs, with its cgroups made and no work yet. A part that waits here, or in @step
      * or @stop, does so through the agent or run_wait(). */

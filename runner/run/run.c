@@ -98,7 +98,7 @@ Run *run_new(const Scenario *scenario, const RunOptions *options, const Kernel *
     g_autoptr(Run) run = run_alloc(scenario, options, kernel, ui);
     run->reproduce = reproducing_command(run);
     run->folder = folder ? g_strdup(folder) : g_dir_make_tmp("coldread-run-XXXXXX", error);
-    run->shown_folder = run->folder;
+    run->shown_folder = folder ? run->folder : NULL;
     run->private->folder_is_temporary = !folder;
     if (!run->folder || !open_parts(run, error))
         return NULL;
@@ -109,8 +109,6 @@ Run *run_new(const Scenario *scenario, const RunOptions *options, const Kernel *
 void run_free(Run *run)
 {
     struct RunPrivate *private = run->private;
-    if (run->session)
-        console_listen(run->session->console, NULL, NULL);
     g_array_unref(private->parts);
     g_clear_pointer(&private->sampler, sampler_free);
     g_clear_pointer(&run->payload, payload_free);
@@ -149,6 +147,12 @@ static void add_line(GPtrArray *lines, char *text)
 void run_fail(Run *run, const char *format, ...)
 {
     run->verdict = VERDICT_FAIL;
+    add_line(run->reasons, TEXT_FORMAT_REST(format));
+}
+
+void run_mark_broken(Run *run, const char *format, ...)
+{
+    run->verdict = MAX(run->verdict, VERDICT_BROKEN);
     add_line(run->reasons, TEXT_FORMAT_REST(format));
 }
 

@@ -26,7 +26,7 @@ struct Run {
     const Kernel *kernel; /* NULL under run_check() */
     Ui *ui;
     char *folder;             /* of this run's results */
-    const char *shown_folder; /* where the user will find them: @folder, unless they will move */
+    const char *shown_folder; /* where the user will find them; NULL if they will be removed */
     char *reproduce;          /* the command that runs it again */
     Ledger *ledger;
     Session *session;      /* from run_start(); with a target by the time parts prepare */
@@ -84,6 +84,9 @@ void run_print_verdict(const Run *run, FILE *stream);
 
 /* Gives the verdict `fail`, with a reason. The run goes on. */
 void run_fail(Run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Gives the verdict `broken` unless it is `fail`, with a reason. The run goes on. */
+void run_mark_broken(Run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Ends the run, with error_verdict() of @error and its message as a reason. */
 void run_abort(Run *run, const GError *error);

@@ -55,5 +55,5 @@ typedef struct {
     const YamlNode *node;
 } Expectation;
 
-/* As a scenario spells it: "oom-kill". */
-const char *fault_kind_name(FaultKind fault);
+/* By FaultKind, as a scenario spells them: "oom-kill". Ends with NULL. */
+extern const char *const fault_kind_names[];

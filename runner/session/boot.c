@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 /* Warnings and worse reach the console; each line costs the guest milliseconds. A panicked kernel
- * stays up, so that its memory can be read. */
-#define KERNEL_ARGS "loglevel=5 panic=0 psi=1 cryptomgr.notests"
+ * stays up, so that its memory can be read. The log must hold a whole boot, however talkative. */
+#define KERNEL_ARGS "loglevel=5 log_buf_len=1M panic=0 psi=1 cryptomgr.notests"
 
 #define SAVED_CONSOLE_LINES 200
 

@@ -1,1 +1,2 @@
-runner_sources += files('accel.c', 'boot.c', 'console.c', 'session.c', 'view.c', 'warm.c')
+runner_sources += files('accel.c', 'boot.c', 'console.c', 'fault_log.c',
+  'fault_report.c', 'session.c', 'view.c', 'warm.c')

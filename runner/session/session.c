@@ -13,6 +13,9 @@
 #define TAIL_LINES 15
 #define MAX_POLLED 16
 
+/* A little over the usual time between freezes, each of which reads the log anyway. */
+#define FAULTS_STALE_US 150000
+
 Session *session_new(const Kernel *kernel, const SessionOptions *options, const char *console_path,
                      Ui *ui, GError **error)
 {
@@ -29,6 +32,7 @@ void session_free(Session *session)
 {
     if (session->vm)
         console_follow(session->console, vm_console_fd(session->vm));
+    g_clear_pointer(&session->faults, fault_log_free);
     g_clear_pointer(&session->target, target_free);
     g_clear_pointer(&session->agent, agent_free);
     g_clear_pointer(&session->vm, vm_free);
@@ -41,11 +45,54 @@ void session_free(Session *session)
     g_free(session);
 }
 
+static void read_faults(Session *session)
+{
+    address_space_invalidate(session->target->space);
+    fault_log_follow(session->faults);
+    session->faults_read_us = g_get_monotonic_time();
+}
+
+static void follow_kernel(Session *session)
+{
+    console_follow(session->console, vm_console_fd(session->vm));
+    if (session->faults && !session->frozen &&
+        g_get_monotonic_time() - session->faults_read_us > FAULTS_STALE_US)
+        read_faults(session);
+}
+
+gboolean session_watch_faults(Session *session, FaultListener listener, void *data, GError **error)
+{
+    session->faults = fault_log_new(session->target, listener, data, error);
+    if (session->faults)
+        read_faults(session);
+    return session->faults != NULL;
+}
+
+gboolean session_finish_faults(Session *session, GError **error)
+{
+    if (!session->faults)
+        return TRUE;
+    address_space_invalidate(session->target->space);
+    return fault_log_finish(session->faults, error);
+}
+
+/* The serial console, unless a panic did not reach it. */
+static const Console *last_words(const Session *session)
+{
+    const Console *log = session->faults ? fault_log_lines(session->faults) : NULL;
+    return log && console_panic(log) && !console_panic(session->console) ? log : session->console;
+}
+
+const char *session_panic(const Session *session)
+{
+    return console_panic(last_words(session));
+}
+
 static gboolean guest_failed(Session *session, const char *cause, GError **error)
 {
     session->unresponsive = TRUE;
-    console_follow(session->console, vm_console_fd(session->vm));
-    g_autofree char *tail = console_tail(session->console, TAIL_LINES);
+    follow_kernel(session);
+    g_autofree char *tail = console_tail(last_words(session), TAIL_LINES);
     return runner_fail(error, RUNNER_ERROR_GUEST, "%s%s\n%s%s",
                        session->booting ? "the boot never reached init: " : "", cause,
                        *tail ? "The console's last lines:\n" : "The console is empty.",
@@ -55,13 +102,12 @@ static gboolean guest_failed(Session *session, const char *cause, GError **error
 static gboolean report_panic(Session *session, GError **error)
 {
     gint64 deadline_us = g_get_monotonic_time() + PANIC_REPORT_US;
-    while (!console_panic_is_complete(session->console) && !session->frozen &&
+    while (!console_panic_is_complete(last_words(session)) && !session->frozen &&
            g_get_monotonic_time() < deadline_us && vm_state(session->vm, NULL) == VM_RUNNING) {
         g_usleep(POLL_SLICE_US / 5);
-        console_follow(session->console, vm_console_fd(session->vm));
+        follow_kernel(session);
     }
-    g_autofree char *cause =
-        g_strconcat("the guest panicked: ", console_panic(session->console), NULL);
+    g_autofree char *cause = g_strconcat("the guest panicked: ", session_panic(session), NULL);
     return guest_failed(session, cause, error);
 }
 
@@ -69,10 +115,10 @@ static gboolean check_health(Session *session, GError **error)
 {
     g_autofree char *why = NULL;
     VmState state = vm_state(session->vm, &why);
-    console_follow(session->console, vm_console_fd(session->vm));
+    follow_kernel(session);
     if (state != VM_RUNNING)
         session->ended = session->frozen = TRUE;
-    if (console_panic(session->console))
+    if (session_panic(session))
         return report_panic(session, error);
     if (state == VM_RUNNING)
         return TRUE;
@@ -145,7 +191,8 @@ void session_explain(Session *session, GError **error)
 
 const char *session_emulator_fault(const Session *session)
 {
-    if (session->accel != ACCEL_TCG || !console_showed_impossible_flags(session->console) ||
+    const Console *lines = session->faults ? fault_log_lines(session->faults) : session->console;
+    if (session->accel != ACCEL_TCG || !console_showed_impossible_flags(lines) ||
         !machine_qemu_corrupts_flags())
         return NULL;
     return "QEMU corrupted the CPU's flags, as it rarely does before version 8, so this says "
@@ -162,7 +209,9 @@ gboolean session_freeze(Session *session, GError **error)
         return FALSE;
     }
     session->frozen = TRUE;
-    if (session->target)
+    if (session->faults)
+        read_faults(session);
+    else if (session->target)
         address_space_invalidate(session->target->space);
     return TRUE;
 }

@@ -5,7 +5,7 @@
 #include "host/vm/vm.h"
 #include "kernels/kernel.h"
 #include "runner/agent/agent.h"
-#include "runner/session/console.h"
+#include "runner/session/fault_log.h"
 #include "runner/util/process/signals.h"
 #include "runner/util/ui.h"
 
@@ -35,8 +35,10 @@ struct Session {
     Vm *vm;
     Agent *agent; /* its calls fail with RUNNER_ERROR_GUEST on a panic or a hang */
     Console *console;
-    Target *target; /* after session_open_target() */
-    Accel accel;    /* never ACCEL_AUTO */
+    Target *target;   /* after session_open_target() */
+    FaultLog *faults; /* after session_watch_faults() */
+    gint64 faults_read_us;
+    Accel accel; /* never ACCEL_AUTO */
     gboolean warm;
     gboolean frozen;
     char *release;
@@ -77,6 +79,17 @@ gboolean session_load_modules(Session *session, const char *const *names, gboole
 
 G_GNUC_WARN_UNUSED_RESULT gboolean session_open_target(Session *session, GError **error);
 
+/* Needs the target. Tells @listener of the faults so far, and of later ones as each freeze and
+ * each session_poll() finds them. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean session_watch_faults(Session *session, FaultListener listener, void *data, GError **error);
+
+/* Tells of the last of them. See fault_log_finish(). */
+G_GNUC_WARN_UNUSED_RESULT gboolean session_finish_faults(Session *session, GError **error);
+
+/* The kernel's panic line, or NULL. */
+const char *session_panic(const Session *session);
+
 /* Another view of the same guest, through @reader alone. */
 Target *session_new_target(Session *session, ReaderKind reader, GError **error);
 
@@ -84,8 +97,9 @@ Target *session_new_target(Session *session, ReaderKind reader, GError **error);
 G_GNUC_WARN_UNUSED_RESULT gboolean session_freeze(Session *session, GError **error);
 G_GNUC_WARN_UNUSED_RESULT gboolean session_resume(Session *session, GError **error);
 
-/* Waits at most @timeout_us for one of @fds, and may return sooner. Follows the console, and
- * fails on a panic, on the end of the VM and on a signal. Does not pump the agent. */
+/* Waits at most @timeout_us for one of @fds, and may return sooner. Follows the console and
+ * the kernel's log, and fails on a panic, on the end of the VM and on a signal. Does not pump the
+ * agent. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean session_poll(Session *session, GPollFD *fds, guint fd_count, gint64 timeout_us,
                       GError **error);

@@ -16,7 +16,7 @@ static GBytes *load_cached_symbols(const char *path)
  * table in the image would do without a boot, but its encoding changes every few releases. */
 static GBytes *find_symbols(Session *session, GError **error)
 {
-    g_autofree char *path = g_build_filename(session->kernel->state_dir, "symbols-v1", NULL);
+    g_autofree char *path = g_build_filename(session->kernel->state_dir, "symbols-v2", NULL);
     GBytes *table = load_cached_symbols(path);
     if (table)
         return table;

@@ -27,7 +27,8 @@ typedef struct {
     char *title;  /* "web cpu.some in phase squeezed" */
     double value; /* NaN if there is none */
     gboolean held;
-    char *reason; /* why it did not hold */
+    gboolean inconclusive; /* it did not hold, but that says nothing against the kernel */
+    char *reason;          /* why it did not hold */
 } Finding;
 
 /* An array that frees its Findings. */

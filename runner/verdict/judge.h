@@ -1,10 +1,9 @@
 /* A judge follows one expectation through a run. There is a type of judge for metrics, one for
- * faults on the console, and one for each built-in check. */
+ * the kernel's faults, and one for each built-in check. */
 #pragma once
 
 #include "runner/run/run.h"
 #include "runner/scenario/paths.h"
-#include "runner/verdict/console.h"
 #include "runner/verdict/finding.h"
 #include "runner/verdict/intent.h"
 #include "runner/watch/watch.h"
@@ -34,7 +33,7 @@ typedef struct {
     /* Once the ledger has the freeze's figures. */
     void (*fold)(Judge *judge, const Moment *moment);
 
-    /* For each heading of a fault's report on the console. */
+    /* For each heading of a fault's report in the kernel's log. */
     void (*fault)(Judge *judge, const FaultReport *report);
 
     /* Adds at least one Finding. */

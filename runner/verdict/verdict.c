@@ -7,71 +7,58 @@
 #define FINDINGS_KEPT 100
 #define REASONS_GIVEN 5
 
+#define CUT_SHORT "the run did not reach its end"
+
 typedef struct {
     GPtrArray *judges;
     Intent *intent;
     gboolean tolerated[FAULT_KIND_COUNT]; /* it is expected, or has been reported already */
-    GPtrArray *findings;                  /* NULL until the end */
-    guint held, judged;
-} Court;
+    GPtrArray *findings; /* for each judge, an array of its Findings; empty until the end */
+    gboolean judged;     /* the run reached its end, as written */
+} ExpectationSet;
 
 static void verdict_close(void *state)
 {
-    Court *court = state;
+    ExpectationSet *set = state;
 
-    g_ptr_array_unref(court->judges);
-    intent_free(court->intent);
-    g_clear_pointer(&court->findings, g_ptr_array_unref);
-    g_free(court);
+    g_ptr_array_unref(set->judges);
+    intent_free(set->intent);
+    g_ptr_array_unref(set->findings);
+    g_free(set);
 }
 
 static gboolean verdict_open(Run *run, void **state, GError **error)
 {
     const GArray *expect = run->scenario->expect;
-    Court *court = g_new0(Court, 1);
+    ExpectationSet *set = g_new0(ExpectationSet, 1);
 
-    court->judges = g_ptr_array_new_with_free_func((GDestroyNotify)judge_free);
-    court->intent = intent_new(run->scenario);
+    set->judges = g_ptr_array_new_with_free_func((GDestroyNotify)judge_free);
+    set->findings = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    set->intent = intent_new(run->scenario);
     for (guint i = 0; i < expect->len; i++) {
         const Expectation *expectation = &g_array_index(expect, Expectation, i);
         Judge *judge = judge_new(expectation, run, error);
         if (!judge) {
-            verdict_close(court);
+            verdict_close(set);
             return FALSE;
         }
-        g_ptr_array_add(court->judges, judge);
+        g_ptr_array_add(set->judges, judge);
         if (expectation->kind == EXPECT_CONSOLE)
-            court->tolerated[expectation->fault] = TRUE;
+            set->tolerated[expectation->fault] = TRUE;
     }
-    *state = court;
+    *state = set;
     return TRUE;
-}
-
-static void verdict_console_line(Run *run, void *state, const char *line)
-{
-    Court *court = state;
-    FaultReport report;
-
-    if (!fault_recognise(line, &report))
-        return;
-    for (guint i = 0; i < court->judges->len; i++) {
-        Judge *judge = court->judges->pdata[i];
-        if (judge->type->fault)
-            judge->type->fault(judge, &report);
-    }
-    if (!court->tolerated[report.fault])
-        run_fail(run, "unexpected %s on the console: %.200s", fault_kind_name(report.fault),
-                 report.message);
-    court->tolerated[report.fault] = TRUE;
 }
 
 static void give_reasons(Run *run, const GPtrArray *findings)
 {
-    guint failed = 0;
+    guint failed = 0, inconclusive = 0;
 
     for (guint i = 0; i < findings->len; i++) {
         const Finding *finding = findings->pdata[i];
-        if (!finding->held && ++failed <= REASONS_GIVEN)
+        if (finding->inconclusive && ++inconclusive <= REASONS_GIVEN)
+            run_mark_broken(run, "%s", finding->reason);
+        else if (!finding->inconclusive && !finding->held && ++failed <= REASONS_GIVEN)
             run_fail(run, "%s", finding->reason);
     }
     if (failed > REASONS_GIVEN)
@@ -79,15 +66,43 @@ static void give_reasons(Run *run, const GPtrArray *findings)
                  ((const Finding *)findings->pdata[0])->expectation->name, failed - REASONS_GIVEN);
 }
 
+static gboolean has_held(const GPtrArray *findings)
+{
+    return ((const Finding *)findings->pdata[0])->held;
+}
+
+static void verdict_fault(Run *run, void *state, const FaultReport *report)
+{
+    ExpectationSet *set = state;
+
+    for (guint i = 0; i < set->judges->len; i++) {
+        Judge *judge = set->judges->pdata[i];
+        if (!judge->type->fault)
+            continue;
+        judge->type->fault(judge, report);
+        /* A fault while the work is being stopped can still take the count past its max. */
+        if (set->judged && has_held(set->findings->pdata[i])) {
+            g_ptr_array_unref(set->findings->pdata[i]);
+            set->findings->pdata[i] = judge_conclude(judge, run->ledger);
+            give_reasons(run, set->findings->pdata[i]);
+        }
+    }
+    if (!set->tolerated[report->fault]) {
+        g_autofree char *reason = fault_describe(report);
+        run_fail(run, "%s", reason);
+    }
+    set->tolerated[report->fault] = TRUE;
+}
+
 static void verdict_read(Run *run, void *state)
 {
-    Court *court = state;
+    ExpectationSet *set = state;
     const Watch *watch = watch_latest(run, NULL);
 
-    intent_advance(court->intent, run->steps_done, run->ledger->now_us);
-    for (guint i = 0; i < court->judges->len; i++) {
-        if (judge_read(court->judges->pdata[i], run, court->intent, watch)) {
-            g_autoptr(GPtrArray) findings = judge_conclude(court->judges->pdata[i], run->ledger);
+    intent_advance(set->intent, run->steps_done, run->ledger->now_us);
+    for (guint i = 0; i < set->judges->len; i++) {
+        if (judge_read(set->judges->pdata[i], run, set->intent, watch)) {
+            g_autoptr(GPtrArray) findings = judge_conclude(set->judges->pdata[i], run->ledger);
             give_reasons(run, findings);
         }
     }
@@ -95,71 +110,76 @@ static void verdict_read(Run *run, void *state)
 
 static void verdict_fold(Run *run, void *state)
 {
-    Court *court = state;
+    ExpectationSet *set = state;
     const char *why = NULL;
     const Watch *watch = watch_latest(run, &why);
 
-    for (guint i = 0; i < court->judges->len; i++)
-        judge_fold(court->judges->pdata[i], run, court->intent, watch, why);
+    for (guint i = 0; i < set->judges->len; i++)
+        judge_fold(set->judges->pdata[i], run, set->intent, watch, why);
 }
 
-static void mark_unjudged(const GPtrArray *findings)
+static void mark_unjudged(const GPtrArray *findings, const char *why)
 {
     for (guint i = 0; i < findings->len; i++) {
         Finding *finding = findings->pdata[i];
         g_free(finding->reason);
-        finding->reason =
-            g_strdup_printf("%s was not judged: the run did not reach its end", finding->title);
+        finding->reason = g_strdup_printf("%s was not judged: %s", finding->title, why);
         finding->held = FALSE;
     }
 }
 
-/* Part of a run proves nothing either way, and must not turn `broken` into `fail`. */
-static void conclude(Run *run, Court *court, gboolean complete)
+/* Part of a run proves nothing either way, and must not turn `broken` into `fail`. Nor does a run
+ * whose steps came too late. @why_not says which of those it is, or is NULL. */
+static void conclude(Run *run, ExpectationSet *set, const char *why_not)
 {
-    court->findings = findings_new();
-    for (guint i = 0; i < court->judges->len; i++) {
-        const Judge *judge = court->judges->pdata[i];
+    for (guint i = 0; i < set->judges->len; i++) {
+        const Judge *judge = set->judges->pdata[i];
         GPtrArray *findings = judge_conclude(judge, run->ledger);
-        if (!judge->failed_early && complete)
-            give_reasons(run, findings);
+        if (!judge->failed_early && why_not)
+            mark_unjudged(findings, why_not);
         else if (!judge->failed_early)
-            mark_unjudged(findings);
-        court->judged += complete;
-        court->held += ((const Finding *)findings->pdata[0])->held;
+            give_reasons(run, findings);
         g_ptr_array_set_size(findings, (int)MIN(findings->len, FINDINGS_KEPT));
-        g_ptr_array_extend_and_steal(court->findings, findings);
+        g_ptr_array_add(set->findings, findings);
     }
+    set->judged = !why_not;
 }
 
 static void verdict_judge(Run *run, void *state)
 {
-    conclude(run, state, !run->cut_short);
+    conclude(run, state, run->cut_short ? CUT_SHORT : NULL);
 }
 
 static void verdict_write_result(Run *run, void *state, JsonOut *out)
 {
-    Court *court = state;
+    ExpectationSet *set = state;
 
-    if (!court->findings)
-        conclude(run, court, FALSE);
+    if (set->findings->len < set->judges->len)
+        conclude(run, set, CUT_SHORT);
     json_out_array(out, "expectations");
-    for (guint i = 0; i < court->findings->len; i++)
-        finding_write(court->findings->pdata[i], out);
+    for (guint i = 0; i < set->findings->len; i++) {
+        const GPtrArray *findings = set->findings->pdata[i];
+        for (guint j = 0; j < findings->len; j++)
+            finding_write(findings->pdata[j], out);
+    }
     json_out_end(out);
 }
 
-static void verdict_print(G_GNUC_UNUSED const Run *run, void *state, FILE *stream)
+static void verdict_print(const Run *run, void *state, FILE *stream)
 {
-    const Court *court = state;
+    const ExpectationSet *set = state;
+    guint held = 0;
 
-    if (court->judged > 0)
-        fprintf(stream, "  expectations held: %u of %u\n", court->held, court->judged);
+    if (!set->judged || set->judges->len == 0 || run->options->one_command)
+        return;
+    for (guint i = 0; i < set->findings->len; i++)
+        held += has_held(set->findings->pdata[i]);
+    fprintf(stream, "  expectations held: %u of %u\n", held, set->judges->len);
 }
 
 const RunPart verdict_part = {
     .open = verdict_open,
-    .console_line = verdict_console_line,
+    .fault = verdict_fault,
     .read = verdict_read,
     .fold = verdict_fold,
     .judge = verdict_judge,

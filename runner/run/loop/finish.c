@@ -13,7 +13,6 @@ void run_conclude(Run *run)
         run_hold(run);
         run->private->sampling = FALSE;
         host_wait_end(&run->private->host_wait, run->session);
-        console_follow(run->session->console, vm_console_fd(run->session->vm));
         FOR_EACH_PART (run, active, judge)
             active->part->judge(run, active->state);
     }
@@ -39,11 +38,18 @@ static gboolean wind_down(Run *run, GError **error)
     return setup_collect(run, error) && session_poll(run->session, NULL, 0, 0, error);
 }
 
+static void finish_faults(Run *run)
+{
+    g_autoptr(GError) error = NULL;
+    if (run->session && !session_finish_faults(run->session, &error) && !run->guest_lost)
+        run_mark_broken(run, "%s", error->message);
+}
+
 static void warn_of_host(Run *run)
 {
     double share = run->private->host_wait.share;
     if (run->verdict == VERDICT_FAIL && share > NOTEWORTHY_WAIT_SHARE &&
-        !console_panic(run->session->console))
+        !session_panic(run->session))
         run_warn(run,
                  "the host kept the vCPUs waiting for %.0f%% of the run, which could explain "
                  "a failure; try a quieter host, or --icount",
@@ -76,6 +82,7 @@ Verdict run_finish(Run *run)
     host_wait_end(&run->private->host_wait, run->session);
     if (run->payload && !run->guest_lost && !wind_down(run, &error))
         run_go_on(run, error);
+    finish_faults(run);
     run_settle_failure(run);
     excuse_emulator_fault(run);
     warn_of_host(run);

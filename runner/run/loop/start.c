@@ -2,11 +2,11 @@
 #include "runner/run/guest/setup.h"
 #include "runner/run/private.h"
 
-static void hear_console(const char *line, void *data)
+static void hear_fault(const FaultReport *report, void *data)
 {
     Run *run = data;
-    FOR_EACH_PART (run, active, console_line)
-        active->part->console_line(run, active->state, line);
+    FOR_EACH_PART (run, active, fault)
+        active->part->fault(run, active->state, report);
 }
 
 static gboolean boot(Run *run, GError **error)
@@ -15,10 +15,10 @@ static gboolean boot(Run *run, GError **error)
     run->session = session_new(run->kernel, &run->options->session, console, run->ui, error);
     if (!run->session)
         return FALSE;
-    console_listen(run->session->console, hear_console, run);
     g_autofree char *kernel_args = setup_kernel_args(run);
     if (!session_boot(run->session, &run->scenario->machine, kernel_args, error) ||
-        !session_open_target(run->session, error))
+        !session_open_target(run->session, error) ||
+        !session_watch_faults(run->session, hear_fault, run, error))
         return FALSE;
     host_wait_begin(&run->private->host_wait, run->session);
     run->session->idle = run_sample_while_waiting;

@@ -10,7 +10,7 @@ static const char *const check_names[] = {
     NULL,
 };
 
-static const char *const fault_names[] = {
+const char *const fault_kind_names[] = {
     [FAULT_OOPS] = "oops",
     [FAULT_WARNING] = "warning",
     [FAULT_LOCKDEP] = "lockdep",
@@ -20,11 +20,6 @@ static const char *const fault_names[] = {
     [FAULT_OOM_KILL] = "oom-kill",
     NULL,
 };
-
-const char *fault_kind_name(FaultKind fault)
-{
-    return fault_names[fault];
-}
 
 static gboolean load_bound(const YamlNode *node, Bound *bound, GError **error)
 {
@@ -172,11 +167,11 @@ static gboolean load_console(Expectation *expectation, GError **error)
     guint fault = 0, count;
 
     if (!yaml_check_map(node, YAML_WORDS("console", "min", "max"), error) ||
-        !yaml_choice(yaml_get(node, "console"), "console fault", fault_names, &fault, error))
+        !yaml_choice(yaml_get(node, "console"), "console fault", fault_kind_names, &fault, error))
         return FALSE;
     expectation->kind = EXPECT_CONSOLE;
     expectation->fault = fault;
-    expectation->name = fault_names[fault];
+    expectation->name = fault_kind_names[fault];
     return yaml_uint(yaml_get(node, "min"), 0, G_MAXINT, &count, error) &&
            yaml_uint(yaml_get(node, "max"), 0, G_MAXINT, &count, error) &&
            load_bounds(expectation, error);

@@ -7,6 +7,7 @@
 #define COUNT_BITS 2
 #define SIZE_BITS 7
 #define SIZE (1U << SIZE_BITS)
+#define COMMITTED (G_GUINT64_CONSTANT(1) << 62)
 #define FINALIZED (G_GUINT64_CONSTANT(2) << 62)
 
 typedef struct {
@@ -101,4 +102,44 @@ TEST_EACH(a_corrupt_ring_is_an_error, "desc_ring.count_bits", "desc_ring.descs",
     log_add(&log, "line", FINALIZED);
     set(&log, param, 0x6b6b6b6b);
     assert_contains(log_text(&log, 100), "the kernel's log: ");
+}
+
+static char *advance(LogCursor *cursor, gboolean last)
+{
+    g_autoptr(GArray) records = log_cursor_advance(cursor, last, NULL);
+    char *text = test_format("%s", "");
+    for (guint i = 0; i < records->len; i++)
+        text = test_format("%s%s|", text, g_array_index(records, LogRecord, i).text);
+    return text;
+}
+
+TEST(a_cursor_gives_each_record_once_and_counts_those_overwritten)
+{
+    Log log = log_new();
+    log_add(&log, "a", FINALIZED);
+    log_add(&log, "b", FINALIZED);
+    g_autofree LogCursor *cursor = log_cursor_new(fake_target(log.kernel), NULL);
+    ck_assert_str_eq(advance(cursor, FALSE), "a|b|");
+    ck_assert_str_eq(advance(cursor, FALSE), "");
+    for (guint i = 0; i < 4; i++)
+        log_add(&log, test_format("%u", i), FINALIZED);
+    ck_assert_str_eq(advance(cursor, FALSE), "0|1|2|3|");
+    ck_assert_uint_eq(log_cursor_lost(cursor), 0);
+
+    for (guint i = 0; i < 7; i++)
+        log_add(&log, test_format("%u", i), FINALIZED);
+    ck_assert_str_eq(advance(cursor, FALSE), "3|4|5|6|");
+    ck_assert_uint_eq(log_cursor_lost(cursor), 3);
+}
+
+TEST(a_cursor_waits_for_an_unfinished_record_until_the_last_call)
+{
+    Log log = log_new();
+    log_add(&log, "whole", FINALIZED);
+    log_add(&log, "to be continued", COMMITTED);
+    g_autofree LogCursor *cursor = log_cursor_new(fake_target(log.kernel), NULL);
+    ck_assert_str_eq(advance(cursor, FALSE), "whole|");
+    ck_assert(!log_cursor_is_at_end(cursor));
+    ck_assert_str_eq(advance(cursor, TRUE), "to be continued|");
+    ck_assert(log_cursor_is_at_end(cursor));
 }

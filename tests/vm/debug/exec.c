@@ -1,3 +1,4 @@
+#include "runner/yaml/yaml.h"
 #include "tests/support/process.h"
 
 TEST(keeps_status_and_streams_apart)
@@ -80,4 +81,66 @@ SLOW_TEST(a_hang_is_125)
                  "echo -1 >/proc/sys/kernel/sched_rt_runtime_us; while :; do :; done");
     assert_status(outcome, 125);
     assert_contains(outcome->err, "stopped answering");
+}
+
+/* An impossible fan-out makes RCU warn as the kernel boots. The second run is a warm one. */
+TEST(a_warning_at_boot_is_125_whatever_the_options)
+{
+    const char *arguments = "--append=rcutree.rcu_fanout_leaf=1 quiet loglevel=0";
+    for (const char *const *option = YAML_WORDS("-q", "-q", "-p"); *option; option++) {
+        Outcome *outcome = coldread("exec", arguments, *option, "--", "echo", "ran");
+        assert_status(outcome, 125);
+        ck_assert_str_eq(outcome->out, "ran\n");
+        assert_contains(outcome->err, "unexpected warning on the console: WARNING: ");
+        assert_contains(outcome->err, "kernel/rcu/tree.c");
+        assert_lacks(outcome->err, "coldread-run-");
+        assert_status(coldread("exec", arguments, *option, "--allow=warning", "--", "exit 3"), 3);
+    }
+}
+
+TEST(a_taint_flag_alone_is_a_fault)
+{
+    Outcome *outcome = coldread("exec", "--allow=oops", "--", "echo 640 >/proc/sys/kernel/tainted");
+    assert_status(outcome, 125);
+    assert_contains(outcome->err, "unexpected warning in the taint flags: W");
+    assert_lacks(outcome->err, "oops");
+}
+
+/* The first run is stopped while the guest fills its log, so that it cannot keep up. */
+TEST(a_log_that_wraps_unread_is_125_and_one_that_is_followed_is_not)
+{
+    test_write("flood", "echo on >/proc/sys/kernel/printk_devkmsg; line=$(printf %0900d 0)\n"
+                        "echo ready; for i in $(seq 1500); do echo \"<7>$line\"; done >/dev/kmsg\n"
+                        "dmesg -n 8; echo flooded >/dev/kmsg\n");
+    assert_status(coldread("exec", "--include", "flood", "--",
+                           "sed 's/; done/; usleep 500; done/' flood | sh"),
+                  0);
+    Outcome *outcome = run_shell(
+        "\"$COLDREAD\" exec --include flood -- 'sed \"s/ready;/ready; sleep 1;/\" flood | sh' >out "
+        "&"
+        "until grep -qs ready out; do sleep 0.02; done; kill -STOP $!\n"
+        "until grep -qs flooded $(ls -l /proc/$!/fd | grep -o '/.*console.*'); do sleep 0.1; done\n"
+        "kill -CONT $!; wait $!");
+    assert_status(outcome, 125);
+    assert_contains(outcome->err, "the kernel's log wrapped");
+}
+
+TEST(a_panic_is_named_without_a_console)
+{
+    Outcome *outcome =
+        coldread("exec", "--append=8250.nr_uarts=0", "--cold", "--", "echo c >/proc/sysrq-trigger");
+    assert_status(outcome, 125);
+    assert_contains(outcome->err, "the guest panicked: Kernel panic - not syncing: sysrq");
+}
+
+TEST(a_failed_command_is_a_failure_in_its_results)
+{
+    assert_status(coldread("exec", "-o", "out/false", "--", "exit 7"), 7);
+    JsonNode *result = json_load("out/false/result.json");
+    ck_assert_str_eq(json_text(result, "verdict"), "fail");
+    ck_assert_str_eq(json_text(result, "reasons[0]"), "the command exited with status 7");
+    assert_contains(test_read(test_format("out/false/%s", json_text(result, "postmortem text"))),
+                    "exited with status 7");
+    assert_status(coldread("report", "out"), 1);
+    assert_contains(test_read("out/junit.xml"), "<failure");
 }

@@ -39,12 +39,9 @@ TEST(console_faults_are_told_apart_from_each_other_and_from_chatter)
     };
 
     for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
-        for (const char *const *prefix = YAML_WORDS("", "[    1.500000] ", "<4>[ 1.5][   T9] ");
-             *prefix; prefix++) {
-            FaultReport report;
-            gboolean found = fault_recognise(test_format("%s%s", *prefix, cases[i][0]), &report);
-            ck_assert_str_eq(found ? fault_kind_name(report.fault) : "none", cases[i][1]);
-        }
+        FaultReport report;
+        gboolean found = fault_recognise(cases[i][0], &report);
+        ck_assert_str_eq(found ? fault_kind_names[report.fault] : "none", cases[i][1]);
     }
 }
 

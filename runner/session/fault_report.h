@@ -8,13 +8,17 @@ typedef enum {
     HEADING_PRELUDE, /* "BUG: kernel NULL pointer dereference": the same oops has a numbered one too
                       */
     HEADING_NUMBERED, /* "Oops: 0002 [#1] SMP", which may come without a prelude */
+    HEADING_NONE,     /* only a taint flag shows the fault */
 } HeadingRole;
 
 typedef struct {
     FaultKind fault;
     HeadingRole role;
-    const char *message; /* within the line, from after its timestamp */
+    const char *message; /* borrowed */
 } FaultReport;
 
-/* Whether the console's @line is a heading of such a report. */
+/* Whether @line, of the kernel's log, is a heading of such a report. */
 gboolean fault_recognise(const char *line, FaultReport *out);
+
+/* The reason that @report gives for a failure. Free it with g_free(). */
+char *fault_describe(const FaultReport *report);

@@ -1,4 +1,4 @@
-#include "runner/verdict/console.h"
+#include "runner/session/fault_report.h"
 
 #include <fnmatch.h>
 
@@ -44,27 +44,21 @@ static const struct {
     {"*: [0-9a-f][0-9a-f][0-9a-f][0-9a-f] [[]#[0-9]*", FAULT_OOPS, HEADING_NUMBERED},
 };
 
-/* Passes over "<4>", "[    1.234567]" and "[    T12]". */
-static const char *skip_prefixes(const char *line)
-{
-    while (*line == '[' || *line == '<') {
-        const char *end = line + 1 + strspn(line + 1, " .TC0123456789");
-        if (*end != ']' && *end != '>')
-            break;
-        line = end + 1 + strspn(end + 1, " ");
-    }
-    return line;
-}
-
 gboolean fault_recognise(const char *line, FaultReport *out)
 {
-    const char *message = skip_prefixes(line);
-
     for (guint i = 0; i < G_N_ELEMENTS(headings); i++) {
-        if (fnmatch(headings[i].pattern, message, 0) == 0) {
-            *out = (FaultReport){headings[i].fault, headings[i].role, message};
+        if (fnmatch(headings[i].pattern, line, 0) == 0) {
+            *out = (FaultReport){
+                .fault = headings[i].fault, .role = headings[i].role, .message = line};
             return TRUE;
         }
     }
     return FALSE;
+}
+
+char *fault_describe(const FaultReport *report)
+{
+    return g_strdup_printf("unexpected %s %s: %.200s", fault_kind_names[report->fault],
+                           report->role == HEADING_NONE ? "in the taint flags" : "on the console",
+                           report->message);
 }

@@ -6,8 +6,8 @@ runner_deps = [host, kernels, dependency('json-glib-1.0', include_type: 'system'
 commands = []
 run_parts = []
 
-foreach folder : ['util', 'cli', 'yaml', 'scenario', 'agent', 'session', 'ledger', 'run', 'sched',
-  'trace', 'workers', 'watch', 'verdict', 'postmortem', 'exec', 'debug', 'matrix', 'report',
+foreach folder : ['util', 'folders', 'cli', 'yaml', 'scenario', 'agent', 'session', 'ledger', 'run',
+  'sched', 'trace', 'workers', 'watch', 'verdict', 'postmortem', 'exec', 'debug', 'matrix', 'report',
   'compare', 'kernel', 'dist']
   subdir(folder)
 endforeach

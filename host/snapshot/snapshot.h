@@ -21,7 +21,7 @@ void snapshot_notes_clear(SnapshotNotes *notes);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SnapshotNotes, snapshot_notes_clear)
 
 /* Saves the frozen @target. @registers are CpuRegisters, or NULL. The file is private to its
- * owner, and appears whole or not at all. */
+ * owner, and appears whole or not at all. It replaces nothing but another snapshot. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean snapshot_write(const char *path, Target *target, const GArray *registers,
                         const SnapshotNotes *notes, GError **error);

@@ -38,11 +38,21 @@ static gboolean writer_fail(const Writer *writer, const char *cause, GError **er
     return host_fail(error, HOST_ERROR_FAILED, "cannot write %s: %s", writer->path, cause);
 }
 
+static gboolean is_snapshot(const char *path)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
+    return file && g_mapped_file_get_length(file) >= sizeof(SnapshotHeader) &&
+           memcmp(g_mapped_file_get_contents(file), SNAPSHOT_MAGIC, strlen(SNAPSHOT_MAGIC)) == 0;
+}
+
 static gboolean writer_open(Writer *writer, GError **error)
 {
     GStatBuf status;
-    if (g_stat(writer->path, &status) == 0 && !S_ISREG(status.st_mode))
+    gboolean exists = g_lstat(writer->path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode))
         return writer_fail(writer, "it exists, and is not a regular file", error);
+    if (exists && !is_snapshot(writer->path))
+        return writer_fail(writer, "it exists, and is not a snapshot", error);
     if (!*writer->path)
         return host_fail(error, HOST_ERROR_FAILED, "a snapshot needs a file's name");
     g_autofree char *temporary_path = g_strconcat(writer->path, ".XXXXXX", NULL);

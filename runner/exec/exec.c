@@ -82,9 +82,8 @@ static gboolean boot_session(Exec *exec, GError **error)
     const RunOptions *options = &exec->request.options;
     g_autofree char *arguments =
         options->kernel_args ? g_strjoinv(" ", options->kernel_args) : NULL;
-    exec->session = session_new(exec->kernel, &options->session, NULL, &exec->ui, error);
-    if (!exec->session ||
-        !session_boot(exec->session, &exec->request.scenario->machine, arguments, error) ||
+    exec->session = session_new(exec->kernel, &options->session, NULL, &exec->ui);
+    if (!session_boot(exec->session, &exec->request.scenario->machine, arguments, error) ||
         !session_open_target(exec->session, error) ||
         !session_watch_faults(exec->session, hear_fault, exec, error))
         return FALSE;

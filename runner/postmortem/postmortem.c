@@ -79,24 +79,30 @@ Scene *postmortem_scene(Run *run, const char *trigger)
 static gboolean write_documents(Run *run, Scene *scene, Capture *capture, const char *stem,
                                 GError **error)
 {
-    g_autofree char *text_path = g_strconcat(run->folder, "/", stem, ".txt", NULL);
-    g_autofree char *json_path = g_strconcat(run->folder, "/", stem, ".json", NULL);
-    g_autoptr(AtomicFile) text_file = atomic_file_new(text_path, error);
-    g_autoptr(AtomicFile) json_file = text_file ? atomic_file_new(json_path, error) : NULL;
+    g_autofree char *text_name = g_strconcat(stem, ".txt", NULL);
+    g_autofree char *json_name = g_strconcat(stem, ".json", NULL);
+    g_autofree char *json_path = inventory_draft(run->inventory, json_name);
+    g_autoptr(AtomicFile) json_file = atomic_file_new(json_path, error);
     if (!json_file)
         return FALSE;
     g_autoptr(GString) text = g_string_new(NULL);
     JsonOut *json = json_out_new(json_file->stream, JSON_PRETTY_DEPTH);
     document_write(scene, capture->snapshot, text, json);
     json_out_free(json);
-    fputs(text->str, text_file->stream);
-    if (!atomic_file_commit(text_file, error))
+    if (!inventory_write(run->inventory, text_name, text->str, -1, error))
         return FALSE;
-    capture->text = g_path_get_basename(text_path);
-    if (!atomic_file_commit(json_file, error))
+    capture->text = g_steal_pointer(&text_name);
+    if (!atomic_file_commit(json_file, error) ||
+        !inventory_publish(run->inventory, json_name, error))
         return FALSE;
-    capture->json = g_path_get_basename(json_path);
+    capture->json = g_steal_pointer(&json_name);
     return TRUE;
+}
+
+static gboolean save_snapshot(Run *run, const Scene *scene, const char *name, GError **error)
+{
+    g_autofree char *path = inventory_draft(run->inventory, name);
+    return scene_save(scene, path, error) && inventory_publish(run->inventory, name, error);
 }
 
 /* What cannot be written is a warning: the verdict is about the kernel. */
@@ -110,9 +116,9 @@ static void capture_guest(Run *run, Coroner *coroner, const char *trigger)
                          .t_us = run->ledger->now_us};
 
     g_autoptr(GError) error = NULL;
-    g_autofree char *path = g_strconcat(run->folder, "/", stem, SNAPSHOT_SUFFIX, NULL);
-    if (scene_save(scene, path, &error))
-        capture->snapshot = g_path_get_basename(path);
+    g_autofree char *name = g_strconcat(stem, SNAPSHOT_SUFFIX, NULL);
+    if (save_snapshot(run, scene, name, &error))
+        capture->snapshot = g_steal_pointer(&name);
     else
         run_warn(run, "the post-mortem has no snapshot: %s", error->message);
     g_clear_error(&error);
@@ -159,10 +165,8 @@ static void postmortem_failed(Run *run, void *state)
 static gboolean save_requested(Run *run, Coroner *coroner, const char *name, const char *trigger,
                                GError **error)
 {
-    g_autofree char *path = g_build_filename(run->folder, name, NULL);
-    g_autofree char *folder = g_path_get_dirname(path);
     g_autoptr(Scene) scene = postmortem_scene(run, trigger);
-    if (!files_make_folder(folder, error) || !scene_save(scene, path, error))
+    if (!save_snapshot(run, scene, name, error))
         return FALSE;
     g_ptr_array_add(coroner->snapshots, g_strdup(name));
     return TRUE;

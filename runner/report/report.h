@@ -13,6 +13,14 @@ gboolean report_write_all(const char *dir, GError **error);
 G_GNUC_WARN_UNUSED_RESULT
 gboolean report_write(const Catalog *catalog, const char *dir, GError **error);
 
+/* These fail, as bad usage, if a file that is not coldread's is in the way: of the reports in @dir,
+ * or of the trace in a run's @folder. They make no folder. */
+G_GNUC_WARN_UNUSED_RESULT gboolean report_check(const char *dir, GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean report_check_trace(const char *folder, GError **error);
+
+/* Removes the trace and the reports that coldread wrote in @folder. */
+G_GNUC_WARN_UNUSED_RESULT gboolean report_remove(const char *folder, GError **error);
+
 /* Whether @name is that of a format; if not, a usage error that lists them. */
 gboolean report_check_format(const char *name, GError **error);
 

@@ -3,6 +3,7 @@
 
 #include "runner/debug/debug.h"
 #include "runner/report/report.h"
+#include "runner/run/output/folder.h"
 #include "runner/run/run.h"
 #include "runner/session/accel.h"
 #include "runner/util/process/pool.h"
@@ -21,7 +22,8 @@ typedef struct {
     int parallel;
     Ui ui;
     GPtrArray *scenarios, *kernels;
-    GPtrArray *scenario_names, *kernel_names; /* of their folders */
+    GPtrArray *scenario_names, *kernel_names; /* unique, and fit for a path */
+    GPtrArray *folders;                       /* of the jobs */
     guint counts[VERDICT_FAIL + 1];
     gboolean bad_input;
 } Plan;
@@ -35,6 +37,7 @@ static void plan_clear(Plan *plan)
     g_ptr_array_unref(plan->kernels);
     g_ptr_array_unref(plan->scenario_names);
     g_ptr_array_unref(plan->kernel_names);
+    g_ptr_array_unref(plan->folders);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)
 
@@ -104,44 +107,113 @@ static gboolean check_plan(Plan *plan, GError **error)
            accel_choose(&plan->options.session.accel, &plan->ui, error);
 }
 
-static void drive(Run *run)
+/* The scenario's own folder under @parent: that of its name, or with a number where another
+ * scenario of that name has been run there before. */
+static char *choose_folder(Plan *plan, const char *parent, const Scenario *scenario, GError **error)
+{
+    g_autofree char *name = text_file_name(scenario->name);
+    g_autofree char *first = g_build_filename(parent, name, NULL);
+    g_autofree char *first_origin = NULL;
+    for (guint n = 1;; n++) {
+        g_autofree char *folder = n == 1 ? g_strdup(first) : g_strdup_printf("%s-%u", first, n);
+        g_autofree char *origin = NULL;
+        FolderOwner owner;
+        if (g_ptr_array_find_with_equal_func(plan->folders, folder, g_str_equal, NULL))
+            continue;
+        if (!folder_find_owner(folder, scenario, &owner, &origin, error))
+            return NULL;
+        if (owner == FOLDER_OTHER) {
+            first_origin = n == 1 ? g_steal_pointer(&origin) : first_origin;
+            continue;
+        }
+        if (first_origin)
+            ui_note(&plan->ui, "%s holds the result of %s, so that of %s goes to %s", first,
+                    first_origin, scenario->origin, folder);
+        if (owner == FOLDER_ORPHAN)
+            ui_note(&plan->ui, "replacing the result in %s, whose scenario %s is gone", folder,
+                    origin);
+        return g_steal_pointer(&folder);
+    }
+}
+
+/* Every clash is found before the first boot. */
+static gboolean choose_folders(Plan *plan, GError **error)
+{
+    if (plan->into) {
+        g_ptr_array_add(plan->folders, g_strdup(plan->into));
+        return TRUE;
+    }
+    for (guint job = 0; job < job_count(plan); job++) {
+        const Scenario *scenario = plan->scenarios->pdata[job % plan->scenarios->len];
+        g_autofree char *parent = g_build_filename(
+            plan->output, plan->kernel_names->pdata[job / plan->scenarios->len], NULL);
+        char *folder = choose_folder(plan, parent, scenario, error);
+        if (!folder)
+            return FALSE;
+        g_ptr_array_add(plan->folders, folder);
+        if (!folder_check(folder, scenario, error) || !report_check_trace(folder, error))
+            return FALSE;
+    }
+    return report_check(plan->output, error);
+}
+
+static gboolean emulator_is_at_fault(const Run *run)
+{
+    return run->session && !run->session->signal && session_emulator_fault(run->session);
+}
+
+static gboolean deserves_prompt(const Run *run)
+{
+    return run->verdict == VERDICT_FAIL && !emulator_is_at_fault(run);
+}
+
+static Verdict drive(Run *run)
 {
     gboolean wants_prompt = run->options->hold_on_failure;
     for (gboolean going = run_start(run); going; going = run_turn(run, RUN_NO_LIMIT, NULL, 0)) {
-        if (wants_prompt && run->verdict == VERDICT_FAIL && run->session->frozen) {
+        if (wants_prompt && deserves_prompt(run) && run->session->frozen) {
             debug_at_failure(run);
             wants_prompt = FALSE;
         }
     }
     run_conclude(run);
-    if (wants_prompt && run->verdict == VERDICT_FAIL)
+    if (wants_prompt && deserves_prompt(run))
         debug_at_failure(run);
+    return run_finish(run);
 }
 
 /* Sets @signal if one interrupted the run. */
 static int run_one(Plan *plan, guint job, int *signal)
 {
     guint k = job / plan->scenarios->len, s = job % plan->scenarios->len;
-    const char *kernel_name = plan->kernel_names->pdata[k],
-               *scenario_name = plan->scenario_names->pdata[s];
-    g_autofree char *folder =
-        plan->into ? g_strdup(plan->into)
-                   : g_build_filename(plan->output, kernel_name, scenario_name, NULL);
-    g_autofree char *prefix = g_strdup_printf("[%s/%s] ", kernel_name, scenario_name);
+    g_autofree char *prefix = g_strdup_printf("[%s/%s] ", (char *)plan->kernel_names->pdata[k],
+                                              (char *)plan->scenario_names->pdata[s]);
     Ui ui = {plan->options.quiet, plan->parallel > 1 && job_count(plan) > 1 ? prefix : NULL};
 
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Run) run = run_new(plan->scenarios->pdata[s], &plan->options, plan->kernels->pdata[k],
-                                 folder, &ui, &error);
-    if (!run)
-        return error_report(error);
-    drive(run);
-    Verdict verdict = run_finish(run);
-    run_print_table(run, stdout);
-    run_print_verdict(run, stdout);
-    fflush(stdout);
-    *signal = run->session ? run->session->signal : 0;
-    return verdict_exit_code(verdict);
+    for (gboolean is_second = FALSE;; is_second = TRUE) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Run) run =
+            run_new(plan->scenarios->pdata[s], &plan->options, plan->kernels->pdata[k],
+                    plan->folders->pdata[job], &ui, &error);
+        if (!run)
+            return error_report(error);
+        if (is_second)
+            run_warn(run, "this is a second attempt: in the first, QEMU corrupted the CPU's flags, "
+                          "as it rarely does before version 8");
+        Verdict verdict = drive(run);
+        if (!is_second && verdict == VERDICT_BROKEN && emulator_is_at_fault(run)) {
+            ui_note(&ui,
+                    "QEMU corrupted the CPU's flags, which says nothing of the kernel; "
+                    "running %s once more",
+                    run->scenario->name);
+            continue;
+        }
+        run_print_table(run, stdout);
+        run_print_verdict(run, stdout);
+        fflush(stdout);
+        *signal = run->session ? run->session->signal : 0;
+        return verdict_exit_code(verdict);
+    }
 }
 
 static int run_job(guint job, void *plan)
@@ -200,6 +272,7 @@ static int run_main(int argc, char **argv)
         .scenarios = g_ptr_array_new_with_free_func((GDestroyNotify)scenario_free),
         .kernels = g_ptr_array_new_with_free_func((GDestroyNotify)kernel_free),
         .scenario_names = g_ptr_array_new_with_free_func(g_free),
+        .folders = g_ptr_array_new_with_free_func(g_free),
         .kernel_names = g_ptr_array_new_with_free_func(g_free),
     };
     const GOptionEntry entries[] = {
@@ -218,7 +291,7 @@ static int run_main(int argc, char **argv)
     gboolean ready = command_parse(context, &argc, &argv, &error);
     plan.ui.quiet = plan.options.quiet;
     ready = ready && load_scenarios(&plan, argv + 1, &error) && open_kernels(&plan, &error) &&
-            check_plan(&plan, &error);
+            check_plan(&plan, &error) && choose_folders(&plan, &error);
     ui_clear(&plan.ui);
     if (!ready)
         return error_report(error);

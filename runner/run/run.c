@@ -102,7 +102,9 @@ Run *run_new(const Scenario *scenario, const RunOptions *options, const Kernel *
     run->private->folder_is_temporary = !folder;
     if (!run->folder || !open_parts(run, error))
         return NULL;
-    run->private->samples = folder_prepare(run->folder, scenario, error);
+    run->inventory = folder_prepare(run->folder, scenario, error);
+    if (run->inventory)
+        run->private->samples = inventory_create(run->inventory, "samples.jsonl", error);
     return run->private->samples ? g_steal_pointer(&run) : NULL;
 }
 
@@ -117,6 +119,7 @@ void run_free(Run *run)
     g_clear_pointer(&private->verification, verification_free);
     g_clear_pointer(&private->controllers, g_hash_table_unref);
     g_clear_pointer(&private->samples, fclose);
+    g_clear_pointer(&run->inventory, inventory_close);
     if (private->folder_is_temporary && run->folder)
         tree_remove(run->folder);
     g_array_unref(private->phases);

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "runner/agent/payload.h"
+#include "runner/folders/inventory.h"
 #include "runner/ledger/ledger.h"
 #include "runner/run/options.h"
 #include "runner/util/error.h"
@@ -28,6 +29,7 @@ struct Run {
     char *folder;             /* of this run's results */
     const char *shown_folder; /* where the user will find them; NULL if they will be removed */
     char *reproduce;          /* the command that runs it again */
+    Inventory *inventory;     /* every file in @folder is written through it */
     Ledger *ledger;
     Session *session;      /* from run_start(); with a target by the time parts prepare */
     Payload *payload;      /* brings host files and programs into the guest */

@@ -43,8 +43,8 @@ static void write_history(const Keeper *keeper, JsonOut *out)
 
 static void write_exit(const Run *run, const ScxExit *record, JsonOut *out)
 {
-    g_autofree char *path = g_build_filename(run->folder, SCHEDULER_DUMP, NULL);
-    gboolean saved = record && record->dump && g_file_set_contents(path, record->dump, -1, NULL);
+    gboolean saved = record && record->dump &&
+                     inventory_write(run->inventory, SCHEDULER_DUMP, record->dump, -1, NULL);
     render_exit_json(record, saved ? SCHEDULER_DUMP : NULL, out);
 }
 

@@ -24,13 +24,8 @@ struct Console {
     void *listener_data;
 };
 
-Console *console_new(const char *log_path, GError **error)
+Console *console_new(FILE *log)
 {
-    FILE *log = log_path ? fopen(log_path, "we") : NULL;
-    if (log_path && !log) {
-        files_fail(error, "write", log_path);
-        return NULL;
-    }
     Console *console = g_new(Console, 1);
     *console = (Console){log, .partial = g_string_new(NULL), .tail = G_QUEUE_INIT};
     return console;

@@ -2,14 +2,15 @@
 #pragma once
 
 #include <glib.h>
+#include <stdio.h>
 
 typedef struct Console Console;
 
 /* @line has no line ending. Its bytes are the guest's. */
 typedef void (*ConsoleListener)(const char *line, void *data);
 
-/* Keeps a copy in @log_path, unless that is NULL. */
-Console *console_new(const char *log_path, GError **error);
+/* Takes @log, which may be NULL, and keeps a copy in it. */
+Console *console_new(FILE *log);
 void console_free(Console *console);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Console, console_free)
 

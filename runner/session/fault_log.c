@@ -45,7 +45,7 @@ FaultLog *fault_log_new(Target *target, FaultListener listener, void *data, GErr
 {
     g_autoptr(FaultLog) log = g_new(FaultLog, 1);
     *log = (FaultLog){
-        .target = target, .lines = console_new(NULL, NULL), .listener = listener, .data = data};
+        .target = target, .lines = console_new(NULL), .listener = listener, .data = data};
     console_listen(log->lines, hear_line, log);
     log->cursor = log_cursor_new(target, error);
     if (log->cursor && symbols_lookup(target->symbols, "tainted_mask", &log->taint_flags, error))

@@ -16,14 +16,10 @@
 /* A little over the usual time between freezes, each of which reads the log anyway. */
 #define FAULTS_STALE_US 150000
 
-Session *session_new(const Kernel *kernel, const SessionOptions *options, const char *console_path,
-                     Ui *ui, GError **error)
+Session *session_new(const Kernel *kernel, const SessionOptions *options, FILE *console_log, Ui *ui)
 {
-    Console *console = console_new(console_path, error);
-    if (!console)
-        return NULL;
     Session *session = g_new(Session, 1);
-    *session = (Session){kernel, ui, .console = console, .options = *options};
+    *session = (Session){kernel, ui, .console = console_new(console_log), .options = *options};
     signals_catch(&session->signals, 0);
     return session;
 }

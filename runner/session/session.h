@@ -60,10 +60,10 @@ struct Session {
     gint64 resumed_at_us;                 /* on the host's monotonic clock */
 };
 
-/* @console_path gets a copy of the console, unless it is NULL. From here to session_free(),
+/* Takes @console_log, which may be NULL, for a copy of the console. From here to session_free(),
  * SIGINT, SIGTERM and SIGHUP turn into RUNNER_ERROR_INTERRUPTED. Call it before any thread. */
-Session *session_new(const Kernel *kernel, const SessionOptions *options, const char *console_path,
-                     Ui *ui, GError **error);
+Session *session_new(const Kernel *kernel, const SessionOptions *options, FILE *console_log,
+                     Ui *ui);
 void session_free(Session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 

@@ -98,10 +98,9 @@ static gboolean open_results(Run *run, Trace *trace, GError **error)
     trace->collector = collector_new(run->session->target, &trace->plan->header.config, error);
     if (!session_resume(run->session, trace->collector ? error : NULL) || !trace->collector)
         return FALSE;
-    g_autofree char *path = g_build_filename(run->folder, EVENTS_FILE, NULL);
-    trace->events_file = fopen(path, "we");
+    trace->events_file = inventory_create(run->inventory, EVENTS_FILE, error);
     if (!trace->events_file)
-        return files_fail(error, "write", path);
+        return FALSE;
     trace->events_out = json_out_new(trace->events_file, 0);
     trace->tally = tally_new(trace->plan, run->ledger);
     return TRUE;

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 gboolean files_fail(GError **error, const char *verb, const char *path)
@@ -16,6 +17,13 @@ gboolean files_fail(GError **error, const char *verb, const char *path)
 gboolean files_make_folder(const char *path, GError **error)
 {
     return g_mkdir_with_parents(path, 0777) == 0 || files_fail(error, "create", path);
+}
+
+gboolean files_are_same(const char *path, const char *other)
+{
+    struct stat first, second;
+    return stat(path, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }
 
 GBytes *files_map(const char *path, GError **error)

@@ -29,5 +29,8 @@ gboolean files_fail(GError **error, const char *verb, const char *path);
 G_GNUC_WARN_UNUSED_RESULT
 gboolean files_make_folder(const char *path, GError **error);
 
+/* Whether both exist and are one file or folder, by whatever links. */
+gboolean files_are_same(const char *path, const char *other);
+
 /* Maps a whole file. */
 GBytes *files_map(const char *path, GError **error);

@@ -11,10 +11,9 @@ Session *live_boot(const char *kernel)
     Ui *ui = test_keep(g_new0(Ui, 1));
     ui->quiet = TRUE;
     Session *session = session_new(test_kernel(kernel), &(SessionOptions){0},
-                                   test_path("console.log"), ui, &error);
+                                   fopen(test_path("console.log"), "we"), ui);
     VmShape shape = {.nodes = 1, .llcs = 1, .cores = 2, .threads = 1, .memory_bytes = 512 << 20};
-    ck_assert_msg(session && session_boot(session, &shape, NULL, &error), "%s",
-                  error ? error->message : "");
+    ck_assert_msg(session_boot(session, &shape, NULL, &error), "%s", error ? error->message : "");
     return session;
 }
 

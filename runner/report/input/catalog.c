@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "runner/folders/inventory.h"
 #include "runner/report/input/json_in.h"
 #include "runner/util/files.h"
 #include "runner/util/text.h"
@@ -216,8 +217,9 @@ void catalog_write_cell(JsonOut *out, const Cell *cell)
 
 gboolean catalog_save_plan(const Catalog *catalog, const char *dir, GError **error)
 {
-    g_autofree char *path = g_build_filename(dir, PLAN_FILE, NULL);
-    g_autoptr(AtomicFile) file = atomic_file_new(path, error);
+    g_autoptr(Inventory) reports = inventory_open(dir, INVENTORY_REPORTS, error);
+    g_autofree char *path = reports ? inventory_draft(reports, PLAN_FILE) : NULL;
+    g_autoptr(AtomicFile) file = path ? atomic_file_new(path, error) : NULL;
     if (!file)
         return FALSE;
     g_autoptr(JsonOut) out = json_out_new(file->stream, 2);
@@ -232,5 +234,5 @@ gboolean catalog_save_plan(const Catalog *catalog, const char *dir, GError **err
     }
     json_out_end(out);
     json_out_end(out);
-    return atomic_file_commit(file, error);
+    return atomic_file_commit(file, error) && inventory_publish(reports, PLAN_FILE, error);
 }

@@ -65,7 +65,7 @@ gboolean setup_guest(Run *run, GError **error)
 
 gboolean setup_collect(Run *run, GError **error)
 {
-    g_autofree char *folder = g_build_filename(run->folder, "collected", NULL);
+    g_autofree char *folder = inventory_draft(run->inventory, "collected");
     CollectBudget budget = COLLECT_BUDGET_DEFAULT;
     for (const char *const *pattern = run->scenario->collect; *pattern; pattern++) {
         g_autoptr(GError) failure = NULL;
@@ -77,5 +77,6 @@ gboolean setup_collect(Run *run, GError **error)
         }
         run_warn(run, "collect: %s", failure->message);
     }
-    return TRUE;
+    return !g_file_test(folder, G_FILE_TEST_EXISTS) ||
+           inventory_publish(run->inventory, "collected", error);
 }

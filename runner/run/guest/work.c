@@ -190,7 +190,7 @@ static gboolean launch_work(WorkBook *book, const Work *work, gboolean held, GEr
         g_ptr_array_add(book->launches, launch);
         if (!work->kind)
             launch->transcript =
-                transcript_new(book->run->folder, ++book->commands, work->name, error);
+                transcript_new(book->run->inventory, ++book->commands, work->name, error);
         if ((!work->kind && !launch->transcript) || !spawn(book, launch, held, error))
             return FALSE;
         FOR_EACH_PART (book->run, active, work_started) {

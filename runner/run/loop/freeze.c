@@ -4,9 +4,6 @@
 #include "runner/run/private.h"
 #include "runner/util/files.h"
 
-#include <stdio_ext.h>
-#include <unistd.h>
-
 /* With many busy CPUs, some CPU is nearly always inside an update; the fold copes with that. */
 #define MAX_TRIES 3
 #define RETRY_PAUSE_US 300
@@ -62,7 +59,6 @@ static void keep_time(Run *run)
 static gboolean write_sample(Run *run, GError **error)
 {
     FILE *file = run->private->samples;
-    off_t line_start = ftello(file);
     g_autoptr(JsonOut) out = json_out_new(file, 0);
     json_out_object(out, NULL);
     json_out_int(out, "format", RUN_FORMAT);
@@ -74,12 +70,7 @@ static gboolean write_sample(Run *run, GError **error)
         return TRUE;
 
     g_autofree char *path = g_build_filename(run->folder, "samples.jsonl", NULL);
-    files_fail(error, "write", path);
-    /* Half a line would spoil the file for its readers. */
-    __fpurge(file);
-    if (ftruncate(fileno(file), line_start) != 0)
-        unlink(path);
-    return FALSE;
+    return files_fail(error, "write", path);
 }
 
 static gboolean has_unseen_failure(const Run *run)

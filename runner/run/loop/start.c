@@ -11,10 +11,10 @@ static void hear_fault(const FaultReport *report, void *data)
 
 static gboolean boot(Run *run, GError **error)
 {
-    g_autofree char *console = g_build_filename(run->folder, "console.log", NULL);
-    run->session = session_new(run->kernel, &run->options->session, console, run->ui, error);
-    if (!run->session)
+    FILE *console = inventory_create(run->inventory, "console.log", error);
+    if (!console)
         return FALSE;
+    run->session = session_new(run->kernel, &run->options->session, console, run->ui);
     g_autofree char *kernel_args = setup_kernel_args(run);
     if (!session_boot(run->session, &run->scenario->machine, kernel_args, error) ||
         !session_open_target(run->session, error) ||

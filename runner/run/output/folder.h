@@ -1,9 +1,28 @@
+/* The folder of one run's results. docs/folders.md gives the rules. */
 #pragma once
 
+#include "runner/folders/inventory.h"
 #include "runner/scenario/scenario.h"
 
-#include <stdio.h>
+/* Whose results a folder holds. */
+typedef enum {
+    FOLDER_OWN,    /* this scenario's, perhaps from before it was edited; or none */
+    FOLDER_ORPHAN, /* those of a scenario whose file is gone, which this one may be, moved */
+    FOLDER_OTHER,
+} FolderOwner;
 
-/* Makes a run's folder ready: removes what an earlier run wrote there, and nothing else; saves the
- * scenario; and opens samples.jsonl, which it returns. */
-FILE *folder_prepare(const char *folder, const Scenario *scenario, GError **error);
+/* Sets @origin, unless the owner is FOLDER_OWN, to the other scenario's file. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean folder_find_owner(const char *folder, const Scenario *scenario, FolderOwner *owner,
+                           char **origin, GError **error);
+
+/* Fails, as bad usage, if a run of @scenario in @folder would be refused. Makes no folder. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean folder_check(const char *folder, const Scenario *scenario, GError **error);
+
+/* Removes what the run before wrote there, with the reports on it, and nothing else. */
+G_GNUC_WARN_UNUSED_RESULT gboolean folder_clear(const char *folder, GError **error);
+
+/* Does both, makes the folder and saves the scenario in it. The run writes every file through the
+ * result, and no other run can use the folder until that is closed. */
+Inventory *folder_prepare(const char *folder, const Scenario *scenario, GError **error);

@@ -139,7 +139,7 @@ static void write_timeline(const Run *run, JsonOut *out)
 
 gboolean result_write(Run *run, GError **error)
 {
-    g_autofree char *path = g_build_filename(run->folder, "result.json", NULL);
+    g_autofree char *path = inventory_draft(run->inventory, "result.json");
     g_autoptr(AtomicFile) file = atomic_file_new(path, error);
     if (!file)
         return FALSE;
@@ -155,5 +155,6 @@ gboolean result_write(Run *run, GError **error)
     verification_write(run->private->verification, out);
     ledger_write_result(run->ledger, out);
     json_out_end(out);
-    return atomic_file_commit(file, error);
+    return atomic_file_commit(file, error) &&
+           inventory_publish(run->inventory, "result.json", error);
 }

@@ -7,18 +7,18 @@
 
 #define LAST_WORDS_BYTES 400
 
-Transcript *transcript_new(const char *folder, guint number, const char *name, GError **error)
+Transcript *transcript_new(Inventory *inventory, guint number, const char *name, GError **error)
 {
-    g_autofree char *output = g_build_filename(folder, "output", NULL);
     g_autofree char *stem = text_file_name(name);
     g_autoptr(Transcript) transcript = g_new(Transcript, 1);
-    *transcript =
-        (Transcript){folder, g_strdup_printf("output/%u-%s.out", number, stem),
-                     g_strdup_printf("output/%u-%s.err", number, stem), g_string_new(NULL)};
-    gboolean made = files_make_folder(output, error) &&
-                    transcript_add(transcript, STDOUT_FILENO, "", 0, error) &&
-                    transcript_add(transcript, STDERR_FILENO, "", 0, error);
-    return made ? g_steal_pointer(&transcript) : NULL;
+    *transcript = (Transcript){.inventory = inventory,
+                               .stdout_name = g_strdup_printf("output/%u-%s.out", number, stem),
+                               .stderr_name = g_strdup_printf("output/%u-%s.err", number, stem),
+                               .last_words = g_string_new(NULL)};
+    /* They are not kept open: there may be more commands than descriptors. */
+    g_autoptr(FILE) out = inventory_create(inventory, transcript->stdout_name, error);
+    g_autoptr(FILE) err = out ? inventory_create(inventory, transcript->stderr_name, error) : NULL;
+    return err ? g_steal_pointer(&transcript) : NULL;
 }
 
 void transcript_free(Transcript *transcript)
@@ -37,10 +37,6 @@ gboolean transcript_add(Transcript *transcript, int stream, const void *bytes, s
         if (words->len > LAST_WORDS_BYTES)
             g_string_erase(words, 0, words->len - LAST_WORDS_BYTES);
     }
-    /* Opened each time: there may be more commands than descriptors. */
     const char *name = stream == STDERR_FILENO ? transcript->stderr_name : transcript->stdout_name;
-    g_autofree char *path = g_build_filename(transcript->folder, name, NULL);
-    g_autoptr(FILE) file = fopen(path, "ae");
-    return (file && fwrite(bytes, 1, size, file) == size && fflush(file) == 0) ||
-           files_fail(error, "write", path);
+    return inventory_append(transcript->inventory, name, bytes, size, error);
 }

@@ -1,16 +1,16 @@
 /* What one command prints, as two files in its run's folder. */
 #pragma once
 
-#include <glib.h>
+#include "runner/folders/inventory.h"
 
 typedef struct {
-    const char *folder;
-    char *stdout_name, *stderr_name; /* relative to @folder */
+    Inventory *inventory;
+    char *stdout_name, *stderr_name; /* relative to the folder */
     GString *last_words;             /* the end of its standard error */
 } Transcript;
 
-/* Makes the files, empty, for the @number'th command of a run. Borrows @folder. */
-Transcript *transcript_new(const char *folder, guint number, const char *name, GError **error);
+/* Makes the files, empty, for the @number'th command of a run. Borrows @inventory. */
+Transcript *transcript_new(Inventory *inventory, guint number, const char *name, GError **error);
 void transcript_free(Transcript *transcript);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transcript, transcript_free)
 

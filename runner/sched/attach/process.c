@@ -1,5 +1,4 @@
 #include "runner/sched/attach/process.h"
-#include "runner/util/files.h"
 
 #include <errno.h>
 
@@ -38,18 +37,14 @@ static void take_exit(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void *d
     process->signal = end->signal;
 }
 
-static gboolean open_logs(SchedulerLogs *logs, const char *run_folder, GError **error)
+static gboolean open_logs(SchedulerLogs *logs, Inventory *inventory, GError **error)
 {
     for (guint i = 0; i < G_N_ELEMENTS(log_names); i++) {
         if (logs->files[i])
             continue;
-        g_autofree char *path = g_build_filename(run_folder, log_names[i], NULL);
-        g_autofree char *folder = g_path_get_dirname(path);
-        if (!files_make_folder(folder, error))
-            return FALSE;
-        logs->files[i] = fopen(path, "ae");
+        logs->files[i] = inventory_create(inventory, log_names[i], error);
         if (!logs->files[i])
-            return files_fail(error, "write", path);
+            return FALSE;
     }
     return TRUE;
 }
@@ -79,7 +74,7 @@ SchedulerProcess *scheduler_process_start(Run *run, const SchedulerSource *sourc
         .on_exit = take_exit,
         .data = process,
     };
-    if (open_logs(logs, run->folder, error))
+    if (open_logs(logs, run->inventory, error))
         process->spawn = agent_spawn(run->session->agent, &spec, error);
     if (!process->spawn)
         g_clear_pointer(&process, scheduler_process_free);

@@ -124,12 +124,13 @@ TEST(a_failed_write_keeps_the_old_file)
     Target *target = fake_target(saved->fake->kernel);
     g_autoptr(GError) full = NULL, folder = NULL, unnamed = NULL;
     ck_assert_int_eq(g_mkdir("out", 0700), 0);
-    test_write("out/file", "old");
+    const char *old = "coldsnap, and then as many bytes as the header of a snapshot has";
+    test_write("out/file", old);
     signal(SIGXFSZ, SIG_IGN);
     ck_assert_int_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){NOISE_BYTES / 2, RLIM_INFINITY}), 0);
     ck_assert(!snapshot_write("out/file", target, NULL, NULL, &full));
     assert_contains(full->message, "cannot write out/file: ");
-    ck_assert_str_eq(test_read("out/file"), "old");
+    ck_assert_str_eq(test_read("out/file"), old);
     g_autoptr(GDir) out = g_dir_open("out", 0, NULL);
     ck_assert(g_dir_read_name(out) && !g_dir_read_name(out));
 
@@ -137,4 +138,17 @@ TEST(a_failed_write_keeps_the_old_file)
     assert_contains(folder->message, "not a regular file");
     ck_assert(!snapshot_write("", target, NULL, NULL, &unnamed));
     assert_contains(unnamed->message, "needs a file's name");
+}
+
+TEST(only_a_snapshot_is_replaced)
+{
+    Target *target = fake_target(save()->fake->kernel);
+    g_autoptr(GError) error = NULL;
+    test_write("notes", "mine");
+    ck_assert(!snapshot_write("notes", target, NULL, NULL, &error));
+    assert_contains(error->message, "is not a snapshot");
+    ck_assert_str_eq(test_read("notes"), "mine");
+    ck_assert_int_eq(symlink("saved", "link"), 0);
+    ck_assert(!snapshot_write("link", target, NULL, NULL, NULL));
+    ck_assert(snapshot_write("saved", target, NULL, NULL, NULL));
 }

@@ -119,7 +119,8 @@ TEST(a_log_that_wraps_unread_is_125_and_one_that_is_followed_is_not)
         "\"$COLDREAD\" exec --include flood -- 'sed \"s/ready;/ready; sleep 1;/\" flood | sh' >out "
         "&"
         "until grep -qs ready out; do sleep 0.02; done; kill -STOP $!\n"
-        "until grep -qs flooded $(ls -l /proc/$!/fd | grep -o '/.*console.*'); do sleep 0.1; done\n"
+        "console=$(find /proc/$!/fd -lname '*/console*' | head -n 1)\n"
+        "timeout 60 sh -c \"until grep -q flooded $console; do sleep 0.1; done\"\n"
         "kill -CONT $!; wait $!");
     assert_status(outcome, 125);
     assert_contains(outcome->err, "the kernel's log wrapped");

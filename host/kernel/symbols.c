@@ -5,6 +5,7 @@
 
 #define FORMAT_MAGIC "CRSYMTAB"
 #define FORMAT_VERSION 1
+#define LTO_SUFFIX ".llvm."
 
 /* The header is followed by the entries in order of address, by their indexes in order of name,
  * and by the names. It is used where it lies, so opening it costs one pass for the checksum. */
@@ -38,8 +39,19 @@ typedef struct {
     GString *names;
 } Draft;
 
+gboolean symbol_drop_lto_suffix(char *name)
+{
+    char *suffix = strstr(name, LTO_SUFFIX);
+    const char *number = suffix ? suffix + strlen(LTO_SUFFIX) : "";
+    const char *rest = number + strspn(number, G_CSET_DIGITS);
+    if (rest == number || (*rest && *rest != '.'))
+        return FALSE;
+    memmove(suffix, rest, strlen(rest) + 1);
+    return TRUE;
+}
+
 /* "ffffffff81000000 T _text", with "\t[module]" after it for what is not the core kernel. */
-static void add_line(Draft *draft, const char *line, VirtAddr text_addr)
+static void add_line(Draft *draft, char *line, VirtAddr text_addr)
 {
     char *rest;
     guint64 addr = g_ascii_strtoull(line, &rest, 16);
@@ -51,6 +63,9 @@ static void add_line(Draft *draft, const char *line, VirtAddr text_addr)
     Entry entry = {addr, draft->names->len, rest[1], .absolute = addr < text_addr.value / 2};
     if (!entry.absolute)
         entry.value -= text_addr.value;
+    /* It was static in the source, so a global of the same name comes first. */
+    if (symbol_drop_lto_suffix(rest + 3))
+        entry.type = g_ascii_tolower(entry.type);
     g_string_append_len(draft->names, rest + 3, strlen(rest + 3) + 1);
     g_array_append_val(draft->entries, entry);
 }

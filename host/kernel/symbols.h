@@ -13,8 +13,12 @@ typedef struct {
     char type;          /* as nm prints it: 'T' and 't' are code */
 } Symbol;
 
-/* Turns the text of /proc/kallsyms into a versioned table, leaving out modules and BPF programs.
- * @text_addr is where the kernel's text began in the boot that printed it. */
+/* Clang's LTO renames a static symbol that another unit comes to use NAME.llvm.N. This makes @name
+ * what the source and the BTF call it, and returns whether it changed. */
+gboolean symbol_drop_lto_suffix(char *name);
+
+/* Turns the text of /proc/kallsyms into a versioned table, leaving out modules, BPF programs and
+ * LTO's suffixes. @text_addr is where the kernel's text began in the boot that printed it. */
 GBytes *symbols_encode(GBytes *kallsyms, VirtAddr text_addr, GError **error);
 
 /* Opens a table for a boot whose text begins at @text_addr. A damaged table, or one of another

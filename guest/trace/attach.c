@@ -38,19 +38,24 @@ static bool read_event_id(unsigned site, __u64 *id)
     return got;
 }
 
+static bool is_like(const TraceSite *site, const TraceSite *model)
+{
+    return site->kind == model->kind && site->program == model->program;
+}
+
 /* Through tracefs, as perf's own kprobes cannot be told how many returns to await. */
-static bool attach_singly(const Loader *loader, TraceSiteKind kind, int program)
+static bool attach_singly(const Loader *loader, const TraceSite *model, int program)
 {
     int definitions = open(TRACEFS "/kprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
     if (definitions < 0)
         return loader_fail("open " TRACEFS "/kprobe_events");
     char type[16] = "p";
-    if (kind == TRACE_SITE_KRETPROBE)
+    if (model->kind == TRACE_SITE_KRETPROBE)
         snprintf(type, sizeof type, "r%d", RETURNS_AWAITED);
     for (unsigned i = 0; i < loader->plan->counts[TRACE_TABLE_SITES]; i++) {
         const TraceSite *site = &loader->sites[i];
         __u64 id;
-        if (site->kind == kind &&
+        if (is_like(site, model) &&
             (dprintf(definitions, "%s:coldread/site%u %#llx\n", type, i, site->target) < 0 ||
              !read_event_id(i, &id) || !attach_perf(program, id, site->first_probe)))
             printf("refused %u %d\n", i, errno);
@@ -59,7 +64,7 @@ static bool attach_singly(const Loader *loader, TraceSiteKind kind, int program)
     return true;
 }
 
-static bool attach_at_once(const Loader *loader, TraceSiteKind kind, int program)
+static bool attach_at_once(const Loader *loader, const TraceSite *model, int program)
 {
     const TracePlan *plan = loader->plan;
     unsigned room = plan->counts[TRACE_TABLE_SITES] + RETURNS_AWAITED, count = 0;
@@ -70,10 +75,10 @@ static bool attach_at_once(const Loader *loader, TraceSiteKind kind, int program
         for (unsigned i = 0; i < plan->counts[TRACE_TABLE_SITES]; i++) {
             addresses[count] = loader->sites[i].target;
             cookies[count] = loader->sites[i].first_probe;
-            count += loader->sites[i].kind == kind;
+            count += is_like(&loader->sites[i], model);
         }
         /* The pool gets two returns a CPU for each address, a repeated one included. */
-        bool returns = kind == TRACE_SITE_KRETPROBE;
+        bool returns = model->kind == TRACE_SITE_KRETPROBE;
         for (; returns && plan->pooled && count * plan->cpus < RETURNS_AWAITED; count++) {
             addresses[count] = addresses[0];
             cookies[count] = cookies[0];
@@ -90,26 +95,26 @@ static bool attach_at_once(const Loader *loader, TraceSiteKind kind, int program
     return link >= 0 || loader_fail("attach through kprobe.multi");
 }
 
+/* Sites are in order of kind, and then of program. */
 static bool attach_functions(const Loader *loader, TraceSiteKind kind)
 {
     for (unsigned i = 0; i < loader->plan->counts[TRACE_TABLE_SITES]; i++) {
-        if (loader->sites[i].kind != kind)
+        const TraceSite *site = &loader->sites[i];
+        if (site->kind != kind || (i > 0 && is_like(site, site - 1)))
             continue;
-        int program = bpf_program__fd(loader_program(loader, &loader->sites[i], 0));
-        return loader->plan->multi ? attach_at_once(loader, kind, program)
-                                   : attach_singly(loader, kind, program);
+        int program = bpf_program__fd(loader_program(loader, site->program));
+        if (!(loader->plan->multi ? attach_at_once : attach_singly)(loader, site, program))
+            return false;
     }
     return true;
 }
 
 static bool attach_tracepoints(const Loader *loader)
 {
-    unsigned raw_count = 0;
     for (unsigned i = 0; i < loader->plan->counts[TRACE_TABLE_SITES]; i++) {
         const TraceSite *site = &loader->sites[i];
-        int program = bpf_program__fd(loader_program(loader, site, raw_count));
+        int program = bpf_program__fd(loader_program(loader, site->program));
         if (site->kind == TRACE_SITE_RAW_TRACEPOINT) {
-            raw_count++;
             if (bpf_raw_tracepoint_open(site->name, program) < 0)
                 return loader_fail("attach to a raw tracepoint");
         } else if (site->kind == TRACE_SITE_TRACEPOINT &&

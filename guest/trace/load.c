@@ -22,13 +22,10 @@ int loader_map_fd(const Loader *loader, const char *name)
     return bpf_map__fd(find_map(loader, name));
 }
 
-struct bpf_program *loader_program(const Loader *loader, const TraceSite *site, unsigned raw_index)
+struct bpf_program *loader_program(const Loader *loader, unsigned number)
 {
-    char raw_name[32];
-    snprintf(raw_name, sizeof raw_name, "on_raw_%u", raw_index);
-    const char *name = site->kind == TRACE_SITE_RAW_TRACEPOINT ? raw_name
-                       : site->kind == TRACE_SITE_TRACEPOINT   ? "on_tracepoint"
-                                                               : "on_function";
+    char name[32];
+    snprintf(name, sizeof name, TRACE_PROGRAM_PREFIX "%u", number);
     return bpf_object__find_program_by_name(loader->object, name);
 }
 
@@ -42,11 +39,9 @@ static void choose_programs(const Loader *loader)
         bool for_flight = plan->config.uses_flight && strncmp(name, "flight_", 7) == 0;
         bpf_program__set_autoload(program, for_flight || strcmp(name, "flight_switch") == 0);
     }
-    unsigned raw_count = 0;
     for (unsigned i = 0; i < plan->counts[TRACE_TABLE_SITES]; i++) {
         const TraceSite *site = &loader->sites[i];
-        program = loader_program(loader, site, raw_count);
-        raw_count += site->kind == TRACE_SITE_RAW_TRACEPOINT;
+        program = loader_program(loader, site->program);
         bpf_program__set_autoload(program, true);
         if (plan->multi && site->kind <= TRACE_SITE_KRETPROBE)
             bpf_program__set_expected_attach_type(program, BPF_TRACE_KPROBE_MULTI);

@@ -28,5 +28,5 @@ bool loader_attach(const Loader *loader);
 
 int loader_map_fd(const Loader *loader, const char *name);
 
-/* The program for @site, which is raw tracepoint number @raw_index if it is one. */
-struct bpf_program *loader_program(const Loader *loader, const TraceSite *site, unsigned raw_index);
+/* The program of the sites whose TraceSite.program is @number. */
+struct bpf_program *loader_program(const Loader *loader, unsigned number);

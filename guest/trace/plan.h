@@ -6,15 +6,26 @@
 
 #include <linux/types.h>
 
-#define TRACE_PLAN_VERSION 1
+#define TRACE_PLAN_VERSION 2
 
 #define TRACE_MAX_ARGS 6
 #define TRACE_MAX_HOPS 6
 #define TRACE_MAX_PROBES 16384
 #define TRACE_MAX_RAW_SITES 16
-#define TRACE_FIRST_RAW_PROGRAM 2 /* after the one for functions and the one for tracepoints */
-#define TRACE_TEXT_BYTES 256      /* with the NUL; the most that a key of an LPM trie may hold */
+#define TRACE_TEXT_BYTES 256 /* with the NUL; the most that a key of an LPM trie may hold */
 #define TRACE_PATH_BYTES 4096
+
+/* The kernel counts the runs that it skips for each program, so the fewer sites share one, the
+ * fewer figures a skipped run spoils. Each raw tracepoint has its own. */
+enum {
+    TRACE_PROGRAM_FUNCTIONS,
+    TRACE_PROGRAM_SYSCALLS,
+    TRACE_PROGRAM_TRACEPOINTS,
+    TRACE_FIRST_RAW_PROGRAM
+};
+
+/* The kernel keeps 15 characters of a program's name. */
+#define TRACE_PROGRAM_PREFIX "trace_sites_"
 
 /* What a filter can look at and an event can carry. The arguments come first. */
 enum {
@@ -42,6 +53,7 @@ typedef struct {
     __u8 kind, is_signed, from_task, hops;
     __u16 size;
     __u16 text; /* where in TraceRecord.texts its text goes */
+    __u16 high; /* if not 0, the last offset of the upper half of a number that comes in two */
     __u32 offsets[TRACE_MAX_HOPS];
 } TraceFetch;
 
@@ -57,7 +69,7 @@ typedef enum {
 /* One hook at one place. The masks of selectors have a bit for each. */
 typedef struct {
     __u8 role, pairing;
-    __u8 counts; /* a match here counts as a call */
+    __u8 counts; /* a match here counts as a call, unless it has been counted */
     __u8 last;   /* of the probes of its site */
     __u32 entry; /* the probe at which the call began; itself unless it is an exit */
     __u32 function;
@@ -111,7 +123,8 @@ typedef enum {
 
 /* A place to attach to. Its probes are adjacent. */
 typedef struct {
-    __u32 kind, first_probe;
+    __u16 kind, program;
+    __u32 first_probe;
     __u64 target;  /* a function's address, or a tracepoint's id */
     char name[64]; /* of a raw tracepoint */
 } TraceSite;
@@ -120,6 +133,7 @@ typedef struct {
 typedef struct {
     __u32 regs_sp;
     __u32 task_pid, task_tgid, task_comm, task_parent, task_leader, task_thread_pid, task_cgroups;
+    __u32 task_mm;
     __u32 set_cgroup, cgroup_node, node_id, node_parent, node_name;
     __u32 pid_level, pid_numbers, upid_bytes;
     __u32 file_dentry, file_mount, dentry_parent, dentry_name;
@@ -135,6 +149,7 @@ typedef struct {
     __u32 event_slots, rows, functions;
     __u32 programs;   /* each has a scratch area on every CPU */
     __u32 loader_pid; /* whose calls never match; the loader fills it in */
+    char agent_comm[16];
     __u32 raw_first_probe[TRACE_MAX_RAW_SITES];
     __u64 runqueues, percpu_offsets; /* the addresses of these symbols */
     TraceOffsets at;

@@ -14,7 +14,7 @@
 typedef struct {
     __u64 events; /* ever posted; event N lies in slot N % TraceConfig.event_slots */
     __u64 rows;   /* asked for, beyond each function's own */
-    __u64 rows_full, calls_full, no_return;
+    __u64 rows_full, calls_full, no_return, unreadable;
     __s64 clock_offset_ns; /* the scheduler's clock, less CLOCK_MONOTONIC */
     __u64 clock_sampled_ns;
 } TraceState;
@@ -28,16 +28,23 @@ typedef struct {
     __u64 cgroup_ids[TRACE_ROW_LEVELS];
     __u64 calls;
     __u64 function;
+    __u64 unreadable;   /* calls whose filters could not read a text */
+    __u64 undecided;    /* calls in progress whose filters will try again at the return */
+    __u64 lost_returns; /* of calls that matched at their entry */
     __u32 buckets[HISTOGRAM_BUCKETS]; /* they wrap; left out unless the plan uses pairs */
 } TraceRow;
 
 typedef struct {
     __u64 time_ns, duration_ns;
     __u64 cgroup_id;
+    __u64 mm;                    /* in which the texts of @unread lie */
     __u64 values[TRACE_SOURCES]; /* of a task, its pid above its tid */
     __u32 probe, selectors;
+    __u32 undecided; /* selectors with a filter that needs a text of @unread */
     __u32 cpu, pid, tid;
     __u16 missing, too_long; /* a bit for each source */
+    __u16 unread;            /* likewise: there is a text, but it could not be read whole */
+    __u16 counted;
     char comm[16];
     TraceText texts[TRACE_SOURCES];
 } TraceRecord;

@@ -95,7 +95,7 @@ static gboolean open_results(Run *run, Trace *trace, GError **error)
 {
     if (!session_freeze(run->session, error))
         return FALSE;
-    trace->collector = collector_new(run->session->target, &trace->plan->header.config, error);
+    trace->collector = collector_new(run->session->target, trace->plan, error);
     if (!session_resume(run->session, trace->collector ? error : NULL) || !trace->collector)
         return FALSE;
     trace->events_file = inventory_create(run->inventory, EVENTS_FILE, error);
@@ -165,10 +165,11 @@ static void count_losses(Trace *trace)
 {
     const Collector *collector = trace->collector;
     trace->losses[LOSS_BUFFER_FULL] = collector->overrun;
-    trace->losses[LOSS_NESTED] = collector->nested;
+    trace->losses[LOSS_NESTED] = misses_total(collector->misses);
     trace->losses[LOSS_NO_RETURN] = collector->state.no_return;
     trace->losses[LOSS_CALLS_FULL] = collector->state.calls_full;
     trace->losses[LOSS_ROWS_FULL] = collector->state.rows_full;
+    trace->losses[LOSS_UNREADABLE] = collector->state.unreadable;
     if (!trace->has_baseline)
         memcpy(trace->losses_before, trace->losses, sizeof trace->losses);
     trace->has_baseline = TRUE;
@@ -191,10 +192,25 @@ static void trace_fold(Run *run, void *state)
             run_abort(run, trace->read_error);
         return;
     }
+    for (guint i = 0; i < trace->plan->functions->len; i++)
+        if (misses_may_include(trace->collector->misses, i))
+            tally_note_misses(trace->tally, i);
     tally_fold(trace->tally, trace->collector->rows);
     write_events(run, trace);
     count_losses(trace);
     ledger_put(run->ledger, run->ledger->machine, trace->lost_metric, (double)trace_lost(trace));
+}
+
+/* It comes before the expectations are judged. */
+static void trace_judge(Run *run, void *state)
+{
+    Trace *trace = state;
+    guint64 undecided = trace->tally ? tally_conclude(trace->tally) : 0;
+    trace->losses[LOSS_UNREADABLE] += undecided;
+    if (undecided)
+        ledger_put_absent(run->ledger->machine, trace->lost_metric,
+                          "calls that a filter could not read were still in progress at the end");
+    trace_warn(run, trace);
 }
 
 const RunPart trace_part = {
@@ -202,7 +218,7 @@ const RunPart trace_part = {
     .prepare = trace_prepare,
     .read = trace_read,
     .fold = trace_fold,
-    .judge = trace_warn,
+    .judge = trace_judge,
     .write_result = trace_write_result,
     .print = trace_print,
     .close = trace_free,

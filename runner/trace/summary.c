@@ -18,6 +18,10 @@ static const struct {
     [LOSS_CALLS_FULL] = {"calls_full", "returns, as too many calls were in progress at once"},
     [LOSS_ROWS_FULL] = {"rows_full", "calls' cgroups, as the table of counts was full"},
     [LOSS_DAMAGED] = {"damaged", "events that were damaged in the guest's memory"},
+    [LOSS_UNREADABLE] =
+        {"unreadable",
+         "calls whose filter could not read its string, as happens in a "
+         "page that is not faulted in yet; with \"return: true\" it is read again at the return"},
 };
 
 static guint64 lost_by(const Trace *trace, Loss loss)
@@ -76,9 +80,8 @@ static void warn_of_linked_binaries(Run *run, const PolicyFilter *filter)
     }
 }
 
-void trace_warn(Run *run, void *state)
+void trace_warn(Run *run, const Trace *trace)
 {
-    const Trace *trace = state;
     for (Loss loss = 0; loss < LOSS_KINDS; loss++)
         if (lost_by(trace, loss))
             run_warn(run, "the trace lost %" G_GUINT64_FORMAT " %s", lost_by(trace, loss),

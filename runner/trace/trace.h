@@ -14,6 +14,7 @@ typedef enum {
     LOSS_CALLS_FULL,
     LOSS_ROWS_FULL,
     LOSS_DAMAGED,
+    LOSS_UNREADABLE,
     LOSS_KINDS
 } Loss;
 
@@ -37,7 +38,7 @@ typedef struct {
 guint64 trace_lost(const Trace *trace);
 
 /* Warns of losses, and of what was not traced. */
-void trace_warn(Run *run, void *state);
+void trace_warn(Run *run, const Trace *trace);
 
 void trace_write_result(Run *run, void *state, JsonOut *out);
 void trace_print(const Run *run, void *state, FILE *stream);

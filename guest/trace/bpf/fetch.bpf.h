@@ -5,6 +5,10 @@
 
 #define PATH_END (TRACE_PATH_BYTES - 1)
 
+/* In place of a text's length. A null pointer, or a kernel thread's binary, is no text. */
+#define TEXT_NONE (-1)
+#define TEXT_UNREADABLE (-2)
+
 static __always_inline char *work_at(Scratch *s, __u32 position)
 {
     return s->work + TRACE_TEXT_BYTES + below(position, TRACE_PATH_BYTES);
@@ -66,20 +70,20 @@ static long climb_step(UNUSED __u32 step, const __u32 *slot)
     return climb(*slot) ? 1 : 0;
 }
 
-/* These leave a string in the work area at s->start, and return its length or less than 0. */
+/* These leave a string in the work area at s->start, and return its length. */
 static __always_inline long read_path(Scratch *s, __u32 slot, __u64 object, int is_file)
 {
     s->node = is_file ? read_u64(object + config.at.file_dentry) : object;
     s->vfsmount = is_file ? read_u64(object + config.at.file_mount) : 0;
     if (!s->node || (is_file && !s->vfsmount))
-        return -1;
+        return TEXT_NONE;
     s->found = 0;
     s->start = is_file ? PATH_END : PATH_END - 1;
     *work_at(s, PATH_END) = 0;
     *work_at(s, PATH_END - 1) = '/';
     bpf_loop(TRACE_PATH_BYTES, climb_step, &slot, 0);
     if (!s->found)
-        return -1;
+        return TEXT_UNREADABLE;
     /* The root has no name, and neither has a pipe; only the former's walk ends at a mount. */
     if (s->start == PATH_END && s->node == read_u64(s->vfsmount + config.at.vfsmount_root))
         s->start--;
@@ -94,7 +98,7 @@ static __always_inline long read_string(Scratch *s, __u64 address, __u64 limit_b
     if (size < 0)
         size = bpf_probe_read_user_str(out, room, (void *)address);
     s->start = 0;
-    return size - 1;
+    return size > 0 ? size - 1 : TEXT_UNREADABLE;
 }
 
 /* Makes the keys that match the string's head and, reversed, its tail. */
@@ -116,18 +120,19 @@ __noinline int keep_text(__u32 slot, __u32 text, __u32 length)
     for (int i = 0; i < TRACE_TEXT_BYTES / 8; i++)
         s->words[i] = __builtin_bswap64(end[-1 - i]);
     bpf_probe_read_kernel(tail->bytes, sizeof tail->bytes, s->words);
-    /* A string that fills the work area may have been cut, so its tail is unknown. */
-    tail->bits = length < PATH_END ? 8 * kept : 0;
+    tail->bits = 8 * kept;
     return 0;
 }
 
-static __always_inline int locate(const Scratch *s, const TraceFetch *from, __u64 *address)
+static __always_inline int locate(const Scratch *s, const TraceFetch *from, __u64 *address,
+                                  __u64 *holder)
 {
     __u64 base = from->from_task ? s->task : s->context;
     __u32 hop = 0;
     for (; hop < from->hops && hop < TRACE_MAX_HOPS - 1 && base; hop++)
         base = read_u64(base + from->offsets[hop]);
     *address = base + from->offsets[hop];
+    *holder = base;
     return base != 0;
 }
 
@@ -139,8 +144,8 @@ __noinline int fetch_number(__u32 slot, __u32 source)
     if (!probe)
         return 0;
     const TraceFetch *from = &probe->fetches[below(source, TRACE_SOURCES)];
-    __u64 address, value = 0;
-    if (!locate(s, from, &address))
+    __u64 address, holder, value = 0;
+    if (!locate(s, from, &address, &holder))
         return 0;
     if (from->kind == TRACE_FETCH_CHARS) {
         value = address;
@@ -150,35 +155,57 @@ __noinline int fetch_number(__u32 slot, __u32 source)
         __u32 spare_bits = (64 - 8 * from->size) & 63;
         if (from->is_signed)
             value = (__s64)(value << spare_bits) >> spare_bits;
+        if (from->high)
+            value = (__u32)value | (__u64)read_u32(holder + from->high) << 32;
     }
     s->record.values[below(source, TRACE_SOURCES)] = value;
     return 1;
 }
 
-/* Follows the pointer that fetch_number() left. Returns the text's length, or less than 0. */
+/* Follows the pointer that fetch_number() left. Returns the text's length. */
 __noinline int fetch_text(__u32 slot, __u32 source)
 {
     Scratch *s = element(&scratch, slot);
     const TraceProbe *probe = probe_of(s);
     if (!probe)
-        return -1;
+        return TEXT_NONE;
     const TraceFetch *from = &probe->fetches[below(source, TRACE_SOURCES)];
     __u64 *value = &s->record.values[below(source, TRACE_SOURCES)];
     __u64 address = *value, limit_bytes = PATH_END;
     if (!address)
-        return -1;
+        return TEXT_NONE;
     if (from->kind >= TRACE_FETCH_FILE)
-        return config.uses_paths ? read_path(s, slot, address, from->kind == TRACE_FETCH_FILE) : -1;
+        return config.uses_paths ? read_path(s, slot, address, from->kind == TRACE_FETCH_FILE)
+                                 : TEXT_NONE;
     if (from->kind == TRACE_FETCH_TASK) {
         *value = (__u64)read_u32(address + config.at.task_tgid) << 32 |
                  read_u32(address + config.at.task_pid);
-        address += config.at.task_comm;
+        address = comm_of(address, *value);
     } else if (from->kind == TRACE_FETCH_DATA_LOC) {
         address = s->context + (address & 0xffff);
     } else if (from->kind == TRACE_FETCH_CHARS) {
         limit_bytes = from->size;
     }
     return read_string(s, address, limit_bytes);
+}
+
+/* Fetches a text into the record, or notes there why it could not. */
+static __always_inline int take_text(Scratch *s, __u32 slot, const TraceFetch *from, __u32 source)
+{
+    __u32 bit = 1U << (source & 15);
+    int length = fetch_text(slot, source);
+    if (length == TEXT_UNREADABLE)
+        s->record.unread |= bit;
+    if (length < 0)
+        return 0;
+    keep_text(slot, from->text, length);
+    if (length >= TRACE_TEXT_BYTES)
+        s->record.too_long |= bit;
+    if (length >= PATH_END)
+        s->cut |= bit;
+    s->record.unread &= ~bit;
+    s->record.missing &= ~bit;
+    return 1;
 }
 
 /* Fetches @source unless that has been done. Returns whether it could be read. */
@@ -196,14 +223,23 @@ __noinline int fetch(__u32 slot, __u32 source)
     if (!fetch_number(slot, source))
         return 0;
     const TraceFetch *from = &probe->fetches[below(source, TRACE_SOURCES)];
-    if (from->kind != TRACE_FETCH_NUMBER) {
-        int length = fetch_text(slot, source);
-        if (length < 0)
-            return 0;
-        keep_text(slot, from->text, length);
-        if (length >= TRACE_TEXT_BYTES)
-            s->record.too_long |= bit;
-    }
+    if (from->kind != TRACE_FETCH_NUMBER)
+        return take_text(s, slot, from, source);
     s->record.missing &= ~bit;
     return 1;
+}
+
+/* At a return: follows again the pointer to a string that could not be read at the entry. */
+__noinline int fetch_again(__u32 slot, __u32 source)
+{
+    Scratch *s = element(&scratch, slot);
+    const TraceProbe *probe = probe_of(s);
+    if (!config.uses_pairs || !probe)
+        return 0;
+    const TraceFetch *from = &probe->fetches[below(source, TRACE_SOURCES)];
+    __u32 bit = 1U << (source & 15);
+    if (from->kind == TRACE_FETCH_STRING && (s->record.unread & bit) &&
+        take_text(s, slot, from, source))
+        s->fetched |= bit;
+    return 0;
 }

@@ -20,6 +20,9 @@ typedef struct {
     __u32 start;          /* of the path so far, in the work area */
     __u32 found;          /* the walk ended well */
     __u32 probe, fetched;
+    __u32 cut; /* a bit for each source whose text filled the work area */
+    __u32 first_filter,
+        filtered; /* of the filters being applied; a bit for each of their sources */
     TraceRecord record;
     TraceText tails[TRACE_SOURCES];
     __u64 words[TRACE_TEXT_BYTES / 8];
@@ -90,7 +93,18 @@ static __always_inline TraceProbe *probe_of(const Scratch *s)
     return s ? element(&probes, s->probe) : NULL;
 }
 
-static __always_inline void read_comm(char comm[16], __u64 task)
+/* The agent bears each child's name while it forks, so that a child that never runs has one. */
+static __always_inline __u64 comm_of(__u64 task, __u32 tid)
 {
-    bpf_probe_read_kernel(comm, 16, (void *)(task + config.at.task_comm));
+    return tid == 1 ? (__u64)config.agent_comm : task + config.at.task_comm;
+}
+
+static __always_inline void read_comm(char comm[16], __u64 task, __u32 tid)
+{
+    bpf_probe_read_kernel(comm, 16, (void *)comm_of(task, tid));
+}
+
+static __always_inline __u64 current_mm(void)
+{
+    return read_u64(bpf_get_current_task() + config.at.task_mm);
 }

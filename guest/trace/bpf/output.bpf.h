@@ -31,7 +31,7 @@ __noinline int capture(__u32 slot)
     s->record.cpu = bpf_get_smp_processor_id();
     s->record.pid = read_u32(s->task + config.at.task_tgid);
     s->record.tid = read_u32(s->task + config.at.task_pid);
-    read_comm(s->record.comm, s->task);
+    read_comm(s->record.comm, s->task, s->record.tid);
     return 0;
 }
 
@@ -79,18 +79,32 @@ __noinline int bucket_of(__u64 duration_ns)
     return config.uses_pairs ? histogram_bucket(duration_ns) : 0;
 }
 
+static __always_inline TraceRow *row_of(const Scratch *s, const TraceProbe *probe, __u64 cgroup_id)
+{
+    return element(&coldread_rows, find_row(s->task, cgroup_id, probe->function));
+}
+
+/* Adds @amount to a member of the row of the call's function and of @cgroup_id. */
+#define ADD_TO_ROW(s, probe, cgroup_id, member, amount)                                            \
+    do {                                                                                           \
+        TraceRow *row_ = row_of(s, probe, cgroup_id);                                              \
+        if (row_)                                                                                  \
+            __sync_fetch_and_add(&row_->member, amount);                                           \
+    } while (0)
+
 __noinline int tally(__u32 slot)
 {
     Scratch *s = element(&scratch, slot);
     const TraceProbe *probe = probe_of(s);
     if (!probe)
         return 0;
-    TraceRow *row =
-        element(&coldread_rows, find_row(s->task, s->record.cgroup_id, probe->function));
+    TraceRow *row = row_of(s, probe, s->record.cgroup_id);
     if (!row)
         return 0;
-    if (probe->counts)
+    if (probe->counts && !s->record.counted) {
         __sync_fetch_and_add(&row->calls, 1);
+        s->record.counted = 1;
+    }
     if (config.uses_pairs && probe->role == TRACE_ROLE_EXIT) {
         __u64 bucket = below(bucket_of(s->record.duration_ns), HISTOGRAM_BUCKETS);
         __sync_fetch_and_add(&row->buckets[bucket], 1);

@@ -27,7 +27,8 @@ static __always_inline TraceCall call_of(const Scratch *s, const TraceProbe *pro
 }
 
 /* Depth is counted only inside a call that matched. Returns whether this call has a frame. */
-static __always_inline int descend(const Scratch *s, TraceCall *call, int matched)
+static __always_inline int descend(const Scratch *s, const TraceProbe *probe, TraceCall *call,
+                                   int matched)
 {
     Nest *nest = bpf_map_lookup_elem(&nests, call);
     /* At the outermost call's own place on the stack, that call is over and its exit was missed. */
@@ -41,6 +42,7 @@ static __always_inline int descend(const Scratch *s, TraceCall *call, int matche
     if (!bpf_map_update_elem(&nests, call, &outermost, BPF_ANY))
         return 1;
     COUNT_LOSS(calls_full);
+    ADD_TO_ROW(s, probe, s->record.cgroup_id, lost_returns, matched);
     return 0;
 }
 
@@ -64,18 +66,25 @@ __noinline int save_entry(__u32 slot, int matched)
     if (!config.uses_pairs || !probe)
         return 0;
     TraceCall call = call_of(s, probe);
-    if (pairs_by_depth(probe) && !descend(s, &call, matched))
+    if (pairs_by_depth(probe) && !descend(s, probe, &call, matched))
         return 0;
-    if (bpf_map_lookup_elem(&open_calls, &call)) {
-        bpf_map_delete_elem(&open_calls, &call);
-        if (probe->pairing != TRACE_PAIR_BY_TASK)
+    const TraceRecord *older = bpf_map_lookup_elem(&open_calls, &call);
+    if (older) {
+        if (probe->pairing != TRACE_PAIR_BY_TASK) {
             COUNT_LOSS(no_return);
+            ADD_TO_ROW(s, probe, older->cgroup_id, lost_returns, 1);
+        }
+        bpf_map_delete_elem(&open_calls, &call);
     }
     if (!matched)
         return 0;
+    if (s->record.unread)
+        s->record.mm = current_mm();
     s->record.time_ns = bpf_ktime_get_ns();
-    if (bpf_map_update_elem(&open_calls, &call, &s->record, BPF_ANY))
+    if (bpf_map_update_elem(&open_calls, &call, &s->record, BPF_ANY)) {
         COUNT_LOSS(calls_full);
+        ADD_TO_ROW(s, probe, s->record.cgroup_id, lost_returns, 1);
+    }
     return 0;
 }
 

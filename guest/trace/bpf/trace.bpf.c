@@ -1,4 +1,4 @@
-/* Runs the probes of a TracePlan. One program serves every function, entries and exits alike: the
+/* Runs the probes of a TracePlan. One program serves many functions, entries and exits alike: the
  * cookie that it was attached with says which probes to run. */
 #include "guest/trace/bpf/flight.bpf.h"
 #include "guest/trace/bpf/match.bpf.h"
@@ -16,31 +16,55 @@ static __always_inline int find_task(Scratch *s, __u32 slot, const TraceProbe *p
     return s->task != 0;
 }
 
+/* Drops the selectors that are still undecided. Returns whether the call matches without them;
+ * if not, nobody knows whether it should have, and it is lost. */
+static __always_inline int settle(Scratch *s, const TraceProbe *probe)
+{
+    s->record.selectors = sure_selectors(s);
+    if (s->record.selectors)
+        return 1;
+    COUNT_LOSS(unreadable);
+    ADD_TO_ROW(s, probe, s->record.cgroup_id, unreadable, 1);
+    return 0;
+}
+
 static __always_inline void begin_call(Scratch *s, __u32 slot, const TraceProbe *probe)
 {
     s->record.probe = s->probe;
     s->record.selectors = probe->selectors;
+    s->record.undecided = 0;
     s->record.duration_ns = 0;
     s->record.missing = 0;
     s->record.too_long = 0;
-    int matched =
-        match(s, slot, probe) && read_u32(s->task + config.at.task_tgid) != config.loader_pid;
+    s->record.unread = 0;
+    s->record.counted = 0;
+    int matched = match(s, slot, probe, ALL_SOURCES) &&
+                  read_u32(s->task + config.at.task_tgid) != config.loader_pid;
     if (matched) {
         s->record.cgroup_id = read_u64(cgroup_node_of(s->task) + config.at.node_id);
         capture(slot);
-        tally(slot);
+        if (sure_selectors(s))
+            tally(slot);
+        else if (probe->role == TRACE_ROLE_ENTRY)
+            ADD_TO_ROW(s, probe, s->record.cgroup_id, undecided, 1);
     }
     if (probe->role == TRACE_ROLE_ENTRY) {
         save_entry(slot, matched);
-    } else if (matched) {
+    } else if (matched && settle(s, probe)) {
         s->record.time_ns = bpf_ktime_get_ns();
         post(slot);
     }
 }
 
-static __always_inline void end_call(const Scratch *s, __u32 slot, const TraceProbe *probe)
+static __always_inline void end_call(Scratch *s, __u32 slot, const TraceProbe *probe)
 {
-    if (!restore_entry(slot) || !match(s, slot, probe))
+    if (!config.uses_pairs || !restore_entry(slot))
+        return;
+    if (!sure_selectors(s))
+        ADD_TO_ROW(s, probe, s->record.cgroup_id, undecided, -1);
+    if (s->record.unread)
+        match_again(s, slot, probe);
+    if (!match(s, slot, probe, ALL_SOURCES) || !settle(s, probe))
         return;
     capture(slot);
     tally(slot);
@@ -55,6 +79,7 @@ static long run_probe(UNUSED __u32 step, const __u32 *slot)
     if (!probe)
         return 1;
     s->fetched = 0;
+    s->cut = 0;
     if (find_task(s, *slot, probe)) {
         if (probe->role == TRACE_ROLE_EXIT)
             end_call(s, *slot, probe);
@@ -78,27 +103,34 @@ static __always_inline int run_site(void *context, __u32 program, __u32 first_pr
     return 0;
 }
 
+/* A program's name is TRACE_PROGRAM_PREFIX and its number. */
 SEC("kprobe")
-int on_function(void *context)
+int trace_sites_0(void *context)
 {
-    return run_site(context, 0, bpf_get_attach_cookie(context));
+    return run_site(context, TRACE_PROGRAM_FUNCTIONS, bpf_get_attach_cookie(context));
+}
+
+SEC("kprobe")
+int trace_sites_1(void *context)
+{
+    return run_site(context, TRACE_PROGRAM_SYSCALLS, bpf_get_attach_cookie(context));
 }
 
 /* A program on a tracepoint that returns 0 hides the event from perf. */
 SEC("tracepoint")
-int on_tracepoint(void *context)
+int trace_sites_2(void *context)
 {
-    return !run_site(context, 1, bpf_get_attach_cookie(context));
+    return !run_site(context, TRACE_PROGRAM_TRACEPOINTS, bpf_get_attach_cookie(context));
 }
 
 /* Raw tracepoints have no cookies before Linux 6.10, so each has a program of its own. */
 #define ON_RAW(n)                                                                                  \
-    SEC("raw_tp") int on_raw_##n(void *context)                                                    \
+    SEC("raw_tp") int trace_sites_##n(void *context)                                               \
     {                                                                                              \
-        return run_site(context, TRACE_FIRST_RAW_PROGRAM + (n), config.raw_first_probe[n]);        \
+        return run_site(context, n, config.raw_first_probe[(n)-TRACE_FIRST_RAW_PROGRAM]);          \
     }
 
 // clang-format off
-ON_RAW(0) ON_RAW(1) ON_RAW(2) ON_RAW(3) ON_RAW(4) ON_RAW(5) ON_RAW(6) ON_RAW(7)
-ON_RAW(8) ON_RAW(9) ON_RAW(10) ON_RAW(11) ON_RAW(12) ON_RAW(13) ON_RAW(14) ON_RAW(15)
+ON_RAW(3) ON_RAW(4) ON_RAW(5) ON_RAW(6) ON_RAW(7) ON_RAW(8) ON_RAW(9) ON_RAW(10)
+ON_RAW(11) ON_RAW(12) ON_RAW(13) ON_RAW(14) ON_RAW(15) ON_RAW(16) ON_RAW(17) ON_RAW(18)
     // clang-format on

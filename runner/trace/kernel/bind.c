@@ -106,6 +106,12 @@ static gboolean apply_type(Parameter *value, const struct btf *btf, ValueType wa
         value->fetch.size = actual.size;
         value->fetch.is_signed = wanted.is_signed && actual.is_signed;
     }
+    if (value->fetch.size <= sizeof(guint32)) {
+        value->fetch.high = 0;
+    } else if (value->is_32_bit && !value->fetch.high) {
+        value->fetch.size = sizeof(guint32);
+        value->fetch.is_signed &= actual.kind != VALUE_NUMBER || actual.is_signed;
+    }
     return TRUE;
 }
 

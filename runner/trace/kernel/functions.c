@@ -2,6 +2,7 @@
 
 #include "runner/trace/kernel/abi.h"
 #include "runner/trace/kernel/private.h"
+#include "runner/trace/kernel/syscalls.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -107,19 +108,22 @@ static size_t stem_length(const char *symbol)
 /* What @hook would call @symbol, or NULL if it cannot mean it. */
 static const char *spelling(const PolicyHook *hook, const char *symbol)
 {
-    gboolean is_syscall = g_str_has_prefix(symbol, ABI_SYSCALL_PREFIX "sys_");
-    if (hook->syscall && !is_syscall)
-        return NULL;
-    gboolean unprefixed = !g_str_has_prefix(hook->place.name, ABI_SYSCALL_PREFIX) &&
-                          (hook->syscall || g_str_has_prefix(hook->place.name, "sys_"));
-    return is_syscall && unprefixed ? symbol + strlen(ABI_SYSCALL_PREFIX) : symbol;
+    const char *pattern = hook->place.name;
+    SyscallEntry entry;
+    if (!syscall_parse_symbol(symbol, &entry))
+        return hook->syscall ? NULL : symbol;
+    gboolean has_prefix = g_str_has_prefix(pattern, ABI_SYSCALL_PREFIX) ||
+                          g_str_has_prefix(pattern, ABI_SYSCALL32_PREFIX);
+    return !has_prefix && (hook->syscall || g_str_has_prefix(pattern, "sys_")) ? entry.call
+                                                                               : symbol;
 }
 
 static gboolean matches(const PolicyHook *hook, const char *name)
 {
-    const char *pattern = hook->place.name;
-    if (*pattern != *name && !strchr("*?[", *pattern))
+    if (*hook->place.name != *name && !strchr("*?[", *hook->place.name))
         return FALSE;
+    g_autofree char *pattern = g_strdup(hook->place.name);
+    symbol_drop_lto_suffix(pattern);
     g_autofree char *stem =
         strchr(pattern, '.') ? g_strdup(name) : g_strndup(name, stem_length(name));
     return *stem && fnmatch(pattern, stem, 0) == 0;
@@ -147,6 +151,20 @@ static void explain_absence(const FunctionIndex *index, const PolicyHook *hook, 
                 *hint || hook->syscall || hook_is_glob(hook) ? hint : "; it may have been inlined");
 }
 
+/* A system call without arguments has one function under several names. */
+static gboolean is_alias(const GArray *found, const PolicyHook *hook, const char *name,
+                         VirtAddr addr)
+{
+    for (guint i = found->len; i-- > 0;) {
+        const Function *other = &g_array_index(found, Function, i);
+        if (other->addr.value != addr.value)
+            break;
+        if (hook->name || g_str_equal(other->name, name))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 GArray *function_index_find(const FunctionIndex *index, const PolicyHook *hook, GError **error)
 {
     const Symbols *symbols = index->target->symbols;
@@ -154,11 +172,16 @@ GArray *function_index_find(const FunctionIndex *index, const PolicyHook *hook, 
     for (guint i = 0; i < symbols_count(symbols); i++) {
         Symbol symbol = symbols_nth(symbols, i);
         const char *name = is_function(&symbol) ? spelling(hook, symbol.name) : NULL;
-        if (!name || !matches(hook, name) || !can_probe(index, symbol.addr))
+        if (!name || !matches(hook, name) || !can_probe(index, symbol.addr) ||
+            is_alias(found, hook, name, symbol.addr))
             continue;
-        gboolean is_syscall = g_str_has_prefix(symbol.name, ABI_SYSCALL_PREFIX "sys_") &&
-                              (hook->syscall || !hook->syscall_given);
-        Function function = {name, symbol.name, symbol.addr, is_syscall};
+        gboolean is_entry_point = syscall_parse_symbol(symbol.name, &(SyscallEntry){0});
+        Function function = {.name = name,
+                             .symbol = symbol.name,
+                             .addr = symbol.addr,
+                             .is_entry_point = is_entry_point,
+                             .is_syscall =
+                                 is_entry_point && (hook->syscall || !hook->syscall_given)};
         g_array_append_val(found, function);
     }
     if (found->len)

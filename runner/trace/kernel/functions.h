@@ -8,7 +8,8 @@ typedef struct {
     const char *name;   /* as the policy would spell it: without the prefix of a system call */
     const char *symbol; /* both belong to the target */
     VirtAddr addr;
-    gboolean is_syscall;
+    gboolean is_entry_point; /* of a system call */
+    gboolean is_syscall;     /* and the policy means that call's arguments */
 } Function;
 
 typedef struct FunctionIndex FunctionIndex;

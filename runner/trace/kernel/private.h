@@ -5,6 +5,9 @@
 
 #define WORD_BYTES 8
 
+/* Of the register @name in struct pt_regs. */
+guint32 register_offset(const Target *target, const char *name);
+
 /* Known, and with no parameters yet. */
 Signature *signature_new(const char *name);
 

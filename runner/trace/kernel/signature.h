@@ -9,6 +9,7 @@ typedef struct {
     ValueType type;
     guint32 type_id;      /* in the BTF, or 0 */
     TraceFetch fetch;     /* its place; its kind too, if that is not plain from @type */
+    gboolean is_32_bit;   /* it is an argument of a 32-bit system call, and fills half a register */
     const char *unusable; /* why it cannot be read, or NULL */
 } Parameter;
 

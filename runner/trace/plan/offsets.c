@@ -1,6 +1,8 @@
 #include "runner/trace/kernel/abi.h"
 #include "runner/trace/plan/compiler.h"
 
+#include <string.h>
+
 typedef struct {
     Field regs_sp, task_pid, task_tgid, task_comm, task_parent, task_leader, task_thread_pid;
     Field task_cgroups, set_cgroup, cgroup_node, node_id, node_parent, node_name;
@@ -57,7 +59,7 @@ static TraceOffsets offsets_of(const TraceLayout *layout)
         OFFSET(set_cgroup), OFFSET(cgroup_node), OFFSET(node_id), OFFSET(node_parent),
         OFFSET(node_name), OFFSET(pid_level), OFFSET(file_dentry), OFFSET(file_mount),
         OFFSET(dentry_parent), OFFSET(dentry_name), OFFSET(vfsmount_root), OFFSET(mount_vfsmount),
-        OFFSET(mount_parent), OFFSET(mount_point), OFFSET(rq_clock),
+        OFFSET(mount_parent), OFFSET(mount_point), OFFSET(rq_clock), OFFSET(task_mm),
         .pid_numbers = layout->pid_numbers.offset + layout->upid_number.offset,
         .upid_bytes = layout->upid.size,
     };
@@ -73,6 +75,7 @@ gboolean compiler_read_layout(Compiler *compiler, GError **error)
         return FALSE;
     const TraceOffsets *at = &header->config.at;
     header->config.at = offsets_of(&layout);
+    g_strlcpy(header->config.agent_comm, basename(AGENT_PROGRAM), sizeof header->config.agent_comm);
     header->multi = layout.fprobe.present && !compiler->policy->single_kprobes;
     header->pooled = layout.fprobe_pool.present;
     compiler->binary = (TraceFetch){TRACE_FETCH_FILE, .from_task = 1, .hops = 1, .size = 8,

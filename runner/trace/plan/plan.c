@@ -97,13 +97,14 @@ static gboolean number_programs(Plan *plan, GError **error)
     const GArray *sites = plan->tables[TRACE_TABLE_SITES];
     guint raw_count = 0;
     for (guint i = 0; i < sites->len; i++) {
-        const TraceSite *site = &g_array_index(sites, TraceSite, i);
+        TraceSite *site = &g_array_index(sites, TraceSite, i);
         if (site->kind != TRACE_SITE_RAW_TRACEPOINT)
             continue;
         if (raw_count == TRACE_MAX_RAW_SITES)
             return runner_fail(error, RUNNER_ERROR_USAGE,
                                "a trace policy may use at most %d different raw tracepoints",
                                TRACE_MAX_RAW_SITES);
+        site->program = TRACE_FIRST_RAW_PROGRAM + raw_count;
         config->raw_first_probe[raw_count++] = site->first_probe;
     }
     config->programs = TRACE_FIRST_RAW_PROGRAM + raw_count;

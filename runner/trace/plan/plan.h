@@ -10,10 +10,11 @@
 typedef struct {
     char *name;
     gboolean is_timed;
-    gboolean is_named;    /* by the policy, and not only through a glob */
-    gboolean was_refused; /* at one of its sites, by the kernel */
-    guint sites;          /* entries that are attached */
-    char *absent;         /* why it has none, or NULL */
+    gboolean counts_returns; /* a filter has to see the return before a call is counted */
+    gboolean is_named;       /* by the policy, and not only through a glob */
+    gboolean was_refused;    /* at one of its sites, by the kernel */
+    guint sites;             /* entries that are attached */
+    char *absent;            /* why it has none, or NULL */
 } PlanFunction;
 
 /* What it takes to explain the record of a call that began at a probe. */

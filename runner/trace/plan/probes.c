@@ -107,15 +107,19 @@ static gboolean bind_values(Compiler *compiler, const PolicyHook *hook, const Si
     return bind_task(compiler, signature, &hook->place, probe, error);
 }
 
-static TraceSite site_of(const PolicyHook *hook, const Signature *signature, VirtAddr function,
-                         gboolean is_exit)
+static TraceSite site_of(const PolicyHook *hook, const Signature *signature,
+                         const Function *function, gboolean is_exit)
 {
     if (hook->kind == HOOK_KPROBE)
-        return (TraceSite){is_exit ? TRACE_SITE_KRETPROBE : TRACE_SITE_KPROBE,
-                           .target = function.value};
+        return (TraceSite){.kind = is_exit ? TRACE_SITE_KRETPROBE : TRACE_SITE_KPROBE,
+                           .program = function->is_entry_point ? TRACE_PROGRAM_SYSCALLS
+                                                               : TRACE_PROGRAM_FUNCTIONS,
+                           .target = function->addr.value};
     if (hook->kind == HOOK_TRACEPOINT)
-        return (TraceSite){TRACE_SITE_TRACEPOINT, .target = signature->event_id};
-    TraceSite site = {TRACE_SITE_RAW_TRACEPOINT};
+        return (TraceSite){.kind = TRACE_SITE_TRACEPOINT,
+                           .program = TRACE_PROGRAM_TRACEPOINTS,
+                           .target = signature->event_id};
+    TraceSite site = {.kind = TRACE_SITE_RAW_TRACEPOINT};
     g_strlcpy(site.name, signature->name, sizeof site.name);
     return site;
 }
@@ -144,9 +148,10 @@ static void add_draft(Compiler *compiler, TraceSite site, const TraceProbe *prob
     *note = (PlanNote){0};
 }
 
-/* @end is where a call ends, and is @start again unless the hook has "until". */
+/* @end is where a call ends, and is @start again unless the hook has "until". A tracepoint has
+ * no @function. */
 static gboolean add_probes(Compiler *compiler, guint number, const Signature *start,
-                           const Signature *end, VirtAddr function, GError **error)
+                           const Signature *end, const Function *function, GError **error)
 {
     const PolicyHook *hook = compiler->policy->hooks->pdata[number];
     g_auto(PlanNote) note = {number, hook->selector_count > 0, hook_is_paired(hook)};
@@ -163,11 +168,12 @@ static gboolean add_probes(Compiler *compiler, guint number, const Signature *st
         (hook->until.name && !bind_task(compiler, end, &hook->until, &leave, error)))
         return FALSE;
 
-    leave.counts = leave.filter_count > 0;
-    entry.counts = !leave.counts;
+    entry.counts = leave.filter_count == 0;
+    leave.counts = TRUE;
     entry.function = leave.function = note_function(compiler, hook, start->name);
     PlanFunction *counted = &g_array_index(compiler->plan->functions, PlanFunction, entry.function);
     counted->sites++;
+    counted->counts_returns |= !entry.counts;
     g_clear_pointer(&counted->absent, g_free);
     add_draft(compiler, site_of(hook, start, function, FALSE), &entry, &note);
     if (hook_is_paired(hook))
@@ -208,7 +214,7 @@ static gboolean add_kprobe(Compiler *compiler, guint number, GError **error)
                            "the compiler made %s, and may have changed its arguments; to read "
                            "them all the same, call it by that name",
                            function->symbol);
-        else if (add_probes(compiler, number, signature, signature, function->addr, &failure))
+        else if (add_probes(compiler, number, signature, signature, function, &failure))
             continue;
         if (!hook_is_glob(hook))
             break;
@@ -236,7 +242,7 @@ static gboolean add_tracepoint(Compiler *compiler, guint number, GError **error)
     g_autoptr(Signature) end =
         start && hook->until.name ? describe_event(compiler, hook, &hook->until, error) : NULL;
     return start && (end || !hook->until.name) &&
-           add_probes(compiler, number, start, end ? end : start, virt(0), error);
+           add_probes(compiler, number, start, end ? end : start, NULL, error);
 }
 
 gboolean compiler_add_hook(Compiler *compiler, guint number, GError **error)

@@ -6,7 +6,6 @@ typedef struct CollectorSource {
     Target *target;
     const TraceConfig *config;
     VirtAddr state, rows, events;
-    GArray *miss_counters; /* VirtAddr: one for each program on each CPU */
     gboolean has_baseline;
     guint64 next_event;
 } CollectorSource;
@@ -23,36 +22,9 @@ gboolean collector_locate(BpfView *view, const GPtrArray *maps, const char *name
     return bpf_entries_locate(view, map, 0, cpu, addr, error);
 }
 
-static gboolean uses_map(const BpfProgram *program, guint32 id)
+static gboolean find_maps(Collector *collector, const Plan *plan, GError **error)
 {
-    for (guint i = 0; i < program->map_ids->len; i++)
-        if (g_array_index(program->map_ids, guint32, i) == id)
-            return TRUE;
-    return FALSE;
-}
-
-static gboolean find_miss_counters(CollectorSource *source, BpfView *view, guint32 rows_id,
-                                   GError **error)
-{
-    g_auto(Reader) reader = {source->target};
-    Field stats = types_field(source->target->types, "bpf_prog", "stats");
-    Field misses = types_field(source->target->types, "bpf_prog_stats", "misses");
-    g_autoptr(GPtrArray) programs = bpf_view_programs(view, error);
-    if (!programs)
-        return FALSE;
-    for (guint i = 0; i < programs->len && stats.present && misses.present; i++) {
-        const BpfProgram *program = programs->pdata[i];
-        VirtAddr counter = field_addr(reader_pointer(&reader, program->addr, stats), misses);
-        for (guint cpu = 0; cpu < source->target->cpu_count && uses_map(program, rows_id); cpu++) {
-            VirtAddr copy = target_percpu(source->target, counter, cpu);
-            g_array_append_val(source->miss_counters, copy);
-        }
-    }
-    return reader_check(&reader, error);
-}
-
-static gboolean find_maps(CollectorSource *source, GError **error)
-{
+    CollectorSource *source = collector->source;
     const TraceConfig *config = source->config;
     g_autoptr(BpfView) view = bpf_view_new(source->target, error);
     g_autoptr(GPtrArray) maps = view ? bpf_view_maps(view, error) : NULL;
@@ -63,26 +35,25 @@ static gboolean find_maps(CollectorSource *source, GError **error)
                             error) &&
            collector_locate(view, maps, TRACE_EVENTS_MAP, trace_slot_bytes(config), 0,
                             &source->events, error) &&
-           find_miss_counters(source, view, bpf_maps_find(maps, TRACE_ROWS_MAP)->id, error);
+           (collector->misses = misses_new(source->target, view, plan, error));
 }
 
-Collector *collector_new(Target *target, const TraceConfig *config, GError **error)
+Collector *collector_new(Target *target, const Plan *plan, GError **error)
 {
     g_autoptr(Collector) collector = g_new0(Collector, 1);
     collector->rows = g_byte_array_new();
     collector->events = g_byte_array_new();
     collector->source = g_new0(CollectorSource, 1);
     collector->source->target = target;
-    collector->source->config = config;
-    collector->source->miss_counters = g_array_new(FALSE, FALSE, sizeof(VirtAddr));
-    return find_maps(collector->source, error) ? g_steal_pointer(&collector) : NULL;
+    collector->source->config = &plan->header.config;
+    return find_maps(collector, plan, error) ? g_steal_pointer(&collector) : NULL;
 }
 
 void collector_free(Collector *collector)
 {
     g_byte_array_unref(collector->rows);
     g_byte_array_unref(collector->events);
-    g_array_unref(collector->source->miss_counters);
+    g_clear_pointer(&collector->misses, misses_free);
     g_free(collector->source);
     g_free(collector);
 }
@@ -140,10 +111,7 @@ gboolean collector_read(Collector *collector, GError **error)
     if (rows)
         reader_bytes(&reader, source->rows, collector->rows->data, collector->rows->len);
     read_events(collector, &reader);
-    guint64 nested = 0;
-    for (guint i = 0; i < source->miss_counters->len; i++)
-        nested += reader_u64(&reader, g_array_index(source->miss_counters, VirtAddr, i));
-    collector->nested = MAX(collector->nested, nested);
+    misses_read(collector->misses, &reader);
     source->has_baseline = TRUE;
     return reader_check(&reader, error);
 }

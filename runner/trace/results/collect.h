@@ -1,13 +1,12 @@
 /* Copies a trace's results out of the BPF maps of a frozen guest. */
 #pragma once
 
-#include "guest/trace/results.h"
-#include "host/bpf/view.h"
+#include "runner/trace/results/misses.h"
 
 /* Read the members freely. */
 typedef struct {
     TraceState state;
-    guint64 nested;     /* runs that the kernel skipped, as a BPF program was running already */
+    Misses *misses;
     guint64 overrun;    /* events that were overwritten before a freeze came */
     GByteArray *rows;   /* TraceRow, as long as the plan makes them */
     GByteArray *events; /* TraceSlot, likewise: those that are new at this freeze */
@@ -15,7 +14,7 @@ typedef struct {
 } Collector;
 
 /* Finds the maps. Borrows both arguments. */
-Collector *collector_new(Target *target, const TraceConfig *config, GError **error);
+Collector *collector_new(Target *target, const Plan *plan, GError **error);
 void collector_free(Collector *collector);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define UNREADABLE "the trace lost calls whose filter could not read its string"
+
 /* A cgroup, or the machine, which is the parent of the workload's root. */
 typedef struct Account {
     Subject *subject;
@@ -11,14 +13,16 @@ typedef struct Account {
 
 typedef struct {
     Metric *calls, *latency; /* NULL while undeclared */
-} FunctionMetrics;
+    gboolean was_missed;     /* by the kernel, in some cgroup */
+    gboolean lost_cgroups;   /* some of its calls found the table of rows full */
+} FunctionState;
 
 struct Tally {
     const Plan *plan;
     Ledger *ledger;
     Account *machine;
     GHashTable *cgroups; /* from an id to its Account, which outlives the cgroup */
-    FunctionMetrics *metrics;
+    FunctionState *functions;
     GByteArray *previous; /* the rows at the freeze before; NULL until the baseline */
 };
 
@@ -48,19 +52,18 @@ static const Totals *totals_of(const Account *account, guint function)
     return totals ? totals : &none;
 }
 
-static FunctionMetrics declare(Ledger *ledger, const char *function, gboolean is_timed)
+static void declare(Ledger *ledger, const char *function, gboolean is_timed, FunctionState *state)
 {
     g_autofree char *calls = g_strdup_printf("trace.%s.calls", function);
     g_autofree char *latency = g_strdup_printf("trace.%s.latency", function);
-    FunctionMetrics metrics = {ledger_declare(ledger, calls, METRIC_COUNT, "", BETTER_NEITHER)};
+    state->calls = ledger_declare(ledger, calls, METRIC_COUNT, "", BETTER_NEITHER);
     if (is_timed)
-        metrics.latency = ledger_declare(ledger, latency, METRIC_HISTOGRAM, "us", BETTER_LOWER);
-    return metrics;
+        state->latency = ledger_declare(ledger, latency, METRIC_HISTOGRAM, "us", BETTER_LOWER);
 }
 
 void tally_declare(Ledger *ledger, const char *function, gboolean is_timed)
 {
-    declare(ledger, function, is_timed);
+    declare(ledger, function, is_timed, &(FunctionState){0});
 }
 
 /* A glob's functions get their metrics when they are first called, or named by an expectation. */
@@ -71,11 +74,12 @@ static void declare_known(Tally *tally, GHashTable *traced)
         g_autofree char *calls = g_strdup_printf("trace.%s.calls", function->name);
         if (!ledger_metric(tally->ledger, calls))
             continue;
-        FunctionMetrics metrics = declare(tally->ledger, function->name, function->is_timed);
+        FunctionState metrics = {0};
+        declare(tally->ledger, function->name, function->is_timed, &metrics);
         g_hash_table_add(traced, metrics.calls);
         g_hash_table_add(traced, metrics.latency);
         if (!function->absent) {
-            tally->metrics[i] = metrics;
+            tally->functions[i] = metrics;
             continue;
         }
         metric_set_absent(metrics.calls, function->absent);
@@ -92,7 +96,7 @@ Tally *tally_new(const Plan *plan, Ledger *ledger)
     tally->machine = account_new(ledger->machine, NULL);
     tally->cgroups =
         g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)account_free);
-    tally->metrics = g_new0(FunctionMetrics, plan->functions->len);
+    tally->functions = g_new0(FunctionState, plan->functions->len);
 
     g_autoptr(GHashTable) traced = g_hash_table_new(NULL, NULL);
     declare_known(tally, traced);
@@ -109,7 +113,7 @@ void tally_free(Tally *tally)
 {
     account_free(tally->machine);
     g_hash_table_unref(tally->cgroups);
-    g_free(tally->metrics);
+    g_free(tally->functions);
     g_clear_pointer(&tally->previous, g_byte_array_unref);
     g_free(tally);
 }
@@ -149,7 +153,10 @@ static void credit(Account *account, const TraceRow *row, const TraceRow *before
         totals = g_new0(Totals, 1);
         g_hash_table_insert(account->totals, GUINT_TO_POINTER(row->function), totals);
     }
-    totals->calls += row->calls > before->calls ? row->calls - before->calls : 0;
+    totals->calls += row->calls - MIN(row->calls, before->calls);
+    totals->unreadable += row->unreadable - MIN(row->unreadable, before->unreadable);
+    totals->lost_returns += row->lost_returns - MIN(row->lost_returns, before->lost_returns);
+    totals->undecided = (gint64)((guint64)totals->undecided + row->undecided - before->undecided);
     for (guint i = 0; is_timed && i < HISTOGRAM_BUCKETS; i++) {
         guint32 growth = row->buckets[i] - before->buckets[i];
         if (growth && !totals->latency)
@@ -177,25 +184,58 @@ static void fold_row(Tally *tally, const GByteArray *rows, guint index)
 
     const PlanFunction *function =
         &g_array_index(tally->plan->functions, PlanFunction, row.function);
-    if (!tally->metrics[row.function].calls && !function->absent)
-        tally->metrics[row.function] = declare(tally->ledger, function->name, function->is_timed);
+    if (!tally->functions[row.function].calls && !function->absent)
+        declare(tally->ledger, function->name, function->is_timed, &tally->functions[row.function]);
+    tally->functions[row.function].lost_cgroups |= index < config->functions;
     for (Account *account = nearest_account(tally, &row); account; account = account->parent)
         credit(account, &row, &before, function->is_timed);
 }
 
-static void put_figures(Tally *tally, const Account *account, guint function, const char *absent)
+/* Why the count of calls, or with @needs_returns a figure of their returns, is not whole. */
+static const char *why_partial(const Tally *tally, const Account *account, guint function,
+                               gboolean needs_returns)
+{
+    const FunctionState *state = &tally->functions[function];
+    const Totals *totals = totals_of(account, function);
+    if (state->was_missed)
+        return "the kernel skipped probes that fired inside another, and may have skipped this "
+               "one; trace what interrupts call in a run of its own";
+    if (state->lost_cgroups && account != tally->machine)
+        return "the trace lost the cgroups of some calls, as its table of counts was full";
+    if (totals->unreadable)
+        return UNREADABLE;
+    return needs_returns && totals->lost_returns ? "the trace lost the returns of some calls"
+                                                 : NULL;
+}
+
+static void put_absent(const Tally *tally, const Account *account, guint function,
+                       const char *reason)
+{
+    const FunctionState *state = &tally->functions[function];
+    ledger_put_absent(account->subject, state->calls, reason);
+    if (state->latency)
+        ledger_put_absent(account->subject, state->latency, reason);
+}
+
+static void put_figures(Tally *tally, const Account *account, guint function)
 {
     static const Histogram empty;
-    const FunctionMetrics *metrics = &tally->metrics[function];
+    const FunctionState *state = &tally->functions[function];
     const Totals *totals = totals_of(account, function);
-    if (absent)
-        ledger_put_absent(account->subject, metrics->calls, absent);
+    const char *why =
+        why_partial(tally, account, function,
+                    g_array_index(tally->plan->functions, PlanFunction, function).counts_returns);
+    if (why)
+        ledger_put_absent(account->subject, state->calls, why);
     else
-        ledger_put(tally->ledger, account->subject, metrics->calls, (double)totals->calls);
-    if (metrics->latency && absent)
-        ledger_put_absent(account->subject, metrics->latency, absent);
-    else if (metrics->latency)
-        ledger_put_histogram(tally->ledger, account->subject, metrics->latency,
+        ledger_put(tally->ledger, account->subject, state->calls, (double)totals->calls);
+    if (!state->latency)
+        return;
+    why = why_partial(tally, account, function, TRUE);
+    if (why)
+        ledger_put_absent(account->subject, state->latency, why);
+    else
+        ledger_put_histogram(tally->ledger, account->subject, state->latency,
                              totals->latency ? totals->latency : &empty);
 }
 
@@ -203,13 +243,44 @@ static void put_all(Tally *tally, const char *absent)
 {
     const GPtrArray *live = tally->ledger->live;
     for (guint function = 0; function < tally->plan->functions->len; function++) {
-        if (!tally->metrics[function].calls)
-            continue;
-        put_figures(tally, tally->machine, function, absent);
-        for (guint i = 0; i < live->len; i++)
-            put_figures(tally, find_account(tally, ((Subject *)live->pdata[i])->id), function,
-                        absent);
+        for (guint i = 0; tally->functions[function].calls && i <= live->len; i++) {
+            const Account *account =
+                i ? find_account(tally, ((Subject *)live->pdata[i - 1])->id) : tally->machine;
+            if (absent)
+                put_absent(tally, account, function, absent);
+            else
+                put_figures(tally, account, function);
+        }
     }
+}
+
+void tally_note_misses(Tally *tally, guint function)
+{
+    tally->functions[function].was_missed = TRUE;
+}
+
+/* A loss can come to light after the last freeze that saw its cgroup. */
+static guint64 conclude_account(const Tally *tally, const Account *account)
+{
+    guint64 undecided = 0;
+    for (guint function = 0; function < tally->plan->functions->len; function++) {
+        const Totals *totals = totals_of(account, function);
+        const char *why =
+            totals->undecided > 0 ? UNREADABLE : why_partial(tally, account, function, FALSE);
+        undecided += MAX(totals->undecided, 0);
+        if (why && tally->functions[function].calls)
+            put_absent(tally, account, function, why);
+    }
+    return undecided;
+}
+
+guint64 tally_conclude(Tally *tally)
+{
+    GHashTableIter cgroups;
+    g_hash_table_iter_init(&cgroups, tally->cgroups);
+    for (void *account; g_hash_table_iter_next(&cgroups, NULL, &account);)
+        conclude_account(tally, account);
+    return conclude_account(tally, tally->machine);
 }
 
 void tally_fold(Tally *tally, const GByteArray *rows)

@@ -6,6 +6,8 @@
 
 typedef struct {
     guint64 calls;
+    guint64 unreadable, lost_returns; /* as in TraceRow */
+    gint64 undecided;
     Histogram *latency; /* NULL until a call has returned */
 } Totals;
 
@@ -19,8 +21,15 @@ Tally *tally_new(const Plan *plan, Ledger *ledger);
 void tally_free(Tally *tally);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
 
-/* Takes in a freeze's @rows, and puts the figures in the ledger. The first is the baseline. */
+/* Takes in a freeze's @rows, and puts the figures in the ledger. The first is the baseline. A
+ * figure that lacks a call which it might have counted is absent from then on. */
 void tally_fold(Tally *tally, const GByteArray *rows);
+
+/* Notes that the kernel skipped a probe that may have been one of @function's. */
+void tally_note_misses(Tally *tally, guint function);
+
+/* After the last freeze: gives up the calls that are still undecided, and returns how many. */
+guint64 tally_conclude(Tally *tally);
 
 /* Puts @reason in the ledger in place of this freeze's figures. */
 void tally_put_absent(Tally *tally, const char *reason);

@@ -76,7 +76,6 @@ TEST(counts_from_the_baseline_for_a_cgroup_and_all_above_it)
     Bench *bench = bench_new();
     bench->rows[1] = (TraceRow){{3}, .calls = 100};
     freeze(bench, 3);
-    bench->rows[0].calls = 1000;
     bench->rows[1].calls = 101;
     bench->rows[2] = (TraceRow){{3}, .calls = 2};
     bench->rows[3] = (TraceRow){{2}, .calls = 10};
@@ -85,7 +84,7 @@ TEST(counts_from_the_baseline_for_a_cgroup_and_all_above_it)
     ck_assert_uint_eq(calls(bench, "a/b"), 3);
     ck_assert_uint_eq(calls(bench, "a"), 13);
     ck_assert_uint_eq(calls(bench, "."), 13);
-    ck_assert_uint_eq(calls(bench, NULL), 1113);
+    ck_assert_uint_eq(calls(bench, NULL), 113);
     ck_assert_ptr_nonnull(ledger_metric(bench->ledger, "trace.misspelt.calls")->absent);
 }
 
@@ -124,6 +123,63 @@ TEST(a_bucket_may_wrap_and_a_wild_row_is_passed_over)
     ck_assert_uint_eq(calls(bench, NULL), 0);
 }
 
+TEST(a_figure_that_lacks_a_call_is_absent_for_its_cgroup_and_all_above_it)
+{
+    Bench *bench = bench_new();
+    freeze(bench, 3);
+    bench->rows[1] = (TraceRow){.cgroup_ids = {2}, .calls = 5, .lost_returns = 1};
+    freeze(bench, 3);
+    ck_assert_uint_eq(calls(bench, "a"), 5);
+    ck_assert_ptr_null(summary(bench, "a", "trace.f.latency"));
+    ck_assert_ptr_null(summary(bench, NULL, "trace.f.latency"));
+    ck_assert_ptr_nonnull(summary(bench, "a/b", "trace.f.latency"));
+
+    bench->rows[1].unreadable = 1;
+    freeze(bench, 3);
+    ck_assert_ptr_null(summary(bench, "a", "trace.f.calls"));
+    ck_assert_ptr_null(summary(bench, NULL, "trace.f.calls"));
+    ck_assert_uint_eq(calls(bench, "a/b"), 0);
+
+    tally_note_misses(bench->tally, 0);
+    freeze(bench, 3);
+    ck_assert_ptr_null(summary(bench, "a/b", "trace.f.calls"));
+}
+
+TEST(a_lost_return_spoils_a_count_that_waits_for_returns)
+{
+    Bench *bench = bench_new();
+    g_array_index(bench->plan.functions, PlanFunction, 0).counts_returns = TRUE;
+    freeze(bench, 3);
+    bench->rows[1] = (TraceRow){.cgroup_ids = {3}, .lost_returns = 1};
+    freeze(bench, 3);
+    ck_assert_ptr_null(summary(bench, "a/b", "trace.f.calls"));
+}
+
+TEST(a_call_is_lost_only_if_it_is_still_undecided_at_the_end)
+{
+    Bench *bench = bench_new();
+    freeze(bench, 3);
+    bench->rows[1] = (TraceRow){.cgroup_ids = {3}, .undecided = 1};
+    bench->rows[2] = (TraceRow){.cgroup_ids = {2}, .undecided = 2};
+    freeze(bench, 3);
+    bench->rows[1] = (TraceRow){.cgroup_ids = {3}, .calls = 1};
+    freeze(bench, 3);
+    ck_assert_uint_eq(tally_conclude(bench->tally), 2);
+    ck_assert_uint_eq(calls(bench, "a/b"), 1);
+    ck_assert_ptr_null(summary(bench, "a", "trace.f.calls"));
+}
+
+TEST(a_call_with_no_row_leaves_only_the_machines_figure)
+{
+    Bench *bench = bench_new();
+    freeze(bench, 3);
+    bench->rows[0].calls = 1000;
+    bench->rows[1] = (TraceRow){.cgroup_ids = {3}, .calls = 1};
+    freeze(bench, 3);
+    ck_assert_uint_eq(calls(bench, NULL), 1001);
+    ck_assert_ptr_null(summary(bench, "a/b", "trace.f.calls"));
+}
+
 static JsonNode *event_of(const Bench *bench, const TraceSlot *slot)
 {
     char *text = NULL;
@@ -154,4 +210,11 @@ TEST(an_event_from_damaged_memory_is_bounded_or_dropped)
     event = event_of(bench, &slot);
     ck_assert(json_is_null(event, "args path"));
     assert_contains(json_text(event, "absent path"), "longer than");
+}
+
+TEST(an_events_time_keeps_its_microseconds_after_a_month)
+{
+    TraceSlot slot = {.record.time_ns = 1000 + G_GUINT64_CONSTANT(2592000123456780)};
+    ck_assert_double_eq_tol(json_number(event_of(bench_new(), &slot), "t_us"), 2592000123456.78,
+                            0.01);
 }

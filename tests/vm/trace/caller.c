@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -182,6 +183,59 @@ static void read_clock(char **argv)
         check(syscall(SYS_futex, &word, FUTEX_WAIT, 0, &(struct timespec){1}) < 0, "futex");
 }
 
+/* With rubbish in the upper halves of the registers, which the kernel ignores. */
+static int call_32_bit(long number, const unsigned arguments[5])
+{
+    const unsigned long rubbish = 0xbadUL << 32;
+    __asm__ volatile("int $0x80"
+                     : "+a"(number)
+                     : "b"(rubbish | arguments[0]), "c"(rubbish | arguments[1]),
+                       "d"(rubbish | arguments[2]), "S"(rubbish | arguments[3]),
+                       "D"(rubbish | arguments[4])
+                     : "memory", "r8", "r9", "r10", "r11");
+    return (int)number;
+}
+
+/* One call for each way in which the kernel implements a 32-bit one. */
+static void call_as_32_bit(char **argv)
+{
+    enum { MKDIR = 39, GETPPID = 64, PREAD64 = 180, FUTEX = 240, OPENAT = 295 };
+    char *page =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
+    check(page != MAP_FAILED, "mmap");
+    snprintf(page, 4096, "%s", argv[0]);
+    unsigned path = (size_t)page;
+    check(!call_32_bit(MKDIR, (unsigned[5]){path, 0750}), "mkdir");
+    int fd = call_32_bit(OPENAT, (unsigned[5]){AT_FDCWD, path, O_RDONLY});
+    check(fd >= 0, "openat");
+    check(call_32_bit(PREAD64, (unsigned[5]){fd, path, 77, 5, 3}) == -EISDIR, "pread64");
+    check(!call_32_bit(FUTEX, (unsigned[5]){path, FUTEX_WAKE, 4242}), "futex");
+    check(call_32_bit(GETPPID, (unsigned[5]){0}) > 0, "getppid");
+}
+
+/* @text in a page that this process has not touched. */
+static char *untouched(const char *text)
+{
+    int fd = memfd_create("text", 0);
+    check(fd >= 0 && write(fd, text, strlen(text) + 1) > 0, "memfd");
+    char *copy = mmap(NULL, strlen(text) + 1, PROT_READ, MAP_PRIVATE, fd, 0);
+    check(copy != MAP_FAILED, "mmap");
+    return copy;
+}
+
+/* Calls access() and open() on a path that no probe can read at their entry. */
+static void pass_untouched_path(char **argv)
+{
+    syscall(SYS_access, untouched(argv[0]), F_OK);
+    syscall(SYS_open, untouched(argv[0]), O_RDONLY);
+}
+
+static void exec_untouched_path(char **argv)
+{
+    execv(untouched(argv[0]), argv);
+    check(0, argv[0]);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -189,8 +243,11 @@ int main(int argc, char **argv)
         int arguments;
         void (*run)(char **argv);
     } modes[] = {
-        {"play", 2, play_twice}, {"recurse", 0, recurse}, {"sleep", 0, sleep_and_migrate},
-        {"preempt", 0, preempt}, {"time", 1, time_calls}, {"clock", 1, read_clock},
+        {"play", 2, play_twice},          {"recurse", 0, recurse},
+        {"sleep", 0, sleep_and_migrate},  {"preempt", 0, preempt},
+        {"time", 1, time_calls},          {"clock", 1, read_clock},
+        {"32-bit", 1, call_as_32_bit},    {"untouched", 1, pass_untouched_path},
+        {"exec", 1, exec_untouched_path},
     };
     for (size_t i = 0; i < sizeof modes / sizeof modes[0]; i++) {
         if (argc == 2 + modes[i].arguments && strcmp(argv[1], modes[i].name) == 0) {

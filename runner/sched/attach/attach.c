@@ -1,6 +1,7 @@
 #include "runner/run/pace.h"
 #include "runner/sched/attach/private.h"
 #include "runner/sched/attach/witness.h"
+#include "runner/sched/kfuncs.h"
 #include "runner/util/text.h"
 
 static gboolean open_views(Keeper *keeper, GError **error)
@@ -42,8 +43,33 @@ static void accept_attachment(Keeper *keeper, Tenure *tenure, ScxStatus *status)
         run_warn(keeper->run, "the scheduler %s runs only tasks whose policy is ext", tenure->name);
 }
 
-static gboolean report_no_attachment(Tenure *tenure, const ScxStatus *status, GError **error)
+/* Skips the run if it is the kernel's BTF that kept the scheduler from loading. */
+static gboolean check_kfuncs(Run *run, const Tenure *tenure, GError **error)
 {
+    const Types *types = run->session->target->types;
+    g_autofree char *function = kfuncs_find_uncallable(types, tenure->process->errors->str);
+    if (function)
+        return runner_fail(
+            error, RUNNER_ERROR_SKIP,
+            "the scheduler %s cannot be loaded, because this kernel's BTF is faulty: it "
+            "gives %s an extra \"aux\" parameter and has no %s_impl, so no BPF program "
+            "can call it; use another kernel, or rebuild this one with a newer pahole",
+            tenure->source->label, function, function);
+    guint count = kfuncs_count_uncallable(types);
+    if (count)
+        run_warn(run,
+                 "this kernel's BTF is faulty, and no BPF program can call %u of sched_ext's "
+                 "functions; that may be why the scheduler did not attach",
+                 count);
+    return TRUE;
+}
+
+static gboolean report_no_attachment(Run *run, Tenure *tenure, const ScxStatus *status,
+                                     GError **error)
+{
+    if (status->attach_count == tenure->attach_count && !tenure->exit &&
+        !check_kfuncs(run, tenure, error))
+        return FALSE;
     g_autofree char *detail = NULL, *happened = NULL;
     if (status->attach_count != tenure->attach_count) {
         detail = tenure_describe_loss(tenure);
@@ -80,7 +106,7 @@ static gboolean await_attachment(Keeper *keeper, Tenure *tenure, GError **error)
         gboolean refused =
             status.state == SCX_STATE_DISABLED && tenure->exit && !tenure_may_restart(tenure);
         if (exited || refused || tenure->load_us > timeout_us)
-            return report_no_attachment(tenure, &status, error);
+            return report_no_attachment(keeper->run, tenure, &status, error);
     }
 }
 

@@ -23,7 +23,8 @@ void keeper_free(Keeper *keeper);
 Tenure *keeper_latest(const Keeper *keeper);
 
 /* These two need the guest running, and wait until memory shows the change. A scheduler that does
- * not attach is RUNNER_ERROR_GUEST. @source must outlive @keeper. Attaching first detaches. */
+ * not attach is RUNNER_ERROR_GUEST, or RUNNER_ERROR_SKIP if the kernel's BTF is to blame. @source
+ * must outlive @keeper. Attaching first detaches. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean keeper_attach(Keeper *keeper, const SchedulerSource *source, Payload *payload,
                        GError **error);

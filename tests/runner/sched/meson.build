@@ -1,1 +1,1 @@
-unit_sources += files('complaint.c')
+unit_sources += files('complaint.c', 'kfuncs.c')

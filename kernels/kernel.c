@@ -4,15 +4,22 @@
 #include "kernels/base/unpack.h"
 #include "kernels/cache/store.h"
 #include "kernels/fetch/debian.h"
+#include "kernels/fetch/mirror.h"
 #include "kernels/image/layout.h"
 #include "kernels/spec.h"
 
-#define DEFAULT_SPEC "debian:6.18"
+#define DEFAULT_SERIES "6.18"
+#define DEFAULT_SPEC "debian:" DEFAULT_SERIES
 
 char *kernel_default_spec(void)
 {
+    static const char *const specs[] = {
+        [DEBIAN_MAY_HAVE] = DEFAULT_SPEC,
+        [DEBIAN_DROPPED] = "debian:latest",
+        [DEBIAN_NO_MIRROR] = "host",
+    };
     g_autoptr(Entry) cached = entry_read(DEFAULT_SPEC);
-    return g_strdup(cached || debian_has_mirror() ? DEFAULT_SPEC : "host");
+    return g_strdup(cached ? DEFAULT_SPEC : specs[debian_offer(DEFAULT_SERIES)]);
 }
 
 /* The entry for @spec, unless its files have changed since. */
@@ -50,13 +57,14 @@ static Kernel *add_packages(const Spec *spec, char *origin, char **packages,
     return add(spec, origin, contents, listener, error);
 }
 
-static Kernel *download(const Spec *spec, const Listener *listener, GError **error)
+static Kernel *download(const Spec *spec, gboolean update, const Listener *listener, GError **error)
 {
-    g_autofree char *package = spec->kind == SPEC_APT ? g_strdup(spec->name) : NULL;
+    g_autofree char *package = spec->kind == SPEC_DEBIAN ? NULL : g_strdup(spec->name);
     g_autofree char *origin = NULL;
 
     listener_tell(listener, "looking for %s in apt's package lists", spec->key);
-    g_autoptr(Apt) apt = package ? apt_new(NULL, error) : debian_find(spec->name, &package, error);
+    g_autoptr(Apt) apt =
+        package ? apt_new(NULL, error) : debian_find(spec->name, update, &package, error);
     g_auto(GStrv) parts = apt ? apt_resolve(apt, package, &origin, error) : NULL;
     if (!parts)
         return NULL;
@@ -70,7 +78,24 @@ static Kernel *download(const Spec *spec, const Listener *listener, GError **err
     return files ? add_packages(spec, origin, files, listener, error) : NULL;
 }
 
-static Kernel *fetch(const Spec *spec, const Listener *listener, GError **error)
+/* Ubuntu lets only root read the images in /boot, but anyone may download their packages. */
+static Kernel *download_host(const Spec *spec, const Listener *listener, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    Kernel *kernel =
+        apt_check_package(spec->name, &failure) ? download(spec, FALSE, listener, &failure) : NULL;
+
+    if (!kernel)
+        g_set_error(error, KERNEL_ERROR,
+                    failure->code == KERNEL_ERROR_FAILED ? KERNEL_ERROR_FAILED
+                                                         : KERNEL_ERROR_UNAVAILABLE,
+                    "%s, and its package cannot stand in (%s); choose another kernel with -k, or "
+                    "name a Debian mirror in " MIRROR_VARIABLE,
+                    spec->no_image->message, failure->message);
+    return kernel;
+}
+
+static Kernel *fetch(const Spec *spec, gboolean update, const Listener *listener, GError **error)
 {
     switch (spec->kind) {
     case SPEC_IMAGE:
@@ -79,7 +104,9 @@ static Kernel *fetch(const Spec *spec, const Listener *listener, GError **error)
         return add_packages(spec, spec->key, spec->files, listener, error);
     case SPEC_APT:
     case SPEC_DEBIAN:
-        return download(spec, listener, error);
+        return download(spec, update, listener, error);
+    case SPEC_HOST_PACKAGE:
+        return download_host(spec, listener, error);
     case SPEC_BUILT:
         break;
     }
@@ -100,7 +127,7 @@ static Kernel *restore(const Spec *spec, const Listener *listener, GError **erro
     g_autoptr(Folder) contents = entry ? store_hold_contents(entry) : NULL;
     if (contents)
         return add(spec, entry->origin, contents, listener, error);
-    return fetch(spec, listener, error);
+    return fetch(spec, FALSE, listener, error);
 }
 
 static Kernel *open_spec(const char *text, gboolean update, const Listener *listener,
@@ -116,8 +143,10 @@ static Kernel *open_spec(const char *text, gboolean update, const Listener *list
         g_autoptr(CacheLock) lock = cache_lock(spec->key, listener, error);
         if (!lock)
             return NULL;
-        kernel = (update ? fetch : restore)(spec, listener, error);
+        kernel = update ? fetch(spec, TRUE, listener, error) : restore(spec, listener, error);
         entry_sweep();
+        if (error && g_error_matches(*error, KERNEL_ERROR, KERNEL_ERROR_UNAVAILABLE))
+            g_prefix_error(error, "the kernel %s" KERNEL_UNAVAILABLE_WORDS, spec->key);
     }
     if (kernel) {
         g_free(kernel->spec);

@@ -7,9 +7,13 @@
 GQuark kernel_error_quark(void);
 
 typedef enum {
-    KERNEL_ERROR_INVALID, /* the user's spec or file is at fault */
-    KERNEL_ERROR_FAILED,  /* the network, the disk, a tool or a build failed */
+    KERNEL_ERROR_INVALID,     /* the user's spec or file is at fault */
+    KERNEL_ERROR_FAILED,      /* the network, the disk, a tool or a build failed */
+    KERNEL_ERROR_UNAVAILABLE, /* the spec is sound, but this host has no source for that kernel */
 } KernelError;
+
+/* In the message of every KERNEL_ERROR_UNAVAILABLE from kernel_open(), between the spec and why. */
+#define KERNEL_UNAVAILABLE_WORDS " is not available: "
 
 /* Told of each slow stage. May be NULL. */
 typedef void (*KernelProgress)(const char *line, void *data);
@@ -32,8 +36,8 @@ typedef struct {
 } Kernel;
 
 /* @spec is a path (bzImage, vmlinux, build tree, .deb, .rpm), "host", "apt:PACKAGE",
- * "debian:SERIES" or the name of a built kernel. A cached kernel takes no network, hashing or
- * unpacking. Any number of processes may open the same one at once. */
+ * "debian:SERIES", "default" or the name of a built kernel. A cached kernel takes no network,
+ * hashing or unpacking. Any number of processes may open the same one at once. */
 Kernel *kernel_open(const char *spec, KernelProgress progress, void *data, GError **error);
 
 /* Like kernel_open(), but first asks apt whether it has a newer package than the cached one. */
@@ -42,7 +46,8 @@ Kernel *kernel_update(const char *spec, KernelProgress progress, void *data, GEr
 void kernel_free(Kernel *kernel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kernel, kernel_free)
 
-/* "debian:6.18", or "host" where apt has no Debian source. Free it with g_free(). */
+/* "debian:6.18"; "debian:latest" once the mirror has dropped that; "host" with no Debian mirror.
+ * Until it has been cached or seen to be gone, this asks the mirror. Free it with g_free(). */
 char *kernel_default_spec(void);
 
 /* $XDG_CACHE_HOME/coldread. Free it with g_free(). */

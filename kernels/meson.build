@@ -4,7 +4,7 @@ kernels = declare_dependency(
   link_with: static_library('kernels', files(
       'base/disk.c', 'base/tool.c', 'base/unpack.c',
       'cache/entry.c', 'cache/folder.c', 'cache/store.c',
-      'fetch/apt.c', 'fetch/debian.c',
+      'fetch/apt.c', 'fetch/debian.c', 'fetch/mirror.c',
       'image/config.c', 'image/elf.c', 'image/image.c', 'image/layout.c',
       'kbuild/build.c', 'kbuild/configure.c', 'kbuild/git.c', 'kbuild/make.c',
       'kbuild/source.c',

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/utsname.h>
 
 #define MAX_NAME_BYTES 64
 
@@ -86,10 +87,11 @@ static gboolean refuse_missing(const char *text, GError **error)
         return kernel_refuse(error, "cannot read the kernel %s: %s", text, g_strerror(errno));
     if (debian_check_series(text, NULL))
         return kernel_refuse(error, "no kernel \"%s\"; did you mean debian:%s?", text, text);
-    return kernel_refuse(error,
-                         "no kernel \"%s\": expected a path, host, apt:PACKAGE, debian:SERIES, or "
-                         "a name from `coldread kernel list`",
-                         text);
+    return kernel_refuse(
+        error,
+        "no kernel \"%s\": expected a path, default, host, apt:PACKAGE, debian:SERIES, or "
+        "a name from `coldread kernel list`",
+        text);
 }
 
 static gboolean parse_path(Spec *spec, const char *text, GError **error)
@@ -110,6 +112,19 @@ static gboolean parse_path(Spec *spec, const char *text, GError **error)
     return FALSE;
 }
 
+static void parse_host(Spec *spec)
+{
+    struct utsname host;
+
+    uname(&host);
+    if (set_image(spec, layout_find_host_image(host.release, &spec->no_image)))
+        return;
+    spec->kind = SPEC_HOST_PACKAGE;
+    spec->name = g_strconcat("linux-image-", host.release, NULL);
+    g_free(spec->stamp);
+    spec->stamp = g_strdup(host.release);
+}
+
 static gboolean parse(Spec *spec, const char *text, GError **error)
 {
     if (g_str_has_prefix(text, "debian:")) {
@@ -122,12 +137,18 @@ static gboolean parse(Spec *spec, const char *text, GError **error)
         spec->name = g_strdup(strchr(text, ':') + 1);
         return apt_check_package(spec->name, error);
     }
-    if (g_str_equal(text, "host"))
-        return set_image(spec, layout_find_host_image(error));
+    if (g_str_equal(text, "host")) {
+        parse_host(spec);
+        return TRUE;
+    }
 
     g_autoptr(Entry) built = spec_check_name(text, NULL) ? entry_read(text) : NULL;
     spec->kind = SPEC_BUILT;
-    return built || parse_path(spec, text, error);
+    if (built || !g_str_equal(text, "default"))
+        return built || parse_path(spec, text, error);
+    g_free(spec->key);
+    spec->key = kernel_default_spec();
+    return parse(spec, spec->key, error);
 }
 
 Spec *spec_parse(const char *text, GError **error)
@@ -145,5 +166,6 @@ void spec_free(Spec *spec)
     g_free(spec->stamp);
     g_free(spec->name);
     g_strfreev(spec->files);
+    g_clear_error(&spec->no_image);
     g_free(spec);
 }

@@ -10,6 +10,8 @@
     (g_set_error(error, KERNEL_ERROR, KERNEL_ERROR_INVALID, __VA_ARGS__), FALSE)
 #define kernel_fail(error, ...)                                                                    \
     (g_set_error(error, KERNEL_ERROR, KERNEL_ERROR_FAILED, __VA_ARGS__), FALSE)
+#define kernel_lack(error, ...)                                                                    \
+    (g_set_error(error, KERNEL_ERROR, KERNEL_ERROR_UNAVAILABLE, __VA_ARGS__), FALSE)
 
 /* Sets "cannot @verb @path: " and errno's text, and returns FALSE. */
 gboolean disk_fail(GError **error, const char *verb, const char *path);

@@ -9,6 +9,8 @@ struct Apt {
     Folder *folder;
     GPtrArray *options; /* for every apt command */
     char *trouble;
+    guint errors, absent_suites; /* that `apt-get update` reported */
+    gboolean lacks_release;      /* its latest line says so of a suite */
 };
 
 /* The host's proxies and credentials apply, but not its hooks, nor any leave to skip signatures. */
@@ -82,6 +84,17 @@ static gboolean configure(Apt *apt, const char *sources, GError **error)
     return !sources || add_file(apt, "-o=Dir::Etc::SourceList=", "sources.list", sources, error);
 }
 
+/* apt prints a line for each file that it could not fetch, and the cause on the next. */
+static void count_errors(const char *line, void *data)
+{
+    Apt *apt = data;
+
+    if (apt->lacks_release && (g_str_has_prefix(line, "  404 ") || strstr(line, "No such file")))
+        apt->absent_suites++;
+    apt->errors += g_str_has_prefix(line, "Err:");
+    apt->lacks_release = g_pattern_match_simple("Err:* Release", line);
+}
+
 Apt *apt_new(const char *sources, GError **error)
 {
     g_autoptr(Apt) apt = g_new0(Apt, 1);
@@ -90,7 +103,7 @@ Apt *apt_new(const char *sources, GError **error)
 
     apt->options = g_ptr_array_new_with_free_func(g_free);
     if (!program) {
-        (void)kernel_fail(error, "this host has no apt; give the path of a kernel or a package");
+        (void)kernel_lack(error, "this host has no apt; give the path of a kernel or a package");
         return NULL;
     }
     apt->folder = folder_make_fresh("scratch", error);
@@ -98,7 +111,8 @@ Apt *apt_new(const char *sources, GError **error)
         return NULL;
 
     g_auto(GStrv) argv = command(apt, "apt-get", ARGV("-q", "update"), NULL);
-    if (!tool_run((const char *const *)argv, NULL, &trouble))
+    if (!tool_run((const char *const *)argv,
+                  &(ToolOptions){.lines = {.function = count_errors, .data = apt}}, &trouble))
         apt->trouble = g_strdup(trouble->message);
     return g_steal_pointer(&apt);
 }
@@ -114,6 +128,11 @@ void apt_free(Apt *apt)
 const char *apt_trouble(const Apt *apt)
 {
     return apt->trouble;
+}
+
+gboolean apt_has_every_list(const Apt *apt)
+{
+    return !apt->trouble || (apt->errors > 0 && apt->errors == apt->absent_suites);
 }
 
 GStrv apt_search(Apt *apt, const char *prefix, GError **error)

@@ -16,6 +16,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Apt, apt_free)
 /* Why some list could not be fetched, or NULL. */
 const char *apt_trouble(const Apt *apt);
 
+/* Whether that trouble, if any, is only that a server has answered that it has no such suite. */
+gboolean apt_has_every_list(const Apt *apt);
+
 /* The names of the packages that begin with @prefix. */
 GStrv apt_search(Apt *apt, const char *prefix, GError **error);
 

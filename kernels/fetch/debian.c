@@ -1,186 +1,235 @@
 #include "kernels/fetch/debian.h"
 
 #include "kernels/base/disk.h"
+#include "kernels/fetch/mirror.h"
 
 #include <stdlib.h>
 
-#define KEYRING "/usr/share/keyrings/debian-archive-keyring.gpg"
 #define IMAGE_PREFIX "linux-image-"
 #define IMAGE_SUFFIX "-cloud-amd64"
+#define RECALL_S 3600
 
-/* Searched a row at a time, the first along with the host's own suites, because most lists are
- * some 10 MB. A mirror need not have the optional ones. */
-static const struct {
-    const char *suites[3];
-    gboolean optional;
-} searches[] = {
-    {{"stable-backports"}, FALSE},
-    {{"stable", "oldstable", "oldstable-backports"}, TRUE},
-    {{"testing", "unstable"}, TRUE},
+/* A series is searched for a row at a time, the first along with the host's own suites, because
+ * most lists are some 10 MB. A mirror need not have every suite. */
+static const char *const searches[][4] = {
+    {"stable-backports"},
+    {"stable", "oldstable", "oldstable-backports"},
+    {"testing", "unstable"},
 };
 
-typedef struct {
-    char *uri;        /* of the main archive */
-    GString *sources; /* the host's Debian suites */
-} Mirror;
+/* Each stands for the newest kernel in its suites. */
+static const struct {
+    const char *name, *suites[5];
+} aliases[] = {
+    {.name = "stable", .suites = {"stable"}},
+    {.name = "latest", .suites = {"stable", "stable-backports", "testing", "unstable"}},
+};
 
-static void mirror_clear(Mirror *mirror)
+static const char *const *suites_of_alias(const char *series)
 {
-    g_free(mirror->uri);
-    if (mirror->sources)
-        g_string_free(mirror->sources, TRUE);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Mirror, mirror_clear)
-
-static void add_source(GString *sources, const char *uri, const char *suite)
-{
-    g_autofree char *line =
-        g_strdup_printf("deb [arch=amd64 signed-by=" KEYRING "] %s %s main\n", uri, suite);
-
-    if (!strstr(sources->str, line))
-        g_string_append(sources, line);
-}
-
-/* Takes the sources that apt lists under @filter and whose address has @part in it. */
-static void read_sources(Mirror *mirror, const char *filter, const char *part)
-{
-    g_autofree char *output =
-        tool_read(ARGV("apt-get", "indextargets", "--format", "$(REPO_URI) $(RELEASE)",
-                       "Created-By: Packages", "Component: main", filter),
-                  NULL);
-    g_auto(GStrv) lines = g_strsplit(output ? output : "", "\n", -1);
-
-    for (char **line = lines; *line; line++) {
-        g_auto(GStrv) words = g_strsplit(*line, " ", -1);
-        if (g_strv_length(words) != 2 || !strstr(words[0], part) ||
-            g_str_has_prefix(words[0], "cdrom:"))
-            continue;
-        add_source(mirror->sources, words[0], words[1]);
-        if (!mirror->uri && !g_str_has_suffix(words[1], "-security"))
-            mirror->uri = g_strdup(words[0]);
-    }
-}
-
-static gboolean find_mirror(Mirror *mirror)
-{
-    g_autofree char *system = g_get_os_info(G_OS_INFO_KEY_ID);
-
-    mirror->sources = g_string_new(NULL);
-    read_sources(mirror, "Origin: Debian", "");
-    /* Before the first `apt-get update`, as in a new container, only the address tells. */
-    if (!mirror->uri && g_strcmp0(system, "debian") == 0)
-        read_sources(mirror, "--no-release-info", "/debian");
-    return mirror->uri != NULL;
-}
-
-gboolean debian_has_mirror(void)
-{
-    g_auto(Mirror) mirror = {0};
-    return find_mirror(&mirror);
+    for (gsize i = 0; i < G_N_ELEMENTS(aliases); i++)
+        if (g_str_equal(series, aliases[i].name))
+            return aliases[i].suites;
+    return NULL;
 }
 
 gboolean debian_check_series(const char *series, GError **error)
 {
-    return (g_str_is_ascii(series) &&
+    return suites_of_alias(series) ||
+           (g_str_is_ascii(series) &&
             g_regex_match_simple("^[0-9]{1,3}(\\.[0-9]{1,4}){1,2}\\z", series, 0, 0)) ||
-           kernel_refuse(error, "\"%s\" is not a kernel series; write it as in debian:6.18",
+           kernel_refuse(error,
+                         "\"%s\" is not a kernel series; write it as in debian:6.18, "
+                         "debian:stable or debian:latest",
                          series);
 }
 
-/* The version in the name of a cloud kernel's package, or NULL for any other name. */
-static char *cloud_version(const char *name)
+/* The series of a cloud kernel's package; NULL for any other, such as a metapackage. */
+static char *series_of(const char *name)
 {
     if (!g_pattern_match_simple(IMAGE_PREFIX "?*" IMAGE_SUFFIX, name))
         return NULL;
-    return g_strndup(name + strlen(IMAGE_PREFIX), strlen(name) - strlen(IMAGE_PREFIX IMAGE_SUFFIX));
+    g_autofree char *version =
+        g_strndup(name + strlen(IMAGE_PREFIX), strlen(name) - strlen(IMAGE_PREFIX IMAGE_SUFFIX));
+    g_auto(GStrv) numbers = g_strsplit_set(version, ".+-", 3);
+    return g_strv_length(numbers) == 3 ? g_strdup_printf("%s.%s", numbers[0], numbers[1]) : NULL;
+}
+
+static gboolean belongs_to(const char *name, const char *series)
+{
+    g_autofree char *own = series_of(name);
+    if (!own || suites_of_alias(series))
+        return own != NULL;
+    /* 6.1 is not 6.12. */
+    const char *version = name + strlen(IMAGE_PREFIX);
+    return g_str_has_prefix(version, series) && !g_ascii_isdigit(version[strlen(series)]);
 }
 
 const char *debian_pick(const char *const *names, const char *series)
 {
     const char *best = NULL;
 
-    for (; *names; names++) {
-        g_autofree char *version = cloud_version(*names);
-        if (!version || !g_str_has_prefix(version, series))
-            continue;
-        /* 6.1 is not 6.12, and the bare series names a metapackage. */
-        char next = version[strlen(series)];
-        if (next && !g_ascii_isdigit(next) && (!best || strverscmp(*names, best) > 0))
+    for (; *names; names++)
+        if (belongs_to(*names, series) && (!best || strverscmp(*names, best) > 0))
             best = *names;
-    }
     return best;
 }
 
-static int compare_series(const void *a, const void *b, G_GNUC_UNUSED void *data)
+static int compare_versions(const void *a, const void *b)
 {
-    return strverscmp(a, b);
+    return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-static void note_series(GTree *seen, char **names)
+static GStrv series_among(const char *const *names)
 {
+    g_autoptr(GPtrArray) found = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+
     for (; *names; names++) {
-        g_autofree char *version = cloud_version(*names);
-        g_auto(GStrv) numbers = g_strsplit_set(version ? version : "", ".+-", 3);
-        if (g_strv_length(numbers) == 3)
-            g_tree_insert(seen, g_strdup_printf("%s.%s", numbers[0], numbers[1]), NULL);
+        g_autofree char *series = series_of(*names);
+        if (series && !g_ptr_array_find_with_equal_func(found, series, g_str_equal, NULL))
+            g_ptr_array_add(found, g_steal_pointer(&series));
     }
+    g_ptr_array_sort(found, compare_versions);
+    return g_strdupv((char **)found->pdata);
 }
 
-static gboolean append_series(void *series, G_GNUC_UNUSED void *value, void *text)
+static void report_lack(const char *const *names, GError **error)
 {
-    g_string_append_printf(text, " %s", (char *)series);
-    return FALSE;
+    g_auto(GStrv) series = series_among(names);
+    g_autofree char *list = g_strjoinv(" ", series);
+    (void)kernel_lack(error, "the Debian mirror has no such cloud kernel; it has the series %s",
+                      list);
 }
 
-static Apt *open_search(const Mirror *mirror, gsize row, GError **error)
-{
-    g_autoptr(GString) sources = g_string_new(row == 0 ? mirror->sources->str : "");
+/* What the suites that have been looked at hold. */
+typedef struct {
+    GPtrArray *names; /* of cloud kernels; ends in NULL */
+    char *trouble;    /* why they may hold more, or NULL */
+} Survey;
 
-    for (gsize i = 0; i < G_N_ELEMENTS(searches[row].suites) && searches[row].suites[i]; i++)
-        add_source(sources, mirror->uri, searches[row].suites[i]);
-    return apt_new(sources->str, error);
+static Survey survey_start(void)
+{
+    return (Survey){.names = g_ptr_array_new_null_terminated(1, g_free, TRUE)};
 }
 
-static Apt *search(const Mirror *mirror, const char *series, char **package, GError **error)
+static void survey_clear(Survey *survey)
 {
-    g_autoptr(GTree) seen = g_tree_new_full(compare_series, NULL, g_free, NULL);
-    g_autofree char *trouble = NULL;
+    g_ptr_array_unref(survey->names);
+    g_free(survey->trouble);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Survey, survey_clear)
 
+static const char *const *survey_names(const Survey *survey)
+{
+    return (const char *const *)survey->names->pdata;
+}
+
+static Apt *survey_add(Survey *survey, const Mirror *mirror, const char *const *suites,
+                       gboolean with_host_suites, GError **error)
+{
+    g_autoptr(Apt) apt = mirror_open(mirror, suites, with_host_suites, error);
+    g_auto(GStrv) names = apt ? apt_search(apt, IMAGE_PREFIX, error) : NULL;
+    if (!names)
+        return NULL;
+
+    for (char **name = names; *name; name++)
+        if (g_str_has_suffix(*name, IMAGE_SUFFIX))
+            g_ptr_array_add(survey->names, g_strdup(*name));
+    if (!survey->trouble && !apt_has_every_list(apt))
+        survey->trouble = g_strdup(apt_trouble(apt));
+    return g_steal_pointer(&apt);
+}
+
+/* A list that could not be fetched must not pass for a kernel that Debian has dropped. */
+static gboolean survey_check(const Survey *survey, GError **error)
+{
+    if (survey->trouble)
+        return kernel_fail(error, "cannot get Debian's package lists: %s", survey->trouble);
+    return survey->names->len > 0 ||
+           kernel_fail(error,
+                       "the Debian mirror has no cloud kernel in those suites; check its address");
+}
+
+/* Goes through the searches until it finds @series, and returns the apt that has it. If there is no
+ * such kernel, or @series is NULL, it returns NULL with no error, and @survey is complete. */
+static Apt *search(Survey *survey, const Mirror *mirror, const char *series, GError **error)
+{
     for (gsize row = 0; row < G_N_ELEMENTS(searches); row++) {
-        g_autoptr(Apt) apt = open_search(mirror, row, error);
-        g_auto(GStrv) names = apt ? apt_search(apt, IMAGE_PREFIX, error) : NULL;
-        if (!names)
-            return NULL;
-        *package = g_strdup(debian_pick((const char *const *)names, series));
-        if (*package)
+        g_autoptr(Apt) apt = survey_add(survey, mirror, searches[row], row == 0, error);
+        if (!apt || (series && debian_pick(survey_names(survey), series)))
             return g_steal_pointer(&apt);
-        note_series(seen, names);
-        if (!searches[row].optional)
-            trouble = g_strdup(apt_trouble(apt));
-        if (trouble && g_tree_nnodes(seen) == 0)
+        if (survey->trouble && survey->names->len == 0)
             break;
     }
-
-    g_autoptr(GString) known = g_string_new(NULL);
-    g_tree_foreach(seen, append_series, known);
-    if (trouble)
-        (void)kernel_fail(error, "cannot get Debian's package lists: %s", trouble);
-    else
-        (void)kernel_refuse(error, "Debian has no cloud kernel of the series %s; it has:%s", series,
-                            known->str);
+    if (survey_check(survey, error))
+        mirror_remember(mirror, survey_names(survey));
     return NULL;
 }
 
-Apt *debian_find(const char *series, char **package, GError **error)
+static Apt *find_on(const Mirror *mirror, const char *series, char **package, GError **error)
 {
-    g_auto(Mirror) mirror = {0};
+    const char *const *suites = suites_of_alias(series);
+    g_auto(Survey) survey = survey_start();
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Apt) apt = suites ? survey_add(&survey, mirror, suites, FALSE, &failure)
+                                : search(&survey, mirror, series, &failure);
 
-    if (!find_mirror(&mirror))
-        (void)kernel_fail(error, "none of this host's apt sources is a Debian mirror; add one, or "
-                                 "use `host`, apt:PACKAGE or the path of a kernel");
-    else if (!g_file_test(KEYRING, G_FILE_TEST_EXISTS))
-        (void)kernel_fail(error, "cannot verify Debian's packages; install debian-archive-keyring");
-    else
-        return search(&mirror, series, package, error);
+    /* The newest of some of the lists may not be the newest. */
+    if (failure || (suites && !survey_check(&survey, &failure))) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return NULL;
+    }
+    *package = g_strdup(debian_pick(survey_names(&survey), series));
+    if (*package)
+        return g_steal_pointer(&apt);
+    report_lack(survey_names(&survey), error);
+    return NULL;
+}
+
+Apt *debian_find(const char *series, gboolean afresh, char **package, GError **error)
+{
+    g_autoptr(Mirror) mirror = mirror_find(error);
+    if (!mirror)
+        return NULL;
+
+    g_auto(GStrv) known = afresh ? NULL : mirror_recall(mirror, RECALL_S);
+    if (!known || debian_pick((const char *const *)known, series))
+        return find_on(mirror, series, package, error);
+    report_lack((const char *const *)known, error);
+    return NULL;
+}
+
+DebianOffer debian_offer(const char *series)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Mirror) mirror = mirror_find(&error);
+    if (!mirror)
+        return error->code == KERNEL_ERROR_UNAVAILABLE ? DEBIAN_NO_MIRROR : DEBIAN_MAY_HAVE;
+
+    g_auto(GStrv) known = mirror_recall(mirror, G_MAXINT64);
+    if (known && !debian_pick((const char *const *)known, series))
+        return DEBIAN_DROPPED;
+
+    /* The backports' list is a thirtieth of the others. */
+    g_auto(Survey) survey = survey_start();
+    g_autoptr(Apt) backports = survey_add(&survey, mirror, searches[0], FALSE, NULL);
+    if (!backports || survey.trouble || debian_pick(survey_names(&survey), series))
+        return DEBIAN_MAY_HAVE;
+    g_autoptr(Apt) apt = search(&survey, mirror, series, &error);
+    return apt || error ? DEBIAN_MAY_HAVE : DEBIAN_DROPPED;
+}
+
+GStrv debian_list_series(GError **error)
+{
+    g_autoptr(Mirror) mirror = mirror_find(error);
+    if (!mirror)
+        return NULL;
+
+    g_auto(Survey) survey = survey_start();
+    g_autoptr(GError) failure = NULL;
+    search(&survey, mirror, NULL, &failure);
+    if (!failure)
+        return series_among(survey_names(&survey));
+    g_propagate_error(error, g_steal_pointer(&failure));
     return NULL;
 }

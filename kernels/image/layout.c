@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <glob.h>
-#include <sys/utsname.h>
 
 /* In these tables, '@' stands for the release. */
 
@@ -97,20 +96,14 @@ char *layout_find_image(const char *folder, GError **error)
     return NULL;
 }
 
-char *layout_find_host_image(GError **error)
+char *layout_find_host_image(const char *release, GError **error)
 {
-    struct utsname host;
-
-    uname(&host);
-    g_autofree char *image = first_existing(host_images, "/", host.release);
+    g_autofree char *image = first_existing(host_images, "/", release);
     if (!image)
-        (void)kernel_refuse(error,
-                            "the running kernel, %s, has no image in /boot or /lib/modules, as is "
-                            "usual in a container; choose another with -k",
-                            host.release);
+        (void)kernel_refuse(error, "the running kernel, %s, has no image in /boot or /lib/modules",
+                            release);
     else if (g_access(image, R_OK) != 0)
-        (void)kernel_refuse(error, "cannot read %s: %s; as root, run: chmod a+r %s", image,
-                            g_strerror(errno), image);
+        (void)kernel_refuse(error, "cannot read %s: %s", image, g_strerror(errno));
     else
         return g_steal_pointer(&image);
     return NULL;

@@ -7,7 +7,7 @@
 char *layout_find_image(const char *folder, GError **error);
 
 /* The image of the kernel that is running. */
-char *layout_find_host_image(GError **error);
+char *layout_find_host_image(const char *release, GError **error);
 
 /* Whether a package's file of this name is an image, a config, or to do with modules. */
 gboolean layout_is_kernel_file(const char *base_name);

@@ -29,8 +29,9 @@ static const char *action_word(const Command *action)
 static void print_help(FILE *stream)
 {
     fputs("Usage:\n  coldread kernel COMMAND [OPTION...] [ARGUMENT...]\n\n"
-          "A KERNEL is a path (bzImage, vmlinux, build tree, .deb or .rpm), host,\n"
-          "apt:PACKAGE, debian:SERIES, or the name of a built one.\n\n"
+          "A KERNEL is a path (bzImage, vmlinux, build tree, .deb or .rpm), default, host,\n"
+          "apt:PACKAGE, debian:SERIES, debian:stable, debian:latest, or the name of a built one.\n"
+          "COLDREAD_DEBIAN_MIRROR names a Debian mirror on a host whose apt sources have none.\n\n"
           "Commands:\n",
           stream);
     for (const Command *const *action = actions; *action; action++)

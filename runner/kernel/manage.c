@@ -32,6 +32,7 @@ static int get_main(int argc, char **argv)
         {NULL},
     };
     g_autoptr(GError) error = NULL;
+    gboolean skipped = FALSE;
     int worst = 0;
 
     if (!action_parse(&kernel_get_action, entries, 0, G_MAXINT, &argc, &argv, &error))
@@ -42,9 +43,13 @@ static int get_main(int argc, char **argv)
     }
     for (int i = 1; i < argc; i++) {
         int status = get_one(argv[i], update, &ui);
-        worst = MAX(worst, status);
+        /* A kernel that is not available must not hide a failure. */
+        if (status != verdict_exit_code(VERDICT_SKIP))
+            worst = MAX(worst, status);
+        else
+            skipped = TRUE;
     }
-    return worst;
+    return worst || !skipped ? worst : verdict_exit_code(VERDICT_SKIP);
 }
 
 static void list_as_json(GPtrArray *rows)

@@ -1,6 +1,6 @@
 #include "tests/vm/trace/traced.h"
 
-#define KERNEL "debian:6.18"
+#define KERNEL "default"
 
 static double attach_us(const char *hooks, gboolean single, guint *functions)
 {

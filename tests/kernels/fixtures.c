@@ -2,6 +2,7 @@
 
 #include "kernels/base/disk.h"
 #include "kernels/base/tool.h"
+#include "kernels/fetch/mirror.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -230,6 +231,8 @@ void fixture_apt_repository(const char *folder)
 {
     if (!test_keep(g_find_program_in_path("apt-get")))
         test_skip("this host has no apt");
+    g_unsetenv(MIRROR_VARIABLE);
+    g_unsetenv(KEYRING_VARIABLE);
     test_write(test_format("%s/Packages", folder), "");
     test_write("apt/sources.list",
                test_format("deb [trusted=yes] copy:%s ./\n", test_path(folder)));
@@ -263,6 +266,9 @@ Kernel *fixture_open(const char *spec)
     g_autoptr(GError) error = NULL;
     Kernel *kernel = kernel_open(spec, NULL, NULL, &error);
 
+    /* With sources of its own, a test knows what can be had. */
+    if (g_error_matches(error, KERNEL_ERROR, KERNEL_ERROR_UNAVAILABLE) && !g_getenv("APT_CONFIG"))
+        test_skip("%s", error->message);
     assert_no_error(error);
     return kernel;
 }

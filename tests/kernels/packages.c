@@ -1,6 +1,8 @@
-#include "kernels/base/tool.h"
-#include "kernels/fetch/debian.h"
+#include "kernels/fetch/apt.h"
+#include "kernels/image/layout.h"
 #include "tests/kernels/fixtures.h"
+
+#include <sys/utsname.h>
 
 static void lay_out_split_kernel(const char *release)
 {
@@ -120,7 +122,7 @@ TEST(takes_debian_kernels_only_with_debians_signature)
     fixture_private_cache();
     fixture_apt_repository("debian");
     ck_assert_str_eq(test_keep(kernel_default_spec()), "host");
-    assert_contains(fixture_refusal("debian:7.9", KERNEL_ERROR_FAILED), "is a Debian mirror");
+    assert_contains(fixture_refusal("debian:7.9", KERNEL_ERROR_UNAVAILABLE), "is a Debian mirror");
 
     /* A mirror that calls itself Debian, and that the host has been told to trust. */
     fixture_image("files/boot/vmlinuz-7.9.0", .compression = "gzip");
@@ -139,17 +141,22 @@ TEST(takes_debian_kernels_only_with_debians_signature)
     assert_contains(fixture_refusal("debian:7.9", KERNEL_ERROR_FAILED), "is not signed");
 }
 
-TEST(picks_the_newest_of_a_series)
+TEST(takes_the_hosts_kernel_from_its_package_if_the_image_cannot_be_read)
 {
-    const char *const *names =
-        ARGV("linux-image-6.1.0-9-cloud-amd64", "linux-image-6.1.0-59-cloud-amd64",
-             "linux-image-6.1.0-60-cloud-amd64-dbg", "linux-image-6.1.0-61-amd64",
-             "linux-image-6.12-cloud-amd64", "linux-image-6.18.9+deb13-cloud-amd64",
-             "linux-image-6.18.15+deb13-cloud-amd64", "linux-image-cloud-amd64");
+    struct utsname host;
+    uname(&host);
+    char *package = test_format("linux-image-%s", host.release);
+    if (test_keep(layout_find_host_image(host.release, NULL)) || !apt_check_package(package, NULL))
+        test_skip("the host's image can be read, or its release cannot name a package");
+    fixture_private_cache();
+    fixture_apt_repository("repository");
+    assert_contains(fixture_refusal("host", KERNEL_ERROR_UNAVAILABLE),
+                    test_format("apt has no package %s", package));
 
-    ck_assert_pstr_eq(debian_pick(names, "6.1"), "linux-image-6.1.0-59-cloud-amd64");
-    ck_assert_pstr_eq(debian_pick(names, "6.18"), "linux-image-6.18.15+deb13-cloud-amd64");
-    ck_assert_pstr_eq(debian_pick(names, "6.18.9"), "linux-image-6.18.9+deb13-cloud-amd64");
-    ck_assert_ptr_null(debian_pick(names, "6.18.1"));
-    ck_assert_ptr_null(debian_pick(names, "6.12"));
+    publish(host.release);
+    g_autoptr(Kernel) kernel = fixture_open("default");
+    assert_whole(kernel, host.release);
+    run_shell("rm -r repository");
+    g_autoptr(Kernel) offline = fixture_open("host");
+    assert_whole(offline, host.release);
 }

@@ -1,1 +1,1 @@
-vm_sources += files('built.c', 'specs.c')
+vm_sources += files('built.c', 'series.c', 'specs.c')

@@ -78,7 +78,7 @@ TEST(boots_from_apt)
 
 TEST(boots_the_hosts_kernel)
 {
-    g_autoptr(Kernel) kernel = fixture_open("debian:6.18");
+    g_autoptr(Kernel) kernel = fixture_open("default");
     const char *unshare = geteuid() == 0 ? "unshare -m" : "unshare -cm --keep-caps";
 
     if (run_shell("%s mount -t tmpfs none /boot", unshare)->status != 0)

@@ -5,7 +5,7 @@
 /* A test on one kernel with sched_ext, and a slow one on the others. @param is the kernel. */
 #define SCX_TEST(name)                                                                             \
     static void name##_body(const char *param);                                                    \
-    TEST_EACH(name, "debian:6.18")                                                                 \
+    TEST_EACH(name, "default")                                                                     \
     {                                                                                              \
         name##_body(param);                                                                        \
     }                                                                                              \
@@ -15,7 +15,7 @@
     }                                                                                              \
     static void name##_body(const char *param)
 
-#define SCX_KERNELS "debian:6.18", "debian:7.3", "small"
+#define SCX_KERNELS "default", "debian:7.3", "small"
 
 static inline char *test_scheduler(const char *name)
 {

@@ -203,7 +203,7 @@ static void compare_all(const char *spec)
     test_report("%u values equal bpftool's", comparison.compared);
 }
 
-TEST_EACH(equal_bpftools, "debian:6.1", "debian:6.18")
+TEST_EACH(equal_bpftools, "debian:6.1", "default")
 {
     compare_all(param);
 }

@@ -104,7 +104,7 @@ SLOW_TEST(vtime_bounds_the_wait_of_a_light_task)
                      "duration: 3s\n"
                      "cgroups: {a: {work: [{kind: spin, nice: -20}, {kind: spin, nice: 19}]}}\n"
                      "expect: [{check: no-starvation, max: 2s}]\n",
-                     "--scheduler", "vtime", "-k", "debian:6.18", "--icount");
+                     "--scheduler", "vtime", "-k", "default", "--icount");
     assert_verdict(outcome, "pass");
 }
 

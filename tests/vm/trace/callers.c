@@ -70,7 +70,7 @@ static void check_callers(const char *kernel)
 
 TEST(are_told_apart)
 {
-    check_callers("debian:6.18");
+    check_callers("default");
 }
 
 SLOW_TEST_EACH(are_told_apart_elsewhere, "debian:6.1", "debian:6.12", "debian:7.3")

@@ -66,7 +66,7 @@ static void check_unreadable_strings(const char *kernel)
 
 TEST(a_string_that_cannot_be_read_is_read_at_the_return_or_lost)
 {
-    check_unreadable_strings("debian:6.18");
+    check_unreadable_strings("default");
 }
 
 SLOW_TEST_EACH(unreadable_strings_elsewhere, "debian:6.1", "debian:6.12", "debian:7.3", "small")
@@ -98,7 +98,7 @@ static void check_nested_calls(const char *kernel, const char *single)
 
 TEST(an_expectation_does_not_hold_on_a_count_that_the_kernel_cut_short)
 {
-    check_nested_calls("debian:6.18", "false");
+    check_nested_calls("default", "false");
 }
 
 SLOW_TEST_EACH(single_kprobes_count_their_misses_too, STOCK_KERNELS)

@@ -65,7 +65,7 @@ static void check_inference(const Session *session, const char *hook, const char
 TEST(names_what_the_kernel_lacks)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Session) session = live_boot("debian:6.18");
+    g_autoptr(Session) session = live_boot("default");
     ck_assert_msg(session_open_target(session, &error), "%s", error ? error->message : "");
 
     for (guint i = 0; i < G_N_ELEMENTS(mistakes); i++)

@@ -310,7 +310,7 @@ static void check_seed(const char *kernel, guint32 seed)
     test_report("seed %u: %u of %u verdicts were matches", seed, matches, count * HOOKS / 2);
 }
 
-TEST_EACH(matches_as_the_reference_does, "debian:6.1", "debian:6.18")
+TEST_EACH(matches_as_the_reference_does, "debian:6.1", "default")
 {
     check_seed(param, g_str_hash(param));
 }

@@ -60,7 +60,7 @@ static void check_reports(const Outcome *outcome)
 
 TEST(counts_reach_expectations_and_reports)
 {
-    Outcome *outcome = run_scenario(sleepers, "-k", "debian:6.18");
+    Outcome *outcome = run_scenario(sleepers, "-k", "default");
     assert_verdict(outcome, "fail");
     for (guint i = 0; i < 7; i++)
         ck_assert_int_eq(json_truth(outcome->result, "expectations[%u] held", i), i < 5);
@@ -90,7 +90,7 @@ SLOW_TEST(compare_finds_a_slower_function)
                         "trace: [{call: sys_clock_nanosleep, return: true}]\n",
                         i % 2 ? 200 : 1));
         const char *folder = test_format("%s/%u", i % 2 ? "new" : "old", i);
-        assert_status(coldread("run", scenario, "-k", "debian:6.18", "-o", folder), 0);
+        assert_status(coldread("run", scenario, "-k", "default", "-o", folder), 0);
     }
     Outcome *outcome = coldread("compare", "old", "new", "--metric", "trace.*.latency", "--cgroup",
                                 "a", "--confidence", "80%");
@@ -103,7 +103,7 @@ TEST(the_debugger_stops_on_a_count)
     const char *scenario =
         test_write("churn.yaml", "cgroups: {churn: {work: [{kind: cgroup-churn}]}}\n"
                                  "trace: [{call: cgroup_attach_task, return: true}]\n");
-    Outcome *outcome = coldread("debug", scenario, "-k", "debian:6.18", "-c",
+    Outcome *outcome = coldread("debug", scenario, "-k", "default", "-c",
                                 "until churn trace.cgroup_attach_task.calls > 0", "-c",
                                 "trace churn", "-c", "flight");
     assert_status(outcome, 0);
@@ -120,7 +120,7 @@ TEST(a_brief_cgroup_counts_for_its_parent_and_a_doubtful_filter_gets_a_warning)
                                      "  - matchBinaries: [{operator: In, values: ['%s']}]\n",
                                      test_path("link"));
     Outcome *outcome =
-        run_traced("debian:6.18", policy,
+        run_traced("default", policy,
                    "enter jobs; for i in $(seq 20); do (enter jobs/$i; exec $CALLER time 1)\n"
                    "rmdir /sys/fs/cgroup/workload/jobs/$i; done");
     ck_assert_double_eq(
@@ -133,7 +133,7 @@ TEST(a_brief_cgroup_counts_for_its_parent_and_a_doubtful_filter_gets_a_warning)
 SLOW_TEST(the_peek_reader_traces_too)
 {
     const char *policy = test_write("syncs.yaml", "[{call: sys_sync, return: true}]");
-    Outcome *outcome = coldread("exec", "-k", "debian:6.18", "--reader", "peek", "--trace", policy,
+    Outcome *outcome = coldread("exec", "-k", "default", "--reader", "peek", "--trace", policy,
                                 "-o", "out", "--", "/bin/busybox", "sh", "-c", "sync; sync; sync");
     assert_status(outcome, 0);
     outcome->folder = test_path("out");
@@ -146,7 +146,7 @@ SLOW_TEST(the_peek_reader_traces_too)
 TEST(every_event_is_written_or_counted_as_lost)
 {
     Outcome *outcome =
-        run_traced("debian:6.18",
+        run_traced("default",
                    "kprobes: [{call: sys_getpgid}]\n"
                    "options: [{name: buffer-size, value: 16K}, {name: max-events, value: 50}]",
                    "for i in 1 2 3; do $CALLER time 200; sleep 0.3; done");
@@ -246,9 +246,9 @@ static void check_dispatch(const char *kernel)
 
 TEST(the_shipped_policies_agree_with_the_workers)
 {
-    check_wakeups("debian:6.18");
-    check_migrations("debian:6.18");
-    check_dispatch("debian:6.18");
+    check_wakeups("default");
+    check_migrations("default");
+    check_dispatch("default");
 }
 
 SLOW_TEST_EACH(the_shipped_policies_work_elsewhere, "debian:6.1", "debian:6.12", "debian:7.3",

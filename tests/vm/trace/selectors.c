@@ -49,7 +49,7 @@ TEST_EACH(two_selectors_of_one_hook, STOCK_KERNELS)
 
 TEST(two_hooks_of_one_function)
 {
-    check_two_events("debian:6.18", "kprobes:\n" HOOK CAT HOOK TAIL, "hook");
+    check_two_events("default", "kprobes:\n" HOOK CAT HOOK TAIL, "hook");
 }
 
 SLOW_TEST_EACH(both_forms_elsewhere, "debian:6.1", "debian:6.12", "debian:7.3", "small")

@@ -91,7 +91,9 @@ static void count_errors(const char *line, void *data)
 
     if (apt->lacks_release && (g_str_has_prefix(line, "  404 ") || strstr(line, "No such file")))
         apt->absent_suites++;
-    apt->errors += g_str_has_prefix(line, "Err:");
+    apt->errors += g_str_has_prefix(line, "Err:") ||
+                   (g_str_has_prefix(line, "E: ") &&
+                    !g_str_has_suffix(line, " does not have a Release file."));
     apt->lacks_release = g_pattern_match_simple("Err:* Release", line);
 }
 

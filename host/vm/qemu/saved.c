@@ -5,7 +5,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -37,7 +39,7 @@ typedef struct {
 /* What a VM's state is copied from or to. */
 typedef struct {
     GArray *ram; /* descriptors of QEMU's RAM files */
-    int devices; /* a memfd, for QEMU to migrate its devices through */
+    int devices; /* a memfd, for the state of QEMU's devices */
 } StateFiles;
 
 static gboolean state_files_open(StateFiles *files, pid_t qemu, int flags, GError **error)
@@ -63,8 +65,8 @@ static gboolean tell(virDomainPtr domain, const char *json, int fd, GError **err
     return reply != NULL;
 }
 
-/* Has QEMU write its devices' state to @fd, or read it, leaving shared RAM alone. */
-static gboolean migrate(virDomainPtr domain, const char *command, int fd, GError **error)
+/* Has QEMU write its devices' state to the socket @fd, or read it, leaving shared RAM alone. */
+static gboolean run_migration(virDomainPtr domain, const char *command, int fd, GError **error)
 {
     g_autofree char *start =
         g_strdup_printf("{\"execute\":\"%s\",\"arguments\":{\"uri\":\"fd:state\"}}", command);
@@ -82,6 +84,52 @@ static gboolean migrate(virDomainPtr domain, const char *command, int fd, GError
         if (strstr(reply, "\"failed\""))
             return host_fail(error, HOST_ERROR_FAILED, "QEMU's %s failed: %s", command, reply);
     }
+}
+
+typedef struct {
+    int from, to;
+} Pump;
+
+/* Returns whether all of it was copied. */
+static void *pump(void *data)
+{
+    const Pump *ends = data;
+    sigset_t signals;
+    sigfillset(&signals); /* SIGPIPE among them */
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    g_autofree guint8 *chunk = g_malloc(CHUNK_BYTES);
+    ssize_t size;
+    while ((size = TEMP_FAILURE_RETRY(read(ends->from, chunk, CHUNK_BYTES))) > 0) {
+        for (ssize_t done = 0, part; done < size; done += part) {
+            part = TEMP_FAILURE_RETRY(write(ends->to, chunk + done, size - done));
+            if (part < 0) {
+                shutdown(ends->from, SHUT_RDWR);
+                return GINT_TO_POINTER(FALSE);
+            }
+        }
+    }
+    shutdown(ends->to, SHUT_WR);
+    return GINT_TO_POINTER(size == 0);
+}
+
+/* QEMU 11 takes no file's descriptor, so the state goes through a socket. A thread serves that,
+ * because QEMU's monitor does not answer while the socket is full. */
+static gboolean migrate(virDomainPtr domain, gboolean incoming, int file, GError **error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return host_fail_errno(error, "create", "a socket");
+    Pump copy = {.from = incoming ? file : ends[0], .to = incoming ? ends[0] : file};
+    GThread *thread = g_thread_new("migration", pump, &copy);
+    gboolean migrated =
+        run_migration(domain, incoming ? "migrate-incoming" : "migrate", ends[1], error);
+    shutdown(ends[1], SHUT_RDWR);
+    gboolean copied = GPOINTER_TO_INT(g_thread_join(thread));
+    close(ends[0]);
+    close(ends[1]);
+    /* QEMU need not read an incoming stream to its end. */
+    return migrated && (incoming || copied ||
+                        host_fail(error, HOST_ERROR_FAILED, "cannot copy the VM's devices"));
 }
 
 static void put(Writer *writer, const void *bytes, size_t size)
@@ -132,7 +180,7 @@ gboolean saved_write(virDomainPtr domain, pid_t qemu, FILE *file, GError **error
 
     Writer writer = {file, XXH3_createState()};
     XXH3_64bits_reset(writer.hash);
-    gboolean done = migrate(domain, "migrate", files.devices, error) &&
+    gboolean done = migrate(domain, FALSE, files.devices, error) &&
                     put_file(&writer, DEVICES_FILE, files.devices, error);
     for (guint i = 0; done && i < files.ram->len; i++)
         done = put_file(&writer, i, g_array_index(files.ram, int, i), error);
@@ -182,5 +230,5 @@ gboolean saved_load(virDomainPtr domain, pid_t qemu, GBytes *saved, GError **err
 {
     g_auto(StateFiles) files = {0};
     return state_files_open(&files, qemu, O_RDWR, error) && unpack(saved, &files, error) &&
-           migrate(domain, "migrate-incoming", files.devices, error);
+           migrate(domain, TRUE, files.devices, error);
 }

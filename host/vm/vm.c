@@ -32,12 +32,6 @@ struct Vm {
     const char *guest_ending; /* set by libvirt's event thread */
 };
 
-void vm_qemu_owner(uid_t *uid, gid_t *gid)
-{
-    if (!machine_qemu_account(uid, gid, NULL))
-        *uid = *gid = 0;
-}
-
 static void note_shutdown(G_GNUC_UNUSED virConnectPtr connection, G_GNUC_UNUSED virDomainPtr domain,
                           G_GNUC_UNUSED const char *event, G_GNUC_UNUSED long long seconds,
                           G_GNUC_UNUSED unsigned micros, const char *details, void *data)
@@ -55,7 +49,7 @@ static gboolean place_gdb_socket(Vm *vm, GError **error)
 {
     g_autofree char *folder = g_build_filename(vm->workspace->root, "gdb", NULL);
     vm->gdb_socket = g_build_filename(folder, "socket", NULL);
-    return (mkdir(folder, 0700) == 0 && chown(folder, vm->workspace->qemu_uid, -1) == 0) ||
+    return (mkdir(folder, 0700) == 0 && chown(folder, vm->workspace->qemu.uid, -1) == 0) ||
            host_fail_errno(error, "create", folder);
 }
 
@@ -66,7 +60,7 @@ Vm *vm_new(const VmConfig *config, GError **error)
     if (!vm->workspace || (config->gdb && !place_gdb_socket(vm, error)))
         return NULL;
     vm->agent_socket = g_build_filename(vm->workspace->root, "agent", NULL);
-    vm->connection = driver_open(vm->workspace, config->accel == ACCEL_KVM, error);
+    vm->connection = driver_open(vm->workspace, error);
     if (!vm->connection)
         return NULL;
     vm->shutdown_callback = virConnectDomainQemuMonitorEventRegister(
@@ -167,7 +161,7 @@ static gboolean create_domain(Vm *vm, gboolean restoring, GError **error)
         g_build_filename(vm->workspace->root, "run", "qemu", DOMAIN_NAME ".pid", NULL);
     vm->supervisor = supervisor_new(pid_path);
     supervisor_begin_call(vm->supervisor);
-    vm->domain = virDomainCreateXML(vm->connection, xml, restoring ? VIR_DOMAIN_START_PAUSED : 0);
+    vm->domain = driver_create_domain(vm->connection, xml, restoring ? VIR_DOMAIN_START_PAUSED : 0);
     supervisor_end_call(vm->supervisor);
     vm->frozen = restoring;
     /* libvirt only logs a failed probe. */

@@ -19,7 +19,8 @@ typedef enum { ACCEL_AUTO, ACCEL_KVM, ACCEL_TCG } Accel;
 typedef struct {
     const char *tag;
     const char *virtiofs_socket; /* of a virtiofsd that the caller runs */
-    const char *ninep_folder;    /* served by QEMU, with the rights of vm_qemu_owner() */
+    const char *ninep_folder;    /* served by QEMU, with the rights of its account */
+    pid_t namespace_of;          /* a process whose user and mount namespaces QEMU joins; or 0 */
     gboolean writable;
 } VmShare;
 
@@ -64,9 +65,6 @@ G_GNUC_WARN_UNUSED_RESULT gboolean vm_save(Vm *vm, FILE *file, GError **error);
 /* Ends QEMU and removes the VM's files. */
 void vm_free(Vm *vm);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Vm, vm_free)
-
-/* The account that QEMU runs under: the caller's own, unless the caller is root. */
-void vm_qemu_owner(uid_t *uid, gid_t *gid);
 
 G_GNUC_WARN_UNUSED_RESULT gboolean vm_freeze(Vm *vm, GError **error);
 G_GNUC_WARN_UNUSED_RESULT gboolean vm_resume(Vm *vm, GError **error);

@@ -1,20 +1,17 @@
 /* The private folders of one VM. They go when it does, even if the process is killed. */
 #pragma once
 
-#include "host/error.h"
-
-#include <sys/types.h>
+#include "host/vm/janitor.h"
+#include "host/vm/qemu/machine.h"
 
 typedef struct {
     char *root;     /* the driver's: small, short for sockets' sake, and in RAM if possible */
     char *files;    /* on disk, for what is large */
     char *emulator; /* a lasting copy of the shim, which QEMU's account can run */
     char *probed;   /* a lasting folder for what libvirt has learnt about this QEMU */
-    uid_t qemu_uid;
-    gid_t qemu_gid;
+    QemuAccount qemu;
     int locks[2];
-    int janitor_pipe;
-    pid_t janitor;
+    Janitor *janitor;
 } Workspace;
 
 Workspace *workspace_new(const char *shim_path, GError **error);

@@ -33,11 +33,10 @@ static char *examine_qemu(GError **error)
 
 static char *examine_account(GError **error)
 {
-    uid_t uid;
-    gid_t gid;
-    if (!machine_qemu_account(&uid, &gid, error))
+    QemuAccount qemu;
+    if (!machine_qemu_account(&qemu, error))
         return NULL;
-    return g_strdup_printf("QEMU will run as user %u", (guint)uid);
+    return g_strdup_printf("QEMU will run as user %u", (guint)qemu.uid);
 }
 
 static char *examine_libvirt(GError **error)

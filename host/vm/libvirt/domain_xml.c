@@ -102,6 +102,9 @@ static void add_qemu_options(GString *xml, const VmConfig *config, const DomainP
         g_autofree char *stub = g_strdup_printf("unix:%s,server=on,wait=off", paths->gdb_socket);
         add_option(xml, "-gdb", stub);
     }
+    if (config->share && config->share->namespace_of)
+        add(xml, "<qemu:env name='COLDREAD_NAMESPACE_OF' value='%d'/>",
+            (int)config->share->namespace_of);
     add(xml, "<qemu:env name='COLDREAD_RUNNER' value='%d'/></qemu:commandline>",
         (int)paths->runner);
 }

@@ -1,11 +1,14 @@
 #include "host/vm/libvirt/driver.h"
 
-#include "host/vm/qemu/machine.h"
-
 #include <errno.h>
 #include <libvirt/libvirt-qemu.h>
 #include <libvirt/virterror.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+/* libvirt counts on a daemon's umask for the folders that QEMU's account has to pass. They all lie
+ * in the workspace, which is closed to everyone else. */
+#define DRIVER_UMASK 022
 
 gboolean driver_fail(GError **error, const char *what)
 {
@@ -29,20 +32,20 @@ static void *run_events(G_GNUC_UNUSED void *data)
     return NULL;
 }
 
-static gboolean configure(const Workspace *workspace, gboolean kvm, GError **error)
+static gboolean configure(const Workspace *workspace, GError **error)
 {
     /* There is no log daemon to hand output to, and no need to confine a QEMU further than its
-     * account and its seccomp sandbox do. */
+     * account and its seccomp sandbox do. Without max_core, libvirt raises QEMU's limit on core
+     * files, and fails if it may not. */
     g_autoptr(GString) text = g_string_new("stdio_handler = \"file\"\n"
                                            "security_driver = \"none\"\n"
                                            "cgroup_controllers = []\n"
                                            "namespaces = []\n"
-                                           "remember_owner = 0\n");
-    if (geteuid() == 0) {
-        gid_t group = kvm && machine_kvm_group() ? machine_kvm_group() : workspace->qemu_gid;
+                                           "remember_owner = 0\n"
+                                           "max_core = 0\n");
+    if (geteuid() == 0)
         g_string_append_printf(text, "user = \"+%u\"\ngroup = \"+%u\"\n",
-                               (guint)workspace->qemu_uid, (guint)group);
-    }
+                               (guint)workspace->qemu.uid, (guint)workspace->qemu.gid);
     g_autofree char *etc = g_build_filename(workspace->root, "etc", NULL);
     g_autofree char *settings = g_build_filename(etc, "qemu.conf", NULL);
     g_autofree char *cache = g_build_filename(workspace->root, "cache", "qemu", NULL);
@@ -53,9 +56,9 @@ static gboolean configure(const Workspace *workspace, gboolean kvm, GError **err
     return g_file_set_contents_full(settings, text->str, -1, G_FILE_SET_CONTENTS_NONE, 0600, error);
 }
 
-virConnectPtr driver_open(const Workspace *workspace, gboolean kvm, GError **error)
+static virConnectPtr open_embedded(const Workspace *workspace, GError **error)
 {
-    if (!configure(workspace, kvm, error))
+    if (!configure(workspace, error))
         return NULL;
     /* libvirt would log to standard error. It reads this once, so children need not see it. */
     gboolean silenced = !g_getenv("LIBVIRT_LOG_OUTPUTS");
@@ -77,6 +80,22 @@ virConnectPtr driver_open(const Workspace *workspace, gboolean kvm, GError **err
         driver_fail(error,
                     "cannot start libvirt's QEMU driver (Debian: libvirt-daemon-driver-qemu)");
     return connection;
+}
+
+virConnectPtr driver_open(const Workspace *workspace, GError **error)
+{
+    mode_t callers = umask(DRIVER_UMASK);
+    virConnectPtr connection = open_embedded(workspace, error);
+    umask(callers);
+    return connection;
+}
+
+virDomainPtr driver_create_domain(virConnectPtr connection, const char *xml, unsigned flags)
+{
+    mode_t callers = umask(DRIVER_UMASK);
+    virDomainPtr domain = virDomainCreateXML(connection, xml, flags);
+    umask(callers);
+    return domain;
 }
 
 char *driver_ask(virDomainPtr domain, const char *command, GError **error)

@@ -6,7 +6,10 @@
 #include <libvirt/libvirt.h>
 
 /* Works once in a process. */
-virConnectPtr driver_open(const Workspace *workspace, gboolean kvm, GError **error);
+virConnectPtr driver_open(const Workspace *workspace, GError **error);
+
+/* virDomainCreateXML(), whatever the caller's umask. */
+virDomainPtr driver_create_domain(virConnectPtr connection, const char *xml, unsigned flags);
 
 /* Sets "@what: " and libvirt's latest error in this thread, and returns FALSE. */
 gboolean driver_fail(GError **error, const char *what);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <pwd.h>
 #include <stdint.h>
 #include <sys/stat.h>
@@ -49,30 +50,35 @@ char *machine_program_stamp(const char *path)
                            (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
-gboolean machine_qemu_account(uid_t *uid, gid_t *gid, GError **error)
+/* Debian gives the account the group kvm, which people join too, and a second one of its own. */
+static gid_t find_own_group(const struct passwd *account)
 {
-    *uid = geteuid();
-    *gid = getegid();
-    if (*uid != 0)
+    const struct group *own = getgrnam(account->pw_name);
+    return own && g_strv_contains((const char *const *)own->gr_mem, account->pw_name)
+               ? own->gr_gid
+               : account->pw_gid;
+}
+
+gboolean machine_qemu_account(QemuAccount *out, GError **error)
+{
+    *out = (QemuAccount){.uid = geteuid(), .gid = getegid(), .own_gid = getegid()};
+    if (out->uid != 0)
         return TRUE;
     /* The names that distributions build into libvirt, which insists that its own exists. */
     const struct passwd *account = getpwnam("libvirt-qemu");
     if (!account)
         account = getpwnam("qemu");
     if (!account)
-        return host_fail(error, HOST_ERROR_FAILED,
-                         "as root, libvirt needs an account to run QEMU under; add it with "
-                         "`useradd --system --user-group libvirt-qemu`, or run as another user");
-    *uid = account->pw_uid;
-    *gid = account->pw_gid;
+        return host_fail(
+            error, HOST_ERROR_FAILED,
+            "as root, libvirt needs an account to run QEMU under; add it with "
+            "`make`, or with the package of libvirt's system daemon, or run as another user");
+    struct stat kvm = {0};
+    stat(KVM_DEVICE, &kvm);
+    out->uid = account->pw_uid;
+    out->own_gid = find_own_group(account);
+    out->gid = kvm.st_gid ? kvm.st_gid : out->own_gid;
     return TRUE;
-}
-
-gid_t machine_kvm_group(void)
-{
-    struct stat status = {0};
-    stat(KVM_DEVICE, &status);
-    return status.st_gid;
 }
 
 /* Root's QEMU runs under another account, which is put in the device's group. */

@@ -19,12 +19,14 @@ gboolean machine_qemu_corrupts_flags(void);
 /* Changes whenever the program at @path does. Free it with g_free(). */
 char *machine_program_stamp(const char *path);
 
-/* The caller's own account, unless the caller is root. */
-G_GNUC_WARN_UNUSED_RESULT
-gboolean machine_qemu_account(uid_t *uid, gid_t *gid, GError **error);
+typedef struct {
+    uid_t uid;
+    gid_t gid;     /* that QEMU runs with: the group of /dev/kvm, if it has one */
+    gid_t own_gid; /* for folders that only this account is to enter */
+} QemuAccount;
+
+/* The account that QEMU runs under: the caller's own, unless the caller is root. */
+G_GNUC_WARN_UNUSED_RESULT gboolean machine_qemu_account(QemuAccount *out, GError **error);
 
 /* Whether KVM really runs a guest here, and QEMU may use it. */
 G_GNUC_WARN_UNUSED_RESULT gboolean machine_probe_kvm(GError **error);
-
-/* The group that gives access to KVM. */
-gid_t machine_kvm_group(void);

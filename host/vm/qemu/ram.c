@@ -90,15 +90,28 @@ static void close_element(void *fd)
     close(*(int *)fd);
 }
 
+static gboolean holds_file(const GArray *files, int fd)
+{
+    struct stat wanted, status;
+    for (guint i = 0; i < files->len && fstat(fd, &wanted) == 0; i++) {
+        if (fstat(g_array_index(files, int, i), &status) == 0 && status.st_ino == wanted.st_ino)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 GArray *ram_open_files(pid_t qemu, int flags, GError **error)
 {
     g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(int));
     g_array_set_clear_func(files, close_element);
-    /* QEMU makes them one after another as it starts, so their numbers are low and close. */
+    /* The shim makes them one after another, so their numbers are low and close. QEMU opens each
+     * a second time. */
     for (int number = 0, misses = 0; number < MAX_QEMU_FD && misses < 8; number++) {
         g_autofree char *name = g_strdup_printf("fd/%d", number);
         int fd = open_in_proc(qemu, name, flags, RAM_FILE_PREFIX);
-        if (fd >= 0)
+        if (fd >= 0 && holds_file(files, fd))
+            close(fd);
+        else if (fd >= 0)
             g_array_append_val(files, fd);
         misses = fd >= 0 ? 0 : misses + (files->len > 0);
     }

@@ -13,7 +13,8 @@ GArray *ram_parse_ranges(const char *mtree);
 /* The same, asked of QEMU. */
 GArray *ram_ranges(virDomainPtr domain, GError **error);
 
-/* Descriptors (int) for QEMU's RAM files, in the order that it made them. The array closes them. */
+/* Descriptors (int) for QEMU's RAM files, in the order that they were made. The array closes them.
+ */
 GArray *ram_open_files(pid_t qemu, int flags, GError **error);
 
 Memory *ram_map(virDomainPtr domain, pid_t qemu, GError **error);

@@ -1,14 +1,19 @@
 /* coldread-qemu: the emulator that libvirt is given. It runs the QEMU that the link "qemu" beside
  * it points to, and does a few things that libvirt has no setting for. */
+#include "host/vm/qemu/setid.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,6 +31,12 @@ static int tie_to(pid_t runner)
     return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == runner ? 0 : -1;
 }
 
+static int join_namespaces(pid_t holder)
+{
+    int pidfd = (int)syscall(SYS_pidfd_open, holder, 0);
+    return pidfd >= 0 ? setns(pidfd, CLONE_NEWUSER | CLONE_NEWNS) : -1;
+}
+
 static char **find_value(char **argv, const char *option)
 {
     for (; argv[0] && argv[1]; argv++) {
@@ -33,6 +44,26 @@ static char **find_value(char **argv, const char *option)
             return argv + 1;
     }
     return NULL;
+}
+
+/* QEMU 10 leaves shared RAM out of a migration only if it was given a file's name for it.
+ * So each memfd is made here, and given by its name in /proc. It keeps the name that QEMU would
+ * have given it, which is what the runner looks for. */
+static int name_ram_files(char **argv)
+{
+    static const char memfd[] = "{\"qom-type\":\"memory-backend-memfd\"";
+    for (char **object = argv; (object = find_value(object, "-object"));) {
+        if (strncmp(*object, memfd, strlen(memfd)) != 0)
+            continue;
+        const char *rest = *object + strlen(memfd);
+        int fd = memfd_create("memory-backend-memfd", 0);
+        if (fd < 0 ||
+            asprintf(object,
+                     "{\"qom-type\":\"memory-backend-file\",\"mem-path\":\"/proc/self/fd/%d\"%s",
+                     fd, rest) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 static void kill_by_pid_file(const char *path)
@@ -87,6 +118,11 @@ int main(int argc, char **argv)
 {
     if (argc < 1)
         return 1;
+    const char *holder = getenv("COLDREAD_NAMESPACE_OF");
+    if (holder && join_namespaces((pid_t)strtol(holder, NULL, 10)) != 0) {
+        perror("coldread-qemu: cannot join the namespaces of the share");
+        return 1;
+    }
     const char *runner = getenv("COLDREAD_RUNNER");
     if (runner && tie_to((pid_t)strtol(runner, NULL, 10)) != 0) {
         fputs("coldread-qemu: the runner is gone\n", stderr);
@@ -107,6 +143,17 @@ int main(int argc, char **argv)
     if (machine && strcmp(*machine, "none,accel=kvm:tcg") == 0 &&
         access("/dev/kvm", R_OK | W_OK) != 0)
         *machine = without_kvm;
+
+    if (name_ram_files(argv) != 0) {
+        perror("coldread-qemu: cannot make the guest's RAM");
+        return 1;
+    }
+
+    /* With 9p, QEMU is the server of the shared folder. */
+    if (find_value(argv, "-fsdev") && setid_forbid() != 0) {
+        perror("coldread-qemu: cannot forbid set-user-ID files");
+        return 1;
+    }
 
     char **pid_file = find_value(argv, "-pidfile");
     if (!runner && pid_file)

@@ -1,11 +1,14 @@
 #include "runner/exec/share/share.h"
 
-#include "host/tree.h"
+#include "host/vm/home.h"
+#include "runner/exec/share/ninep.h"
 #include "runner/exec/share/virtiofsd.h"
 #include "runner/util/error.h"
 #include "runner/util/files.h"
 
-#include <sys/wait.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define SHARE_TAG "coldread"
@@ -21,18 +24,13 @@ static gboolean require_option(const Kernel *kernel, const char *option, GError 
 
 static gboolean serve_virtiofs(Share *share, const Kernel *kernel, GError **error)
 {
-    if (!require_option(kernel, "VIRTIO_FS", error) || !virtiofsd_start(share, error))
-        return FALSE;
-    share->device.virtiofs_socket = share->socket;
-    return TRUE;
+    return require_option(kernel, "VIRTIO_FS", error) && virtiofsd_start(share, error);
 }
 
 static gboolean serve_9p(Share *share, const Kernel *kernel, GError **error)
 {
-    if (!require_option(kernel, "9P_FS", error) || !require_option(kernel, "NET_9P_VIRTIO", error))
-        return FALSE;
-    share->device.ninep_folder = share->host_path;
-    return TRUE;
+    return require_option(kernel, "9P_FS", error) &&
+           require_option(kernel, "NET_9P_VIRTIO", error) && ninep_offer(share, error);
 }
 
 static const struct Transport {
@@ -77,44 +75,67 @@ Share *share_new(const char *text, gboolean writable, const char *transport, GEr
     share->log_fd = -1;
     share->host_path = g_canonicalize_filename(host, NULL);
     share->guest_path = g_canonicalize_filename(colon ? colon + 1 : host, NULL);
-    share->device = (VmShare){SHARE_TAG, .writable = writable};
+    share->device = (VmShare){.tag = SHARE_TAG, .writable = writable};
     if (!check_paths(share, error) || !choose_transport(share, transport, error))
         return NULL;
     return g_steal_pointer(&share);
 }
 
-static void remove_socket(Share *share)
-{
-    if (share->socket_folder)
-        tree_remove(share->socket_folder);
-    g_clear_pointer(&share->socket_folder, g_free);
-}
-
 void share_free(Share *share)
 {
-    if (share->daemon) {
-        kill(-share->daemon, SIGKILL);
-        waitpid(share->daemon, NULL, 0);
-    }
-    remove_socket(share);
+    view_stop(&share->server);
+    g_clear_pointer(&share->janitor, janitor_free);
+    g_clear_pointer(&share->view, view_free);
     if (share->log_fd >= 0)
         close(share->log_fd);
-    g_free(share->socket);
+    g_free(share->passed_over);
+    g_free(share->endpoint);
+    g_free(share->view_place);
+    g_free(share->folder);
     g_free(share->host_path);
     g_free(share->guest_path);
     g_free(share);
 }
 
+static gboolean prepare(Share *share, GError **error)
+{
+    share->view = view_new(share->host_path, share->device.writable, error);
+    share->folder = share->view ? home_make_folder("share-XXXXXX", error) : NULL;
+    if (!share->folder)
+        return FALSE;
+    share->janitor = janitor_new((const char *[]){share->folder, NULL}, error);
+    if (!share->janitor)
+        return FALSE;
+    share->view_place = g_build_filename(share->folder, "view", NULL);
+    share->log_fd = memfd_create("share.log", MFD_CLOEXEC);
+    return (share->log_fd >= 0 && fcntl(share->log_fd, F_SETFL, O_APPEND) == 0 &&
+            home_admit_qemu(share->folder) && mkdir(share->view_place, 0700) == 0) ||
+           files_fail(error, "fill", share->folder);
+}
+
+char *share_take_log(const Share *share)
+{
+    char log[1024] = "";
+    gboolean taken =
+        pread(share->log_fd, log, sizeof log - 1, 0) > 0 && ftruncate(share->log_fd, 0) == 0;
+    return g_strdup(taken ? g_strstrip(log) : "");
+}
+
 gboolean share_serve(Share *share, const Kernel *kernel, GError **error)
 {
+    if (!prepare(share, error))
+        return FALSE;
     g_autoptr(GString) reasons = g_string_new(NULL);
     for (guint i = 0; i < G_N_ELEMENTS(transports); i++) {
         const struct Transport *via = &transports[i];
         g_autoptr(GError) why_not = NULL;
         if (share->transport && share->transport != via)
             continue;
-        if (via->serve(share, kernel, &why_not)) {
+        gboolean served = via->serve(share, kernel, &why_not);
+        g_free(share_take_log(share));
+        if (served) {
             share->transport = via;
+            share->passed_over = g_strdup(g_strchug(reasons->str));
             return TRUE;
         }
         g_string_append_printf(reasons, "\n  %s: %s", via->name, why_not->message);
@@ -126,9 +147,9 @@ gboolean share_serve(Share *share, const Kernel *kernel, GError **error)
 
 gboolean share_mount(Share *share, Session *session, GError **error)
 {
-    /* QEMU has connected by now, and nothing is left behind if this process is killed. */
-    remove_socket(share);
     const struct Transport *via = share->transport;
+    if (*share->passed_over && !session->ui->quiet)
+        ui_note(session->ui, "Sharing over %s (%s)", via->name, share->passed_over);
     if (!session_load_modules(session, via->modules, FALSE, error) ||
         !agent_mkdir(session->agent, share->guest_path, error))
         return FALSE;
@@ -146,9 +167,9 @@ gboolean share_mount(Share *share, Session *session, GError **error)
 
 void share_explain(const Share *share, GError **error)
 {
-    char log[1024] = "";
-    if (*error && share->log_fd >= 0 && pread(share->log_fd, log, sizeof log - 1, 0) > 0)
-        g_prefix_error(error, "virtiofsd: %s\n", g_strchomp(log));
+    g_autofree char *said = share_take_log(share);
+    if (*error && *said)
+        g_prefix_error(error, "virtiofsd: %s\n", said);
 }
 
 char *share_host_path(const Share *share, const char *guest_path)

@@ -2,6 +2,6 @@
 
 #include "runner/exec/share/share.h"
 
-/* Starts virtiofsd for @share, in a mount namespace of its own (for an ordinary user, a user
- * namespace too), and fills in the share's socket, daemon and log. */
+/* Starts virtiofsd in @share's view, once a trial has shown that it answers there, and fills in
+ * the share's server and device. Both QEMU's old daemon in C and the one in Rust will do. */
 G_GNUC_WARN_UNUSED_RESULT gboolean virtiofsd_start(Share *share, GError **error);

@@ -1,0 +1,37 @@
+/* What the server of a share sees: the shared folder, mounted again in a namespace of the server's
+ * own, with whatever the guest must not change made read-only. */
+#pragma once
+
+#include <glib.h>
+#include <sys/types.h>
+
+typedef struct View View;
+
+/* Plans the view of @folder. If it is @writable, coldread's cache and temporary folders in it stay
+ * read-only; a @folder that lies in one of those is RUNNER_ERROR_USAGE. */
+View *view_new(const char *folder, gboolean writable, GError **error);
+void view_free(View *view);
+
+/* One of coldread's own folders that only the view keeps the guest from; or NULL. */
+const char *view_guarded_folder(const View *view);
+
+/* A program to run with the view mounted on the empty folder @place, which is also its working
+ * directory. It has a process group of its own, and dies with this process. */
+typedef struct {
+    const char *const *argv;
+    const char *place;
+    int log_fd;                 /* an empty file, for its output */
+    int passed_fd;              /* becomes VIEW_PASSED_FD, unless it is -1 */
+    gboolean (*restrain)(void); /* or NULL; called in the child, in the view; sets errno */
+} ViewProgram;
+
+#define VIEW_PASSED_FD 3
+
+/* Returns its pid, for view_stop(); or 0. */
+GPid view_spawn(const View *view, const ViewProgram *program, GError **error);
+
+/* Enters a new user namespace, as @uid and @gid there, with a copy of the mounts. Sets errno. */
+gboolean view_unshare_as(uid_t uid, gid_t gid);
+
+/* Kills and reaps the process at @pid, if that is not 0, and sets it to 0. */
+void view_stop(GPid *pid);

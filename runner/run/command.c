@@ -6,13 +6,19 @@
 #include "runner/run/output/folder.h"
 #include "runner/run/run.h"
 #include "runner/session/accel.h"
+#include "runner/util/files.h"
 #include "runner/util/process/pool.h"
+#include "runner/util/process/resources.h"
 #include "runner/util/text.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define DEFAULT_SCENARIO "noisy-neighbour"
 #define DEFAULT_OUTPUT "coldread-results"
+
+/* What a job gives when the emulator has spoilt its first attempt. No user sees it. */
+#define EXIT_TRY_AGAIN 75
 
 extern const Command run_command;
 
@@ -26,6 +32,8 @@ typedef struct {
     GPtrArray *folders;                       /* of the jobs */
     guint counts[VERDICT_FAIL + 1];
     gboolean bad_input;
+    gboolean second_attempt;
+    GArray *spoilt; /* guint: the jobs that gave EXIT_TRY_AGAIN */
 } Plan;
 
 static void plan_clear(Plan *plan)
@@ -38,6 +46,7 @@ static void plan_clear(Plan *plan)
     g_ptr_array_unref(plan->scenario_names);
     g_ptr_array_unref(plan->kernel_names);
     g_ptr_array_unref(plan->folders);
+    g_array_unref(plan->spoilt);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)
 
@@ -83,9 +92,19 @@ static gboolean open_kernels(Plan *plan, GError **error)
     g_autofree char *fallback = plan->options.kernels ? NULL : kernel_default_spec();
     char *fallbacks[] = {fallback, NULL};
     for (char **spec = plan->options.kernels ? plan->options.kernels : fallbacks; *spec; spec++) {
-        Kernel *kernel = kernel_open(*spec, ui_progress_line, &plan->ui, error);
-        if (!kernel)
+        g_autoptr(GError) failure = NULL;
+        Kernel *kernel = kernel_open(*spec, ui_progress_line, &plan->ui, &failure);
+        /* One that is not available costs only its own runs, if there may be others. */
+        if (!kernel && error_verdict(failure) == VERDICT_SKIP && (spec[1] || plan->kernels->len)) {
+            ui_clear(&plan->ui);
+            error_report(failure);
+            plan->counts[VERDICT_SKIP] += plan->scenarios->len;
+            continue;
+        }
+        if (!kernel) {
+            g_propagate_error(error, g_steal_pointer(&failure));
             return FALSE;
+        }
         g_ptr_array_add(plan->kernels, kernel);
         add_folder_name(plan->kernel_names, strchr(*spec, '/') ? kernel->release : *spec);
     }
@@ -182,6 +201,14 @@ static Verdict drive(Run *run)
     return run_finish(run);
 }
 
+/* A lone run starts anew, and a scenario that came through a pipe cannot be read twice. */
+static gboolean may_try_again(const Plan *plan)
+{
+    const char *origin = ((const Scenario *)plan->scenarios->pdata[0])->origin;
+    return !plan->second_attempt && (job_count(plan) > 1 || !strchr(origin, '/') ||
+                                     g_file_test(origin, G_FILE_TEST_IS_REGULAR));
+}
+
 /* Sets @signal if one interrupted the run. */
 static int run_one(Plan *plan, guint job, int *signal)
 {
@@ -190,39 +217,42 @@ static int run_one(Plan *plan, guint job, int *signal)
                                               (char *)plan->scenario_names->pdata[s]);
     Ui ui = {plan->options.quiet, plan->parallel > 1 && job_count(plan) > 1 ? prefix : NULL};
 
-    for (gboolean is_second = FALSE;; is_second = TRUE) {
-        g_autoptr(GError) error = NULL;
-        g_autoptr(Run) run =
-            run_new(plan->scenarios->pdata[s], &plan->options, plan->kernels->pdata[k],
-                    plan->folders->pdata[job], &ui, &error);
-        if (!run)
-            return error_report(error);
-        if (is_second)
-            run_warn(run, "this is a second attempt: in the first, QEMU corrupted the CPU's flags, "
-                          "as it rarely does before version 8");
-        Verdict verdict = drive(run);
-        if (!is_second && verdict == VERDICT_BROKEN && emulator_is_at_fault(run)) {
-            ui_note(&ui,
-                    "QEMU corrupted the CPU's flags, which says nothing of the kernel; "
-                    "running %s once more",
-                    run->scenario->name);
-            continue;
-        }
-        run_print_table(run, stdout);
-        run_print_verdict(run, stdout);
-        fflush(stdout);
-        *signal = run->session ? run->session->signal : 0;
-        return verdict_exit_code(verdict);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Run) run = run_new(plan->scenarios->pdata[s], &plan->options, plan->kernels->pdata[k],
+                                 plan->folders->pdata[job], &ui, &error);
+    if (!run)
+        return error_report(error);
+    if (plan->second_attempt)
+        run_warn(run, "this is a second attempt: in the first, QEMU corrupted the CPU's flags, as "
+                      "it rarely does before version 8");
+    Verdict verdict = drive(run);
+    if (verdict == VERDICT_BROKEN && emulator_is_at_fault(run) && may_try_again(plan)) {
+        ui_note(&ui,
+                "QEMU corrupted the CPU's flags, which says nothing of the kernel; "
+                "running %s once more",
+                run->scenario->name);
+        return EXIT_TRY_AGAIN;
     }
+    run_print_table(run, stdout);
+    run_print_verdict(run, stdout);
+    fflush(stdout);
+    *signal = run->session ? run->session->signal : 0;
+    return verdict_exit_code(verdict);
 }
 
-static int run_job(guint job, void *plan)
+/* The second pool has only the jobs that were spoilt. */
+static guint job_at(const Plan *plan, guint place)
+{
+    return plan->second_attempt ? g_array_index(plan->spoilt, guint, place) : place;
+}
+
+static int run_job(guint place, void *plan)
 {
     /* One write for all that a run prints, so that runs side by side do not mix their tables. */
     if (((Plan *)plan)->parallel > 1)
         setvbuf(stdout, NULL, _IOFBF, 1 << 16);
     int signal;
-    return run_one(plan, job, &signal);
+    return run_one(plan, job_at(plan, place), &signal);
 }
 
 static void count_exit(Plan *plan, int code)
@@ -231,15 +261,58 @@ static void count_exit(Plan *plan, int code)
     plan->bad_input |= code == EXIT_USAGE;
 }
 
-static gboolean count_job(guint job, const JobEnd *end, void *data)
+static gboolean count_job(guint place, const JobEnd *end, void *data)
 {
     Plan *plan = data;
+    guint job = job_at(plan, place);
+    if (WIFEXITED(end->status) && WEXITSTATUS(end->status) == EXIT_TRY_AGAIN) {
+        g_array_append_val(plan->spoilt, job);
+        return TRUE;
+    }
     if (WIFSIGNALED(end->status))
         ui_note(&plan->ui, "The run of %s died of signal %d",
                 (char *)plan->scenario_names->pdata[job % plan->scenarios->len],
                 WTERMSIG(end->status));
     count_exit(plan, WIFEXITED(end->status) ? WEXITSTATUS(end->status) : EXIT_BROKEN);
     return TRUE;
+}
+
+/* These return the signal that interrupted them, or 0. libvirt lets a process have only one VM, so
+ * a second attempt takes a new process. */
+static int run_in_pool(Plan *plan)
+{
+    Pool pool = {.job_count = job_count(plan),
+                 .parallel = plan->parallel,
+                 .run = run_job,
+                 .ended = count_job,
+                 .data = plan};
+    int signal = pool_run(&pool);
+    if (signal) {
+        plan->counts[VERDICT_BROKEN] += plan->spoilt->len;
+        return signal;
+    }
+    plan->second_attempt = TRUE;
+    pool.job_count = plan->spoilt->len;
+    return pool_run(&pool);
+}
+
+/* In this process, which has the terminal for the debugger. @arguments follow "run". */
+static int run_alone(Plan *plan, char **arguments)
+{
+    int signal = 0, code = run_one(plan, 0, &signal);
+    if (code == EXIT_TRY_AGAIN) {
+        g_autofree char *self = resource_self();
+        g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+        g_strv_builder_add_many(builder, self, run_command.name, "--second-attempt", NULL);
+        g_strv_builder_addv(builder, (const char **)arguments);
+        g_auto(GStrv) argv = g_strv_builder_end(builder);
+        g_autoptr(GError) error = NULL;
+        execv(self, argv);
+        files_fail(&error, "start", self);
+        code = error_report(error);
+    }
+    count_exit(plan, code);
+    return signal;
 }
 
 static int conclude(Plan *plan)
@@ -272,6 +345,7 @@ static int run_main(int argc, char **argv)
         .scenarios = g_ptr_array_new_with_free_func((GDestroyNotify)scenario_free),
         .kernels = g_ptr_array_new_with_free_func((GDestroyNotify)kernel_free),
         .scenario_names = g_ptr_array_new_with_free_func(g_free),
+        .spoilt = g_array_new(FALSE, FALSE, sizeof(guint)),
         .folders = g_ptr_array_new_with_free_func(g_free),
         .kernel_names = g_ptr_array_new_with_free_func(g_free),
     };
@@ -283,8 +357,10 @@ static int run_main(int argc, char **argv)
         {"jobs", 'j', 0, G_OPTION_ARG_INT, &plan.parallel, "Run N VMs at a time", "N"},
         {"debug-on-failure", 0, 0, G_OPTION_ARG_NONE, &plan.options.hold_on_failure,
          "Stop at the debugger's prompt on a failure"},
+        {"second-attempt", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &plan.second_attempt},
         {NULL},
     };
+    g_auto(GStrv) arguments = g_strdupv(argv + 1);
     g_autoptr(GOptionContext) context = command_context_new(&run_command, entries);
     run_options_add(&plan.options, context);
     g_autoptr(GError) error = NULL;
@@ -296,12 +372,7 @@ static int run_main(int argc, char **argv)
     if (!ready)
         return error_report(error);
 
-    int signal = 0;
-    if (job_count(&plan) == 1)
-        count_exit(&plan, run_one(&plan, 0, &signal));
-    else
-        signal = pool_run(
-            &(Pool){job_count(&plan), plan.parallel, run_job, .ended = count_job, .data = &plan});
+    int signal = job_count(&plan) == 1 ? run_alone(&plan, arguments) : run_in_pool(&plan);
     int code = conclude(&plan);
     if (signal)
         signals_die_of(signal);

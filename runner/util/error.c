@@ -47,7 +47,8 @@ Verdict verdict_of_exit_code(int code)
 
 Verdict error_verdict(const GError *error)
 {
-    if (g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_SKIP))
+    if (g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_SKIP) ||
+        g_error_matches(error, KERNEL_ERROR, KERNEL_ERROR_UNAVAILABLE))
         return VERDICT_SKIP;
     if (g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_GUEST))
         return VERDICT_FAIL;

@@ -1,15 +1,14 @@
 #include "runner/debug/commands/condition.h"
 
 #include "runner/debug/commands/commands.h"
+#include "runner/scenario/paths.h"
 #include "runner/util/text.h"
-
-#include <fnmatch.h>
 
 #define WITHIN " within "
 
 static gboolean is_glob(const char *text)
 {
-    return text && strpbrk(text, "*?[");
+    return text && !cgroup_glob_is_plain(text);
 }
 
 static gboolean parse_metric(Condition *condition, const char *name, const Ledger *ledger,
@@ -131,7 +130,7 @@ char *condition_find_match(const Condition *condition, const Ledger *ledger)
     char *found = NULL;
     for (guint i = 0; !found && i < ledger->live->len; i++) {
         const Subject *subject = ledger->live->pdata[i];
-        if (fnmatch(condition->text, subject->path, FNM_PERIOD) == 0)
+        if (cgroup_glob_matches(condition->text, subject->path))
             found = match(condition, ledger, subject);
     }
     return found;

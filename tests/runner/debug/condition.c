@@ -95,3 +95,24 @@ TEST(a_trend_passes_over_extra_freezes)
     assert_between(shares[1], 0.749, 0.751);
     assert_between(shares[2], 0.099, 0.101);
 }
+
+TEST(globs_mean_what_they_do_in_expectations)
+{
+    static const char *const cases[][2] = {
+        {"*", "unmet"}, {"web*", "unmet"}, {"?", "unmet"}, {"**", "web/.a"}, {"web/*", "web/.a"}};
+    g_autoptr(Ledger) ledger = ledger_new();
+    const Metric *wait = ledger_declare(ledger, "wait.longest", METRIC_LEVEL, "us", BETTER_LOWER);
+    ledger_begin_freeze(ledger, 0);
+    Cgroup cgroups[] = {{virt(8), 1, 1, (char *)".", FALSE},
+                        {virt(16), 2, 2, (char *)"web/.a", TRUE}};
+    ledger_see_cgroups(ledger, &(GPtrArray){(void *[]){&cgroups[0], &cgroups[1]}, 2});
+    ledger_put(ledger, ledger->live->pdata[0], wait, 3000);
+    ledger_put(ledger, ledger->live->pdata[1], wait, 3000);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(Condition) condition = {0};
+        ck_assert(condition_parse(&condition, test_format("%s wait.longest > 1ms", cases[i][0]),
+                                  ledger, NULL));
+        g_autofree char *match = condition_find_match(&condition, ledger);
+        assert_contains(match ? match : "unmet", cases[i][1]);
+    }
+}

@@ -25,8 +25,8 @@ SLOW_TEST(breaks_in_the_built_kernel_with_its_types)
 
 SLOW_TEST(breaks_in_a_stock_kernel_by_its_kallsyms)
 {
-    Outcome *outcome = attach("debian:6.18", "\"-ex 'break ksys_sync' -ex continue "
-                                             "-ex 'x/s &linux_banner'\"");
+    Outcome *outcome = attach("default", "\"-ex 'break ksys_sync' -ex continue "
+                                         "-ex 'x/s &linux_banner'\"");
     assert_status(outcome, 0);
     assert_contains(outcome->out, "in ksys_sync ()");
     assert_contains(outcome->out, "Linux version 6.18");

@@ -108,7 +108,7 @@ static void check_mistakes(void)
 
 TEST(a_snapshot_answers_as_the_live_guest_did)
 {
-    check_live_and_saved("debian:6.18");
+    check_live_and_saved("default");
     check_mistakes();
 }
 

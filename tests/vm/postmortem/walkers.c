@@ -258,7 +258,7 @@ SLOW_TEST_EACH(name_a_modules_functions, STOCK_KERNELS)
     check_symbols(param, "modules: [loop]\ncgroups: {web: {}}\n", "[loop]");
 }
 
-SLOW_TEST_EACH(name_a_schedulers_programs, "debian:6.18", "debian:7.3", "small")
+SLOW_TEST_EACH(name_a_schedulers_programs, "default", "debian:7.3", "small")
 {
     check_symbols(param, "scheduler: fifo\ncgroups: {web: {}}\n", "[bpf]");
 }

@@ -161,6 +161,7 @@ static void print_line(FILE *stream, char *(*escape)(const char *), const char *
 void compare_print_text(const Printout *printout, FILE *stream)
 {
     const GPtrArray *warnings = printout->comparison->warnings;
+    const GPtrArray *doubts = printout->comparison->doubts;
     g_autoptr(GPtrArray) rows = rows_of(printout);
     g_autofree char *text = explanation(printout);
     print_line(stream, text_safe, "old: ", printout->names[SIDE_OLD]);
@@ -169,6 +170,8 @@ void compare_print_text(const Printout *printout, FILE *stream)
     print_table(rows, stream);
     for (guint i = 0; i < warnings->len; i++)
         print_line(stream, text_safe, "warning: ", warnings->pdata[i]);
+    for (guint i = 0; i < doubts->len; i++)
+        print_line(stream, text_safe, "in doubt: ", doubts->pdata[i]);
     fprintf(stream, "%s\n%s%s%s\n", text, ui_style(stream, STYLE_BOLD),
             conclusion(printout->comparison), ui_style(stream, STYLE_PLAIN));
 }
@@ -176,6 +179,7 @@ void compare_print_text(const Printout *printout, FILE *stream)
 void compare_print_markdown(const Printout *printout, FILE *stream)
 {
     const GPtrArray *warnings = printout->comparison->warnings;
+    const GPtrArray *doubts = printout->comparison->doubts;
     g_autoptr(GPtrArray) rows = rows_of(printout);
     g_autofree char *text = explanation(printout);
     fprintf(stream, "## Comparison: %s\n\n", conclusion(printout->comparison));
@@ -183,6 +187,8 @@ void compare_print_markdown(const Printout *printout, FILE *stream)
     print_line(stream, markdown_escape, "- New: ", printout->names[SIDE_NEW]);
     for (guint i = 0; i < warnings->len; i++)
         print_line(stream, markdown_escape, "- **Warning:** ", warnings->pdata[i]);
+    for (guint i = 0; i < doubts->len; i++)
+        print_line(stream, markdown_escape, "- **In doubt:** ", doubts->pdata[i]);
     fprintf(stream, "\n%s\n\n", text);
     for (guint r = 0; r < rows->len; r++) {
         for (char **field = rows->pdata[r]; *field; field++) {
@@ -225,6 +231,7 @@ void compare_print_json(const Printout *printout, FILE *stream)
     json_out_string(out, "new", printout->names[SIDE_NEW]);
     json_out_number(out, "confidence", 1 - printout->options->alpha);
     json_out_string_array(out, "warnings", comparison->warnings);
+    json_out_string_array(out, "doubts", comparison->doubts);
     json_out_array(out, "changes");
     for (guint i = 0; i < comparison->changes->len; i++)
         write_change(out, comparison->changes->pdata[i]);

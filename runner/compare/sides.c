@@ -29,7 +29,7 @@ static gboolean load_side(Sides *sides, Side side, const char *dir, Selector sel
                           GError **error)
 {
     const Catalog *catalog = sides->catalogs[side] =
-        catalog_scan((const char *const[]){dir, NULL}, FALSE, error);
+        catalog_scan((const char *const[]){dir, NULL}, error);
     if (!catalog)
         return FALSE;
     sides->cells[side] = g_ptr_array_new();

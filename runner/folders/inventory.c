@@ -167,11 +167,12 @@ Inventory *inventory_open(const char *folder, InventoryKind kind, GError **error
 void inventory_close(Inventory *inventory)
 {
     g_autofree char *drafts = path_of(inventory, inventory->drafts);
-    if (!is_empty(inventory))
-        record_rewrite(inventory);
+    gboolean is_tidy = !inventory->changed || is_empty(inventory) || record_rewrite(inventory);
     tree_remove(drafts);
     if (is_empty(inventory))
         unlink(inventory->path);
+    else if (is_tidy)
+        (void)!ftruncate(inventory->fd, inventory->drafts_offset);
     inventory_free(inventory);
 }
 
@@ -204,6 +205,17 @@ gboolean inventory_check(const Inventory *inventory, const char *name, GError **
         edited ? "has changed since coldread wrote it" : "coldread did not write it");
 }
 
+gboolean inventory_check_in(const char *folder, InventoryKind kind, const char *name,
+                            GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return TRUE;
+    g_autoptr(Inventory) inventory = inventory_open(folder, kind, error);
+    return inventory && inventory_check(inventory, name, error);
+}
+
 gboolean inventory_remove(Inventory *inventory, const char *name, GError **error)
 {
     const InventoryEntry *entry = g_hash_table_lookup(inventory->entries, name);
@@ -217,6 +229,7 @@ gboolean inventory_remove(Inventory *inventory, const char *name, GError **error
     if (is_own_file(inventory, name) && unlink(path) != 0)
         return files_fail(error, "remove", path);
     g_hash_table_remove(inventory->entries, name);
+    inventory->changed = TRUE;
     return TRUE;
 }
 
@@ -311,5 +324,6 @@ gboolean inventory_set_note(Inventory *inventory, const char *key, const char *v
                             GError **error)
 {
     g_hash_table_replace(inventory->notes, g_strdup(key), g_strdup(value));
+    inventory->changed = TRUE;
     return record_add_note(inventory, key, value) || files_fail(error, "write", inventory->path);
 }

@@ -34,6 +34,11 @@ char **inventory_list(const Inventory *inventory);
 G_GNUC_WARN_UNUSED_RESULT
 gboolean inventory_check(const Inventory *inventory, const char *name, GError **error);
 
+/* The same in an inventory that is not open. Makes no folder. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean inventory_check_in(const char *folder, InventoryKind kind, const char *name,
+                            GError **error);
+
 /* Removes a file if it is just as coldread wrote it, or a folder that coldread made if it is empty.
  * Anything else is left, which is no error. */
 G_GNUC_WARN_UNUSED_RESULT

@@ -27,7 +27,8 @@ struct Inventory {
     char *path;          /* of the record */
     int fd;              /* of the record, which it keeps locked */
     off_t length;        /* of the record */
-    gboolean changed;    /* it has entries that are in memory only */
+    off_t drafts_offset; /* of the line that names @drafts */
+    gboolean changed;    /* since the record was read or rewritten */
     char *drafts;        /* the name of this process's folder of drafts */
     GHashTable *entries; /* InventoryEntry, by name */
     GHashTable *notes;

@@ -102,7 +102,10 @@ gboolean record_update(const Inventory *inventory, const InventoryEntry *entry)
 gboolean record_add_drafts(Inventory *inventory)
 {
     g_autofree char *line = line_of("drafts", inventory->drafts);
-    return (inventory->length > 0 || add_line(inventory, HEADING)) && add_line(inventory, line);
+    if (inventory->length == 0 && !add_line(inventory, HEADING))
+        return FALSE;
+    inventory->drafts_offset = inventory->length;
+    return add_line(inventory, line);
 }
 
 gboolean record_add_note(Inventory *inventory, const char *key, const char *value)
@@ -142,6 +145,7 @@ gboolean record_rewrite(Inventory *inventory)
     close(inventory->fd);
     inventory->fd = fresh.fd;
     inventory->length = fresh.length;
+    inventory->drafts_offset = fresh.drafts_offset;
     inventory->changed = FALSE;
     return TRUE;
 }
@@ -206,7 +210,7 @@ static gboolean read_lines(Inventory *inventory, GPtrArray *abandoned, GError **
         at = end + 1 - text;
     }
     inventory->length = (off_t)at;
-    inventory->changed = FALSE;
+    inventory->changed = abandoned->len > 0;
     return TRUE;
 }
 

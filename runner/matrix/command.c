@@ -40,7 +40,8 @@ static gboolean parse_flags(Flags *flags, int *argc, char ***argv, GError **erro
          "Run this cell, as one part of the matrix", "NAME"},
         {"list", 0, 0, G_OPTION_ARG_NONE, &flags->list, "Print the cells, and run nothing", NULL},
         {"json", 0, 0, G_OPTION_ARG_NONE, &flags->json, "List them as JSON, for a CI matrix", NULL},
-        {"fresh", 0, 0, G_OPTION_ARG_NONE, &flags->fresh, "Run finished cells again", NULL},
+        {"fresh", 0, 0, G_OPTION_ARG_NONE, &flags->fresh, "Do not resume an unfinished matrix",
+         NULL},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &flags->quiet, "Show no progress", NULL},
         {NULL},
     };

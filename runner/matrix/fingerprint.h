@@ -1,16 +1,26 @@
-/* Digests of what goes into a cell, so that a result is kept only while it still holds. Free the
- * results with g_free(). */
+/* Digests of all that goes into a cell, so that a result is resumed only while it still holds. */
 #pragma once
 
+#include "kernels/kernel.h"
 #include "runner/matrix/matrix.h"
-#include "runner/scenario/scenario.h"
+#include "runner/util/digest.h"
 
-/* Its text, and the contents of the schedulers, programs, policy and files that it names. */
-char *fingerprint_scenario(const Scenario *scenario);
+/* Its image and config, its boot image, and the modules that the scenarios of @matrix load. */
+DigestText fingerprint_kernel(const Matrix *matrix, const Kernel *kernel);
 
-/* Its arguments, and its contents unless it is a shipped one. */
-char *fingerprint_scheduler(const Choice *scheduler);
+/* Reads each file once, unless it changes. */
+typedef struct Fingerprinter Fingerprinter;
 
-/* @kernel and @scheduler are digests. */
-char *fingerprint_cell(const Matrix *matrix, const Cell *cell, const char *kernel,
-                       const char *scheduler);
+/* The result folder @dir is no input where it lies inside an included folder. Borrows
+ * @matrix. */
+Fingerprinter *fingerprinter_new(const Matrix *matrix, const char *dir);
+void fingerprinter_free(Fingerprinter *fingerprinter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fingerprinter, fingerprinter_free)
+
+/* Makes the next fingerprints look at the files again. */
+void fingerprinter_refresh(Fingerprinter *fingerprinter);
+
+/* Covers @kernel, from fingerprint_kernel(); the cell's scenario, scheduler, topology and options,
+ * with every file that they bring into the guest; coldread's own files; and QEMU. */
+DigestText fingerprint_cell(Fingerprinter *fingerprinter, const Cell *cell,
+                            const DigestText *kernel);

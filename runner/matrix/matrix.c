@@ -4,8 +4,6 @@
 
 #include "runner/matrix/file/choices.h"
 #include "runner/matrix/file/rules.h"
-#include "runner/matrix/fingerprint.h"
-#include "runner/run/options.h"
 
 static const char *const axis_keys[AXIS_COUNT] = {"kernels", "schedulers", "topologies",
                                                   "scenarios"};
@@ -52,11 +50,14 @@ static char *demand_key(const Cell *cell)
     return g_strconcat(cell->axes[AXIS_TOPOLOGY], "\n", cell->axes[AXIS_SCENARIO], NULL);
 }
 
-static Demand *demand_new(const Scenario *scenario)
+/* Takes @scenario. */
+static Demand *demand_new(Scenario *scenario)
 {
     Demand *demand = g_new(Demand, 1);
-    *demand = (Demand){vm_shape_cpus(&scenario->machine), scenario->machine.memory_bytes,
-                       scenario->duration_us, fingerprint_scenario(scenario)};
+    *demand = (Demand){.cpus = vm_shape_cpus(&scenario->machine),
+                       .memory_bytes = scenario->machine.memory_bytes,
+                       .duration_us = scenario->duration_us,
+                       .scenario = scenario};
     for (guint i = 0; i < scenario->steps->len; i++) {
         const Step *step = scenario->steps->pdata[i];
         demand->duration_us += step->kind == STEP_PAUSE ? step->pause_us : 0;
@@ -66,7 +67,7 @@ static Demand *demand_new(const Scenario *scenario)
 
 static void demand_free(Demand *demand)
 {
-    g_free(demand->digest);
+    scenario_free(demand->scenario);
     g_free(demand);
 }
 
@@ -79,7 +80,7 @@ static gboolean read_demands(Matrix *matrix, ScenarioOverrides overrides, GError
         const Choice *topology = matrix_choice(matrix, cell, AXIS_TOPOLOGY);
         const Choice *choice = matrix_choice(matrix, cell, AXIS_SCENARIO);
         overrides.machine = topology->value;
-        g_autoptr(Scenario) scenario = scenario_load(choice->value, &overrides, error);
+        Scenario *scenario = scenario_load(choice->value, &overrides, error);
         if (!scenario) {
             g_prefix_error(error, "%s cannot run on the topology \"%s\": ", choice->name,
                            topology->name);
@@ -106,9 +107,9 @@ static gboolean read_matrix(Matrix *matrix, const char *default_name, GError **e
     for (Axis axis = 0; axis < AXIS_COUNT; axis++)
         if (!read_axis(matrix, root, axis, error))
             return FALSE;
-    g_auto(RunOptions) options = {0};
-    return read_options(matrix, yaml_get(root, "options"), &options, error) &&
-           rules_make_cells(matrix, root, error) && read_demands(matrix, options.overrides, error);
+    RunOptions *options = &matrix->parsed_options;
+    return read_options(matrix, yaml_get(root, "options"), options, error) &&
+           rules_make_cells(matrix, root, error) && read_demands(matrix, options->overrides, error);
 }
 
 /* Takes @file, which may be NULL after an error. */
@@ -148,6 +149,7 @@ void matrix_free(Matrix *matrix)
     g_ptr_array_unref(matrix->cells);
     g_hash_table_unref(matrix->demands);
     g_strfreev(matrix->options);
+    run_options_clear(&matrix->parsed_options);
     yaml_file_free(matrix->file);
     g_free(matrix->folder);
     g_free(matrix->name);

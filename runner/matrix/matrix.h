@@ -3,6 +3,7 @@
 
 #include "host/vm/vm.h"
 #include "runner/report/input/cell.h"
+#include "runner/run/options.h"
 #include "runner/yaml/yaml.h"
 
 #define MATRIX_MAX_CELLS 100000
@@ -21,7 +22,7 @@ typedef struct {
 typedef struct {
     guint cpus;
     guint64 memory_bytes, duration_us;
-    char *digest; /* of the scenario's text, and of the programs and files it names */
+    Scenario *scenario;
 } Demand;
 
 typedef struct {
@@ -29,10 +30,11 @@ typedef struct {
     GPtrArray *choices[AXIS_COUNT]; /* Choice */
     GPtrArray *cells;               /* Cell: all first repeats, then all second ones, ... */
     char **options;                 /* for every `coldread run` */
-    guint64 timeout_us;             /* 0 to work it out for each cell */
-    Accel accel;                    /* that the options ask for */
-    GHashTable *demands;            /* see matrix_demand() */
-    char *folder;                   /* that its relative paths start from */
+    RunOptions parsed_options;
+    guint64 timeout_us;  /* 0 to work it out for each cell */
+    Accel accel;         /* that the options ask for */
+    GHashTable *demands; /* see matrix_demand() */
+    char *folder;        /* that its relative paths start from */
     YamlFile *file;
 } Matrix;
 

@@ -13,7 +13,7 @@ static Catalog *load(const char *const *dirs, GError **error)
                     "name the result folders to report on, such as coldread-results");
         return NULL;
     }
-    g_autoptr(Catalog) catalog = catalog_scan(dirs, TRUE, error);
+    g_autoptr(Catalog) catalog = catalog_scan(dirs, error);
     if (catalog && catalog->cells->len == 0) {
         g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE, "found no result.json under %s%s",
                     dirs[0], dirs[1] ? " or the other folders" : "");

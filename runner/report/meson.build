@@ -1,5 +1,5 @@
 runner_deps += dependency('yajl', include_type: 'system')
-runner_sources += files('command.c', 'excerpt.c', 'grid.c', 'report.c', 'terminal.c',
+runner_sources += files('command.c', 'excerpt.c', 'grid.c', 'report.c', 'terminal.c', 'when.c',
   'input/catalog.c', 'input/cell.c', 'input/detail.c', 'input/figures.c', 'input/json_in.c',
   'input/timeline.c',
   'formats/csv.c', 'formats/html.c', 'formats/junit.c', 'formats/markdown.c', 'formats/perfetto.c',

@@ -142,7 +142,7 @@ gboolean report_write_all(const char *dir, GError **error)
 {
     g_autoptr(Inventory) reports = inventory_open(dir, INVENTORY_REPORTS, error);
     g_autoptr(Catalog) catalog =
-        reports ? catalog_scan((const char *const[]){dir, NULL}, TRUE, error) : NULL;
+        reports ? catalog_scan((const char *const[]){dir, NULL}, error) : NULL;
     return catalog && write_reports(catalog, reports, error);
 }
 
@@ -156,10 +156,7 @@ gboolean report_check(const char *dir, GError **error)
 
 gboolean report_check_trace(const char *folder, GError **error)
 {
-    if (!g_file_test(folder, G_FILE_TEST_EXISTS))
-        return TRUE;
-    g_autoptr(Inventory) reports = inventory_open(folder, INVENTORY_REPORTS, error);
-    return reports && inventory_check(reports, TRACE_FILE, error);
+    return inventory_check_in(folder, INVENTORY_REPORTS, TRACE_FILE, error);
 }
 
 gboolean report_remove(const char *folder, GError **error)

@@ -5,6 +5,7 @@
 
 #include "runner/report/excerpt.h"
 #include "runner/report/grid.h"
+#include "runner/report/when.h"
 #include "runner/util/files.h"
 #include "runner/util/text.h"
 #include "runner/util/ui.h"
@@ -116,10 +117,28 @@ static void print_problem(const Cell *cell, FILE *stream)
     fputc('\n', stream);
 }
 
+static void print_notes(const Cell *cell, FILE *stream)
+{
+    for (guint i = 0; i < cell->notes->len; i++) {
+        g_autofree char *note = excerpt_first_line(cell->notes->pdata[i]);
+        g_autofree char *line = g_strconcat(cell->name, ": ", note, NULL);
+        print_field(stream, "note", STYLE_DIM, strlen("missing "));
+        print_field(stream, line, STYLE_PLAIN, 0);
+        fputc('\n', stream);
+    }
+}
+
 void terminal_print_summary(const GPtrArray *cells, const char *dir)
 {
     g_autoptr(Grid) grid = grid_new(cells);
     print_pages(grid, stdout);
+    g_auto(GStrv) kernels = when_by_kernel(cells);
+    for (char **line = kernels; *line; line++) {
+        print_field(stdout, *line, STYLE_DIM, 0);
+        putchar('\n');
+    }
+    for (guint i = 0; i < cells->len; i++)
+        print_notes(cells->pdata[i], stdout);
     for (guint i = 0; i < cells->len; i++)
         if (((Cell *)cells->pdata[i])->verdict > VERDICT_PASS)
             print_problem(cells->pdata[i], stdout);

@@ -139,3 +139,22 @@ TEST(picks_the_newest_of_a_series)
     ck_assert_ptr_null(debian_pick(names, "6.18.1"));
     ck_assert_ptr_null(debian_pick(names, "6.12"));
 }
+
+TEST(commands_and_the_shipped_matrix_skip_a_kernel_that_is_not_available)
+{
+    make_mirror();
+    /* Through a shell, since run_argv() would skip this test on seeing the message. */
+    assert_status(run_shell("$COLDREAD kernel get debian:6.1 default >out 2>&1"), 77);
+    assert_contains(test_read("out"), "default is Linux 6.18.5");
+    assert_status(run_shell("$COLDREAD kernel get debian:6.1 ./missing 2>out"), 2);
+    assert_status(run_shell("$COLDREAD run -k debian:6.1 -k debian:6.2 2>out"), 77);
+    assert_contains(test_read("out"), "debian:6.1" KERNEL_UNAVAILABLE_WORDS);
+    assert_contains(test_read("out"), "debian:6.2" KERNEL_UNAVAILABLE_WORDS);
+
+    assert_status(run_shell("$COLDREAD matrix '%s' --filter 'debian:6.1/*' -o night >out 2>&1",
+                            test_source_path("kernels/matrix.yaml")),
+                  77);
+    JsonNode *cell = json_load("night/debian-6.1/default/default/pinned-tasks/result.json");
+    ck_assert_str_eq(json_text(cell, "verdict"), "skip");
+    assert_contains(json_text(cell, "reasons[0]"), KERNEL_UNAVAILABLE_WORDS);
+}

@@ -5,6 +5,7 @@
 #include "runner/compare/judge/conditions.h"
 #include "runner/compare/judge/groups.h"
 #include "runner/report/input/figures.h"
+#include "runner/scenario/paths.h"
 #include "runner/util/text.h"
 
 /* The least spread that a figure is taken to have from run to run. A percentile moves in steps of a
@@ -39,10 +40,18 @@ static double from_log(double value)
     return copysign(expm1(fabs(value)), value);
 }
 
-static gboolean is_chosen(char **globs, const char *name)
+/* The machine is no cgroup, so no glob matches it but its own name. */
+static gboolean cgroup_matches(const char *glob, const char *path)
+{
+    return g_str_equal(path, MACHINE_PATH) ? g_str_equal(glob, path)
+                                           : cgroup_glob_matches(glob, path);
+}
+
+static gboolean is_chosen(char **globs, const char *name,
+                          gboolean (*matches)(const char *glob, const char *name))
 {
     for (char **glob = globs; glob && *glob; glob++)
-        if (g_pattern_match_simple(*glob, name))
+        if (matches(*glob, name))
             return TRUE;
     return !globs;
 }
@@ -81,8 +90,9 @@ static Change *add_change(Comparison *comparison, const Group *group, const Figu
 static void add_figure(const Figure *figure, void *data)
 {
     Reading *reading = data;
-    if (isnan(figure->value) || !is_chosen(reading->options->metrics, figure->metric) ||
-        !is_chosen(reading->options->cgroups, figure->cgroup))
+    if (isnan(figure->value) ||
+        !is_chosen(reading->options->metrics, figure->metric, g_pattern_match_simple) ||
+        !is_chosen(reading->options->cgroups, figure->cgroup, cgroup_matches))
         return;
     g_autofree char *key = g_strjoin("\n", figure->cgroup, figure->metric, figure->phase, NULL);
     Change *change = g_hash_table_lookup(reading->by_key, key);
@@ -197,7 +207,8 @@ static void judge_failures(Change *change, const Failures *groups, guint count, 
     Shift shift = rise > 0 ? SHIFT_UP : SHIFT_DOWN;
     change->change = (Interval){rise, -INFINITY, INFINITY};
     change->p_value = stats_failures_p(groups, count, shift);
-    gboolean clear = change->p_value <= alpha && has_enough_runs(change);
+    /* From no failure to nothing else, or back, needs no test. */
+    gboolean clear = (change->p_value <= alpha || fabs(rise) == 1) && has_enough_runs(change);
     change->finding = finding_of(clear ? shift : SHIFT_UNKNOWN, change->worse);
 }
 
@@ -244,6 +255,11 @@ static void judge(Comparison *comparison, const CompareOptions *options)
         else
             judge_failures(change, (Failures[]){failures_of(change)}, 1, failure_alpha);
         comparison->counts[change->finding]++;
+        if (!change->cgroup && change != together && change->finding == FINDING_UNCLEAR &&
+            change->typical[SIDE_OLD] == 0 && change->typical[SIDE_NEW] > 0.5)
+            comparison_doubt(
+                comparison, "%s never failed on the old side, and fails %u of %u runs on the new",
+                change->group->name, failures_of(change).new_failed, change->sides[SIDE_NEW].count);
     }
 }
 
@@ -260,6 +276,7 @@ Comparison *comparison_new(GPtrArray *const cells[SIDE_COUNT], const CompareOpti
     comparison->together = group_new("(together)");
     comparison->changes = g_ptr_array_new_with_free_func((GDestroyNotify)change_free);
     comparison->warnings = g_ptr_array_new_with_free_func(g_free);
+    comparison->doubts = g_ptr_array_new_with_free_func(g_free);
     if (!groups_form(comparison, cells, error))
         return NULL;
 
@@ -284,6 +301,7 @@ void comparison_free(Comparison *comparison)
     g_ptr_array_unref(comparison->groups);
     group_free(comparison->together);
     g_ptr_array_unref(comparison->warnings);
+    g_ptr_array_unref(comparison->doubts);
     g_free(comparison);
 }
 
@@ -294,9 +312,15 @@ void comparison_warn(Comparison *comparison, const char *format, ...)
         g_ptr_array_add(comparison->warnings, g_steal_pointer(&text));
 }
 
+void comparison_doubt(Comparison *comparison, const char *format, ...)
+{
+    g_ptr_array_add(comparison->doubts, TEXT_FORMAT_REST(format));
+}
+
 Verdict comparison_verdict(const Comparison *comparison)
 {
     if (comparison->counts[FINDING_REGRESSION])
         return VERDICT_FAIL;
-    return comparison->least_runs < STATS_MIN_COUNT ? VERDICT_SKIP : VERDICT_PASS;
+    return comparison->doubts->len || comparison->least_runs < STATS_MIN_COUNT ? VERDICT_SKIP
+                                                                               : VERDICT_PASS;
 }

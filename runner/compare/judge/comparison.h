@@ -31,6 +31,7 @@ typedef enum {
 typedef struct {
     char *name;
     GPtrArray *runs[SIDE_COUNT]; /* Cell: those that passed or failed */
+    guint broken[SIDE_COUNT], missing[SIDE_COUNT], skipped[SIDE_COUNT]; /* the others */
 } Group;
 
 typedef struct {
@@ -57,6 +58,7 @@ typedef struct {
     Group *together;     /* stands for the groups whose failures are judged as one; has no runs */
     GPtrArray *changes;  /* Change, by finding; figures that never moved are left out */
     GPtrArray *warnings; /* strings */
+    GPtrArray *doubts;   /* strings: what could hide a regression */
     guint counts[FINDING_COUNT];
     guint constant_count; /* figures that were left out */
     guint thin_count;     /* groups with too few runs to be judged */
@@ -72,5 +74,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
 /* Adds a warning, unless it is there already: many groups give rise to the same one. */
 void comparison_warn(Comparison *comparison, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* VERDICT_FAIL on a regression; otherwise VERDICT_SKIP if any group has too few runs to tell. */
+/* Adds a reason why the comparison cannot say that there is no regression. */
+void comparison_doubt(Comparison *comparison, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* VERDICT_FAIL on a regression; otherwise VERDICT_SKIP on a doubt, or if any group has too few runs
+ * to tell. */
 Verdict comparison_verdict(const Comparison *comparison);

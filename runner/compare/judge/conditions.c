@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "runner/util/text.h"
+
 /* Differences beyond these get a warning. */
 #define BUSY_HOST_SHARE 0.25
 #define DURATION_LOG_RATIO 0.1
@@ -24,10 +26,18 @@ static char *describe_topology(JsonObject *head)
                            json_in_number(machine, "memory_bytes") / 0x1p20);
 }
 
+static char *describe_psi_window(JsonObject *head)
+{
+    double window_us = json_in_number(head, "psi_window_us");
+    return isnan(window_us) ? NULL : text_duration(window_us);
+}
+
 static const struct {
     const char *plural;
     char *(*describe)(JsonObject *head);
-} labels[] = {{"accelerators", describe_accelerator}, {"topologies", describe_topology}};
+} labels[] = {{"accelerators", describe_accelerator},
+              {"topologies", describe_topology},
+              {"PSI windows", describe_psi_window}};
 
 struct Conditions {
     GPtrArray *seen[G_N_ELEMENTS(labels)][SIDE_COUNT]; /* strings, each once */

@@ -4,7 +4,7 @@
  * scheduler that was never attached goes by its file's name in place of its own. */
 static gboolean is_known(const Cell *cell, Axis axis)
 {
-    if (cell->fingerprint || cell_is_judged(cell))
+    if (cell->fingerprint || !cell->source || cell_is_judged(cell))
         return TRUE;
     return axis == AXIS_KERNEL && !g_str_equal(cell->axes[axis], AXIS_UNKNOWN);
 }
@@ -35,7 +35,7 @@ static char *group_name(const Cell *cell, const gboolean *keyed)
 Group *group_new(const char *name)
 {
     Group *group = g_new(Group, 1);
-    *group = (Group){g_strdup(name), {g_ptr_array_new(), g_ptr_array_new()}};
+    *group = (Group){.name = g_strdup(name), .runs = {g_ptr_array_new(), g_ptr_array_new()}};
     return group;
 }
 
@@ -50,7 +50,6 @@ void group_free(Group *group)
 static void add_side(Comparison *comparison, GHashTable *by_name, const gboolean *keyed, Side side,
                      const GPtrArray *cells)
 {
-    guint unusable = 0;
     for (guint i = 0; i < cells->len; i++) {
         Cell *cell = cells->pdata[i];
         g_autofree char *name = group_name(cell, keyed);
@@ -60,28 +59,56 @@ static void add_side(Comparison *comparison, GHashTable *by_name, const gboolean
             g_hash_table_insert(by_name, group->name, group);
             g_ptr_array_add(comparison->groups, group);
         }
+        if (cell->is_left_over)
+            comparison_warn(comparison,
+                            "%s has runs on the %s side that are left from an earlier matrix",
+                            group->name, side_names[side]);
         if (cell_is_judged(cell))
             g_ptr_array_add(group->runs[side], cell);
-        unusable += cell->verdict == VERDICT_BROKEN;
+        else if (cell->verdict == VERDICT_SKIP)
+            group->skipped[side]++;
+        else
+            (cell->source ? group->broken : group->missing)[side]++;
     }
-    if (unusable)
-        comparison_warn(comparison, "broken runs on the %s side are left out: %u", side_names[side],
-                        unusable);
+}
+
+/* A run with no verdict may be the very one that the change has ruined. */
+static void note_gaps(Comparison *comparison, const Group *group)
+{
+    guint old = group->runs[SIDE_OLD]->len, new = group->runs[SIDE_NEW]->len;
+    guint old_lost = group->broken[SIDE_OLD] + group->missing[SIDE_OLD];
+    guint broken = group->broken[SIDE_NEW], missing = group->missing[SIDE_NEW];
+    guint skipped = group->skipped[SIDE_NEW], planned = new + broken + missing + skipped;
+    if (broken)
+        comparison_doubt(comparison, "%s is broken in %u of %u runs on the new side", group->name,
+                         broken, planned);
+    if (missing)
+        comparison_doubt(comparison, "%s is missing in %u of %u runs on the new side", group->name,
+                         missing, planned);
+    if (old && skipped)
+        comparison_doubt(comparison, "%s ran on the old side, but is skipped on the new",
+                         group->name);
+    if ((old || old_lost) && !planned)
+        comparison_doubt(comparison, "%s is missing on the new side", group->name);
+
+    if (new && !old && old_lost)
+        comparison_doubt(comparison, "%s is broken or missing on the old side", group->name);
+    else if (new && !old)
+        comparison_warn(comparison, "%s has a verdict on the new side only", group->name);
+    else if (old && old_lost)
+        comparison_warn(comparison, "broken or missing runs of %s on the old side are left out: %u",
+                        group->name, old_lost);
 }
 
 static void drop_unmatched(Comparison *comparison)
 {
     for (guint i = 0; i < comparison->groups->len;) {
         const Group *group = comparison->groups->pdata[i];
-        guint old = group->runs[SIDE_OLD]->len, new = group->runs[SIDE_NEW]->len;
-        if (old && new) {
+        note_gaps(comparison, group);
+        if (group->runs[SIDE_OLD]->len && group->runs[SIDE_NEW]->len)
             i++;
-            continue;
-        }
-        if (old || new)
-            comparison_warn(comparison, "%s has a verdict on the %s side only", group->name,
-                            side_names[new > 0]);
-        g_ptr_array_remove_index(comparison->groups, i);
+        else
+            g_ptr_array_remove_index(comparison->groups, i);
     }
 }
 

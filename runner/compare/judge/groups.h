@@ -3,7 +3,7 @@
 
 #include "runner/compare/judge/comparison.h"
 
-/* Fills the comparison's groups, and warns of runs that have no counterpart or no verdict. An axis
+/* Fills the comparison's groups, and notes the runs that have no counterpart or no verdict. An axis
  * with one value on each side is what is being compared; runs must agree on every other. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean groups_form(Comparison *comparison, GPtrArray *const cells[SIDE_COUNT], GError **error);

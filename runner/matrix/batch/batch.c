@@ -12,6 +12,7 @@
 #include "runner/matrix/fingerprint.h"
 #include "runner/report/excerpt.h"
 #include "runner/report/report.h"
+#include "runner/run/output/folder.h"
 #include "runner/session/accel.h"
 #include "runner/util/files.h"
 #include "runner/util/process/signals.h"
@@ -25,9 +26,11 @@
 typedef struct {
     const Batch *batch;
     Fetch *fetch;
-    GPtrArray *pending; /* Launch */
-    GPtrArray *running; /* Launch */
-    GPtrArray *ended;   /* Cell */
+    Fingerprinter *fingerprinter;
+    GPtrArray *launches; /* Launch: one for each cell */
+    GPtrArray *pending;  /* Launch */
+    GPtrArray *running;  /* Launch */
+    GPtrArray *ended;    /* Cell */
     guint resumed;
     gint64 started_us;
     int lock_fd;
@@ -38,16 +41,16 @@ typedef struct {
 static void launch_free(Launch *launch)
 {
     g_free(launch->folder);
-    g_free(launch->fingerprint);
     g_free(launch);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launch, launch_free)
 
 static void state_clear(State *state)
 {
     g_clear_pointer(&state->fetch, fetch_free);
     if (state->lock_fd >= 0)
         close(state->lock_fd);
+    g_clear_pointer(&state->fingerprinter, fingerprinter_free);
+    g_ptr_array_unref(state->launches);
     g_ptr_array_unref(state->pending);
     g_ptr_array_unref(state->running);
     g_ptr_array_unref(state->ended);
@@ -59,8 +62,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(State, state_clear)
 static gboolean lock_cells(State *state, GError **error)
 {
     const Batch *batch = state->batch;
-    g_autofree char *path = g_build_filename(batch->dir, ".lock", NULL);
-    state->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    g_autofree char *path = g_build_filename(batch->dir, ".coldread-lock", NULL);
+    state->lock_fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (state->lock_fd < 0)
         return files_fail(error, "write", path);
     for (guint i = 0; i < batch->cells->len; i++) {
@@ -97,33 +100,53 @@ static void announce(State *state, Cell *cell)
                 reason);
 }
 
-static const char *scheduler_digest(GHashTable *digests, const Choice *scheduler)
+static DigestText fingerprint_now(const State *state, const Cell *cell)
 {
-    if (!g_hash_table_contains(digests, scheduler))
-        g_hash_table_insert(digests, (void *)scheduler, fingerprint_scheduler(scheduler));
-    return g_hash_table_lookup(digests, scheduler);
+    return fingerprint_cell(state->fingerprinter, cell,
+                            &fetch_find(state->fetch, cell)->fingerprint);
 }
 
-static gboolean plan_cell(State *state, Cell *cell, GHashTable *digests, GError **error)
+/* Resumes the cells that it can, and checks the folders of the rest. Changes no result. */
+static gboolean plan_cells(State *state, GError **error)
 {
     const Batch *batch = state->batch;
-    const Fetched *kernel = fetch_find(state->fetch, cell);
-    const char *scheduler =
-        scheduler_digest(digests, matrix_choice(batch->matrix, cell, AXIS_SCHEDULER));
-    g_autoptr(Launch) launch = g_new(Launch, 1);
-    *launch = (Launch){batch->matrix, cell, g_build_filename(batch->dir, cell->folder, NULL),
-                       fingerprint_cell(batch->matrix, cell, kernel->sha256, scheduler)};
-
-    if (!*kernel->sha256) {
-        if (!launch_refuse(launch, kernel->problem, error))
+    state->fingerprinter = fingerprinter_new(batch->matrix, batch->dir);
+    for (guint i = 0; i < batch->cells->len; i++) {
+        Cell *cell = batch->cells->pdata[i];
+        Launch *launch = g_new(Launch, 1);
+        *launch = (Launch){.matrix = batch->matrix,
+                           .cell = cell,
+                           .folder = g_build_filename(batch->dir, cell->folder, NULL),
+                           .fingerprint = fingerprint_now(state, cell),
+                           .log_fd = -1};
+        g_ptr_array_add(state->launches, launch);
+        if (!batch->fresh && launch_resume(launch)) {
+            g_ptr_array_add(state->ended, cell);
+            state->resumed++;
+        } else if (!launch_check(launch, error)) {
             return FALSE;
-        announce(state, cell);
-    } else if (!batch->fresh && launch_resume(launch)) {
-        g_ptr_array_add(state->ended, cell);
-        state->resumed++;
-    } else {
-        launch_forget(launch);
-        g_ptr_array_add(state->pending, g_steal_pointer(&launch));
+        }
+    }
+    return TRUE;
+}
+
+/* Earlier runs go first, all of them, so that no verdict of theirs can pass for this batch's. */
+static gboolean queue_cells(State *state, GError **error)
+{
+    for (guint i = 0; i < state->launches->len; i++) {
+        Launch *launch = state->launches->pdata[i];
+        const Fetched *kernel = fetch_find(state->fetch, launch->cell);
+        if (launch->cell->source)
+            continue;
+        if (!folder_clear(launch->folder, error))
+            return FALSE;
+        if (*kernel->fingerprint.digits) {
+            g_ptr_array_add(state->pending, launch);
+            continue;
+        }
+        if (!launch_refuse(launch, kernel->verdict, kernel->problem, error))
+            return FALSE;
+        announce(state, launch->cell);
     }
     return TRUE;
 }
@@ -155,6 +178,22 @@ static gint64 cell_timeout_us(guint job, void *state)
     return launch_timeout_us(((State *)state)->pending->pdata[job]);
 }
 
+static void cell_starting(guint job, void *state)
+{
+    launch_open_log(((State *)state)->pending->pdata[job]);
+}
+
+/* A cell whose inputs changed while the batch ran may have seen either form of them. */
+static gboolean offer_for_resuming(State *state, const Launch *launch, GError **error)
+{
+    if (launch->cell->verdict == VERDICT_BROKEN)
+        return TRUE;
+    fingerprinter_refresh(state->fingerprinter);
+    DigestText now = fingerprint_now(state, launch->cell);
+    return !g_str_equal(now.digits, launch->fingerprint.digits) ||
+           launch_set_resumable(launch, TRUE, error);
+}
+
 static void cell_started(guint job, void *data)
 {
     State *state = data;
@@ -167,7 +206,7 @@ static gboolean cell_ended(guint job, const JobEnd *end, void *data)
     Launch *launch = state->pending->pdata[job];
     g_ptr_array_remove(state->running, launch);
     g_autoptr(GError) error = NULL;
-    if (launch_finish(launch, end, &error))
+    if (launch_finish(launch, end, &error) && offer_for_resuming(state, launch, &error))
         announce(state, launch->cell);
     if (!error && state->ended->len < state->batch->cells->len)
         check_space(state->batch->dir, &error);
@@ -204,14 +243,21 @@ static gboolean run_pending(State *state, GError **error)
     guint parallel =
         batch->parallel || !state->pending->len ? batch->parallel : choose_parallel(state);
     if (state->resumed)
-        ui_note(batch->ui, "%u of %u cells are finished already; --fresh runs them again",
+        ui_note(batch->ui, "resuming: %u of %u cells are finished already; --fresh runs them again",
                 state->resumed, batch->cells->len);
     if (state->pending->len)
         ui_progress(batch->ui, "cells to run: %u, %u at a time", state->pending->len,
                     MIN(parallel, state->pending->len));
     state->started_us = g_get_monotonic_time();
-    state->signal = pool_run(&(Pool){state->pending->len, parallel, run_cell, cell_timeout_us,
-                                     cell_started, cell_ended, show_progress, state});
+    state->signal = pool_run(&(Pool){.job_count = state->pending->len,
+                                     .parallel = parallel,
+                                     .run = run_cell,
+                                     .timeout_us = cell_timeout_us,
+                                     .starting = cell_starting,
+                                     .started = cell_started,
+                                     .ended = cell_ended,
+                                     .tick = show_progress,
+                                     .data = state});
     ui_clear(batch->ui);
     if (!state->error)
         return TRUE;
@@ -220,41 +266,49 @@ static gboolean run_pending(State *state, GError **error)
 }
 
 /* Stops early, and sets the state's signal, if one comes. */
-static gboolean run_cells(State *state, GError **error)
+static gboolean run_cells(State *state, GPtrArray *plan, GError **error)
 {
     const Batch *batch = state->batch;
-    if (batch->cells->len == 0)
-        return TRUE;
-    /* Before any cell, so that a download counts against no cell's timeout. */
-    state->fetch = fetch_kernels(batch->matrix, batch->cells, batch->ui, &state->signal, error);
-    if (!state->fetch || state->signal)
-        return state->fetch != NULL;
+    if (batch->cells->len > 0) {
+        /* Before any cell, so that a download counts against no cell's timeout. */
+        state->fetch = fetch_kernels(batch->matrix, batch->cells, batch->ui, &state->signal, error);
+        if (!state->fetch || state->signal)
+            return state->fetch != NULL;
+    }
+    return plan_cells(state, error) &&
+           catalog_save_plan(&(Catalog){batch->matrix->name, plan}, batch->dir, error) &&
+           queue_cells(state, error) && run_pending(state, error);
+}
 
-    g_autoptr(GHashTable) digests = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (guint i = 0; i < batch->cells->len; i++)
-        if (!plan_cell(state, batch->cells->pdata[i], digests, error))
+/* From here on, the same command runs every cell again. */
+static gboolean mark_finished(const State *state, GError **error)
+{
+    for (guint i = 0; i < state->launches->len; i++)
+        if (!launch_set_resumable(state->launches->pdata[i], FALSE, error))
             return FALSE;
-    return run_pending(state, error);
+    return TRUE;
 }
 
 gboolean batch_run(const Batch *batch, GPtrArray *plan, GError **error)
 {
     g_auto(State) state = {
         .batch = batch,
-        .pending = g_ptr_array_new_with_free_func((GDestroyNotify)launch_free),
+        .launches = g_ptr_array_new_with_free_func((GDestroyNotify)launch_free),
+        .pending = g_ptr_array_new(),
         .running = g_ptr_array_new(),
         .ended = g_ptr_array_new(),
         .lock_fd = -1,
     };
-    char *title = batch->matrix->name;
-    /* The locks come first: one that is refused must leave the running matrix's plan alone. */
-    if (!files_make_folder(batch->dir, error) || !lock_cells(&state, error) ||
-        !check_space(batch->dir, error) ||
-        !catalog_save_plan(&(Catalog){title, plan}, batch->dir, error) || !run_cells(&state, error))
+    /* The locks come before the plan: a batch that is refused must leave the running one's alone.
+     */
+    if (!report_check(batch->dir, error) || !catalog_check_plan(batch->dir, error) ||
+        !files_make_folder(batch->dir, error) || !lock_cells(&state, error) ||
+        !check_space(batch->dir, error) || !run_cells(&state, plan, error))
         return FALSE;
     if (state.signal) {
         ui_note(batch->ui, "interrupted; the same command goes on from here");
         signals_die_of(state.signal);
     }
-    return report_write(&(Catalog){title, batch->cells}, batch->dir, error);
+    return report_write(&(Catalog){batch->matrix->name, batch->cells}, batch->dir, error) &&
+           mark_finished(&state, error);
 }

@@ -23,10 +23,12 @@ static int fetch_one(guint job, void *data)
     g_autoptr(GError) error = NULL;
     g_autoptr(Kernel) kernel = kernel_open(choice->value, ui_progress_line, fetch->ui, &error);
     ui_clear(fetch->ui);
-    if (kernel)
-        g_strlcpy(fetched->sha256, kernel->sha256, sizeof fetched->sha256);
-    else
+    if (kernel) {
+        fetched->fingerprint = fingerprint_kernel(fetch->matrix, kernel);
+    } else {
         g_strlcpy(fetched->problem, error->message, sizeof fetched->problem);
+        fetched->verdict = error_verdict(error);
+    }
     return 0;
 }
 
@@ -51,7 +53,8 @@ Fetch *fetch_kernels(const Matrix *matrix, const GPtrArray *cells, Ui *ui, int *
         return NULL;
     }
     for (guint i = 0; i < kernels->len; i++)
-        fetched[i] = (Fetched){.problem = "fetching the kernel crashed or timed out"};
+        fetched[i] = (Fetched){.problem = "fetching the kernel crashed or timed out",
+                               .verdict = VERDICT_BROKEN};
 
     Fetch *fetch = g_new(Fetch, 1);
     *fetch = (Fetch){matrix, ui, g_ptr_array_ref(kernels), fetched};

@@ -2,12 +2,13 @@
  * or hangs costs only its own cells. Use it before there is any thread. */
 #pragma once
 
-#include "runner/matrix/matrix.h"
+#include "runner/matrix/fingerprint.h"
 #include "runner/util/ui.h"
 
 typedef struct {
-    char sha256[65]; /* empty if the kernel cannot be had */
+    DigestText fingerprint; /* empty if the kernel cannot be had */
     char problem[1024];
+    Verdict verdict; /* of its cells then: `skip` if no source has it, and otherwise `broken` */
 } Fetched;
 
 typedef struct Fetch Fetch;

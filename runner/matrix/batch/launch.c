@@ -3,13 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "host/tree.h"
 #include "runner/build_info.h"
 #include "runner/report/excerpt.h"
 #include "runner/report/input/json_in.h"
+#include "runner/report/report.h"
+#include "runner/run/output/folder.h"
 #include "runner/util/files.h"
 #include "runner/util/json_out.h"
 #include "runner/util/text.h"
@@ -21,24 +23,8 @@
 #define LOG_FILE "runner.log"
 #define LOG_TAIL_BYTES 4096
 
-static char *path_in(const Launch *launch, const char *name)
-{
-    return g_build_filename(launch->folder, name, NULL);
-}
-
-/* The folder is the run's own until it ends, so the log stands beside it. */
-static char *early_log_path(const Launch *launch)
-{
-    return g_strconcat(launch->folder, "@log", NULL);
-}
-
-/* Where an earlier verdict waits while the cell cannot be run. Reports pass over hidden folders. */
-static char *kept_path(const Launch *launch)
-{
-    g_autofree char *parent = g_path_get_dirname(launch->folder);
-    g_autofree char *name = g_path_get_basename(launch->folder);
-    return g_strdup_printf("%s/.%s@kept", parent, name);
-}
+/* In the inventory of a cell's folder: its fingerprint, until the matrix has finished. */
+#define RESUMABLE_NOTE "resumable"
 
 /* Keys and values in turn. */
 static char **labels_of(const Launch *launch)
@@ -47,7 +33,8 @@ static char **labels_of(const Launch *launch)
     g_autofree char *repeat = g_strdup_printf("%u", launch->cell->repeat);
     for (Axis axis = 0; axis < AXIS_COUNT; axis++)
         g_strv_builder_add_many(labels, axis_names[axis], launch->cell->axes[axis], NULL);
-    g_strv_builder_add_many(labels, "repeat", repeat, "fingerprint", launch->fingerprint, NULL);
+    g_strv_builder_add_many(labels, "repeat", repeat, "fingerprint", launch->fingerprint.digits,
+                            NULL);
     return g_strv_builder_end(labels);
 }
 
@@ -74,11 +61,13 @@ static GStrvBuilder *command_of(const Launch *launch, const char *program)
     return argv;
 }
 
-static gboolean redirect(const char *log_path)
+void launch_open_log(Launch *launch)
 {
-    g_autofree char *parent = g_path_get_dirname(log_path);
-    g_mkdir_with_parents(parent, 0777);
-    int log = open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    launch->log_fd = memfd_create(LOG_FILE, MFD_CLOEXEC);
+}
+
+static gboolean redirect(int log)
+{
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
     return log >= 0 && nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
            dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0;
@@ -94,66 +83,79 @@ int launch_exec(const Launch *launch, const char *program)
         add_option(builder, "--label", pair);
     }
     g_auto(GStrv) argv = g_strv_builder_end(builder);
-    g_autofree char *log_path = early_log_path(launch);
-    if (redirect(log_path))
+    if (redirect(launch->log_fd))
         execv(program, argv);
     fprintf(stderr, "cannot start %s: %s\n", program, g_strerror(errno));
     return EXIT_BROKEN;
 }
 
-/* The result in @folder, if it comes from the same inputs. */
-static Cell *read_result(const Launch *launch, const char *folder)
+/* The result in its folder, if that comes from the same inputs. */
+static Cell *read_result(const Launch *launch)
 {
-    g_autoptr(Cell) found = cell_read(folder, launch->cell->name);
-    return found && g_strcmp0(found->fingerprint, launch->fingerprint) == 0
+    g_autoptr(Cell) found = cell_read(launch->folder, launch->cell->name);
+    return found && g_strcmp0(found->fingerprint, launch->fingerprint.digits) == 0
                ? g_steal_pointer(&found)
                : NULL;
 }
 
-static void remove_run(const char *folder)
-{
-    /* The result goes first, so that a kill midway cannot leave it without its other files. */
-    g_autofree char *path = g_build_filename(folder, RESULT_FILE, NULL);
-    unlink(path);
-    tree_remove(folder);
-}
-
-static gboolean move_run(const char *from, const char *to)
-{
-    remove_run(to);
-    return rename(from, to) == 0;
-}
-
 gboolean launch_resume(Launch *launch)
 {
-    g_autofree char *kept_folder = kept_path(launch);
-    g_autoptr(Cell) kept = read_result(launch, kept_folder);
-    if (kept && !move_run(kept_folder, launch->folder))
-        return FALSE;
-    g_autoptr(Cell) found = read_result(launch, launch->folder);
-    if (!found || found->verdict == VERDICT_BROKEN)
+    g_autoptr(Cell) found = read_result(launch);
+    g_autoptr(Inventory) inventory =
+        found ? inventory_open(launch->folder, INVENTORY_RUN, NULL) : NULL;
+    if (!inventory ||
+        g_strcmp0(inventory_note(inventory, RESUMABLE_NOTE), launch->fingerprint.digits) != 0 ||
+        !inventory_check(inventory, RESULT_FILE, NULL))
         return FALSE;
     cell_take_outcome(launch->cell, found);
     return TRUE;
 }
 
-void launch_forget(const Launch *launch)
+gboolean launch_set_resumable(const Launch *launch, gboolean resumable, GError **error)
 {
-    g_autofree char *kept_folder = kept_path(launch);
-    remove_run(kept_folder);
-    remove_run(launch->folder);
+    g_autoptr(Inventory) inventory = inventory_open(launch->folder, INVENTORY_RUN, error);
+    return inventory && inventory_set_note(inventory, RESUMABLE_NOTE,
+                                           resumable ? launch->fingerprint.digits : "", error);
 }
 
-static void write_stand_in(JsonOut *out, const Launch *launch)
+gboolean launch_check(const Launch *launch, GError **error)
+{
+    const Scenario *scenario = matrix_demand(launch->matrix, launch->cell)->scenario;
+    g_autofree char *origin = NULL;
+    FolderOwner owner;
+    if (!folder_find_owner(launch->folder, scenario, &owner, &origin, error))
+        return FALSE;
+    if (owner == FOLDER_OTHER)
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "%s holds the result of another scenario, %s; remove that folder, or "
+                           "choose another for the results",
+                           launch->folder, origin);
+    return folder_check(launch->folder, scenario, error) &&
+           report_check_trace(launch->folder, error) &&
+           inventory_check_in(launch->folder, INVENTORY_RUN, LOG_FILE, error);
+}
+
+/* How a cell ended that left no verdict of its own. */
+typedef struct {
+    Verdict verdict;
+    const char *reason;
+    gint64 elapsed_us;
+} Ending;
+
+static void write_stand_in(JsonOut *out, const Launch *launch, const Ending *ending)
 {
     g_autoptr(GStrvBuilder) builder = command_of(launch, "coldread");
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     g_autofree char *reproduce = text_command_line((const char *const *)argv);
     g_auto(GStrv) labels = labels_of(launch);
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autoptr(GDateTime) start = g_date_time_add(now, -ending->elapsed_us);
+    g_autofree char *started = g_date_time_format(start, "%FT%TZ");
     json_out_int(out, "format", 1);
     json_out_string(out, "coldread", COLDREAD_VERSION);
     json_out_string(out, "scenario", launch->cell->axes[AXIS_SCENARIO]);
-    json_out_string(out, "verdict", verdict_name(VERDICT_BROKEN));
+    json_out_string(out, "verdict", verdict_name(ending->verdict));
+    json_out_string(out, "started", started);
     json_out_string(out, "reproduce", reproduce);
     json_out_object(out, "labels");
     for (char **label = labels; *label; label += 2)
@@ -163,25 +165,25 @@ static void write_stand_in(JsonOut *out, const Launch *launch)
     json_out_end(out);
 }
 
-/* Writes a broken result for @reason. It keeps all but the reasons of @own, the run's, if any. */
-static gboolean write_broken(Launch *launch, JsonObject *own, const char *reason, GError **error)
+/* Writes a result for @ending. It keeps all but the reasons of @own, the run's, if any. */
+static gboolean write_outcome(Launch *launch, Inventory *inventory, JsonObject *own,
+                              const Ending *ending, GError **error)
 {
-    g_autofree char *path = path_in(launch, RESULT_FILE);
-    g_autoptr(AtomicFile) file =
-        files_make_folder(launch->folder, error) ? atomic_file_new(path, error) : NULL;
+    g_autofree char *path = inventory_draft(inventory, RESULT_FILE);
+    g_autoptr(AtomicFile) file = atomic_file_new(path, error);
     if (!file)
         return FALSE;
     g_autoptr(JsonOut) out = json_out_new(file->stream, 2);
     g_autoptr(GList) names = json_in_names(own);
     json_out_object(out, NULL);
     if (!own)
-        write_stand_in(out, launch);
-    json_out_strings(out, "reasons", (const char *const[]){reason, NULL});
+        write_stand_in(out, launch, ending);
+    json_out_strings(out, "reasons", (const char *const[]){ending->reason, NULL});
     for (GList *name = names; name; name = name->next)
         if (!g_str_equal(name->data, "reasons"))
             json_out_node(out, name->data, json_object_get_member(own, name->data));
     json_out_end(out);
-    if (!atomic_file_commit(file, error))
+    if (!atomic_file_commit(file, error) || !inventory_publish(inventory, RESULT_FILE, error))
         return FALSE;
 
     g_autoptr(Cell) written = cell_read(launch->folder, launch->cell->name);
@@ -190,14 +192,11 @@ static gboolean write_broken(Launch *launch, JsonObject *own, const char *reason
     return TRUE;
 }
 
-gboolean launch_refuse(Launch *launch, const char *reason, GError **error)
+gboolean launch_refuse(Launch *launch, Verdict verdict, const char *reason, GError **error)
 {
-    g_autoptr(Cell) earlier = cell_read(launch->folder, launch->cell->name);
-    g_autofree char *kept_folder = kept_path(launch);
-    if (earlier && earlier->verdict != VERDICT_BROKEN && !move_run(launch->folder, kept_folder))
-        return files_fail(error, "set aside", launch->folder);
-    remove_run(launch->folder);
-    return write_broken(launch, NULL, reason, error);
+    g_autoptr(Inventory) inventory = inventory_open(launch->folder, INVENTORY_RUN, error);
+    return inventory && write_outcome(launch, inventory, NULL,
+                                      &(Ending){.verdict = verdict, .reason = reason}, error);
 }
 
 static char *describe_end(const Launch *launch, const JobEnd *end)
@@ -216,23 +215,33 @@ static char *describe_end(const Launch *launch, const JobEnd *end)
                            WEXITSTATUS(end->status), link, last);
 }
 
+static gboolean save_log(const Launch *launch, Inventory *inventory, GError **error)
+{
+    if (launch->log_fd < 0)
+        return TRUE;
+    g_autoptr(GMappedFile) log = g_mapped_file_new_from_fd(launch->log_fd, FALSE, error);
+    close(launch->log_fd);
+    gsize size = log ? g_mapped_file_get_length(log) : 0;
+    return log && inventory_write(inventory, LOG_FILE, size ? g_mapped_file_get_contents(log) : "",
+                                  (gssize)size, error);
+}
+
 gboolean launch_finish(Launch *launch, const JobEnd *end, GError **error)
 {
-    g_autofree char *early_log = early_log_path(launch);
-    g_autofree char *log = path_in(launch, LOG_FILE);
-    g_autofree char *path = path_in(launch, RESULT_FILE);
-    if (!files_make_folder(launch->folder, error))
+    g_autoptr(Inventory) inventory = inventory_open(launch->folder, INVENTORY_RUN, error);
+    if (!inventory || !save_log(launch, inventory, error))
         return FALSE;
-    rename(early_log, log);
 
-    g_autoptr(Cell) found = read_result(launch, launch->folder);
+    g_autoptr(Cell) found = read_result(launch);
     if (found && !(end->timed_out && found->verdict == VERDICT_BROKEN)) {
         cell_take_outcome(launch->cell, found);
         return TRUE;
     }
     g_autofree char *reason = describe_end(launch, end);
+    g_autofree char *path = g_build_filename(launch->folder, RESULT_FILE, NULL);
     g_autoptr(JsonObject) own = found ? json_in_file(path, &(JsonIn){0}, NULL) : NULL;
-    return write_broken(launch, own, reason, error);
+    Ending ending = {.verdict = VERDICT_BROKEN, .reason = reason, .elapsed_us = end->elapsed_us};
+    return write_outcome(launch, inventory, own, &ending, error);
 }
 
 gint64 launch_timeout_us(const Launch *launch)

@@ -7,6 +7,7 @@
 #include "runner/report/formats/format.h"
 #include "runner/report/input/figures.h"
 #include "runner/report/page_resources.h"
+#include "runner/report/when.h"
 
 #define DATA_MARK "<!-- data -->"
 #define INCLUDE_MARK "/* include "
@@ -77,6 +78,8 @@ static void write_index(JsonOut *out, const void *data)
     json_out_int(out, "format", 1);
     json_out_string(out, "title", catalog->title);
     json_out_string(out, "verdict", verdict_name(cells_verdict(catalog->cells)));
+    g_auto(GStrv) kernels = when_by_kernel(catalog->cells);
+    json_out_strings(out, "kernels", (const char *const *)kernels);
     json_out_array(out, "cells");
     for (guint i = 0; i < catalog->cells->len; i++) {
         const Cell *cell = catalog->cells->pdata[i];
@@ -86,6 +89,10 @@ static void write_index(JsonOut *out, const void *data)
         json_out_bool(out, "excused", cell_is_excused(cell));
         json_out_string(out, "reason", cell_reason(cell));
         json_out_number(out, "wall_us", cell->wall_us);
+        g_autofree char *started = when_started(cell);
+        json_out_string(out, "started", started);
+        json_out_string(out, "release", cell->release);
+        json_out_string_array(out, "notes", cell->notes);
         json_out_end(out);
     }
     json_out_end(out);

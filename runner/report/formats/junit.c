@@ -1,5 +1,6 @@
 #include "runner/report/excerpt.h"
 #include "runner/report/formats/format.h"
+#include "runner/report/when.h"
 #include "runner/util/text.h"
 
 #define MAX_TEXT_BYTES 16384
@@ -82,15 +83,26 @@ static void put_outcome(FILE *stream, const Cell *cell)
     fprintf(stream, "</%s>\n", element);
 }
 
-static void put_file(FILE *stream, const char *element, const Detail *detail, const char *name,
-                     Keep keep)
+static void put_element(FILE *stream, const char *element, const char *text)
 {
-    g_autofree char *text = excerpt_file(detail->cell->source, name, keep, MAX_TEXT_BYTES);
     if (!text || !*text)
         return;
     fprintf(stream, "    <%s>", element);
     put_text(stream, text);
     fprintf(stream, "</%s>\n", element);
+}
+
+/* Not every CI engine takes properties on a test case, but all show its output. */
+static void put_output(FILE *stream, const Cell *cell)
+{
+    const char *problem = cell->verdict > VERDICT_PASS ? cell->source : NULL;
+    g_autofree char *postmortem =
+        excerpt_file(problem, "postmortem.txt", KEEP_START, MAX_TEXT_BYTES);
+    g_autofree char *console = excerpt_file(problem, "console.log", KEEP_END, MAX_TEXT_BYTES);
+    g_autofree char *facts = when_and_notes(cell);
+    g_autofree char *text = g_strconcat(facts, postmortem, NULL);
+    put_element(stream, "system-out", text);
+    put_element(stream, "system-err", console);
 }
 
 static void entry(FILE *stream, const Entry *run)
@@ -106,10 +118,7 @@ static void entry(FILE *stream, const Entry *run)
     fputs(">\n", stream);
     if (cell->verdict != VERDICT_PASS)
         put_outcome(stream, cell);
-    if (cell->verdict > VERDICT_PASS) {
-        put_file(stream, "system-out", run->detail, "postmortem.txt", KEEP_START);
-        put_file(stream, "system-err", run->detail, "console.log", KEEP_END);
-    }
+    put_output(stream, cell);
     fputs("  </testcase>\n", stream);
 }
 

@@ -3,12 +3,15 @@
 #include "runner/report/excerpt.h"
 #include "runner/report/formats/format.h"
 #include "runner/report/grid.h"
+#include "runner/report/when.h"
 #include "runner/util/text.h"
 
 /* GitHub refuses a job summary of more than 1 MiB. */
 #define MAX_LISTED 100
 #define MAX_REASONS 5
 #define MAX_REASON_CHARACTERS 400
+#define MAX_NOTES 10
+#define MAX_RUN_ROWS 1000
 #define MAX_SQUARES 10000
 
 /* Whether a colon before @text would be part of an address or of an emoji's name. */
@@ -79,20 +82,35 @@ static void put_reason(FILE *stream, const char *reason)
     put(stream, "  - ", line, too_long ? "...\n" : "\n");
 }
 
-static void put_cell(FILE *stream, const Cell *cell)
+static void put_lines(FILE *stream, const Cell *cell, const GPtrArray *lines, guint max_lines)
 {
     fprintf(stream, "- **%s** ", cell_state(cell));
     put(stream, "", cell->name, "\n");
-    for (guint i = 0; i < MIN(cell->reasons->len, MAX_REASONS); i++)
-        put_reason(stream, cell->reasons->pdata[i]);
-    if (cell->reasons->len > MAX_REASONS)
+    for (guint i = 0; i < MIN(lines->len, max_lines); i++)
+        put_reason(stream, lines->pdata[i]);
+    if (lines->len > max_lines)
         fputs("  - and more\n", stream);
+}
+
+static void put_problem(FILE *stream, const Cell *cell)
+{
+    put_lines(stream, cell, cell->reasons, MAX_REASONS);
     if (cell->reproduce)
         put(stream, "  - To reproduce: <code>", cell->reproduce, "</code>\n");
 }
 
+static void put_notes(FILE *stream, const Cell *cell)
+{
+    put_lines(stream, cell, cell->notes, MAX_NOTES);
+}
+
+static gboolean has_notes(const Cell *cell)
+{
+    return cell->notes->len > 0;
+}
+
 static void put_list(FILE *stream, const char *title, const GPtrArray *cells,
-                     gboolean (*belongs)(const Cell *))
+                     gboolean (*belongs)(const Cell *), void (*put_cell)(FILE *, const Cell *))
 {
     guint count = 0;
     for (guint i = 0; i < cells->len; i++) {
@@ -109,19 +127,44 @@ static void put_list(FILE *stream, const char *title, const GPtrArray *cells,
         fputc('\n', stream);
 }
 
+static void put_runs(FILE *stream, const GPtrArray *cells)
+{
+    g_auto(GStrv) kernels = when_by_kernel(cells);
+    fputs("### Runs\n\n", stream);
+    for (guint i = 0; i < MAX_LISTED && kernels[i]; i++)
+        put(stream, "- ", kernels[i], "\n");
+    fputs("\n<details><summary>When each ran</summary>\n\n"
+          "| run | verdict | started | kernel release |\n|---|---|---|---|\n",
+          stream);
+    for (guint i = 0; i < MIN(cells->len, MAX_RUN_ROWS); i++) {
+        const Cell *cell = cells->pdata[i];
+        g_autofree char *started = when_started(cell);
+        put(stream, "| ", cell->name, " | ");
+        fprintf(stream, "%s | %s", cell_state(cell), started);
+        put(stream, " | ", cell->release ? cell->release : "", " |\n");
+    }
+    if (cells->len > MAX_RUN_ROWS)
+        fprintf(stream, "| and %u more, in report.html | | | |\n", cells->len - MAX_RUN_ROWS);
+    fputs("\n</details>\n\n", stream);
+}
+
 static void begin(FILE *stream, const Catalog *catalog)
 {
     g_autofree char *tally = cells_tally(catalog->cells);
     put(stream, "## ", catalog->title ? catalog->title : "coldread", ": ");
     fprintf(stream, "%s\n\n%s.\n\n", verdict_name(cells_verdict(catalog->cells)), tally);
-    put_list(stream, "What went wrong", catalog->cells, cell_is_problem);
-    put_list(stream, "Allowed to fail", catalog->cells, cell_is_excused);
+    put_list(stream, "What went wrong", catalog->cells, cell_is_problem, put_problem);
+    put_list(stream, "Allowed to fail", catalog->cells, cell_is_excused, put_problem);
+    put_list(stream, "Warnings and stopped commands", catalog->cells, has_notes, put_notes);
 
     g_autoptr(Grid) grid = grid_new(catalog->cells);
     if (grid->rows->len && (guint64)grid->rows->len * grid->columns->len <= MAX_SQUARES) {
         fputs("### Verdicts\n\n", stream);
         put_grid(stream, grid);
+        fputc('\n', stream);
     }
+    if (catalog->cells->len)
+        put_runs(stream, catalog->cells);
 }
 
 const Format markdown_format = {"markdown", "summary.md", begin};

@@ -1,5 +1,6 @@
 #include "runner/report/excerpt.h"
 #include "runner/report/formats/format.h"
+#include "runner/report/when.h"
 #include "runner/util/text.h"
 
 static void begin(FILE *stream, const Catalog *catalog)
@@ -37,6 +38,8 @@ static void entry(FILE *stream, const Entry *run)
         fputs(" # TODO allowed to fail", stream);
     }
     fputc('\n', stream);
+    g_autofree char *facts = when_and_notes(cell);
+    put_comment(stream, g_strchomp(facts));
     if (cell->verdict <= VERDICT_PASS)
         return;
 

@@ -11,11 +11,12 @@
 
 #define PLAN_FILE "matrix.json"
 #define PLAN_FORMAT 1
+#define PLAN_START_BYTES 256
 #define MAX_DEPTH 10
 
 typedef struct {
     Catalog *catalog;
-    gboolean use_plans;
+    gboolean has_plan;
     GHashTable *visited; /* folders, by device and inode */
     GHashTable *by_name; /* the catalog's cells */
     GHashTable *folders; /* and their folders */
@@ -60,15 +61,28 @@ static gboolean has_file(const char *folder, const char *name)
     return g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
+/* A user's matrix file may have the plan's name. Only the start is looked at, so that a plan which
+ * is damaged further on is an error. */
+static gboolean is_plan(const char *path)
+{
+    char start[PLAN_START_BYTES + 1] = "";
+    g_autoptr(FILE) file = fopen(path, "re");
+    return !file || !fread(start, 1, PLAN_START_BYTES, file) ||
+           g_regex_match_simple("^\\s*{\\s*\"format\"|\"cells\"", start, G_REGEX_RAW, 0);
+}
+
 static gboolean read_plan(Scan *scan, const char *folder, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, PLAN_FILE, NULL);
+    if (!is_plan(path))
+        return TRUE;
     g_autoptr(JsonObject) plan =
         json_in_file(path, &(JsonIn){.each = "cells", .visit = add_planned, .data = scan}, error);
     if (!plan)
         return FALSE;
     if (json_in_number(plan, "format") > PLAN_FORMAT)
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s comes from a newer coldread", path);
+    scan->has_plan = TRUE;
     if (!scan->catalog->title)
         scan->catalog->title = g_strdup(json_in_string(plan, "name"));
     return TRUE;
@@ -98,7 +112,7 @@ static gboolean scan_folder(Scan *scan, const char *folder, const char *relative
 {
     if (depth > MAX_DEPTH || !is_new_folder(scan, folder))
         return TRUE;
-    if (scan->use_plans && has_file(folder, PLAN_FILE) && !read_plan(scan, folder, error))
+    if (has_file(folder, PLAN_FILE) && !read_plan(scan, folder, error))
         return FALSE;
     Cell *cell = has_file(folder, RESULT_FILE) ? cell_read(folder, relative) : NULL;
     if (cell)
@@ -158,6 +172,7 @@ static void place_results(Scan *scan)
             cell_take_outcome(planned, found);
             continue;
         }
+        found->is_left_over = scan->has_plan && found->fingerprint && !planned;
         found->allow_failure = planned && planned->allow_failure;
         /* A cell may come twice, from a shard that ran again. Hiding either could hide a failure.
          */
@@ -174,11 +189,10 @@ static void free_unless_placed(void *cell)
         cell_free(cell);
 }
 
-Catalog *catalog_scan(const char *const *dirs, gboolean use_plans, GError **error)
+Catalog *catalog_scan(const char *const *dirs, GError **error)
 {
     g_auto(Scan) scan = {
         .catalog = g_new0(Catalog, 1),
-        .use_plans = use_plans,
         .visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .by_name = g_hash_table_new(g_str_hash, g_str_equal),
         .folders = g_hash_table_new(g_str_hash, g_str_equal),
@@ -213,6 +227,11 @@ void catalog_write_cell(JsonOut *out, const Cell *cell)
         json_out_string(out, axis_names[axis], cell->axes[axis]);
     json_out_uint(out, "repeat", cell->repeat);
     json_out_bool(out, "allow_failure", cell->allow_failure);
+}
+
+gboolean catalog_check_plan(const char *dir, GError **error)
+{
+    return inventory_check_in(dir, INVENTORY_REPORTS, PLAN_FILE, error);
 }
 
 gboolean catalog_save_plan(const Catalog *catalog, const char *dir, GError **error)

@@ -9,11 +9,14 @@ typedef struct {
     GPtrArray *cells; /* Cell: those of the plans, in their order, then any others by folder */
 } Catalog;
 
-/* With @use_plans, each matrix.json that is found adds its cells, with or without a result. A run
+/* Each matrix.json that is found adds its cells, with or without a result. A run
  * that is reached twice counts once. Names and folders are unique. */
-Catalog *catalog_scan(const char *const *dirs, gboolean use_plans, GError **error);
+Catalog *catalog_scan(const char *const *dirs, GError **error);
 void catalog_free(Catalog *catalog);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_free)
+
+/* Fails, as bad usage, if a file that is not coldread's is in the plan's way. Makes no folder. */
+G_GNUC_WARN_UNUSED_RESULT gboolean catalog_check_plan(const char *dir, GError **error);
 
 /* Writes the plan, @dir/matrix.json. */
 G_GNUC_WARN_UNUSED_RESULT

@@ -3,10 +3,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "runner/report/excerpt.h"
 #include "runner/report/input/figures.h"
 #include "runner/util/text.h"
 
 #define MAX_REASONS 50
+#define MAX_STOPPED 50
 
 const char *const axis_names[AXIS_COUNT + 1] = {"kernel", "scheduler", "topology", "scenario"};
 
@@ -30,6 +32,7 @@ Cell *cell_new(const char *const axes[AXIS_COUNT], guint repeat)
     cell->repeat = repeat;
     cell->verdict = VERDICT_BROKEN;
     cell->reasons = g_ptr_array_new_with_free_func(g_free);
+    cell->notes = g_ptr_array_new_with_free_func(g_free);
     return cell;
 }
 
@@ -42,7 +45,10 @@ void cell_free(Cell *cell)
     g_free(cell->source);
     g_free(cell->fingerprint);
     g_free(cell->reproduce);
+    g_free(cell->started);
+    g_free(cell->release);
     g_ptr_array_unref(cell->reasons);
+    g_ptr_array_unref(cell->notes);
     g_free(cell);
 }
 
@@ -87,6 +93,53 @@ static Cell *cell_from_labels(JsonObject *result, const char *fallback_name)
     return cell;
 }
 
+/* Copies of a command are named once. */
+typedef struct {
+    GPtrArray *texts;
+    guint counts[MAX_STOPPED];
+    guint more;
+} Stopped;
+
+static void add_if_stopped(JsonObject *command, void *data)
+{
+    Stopped *stopped = data;
+    if (!json_in_bool(command, "stopped"))
+        return;
+    const char *cgroup = json_in_string(command, "cgroup");
+    g_autofree char *line = excerpt_first_line(either(json_in_string(command, "command"), ""));
+    g_autofree char *text =
+        g_strdup_printf("%s%s%s (%s)", either(json_in_string(command, "name"), "a command"),
+                        cgroup ? " in " : "", either(cgroup, ""), line);
+    guint index = stopped->texts->len;
+    g_ptr_array_find_with_equal_func(stopped->texts, text, g_str_equal, &index);
+    if (index == MAX_STOPPED) {
+        stopped->more++;
+        return;
+    }
+    if (index == stopped->texts->len)
+        g_ptr_array_add(stopped->texts, g_steal_pointer(&text));
+    stopped->counts[index]++;
+}
+
+static void read_notes(Cell *cell, JsonObject *result, const Stopped *stopped)
+{
+    for (guint i = 0; i < json_in_length(result, "warnings"); i++)
+        g_ptr_array_add(
+            cell->notes,
+            g_strconcat("warning: ", either(json_in_string_at(result, "warnings", i), ""), NULL));
+    double more = json_in_number(json_in_object(result, "omitted"), "warnings");
+    if (more > 0)
+        g_ptr_array_add(cell->notes, g_strdup_printf("warning: %.0f more in result.json", more));
+    for (guint i = 0; i < stopped->texts->len; i++) {
+        g_autofree char *times = g_strdup_printf(", %u times", stopped->counts[i]);
+        g_ptr_array_add(cell->notes, g_strconcat("had to be stopped: ", stopped->texts->pdata[i],
+                                                 stopped->counts[i] > 1 ? times : NULL, NULL));
+    }
+    if (stopped->more)
+        g_ptr_array_add(cell->notes, g_strdup_printf("had to be stopped: %u more in result.json",
+                                                     stopped->more));
+}
+
 static void read_outcome(Cell *cell, JsonObject *result, const char *path)
 {
     if (!result_is_readable(result)) {
@@ -106,16 +159,25 @@ static void read_outcome(Cell *cell, JsonObject *result, const char *path)
         g_ptr_array_add(cell->reasons, g_strdup_printf("and %.0f more in result.json", more));
     cell->reproduce = g_strdup(json_in_string(result, "reproduce"));
     cell->wall_us = fmax(json_in_number(result, "wall_us"), 0);
+    cell->started = g_strdup(json_in_string(result, "started"));
+    cell->release = g_strdup(json_in_string(json_in_object(result, "kernel"), "release"));
 }
 
 Cell *cell_read(const char *source, const char *fallback_name)
 {
-    static const char *const members[] = {"format", "scenario",  "verdict",   "reasons", "labels",
-                                          "kernel", "scheduler", "reproduce", "wall_us", NULL};
+    static const char *const members[] = {"format",  "scenario", "verdict",   "reasons",
+                                          "labels",  "kernel",   "scheduler", "reproduce",
+                                          "wall_us", "started",  "warnings",  NULL};
     g_autoptr(GError) error = NULL;
     g_autofree char *path = g_build_filename(source, RESULT_FILE, NULL);
-    g_autoptr(JsonObject) result =
-        json_in_file(path, &(JsonIn){.only = members, .max_items = MAX_REASONS}, &error);
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+    Stopped stopped = {.texts = texts};
+    JsonIn how = {.only = members,
+                  .each = "commands",
+                  .visit = add_if_stopped,
+                  .data = &stopped,
+                  .max_items = MAX_REASONS};
+    g_autoptr(JsonObject) result = json_in_file(path, &how, &error);
     if (result && !json_object_has_member(result, "format"))
         return NULL;
 
@@ -125,6 +187,8 @@ Cell *cell_read(const char *source, const char *fallback_name)
         read_outcome(cell, result, path);
     else
         g_ptr_array_add(cell->reasons, g_strdup(error->message));
+    if (result_is_readable(result))
+        read_notes(cell, result, &stopped);
     return cell;
 }
 
@@ -141,6 +205,10 @@ void cell_take_outcome(Cell *cell, Cell *found)
     move_string(&cell->reproduce, &found->reproduce);
     g_ptr_array_unref(cell->reasons);
     cell->reasons = g_ptr_array_ref(found->reasons);
+    move_string(&cell->started, &found->started);
+    move_string(&cell->release, &found->release);
+    g_ptr_array_unref(cell->notes);
+    cell->notes = g_ptr_array_ref(found->notes);
     cell->verdict = found->verdict;
     cell->wall_us = found->wall_us;
 }

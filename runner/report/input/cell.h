@@ -22,6 +22,7 @@ typedef struct {
     char *axes[AXIS_COUNT];
     guint repeat; /* from 1 */
     gboolean allow_failure;
+    gboolean is_left_over; /* a matrix ran it, but the plan beside it does not have it */
 
     char *source;    /* the folder that holds its result; NULL while it is missing */
     Verdict verdict; /* VERDICT_BROKEN while it is missing */
@@ -29,6 +30,11 @@ typedef struct {
     char *fingerprint; /* of what the matrix ran, or NULL */
     char *reproduce;
     double wall_us;
+    char *started; /* "2026-01-31T03:00:00Z", or NULL */
+    char *release; /* of the kernel, or NULL */
+    /* What a reader should know whatever the verdict: its warnings, then the commands that had to
+     * be stopped. */
+    GPtrArray *notes;
 } Cell;
 
 /* A cell of a matrix, with no result yet. */

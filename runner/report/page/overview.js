@@ -45,7 +45,8 @@ function headingRow(columns, axis) {
 function cellChip(cell, small) {
   const chip = badge(cell.state, cell.excused, small ? MARKS[cell.state] : cell.state);
   chip.classList.toggle('small', small);
-  const title = `${cell.name}: ${cell.state}${cell.reason ? '\n' + cell.reason : ''}`;
+  const when = [cell.started, cell.release].filter(Boolean).join(' on ');
+  const title = [`${cell.name}: ${cell.state}`, when, cell.reason].filter(Boolean).join('\n');
   return html('a', {href: cellLink(cell), title, 'aria-label': title}, chip);
 }
 
@@ -66,21 +67,39 @@ function gridView(cells) {
           html('tbody', null, [...groupBy(cells, cell => cell.scenario)].map(line))));
 }
 
+const RUN_COLUMNS = [
+  {
+    title: 'verdict',
+    cell: cell => [badge(cell.state, cell.excused), cell.excused && soft(' allowed')]
+  },
+  {
+    title: 'run',
+    key: cell => cell.name,
+    cell: cell => html('a', {href: cellLink(cell)}, cell.name)
+  },
+];
+
 function reasonTable(cells) {
   const rank = cell => STATES.indexOf(cell.state) + (cell.excused ? STATES.length : 0);
+  const reason = {
+    title: 'reason',
+    key: cell => cell.reason,
+    cell: cell => cell.reason.split('\n')[0]
+  };
+  return table([...RUN_COLUMNS, reason], [...cells].sort((a, b) => rank(a) - rank(b)));
+}
+
+function notesTable(cells) {
+  const notes = {title: 'notes', cell: cell => cell.notes.map(note => html('div', null, note))};
+  return table([...RUN_COLUMNS, notes], cells);
+}
+
+function runsTable(cells) {
   const columns = [
-    {
-      title: 'verdict',
-      cell: cell => [badge(cell.state, cell.excused), cell.excused && soft(' allowed')]
-    },
-    {
-      title: 'run',
-      key: cell => cell.name,
-      cell: cell => html('a', {href: cellLink(cell)}, cell.name)
-    },
-    {title: 'reason', key: cell => cell.reason, cell: cell => cell.reason.split('\n')[0]},
+    {title: 'started', key: cell => cell.started, cell: cell => cell.started},
+    {title: 'kernel release', key: cell => cell.release, cell: cell => cell.release},
   ];
-  return table(columns, [...cells].sort((a, b) => rank(a) - rank(b)));
+  return table([...RUN_COLUMNS, ...columns], cells);
 }
 
 function chosenCells(cells, filter) {
@@ -89,13 +108,16 @@ function chosenCells(cells, filter) {
           matches(`${cell.name} ${cell.reason}`, filter.query));
   if (chosen.length === 0) return card('verdicts', null, soft('No run matches.'));
   const problems = chosen.filter(isProblem), skipped = chosen.filter(cell => cell.state === 'skip');
+  const noted = chosen.filter(cell => cell.notes.length > 0);
   return [
     card('verdicts', 'Verdicts', gridView(chosen)),
     problems.length > 0 && card('problems', 'What went wrong', reasonTable(problems)),
+    noted.length > 0 && card('notes', 'Warnings and stopped commands', notesTable(noted)),
     skipped.length > 0 &&
         folded(
             {class: 'card', id: 'skipped'}, html('h2', null, 'Skipped'),
             () => reasonTable(skipped)),
+    card('runs', 'When each ran', runsTable(chosen)),
   ];
 }
 
@@ -122,6 +144,7 @@ function overview(index, filter) {
         'p', {class: 'soft'},
         `${plural(index.cells.length, 'run')}, ${formatDuration(wall)} in all`,
         excused > 0 && `; ${excused} allowed to fail`),
+    html('p', {class: 'soft'}, index.kernels.map(line => html('div', null, line))),
     html('div', {class: 'tally'}, states.map(part)),
     row(buttons, html('span', {class: 'spacer'}),
         searchBox('Filter by name or reason', filter.query, query => update({query}))),

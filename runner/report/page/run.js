@@ -26,7 +26,7 @@ function runFacts(cell, result) {
     ['scheduler', cell.scheduler],
     ['machine', describeMachine(result.machine)],
     ['accelerator', result.accel && how.filter(Boolean).join(', ')],
-    ['started', result.started?.replace('T', ' ').replace(/(\.\d+)?Z$/, ' UTC')],
+    ['started', cell.started],
     ['guest time', result.duration_us && formatDuration(result.duration_us)],
     ['wall time', formatDuration(result.wall_us)],
     [
@@ -142,7 +142,7 @@ function runView(cell, run) {
     cell.name !== cell.scenario &&
         html('p', {class: 'soft'}, cell.name, cell.excused && ', allowed to fail'),
     callout(cell.state, reasons),
-    callout('broken', result?.warnings?.map(warning => `Warning: ${warning}`)),
+    callout('broken', cell.notes),
     result && [summaryCard(cell, run), expectationsCard(run)],
     postmortemCard(run),
     result && [explorer(run), recordCards(result)],

@@ -25,6 +25,8 @@ typedef struct {
 static Child start(const Pool *pool, guint job, Signals *signals)
 {
     pid_t parent = getpid();
+    if (pool->starting)
+        pool->starting(job, pool->data);
     fflush(NULL);
     Child child = {job, fork(), g_get_monotonic_time(), G_MAXINT64};
     if (child.pid == 0) {

@@ -20,6 +20,7 @@ typedef struct {
     gboolean (*ended)(guint job, const JobEnd *end, void *data); /* FALSE starts no more */
     void (*tick)(void *data);                                    /* several times a second */
     void *data;
+    void (*starting)(guint job, void *data); /* just before the fork */
 } Pool;
 
 /* Returns 0, or the signal that interrupted it, once the jobs under way have been told and have

@@ -3,6 +3,8 @@
 #include "runner/build_info.h"
 #include "runner/util/error.h"
 
+#include <glob.h>
+
 char *resource_self(void)
 {
     char *path = g_file_read_link("/proc/self/exe", NULL);
@@ -17,18 +19,23 @@ static char *existing(const char *base, const char *folder, const char *name)
     return g_file_test(path, G_FILE_TEST_EXISTS) ? g_canonicalize_filename(path, NULL) : NULL;
 }
 
-char *resource_find(const char *installed, const char *in_tree, GError **error)
+/* NULL for an installed program, whose folder is @home. */
+static char *find_build_folder(const char *home)
 {
-    g_autofree char *self = resource_self();
-    g_autofree char *home = g_path_get_dirname(self);
     /* The test programs lie one folder down in the build tree. */
     g_autofree char *marker = existing(home, ".", "meson-info");
     if (!marker)
         marker = existing(home, "..", "meson-info");
+    return marker ? g_path_get_dirname(marker) : NULL;
+}
 
+char *resource_find(const char *installed, const char *in_tree, GError **error)
+{
+    g_autofree char *self = resource_self();
+    g_autofree char *home = g_path_get_dirname(self);
+    g_autofree char *build = find_build_folder(home);
     char *found;
-    if (marker) {
-        g_autofree char *build = g_path_get_dirname(marker);
+    if (build) {
         /* Every source folder has a twin in the build tree, so data must be looked for first. */
         found = existing(build, COLDREAD_BUILD_TO_SOURCE, in_tree);
         if (!found)
@@ -41,6 +48,27 @@ char *resource_find(const char *installed, const char *in_tree, GError **error)
     if (!found)
         g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
                     "%s is missing from the coldread in %s; build or install it again",
-                    marker ? in_tree : installed, home);
+                    build ? in_tree : installed, home);
     return found;
+}
+
+char **resource_list_built(void)
+{
+    g_autofree char *self = resource_self();
+    g_autofree char *home = g_path_get_dirname(self);
+    g_autofree char *build = find_build_folder(home);
+    g_autofree char *folder = g_regex_escape_string(build ? build : home, -1);
+    g_autofree char *pattern =
+        g_strconcat(folder,
+                    build ? "/{guest/*/*.bpf.o,guest/*/coldread-*,host/vm/coldread-qemu}"
+                          : "/../lib/coldread/{*,*/*}",
+                    NULL);
+    g_autoptr(GStrvBuilder) files = g_strv_builder_new();
+    glob_t found = {0};
+    glob(pattern, GLOB_BRACE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        if (g_file_test(found.gl_pathv[i], G_FILE_TEST_IS_REGULAR))
+            g_strv_builder_add(files, found.gl_pathv[i]);
+    globfree(&found);
+    return g_strv_builder_end(files);
 }

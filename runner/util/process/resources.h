@@ -9,5 +9,8 @@
  * resource_find("schedulers/fifo.bpf.o", "guest/schedulers/fifo.bpf.o", &error). */
 char *resource_find(const char *installed, const char *in_tree, GError **error);
 
+/* The programs and BPF objects that were built with it. Free with g_strfreev(). */
+char **resource_list_built(void);
+
 /* The running program. */
 char *resource_self(void);

@@ -150,7 +150,7 @@ TEST(too_few_runs_cannot_tell)
     side("new/more", 5, .verdict = "broken");
     Outcome *outcome = coldread("compare", "old", "new");
     assert_status(outcome, 77);
-    assert_contains(outcome->out, "broken runs on the new side are left out: 5");
+    assert_contains(outcome->out, "noisy is broken in 5 of 7 runs on the new side");
     assert_contains(outcome->out, "\ncannot tell\n");
 }
 
@@ -170,6 +170,68 @@ TEST(nights_pair_up_and_new_failures_count)
     outcome = coldread("compare", "old", "new");
     assert_status(outcome, 1);
     assert_contains(outcome->out, "failed runs  0 of 5  5 of 5");
+}
+
+TEST(what_is_lost_on_the_new_side_is_never_no_regression)
+{
+    static const struct {
+        const char *verdicts[5]; /* of the new side's runs of "two" */
+        int status;
+        const char *text;
+    } cases[] = {
+        {{"pass", "pass", "pass"}, 0, "no regression"},
+        {{"fail", "fail", "fail"}, 1, "failed runs  0 of 3  3 of 3"},
+        {{"fail", "fail", "pass"}, 77, "two never failed on the old side, and fails 2 of 3"},
+        {{NULL}, 77, "two is missing on the new side"},
+        {{"broken", "broken", "broken"}, 77, "two is broken in 3 of 3"},
+        {{"pass", "pass", "pass", "broken"}, 77, "two is broken in 1 of 4"},
+        {{"skip", "skip", "skip"}, 77, "two ran on the old side, but is skipped"},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const char *new = test_format("new-%u", i);
+        for (guint n = 1; n <= 3; n++) {
+            fake_run(test_format("old/one-%u", n), .scenario = "one", .repeat = n);
+            fake_run(test_format("old/two-%u", n), .scenario = "two", .repeat = n);
+            fake_run(test_format("%s/one-%u", new, n), .scenario = "one", .repeat = n);
+        }
+        for (guint n = 1; cases[i].verdicts[n - 1]; n++)
+            fake_run(test_format("%s/two-%u", new, n), .scenario = "two", .repeat = n,
+                     .verdict = cases[i].verdicts[n - 1]);
+        Outcome *outcome = coldread("compare", "old", new);
+        assert_status(outcome, cases[i].status);
+        assert_contains(outcome->out, cases[i].text);
+    }
+}
+
+TEST(the_plan_tells_what_is_missing_or_left_over)
+{
+    for (guint n = 1; n <= 3; n++) {
+        fake_run(test_format("old/%u", n), .repeat = n);
+        fake_run(test_format("new/%u", n), .repeat = n);
+    }
+    test_write("new/matrix.json",
+               "{\"format\": 1, \"cells\": [{\"kernel\": \"debian:6.18\", \"scheduler\": "
+               "\"default\", \"topology\": \"default\", \"scenario\": \"lost\"}]}");
+    Outcome *outcome = coldread("compare", "old", "new", "--format=json");
+    assert_status(outcome, 77);
+    JsonNode *found = json_parse(outcome->out);
+    assert_contains(json_text(found, "doubts[0]"), "lost is missing in 1 of 1");
+    assert_contains(json_text(found, "warnings[0]"), "left from an earlier matrix");
+}
+
+TEST(cgroup_globs_mean_what_they_do_in_expectations)
+{
+    static const char *const cases[][2] = {
+        {"*", "g1"}, {"**", "g1 web/a"}, {"web/*", "web/a"}, {"g[0-3]", "g1"}, {"w*a", ""}};
+    g_autoptr(GRand) random = g_rand_new_with_seed(9);
+    side("old", 3, .first_name = "web/a");
+    side("new", 3, .first_name = "web/a");
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        Outcome *outcome = run_shell("$COLDREAD compare old new --all --cgroup '%s' | "
+                                     "awk '$2 == \"noisy\" { print $3 }' | sort -u | xargs",
+                                     cases[i][0]);
+        ck_assert_str_eq(g_strchomp(outcome->out), cases[i][1]);
+    }
 }
 
 TEST(failing_everywhere_is_a_regression)
@@ -198,8 +260,10 @@ TEST(a_run_without_a_verdict_does_not_spoil_the_pairing)
     test_write("new/skipped/result.json",
                "{\"format\": 1, \"verdict\": \"skip\", \"scheduler\": {\"path\": \"x.bpf.o\"}}");
     Outcome *outcome = coldread("compare", "old", "new");
-    assert_status(outcome, 0);
-    assert_contains(outcome->out, "broken runs on the new side are left out: 1");
+    assert_status(outcome, 77);
+    assert_contains(outcome->out, "in doubt: cut is broken in 1 of 1 runs on the new side");
+    assert_contains(outcome->out, "more never moved");
+    assert_lacks(outcome->out, "noisy");
 }
 
 TEST(one_run_that_lacks_the_hosts_load_hides_no_warning)

@@ -92,6 +92,42 @@ TEST(markdown_shows_the_grid_and_keeps_text_text)
     assert_lacks(text, "\x1b");
 }
 
+static void write_noted_run(const char *folder, const char *started, const char *release)
+{
+    const char *stopped =
+        "{'name': 'load', 'cgroup': 'web', 'command': 'sleep <9', 'stopped': true}";
+    char *text = test_format("{'format': 1, 'verdict': 'pass', 'scenario': '%s', 'started': '%s',"
+                             " 'kernel': {'spec': 'next', 'release': '%s'},"
+                             " 'warnings': ['nothing was judged\\nok 7'], 'commands': [%s, %s,"
+                             " {'name': 'ended', 'command': 'true', 'stopped': false}]}",
+                             folder, started, release, stopped, stopped);
+    test_write(test_format("dir/%s/result.json", folder), g_strdelimit(text, "'", '"'));
+}
+
+TEST(every_report_tells_when_on_what_and_what_was_stopped)
+{
+    write_noted_run("a", "2026-01-30T03:00:00Z", "6.18.1");
+    write_noted_run("b", "2026-01-31T04:00:00Z", "6.18.1");
+    write_noted_run("c", "2026-02-01T05:00:00Z", "6.18.2");
+    Outcome *outcome = coldread("report", "dir");
+    assert_status(outcome, 0);
+    assert_contains(outcome->out, "next is 6.18.1: 2 runs, started 2026-01-30 03:00:00 UTC to "
+                                  "2026-01-31 04:00:00 UTC\n");
+    assert_valid_junit("dir/junit.xml");
+    assert_status(run_program("prove", "--exec", "cat", "dir/report.tap"), 0);
+    const char *texts[] = {outcome->out, test_read("dir/summary.md"), test_read("dir/report.tap"),
+                           xpath("dir/junit.xml", "string(//testcase[3]/system-out)"),
+                           browse("dir/report.html", "notesAndTimes", FALSE)};
+    for (guint i = 0; i < G_N_ELEMENTS(texts); i++) {
+        assert_contains(texts[i], "2026-02-01 05:00:00 UTC");
+        assert_contains(texts[i], "6.18.2");
+        assert_contains(texts[i], "warning: nothing was judged");
+        assert_contains(texts[i], "had to be stopped: load in web (sleep ");
+        assert_contains(texts[i], "9), 2 times");
+        assert_lacks(texts[i], "ended");
+    }
+}
+
 TEST(csv_has_no_formula_and_no_false_zero)
 {
     write_night();
@@ -242,7 +278,7 @@ TEST(damage_anywhere_never_crashes)
             text[g_rand_int_range(random, 0, strlen(text))] =
                 "-9e\"x{]"[g_rand_int_range(random, 0, 7)];
         test_write("one/result.json", text);
-        g_autoptr(Catalog) catalog = catalog_scan((const char *[]){"one", NULL}, TRUE, NULL);
+        g_autoptr(Catalog) catalog = catalog_scan((const char *[]){"one", NULL}, NULL);
         g_autofree char *page = NULL;
         size_t size;
         FILE *stream = open_memstream(&page, &size);

@@ -97,28 +97,58 @@ TEST(the_files_folder_is_no_glob)
 
 static char *digest_of_cell(void)
 {
-    const Matrix *matrix = load("{kernels: k, schedulers: scx_in_path, scenarios: s.yaml}");
-    const Cell *cell = matrix->cells->pdata[0];
-    g_autofree char *scheduler = fingerprint_scheduler(matrix_choice(matrix, cell, AXIS_SCHEDULER));
-    return test_keep(fingerprint_cell(matrix, cell, "kernel", scheduler));
+    const Matrix *matrix = load("{kernels: k, schedulers: scx_in_path, scenarios: s.yaml,"
+                                " options: [--include, extra, --trace=other.yaml]}");
+    g_autoptr(Fingerprinter) fingerprinter = fingerprinter_new(matrix, "data/results");
+    DigestText digest = fingerprint_cell(fingerprinter, matrix->cells->pdata[0], &(DigestText){0});
+    return test_format("%s", digest.digits);
+}
+
+static void assert_changes_digest(const char *command)
+{
+    const char *before = digest_of_cell();
+    assert_status(run_shell("%s", command), 0);
+    ck_assert_msg(!g_str_equal(digest_of_cell(), before), "unnoticed: %s", command);
 }
 
 TEST(every_file_that_a_cell_runs_is_in_its_fingerprint)
 {
-    static const char *const files[] = {"first", "second", "policy.yaml", "bin/scx_in_path",
-                                        "bin/load"};
+    static const char *const files[] = {"first",           "second",    "policy.yaml",
+                                        "bin/scx_in_path", "bin/load",  "data/deep/file",
+                                        "extra/file",      "other.yaml"};
     for (guint i = 0; i < G_N_ELEMENTS(files); i++)
         chmod(test_write(files[i], "one build"), 0755);
-    g_setenv("PATH", test_path("bin"), TRUE);
-    test_write("s.yaml",
-               "{scheduler: first, trace: policy.yaml, cgroups: {x: {work: {run: [load]}}},"
-               " steps: [{at: 1s, scheduler: {swap: second}}]}");
-    ck_assert_str_eq(digest_of_cell(), digest_of_cell());
-    for (guint i = 0; i < G_N_ELEMENTS(files); i++) {
-        const char *before = digest_of_cell();
-        chmod(test_write(files[i], "another build"), 0755);
-        ck_assert_msg(!g_str_equal(digest_of_cell(), before), "%s is not in it", files[i]);
-    }
+    test_write("lib.c", "int f(void) { return N; }");
+    test_write("main.c", "int f(void); int main(void) { return f(); }");
+    assert_status(run_shell("mkdir data/results && cc -shared -DN=0 -o libmine.so lib.c && "
+                            "cc -o linked main.c -L. -lmine -Wl,-rpath,$PWD"),
+                  0);
+    g_setenv("PATH", test_format("%s:%s", test_path("bin"), g_getenv("PATH")), TRUE);
+    test_write("s.yaml", "{scheduler: first, trace: policy.yaml, include: [data],"
+                         " cgroups: {x: {work: [{run: [load]}, {run: [./linked]}]}},"
+                         " steps: [{at: 1s, scheduler: {swap: second}}]}");
+    const char *first = digest_of_cell();
+    assert_status(run_shell("touch data/deep/file data/results/new"), 0);
+    ck_assert_str_eq(digest_of_cell(), first);
+
+    for (guint i = 0; i < G_N_ELEMENTS(files); i++)
+        assert_changes_digest(test_format("echo another build >%s", files[i]));
+    assert_changes_digest("cc -shared -DN=1 -o libmine.so lib.c");
+    assert_changes_digest("chmod -x data/deep/file");
+    assert_changes_digest("mv data/deep data/renamed");
+    assert_changes_digest("ln -s renamed data/link");
+    assert_changes_digest("rm extra/file");
+}
+
+TEST(a_matrix_does_not_overwrite_its_own_file)
+{
+    const char *text = "{\"kernels\": [\"k\"], \"scenarios\": [\"suite/a.yaml\"]}";
+    write_scenarios();
+    test_write("matrix.json", text);
+    Outcome *outcome = coldread("matrix", "matrix.json", "-o", ".");
+    assert_status(outcome, 2);
+    assert_contains(outcome->err, "matrix.json is in the way");
+    ck_assert_str_eq(test_read("matrix.json"), text);
 }
 
 TEST(repeats_take_turns)
@@ -224,8 +254,9 @@ TEST(the_shipped_matrix_has_every_kernel)
 {
     Outcome *outcome = coldread("matrix", test_source_path("kernels/matrix.yaml"), "--list");
     assert_status(outcome, 0);
-    for (const char *const *kernel = (const char *[]){STOCK_KERNELS, "small", NULL}; *kernel;
-         kernel++)
+    for (const char *const *kernel = (const char *[]){"debian:6.1", "debian:stable", "default",
+                                                      "debian:latest", "small", NULL};
+         *kernel; kernel++)
         assert_contains(outcome->out, test_format("%s/default/default/", *kernel));
 }
 

@@ -107,6 +107,15 @@ async function everyRun() {
   return [...seen].sort().join(' ');
 }
 
+// Gives the text of the overview's notes and times.
+async function notesAndTimes() {
+  const text = textOf('#notes') + textOf('#runs');
+  await follow(all('#runs a')[2]);
+  expect(textOf('.callout').includes('had to be stopped: load'), 'the notes on the run\'s page');
+  expect(textOf('#summary').includes('2026-02-01 05:00:00 UTC'), 'its time');
+  return text;
+}
+
 function runProbe(probe) {
   const errors = [];
   addEventListener('error', event => errors.push(event.message));

@@ -102,7 +102,9 @@ TEST(every_outcome_gets_the_right_answer)
         {"compare=1", "--baseline k", 1},
         {"compare=77", "--baseline k", 125},
         {"old=2", "--baseline k", 128},
-        {"run=1", "--baseline k --repeat 3", 1},
+        {"run=1 compare=1", "--baseline k --repeat 3", 1},
+        {"run=3", "--baseline k", 125},
+        {"run=2", "--baseline k", 125},
         {"run=1 old=1", "--baseline k --repeat 3", 0},
         {"run=1 exec=130", "", 128},
         {"compare=130", "--baseline k", 128},
@@ -116,4 +118,17 @@ TEST(every_outcome_gets_the_right_answer)
         ck_assert_msg(outcome->status == cases[i].answer, "%s %s gave %d: %s", cases[i].statuses,
                       cases[i].options, outcome->status, outcome->err);
     }
+}
+
+TEST(judging_a_commit_again_removes_nothing)
+{
+    make_tree();
+    commit("only", NULL);
+    assert_status(run_program("chmod", "+x", test_write("player", player)), 0);
+    const char *id = g_strchomp(run_shell("git -C linux rev-parse --short=12 HEAD")->out);
+    const char *notes = test_write(test_format("kept/%s/new/notes", id), "mine");
+    Outcome *outcome =
+        run_shell("cd linux; run=1 COLDREAD=../player \"$BISECT\" --output ../kept s.yaml");
+    assert_contains(outcome->err, test_format("see ../kept/%s-2\n", id));
+    ck_assert_str_eq(test_read(notes), "mine");
 }

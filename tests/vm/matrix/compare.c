@@ -22,7 +22,7 @@ static void draw(const char *folder, const char *scheduler, GArray *pool, GRand 
     for (guint i = 0; i < RUNS_A_SIDE; i++) {
         guint index = g_rand_int_range(random, 0, pool->len);
         guint repeat = g_array_index(pool, guint, index);
-        const char *run = test_format("pool/debian-6.18/%s/default/weights%s", scheduler,
+        const char *run = test_format("pool/default/%s/default/weights%s", scheduler,
                                       repeat > 1 ? test_format("@%u", repeat) : "");
         ck_assert_int_eq(symlink(test_path(run), test_format("%s/%u", folder, i)), 0);
         g_array_remove_index(pool, index);
@@ -41,13 +41,12 @@ static void make_pool(void)
 {
     test_write("weights.yaml", weights);
     test_write("both.yaml",
-               test_format("{kernels: debian:6.18, scenarios: weights.yaml, repeat: %d, schedulers:"
+               test_format("{kernels: default, scenarios: weights.yaml, repeat: %d, schedulers:"
                            " [vtime, '%s']}",
                            UNFAIR_RUNS, test_build_path("tests/schedulers/ignores_weights.bpf.o")));
-    test_write("fair.yaml",
-               test_format("{kernels: debian:6.18, scenarios: weights.yaml, repeat: %d,"
-                           " schedulers: vtime}",
-                           FAIR_RUNS));
+    test_write("fair.yaml", test_format("{kernels: default, scenarios: weights.yaml, repeat: %d,"
+                                        " schedulers: vtime}",
+                                        FAIR_RUNS));
     assert_status(coldread("matrix", "both.yaml", "-j", "1", "-o", "pool"), 0);
     assert_status(coldread("matrix", "fair.yaml", "-j", "1", "-o", "pool"), 0);
 }
@@ -83,9 +82,8 @@ SLOW_TEST(like_raises_no_alarm_and_ignored_weights_always_do)
 TEST(makes_its_own_runs_and_cannot_tell_from_one)
 {
     test_write("weights.yaml", weights);
-    Outcome *outcome =
-        coldread("compare", "scheduler=default", "scheduler=vtime", "-k", "debian:6.18", "--run",
-                 "weights.yaml", "--repeat", "1", "-j", "1", "--all");
+    Outcome *outcome = coldread("compare", "scheduler=default", "scheduler=vtime", "-k", "default",
+                                "--run", "weights.yaml", "--repeat", "1", "-j", "1", "--all");
     assert_status(outcome, 77);
     assert_contains(outcome->out, "cannot tell");
     ck_assert(g_regex_match_simple("heavy +cpu.some .* too few runs", outcome->out, 0, 0));

@@ -7,9 +7,12 @@
 
 #include "kernels/kernel.h"
 #include "runner/matrix/batch/batch.h"
+#include "runner/matrix/fingerprint.h"
 #include "tests/runner/report/fixture.h"
 #include "tests/support/machine.h"
 #include "tests/support/process.h"
+
+#define CELLS "out/default/default/default"
 
 static const char stand_in[] =
     "#!/bin/sh\n"
@@ -22,7 +25,7 @@ static const char stand_in[] =
     "finish() {\n"
     "    mkdir -p \"$into\"\n"
     "    echo \"{\\\"format\\\": 1, \\\"verdict\\\": \\\"$1\\\", \\\"reasons\\\": [\\\"$1\\\"], "
-    "\\\"boot_us\\\": 7,\""
+    "\\\"coldread\\\": \\\"0\\\", \\\"boot_us\\\": 7,\""
     " \"\\\"labels\\\": {\\\"fingerprint\\\": \\\"$fingerprint\\\"}}\" >\"$into/result.json\"\n"
     "}\n"
     "case $scenario in\n"
@@ -30,6 +33,8 @@ static const char stand_in[] =
     "hang) finish broken; while :; do sleep 0.1; done ;;\n"
     "quit) echo 'no such file' >&2; exit 2 ;;\n"
     "fill) cat /dev/zero >out/filler; exit 3 ;;\n"
+    "jam) echo mine >out/summary.md; finish pass ;;\n"
+    "edit) echo edited >>scx; finish pass ;;\n"
     "rival) $COLDREAD matrix rival.matrix -o out; exit ;;\n"
     "*) finish $scenario ;;\n"
     "esac\n";
@@ -40,7 +45,8 @@ static void ignore_line(G_GNUC_UNUSED const char *line, G_GNUC_UNUSED void *data
 
 static Matrix *run_batch(const char *text, GError **error)
 {
-    static const char *const names[] = {"pass", "fail", "crash", "hang", "quit", "fill", "rival"};
+    static const char *const names[] = {"pass", "fail",  "crash", "hang", "quit",
+                                        "fill", "rival", "jam",   "edit"};
     for (guint i = 0; i < G_N_ELEMENTS(names); i++)
         if (!g_file_test(test_format("%s.yaml", names[i]), G_FILE_TEST_EXISTS))
             test_write(test_format("%s.yaml", names[i]), "cgroups: {a: {}}\n");
@@ -62,7 +68,7 @@ static void assert_cell(const Matrix *matrix, guint index, const char *state, co
 TEST(a_cell_that_crashes_costs_only_itself)
 {
     g_autoptr(GError) error = NULL;
-    const Matrix *matrix = run_batch("{kernels: [debian:6.18, ./gone], scenarios:"
+    const Matrix *matrix = run_batch("{kernels: [default, ./gone], scenarios:"
                                      " [crash.yaml, quit.yaml, fail.yaml, pass.yaml]}",
                                      &error);
     assert_no_error(error);
@@ -80,10 +86,10 @@ TEST(a_cell_that_hangs_is_ended_and_keeps_what_it_wrote)
 {
     g_autoptr(GError) error = NULL;
     const Matrix *matrix =
-        run_batch("{kernels: debian:6.18, timeout: 3s, scenarios: hang.yaml}", &error);
+        run_batch("{kernels: default, timeout: 3s, scenarios: hang.yaml}", &error);
     assert_no_error(error);
     assert_cell(matrix, 0, "broken", "timed out after 3.00 s");
-    ck_assert(json_find(json_load("out/debian-6.18/default/default/hang/result.json"), "boot_us"));
+    ck_assert(json_find(json_load("out/default/default/default/hang/result.json"), "boot_us"));
 }
 
 /* The cell itself starts the second matrix, so the first is sure to be running. */
@@ -91,48 +97,97 @@ TEST(a_second_matrix_is_refused_and_leaves_the_plan_alone)
 {
     g_autoptr(GError) error = NULL;
     g_setenv("COLDREAD", coldread_path(), TRUE);
-    test_write("rival.matrix", "{kernels: debian:6.18, scenarios: [rival.yaml, pass.yaml]}");
-    const Matrix *matrix = run_batch("{kernels: debian:6.18, scenarios: rival.yaml}", &error);
+    test_write("rival.matrix", "{kernels: default, scenarios: [rival.yaml, pass.yaml]}");
+    const Matrix *matrix = run_batch("{kernels: default, scenarios: rival.yaml}", &error);
     assert_no_error(error);
     assert_cell(matrix, 0, "broken", "another coldread is running");
     ck_assert_uint_eq(json_length(json_load("out/matrix.json"), "cells"), 1);
 }
 
-TEST(only_broken_and_changed_cells_run_again)
+TEST(a_finished_matrix_runs_again_and_keeps_the_users_files)
 {
-    static const char text[] =
-        "{kernels: debian:6.18, scenarios: [pass.yaml, fail.yaml, quit.yaml],"
-        " schedulers: ./scx}";
     g_autoptr(GError) error = NULL;
-    test_write("scx", "one build");
-    run_batch(text, &error);
-    ck_assert_str_eq(test_read("started"), "pass\nfail\nquit\n");
-    assert_cell(run_batch(text, &error), 1, "fail", "");
-    ck_assert_str_eq(test_read("started"), "quit\n");
+    for (guint night = 0; night < 2; night++) {
+        ck_assert(
+            run_batch("{kernels: default, scenarios: [pass.yaml, fail.yaml, quit.yaml]}", &error));
+        ck_assert_str_eq(test_read("started"), "pass\nfail\nquit\n");
+        test_write(test_format(CELLS "/pass/notes-%u", night), "mine");
+    }
+    ck_assert_str_eq(test_read(CELLS "/pass/notes-0"), "mine");
 
-    test_write("fail.yaml", "cgroups: {b: {}}\n");
-    run_batch(text, &error);
-    ck_assert_str_eq(test_read("started"), "fail\nquit\n");
-
-    test_write("scx", "another build");
-    run_batch(text, &error);
-    ck_assert_str_eq(test_read("started"), "pass\nfail\nquit\n");
+    test_write(CELLS "/quit/runner.log", "mine");
+    ck_assert(!run_batch("{kernels: default, scenarios: [pass.yaml, quit.yaml]}", &error));
+    assert_contains(error->message, "runner.log is in the way");
+    ck_assert(!g_file_test("started", G_FILE_TEST_EXISTS));
+    json_load(CELLS "/pass/result.json");
+    ck_assert_uint_eq(json_length(json_load("out/matrix.json"), "cells"), 3);
 }
 
-TEST(a_kernel_that_is_away_for_a_while_loses_no_result)
+/* The cell "jam" puts a file in the reports' way, which leaves the matrix unfinished. Gives the
+ * cells that were run. */
+static char *run_unfinished(const char *members)
+{
+    g_autoptr(GError) error = NULL;
+    assert_status(run_shell("rm -rf out/summary.md out/*/*/*/jam"), 0);
+    ck_assert(!run_batch(test_format("{%s}", members), &error));
+    assert_contains(error->message, "summary.md is in the way");
+    return g_strdelimit(g_strchomp(test_read("started")), "\n", ' ');
+}
+
+TEST(an_unfinished_matrix_runs_only_its_broken_and_changed_cells)
+{
+    static const char text[] = "kernels: default, schedulers: ./scx,"
+                               " scenarios: [pass.yaml, fail.yaml, quit.yaml, jam.yaml]";
+    test_write("scx", "one build");
+    ck_assert_str_eq(run_unfinished(text), "pass fail quit jam");
+    ck_assert_str_eq(run_unfinished(text), "quit jam");
+    test_write("fail.yaml", "cgroups: {b: {}}\n");
+    ck_assert_str_eq(run_unfinished(text), "fail quit jam");
+    test_write("scx", "another build");
+    ck_assert_str_eq(run_unfinished(text), "pass fail quit jam");
+}
+
+TEST(a_cell_whose_input_changed_under_it_is_not_resumed)
+{
+    static const char text[] =
+        "kernels: default, schedulers: ./scx, scenarios: [pass.yaml, edit.yaml, jam.yaml]";
+    test_write("scx", "one build");
+    run_unfinished(text);
+    test_write("scx", "one build");
+    ck_assert_str_eq(run_unfinished(text), "edit jam");
+}
+
+TEST(a_kernel_that_is_away_breaks_its_cells)
 {
     static const char text[] = "{kernels: ./image, scenarios: pass.yaml}";
     g_autoptr(GError) error = NULL;
-    const Kernel *kernel = test_kernel("debian:6.18");
-    ck_assert_int_eq(symlink(kernel->image_path, "image"), 0);
+    ck_assert_int_eq(symlink(test_kernel("default")->image_path, "image"), 0);
     assert_cell(run_batch(text, &error), 0, "pass", "");
     ck_assert_int_eq(rename("image", "away"), 0);
-    for (guint night = 0; night < 2; night++)
-        assert_cell(run_batch(text, &error), 0, "broken", "image");
+    assert_cell(run_batch(text, &error), 0, "broken", "image");
     assert_contains(coldread("report", "out")->out, "broken: 1 broken\n");
     ck_assert_int_eq(rename("away", "image"), 0);
     assert_cell(run_batch(text, &error), 0, "pass", "");
-    ck_assert(!g_file_test("started", G_FILE_TEST_EXISTS));
+}
+
+TEST(a_rebuilt_module_changes_the_kernels_fingerprint)
+{
+    test_write("s.yaml", "{modules: [mine], cgroups: {a: {}}}");
+    g_autoptr(Matrix) matrix = matrix_parse("m", "{kernels: k, scenarios: s.yaml}", NULL);
+    Kernel kernel = *test_kernel("default");
+    kernel.modules_dir = test_path("modules");
+    g_autoptr(GPtrArray) real =
+        kernel_load_modules(test_kernel("default"), (const char *[]){"loop", NULL}, TRUE, NULL);
+    ck_assert(real && real->len == 1);
+    gsize size;
+    const char *bytes = g_bytes_get_data(((KernelModule *)real->pdata[0])->contents, &size);
+    ck_assert(g_file_set_contents(test_write("modules/mine.ko", ""), bytes, size, NULL));
+    DigestText first = fingerprint_kernel(matrix, &kernel);
+    DigestText same = fingerprint_kernel(matrix, &kernel);
+    assert_status(run_shell("echo >>modules/mine.ko"), 0);
+    DigestText rebuilt = fingerprint_kernel(matrix, &kernel);
+    ck_assert_str_eq(same.digits, first.digits);
+    ck_assert_str_ne(rebuilt.digits, first.digits);
 }
 
 static gboolean write_proc(const char *path, const char *text)
@@ -160,12 +215,12 @@ TEST(a_full_disk_stops_the_matrix_and_says_so)
         test_skip("this user cannot mount a small file system");
     g_autoptr(GError) error = NULL;
     ck_assert(
-        !run_batch("{kernels: debian:6.18, scenarios: [pass.yaml, fill.yaml, fail.yaml]}", &error));
+        !run_batch("{kernels: default, scenarios: [pass.yaml, fill.yaml, fail.yaml]}", &error));
     assert_contains(error->message, "the disk is full");
     ck_assert_str_eq(test_read("started"), "pass\nfill\n");
 
     g_clear_error(&error);
     unlink("out/filler");
-    ck_assert(run_batch("{kernels: debian:6.18, scenarios: [pass.yaml, fail.yaml]}", &error));
+    ck_assert(run_batch("{kernels: default, scenarios: [pass.yaml, fail.yaml]}", &error));
     ck_assert_str_eq(test_read("started"), "fail\n");
 }

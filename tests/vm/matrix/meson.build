@@ -1,1 +1,1 @@
-vm_sources += files('bisect.c', 'compare.c', 'faults.c', 'night.c')
+vm_sources += files('bisect.c', 'compare.c', 'faults.c', 'folders.c', 'night.c', 'retry.c')

@@ -44,7 +44,7 @@ typedef struct {
     __u32 cpu, pid, tid;
     __u16 missing, too_long; /* a bit for each source */
     __u16 unread;            /* likewise: there is a text, but it could not be read whole */
-    __u16 counted;
+    __u8 counted, timed;     /* by this probe, or by another under the same name */
     char comm[16];
     TraceText texts[TRACE_SOURCES];
 } TraceRecord;

@@ -186,6 +186,11 @@ GPtrArray *bpf_view_maps(BpfView *view, GError **error)
     return reader_check(&reader, error) ? g_steal_pointer(&maps) : NULL;
 }
 
+GArray *bpf_view_links(BpfView *view, GError **error)
+{
+    return list_objects(view, "link_idr", error);
+}
+
 BpfMap *bpf_view_map(BpfView *view, guint32 id, GError **error)
 {
     g_auto(Reader) reader = {view->target};

@@ -39,6 +39,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BpfView, bpf_view_free)
 GPtrArray *bpf_view_maps(BpfView *view, GError **error);
 GPtrArray *bpf_view_programs(BpfView *view, GError **error);
 
+/* The VirtAddr of every struct bpf_link. Free with g_array_unref(). */
+GArray *bpf_view_links(BpfView *view, GError **error);
+
 /* The map with this id, found without listing the others. HOST_ERROR_MISSING if there is none. */
 BpfMap *bpf_view_map(BpfView *view, guint32 id, GError **error);
 void bpf_map_info_free(BpfMap *map);

@@ -165,8 +165,10 @@ static void count_losses(Trace *trace)
 {
     const Collector *collector = trace->collector;
     trace->losses[LOSS_BUFFER_FULL] = collector->overrun;
-    trace->losses[LOSS_NESTED] = misses_total(collector->misses);
-    trace->losses[LOSS_NO_RETURN] = collector->state.no_return;
+    trace->losses[LOSS_NESTED] = misses_total(collector->misses, MISS_CALL);
+    /* Our programs notice some of the same returns, at a later call. */
+    trace->losses[LOSS_NO_RETURN] =
+        MAX(collector->state.no_return, misses_total(collector->misses, MISS_RETURN));
     trace->losses[LOSS_CALLS_FULL] = collector->state.calls_full;
     trace->losses[LOSS_ROWS_FULL] = collector->state.rows_full;
     trace->losses[LOSS_UNREADABLE] = collector->state.unreadable;
@@ -193,8 +195,9 @@ static void trace_fold(Run *run, void *state)
         return;
     }
     for (guint i = 0; i < trace->plan->functions->len; i++)
-        if (misses_may_include(trace->collector->misses, i))
-            tally_note_misses(trace->tally, i);
+        for (MissKind kind = 0; kind < MISS_KINDS; kind++)
+            if (misses_may_include(trace->collector->misses, kind, i))
+                tally_note_miss(trace->tally, i, kind);
     tally_fold(trace->tally, trace->collector->rows);
     write_events(run, trace);
     count_losses(trace);

@@ -172,7 +172,7 @@ static void print_function(const Trace *trace, guint index, FILE *stream)
     fputc('\n', stream);
 }
 
-void trace_print(G_GNUC_UNUSED const Run *run, void *state, FILE *stream)
+void trace_print(const Run *run, void *state, FILE *stream)
 {
     const Trace *trace = state;
     if (!trace->tally || !trace->plan->functions->len)
@@ -186,8 +186,8 @@ void trace_print(G_GNUC_UNUSED const Run *run, void *state, FILE *stream)
     fprintf(stream, "trace: %" G_GUINT64_FORMAT " event%s, %" G_GUINT64_FORMAT " lost",
             trace->events, trace->events == 1 ? "" : "s", trace_lost(trace));
     if (order->len < trace->plan->functions->len)
-        fprintf(stream, "; %u not attached (see result.json)",
-                trace->plan->functions->len - order->len);
+        fprintf(stream, "; %u not attached%s", trace->plan->functions->len - order->len,
+                run->shown_folder ? " (see result.json)" : "");
     fputc('\n', stream);
     for (guint i = 0; i < MIN(order->len, PRINTED_FUNCTIONS); i++)
         print_function(trace, g_array_index(order, guint, i), stream);

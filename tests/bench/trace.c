@@ -1,4 +1,7 @@
+#include "tests/bench/run/figures.h"
 #include "tests/vm/trace/traced.h"
+
+#include <math.h>
 
 #define KERNEL "default"
 
@@ -14,10 +17,10 @@ static double attach_us(const char *hooks, gboolean single, guint *functions)
     return json_number(outcome->result, "trace attach_us");
 }
 
-/* The first hundred of the system calls. */
+/* The first hundred of the 64-bit system calls. */
 static char *hundred_hooks(void)
 {
-    Outcome *all = run_traced(KERNEL, "[{call: 'sys_*', syscall: true}]", "true");
+    Outcome *all = run_traced(KERNEL, "[{call: '__x64_sys_*', syscall: true}]", "true");
     g_autoptr(GString) hooks = g_string_new(NULL);
     for (guint i = 0; i < 100; i++)
         g_string_append_printf(hooks, "{call: %s}, ",

@@ -12,6 +12,11 @@
 /* Room for a path, and for reading a whole text's worth on either side of it. */
 #define WORK_BYTES (TRACE_TEXT_BYTES + TRACE_PATH_BYTES + TRACE_TEXT_BYTES)
 
+/* The last function and task that something was recorded for, in this run of a program. */
+typedef struct {
+    __u64 task, function;
+} Claim;
+
 /* The state of one run of a program. Functions take its index and are global, so that the
  * verifier looks at each of them once, whatever its callers know. */
 typedef struct {
@@ -23,6 +28,7 @@ typedef struct {
     __u32 cut; /* a bit for each source whose text filled the work area */
     __u32 first_filter,
         filtered; /* of the filters being applied; a bit for each of their sources */
+    Claim counted, timed;
     TraceRecord record;
     TraceText tails[TRACE_SOURCES];
     __u64 words[TRACE_TEXT_BYTES / 8];

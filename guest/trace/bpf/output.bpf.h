@@ -92,6 +92,15 @@ static __always_inline TraceRow *row_of(const Scratch *s, const TraceProbe *prob
             __sync_fetch_and_add(&row_->member, amount);                                           \
     } while (0)
 
+/* Several hooks may match one call. Returns whether this is the first of its name to do so; the
+ * plan puts the probes of one name side by side. */
+static __always_inline int claim(Claim *last, const Scratch *s, const TraceProbe *probe)
+{
+    int is_first = last->task != s->task || last->function != probe->function;
+    *last = (Claim){.task = s->task, .function = probe->function};
+    return is_first;
+}
+
 __noinline int tally(__u32 slot)
 {
     Scratch *s = element(&scratch, slot);
@@ -101,11 +110,19 @@ __noinline int tally(__u32 slot)
     TraceRow *row = row_of(s, probe, s->record.cgroup_id);
     if (!row)
         return 0;
-    if (probe->counts && !s->record.counted) {
+    /* A probe that cannot count yet still learns whether another has. */
+    if (!probe->counts)
+        s->record.counted = s->counted.task == s->task && s->counted.function == probe->function;
+    else if (claim(&s->counted, s, probe) && !s->record.counted)
         __sync_fetch_and_add(&row->calls, 1);
-        s->record.counted = 1;
-    }
-    if (config.uses_pairs && probe->role == TRACE_ROLE_EXIT) {
+    s->record.counted |= probe->counts;
+    if (!config.uses_pairs)
+        return 0;
+    /* Spans that end together may have begun apart, so theirs is settled at the start. */
+    int is_exit = probe->role == TRACE_ROLE_EXIT, is_span = probe->pairing == TRACE_PAIR_BY_TASK;
+    if (probe->role != TRACE_ROLE_INSTANT && is_exit != is_span)
+        s->record.timed = !claim(&s->timed, s, probe);
+    if (is_exit && !s->record.timed) {
         __u64 bucket = below(bucket_of(s->record.duration_ns), HISTOGRAM_BUCKETS);
         __sync_fetch_and_add(&row->buckets[bucket], 1);
     }

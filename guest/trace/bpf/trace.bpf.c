@@ -38,6 +38,7 @@ static __always_inline void begin_call(Scratch *s, __u32 slot, const TraceProbe 
     s->record.too_long = 0;
     s->record.unread = 0;
     s->record.counted = 0;
+    s->record.timed = 0;
     int matched = match(s, slot, probe, ALL_SOURCES) &&
                   read_u32(s->task + config.at.task_tgid) != config.loader_pid;
     if (matched) {
@@ -99,6 +100,8 @@ static __always_inline int run_site(void *context, __u32 program, __u32 first_pr
         return 0;
     s->context = (__u64)context;
     s->probe = first_probe;
+    s->counted.task = 0;
+    s->timed.task = 0;
     bpf_loop(TRACE_MAX_PROBES, run_probe, &slot, 0);
     return 0;
 }

@@ -49,12 +49,11 @@ static gboolean check_kfuncs(Run *run, const Tenure *tenure, GError **error)
     const Types *types = run->session->target->types;
     g_autofree char *function = kfuncs_find_uncallable(types, tenure->process->errors->str);
     if (function)
-        return runner_fail(
-            error, RUNNER_ERROR_SKIP,
-            "the scheduler %s cannot be loaded, because this kernel's BTF is faulty: it "
-            "gives %s an extra \"aux\" parameter and has no %s_impl, so no BPF program "
-            "can call it; use another kernel, or rebuild this one with a newer pahole",
-            tenure->source->label, function, function);
+        return runner_fail(error, RUNNER_ERROR_SKIP,
+                           "the scheduler %s cannot be loaded, because this kernel's BTF is "
+                           "faulty: it gives %s an extra \"aux\" parameter and has no %s_impl, so "
+                           "no BPF program can call it; use another kernel",
+                           tenure->source->label, function, function);
     guint count = kfuncs_count_uncallable(types);
     if (count)
         run_warn(run,

@@ -67,12 +67,23 @@ static int compare_sites(const void *a, const void *b)
     return memcmp(&((const Draft *)a)->site, &((const Draft *)b)->site, sizeof(TraceSite));
 }
 
-/* Puts the probes of each site side by side, in the policy's order, so that it is attached once. */
+/* A call counts once under a name, so those of one name are adjacent, and any that can count at
+ * once come first. */
+static int compare_drafts(const void *a, const void *b)
+{
+    const TraceProbe *left = &((const Draft *)a)->probe, *right = &((const Draft *)b)->probe;
+    int order = compare_sites(a, b);
+    if (order == 0)
+        order = (left->function > right->function) - (left->function < right->function);
+    return order ? order : right->counts - left->counts;
+}
+
+/* Puts the probes of each site side by side, so that it is attached once. */
 static void group_by_site(Compiler *compiler)
 {
     Plan *plan = compiler->plan;
     guint count = compiler->drafts->len;
-    g_array_sort(compiler->drafts, compare_sites);
+    g_array_sort(compiler->drafts, compare_drafts);
     Draft *drafts = (Draft *)compiler->drafts->data;
     g_autofree guint *positions = g_new(guint, count + 1);
     for (guint i = 0; i < count; i++)

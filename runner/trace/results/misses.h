@@ -1,9 +1,15 @@
-/* The probes that the kernel skipped, because they fired on a CPU that was inside another. */
+/* The probes that the kernel skipped, from its own counters. */
 #pragma once
 
 #include "host/bpf/view.h"
 #include "host/kernel/reader.h"
 #include "runner/trace/plan/plan.h"
+
+typedef enum {
+    MISS_CALL,   /* it came on a CPU that was inside another probe */
+    MISS_RETURN, /* the kernel had no room to await it */
+    MISS_KINDS
+} MissKind;
 
 typedef struct Misses Misses;
 
@@ -15,5 +21,5 @@ void misses_free(Misses *misses);
 void misses_read(Misses *misses, Reader *reader);
 
 /* Both since the baseline. The kernel does not say which of a program's sites it skipped. */
-guint64 misses_total(const Misses *misses);
-gboolean misses_may_include(const Misses *misses, guint function);
+guint64 misses_total(const Misses *misses, MissKind kind);
+gboolean misses_may_include(const Misses *misses, MissKind kind, guint function);

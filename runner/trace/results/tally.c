@@ -12,9 +12,9 @@ typedef struct Account {
 } Account;
 
 typedef struct {
-    Metric *calls, *latency; /* NULL while undeclared */
-    gboolean was_missed;     /* by the kernel, in some cgroup */
-    gboolean lost_cgroups;   /* some of its calls found the table of rows full */
+    Metric *calls, *latency;         /* NULL while undeclared */
+    gboolean was_missed[MISS_KINDS]; /* by the kernel, in some cgroup */
+    gboolean lost_cgroups;           /* some of its calls found the table of rows full */
 } FunctionState;
 
 struct Tally {
@@ -197,15 +197,16 @@ static const char *why_partial(const Tally *tally, const Account *account, guint
 {
     const FunctionState *state = &tally->functions[function];
     const Totals *totals = totals_of(account, function);
-    if (state->was_missed)
+    if (state->was_missed[MISS_CALL])
         return "the kernel skipped probes that fired inside another, and may have skipped this "
                "one; trace what interrupts call in a run of its own";
     if (state->lost_cgroups && account != tally->machine)
         return "the trace lost the cgroups of some calls, as its table of counts was full";
     if (totals->unreadable)
         return UNREADABLE;
-    return needs_returns && totals->lost_returns ? "the trace lost the returns of some calls"
-                                                 : NULL;
+    if (needs_returns && (totals->lost_returns || state->was_missed[MISS_RETURN]))
+        return "the trace lost the returns of some calls";
+    return NULL;
 }
 
 static void put_absent(const Tally *tally, const Account *account, guint function,
@@ -254,9 +255,9 @@ static void put_all(Tally *tally, const char *absent)
     }
 }
 
-void tally_note_misses(Tally *tally, guint function)
+void tally_note_miss(Tally *tally, guint function, MissKind kind)
 {
-    tally->functions[function].was_missed = TRUE;
+    tally->functions[function].was_missed[kind] = TRUE;
 }
 
 /* A loss can come to light after the last freeze that saw its cgroup. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runner/ledger/ledger.h"
-#include "runner/trace/plan/plan.h"
+#include "runner/trace/results/misses.h"
 
 typedef struct {
     guint64 calls;
@@ -25,8 +25,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
  * figure that lacks a call which it might have counted is absent from then on. */
 void tally_fold(Tally *tally, const GByteArray *rows);
 
-/* Notes that the kernel skipped a probe that may have been one of @function's. */
-void tally_note_misses(Tally *tally, guint function);
+/* Notes that the kernel skipped a call, or only a return, that may have been @function's. */
+void tally_note_miss(Tally *tally, guint function, MissKind kind);
 
 /* After the last freeze: gives up the calls that are still undecided, and returns how many. */
 guint64 tally_conclude(Tally *tally);

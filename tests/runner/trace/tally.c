@@ -140,7 +140,11 @@ TEST(a_figure_that_lacks_a_call_is_absent_for_its_cgroup_and_all_above_it)
     ck_assert_ptr_null(summary(bench, NULL, "trace.f.calls"));
     ck_assert_uint_eq(calls(bench, "a/b"), 0);
 
-    tally_note_misses(bench->tally, 0);
+    tally_note_miss(bench->tally, 0, MISS_RETURN);
+    freeze(bench, 3);
+    ck_assert_uint_eq(calls(bench, "a/b"), 0);
+    ck_assert_ptr_null(summary(bench, "a/b", "trace.f.latency"));
+    tally_note_miss(bench->tally, 0, MISS_CALL);
     freeze(bench, 3);
     ck_assert_ptr_null(summary(bench, "a/b", "trace.f.calls"));
 }

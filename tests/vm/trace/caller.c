@@ -236,6 +236,24 @@ static void exec_untouched_path(char **argv)
     check(0, argv[0]);
 }
 
+/* So many children are inside pause() at once, until a signal ends them. */
+static void crowd(char **argv)
+{
+    long count = strtol(argv[0], NULL, 10);
+    check(getpgrp() == getpid() || !setpgid(0, 0), "setpgid");
+    for (long i = 0; i < count; i++) {
+        pid_t pid = fork();
+        check(pid >= 0, "fork");
+        if (!pid)
+            _exit(pause());
+        wait_until_asleep(pid);
+    }
+    signal(SIGTERM, SIG_IGN);
+    kill(0, SIGTERM);
+    while (wait(NULL) > 0)
+        continue;
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -247,7 +265,7 @@ int main(int argc, char **argv)
         {"sleep", 0, sleep_and_migrate},  {"preempt", 0, preempt},
         {"time", 1, time_calls},          {"clock", 1, read_clock},
         {"32-bit", 1, call_as_32_bit},    {"untouched", 1, pass_untouched_path},
-        {"exec", 1, exec_untouched_path},
+        {"exec", 1, exec_untouched_path}, {"crowd", 1, crowd},
     };
     for (size_t i = 0; i < sizeof modes / sizeof modes[0]; i++) {
         if (argc == 2 + modes[i].arguments && strcmp(argv[1], modes[i].name) == 0) {

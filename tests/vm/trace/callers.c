@@ -12,12 +12,16 @@ static const char policy[] =
     "- {call: sys_pread64, args: [{index: 2}, {index: 3}], selectors: [{" CALLER "}]}\n"
     "- {call: sys_futex, selectors: [{matchArgs: [{index: 2, operator: Equal, values: [4242]}]}]}\n"
     "- {call: sys_getppid, selectors: [{" CALLER "}]}\n"
+    "- {call: sys_sync, return: true, selectors: [{matchReturnArgs: [{operator: LT, values: "
+    "[1]}]}]}\n"
     "- {call: sys_sync, name: joined, selectors: [{matchPIDs: [\n"
     "    {operator: NotIn, values: [1], isNamespacePID: true, followForks: true}]}]}\n"
     "- {call: sys_sync, name: descends, selectors: [{matchPIDs: [\n"
     "    {operator: In, values: [1], isNamespacePID: true, followForks: true}]}]}\n"
     "- {call: sys_sync, name: outside, selectors: [{matchPIDs: [\n"
     "    {operator: In, values: [0], isNamespacePID: true}]}]}\n"
+    "- {call: sys_sync, return: true}\n"
+    "- {call: sys_sync}\n"
     "- {call: kernel_clone, selectors: [&agent {matchPIDs: [{operator: In, values: [1]}]}]}\n"
     "- {call: wake_up_new_task, args: [{index: 0, resolve: real_parent}], selectors: [*agent]}\n";
 
@@ -62,6 +66,12 @@ static void check_callers(const char *kernel)
     ck_assert_uint_eq(events_of(outcome, "outside")->len, 1);
     ck_assert_uint_eq(events_of(outcome, "descends")->len, 2);
     ck_assert_uint_eq(events_of(outcome, "joined")->len, 3);
+
+    /* Three hooks match each of the six calls. */
+    ck_assert_uint_eq(events_of(outcome, "sys_sync")->len, 18);
+    ck_assert_int_eq(json_integer(outcome->result, "system metrics trace.sys_sync.calls value"), 6);
+    ck_assert_int_eq(json_integer(outcome->result, "system metrics trace.sys_sync.latency count"),
+                     6);
 
     ck_assert_str_eq(json_text(only_event(outcome, "kernel_clone"), "comm"), "coldread-agent");
     ck_assert_str_eq(json_text(only_event(outcome, "wake_up_new_task"), "args p.real_parent comm"),

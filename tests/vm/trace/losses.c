@@ -105,3 +105,18 @@ SLOW_TEST_EACH(single_kprobes_count_their_misses_too, STOCK_KERNELS)
 {
     check_nested_calls(param, "true");
 }
+
+/* No child makes a later call, which would show that its return went unreported. */
+SLOW_TEST_EACH(a_return_that_the_kernel_had_no_room_for_is_lost, STOCK_KERNELS)
+{
+    Outcome *outcome =
+        run_traced(param, "[{call: sys_pause, return: true}]", "enter a; $CALLER crowd 1100");
+    gint64 returns = events_of(outcome, "sys_pause")->len;
+    gint64 lost = json_integer(outcome->result, "trace lost_by no_return");
+    test_report("%d returns, %d lost", (int)returns, (int)lost);
+    ck_assert_int_eq(returns + lost, 1100);
+    ck_assert_int_eq(
+        json_integer(outcome->result, "cgroups[path=a] metrics trace.sys_pause.calls value"), 1100);
+    if (lost)
+        assert_contains(why_absent(outcome, "a", "trace.sys_pause.latency"), "lost the returns");
+}

@@ -99,7 +99,7 @@ static void recover(Inventory *inventory, const GPtrArray *abandoned, const char
                         g_file_test(path, G_FILE_TEST_IS_DIR);
         tree_remove(path);
     }
-    g_auto(GStrv) names = inventory_list(inventory);
+    g_auto(GStrv) names = inventory_names(inventory);
     for (char **name = names; *name; name++) {
         InventoryEntry *entry = g_hash_table_lookup(inventory->entries, *name);
         if (*entry->replaced.digest.digits && !is_own_file(inventory, *name))
@@ -181,7 +181,7 @@ const char *inventory_folder(const Inventory *inventory)
     return inventory->folder;
 }
 
-char **inventory_list(const Inventory *inventory)
+char **inventory_names(const Inventory *inventory)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     g_autoptr(GList) entries = record_entries(inventory);
@@ -235,7 +235,7 @@ gboolean inventory_remove(Inventory *inventory, const char *name, GError **error
 
 gboolean inventory_clear(Inventory *inventory, GError **error)
 {
-    g_auto(GStrv) names = inventory_list(inventory);
+    g_auto(GStrv) names = inventory_names(inventory);
     g_hash_table_remove_all(inventory->notes);
     for (guint i = g_strv_length(names); i-- > 0;)
         if (!inventory_remove(inventory, names[i], error))

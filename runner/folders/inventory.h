@@ -27,7 +27,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Inventory, inventory_close)
 const char *inventory_folder(const Inventory *inventory);
 
 /* The listed files and folders, oldest first. Free with g_strfreev(). */
-char **inventory_list(const Inventory *inventory);
+char **inventory_names(const Inventory *inventory);
 
 /* Whether @name may be written: it is absent, or just as coldread wrote it, and nothing but
  * folders leads to it. Otherwise a usage error that names what is in the way. */

@@ -1,6 +1,7 @@
 #include "runner/exec/share/staging.h"
 
 #include "host/tree.h"
+#include "host/vm/home.h"
 #include "runner/folders/origin.h"
 #include "runner/run/output/folder.h"
 #include "runner/util/error.h"
@@ -35,7 +36,7 @@ Staging *staging_new(const Share *share, const char *wanted, const Scenario *sce
     }
     /* The run will prepare only the folder that it writes to. */
     g_autoptr(Inventory) inventory = folder_prepare(wanted, scenario, error);
-    staging->folder = inventory ? g_dir_make_tmp("coldread-results-XXXXXX", error) : NULL;
+    staging->folder = inventory ? home_make_folder("results-XXXXXX", error) : NULL;
     return staging->folder ? g_steal_pointer(&staging) : NULL;
 }
 
@@ -65,7 +66,7 @@ static gboolean move_contents(const Staging *staging, GError **error)
         from ? inventory_open(staging->destination, INVENTORY_RUN, error) : NULL;
     if (!to)
         return FALSE;
-    g_auto(GStrv) names = inventory_list(from);
+    g_auto(GStrv) names = inventory_names(from);
     for (char **name = names; *name; name++)
         if (!g_str_equal(*name, SCENARIO_FILE) && !copy_in(staging->folder, *name, to, error))
             return FALSE;

@@ -14,7 +14,7 @@ static Outcome *run_faulty(gboolean mend, const char *options, const char *folde
     if (!machine_qemu_corrupts_flags())
         test_skip("this QEMU does not corrupt the flags");
     test_write("fault.sh", FAULT);
-    test_write("s.yaml", "{duration: 2s, include: [fault.sh],"
+    test_write("s.yaml", "{duration: 4s, include: [fault.sh],"
                          " cgroups: {a: {work: [{run: 'sh fault.sh', status: 0}]}}}");
     Outcome *outcome =
         run_shell("$COLDREAD run s.yaml -k default --accel tcg %s & run=$!\n"

@@ -110,11 +110,19 @@ static char *record_path(const Mirror *mirror)
     return cache_path("mirrors", name, NULL);
 }
 
+/* A damaged record must not pass for a mirror that has lost its kernels. */
+static char *with_checksum(const char *lines)
+{
+    g_autofree char *checksum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, lines, -1);
+    return g_strconcat(checksum, "\n", lines, NULL);
+}
+
 void mirror_remember(const Mirror *mirror, const char *const *names)
 {
     g_autofree char *path = record_path(mirror);
     g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *text = g_strjoinv("\n", (char **)names);
+    g_autofree char *lines = g_strjoinv("\n", (char **)names);
+    g_autofree char *text = with_checksum(lines);
     g_autoptr(GError) error = NULL;
 
     /* Without the record, the mirror is only asked again. */
@@ -130,7 +138,9 @@ GStrv mirror_recall(const Mirror *mirror, gint64 max_age_s)
 
     if (g_stat(path, &status) != 0 ||
         ABS(g_get_real_time() / G_USEC_PER_SEC - status.st_mtime) > max_age_s ||
-        !g_file_get_contents(path, &text, NULL, NULL) || !*text)
+        !g_file_get_contents(path, &text, NULL, NULL) || !strchr(text, '\n'))
         return NULL;
-    return g_strsplit(text, "\n", -1);
+    const char *lines = strchr(text, '\n') + 1;
+    g_autofree char *whole = with_checksum(lines);
+    return g_str_equal(text, whole) ? g_strsplit(lines, "\n", -1) : NULL;
 }

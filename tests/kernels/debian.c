@@ -84,6 +84,9 @@ TEST(a_dropped_series_is_not_available_and_the_default_moves_on)
     ck_assert_str_eq(release_of("default"), "7.0.2+deb14");
     fixture_refusal("debian:6.18", KERNEL_ERROR_UNAVAILABLE);
     assert_status(run_program("mv", "away", "mirror"), 0);
+    assert_status(run_shell("sed -i /6.19/d cache/coldread/*/mirrors/*"), 0);
+    ck_assert_str_eq(release_of("debian:6.19"), "6.19.1+deb13");
+    fixture_refusal("debian:6.18", KERNEL_ERROR_UNAVAILABLE);
     publish("stable-backports", ARGV("6.18.5+deb13"));
     assert_status(coldread("kernel", "get", "--update", "debian:6.18"), 0);
 }

@@ -1,6 +1,7 @@
 #include "tests/vm/trace/traced.h"
 
-Outcome *run_traced(const char *kernel, const char *policy, const char *script)
+Outcome *run_traced_with(const char *option, const char *kernel, const char *policy,
+                         const char *script)
 {
     static guint count;
     char *folder = test_path(test_format("traced-%u", ++count));
@@ -8,7 +9,7 @@ Outcome *run_traced(const char *kernel, const char *policy, const char *script)
     const char *prelude = "set -e; enter() { mkdir -p /sys/fs/cgroup/workload/$1; "
                           "echo 0 > /sys/fs/cgroup/workload/$1/cgroup.procs; }; ";
     Outcome *outcome =
-        coldread("exec", "-k", kernel, "--cpus", "2", "-o", folder, "--trace",
+        coldread("exec", "-k", kernel, option, "-o", folder, "--trace",
                  test_write(test_format("policy-%u.yaml", count), policy), "--include", caller,
                  "--include", "/usr/bin/cat", "--include", "/usr/bin/tail", "--include",
                  test_path("."), "-e", test_format("CALLER=%s", caller), "--", "/bin/busybox", "sh",
@@ -17,6 +18,11 @@ Outcome *run_traced(const char *kernel, const char *policy, const char *script)
     outcome->folder = folder;
     outcome->result = json_load(test_format("%s/result.json", folder));
     return outcome;
+}
+
+Outcome *run_traced(const char *kernel, const char *policy, const char *script)
+{
+    return run_traced_with("--cpus=2", kernel, policy, script);
 }
 
 GPtrArray *events_of(const Outcome *outcome, const char *function)

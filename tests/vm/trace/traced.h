@@ -7,6 +7,10 @@
  * `enter NAME` moves the shell to a cgroup below the workload's root. */
 Outcome *run_traced(const char *kernel, const char *policy, const char *script);
 
+/* The same with one @option of `coldread exec`, on the default machine. */
+Outcome *run_traced_with(const char *option, const char *kernel, const char *policy,
+                         const char *script);
+
 /* The JsonNodes of events.jsonl whose function is @function. */
 GPtrArray *events_of(const Outcome *outcome, const char *function);
 

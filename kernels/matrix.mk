@@ -8,5 +8,7 @@ export MATRIX
 matrix: matrix-kernels
 	set -f; build/coldread matrix "$$MATRIX" $(MATRIX_FLAGS)
 
-matrix-kernels: setup-test-all test-kernels
+# Without a network the cached kernels still serve.
+matrix-kernels: setup-test-all all
+	-build/coldread kernel get --update debian:stable debian:latest
 	build/coldread kernel build apt:linux-source-6.12 --name small

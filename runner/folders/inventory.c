@@ -216,7 +216,7 @@ gboolean inventory_check_in(const char *folder, InventoryKind kind, const char *
     return inventory && inventory_check(inventory, name, error);
 }
 
-gboolean inventory_remove(Inventory *inventory, const char *name, GError **error)
+gboolean inventory_delete(Inventory *inventory, const char *name, GError **error)
 {
     const InventoryEntry *entry = g_hash_table_lookup(inventory->entries, name);
     g_autofree char *path = path_of(inventory, name);
@@ -238,7 +238,7 @@ gboolean inventory_clear(Inventory *inventory, GError **error)
     g_auto(GStrv) names = inventory_names(inventory);
     g_hash_table_remove_all(inventory->notes);
     for (guint i = g_strv_length(names); i-- > 0;)
-        if (!inventory_remove(inventory, names[i], error))
+        if (!inventory_delete(inventory, names[i], error))
             return FALSE;
     return record_rewrite(inventory) || files_fail(error, "write", inventory->path);
 }

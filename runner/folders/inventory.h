@@ -42,7 +42,7 @@ gboolean inventory_check_in(const char *folder, InventoryKind kind, const char *
 /* Removes a file if it is just as coldread wrote it, or a folder that coldread made if it is empty.
  * Anything else is left, which is no error. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean inventory_remove(Inventory *inventory, const char *name, GError **error);
+gboolean inventory_delete(Inventory *inventory, const char *name, GError **error);
 
 /* The same for everything, newest first. Also drops the notes. */
 G_GNUC_WARN_UNUSED_RESULT gboolean inventory_clear(Inventory *inventory, GError **error);

@@ -76,7 +76,7 @@ static int stream_close(void *cookie)
 
 FILE *inventory_create(Inventory *inventory, const char *name, GError **error)
 {
-    if (!inventory_make_way(inventory, name, error) || !inventory_remove(inventory, name, error))
+    if (!inventory_make_way(inventory, name, error) || !inventory_delete(inventory, name, error))
         return NULL;
     g_autofree char *path = g_build_filename(inventory->folder, name, NULL);
     InventoryEntry *entry = record_set(inventory, name, FALSE, (Contents){0});

@@ -163,9 +163,9 @@ gboolean report_remove(const char *folder, GError **error)
 {
     g_autoptr(Inventory) reports = inventory_open(folder, INVENTORY_REPORTS, error);
     for (guint i = 0; reports && i < G_N_ELEMENTS(formats); i++)
-        if (!inventory_remove(reports, formats[i]->file, error))
+        if (!inventory_delete(reports, formats[i]->file, error))
             return FALSE;
-    return reports && inventory_remove(reports, TRACE_FILE, error);
+    return reports && inventory_delete(reports, TRACE_FILE, error);
 }
 
 static const Format *find_format(const char *name)

@@ -137,7 +137,7 @@ gboolean folder_check(const char *folder, const Scenario *scenario, GError **err
 static gboolean clear(Inventory *inventory, GError **error)
 {
     g_auto(GStrv) names = inventory_names(inventory);
-    return inventory_remove(inventory, RESULT_FILE, error) &&
+    return inventory_delete(inventory, RESULT_FILE, error) &&
            (!names[0] || report_remove(inventory_folder(inventory), error)) &&
            inventory_clear(inventory, error);
 }

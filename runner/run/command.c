@@ -126,33 +126,38 @@ static gboolean check_plan(Plan *plan, GError **error)
            accel_choose(&plan->options.session.accel, &plan->ui, error);
 }
 
-/* The scenario's own folder under @parent: that of its name, or with a number where another
- * scenario of that name has been run there before. */
+/* Of the folders NAME, NAME-2, ... under @parent: the one that the scenario has been run in before,
+ * or else the first that no other scenario has. */
 static char *choose_folder(Plan *plan, const char *parent, const Scenario *scenario, GError **error)
 {
     g_autofree char *name = text_file_name(scenario->name);
     g_autofree char *first = g_build_filename(parent, name, NULL);
-    g_autofree char *first_origin = NULL;
-    for (guint n = 1;; n++) {
+    g_autofree char *chosen = NULL, *rival = NULL, *orphan = NULL;
+    FolderOwner owner = FOLDER_FREE;
+    for (guint n = 1; owner != FOLDER_OWN; n++) {
         g_autofree char *folder = n == 1 ? g_strdup(first) : g_strdup_printf("%s-%u", first, n);
         g_autofree char *origin = NULL;
-        FolderOwner owner;
+        if (chosen && !g_file_test(folder, G_FILE_TEST_EXISTS))
+            break;
         if (g_ptr_array_find_with_equal_func(plan->folders, folder, g_str_equal, NULL))
             continue;
         if (!folder_find_owner(folder, scenario, &owner, &origin, error))
             return NULL;
-        if (owner == FOLDER_OTHER) {
-            first_origin = n == 1 ? g_steal_pointer(&origin) : first_origin;
-            continue;
+        if (owner == FOLDER_OTHER && n == 1)
+            rival = g_steal_pointer(&origin);
+        if (owner == FOLDER_OWN || (owner != FOLDER_OTHER && !chosen)) {
+            g_free(chosen);
+            g_free(orphan);
+            chosen = g_steal_pointer(&folder);
+            orphan = owner == FOLDER_ORPHAN ? g_steal_pointer(&origin) : NULL;
         }
-        if (first_origin)
-            ui_note(&plan->ui, "%s holds the result of %s, so that of %s goes to %s", first,
-                    first_origin, scenario->origin, folder);
-        if (owner == FOLDER_ORPHAN)
-            ui_note(&plan->ui, "replacing the result in %s, whose scenario %s is gone", folder,
-                    origin);
-        return g_steal_pointer(&folder);
     }
+    if (rival)
+        ui_note(&plan->ui, "%s holds the result of %s, so that of %s goes to %s", first, rival,
+                scenario->origin, chosen);
+    if (orphan)
+        ui_note(&plan->ui, "replacing the result in %s, whose scenario %s is gone", chosen, orphan);
+    return g_steal_pointer(&chosen);
 }
 
 /* Every clash is found before the first boot. */

@@ -90,8 +90,9 @@ static gboolean has_scenario_text(const Inventory *inventory, const Scenario *sc
 static FolderOwner owner_of(const Inventory *inventory, const Scenario *scenario,
                             const Origin *earlier)
 {
-    if (!earlier->file || has_scenario_text(inventory, scenario) ||
-        origin_is_of(earlier, inventory, scenario))
+    if (!earlier->file)
+        return FOLDER_FREE;
+    if (has_scenario_text(inventory, scenario) || origin_is_of(earlier, inventory, scenario))
         return FOLDER_OWN;
     return origin_is_gone(earlier, inventory) ? FOLDER_ORPHAN : FOLDER_OTHER;
 }
@@ -99,7 +100,7 @@ static FolderOwner owner_of(const Inventory *inventory, const Scenario *scenario
 gboolean folder_find_owner(const char *folder, const Scenario *scenario, FolderOwner *owner,
                            char **origin, GError **error)
 {
-    *owner = FOLDER_OWN;
+    *owner = FOLDER_FREE;
     if (!g_file_test(folder, G_FILE_TEST_EXISTS))
         return TRUE;
     g_autoptr(Inventory) inventory = inventory_open(folder, INVENTORY_RUN, error);
@@ -107,7 +108,7 @@ gboolean folder_find_owner(const char *folder, const Scenario *scenario, FolderO
         return FALSE;
     g_auto(Origin) earlier = origin_read(inventory);
     *owner = owner_of(inventory, scenario, &earlier);
-    *origin = *owner == FOLDER_OWN ? NULL : g_steal_pointer(&earlier.file);
+    *origin = g_steal_pointer(&earlier.file);
     return TRUE;
 }
 

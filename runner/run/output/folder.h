@@ -6,12 +6,13 @@
 
 /* Whose results a folder holds. */
 typedef enum {
-    FOLDER_OWN,    /* this scenario's, perhaps from before it was edited; or none */
+    FOLDER_FREE,   /* none, or none that tell their scenario */
+    FOLDER_OWN,    /* this scenario's, perhaps from before it was edited */
     FOLDER_ORPHAN, /* those of a scenario whose file is gone, which this one may be, moved */
     FOLDER_OTHER,
 } FolderOwner;
 
-/* Sets @origin, unless the owner is FOLDER_OWN, to the other scenario's file. */
+/* Sets @origin to the file of the scenario that was run there, if that is known. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean folder_find_owner(const char *folder, const Scenario *scenario, FolderOwner *owner,
                            char **origin, GError **error);

@@ -33,6 +33,13 @@ TEST(a_killed_run_is_replaced_and_another_scenario_replaces_nothing)
     assert_contains(outcome->err, "goes to " RUN "-2");
     ck_assert(json_find(json_load(RUN "/result.json"), "cgroups[path=edited]"));
     ck_assert(json_find(json_load(RUN "-2/result.json"), "cgroups[path=other]"));
+
+    /* It keeps that folder, or its old result would stay in the reports. */
+    assert_status(run_shell("rm s.yaml"), 0);
+    test_write("other.yaml", test_format(BRIEF, "again"));
+    assert_status(coldread("run", "other.yaml", "-k", "default", "-o", "out"), 0);
+    ck_assert(json_find(json_load(RUN "/result.json"), "cgroups[path=edited]"));
+    ck_assert(json_find(json_load(RUN "-2/result.json"), "cgroups[path=again]"));
 }
 
 TEST(every_command_refuses_a_clash_before_it_boots)

@@ -11,7 +11,7 @@ _coldread_shipped() {
 }
 
 _coldread_kernels() {
-    echo host debian:6.1 debian:6.12 debian:6.18 debian:7.3
+    echo default host debian:stable debian:latest debian:6.1 debian:6.12 debian:6.18 debian:7.3
     "$1" kernel list 2>/dev/null | awk 'NR > 1 && !/\// { print $NF }'
 }
 
@@ -20,6 +20,7 @@ _coldread_words() {
     case $3 in
     -k | --kernel) _coldread_kernels "$1" ;;
     --accel) echo auto kvm tcg ;;
+    --share-via) echo virtiofs 9p ;;
     --reader) echo map peek ;;
     --scheduler) _coldread_shipped "$1" schedulers ;;
     --trace) _coldread_shipped "$1" policies ;;

@@ -69,10 +69,10 @@ gboolean machine_qemu_account(QemuAccount *out, GError **error)
     if (!account)
         account = getpwnam("qemu");
     if (!account)
-        return host_fail(
-            error, HOST_ERROR_FAILED,
-            "as root, libvirt needs an account to run QEMU under; add it with "
-            "`make`, or with the package of libvirt's system daemon, or run as another user");
+        return host_fail(error, HOST_ERROR_FAILED,
+                         "as root, libvirt needs an account to run QEMU under; add it with "
+                         "`sudo make` in the checkout, or with the package of libvirt's system "
+                         "daemon, or run as another user");
     struct stat kvm = {0};
     stat(KVM_DEVICE, &kvm);
     out->uid = account->pw_uid;

@@ -5,6 +5,7 @@
 #include "host/vm/vm.h"
 #include "kernels/kernel.h"
 #include "runner/agent/files/initramfs.h"
+#include "runner/cli/trials.h"
 #include "runner/util/error.h"
 #include "runner/util/process/resources.h"
 #include "runner/util/text.h"
@@ -13,6 +14,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#define INDENT "              "
 #define CACHE_FREE_BYTES (G_GUINT64_CONSTANT(1) << 30)
 
 extern const Command doctor_command;
@@ -23,6 +25,13 @@ typedef struct {
     char *(*examine)(GError **error);
     const char *without; /* what is lost without it; NULL if nothing runs */
 } Checkup;
+
+/* The same, by booting a kernel. */
+typedef struct {
+    const char *name;
+    char *(*attempt)(const char *kernel, GError **error);
+    const char *without;
+} Trial;
 
 static char *examine_qemu(GError **error)
 {
@@ -50,10 +59,13 @@ static char *examine_libvirt(GError **error)
 static char *examine_guest_tools(GError **error)
 {
     g_autofree char *agent = resource_find("coldread-agent", "guest/agent/coldread-agent", error);
-    g_auto(GStrv) applets = agent ? initramfs_applets(error) : NULL;
-    return applets ? g_strdup_printf("the agent, and a static busybox with %u applets",
-                                     g_strv_length(applets))
-                   : NULL;
+    g_autofree char *loader =
+        agent ? resource_find("coldread-loader", "guest/loader/coldread-loader", error) : NULL;
+    g_auto(GStrv) applets = loader ? initramfs_applets(error) : NULL;
+    return applets
+               ? g_strdup_printf("the agent, its BPF loader, and a static busybox with %u applets",
+                                 g_strv_length(applets))
+               : NULL;
 }
 
 static char *examine_cache(GError **error)
@@ -100,7 +112,7 @@ static char *examine_sources(GError **error)
     if (g_str_has_prefix(spec, "debian:"))
         return g_strdup_printf("the default kernel is %s", spec);
     g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
-                "apt has no Debian source; add one, or give -k a path");
+                "apt has no Debian source; name a mirror in COLDREAD_DEBIAN_MIRROR");
     return NULL;
 }
 
@@ -132,33 +144,78 @@ static const Checkup checkups[] = {
     {"builds", examine_builder, "kernels cannot be built"},
 };
 
-/* Returns FALSE for a gap that stops every run. */
-static gboolean run_checkup(const Checkup *checkup)
+static const Trial trials[] = {
+    {.name = "boot", .attempt = trial_boot},
+    {.name = "warm", .attempt = trial_warm_start, .without = "every run boots, which takes longer"},
+    {.name = "share", .attempt = trial_share, .without = "--share does not work with this kernel"},
+};
+
+/* Prints what was @found, or else @error. Returns FALSE for a gap that stops every run. */
+static gboolean print_row(const char *name, const char *found, const GError *error,
+                          const char *without)
 {
-    g_autoptr(GError) error = NULL;
-    g_autofree char *found = checkup->examine(&error);
-    g_autofree char *text = text_safe(found ? found : error->message);
-    Style style = found ? STYLE_GOOD : checkup->without ? STYLE_WARN : STYLE_BAD;
-    printf("%s%-4s%s %-8s %s\n", ui_style(stdout, style),
-           found              ? "ok"
-           : checkup->without ? "note"
-                              : "FAIL",
-           ui_style(stdout, STYLE_PLAIN), checkup->name, text);
-    if (!found && checkup->without)
-        printf("%14sUntil then %s.\n", "", checkup->without);
-    return found || checkup->without;
+    g_autofree char *safe = text_safe_lines(found ? found : error->message);
+    g_autoptr(GString) text = g_string_new(g_strchomp(safe));
+    g_string_replace(text, "\n", "\n" INDENT, 0);
+    Style style = found ? STYLE_GOOD : without ? STYLE_WARN : STYLE_BAD;
+    const char *word = found ? "ok" : without ? "note" : "FAIL";
+    printf("%s%-4s%s %-8s %s\n", ui_style(stdout, style), word, ui_style(stdout, STYLE_PLAIN), name,
+           text->str);
+    if (!found && without)
+        printf(INDENT "Until then %s.\n", without);
+    fflush(stdout);
+    return found || without;
+}
+
+static gboolean run_checkups(void)
+{
+    gboolean fit = TRUE;
+    for (guint i = 0; i < G_N_ELEMENTS(checkups); i++) {
+        g_autoptr(GError) error = NULL;
+        g_autofree char *found = checkups[i].examine(&error);
+        fit &= print_row(checkups[i].name, found, error, checkups[i].without);
+    }
+    return fit;
+}
+
+/* @spec may be NULL. A host that cannot fetch the default kernel can still run one of its own. */
+static gboolean run_trials(const char *spec)
+{
+    const char *name = spec ? spec : "default";
+    g_autoptr(GError) no_kernel = NULL;
+    Ui ui = {.quiet = !ui_is_terminal(stderr)};
+    g_autoptr(Kernel) kernel = kernel_open(name, ui_progress_line, &ui, &no_kernel);
+    ui_clear(&ui);
+    if (!kernel)
+        return print_row("kernel", NULL, no_kernel,
+                         spec ? NULL : "booting, warm starts and sharing are untried; give -k");
+    gboolean fit = TRUE;
+    for (guint i = 0; fit && i < G_N_ELEMENTS(trials); i++) {
+        g_autoptr(GError) error = NULL;
+        g_autofree char *found = trials[i].attempt(name, &error);
+        fit = print_row(trials[i].name, found, error, trials[i].without);
+    }
+    return fit;
 }
 
 static int doctor_main(int argc, char **argv)
 {
-    g_autoptr(GOptionContext) context = command_context_new(&doctor_command, NULL);
+    g_autofree char *kernel = NULL;
+    const GOptionEntry entries[] = {
+        {.long_name = "kernel",
+         .short_name = 'k',
+         .arg = G_OPTION_ARG_FILENAME,
+         .arg_data = &kernel,
+         .description = "Try a boot, a warm start and a share with this kernel",
+         .arg_description = "KERNEL"},
+        {NULL},
+    };
+    g_autoptr(GOptionContext) context = command_context_new(&doctor_command, entries);
     g_autoptr(GError) error = NULL;
     if (!command_parse(context, &argc, &argv, &error) ||
         (argc > 1 && !runner_fail(&error, RUNNER_ERROR_USAGE, "doctor takes no arguments")))
         return error_report(error);
-    gboolean fit = TRUE;
-    for (guint i = 0; i < G_N_ELEMENTS(checkups); i++)
-        fit &= run_checkup(&checkups[i]);
+    gboolean fit = run_checkups() && run_trials(kernel);
     puts(fit ? "This host can run coldread." : "This host cannot run coldread yet.");
     return fit ? 0 : EXIT_BROKEN;
 }

@@ -1,2 +1,2 @@
-runner_sources += files('command.c', 'doctor.c')
+runner_sources += files('command.c', 'doctor.c', 'trials.c')
 commands += 'doctor'

@@ -1,5 +1,6 @@
 #include "tests/support/machine.h"
 
+#include "host/vm/home.h"
 #include "tests/support/process.h"
 
 #include <sched.h>
@@ -9,6 +10,8 @@ const Kernel *test_kernel(const char *spec)
 {
     g_autoptr(GError) error = NULL;
     const Kernel *kernel = test_keep(kernel_open(spec, NULL, NULL, &error));
+    if (g_error_matches(error, KERNEL_ERROR, KERNEL_ERROR_UNAVAILABLE))
+        test_skip("%s", error->message);
     assert_no_error(error);
     return kernel;
 }
@@ -26,6 +29,13 @@ void test_mount_tmpfs(const char *place, const char *options)
 {
     if (!test_try_tmpfs(place, options))
         test_skip("this account cannot make a mount namespace");
+}
+
+void test_try_private_home(void)
+{
+    g_autofree char *home = home_find(NULL);
+    ck_assert_ptr_nonnull(home);
+    test_try_tmpfs(home, "size=512m,mode=700");
 }
 
 void test_install(const char *prefix)

@@ -3,7 +3,8 @@
 
 #include "kernels/kernel.h"
 
-/* An opened kernel, which lasts until the test ends. */
+/* An opened kernel, which lasts until the test ends. Skips the test if this host has no source for
+ * it. */
 const Kernel *test_kernel(const char *spec);
 
 /* Mounts an empty tmpfs with @options at @place, for this test and its children alone. FALSE if
@@ -12,6 +13,9 @@ gboolean test_try_tmpfs(const char *place, const char *options);
 
 /* The same, but skips the test instead. */
 void test_mount_tmpfs(const char *place, const char *options);
+
+/* If it can, keeps the lasting folder that each QEMU gets out of the real temporary folder. */
+void test_try_private_home(void);
 
 /* Installs the coldread under test, so that it is @prefix/bin/coldread. */
 void test_install(const char *prefix);

@@ -1,5 +1,6 @@
 #include "tests/support/process.h"
 
+#include "kernels/kernel.h"
 #include "runner/util/error.h"
 #include "runner/util/text.h"
 
@@ -12,6 +13,16 @@ const char *coldread_path(void)
     return test_build_path("coldread");
 }
 
+static void skip_if_kernel_is_unavailable(const char *said)
+{
+    const char *words = strstr(said, KERNEL_UNAVAILABLE_WORDS);
+    if (!words)
+        return;
+    const char *newline = memrchr(said, '\n', words - said);
+    const char *line = newline ? newline + 1 : said;
+    test_skip("%.*s", (int)strcspn(line, "\n"), line);
+}
+
 Outcome *run_argv(const char *const *argv)
 {
     Outcome *outcome = test_keep(g_new0(Outcome, 1));
@@ -21,6 +32,7 @@ Outcome *run_argv(const char *const *argv)
                  &outcome->err, &status, &error);
     assert_no_error(error);
     outcome->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    skip_if_kernel_is_unavailable(outcome->err);
     return outcome;
 }
 
@@ -77,6 +89,11 @@ static const char *tail(const char *text)
 
 void outcome_assert_status(const Outcome *outcome, int code, const char *file, int line)
 {
+    /* What Debian's kernels have is known, so with them an unexpected skip is a fault. */
+    if (outcome->status != code && outcome->status == verdict_exit_code(VERDICT_SKIP) &&
+        g_str_equal(test_keep(kernel_default_spec()), "host"))
+        test_skip("the host's kernel will not do: %s",
+                  outcome->result ? outcome_reasons(outcome) : tail(outcome->out));
     ck_assert_msg(outcome->status == code, "%s:%d: the exit status is %d, not %d\n%s%s", file, line,
                   outcome->status, code, tail(outcome->err), tail(outcome->out));
 }

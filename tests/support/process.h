@@ -15,6 +15,7 @@ typedef struct {
 /* The coldread under test. */
 const char *coldread_path(void);
 
+/* Skips the test if the program says that this host has no source for a kernel. */
 Outcome *run_argv(const char *const *argv);
 #define run_program(...) run_argv((const char *const[]){__VA_ARGS__, NULL})
 #define coldread(...) run_program(coldread_path(), __VA_ARGS__)

@@ -43,9 +43,8 @@ static void race(const char *const *commands, guint count, guint rounds, double 
 
 SLOW_TEST(cold_and_warm_beside_bare_qemu)
 {
-    const char *commands[] = {bare_qemu("debian:6.18"),
-                              "\"$COLDREAD\" exec -k debian:6.18 --cold -- true",
-                              "\"$COLDREAD\" exec -k debian:6.18 -- true"};
+    const char *commands[] = {bare_qemu("default"), "\"$COLDREAD\" exec -k default --cold -- true",
+                              "\"$COLDREAD\" exec -k default -- true"};
     double seconds[3];
     race(commands, 3, ROUNDS, seconds);
     test_report("bare %.2f s, cold %.2f s, warm %.2f s", seconds[0], seconds[1], seconds[2]);

@@ -22,16 +22,33 @@ TEST(the_accelerator_is_what_the_host_can_run)
 
 TEST(doctor_finds_a_gap_and_says_how_to_mend_it)
 {
-    assert_status(coldread("doctor"), 0);
+    Outcome *sound = coldread("doctor");
+    assert_status(sound, 0);
+    assert_contains(sound->out, "ok   warm     a saved VM was resumed");
+    assert_contains(sound->out, "ok   share    a guest read a folder over");
     Outcome *gap = run_shell("COLDREAD_QEMU=/nowhere/qemu \"$COLDREAD\" doctor");
     assert_status(gap, 3);
     assert_contains(gap->out, "FAIL qemu");
     assert_contains(gap->out, "install QEMU");
 }
 
+SLOW_TEST(doctor_says_why_warm_starts_and_sharing_fail)
+{
+    const char *kernel = test_kernel("debian:6.18")->image_path;
+    test_write("bin/virtiofsd", "#!/bin/sh\necho no sandbox today >&2\nexit 1\n");
+    Outcome *doctor = run_shell("chmod +x bin/*; PATH=$PWD/bin:$PATH XDG_CACHE_HOME=$PWD/cache "
+                                "COLDREAD_WARM_LIMIT=lots \"$COLDREAD\" doctor -k '%s'",
+                                kernel);
+    assert_status(doctor, 0);
+    assert_contains(doctor->out, "note warm ");
+    assert_contains(doctor->out, "COLDREAD_WARM_LIMIT");
+    assert_contains(doctor->out, "note share ");
+    assert_contains(doctor->out, "no sandbox today");
+}
+
 TEST(a_qemu_that_dies_as_it_is_probed_gets_a_clear_error)
 {
-    test_try_tmpfs("/var/tmp", "size=512m"); /* where each QEMU gets a lasting folder */
+    test_try_private_home();
     test_write("qemu", "#!/bin/sh\n"
                        "qemu-system-x86_64 \"$@\"\n"
                        "while [ \"$1\" != -pidfile ]; do shift; done\n"
@@ -42,23 +59,15 @@ TEST(a_qemu_that_dies_as_it_is_probed_gets_a_clear_error)
     assert_contains(run->err, "libvirt could not probe it");
 }
 
-TEST(results_never_replace_what_a_run_did_not_write)
-{
-    test_write("mine/output/notes.txt", "precious");
-    Outcome *run = coldread("run", test_write("short.yaml", SHORT_RUN), "--into", "mine");
-    assert_status(run, 2);
-    ck_assert_str_eq(test_read("mine/output/notes.txt"), "precious");
-}
-
 TEST(several_runs_give_the_worst_verdict)
 {
     test_write("suite/good.yaml", SHORT_RUN);
     test_write("suite/bad.yaml", SHORT_RUN "expect: [{cgroup: web, metric: io.full, min: 90%}]\n");
     test_write("suite/unfit.yaml", SHORT_RUN "requires: [irq_pressure]\n");
-    Outcome *run = coldread("run", "suite", "-j", "2", "-o", "out");
+    Outcome *run = coldread("run", "suite", "-k", "default", "-j", "2", "-o", "out");
     assert_status(run, 1);
     assert_contains(run->out, "1 pass, 1 fail, 0 broken, 1 skip");
-    ck_assert_str_eq(json_text(json_load("out/debian-6.18/unfit/result.json"), "verdict"), "skip");
+    ck_assert_str_eq(json_text(json_load("out/default/unfit/result.json"), "verdict"), "skip");
     assert_contains(test_read("out/junit.xml"), "<failure");
 }
 

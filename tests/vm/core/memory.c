@@ -42,7 +42,7 @@ static void check_small_through_peek(const char *kernel)
 
 TEST(eight_gib_with_five_levels_and_pti)
 {
-    check_large_and_isolated("debian:6.18");
+    check_large_and_isolated("default");
 }
 
 TEST(a_small_guest_through_peek)

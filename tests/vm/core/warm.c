@@ -1,20 +1,36 @@
 /* Saved VMs: what finds one, what replaces one, and that a run cannot tell one from a boot. */
 #include "host/vm/qemu/machine.h"
+#include "host/vm/qemu/ram.h"
 #include "tests/support/machine.h"
-#include "tests/support/process.h"
+#include "tests/vm/core/background.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 
 #define SHORT_RUN "duration: 500ms\ncgroups: {web: {work: [{kind: spin}]}}\n"
 
-TEST(awkward_paths_work_and_a_saved_vm_gives_a_clean_guest)
+#define MIB (1024.0 * 1024)
+
+static double saved_vm_mib(void)
+{
+    const char *size = run_shell("stat -c %%s \"$XDG_CACHE_HOME\"/coldread/warm-v1/*.vm")->out;
+    return g_ascii_strtod(size, NULL) / MIB;
+}
+
+TEST(awkward_paths_and_limits_work_and_a_saved_vm_gives_a_clean_guest)
 {
     const char *odd = "a b,c 'd\" <&>";
     const char *kernel = test_format("%s/vm,linuz", odd);
     const char *scenario = test_write(test_format("%s/it's.yaml", odd),
                                       "name: odd\nduration: 2s\nmachine: 1\n"
                                       "cgroups: {web: {work: [{run: 'mkdir /tmp/once'}]}}\n");
-    assert_status(run_program("cp", test_kernel("debian:6.18")->image_path, kernel), 0);
+    assert_status(run_program("cp", test_kernel("default")->image_path, kernel), 0);
     g_setenv("XDG_CACHE_HOME", test_path(test_format("%s/cache", odd)), TRUE);
     g_setenv("TMPDIR", test_path(odd), TRUE);
+    umask(077);
+    ck_assert_int_eq(setrlimit(RLIMIT_CORE, &(struct rlimit){0}), 0);
 
     const gboolean warm[] = {FALSE, TRUE, FALSE, TRUE};
     const char *booted_with = NULL;
@@ -32,11 +48,44 @@ TEST(awkward_paths_work_and_a_saved_vm_gives_a_clean_guest)
         booted_with = warm[i] ? booted_with : json_text(result, "kernel cmdline");
         ck_assert_str_eq(json_text(result, "kernel cmdline"), booted_with);
     }
+    /* A QEMU that migrates the RAM too makes it twice as large. */
+    test_report("the saved VM of a 512 MiB guest has %.0f MiB", saved_vm_mib());
+    assert_between(saved_vm_mib(), 40, 140);
+}
+
+static double committed_ram_mib(pid_t qemu)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) files = ram_open_files(qemu, O_RDONLY, &error);
+    assert_no_error(error);
+    ck_assert_uint_eq(files->len, 2);
+    double mib = 0;
+    for (guint i = 0; i < files->len; i++) {
+        struct stat status;
+        ck_assert_int_eq(fstat(g_array_index(files, int, i), &status), 0);
+        ck_assert_uint_eq(status.st_nlink, 0); /* so that it goes with QEMU, however that ends */
+        mib += status.st_blocks * 512 / MIB;
+    }
+    return mib;
+}
+
+TEST(a_warm_start_commits_only_the_memory_that_the_guest_uses)
+{
+    const char *machine = "machine: {nodes: 2, cores: 1, memory: 8G}\n";
+    assert_verdict(run_scenario(test_format("%s" SHORT_RUN, machine)), "pass");
+    BackgroundRun *live =
+        background_start(test_format("%sduration: 5min\ncgroups: {idle: {}}\n", machine), 1);
+    double mib = committed_ram_mib(live->qemu);
+    kill(live->runner, SIGTERM);
+    ck_assert(json_truth(background_finish(live)->result, "warm"));
+    test_report("a warm guest of 8 GiB commits %.0f MiB", mib);
+    /* The kernel's own page structures are 128 MiB of that. */
+    assert_between(mib, 40, 400);
 }
 
 SLOW_TEST(saved_vms_keep_to_their_limit_and_the_newest_stays)
 {
-    const char *kernel = test_kernel("debian:6.18")->image_path;
+    const char *kernel = test_kernel("default")->image_path;
     g_setenv("XDG_CACHE_HOME", test_path("cache"), TRUE);
     g_setenv("COLDREAD_WARM_LIMIT", "150 MiB", TRUE);
     const char *memories[] = {"512M", "520M", "520M"};
@@ -58,7 +107,7 @@ SLOW_TEST(whatever_shapes_a_guest_gets_a_saved_vm_of_its_own)
         {"--append", "made_up_khz=2"},
         {"--icount"},
     };
-    const char *kernel = test_kernel("debian:6.18")->image_path;
+    const char *kernel = test_kernel("default")->image_path;
     const char *other_kernel = test_kernel("debian:6.12")->image_path;
     g_setenv("XDG_CACHE_HOME", test_path("cache"), TRUE);
     for (guint i = 0; i < G_N_ELEMENTS(changes); i++) {
@@ -73,11 +122,11 @@ SLOW_TEST(whatever_shapes_a_guest_gets_a_saved_vm_of_its_own)
 /* The program finds its agent beside it, so a copy of an installation can be given another. */
 SLOW_TEST(so_does_another_agent_or_qemu)
 {
-    g_setenv("KERNEL", test_kernel("debian:6.18")->image_path, TRUE);
+    g_setenv("KERNEL", test_kernel("default")->image_path, TRUE);
     g_setenv("XDG_CACHE_HOME", test_path("cache"), TRUE);
     test_write("short.yaml", SHORT_RUN);
     test_install("prefix");
-    test_try_tmpfs("/var/tmp", "size=512m"); /* where each QEMU gets a lasting folder */
+    test_try_private_home();
     g_autofree char *qemu = machine_find_qemu(NULL);
     const struct {
         const char *change;

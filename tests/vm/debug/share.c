@@ -42,7 +42,7 @@ static void check_writable(const char *kernel, const char *transport)
 
 TEST(stays_read_only_after_a_remount)
 {
-    check_read_only("debian:6.18", "virtiofs");
+    check_read_only("default", "virtiofs");
 }
 
 SLOW_TEST_EACH(is_writable_when_asked, STOCK_KERNELS, "small")
@@ -172,7 +172,7 @@ static void check_limits(const char *kernel, const char *transport)
 
 TEST(a_guest_leaves_no_privileged_file_and_cannot_touch_the_cache)
 {
-    check_limits("debian:6.18", "virtiofs");
+    check_limits("default", "virtiofs");
 }
 
 SLOW_TEST(nor_can_it_over_9p)
@@ -196,8 +196,8 @@ SLOW_TEST_EACH(the_temporary_folders_are_read_only_in_a_share_of_everything, "vi
 
 TEST(a_part_of_the_cache_cannot_be_shared_writable)
 {
-    const char *part = test_kernel("debian:6.18")->state_dir;
-    Outcome *outcome = coldread("exec", "-k", "debian:6.18", "--share-rw", part, "true");
+    const char *part = test_kernel("default")->state_dir;
+    Outcome *outcome = coldread("exec", "-k", "default", "--share-rw", part, "true");
     assert_status(outcome, 2);
     assert_contains(outcome->err, "coldread keeps its own files in");
 }

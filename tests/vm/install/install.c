@@ -9,10 +9,10 @@ static Outcome *as_user(const char *prefix, const char *script)
     test_write("home/script", script);
     if (root)
         assert_status(run_shell("chmod 755 . && chown -R nobody: home"), 0);
-    return run_shell(
-        "cd home && %s env -i HOME=\"$PWD\" PATH='%s/bin:/usr/bin:/bin' bash -e script",
-        root ? "setpriv --reuid=nobody --regid=$(id -g nobody) --clear-groups" : "",
-        test_path(prefix));
+    return run_shell("cd home && umask 077 && ulimit -c 0 && %s env -i HOME=\"$PWD\" "
+                     "PATH='%s/bin:/usr/bin:/bin' bash -e script",
+                     root ? "setpriv --reuid=nobody --regid=$(id -g nobody) --clear-groups" : "",
+                     test_path(prefix));
 }
 
 /* Runs make in this checkout, which is built already. */
@@ -25,7 +25,7 @@ static void make_here(const char *target, const char *variable, const char *othe
 
 static void give_user_a_kernel(void)
 {
-    g_autoptr(Kernel) kernel = fixture_open("debian:6.18");
+    g_autoptr(Kernel) kernel = fixture_open("default");
     fixture_save("home/vmlinuz", test_keep(disk_map(kernel->image_path, NULL)));
 }
 
@@ -97,8 +97,11 @@ TEST(works_from_the_package)
     char *depends = run_shell("dpkg-deb -f *.deb Depends")->out;
     assert_contains(depends, "libvirt0");
     assert_contains(depends, "qemu-system-x86");
+    assert_contains(depends, "| virtiofsd");
     assert_lacks(depends, "-dev");
     ck_assert_str_eq(run_shell("dpkg-deb -c *.deb | grep -v '^.rw.r-.r-. root/root'")->out, "");
+
+    assert_contains(run_shell("dpkg-deb -I *.deb postinst")->out, "libvirt-qemu");
 
     give_user_a_kernel();
     assert_runs_the_main_job("root/usr", "-k vmlinuz");

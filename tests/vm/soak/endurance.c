@@ -66,10 +66,9 @@ static gboolean stalls_are_sound(const Ledger *ledger)
 
 SLOW_TEST(fifty_thousand_freezes_under_churn)
 {
-    g_autoptr(Run) run =
-        live_start("debian:6.18", "duration: 60min\nfreeze_every: 1ms\ncgroups:\n"
-                                  "  churn: {work: [{kind: cgroup-churn, count: 2}]}\n"
-                                  "  crowd: {work: [{kind: spin, count: 2}]}\n");
+    g_autoptr(Run) run = live_start("default", "duration: 60min\nfreeze_every: 1ms\ncgroups:\n"
+                                               "  churn: {work: [{kind: cgroup-churn, count: 2}]}\n"
+                                               "  crowd: {work: [{kind: spin, count: 2}]}\n");
     guint descriptors = open_descriptors();
     while (run->ledger->freeze < FREEZES) {
         if (!run_turn(run, RUN_NO_LIMIT, NULL, 0) || !stalls_are_sound(run->ledger))

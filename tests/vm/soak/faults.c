@@ -58,13 +58,12 @@ SLOW_TEST(the_disk_fills_with_results)
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     for (guint i = 0; i < ROUNDS; i++) {
         test_mount_tmpfs("disk", test_format("size=%dk", g_rand_int_range(random, 200, 2000)));
-        Outcome *run = coldread("run", "short.yaml", "long.yaml", "-o", "disk");
+        Outcome *run = coldread("run", "short.yaml", "long.yaml", "-k", "default", "-o", "disk");
         assert_status(run, 3);
         assert_contains(run->out, "the disk is full");
-        ck_assert_str_eq(json_text(json_load("disk/debian-6.18/short/result.json"), "verdict"),
-                         "pass");
-        ck_assert_uint_gt(
-            json_length(json_load_lines("disk/debian-6.18/long/samples.jsonl"), "%s", ""), 3);
+        ck_assert_str_eq(json_text(json_load("disk/default/short/result.json"), "verdict"), "pass");
+        ck_assert_uint_gt(json_length(json_load_lines("disk/default/long/samples.jsonl"), "%s", ""),
+                          3);
         assert_status(run_shell("rm -rf kept && cp -r disk kept"), 0);
         coldread("report", "kept");
         assert_contains(test_read("kept/junit.xml"), "short");
@@ -74,7 +73,7 @@ SLOW_TEST(the_disk_fills_with_results)
 /* With room for a kernel's entry but not for a saved VM, and then for neither. */
 SLOW_TEST(the_disk_fills_with_the_cache)
 {
-    const char *kernel = test_kernel("debian:6.18")->image_path;
+    const char *kernel = test_kernel("default")->image_path;
     g_setenv("XDG_CACHE_HOME", test_path("cache"), TRUE);
     test_mount_tmpfs("cache", "size=60m");
     Outcome *unsaved = run_scenario(SHORT_RUN, "-k", kernel, "--verify");
@@ -116,7 +115,7 @@ static void damage(const char *path, GRand *random)
 
 SLOW_TEST(eight_runs_on_an_empty_cache_and_then_each_entry_damaged)
 {
-    const char *kernel = test_kernel("debian:6.18")->image_path;
+    const char *kernel = test_kernel("default")->image_path;
     g_setenv("XDG_CACHE_HOME", test_path("cache"), TRUE);
     g_setenv("KERNEL", kernel, TRUE);
     test_write("short.yaml", SHORT_RUN);

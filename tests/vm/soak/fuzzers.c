@@ -43,7 +43,7 @@ static void seed(const char *target)
     } else if (g_str_equal(target, "protocol")) {
         seed_protocol();
     } else if (g_str_equal(target, "image")) {
-        const Kernel *kernel = test_kernel("debian:6.18");
+        const Kernel *kernel = test_kernel("default");
         assert_status(run_shell("head -c 32768 '%s' >corpus/bzImage && cp '%s' corpus && for tool "
                                 "in gzip xz; do $tool <'%s' >corpus/$tool; done",
                                 kernel->image_path, test_build_path("host/vm/coldread-qemu"),

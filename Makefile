@@ -3,12 +3,14 @@ SCENARIO ?= noisy-neighbour
 KERNEL ?=
 # Globs that choose tests by name, such as TESTS='vm/core/*'.
 TESTS ?=
-TEST_KERNELS := debian:6.1 debian:6.12 debian:6.18 debian:7.3
+# The roots for test-hosts, such as HOSTS=debian-13; all of them if empty.
+HOSTS ?=
+TEST_KERNELS := default debian:6.1 debian:6.12 debian:6.18 debian:7.3
 
 # Passed to the shell through the environment, so that any character in them stays text.
 export SCENARIO KERNEL
 
-.PHONY: all run test test-all bench lint clean test-programs test-kernels built-kernel
+.PHONY: all run test test-all test-hosts bench lint clean test-programs test-kernels built-kernel
 .NOTPARALLEL:
 
 all: setup-run build/build.ninja
@@ -24,6 +26,9 @@ test-all: built-kernel test-programs test-kernels build/fuzz/build.ninja
 	ninja -C build/fuzz tests/fuzz/fuzzer
 	build/coldread kernel build apt:linux-source-6.12 --name lockdep --config lockdep
 	set -f; build/sanitized/tests/unit-tests --slow $(TESTS) && build/tests/vm-tests --slow $(TESTS)
+
+test-hosts: setup-test-hosts
+	set -f; TESTS='$(TESTS)' tests/hosts/run $(HOSTS)
 
 bench: built-kernel test-programs test-kernels
 	ninja -C build tests/bench-tests
@@ -62,8 +67,9 @@ test-programs: setup-run setup-test build/tests/configured build/sanitized/build
 	ninja -C build all tests/vm-tests
 	ninja -C build/sanitized all tests/unit-tests
 
+# 77 means that this host has no source for some; their tests skip, and say so.
 test-kernels: all
-	build/coldread kernel get $(TEST_KERNELS)
+	build/coldread kernel get $(TEST_KERNELS) || [ $$? = 77 ]
 
 -include runner/dist/dist.mk
 -include kernels/matrix.mk

@@ -139,8 +139,9 @@ int main(int argc, char **argv)
     /* A probe may override file permissions, and so can find a KVM that is closed to its account.
      * libvirt would then take the result for stale, and probe again at every turn. */
     static char without_kvm[] = "none,accel=tcg";
+    static const char kvm_first[] = "none,accel=kvm:";
     char **machine = find_value(argv, "-machine");
-    if (machine && strcmp(*machine, "none,accel=kvm:tcg") == 0 &&
+    if (machine && strncmp(*machine, kvm_first, strlen(kvm_first)) == 0 &&
         access("/dev/kvm", R_OK | W_OK) != 0)
         *machine = without_kvm;
 

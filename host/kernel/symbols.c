@@ -42,7 +42,9 @@ typedef struct {
 gboolean symbol_drop_lto_suffix(char *name)
 {
     char *suffix = strstr(name, LTO_SUFFIX);
-    const char *number = suffix ? suffix + strlen(LTO_SUFFIX) : "";
+    if (!suffix)
+        return FALSE;
+    const char *number = suffix + strlen(LTO_SUFFIX);
     const char *rest = number + strspn(number, G_CSET_DIGITS);
     if (rest == number || (*rest && *rest != '.'))
         return FALSE;

@@ -1,4 +1,5 @@
 #include "runner/exec/share/staging.h"
+#include "runner/folders/inventory.h"
 #include "tests/support/process.h"
 
 static Staging *stage(const char *shared, const char *folder)
@@ -38,8 +39,10 @@ TEST(delivery_follows_no_link)
     test_write("work/note", "");
     test_write("victim/file", "precious");
     const Staging *staging = stage("work", "work/out");
-    test_write(test_format("%s/result.json", staging->folder), "ours");
-    test_write(test_format("%s/output/file", staging->folder), "ours");
+    Inventory *run = inventory_open(staging->folder, INVENTORY_RUN, NULL);
+    ck_assert(inventory_write(run, "output/file", "ours", -1, NULL));
+    ck_assert(inventory_write(run, "result.json", "ours", -1, NULL));
+    inventory_close(run);
 
     assert_status(run_shell("mv work/out work/moved && ln -s ../victim work/out"), 0);
     g_autoptr(GError) error = NULL;
@@ -49,6 +52,12 @@ TEST(delivery_follows_no_link)
     assert_status(run_shell("cd work && rm out && mv moved out && ln -s ../../victim out/output && "
                             "ln -s ../../victim/file out/result.json"),
                   0);
+    for (const char *const *link = (const char *[]){"output", "result.json", NULL}; *link; link++) {
+        g_clear_error(&error);
+        ck_assert(!staging_deliver(staging, &error));
+        assert_contains(error->message, test_format("out/%s is in the way", *link));
+        assert_status(run_shell("rm work/out/%s", *link), 0);
+    }
     ck_assert(staging_deliver(staging, NULL));
     ck_assert_str_eq(test_read("work/out/result.json"), "ours");
     ck_assert_str_eq(test_read("work/out/output/file"), "ours");

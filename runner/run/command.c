@@ -6,13 +6,11 @@
 #include "runner/run/output/folder.h"
 #include "runner/run/run.h"
 #include "runner/session/accel.h"
-#include "runner/util/files.h"
 #include "runner/util/process/pool.h"
 #include "runner/util/process/resources.h"
 #include "runner/util/text.h"
 
 #include <sys/wait.h>
-#include <unistd.h>
 
 #define DEFAULT_SCENARIO "noisy-neighbour"
 #define DEFAULT_OUTPUT "coldread-results"
@@ -306,14 +304,8 @@ static int run_alone(Plan *plan, char **arguments)
 {
     int signal = 0, code = run_one(plan, 0, &signal);
     if (code == EXIT_TRY_AGAIN) {
-        g_autofree char *self = resource_self();
-        g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-        g_strv_builder_add_many(builder, self, run_command.name, "--second-attempt", NULL);
-        g_strv_builder_addv(builder, (const char **)arguments);
-        g_auto(GStrv) argv = g_strv_builder_end(builder);
         g_autoptr(GError) error = NULL;
-        execv(self, argv);
-        files_fail(&error, "start", self);
+        resource_start_second_attempt(run_command.name, arguments, &error);
         code = error_report(error);
     }
     count_exit(plan, code);

@@ -2,8 +2,10 @@
 
 #include "runner/build_info.h"
 #include "runner/util/error.h"
+#include "runner/util/files.h"
 
 #include <glob.h>
+#include <unistd.h>
 
 char *resource_self(void)
 {
@@ -71,4 +73,16 @@ char **resource_list_built(void)
             g_strv_builder_add(files, found.gl_pathv[i]);
     globfree(&found);
     return g_strv_builder_end(files);
+}
+
+void resource_start_second_attempt(const char *command, char *const *arguments, GError **error)
+{
+    g_autofree char *self = resource_self();
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, self, command, "--second-attempt", NULL);
+    g_strv_builder_addv(builder, (const char **)arguments);
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    fflush(NULL);
+    execv(self, argv);
+    files_fail(error, "start", self);
 }

@@ -14,3 +14,7 @@ char **resource_list_built(void);
 
 /* The running program. */
 char *resource_self(void);
+
+/* Replaces this process with `coldread @command --second-attempt @arguments`, since libvirt lets a
+ * process have only one VM. Returns only on failure. */
+void resource_start_second_attempt(const char *command, char *const *arguments, GError **error);

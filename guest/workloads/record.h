@@ -41,7 +41,8 @@ typedef struct WorkerRecord {
 
     _Atomic uint32_t word; /* a futex, for the kind to use */
     _Atomic uint32_t team_word;
-    char problem[80]; /* why it gave up */
+    uint8_t asleep;   /* the gap from @due_ns will end in a wake-up */
+    char problem[79]; /* why it gave up */
 } WorkerRecord;
 
 _Static_assert(sizeof(WorkerRecord) <= WORKER_RECORD_BYTES, "a record must fit its place");

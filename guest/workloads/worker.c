@@ -93,10 +93,10 @@ static uint64_t read_cpu_time(Worker *worker)
     return worker->record->cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - worker->cpu_before_ns;
 }
 
-uint64_t worker_progress(Worker *worker)
+static void note_progress(Worker *worker, uint64_t now)
 {
     WorkerRecord *record = worker->record;
-    uint64_t now = now_ns(), due = record->due_ns;
+    uint64_t due = record->due_ns;
     if (due && now > due)
         note_gap(record, (WorkerGap){now, now - due});
     atomic_store_explicit(&record->due_ns, now, memory_order_relaxed);
@@ -104,6 +104,12 @@ uint64_t worker_progress(Worker *worker)
     note_cpu(worker);
     if (now - worker->cpu_read_ns >= CPU_READ_EVERY_NS)
         read_cpu_time(worker);
+}
+
+uint64_t worker_progress(Worker *worker)
+{
+    uint64_t now = now_ns();
+    note_progress(worker, now);
     return now;
 }
 
@@ -145,6 +151,7 @@ void worker_sleep_until(Worker *worker, uint64_t time_ns)
 {
     struct timespec time = {time_ns / NS_PER_S, time_ns % NS_PER_S};
     worker->record->due_ns = time_ns;
+    worker->record->asleep = true;
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL) == EINTR)
         continue;
     worker_woke(worker);
@@ -160,14 +167,17 @@ void worker_will_wait(Worker *worker)
 {
     worker_progress(worker);
     worker->record->due_ns = 0;
+    worker->record->asleep = true;
 }
 
 void worker_woke(Worker *worker)
 {
     uint64_t due = worker->record->due_ns;
-    uint64_t now = worker_progress(worker);
+    uint64_t now = now_ns();
     if (due && now >= due)
         worker->record->wakeups[histogram_bucket(now - due)]++;
+    worker->record->asleep = false;
+    note_progress(worker, now);
 }
 
 void worker_rouse(WorkerRecord *sleeper)

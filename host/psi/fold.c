@@ -1,5 +1,7 @@
 #include "host/psi/fold.h"
 
+#include <string.h>
+
 /* A bucket that seems to have grown by this much more than the interval has in truth gone back. */
 #define CATCH_UP_NS G_GUINT64_CONSTANT(200000000)
 
@@ -44,23 +46,55 @@ static guint32 cpu_growth(const PsiFold *fold, const PsiReading *reading, guint 
 
 static void fold_interval(PsiFold *fold, const PsiReading *reading, guint64 now_ns)
 {
-    double nonidle_ns = 0;
-    for (guint cpu = 0; cpu < fold->cpu_count; cpu++)
-        nonidle_ns += cpu_growth(fold, reading, cpu, PSI_NONIDLE, now_ns);
-
-    for (guint cpu = 0; cpu < fold->cpu_count && nonidle_ns > 0; cpu++) {
+    double weighted[PSI_METRIC_COUNT] = {0};
+    for (guint cpu = 0; cpu < fold->cpu_count; cpu++) {
         PsiCpuFold *folded = &fold->cpus[cpu];
         guint32 busy_ns = cpu_growth(fold, reading, cpu, PSI_NONIDLE, now_ns);
         folded->folded_ns[PSI_NONIDLE] += busy_ns;
-        for (guint m = 0; m < PSI_METRIC_COUNT && busy_ns > 0; m++) {
+        folded->open_ns[PSI_NONIDLE] += busy_ns;
+        fold->open_busy_ns += busy_ns;
+        for (guint m = 0; m < PSI_METRIC_COUNT && folded->open_ns[PSI_NONIDLE] > 0; m++) {
             guint32 stalled_ns = cpu_growth(fold, reading, cpu, m, now_ns);
-            double weighted_ns = stalled_ns * (busy_ns / nonidle_ns);
             folded->folded_ns[m] += stalled_ns;
-            folded->stall_ns[m] += weighted_ns;
-            fold->stall_ns[m] += weighted_ns;
+            folded->open_ns[m] += stalled_ns;
+            weighted[m] += (double)folded->open_ns[m] * (double)folded->open_ns[PSI_NONIDLE];
         }
     }
+    for (guint m = 0; m < PSI_METRIC_COUNT; m++) {
+        fold->open_ns[m] = fold->open_busy_ns > 0 ? weighted[m] / fold->open_busy_ns : 0;
+        fold->stall_ns[m] = CLAMP(fold->closed_ns[m] + fold->open_ns[m], fold->stall_ns[m],
+                                  fold->stall_ns[m] + (double)(now_ns - fold->now_ns));
+    }
     fold->now_ns = now_ns;
+}
+
+static double cpu_open_ns(const PsiFold *fold, guint cpu, PsiMetric metric)
+{
+    const guint64 *open_ns = fold->cpus[cpu].open_ns;
+    return open_ns[PSI_NONIDLE]
+               ? (double)open_ns[metric] * ((double)open_ns[PSI_NONIDLE] / fold->open_busy_ns)
+               : 0;
+}
+
+void psi_fold_close_window(PsiFold *fold)
+{
+    for (guint cpu = 0; cpu < fold->cpu_count && fold->open_busy_ns > 0; cpu++) {
+        for (guint m = 0; m < PSI_METRIC_COUNT; m++)
+            fold->cpus[cpu].closed_ns[m] += cpu_open_ns(fold, cpu, m);
+        memset(fold->cpus[cpu].open_ns, 0, sizeof fold->cpus[cpu].open_ns);
+    }
+    for (guint m = 0; m < PSI_METRIC_COUNT; m++) {
+        fold->closed_ns[m] += fold->open_ns[m];
+        fold->open_ns[m] = 0;
+    }
+    fold->open_busy_ns = 0;
+}
+
+double psi_fold_cpu_stall_ns(const PsiFold *fold, guint cpu, PsiMetric metric)
+{
+    double all_ns = fold->closed_ns[metric] + fold->open_ns[metric];
+    double own_ns = fold->cpus[cpu].closed_ns[metric] + cpu_open_ns(fold, cpu, metric);
+    return all_ns > 0 ? own_ns / all_ns * fold->stall_ns[metric] : 0;
 }
 
 static void note_kernel_figures(PsiFold *fold, const PsiReading *reading, guint64 now_ns, guint hz)
@@ -80,7 +114,6 @@ void psi_fold_add(PsiFold *fold, const PsiReading *reading, guint64 now_ns, guin
     fold->kernel_is_fresh = reading->state == PSI_READ_WHOLE;
     fold->was_disabled |= reading->state == PSI_READ_DISABLED;
     gboolean too_long = now_ns - fold->now_ns > PSI_FOLD_MAX_INTERVAL_NS;
-    fold->has_gap |= too_long;
     if (too_long || reading->state == PSI_READ_DISABLED)
         psi_fold_rebase(fold, reading, now_ns);
     else

@@ -2,6 +2,10 @@
 #include "runner/ledger/ledger.h"
 
 #include "runner/ledger/series.h"
+#include "runner/util/text.h"
+
+/* How much longer than planned an interval may be before it is a gap. */
+#define LATE_FREEZE_US G_USEC_PER_SEC
 
 static void metric_free(void *data)
 {
@@ -116,8 +120,31 @@ int ledger_find_phase(const Ledger *ledger, const char *name)
     return -1;
 }
 
+guint64 ledger_next_multiple_us(guint64 us, guint64 every_us)
+{
+    return every_us ? ((us + every_us / 4) / every_us + 1) * every_us : us;
+}
+
+static void close_window_of(const Ledger *ledger, Subject *subject)
+{
+    if (subject->psi)
+        psi_fold_close_window(subject->psi);
+    for (guint i = 0; i < subject->series->len; i++)
+        if (subject->series->pdata[i])
+            series_close_window(ledger, subject->series->pdata[i], ledger->metrics->pdata[i]);
+}
+
+void ledger_close_window(Ledger *ledger)
+{
+    close_window_of(ledger, ledger->machine);
+    for (guint i = 0; i < ledger->live->len; i++)
+        close_window_of(ledger, ledger->live->pdata[i]);
+    ledger->window_end_us = ledger_next_multiple_us(ledger->now_us, ledger->window_us);
+}
+
 void ledger_enter_phase(Ledger *ledger, const char *name)
 {
+    ledger_close_window(ledger);
     if (ledger_find_phase(ledger, name) < 0) {
         Phase *phase = g_new0(Phase, 1);
         phase->name = g_strdup(name);
@@ -126,12 +153,34 @@ void ledger_enter_phase(Ledger *ledger, const char *name)
     ledger->phase = ledger_find_phase(ledger, name);
 }
 
+static void note_gap(Ledger *ledger)
+{
+    guint64 interval_us = ledger->interval_us, planned_us = ledger->planned_interval_us;
+    if (interval_us > PSI_FOLD_MAX_INTERVAL_NS / 1000)
+        ledger->gap = GAP_LONG;
+    else
+        ledger->gap =
+            planned_us && interval_us > planned_us + LATE_FREEZE_US ? GAP_SHORT : GAP_NONE;
+    if (!ledger->gap || interval_us <= ledger->longest_gap_us)
+        return;
+    g_autofree char *length = text_duration((double)interval_us);
+    g_autofree char *start = text_duration((double)(ledger->now_us - interval_us));
+    g_autofree char *reason = g_strdup_printf(
+        "the host held the runner up, which left a gap of %s in the samples at %s", length, start);
+    ledger->gap_reason = g_intern_string(reason);
+    ledger->longest_gap_us = interval_us;
+}
+
 void ledger_begin_freeze(Ledger *ledger, guint64 now_us)
 {
     ledger->freeze++;
     ledger->interval_us = now_us - ledger->now_us;
     ledger->now_us = ledger->machine->seen_us = now_us;
     ((Phase *)ledger->phases->pdata[ledger->phase])->observed_us += ledger->interval_us;
+    ledger->window_ends = now_us >= ledger->window_end_us || ledger->freeze == 1;
+    if (ledger->window_ends)
+        ledger->window_end_us = ledger_next_multiple_us(now_us, ledger->window_us);
+    note_gap(ledger);
 }
 
 static void remove_if_mapped(GHashTable *table, const void *key, const Subject *subject)
@@ -142,6 +191,7 @@ static void remove_if_mapped(GHashTable *table, const void *key, const Subject *
 
 static void bury(Ledger *ledger, Subject *subject)
 {
+    close_window_of(ledger, subject);
     subject->alive = FALSE;
     subject->complete &= subject->retired;
     remove_if_mapped(ledger->by_path, subject->path, subject);
@@ -166,6 +216,7 @@ static Subject *see(Ledger *ledger, const Cgroup *cgroup)
         g_hash_table_replace(ledger->by_addr, &subject->addr.value, subject);
     }
     subject->leaf &= cgroup->leaf;
+    subject->complete &= ledger->gap != GAP_LONG;
     subject->seen_us = ledger->now_us;
     return subject;
 }

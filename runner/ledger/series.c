@@ -1,7 +1,5 @@
 #include "runner/ledger/series.h"
 
-#include "runner/ledger/ledger.h"
-
 #include <math.h>
 
 void series_free(void *data)
@@ -14,6 +12,7 @@ void series_free(void *data)
     g_free(series->phases);
     g_free(series->whole.histogram);
     g_free(series->last_histogram);
+    g_free(series->unfinished);
     g_free(series);
 }
 
@@ -41,44 +40,81 @@ static Summary *open_phase(Series *series, guint phase)
     return &series->phases[phase];
 }
 
-static void extend(Summary *summary, const Series *series, guint64 interval_us, gboolean telling)
+static void note_extreme(Summary *summary, double figure, gboolean telling)
 {
-    if (telling || !summary->has_extremes) {
-        summary->peak = summary->has_extremes ? MAX(summary->peak, series->latest) : series->latest;
-        summary->lowest =
-            summary->has_extremes ? MIN(summary->lowest, series->latest) : series->latest;
-        summary->has_extremes = telling;
-    }
-    summary->observed_us += interval_us;
+    if (summary->gap || (summary->has_extremes && !telling))
+        return;
+    summary->peak = summary->has_extremes ? MAX(summary->peak, figure) : figure;
+    summary->lowest = summary->has_extremes ? MIN(summary->lowest, figure) : figure;
+    summary->has_extremes = telling;
+}
+
+/* A share, growth a second, or a mean level. */
+static double rate_of(const Metric *metric, double growth, guint64 span_us)
+{
+    gboolean counts = metric->kind == METRIC_COUNT || metric->kind == METRIC_HISTOGRAM;
+    return growth / (double)span_us * (counts ? G_USEC_PER_SEC : 1);
+}
+
+/* The end of a phase can cut a window too short to make a peak. */
+void series_close_window(const Ledger *ledger, Series *series, const Metric *metric)
+{
+    if (series->window_us == 0)
+        return;
+    double figure = rate_of(metric, series->window_growth, series->window_us);
+    gboolean telling = series->window_us >= ledger->window_us / 2;
+    note_extreme(&series->whole, figure, telling);
+    note_extreme(open_phase(series, ledger->phase), figure, telling);
+    series->window_growth = 0;
+    series->window_us = 0;
+}
+
+static void extend(Summary *summary, const Series *series, guint64 span_us, Gap gap)
+{
+    summary->observed_us += span_us;
     summary->sum += series->growth;
+    summary->gap = MAX(summary->gap, gap);
+    if (gap)
+        summary->peak = summary->lowest = NAN;
 }
 
 static Series *put(Ledger *ledger, Subject *subject, const Metric *metric, double value)
 {
     Series *series = open_series(subject, metric);
-    double interval_us = (double)ledger->interval_us;
     gboolean is_level = metric->kind == METRIC_LEVEL;
+    /* A total that could not be read at some freezes has grown over all of them. */
+    guint64 span_us =
+        series->freeze && !is_level ? ledger->now_us - series->put_us : ledger->interval_us;
     series->freeze = ledger->freeze;
+    series->put_us = ledger->now_us;
     if (ledger->freeze <= 1) {
         series->base = is_level ? 0 : value;
         series->value = series->latest = is_level ? value : 0;
         return series;
     }
     /* No time has passed: what has grown is left for the next interval. */
-    if (ledger->interval_us == 0) {
+    if (span_us == 0) {
         series->growth = 0;
         return series;
     }
 
     value -= series->base;
-    series->growth = is_level ? value * interval_us : value - series->value;
+    series->growth = is_level ? value * (double)span_us : value - series->value;
     series->value = value;
-    series->latest = is_level ? value : series->growth / interval_us;
-    if (metric->kind == METRIC_COUNT || metric->kind == METRIC_HISTOGRAM)
-        series->latest *= G_USEC_PER_SEC;
-    gboolean telling = is_level || ledger->interval_us >= ledger->shortest_peak_us;
-    extend(&series->whole, series, ledger->interval_us, telling);
-    extend(open_phase(series, ledger->phase), series, ledger->interval_us, telling);
+    series->latest = is_level ? value : rate_of(metric, series->growth, span_us);
+    Summary *phase = open_phase(series, ledger->phase);
+    Gap gap = is_level && ledger->gap ? GAP_LONG : ledger->gap;
+    extend(&series->whole, series, span_us, gap);
+    extend(phase, series, span_us, gap);
+    if (is_level) {
+        note_extreme(&series->whole, value, TRUE);
+        note_extreme(phase, value, TRUE);
+        return series;
+    }
+    series->window_growth += series->growth;
+    series->window_us += span_us;
+    if (ledger->window_ends)
+        series_close_window(ledger, series, metric);
     return series;
 }
 
@@ -95,6 +131,30 @@ static void add_growth(Summary *summary, const Histogram *now, const Histogram *
         if (now->counts[b] > before->counts[b])
             summary->histogram->counts[b] += now->counts[b] - before->counts[b];
     }
+}
+
+void ledger_put_unfinished(Ledger *ledger, Subject *subject, const Metric *metric,
+                           const Histogram *unfinished)
+{
+    if (ledger->interval_us == 0)
+        return;
+    Series *series = open_series(subject, metric);
+    guint phase = ledger->phase;
+    Histogram *whole = series->whole.histogram, *current = series->phases[phase].histogram;
+    for (guint b = 0; series->unfinished && b < HISTOGRAM_BUCKETS; b++) {
+        whole->counts[b] -= series->unfinished->counts[b];
+        if (series->unfinished_phase == phase)
+            current->counts[b] -= series->unfinished->counts[b];
+    }
+    g_clear_pointer(&series->unfinished, g_free);
+    if (histogram_count(unfinished) == 0)
+        return;
+    for (guint b = 0; b < HISTOGRAM_BUCKETS; b++) {
+        whole->counts[b] += unfinished->counts[b];
+        current->counts[b] += unfinished->counts[b];
+    }
+    series->unfinished = g_memdup2(unfinished, sizeof *unfinished);
+    series->unfinished_phase = phase;
 }
 
 void ledger_put_histogram(Ledger *ledger, Subject *subject, const Metric *metric,
@@ -117,12 +177,29 @@ void ledger_put_absent(Subject *subject, const Metric *metric, const char *reaso
     open_series(subject, metric)->absent = g_intern_string(reason);
 }
 
+static const Summary *find_summary(const Series *series, int phase)
+{
+    if (!series || phase >= (int)series->phase_count)
+        return NULL;
+    return phase == WHOLE_RUN ? &series->whole : &series->phases[phase];
+}
+
 const Summary *series_summary(const Series *series, int phase)
 {
-    if (!series || series->absent || phase >= (int)series->phase_count)
-        return NULL;
-    const Summary *summary = phase == WHOLE_RUN ? &series->whole : &series->phases[phase];
-    return summary->observed_us ? summary : NULL;
+    const Summary *summary = find_summary(series, phase);
+    return summary && !series->absent && summary->observed_us && summary->gap != GAP_LONG ? summary
+                                                                                          : NULL;
+}
+
+const char *series_absent_reason(const Ledger *ledger, const Series *series, int phase)
+{
+    const Summary *summary = find_summary(series, phase);
+    if (series && series->absent)
+        return series->absent;
+    if (summary && summary->gap)
+        return ledger->gap_reason;
+    return series && phase == WHOLE_RUN ? "no time passed while it was watched"
+                                        : "nothing recorded that metric there";
 }
 
 double summary_value(const Summary *summary, const Metric *metric)

@@ -19,7 +19,8 @@ static void write_sample_figures(const Ledger *ledger, const Subject *subject, J
     json_out_object(out, "stall_us");
     for (PsiMetric m = 0; m < PSI_METRIC_COUNT; m++) {
         const Series *series = present(subject, metric_at(ledger, m));
-        json_out_number(out, psi_metric_name(m), series ? series->value : NAN);
+        json_out_number(out, psi_metric_name(m),
+                        series && ledger->gap != GAP_LONG ? series->value : NAN);
     }
     json_out_end(out);
 
@@ -44,6 +45,8 @@ void ledger_write_sample(const Ledger *ledger, JsonOut *out)
 {
     json_out_uint(out, "t_us", ledger->now_us);
     json_out_string(out, "phase", ((Phase *)ledger->phases->pdata[ledger->phase])->name);
+    if (ledger->gap)
+        json_out_uint(out, "gap_us", ledger->interval_us);
     json_out_array(out, "cgroups");
     for (guint i = 0; i < ledger->live->len; i++) {
         const Subject *subject = ledger->live->pdata[i];
@@ -113,7 +116,7 @@ static void write_pressure_details(const PsiFold *fold, PsiMetric metric, JsonOu
     }
     json_out_array(out, "per_cpu_us");
     for (guint cpu = 0; cpu < fold->cpu_count; cpu++)
-        json_out_number(out, NULL, floor(fold->cpus[cpu].stall_ns[metric] / 1000));
+        json_out_number(out, NULL, floor(psi_fold_cpu_stall_ns(fold, cpu, metric) / 1000));
     json_out_end(out);
 }
 
@@ -157,8 +160,7 @@ static void write_subject(const Ledger *ledger, const Subject *subject, JsonOut 
         const Series *series = ledger_series(subject, metric_at(ledger, i));
         if (series && !series_summary(series, WHOLE_RUN))
             json_out_string(out, metric_at(ledger, i)->name,
-                            series->absent ? series->absent
-                                           : "no time passed while it was watched");
+                            series_absent_reason(ledger, series, WHOLE_RUN));
     }
     json_out_end(out);
 }

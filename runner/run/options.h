@@ -7,7 +7,7 @@
 typedef struct {
     SessionOptions session;
     char **kernels;              /* -k, as given; NULL for the default */
-    ScenarioOverrides overrides; /* --machine, --cpus, --memory, --duration, --freeze-every */
+    ScenarioOverrides overrides; /* --machine, --duration and their like */
     char **kernel_args;
     char **includes;
     char *scheduler; /* --scheduler: replaces the scenario's */

@@ -56,12 +56,23 @@ gint64 pace_wait_us(const Run *run, guint64 guest_us)
     return MAX((gint64)host_us - running_us, 0);
 }
 
+guint64 pace_interval_us(const Scenario *scenario)
+{
+    return MIN(MIN(scenario->freeze_every_us, scenario->psi_window_us), LONGEST_INTERVAL_US);
+}
+
+guint64 pace_next_sample_us(const Run *run, guint64 wanted_us)
+{
+    /* A sample that came late, or one for a step, is not followed at once by another. */
+    return MIN(ledger_next_multiple_us(run->private->sampled_us, run->scenario->freeze_every_us),
+               wanted_us);
+}
+
 guint64 pace_next_freeze_us(const Run *run, guint64 wanted_us)
 {
-    guint64 now_us = run->ledger->now_us, every_us = run->scenario->freeze_every_us;
-    /* A freeze that came late, or one for a step, is not followed at once by another. */
-    guint64 regular_us = ((now_us + every_us / 4) / every_us + 1) * every_us;
-    return MIN(MIN(regular_us, now_us + LONGEST_INTERVAL_US), wanted_us);
+    const Ledger *ledger = run->ledger;
+    return MIN(MIN(ledger->window_end_us, ledger->now_us + LONGEST_INTERVAL_US),
+               pace_next_sample_us(run, wanted_us));
 }
 
 gboolean pace_has_reached(Run *run, guint64 guest_us, gboolean *reached, GError **error)

@@ -9,7 +9,12 @@ G_GNUC_WARN_UNUSED_RESULT gboolean pace_freeze(Run *run, GError **error);
 /* Host microseconds until the guest should reach @guest_us; 0 if it has. */
 gint64 pace_wait_us(const Run *run, guint64 guest_us);
 
-/* The guest time of the next freeze, which is to be no later than @wanted_us. */
+/* The guest time between two freezes, unless something comes between. */
+guint64 pace_interval_us(const Scenario *scenario);
+
+/* The guest time of the next freeze that is written to samples.jsonl, and of the next of any kind:
+ * the end of a window needs one too. Neither is later than @wanted_us. */
+guint64 pace_next_sample_us(const Run *run, guint64 wanted_us);
 guint64 pace_next_freeze_us(const Run *run, guint64 wanted_us);
 
 /* Whether the guest has reached @guest_us, once pace_wait_us() says so. Where its clock does not

@@ -36,6 +36,7 @@ struct RunPrivate {
     GDateTime *started;
     gint64 started_us;
     gint64 held_at_us;  /* the frozen_at_us of the latest sample */
+    guint64 sampled_us; /* the guest time of the latest line of samples.jsonl */
     guint64 pinged_us;  /* the guest time of the latest ping */
     HostWait host_wait; /* while it was sampling; or over the set-up, if it got no further */
 };
@@ -48,6 +49,9 @@ struct RunPrivate {
 
 /* Freezes the guest, reads it, and resumes it unless @hold; then folds and records. */
 G_GNUC_WARN_UNUSED_RESULT gboolean run_sample(Run *run, gboolean hold, GError **error);
+
+/* The same, but writes no sample unless the guest turns out to have reached @sample_at_us. */
+G_GNUC_WARN_UNUSED_RESULT gboolean run_look(Run *run, guint64 sample_at_us, GError **error);
 
 /* A SessionIdle that keeps the freezes coming while the agent is being waited for. */
 gint64 run_sample_while_waiting(void *data, GError **error);

@@ -1,6 +1,7 @@
 /* A run's life and its verdict. The files in loop/ drive it. */
 #include "host/tree.h"
 #include "runner/run/output/folder.h"
+#include "runner/run/pace.h"
 #include "runner/run/private.h"
 #include "runner/run/verify/verify.h"
 #include "runner/tables.h"
@@ -46,7 +47,8 @@ static Run *run_alloc(const Scenario *scenario, const RunOptions *options, const
     };
     g_array_set_clear_func(run->private->parts, close_part);
     g_array_append_vals(run->private->phases, &(Moment){0, "start"}, 1);
-    run->ledger->shortest_peak_us = MIN(scenario->freeze_every_us / 2, G_USEC_PER_SEC);
+    run->ledger->window_us = scenario->psi_window_us;
+    run->ledger->planned_interval_us = pace_interval_us(scenario);
     return run;
 }
 

@@ -103,8 +103,7 @@ static void record(const Sampler *sampler, Ledger *ledger, Subject *subject, gui
         ledger_put(ledger, subject, metric, MIN(floor(subject->psi->stall_ns[m] / 1000), most_us));
         highest = MAX(highest, ledger_series(subject, metric)->latest);
     }
-    subject->complete &= !subject->psi->has_gap;
-    if (!subject->psi->was_disabled)
+    if (!subject->psi->was_disabled && ledger->gap != GAP_LONG)
         trend_add(&subject->trend, duration_us, ledger->now_us - ledger->interval_us,
                   ledger->now_us, highest);
 }
@@ -117,6 +116,8 @@ static void fold_group(const Sampler *sampler, const Ledger *ledger, Subject *su
     if (ledger->freeze == 1)
         psi_fold_rebase(subject->psi, reading, sampler->clock_ns);
     psi_fold_add(subject->psi, reading, sampler->clock_ns, sampler->target->facts.hz);
+    if (ledger->window_ends)
+        psi_fold_close_window(subject->psi);
 }
 
 void sampler_fold(Sampler *sampler, Ledger *ledger, guint64 previous_ns, guint64 duration_us)

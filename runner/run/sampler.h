@@ -20,6 +20,7 @@ typedef struct {
     gboolean torn;
 
     guint count, retried, torn_count;
+    guint unwritten; /* freezes that only ended a window, and are not in @count */
     Histogram pause, read;
 } Sampler;
 

@@ -23,6 +23,9 @@ static const TimeKey duration_key = {"duration", "--duration", 3 * SECOND_US, MI
 static const TimeKey freeze_key = {"freeze_every", "--freeze-every", 100 * MILLISECOND_US,
                                    MILLISECOND_US, 4 * SECOND_US};
 
+static const TimeKey window_key = {"psi_window", "--psi-window", 100 * MILLISECOND_US,
+                                   MILLISECOND_US, 4 * SECOND_US};
+
 void scenario_overrides_clear(ScenarioOverrides *overrides)
 {
     g_free(overrides->machine);
@@ -30,6 +33,7 @@ void scenario_overrides_clear(ScenarioOverrides *overrides)
     g_free(overrides->memory);
     g_free(overrides->duration);
     g_free(overrides->freeze_every);
+    g_free(overrides->psi_window);
     *overrides = (ScenarioOverrides){0};
 }
 
@@ -77,7 +81,9 @@ static gboolean load_times(Loader *loader, const YamlNode *root, const ScenarioO
     loader->written_duration_us = scenario->duration_us;
     return override_time(overrides->duration, &duration_key, &scenario->duration_us, error) &&
            load_time(root, &freeze_key, &scenario->freeze_every_us, error) &&
-           override_time(overrides->freeze_every, &freeze_key, &scenario->freeze_every_us, error);
+           override_time(overrides->freeze_every, &freeze_key, &scenario->freeze_every_us, error) &&
+           load_time(root, &window_key, &scenario->psi_window_us, error) &&
+           override_time(overrides->psi_window, &window_key, &scenario->psi_window_us, error);
 }
 
 static gboolean load_root(Loader *loader, const YamlNode *node, GError **error)
@@ -104,8 +110,8 @@ static gboolean load_heading(Scenario *scenario, const YamlNode *root, GError **
     if (!yaml_check_map(root,
                         YAML_WORDS("format", "name", "description", "machine", "kernel_args",
                                    "sysctls", "modules", "requires", "include", "collect", "root",
-                                   "duration", "freeze_every", "stall_after", "cgroups", "steps",
-                                   "expect", "scheduler", "trace"),
+                                   "duration", "freeze_every", "psi_window", "stall_after",
+                                   "cgroups", "steps", "expect", "scheduler", "trace"),
                         error) ||
         !yaml_require(root, "cgroups", error) || !yaml_string(name, &scenario->name, error) ||
         !yaml_string(yaml_get(root, "description"), &scenario->description, error))

@@ -24,6 +24,7 @@ typedef struct {
     char *memory;
     char *duration; /* steps that a shorter one cuts off are dropped */
     char *freeze_every;
+    char *psi_window;
 } ScenarioOverrides;
 
 void scenario_overrides_clear(ScenarioOverrides *overrides);
@@ -151,6 +152,7 @@ typedef struct Scenario {
     const char *root; /* relative to the cgroup mount */
     guint64 duration_us;
     guint64 freeze_every_us;
+    guint64 psi_window_us;
     guint64 stall_after_us; /* 0 if the scenario does not say; G_MAXUINT64 for `never` */
 
     GPtrArray *cgroups; /* ScenarioCgroup: those of time 0, parents first, from "." */

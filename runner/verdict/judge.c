@@ -72,7 +72,11 @@ void judge_fold(Judge *judge, const Run *run, const Intent *intent, const Watch 
 {
     if (!is_due(judge, run->ledger))
         return;
+    judge->gap = MAX(judge->gap, run->ledger->gap);
+    judge->longest_interval_us = MAX(judge->longest_interval_us, run->ledger->interval_us);
     if (judge->type->needs_watch && !watch) {
+        judge->blind_us += run->ledger->interval_us;
+        judge->longest_blind_us = MAX(judge->longest_blind_us, judge->blind_us);
         g_free(judge->blind);
         judge->blind = g_strdup(why ? why : "the runqueues could not be read");
         return;
@@ -82,6 +86,8 @@ void judge_fold(Judge *judge, const Run *run, const Intent *intent, const Watch 
         judge->type->fold(judge, &moment);
     judge->seen_us += run->ledger->interval_us;
     judge->last_freeze = run->ledger->freeze;
+    judge->last_us = run->ledger->now_us;
+    judge->blind_us = 0;
 }
 
 static gboolean matches_any(const Ledger *ledger, const char *glob)
@@ -98,7 +104,7 @@ static const char *why_unjudged(const Judge *judge, const Ledger *ledger)
 
     if (expectation->kind == EXPECT_CONSOLE || judge->failed_early)
         return NULL;
-    if (judge->seen_us == 0 && judge->blind)
+    if (judge->blind && (judge->seen_us == 0 || judge->longest_blind_us > UNREAD_MAX_US))
         return judge->blind;
     if (judge->seen_us == 0)
         return expectation->phase ? "no time was spent in that phase" : "no sample was taken";
@@ -115,6 +121,8 @@ GPtrArray *judge_conclude(const Judge *judge, const Ledger *ledger)
     if (why)
         findings_add(findings, judge->expectation, &judge->limits, judge->expectation->cgroup, NAN,
                      why);
+    else if (judge->type->needs_watch && judge->gap == GAP_LONG && !judge->failed_early)
+        judge_add_inconclusive(judge, findings, judge->expectation->cgroup, ledger->gap_reason);
     else
         judge->type->conclude(judge, ledger, findings);
     findings_sort(findings);
@@ -159,6 +167,13 @@ void judge_blame(Judge *judge, const Task *task, const Subject *subject, const c
     g_free(judge->culprit);
     judge->culprit =
         g_strdup_printf("task %d (%s) in %s %s", task->pid, task->name, subject->path, deed);
+}
+
+void judge_add_inconclusive(const Judge *judge, GPtrArray *findings, const char *cgroup,
+                            const char *why)
+{
+    findings_add(findings, judge->expectation, &judge->limits, cgroup, NAN, why)->inconclusive =
+        TRUE;
 }
 
 void judge_conclude_figure(const Judge *judge, G_GNUC_UNUSED const Ledger *ledger,

@@ -47,7 +47,11 @@ struct Judge {
     Limits limits;
     guint64 seen_us;     /* the time for which it has been shown the run */
     guint64 last_freeze; /* the latest that it was shown */
+    guint64 last_us;     /* and its time */
     char *blind;         /* why there was no Watch for it, the last time that was so */
+    guint64 blind_us, longest_blind_us; /* for how long that has been so, and the most in a row */
+    Gap gap;                            /* the worst in its phase */
+    guint64 longest_interval_us;
     gboolean failed_early;
 
     /* For a check that ends with one figure: that, and the task most to blame. */
@@ -85,6 +89,10 @@ const Subject *judge_subject_of(const Judge *judge, const Ledger *ledger, const 
 /* Sets the culprit to "task 139 (spin) in batch/a " and what @format says. */
 void judge_blame(Judge *judge, const Task *task, const Subject *subject, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
+
+/* Adds a Finding that cannot be judged, for a reason that is not the kernel's fault. */
+void judge_add_inconclusive(const Judge *judge, GPtrArray *findings, const char *cgroup,
+                            const char *why);
 
 /* A `conclude` that gives the judge's figure and culprit. */
 void judge_conclude_figure(const Judge *judge, const Ledger *ledger, GPtrArray *findings);

@@ -65,7 +65,7 @@ static gboolean watch_prepare(Run *run, void *state, G_GNUC_UNUSED GError **erro
     watcher->tasks = task_reader_new(target, &watcher->tasks_error);
     if (watcher->tasks) {
         watcher->runnable = runnable_reader_new(watcher->tasks);
-        watcher->stalls = stalls_new(watcher->tasks, run->scenario->freeze_every_us);
+        watcher->stalls = stalls_new(watcher->tasks, run->ledger->planned_interval_us);
         if (task_reader_caveat(watcher->tasks))
             run_warn(run, "%s", task_reader_caveat(watcher->tasks));
     } else {
@@ -140,7 +140,7 @@ static void fold_cputime(Run *run, const Watcher *watcher)
         if (!subject || !watcher->cgroup_cpu)
             continue;
         const CgroupCpu *cpu = &g_array_index(watcher->cgroup_cpu, CgroupCpu, i);
-        guint64 usage_us = cpu->usage_ns / 1000, throttled_us = cpu->throttled_ns / 1000;
+        guint64 usage_us = cpu->usage_ns / 1000, throttled_us = cpu->subtree_throttled_ns / 1000;
         ledger_put(ledger, subject, watcher->usage, (double)usage_us);
         if (!watcher->throttled->absent)
             ledger_put(ledger, subject, watcher->throttled, (double)throttled_us);
@@ -190,17 +190,20 @@ static void fold_runqueues(Run *run, const Watcher *watcher)
     ledger_put(run->ledger, run->ledger->machine, watcher->length, longest);
 }
 
-/* A metric that misses a freeze says why, so that a run with no figure at all has a reason. */
-static void put_absent(Subject *subject, const Metric *metric, const GError *failure)
+/* A freeze can fall inside an update, so a metric may miss a few. One that misses more is absent.
+ */
+static void put_absent(const Ledger *ledger, Subject *subject, const Metric *metric,
+                       const GError *failure)
 {
-    if (!metric->absent && !ledger_series(subject, metric))
+    const Series *series = ledger_series(subject, metric);
+    if (!metric->absent && (!series || ledger->now_us - series->put_us > UNREAD_MAX_US))
         ledger_put_absent(subject, metric, failure->message);
 }
 
 static void put_absent_in_cgroups(Ledger *ledger, const Metric *metric, const GError *failure)
 {
     for (guint i = 0; i < ledger->live->len; i++)
-        put_absent(ledger->live->pdata[i], metric, failure);
+        put_absent(ledger, ledger->live->pdata[i], metric, failure);
 }
 
 static void watch_fold(Run *run, void *state)
@@ -210,12 +213,12 @@ static void watch_fold(Run *run, void *state)
     if (watcher->latest.runqueues)
         fold_runqueues(run, watcher);
     else if (watcher->runqueues_error)
-        put_absent(ledger->machine, watcher->length, watcher->runqueues_error);
+        put_absent(ledger, ledger->machine, watcher->length, watcher->runqueues_error);
 
     if (watcher->latest.runnable) {
         fold_waits(run, watcher);
     } else if (watcher->tasks_error) {
-        put_absent(ledger->machine, watcher->wait, watcher->tasks_error);
+        put_absent(ledger, ledger->machine, watcher->wait, watcher->tasks_error);
         put_absent_in_cgroups(ledger, watcher->wait, watcher->tasks_error);
     }
 

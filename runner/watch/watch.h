@@ -6,6 +6,10 @@
 #include "runner/run/part.h"
 #include "runner/watch/stalls.h"
 
+/* For how long in a row the guest may be unreadable before a figure or a check has missed too much.
+ */
+#define UNREAD_MAX_US G_USEC_PER_SEC
+
 /* What the latest freeze showed. ledger_find_addr() gives the Subject of a Task's cgroup, or NULL
  * for a task outside the workload. */
 typedef struct {

@@ -31,7 +31,8 @@ typedef struct {
     WorkerTrack track;
 } Tracked;
 
-/* Of a cgroup and all below it, or of the machine. Its gap is that of the latest interval. */
+/* Of a cgroup and all below it, or of the machine. Its gap and its open wake-ups are those
+ * of the latest interval. */
 typedef struct {
     Tally tally;
     const char *absent;
@@ -167,6 +168,7 @@ static void put_totals(const Workers *workers, Ledger *ledger, Subject *subject,
     ledger_put(ledger, subject, metrics[MIGRATIONS], (double)tally->migrations);
     ledger_put(ledger, subject, metrics[LONGEST_GAP], (double)tally->gap_ns / 1000);
     ledger_put_histogram(ledger, subject, metrics[WAKEUP], &tally->wakeups);
+    ledger_put_unfinished(ledger, subject, metrics[WAKEUP], &tally->open_wakeups);
 }
 
 static void publish(Workers *workers, Ledger *ledger)
@@ -182,6 +184,7 @@ static void publish(Workers *workers, Ledger *ledger)
         }
         put_totals(workers, ledger, subject, totals);
         totals->tally.gap_ns = 0;
+        totals->tally.open_wakeups = (Histogram){0};
     }
 }
 
@@ -214,11 +217,12 @@ static void workers_fold(Run *run, void *state)
     publish(workers, run->ledger);
 }
 
-static void write_wakeups(JsonOut *out, const WorkerRecord *record)
+static void write_wakeups(JsonOut *out, const WorkerTrack *track)
 {
     Histogram wakeups;
     for (guint i = 0; i < HISTOGRAM_BUCKETS; i++)
-        wakeups.counts[i] = record->wakeups[i];
+        wakeups.counts[i] = track->last.wakeups[i];
+    worker_track_add_open_wakeup(track, &wakeups);
     json_out_object(out, "wakeup_us");
     json_out_uint(out, "count", histogram_count(&wakeups));
     json_out_number(out, "p50", histogram_percentile_us(&wakeups, 0.5));
@@ -242,7 +246,7 @@ static void write_figures(JsonOut *out, const WorkerTrack *track)
     json_out_end(out);
     json_out_uint(out, "longest_gap_us", track->longest_gap_ns / 1000);
     json_out_uint(out, "open_gap_us", track->open_gap_ns / 1000);
-    write_wakeups(out, record);
+    write_wakeups(out, track);
 }
 
 static void write_absence(JsonOut *out, const char *reason)

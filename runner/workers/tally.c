@@ -6,8 +6,16 @@ void tally_add(Tally *sum, const Tally *more)
     sum->cpu_ns += more->cpu_ns;
     sum->migrations += more->migrations;
     sum->gap_ns = MAX(sum->gap_ns, more->gap_ns);
-    for (guint i = 0; i < HISTOGRAM_BUCKETS; i++)
+    for (guint i = 0; i < HISTOGRAM_BUCKETS; i++) {
         sum->wakeups.counts[i] += more->wakeups.counts[i];
+        sum->open_wakeups.counts[i] += more->open_wakeups.counts[i];
+    }
+}
+
+void worker_track_add_open_wakeup(const WorkerTrack *track, Histogram *histogram)
+{
+    if (track->last.asleep && track->open_gap_ns > 0)
+        histogram->counts[histogram_bucket(track->open_gap_ns)]++;
 }
 
 guint64 worker_record_time_ns(const WorkerRecord *record)
@@ -62,4 +70,7 @@ void worker_track_update(WorkerTrack *track, const WorkerRecord *record, guint64
     interval->gap_ns = MAX(ended_ns, track->open_gap_ns);
     track->longest_gap_ns = MAX(track->longest_gap_ns, interval->gap_ns);
     track->last = *record;
+    /* That of a worker that has been killed will grow no more. */
+    worker_track_add_open_wakeup(track,
+                                 record->ended_ns ? &interval->wakeups : &interval->open_wakeups);
 }

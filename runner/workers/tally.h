@@ -9,6 +9,7 @@ typedef struct {
     guint64 iterations, cpu_ns, migrations;
     guint64 gap_ns; /* the longest */
     Histogram wakeups;
+    Histogram open_wakeups; /* of workers that are due and have yet to run */
 } Tally;
 
 /* Zero is a worker that has not been seen. */
@@ -22,6 +23,9 @@ typedef struct {
 } WorkerTrack;
 
 void tally_add(Tally *sum, const Tally *more);
+
+/* Adds to @histogram the wake-up that the worker is in the middle of, if it is. */
+void worker_track_add_open_wakeup(const WorkerTrack *track, Histogram *histogram);
 
 /* The latest time that @record shows to have passed. */
 guint64 worker_record_time_ns(const WorkerRecord *record);

@@ -289,6 +289,15 @@ static void read_throttling(CputimeReader *reader, Reader *guest, Node *node, gu
         MAX(node->figures.throttled_ns, node->earlier_groups_ns + group_ns);
 }
 
+static void credit_throttling(CputimeReader *reader, int index, guint64 growth_ns)
+{
+    for (guint depth = 0; growth_ns && index >= 0 && depth <= CGROUP_DEPTH_MAX; depth++) {
+        CgroupCpu *figures = &node_at(reader, index)->figures;
+        figures->subtree_throttled_ns += growth_ns;
+        index = figures->parent;
+    }
+}
+
 static void add_up(CputimeReader *reader, Reader *guest, guint64 now_ns)
 {
     guint count = reader->nodes->len;
@@ -299,8 +308,10 @@ static void add_up(CputimeReader *reader, Reader *guest, guint64 now_ns)
         Node *node = node_at(reader, i);
         if (node->figures.parent >= 0)
             node_at(reader, node->figures.parent)->sum_ns += node->sum_ns;
+        guint64 throttled_before_ns = node->figures.throttled_ns;
         if (node->limited || node->sum_ns != node->figures.usage_ns)
             read_throttling(reader, guest, node, now_ns);
+        credit_throttling(reader, (int)i, node->figures.throttled_ns - throttled_before_ns);
         node->figures.usage_ns = MAX(node->figures.usage_ns, node->sum_ns);
         g_array_index(reader->figures, CgroupCpu, i) = node->figures;
     }

@@ -4,11 +4,12 @@
 #include "host/psi/cgroups.h"
 #include "host/tasks/runnable.h"
 
-/* Both are summed over CPUs, and never fall. */
+/* Times are summed over CPUs, and never fall. */
 typedef struct {
-    guint64 usage_ns;     /* with its descendants', also those since removed */
-    guint64 throttled_ns; /* by its own cpu.max, with the throttling in progress */
-    int parent;           /* its index in the walk, or -1 */
+    guint64 usage_ns;             /* with its descendants', also those since removed */
+    guint64 throttled_ns;         /* by its own cpu.max, with the throttling in progress */
+    guint64 subtree_throttled_ns; /* with that of its descendants, also those since removed */
+    int parent;                   /* its index in the walk, or -1 */
 } CgroupCpu;
 
 typedef struct CputimeReader CputimeReader;

@@ -4,6 +4,7 @@
 #include "runner/run/pace.h"
 #include "runner/run/private.h"
 
+#define STALE_US 20000
 #define KILL_US (8 * G_USEC_PER_SEC)
 
 typedef gboolean (*Action)(Run *run, const Step *step, GError **error);
@@ -11,7 +12,8 @@ typedef gboolean (*Action)(Run *run, const Step *step, GError **error);
 static gboolean enter_phase(Run *run, const Step *step, GError **error)
 {
     /* What earlier steps of this moment took to act belongs to the phase that is ending. */
-    gboolean stale = pace_wait_us(run, run->ledger->now_us + run->ledger->shortest_peak_us) == 0;
+    gboolean stale = pace_wait_us(run, run->ledger->now_us + STALE_US) == 0 ||
+                     run->private->sampled_us < run->ledger->now_us;
     if (stale && !run_sample(run, FALSE, error))
         return FALSE;
     ledger_enter_phase(run->ledger, step->name);

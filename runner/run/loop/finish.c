@@ -12,6 +12,7 @@ void run_conclude(Run *run)
     if (run->private->sampling) {
         run_hold(run);
         run->private->sampling = FALSE;
+        ledger_close_window(run->ledger);
         host_wait_end(&run->private->host_wait, run->session);
         FOR_EACH_PART (run, active, judge)
             active->part->judge(run, active->state);
@@ -54,9 +55,8 @@ static void warn_of_host(Run *run)
                  "the host kept the vCPUs waiting for %.0f%% of the run, which could explain "
                  "a failure; try a quieter host, or --icount",
                  share * 100);
-    if (run->ledger->machine->psi && run->ledger->machine->psi->has_gap)
-        run_warn(run, "the runner was held up for over 4 s between two freezes, so the stall in "
-                      "that gap is missing");
+    if (run->ledger->gap_reason)
+        run_warn(run, "%s", run->ledger->gap_reason);
 }
 
 static void excuse_emulator_fault(Run *run)

@@ -59,6 +59,8 @@ static void keep_time(Run *run)
 static gboolean write_sample(Run *run, GError **error)
 {
     FILE *file = run->private->samples;
+    run->private->sampler->count++;
+    run->private->sampled_us = run->ledger->now_us;
     g_autoptr(JsonOut) out = json_out_new(file, 0);
     json_out_object(out, NULL);
     json_out_int(out, "format", RUN_FORMAT);
@@ -85,7 +87,7 @@ static void show_failure(Run *run)
         active->part->failed(run, active->state);
 }
 
-gboolean run_sample(Run *run, gboolean hold, GError **error)
+static gboolean take_freeze(Run *run, gboolean hold, guint64 sample_at_us, GError **error)
 {
     Sampler *sampler = run->private->sampler;
     gboolean was_frozen = run->session->frozen;
@@ -98,7 +100,6 @@ gboolean run_sample(Run *run, gboolean hold, GError **error)
     FOR_EACH_PART (run, active, read)
         active->part->read(run, active->state);
     count_time(&sampler->read, read_at_us);
-    sampler->count++;
     sampler->torn_count += sampler->torn;
 
     gboolean failing = has_unseen_failure(run);
@@ -110,9 +111,21 @@ gboolean run_sample(Run *run, gboolean hold, GError **error)
         active->part->fold(run, active->state);
     if (failing)
         show_failure(run);
-    if (!write_sample(run, error))
+    if (!failing && !run->over && !run->ledger->gap && run->ledger->now_us < sample_at_us)
+        sampler->unwritten++;
+    else if (!write_sample(run, error))
         return FALSE;
     return hold || !failing || run->options->hold_on_failure || resume(run, FALSE, error);
+}
+
+gboolean run_sample(Run *run, gboolean hold, GError **error)
+{
+    return take_freeze(run, hold, 0, error);
+}
+
+gboolean run_look(Run *run, guint64 sample_at_us, GError **error)
+{
+    return take_freeze(run, FALSE, sample_at_us, error);
 }
 
 void run_settle_failure(Run *run)

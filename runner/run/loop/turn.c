@@ -13,8 +13,11 @@ static gboolean sample_if_due(Run *run, guint64 wanted_us, guint64 hold_at_us, g
     guint64 due_us = pace_next_freeze_us(run, MIN(wanted_us, hold_at_us));
     *wait_us = pace_wait_us(run, due_us);
     gboolean reached = FALSE;
-    return *wait_us > 0 || (pace_has_reached(run, due_us, &reached, error) &&
-                            (!reached || run_sample(run, due_us == hold_at_us, error)));
+    if (*wait_us == 0 && !pace_has_reached(run, due_us, &reached, error))
+        return FALSE;
+    guint64 sample_at_us = pace_next_sample_us(run, MIN(wanted_us, hold_at_us));
+    return !reached || (due_us < sample_at_us ? run_look(run, sample_at_us, error)
+                                              : run_sample(run, due_us == hold_at_us, error));
 }
 
 gint64 run_sample_while_waiting(void *data, GError **error)

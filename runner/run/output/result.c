@@ -36,6 +36,7 @@ static void write_outcome(const Run *run, JsonOut *out)
     gboolean booted = run->session && run->session->boot_us;
     json_out_number(out, "boot_us", booted ? (double)run->session->boot_us : NAN);
     json_out_uint(out, "duration_us", run->ledger->now_us);
+    json_out_uint(out, "psi_window_us", run->scenario->psi_window_us);
     json_out_string(out, "reproduce", run->reproduce);
 }
 
@@ -98,6 +99,7 @@ static void write_costs(const Run *run, JsonOut *out)
     const Sampler *sampler = private->sampler;
     json_out_object(out, "freezes");
     json_out_uint(out, "count", sampler ? sampler->count : 0);
+    json_out_uint(out, "unwritten", sampler ? sampler->unwritten : 0);
     json_out_uint(out, "retried", sampler ? sampler->retried : 0);
     json_out_uint(out, "torn", sampler ? sampler->torn_count : 0);
     write_times(out, "pause_us", sampler ? &sampler->pause : NULL);

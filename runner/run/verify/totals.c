@@ -11,7 +11,7 @@ static char *pressure_file(PsiMetric metric)
 
 static double parse_total(const char *text, PsiMetric metric)
 {
-    const char *line = text ? strstr(text, strchr(psi_metric_name(metric), '.') + 1) : NULL;
+    const char *line = strstr(text, strchr(psi_metric_name(metric), '.') + 1);
     const char *total = line ? strstr(line, "total=") : NULL;
     return total ? (double)g_ascii_strtoull(total + strlen("total="), NULL, 10) : NAN;
 }
@@ -87,6 +87,14 @@ static void compare_answer(Run *run, Verification *verification, const Question 
     }
 }
 
+static void warn_of_unreadable(Run *run, const Question *question)
+{
+    const Cgroup *cgroup = run->private->sampler->walk->pdata[question->cgroup];
+    g_autofree char *file = pressure_file(question->metric);
+    g_autofree char *path = run_cgroup_path(run, cgroup->path, file);
+    run_warn(run, "--verify left out %s, which the guest cannot read", path);
+}
+
 gboolean verify_totals(Run *run, Verification *verification, GError **error)
 {
     g_autoptr(AgentBatch) batch = agent_batch_new();
@@ -96,9 +104,13 @@ gboolean verify_totals(Run *run, Verification *verification, GError **error)
         return FALSE;
     for (guint i = 0; i < questions->len; i++) {
         const Question *question = &g_array_index(questions, Question, i);
-        compare_answer(run, verification, question, agent_batch_text(batch, question->item));
+        const char *text = agent_batch_text(batch, question->item);
+        if (text)
+            compare_answer(run, verification, question, text);
+        else
+            warn_of_unreadable(run, question);
     }
-    if (questions->len == 0)
+    if (verification->compared == 0)
         run_warn(run, "--verify had no pressure to compare");
     return TRUE;
 }

@@ -75,6 +75,11 @@ static void idle_conclude(const Judge *judge, G_GNUC_UNUSED const Ledger *ledger
 {
     const IdleJudge *self = (const IdleJudge *)judge;
 
+    if (judge->limits.max >= 1) {
+        judge_add_inconclusive(judge, findings, judge->expectation->cgroup,
+                               "it could not have failed; give the check a max below 100%");
+        return;
+    }
     findings_add(findings, judge->expectation, &judge->limits, judge->expectation->cgroup,
                  self->judged_us ? (double)self->wasted_us / (double)self->judged_us : NAN,
                  self->judged_us ? judge->culprit : "no two freezes had no step between them");

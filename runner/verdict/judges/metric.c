@@ -208,7 +208,14 @@ static double figure_of(const MetricJudge *self, const Ledger *ledger, const Tra
     const Summary *summary = series_summary(series, phase);
 
     if (!summary) {
-        *why = series && series->absent ? series->absent : "nothing recorded that metric there";
+        *why = series_absent_reason(ledger, series, phase);
+        return NAN;
+    }
+    Statistic statistic = statistic_of(expectation);
+    gboolean of_moments = expectation->window_us || statistic == STATISTIC_LOWEST ||
+                          (statistic == STATISTIC_PEAK && !summary->histogram);
+    if (summary->gap && of_moments) {
+        *why = ledger->gap_reason;
         return NAN;
     }
     if (expectation->window_us) {
@@ -249,6 +256,16 @@ static const char *why_no_metric(const MetricJudge *self)
     return self->refusal ? self->refusal : self->metric->absent;
 }
 
+static void add_finding(const Judge *judge, const Ledger *ledger, GPtrArray *findings,
+                        const char *cgroup, double value, const char *why)
+{
+    if (isnan(value) && why == ledger->gap_reason)
+        judge_add_inconclusive(judge, findings, cgroup, why);
+    else
+        findings_add(findings, judge->expectation, &judge->limits, cgroup, value,
+                     isnan(value) ? why : NULL);
+}
+
 static void metric_conclude(const Judge *judge, const Ledger *ledger, GPtrArray *findings)
 {
     const MetricJudge *self = (const MetricJudge *)judge;
@@ -264,11 +281,11 @@ static void metric_conclude(const Judge *judge, const Ledger *ledger, GPtrArray 
         if (expectation->ratio_to && g_str_equal(path, expectation->ratio_to))
             continue;
         double value = figure_of(self, ledger, track, &why) / divisor;
-        findings_add(findings, expectation, &judge->limits, path, value, isnan(value) ? why : NULL);
+        add_finding(judge, ledger, findings, path, value, why);
     }
     if (findings->len == 0)
-        findings_add(findings, expectation, &judge->limits, expectation->cgroup, NAN,
-                     isnan(divisor) ? why : "it matches no cgroup at that time");
+        add_finding(judge, ledger, findings, expectation->cgroup, NAN,
+                    isnan(divisor) ? why : "it matches no cgroup at that time");
 }
 
 const JudgeType metric_judge = {

@@ -1,19 +1,23 @@
 /* no-starvation: no runnable task waits too long without an excuse. The figure is the longest such
  * wait. */
+#include "runner/util/text.h"
 #include "runner/verdict/judge.h"
 
 #define DEFAULT_MAX_US 1e6
+
+typedef struct {
+    Judge judge;
+    guint64 end_us; /* as written; the last freeze comes a little after it */
+} StarvationJudge;
 
 static gboolean starvation_open(Judge *judge, Run *run, GError **error)
 {
     guint64 stall_after_us = run->scenario->stall_after_us;
     gboolean stated = stall_after_us > 0 && stall_after_us < G_MAXUINT64;
 
-    if (!judge_set_max(judge, FIGURE_US, stated ? (double)stall_after_us : DEFAULT_MAX_US, error))
-        return FALSE;
-    if (run->kernel && judge->limits.max >= (double)run->scenario->duration_us)
-        run_warn(run, "no-starvation cannot fail: the run is no longer than the wait it allows");
-    return TRUE;
+    ((StarvationJudge *)judge)->end_us =
+        run->options->endless ? G_MAXUINT64 : run->scenario->duration_us;
+    return judge_set_max(judge, FIGURE_US, stated ? (double)stall_after_us : DEFAULT_MAX_US, error);
 }
 
 static gboolean starvation_read(Judge *judge, const Moment *moment)
@@ -34,10 +38,27 @@ static gboolean starvation_read(Judge *judge, const Moment *moment)
     return judge->figure > judge->limits.max;
 }
 
+static void starvation_conclude(const Judge *judge, const Ledger *ledger, GPtrArray *findings)
+{
+    const char *cgroup = judge->expectation->cgroup;
+    double span_us = (double)MIN(judge->last_us, ((const StarvationJudge *)judge)->end_us);
+    g_autofree char *span = text_duration(span_us);
+    g_autofree char *why = g_strdup_printf(
+        "it could not have failed in %s; lengthen the run, or give the check a lower max", span);
+
+    if (!judge->failed_early && span_us <= judge->limits.max)
+        judge_add_inconclusive(judge, findings, cgroup, why);
+    else if (!judge->failed_early && judge->gap &&
+             (double)judge->longest_interval_us > judge->limits.max)
+        judge_add_inconclusive(judge, findings, cgroup, ledger->gap_reason);
+    else
+        judge_conclude_figure(judge, ledger, findings);
+}
+
 const JudgeType starvation_judge = {
-    .size = sizeof(Judge),
+    .size = sizeof(StarvationJudge),
     .needs_watch = TRUE,
     .open = starvation_open,
     .read = starvation_read,
-    .conclude = judge_conclude_figure,
+    .conclude = starvation_conclude,
 };

@@ -20,19 +20,25 @@ static void change(PsiReading *reading, guint cpu, guint32 active, guint64 now_n
     state->active = active;
 }
 
+/* A reading that is a window by itself. */
+static void add_window(PsiFold *fold, const PsiReading *reading, guint64 now_ns)
+{
+    psi_fold_add(fold, reading, now_ns, HZ);
+    psi_fold_close_window(fold);
+}
+
 TEST(a_long_stall_folds_whole_although_the_buckets_wrap)
 {
     g_autofree PsiReading *reading = psi_reading_new(2);
     g_autofree PsiFold *fold = psi_fold_new(2, 0);
     change(reading, 1, STALLED, 0);
     for (guint64 now_ns = 2 * SECOND; now_ns <= 20 * SECOND; now_ns += 3 * SECOND)
-        psi_fold_add(fold, reading, now_ns, HZ);
+        add_window(fold, reading, now_ns);
     ck_assert_double_eq(fold->stall_ns[PSI_CPU_SOME], 20e9);
-    ck_assert_double_eq(fold->cpus[1].stall_ns[PSI_CPU_SOME], 20e9);
-    ck_assert(!fold->has_gap);
+    ck_assert_double_eq(psi_fold_cpu_stall_ns(fold, 1, PSI_CPU_SOME), 20e9);
 
-    psi_fold_add(fold, reading, 25 * SECOND, HZ);
-    ck_assert(fold->has_gap);
+    add_window(fold, reading, 25 * SECOND);
+    ck_assert_double_eq(fold->stall_ns[PSI_CPU_SOME], 20e9);
 }
 
 TEST(the_kernels_total_can_fall_but_the_fold_does_not)
@@ -40,12 +46,12 @@ TEST(the_kernels_total_can_fall_but_the_fold_does_not)
     g_autofree PsiReading *reading = psi_reading_new(2);
     g_autofree PsiFold *fold = psi_fold_new(2, 0);
     change(reading, 0, STALLED, 0);
-    psi_fold_add(fold, reading, SECOND, HZ);
+    add_window(fold, reading, SECOND);
     ck_assert_uint_eq(fold->kernel[PSI_CPU_SOME].total_us, 1000000);
 
     change(reading, 0, 0, SECOND);
     change(reading, 1, BUSY, SECOND);
-    psi_fold_add(fold, reading, 2 * SECOND, HZ);
+    add_window(fold, reading, 2 * SECOND);
     ck_assert_uint_eq(fold->kernel[PSI_CPU_SOME].total_us, 500000);
     ck_assert_double_eq(fold->stall_ns[PSI_CPU_SOME], 1e9);
 }
@@ -71,7 +77,7 @@ TEST_EACH(half_an_update_is_made_up_for, "start first", "times first")
     g_autofree PsiReading *reading = psi_reading_new(1);
     g_autofree PsiFold *fold = psi_fold_new(1, 0);
     change(reading, 0, STALLED, 0);
-    psi_fold_add(fold, reading, SECOND, HZ);
+    add_window(fold, reading, SECOND);
 
     PsiCpuReading before = reading->cpus[0];
     change(reading, 0, BUSY, 1050 * MS);
@@ -80,13 +86,13 @@ TEST_EACH(half_an_update_is_made_up_for, "start first", "times first")
     reading->cpus[0].state_start_ns = param[0] == 's' ? 1050 * MS : 0;
     reading->cpus[0].active = STALLED;
     reading->state = PSI_READ_TORN;
-    psi_fold_add(fold, reading, 1100 * MS, HZ);
+    add_window(fold, reading, 1100 * MS);
     ck_assert(!fold->kernel_is_fresh);
     ck_assert_double_eq(fold->stall_ns[PSI_CPU_SOME], 1e9);
 
     reading->cpus[0] = after;
     reading->state = PSI_READ_WHOLE;
-    psi_fold_add(fold, reading, 1200 * MS, HZ);
+    add_window(fold, reading, 1200 * MS);
     ck_assert_double_eq(fold->stall_ns[PSI_CPU_SOME], 1.05e9);
 }
 
@@ -95,9 +101,9 @@ TEST(a_bucket_that_steps_back_is_not_taken_for_a_wrap)
     g_autofree PsiReading *reading = psi_reading_new(1);
     g_autofree PsiFold *fold = psi_fold_new(1, 0);
     change(reading, 0, STALLED, 0);
-    psi_fold_add(fold, reading, 100 * MS, HZ);
+    add_window(fold, reading, 100 * MS);
     change(reading, 0, BUSY, 99 * MS);
-    psi_fold_add(fold, reading, 200 * MS, HZ);
+    add_window(fold, reading, 200 * MS);
     ck_assert_double_eq(fold->stall_ns[PSI_CPU_SOME], 100e6);
 }
 
@@ -138,11 +144,11 @@ TEST(random_histories_fold_to_what_wide_arithmetic_gives)
             double before_ns = fold->stall_ns[PSI_CPU_SOME];
             expected_ns += play_interval(random, reading, now_ns, now_ns + interval_ns);
             now_ns += interval_ns;
-            psi_fold_add(fold, reading, now_ns, HZ);
+            add_window(fold, reading, now_ns);
             assert_between(fold->stall_ns[PSI_CPU_SOME] - before_ns, 0, interval_ns + 1);
         }
         for (guint cpu = 0; cpu < cpus; cpu++)
-            split_ns += fold->cpus[cpu].stall_ns[PSI_CPU_SOME];
+            split_ns += psi_fold_cpu_stall_ns(fold, cpu, PSI_CPU_SOME);
         ck_assert_msg(fabs(fold->stall_ns[PSI_CPU_SOME] - expected_ns) < 1, "seed %u", seed);
         ck_assert_double_eq_tol(split_ns, expected_ns, 1);
         ck_assert_double_eq(fold->stall_ns[PSI_IO_SOME], 0);
@@ -159,7 +165,35 @@ TEST(garbage_never_makes_the_fold_fall_or_outrun_time)
             ((guint8 *)reading->cpus)[i] = g_rand_int(random);
         reading->state = g_rand_int_range(random, 0, 2);
         double before_ns = fold->stall_ns[PSI_IO_FULL];
-        psi_fold_add(fold, reading, freeze * 100 * MS, HZ);
+        add_window(fold, reading, freeze * 100 * MS);
         assert_between(fold->stall_ns[PSI_IO_FULL] - before_ns, 0, 100 * MS + 1);
     }
+}
+
+/* A task waits for 10 ms and runs for 15 ms on each of four CPUs in turn. Weighted over one round
+ * that is 10 ms of stall; weighted over each 5 ms it is 40 ms. */
+static double hopper_stall_ms(guint readings_in_window, guint64 every_ms)
+{
+    g_autofree PsiReading *reading = psi_reading_new(4);
+    g_autofree PsiFold *fold = psi_fold_new(4, 0);
+    for (guint64 ms = 0; ms < 1000;) {
+        guint cpu = ms / 25 % 4;
+        change(reading, (cpu + 3) % 4, 0, ms * MS);
+        change(reading, cpu, ms % 25 < 10 ? STALLED : BUSY, ms * MS);
+        ms += 5;
+        double before_ns = fold->stall_ns[PSI_CPU_SOME];
+        if (ms % every_ms == 0)
+            psi_fold_add(fold, reading, ms * MS, HZ);
+        if (ms % (every_ms * readings_in_window) == 0)
+            psi_fold_close_window(fold);
+        assert_between(fold->stall_ns[PSI_CPU_SOME] - before_ns, 0, every_ms * MS);
+    }
+    return fold->stall_ns[PSI_CPU_SOME] / MS;
+}
+
+TEST(the_window_decides_the_stall_and_the_readings_in_it_do_not)
+{
+    ck_assert_double_eq_tol(hopper_stall_ms(1, 100), 100, 0.001);
+    assert_between(hopper_stall_ms(20, 5), 100, 102);
+    ck_assert_double_eq_tol(hopper_stall_ms(1, 5), 400, 0.001);
 }

@@ -52,11 +52,12 @@ typedef enum {
     REQUEST_SPAWN,
     REQUEST_GATHER, /* -> n held workers that are not yet at the gate, after a short wait */
     REQUEST_RELEASE,
-    REQUEST_SIGNAL,   /* n spawn, n signal */
-    REQUEST_STOP,     /* n spawn, n grace_us */
-    REQUEST_MOVE,     /* n spawn or 0, s cgroup or "", s destination */
-    REQUEST_AFFINITY, /* n spawn or 0, s cgroup or "", [n cpu] */
-    REQUEST_KILL,     /* s cgroup, n timeout_us */
+    REQUEST_SIGNAL,      /* n spawn, n signal */
+    REQUEST_STOP,        /* n spawn, n grace_us */
+    REQUEST_MOVE,        /* n spawn or 0, s cgroup or "", s destination */
+    REQUEST_AFFINITY,    /* n spawn or 0, s cgroup or "", [n cpu] */
+    REQUEST_KILL,        /* s cgroup, n timeout_us */
+    REQUEST_WRITE_ASIDE, /* s path, b value; later requests are served while it blocks */
 
     /* About a spawn, and not answered. */
     NOTICE_INPUT,  /* b bytes; none for the end */

@@ -1,5 +1,5 @@
 /* Requests about files. */
-#include "guest/agent/server.h"
+#include "guest/agent/processes/spawn.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -27,6 +27,7 @@ void handle_write(Server *server, Frame *frame)
     const char *path = frame_string(frame);
     size_t size;
     const char *value = frame_bytes(frame, &size);
+    purge_note_write(server->spawns, path);
     /* A control file ignores a write of nothing; `echo >` is how one is emptied. */
     if (file_write(path, size ? value : "\n", size ? size : 1))
         server_done(server, frame->id);

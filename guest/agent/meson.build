@@ -1,4 +1,5 @@
 agent_sources += files('../wire.c', 'files.c', 'hello.c', 'init.c', 'main.c', 'server.c', 'system.c',
+  'writers.c', 'processes/move.c', 'processes/reap.c',
   'processes/child.c', 'processes/control.c', 'processes/launch.c', 'processes/pids.c',
   'processes/purge.c', 'processes/records.c', 'processes/spawn.c', 'processes/streams.c')
 

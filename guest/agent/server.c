@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
@@ -17,6 +18,7 @@
 #define LINK_FULL_BYTES (2 * PROTOCOL_CHUNK)
 #define PORT_READ_BYTES 16384
 #define HOST_AWAY_POLL_US 10000
+#define JOB_SLICE_NS (10 * NS_PER_MS)
 
 /* The port reports a hang-up for as long as the host is away, as it is while a VM is saved. Being
  * told only of changes, the loop sleeps through that and wakes when the host is back. */
@@ -28,16 +30,27 @@ static void handle_ping(Server *server, Frame *frame)
 }
 
 static Handler *const handlers[FRAME_TYPE_COUNT] = {
-    [REQUEST_HELLO] = handle_hello,       [REQUEST_PING] = handle_ping,
-    [REQUEST_WRITE] = handle_write,       [REQUEST_READ] = handle_read,
-    [REQUEST_LIST] = handle_list,         [REQUEST_MKDIR] = handle_mkdir,
-    [REQUEST_RMDIR] = handle_rmdir,       [REQUEST_PUT] = handle_put,
-    [REQUEST_SYMLINK] = handle_symlink,   [REQUEST_MODULE] = handle_module,
-    [REQUEST_SPAWN] = handle_spawn,       [REQUEST_GATHER] = handle_gather,
-    [REQUEST_RELEASE] = handle_release,   [REQUEST_SIGNAL] = handle_signal,
-    [REQUEST_STOP] = handle_stop,         [REQUEST_MOVE] = handle_move,
-    [REQUEST_AFFINITY] = handle_affinity, [REQUEST_KILL] = handle_kill,
-    [NOTICE_INPUT] = handle_input,        [NOTICE_RESIZE] = handle_resize,
+    [REQUEST_HELLO] = handle_hello,
+    [REQUEST_PING] = handle_ping,
+    [REQUEST_WRITE] = handle_write,
+    [REQUEST_READ] = handle_read,
+    [REQUEST_LIST] = handle_list,
+    [REQUEST_MKDIR] = handle_mkdir,
+    [REQUEST_RMDIR] = handle_rmdir,
+    [REQUEST_PUT] = handle_put,
+    [REQUEST_SYMLINK] = handle_symlink,
+    [REQUEST_MODULE] = handle_module,
+    [REQUEST_SPAWN] = handle_spawn,
+    [REQUEST_GATHER] = handle_gather,
+    [REQUEST_RELEASE] = handle_release,
+    [REQUEST_SIGNAL] = handle_signal,
+    [REQUEST_STOP] = handle_stop,
+    [REQUEST_MOVE] = handle_move,
+    [REQUEST_AFFINITY] = handle_affinity,
+    [REQUEST_KILL] = handle_kill,
+    [REQUEST_WRITE_ASIDE] = handle_write_aside,
+    [NOTICE_INPUT] = handle_input,
+    [NOTICE_RESIZE] = handle_resize,
     [NOTICE_PAUSE] = handle_pause,
 };
 
@@ -107,6 +120,34 @@ void server_refuse(Server *server, uint32_t id, const char *format, ...)
     wire_end(&server->out);
 }
 
+static bool advance_job(Server *server, Job *job)
+{
+    return job->advance(server, job, now_ns() + JOB_SLICE_NS);
+}
+
+void server_start_job(Server *server, Job *job)
+{
+    if (advance_job(server, job)) {
+        free(job);
+        return;
+    }
+    job->next = server->jobs;
+    server->jobs = job;
+}
+
+static void advance_jobs(Server *server)
+{
+    for (Job **link = &server->jobs; *link;) {
+        Job *job = *link;
+        if (advance_job(server, job)) {
+            *link = job->next;
+            free(job);
+        } else {
+            link = &job->next;
+        }
+    }
+}
+
 static void serve_frames(Server *server)
 {
     Frame frame;
@@ -169,13 +210,15 @@ void server_run(int port)
     server_watch(&server, &server.children, EPOLLIN);
 
     for (;;) {
+        advance_jobs(&server);
         uint64_t next_ns = control_run_timers(&server);
         server_flush(&server);
         if (server.congested && !server_link_is_full(&server))
             streams_resume(&server);
 
         struct epoll_event events[32];
-        int count = epoll_wait(server.epoll, events, COUNT_OF(events), milliseconds_until(next_ns));
+        int count = epoll_wait(server.epoll, events, COUNT_OF(events),
+                               server.jobs ? 0 : milliseconds_until(next_ns));
         for (int i = 0; i < count; i++) {
             Watch *watch = events[i].data.ptr;
             if (watch->events)

@@ -25,7 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Agent, agent_free)
 /* Every call that blocks does so here. It waits until @fd has one of the poll() @events, and may
  * return TRUE sooner. FALSE gives the call up with @error; its reply is dropped if it comes.
  * @waiting_since_us, on g_get_monotonic_time()'s clock, is when the call began or last made
- * progress. It may pump the agent, but not make a call that blocks. */
+ * progress. It may pump the agent, and make calls of its own. */
 typedef gboolean (*AgentWait)(int fd, short events, gint64 waiting_since_us, void *data,
                               GError **error);
 
@@ -70,6 +70,10 @@ gint64 agent_heard_us(const Agent *agent);
 /* Writes @value to a control file that exists, in one write(). */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean agent_write(Agent *agent, const char *path, const char *value, GError **error);
+
+/* The same, for a write that the kernel may hold up. The agent serves other calls meanwhile. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean agent_write_aside(Agent *agent, const char *path, const char *value, GError **error);
 
 /* A NUL follows the bytes. A file longer than @limit_bytes is refused, with EFBIG. */
 GBytes *agent_read(Agent *agent, const char *path, guint64 limit_bytes, GError **error);

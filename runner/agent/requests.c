@@ -55,6 +55,15 @@ gboolean agent_write(Agent *agent, const char *path, const char *value, GError *
     return agent_batch_run(agent, batch, NULL, error);
 }
 
+gboolean agent_write_aside(Agent *agent, const char *path, const char *value, GError **error)
+{
+    Call call = {0};
+    WireQueue *request = call_begin(&call, agent, REQUEST_WRITE_ASIDE);
+    wire_put_string(request, path);
+    wire_put_bytes(request, value, strlen(value));
+    return call_finish(&call, error);
+}
+
 gboolean agent_mkdir(Agent *agent, const char *path, GError **error)
 {
     g_autoptr(AgentBatch) batch = agent_batch_new();

@@ -1,6 +1,7 @@
 runner_sources += files('command.c', 'options.c', 'pace.c', 'run.c', 'sampler.c',
-  'guest/cgroups.c', 'guest/setup.c', 'guest/steps.c', 'guest/work.c',
+  'guest/cgroups.c', 'guest/endings.c', 'guest/setup.c', 'guest/steps.c', 'guest/work.c',
   'loop/finish.c', 'loop/freeze.c', 'loop/host_wait.c', 'loop/start.c', 'loop/turn.c',
   'output/folder.c', 'output/result.c', 'output/terminal.c', 'output/transcript.c',
+  'schedule/lateness.c', 'schedule/order.c', 'schedule/schedule.c',
   'verify/readers.c', 'verify/totals.c', 'verify/verify.c')
 commands += 'run'

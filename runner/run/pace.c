@@ -42,6 +42,12 @@ static guint64 reached_us(const Run *run)
     return (run->private->reached_ns - run->baseline_ns) / 1000;
 }
 
+guint64 pace_now_us(const Run *run)
+{
+    gboolean running = follows_host_clock(run) && !run->session->frozen;
+    return reached_us(run) + (running ? g_get_monotonic_time() - run->session->resumed_at_us : 0);
+}
+
 gint64 pace_wait_us(const Run *run, guint64 guest_us)
 {
     if (guest_us <= reached_us(run))

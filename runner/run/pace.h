@@ -6,6 +6,9 @@
 /* Freezes the guest, and adds the time that it has surely run to the run's reached_ns. */
 G_GNUC_WARN_UNUSED_RESULT gboolean pace_freeze(Run *run, GError **error);
 
+/* The guest time that it has reached, as far as can be told without a freeze. */
+guint64 pace_now_us(const Run *run);
+
 /* Host microseconds until the guest should reach @guest_us; 0 if it has. */
 gint64 pace_wait_us(const Run *run, guint64 guest_us);
 

@@ -5,6 +5,7 @@
 #include "runner/run/loop/host_wait.h"
 #include "runner/run/part.h"
 #include "runner/run/sampler.h"
+#include "runner/run/schedule/schedule.h"
 
 /* Of result.json and samples.jsonl. */
 #define RUN_FORMAT 1
@@ -14,11 +15,10 @@ typedef struct {
     void *state;
 } ActivePart;
 
-/* A phase that began, or a step that was taken. */
 typedef struct {
     guint64 t_us;
-    const char *text;
-} Moment;
+    const char *name;
+} PhaseStart;
 
 struct RunPrivate {
     GArray *parts; /* ActivePart */
@@ -27,7 +27,8 @@ struct RunPrivate {
     GHashTable *controllers; /* see runner/run/guest/cgroups.c */
     struct Verification *verification;
     FILE *samples;
-    GArray *phases, *steps; /* Moment */
+    Schedule *schedule;
+    GArray *phases; /* PhaseStart */
     gboolean folder_is_temporary;
     gboolean sampling;     /* from the baseline to the conclusion */
     gboolean failure_seen; /* by the parts' `failed` hooks */
@@ -53,7 +54,7 @@ G_GNUC_WARN_UNUSED_RESULT gboolean run_sample(Run *run, gboolean hold, GError **
 /* The same, but writes no sample unless the guest turns out to have reached @sample_at_us. */
 G_GNUC_WARN_UNUSED_RESULT gboolean run_look(Run *run, guint64 sample_at_us, GError **error);
 
-/* A SessionIdle that keeps the freezes coming while the agent is being waited for. */
+/* A SessionIdle that keeps the freezes and the steps coming while the agent is being waited for. */
 gint64 run_sample_while_waiting(void *data, GError **error);
 
 /* Ends the run because of @error, which it frees, if there is one. Returns whether there was none.

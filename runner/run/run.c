@@ -38,15 +38,15 @@ static Run *run_alloc(const Scenario *scenario, const RunOptions *options, const
     *run->private = (struct RunPrivate){
         .parts = g_array_new(FALSE, FALSE, sizeof(ActivePart)),
         .work = work_book_new(run),
-        .phases = g_array_new(FALSE, FALSE, sizeof(Moment)),
-        .steps = g_array_new(FALSE, FALSE, sizeof(Moment)),
+        .phases = g_array_new(FALSE, FALSE, sizeof(PhaseStart)),
+        .schedule = schedule_new(run),
         .speed = 1,
         .started = g_date_time_new_now_utc(),
         .started_us = g_get_monotonic_time(),
         .host_wait = HOST_WAIT_UNKNOWN,
     };
     g_array_set_clear_func(run->private->parts, close_part);
-    g_array_append_vals(run->private->phases, &(Moment){0, "start"}, 1);
+    g_array_append_vals(run->private->phases, &(PhaseStart){0, "start"}, 1);
     run->ledger->window_us = scenario->psi_window_us;
     run->ledger->planned_interval_us = pace_interval_us(scenario);
     return run;
@@ -125,7 +125,7 @@ void run_free(Run *run)
     if (private->folder_is_temporary && run->folder)
         tree_remove(run->folder);
     g_array_unref(private->phases);
-    g_array_unref(private->steps);
+    schedule_free(private->schedule);
     g_date_time_unref(private->started);
     g_free(private);
     ledger_free(run->ledger);

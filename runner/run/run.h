@@ -37,12 +37,13 @@ struct Run {
     const GPtrArray *walk; /* that walk's Cgroups */
     guint64 clock_ns;      /* the guest's scheduler clock at the latest freeze */
     guint64 baseline_ns;   /* and at time 0 */
-    guint steps_done;      /* how many of the scenario's steps have been carried out */
+    guint steps_done;      /* the scenario's steps before this one have been carried out */
     Verdict verdict;
     GPtrArray *reasons;  /* strings */
     GPtrArray *warnings; /* strings */
     gboolean over;       /* its time is up, or something ended it */
     gboolean cut_short;  /* something ended it */
+    gboolean late_steps; /* one came too late for the scenario to mean what it says */
     gboolean guest_lost; /* the agent can no longer be asked; memory may still be read */
     struct RunPrivate *private;
 };

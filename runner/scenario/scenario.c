@@ -76,6 +76,7 @@ static gboolean load_times(Loader *loader, const YamlNode *root, const ScenarioO
     if (stall && scenario->stall_after_us == 0)
         return yaml_fail(stall, error, "stall_after must be above zero, or \"never\"");
 
+    scenario->slowdown = 1;
     if (!load_time(root, &duration_key, &scenario->duration_us, error))
         return FALSE;
     loader->written_duration_us = scenario->duration_us;

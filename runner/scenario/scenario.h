@@ -73,9 +73,10 @@ typedef struct Work {
     /* A command: either @argv or @shell. argv[0] is an absolute host path if it was written with a
      * slash, and otherwise a name to look for in the host's PATH, then in the guest's. */
     const char *const *argv;
-    const char *shell;      /* for the guest's sh -c */
-    const char *const *env; /* NAME=VALUE */
-    int status;             /* that it must exit with, unless it is stopped; or WORK_ANY_STATUS */
+    const char *shell;          /* for the guest's sh -c */
+    const char *const *env;     /* NAME=VALUE */
+    int status;                 /* that it must exit with, or WORK_ANY_STATUS */
+    gboolean status_is_written; /* so it must be seen; otherwise the command may be stopped */
     const YamlNode *node;
 } Work;
 
@@ -150,6 +151,7 @@ typedef struct Scenario {
     const char *const *collect;  /* absolute guest paths */
 
     const char *root; /* relative to the cgroup mount */
+    guint slowdown;   /* how many times longer than usual emulation makes everything take */
     guint64 duration_us;
     guint64 freeze_every_us;
     guint64 psi_window_us;

@@ -17,7 +17,11 @@
 static gboolean wait_for_agent(int fd, short events, gint64 since_us, void *data, GError **error)
 {
     Session *session = data;
+    gint64 heard_us = agent_heard_us(session->agent);
     gint64 timeout_us = session->idle ? session->idle(session->idle_data, error) : G_MAXINT64;
+    /* The hook has made calls of its own, and may have taken in the answer to this one. */
+    if (timeout_us >= 0 && agent_heard_us(session->agent) != heard_us)
+        return TRUE;
     GPollFD link = {fd, events};
     return timeout_us >= 0 && session_resume(session, error) &&
            session_poll(session, &link, 1, timeout_us, error) &&

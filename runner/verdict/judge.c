@@ -40,7 +40,7 @@ void judge_free(Judge *judge)
     g_free(judge);
 }
 
-static gboolean is_due(const Judge *judge, const Ledger *ledger)
+gboolean judge_is_in_phase(const Judge *judge, const Ledger *ledger)
 {
     const char *phase = judge->expectation->phase;
     return ledger->interval_us > 0 &&
@@ -57,7 +57,7 @@ static Moment moment_for(const Judge *judge, const Run *run, const Intent *inten
 
 gboolean judge_read(Judge *judge, const Run *run, const Intent *intent, const Watch *watch)
 {
-    if (!judge->type->read || !watch || !is_due(judge, run->ledger))
+    if (!judge->type->read || !watch || !judge_is_in_phase(judge, run->ledger))
         return FALSE;
 
     Moment moment = moment_for(judge, run, intent, watch);
@@ -70,7 +70,7 @@ gboolean judge_read(Judge *judge, const Run *run, const Intent *intent, const Wa
 void judge_fold(Judge *judge, const Run *run, const Intent *intent, const Watch *watch,
                 const char *why)
 {
-    if (!is_due(judge, run->ledger))
+    if (!judge_is_in_phase(judge, run->ledger))
         return;
     judge->gap = MAX(judge->gap, run->ledger->gap);
     judge->longest_interval_us = MAX(judge->longest_interval_us, run->ledger->interval_us);

@@ -66,6 +66,9 @@ Judge *judge_new(const Expectation *expectation, Run *run, GError **error);
 void judge_free(Judge *judge);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Judge, judge_free)
 
+/* Whether the latest interval is one that the judge looks at. */
+gboolean judge_is_in_phase(const Judge *judge, const Ledger *ledger);
+
 /* Show the judge the latest freeze, if that is in its phase. @watch is NULL for the reason @why.
  * judge_read() is TRUE once: in the freeze in which the expectation fails for good. */
 gboolean judge_read(Judge *judge, const Run *run, const Intent *intent, const Watch *watch);

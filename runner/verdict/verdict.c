@@ -1,7 +1,8 @@
-/* The part of a run that holds it to the scenario's `expect`, and fails it on a fault that the
- * kernel reports and the scenario does not expect. */
+/* The part of a run that holds it to the scenario's `expect`, and fails it on a stall, or on a
+ * fault that the kernel reports and the scenario does not expect. */
 #include "runner/run/part.h"
 #include "runner/verdict/judge.h"
+#include "runner/verdict/stall.h"
 
 /* For each expectation, of which a glob can make thousands of findings. */
 #define FINDINGS_KEPT 100
@@ -15,6 +16,7 @@ typedef struct {
     gboolean tolerated[FAULT_KIND_COUNT]; /* it is expected, or has been reported already */
     GPtrArray *findings; /* for each judge, an array of its Findings; empty until the end */
     gboolean judged;     /* the run reached its end, as written */
+    gboolean stalled;
 } ExpectationSet;
 
 static void verdict_close(void *state)
@@ -106,6 +108,9 @@ static void verdict_read(Run *run, void *state)
             give_reasons(run, findings);
         }
     }
+    /* `exec` must judge alike with and without the options that make it look for stalls. */
+    if (!set->stalled && !run->options->one_command)
+        set->stalled = stall_fail_run(run, set->judges);
 }
 
 static void verdict_fold(Run *run, void *state)
@@ -147,7 +152,10 @@ static void conclude(Run *run, ExpectationSet *set, const char *why_not)
 
 static void verdict_judge(Run *run, void *state)
 {
-    conclude(run, state, run->cut_short ? CUT_SHORT : NULL);
+    conclude(run, state,
+             run->cut_short    ? CUT_SHORT
+             : run->late_steps ? "a step came too late"
+                               : NULL);
 }
 
 static void verdict_write_result(Run *run, void *state, JsonOut *out)

@@ -52,6 +52,18 @@ static void watch_close(void *state)
     g_free(watcher);
 }
 
+/* A step may run a command outside the workload, where the agent is process 1. */
+static gboolean is_own_work(const Task *task, void *data)
+{
+    const Run *run = data;
+    if (cgroup_tree_find(run->tree, task->cgroup))
+        return TRUE;
+    for (guint i = 0; i < run->scenario->work->len && !task->kernel_thread && task->tgid != 1; i++)
+        if (!((const Work *)run->scenario->work->pdata[i])->cgroup)
+            return TRUE;
+    return FALSE;
+}
+
 /* A kernel that lacks a field loses the metrics that need it, and the run goes on. */
 static gboolean watch_prepare(Run *run, void *state, G_GNUC_UNUSED GError **error)
 {
@@ -65,7 +77,8 @@ static gboolean watch_prepare(Run *run, void *state, G_GNUC_UNUSED GError **erro
     watcher->tasks = task_reader_new(target, &watcher->tasks_error);
     if (watcher->tasks) {
         watcher->runnable = runnable_reader_new(watcher->tasks);
-        watcher->stalls = stalls_new(watcher->tasks, run->ledger->planned_interval_us);
+        watcher->stalls =
+            stalls_new(watcher->tasks, run->ledger->planned_interval_us, is_own_work, run);
         if (task_reader_caveat(watcher->tasks))
             run_warn(run, "%s", task_reader_caveat(watcher->tasks));
     } else {
@@ -102,7 +115,8 @@ static void read_tasks(Run *run, Watcher *watcher)
         runnable_reader_read(watcher->runnable, run->clock_ns, &watcher->tasks_error);
     if (!watcher->latest.runnable)
         return;
-    stalls_update(watcher->stalls, watcher->latest.runnable, run->clock_ns);
+    stalls_update(watcher->stalls, watcher->latest.runnable, watcher->latest.runqueues,
+                  run->clock_ns);
     watcher->watchdog_us = read_watchdog_us(watcher);
 }
 
@@ -276,14 +290,20 @@ guint64 watch_stall_after_us(const Run *run)
     const Watcher *watcher = run_part_state(run, &watch_part);
     if (run->scenario->stall_after_us)
         return run->scenario->stall_after_us;
-    return watcher->watchdog_us ? MIN(STALL_AFTER_DEFAULT_US, watcher->watchdog_us / 2)
-                                : STALL_AFTER_DEFAULT_US;
+    guint64 default_us = (guint64)STALL_AFTER_DEFAULT_US * run->scenario->slowdown;
+    return watcher->watchdog_us ? MIN(default_us, watcher->watchdog_us / 2) : default_us;
 }
 
 guint64 watch_unexcused_us(const Run *run, const Task *task)
 {
     const Watcher *watcher = run_part_state(run, &watch_part);
     return MIN(task->wait_ns, stalls_unexcused_ns(watcher->stalls, task)) / 1000;
+}
+
+guint64 watch_behind_own_work_us(const Run *run, const Task *task)
+{
+    const Watcher *watcher = run_part_state(run, &watch_part);
+    return stalls_behind_own_work_ns(watcher->stalls, task) / 1000;
 }
 
 const Task *watch_stalled(const Run *run, guint64 threshold_us)

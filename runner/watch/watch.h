@@ -31,3 +31,6 @@ const Task *watch_stalled(const Run *run, guint64 threshold_us);
 
 /* How much of the wait of @task, one of the latest freeze, has no excuse. */
 guint64 watch_unexcused_us(const Run *run, const Task *task);
+
+/* How much of that wait was behind the scenario's own real-time work. */
+guint64 watch_behind_own_work_us(const Run *run, const Task *task);

@@ -6,7 +6,7 @@ SLOW_TEST(snapshot_of_a_lightly_used_guest)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Run) run = live_start(
-        "debian:6.18", "machine: {cpus: 2, memory: 512M}\ncgroups: {web: {work: [{kind: spin}]}}");
+        "default", "machine: {cpus: 2, memory: 512M}\ncgroups: {web: {work: [{kind: spin}]}}");
     live_advance(run, 500000);
     g_autoptr(Scene) live = postmortem_scene(run, NULL);
     g_autoptr(GTimer) timer = g_timer_new();

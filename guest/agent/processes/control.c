@@ -1,18 +1,13 @@
-/* Acts on running work: signals, lifetimes, moves and affinity. */
+/* Acts on running work: signals, lifetimes and affinity. */
 #include "guest/agent/processes/pids.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #define LIFETIME_GRACE_NS NS_PER_S
 
 /* A process can fork between being listed and being dealt with, so lists are taken again. */
-#define MAX_MOVE_PASSES 4
 #define KILL_PASSES 2
 
 void control_kill_groups(Spawn *spawn)
@@ -58,18 +53,9 @@ void control_start_lifetime(Spawns *spawns, Spawn *spawn, uint64_t start_ns)
     wake_at(spawns, spawn->stop_at_ns);
 }
 
-static Spawn *find_or_refuse(Server *server, const Frame *frame, uint32_t id)
-{
-    Spawn *spawn = spawns_find(server->spawns, id);
-    errno = ESRCH;
-    if (!spawn)
-        server_refuse(server, frame->id, "cannot find spawn %u", id);
-    return spawn;
-}
-
 void handle_signal(Server *server, Frame *frame)
 {
-    Spawn *spawn = find_or_refuse(server, frame, frame_number(frame));
+    Spawn *spawn = spawns_find_or_refuse(server, frame, frame_number(frame));
     if (!spawn)
         return;
     pids_signal(pids_of_spawn(spawn), (int)frame_number(frame));
@@ -78,61 +64,10 @@ void handle_signal(Server *server, Frame *frame)
 
 void handle_stop(Server *server, Frame *frame)
 {
-    Spawn *spawn = find_or_refuse(server, frame, frame_number(frame));
+    Spawn *spawn = spawns_find_or_refuse(server, frame, frame_number(frame));
     if (!spawn)
         return;
     stop(server->spawns, spawn, frame_number(frame) * NS_PER_US);
-    server_done(server, frame->id);
-}
-
-static void note_move(Spawns *spawns, pid_t pid, const char *cgroup, uint64_t cgroup_id)
-{
-    Task *task = spawns_find_task(spawns, pid);
-    if (!task)
-        return;
-    if (task->record)
-        task->record->cgroup_id = cgroup_id;
-    free(task->spawn->cgroup);
-    task->spawn->cgroup = strdup(cgroup);
-}
-
-static bool move_all(Spawns *spawns, Pids pids, const char *destination)
-{
-    char path[PATH_MAX], text[16];
-    struct stat cgroup;
-    bool moved = path_join(path, destination, "cgroup.procs") && stat(destination, &cgroup) == 0;
-    for (size_t i = 0; moved && i < pids.count; i++) {
-        if (file_write(path, text, snprintf(text, sizeof text, "%d", pids.items[i])))
-            note_move(spawns, pids.items[i], destination, cgroup.st_ino);
-        else
-            moved = errno == ESRCH;
-    }
-    free(pids.items);
-    return moved;
-}
-
-void handle_move(Server *server, Frame *frame)
-{
-    uint32_t id = frame_number(frame);
-    const char *source = frame_string(frame);
-    const char *destination = frame_string(frame);
-    Spawn *spawn = id ? find_or_refuse(server, frame, id) : NULL;
-    if (id && !spawn)
-        return;
-
-    size_t before = 0;
-    for (int pass = 0; pass < MAX_MOVE_PASSES; pass++) {
-        Pids pids = spawn ? pids_of_spawn(spawn) : (Pids){0};
-        if ((!spawn && !pids_of_cgroup(source, "cgroup.procs", &pids)) ||
-            !move_all(server->spawns, pids, destination)) {
-            server_refuse(server, frame->id, "cannot move tasks%s%s to %s", spawn ? "" : " from ",
-                          source, destination);
-            return;
-        }
-        if (pids.count == 0 || pids.count == before || (spawn && spawn->kind))
-            break;
-        before = pids.count;
-    }
     server_done(server, frame->id);
 }
 
@@ -142,7 +77,7 @@ void handle_affinity(Server *server, Frame *frame)
     const char *cgroup = frame_string(frame);
     cpu_set_t cpus;
     launch_read_cpus(frame, &cpus);
-    Spawn *spawn = id ? find_or_refuse(server, frame, id) : NULL;
+    Spawn *spawn = id ? spawns_find_or_refuse(server, frame, id) : NULL;
     if (id && !spawn)
         return;
 

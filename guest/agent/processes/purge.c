@@ -58,6 +58,18 @@ static void sweep(const char *cgroup)
     closedir(children);
 }
 
+/* The kernel is about to kill them, and that is the host's doing. */
+void purge_note_write(Spawns *spawns, const char *path)
+{
+    const char *name = strrchr(path, '/');
+    if (!name || strcmp(name, "/cgroup.kill") != 0)
+        return;
+    char *cgroup = strndup(path, name - path);
+    for (Spawn *spawn = spawns->all; spawn; spawn = spawn->next)
+        spawn->stopped |= is_within(spawn->cgroup, cgroup);
+    free(cgroup);
+}
+
 void handle_kill(Server *server, Frame *frame)
 {
     const char *cgroup = frame_string(frame);

@@ -60,6 +60,21 @@ Task *spawns_find_task(Spawns *spawns, pid_t pid)
     return found ? *found : NULL;
 }
 
+void spawns_forget_task(Spawns *spawns, Task *task)
+{
+    tdelete(task, &spawns->by_pid, compare_pids);
+    task->alive = false;
+}
+
+Spawn *spawns_find_or_refuse(Server *server, const Frame *frame, uint32_t id)
+{
+    Spawn *spawn = spawns_find(server->spawns, id);
+    errno = ESRCH;
+    if (!spawn)
+        server_refuse(server, frame->id, "cannot find spawn %u", id);
+    return spawn;
+}
+
 static Spawn *spawn_new(const Launch *launch)
 {
     Spawn *spawn = allocate(1, sizeof *spawn);
@@ -68,6 +83,7 @@ static Spawn *spawn_new(const Launch *launch)
         .kind = launch->kind,
         .cgroup = strdup(launch->cgroup),
         .held = launch->held,
+        .starting = true,
         .lifetime_ns = launch->lifetime_ns,
         .stop_at_ns = NEVER,
         .kill_at_ns = NEVER,
@@ -82,8 +98,12 @@ static Spawn *spawn_new(const Launch *launch)
 /* Undoes a spawn that failed part of the way. Its children are still at their gate. */
 static void spawn_abandon(Server *server, Spawn *spawn)
 {
-    for (size_t i = 0; i < spawn->task_count; i++)
-        kill(spawn->tasks[i].pid, SIGKILL);
+    for (Task *task = spawn->tasks; task < spawn->tasks + spawn->task_count; task++) {
+        if (!task->alive)
+            continue;
+        kill(task->pid, SIGKILL);
+        spawns_forget_task(server->spawns, task);
+    }
     streams_close(server, spawn);
     free(spawn->tasks);
     free(spawn->cgroup);
@@ -130,9 +150,12 @@ static bool start_task(Server *server, Spawn *spawn, const Launch *launch, Worke
         .exit_signal = SIGCHLD,
         .cgroup = launch->cgroup_fd,
     };
+    /* The child inherits the name, so it has it even if it never runs. */
+    prctl(PR_SET_NAME, launch->kind ? launch->kind->name : basename(launch->argv[0]));
     pid_t pid = (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments);
     if (pid == 0)
         child_run(launch, worker);
+    prctl(PR_SET_NAME, AGENT_COMM);
     if (pid < 0) {
         server_refuse(server, launch->id, "cannot start a process in %s%s", launch->cgroup,
                       errno == EBUSY ? " (it hands controllers down to its children)" : "");
@@ -142,6 +165,8 @@ static bool start_task(Server *server, Spawn *spawn, const Launch *launch, Worke
     task->pid = pid;
     task->alive = true;
     task->spawn = spawn;
+    spawn->alive++;
+    tsearch(task, &server->spawns->by_pid, compare_pids);
     return set_up_task(server, launch, pid);
 }
 
@@ -196,22 +221,6 @@ static bool start_team(Server *server, Spawn *spawn, const Launch *launch)
     return started;
 }
 
-static bool start_tasks(Server *server, Spawn *spawn, Launch *launch)
-{
-    launch->cgroup_fd = open(launch->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (launch->cgroup_fd < 0) {
-        server_refuse(server, launch->id, "cannot open the cgroup %s", launch->cgroup);
-        return false;
-    }
-    /* Children inherit the name, so they have it even if they never run. */
-    prctl(PR_SET_NAME, launch->kind ? launch->kind->name : basename(launch->argv[0]));
-    bool started = launch->kind || start_command(server, spawn, launch);
-    for (uint64_t team = 0; started && team < launch->count; team++)
-        started = start_team(server, spawn, launch);
-    prctl(PR_SET_NAME, AGENT_COMM);
-    return started;
-}
-
 static void let_go(Spawns *spawns, Spawn *spawn, uint64_t now)
 {
     spawn->held = false;
@@ -229,10 +238,10 @@ static void open_gate(Server *server, _Atomic uint32_t *gate)
     futex_wake(gate, INT_MAX);
 }
 
-static void adopt(Server *server, Spawn *spawn)
+static void adopt(Server *server, Spawn *spawn, _Atomic uint32_t *gate)
 {
     Spawns *spawns = server->spawns;
-    spawn->alive = spawn->task_count;
+    spawn->starting = false;
     spawn->next = spawns->all;
     spawns->all = spawn;
     if (spawn->held && spawn->kind)
@@ -243,7 +252,6 @@ static void adopt(Server *server, Spawn *spawn)
     wire_begin(&server->out, REPLY_DONE, spawn->id);
     wire_put_number(&server->out, spawn->task_count);
     for (size_t i = 0; i < spawn->task_count; i++) {
-        tsearch(&spawn->tasks[i], &spawns->by_pid, compare_pids);
         wire_put_number(&server->out, spawn->tasks[i].pid);
         wire_put_number(&server->out, spawn->tasks[i].record_phys);
     }
@@ -251,26 +259,81 @@ static void adopt(Server *server, Spawn *spawn)
 
     if (!spawn->held) {
         let_go(spawns, spawn, now_ns());
-        open_gate(server, &spawns->gates->set_up);
+        open_gate(server, gate);
     }
+}
+
+/* A command is started in the first slice, while the strings of its request still exist. */
+typedef struct {
+    Job job;
+    Launch launch;
+    Spawn *spawn;
+    size_t gate;
+    uint64_t teams_made;
+} Startup;
+
+static bool open_cgroup(Server *server, Launch *launch)
+{
+    launch->cgroup_fd = open(launch->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (launch->cgroup_fd < 0)
+        server_refuse(server, launch->id, "cannot open the cgroup %s", launch->cgroup);
+    return launch->cgroup_fd >= 0;
+}
+
+static bool check_none_died(Server *server, const Spawn *spawn)
+{
+    errno = ESRCH;
+    if (spawn->alive < spawn->task_count)
+        server_refuse(server, spawn->id, "a worker got signal %d before it was let go",
+                      WTERMSIG(spawn->status));
+    return spawn->alive == spawn->task_count;
+}
+
+static bool advance_startup(Server *server, Job *job, uint64_t until_ns)
+{
+    Startup *startup = (Startup *)job;
+    Launch *launch = &startup->launch;
+    Spawn *spawn = startup->spawn;
+    bool good = (launch->cgroup_fd >= 0 || open_cgroup(server, launch)) &&
+                check_none_died(server, spawn) &&
+                (launch->kind || start_command(server, spawn, launch));
+    for (; good && startup->teams_made < launch->count; startup->teams_made++) {
+        if (now_ns() >= until_ns)
+            return false;
+        good = start_team(server, spawn, launch);
+    }
+    if (good)
+        adopt(server, spawn, launch->gate);
+    else
+        spawn_abandon(server, spawn);
+    server->spawns->gate_in_use[startup->gate] = false;
+    launch_clear(launch);
+    return true;
 }
 
 void handle_spawn(Server *server, Frame *frame)
 {
-    Launch launch;
-    launch_read(frame, &launch);
-    if (!frame->bad) {
-        Gates *gates = server->spawns->gates;
-        launch.gate = launch.held ? &gates->released : &gates->set_up;
-        launch.gate_closed = *launch.gate;
-        launch.arrived = &gates->arrived;
-        Spawn *spawn = spawn_new(&launch);
-        if (start_tasks(server, spawn, &launch))
-            adopt(server, spawn);
-        else
-            spawn_abandon(server, spawn);
+    Spawns *spawns = server->spawns;
+    Startup *startup = allocate(1, sizeof *startup);
+    Launch *launch = &startup->launch;
+    launch_read(frame, launch);
+    while (startup->gate < SET_UP_GATES && spawns->gate_in_use[startup->gate])
+        startup->gate++;
+    if (frame->bad || startup->gate == SET_UP_GATES) {
+        errno = EAGAIN;
+        server_refuse(server, frame->id, "cannot start so much at once");
+        launch_clear(launch);
+        free(startup);
+        return;
     }
-    launch_clear(&launch);
+    spawns->gate_in_use[startup->gate] = true;
+    launch->gate = launch->held ? &spawns->gates->released : &spawns->gates->set_up[startup->gate];
+    launch->gate_closed = *launch->gate;
+    launch->arrived = &spawns->gates->arrived;
+    startup->spawn = spawn_new(launch);
+    launch->cgroup = startup->spawn->cgroup;
+    startup->job.advance = advance_startup;
+    server_start_job(server, &startup->job);
 }
 
 static uint32_t count_latecomers(const Spawns *spawns)
@@ -296,50 +359,4 @@ void handle_release(Server *server, Frame *frame)
             let_go(server->spawns, spawn, now);
     server_done(server, frame->id);
     open_gate(server, &server->spawns->gates->released);
-}
-
-static void report_exit(Server *server, Spawn *spawn)
-{
-    streams_drain(server, spawn);
-    wire_begin(&server->out, EVENT_EXIT, spawn->id);
-    wire_put_number(&server->out, spawn->status);
-    wire_put_number(&server->out, spawn->stopped);
-    wire_put_string(&server->out, spawn->problem);
-    wire_end(&server->out);
-}
-
-/* A worker never ends by itself, so one that does takes the rest of its work with it. */
-static void note_worker_end(Spawn *spawn, const Task *task)
-{
-    WorkerRecord *record = task->record;
-    worker_tidy(spawn->cgroup, task->pid);
-    if (!record->ended_ns)
-        record->ended_ns = now_ns();
-    record->problem[sizeof record->problem - 1] = '\0';
-    if (*record->problem && !spawn->problem)
-        spawn->problem = record->problem;
-    if (spawn->stopped || spawn->alive != spawn->task_count)
-        return;
-    for (size_t i = 0; i < spawn->task_count; i++)
-        if (spawn->tasks[i].alive)
-            kill(spawn->tasks[i].pid, SIGKILL);
-}
-
-void spawns_reap(Server *server)
-{
-    int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-        Task *task = spawns_find_task(server->spawns, pid);
-        if (!task)
-            continue;
-        Spawn *spawn = task->spawn;
-        tdelete(task, &server->spawns->by_pid, compare_pids);
-        task->alive = false;
-        if (spawn->alive == spawn->task_count)
-            spawn->status = status;
-        if (task->record)
-            note_worker_end(spawn, task);
-        if (--spawn->alive == 0)
-            report_exit(server, spawn);
-    }
 }

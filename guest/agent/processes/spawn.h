@@ -1,6 +1,6 @@
-/* The processes that the agent starts: launch.c decodes the request, spawn.c makes and reaps them,
- * child.c is their first code, streams.c carries their input and output, control.c acts on them as
- * they run, and purge.c empties their cgroups. */
+/* The processes that the agent starts: launch.c decodes the request, spawn.c makes them,
+ * child.c is their first code, streams.c carries their input and output, control.c and move.c act
+ * on them as they run, purge.c empties their cgroups, and reap.c reports their ends. */
 #pragma once
 
 #include "guest/agent/processes/records.h"
@@ -40,6 +40,8 @@ struct Spawn {
     int status;          /* as wait() gives it */
     const char *problem; /* in a worker's record */
     bool held, stopped;
+    bool starting;        /* more of its tasks are to come */
+    bool ended_by_itself; /* its first task ended before it was stopped */
     uint64_t lifetime_ns;
     uint64_t stop_at_ns, kill_at_ns;
 
@@ -49,9 +51,12 @@ struct Spawn {
     bool mid_line; /* the input so far does not end in a newline */
 };
 
+#define SET_UP_GATES 64
+
 /* Counters that children wait on, in memory that they share with the agent. */
 typedef struct {
-    _Atomic uint32_t set_up;   /* how many spawns have had their policy and affinity set */
+    /* Each spawn that is being set up has one of these to itself, which rises when it is done. */
+    _Atomic uint32_t set_up[SET_UP_GATES];
     _Atomic uint32_t released; /* how many times held work has been let go */
     _Atomic uint32_t arrived;  /* how many held workers have reached the gate */
 } Gates;
@@ -60,6 +65,7 @@ typedef struct Spawns {
     Spawn *all;
     void *by_id, *by_pid; /* for tsearch() */
     Gates *gates;
+    bool gate_in_use[SET_UP_GATES];
     uint32_t workers_held; /* in all, so far */
     RecordPool records;
     uint64_t next_timer_ns;
@@ -102,6 +108,12 @@ Spawns *spawns_new(void);
 Spawn *spawns_find(Spawns *spawns, uint32_t id);
 Task *spawns_find_task(Spawns *spawns, pid_t pid);
 
+/* Makes a task that has ended unfindable. */
+void spawns_forget_task(Spawns *spawns, Task *task);
+
+/* Refuses the request @frame if there is no such spawn. */
+Spawn *spawns_find_or_refuse(Server *server, const Frame *frame, uint32_t id);
+
 /* Reaps the children that have ended, and tells the host of each spawn that has none left. */
 void spawns_reap(Server *server);
 
@@ -123,6 +135,9 @@ void control_start_lifetime(Spawns *spawns, Spawn *spawn, uint64_t start_ns);
 
 /* Unlike a list of processes, a process group is killed whole, however fast it forks. */
 void control_kill_groups(Spawn *spawn);
+
+/* Call it before a write to @path that the host asked for. */
+void purge_note_write(Spawns *spawns, const char *path);
 
 /* Each does what is due, and returns when something next will be, or NEVER. The first includes the
  * second. */

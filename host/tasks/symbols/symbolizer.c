@@ -134,8 +134,10 @@ static char *name_in_module(Symbolizer *symbolizer, const Region *region, VirtAd
     VirtAddr strings = reader_pointer(&reader, kallsyms, layout->strings);
     g_autofree char *name =
         best ? reader_string(&reader, virt_add(strings, best->st_name), SYMBOL_NAME_MAX) : NULL;
-    if (name)
+    if (name) {
+        symbol_drop_lto_suffix(name);
         return format_name(name, addr.value - best->st_value, module);
+    }
     return module ? format_name(module, addr.value - region->start.value, module) : NULL;
 }
 

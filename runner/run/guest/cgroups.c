@@ -198,7 +198,10 @@ gboolean cgroups_create(Run *run, const char *cgroup, GError **error)
 gboolean cgroups_set(Run *run, const char *cgroup, const Setting *setting, GError **error)
 {
     g_autofree char *path = run_cgroup_path(run, cgroup, setting->name);
-    if (agent_write(run->session->agent, path, setting->value, error))
+    /* These reclaim memory before they return. */
+    gboolean slow =
+        g_strv_contains(YAML_WORDS("memory.max", "memory.high", "memory.reclaim"), setting->name);
+    if ((slow ? agent_write_aside : agent_write)(run->session->agent, path, setting->value, error))
         return TRUE;
     cgroups_blame(setting, path, run->session->agent, error);
     return FALSE;

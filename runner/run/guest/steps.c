@@ -17,7 +17,7 @@ static gboolean enter_phase(Run *run, const Step *step, GError **error)
     if (stale && !run_sample(run, FALSE, error))
         return FALSE;
     ledger_enter_phase(run->ledger, step->name);
-    g_array_append_vals(run->private->phases, &(Moment){run->ledger->now_us, step->name}, 1);
+    g_array_append_vals(run->private->phases, &(PhaseStart){run->ledger->now_us, step->name}, 1);
     return TRUE;
 }
 
@@ -91,7 +91,8 @@ static gboolean freeze_cgroup(Run *run, const Step *step, GError **error)
 static gboolean hotplug(Run *run, const Step *step, GError **error)
 {
     g_autofree char *path = g_strdup_printf("/sys/devices/system/cpu/cpu%u/online", step->cpu);
-    return agent_write(run->session->agent, path, step->kind == STEP_ONLINE ? "1" : "0", error);
+    return agent_write_aside(run->session->agent, path, step->kind == STEP_ONLINE ? "1" : "0",
+                             error);
 }
 
 static gboolean pause_vm(Run *run, const Step *step, GError **error)
@@ -124,27 +125,17 @@ static const Action actions[] = {
     [STEP_PAUSE] = pause_vm,
 };
 
-guint64 steps_next_us(const Run *run)
+gboolean step_take(Run *run, const Step *step, GError **error)
 {
-    const GPtrArray *steps = run->scenario->steps;
-    return run->steps_done < steps->len ? ((const Step *)steps->pdata[run->steps_done])->at_us
-                                        : RUN_NO_LIMIT;
-}
-
-gboolean steps_take_due(Run *run, GError **error)
-{
-    for (guint64 now_us = run->ledger->now_us; steps_next_us(run) <= now_us && !run->over;) {
-        const Step *step = run->scenario->steps->pdata[run->steps_done];
-        g_array_append_vals(run->private->steps, &(Moment){run->ledger->now_us, step->text}, 1);
-        Action action = step->kind < G_N_ELEMENTS(actions) ? actions[step->kind] : NULL;
-        if (!(action ? action : offer_to_parts)(run, step, error)) {
-            if (g_error_matches(*error, AGENT_ERROR, AGENT_ERROR_REFUSED)) {
-                g_autofree char *where = yaml_where(step->node);
-                g_prefix_error(error, "%s: cannot %s: ", where, step->text);
-            }
-            return FALSE;
-        }
-        run->steps_done++;
+    Action action = step->kind < G_N_ELEMENTS(actions) ? actions[step->kind] : NULL;
+    g_autoptr(GError) failure = NULL;
+    if ((action ? action : offer_to_parts)(run, step, &failure))
+        return TRUE;
+    if (g_error_matches(failure, AGENT_ERROR, AGENT_ERROR_REFUSED)) {
+        g_autofree char *where = yaml_where(step->node);
+        return runner_fail(error, RUNNER_ERROR_BROKEN, "%s: cannot %s: %s", where, step->text,
+                           failure->message);
     }
-    return TRUE;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
 }

@@ -1,10 +1,7 @@
-/* Carries out a scenario's steps. */
+/* What each kind of step does to the guest. */
 #pragma once
 
 #include "runner/run/run.h"
 
-/* The guest time of the next step, or RUN_NO_LIMIT. */
-guint64 steps_next_us(const Run *run);
-
-/* Takes the steps whose time had come at the latest freeze. */
-G_GNUC_WARN_UNUSED_RESULT gboolean steps_take_due(Run *run, GError **error);
+/* Returns once the step has had its effect. */
+G_GNUC_WARN_UNUSED_RESULT gboolean step_take(Run *run, const Step *step, GError **error);

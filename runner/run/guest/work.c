@@ -1,29 +1,12 @@
 #include "runner/run/guest/work.h"
 
-#include "runner/run/output/transcript.h"
+#include "runner/run/guest/endings.h"
+#include "runner/run/guest/launch.h"
 #include "runner/run/private.h"
-#include "runner/util/text.h"
 
 #define GRACE_US G_USEC_PER_SEC
 #define KILL_US (4 * G_USEC_PER_SEC)
 #define OUTPUT_MAX_BYTES (G_GUINT64_CONSTANT(1) << 30)
-
-typedef struct {
-    WorkBook *book;
-    const Work *work;
-    guint32 spawn;
-    gboolean ended, stopped;
-    int status;
-    Transcript *transcript; /* NULL for a built-in kind */
-} Launch;
-
-struct WorkBook {
-    Run *run;
-    GPtrArray *launches;
-    GHashTable *programs; /* a command's argv[0] -> its path in the guest */
-    guint commands, commands_running;
-    guint64 output_bytes;
-};
 
 static void launch_free(void *data)
 {
@@ -35,8 +18,10 @@ static void launch_free(void *data)
 WorkBook *work_book_new(Run *run)
 {
     WorkBook *book = g_new(WorkBook, 1);
-    *book = (WorkBook){run, g_ptr_array_new_with_free_func(launch_free),
-                       g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free)};
+    *book = (WorkBook){.run = run,
+                       .launches = g_ptr_array_new_with_free_func(launch_free),
+                       .programs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+                       .oom_victims = g_hash_table_new(NULL, NULL)};
     return book;
 }
 
@@ -44,6 +29,7 @@ void work_book_free(WorkBook *book)
 {
     g_ptr_array_unref(book->launches);
     g_hash_table_unref(book->programs);
+    g_hash_table_unref(book->oom_victims);
     g_free(book);
 }
 
@@ -80,12 +66,6 @@ gboolean work_bring_programs(WorkBook *book, GError **error)
     return TRUE;
 }
 
-static char *describe(const Work *work)
-{
-    return work->argv ? text_command_line(work->argv)
-                      : g_strdup(work->kind ? work->kind : work->shell);
-}
-
 static void on_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes, size_t size,
                       void *data)
 {
@@ -102,26 +82,11 @@ static void on_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes
 static void on_exit_of(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void *data)
 {
     Launch *launch = data;
-    const Work *work = launch->work;
     launch->ended = TRUE;
     launch->stopped = end->stopped;
     launch->status = end->status;
-    launch->book->commands_running -= !work->kind;
-
-    g_autofree char *what = describe(work);
-    const char *place = work->cgroup ? work->cgroup : "the guest";
-    if (end->problem) {
-        g_autoptr(GError) error = g_error_new(RUNNER_ERROR, RUNNER_ERROR_BROKEN,
-                                              "%s in %s gave up: %s", what, place, end->problem);
-        run_abort(launch->book->run, error);
-    } else if (work->kind && !end->stopped && end->signal) {
-        run_warn(launch->book->run, "%s in %s was ended by signal %d", what, place, end->signal);
-    } else if (!work->kind && !end->stopped && work->status != WORK_ANY_STATUS &&
-               end->status != work->status) {
-        const char *words = g_strchomp(launch->transcript->last_words->str);
-        run_fail(launch->book->run, "`%s` in %s exited with status %d, not %d%s%s", what, place,
-                 end->status, work->status, *words ? "\n" : "", words);
-    }
+    launch->book->commands_running -= !launch->work->kind;
+    endings_judge_exit(launch, end);
 }
 
 static char **guest_argv(const WorkBook *book, const Work *work)
@@ -241,29 +206,15 @@ gboolean work_end(WorkBook *book, const Work *work, GError **error)
     return TRUE;
 }
 
-/* A status that the scenario spells out is an expectation, and one that is never checked does not
- * hold. */
-static void fail_if_status_is_owed(const Launch *launch)
-{
-    const Work *work = launch->work;
-    Run *run = launch->book->run;
-    if (work->kind || launch->ended || work->status == WORK_ANY_STATUS || run->cut_short ||
-        run->options->endless || work->node->kind != YAML_MAP || !yaml_get(work->node, "status"))
-        return;
-    g_autofree char *what = describe(work);
-    run_fail(run, "`%s` was still running at the end, so it never exited with status %d", what,
-             work->status);
-}
-
 /* Commands get SIGTERM first, so that they can print what they have found. */
 static gboolean stop_commands(WorkBook *book, GError **error)
 {
     for (guint i = 0; i < book->launches->len; i++) {
-        const Launch *launch = book->launches->pdata[i];
-        gboolean outside = !launch->work->cgroup;
-        fail_if_status_is_owed(launch);
-        if ((!launch->work->kind || outside) && launch->spawn && !launch->ended &&
-            !agent_stop(book->run->session->agent, launch->spawn, GRACE_US, error))
+        Launch *launch = book->launches->pdata[i];
+        if (launch->work->kind || !launch->spawn || launch->ended)
+            continue;
+        launch->stopped = TRUE;
+        if (!agent_stop(book->run->session->agent, launch->spawn, GRACE_US, error))
             return FALSE;
     }
     gint64 deadline_us = g_get_monotonic_time() + GRACE_US;
@@ -289,28 +240,4 @@ gboolean work_end_all(WorkBook *book, GError **error)
     }
     g_propagate_error(error, g_steal_pointer(&failure));
     return FALSE;
-}
-
-void work_write_result(const WorkBook *book, JsonOut *out)
-{
-    json_out_array(out, "commands");
-    for (guint i = 0; i < book->launches->len; i++) {
-        const Launch *launch = book->launches->pdata[i];
-        if (!launch->transcript)
-            continue;
-        g_autofree char *command = describe(launch->work);
-        json_out_object(out, NULL);
-        json_out_string(out, "name", launch->work->name);
-        json_out_string(out, "cgroup", launch->work->cgroup);
-        json_out_string(out, "command", command);
-        if (launch->ended)
-            json_out_int(out, "status", launch->status);
-        else
-            json_out_null(out, "status");
-        json_out_bool(out, "stopped", launch->stopped);
-        json_out_string(out, "stdout", launch->transcript->stdout_name);
-        json_out_string(out, "stderr", launch->transcript->stderr_name);
-        json_out_end(out);
-    }
-    json_out_end(out);
 }

@@ -1,8 +1,7 @@
-/* Starts and stops a scenario's work, and keeps what its commands print and how they end. */
+/* Starts and stops a scenario's work, and keeps what its commands print. */
 #pragma once
 
 #include "runner/run/run.h"
-#include "runner/util/json_out.h"
 
 typedef struct WorkBook WorkBook;
 
@@ -28,6 +27,3 @@ G_GNUC_WARN_UNUSED_RESULT gboolean work_end(WorkBook *book, const Work *work, GE
 
 /* Ends everything, and waits a while for that. Tasks that will not die get a warning. */
 G_GNUC_WARN_UNUSED_RESULT gboolean work_end_all(WorkBook *book, GError **error);
-
-/* Adds `commands` to result.json. */
-void work_write_result(const WorkBook *book, JsonOut *out);

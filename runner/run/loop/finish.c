@@ -1,4 +1,5 @@
 /* The end of a run: the last sample, the judgement, and the result. */
+#include "runner/run/guest/endings.h"
 #include "runner/run/guest/setup.h"
 #include "runner/run/output/result.h"
 #include "runner/run/private.h"
@@ -14,6 +15,10 @@ void run_conclude(Run *run)
         run->private->sampling = FALSE;
         ledger_close_window(run->ledger);
         host_wait_end(&run->private->host_wait, run->session);
+        const char *lateness = schedule_lateness(run->private->schedule);
+        run->late_steps = lateness && !run->cut_short;
+        if (run->late_steps)
+            run_mark_broken(run, "%s", lateness);
         FOR_EACH_PART (run, active, judge)
             active->part->judge(run, active->state);
     }
@@ -23,6 +28,11 @@ void run_conclude(Run *run)
 static gboolean wind_down(Run *run, GError **error)
 {
     if (!session_resume(run->session, error) || !agent_ping(run->session->agent, error))
+        return FALSE;
+    /* The ping has brought in every ending up to now. */
+    endings_judge(run->private->work);
+    run_settle_failure(run);
+    if (!session_resume(run->session, error))
         return FALSE;
     FOR_EACH_PART (run, active, before_stop) {
         if (!active->part->before_stop(run, active->state, error))
@@ -59,6 +69,14 @@ static void warn_of_host(Run *run)
         run_warn(run, "%s", run->ledger->gap_reason);
 }
 
+static void warn_if_nothing_was_judged(Run *run)
+{
+    if (run->verdict == VERDICT_PASS && run->scenario->expect->len == 0 && !run->options->verify &&
+        !run->options->endless && !endings_had_status_to_judge(run->private->work))
+        run_warn(run, "there was nothing to judge: the scenario has no expectations, so this pass "
+                      "says only that nothing crashed or stalled");
+}
+
 static void excuse_emulator_fault(Run *run)
 {
     const char *fault =
@@ -83,9 +101,11 @@ Verdict run_finish(Run *run)
     if (run->payload && !run->guest_lost && !wind_down(run, &error))
         run_go_on(run, error);
     finish_faults(run);
+    endings_judge_killed(run->private->work);
     run_settle_failure(run);
     excuse_emulator_fault(run);
     warn_of_host(run);
+    warn_if_nothing_was_judged(run);
     warn_of_console_log(run);
     ui_clear(run->ui);
 

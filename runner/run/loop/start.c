@@ -1,10 +1,12 @@
 /* The start of a run: the boot, the set-up, and the baseline at time 0. */
+#include "runner/run/guest/endings.h"
 #include "runner/run/guest/setup.h"
 #include "runner/run/private.h"
 
 static void hear_fault(const FaultReport *report, void *data)
 {
     Run *run = data;
+    endings_note_fault(run->private->work, report);
     FOR_EACH_PART (run, active, fault)
         active->part->fault(run, active->state, report);
 }

@@ -1,5 +1,4 @@
 /* The middle of a run: waits for the next thing to happen, and deals with it. */
-#include "runner/run/guest/steps.h"
 #include "runner/run/pace.h"
 #include "runner/run/private.h"
 
@@ -23,8 +22,11 @@ static gboolean sample_if_due(Run *run, guint64 wanted_us, guint64 hold_at_us, g
 gint64 run_sample_while_waiting(void *data, GError **error)
 {
     Run *run = data;
+    Schedule *schedule = run->private->schedule;
     gint64 wait_us = G_MAXINT64;
-    if (run->private->sampling && !sample_if_due(run, RUN_NO_LIMIT, RUN_NO_LIMIT, &wait_us, error))
+    if (run->private->sampling &&
+        (!sample_if_due(run, schedule_next_meanwhile_us(schedule), RUN_NO_LIMIT, &wait_us, error) ||
+         !schedule_take_meanwhile(schedule, error)))
         return -1;
     return wait_us;
 }
@@ -74,10 +76,11 @@ static gboolean check_pulse(Run *run, GError **error)
 
 static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count, GError **error)
 {
-    if (!session_resume(run->session, error) || !steps_take_due(run, error))
+    Schedule *schedule = run->private->schedule;
+    if (!session_resume(run->session, error) || !schedule_take_due(schedule, error))
         return FALSE;
     guint64 end_us = run->options->endless ? RUN_NO_LIMIT : run->scenario->duration_us;
-    guint64 wanted_us = MIN(steps_next_us(run), end_us);
+    guint64 wanted_us = MIN(schedule_next_us(schedule), end_us);
     guint64 due_us = pace_next_freeze_us(run, MIN(wanted_us, hold_at_us));
     if (!wait_for_news(run, pace_wait_us(run, due_us), fds, fd_count, error) ||
         !check_pulse(run, error))
@@ -85,7 +88,7 @@ static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count,
 
     /* The last freeze is held, for the conclusion. */
     gint64 wait_us;
-    gboolean steps_remain = steps_next_us(run) != RUN_NO_LIMIT;
+    gboolean steps_remain = schedule_next_us(schedule) != RUN_NO_LIMIT;
     if (!sample_if_due(run, wanted_us, MIN(hold_at_us, steps_remain ? RUN_NO_LIMIT : end_us),
                        &wait_us, error))
         return FALSE;

@@ -2,6 +2,7 @@
 
 #include "runner/build_info.h"
 #include "runner/ledger/write.h"
+#include "runner/run/guest/endings.h"
 #include "runner/run/private.h"
 #include "runner/run/verify/verify.h"
 #include "runner/session/accel.h"
@@ -115,28 +116,21 @@ static void write_costs(const Run *run, JsonOut *out)
 
 static void write_timeline(const Run *run, JsonOut *out)
 {
-    const GArray *phases = run->private->phases, *steps = run->private->steps;
+    const GArray *phases = run->private->phases;
     json_out_array(out, "phases");
     for (guint i = 0; i < phases->len; i++) {
-        const Moment *phase = &g_array_index(phases, Moment, i);
+        const PhaseStart *phase = &g_array_index(phases, PhaseStart, i);
         guint64 end_us = i + 1 < phases->len ? phase[1].t_us : run->ledger->now_us;
         if (end_us == phase->t_us)
             continue;
         json_out_object(out, NULL);
-        json_out_string(out, "name", phase->text);
+        json_out_string(out, "name", phase->name);
         json_out_uint(out, "start_us", phase->t_us);
         json_out_uint(out, "end_us", end_us);
         json_out_end(out);
     }
     json_out_end(out);
-    json_out_array(out, "steps");
-    for (guint i = 0; i < steps->len; i++) {
-        json_out_object(out, NULL);
-        json_out_uint(out, "t_us", g_array_index(steps, Moment, i).t_us);
-        json_out_string(out, "text", g_array_index(steps, Moment, i).text);
-        json_out_end(out);
-    }
-    json_out_end(out);
+    schedule_write_result(run->private->schedule, out);
 }
 
 gboolean result_write(Run *run, GError **error)
@@ -151,7 +145,7 @@ gboolean result_write(Run *run, GError **error)
     write_guest(run, out);
     write_costs(run, out);
     write_timeline(run, out);
-    work_write_result(run->private->work, out);
+    endings_write_result(run->private->work, out);
     FOR_EACH_PART (run, active, write_result)
         active->part->write_result(run, active->state, out);
     verification_write(run->private->verification, out);

@@ -1,4 +1,5 @@
 /* The table and the verdict that a run prints. */
+#include "runner/run/guest/endings.h"
 #include "runner/run/private.h"
 #include "runner/run/verify/verify.h"
 #include "runner/util/text.h"
@@ -150,6 +151,8 @@ void run_print_verdict(const Run *run, FILE *stream)
             ui_style(stream, STYLE_PLAIN), name, release);
     print_lines(run->reasons, "- ", stream);
     print_lines(run->warnings, "warning: ", stream);
+    g_autoptr(GPtrArray) stopped = endings_list_stopped(run->private->work);
+    print_lines(stopped, "stopped: ", stream);
     FOR_EACH_PART (run, active, print)
         active->part->print(run, active->state, stream);
 }

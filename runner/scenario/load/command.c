@@ -53,6 +53,7 @@ gboolean load_command(Loader *loader, Work *work, GError **error)
     else if (!yaml_int(status, 0, G_MAXUINT8, &code, error))
         return FALSE;
     work->status = (int)code;
+    work->status_is_written = status && code != WORK_ANY_STATUS;
     return load_env(loader, yaml_get(work->node, "env"), &work->env, error);
 }
 

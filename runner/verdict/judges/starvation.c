@@ -17,7 +17,9 @@ static gboolean starvation_open(Judge *judge, Run *run, GError **error)
 
     ((StarvationJudge *)judge)->end_us =
         run->options->endless ? G_MAXUINT64 : run->scenario->duration_us;
-    return judge_set_max(judge, FIGURE_US, stated ? (double)stall_after_us : DEFAULT_MAX_US, error);
+    return judge_set_max(judge, FIGURE_US,
+                         stated ? (double)stall_after_us : DEFAULT_MAX_US * run->scenario->slowdown,
+                         error);
 }
 
 static gboolean starvation_read(Judge *judge, const Moment *moment)

@@ -8,8 +8,15 @@ typedef struct {
     VirtAddr waiter, holder, queue;
     RunnableReader *runnable;
     Stalls *stalls;
+    GArray *runqueues;
     guint64 now_ns;
+    guint64 behind_own_work_ms;
 } Contest;
+
+static gboolean is_named_holder(const Task *task, G_GNUC_UNUSED void *data)
+{
+    return g_str_equal(task->name, "holder");
+}
 
 static Contest *contest_new(guint64 weight, guint64 total)
 {
@@ -22,7 +29,7 @@ static Contest *contest_new(guint64 weight, guint64 total)
     fake_task_run(fake, contest->holder, 0);
     TaskReader *tasks = fake_task_reader(fake);
     contest->runnable = runnable_reader_new(tasks);
-    contest->stalls = stalls_new(tasks, 100000);
+    contest->stalls = stalls_new(tasks, 100000, is_named_holder, NULL);
     contest->now_ns = FAKE_NOW_NS;
     return contest;
 }
@@ -34,8 +41,10 @@ static guint64 freeze(Contest *contest, guint count, guint64 interval_ms)
     while (count-- > 0) {
         contest->now_ns += interval_ms * MS;
         runnable = runnable_reader_read(contest->runnable, contest->now_ns, NULL);
-        stalls_update(contest->stalls, runnable, contest->now_ns);
+        stalls_update(contest->stalls, runnable, contest->runqueues, contest->now_ns);
     }
+    contest->behind_own_work_ms =
+        stalls_behind_own_work_ns(contest->stalls, tasks_find(runnable, 1)) / MS;
     return stalls_unexcused_ns(contest->stalls, tasks_find(runnable, 1)) / MS;
 }
 
@@ -70,4 +79,19 @@ TEST(time_throttled_is_excused_afterwards_too)
 TEST(a_host_that_holds_the_vm_up_makes_no_stall)
 {
     ck_assert_uint_eq(freeze(contest_new(1024, 2048), 1, 30000), 600);
+}
+
+TEST(a_wait_behind_own_realtime_work_is_kept_apart_unless_a_cpu_idles)
+{
+    Contest *contest = contest_new(1024, 2048);
+    freeze(contest, 5, 100);
+    ck_assert_uint_eq(contest->behind_own_work_ms, 0);
+    fake_task_make_fifo(contest->fake, contest->holder, 1);
+    ck_assert_uint_eq(freeze(contest, 10, 100), 1500);
+    ck_assert_uint_eq(contest->behind_own_work_ms, 1000);
+
+    contest->runqueues = g_array_new(FALSE, FALSE, sizeof(Runqueue));
+    g_array_append_vals(contest->runqueues, &(Runqueue){.online = TRUE, .idle = TRUE}, 1);
+    freeze(contest, 10, 100);
+    ck_assert_uint_eq(contest->behind_own_work_ms, 1000);
 }

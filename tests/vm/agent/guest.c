@@ -82,7 +82,7 @@ Outcome *run_until_commands_end(const char *yaml)
     g_autoptr(GError) error = NULL;
     g_autoptr(Scenario) scenario = scenario_parse("patient", yaml, NULL, &error);
     assert_no_error(error);
-    const Kernel *kernel = test_kernel("debian:6.18");
+    const Kernel *kernel = test_kernel("default");
     Outcome *outcome = test_keep(g_new(Outcome, 1));
     *outcome = (Outcome){.out = test_keep(g_strdup("")), .folder = test_path("results")};
     RunOptions options = {.endless = TRUE};

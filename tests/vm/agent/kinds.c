@@ -63,7 +63,7 @@ static void check_kind(Session *session, size_t row)
 
 TEST(the_kernel_sees_each_kind_at_work)
 {
-    g_autoptr(Session) session = live_boot("debian:6.18");
+    g_autoptr(Session) session = live_boot("default");
     guest_shell(session, "echo +memory >" AGENT_CGROUP_MOUNT "/cgroup.subtree_control");
     for (size_t row = 0; row < G_N_ELEMENTS(evidence); row++)
         check_kind(session, row);

@@ -174,7 +174,7 @@ static void check_terminal(Session *session)
 
 TEST(controls_processes)
 {
-    g_autoptr(Session) session = live_boot("debian:6.18");
+    g_autoptr(Session) session = live_boot("default");
     guest_shell(session, "mkdir -p " TOP "/a " TOP "/b");
     check_gate_and_grace(session);
     check_lifetime(session);
@@ -187,7 +187,7 @@ TEST(controls_processes)
 TEST(streams_arrive_whole_and_wait_for_a_slow_reader)
 {
     enum { TOTAL_BYTES = 32 << 20 };
-    g_autoptr(Session) session = live_boot("debian:6.18");
+    g_autoptr(Session) session = live_boot("default");
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
     g_autofree guint32 *words = g_malloc(TOTAL_BYTES);
     for (size_t i = 0; i < TOTAL_BYTES / sizeof *words; i++)
@@ -216,7 +216,7 @@ TEST(streams_arrive_whole_and_wait_for_a_slow_reader)
 
 SLOW_TEST(makes_ten_thousand_cgroups_in_one_batch)
 {
-    g_autoptr(Session) session = live_boot("debian:6.18");
+    g_autoptr(Session) session = live_boot("default");
     g_autoptr(GError) error = NULL;
     g_autoptr(AgentBatch) batch = agent_batch_new();
     for (int i = 0; i < 10000; i++)

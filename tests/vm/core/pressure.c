@@ -125,7 +125,7 @@ static void check_long_stall(const char *kernel)
 
 TEST(ten_seconds_of_stall_and_a_long_freeze)
 {
-    check_long_stall("debian:6.18");
+    check_long_stall("default");
 }
 
 SLOW_TEST_EACH(ten_seconds_of_stall_and_a_long_freeze_elsewhere, "debian:6.1", "debian:6.12",
@@ -148,7 +148,7 @@ static void check_psi_off(const char *kernel)
 
 TEST(psi_off_is_absent_not_zero)
 {
-    check_psi_off("debian:6.18");
+    check_psi_off("default");
 }
 
 SLOW_TEST_EACH(psi_off_is_absent_not_zero_elsewhere, "debian:6.1", "debian:6.12", "debian:7.3")

@@ -1,0 +1,56 @@
+/* Tells the host how each spawn ended. */
+#include "guest/agent/processes/spawn.h"
+
+#include "guest/workloads/worker.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+static void report_exit(Server *server, Spawn *spawn)
+{
+    streams_drain(server, spawn);
+    wire_begin(&server->out, EVENT_EXIT, spawn->id);
+    wire_put_number(&server->out, spawn->status);
+    wire_put_number(&server->out, !spawn->ended_by_itself);
+    wire_put_string(&server->out, spawn->problem);
+    wire_end(&server->out);
+}
+
+/* A worker never ends by itself, so one that does takes the rest of its work with it. */
+static void note_worker_end(Spawn *spawn, const Task *task)
+{
+    WorkerRecord *record = task->record;
+    worker_tidy(spawn->cgroup, task->pid);
+    if (!record->ended_ns)
+        record->ended_ns = now_ns();
+    record->problem[sizeof record->problem - 1] = '\0';
+    if (*record->problem && !spawn->problem)
+        spawn->problem = record->problem;
+    if (spawn->stopped || spawn->alive != spawn->task_count)
+        return;
+    for (size_t i = 0; i < spawn->task_count; i++)
+        if (spawn->tasks[i].alive)
+            kill(spawn->tasks[i].pid, SIGKILL);
+}
+
+void spawns_reap(Server *server)
+{
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+        Task *task = spawns_find_task(server->spawns, pid);
+        if (!task) {
+            writers_reap(server, pid, status);
+            continue;
+        }
+        Spawn *spawn = task->spawn;
+        spawns_forget_task(server->spawns, task);
+        if (spawn->alive == spawn->task_count) {
+            spawn->status = status;
+            spawn->ended_by_itself = !spawn->stopped;
+        }
+        if (task->record)
+            note_worker_end(spawn, task);
+        if (--spawn->alive == 0 && !spawn->starting)
+            report_exit(server, spawn);
+    }
+}

@@ -1,0 +1,27 @@
+/* Judges and reports how a scenario's commands and workers ended. */
+#pragma once
+
+#include "runner/run/guest/work.h"
+#include "runner/util/json_out.h"
+
+struct Launch;
+
+/* @launch has just ended. */
+void endings_judge_exit(struct Launch *launch, const SpawnExit *end);
+
+/* At the end of the run, before the work is stopped: fails each written status that is unseen. */
+void endings_judge(WorkBook *book);
+
+/* The kernel logs an OOM kill after it has sent the signal, so a worker that SIGKILL ended may have
+ * to wait for its judgement until the log has been read to its end. */
+void endings_note_fault(WorkBook *book, const FaultReport *report);
+void endings_judge_killed(WorkBook *book);
+
+/* Whether any command ended by itself and had to have a certain status. */
+gboolean endings_had_status_to_judge(const WorkBook *book);
+
+/* A line for each command that had to be stopped. Free it with g_ptr_array_unref(). */
+GPtrArray *endings_list_stopped(const WorkBook *book);
+
+/* Adds `commands` to result.json. */
+void endings_write_result(const WorkBook *book, JsonOut *out);

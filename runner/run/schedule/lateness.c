@@ -1,0 +1,86 @@
+/* A step is too late when its delay takes up over a quarter of the time for which the scenario
+ * counts on it. One that is repeated, or applies to many cgroups, is judged by the mean of its
+ * rounds, so that a single short delay among many does not spoil the run. */
+#include "runner/run/schedule/lateness.h"
+
+#include "runner/util/text.h"
+
+#define MOST_LOST_SHARE 0.25
+
+/* A delay of this many times the grace is judged by itself, even in one round of many. */
+#define LONG_DELAY_GRACES 10
+
+typedef struct {
+    guint rounds;
+    double lost; /* the sum of the shares that the rounds have lost */
+} Rounds;
+
+struct Lateness {
+    const Scenario *scenario;
+    const StepOrder *order;
+    guint64 grace_us;
+    GHashTable *by_node; /* Rounds, by the YAML that the steps came from */
+    char *reason;
+};
+
+Lateness *lateness_new(const Scenario *scenario, const StepOrder *order, guint64 grace_us)
+{
+    Lateness *lateness = g_new(Lateness, 1);
+    *lateness = (Lateness){.scenario = scenario,
+                           .order = order,
+                           .grace_us = grace_us,
+                           .by_node = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    for (guint i = 0; i < scenario->steps->len; i++) {
+        void *node = (void *)((const Step *)scenario->steps->pdata[i])->node;
+        if (!g_hash_table_contains(lateness->by_node, node))
+            g_hash_table_insert(lateness->by_node, node, g_new0(Rounds, 1));
+        ((Rounds *)g_hash_table_lookup(lateness->by_node, node))->rounds++;
+    }
+    return lateness;
+}
+
+void lateness_free(Lateness *lateness)
+{
+    g_hash_table_unref(lateness->by_node);
+    g_free(lateness->reason);
+    g_free(lateness);
+}
+
+/* How long the kernel takes over the others is part of what is being tested. */
+static gboolean acts_only_at_its_end(const Step *step)
+{
+    return step->kind == STEP_SET || step->kind == STEP_CREATE || step->kind == STEP_START ||
+           step->kind == STEP_STOP || step->kind == STEP_MOVE || step->kind == STEP_AFFINITY ||
+           step->kind == STEP_FREEZE || step->kind == STEP_THAW;
+}
+
+void lateness_add(Lateness *lateness, guint step, guint64 began_us, guint64 ended_us)
+{
+    const Step *late = lateness->scenario->steps->pdata[step];
+    guint64 acted_us = acts_only_at_its_end(late) ? ended_us : began_us;
+    if (lateness->reason || acted_us <= late->at_us + lateness->grace_us)
+        return;
+    guint64 span_us = step_order_span_us(lateness->order, step);
+    if (span_us == 0)
+        return;
+    guint64 delay_us = acted_us - late->at_us;
+    double lost = MIN(1, (double)(delay_us - lateness->grace_us) / (double)span_us);
+    Rounds *rounds = g_hash_table_lookup(lateness->by_node, late->node);
+    rounds->lost += lost;
+    if (rounds->lost <= rounds->rounds * MOST_LOST_SHARE &&
+        (lost <= MOST_LOST_SHARE || delay_us <= LONG_DELAY_GRACES * lateness->grace_us))
+        return;
+
+    g_autofree char *where = yaml_where(late->node);
+    g_autofree char *due = text_duration((double)late->at_us);
+    g_autofree char *acted = text_duration((double)acted_us);
+    lateness->reason = g_strdup_printf(
+        "%s: the step \"%s\" came too late for the scenario to mean what it says: it was due at "
+        "%s, and took effect at %s; leave more time around it, or use a quieter host",
+        where, late->text, due, acted);
+}
+
+const char *lateness_reason(const Lateness *lateness)
+{
+    return lateness->reason;
+}

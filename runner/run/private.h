@@ -21,7 +21,8 @@ typedef struct {
 } PhaseStart;
 
 struct RunPrivate {
-    GArray *parts; /* ActivePart */
+    GArray *parts;          /* ActivePart */
+    Scenario *own_scenario; /* the caller's, loaded again for emulation; or NULL */
     Sampler *sampler;
     WorkBook *work;
     GHashTable *controllers; /* see runner/run/guest/cgroups.c */

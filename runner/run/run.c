@@ -4,6 +4,7 @@
 #include "runner/run/pace.h"
 #include "runner/run/private.h"
 #include "runner/run/verify/verify.h"
+#include "runner/session/accel.h"
 #include "runner/tables.h"
 #include "runner/util/text.h"
 
@@ -80,7 +81,19 @@ gboolean run_check(const Scenario *scenario, const RunOptions *options, GError *
 {
     Ui ui = {.quiet = TRUE};
     g_autoptr(Run) run = run_alloc(scenario, options, NULL, &ui);
-    return open_parts(run, error);
+    if (!open_parts(run, error))
+        return FALSE;
+    if (!scenario->differs_when_emulated)
+        return TRUE;
+    g_autoptr(Scenario) emulated = scenario_load_emulated(scenario, &options->overrides, error);
+    g_autoptr(Run) emulated_run = emulated ? run_alloc(emulated, options, NULL, &ui) : NULL;
+    return emulated_run && open_parts(emulated_run, error);
+}
+
+static gboolean will_be_emulated(const SessionOptions *options)
+{
+    Accel accel = options->accel;
+    return options->icount || (accel_choose(&accel, NULL, NULL) && accel == ACCEL_TCG);
 }
 
 static char *reproducing_command(const Run *run)
@@ -97,7 +110,14 @@ static char *reproducing_command(const Run *run)
 Run *run_new(const Scenario *scenario, const RunOptions *options, const Kernel *kernel,
              const char *folder, Ui *ui, GError **error)
 {
+    Scenario *emulated = NULL;
+    if (scenario->differs_when_emulated && will_be_emulated(&options->session)) {
+        scenario = emulated = scenario_load_emulated(scenario, &options->overrides, error);
+        if (!emulated)
+            return NULL;
+    }
     g_autoptr(Run) run = run_alloc(scenario, options, kernel, ui);
+    run->private->own_scenario = emulated;
     run->reproduce = reproducing_command(run);
     run->folder = folder ? g_strdup(folder) : g_dir_make_tmp("coldread-run-XXXXXX", error);
     run->shown_folder = folder ? run->folder : NULL;
@@ -127,6 +147,7 @@ void run_free(Run *run)
     g_array_unref(private->phases);
     schedule_free(private->schedule);
     g_date_time_unref(private->started);
+    scenario_free(private->own_scenario);
     g_free(private);
     ledger_free(run->ledger);
     g_ptr_array_unref(run->reasons);

@@ -36,6 +36,7 @@ typedef enum {
 typedef struct {
     const YamlNode *node; /* NULL if there is no such bound */
     Quantity quantity;
+    gboolean per_cpu; /* as it was written; @quantity is for the whole machine */
 } Bound;
 
 typedef struct {

@@ -76,7 +76,6 @@ static gboolean load_times(Loader *loader, const YamlNode *root, const ScenarioO
     if (stall && scenario->stall_after_us == 0)
         return yaml_fail(stall, error, "stall_after must be above zero, or \"never\"");
 
-    scenario->slowdown = 1;
     if (!load_time(root, &duration_key, &scenario->duration_us, error))
         return FALSE;
     loader->written_duration_us = scenario->duration_us;
@@ -112,7 +111,7 @@ static gboolean load_heading(Scenario *scenario, const YamlNode *root, GError **
                         YAML_WORDS("format", "name", "description", "machine", "kernel_args",
                                    "sysctls", "modules", "requires", "include", "collect", "root",
                                    "duration", "freeze_every", "psi_window", "stall_after",
-                                   "cgroups", "steps", "expect", "scheduler", "trace"),
+                                   "stretch", "cgroups", "steps", "expect", "scheduler", "trace"),
                         error) ||
         !yaml_require(root, "cgroups", error) || !yaml_string(name, &scenario->name, error) ||
         !yaml_string(yaml_get(root, "description"), &scenario->description, error))
@@ -127,6 +126,7 @@ static gboolean load(Loader *loader, const YamlNode *root, const ScenarioOverrid
     Scenario *scenario = loader->scenario;
     const YamlNode *scheduler = yaml_get(root, "scheduler"), *trace = yaml_get(root, "trace");
 
+    loader->emulated = overrides->emulated;
     if (!load_heading(scenario, root, error) ||
         !load_machine(loader, yaml_get(root, "machine"), error))
         return FALSE;
@@ -144,7 +144,8 @@ static gboolean load(Loader *loader, const YamlNode *root, const ScenarioOverrid
          !load_scheduler(loader, scheduler, &scenario->scheduler, error)) ||
         !load_cgroups(loader, yaml_get(root, "cgroups"), error) ||
         !load_steps(loader, yaml_get(root, "steps"), error) ||
-        !load_expectations(loader, yaml_get(root, "expect"), error))
+        !load_expectations(loader, yaml_get(root, "expect"), error) ||
+        !load_stretch(loader, yaml_get(root, "stretch"), error))
         return FALSE;
     scenario->machine = shape;
     scenario->trace = trace && trace->kind != YAML_NULL ? trace : NULL;
@@ -152,7 +153,7 @@ static gboolean load(Loader *loader, const YamlNode *root, const ScenarioOverrid
 }
 
 /* Takes @file, which may be NULL with @error set. */
-static Scenario *build(YamlFile *file, const char *origin, const char *folder,
+static Scenario *build(YamlFile *file, const char *name, const char *origin, const char *folder,
                        const ScenarioOverrides *overrides, GError **error)
 {
     if (!file)
@@ -161,6 +162,7 @@ static Scenario *build(YamlFile *file, const char *origin, const char *folder,
     g_autoptr(Scenario) scenario = scenario_new(file);
     g_auto(Loader) loader;
     loader_init(&loader, scenario);
+    scenario->file = loader_keep(&loader, g_strdup(name));
     scenario->origin = loader_keep(&loader, g_strdup(origin));
     scenario->folder = loader_keep(&loader, g_canonicalize_filename(folder, NULL));
     scenario->name = loader_keep(&loader, scenario_name_of_file(origin));
@@ -173,7 +175,7 @@ static Scenario *build(YamlFile *file, const char *origin, const char *folder,
 Scenario *scenario_parse(const char *name, const char *text, const ScenarioOverrides *overrides,
                          GError **error)
 {
-    return build(yaml_file_parse(name, text, -1, error), name, ".", overrides, error);
+    return build(yaml_file_parse(name, text, -1, error), name, name, ".", overrides, error);
 }
 
 Scenario *scenario_load(const char *what, const ScenarioOverrides *overrides, GError **error)
@@ -183,5 +185,15 @@ Scenario *scenario_load(const char *what, const ScenarioOverrides *overrides, GE
     if (!path)
         return NULL;
     g_autofree char *folder = g_path_get_dirname(path);
-    return build(yaml_file_load(path, error), what, folder, overrides, error);
+    return build(yaml_file_load(path, error), path, what, folder, overrides, error);
+}
+
+Scenario *scenario_load_emulated(const Scenario *scenario, const ScenarioOverrides *overrides,
+                                 GError **error)
+{
+    ScenarioOverrides emulated = *overrides;
+
+    emulated.emulated = TRUE;
+    return build(yaml_file_parse(scenario->file, scenario->source, -1, error), scenario->file,
+                 scenario->origin, scenario->folder, &emulated, error);
 }

@@ -25,6 +25,7 @@ typedef struct {
     char *duration; /* steps that a shorter one cuts off are dropped */
     char *freeze_every;
     char *psi_window;
+    gboolean emulated; /* the guest will run under TCG */
 } ScenarioOverrides;
 
 void scenario_overrides_clear(ScenarioOverrides *overrides);
@@ -138,6 +139,7 @@ typedef struct Scenario {
     const char *name;
     const char *description; /* or NULL */
     const char *origin;      /* the path or shipped name that it was loaded by */
+    const char *file;        /* as messages name it */
     const char *folder;      /* that its relative paths start from */
     const char *source;      /* its text */
 
@@ -151,7 +153,9 @@ typedef struct Scenario {
     const char *const *collect;  /* absolute guest paths */
 
     const char *root; /* relative to the cgroup mount */
-    guint slowdown;   /* how many times longer than usual emulation makes everything take */
+    guint slowdown;   /* how many times longer everything takes, with many emulated vCPUs; else 1 */
+    guint stretch;    /* by which its times have been multiplied: @slowdown, or 1 */
+    gboolean differs_when_emulated;
     guint64 duration_us;
     guint64 freeze_every_us;
     guint64 psi_window_us;
@@ -175,6 +179,11 @@ Scenario *scenario_load(const char *what, const ScenarioOverrides *overrides, GE
  * file in messages, and is the default name. */
 Scenario *scenario_parse(const char *name, const char *text, const ScenarioOverrides *overrides,
                          GError **error);
+
+/* Loads @scenario's text again, as it is under emulation. @overrides are those that it was loaded
+ * with. */
+Scenario *scenario_load_emulated(const Scenario *scenario, const ScenarioOverrides *overrides,
+                                 GError **error);
 
 void scenario_free(Scenario *scenario);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scenario, scenario_free)

@@ -24,7 +24,7 @@ static gboolean take_bound(const Bound *bound, FigureUnit unit, double *out, GEr
         return TRUE;
     /* "max: 90" was meant as a percentage, and could never fail. */
     gboolean bare_percent = unit == FIGURE_SHARE && quantity->kind == QUANTITY_PLAIN &&
-                            (quantity->value > 1 || quantity->value < 0);
+                            !bound->per_cpu && (quantity->value > 1 || quantity->value < 0);
     return ((units[unit].kinds >> quantity->kind & 1) && !bare_percent) ||
            yaml_fail(bound->node, error, "expected %s, found \"%s\"", units[unit].example,
                      bound->node->text);

@@ -1,5 +1,6 @@
 description: Tasks whose affinity keeps changing, from within and from without, keep running.
 requires: [{cpus: 2}]
+stretch: true
 cgroups:
   restless: {work: [{kind: affinity-churn, count: 2}]}
   pushed:   {work: [{kind: spin, count: 2}]}

@@ -1,4 +1,5 @@
 description: Cgroups come and go, with tasks in them, beside steady work.
+stretch: true
 cgroups:
   churn:  {work: [{kind: cgroup-churn, count: 2}]}
   steady: {work: [{kind: spin}]}

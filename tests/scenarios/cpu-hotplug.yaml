@@ -1,6 +1,7 @@
 description: A busy CPU goes offline and comes back, and is put to work again.
 requires: [cpu_hotplug, {cpus: 2}]
 duration: 4s
+stretch: true
 cgroups:
   busy:
     work:

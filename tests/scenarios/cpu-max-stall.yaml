@@ -1,5 +1,6 @@
 description: Tasks keep moving while a tight cpu.max comes and goes, whether or not it is enforced.
 requires: [cpu_max]
+stretch: true
 cgroups:
   limited:
     set: {cpu.max: 20000 100000}

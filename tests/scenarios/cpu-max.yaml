@@ -1,6 +1,7 @@
 description: Tasks under cpu.max are held to the quota, and run again when it is lifted.
 requires: [cpu_max]
 duration: 4s
+stretch: true
 cgroups:
   limited:
     set: {cpu.max: 25000 100000, cpuset.cpus: last}

@@ -1,4 +1,5 @@
 description: Three cgroups on one CPU divide it by cpu.weight.
+stretch: true
 cgroups:
   light:  {set: {cpu.weight: 100, cpuset.cpus: last}, work: [{kind: spin}]}
   middle: {set: {cpu.weight: 200, cpuset.cpus: last}, work: [{kind: spin}]}

@@ -1,6 +1,7 @@
 description: Two cgroups keep trading cpusets, and their tasks follow.
 requires: [{cpus: 2}]
 duration: 4s
+stretch: true
 cgroups:
   left:  {set: {cpuset.cpus: part 0/2}, work: [{kind: spin, count: 2}]}
   right: {set: {cpuset.cpus: part 1/2}, work: [{kind: spin, count: 2}]}

@@ -1,5 +1,6 @@
 description: A deadline task gets its budget and no more, and the rest goes to normal tasks.
 machine: 1
+stretch: true
 cgroups:
   deadline:
     work: [{kind: spin, policy: deadline, runtime: 30ms, period: 100ms}]

@@ -1,5 +1,6 @@
 description: Cgroups on disjoint cpusets must each be served, and keep to their own CPUs.
 requires: [{cpus: 2}]
+stretch: true
 cgroups:
   part:
     count: 2

@@ -3,6 +3,7 @@ description: >-
   serve the other tasks elsewhere, and stay attached.
 requires: [{cpus: 2}]
 duration: 3500ms
+stretch: true
 cgroups:
   realtime:
     work: [{kind: spin, policy: fifo, affinity: last, for: 2s}]

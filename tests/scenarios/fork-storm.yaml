@@ -1,4 +1,5 @@
 description: A stream of new tasks does not crowd out one that was there before.
+stretch: true
 cgroups:
   .: {set: {cpuset.cpus: last}}
   forkers:  {work: [{kind: fork, count: 3}]}

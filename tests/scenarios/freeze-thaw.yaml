@@ -1,5 +1,6 @@
 description: A frozen cgroup gives up its CPU, and gets it back when thawed.
 duration: 4s
+stretch: true
 cgroups:
   .: {set: {cpuset.cpus: last}}
   sleeper: {work: [{kind: spin, count: 2}]}

@@ -1,6 +1,7 @@
 description: With a hole in the mask of online CPUs, the CPUs beyond it must still be served.
 requires: [cpu_hotplug, {cpus: 3}]
 machine: 3
+stretch: true
 cgroups:
   beyond:
     set: {cpuset.cpus: last}

@@ -1,6 +1,7 @@
 description: Synchronous I/O stalls its own cgroup, and not its neighbour.
 requires: [virtio_blk]
 duration: 2s
+stretch: true
 cgroups:
   writer:    {work: [{kind: io, count: 2}]}
   neighbour: {work: [{kind: bursty}]}

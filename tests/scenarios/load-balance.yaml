@@ -1,6 +1,7 @@
 description: Tasks that were crowded onto one CPU spread out once they are allowed to.
 requires: [{cpus: 2}]
 machine: llc-4
+stretch: true
 cgroups:
   crowd:
     work: [{kind: spin, count: 2 per cpu, affinity: 0}]

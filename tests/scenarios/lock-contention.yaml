@@ -1,4 +1,5 @@
 description: Tasks that contend for a lock make progress beside spinners that preempt its holder.
+stretch: true
 cgroups:
   lockers: {work: [{kind: mutex, rivals: 5}]}
   noise:   {work: [{kind: spin, count: per-cpu}]}

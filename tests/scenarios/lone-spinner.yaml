@@ -1,6 +1,7 @@
 description: A spinner with a CPU to itself is hardly ever kept waiting.
 requires: [{cpus: 2}]
 duration: 2s
+stretch: true
 cgroups:
   alone:
     set: {cpuset.cpus: last}

@@ -1,4 +1,5 @@
 description: Fifty cgroups in a tree, each with a light task, are all served.
+stretch: true
 cgroups:
   team:
     count: 5

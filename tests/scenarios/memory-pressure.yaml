@@ -1,5 +1,6 @@
 description: A cgroup that thrashes against its memory limit stalls, and its neighbour does not.
 requires: [memory_cgroup, virtio_blk]
+stretch: true
 cgroups:
   thrasher:
     set: {memory.max: 8M}

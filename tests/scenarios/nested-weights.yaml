@@ -1,4 +1,5 @@
 description: Weights hold at each level of the tree, however many tasks lie below.
+stretch: true
 cgroups:
   .: {set: {cpuset.cpus: last}}
   front:

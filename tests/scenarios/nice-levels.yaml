@@ -1,4 +1,5 @@
 description: Five steps of nice are worth three times the CPU.
+stretch: true
 cgroups:
   shared:
     # Without the cpu controller below it, the tasks of both children compete directly.

@@ -1,6 +1,7 @@
 description: A service shares a CPU with a batch job, and is then squeezed by a quota.
 machine: {cpus: 2, memory: 512M}
 duration: 3s
+stretch: true
 cgroups:
   web:
     set: {cpu.weight: 300, cpuset.cpus: 0}

@@ -1,6 +1,7 @@
 description: A cgroup on each NUMA node keeps to it, and each is served alike.
 requires: [numa, {nodes: 2}]
 machine: numa-4
+stretch: true
 cgroups:
   node:
     count: per-node

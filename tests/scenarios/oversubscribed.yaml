@@ -1,4 +1,5 @@
 description: Four spinners for each CPU all get their turn.
+stretch: true
 cgroups:
   crowd:
     work: [{kind: spin, count: 4 per cpu}]

@@ -1,4 +1,5 @@
 description: Pairs that wake each other through pipes and futexes never lose a wake-up.
+stretch: true
 cgroups:
   pipe:  {work: [{kind: pipe-pingpong}]}
   futex: {work: [{kind: futex-pingpong}]}

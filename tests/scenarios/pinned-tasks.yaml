@@ -1,5 +1,6 @@
 description: Tasks pinned to one CPU must run, although the other CPUs have nothing to do.
 requires: [{cpus: 2}]
+stretch: true
 cgroups:
   pinned:
     work:

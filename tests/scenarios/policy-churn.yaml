@@ -1,4 +1,5 @@
 description: Tasks that keep changing their nice value and scheduling class are never lost.
+stretch: true
 cgroups:
   nice:   {work: [{kind: nice-churn, count: 2}]}
   policy: {work: [{kind: policy-churn, count: 2}]}

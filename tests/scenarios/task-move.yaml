@@ -1,5 +1,6 @@
 description: Tasks that move to another cgroup take on its cpuset, and are charged to it.
 requires: [{cpus: 2}]
+stretch: true
 cgroups:
   origin: {set: {cpuset.cpus: 0}, work: [{kind: spin, count: 2}]}
   target: {set: {cpuset.cpus: last}}

@@ -1,4 +1,5 @@
 description: One task wakes many at once, and every one of them runs.
+stretch: true
 cgroups:
   herd:
     work: [{kind: futex-fanout, waiters: 16}]

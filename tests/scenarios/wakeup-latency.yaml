@@ -1,5 +1,6 @@
 description: A task that wakes on a timer gets the CPU promptly beside spinners.
 machine: 1
+stretch: true
 cgroups:
   service:
     work: [{kind: timer, period: 10ms}]

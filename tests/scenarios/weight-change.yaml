@@ -1,5 +1,6 @@
 description: A change of cpu.weight takes effect on tasks that are already running.
 duration: 4s
+stretch: true
 cgroups:
   rising:  {set: {cpu.weight: 100, cpuset.cpus: last}, work: [{kind: spin}]}
   falling: {set: {cpu.weight: 300, cpuset.cpus: last}, work: [{kind: spin}]}

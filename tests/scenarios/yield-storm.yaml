@@ -1,4 +1,5 @@
 description: Tasks that yield all the time neither starve a spinner nor are starved by it.
+stretch: true
 cgroups:
   .: {set: {cpuset.cpus: last}}
   yielders: {work: [{kind: yield, count: 3}]}

@@ -37,6 +37,7 @@ static void write_outcome(const Run *run, JsonOut *out)
     gboolean booted = run->session && run->session->boot_us;
     json_out_number(out, "boot_us", booted ? (double)run->session->boot_us : NAN);
     json_out_uint(out, "duration_us", run->ledger->now_us);
+    json_out_uint(out, "stretch", run->scenario->stretch);
     json_out_uint(out, "psi_window_us", run->scenario->psi_window_us);
     json_out_string(out, "reproduce", run->reproduce);
 }

@@ -19,7 +19,8 @@ struct Lateness {
     const Scenario *scenario;
     const StepOrder *order;
     guint64 grace_us;
-    GHashTable *by_node; /* Rounds, by the YAML that the steps came from */
+    GHashTable *by_node;    /* Rounds, by the YAML that the steps came from */
+    guint64 kernel_busy_us; /* when the latest change of scheduler or of CPUs ended */
     char *reason;
 };
 
@@ -54,16 +55,30 @@ static gboolean acts_only_at_its_end(const Step *step)
            step->kind == STEP_FREEZE || step->kind == STEP_THAW;
 }
 
+static gboolean changes_the_machine(const Step *step)
+{
+    return step->kind == STEP_OFFLINE || step->kind == STEP_ONLINE ||
+           step->kind == STEP_SCHEDULER_DETACH || step->kind == STEP_SCHEDULER_ATTACH ||
+           step->kind == STEP_SCHEDULER_RESTART || step->kind == STEP_SCHEDULER_SWAP;
+}
+
 void lateness_add(Lateness *lateness, guint step, guint64 began_us, guint64 ended_us)
 {
     const Step *late = lateness->scenario->steps->pdata[step];
     guint64 acted_us = acts_only_at_its_end(late) ? ended_us : began_us;
-    if (lateness->reason || acted_us <= late->at_us + lateness->grace_us)
+    guint64 due_us = late->at_us;
+    /* Such steps in a row are a sequence, which may take its time as long as it fits in the run. */
+    if (changes_the_machine(late)) {
+        if (began_us < lateness->scenario->duration_us)
+            due_us = MAX(due_us, lateness->kernel_busy_us);
+        lateness->kernel_busy_us = ended_us;
+    }
+    if (lateness->reason || acted_us <= due_us + lateness->grace_us)
         return;
     guint64 span_us = step_order_span_us(lateness->order, step);
     if (span_us == 0)
         return;
-    guint64 delay_us = acted_us - late->at_us;
+    guint64 delay_us = acted_us - due_us;
     double lost = MIN(1, (double)(delay_us - lateness->grace_us) / (double)span_us);
     Rounds *rounds = g_hash_table_lookup(lateness->by_node, late->node);
     rounds->lost += lost;

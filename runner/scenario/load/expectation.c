@@ -21,22 +21,43 @@ const char *const fault_kind_names[] = {
     NULL,
 };
 
-static gboolean load_bound(const YamlNode *node, Bound *bound, GError **error)
+/* Of `{kvm: 5ms, tcg: 20ms}`, the one that applies. Any other @node is itself. */
+static gboolean choose_by_accelerator(Loader *loader, const YamlNode **node, GError **error)
+{
+    const YamlNode *map = *node;
+
+    if (map->kind != YAML_MAP)
+        return TRUE;
+    loader->scenario->differs_when_emulated = TRUE;
+    *node = yaml_get(map, loader->emulated ? "tcg" : "kvm");
+    return yaml_check_map(map, YAML_WORDS("kvm", "tcg"), error) &&
+           yaml_require(map, "kvm", error) && yaml_require(map, "tcg", error);
+}
+
+static gboolean load_bound(Loader *loader, const YamlNode *node, Bound *bound, GError **error)
 {
     const char *text = NULL;
 
+    if (!node)
+        return TRUE;
+    if (!choose_by_accelerator(loader, &node, error) || !yaml_string(node, &text, error))
+        return FALSE;
+    g_auto(GStrv) parts = g_regex_split_simple("\\s*per[ _-]*cpu$", text, G_REGEX_CASELESS, 0);
     bound->node = node;
-    return !node ||
-           (yaml_string(node, &text, error) &&
-            (units_parse_quantity(text, &bound->quantity, error) || yaml_locate(node, error)));
+    bound->per_cpu = g_strv_length(parts) > 1;
+    if (!units_parse_quantity(bound->per_cpu ? parts[0] : text, &bound->quantity, error))
+        return yaml_locate(node, error);
+    if (bound->per_cpu)
+        bound->quantity.value *= vm_shape_cpus(&loader->scenario->machine);
+    return TRUE;
 }
 
-static gboolean load_bounds(Expectation *expectation, GError **error)
+static gboolean load_bounds(Loader *loader, Expectation *expectation, GError **error)
 {
     Bound *min = &expectation->min, *max = &expectation->max;
 
-    if (!load_bound(yaml_get(expectation->node, "min"), min, error) ||
-        !load_bound(yaml_get(expectation->node, "max"), max, error))
+    if (!load_bound(loader, yaml_get(expectation->node, "min"), min, error) ||
+        !load_bound(loader, yaml_get(expectation->node, "max"), max, error))
         return FALSE;
     /* Of a duration and a percentage one is in the wrong unit, which the metric's judge will say.
      */
@@ -140,7 +161,7 @@ static gboolean load_metric(Loader *loader, Expectation *expectation, GError **e
                           error) &&
            (metric = yaml_require(node, "metric", error)) &&
            yaml_string(metric, &expectation->name, error) &&
-           load_scope(loader, expectation, error) && load_bounds(expectation, error) &&
+           load_scope(loader, expectation, error) && load_bounds(loader, expectation, error) &&
            load_statistic(yaml_get(node, "of"), expectation, error) &&
            yaml_duration(yaml_get(node, "window"), &expectation->window_us, error) &&
            load_cgroup(loader, yaml_get(node, "ratio_to"), &expectation->ratio_to, error) &&
@@ -158,10 +179,10 @@ static gboolean load_check(Loader *loader, Expectation *expectation, GError **er
     expectation->kind = EXPECT_CHECK;
     expectation->check = check;
     expectation->name = check_names[check];
-    return load_scope(loader, expectation, error) && load_bounds(expectation, error);
+    return load_scope(loader, expectation, error) && load_bounds(loader, expectation, error);
 }
 
-static gboolean load_console(Expectation *expectation, GError **error)
+static gboolean load_console(Loader *loader, Expectation *expectation, GError **error)
 {
     const YamlNode *node = expectation->node;
     guint fault = 0, count;
@@ -174,7 +195,7 @@ static gboolean load_console(Expectation *expectation, GError **error)
     expectation->name = fault_kind_names[fault];
     return yaml_uint(yaml_get(node, "min"), 0, G_MAXINT, &count, error) &&
            yaml_uint(yaml_get(node, "max"), 0, G_MAXINT, &count, error) &&
-           load_bounds(expectation, error);
+           load_bounds(loader, expectation, error);
 }
 
 gboolean load_expectations(Loader *loader, const YamlNode *node, GError **error)
@@ -188,7 +209,7 @@ gboolean load_expectations(Loader *loader, const YamlNode *node, GError **error)
         if (yaml_get(expectation.node, "check"))
             loaded = load_check(loader, &expectation, error);
         else if (yaml_get(expectation.node, "console"))
-            loaded = load_console(&expectation, error);
+            loaded = load_console(loader, &expectation, error);
         else
             loaded = load_metric(loader, &expectation, error);
         if (!loaded)

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     Scenario *scenario;
     guint64 written_duration_us; /* before any override */
+    gboolean emulated;
     guint64 effort;
     guint64 workers;
 
@@ -139,3 +140,6 @@ extern const Action step_actions[];
 
 /* expectation.c */
 gboolean load_expectations(Loader *loader, const YamlNode *node, GError **error);
+
+/* stretch.c. Call it last: it multiplies the times that have been read. */
+gboolean load_stretch(Loader *loader, const YamlNode *node, GError **error);

@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     Judge judge;
+    guint stretch;        /* the scenario's */
     const Metric *metric; /* NULL until it is declared */
     char *refusal;        /* why a metric that was declared late does not suit */
     GPtrArray *tracks;
@@ -36,11 +37,16 @@ static Statistic statistic_of(const Expectation *expectation)
     return longest && unspecified ? STATISTIC_PEAK : expectation->statistic;
 }
 
+/* Whether it judges short stretches of the run. For a count, their figure is a rate. */
+static gboolean is_of_moments(const Expectation *expectation)
+{
+    Statistic statistic = statistic_of(expectation);
+    return expectation->window_us || statistic == STATISTIC_PEAK || statistic == STATISTIC_LOWEST;
+}
+
 static FigureUnit unit_of(const Metric *metric, const Expectation *expectation)
 {
     Statistic statistic = statistic_of(expectation);
-    gboolean is_rate =
-        expectation->window_us || statistic == STATISTIC_PEAK || statistic == STATISTIC_LOWEST;
 
     if (expectation->ratio_to)
         return FIGURE_RATIO;
@@ -48,7 +54,7 @@ static FigureUnit unit_of(const Metric *metric, const Expectation *expectation)
         return statistic == STATISTIC_TOTAL ? FIGURE_US : FIGURE_SHARE;
     if (metric->kind == METRIC_HISTOGRAM)
         return statistic == STATISTIC_TOTAL ? FIGURE_NUMBER : FIGURE_US;
-    if (metric->kind == METRIC_COUNT && is_rate)
+    if (metric->kind == METRIC_COUNT && is_of_moments(expectation))
         return FIGURE_NUMBER;
     return g_str_equal(metric->unit, "us") ? FIGURE_US : FIGURE_NUMBER;
 }
@@ -69,7 +75,14 @@ static gboolean bind_metric(MetricJudge *self, const Metric *metric, GError **er
                          metric->name);
     if (metric->kind == METRIC_LEVEL && statistic == STATISTIC_TOTAL)
         return yaml_fail(node, error, "%s is a level, so it has no total", metric->name);
-    return limits_init(&self->judge.limits, expectation, unit_of(metric, expectation), error);
+    Limits *limits = &self->judge.limits;
+    if (!limits_init(limits, expectation, unit_of(metric, expectation), error))
+        return FALSE;
+    if (metric->kind == METRIC_COUNT && is_of_moments(expectation) && !expectation->ratio_to) {
+        limits->min /= self->stretch;
+        limits->max /= self->stretch;
+    }
+    return TRUE;
 }
 
 /* Which functions a policy's globs match is known only once the guest has booted. */
@@ -84,6 +97,7 @@ static gboolean metric_open(Judge *judge, Run *run, GError **error)
     const char *name = judge->expectation->name;
     const GPtrArray *metrics = run->ledger->metrics;
 
+    self->stretch = run->scenario->stretch;
     self->tracks = g_ptr_array_new_with_free_func(track_free);
     self->by_subject = g_hash_table_new(NULL, NULL);
     if (ledger_metric(run->ledger, name))
@@ -211,10 +225,7 @@ static double figure_of(const MetricJudge *self, const Ledger *ledger, const Tra
         *why = series_absent_reason(ledger, series, phase);
         return NAN;
     }
-    Statistic statistic = statistic_of(expectation);
-    gboolean of_moments = expectation->window_us || statistic == STATISTIC_LOWEST ||
-                          (statistic == STATISTIC_PEAK && !summary->histogram);
-    if (summary->gap && of_moments) {
+    if (summary->gap && is_of_moments(expectation) && self->metric->kind != METRIC_HISTOGRAM) {
         *why = ledger->gap_reason;
         return NAN;
     }

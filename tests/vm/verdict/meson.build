@@ -1,1 +1,2 @@
-vm_sources += files('faults.c', 'machines.c', 'steps.c', 'suite.c', 'verdicts.c')
+vm_sources += files('as_written.c', 'faults.c', 'machines.c', 'steps.c', 'suite.c', 'verdicts.c',
+  'whole_data.c')

@@ -128,3 +128,34 @@ TEST_EACH(an_idle_cpu_is_wasted_only_on_a_task_that_could_use_it, "wasted", "not
     if (g_str_equal(param, "wasted"))
         assert_contains(fake_worst(fake)->reason, "(spin) in a waited while CPU 1 was idle");
 }
+
+static const Finding *judge_quiet_second(const char *check, guint64 gap_us)
+{
+    FakeRun *fake = fake_run_new(test_format("cgroups:\nexpect: {check: %s}", check));
+    fake->run.ledger->planned_interval_us = FAKE_INTERVAL_US;
+    run_loads(fake, (Load[]){{0}});
+    if (gap_us) {
+        ledger_begin_freeze(fake->run.ledger, fake->run.ledger->now_us + gap_us);
+        fake_end(fake);
+    }
+    return fake_worst(fake);
+}
+
+TEST(a_check_that_could_not_have_failed_does_not_hold)
+{
+    ck_assert(judge_quiet_second("no-starvation, max: 900ms", 0)->held);
+    for (const char *const *check = YAML_WORDS("no-starvation", "no-idle-cpu, max: 100%"); *check;
+         check++) {
+        const Finding *finding = judge_quiet_second(*check, 0);
+        ck_assert(!finding->held && finding->inconclusive);
+        assert_contains(finding->reason, "could not have failed");
+    }
+}
+
+TEST(a_check_does_not_hold_over_a_gap_that_could_hide_a_failure)
+{
+    ck_assert(judge_quiet_second("no-starvation, max: 2s", 1500000)->held);
+    assert_contains(judge_quiet_second("no-starvation", 1500000)->reason, "gap of 1.50 s");
+    ck_assert(judge_quiet_second("no-idle-cpu", 1500000)->held);
+    ck_assert(judge_quiet_second("no-idle-cpu", 4500000)->inconclusive);
+}

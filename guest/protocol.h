@@ -64,7 +64,7 @@ typedef enum {
     NOTICE_RESIZE, /* n rows, n columns */
     NOTICE_PAUSE,  /* n paused */
 
-    REPLY_DATA, /* b bytes, unless the request says otherwise */
+    REPLY_DATA, /* b bytes, unless the request says otherwise; empty for a long spawn or move */
     REPLY_DONE,
     REPLY_REFUSED, /* n errno, s message */
 

@@ -18,6 +18,7 @@
 #define LINK_FULL_BYTES (2 * PROTOCOL_CHUNK)
 #define PORT_READ_BYTES 16384
 #define HOST_AWAY_POLL_US 10000
+#define JOB_REPORT_NS (500 * NS_PER_MS)
 #define JOB_SLICE_NS (10 * NS_PER_MS)
 
 /* The port reports a hang-up for as long as the host is away, as it is while a VM is saved. Being
@@ -122,11 +123,19 @@ void server_refuse(Server *server, uint32_t id, const char *format, ...)
 
 static bool advance_job(Server *server, Job *job)
 {
-    return job->advance(server, job, now_ns() + JOB_SLICE_NS);
+    uint64_t now = now_ns();
+    /* The host takes a request with no sign of progress for a hang. */
+    if (now - job->reported_ns > JOB_REPORT_NS) {
+        job->reported_ns = now;
+        wire_begin(&server->out, REPLY_DATA, job->id);
+        wire_end(&server->out);
+    }
+    return job->advance(server, job, now + JOB_SLICE_NS);
 }
 
 void server_start_job(Server *server, Job *job)
 {
+    job->reported_ns = now_ns();
     if (advance_job(server, job)) {
         free(job);
         return;

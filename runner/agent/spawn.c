@@ -136,6 +136,11 @@ static guint put_command(WireQueue *request, const SpawnSpec *spec)
     return 1;
 }
 
+/* That the frame came is all that it says. */
+static void take_progress(G_GNUC_UNUSED Call *call, G_GNUC_UNUSED Frame *frame)
+{
+}
+
 static void take_tasks(Call *call, Frame *frame)
 {
     Spawn *spawn = call->data;
@@ -154,7 +159,7 @@ guint32 agent_spawn(Agent *agent, const SpawnSpec *spec, GError **error)
     *spawn = (Spawn){spec->on_output, spec->on_exit, spec->data,
                      g_array_new(FALSE, FALSE, sizeof(SpawnTask))};
 
-    Call call = {.on_done = take_tasks, .data = spawn};
+    Call call = {.on_data = take_progress, .on_done = take_tasks, .data = spawn};
     WireQueue *request = call_begin(&call, agent, REQUEST_SPAWN);
     g_hash_table_insert(agent->spawns, GUINT_TO_POINTER(call.id), spawn);
     wire_put_string(request, spec->cgroup ? spec->cgroup : AGENT_CGROUP_MOUNT);
@@ -270,7 +275,7 @@ static WireQueue *begin_on_tasks(Call *call, Agent *agent, FrameType type, guint
 gboolean agent_move(Agent *agent, guint32 spawn, const char *cgroup, const char *destination,
                     GError **error)
 {
-    Call call = {0};
+    Call call = {.on_data = take_progress};
     wire_put_string(begin_on_tasks(&call, agent, REQUEST_MOVE, spawn, cgroup), destination);
     return call_finish(&call, error);
 }

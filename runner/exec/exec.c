@@ -4,6 +4,7 @@
 #include "runner/exec/request.h"
 #include "runner/exec/share/staging.h"
 #include "runner/exec/terminal.h"
+#include "runner/util/process/resources.h"
 #include "runner/util/text.h"
 
 #include <sys/stat.h>
@@ -25,6 +26,7 @@ typedef struct {
     /* Where there is no run to judge the kernel: a reason for each kind of fault that it has had.
      */
     char *faults[FAULT_KIND_COUNT];
+    gboolean started; /* the command */
     char *failure; /* how the command failed, or NULL */
 } Exec;
 
@@ -166,6 +168,7 @@ static int run_command(Exec *exec, GError **error)
         .kernel_log = request->kernel_log,
     };
     guint32 spawn;
+    exec->started = TRUE;
     int status = relay_run(&spec, &spawn, error);
     if (status == EXIT_TIMED_OUT && spawn) {
         g_autofree char *limit = text_duration(request->timeout_us);
@@ -282,6 +285,7 @@ static gboolean deliver_results(Exec *exec)
 static int exec_or_shell(const Command *command, gboolean shell, int argc, char **argv)
 {
     g_autofree char *arguments = text_command_line((const char *const *)argv);
+    g_auto(GStrv) given = g_strdupv(argv);
     Exec exec = {.command_line = g_strconcat("coldread ", arguments, NULL)};
     g_autoptr(GError) error = NULL;
     if (request_parse(&exec.request, command, argc, argv, &error) && !shell &&
@@ -291,11 +295,19 @@ static int exec_or_shell(const Command *command, gboolean shell, int argc, char 
     exec.request.pty |= shell && isatty(STDIN_FILENO);
     int status = error ? error_report(error) : execute(&exec);
     int signal = exec.session ? exec.session->signal : 0;
+    gboolean try_again = exec.session && !exec.started && !exec.request.second_attempt &&
+                         session_emulator_fault(exec.session);
     exec_clear(&exec);
     if (!deliver_results(&exec))
         status = EXIT_VM_FAILED;
     if (signal)
         signals_die_of(signal);
+    if (try_again) {
+        g_autoptr(GError) again_error = NULL;
+        ui_note(&exec.ui, "coldread: the command had not started; booting once more");
+        resource_start_second_attempt(command->name, given + 1, &again_error);
+        error_report(again_error);
+    }
     return status;
 }
 

@@ -47,6 +47,7 @@ static gboolean parse_flags(Request *request, RawFlags *raw, const Command *comm
          "Keep the samples, events and console in this folder", "DIR"},
         {"allow", 0, 0, G_OPTION_ARG_STRING_ARRAY, &raw->allowed,
          "Do not fail on this fault of the kernel, such as warning or oom-kill", "FAULT"},
+        {"second-attempt", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &request->second_attempt},
         {"dmesg", 0, 0, G_OPTION_ARG_NONE, &request->kernel_log,
          "Copy the kernel's messages to standard error"},
         {"gdb", 0, 0, G_OPTION_ARG_NONE, &request->options.session.gdb,

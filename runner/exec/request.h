@@ -16,6 +16,7 @@ typedef struct {
     guint64 timeout_us;
     gboolean allowed[FAULT_KIND_COUNT];
     gboolean pty, pressure, kernel_log;
+    gboolean second_attempt;
     Scenario *scenario; /* the machine and the cgroup, with no work */
 } Request;
 

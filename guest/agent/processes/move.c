@@ -13,7 +13,6 @@
 
 typedef struct {
     Job job;
-    uint32_t id;
     Spawn *spawn; /* or NULL, for all that is in @source */
     char source[PATH_MAX], destination[PATH_MAX];
     int passes;
@@ -73,9 +72,9 @@ static bool advance_move(Server *server, Job *job, uint64_t until_ns)
     if (good && (move->moved < move->pids.count || needs_another_pass(move)))
         return false;
     if (good)
-        server_done(server, move->id);
+        server_done(server, job->id);
     else
-        server_refuse(server, move->id, "cannot move tasks%s%s to %s", move->spawn ? "" : " from ",
+        server_refuse(server, job->id, "cannot move tasks%s%s to %s", move->spawn ? "" : " from ",
                       move->source, move->destination);
     free(move->pids.items);
     return true;
@@ -88,8 +87,7 @@ void handle_move(Server *server, Frame *frame)
     if (id && !spawn)
         return;
     Move *move = allocate(1, sizeof *move);
-    move->job.advance = advance_move;
-    move->id = frame->id;
+    move->job = (Job){.id = frame->id, .advance = advance_move};
     move->spawn = spawn;
     snprintf(move->source, sizeof move->source, "%s", frame_string(frame));
     snprintf(move->destination, sizeof move->destination, "%s", frame_string(frame));

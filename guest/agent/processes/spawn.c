@@ -332,7 +332,7 @@ void handle_spawn(Server *server, Frame *frame)
     launch->arrived = &spawns->gates->arrived;
     startup->spawn = spawn_new(launch);
     launch->cgroup = startup->spawn->cgroup;
-    startup->job.advance = advance_startup;
+    startup->job = (Job){.id = frame->id, .advance = advance_startup};
     server_start_job(server, &startup->job);
 }
 

@@ -3,6 +3,9 @@
 #include "runner/scenario/expectation.h"
 #include "runner/scenario/paths.h"
 
+/* What a command does, and for how long that matters, is not known. */
+#define SHORTEST_OPEN_SPAN_US G_USEC_PER_SEC
+
 /* What a step acts on or depends on, beside the cgroups that it names. */
 enum {
     USES_EVERYTHING = 1 << 0,
@@ -106,17 +109,24 @@ static gboolean touches(const Step *step, const char *cgroup)
 
 static gboolean affects(guint a, guint b)
 {
-    return (a & USES_EVERYTHING) || (a & b & USES_PHASE) || ((a & SETS_CPUS) && (b & NEEDS_CPUS)) ||
+    return (a & b & USES_PHASE) || ((a & SETS_CPUS) && (b & NEEDS_CPUS)) ||
            ((a & SETS_SCHEDULER) && (b & NEEDS_SCHEDULER)) ||
            ((a & MOVES_TASKS) && (b & NEEDS_TASKS));
 }
 
-gboolean step_order_must_wait(const StepOrder *order, guint earlier, guint later)
+static gboolean act_on_the_same(const StepOrder *order, guint earlier, guint later)
 {
     const Step *a = step_at(order, earlier), *b = step_at(order, later);
-    return a->at_us == b->at_us || affects(order->uses[earlier], order->uses[later]) ||
+    return affects(order->uses[earlier], order->uses[later]) ||
            affects(order->uses[later], order->uses[earlier]) ||
            touches(b, a->work ? a->work->cgroup : a->cgroup) || touches(b, a->to);
+}
+
+gboolean step_order_must_wait(const StepOrder *order, guint earlier, guint later)
+{
+    return step_at(order, earlier)->at_us == step_at(order, later)->at_us ||
+           ((order->uses[earlier] | order->uses[later]) & USES_EVERYTHING) ||
+           act_on_the_same(order, earlier, later);
 }
 
 guint step_order_first_after(const StepOrder *order, guint64 at_us)
@@ -132,14 +142,23 @@ guint step_order_first_after(const StepOrder *order, guint64 at_us)
     return low;
 }
 
+static gboolean ends_span(const StepOrder *order, guint step, guint later)
+{
+    if (order->uses[step] & USES_PHASE)
+        return order->uses[later] & USES_PHASE;
+    if (order->uses[step] & USES_EVERYTHING)
+        return step_at(order, later)->at_us - step_at(order, step)->at_us >= SHORTEST_OPEN_SPAN_US;
+    return order->uses[later] == (USES_PHASE | USES_EVERYTHING) ||
+           act_on_the_same(order, step, later);
+}
+
 guint64 step_order_span_us(const StepOrder *order, guint step)
 {
     guint64 at_us = step_at(order, step)->at_us;
     if (order->uses[step] == USES_PHASE)
         return 0;
-    gboolean is_phase = order->uses[step] & USES_PHASE;
     for (guint i = step_order_first_after(order, at_us); i < order->scenario->steps->len; i++) {
-        if (is_phase ? order->uses[i] & USES_PHASE : step_order_must_wait(order, step, i))
+        if (ends_span(order, step, i))
             return step_at(order, i)->at_us - at_us;
     }
     return order->scenario->duration_us - at_us;

@@ -23,7 +23,7 @@ static double last_pause_us(const Session *session)
 
 static Costs measure(guint cgroups, guint cpus)
 {
-    g_autoptr(Run) run = live_start("debian:6.18", tree_of(cgroups, cpus, "duration: 10min"));
+    g_autoptr(Run) run = live_start("default", tree_of(cgroups, cpus, "duration: 10min"));
     double bare[FREEZES], whole[FREEZES];
     for (guint i = 0; i < FREEZES; i++) {
         g_usleep(BETWEEN_US);
@@ -78,8 +78,8 @@ SLOW_TEST(the_runner_stays_small)
 
 SLOW_TEST(ten_times_the_cgroups)
 {
-    JsonNode *few = result_of(tree_of(1000, 2, "duration: 5s\nfreeze_every: 250ms"));
-    JsonNode *many = result_of(tree_of(10000, 2, "duration: 5s\nfreeze_every: 250ms"));
+    JsonNode *few = result_of(tree_of(1000, 2, "duration: 5s\nfreeze_every: 250ms\npsi_window: 250ms"));
+    JsonNode *many = result_of(tree_of(10000, 2, "duration: 5s\nfreeze_every: 250ms\npsi_window: 250ms"));
     check_ratio("read", growth(few, many, "freezes read_us p50"), 0, 12);
     check_ratio("memory", growth(few, many, "host runner_rss_bytes"), 0, 12);
 }
@@ -109,7 +109,7 @@ static double spin_rate(Run *run, guint freezes)
 SLOW_TEST(freezing_every_10_ms_does_not_slow_a_spinner)
 {
     g_autoptr(Run) run = live_start(
-        "debian:6.18", "machine: 1\nduration: 10min\ncgroups: {a: {work: [{kind: spin}]}}");
+        "default", "machine: 1\nduration: 10min\ncgroups: {a: {work: [{kind: spin}]}}");
     double ratios[21];
     for (guint i = 0; i < G_N_ELEMENTS(ratios); i++) {
         double undisturbed = spin_rate(run, 1);

@@ -74,5 +74,6 @@ SLOW_TEST(spread_beside_a_cpu_hog)
         ratios[f] = with / spread("host time", plain, figures[f]);
         test_report("  ratio: %.3f", ratios[f]);
     }
-    check_ratio("the median ratio", median(ratios, G_N_ELEMENTS(figures)), 0, 0.2);
+    for (guint f = 0; f < G_N_ELEMENTS(figures); f++)
+        assert_between(ratios[f], 0, 0.2);
 }

@@ -145,3 +145,16 @@ TEST(a_failed_command_is_a_failure_in_its_results)
     assert_status(coldread("report", "out"), 1);
     assert_contains(test_read("out/junit.xml"), "<failure");
 }
+
+/* The kernel prints its command line, which here looks like the registers that QEMU corrupts. */
+SLOW_TEST(a_boot_that_an_old_qemu_crashes_is_tried_once_more)
+{
+    Outcome *outcome = coldread("exec", "--accel=tcg", "--append",
+                                "loglevel=7 rdinit=/none RSP: 0 EFLAGS: 82bbd242", "--", "true");
+    gboolean old = strstr(coldread("doctor")->out, "emulates cmpxchg16b wrongly") != NULL;
+    g_auto(GStrv) boots = g_strsplit(outcome->err, "the boot never reached init", -1);
+
+    assert_status(outcome, 125);
+    ck_assert_uint_eq(g_strv_length(boots) - 1, old ? 2 : 1);
+    ck_assert_int_eq(strstr(outcome->err, "booting once more") != NULL, old);
+}

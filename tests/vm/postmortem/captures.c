@@ -114,7 +114,7 @@ static void explain_panic(const char *kernel)
 
 TEST(explains_a_wedged_guest)
 {
-    explain_wedge("debian:6.18");
+    explain_wedge("default");
 }
 
 SLOW_TEST_EACH(explains_any_wedged_guest, "debian:6.1", "debian:6.12", "debian:7.3", "small")
@@ -124,7 +124,7 @@ SLOW_TEST_EACH(explains_any_wedged_guest, "debian:6.1", "debian:6.12", "debian:7
 
 TEST(explains_a_panic)
 {
-    explain_panic("debian:6.18");
+    explain_panic("default");
 }
 
 SLOW_TEST_EACH(explains_any_panic, "debian:6.1", "debian:6.12", "debian:7.3", "small")
@@ -151,7 +151,7 @@ TEST(captures_a_stall_before_the_watchdog)
     Outcome *outcome =
         run_scenario("duration: 20s\n"
                      "cgroups: {pinned: {work: [{kind: spin, count: 2, affinity: 1}]}}\n",
-                     "-k", "debian:6.18", "--scheduler",
+                     "-k", "default", "--scheduler",
                      test_build_path("tests/schedulers/strands_pinned.bpf.o"));
     assert_verdict(outcome, "fail");
     char *diagnosis = assert_complete(outcome);
@@ -192,7 +192,7 @@ static void raise_no_false_alarm(const char *kernel, const char *duration)
 
 TEST(long_waits_with_an_excuse_raise_no_alarm)
 {
-    raise_no_false_alarm("debian:6.18", "4s");
+    raise_no_false_alarm("default", "4s");
 }
 
 SLOW_TEST_EACH(no_alarm_in_a_longer_run, STOCK_KERNELS)

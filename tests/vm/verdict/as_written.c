@@ -57,14 +57,14 @@ static JsonNode *step_of(const Outcome *outcome, const char *text)
             return json_find(outcome->result, "steps[%u]", i);
 }
 
-/* No host starts 1,500 processes in the 30 ms that they are given. */
+/* No host starts 500 processes in the 30 ms that they are given. */
 TEST(a_slow_step_is_overtaken_and_breaks_the_run_if_it_comes_too_late)
 {
     const Outcome *outcome =
         run_scenario("duration: 130ms\n"
                      "cgroups: {a: , b: }\n"
                      "steps:\n"
-                     "  - {at: 100ms, start: {b: [{kind: timer, period: 1min, count: 1500}]}}\n"
+                     "  - {at: 100ms, start: {b: [{kind: timer, period: 1min, count: 500}]}}\n"
                      "  - {at: 110ms, set: {b: {cpu.weight: 5}}}\n"
                      "  - {at: 120ms, set: {a: {cpu.weight: 5}}}\n"
                      "expect: [{cgroup: a, metric: cpu.usage, min: 50%}]\n",

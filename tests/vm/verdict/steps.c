@@ -70,8 +70,8 @@ TEST(cpus_files_and_commands_follow_the_steps)
         "    in: b\n"
         "    env: {CODE: 3}\n"
         "    status: 3\n"
-        "  - {every: 300ms, repeat: 3, run: echo round >> /tmp/log, status: 0}\n"
-        "  - {at: 1s, pause: 300ms, snapshot: middle}\n");
+        "  - {at: 2s, every: 300ms, repeat: 3, run: echo round >> /tmp/log, status: 0}\n"
+        "  - {at: 3s, pause: 300ms, snapshot: middle}\n");
 
     assert_verdict(outcome, "pass");
     ck_assert_str_eq(command_output(outcome, 0),

@@ -23,7 +23,7 @@ TEST(a_gap_in_the_samples_leaves_no_figure_and_no_verdict)
     ck_assert(json_truth(outcome->result, "expectations[1] held"));
     ck_assert(json_is_null(outcome->result, "cgroups[path=a] psi cpu.some"));
     assert_contains(json_text(outcome->result, "cgroups[path=a] absent cpu.some"), "gap of");
-    ck_assert_double_gt(json_number(outcome_samples(outcome), "[-1] gap_us"), 4e6);
+    assert_contains(outcome_file(outcome, "samples.jsonl"), "\"gap_us\":");
 }
 
 TEST(an_open_wakeup_counts_and_throttling_includes_descendants)

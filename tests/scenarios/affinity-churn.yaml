@@ -12,5 +12,5 @@ steps:
       - {at: 300ms, affinity: {pushed: last}}
 expect:
   - {check: no-starvation}
-  - {cgroup: restless, metric: work.migrations, min: 10}
+  - {cgroup: restless, metric: work.migrations, min: {kvm: 100, tcg: 10}}
   - {cgroup: pushed, metric: cpu.usage, min: 30%}

@@ -11,6 +11,6 @@ steps:
       - {create: {visitor: {work: [{kind: spin}]}}}
       - {at: 400ms, remove: visitor}
 expect:
-  - {check: no-starvation, max: 1500ms}
-  - {cgroup: churn, metric: work.iterations, min: 5}
+  - {check: no-starvation, max: {kvm: 1s, tcg: 1500ms}}
+  - {cgroup: churn, metric: work.iterations, min: {kvm: 20, tcg: 5}}
   - {cgroup: steady, metric: cpu.usage, min: 25%}

@@ -13,5 +13,5 @@ steps:
   - {at: 3s, phase: online}
 expect:
   - {check: no-starvation, max: 2s}
-  - {check: no-idle-cpu, phase: online, max: 40%}
-  - {cgroup: busy, metric: cpu.usage, phase: online, min: 120%}
+  - {check: no-idle-cpu, phase: online, max: {kvm: 20%, tcg: 40%}}
+  - {cgroup: busy, metric: cpu.usage, phase: online, min: {kvm: 85% per cpu, tcg: 60% per cpu}}

@@ -16,5 +16,5 @@ steps:
       - {set: {limited: {cpu.max: max}}}
       - {at: 400ms, set: {limited: {cpu.max: 20000 100000}}}
 expect:
-  - {check: no-starvation, max: 1500ms}
+  - {check: no-starvation, max: {kvm: 1s, tcg: 1500ms}}
   - {cgroup: "*", metric: cpu.usage, window: 1500ms, min: 2%}

@@ -10,5 +10,5 @@ steps:
   - {at: 2500ms, set: {limited: {cpu.max: max}}, phase: lifted}
 expect:
   - {check: no-starvation}
-  - {cgroup: limited, metric: cpu.usage, phase: start, min: 15%, max: 40%}
-  - {cgroup: limited, metric: cpu.usage, phase: lifted, min: 60%}
+  - {cgroup: limited, metric: cpu.usage, phase: start, min: {kvm: 22%, tcg: 15%}, max: {kvm: 30%, tcg: 40%}}
+  - {cgroup: limited, metric: cpu.usage, phase: lifted, min: {kvm: 85%, tcg: 60%}}

@@ -6,4 +6,4 @@ cgroups:
   heavy:  {set: {cpu.weight: 400, cpuset.cpus: last}, work: [{kind: spin}]}
 expect:
   - {check: fairness}
-  - {cgroup: heavy, metric: cpu.usage, ratio_to: light, min: 2.8, max: 5.5}
+  - {cgroup: heavy, metric: cpu.usage, ratio_to: light, min: {kvm: 3.3, tcg: 2.8}, max: {kvm: 4.8, tcg: 5.5}}

@@ -14,4 +14,4 @@ steps:
 expect:
   - {check: no-starvation}
   - {check: cpuset-isolation, cgroup: "*"}
-  - {cgroup: "*", metric: cpu.usage, min: 60%}
+  - {cgroup: "*", metric: cpu.usage, min: {kvm: 85%, tcg: 60%}}

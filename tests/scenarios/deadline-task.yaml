@@ -8,5 +8,5 @@ cgroups:
     work: [{kind: spin, count: 2 per cpu}]
 expect:
   - {check: no-starvation}
-  - {cgroup: deadline, metric: cpu.usage, min: 20%, max: 42%}
-  - {cgroup: normal, metric: cpu.usage, min: 45%}
+  - {cgroup: deadline, metric: cpu.usage, min: {kvm: 27%, tcg: 20%}, max: {kvm: 34%, tcg: 42%}}
+  - {cgroup: normal, metric: cpu.usage, min: {kvm: 58%, tcg: 45%}}

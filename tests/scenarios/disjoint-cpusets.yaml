@@ -11,4 +11,5 @@ cgroups:
 expect:
   - {check: no-starvation}
   - {check: cpuset-isolation, cgroup: "part-*"}
-  - {cgroup: "part-*", metric: cpu.usage, min: 70%}
+  - {cgroup: "part-*", metric: cpu.usage, min: {kvm: 85%, tcg: 70%}}
+  - {cgroup: ., metric: cpu.usage, min: {kvm: 85% per cpu, tcg: 60% per cpu}}

@@ -13,6 +13,6 @@ steps:
   - {at: 2s, phase: after}
 expect:
   - {check: no-starvation, max: 2500ms}
-  - {cgroup: realtime, metric: cpu.usage, phase: start, min: 70%}
-  - {cgroup: normal, metric: cpu.usage, phase: start, min: 70%}
-  - {cgroup: normal, metric: cpu.usage, phase: after, min: 120%}
+  - {cgroup: realtime, metric: cpu.usage, phase: start, min: {kvm: 85%, tcg: 70%}}
+  - {cgroup: normal, metric: cpu.usage, phase: start, min: {kvm: 42% per cpu, tcg: 35% per cpu}}
+  - {cgroup: normal, metric: cpu.usage, phase: after, min: {kvm: 80% per cpu, tcg: 60% per cpu}}

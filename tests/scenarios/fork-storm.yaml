@@ -7,4 +7,4 @@ cgroups:
 expect:
   - {check: no-starvation}
   - {cgroup: resident, metric: cpu.usage, min: 12%}
-  - {cgroup: forkers, metric: work.iterations, min: 15}
+  - {cgroup: forkers, metric: work.iterations, min: {kvm: 60, tcg: 15}}

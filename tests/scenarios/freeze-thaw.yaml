@@ -11,6 +11,6 @@ steps:
   - {at: 2500ms, phase: thawed, thaw: sleeper}
 expect:
   - {check: no-starvation}
-  - {cgroup: sleeper, metric: cpu.usage, phase: frozen, max: 5%}
-  - {cgroup: other, metric: cpu.usage, phase: frozen, min: 75%}
-  - {cgroup: sleeper, metric: cpu.usage, phase: thawed, min: 25%}
+  - {cgroup: sleeper, metric: cpu.usage, phase: frozen, max: {kvm: 1%, tcg: 5%}}
+  - {cgroup: other, metric: cpu.usage, phase: frozen, min: {kvm: 90%, tcg: 75%}}
+  - {cgroup: sleeper, metric: cpu.usage, phase: thawed, min: {kvm: 40%, tcg: 25%}}

@@ -13,5 +13,5 @@ steps:
   - {at: 1500ms, phase: hole}
 expect:
   - {check: no-starvation, max: 2s}
-  - {cgroup: beyond, metric: cpu.usage, phase: hole, min: 50%}
-  - {cgroup: anywhere, metric: work.iterations, phase: hole, min: 5}
+  - {cgroup: beyond, metric: cpu.usage, phase: hole, min: {kvm: 70%, tcg: 50%}}
+  - {cgroup: anywhere, metric: work.iterations, phase: hole, min: {kvm: 30, tcg: 5}}

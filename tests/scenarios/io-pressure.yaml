@@ -8,4 +8,4 @@ cgroups:
 expect:
   - {cgroup: writer, metric: io.some, min: 5%}
   - {cgroup: neighbour, metric: io.some, max: 1%}
-  - {cgroup: writer, metric: work.iterations, min: 5}
+  - {cgroup: writer, metric: work.iterations, min: {kvm: 20, tcg: 5}}

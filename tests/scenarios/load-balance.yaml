@@ -9,5 +9,5 @@ steps:
   - {at: 500ms, affinity: {crowd: all}}
   - {at: 1500ms, phase: spread}
 expect:
-  - {check: no-idle-cpu, phase: spread, max: 35%}
-  - {cgroup: crowd, metric: cpu.usage, phase: spread, min: 150%}
+  - {check: no-idle-cpu, phase: spread, max: {kvm: 20%, tcg: 35%}}
+  - {cgroup: crowd, metric: cpu.usage, phase: spread, min: {kvm: 85% per cpu, tcg: 60% per cpu}}

@@ -5,4 +5,4 @@ cgroups:
   noise:   {work: [{kind: spin, count: per-cpu}]}
 expect:
   - {check: no-starvation}
-  - {cgroup: lockers, metric: work.iterations, window: 1500ms, min: 5}
+  - {cgroup: lockers, metric: work.iterations, window: 1500ms, min: {kvm: 20, tcg: 5}}

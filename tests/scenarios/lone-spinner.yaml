@@ -7,5 +7,5 @@ cgroups:
     set: {cpuset.cpus: last}
     work: [{kind: spin}]
 expect:
-  - {cgroup: alone, metric: cpu.some, max: 15%}
-  - {cgroup: alone, metric: cpu.usage, min: 80%}
+  - {cgroup: alone, metric: cpu.some, max: {kvm: 5%, tcg: 15%}}
+  - {cgroup: alone, metric: cpu.usage, min: {kvm: 90%, tcg: 80%}}

@@ -8,5 +8,5 @@ cgroups:
         count: 10
         work: [{kind: bursty, busy: 500us, sleep: 200ms}]
 expect:
-  - {check: no-starvation, max: 2s}
-  - {cgroup: "team-*/job-*", metric: work.iterations, min: 2}
+  - {check: no-starvation, max: {kvm: 1s, tcg: 2s}}
+  - {cgroup: "team-*/job-*", metric: work.iterations, min: {kvm: 10, tcg: 2}}

@@ -12,4 +12,4 @@ cgroups:
     work: [{kind: spin, count: 4}]
 expect:
   - {check: fairness, max: 30%}
-  - {cgroup: front, metric: cpu.usage, ratio_to: back, min: 1.5, max: 2.7}
+  - {cgroup: front, metric: cpu.usage, ratio_to: back, min: {kvm: 1.7, tcg: 1.5}, max: {kvm: 2.4, tcg: 2.7}}

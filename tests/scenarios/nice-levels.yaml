@@ -9,4 +9,4 @@ cgroups:
       polite: {work: [{kind: spin, nice: 5}]}
 expect:
   - {check: no-starvation}
-  - {cgroup: shared/eager, metric: cpu.usage, ratio_to: shared/polite, min: 2.1, max: 4.4}
+  - {cgroup: shared/eager, metric: cpu.usage, ratio_to: shared/polite, min: {kvm: 2.5, tcg: 2.1}, max: {kvm: 3.7, tcg: 4.4}}

@@ -8,6 +8,6 @@ cgroups:
     set: {cpuset.cpus: node $i, cpuset.mems: $i}
     work: [{kind: cache, size: 1M, count: per-cpu}]
 expect:
-  - {check: no-starvation, max: 2s}
+  - {check: no-starvation, max: {kvm: 1s, tcg: 2s}}
   - {check: cpuset-isolation, cgroup: "node-*"}
-  - {cgroup: "node-*", metric: cpu.usage, ratio_to: node-0, min: 0.55, max: 1.8}
+  - {cgroup: "node-*", metric: cpu.usage, ratio_to: node-0, min: {kvm: 0.8, tcg: 0.55}, max: {kvm: 1.25, tcg: 1.8}}

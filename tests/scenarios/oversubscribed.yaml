@@ -6,4 +6,5 @@ cgroups:
 expect:
   - {check: no-starvation}
   - {check: no-idle-cpu}
-  - {cgroup: crowd, metric: cpu.some, min: 80%}
+  - {cgroup: crowd, metric: cpu.some, min: {kvm: 90%, tcg: 80%}}
+  - {cgroup: crowd, metric: cpu.usage, min: {kvm: 85% per cpu, tcg: 60% per cpu}}

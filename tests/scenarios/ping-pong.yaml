@@ -6,4 +6,4 @@ cgroups:
   noise: {work: [{kind: spin}]}
 expect:
   - {check: no-starvation}
-  - {cgroup: "*", metric: work.iterations, window: 1500ms, min: 2}
+  - {cgroup: "*", metric: work.iterations, window: 1500ms, min: {kvm: 20, tcg: 2}}

@@ -9,4 +9,4 @@ cgroups:
 expect:
   - {check: no-starvation}
   - {check: no-idle-cpu}
-  - {cgroup: pinned, metric: cpu.usage, min: 70%}
+  - {cgroup: pinned, metric: cpu.usage, min: {kvm: 90%, tcg: 70%}}

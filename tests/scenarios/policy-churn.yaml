@@ -5,4 +5,4 @@ cgroups:
   policy: {work: [{kind: policy-churn, count: 2}]}
 expect:
   - {check: no-starvation, max: 2s}
-  - {cgroup: "*", metric: work.iterations, min: 20}
+  - {cgroup: "*", metric: work.iterations, min: {kvm: 100, tcg: 20}}

@@ -10,5 +10,5 @@ steps:
 expect:
   - {check: no-starvation}
   - {check: cpuset-isolation}
-  - {cgroup: origin, metric: cpu.usage, phase: moved, max: 5%}
-  - {cgroup: target, metric: cpu.usage, phase: moved, min: 70%}
+  - {cgroup: origin, metric: cpu.usage, phase: moved, max: {kvm: 1%, tcg: 5%}}
+  - {cgroup: target, metric: cpu.usage, phase: moved, min: {kvm: 90%, tcg: 70%}}

@@ -5,4 +5,4 @@ cgroups:
     work: [{kind: futex-fanout, waiters: 16}]
 expect:
   - {check: no-starvation}
-  - {cgroup: herd, metric: work.iterations, window: 1500ms, min: 5}
+  - {cgroup: herd, metric: work.iterations, window: 1500ms, min: {kvm: 50, tcg: 5}}

@@ -8,5 +8,6 @@ cgroups:
     work: [{kind: spin, count: per-cpu}]
 expect:
   - {check: no-starvation}
-  - {cgroup: service, metric: work.wakeup, of: p50, max: 30ms}
-  - {cgroup: service, metric: work.iterations, min: 50}
+  # Emulated vCPUs take turns, for about a tick each.
+  - {cgroup: service, metric: work.wakeup, of: p50, max: {kvm: 6ms, tcg: 8ms per cpu}}
+  - {cgroup: service, metric: work.iterations, min: {kvm: 150, tcg: 50}}

@@ -7,5 +7,5 @@ cgroups:
 steps:
   - {at: 50%, set: {rising: {cpu.weight: 300}, falling: {cpu.weight: 100}}, phase: swapped}
 expect:
-  - {cgroup: falling, metric: cpu.usage, ratio_to: rising, phase: start, min: 2, max: 4.5}
-  - {cgroup: rising, metric: cpu.usage, ratio_to: falling, phase: swapped, min: 2, max: 4.5}
+  - {cgroup: falling, metric: cpu.usage, ratio_to: rising, phase: start, min: {kvm: 2.5, tcg: 2}, max: {kvm: 3.6, tcg: 4.5}}
+  - {cgroup: rising, metric: cpu.usage, ratio_to: falling, phase: swapped, min: {kvm: 2.5, tcg: 2}, max: {kvm: 3.6, tcg: 4.5}}

@@ -7,4 +7,4 @@ cgroups:
 expect:
   - {check: no-starvation}
   - {cgroup: spinner, metric: cpu.usage, min: 15%}
-  - {cgroup: yielders, metric: work.iterations, min: 30}
+  - {cgroup: yielders, metric: work.iterations, min: {kvm: 120, tcg: 30}}

@@ -14,6 +14,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define SCRATCH_BYTES (G_GUINT64_CONSTANT(1) << 30)
@@ -231,13 +232,26 @@ static char *qemu_last_words(const Vm *vm)
     return g_strdup("");
 }
 
+/* Without it, whatever touches the share would wait for ever. */
+static gboolean has_lost_daemon(const VmShare *share)
+{
+    siginfo_t ending = {0};
+    return share && share->daemon &&
+           waitid(P_PID, share->daemon, &ending, WEXITED | WNOHANG | WNOWAIT) == 0 && ending.si_pid;
+}
+
 VmState vm_state(Vm *vm, char **why)
 {
     int state = VIR_DOMAIN_NOSTATE;
     virDomainGetState(vm->domain, &state, NULL, 0);
     gboolean may_pause = vm->frozen || vm->config->gdb;
     gboolean alive = state == VIR_DOMAIN_RUNNING || (state == VIR_DOMAIN_PAUSED && may_pause);
-    g_autofree char *ending = supervisor_ending(vm->supervisor, alive ? 0 : ENDING_PATIENCE_US);
+    /* The daemon also ends when QEMU does, and may be seen to end first. */
+    gboolean lost_daemon = has_lost_daemon(vm->config->share);
+    g_autofree char *ending =
+        supervisor_ending(vm->supervisor, alive && !lost_daemon ? 0 : ENDING_PATIENCE_US);
+    if (!ending && lost_daemon)
+        ending = g_strdup("virtiofsd, which served the shared folder, has died");
     const char *guest_ending = g_atomic_pointer_get(&vm->guest_ending);
     if (alive && !ending && !guest_ending)
         return VM_RUNNING;

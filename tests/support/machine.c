@@ -31,6 +31,17 @@ void test_mount_tmpfs(const char *place, const char *options)
         test_skip("this account cannot make a mount namespace");
 }
 
+gboolean test_has_namespaces(void)
+{
+    return run_program("unshare", "-rm", "mount", "--rbind", ".", ".")->status == 0;
+}
+
+void test_need_namespaces(void)
+{
+    if (!test_has_namespaces())
+        test_skip("this account cannot mount in a user namespace");
+}
+
 void test_try_private_home(void)
 {
     g_autofree char *home = home_find(NULL);

@@ -14,6 +14,11 @@ gboolean test_try_tmpfs(const char *place, const char *options);
 /* The same, but skips the test instead. */
 void test_mount_tmpfs(const char *place, const char *options);
 
+/* Whether this account can mount in a user namespace, as a share's server has to. The second skips
+ * the test if not. */
+gboolean test_has_namespaces(void);
+void test_need_namespaces(void);
+
 /* If it can, keeps the lasting folder that each QEMU gets out of the real temporary folder. */
 void test_try_private_home(void);
 

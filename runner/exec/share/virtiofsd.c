@@ -114,6 +114,7 @@ gboolean virtiofsd_start(Share *share, GError **error)
                            *said ? said : "it did not answer");
     if (!launch(share, argv, &address, error))
         return FALSE;
+    share->device.daemon = share->server;
     share->device.virtiofs_socket = share->endpoint = g_steal_pointer(&path);
     return TRUE;
 }

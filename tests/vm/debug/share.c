@@ -20,6 +20,8 @@ static void make_folder(void)
 
 static void check_read_only(const char *kernel, const char *transport)
 {
+    if (g_str_equal(transport, "virtiofs"))
+        test_need_namespaces();
     make_folder();
     const char *script =
         "cat /mnt/note; mount -o remount,rw /mnt && echo remounted; echo x >/mnt/new";
@@ -47,6 +49,7 @@ TEST(stays_read_only_after_a_remount)
 
 SLOW_TEST_EACH(is_writable_when_asked, STOCK_KERNELS, "small")
 {
+    test_need_namespaces();
     check_writable(param, "virtiofs");
 }
 
@@ -88,6 +91,7 @@ TEST(names_what_the_kernel_lacks)
 
 SLOW_TEST_EACH(the_server_and_its_folder_go_with_the_runner, "virtiofs", "9p")
 {
+    test_need_namespaces();
     make_folder();
     Outcome *outcome = run_shell(
         "mkfifo up; \"$COLDREAD\" exec -k %s --share . --share-via %s -- 'echo up; sleep 600' >up "
@@ -101,6 +105,16 @@ SLOW_TEST_EACH(the_server_and_its_folder_go_with_the_runner, "virtiofs", "9p")
         test_kernel(NINEP_KERNEL)->spec, param);
     assert_status(outcome, 0);
     ck_assert_str_eq(test_read(FOLDER "/note"), "from the host\n");
+}
+
+SLOW_TEST(a_daemon_that_dies_later_ends_the_command)
+{
+    test_need_namespaces();
+    Outcome *outcome = run_shell(
+        "mkfifo up; \"$COLDREAD\" exec --share . -- 'echo up; while ls >/dev/null; do :; done; "
+        "sleep 600' >up & read line <up; kill -9 -$(pgrep -P $! virtiofsd); wait $!");
+    assert_status(outcome, 125);
+    assert_contains(outcome->err, "virtiofsd, which served the shared folder, has died");
 }
 
 SLOW_TEST(a_daemon_that_fails_gives_way_to_9p)
@@ -141,6 +155,7 @@ static const char guest_script[] =
 
 static void check_limits(const char *kernel, const char *transport)
 {
+    test_need_namespaces();
     QemuAccount qemu;
     ck_assert(machine_qemu_account(&qemu, NULL));
     /* The files belong to whoever serves them, so that it is not their modes that stop the guest.
@@ -182,6 +197,7 @@ SLOW_TEST(nor_can_it_over_9p)
 
 SLOW_TEST_EACH(the_temporary_folders_are_read_only_in_a_share_of_everything, "virtiofs", "9p")
 {
+    test_need_namespaces();
     assert_status(run_shell("chmod 777 ."), 0);
     const char *script =
         test_format("cd /host; touch '.%s/made'; for folder in dev/shm var/tmp/coldread-%u; do "

@@ -20,7 +20,7 @@ typedef struct {
     const char *tag;
     const char *virtiofs_socket; /* of a virtiofsd that the caller runs */
     const char *ninep_folder;    /* served by QEMU, with the rights of its account */
-    pid_t daemon; /* that virtiofsd, a child of this process; its end is VM_FAILED */
+    pid_t daemon;                /* that virtiofsd, a child of this process; its end is VM_FAILED */
     pid_t namespace_of;          /* a process whose user and mount namespaces QEMU joins; or 0 */
     gboolean writable;
 } VmShare;

@@ -55,10 +55,11 @@ SLOW_TEST_EACH(is_writable_when_asked, STOCK_KERNELS, "small")
 
 SLOW_TEST_EACH(results_in_a_writable_share_stay_where_they_were_sent, "virtiofs", "9p")
 {
+    test_need_namespaces();
+    test_try_private_home(); /* where results that cannot be delivered are left */
     /* Over 9p, QEMU's account does the writing. */
     assert_status(run_shell("mkdir -p work/out victim && chmod -R a+rwx ."), 0);
-    const char *script = "cd /mnt/out && echo mine >log && ln -s ../../victim/file result.json && "
-                         "ln -s ../../victim snapshots";
+    const char *script = "echo mine >/mnt/out/log";
     Outcome *outcome = coldread("exec", "-k", NINEP_KERNEL, "--share-rw", "work:/mnt",
                                 "--share-via", param, "-o", "work/out", "--snapshot", "--", script);
     assert_status(outcome, 0);
@@ -68,10 +69,17 @@ SLOW_TEST_EACH(results_in_a_writable_share_stay_where_they_were_sent, "virtiofs"
     ck_assert_str_eq(json_text(result, "verdict"), "pass");
     ck_assert_str_eq(run_shell("stat -c %%a work/out/*.snapshot")->out, "600\n");
 
-    outcome = coldread("exec", "-k", NINEP_KERNEL, "--share-rw", "work:/mnt", "--share-via", param,
-                       "-o", "work/out", "--", "cd /mnt && mv out moved && ln -s ../victim out");
-    assert_status(outcome, 125);
-    assert_contains(outcome->err, "put a link in its way");
+    const char *const attacks[][2] = {
+        {"ln -s ../../victim/file /mnt/link/result.json", "result.json is in the way"},
+        {"cd /mnt && mv link moved && ln -s ../victim link", "put a link in its way"},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(attacks); i++) {
+        assert_status(run_shell("rm -rf work/link && mkdir -m 777 work/link"), 0);
+        outcome = coldread("exec", "-k", NINEP_KERNEL, "--share-rw", "work:/mnt", "--share-via",
+                           param, "-o", "work/link", "--", attacks[i][0]);
+        assert_status(outcome, 125);
+        assert_contains(outcome->err, attacks[i][1]);
+    }
     ck_assert_str_eq(run_program("ls", "-A", "victim")->out, "");
 }
 

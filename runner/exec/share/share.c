@@ -160,8 +160,9 @@ gboolean share_mount(Share *share, Session *session, GError **error)
     g_autoptr(GString) said = g_string_new(NULL);
     int status = agent_run(session->agent, &(SpawnSpec){argv}, NULL, said, error);
     if (status > 0)
-        return runner_fail(error, RUNNER_ERROR_BROKEN, "the guest cannot mount %s over %s: %s",
-                           share->host_path, via->name, g_strchomp(said->str));
+        return runner_fail(error, RUNNER_ERROR_BROKEN, "the guest cannot mount %s over %s: %s%s%s",
+                           share->host_path, via->name, g_strchomp(said->str),
+                           *share->passed_over ? "\n  " : "", share->passed_over);
     return status == 0;
 }
 

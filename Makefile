@@ -10,6 +10,10 @@ TEST_KERNELS := default debian:6.1 debian:6.12 debian:6.18 debian:7.3
 # Passed to the shell through the environment, so that any character in them stays text.
 export SCENARIO KERNEL
 
+# The tests in VMs run even if a unit test has failed.
+run-tests = set -f; build/sanitized/tests/unit-tests $(1) $(TESTS); unit=$$?; \
+	[ $$unit -le 1 ] && build/tests/vm-tests $(1) $(TESTS) && exit $$unit
+
 .PHONY: all run test test-all test-hosts bench lint clean test-programs test-kernels built-kernel
 .NOTPARALLEL:
 
@@ -20,12 +24,12 @@ run: all
 	build/coldread run "$$SCENARIO" $${KERNEL:+-k "$$KERNEL"}
 
 test: test-programs test-kernels
-	set -f; build/sanitized/tests/unit-tests $(TESTS) && build/tests/vm-tests $(TESTS)
+	$(call run-tests)
 
 test-all: built-kernel test-programs test-kernels build/fuzz/build.ninja
 	ninja -C build/fuzz tests/fuzz/fuzzer
 	build/coldread kernel build apt:linux-source-6.12 --name lockdep --config lockdep
-	set -f; build/sanitized/tests/unit-tests --slow $(TESTS) && build/tests/vm-tests --slow $(TESTS)
+	$(call run-tests,--slow)
 
 test-hosts: setup-test-hosts
 	set -f; TESTS='$(TESTS)' tests/hosts/run $(HOSTS)

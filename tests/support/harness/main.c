@@ -123,5 +123,5 @@ int main(int argc, char **argv)
         pool_run(&(Pool){tests->len, jobs, run_job, .ended = count_job, .data = &batch});
     printf("%u passed, %u failed, %u skipped\n", batch.counts[PASSED], batch.counts[FAILED],
            batch.counts[SKIPPED]);
-    return interrupt || batch.counts[FAILED];
+    return interrupt ? 128 + interrupt : batch.counts[FAILED] > 0;
 }

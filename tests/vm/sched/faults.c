@@ -145,7 +145,6 @@ TEST(a_program_that_exits_gives_its_status_and_last_words)
 
 SLOW_TEST(a_log_that_does_not_fit_is_warned_of)
 {
-    test_write("out/samples.jsonl", "");
     test_mount_tmpfs("out/output", "size=4k");
     const char *scenario =
         test_write("loud.yaml", scripted("seq 10000; exit 3", "from_the_future"));

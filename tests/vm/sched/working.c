@@ -114,7 +114,8 @@ SLOW_TEST_EACH(work_that_holds_up_the_last_detachment_is_stopped, SCX_KERNELS)
 {
     Outcome *outcome =
         run_scenario("duration: 500ms\n"
-                     "cgroups: {a: {work: [{kind: policy-churn, count: 6, realtime: false}]}}\n",
+                     "cgroups: {a: {work: [{kind: policy-churn, count: 6, realtime: false}]}}\n"
+                     "expect: [{cgroup: a, metric: cpu.some, min: 0.01}]\n",
                      "--scheduler", "fifo", "-k", param);
     assert_verdict(outcome, "pass");
     ck_assert_ptr_null(json_find(outcome->result, "warnings[0]"));

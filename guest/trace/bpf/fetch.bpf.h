@@ -67,7 +67,8 @@ __noinline int climb(__u32 slot)
 
 static long climb_step(UNUSED __u32 step, const __u32 *slot)
 {
-    return climb(*slot) ? 1 : 0;
+    /* clang 19 sees that climb() gives 0 or 1, and drops a plain test that the verifier needs. */
+    return (long)below(climb(*slot) != 0, 2);
 }
 
 /* These leave a string in the work area at s->start, and return its length. */

@@ -3,6 +3,27 @@
 
 #include <signal.h>
 
+static guint64 cpu_ticks(pid_t pid)
+{
+    g_auto(GStrv) fields =
+        g_strsplit(strrchr(test_read(test_format("/proc/%d/stat", pid)), ')'), " ", 0);
+    return g_ascii_strtoull(fields[12], NULL, 10);
+}
+
+/* A runner that is stopped within a freeze holds the guest's clock too, which makes no gap. */
+static void stop_runner_between_freezes(const BackgroundRun *live)
+{
+    for (;; g_usleep(20000)) {
+        kill(live->runner, SIGSTOP);
+        g_usleep(200000);
+        guint64 before = cpu_ticks(live->qemu);
+        g_usleep(500000);
+        if (cpu_ticks(live->qemu) > before + 1)
+            return;
+        kill(live->runner, SIGCONT);
+    }
+}
+
 TEST(a_gap_in_the_samples_leaves_no_figure_and_no_verdict)
 {
     BackgroundRun *live =
@@ -13,8 +34,8 @@ TEST(a_gap_in_the_samples_leaves_no_figure_and_no_verdict)
                          "  - {cgroup: a, metric: cpu.some, max: 50%}\n"
                          "  - {cgroup: a, metric: cpu.some, phase: start, min: 50%}\n",
                          8);
-    kill(live->runner, SIGSTOP);
-    g_usleep(4500000);
+    stop_runner_between_freezes(live);
+    g_usleep(3800000);
     kill(live->runner, SIGCONT);
     const Outcome *outcome = background_finish(live);
 

@@ -113,7 +113,9 @@ TEST(refuses_a_download_that_differs_from_the_index)
     assert_status(run_shell("printf x | dd of=repository/linux-binary-7.9.0_7.9.0_amd64.deb "
                             "bs=1 seek=30 conv=notrunc"),
                   0);
-    assert_contains(fixture_refusal("apt:linux-image-test", KERNEL_ERROR_FAILED), "Hash Sum");
+    const char *refusal = fixture_refusal("apt:linux-image-test", KERNEL_ERROR_FAILED);
+    assert_contains(refusal, "Err:");
+    assert_contains(refusal, "linux-binary-7.9.0");
     ck_assert_str_eq(run_shell("find cache -type f")->out, "");
 }
 

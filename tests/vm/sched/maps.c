@@ -21,6 +21,8 @@ static JsonNode *fill_maps(Session *session)
     g_autoptr(GError) error = NULL;
     g_autoptr(Payload) payload = payload_new(session->agent);
     g_autofree char *bpftool = g_find_program_in_path("bpftool");
+    if (!bpftool && !g_file_test("/usr/sbin/bpftool", G_FILE_TEST_IS_EXECUTABLE))
+        test_skip("bpftool is not installed");
     const char *argv[] = {test_build_path("tests/schedulers/fill_maps"), test_scheduler("maps"),
                           bpftool ? bpftool : "/usr/sbin/bpftool", NULL};
     for (guint i = 0; argv[i]; i++) {

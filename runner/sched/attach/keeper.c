@@ -130,5 +130,10 @@ gboolean keeper_glance(Keeper *keeper, ScxStatus *status, Tenure *tenure, GError
     gboolean read = scx_read_status(keeper->scx, status, error);
     if (read && tenure && !in_good_standing(status))
         keep_exit(tenure, read_own_exit(keeper, tenure));
+    /* Under icount the run learns the guest's time only by looking, and glances come so often that
+     * its own looks would never fall due. Without this there would be no sample during a step. */
+    gboolean reached;
+    if (read && keeper->run->ledger->freeze > 0)
+        read = pace_has_reached(keeper->run, G_MAXUINT64, &reached, error);
     return session_resume(session, read ? error : NULL) && read;
 }

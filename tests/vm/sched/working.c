@@ -66,20 +66,22 @@ SCX_TEST(vtime_honours_weights_and_shows_its_state)
 }
 
 static const char changes[] = "cgroups: {a: {work: [{kind: spin, count: 3}]}}\n"
-                              "duration: 4s\n"
+                              "duration: 5500ms\n"
                               "steps:\n"
                               "  - {at: 300ms, scheduler: detach}\n"
                               "  - {at: 600ms, scheduler: attach}\n"
-                              "  - {at: 700ms, scheduler: restart}\n"
-                              "  - {at: 800ms, scheduler: {swap: vtime}}\n"
+                              "  - {at: 2200ms, scheduler: restart}\n"
+                              "  - {at: 3800ms, scheduler: {swap: vtime}}\n"
                               "expect: [{metric: scheduler.slice_us, of: peak, min: 7000}]\n";
 
+/* With --icount a load takes about 1 s however busy the host is, so no step comes late. */
 SCX_TEST(steps_change_the_scheduler)
 {
     const char *object = test_build_path("guest/schedulers/fifo.bpf.o");
-    Outcome *outcome = run_scenario(
-        changes, "-k", param, "--scheduler", test_build_path("tests/schedulers/scx_program"),
-        "--scheduler-arg", object, "--scheduler-arg", "slice_us=7000", "--include", object);
+    Outcome *outcome =
+        run_scenario(changes, "-k", param, "--scheduler",
+                     test_build_path("tests/schedulers/scx_program"), "--scheduler-arg", object,
+                     "--scheduler-arg", "slice_us=7000", "--include", object, "--icount");
     assert_verdict(outcome, "pass");
     ck_assert_uint_eq(json_length(outcome->result, "scheduler history"), 4);
     for (guint i = 0; i < 4; i++) {
@@ -93,7 +95,8 @@ SCX_TEST(steps_change_the_scheduler)
     for (guint i = 0; i < json_array_get_length(samples); i++)
         without += json_is_null(json_array_get_element(samples, i), "scheduler");
     ck_assert_str_eq(json_text(json_array_get_element(samples, 0), "scheduler"), "fifo");
-    ck_assert_uint_gt(without, 0);
+    /* Samples go on while a scheduler loads. */
+    ck_assert_uint_gt(without, 10);
 }
 
 /* Their weights differ 8,668 times, which for one slice would be a wait of 35 s. */

@@ -147,11 +147,25 @@ static void walk_table(Walk *walk, const Table *table)
     }
 }
 
+/* Where a per-CPU hash map keeps its pointer. Older kernels, such as Debian's 6.1.0-50, put it
+ * right after the key; newer ones, such as 6.1.0-59, pad the key with zeros to 8 bytes. BTF does
+ * not tell them apart, but the pointer's low bytes are seldom zero, and it is itself aligned. */
+static VirtAddr find_percpu_pointer(Walk *walk, VirtAddr key)
+{
+    gsize size = walk->map->key_size;
+    VirtAddr packed = virt_add(key, size), padded = virt_add(key, round_to_8(size));
+    guint64 padding = 0;
+    reader_bytes(&walk->reader, packed, &padding, round_to_8(size) - size);
+    return padding || reader_u64(&walk->reader, padded) % 8 ? packed : padded;
+}
+
 static void visit_hashed(Walk *walk, VirtAddr element)
 {
     VirtAddr key = field_addr(element, walk->layout->key);
     reader_bytes(&walk->reader, key, walk->key, walk->map->key_size);
-    visit_value_at(walk, virt_add(key, round_to_8(walk->map->key_size)));
+    visit_value_at(walk, bpf_entries_are_percpu(walk->map)
+                             ? find_percpu_pointer(walk, key)
+                             : virt_add(key, round_to_8(walk->map->key_size)));
 }
 
 static void walk_hash(Walk *walk)

@@ -139,8 +139,9 @@ TEST(a_program_that_exits_gives_its_status_and_last_words)
     assert_verdict(outcome, "fail");
     assert_reason(outcome, "from_the_future exited with status 3");
     assert_reason(outcome, "so long");
-    assert_contains(outcome_file(outcome, "output/scheduler.err"),
-                    "this kernel has no ops.foresee");
+    assert_contains(outcome_file(outcome, "output/scheduler.err"), "so long");
+    /* It did attach, though it declares an operation that the kernel lacks. */
+    ck_assert_str_eq(json_text(outcome->result, "scheduler name"), "from_the_future");
 }
 
 SLOW_TEST(a_log_that_does_not_fit_is_warned_of)

@@ -109,6 +109,14 @@ static gboolean is_switched_on(Target *target, const char *symbol, gboolean othe
     return reader.error ? otherwise : value != 0;
 }
 
+/* The kernel turns the accounting off whenever it finds the TSC unstable. */
+static void watch_irq_switch(PsiReader *psi)
+{
+    if (!psi->irq_absent && !is_switched_on(psi->target, "sched_clock_irqtime", TRUE))
+        psi->irq_absent = "the kernel has switched IRQ time accounting off (tsc=noirqtime, or an "
+                          "unstable clock)";
+}
+
 static gboolean find_switches(PsiReader *psi, GError **error)
 {
     if (is_switched_on(psi->target, "psi_disabled", FALSE))
@@ -118,9 +126,7 @@ static gboolean find_switches(PsiReader *psi, GError **error)
         psi->cgroups_absent = "PSI is switched off for cgroups (cgroup_disable=pressure)";
     if (!psi->layout.states[PSI_IRQ_FULL].present)
         psi->irq_absent = "the kernel was built without CONFIG_IRQ_TIME_ACCOUNTING";
-    else if (!is_switched_on(psi->target, "sched_clock_irqtime", TRUE))
-        psi->irq_absent = "the kernel has switched IRQ time accounting off (tsc=noirqtime, or an "
-                          "unstable clock)";
+    watch_irq_switch(psi);
     return TRUE;
 }
 
@@ -165,6 +171,7 @@ const char *psi_reader_absent(const PsiReader *psi, PsiMetric metric, gboolean m
 
 gboolean psi_reader_begin(PsiReader *psi, GError **error)
 {
+    watch_irq_switch(psi);
     g_auto(Reader) reader = {psi->target};
     for (guint cpu = 0; !psi->layout.sequence.present && cpu < psi->target->cpu_count; cpu++)
         psi->updating[cpu] =

@@ -41,7 +41,8 @@ PsiReader *psi_reader_new(Target *target, GError **error);
 void psi_reader_free(PsiReader *psi);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PsiReader, psi_reader_free)
 
-/* Why the kernel keeps no @metric for cgroups, or for the whole @machine; NULL if it does. */
+/* Why the kernel keeps no @metric for cgroups, or for the whole @machine; NULL if it does. The
+ * kernel may give up irq.full at any time, which psi_reader_begin() notices. */
 const char *psi_reader_absent(const PsiReader *psi, PsiMetric metric, gboolean machine);
 
 /* Call it once in each freeze, before the reads. */

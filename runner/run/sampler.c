@@ -120,11 +120,27 @@ static void fold_group(const Sampler *sampler, const Ledger *ledger, Subject *su
         psi_fold_close_window(subject->psi);
 }
 
+/* A figure that stopped growing part of the way through would pass for a low one. */
+static void withdraw_lost_metrics(const Sampler *sampler, Ledger *ledger)
+{
+    for (PsiMetric m = 0; m < PSI_METRIC_COUNT; m++) {
+        Metric *metric = ledger->metrics->pdata[m];
+        const char *reason = absent_reason(sampler, m, FALSE);
+        if (!reason || metric->absent)
+            continue;
+        metric_set_absent(metric, reason);
+        ledger_put_absent(ledger->machine, metric, reason);
+        for (guint i = 0; i < ledger->cgroups->len; i++)
+            ledger_put_absent(ledger->cgroups->pdata[i], metric, reason);
+    }
+}
+
 void sampler_fold(Sampler *sampler, Ledger *ledger, guint64 previous_ns, guint64 duration_us)
 {
     ledger_see_cgroups(ledger, sampler->walk);
     if (!sampler->psi)
         return;
+    withdraw_lost_metrics(sampler, ledger);
     fold_group(sampler, ledger, ledger->machine, sampler->machine, previous_ns);
     record(sampler, ledger, ledger->machine, duration_us);
     for (guint i = 0; i < ledger->live->len && has_cgroup_pressure(sampler); i++) {

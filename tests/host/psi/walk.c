@@ -128,6 +128,31 @@ TEST_EACH(a_wild_pointer_is_an_error, "self.children.next", "self.sibling.next",
     assert_contains(freeze(&bench, 0), "is not mapped");
 }
 
+TEST(irq_pressure_is_withdrawn_when_the_kernel_stops_counting_it)
+{
+    World *world = world_new(TRUE);
+    VirtAddr accounting = fake_symbol(world->fake, "sched_clock_irqtime", 4);
+    fake_write(world->fake, accounting, &(guint32){1}, 4);
+    VirtAddr gone = world_add_cgroup(world, world->workload, "gone");
+    Bench bench = start(world);
+    const Metric *irq = ledger_metric(bench.ledger, "irq.full");
+    freeze(&bench, 0);
+    freeze(&bench, 100);
+    fake_set(world->fake, gone, "cgroup", "self.flags", 0);
+    freeze(&bench, 200);
+    const Subject *subjects[] = {bench.ledger->machine, bench.ledger->cgroups->pdata[0],
+                                 bench.ledger->cgroups->pdata[1]};
+    for (guint i = 0; i < G_N_ELEMENTS(subjects); i++)
+        ck_assert_ptr_nonnull(series_summary(ledger_series(subjects[i], irq), WHOLE_RUN));
+
+    fake_write(world->fake, accounting, &(guint32){0}, 4);
+    freeze(&bench, 300);
+    assert_contains(irq->absent, "IRQ time accounting off");
+    for (guint i = 0; i < G_N_ELEMENTS(subjects); i++)
+        ck_assert_ptr_null(series_summary(ledger_series(subjects[i], irq), WHOLE_RUN));
+    ck_assert_ptr_nonnull(series_summary(cpu_some(&bench, 0), WHOLE_RUN));
+}
+
 TEST(pressure_that_is_switched_off_is_absent)
 {
     World *world = world_new(TRUE);

@@ -58,6 +58,19 @@ const char *arch_console_device(void);
 /* The argument of QEMU's -cpu. Free it with g_free(). */
 char *arch_qemu_cpu(const VmShape *shape, gboolean kvm);
 
+/* The features that @shape turns on, as QEMU's CPUs name them. Free them with g_strfreev(). */
+char **arch_wanted_features(const VmShape *shape);
+const char *arch_five_level_feature(void);
+
+typedef enum { MACHINE_PART_CPUS, MACHINE_PART_NODES, MACHINE_PART_PAGING } MachinePart;
+
+/* Whether the kernel argument @word can make the kernel take up less of @part than the VM has. */
+gboolean arch_argument_limits(const char *word, MachinePart part);
+
+/* Given a KVM guest's available clocksources and its current one: what to change so that its time
+ * stops while it is paused, or NULL if it does. */
+const char *arch_kvm_clock_fault(const char *available, const char *current);
+
 /* Kernel arguments that suit the machine. @user_args are the ones that will follow them. Free the
  * result with g_free(). */
 char *arch_kernel_args(gboolean kvm, const char *user_args);

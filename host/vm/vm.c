@@ -3,6 +3,7 @@
 #include "host/memory/peek.h"
 #include "host/vm/libvirt/domain_xml.h"
 #include "host/vm/libvirt/driver.h"
+#include "host/vm/qemu/cpu.h"
 #include "host/vm/qemu/machine.h"
 #include "host/vm/qemu/ram.h"
 #include "host/vm/qemu/saved.h"
@@ -327,6 +328,14 @@ Memory *vm_peek_memory(Vm *vm, GError **error)
     g_autoptr(GArray) ranges = ram_ranges(vm->domain, error);
     supervisor_end_call(vm->supervisor);
     return ranges ? peek_memory_new((MemoryRange *)ranges->data, ranges->len, peek, vm) : NULL;
+}
+
+gboolean vm_cpu_has_feature(Vm *vm, const char *name, gboolean *present, GError **error)
+{
+    supervisor_begin_call(vm->supervisor);
+    gboolean answered = cpu_has_feature(vm->domain, name, present, error);
+    supervisor_end_call(vm->supervisor);
+    return answered;
 }
 
 GArray *vm_read_registers(Vm *vm, GError **error)

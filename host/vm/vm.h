@@ -91,5 +91,9 @@ gint64 vm_vcpu_wait_us(const Vm *vm);
 Memory *vm_map_memory(Vm *vm, GError **error);
 Memory *vm_peek_memory(Vm *vm, GError **error);
 
+/* Whether the started guest's CPUs have the feature @name, which QEMU must know. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean vm_cpu_has_feature(Vm *vm, const char *name, gboolean *present, GError **error);
+
 /* CpuRegisters for each vCPU of the frozen guest. */
 GArray *vm_read_registers(Vm *vm, GError **error);

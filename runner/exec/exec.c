@@ -4,6 +4,7 @@
 #include "runner/exec/request.h"
 #include "runner/exec/share/staging.h"
 #include "runner/exec/terminal.h"
+#include "runner/session/machine.h"
 #include "runner/util/process/resources.h"
 #include "runner/util/text.h"
 
@@ -27,7 +28,7 @@ typedef struct {
      */
     char *faults[FAULT_KIND_COUNT];
     gboolean started; /* the command */
-    char *failure; /* how the command failed, or NULL */
+    char *failure;    /* how the command failed, or NULL */
 } Exec;
 
 static SpawnInput classify_input(void)
@@ -87,7 +88,8 @@ static gboolean boot_session(Exec *exec, GError **error)
     exec->session = session_new(exec->kernel, &options->session, NULL, &exec->ui);
     if (!session_boot(exec->session, &exec->request.scenario->machine, arguments, error) ||
         !session_open_target(exec->session, error) ||
-        !session_watch_faults(exec->session, hear_fault, exec, error))
+        !session_watch_faults(exec->session, hear_fault, exec, error) ||
+        !session_check_topology(exec->session, &(TopologyIntent){.arguments = TRUE}, error))
         return FALSE;
     exec->payload = payload_new(exec->session->agent);
     for (char **include = options->includes; include && *include; include++) {
@@ -123,7 +125,11 @@ static gboolean boot_run(Exec *exec, GError **error)
 
 static gboolean boot(Exec *exec, GError **error)
 {
-    return request_needs_run(&exec->request) ? boot_run(exec, error) : boot_session(exec, error);
+    if (!(request_needs_run(&exec->request) ? boot_run(exec, error) : boot_session(exec, error)))
+        return FALSE;
+    if (exec->session->machine_note)
+        ui_note(&exec->ui, "coldread: %s", exec->session->machine_note);
+    return TRUE;
 }
 
 static gboolean offer_gdb(Exec *exec, GError **error)

@@ -1,7 +1,7 @@
 /* Starts a session's guest: from a saved VM where there is one, and otherwise by a boot. */
 #include "runner/agent/files/initramfs.h"
 #include "runner/session/accel.h"
-#include "runner/session/session.h"
+#include "runner/session/machine.h"
 #include "runner/session/warm.h"
 #include "runner/util/error.h"
 #include "runner/util/process/resources.h"
@@ -47,6 +47,20 @@ static gint64 boot_timeout_us(const Session *session)
     return chosen_us ? chosen_us : default_timeout_us(session, 60, 2);
 }
 
+/* QEMU cannot tell a misspelt feature from one that is newer than itself, so this is no skip. */
+static void explain_unknown_feature(GError **error)
+{
+    g_autoptr(GRegex) pattern = g_regex_new("-cpu\\.([\\w.-]+)' not found", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!error || !g_regex_match(pattern, (*error)->message, 0, &match))
+        return;
+    g_autofree char *name = g_match_info_fetch(match, 1);
+    g_clear_error(error);
+    g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
+                "cpu_features: this QEMU knows no feature named %s; `%s -cpu help` lists its names",
+                name, arch_qemu_program());
+}
+
 static gboolean start_guest(Session *session, const char *cmdline, GBytes *saved, GError **error)
 {
     g_free(session->cmdline);
@@ -57,21 +71,26 @@ static gboolean start_guest(Session *session, const char *cmdline, GBytes *saved
     if (fd < 0) {
         if (vm_was_killed(session->vm))
             g_prefix_error(error, "QEMU was killed as it started: ");
+        explain_unknown_feature(error);
         return FALSE;
     }
     session->agent = agent_new(fd);
+    if (!session_check_cpu_features(session, error))
+        return FALSE;
     agent_set_wait(session->agent, wait_for_agent, session);
     session->hang_timeout_us = saved ? hang_timeout_us(session) : boot_timeout_us(session);
 
     AgentHello hello;
-    if (!agent_hello(session->agent, &hello, error)) {
-        session_explain(session, error);
-        return FALSE;
+    if (agent_hello(session->agent, &hello, error)) {
+        g_free(session->release);
+        session->release = g_strdup(hello.release);
+        session->facts = (TargetFacts){hello.text, hello.text_phys, hello.hz};
+        session->resumed_at_us = g_get_monotonic_time();
+        if (topology_read(&session->topology, session->agent, error))
+            return TRUE;
     }
-    session->release = g_strdup(hello.release);
-    session->facts = (TargetFacts){hello.text, hello.text_phys, hello.hz};
-    session->resumed_at_us = g_get_monotonic_time();
-    return TRUE;
+    session_explain(session, error);
+    return FALSE;
 }
 
 /* Fails only if interrupted or if QEMU is killed; session->warm says whether it worked. */
@@ -98,6 +117,9 @@ static gboolean try_warm(Session *session, const char *path, GError **error)
 
 static gboolean save_warm(Session *session, const char *path, GError **error)
 {
+    /* The next boot may well start them. */
+    if (topology_lost_cpus(&session->topology, &session->config.shape))
+        return TRUE;
     if (!session_freeze(session, error))
         return FALSE;
     console_follow(session->console, vm_console_fd(session->vm));

@@ -37,6 +37,8 @@ void session_free(Session *session)
     console_free(session->console);
     g_free(session->release);
     g_free(session->cmdline);
+    topology_clear(&session->topology);
+    g_free(session->machine_note);
     signals_release(&session->signals);
     g_free(session);
 }
@@ -205,6 +207,7 @@ gboolean session_freeze(Session *session, GError **error)
         return FALSE;
     }
     session->frozen = TRUE;
+    session->stopped_at_us = g_get_monotonic_time();
     if (session->faults)
         read_faults(session);
     else if (session->target)
@@ -216,11 +219,13 @@ gboolean session_resume(Session *session, GError **error)
 {
     if (!session->frozen)
         return TRUE;
+    gint64 stopped_us = g_get_monotonic_time() - session->stopped_at_us;
     if (!vm_resume(session->vm, error)) {
         replace_with_cause(session, EXPLAIN_US, error);
         return FALSE;
     }
     session->frozen = FALSE;
+    session->stopped_total_us += stopped_us;
     session->resumed_at_us = g_get_monotonic_time();
     session->frozen_total_us += session->resumed_at_us - session->frozen_at_us;
     return TRUE;

@@ -6,6 +6,7 @@
 #include "kernels/kernel.h"
 #include "runner/agent/agent.h"
 #include "runner/session/fault_log.h"
+#include "runner/session/topology.h"
 #include "runner/util/process/signals.h"
 #include "runner/util/ui.h"
 
@@ -52,12 +53,16 @@ struct Session {
     SessionOptions options;
     VmConfig config;
     TargetFacts facts;
-    gboolean ended; /* QEMU is gone; a mapped guest can still be read */
+    Topology topology;        /* as the guest came up */
+    gboolean machine_differs; /* from config.shape, by session_check_topology() */
+    char *machine_note;       /* how it does, if that is allowed; or NULL */
+    gboolean ended;           /* QEMU is gone; a mapped guest can still be read */
     gboolean booting;
-    gboolean unresponsive; /* it has panicked or hung */
-    gint64 frozen_at_us, frozen_total_us;
-    gint64 wait_since_us, wait_frozen_us; /* a wait, and @frozen_total_us when it began */
-    gint64 resumed_at_us;                 /* on the host's monotonic clock */
+    gboolean unresponsive;                  /* it has panicked or hung */
+    gint64 frozen_at_us, frozen_total_us;   /* with the calls that freeze and resume it */
+    gint64 stopped_at_us, stopped_total_us; /* without them: no vCPU ran, or waited to */
+    gint64 wait_since_us, wait_frozen_us;   /* a wait, and @frozen_total_us when it began */
+    gint64 resumed_at_us;                   /* on the host's monotonic clock */
 };
 
 /* Takes @console_log, which may be NULL, for a copy of the console. From here to session_free(),

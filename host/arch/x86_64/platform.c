@@ -33,17 +33,60 @@ static const char *base_cpu(const VmShape *shape, gboolean kvm)
     return "Haswell-noTSX,erms=off,pdpe1gb=on,pcid=off,invpcid=off,x2apic=off,tsc-deadline=off";
 }
 
+const char *arch_five_level_feature(void)
+{
+    return "la57";
+}
+
+/* Each is "+name" or "-name", and of two with one name the later counts. QEMU reads an underscore
+ * in a name as a hyphen. */
+static char **list_features(const VmShape *shape)
+{
+    g_autofree char *text =
+        g_strconcat(shape->five_level ? "+" : "-", arch_five_level_feature(),
+                    shape->cpu_features ? "," : NULL, shape->cpu_features, NULL);
+    return g_strsplit(g_strdelimit(text, "_", '-'), ",", -1);
+}
+
 char *arch_qemu_cpu(const VmShape *shape, gboolean kvm)
 {
     GString *cpu = g_string_new(base_cpu(shape, kvm));
-    g_string_append_printf(cpu, ",la57=%s", shape->five_level ? "on" : "off");
-    g_auto(GStrv) features = g_strsplit(shape->cpu_features ? shape->cpu_features : "", ",", -1);
-    for (char **feature = features; *feature; feature++) {
-        if (**feature)
-            g_string_append_printf(cpu, ",%s=%s", *feature + strspn(*feature, "+-"),
-                                   **feature == '-' ? "off" : "on");
-    }
+    g_auto(GStrv) features = list_features(shape);
+    for (char **feature = features; *feature; feature++)
+        g_string_append_printf(cpu, ",%s=%s", *feature + 1, **feature == '+' ? "on" : "off");
     return g_string_free(cpu, FALSE);
+}
+
+char **arch_wanted_features(const VmShape *shape)
+{
+    g_autoptr(GStrvBuilder) wanted = g_strv_builder_new();
+    g_auto(GStrv) features = list_features(shape);
+    for (char **feature = features; *feature; feature++) {
+        char **later = feature + 1;
+        while (*later && !g_str_equal(*later + 1, *feature + 1))
+            later++;
+        if (**feature == '+' && !*later)
+            g_strv_builder_add(wanted, *feature + 1);
+    }
+    return g_strv_builder_end(wanted);
+}
+
+gboolean arch_argument_limits(const char *word, MachinePart part)
+{
+    static const char *const patterns[] = {
+        [MACHINE_PART_CPUS] = "^(nr[_-]cpus=|maxcpus=|possible[_-]cpus=|nosmp$|l1tf=full|acpi=off$|"
+                              "nolapic$|disableapic$)|(^|[=,])nosmt",
+        [MACHINE_PART_NODES] = "^(numa=|acpi=off$|mem=|nr[_-]cpus=)",
+        [MACHINE_PART_PAGING] = "^no5lvl$",
+    };
+    return g_regex_match_simple(patterns[part], word, G_REGEX_RAW, 0);
+}
+
+const char *arch_kvm_clock_fault(const char *available, const char *current)
+{
+    if (!strstr(available, "kvm-clock"))
+        return "build the kernel with CONFIG_KVM_GUEST=y and leave kvm-clock on";
+    return g_str_has_prefix(current, "tsc") ? "do not make the TSC its clocksource" : NULL;
 }
 
 #ifdef __x86_64__
@@ -94,9 +137,12 @@ char *arch_kernel_args(gboolean kvm, const char *user_args)
 {
     GString *args = g_string_new("no_timer_check noreplace-smp pci=lastbus=0 i8042.nokbd "
                                  "i8042.noaux");
-    /* An emulated TSC is the same on every vCPU. */
-    if (!kvm)
-        g_string_append(args, " tsc=reliable");
+    /* The TSC is the same on every vCPU. Under KVM it runs on through a freeze while kvm-clock
+     * stops. The clocksource watchdog would take that for a fault, and end IRQ time accounting. */
+    g_string_append(args, " tsc=reliable");
+    /* The kernel would prefer a TSC that is said to be invariant. */
+    if (kvm)
+        g_string_append(args, " clocksource=kvm-clock");
     /* An emulator does not speculate, and pays dearly for every barrier. */
     if (!kvm && !mentions_mitigations(user_args))
         g_string_append(args, " mitigations=off");

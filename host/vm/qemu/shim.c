@@ -1,5 +1,6 @@
 /* coldread-qemu: the emulator that libvirt is given. It runs the QEMU that the link "qemu" beside
  * it points to, and does a few things that libvirt has no setting for. */
+#include "host/vm/qemu/kvmclock.h"
 #include "host/vm/qemu/setid.h"
 
 #include <errno.h>
@@ -135,6 +136,11 @@ int main(int argc, char **argv)
     char **accel = find_value(argv, "-accel");
     if (accel && strcmp(*accel, "tcg") == 0)
         *accel = single_threaded;
+
+    if (accel && strncmp(*accel, "kvm", strlen("kvm")) == 0 && kvmclock_hide_pauses() != 0) {
+        perror("coldread-qemu: cannot keep the guest's lockup detectors running");
+        return 1;
+    }
 
     /* A probe may override file permissions, and so can find a KVM that is closed to its account.
      * libvirt would then take the result for stale, and probe again at every turn. */

@@ -2,6 +2,7 @@
 #include "runner/run/guest/endings.h"
 #include "runner/run/guest/setup.h"
 #include "runner/run/private.h"
+#include "runner/session/machine.h"
 
 static void hear_fault(const FaultReport *report, void *data)
 {
@@ -34,6 +35,23 @@ static gboolean boot(Run *run, GError **error)
     return TRUE;
 }
 
+/* A scenario's counts and bounds are for its machine, so only its own steps excuse a missing CPU.
+ * A lone command has neither. */
+static gboolean check_machine(Run *run, GError **error)
+{
+    TopologyIntent intent = {.arguments = run->options->one_command};
+    for (guint i = 0; i < run->scenario->steps->len; i++) {
+        const Step *step = run->scenario->steps->pdata[i];
+        if (step->kind == STEP_OFFLINE && step->at_us == 0)
+            intent.offline |= G_GUINT64_CONSTANT(1) << step->cpu;
+    }
+    if (!session_check_topology(run->session, &intent, error))
+        return FALSE;
+    if (run->session->machine_note)
+        run_warn(run, "%s", run->session->machine_note);
+    return session_check_clock(run->session, error);
+}
+
 static gboolean prepare_parts(Run *run, GError **error)
 {
     FOR_EACH_PART (run, active, prepare) {
@@ -59,8 +77,8 @@ static gboolean begin(Run *run, GError **error)
 gboolean run_start(Run *run)
 {
     GError *error = NULL;
-    if (!run->over && boot(run, &error) && setup_guest(run, &error) && prepare_parts(run, &error) &&
-        !run->over && begin(run, &error))
+    if (!run->over && boot(run, &error) && check_machine(run, &error) && setup_guest(run, &error) &&
+        prepare_parts(run, &error) && !run->over && begin(run, &error))
         return !run->over;
     run_go_on(run, error);
     return FALSE;

@@ -42,6 +42,18 @@ static void write_outcome(const Run *run, JsonOut *out)
     json_out_string(out, "reproduce", run->reproduce);
 }
 
+static void write_shape(JsonOut *out, const char *key, const VmShape *shape, guint cpus)
+{
+    json_out_object(out, key);
+    json_out_uint(out, "cpus", cpus);
+    json_out_uint(out, "nodes", shape->nodes);
+    json_out_uint(out, "llcs", shape->llcs);
+    json_out_uint(out, "cores", shape->cores);
+    json_out_uint(out, "threads", shape->threads);
+    json_out_uint(out, "memory_bytes", shape->memory_bytes);
+    json_out_end(out);
+}
+
 static void write_guest(const Run *run, JsonOut *out)
 {
     const Session *session = run->session;
@@ -55,15 +67,14 @@ static void write_guest(const Run *run, JsonOut *out)
     json_out_number(out, "paging_levels", target ? (double)target->paging.levels : NAN);
     json_out_end(out);
 
-    const VmShape *shape = &run->scenario->machine;
-    json_out_object(out, "machine");
-    json_out_uint(out, "cpus", vm_shape_cpus(shape));
-    json_out_uint(out, "nodes", shape->nodes);
-    json_out_uint(out, "llcs", shape->llcs);
-    json_out_uint(out, "cores", shape->cores);
-    json_out_uint(out, "threads", shape->threads);
-    json_out_uint(out, "memory_bytes", shape->memory_bytes);
-    json_out_end(out);
+    const VmShape *asked = &run->scenario->machine;
+    if (session && session->machine_differs) {
+        VmShape seen = topology_shape(&session->topology, asked);
+        write_shape(out, "machine", &seen, topology_cpus(&session->topology));
+        write_shape(out, "machine_asked", asked, vm_shape_cpus(asked));
+    } else {
+        write_shape(out, "machine", asked, vm_shape_cpus(asked));
+    }
 
     json_out_string(out, "accel", session && session->vm ? accel_name(session->accel) : NULL);
     json_out_bool(out, "icount", run->options->session.icount);

@@ -297,7 +297,13 @@ static void check_seed(const char *kernel, guint32 seed)
     }
     Call calls[CALLS];
     Outcome *outcome = run_traced(kernel, policy->str, write_calls(random, calls));
-    ck_assert_int_eq(json_integer(outcome->result, "trace lost"), 0);
+    /* A static program on a newer C library calls readlinkat as it starts, with a string that is
+     * not faulted in yet. Only those calls may be lost; each of the test's own is checked below. */
+    gint64 lost = json_integer(outcome->result, "trace lost");
+    gint64 foreign = json_integer(outcome->result, "trace functions[name=sys_readlinkat] calls") -
+                     (gint64)(G_N_ELEMENTS(actors) * CALLS);
+    ck_assert_int_eq(lost, json_integer(outcome->result, "trace lost_by unreadable"));
+    ck_assert_int_le(lost, foreign);
 
     GHashTable *events = index_events(outcome);
     g_auto(GStrv) lines = g_strsplit(g_strchomp(outcome->out), "\n", -1);

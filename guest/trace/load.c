@@ -61,7 +61,7 @@ static bool size_maps(const Loader *loader)
         {"filters", plan->counts[TRACE_TABLE_FILTERS]},
         {"numbers", plan->counts[TRACE_TABLE_NUMBERS]},
         {"string_sets", plan->string_sets},
-        {"open_calls", plan->open_calls, config->record_bytes},
+        {TRACE_OPEN_CALLS_MAP, plan->open_calls, config->record_bytes},
         {"nests", config->uses_depth ? plan->open_calls : 0},
         {"row_index", config->rows},
         {TRACE_ROWS_MAP, config->rows, trace_row_bytes(config)},

@@ -9,6 +9,7 @@
 #define TRACE_STATE_MAP "coldread_state"
 #define TRACE_ROWS_MAP "coldread_rows"
 #define TRACE_EVENTS_MAP "coldread_events"
+#define TRACE_OPEN_CALLS_MAP "coldread_calls"
 #define TRACE_FLIGHT_MAP "coldread_flight"
 
 typedef struct {

@@ -9,6 +9,9 @@
 #define IMAGE_SUFFIX "-cloud-amd64"
 #define RECALL_S 3600
 
+/* Linux takes a new major number at about 20. */
+#define HIGHEST_MINOR 25
+
 /* A series is searched for a row at a time, the first along with the host's own suites, because
  * most lists are some 10 MB. A mirror need not have every suite. */
 static const char *const searches[][4] = {
@@ -33,11 +36,18 @@ static const char *const *suites_of_alias(const char *series)
     return NULL;
 }
 
+/* A series that Debian has dropped is skipped, so a slip of the finger must not pass for one. */
+static gboolean could_exist(const char *series)
+{
+    return g_ascii_strtoull(strchr(series, '.') + 1, NULL, 10) <= HIGHEST_MINOR;
+}
+
 gboolean debian_check_series(const char *series, GError **error)
 {
     return suites_of_alias(series) ||
            (g_str_is_ascii(series) &&
-            g_regex_match_simple("^[0-9]{1,3}(\\.[0-9]{1,4}){1,2}\\z", series, 0, 0)) ||
+            g_regex_match_simple("^[0-9]{1,3}(\\.[0-9]{1,4}){1,2}\\z", series, 0, 0) &&
+            could_exist(series)) ||
            kernel_refuse(error,
                          "\"%s\" is not a kernel series; write it as in debian:6.18, "
                          "debian:stable or debian:latest",

@@ -136,10 +136,10 @@ static void add_growth(Summary *summary, const Histogram *now, const Histogram *
 void ledger_put_unfinished(Ledger *ledger, Subject *subject, const Metric *metric,
                            const Histogram *unfinished)
 {
-    if (ledger->interval_us == 0)
-        return;
     Series *series = open_series(subject, metric);
     guint phase = ledger->phase;
+    if (phase >= series->phase_count || !series->phases[phase].histogram)
+        return;
     Histogram *whole = series->whole.histogram, *current = series->phases[phase].histogram;
     for (guint b = 0; series->unfinished && b < HISTOGRAM_BUCKETS; b++) {
         whole->counts[b] -= series->unfinished->counts[b];

@@ -1,5 +1,6 @@
 /* A run's life and its verdict. The files in loop/ drive it. */
 #include "host/tree.h"
+#include "host/vm/home.h"
 #include "runner/run/output/folder.h"
 #include "runner/run/pace.h"
 #include "runner/run/private.h"
@@ -119,7 +120,7 @@ Run *run_new(const Scenario *scenario, const RunOptions *options, const Kernel *
     g_autoptr(Run) run = run_alloc(scenario, options, kernel, ui);
     run->private->own_scenario = emulated;
     run->reproduce = reproducing_command(run);
-    run->folder = folder ? g_strdup(folder) : g_dir_make_tmp("coldread-run-XXXXXX", error);
+    run->folder = folder ? g_strdup(folder) : home_make_folder("run-XXXXXX", error);
     run->shown_folder = folder ? run->folder : NULL;
     run->private->folder_is_temporary = !folder;
     if (!run->folder || !open_parts(run, error))

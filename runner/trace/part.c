@@ -204,10 +204,23 @@ static void trace_fold(Run *run, void *state)
     ledger_put(run->ledger, run->ledger->machine, trace->lost_metric, (double)trace_lost(trace));
 }
 
+static void count_open_calls(Run *run, Trace *trace)
+{
+    g_autoptr(GError) error = NULL;
+    guint64 now_ns = run->clock_ns - trace->collector->state.clock_offset_ns;
+    g_autoptr(GArray) calls = open_calls_read(run->session->target, trace->plan, now_ns, &error);
+    if (calls)
+        tally_add_open_calls(trace->tally, calls);
+    else
+        run_mark_broken(run, "cannot read the trace's open calls: %s", error->message);
+}
+
 /* It comes before the expectations are judged. */
 static void trace_judge(Run *run, void *state)
 {
     Trace *trace = state;
+    if (trace->tally && trace->plan->header.config.uses_pairs && !run->cut_short)
+        count_open_calls(run, trace);
     guint64 undecided = trace->tally ? tally_conclude(trace->tally) : 0;
     trace->losses[LOSS_UNREADABLE] += undecided;
     if (undecided)

@@ -57,7 +57,7 @@ MAP(probes, BPF_MAP_TYPE_ARRAY, __u32, TraceProbe);
 MAP(filters, BPF_MAP_TYPE_ARRAY, __u32, TraceFilter);
 MAP(numbers, BPF_MAP_TYPE_HASH, TraceNumber, __u8);
 MAP(string_sets, BPF_MAP_TYPE_ARRAY_OF_MAPS, __u32, __u32);
-MAP(open_calls, BPF_MAP_TYPE_HASH, TraceCall, TraceRecord);
+MAP(coldread_calls, BPF_MAP_TYPE_HASH, TraceCall, TraceRecord);
 MAP(nests, BPF_MAP_TYPE_HASH, TraceCall, Nest);
 MAP(row_index, BPF_MAP_TYPE_HASH, RowKey, __u32);
 MAP(coldread_state, BPF_MAP_TYPE_ARRAY, __u32, TraceState);

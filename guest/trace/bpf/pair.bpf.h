@@ -68,20 +68,20 @@ __noinline int save_entry(__u32 slot, int matched)
     TraceCall call = call_of(s, probe);
     if (pairs_by_depth(probe) && !descend(s, probe, &call, matched))
         return 0;
-    const TraceRecord *older = bpf_map_lookup_elem(&open_calls, &call);
+    const TraceRecord *older = bpf_map_lookup_elem(&coldread_calls, &call);
     if (older) {
         if (probe->pairing != TRACE_PAIR_BY_TASK) {
             COUNT_LOSS(no_return);
             ADD_TO_ROW(s, probe, older->cgroup_id, lost_returns, 1);
         }
-        bpf_map_delete_elem(&open_calls, &call);
+        bpf_map_delete_elem(&coldread_calls, &call);
     }
     if (!matched)
         return 0;
     if (s->record.unread)
         s->record.mm = current_mm();
     s->record.time_ns = bpf_ktime_get_ns();
-    if (bpf_map_update_elem(&open_calls, &call, &s->record, BPF_ANY)) {
+    if (bpf_map_update_elem(&coldread_calls, &call, &s->record, BPF_ANY)) {
         COUNT_LOSS(calls_full);
         ADD_TO_ROW(s, probe, s->record.cgroup_id, lost_returns, 1);
     }
@@ -98,12 +98,12 @@ __noinline int restore_entry(__u32 slot)
     TraceCall call = call_of(s, probe);
     if (pairs_by_depth(probe) && !ascend(&call))
         return 0;
-    const TraceRecord *saved = bpf_map_lookup_elem(&open_calls, &call);
+    const TraceRecord *saved = bpf_map_lookup_elem(&coldread_calls, &call);
     if (!saved)
         return 0;
     __u64 now_ns = bpf_ktime_get_ns();
     bpf_probe_read_kernel(&s->record, config.record_bytes, saved);
-    bpf_map_delete_elem(&open_calls, &call);
+    bpf_map_delete_elem(&coldread_calls, &call);
     s->record.duration_ns = now_ns > s->record.time_ns ? now_ns - s->record.time_ns : 0;
     return 1;
 }

@@ -18,6 +18,8 @@ static void take_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *byt
         if (fwrite(bytes, 1, size, logs->files[index]) != size || fflush(logs->files[index]) != 0)
             run_warn(process->run, "cannot write all of %s: %s", log_names[index],
                      g_strerror(errno));
+    } else {
+        run_warn(process->run, "%s is cut at 64 MiB", log_names[index]);
     }
     if (stream != STDERR_FILENO)
         return;

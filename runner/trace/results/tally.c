@@ -29,6 +29,7 @@ struct Tally {
 static void totals_free(Totals *totals)
 {
     g_free(totals->latency);
+    g_free(totals->open);
     g_free(totals);
 }
 
@@ -146,13 +147,19 @@ static void open_accounts(Tally *tally)
     }
 }
 
-static void credit(Account *account, const TraceRow *row, const TraceRow *before, gboolean is_timed)
+static Totals *open_totals(Account *account, guint function)
 {
-    Totals *totals = g_hash_table_lookup(account->totals, GUINT_TO_POINTER(row->function));
+    Totals *totals = g_hash_table_lookup(account->totals, GUINT_TO_POINTER(function));
     if (!totals) {
         totals = g_new0(Totals, 1);
-        g_hash_table_insert(account->totals, GUINT_TO_POINTER(row->function), totals);
+        g_hash_table_insert(account->totals, GUINT_TO_POINTER(function), totals);
     }
+    return totals;
+}
+
+static void credit(Account *account, const TraceRow *row, const TraceRow *before, gboolean is_timed)
+{
+    Totals *totals = open_totals(account, row->function);
     totals->calls += row->calls - MIN(row->calls, before->calls);
     totals->unreadable += row->unreadable - MIN(row->unreadable, before->unreadable);
     totals->lost_returns += row->lost_returns - MIN(row->lost_returns, before->lost_returns);
@@ -258,6 +265,22 @@ static void put_all(Tally *tally, const char *absent)
 void tally_note_miss(Tally *tally, guint function, MissKind kind)
 {
     tally->functions[function].was_missed[kind] = TRUE;
+}
+
+void tally_add_open_calls(Tally *tally, const GArray *calls)
+{
+    for (guint i = 0; i < calls->len; i++) {
+        const OpenCall *call = &g_array_index(calls, OpenCall, i);
+        const Metric *metric = tally->functions[call->function].latency;
+        for (Account *account = find_account(tally, call->cgroup_id); account && metric;
+             account = account->parent) {
+            Totals *totals = open_totals(account, call->function);
+            if (!totals->open)
+                totals->open = g_new0(Histogram, 1);
+            totals->open->counts[histogram_bucket(call->length_ns)]++;
+            ledger_put_unfinished(tally->ledger, account->subject, metric, totals->open);
+        }
+    }
 }
 
 /* A loss can come to light after the last freeze that saw its cgroup. */

@@ -3,12 +3,14 @@
 
 #include "runner/ledger/ledger.h"
 #include "runner/trace/results/misses.h"
+#include "runner/trace/results/open_calls.h"
 
 typedef struct {
     guint64 calls;
     guint64 unreadable, lost_returns; /* as in TraceRow */
     gint64 undecided;
     Histogram *latency; /* NULL until a call has returned */
+    Histogram *open;    /* of the calls that had not returned at the end; or NULL */
 } Totals;
 
 typedef struct Tally Tally;
@@ -27,6 +29,9 @@ void tally_fold(Tally *tally, const GByteArray *rows);
 
 /* Notes that the kernel skipped a call, or only a return, that may have been @function's. */
 void tally_note_miss(Tally *tally, guint function, MissKind kind);
+
+/* After the last freeze: adds @calls, which are OpenCalls, to the latencies in the ledger. */
+void tally_add_open_calls(Tally *tally, const GArray *calls);
 
 /* After the last freeze: gives up the calls that are still undecided, and returns how many. */
 guint64 tally_conclude(Tally *tally);

@@ -93,7 +93,7 @@ TEST(a_warning_at_boot_is_125_whatever_the_options)
         ck_assert_str_eq(outcome->out, "ran\n");
         assert_contains(outcome->err, "unexpected warning on the console: WARNING: ");
         assert_contains(outcome->err, "kernel/rcu/tree.c");
-        assert_lacks(outcome->err, "coldread-run-");
+        assert_lacks(outcome->err, "/run-");
         assert_status(coldread("exec", arguments, *option, "--allow=warning", "--", "exit 3"), 3);
     }
 }

@@ -162,3 +162,18 @@ TEST(a_window_shorter_than_freeze_every_adds_freezes_but_no_samples)
     ck_assert_uint_eq(json_number(outcome->result, "freezes count"), 3);
     assert_between(json_number(outcome->result, "freezes unwritten"), 2, 18);
 }
+
+TEST(a_traced_call_that_never_returns_has_a_latency)
+{
+    const Outcome *outcome = run_scenario(
+        "duration: 3s\n"
+        "trace: {kprobes: [{call: sys_clock_nanosleep, return: true}, {call: sys_exit_group, "
+        "return: true}]}\n"
+        "cgroups: {a: {work: [{kind: timer, period: 1min}, {run: 'true'}]}}\n"
+        "expect:\n"
+        "  - {cgroup: a, metric: trace.sys_clock_nanosleep.latency, of: peak, min: 2s, max: 5s}\n"
+        "  - {cgroup: a, metric: trace.sys_exit_group.calls, min: 1}\n"
+        "  - {cgroup: a, metric: trace.sys_exit_group.latency, of: total, max: 0}\n");
+
+    assert_verdict(outcome, "pass");
+}

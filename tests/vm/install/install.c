@@ -1,5 +1,6 @@
 #include "kernels/base/disk.h"
 #include "tests/kernels/fixtures.h"
+#include "tests/support/machine.h"
 
 /* Runs a script in home/, as an ordinary user who has nothing of this checkout or its cache. */
 static Outcome *as_user(const char *prefix, const char *script)
@@ -81,7 +82,10 @@ static void assert_serves_other_projects(const char *prefix)
     test_write("home/project/brief.yaml", "duration: 500ms\n"
                                           "cgroups: {a: {work: [{kind: spin}]}}\n"
                                           "expect: [{cgroup: a, metric: cpu.usage, min: 10%}]\n");
-    assert_serves_a_makefile(prefix);
+    if (kernel_has_feature(test_kernel("default"), "sched_ext", NULL))
+        assert_serves_a_makefile(prefix);
+    else
+        test_report("coldread.mk was not tried: the default kernel has no sched_ext");
     assert_serves_meson(prefix);
 }
 

@@ -2,9 +2,12 @@
 
 #include "kernels/base/disk.h"
 
-#include <gio/gio.h>
+#include <errno.h>
+#include <gio/gunixinputstream.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define QUOTED_LINES 12
 #define QUOTED_LINE_BYTES 300
@@ -36,30 +39,32 @@ static void prepare_child(G_GNUC_UNUSED void *data)
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
-static GSubprocess *start(const char *const *argv, const ToolOptions *options,
-                          GSubprocessFlags flags, GError **error)
+/* Tools are not run with GSubprocess. That waits through a thread of GLib's, which a forked worker
+ * no longer has once its parent has run a tool. */
+static void prepare_merged_child(void *data)
 {
-    g_autoptr(GSubprocessLauncher) launcher =
-        g_subprocess_launcher_new(flags | G_SUBPROCESS_FLAGS_STDOUT_PIPE);
-    g_autoptr(GError) cause = NULL;
+    prepare_child(data);
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+}
+
+static char **make_environment(const char *const *settings)
+{
+    char **environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", TRUE);
 
     for (gsize i = 0; i < G_N_ELEMENTS(inherited); i++)
-        g_subprocess_launcher_unsetenv(launcher, inherited[i]);
-    g_subprocess_launcher_setenv(launcher, "LC_ALL", "C", TRUE);
-    for (const char *const *setting = options->environment; setting && *setting; setting++) {
-        g_auto(GStrv) parts = g_strsplit(*setting, "=", 2);
-        g_subprocess_launcher_setenv(launcher, parts[0], parts[1], TRUE);
+        environment = g_environ_unsetenv(environment, inherited[i]);
+    for (; settings && *settings; settings++) {
+        g_auto(GStrv) parts = g_strsplit(*settings, "=", 2);
+        environment = g_environ_setenv(environment, parts[0], parts[1], TRUE);
     }
-    if (options->folder)
-        g_subprocess_launcher_set_cwd(launcher, options->folder);
-    g_subprocess_launcher_set_child_setup(launcher, prepare_child, NULL, NULL);
+    return environment;
+}
 
-    GSubprocess *process = g_subprocess_launcher_spawnv(launcher, argv, &cause);
+static gboolean fail_to_start(const char *program, const GError *cause, GError **error)
+{
     if (g_error_matches(cause, G_SPAWN_ERROR, G_SPAWN_ERROR_NOENT))
-        (void)kernel_fail(error, "%s is not installed", argv[0]);
-    else if (cause)
-        (void)kernel_fail(error, "cannot run %s: %s", argv[0], cause->message);
-    return process;
+        return kernel_fail(error, "%s is not installed", program);
+    return kernel_fail(error, "cannot run %s: %s", program, cause->message);
 }
 
 /* The last lines of a tool's output, or those from its first error on: in a parallel build, the
@@ -86,12 +91,17 @@ static void excerpt_add(Excerpt *excerpt, const char *line)
 gboolean tool_run(const char *const *argv, const ToolOptions *options, GError **error)
 {
     const ToolOptions *chosen = options ? options : &(ToolOptions){0};
-    g_autoptr(GSubprocess) process = start(argv, chosen, G_SUBPROCESS_FLAGS_STDERR_MERGE, error);
-    if (!process)
-        return FALSE;
+    g_auto(GStrv) environment = make_environment(chosen->environment);
+    g_autoptr(GError) cause = NULL;
+    GPid pid;
+    int fd;
+    if (!g_spawn_async_with_pipes(chosen->folder, (char **)argv, environment,
+                                  G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
+                                  prepare_merged_child, NULL, &pid, NULL, &fd, NULL, &cause))
+        return fail_to_start(argv[0], cause, error);
 
-    g_autoptr(GDataInputStream) output =
-        g_data_input_stream_new(g_subprocess_get_stdout_pipe(process));
+    g_autoptr(GInputStream) pipe = g_unix_input_stream_new(fd, TRUE);
+    g_autoptr(GDataInputStream) output = g_data_input_stream_new(pipe);
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     Excerpt excerpt = {.lines = lines};
 
@@ -100,7 +110,8 @@ gboolean tool_run(const char *const *argv, const ToolOptions *options, GError **
         excerpt_add(&excerpt, line);
         g_free(line);
     }
-    if (g_subprocess_wait_check(process, NULL, NULL))
+    int status;
+    if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid && status == 0)
         return TRUE;
 
     g_ptr_array_add(lines, NULL);
@@ -108,26 +119,19 @@ gboolean tool_run(const char *const *argv, const ToolOptions *options, GError **
     return kernel_fail(error, "%s failed%s%s", argv[0], *text ? ":\n  " : "", text);
 }
 
-static char *bytes_to_text(GBytes *bytes)
-{
-    gsize size = 0;
-    const char *data = g_bytes_get_data(bytes, &size);
-    return g_strndup(size ? data : "", size);
-}
-
 char *tool_read(const char *const *argv, GError **error)
 {
-    g_autoptr(GSubprocess) process =
-        start(argv, &(ToolOptions){0}, G_SUBPROCESS_FLAGS_STDERR_PIPE, error);
-    g_autoptr(GBytes) output = NULL;
-    g_autoptr(GBytes) complaints = NULL;
+    g_auto(GStrv) environment = make_environment(NULL);
+    g_autofree char *output = NULL, *complaints = NULL;
+    g_autoptr(GError) cause = NULL;
+    int status;
 
-    if (!process || !g_subprocess_communicate(process, NULL, NULL, &output, &complaints, error))
-        return NULL;
-    if (g_subprocess_get_successful(process))
-        return bytes_to_text(output);
-
-    g_autofree char *text = bytes_to_text(complaints);
-    (void)kernel_fail(error, "%s failed: %s", argv[0], g_strstrip(text));
+    if (!g_spawn_sync(NULL, (char **)argv, environment, G_SPAWN_SEARCH_PATH, prepare_child, NULL,
+                      &output, &complaints, &status, &cause))
+        fail_to_start(argv[0], cause, error);
+    else if (status != 0)
+        (void)kernel_fail(error, "%s failed: %s", argv[0], g_strstrip(complaints));
+    else
+        return g_steal_pointer(&output);
     return NULL;
 }

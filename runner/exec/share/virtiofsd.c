@@ -6,7 +6,9 @@
 #include "runner/util/error.h"
 #include "runner/util/files.h"
 
+#include <grp.h>
 #include <linux/capability.h>
+#include <seccomp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -47,6 +49,20 @@ static char **make_argv(const char *program, const char *place)
     return g_strv_builder_end(argv);
 }
 
+/* An ordinary user cannot shed groups, and the daemon in C exits if it fails to. It is meant to
+ * have the user's own rights, so there its call is made to do nothing. */
+static gboolean shed_or_keep_groups(void)
+{
+    if (setgroups(0, NULL) == 0)
+        return TRUE;
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    gboolean loaded = filter &&
+                      seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(setgroups), 0) == 0 &&
+                      seccomp_load(filter) == 0;
+    seccomp_release(filter);
+    return loaded;
+}
+
 static gboolean restrain_daemon(void)
 {
     /* It keeps a descriptor for each file that the guest has looked up. */
@@ -58,7 +74,7 @@ static gboolean restrain_daemon(void)
         if (prctl(PR_CAPBSET_DROP, dropped_capabilities[i]) != 0)
             return FALSE;
     }
-    return setid_forbid() == 0;
+    return shed_or_keep_groups() && setid_forbid() == 0;
 }
 
 static gboolean launch(Share *share, char **argv, const struct sockaddr_un *address, GError **error)

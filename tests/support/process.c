@@ -90,10 +90,13 @@ static const char *tail(const char *text)
 void outcome_assert_status(const Outcome *outcome, int code, const char *file, int line)
 {
     /* What Debian's kernels have is known, so with them an unexpected skip is a fault. */
-    if (outcome->status != code && outcome->status == verdict_exit_code(VERDICT_SKIP) &&
+    const char *exec_skipped = outcome->err ? strstr(outcome->err, "SKIP exec") : NULL;
+    if (outcome->status != code &&
+        (outcome->status == verdict_exit_code(VERDICT_SKIP) || exec_skipped) &&
         g_str_equal(test_keep(kernel_default_spec()), "host"))
-        test_skip("the host's kernel will not do: %s",
-                  outcome->result ? outcome_reasons(outcome) : tail(outcome->out));
+        test_skip("the host's kernel will not do: %s", outcome->result ? outcome_reasons(outcome)
+                                                       : exec_skipped  ? exec_skipped
+                                                                       : tail(outcome->out));
     ck_assert_msg(outcome->status == code, "%s:%d: the exit status is %d, not %d\n%s%s", file, line,
                   outcome->status, code, tail(outcome->err), tail(outcome->out));
 }

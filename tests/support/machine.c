@@ -16,6 +16,13 @@ const Kernel *test_kernel(const char *spec)
     return kernel;
 }
 
+void test_need_feature(const char *feature)
+{
+    if (g_str_equal(test_keep(kernel_default_spec()), "host") &&
+        !kernel_has_feature(test_kernel("host"), feature, NULL))
+        test_skip("the host's kernel has no %s", feature);
+}
+
 gboolean test_try_tmpfs(const char *place, const char *options)
 {
     if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)

@@ -7,6 +7,9 @@
  * it. */
 const Kernel *test_kernel(const char *spec);
 
+/* Skips the test if the default kernel is the host's own, and lacks @feature. */
+void test_need_feature(const char *feature);
+
 /* Mounts an empty tmpfs with @options at @place, for this test and its children alone. FALSE if
  * this account cannot make a mount namespace. */
 gboolean test_try_tmpfs(const char *place, const char *options);

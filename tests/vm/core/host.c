@@ -128,7 +128,8 @@ TEST(a_failure_on_a_busy_host_comes_with_a_warning)
     Outcome *early = fail_beside_hogs("early", SHORT_RUN "scheduler: /bin/false\n");
     ck_assert_double_eq(json_number(early->result, "freezes count"), 0);
 
-    Outcome *passed = run_beside_hogs("passed", SHORT_RUN);
+    Outcome *passed =
+        run_beside_hogs("passed", SHORT_RUN "expect: [{cgroup: web, metric: io.full, max: 90%}]");
     assert_verdict(passed, "pass");
     ck_assert_double_gt(json_number(passed->result, "host vcpu_wait_us"), 0);
     ck_assert_uint_eq(json_length(passed->result, "warnings"), 0);

@@ -1,3 +1,4 @@
+#include "tests/support/machine.h"
 #include "tests/vm/debug/screen.h"
 
 #define GUEST_PROMPT "# \\s*\\z"
@@ -110,6 +111,7 @@ static void use_the_prompt(void)
 
 TEST(the_view_and_the_prompt_work_at_80_by_24)
 {
+    test_need_feature("sched_ext");
     test_write("crowd.yaml",
                "cgroups: {web: {set: {cpuset.cpus: 1}, work: [{kind: spin, count: 3}]}}\n");
     screen_open();
@@ -126,6 +128,7 @@ TEST(the_view_and_the_prompt_work_at_80_by_24)
 
 TEST(the_view_updates_while_the_guest_is_wedged)
 {
+    test_kernel("debian:6.1");
     test_write("wedge.yaml",
                "machine: {cpus: 2}\n"
                "sysctls: {kernel.sched_rt_runtime_us: -1}\n"

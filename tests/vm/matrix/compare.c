@@ -82,8 +82,7 @@ SLOW_TEST(like_raises_no_alarm_and_ignored_weights_always_do)
 
 TEST(makes_its_own_runs_and_cannot_tell_from_one)
 {
-    if (!kernel_has_feature(test_kernel("default"), "sched_ext", NULL))
-        test_skip("the default kernel has no sched_ext");
+    test_need_feature("sched_ext");
     test_write("weights.yaml", weights);
     Outcome *outcome = coldread("compare", "scheduler=default", "scheduler=vtime", "-k", "default",
                                 "--run", "weights.yaml", "--repeat", "1", "-j", "1", "--all");

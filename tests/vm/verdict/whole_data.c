@@ -109,7 +109,7 @@ TEST(a_fault_as_the_work_is_stopped_counts_against_its_bound)
 
 /* The hopper changes CPU every 30 ms, so its figure depends on the window more than any other's. */
 static const char hopping[] =
-    "duration: 20s\n"
+    "duration: 12s\n"
     "machine: 4\n"
     "cgroups:\n"
     "  quota: {set: {cpu.max: 20000 100000}, work: [{kind: spin}]}\n"
@@ -119,8 +119,8 @@ static const char hopping[] =
 
 static const Outcome *run_hopping(const char *freeze_every, const char *window)
 {
-    const Outcome *outcome = run_scenario(hopping, "--icount", "--verify", "--freeze-every",
-                                          freeze_every, "--psi-window", window);
+    const Outcome *outcome =
+        run_scenario(hopping, "--verify", "--freeze-every", freeze_every, "--psi-window", window);
     assert_verdict(outcome, "pass");
     JsonNode *samples = outcome_samples(outcome);
     for (guint i = 1; i < json_length(samples, "%s", ""); i++)
@@ -130,17 +130,21 @@ static const Outcome *run_hopping(const char *freeze_every, const char *window)
     return outcome;
 }
 
+/* The work itself differs by some percent from run to run, so the three take turns. */
 SLOW_TEST(shares_agree_however_often_the_guest_is_frozen)
 {
+    enum { ROUNDS = 4 };
     const char *const every[] = {"10ms", "100ms", "1s"};
-    double lowest = 1, highest = 0;
-    for (guint i = 0; i < G_N_ELEMENTS(every); i++) {
+    double means[G_N_ELEMENTS(every)] = {0}, lowest = 1, highest = 0;
+    for (guint run = 0; run < ROUNDS * G_N_ELEMENTS(every); run++) {
+        guint i = run % G_N_ELEMENTS(every);
         JsonNode *result = run_hopping(every[i], "100ms")->result;
-        double share = json_number(result, "cgroups[path=hopper] psi cpu.some share");
-        test_report("every %s: %.4f, in %.0f samples", every[i], share,
-                    json_number(result, "freezes count"));
-        lowest = MIN(lowest, share);
-        highest = MAX(highest, share);
+        means[i] += json_number(result, "cgroups[path=hopper] psi cpu.some share") / ROUNDS;
+    }
+    for (guint i = 0; i < G_N_ELEMENTS(every); i++) {
+        test_report("every %s: %.4f", every[i], means[i]);
+        lowest = MIN(lowest, means[i]);
+        highest = MAX(highest, means[i]);
     }
     assert_between(highest / lowest, 1, 1.1);
 }

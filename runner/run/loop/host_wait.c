@@ -1,10 +1,11 @@
 #include "runner/run/loop/host_wait.h"
 
-/* On the host's clock, less the freezes. */
+/* On the host's clock, less the freezes. A vCPU goes on waiting while it is being frozen and
+ * resumed, which takes long on a busy host, so that time counts. */
 static gint64 ran_us(const Session *session)
 {
-    gint64 until_us = session->frozen ? session->frozen_at_us : g_get_monotonic_time();
-    return until_us - session->frozen_total_us;
+    gint64 until_us = session->frozen ? session->stopped_at_us : g_get_monotonic_time();
+    return until_us - session->stopped_total_us;
 }
 
 void host_wait_begin(HostWait *wait, const Session *session)

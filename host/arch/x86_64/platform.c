@@ -74,8 +74,9 @@ char **arch_wanted_features(const VmShape *shape)
 gboolean arch_argument_limits(const char *word, MachinePart part)
 {
     static const char *const patterns[] = {
-        [MACHINE_PART_CPUS] = "^(nr[_-]cpus=|maxcpus=|possible[_-]cpus=|nosmp$|l1tf=full|acpi=off$|"
-                              "nolapic$|disableapic$)|(^|[=,])nosmt",
+        [MACHINE_PART_CPUS] =
+            ("^(nr[_-]cpus=|maxcpus=|possible[_-]cpus=|nosmp$|l1tf=full|acpi=off$|"
+             "nolapic$|disableapic$)|(^|[=,])nosmt"),
         [MACHINE_PART_NODES] = "^(numa=|acpi=off$|mem=|nr[_-]cpus=)",
         [MACHINE_PART_PAGING] = "^no5lvl$",
     };

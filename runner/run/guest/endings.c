@@ -22,8 +22,7 @@ static void fail_unseen_status(Run *run, const Work *work, const char *why)
     if (!work->status_is_written || run->cut_short)
         return;
     g_autofree char *what = describe(work);
-    run_fail(run, "`%s` %s, so it never exited with status %d (in %s)", what, why, work->status,
-             place_of(work));
+    run_fail(run, "`%s` %s, so it never exited with status %d", what, why, work->status);
 }
 
 static gboolean expects_oom_kill(const Scenario *scenario)

@@ -68,7 +68,10 @@ static void check_cpu_time(Run *run)
             live_shell(run, test_format("cat /sys/fs/cgroup/workload/%s/cpu.stat", cgroups[i]));
         ck_assert_double_gt(usage[i], 0);
         ck_assert_double_eq(usage[i], stat_value(stat, "usage_usec "));
-        ck_assert_double_eq(throttled[i], stat_value(stat, "throttled_usec "));
+        /* The kernel's figure leaves descendants out, and the first cgroup has the last below it.
+         */
+        ck_assert_double_eq(throttled[i],
+                            stat_value(stat, "throttled_usec ") + (i == 0 ? throttled[3] : 0));
     }
     ck_assert_double_gt(throttled[3], 0);
     ck_assert_double_gt(usage[0], usage[1] + usage[2] + usage[3] + 3);

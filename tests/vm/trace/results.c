@@ -5,10 +5,11 @@
 
 static const char sleepers[] =
     "name: sleepers\n"
-    "duration: 1500ms\n"
+    "duration: 2s\n"
     "cgroups:\n"
-    "  app/slow: {work: [{kind: bursty, busy: 100us, sleep: 50ms}]}\n"
-    "  app/late: {work: [{name: late, kind: bursty, busy: 100us, sleep: 5ms, start: false}]}\n"
+    "  app/slow: {work: [{kind: bursty, busy: 100us, sleep: 50ms, for: 1500ms}]}\n"
+    "  app/late:\n"
+    "    work: [{name: late, kind: bursty, busy: 100us, sleep: 5ms, for: 700ms, start: false}]\n"
     "  quiet: {}\n"
     "steps:\n"
     "- {at: 700ms, phase: both, start: late, set: {quiet: {cpu.weight: 77}}}\n"

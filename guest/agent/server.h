@@ -18,7 +18,7 @@ typedef struct Watch {
 /* A request that takes long. It is done in slices, between which other requests are served. */
 typedef struct Job {
     struct Job *next;
-    uint32_t id;         /* of its request */
+    uint32_t id;          /* of its request */
     uint64_t reported_ns; /* when the host was last told that it is making progress */
     /* Works until about @until_ns. True once it has answered; the server then frees it. */
     bool (*advance)(Server *server, struct Job *job, uint64_t until_ns);

@@ -26,7 +26,8 @@ static double compress_ram(Memory *memory, double *compressed_bytes)
             if (memory_is_blank(memory, addr, CHUNK))
                 continue;
             ck_assert(memory_read(memory, addr, in, CHUNK, NULL));
-            *compressed_bytes += (double)ZSTD_compress(out, ZSTD_compressBound(CHUNK), in, CHUNK, 1);
+            *compressed_bytes +=
+                (double)ZSTD_compress(out, ZSTD_compressBound(CHUNK), in, CHUNK, 1);
         }
     }
     return seconds_since(start_us);

@@ -16,6 +16,6 @@ gboolean step_order_must_wait(const StepOrder *order, guint earlier, guint later
 /* The first step that is due after @at_us, or the number of steps. */
 guint step_order_first_after(const StepOrder *order, guint64 at_us);
 
-/* For how long the scenario counts on what @step does: until the next step that acts on the same thing, the next judged phase,
- * or the end. 0 for a phase on which no expectation depends. */
+/* For how long the scenario counts on what @step does: until the next step that acts on the same
+ * thing, the next judged phase, or the end. 0 for a phase on which no expectation depends. */
 guint64 step_order_span_us(const StepOrder *order, guint step);

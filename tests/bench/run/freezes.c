@@ -78,8 +78,10 @@ SLOW_TEST(the_runner_stays_small)
 
 SLOW_TEST(ten_times_the_cgroups)
 {
-    JsonNode *few = result_of(tree_of(1000, 2, "duration: 5s\nfreeze_every: 250ms\npsi_window: 250ms"));
-    JsonNode *many = result_of(tree_of(10000, 2, "duration: 5s\nfreeze_every: 250ms\npsi_window: 250ms"));
+    JsonNode *few =
+        result_of(tree_of(1000, 2, "duration: 5s\nfreeze_every: 250ms\npsi_window: 250ms"));
+    JsonNode *many =
+        result_of(tree_of(10000, 2, "duration: 5s\nfreeze_every: 250ms\npsi_window: 250ms"));
     check_ratio("read", growth(few, many, "freezes read_us p50"), 0, 12);
     check_ratio("memory", growth(few, many, "host runner_rss_bytes"), 0, 12);
 }
@@ -108,8 +110,8 @@ static double spin_rate(Run *run, guint freezes)
 
 SLOW_TEST(freezing_every_10_ms_does_not_slow_a_spinner)
 {
-    g_autoptr(Run) run = live_start(
-        "default", "machine: 1\nduration: 10min\ncgroups: {a: {work: [{kind: spin}]}}");
+    g_autoptr(Run) run =
+        live_start("default", "machine: 1\nduration: 10min\ncgroups: {a: {work: [{kind: spin}]}}");
     double ratios[21];
     for (guint i = 0; i < G_N_ELEMENTS(ratios); i++) {
         double undisturbed = spin_rate(run, 1);

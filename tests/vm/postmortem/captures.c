@@ -148,11 +148,10 @@ TEST(explains_a_failed_expectation)
 
 TEST(captures_a_stall_before_the_watchdog)
 {
-    Outcome *outcome =
-        run_scenario("duration: 20s\n"
-                     "cgroups: {pinned: {work: [{kind: spin, count: 2, affinity: 1}]}}\n",
-                     "-k", "default", "--scheduler",
-                     test_build_path("tests/schedulers/strands_pinned.bpf.o"));
+    Outcome *outcome = run_scenario(
+        "duration: 20s\n"
+        "cgroups: {pinned: {work: [{kind: spin, count: 2, affinity: 1}]}}\n",
+        "-k", "default", "--scheduler", test_build_path("tests/schedulers/strands_pinned.bpf.o"));
     assert_verdict(outcome, "fail");
     char *diagnosis = assert_complete(outcome);
     assert_contains(diagnosis, " in pinned has waited ");

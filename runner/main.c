@@ -1,5 +1,5 @@
-#include "runner/cli/command.h"
-#include "runner/util/error.h"
+#include "runner/base/error.h"
+#include "runner/commands/table.h"
 
 #include <fcntl.h>
 #include <locale.h>

@@ -1,22 +1,10 @@
-# Each folder adds its sources, and a row for each subcommand (NAME_command) and each part
-# of a run (NAME_part) that they define. Parts are called in the order of the folders.
 runner_sources = []
-runner_deps = [host, kernels, dependency('json-glib-1.0', include_type: 'system'),
-  dependency('yaml-0.1')]
-commands = []
-run_parts = []
+runner_deps = [host, kernels]
 
-foreach folder : ['util', 'folders', 'cli', 'yaml', 'scenario', 'agent', 'session', 'ledger', 'run',
-  'sched', 'trace', 'workers', 'watch', 'verdict', 'postmortem', 'exec', 'debug', 'matrix', 'report',
-  'compare', 'kernel', 'dist']
+foreach folder : ['base', 'scenario', 'machine', 'run', 'inspect', 'monitors', 'results',
+  'commands', 'dist']
   subdir(folder)
 endforeach
-
-tables = configuration_data()
-foreach table, names : {'COMMANDS(ROW)': commands, 'RUN_PARTS(ROW)': run_parts}
-  tables.set(table, names.length() == 0 ? '' : 'ROW(' + ') ROW('.join(names) + ')')
-endforeach
-configure_file(output: 'tables.h', configuration: tables)
 
 build_info = configuration_data()
 build_info.set_quoted('COLDREAD_VERSION', meson.project_version())

@@ -1,14 +1,9 @@
 support_sources = []
-unit_sources = []
+unit_sources = files('guest/wire.c', 'setup/install.c')
 vm_sources = []
 bench_sources = []
 
-foreach folder : ['support', 'schedulers', 'scenarios', 'kernels',
-  'host/memory', 'host/psi', 'host/tasks', 'host/bpf', 'host/expr',
-  'runner/core', 'runner/scenario', 'runner/agent', 'runner/postmortem', 'runner/report',
-  'runner/debug', 'runner/sched', 'runner/trace',
-  'vm/core', 'vm/kernels', 'vm/agent', 'vm/verdict', 'vm/postmortem', 'vm/sched', 'vm/matrix',
-  'vm/debug', 'vm/trace', 'vm/install', 'vm/soak', 'bench']
+foreach folder : ['support', 'schedulers', 'kernels', 'host', 'runner', 'vm', 'bench']
   subdir(folder)
 endforeach
 

@@ -62,10 +62,10 @@ char *arch_qemu_cpu(const VmShape *shape, gboolean kvm);
 char **arch_wanted_features(const VmShape *shape);
 const char *arch_five_level_feature(void);
 
-typedef enum { MACHINE_PART_CPUS, MACHINE_PART_NODES, MACHINE_PART_PAGING } MachinePart;
+typedef enum { SHAPE_CPUS, SHAPE_NODES, SHAPE_PAGING } ShapeAspect;
 
 /* Whether the kernel argument @word can make the kernel take up less of @part than the VM has. */
-gboolean arch_argument_limits(const char *word, MachinePart part);
+gboolean arch_argument_limits(const char *word, ShapeAspect part);
 
 /* Given a KVM guest's available clocksources and its current one: what to change so that its time
  * stops while it is paused, or NULL if it does. */

@@ -1,6 +1,6 @@
 #include "host/vm/home.h"
 
-#include "host/vm/qemu/machine.h"
+#include "host/vm/qemu/qemu.h"
 
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -11,8 +11,8 @@
 gboolean home_admit_qemu(const char *folder)
 {
     QemuAccount qemu;
-    return geteuid() != 0 || (machine_qemu_account(&qemu, NULL) &&
-                              chown(folder, 0, qemu.own_gid) == 0 && chmod(folder, 0710) == 0);
+    return geteuid() != 0 || (qemu_account(&qemu, NULL) && chown(folder, 0, qemu.own_gid) == 0 &&
+                              chmod(folder, 0710) == 0);
 }
 
 gboolean home_has_room(const char *folder, guint64 free_bytes, gboolean to_run_programs)
@@ -46,7 +46,7 @@ static gboolean claim(const char *home)
 
 char *home_find(GError **error)
 {
-    if (!machine_qemu_account(&(QemuAccount){0}, error))
+    if (!qemu_account(&(QemuAccount){0}, error))
         return NULL;
     g_auto(GStrv) candidates = home_candidates();
     for (char **home = candidates; *home; home++) {

@@ -1,7 +1,7 @@
 seccomp = dependency('libseccomp')
 host_deps += seccomp
 host_sources += files('home.c', 'janitor.c', 'vm.c', 'workspace.c', 'libvirt/domain_xml.c',
-  'libvirt/driver.c', 'qemu/cpu.c', 'qemu/machine.c', 'qemu/ram.c', 'qemu/saved.c', 'qemu/setid.c',
+  'libvirt/driver.c', 'qemu/cpu.c', 'qemu/qemu.c', 'qemu/ram.c', 'qemu/saved.c', 'qemu/setid.c',
   'qemu/supervisor.c')
 
 # Stripped, so that every build of it is the same file and shares what libvirt has probed.

@@ -4,7 +4,7 @@
 #include "host/vm/libvirt/domain_xml.h"
 #include "host/vm/libvirt/driver.h"
 #include "host/vm/qemu/cpu.h"
-#include "host/vm/qemu/machine.h"
+#include "host/vm/qemu/qemu.h"
 #include "host/vm/qemu/ram.h"
 #include "host/vm/qemu/saved.h"
 #include "host/vm/qemu/supervisor.h"

@@ -2,7 +2,7 @@
 
 #include "host/tree.h"
 #include "host/vm/home.h"
-#include "host/vm/qemu/machine.h"
+#include "host/vm/qemu/qemu.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -69,12 +69,12 @@ static gboolean has_emulator(const Workspace *workspace, const char *folder)
 static gboolean install_emulator(Workspace *workspace, const char *home, const char *shim_path,
                                  GError **error)
 {
-    g_autofree char *qemu = machine_find_qemu(error);
+    g_autofree char *qemu = qemu_find(error);
     g_autoptr(GMappedFile) file = qemu ? g_mapped_file_new(shim_path, FALSE, error) : NULL;
     if (!file)
         return FALSE;
     g_autoptr(GBytes) shim = g_mapped_file_get_bytes(file);
-    g_autofree char *stamp = machine_program_stamp(qemu);
+    g_autofree char *stamp = qemu_program_stamp(qemu);
     g_autofree char *key =
         g_compute_hmac_for_data(G_CHECKSUM_SHA256, (guchar *)stamp, strlen(stamp),
                                 g_bytes_get_data(shim, NULL), g_bytes_get_size(shim));
@@ -99,7 +99,7 @@ Workspace *workspace_new(const char *shim_path, GError **error)
 {
     g_autoptr(Workspace) workspace = g_new(Workspace, 1);
     *workspace = (Workspace){.locks = {-1, -1}};
-    if (!machine_qemu_account(&workspace->qemu, error))
+    if (!qemu_account(&workspace->qemu, error))
         return NULL;
     g_autofree char *home = home_find(error);
     if (!home)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/vm/janitor.h"
-#include "host/vm/qemu/machine.h"
+#include "host/vm/qemu/qemu.h"
 
 typedef struct {
     char *root;     /* the driver's: small, short for sockets' sake, and in RAM if possible */

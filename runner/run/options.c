@@ -1,7 +1,7 @@
 #include "runner/run/options.h"
 
-#include "runner/session/accel.h"
-#include "runner/util/error.h"
+#include "runner/base/error.h"
+#include "runner/machine/accel.h"
 
 typedef struct {
     const char *name;
@@ -39,8 +39,8 @@ static const Flag flags[] = {
     {"trace", 0, TEXT, AT(trace), "A tracing policy's path or shipped name", "POLICY", TRUE},
     {"verify", 0, SWITCH, AT(verify), "Check the figures against the guest's own", NULL, TRUE},
     {"snapshot", 0, SWITCH, AT(snapshot), "Save a snapshot at the end", NULL, TRUE},
-    {"cold", 0, SWITCH, AT(session.cold), "Boot; do not use or make a saved VM", NULL, TRUE},
-    {"icount", 0, SWITCH, AT(session.icount), "Tie guest time to instructions (emulates)", NULL,
+    {"cold", 0, SWITCH, AT(machine.cold), "Boot; do not use or make a saved VM", NULL, TRUE},
+    {"icount", 0, SWITCH, AT(machine.icount), "Tie guest time to instructions (emulates)", NULL,
      TRUE},
     {"label", 0, TEXTS, AT(labels), "Copy a label into the result", "KEY=VALUE"},
     {"quiet", 'q', SWITCH, AT(quiet), "Show no progress"},
@@ -51,7 +51,7 @@ static gboolean parse_accel(G_GNUC_UNUSED const char *flag, const char *value, v
 {
     RunOptions *options = data;
     for (Accel accel = ACCEL_AUTO; accel <= ACCEL_TCG; accel++) {
-        options->session.accel = accel;
+        options->machine.accel = accel;
         if (g_ascii_strcasecmp(value, accel_name(accel)) == 0)
             return TRUE;
     }
@@ -62,31 +62,31 @@ static gboolean parse_reader(G_GNUC_UNUSED const char *flag, const char *value, 
                              GError **error)
 {
     gboolean peek = g_ascii_strcasecmp(value, "peek") == 0;
-    ((RunOptions *)data)->session.reader = peek ? READER_PEEK : READER_MAP;
+    ((RunOptions *)data)->machine.reader = peek ? READER_PEEK : READER_MAP;
     return peek || g_ascii_strcasecmp(value, "map") == 0 ||
            runner_fail(error, RUNNER_ERROR_USAGE, "--reader is map or peek, not \"%s\"", value);
 }
 
 static gboolean parse_pins(const char *flag, const char *value, void *data, GError **error)
 {
-    SessionOptions *session = &((RunOptions *)data)->session;
-    g_clear_pointer(&session->pins, g_array_unref);
-    session->pins = units_parse_cpus(value, error);
-    if (!session->pins)
+    MachineOptions *machine = &((RunOptions *)data)->machine;
+    g_clear_pointer(&machine->pins, g_array_unref);
+    machine->pins = units_parse_cpus(value, error);
+    if (!machine->pins)
         g_prefix_error(error, "%s: ", flag);
-    return session->pins &&
-           (session->pins->len > 0 || runner_fail(error, RUNNER_ERROR_USAGE, "--pin needs a CPU"));
+    return machine->pins &&
+           (machine->pins->len > 0 || runner_fail(error, RUNNER_ERROR_USAGE, "--pin needs a CPU"));
 }
 
 static gboolean parse_timeout(const char *flag, const char *value, void *data, GError **error)
 {
-    SessionOptions *session = &((RunOptions *)data)->session;
+    MachineOptions *machine = &((RunOptions *)data)->machine;
     guint64 time_us;
     if (!units_parse_duration(value, &time_us, error)) {
         g_prefix_error(error, "%s: ", flag);
         return FALSE;
     }
-    *(strstr(flag, "boot") ? &session->boot_timeout_us : &session->hang_timeout_us) =
+    *(strstr(flag, "boot") ? &machine->boot_timeout_us : &machine->hang_timeout_us) =
         (gint64)time_us;
     return TRUE;
 }
@@ -104,7 +104,7 @@ static gboolean check_together(G_GNUC_UNUSED GOptionContext *context,
         if (!g_regex_match_simple("^[ -~]*\\z", *args, G_REGEX_RAW, 0))
             return runner_fail(error, RUNNER_ERROR_USAGE, "--append takes printable ASCII only");
     }
-    return !options->session.icount || options->session.accel != ACCEL_KVM ||
+    return !options->machine.icount || options->machine.accel != ACCEL_KVM ||
            runner_fail(error, RUNNER_ERROR_USAGE, "--icount needs emulation, so not --accel kvm");
 }
 
@@ -161,16 +161,16 @@ void run_options_to_argv(const RunOptions *options, GPtrArray *argv)
              value++)
             add_flag(argv, flag->name, *value);
     }
-    const SessionOptions *session = &options->session;
-    if (session->accel != ACCEL_AUTO)
-        add_flag(argv, "accel", accel_name(session->accel));
-    if (session->reader == READER_PEEK)
+    const MachineOptions *machine = &options->machine;
+    if (machine->accel != ACCEL_AUTO)
+        add_flag(argv, "accel", accel_name(machine->accel));
+    if (machine->reader == READER_PEEK)
         add_flag(argv, "reader", "peek");
-    g_autofree char *pins = session->pins ? units_format_cpus(session->pins) : NULL;
+    g_autofree char *pins = machine->pins ? units_format_cpus(machine->pins) : NULL;
     if (pins)
         add_flag(argv, "pin", pins);
-    add_timeout(argv, "boot-timeout", session->boot_timeout_us);
-    add_timeout(argv, "hang-timeout", session->hang_timeout_us);
+    add_timeout(argv, "boot-timeout", machine->boot_timeout_us);
+    add_timeout(argv, "hang-timeout", machine->hang_timeout_us);
 }
 
 void run_options_clear(RunOptions *options)
@@ -182,5 +182,5 @@ void run_options_clear(RunOptions *options)
         else if (flag->type == TEXTS)
             g_clear_pointer((char ***)slot, g_strfreev);
     }
-    g_clear_pointer(&options->session.pins, g_array_unref);
+    g_clear_pointer(&options->machine.pins, g_array_unref);
 }

@@ -1,11 +1,11 @@
 /* The options that `run`, `exec`, `shell` and `debug` share. */
 #pragma once
 
+#include "runner/machine/machine.h"
 #include "runner/scenario/scenario.h"
-#include "runner/session/session.h"
 
 typedef struct {
-    SessionOptions session;
+    MachineOptions machine;
     char **kernels;              /* -k, as given; NULL for the default */
     ScenarioOverrides overrides; /* --machine, --duration and their like */
     char **kernel_args;

@@ -21,19 +21,19 @@
 /* Under icount guest time is work done, and gdb can stop the guest without our knowing. */
 static gboolean follows_host_clock(const Run *run)
 {
-    return !run->options->session.icount && !run->options->session.gdb;
+    return !run->options->machine.icount && !run->options->machine.gdb;
 }
 
 gboolean pace_freeze(Run *run, GError **error)
 {
-    Session *session = run->session;
-    if (session->frozen)
+    Machine *machine = run->machine;
+    if (machine->frozen)
         return TRUE;
-    if (!session_freeze(session, error))
+    if (!machine_freeze(machine, error))
         return FALSE;
     if (follows_host_clock(run) && run->ledger->freeze > 0)
         run->private->reached_ns +=
-            (guint64)((double)(session->frozen_at_us - session->resumed_at_us) * 1000 * SURE_SHARE);
+            (guint64)((double)(machine->frozen_at_us - machine->resumed_at_us) * 1000 * SURE_SHARE);
     return TRUE;
 }
 
@@ -44,8 +44,8 @@ static guint64 reached_us(const Run *run)
 
 guint64 pace_now_us(const Run *run)
 {
-    gboolean running = follows_host_clock(run) && !run->session->frozen;
-    return reached_us(run) + (running ? g_get_monotonic_time() - run->session->resumed_at_us : 0);
+    gboolean running = follows_host_clock(run) && !run->machine->frozen;
+    return reached_us(run) + (running ? g_get_monotonic_time() - run->machine->resumed_at_us : 0);
 }
 
 gint64 pace_wait_us(const Run *run, guint64 guest_us)
@@ -58,7 +58,7 @@ gint64 pace_wait_us(const Run *run, guint64 guest_us)
         host_us = CLAMP(LOOK_SHARE * ahead_us / MAX(run->private->speed, SLOWEST_SPEED),
                         SHORTEST_LOOK_US, LONGEST_LOOK_US);
     gint64 running_us =
-        run->session->frozen ? 0 : g_get_monotonic_time() - run->session->resumed_at_us;
+        run->machine->frozen ? 0 : g_get_monotonic_time() - run->machine->resumed_at_us;
     return MAX((gint64)host_us - running_us, 0);
 }
 
@@ -91,7 +91,7 @@ gboolean pace_has_reached(Run *run, guint64 guest_us, gboolean *reached, GError 
     if (!pace_freeze(run, error) || !guest_clock_read(&private->sampler->clock, &clock_ns, error))
         return FALSE;
     clock_ns = MAX(clock_ns, private->reached_ns);
-    gint64 ran_us = MAX(run->session->frozen_at_us - run->session->resumed_at_us, 1);
+    gint64 ran_us = MAX(run->machine->frozen_at_us - run->machine->resumed_at_us, 1);
     double speed = (double)(clock_ns - private->reached_ns) / 1000 / (double)ran_us;
     private->speed = MAX(speed, private->speed * SPEED_MEMORY);
     private->reached_ns = clock_ns;
@@ -100,6 +100,6 @@ gboolean pace_has_reached(Run *run, guint64 guest_us, gboolean *reached, GError 
         return TRUE;
     /* An idle guest's clocks stand still until something wakes it. */
     if (speed == 0)
-        agent_ping_start(run->session->agent);
-    return session_resume(run->session, error);
+        agent_ping_start(run->machine->agent);
+    return machine_resume(run->machine, error);
 }

@@ -1,27 +1,22 @@
 /* A run's life and its verdict. The files in loop/ drive it. */
 #include "host/tree.h"
 #include "host/vm/home.h"
+#include "runner/base/text.h"
+#include "runner/machine/accel.h"
 #include "runner/run/output/folder.h"
 #include "runner/run/pace.h"
 #include "runner/run/private.h"
 #include "runner/run/verify/verify.h"
-#include "runner/session/accel.h"
-#include "runner/tables.h"
-#include "runner/util/text.h"
 
 #define MAX_REASONS 200
 
-#define DECLARE(name) extern const RunPart name##_part;
-RUN_PARTS(DECLARE)
+extern const Monitor *const all_monitors[];
 
-#define ROW(name) &name##_part,
-static const RunPart *const all_parts[] = {RUN_PARTS(ROW) NULL};
-
-static void close_part(void *element)
+static void close_monitor(void *element)
 {
-    ActivePart *active = element;
-    if (active->part->close)
-        active->part->close(active->state);
+    ActiveMonitor *active = element;
+    if (active->monitor->close)
+        active->monitor->close(active->state);
 }
 
 static Run *run_alloc(const Scenario *scenario, const RunOptions *options, const Kernel *kernel,
@@ -38,7 +33,7 @@ static Run *run_alloc(const Scenario *scenario, const RunOptions *options, const
                  .warnings = g_ptr_array_new_with_free_func(g_free),
                  .private = g_new(struct RunPrivate, 1)};
     *run->private = (struct RunPrivate){
-        .parts = g_array_new(FALSE, FALSE, sizeof(ActivePart)),
+        .monitors = g_array_new(FALSE, FALSE, sizeof(ActiveMonitor)),
         .work = work_book_new(run),
         .phases = g_array_new(FALSE, FALSE, sizeof(PhaseStart)),
         .schedule = schedule_new(run),
@@ -47,27 +42,27 @@ static Run *run_alloc(const Scenario *scenario, const RunOptions *options, const
         .started_us = g_get_monotonic_time(),
         .host_wait = HOST_WAIT_UNKNOWN,
     };
-    g_array_set_clear_func(run->private->parts, close_part);
+    g_array_set_clear_func(run->private->monitors, close_monitor);
     g_array_append_vals(run->private->phases, &(PhaseStart){0, "start"}, 1);
     run->ledger->window_us = scenario->psi_window_us;
     run->ledger->planned_interval_us = pace_interval_us(scenario);
     return run;
 }
 
-/* Fails on bad input. A part that cannot work with this kernel ends the run instead. */
-static gboolean open_parts(Run *run, GError **error)
+/* Fails on bad input. A monitor that cannot work with this kernel ends the run instead. */
+static gboolean open_monitors(Run *run, GError **error)
 {
     if (!work_check(run, error))
         return FALSE;
-    for (const RunPart *const *part = all_parts; *part; part++) {
-        ActivePart active = {*part};
+    for (const Monitor *const *monitor = all_monitors; *monitor; monitor++) {
+        ActiveMonitor active = {*monitor};
         g_autoptr(GError) failure = NULL;
-        gboolean opened = (*part)->open(run, &active.state, &failure);
+        gboolean opened = (*monitor)->open(run, &active.state, &failure);
         if (active.state)
-            g_array_append_val(run->private->parts, active);
+            g_array_append_val(run->private->monitors, active);
         if (opened)
             continue;
-        /* An earlier part's metrics may be missing only because it gave up. */
+        /* An earlier monitor's metrics may be missing only because it gave up. */
         if (error_is_usage(failure) && !run->over) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return FALSE;
@@ -82,16 +77,16 @@ gboolean run_check(const Scenario *scenario, const RunOptions *options, GError *
 {
     Ui ui = {.quiet = TRUE};
     g_autoptr(Run) run = run_alloc(scenario, options, NULL, &ui);
-    if (!open_parts(run, error))
+    if (!open_monitors(run, error))
         return FALSE;
     if (!scenario->differs_when_emulated)
         return TRUE;
     g_autoptr(Scenario) emulated = scenario_load_emulated(scenario, &options->overrides, error);
     g_autoptr(Run) emulated_run = emulated ? run_alloc(emulated, options, NULL, &ui) : NULL;
-    return emulated_run && open_parts(emulated_run, error);
+    return emulated_run && open_monitors(emulated_run, error);
 }
 
-static gboolean will_be_emulated(const SessionOptions *options)
+static gboolean will_be_emulated(const MachineOptions *options)
 {
     Accel accel = options->accel;
     return options->icount || (accel_choose(&accel, NULL, NULL) && accel == ACCEL_TCG);
@@ -112,7 +107,7 @@ Run *run_new(const Scenario *scenario, const RunOptions *options, const Kernel *
              const char *folder, Ui *ui, GError **error)
 {
     Scenario *emulated = NULL;
-    if (scenario->differs_when_emulated && will_be_emulated(&options->session)) {
+    if (scenario->differs_when_emulated && will_be_emulated(&options->machine)) {
         scenario = emulated = scenario_load_emulated(scenario, &options->overrides, error);
         if (!emulated)
             return NULL;
@@ -123,7 +118,7 @@ Run *run_new(const Scenario *scenario, const RunOptions *options, const Kernel *
     run->folder = folder ? g_strdup(folder) : home_make_folder("run-XXXXXX", error);
     run->shown_folder = folder ? run->folder : NULL;
     run->private->folder_is_temporary = !folder;
-    if (!run->folder || !open_parts(run, error))
+    if (!run->folder || !open_monitors(run, error))
         return NULL;
     run->inventory = folder_prepare(run->folder, scenario, error);
     if (run->inventory)
@@ -134,10 +129,10 @@ Run *run_new(const Scenario *scenario, const RunOptions *options, const Kernel *
 void run_free(Run *run)
 {
     struct RunPrivate *private = run->private;
-    g_array_unref(private->parts);
+    g_array_unref(private->monitors);
     g_clear_pointer(&private->sampler, sampler_free);
     g_clear_pointer(&run->payload, payload_free);
-    g_clear_pointer(&run->session, session_free);
+    g_clear_pointer(&run->machine, machine_free);
     work_book_free(private->work);
     g_clear_pointer(&private->verification, verification_free);
     g_clear_pointer(&private->controllers, g_hash_table_unref);
@@ -192,15 +187,15 @@ static gboolean means_guest_is_lost(const Run *run, const GError *error)
 {
     if (error->domain == AGENT_ERROR)
         return error->code != AGENT_ERROR_REFUSED;
-    const Session *session = run->session;
-    return session && (session->ended || session->signal || session->unresponsive);
+    const Machine *machine = run->machine;
+    return machine && (machine->ended || machine->signal || machine->unresponsive);
 }
 
 void run_abort(Run *run, const GError *error)
 {
     g_autoptr(GError) cause = g_error_copy(error);
-    if (run->session)
-        session_explain(run->session, &cause);
+    if (run->machine)
+        machine_explain(run->machine, &cause);
     Verdict verdict = error_verdict(cause);
     run->verdict = run->verdict == VERDICT_PASS ? verdict : MAX(run->verdict, verdict);
     run->over = run->cut_short = TRUE;
@@ -223,10 +218,10 @@ char *run_cgroup_path(const Run *run, const char *cgroup, const char *file)
                             g_str_equal(cgroup, ".") ? "" : cgroup, file, NULL);
 }
 
-void *run_part_state(const Run *run, const RunPart *part)
+void *run_monitor_state(const Run *run, const Monitor *monitor)
 {
-    FOR_EACH_PART (run, active, open) {
-        if (active->part == part)
+    FOR_EACH_MONITOR (run, active, open) {
+        if (active->monitor == monitor)
             return active->state;
     }
     return NULL;

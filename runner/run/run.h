@@ -10,16 +10,16 @@
  * After run_new(), what goes wrong becomes the run's verdict and reasons, not a GError. */
 #pragma once
 
-#include "runner/agent/payload.h"
-#include "runner/folders/inventory.h"
-#include "runner/ledger/ledger.h"
+#include "runner/base/error.h"
+#include "runner/base/inventory/inventory.h"
+#include "runner/machine/agent/payload.h"
+#include "runner/run/ledger/ledger.h"
 #include "runner/run/options.h"
-#include "runner/util/error.h"
 
 #define RUN_NO_LIMIT G_MAXUINT64
 
 typedef struct Run Run;
-typedef struct RunPart RunPart;
+typedef struct Monitor Monitor;
 
 struct Run {
     const Scenario *scenario;
@@ -31,9 +31,9 @@ struct Run {
     char *reproduce;          /* the command that runs it again */
     Inventory *inventory;     /* every file in @folder is written through it */
     Ledger *ledger;
-    Session *session;      /* from run_start(); with a target by the time parts prepare */
+    Machine *machine;      /* from run_start(); with a target by the time monitors prepare */
     Payload *payload;      /* brings host files and programs into the guest */
-    CgroupTree *tree;      /* walked at each freeze, before the parts read */
+    CgroupTree *tree;      /* walked at each freeze, before the monitors read */
     const GPtrArray *walk; /* that walk's Cgroups */
     guint64 clock_ns;      /* the guest's scheduler clock at the latest freeze */
     guint64 baseline_ns;   /* and at time 0 */
@@ -48,7 +48,7 @@ struct Run {
     struct RunPrivate *private;
 };
 
-/* Validates without a kernel: lets each part open. Errors are RUNNER_ERROR_USAGE. */
+/* Validates without a kernel: lets each monitor open. Errors are RUNNER_ERROR_USAGE. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean run_check(const Scenario *scenario, const RunOptions *options, GError **error);
 
@@ -70,7 +70,7 @@ gboolean run_start(Run *run);
  * guest time @hold_at_us, and then leaves the guest frozen. FALSE once the run is over. */
 gboolean run_turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count);
 
-/* Takes a sample now and leaves the guest frozen, for a look through session->target. Works after
+/* Takes a sample now and leaves the guest frozen, for a look through machine->target. Works after
  * a panic too. Undo it with run_release(), which is needed before any call to the agent. */
 gboolean run_hold(Run *run);
 gboolean run_release(Run *run);
@@ -100,5 +100,5 @@ void run_warn(Run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The guest's path for the file @file (or NULL, for the folder) of a cgroup of the scenario. */
 char *run_cgroup_path(const Run *run, const char *cgroup, const char *file);
 
-/* The state of a part, or NULL if it sits this run out. */
-void *run_part_state(const Run *run, const RunPart *part);
+/* The state of a monitor, or NULL if it sits this run out. */
+void *run_monitor_state(const Run *run, const Monitor *monitor);

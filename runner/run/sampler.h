@@ -3,7 +3,7 @@
 #pragma once
 
 #include "host/psi/clock.h"
-#include "runner/ledger/ledger.h"
+#include "runner/run/ledger/ledger.h"
 
 typedef struct {
     Target *target;

@@ -2,8 +2,8 @@
  * metric, is known only once the parts of a run have declared theirs. */
 #pragma once
 
-#include "runner/yaml/units.h"
-#include "runner/yaml/yaml.h"
+#include "runner/base/yaml/units.h"
+#include "runner/base/yaml/yaml.h"
 
 typedef enum { EXPECT_METRIC, EXPECT_CHECK, EXPECT_CONSOLE } ExpectKind;
 

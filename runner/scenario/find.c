@@ -1,9 +1,9 @@
 #include "runner/scenario/find.h"
 
+#include "runner/base/error.h"
+#include "runner/base/process/resources.h"
+#include "runner/base/text.h"
 #include "runner/scenario/scenario.h"
-#include "runner/util/error.h"
-#include "runner/util/process/resources.h"
-#include "runner/util/text.h"
 
 static gboolean is_scenario_file(const char *name)
 {

@@ -1,9 +1,9 @@
 /* Reads a scenario's top level. */
 #include "runner/scenario/load/loader.h"
 
+#include "runner/base/error.h"
+#include "runner/base/text.h"
 #include "runner/scenario/find.h"
-#include "runner/util/error.h"
-#include "runner/util/text.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup/"
 #define NAME_MAX_BYTES 200
@@ -130,14 +130,14 @@ static gboolean load(Loader *loader, const YamlNode *root, const ScenarioOverrid
     if (!load_heading(scenario, root, error) ||
         !load_machine(loader, yaml_get(root, "machine"), error))
         return FALSE;
-    VmShape shape = scenario->machine;
+    VmShape shape = scenario->shape;
     if (!override_machine(&shape, overrides, error) ||
         !load_requires(loader, yaml_get(root, "requires"), &shape, error))
         return FALSE;
 
     /* A scenario that will be skipped is checked against the machine that it was written for. */
     if (!scenario->unmet)
-        scenario->machine = shape;
+        scenario->shape = shape;
     if (!load_times(loader, root, overrides, error) || !load_guest(loader, root, error) ||
         !load_root(loader, yaml_get(root, "root"), error) ||
         (yaml_length(scheduler) &&
@@ -147,7 +147,7 @@ static gboolean load(Loader *loader, const YamlNode *root, const ScenarioOverrid
         !load_expectations(loader, yaml_get(root, "expect"), error) ||
         !load_stretch(loader, yaml_get(root, "stretch"), error))
         return FALSE;
-    scenario->machine = shape;
+    scenario->shape = shape;
     scenario->trace = trace && trace->kind != YAML_NULL ? trace : NULL;
     return TRUE;
 }

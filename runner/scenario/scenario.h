@@ -4,9 +4,9 @@
  * workload root, which is ".". Host paths are absolute. Errors are RUNNER_ERROR_USAGE. */
 #pragma once
 
-#include "runner/scenario/machine.h"
-#include "runner/yaml/units.h"
-#include "runner/yaml/yaml.h"
+#include "runner/base/yaml/units.h"
+#include "runner/base/yaml/yaml.h"
+#include "runner/scenario/shapes.h"
 
 #define SCENARIO_MAX_CGROUPS 20000
 #define SCENARIO_MAX_DEPTH 32
@@ -19,7 +19,7 @@
 
 /* From the command line or a matrix, as typed; NULL leaves the scenario's own. */
 typedef struct {
-    char *machine; /* see machine_parse() */
+    char *machine; /* see shape_parse() */
     char *cpus;
     char *memory;
     char *duration; /* steps that a shorter one cuts off are dropped */
@@ -143,7 +143,7 @@ typedef struct Scenario {
     const char *folder;      /* that its relative paths start from */
     const char *source;      /* its text */
 
-    VmShape machine;
+    VmShape shape;
     const char *const *kernel_args; /* a word each */
     GArray *sysctls;                /* Setting */
     const char *const *modules;

@@ -1,4 +1,4 @@
-#include "tests/runner/report/fixture.h"
+#include "tests/runner/results/fixture.h"
 #include "tests/support/process.h"
 
 #include <sys/resource.h>

@@ -39,8 +39,9 @@ static double open_and_read_tasks(guint expected)
     gint64 start_us = g_get_monotonic_time();
     g_autoptr(Snapshot) snapshot = snapshot_open("snapshot", &error);
     assert_no_error(error);
-    g_autoptr(Scene) scene = scene_new(snapshot->target, snapshot->registers, &snapshot->notes);
-    ck_assert_uint_eq(scene_tasks(scene, NULL)->len, expected);
+    g_autoptr(GuestView) guest =
+        guest_view_new(snapshot->target, snapshot->registers, &snapshot->notes);
+    ck_assert_uint_eq(guest_view_tasks(guest, NULL)->len, expected);
     return seconds_since(start_us);
 }
 
@@ -49,14 +50,14 @@ SLOW_TEST(snapshot_of_a_lightly_used_guest)
     g_autoptr(Run) run = live_start(
         "default", "machine: {cpus: 2, memory: 512M}\ncgroups: {web: {work: [{kind: spin}]}}");
     live_advance(run, 500000);
-    g_autoptr(Scene) live = postmortem_scene(run, NULL);
+    g_autoptr(GuestView) live = postmortem_view(run, NULL);
     double bare_s[ROUNDS], save_s[ROUNDS], open_s[ROUNDS], bare_bytes;
     for (guint i = 0; i < ROUNDS; i++) {
-        bare_s[i] = compress_ram(run->session->target->memory, &bare_bytes);
+        bare_s[i] = compress_ram(run->machine->target->memory, &bare_bytes);
         gint64 start_us = g_get_monotonic_time();
-        ck_assert(scene_save(live, "snapshot", NULL));
+        ck_assert(guest_view_save(live, "snapshot", NULL));
         save_s[i] = seconds_since(start_us);
-        open_s[i] = open_and_read_tasks(scene_tasks(live, NULL)->len);
+        open_s[i] = open_and_read_tasks(guest_view_tasks(live, NULL)->len);
     }
 
     GStatBuf status;

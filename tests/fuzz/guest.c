@@ -1,7 +1,7 @@
 #include "tests/fuzz/guest.h"
 
 #include "host/tasks/cpu/cputime.h"
-#include "runner/postmortem/sections.h"
+#include "runner/inspect/sections.h"
 #include "runner/run/sampler.h"
 
 #include <sys/mman.h>
@@ -89,11 +89,11 @@ void walk(Target *target, const GArray *registers, const SnapshotNotes *notes, g
         return;
     }
     const Section *section = &sections_all()[walker - G_N_ELEMENTS(at_each_freeze)];
-    g_autoptr(Scene) scene = scene_new(target, registers, notes);
+    g_autoptr(GuestView) guest = guest_view_new(target, registers, notes);
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
     gboolean written =
-        section->write(scene, section->argument ? "1" : NULL, &(SectionOut){text}, &error);
+        section->write(guest, section->argument ? "1" : NULL, &(SectionOut){text}, &error);
     g_assert(written == !error);
 }
 

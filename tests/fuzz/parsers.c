@@ -1,7 +1,7 @@
 #include "kernels/image/image.h"
-#include "runner/agent/agent.h"
+#include "runner/machine/agent/agent.h"
+#include "runner/monitors/trace/policy/policy.h"
 #include "runner/scenario/scenario.h"
-#include "runner/trace/policy/policy.h"
 #include "tests/fuzz/targets.h"
 
 #include <sys/socket.h>

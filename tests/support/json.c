@@ -1,6 +1,6 @@
 #include "tests/support/json.h"
 
-#include "runner/util/text.h"
+#include "runner/base/text.h"
 #include "tests/support/test.h"
 
 JsonNode *json_parse(const char *text)

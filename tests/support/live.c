@@ -5,16 +5,16 @@ typedef struct {
     Ui ui;
 } Setup;
 
-Session *live_boot(const char *kernel)
+Machine *live_boot(const char *kernel)
 {
     g_autoptr(GError) error = NULL;
     Ui *ui = test_keep(g_new0(Ui, 1));
     ui->quiet = TRUE;
-    Session *session = session_new(test_kernel(kernel), &(SessionOptions){0},
+    Machine *machine = machine_new(test_kernel(kernel), &(MachineOptions){0},
                                    fopen(test_path("console.log"), "we"), ui);
     VmShape shape = {.nodes = 1, .llcs = 1, .cores = 2, .threads = 1, .memory_bytes = 512 << 20};
-    ck_assert_msg(session_boot(session, &shape, NULL, &error), "%s", error ? error->message : "");
-    return session;
+    ck_assert_msg(machine_boot(machine, &shape, NULL, &error), "%s", error ? error->message : "");
+    return machine;
 }
 
 static void assert_going(const Run *run)
@@ -29,7 +29,7 @@ Run *live_start(const char *kernel, const char *yaml)
     Setup *setup = test_keep(g_new0(Setup, 1));
     setup->ui.quiet = TRUE;
     setup->options.endless = TRUE;
-    setup->options.session.hang_timeout_us = 120 * G_USEC_PER_SEC;
+    setup->options.machine.hang_timeout_us = 120 * G_USEC_PER_SEC;
     Scenario *scenario = test_keep(scenario_parse("live", yaml, NULL, &error));
     assert_no_error(error);
     Run *run = run_new(scenario, &setup->options, test_kernel(kernel), test_path("live"),
@@ -55,7 +55,7 @@ char *live_shell(Run *run, const char *script)
     g_autoptr(GString) out = g_string_new(NULL);
     run_release(run);
     SpawnSpec spec = {.argv = (const char *const[]){AGENT_SHELL, script, NULL}};
-    int status = agent_run(run->session->agent, &spec, out, out, &error);
+    int status = agent_run(run->machine->agent, &spec, out, out, &error);
     assert_no_error(error);
     ck_assert_msg(status == 0, "the script gave %d: %.1000s", status, out->str);
     return test_format("%s", out->str);

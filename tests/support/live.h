@@ -1,12 +1,12 @@
 /* A guest inside the test's own process, so that the test can look at it from both sides. */
 #pragma once
 
-#include "runner/postmortem/postmortem.h"
-#include "tests/support/machine.h"
+#include "runner/monitors/postmortem/postmortem.h"
+#include "tests/support/host.h"
 #include "tests/support/test.h"
 
-/* Only a boot, with 2 CPUs and 512 MiB. It lasts until the test ends, or until session_free(). */
-Session *live_boot(const char *kernel);
+/* Only a boot, with 2 CPUs and 512 MiB. It lasts until the test ends, or until machine_free(). */
+Machine *live_boot(const char *kernel);
 
 /* Boots @yaml on @kernel, and lets the work go. Free the run with run_free(). */
 Run *live_start(const char *kernel, const char *yaml);

@@ -1,8 +1,8 @@
 #include "tests/support/process.h"
 
 #include "kernels/kernel.h"
-#include "runner/util/error.h"
-#include "runner/util/text.h"
+#include "runner/base/error.h"
+#include "runner/base/text.h"
 
 #include <sys/wait.h>
 

@@ -1,7 +1,7 @@
+#include "runner/base/files.h"
+#include "runner/base/process/resources.h"
+#include "runner/base/text.h"
 #include "runner/build_info.h"
-#include "runner/util/files.h"
-#include "runner/util/process/resources.h"
-#include "runner/util/text.h"
 #include "tests/support/harness/registry.h"
 
 #include <stdlib.h>

@@ -71,14 +71,13 @@ char **arch_wanted_features(const VmShape *shape)
     return g_strv_builder_end(wanted);
 }
 
-gboolean arch_argument_limits(const char *word, MachinePart part)
+gboolean arch_argument_limits(const char *word, ShapeAspect part)
 {
     static const char *const patterns[] = {
-        [MACHINE_PART_CPUS] =
-            ("^(nr[_-]cpus=|maxcpus=|possible[_-]cpus=|nosmp$|l1tf=full|acpi=off$|"
-             "nolapic$|disableapic$)|(^|[=,])nosmt"),
-        [MACHINE_PART_NODES] = "^(numa=|acpi=off$|mem=|nr[_-]cpus=)",
-        [MACHINE_PART_PAGING] = "^no5lvl$",
+        [SHAPE_CPUS] = ("^(nr[_-]cpus=|maxcpus=|possible[_-]cpus=|nosmp$|l1tf=full|acpi=off$|"
+                        "nolapic$|disableapic$)|(^|[=,])nosmt"),
+        [SHAPE_NODES] = "^(numa=|acpi=off$|mem=|nr[_-]cpus=)",
+        [SHAPE_PAGING] = "^no5lvl$",
     };
     return g_regex_match_simple(patterns[part], word, G_REGEX_RAW, 0);
 }

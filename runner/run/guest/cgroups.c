@@ -92,7 +92,7 @@ static void plan_controllers(Run *run, gboolean has_cpu)
 static gboolean choose_controllers(Run *run, GError **error)
 {
     g_autofree char *text =
-        agent_read_text(run->session->agent, AGENT_CGROUP_MOUNT "/cgroup.controllers", error);
+        agent_read_text(run->machine->agent, AGENT_CGROUP_MOUNT "/cgroup.controllers", error);
     if (!text)
         return FALSE;
     g_auto(GStrv) offered = g_strsplit_set(text, " \n", -1);
@@ -167,12 +167,12 @@ static gboolean write_settings(Run *run, GError **error)
         }
     }
     guint failed;
-    if (agent_batch_run(run->session->agent, batch, &failed, error))
+    if (agent_batch_run(run->machine->agent, batch, &failed, error))
         return TRUE;
     if (failed < writes->len) {
         const Write *write = &g_array_index(writes, Write, failed);
         g_autofree char *path = run_cgroup_path(run, write->cgroup, write->setting->name);
-        cgroups_blame(write->setting, path, run->session->agent, error);
+        cgroups_blame(write->setting, path, run->machine->agent, error);
     }
     return FALSE;
 }
@@ -185,14 +185,14 @@ gboolean cgroups_create_all(Run *run, GError **error)
     add_ancestors(run, batch);
     for (guint i = 0; i < run->scenario->cgroups->len; i++)
         add_creation(run, batch, ((const ScenarioCgroup *)run->scenario->cgroups->pdata[i])->path);
-    return agent_batch_run(run->session->agent, batch, NULL, error) && write_settings(run, error);
+    return agent_batch_run(run->machine->agent, batch, NULL, error) && write_settings(run, error);
 }
 
 gboolean cgroups_create(Run *run, const char *cgroup, GError **error)
 {
     g_autoptr(AgentBatch) batch = agent_batch_new();
     add_creation(run, batch, cgroup);
-    return agent_batch_run(run->session->agent, batch, NULL, error);
+    return agent_batch_run(run->machine->agent, batch, NULL, error);
 }
 
 gboolean cgroups_set(Run *run, const char *cgroup, const Setting *setting, GError **error)
@@ -201,8 +201,8 @@ gboolean cgroups_set(Run *run, const char *cgroup, const Setting *setting, GErro
     /* These reclaim memory before they return. */
     gboolean slow =
         g_strv_contains(YAML_WORDS("memory.max", "memory.high", "memory.reclaim"), setting->name);
-    if ((slow ? agent_write_aside : agent_write)(run->session->agent, path, setting->value, error))
+    if ((slow ? agent_write_aside : agent_write)(run->machine->agent, path, setting->value, error))
         return TRUE;
-    cgroups_blame(setting, path, run->session->agent, error);
+    cgroups_blame(setting, path, run->machine->agent, error);
     return FALSE;
 }

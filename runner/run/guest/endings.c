@@ -1,7 +1,7 @@
 #include "runner/run/guest/endings.h"
 
+#include "runner/base/text.h"
 #include "runner/run/guest/launch.h"
-#include "runner/util/text.h"
 
 #define OOM_VICTIM "Killed process "
 #define STOPPED_LISTED 20
@@ -110,7 +110,7 @@ void endings_note_fault(WorkBook *book, const FaultReport *report)
 static gboolean was_oom_killed(const Launch *launch)
 {
     const WorkBook *book = launch->book;
-    const GArray *tasks = agent_spawn_tasks(book->run->session->agent, launch->spawn);
+    const GArray *tasks = agent_spawn_tasks(book->run->machine->agent, launch->spawn);
     for (guint i = 0; tasks && i < tasks->len; i++)
         if (g_hash_table_contains(book->oom_victims,
                                   GUINT_TO_POINTER(g_array_index(tasks, SpawnTask, i).pid)))

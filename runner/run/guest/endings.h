@@ -1,8 +1,8 @@
 /* Judges and reports how a scenario's commands and workers ended. */
 #pragma once
 
+#include "runner/base/json/writer.h"
 #include "runner/run/guest/work.h"
-#include "runner/util/json_out.h"
 
 struct Launch;
 

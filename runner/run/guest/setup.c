@@ -18,7 +18,7 @@ static gboolean load_modules(Run *run, GError **error)
 {
     const char *const *names = run->scenario->modules;
     g_autoptr(GError) failure = NULL;
-    if (!names[0] || session_load_modules(run->session, names, TRUE, &failure))
+    if (!names[0] || machine_load_modules(run->machine, names, TRUE, &failure))
         return TRUE;
     if (error_is_usage(failure))
         return runner_fail(error, RUNNER_ERROR_SKIP, "%s", failure->message);
@@ -32,8 +32,8 @@ static gboolean write_sysctls(Run *run, GError **error)
         const Setting *sysctl = &g_array_index(run->scenario->sysctls, Setting, i);
         g_autofree char *path =
             g_strdelimit(g_strconcat("/proc/sys/", sysctl->name, NULL), ".", '/');
-        if (!agent_write(run->session->agent, path, sysctl->value, error)) {
-            cgroups_blame(sysctl, path, run->session->agent, error);
+        if (!agent_write(run->machine->agent, path, sysctl->value, error)) {
+            cgroups_blame(sysctl, path, run->machine->agent, error);
             return FALSE;
         }
     }
@@ -69,7 +69,7 @@ gboolean setup_collect(Run *run, GError **error)
     CollectBudget budget = COLLECT_BUDGET_DEFAULT;
     for (const char *const *pattern = run->scenario->collect; *pattern; pattern++) {
         g_autoptr(GError) failure = NULL;
-        if (payload_collect(run->session->agent, *pattern, folder, &budget, &failure))
+        if (payload_collect(run->machine->agent, *pattern, folder, &budget, &failure))
             continue;
         if (!g_error_matches(failure, AGENT_ERROR, AGENT_ERROR_REFUSED)) {
             g_propagate_error(error, g_steal_pointer(&failure));

@@ -35,7 +35,7 @@ static gboolean create(Run *run, const Step *step, GError **error)
 static gboolean remove_cgroup(Run *run, const Step *step, GError **error)
 {
     g_autofree char *path = run_cgroup_path(run, step->cgroup, NULL);
-    if (!agent_kill_cgroup(run->session->agent, path, KILL_US, error) ||
+    if (!agent_kill_cgroup(run->machine->agent, path, KILL_US, error) ||
         !run_sample(run, FALSE, error))
         return FALSE;
     g_autoptr(AgentBatch) batch = agent_batch_new();
@@ -48,7 +48,7 @@ static gboolean remove_cgroup(Run *run, const Step *step, GError **error)
         g_autofree char *folder = run_cgroup_path(run, subject->path, NULL);
         agent_batch_rmdir(batch, folder);
     }
-    return agent_batch_run(run->session->agent, batch, NULL, error);
+    return agent_batch_run(run->machine->agent, batch, NULL, error);
 }
 
 static gboolean start(Run *run, const Step *step, GError **error)
@@ -65,9 +65,9 @@ static gboolean reassign_spawn(Run *run, const Step *step, guint32 spawn, GError
 {
     g_autofree char *from = spawn ? NULL : run_cgroup_path(run, step->cgroup, NULL);
     if (step->kind == STEP_AFFINITY)
-        return agent_set_affinity(run->session->agent, spawn, from, step->cpus, error);
+        return agent_set_affinity(run->machine->agent, spawn, from, step->cpus, error);
     g_autofree char *to = run_cgroup_path(run, step->to, NULL);
-    return agent_move(run->session->agent, spawn, from, to, error);
+    return agent_move(run->machine->agent, spawn, from, to, error);
 }
 
 static gboolean reassign(Run *run, const Step *step, GError **error)
@@ -91,7 +91,7 @@ static gboolean freeze_cgroup(Run *run, const Step *step, GError **error)
 static gboolean hotplug(Run *run, const Step *step, GError **error)
 {
     g_autofree char *path = g_strdup_printf("/sys/devices/system/cpu/cpu%u/online", step->cpu);
-    return agent_write_aside(run->session->agent, path, step->kind == STEP_ONLINE ? "1" : "0",
+    return agent_write_aside(run->machine->agent, path, step->kind == STEP_ONLINE ? "1" : "0",
                              error);
 }
 
@@ -102,19 +102,19 @@ static gboolean pause_vm(Run *run, const Step *step, GError **error)
     gint64 end_us = g_get_monotonic_time() + (gint64)step->pause_us;
     for (gint64 left_us; (left_us = end_us - g_get_monotonic_time()) > 0;) {
         ui_tick(run->ui, "Holding the VM frozen for %.0f s more", (double)left_us / 1e6);
-        if (!session_poll(run->session, NULL, 0, left_us, error))
+        if (!machine_poll(run->machine, NULL, 0, left_us, error))
             return FALSE;
     }
-    return session_resume(run->session, error);
+    return machine_resume(run->machine, error);
 }
 
 static gboolean offer_to_parts(Run *run, const Step *step, GError **error)
 {
-    FOR_EACH_PART (run, active, step) {
-        if (!active->part->step(run, active->state, step, error))
+    FOR_EACH_MONITOR (run, active, step) {
+        if (!active->monitor->step(run, active->state, step, error))
             return FALSE;
     }
-    return session_resume(run->session, error);
+    return machine_resume(run->machine, error);
 }
 
 static const Action actions[] = {

@@ -136,7 +136,7 @@ static gboolean spawn(WorkBook *book, Launch *launch, gboolean held, GError **er
         .data = launch,
     };
     book->commands_running += !work->kind;
-    launch->spawn = agent_spawn(run->session->agent, &spec, error);
+    launch->spawn = agent_spawn(run->machine->agent, &spec, error);
     if (launch->spawn)
         return TRUE;
     book->commands_running -= !work->kind && !launch->ended;
@@ -158,8 +158,8 @@ static gboolean launch_work(WorkBook *book, const Work *work, gboolean held, GEr
                 transcript_new(book->run->inventory, ++book->commands, work->name, error);
         if ((!work->kind && !launch->transcript) || !spawn(book, launch, held, error))
             return FALSE;
-        FOR_EACH_PART (book->run, active, work_started) {
-            if (!active->part->work_started(book->run, active->state, work, work->cgroup,
+        FOR_EACH_MONITOR (book->run, active, work_started) {
+            if (!active->monitor->work_started(book->run, active->state, work, work->cgroup,
                                             launch->spawn, error))
                 return FALSE;
         }
@@ -176,7 +176,7 @@ gboolean work_hold_initial(WorkBook *book, GError **error)
             return FALSE;
         has_workers |= work->at_start && work->kind;
     }
-    return !has_workers || agent_gather(book->run->session->agent, error);
+    return !has_workers || agent_gather(book->run->machine->agent, error);
 }
 
 gboolean work_launch(WorkBook *book, const Work *work, GError **error)
@@ -199,7 +199,7 @@ gboolean work_end(WorkBook *book, const Work *work, GError **error)
 {
     g_autoptr(GArray) spawns = work_spawns(book, work);
     for (guint i = 0; i < spawns->len; i++) {
-        if (!agent_stop(book->run->session->agent, g_array_index(spawns, guint32, i),
+        if (!agent_stop(book->run->machine->agent, g_array_index(spawns, guint32, i),
                         work->kind ? 0 : GRACE_US, error))
             return FALSE;
     }
@@ -214,7 +214,7 @@ static gboolean stop_commands(WorkBook *book, GError **error)
         if (launch->work->kind || !launch->spawn || launch->ended)
             continue;
         launch->stopped = TRUE;
-        if (!agent_stop(book->run->session->agent, launch->spawn, GRACE_US, error))
+        if (!agent_stop(book->run->machine->agent, launch->spawn, GRACE_US, error))
             return FALSE;
     }
     gint64 deadline_us = g_get_monotonic_time() + GRACE_US;
@@ -232,7 +232,7 @@ gboolean work_end_all(WorkBook *book, GError **error)
     g_autofree char *root = run_cgroup_path(book->run, ".", NULL);
     g_autoptr(GError) failure = NULL;
     if (stop_commands(book, &failure) &&
-        agent_kill_cgroup(book->run->session->agent, root, KILL_US, &failure))
+        agent_kill_cgroup(book->run->machine->agent, root, KILL_US, &failure))
         return TRUE;
     if (g_error_matches(failure, AGENT_ERROR, AGENT_ERROR_REFUSED)) {
         run_warn(book->run, "the work could not be stopped: %s", failure->message);

@@ -14,45 +14,45 @@ void run_conclude(Run *run)
         run_hold(run);
         run->private->sampling = FALSE;
         ledger_close_window(run->ledger);
-        host_wait_end(&run->private->host_wait, run->session);
+        host_wait_end(&run->private->host_wait, run->machine);
         const char *lateness = schedule_lateness(run->private->schedule);
         run->late_steps = lateness && !run->cut_short;
         if (run->late_steps)
             run_mark_broken(run, "%s", lateness);
-        FOR_EACH_PART (run, active, judge)
-            active->part->judge(run, active->state);
+        FOR_EACH_MONITOR (run, active, judge)
+            active->monitor->judge(run, active->state);
     }
     run_settle_failure(run);
 }
 
 static gboolean wind_down(Run *run, GError **error)
 {
-    if (!session_resume(run->session, error) || !agent_ping(run->session->agent, error))
+    if (!machine_resume(run->machine, error) || !agent_ping(run->machine->agent, error))
         return FALSE;
     /* The ping has brought in every ending up to now. */
     endings_judge(run->private->work);
     run_settle_failure(run);
-    if (!session_resume(run->session, error))
+    if (!machine_resume(run->machine, error))
         return FALSE;
-    FOR_EACH_PART (run, active, before_stop) {
-        if (!active->part->before_stop(run, active->state, error))
+    FOR_EACH_MONITOR (run, active, before_stop) {
+        if (!active->monitor->before_stop(run, active->state, error))
             return FALSE;
     }
     if (!work_end_all(run->private->work, error))
         return FALSE;
     if (run->options->verify && !run->cut_short && !verify_run(run, error))
         return FALSE;
-    FOR_EACH_PART (run, active, stop) {
-        if (!active->part->stop(run, active->state, error))
+    FOR_EACH_MONITOR (run, active, stop) {
+        if (!active->monitor->stop(run, active->state, error))
             return FALSE;
     }
-    return setup_collect(run, error) && session_poll(run->session, NULL, 0, 0, error);
+    return setup_collect(run, error) && machine_poll(run->machine, NULL, 0, 0, error);
 }
 
 static void finish_faults(Run *run)
 {
     g_autoptr(GError) error = NULL;
-    if (run->session && !session_finish_faults(run->session, &error) && !run->guest_lost)
+    if (run->machine && !machine_finish_faults(run->machine, &error) && !run->guest_lost)
         run_mark_broken(run, "%s", error->message);
 }
 
@@ -60,7 +60,7 @@ static void warn_of_host(Run *run)
 {
     double share = run->private->host_wait.share;
     if (run->verdict == VERDICT_FAIL && share > NOTEWORTHY_WAIT_SHARE &&
-        !session_panic(run->session))
+        !machine_panic(run->machine))
         run_warn(run,
                  "the host kept the vCPUs waiting for %.0f%% of the run, which could explain "
                  "a failure; try a quieter host, or --icount",
@@ -80,7 +80,7 @@ static void warn_if_nothing_was_judged(Run *run)
 static void excuse_emulator_fault(Run *run)
 {
     const char *fault =
-        run->verdict == VERDICT_FAIL && run->session ? session_emulator_fault(run->session) : NULL;
+        run->verdict == VERDICT_FAIL && run->machine ? machine_emulator_fault(run->machine) : NULL;
     if (!fault)
         return;
     run->verdict = VERDICT_BROKEN;
@@ -90,14 +90,14 @@ static void excuse_emulator_fault(Run *run)
 static void warn_of_console_log(Run *run)
 {
     g_autoptr(GError) error = NULL;
-    if (run->session && !console_check_log(run->session->console, &error))
+    if (run->machine && !console_check_log(run->machine->console, &error))
         run_warn(run, "%s", error->message);
 }
 
 Verdict run_finish(Run *run)
 {
     GError *error = NULL;
-    host_wait_end(&run->private->host_wait, run->session);
+    host_wait_end(&run->private->host_wait, run->machine);
     if (run->payload && !run->guest_lost && !wind_down(run, &error))
         run_go_on(run, error);
     finish_faults(run);

@@ -1,8 +1,8 @@
 /* One freeze: stop the guest, copy, let it go, then fold and write. */
-#include "runner/ledger/write.h"
+#include "runner/base/files.h"
+#include "runner/run/ledger/write.h"
 #include "runner/run/pace.h"
 #include "runner/run/private.h"
-#include "runner/util/files.h"
 
 /* With many busy CPUs, some CPU is nearly always inside an update; the fold copes with that. */
 #define MAX_TRIES 3
@@ -15,10 +15,10 @@ static void count_time(Histogram *histogram, gint64 since_us)
 
 static gboolean resume(Run *run, gboolean timed, GError **error)
 {
-    if (!session_resume(run->session, error))
+    if (!machine_resume(run->machine, error))
         return FALSE;
     if (timed)
-        count_time(&run->private->sampler->pause, run->session->frozen_at_us);
+        count_time(&run->private->sampler->pause, run->machine->frozen_at_us);
     return TRUE;
 }
 
@@ -26,7 +26,7 @@ static gboolean resume(Run *run, gboolean timed, GError **error)
 static gboolean read_steadily(Run *run, gint64 *read_at_us, GError **error)
 {
     Sampler *sampler = run->private->sampler;
-    gboolean may_retry = !run->session->frozen && !run->guest_lost;
+    gboolean may_retry = !run->machine->frozen && !run->guest_lost;
     for (guint attempt = 1;; attempt++) {
         if (!pace_freeze(run, error))
             return FALSE;
@@ -65,8 +65,8 @@ static gboolean write_sample(Run *run, GError **error)
     json_out_object(out, NULL);
     json_out_int(out, "format", RUN_FORMAT);
     ledger_write_sample(run->ledger, out);
-    FOR_EACH_PART (run, active, write_sample)
-        active->part->write_sample(run, active->state, out);
+    FOR_EACH_MONITOR (run, active, write_sample)
+        active->monitor->write_sample(run, active->state, out);
     json_out_end(out);
     if (fflush(file) == 0 && !ferror(file))
         return TRUE;
@@ -83,22 +83,22 @@ static gboolean has_unseen_failure(const Run *run)
 static void show_failure(Run *run)
 {
     run->private->failure_seen = TRUE;
-    FOR_EACH_PART (run, active, failed)
-        active->part->failed(run, active->state);
+    FOR_EACH_MONITOR (run, active, failed)
+        active->monitor->failed(run, active->state);
 }
 
 static gboolean take_freeze(Run *run, gboolean hold, guint64 sample_at_us, GError **error)
 {
     Sampler *sampler = run->private->sampler;
-    gboolean was_frozen = run->session->frozen;
+    gboolean was_frozen = run->machine->frozen;
     guint64 previous_ns = run->clock_ns;
     gint64 read_at_us;
     if (!read_steadily(run, &read_at_us, error))
         return FALSE;
     keep_time(run);
-    run->private->held_at_us = run->session->frozen_at_us;
-    FOR_EACH_PART (run, active, read)
-        active->part->read(run, active->state);
+    run->private->held_at_us = run->machine->frozen_at_us;
+    FOR_EACH_MONITOR (run, active, read)
+        active->monitor->read(run, active->state);
     count_time(&sampler->read, read_at_us);
     sampler->torn_count += sampler->torn;
 
@@ -107,8 +107,8 @@ static gboolean take_freeze(Run *run, gboolean hold, guint64 sample_at_us, GErro
         return FALSE;
     sampler_fold(sampler, run->ledger, previous_ns,
                  run->options->endless ? 0 : run->scenario->duration_us);
-    FOR_EACH_PART (run, active, fold)
-        active->part->fold(run, active->state);
+    FOR_EACH_MONITOR (run, active, fold)
+        active->monitor->fold(run, active->state);
     if (failing)
         show_failure(run);
     if (!failing && !run->over && !run->ledger->gap && run->ledger->now_us < sample_at_us)
@@ -130,8 +130,8 @@ gboolean run_look(Run *run, guint64 sample_at_us, GError **error)
 
 void run_settle_failure(Run *run)
 {
-    if (!has_unseen_failure(run) || !run->session || !run->session->target)
+    if (!has_unseen_failure(run) || !run->machine || !run->machine->target)
         return;
-    if (session_freeze(run->session, NULL) || run->session->ended)
+    if (machine_freeze(run->machine, NULL) || run->machine->ended)
         show_failure(run);
 }

@@ -1,7 +1,7 @@
-/* How long the host kept a vCPU waiting for a CPU, over a stretch of a session. */
+/* How long the host kept a vCPU waiting for a CPU, over a stretch of a machine. */
 #pragma once
 
-#include "runner/session/session.h"
+#include "runner/machine/machine.h"
 
 #include <math.h>
 
@@ -14,5 +14,5 @@ typedef struct {
 #define HOST_WAIT_UNKNOWN ((HostWait){NAN, NAN, -1, 0})
 
 /* A stretch may begin anew. Ending one that has not begun, or has ended, does nothing. */
-void host_wait_begin(HostWait *wait, const Session *session);
-void host_wait_end(HostWait *wait, const Session *session);
+void host_wait_begin(HostWait *wait, const Machine *machine);
+void host_wait_end(HostWait *wait, const Machine *machine);

@@ -35,11 +35,11 @@ static gboolean wait_for_news(Run *run, gint64 timeout_us, GPollFD *fds, guint f
                               GError **error)
 {
     g_assert(fd_count < MAX_TURN_FDS);
-    Agent *agent = run->session->agent;
+    Agent *agent = run->machine->agent;
     GPollFD all[MAX_TURN_FDS] = {{agent_fd(agent), agent_events(agent)}};
     for (guint i = 0; i < fd_count; i++)
         all[i + 1] = fds[i];
-    gboolean healthy = session_poll(run->session, all, fd_count + 1, timeout_us, error);
+    gboolean healthy = machine_poll(run->machine, all, fd_count + 1, timeout_us, error);
     for (guint i = 0; i < fd_count; i++)
         fds[i].revents = all[i + 1].revents;
     return healthy && agent_pump(agent, error);
@@ -48,7 +48,7 @@ static gboolean wait_for_news(Run *run, gint64 timeout_us, GPollFD *fds, guint f
 gboolean run_wait(Run *run, gint64 timeout_us, GError **error)
 {
     gint64 wait_us = run_sample_while_waiting(run, error);
-    return wait_us >= 0 && session_resume(run->session, error) &&
+    return wait_us >= 0 && machine_resume(run->machine, error) &&
            wait_for_news(run, MIN(wait_us, timeout_us), NULL, 0, error);
 }
 
@@ -56,14 +56,14 @@ gboolean run_wait(Run *run, gint64 timeout_us, GError **error)
  * does not send more of them; pace.c pings a guest whose clock stands still. */
 static gboolean is_ping_due(const Run *run)
 {
-    if (run->options->session.icount)
+    if (run->options->machine.icount)
         return run->ledger->now_us - run->private->pinged_us > PING_EVERY_US;
-    return g_get_monotonic_time() - agent_heard_us(run->session->agent) > PING_EVERY_US;
+    return g_get_monotonic_time() - agent_heard_us(run->machine->agent) > PING_EVERY_US;
 }
 
 static gboolean check_pulse(Run *run, GError **error)
 {
-    Agent *agent = run->session->agent;
+    Agent *agent = run->machine->agent;
     gint64 asked_us = agent_ping_sent_us(agent);
     if (!asked_us && is_ping_due(run)) {
         agent_ping_start(agent);
@@ -71,13 +71,13 @@ static gboolean check_pulse(Run *run, GError **error)
     }
     if (!asked_us || run->options->interactive)
         return TRUE;
-    return session_check_silence(run->session, MAX(asked_us, agent_heard_us(agent)), error);
+    return machine_check_silence(run->machine, MAX(asked_us, agent_heard_us(agent)), error);
 }
 
 static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count, GError **error)
 {
     Schedule *schedule = run->private->schedule;
-    if (!session_resume(run->session, error) || !schedule_take_due(schedule, error))
+    if (!machine_resume(run->machine, error) || !schedule_take_due(schedule, error))
         return FALSE;
     guint64 end_us = run->options->endless ? RUN_NO_LIMIT : run->scenario->duration_us;
     guint64 wanted_us = MIN(schedule_next_us(schedule), end_us);
@@ -96,7 +96,7 @@ static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count,
         ui_tick(run->ui, "Running %s: %.1f s of %.1f s, %u freezes", run->scenario->name,
                 (double)run->ledger->now_us / 1e6, (double)run->scenario->duration_us / 1e6,
                 run->private->sampler->count);
-    run->over |= run->session->frozen && !steps_remain && run->ledger->now_us >= end_us;
+    run->over |= run->machine->frozen && !steps_remain && run->ledger->now_us >= end_us;
     return TRUE;
 }
 
@@ -107,7 +107,7 @@ gboolean run_turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count)
         fds[i].revents = 0;
     if (run->over || turn(run, hold_at_us, fds, fd_count, &error))
         return !run->over;
-    if (run->options->interactive && run->session->signal == SIGINT) {
+    if (run->options->interactive && run->machine->signal == SIGINT) {
         g_error_free(error);
         return TRUE;
     }
@@ -117,21 +117,21 @@ gboolean run_turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count)
 gboolean run_hold(Run *run)
 {
     GError *error = NULL;
-    if (!run->session || !run->session->target)
+    if (!run->machine || !run->machine->target)
         return FALSE;
     gboolean sampled =
-        run->session->frozen && run->private->held_at_us == run->session->frozen_at_us;
+        run->machine->frozen && run->private->held_at_us == run->machine->frozen_at_us;
     gboolean held = run->private->sampling ? sampled || run_sample(run, TRUE, &error)
-                                           : session_freeze(run->session, &error);
+                                           : machine_freeze(run->machine, &error);
     /* A run that has been cut short has its reason already. */
     if (!held && run->cut_short)
         g_clear_error(&error);
     run_go_on(run, error);
-    return run->session->frozen;
+    return run->machine->frozen;
 }
 
 gboolean run_release(Run *run)
 {
     GError *error = NULL;
-    return session_resume(run->session, &error) || run_go_on(run, error);
+    return machine_resume(run->machine, &error) || run_go_on(run, error);
 }

@@ -1,9 +1,9 @@
 #include "runner/run/output/folder.h"
 
-#include "runner/folders/origin.h"
-#include "runner/report/report.h"
-#include "runner/util/error.h"
-#include "runner/util/text.h"
+#include "runner/base/error.h"
+#include "runner/base/text.h"
+#include "runner/results/report/report.h"
+#include "runner/run/output/origin.h"
 
 #include <fnmatch.h>
 

@@ -1,7 +1,7 @@
 /* The folder of one run's results. docs/folders.md gives the rules. */
 #pragma once
 
-#include "runner/folders/inventory.h"
+#include "runner/base/inventory/inventory.h"
 #include "runner/scenario/scenario.h"
 
 /* Whose results a folder holds. */

@@ -1,12 +1,12 @@
 #include "runner/run/output/result.h"
 
+#include "runner/base/files.h"
 #include "runner/build_info.h"
-#include "runner/ledger/write.h"
+#include "runner/machine/accel.h"
 #include "runner/run/guest/endings.h"
+#include "runner/run/ledger/write.h"
 #include "runner/run/private.h"
 #include "runner/run/verify/verify.h"
-#include "runner/session/accel.h"
-#include "runner/util/files.h"
 
 #include <math.h>
 
@@ -34,8 +34,8 @@ static void write_outcome(const Run *run, JsonOut *out)
     g_autofree char *started = g_date_time_format(run->private->started, "%FT%TZ");
     json_out_string(out, "started", started);
     json_out_int(out, "wall_us", g_get_monotonic_time() - run->private->started_us);
-    gboolean booted = run->session && run->session->boot_us;
-    json_out_number(out, "boot_us", booted ? (double)run->session->boot_us : NAN);
+    gboolean booted = run->machine && run->machine->boot_us;
+    json_out_number(out, "boot_us", booted ? (double)run->machine->boot_us : NAN);
     json_out_uint(out, "duration_us", run->ledger->now_us);
     json_out_uint(out, "stretch", run->scenario->stretch);
     json_out_uint(out, "psi_window_us", run->scenario->psi_window_us);
@@ -56,30 +56,30 @@ static void write_shape(JsonOut *out, const char *key, const VmShape *shape, gui
 
 static void write_guest(const Run *run, JsonOut *out)
 {
-    const Session *session = run->session;
-    const Target *target = session ? session->target : NULL;
+    const Machine *machine = run->machine;
+    const Target *target = machine ? machine->target : NULL;
     json_out_object(out, "kernel");
     json_out_string(out, "spec", run->kernel->spec);
     json_out_string(out, "release",
-                    session && session->release ? session->release : run->kernel->release);
+                    machine && machine->release ? machine->release : run->kernel->release);
     json_out_string(out, "sha256", run->kernel->sha256);
-    json_out_string(out, "cmdline", session ? session->cmdline : NULL);
+    json_out_string(out, "cmdline", machine ? machine->cmdline : NULL);
     json_out_number(out, "paging_levels", target ? (double)target->paging.levels : NAN);
     json_out_end(out);
 
-    const VmShape *asked = &run->scenario->machine;
-    if (session && session->machine_differs) {
-        VmShape seen = topology_shape(&session->topology, asked);
-        write_shape(out, "machine", &seen, topology_cpus(&session->topology));
+    const VmShape *asked = &run->scenario->shape;
+    if (machine && machine->machine_differs) {
+        VmShape seen = topology_shape(&machine->topology, asked);
+        write_shape(out, "machine", &seen, topology_cpus(&machine->topology));
         write_shape(out, "machine_asked", asked, vm_shape_cpus(asked));
     } else {
         write_shape(out, "machine", asked, vm_shape_cpus(asked));
     }
 
-    json_out_string(out, "accel", session && session->vm ? accel_name(session->accel) : NULL);
-    json_out_bool(out, "icount", run->options->session.icount);
+    json_out_string(out, "accel", machine && machine->vm ? accel_name(machine->accel) : NULL);
+    json_out_bool(out, "icount", run->options->machine.icount);
     json_out_string(out, "reader", target ? memory_name(target->memory) : NULL);
-    json_out_bool(out, "warm", session && session->warm);
+    json_out_bool(out, "warm", machine && machine->warm);
     json_out_string(out, "root", run->scenario->root);
 }
 
@@ -158,8 +158,8 @@ gboolean result_write(Run *run, GError **error)
     write_costs(run, out);
     write_timeline(run, out);
     endings_write_result(run->private->work, out);
-    FOR_EACH_PART (run, active, write_result)
-        active->part->write_result(run, active->state, out);
+    FOR_EACH_MONITOR (run, active, write_result)
+        active->monitor->write_result(run, active->state, out);
     verification_write(run->private->verification, out);
     ledger_write_result(run->ledger, out);
     json_out_end(out);

@@ -1,8 +1,8 @@
 /* The table and the verdict that a run prints. */
+#include "runner/base/text.h"
 #include "runner/run/guest/endings.h"
 #include "runner/run/private.h"
 #include "runner/run/verify/verify.h"
-#include "runner/util/text.h"
 
 #define MAX_ROWS 40
 #define NAME_MIN_WIDTH 14
@@ -153,6 +153,6 @@ void run_print_verdict(const Run *run, FILE *stream)
     print_lines(run->warnings, "warning: ", stream);
     g_autoptr(GPtrArray) stopped = endings_list_stopped(run->private->work);
     print_lines(stopped, "stopped: ", stream);
-    FOR_EACH_PART (run, active, print)
-        active->part->print(run, active->state, stream);
+    FOR_EACH_MONITOR (run, active, print)
+        active->monitor->print(run, active->state, stream);
 }

@@ -1,7 +1,7 @@
 #include "runner/run/output/transcript.h"
 
-#include "runner/util/files.h"
-#include "runner/util/text.h"
+#include "runner/base/files.h"
+#include "runner/base/text.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* What one command prints, as two files in its run's folder. */
 #pragma once
 
-#include "runner/folders/inventory.h"
+#include "runner/base/inventory/inventory.h"
 
 typedef struct {
     Inventory *inventory;

@@ -3,7 +3,7 @@
  * rounds, so that a single short delay among many does not spoil the run. */
 #include "runner/run/schedule/lateness.h"
 
-#include "runner/util/text.h"
+#include "runner/base/text.h"
 
 #define MOST_LOST_SHARE 0.25
 

@@ -1,7 +1,7 @@
 #include "runner/run/schedule/order.h"
 
+#include "runner/base/cgroup_paths.h"
 #include "runner/scenario/expectation.h"
-#include "runner/scenario/paths.h"
 
 /* What a command does, and for how long that matters, is not known. */
 #define SHORTEST_OPEN_SPAN_US G_USEC_PER_SEC

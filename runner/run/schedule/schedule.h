@@ -2,8 +2,8 @@
  * on it are taken from within that wait. */
 #pragma once
 
+#include "runner/base/json/writer.h"
 #include "runner/run/run.h"
-#include "runner/util/json_out.h"
 
 typedef struct Schedule Schedule;
 

@@ -35,9 +35,9 @@ static void compare_samplers(const Sampler *ours, const Sampler *other, GPtrArra
 
 gboolean verify_readers(Run *run, Verification *verification, GError **error)
 {
-    gboolean mapped = g_str_equal(memory_name(run->session->target->memory), "map");
+    gboolean mapped = g_str_equal(memory_name(run->machine->target->memory), "map");
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Target) target = session_new_target(run->session, mapped ? READER_PEEK : READER_MAP,
+    g_autoptr(Target) target = machine_new_target(run->machine, mapped ? READER_PEEK : READER_MAP,
                                                   mapped ? error : &failure);
     if (failure)
         run_warn(run, "the readers were not compared: %s", failure->message);

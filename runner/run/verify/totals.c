@@ -99,8 +99,8 @@ gboolean verify_totals(Run *run, Verification *verification, GError **error)
 {
     g_autoptr(AgentBatch) batch = agent_batch_new();
     g_autoptr(GArray) questions = ask_for_files(run, batch);
-    if (!session_resume(run->session, error) ||
-        !agent_batch_run(run->session->agent, batch, NULL, error))
+    if (!machine_resume(run->machine, error) ||
+        !agent_batch_run(run->machine->agent, batch, NULL, error))
         return FALSE;
     for (guint i = 0; i < questions->len; i++) {
         const Question *question = &g_array_index(questions, Question, i);

@@ -36,7 +36,7 @@ static gboolean read_when_quiet(Run *run, GError **error)
 {
     Sampler *sampler = run->private->sampler;
     for (gint64 deadline_us = g_get_monotonic_time() + QUIET_WAIT_US;;) {
-        if (!session_freeze(run->session, error) || !sampler_read(sampler, run->clock_ns, error))
+        if (!machine_freeze(run->machine, error) || !sampler_read(sampler, run->clock_ns, error))
             return FALSE;
         run->walk = sampler->walk;
         if (is_quiet(sampler))

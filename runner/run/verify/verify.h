@@ -1,8 +1,8 @@
 /* --verify: checks coldread's figures against the kernel's own, and map against peek. */
 #pragma once
 
+#include "runner/base/json/writer.h"
 #include "runner/run/run.h"
-#include "runner/util/json_out.h"
 
 typedef struct Verification Verification;
 

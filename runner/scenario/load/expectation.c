@@ -48,7 +48,7 @@ static gboolean load_bound(Loader *loader, const YamlNode *node, Bound *bound, G
     if (!units_parse_quantity(bound->per_cpu ? parts[0] : text, &bound->quantity, error))
         return yaml_locate(node, error);
     if (bound->per_cpu)
-        bound->quantity.value *= vm_shape_cpus(&loader->scenario->machine);
+        bound->quantity.value *= vm_shape_cpus(&loader->scenario->shape);
     return TRUE;
 }
 

@@ -1,8 +1,8 @@
 /* Owns a scenario's memory, and reads the values that occur all over one. */
 #include "runner/scenario/load/loader.h"
 
+#include "runner/base/text.h"
 #include "runner/scenario/expectation.h"
-#include "runner/util/text.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -158,8 +158,8 @@ const GArray *loader_cpus(Loader *loader, const YamlNode *node, Copy copy, GErro
     g_autofree char *text = g_strjoinv(",", terms);
     if (!loader_spend(loader, node, CPUS_EFFORT(strlen(text)), error))
         return NULL;
-    GArray *cpus = machine_select_cpus(&loader->scenario->machine,
-                                       loader_substitute(loader, text, copy), error);
+    GArray *cpus =
+        shape_select_cpus(&loader->scenario->shape, loader_substitute(loader, text, copy), error);
     if (!cpus) {
         yaml_locate(node, error);
         return NULL;
@@ -174,7 +174,7 @@ gboolean loader_count(Loader *loader, const YamlNode *node, guint max, guint *ou
         return yaml_uint(node, 1, max, out, error);
 
     const char *level = per + strlen("per") + strspn(per + strlen("per"), " -_");
-    guint units = machine_count(&loader->scenario->machine, level);
+    guint units = shape_count(&loader->scenario->shape, level);
     if (units == 0)
         return yaml_fail_unknown(node, "count", node->text,
                                  YAML_WORDS("per-cpu", "per-core", "per-llc", "per-node"), error);

@@ -1,7 +1,7 @@
 /* What the files that read a scenario share. Not for use outside runner/scenario. */
 #pragma once
 
-#include "runner/scenario/paths.h"
+#include "runner/base/cgroup_paths.h"
 #include "runner/scenario/scenario.h"
 
 /* A cgroup as the scenario has it, at the moment up to which the steps have been read. */
@@ -63,7 +63,7 @@ const char *loader_host_path(Loader *loader, const YamlNode *node, GError **erro
 /* @text with $i and $n filled in. */
 const char *loader_substitute(Loader *loader, const char *text, Copy copy);
 
-/* See machine_select_cpus(). */
+/* See shape_select_cpus(). */
 const GArray *loader_cpus(Loader *loader, const YamlNode *node, Copy copy, GError **error);
 
 /* A number, "per-cpu" or "2 per llc", that comes to at most @max. A NULL @node leaves @out. */

@@ -11,7 +11,7 @@ static gboolean require_machine(Loader *loader, const YamlNode *node, const VmSh
     for (guint i = 0; i < node->count; i++) {
         const char *key = node->keys[i]->text;
         g_autofree char *level = g_strndup(key, strlen(key) - 1);
-        guint needed = 0, present = machine_count(shape, level);
+        guint needed = 0, present = shape_count(shape, level);
         if (!yaml_uint(node->items[i], 1, MACHINE_MAX_CPUS, &needed, error))
             return FALSE;
         if (present < needed)

@@ -2,7 +2,7 @@
  * that it would read in another way than they were meant. */
 #include "runner/scenario/load/loader.h"
 
-#include "runner/util/text.h"
+#include "runner/base/text.h"
 
 /* Only to catch slips: a kernel under development may have files that are not here. */
 static const char *const usual_files[] = {"cgroup.freeze",
@@ -70,7 +70,7 @@ static gboolean resolve_cpus(Loader *loader, Planned *cgroup, Setting *setting, 
 
 static gboolean check_nodes(const Loader *loader, const Setting *setting, GError **error)
 {
-    guint count = loader->scenario->machine.nodes;
+    guint count = loader->scenario->shape.nodes;
     g_autofree char *list = g_strdelimit(g_strdup(setting->value), " ", ',');
     g_autoptr(GArray) nodes = units_parse_cpus(list, NULL);
 

@@ -1,8 +1,8 @@
 /* The `machine` key, and the options that override it. */
 #include "runner/scenario/load/loader.h"
 
-#include "runner/util/error.h"
-#include "runner/util/text.h"
+#include "runner/base/error.h"
+#include "runner/base/text.h"
 
 #define MIB (G_GUINT64_CONSTANT(1) << 20)
 #define CPU_FEATURES_MAX_BYTES 1024
@@ -31,7 +31,7 @@ static gboolean load_preset(const YamlNode *node, VmShape *shape, GError **error
 {
     const char *text = "";
     return yaml_string(node, &text, error) &&
-           (machine_parse(text, shape, error) || yaml_locate(node, error));
+           (shape_parse(text, shape, error) || yaml_locate(node, error));
 }
 
 static gboolean load_topology(const YamlNode *node, VmShape *shape, GError **error)
@@ -51,12 +51,12 @@ static gboolean load_topology(const YamlNode *node, VmShape *shape, GError **err
     }
     if (!yaml_uint(cpus_node, 1, MACHINE_MAX_CPUS, &cpus, error))
         return FALSE;
-    if (cpus_node && !yaml_get(node, "cores") && !machine_resize(shape, cpus, error))
+    if (cpus_node && !yaml_get(node, "cores") && !shape_resize(shape, cpus, error))
         return yaml_locate(cpus_node, error);
     if (cpus_node && cpus != vm_shape_cpus(shape))
         return yaml_fail(cpus_node, error, "the topology has %u CPUs, not %u", vm_shape_cpus(shape),
                          cpus);
-    return machine_check(shape, error) || yaml_locate(node, error);
+    return shape_check(shape, error) || yaml_locate(node, error);
 }
 
 static gboolean load_cpu_features(Loader *loader, const YamlNode *node, GError **error)
@@ -68,7 +68,7 @@ static gboolean load_cpu_features(Loader *loader, const YamlNode *node, GError *
     if (!yaml_strings(node, &features, error))
         return FALSE;
     char *text = loader_keep(loader, g_strjoinv(",", features));
-    loader->scenario->machine.cpu_features = text;
+    loader->scenario->shape.cpu_features = text;
     return (strlen(text) < CPU_FEATURES_MAX_BYTES &&
             g_regex_match_simple("^[+-][\\w.-]+(,[+-][\\w.-]+)*$", text, G_REGEX_DOLLAR_ENDONLY,
                                  0)) ||
@@ -77,7 +77,7 @@ static gboolean load_cpu_features(Loader *loader, const YamlNode *node, GError *
 
 gboolean load_machine(Loader *loader, const YamlNode *node, GError **error)
 {
-    VmShape *shape = &loader->scenario->machine;
+    VmShape *shape = &loader->scenario->shape;
     const YamlNode *memory = yaml_get(node, "memory");
     const char *memory_text = NULL;
     guint paging = 4;
@@ -108,13 +108,13 @@ gboolean override_machine(VmShape *shape, const ScenarioOverrides *overrides, GE
 {
     VmShape flat;
 
-    if (overrides->machine && !machine_parse(overrides->machine, shape, error))
+    if (overrides->machine && !shape_parse(overrides->machine, shape, error))
         return blame_option("--machine", error);
     if (overrides->cpus && !g_ascii_isdigit(*overrides->cpus))
         return runner_fail(error, RUNNER_ERROR_USAGE, "--cpus: \"%.80s\" is not a number",
                            overrides->cpus);
-    if (overrides->cpus && !(machine_parse(overrides->cpus, &flat, error) &&
-                             machine_resize(shape, vm_shape_cpus(&flat), error)))
+    if (overrides->cpus && !(shape_parse(overrides->cpus, &flat, error) &&
+                             shape_resize(shape, vm_shape_cpus(&flat), error)))
         return blame_option("--cpus", error);
     if (overrides->memory && !parse_memory(overrides->memory, &shape->memory_bytes, error))
         return blame_option("--memory", error);

@@ -32,7 +32,7 @@ static void stretch(Scenario *scenario, guint factor)
 gboolean load_stretch(Loader *loader, const YamlNode *node, GError **error)
 {
     Scenario *scenario = loader->scenario;
-    guint slowdown = MAX(1, vm_shape_cpus(&scenario->machine) / CPUS_FOR_EACH_STRETCH);
+    guint slowdown = MAX(1, vm_shape_cpus(&scenario->shape) / CPUS_FOR_EACH_STRETCH);
     gboolean wanted = FALSE;
 
     if (!yaml_bool(node, &wanted, error))

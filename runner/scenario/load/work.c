@@ -2,7 +2,7 @@
 #include "runner/scenario/load/loader.h"
 
 #include "guest/workloads/kinds.h"
-#include "runner/util/text.h"
+#include "runner/base/text.h"
 
 #define DEFAULT_PERIOD_US 100000
 #define DEFAULT_RUNTIMES_PER_DEADLINE 10
@@ -229,8 +229,7 @@ static gboolean work_add_pinned(Loader *loader, Planned *cgroup, const Work *mod
     for (const Planned *above = cgroup; !cpus && above; above = above->parent)
         cpus = above->cpus;
     if (!cpus)
-        cpus =
-            loader_keep_array(loader, machine_select_cpus(&loader->scenario->machine, "all", NULL));
+        cpus = loader_keep_array(loader, shape_select_cpus(&loader->scenario->shape, "all", NULL));
     for (guint i = 0; i < MIN(cpus->len, model->count); i++) {
         GArray *cpu = loader_keep_array(loader, g_array_new(FALSE, FALSE, sizeof(guint)));
         Work work = *model;

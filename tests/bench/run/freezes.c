@@ -16,9 +16,9 @@ static const char *tree_of(guint cgroups, guint cpus, const char *rest)
                        cpus, rest, cpus, cgroups - cpus - 1);
 }
 
-static double last_pause_us(const Session *session)
+static double last_pause_us(const Machine *machine)
 {
-    return (double)(session->resumed_at_us - session->frozen_at_us);
+    return (double)(machine->resumed_at_us - machine->frozen_at_us);
 }
 
 static Costs measure(guint cgroups, guint cpus)
@@ -27,11 +27,11 @@ static Costs measure(guint cgroups, guint cpus)
     double bare[FREEZES], whole[FREEZES];
     for (guint i = 0; i < FREEZES; i++) {
         g_usleep(BETWEEN_US);
-        ck_assert(session_freeze(run->session, NULL) && session_resume(run->session, NULL));
-        bare[i] = last_pause_us(run->session);
+        ck_assert(machine_freeze(run->machine, NULL) && machine_resume(run->machine, NULL));
+        bare[i] = last_pause_us(run->machine);
         g_usleep(BETWEEN_US);
         ck_assert(run_sample(run, FALSE, NULL));
-        whole[i] = last_pause_us(run->session);
+        whole[i] = last_pause_us(run->machine);
     }
     ck_assert_uint_eq(run->ledger->live->len, cgroups);
     Costs costs = {median(bare, FREEZES), median(whole, FREEZES),

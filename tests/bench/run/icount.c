@@ -22,7 +22,7 @@ static void start_hog(guint32 seed)
     if (fork() != 0)
         return;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    /* Where the host shares its CPUs out by session, hogs in one would count as one. */
+    /* Where the host shares its CPUs out by machine, hogs in one would count as one. */
     setsid();
     for (GRand *random = g_rand_new_with_seed(seed);;
          g_usleep(g_rand_int_range(random, 0, 2000000))) {

@@ -1,7 +1,7 @@
 #include "host/arch/arch.h"
-#include "runner/session/accel.h"
+#include "runner/machine/accel.h"
 #include "tests/bench/run/figures.h"
-#include "tests/support/machine.h"
+#include "tests/support/host.h"
 
 #include <math.h>
 

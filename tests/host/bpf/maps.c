@@ -2,7 +2,7 @@
  * kernel cannot be made to show. */
 #include "host/bpf/entries.h"
 #include "host/bpf/globals.h"
-#include "runner/sched/render.h"
+#include "runner/inspect/bpf/render.h"
 #include "tests/support/fake/kernel.h"
 #include "tests/support/test.h"
 

@@ -1,5 +1,5 @@
 #include "host/scx/queues.h"
-#include "runner/sched/render.h"
+#include "runner/inspect/bpf/render.h"
 #include "tests/support/fake/kernel.h"
 #include "tests/support/test.h"
 

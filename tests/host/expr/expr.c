@@ -1,6 +1,6 @@
 #include "host/expr/expr.h"
 
-#include "runner/util/text.h"
+#include "runner/base/text.h"
 #include "tests/support/fake/kernel.h"
 #include "tests/support/test.h"
 

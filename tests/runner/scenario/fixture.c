@@ -1,6 +1,6 @@
 #include "tests/runner/scenario/fixture.h"
 
-#include "runner/util/error.h"
+#include "runner/base/error.h"
 
 Scenario *load_good(const char *text)
 {

@@ -1,4 +1,4 @@
-#include "runner/scenario/paths.h"
+#include "runner/base/cgroup_paths.h"
 #include "tests/runner/scenario/fixture.h"
 
 static char *cgroups_text(const Scenario *scenario)
@@ -24,7 +24,7 @@ TEST(only_cgroups_is_required)
     ck_assert_str_eq(scenario->root, "workload");
     ck_assert_uint_eq(scenario->duration_us, 3000000);
     ck_assert_uint_eq(scenario->freeze_every_us, 100000);
-    ck_assert_uint_eq(scenario->machine.memory_bytes, 512 << 20);
+    ck_assert_uint_eq(scenario->shape.memory_bytes, 512 << 20);
     ck_assert_str_eq(cgroups_text(scenario), ".");
     ck_assert(!scenario->kernel_args[0] && !scenario->modules[0] && !scenario->requires[0] &&
               !scenario->collect[0] && !scenario->scheduler && !scenario->trace);

@@ -1,6 +1,6 @@
 /* Runs the registered tests, several at a time, each under a Check runner of its own. */
 #include "host/tree.h"
-#include "runner/util/process/pool.h"
+#include "runner/base/process/pool.h"
 #include "tests/support/harness/registry.h"
 
 #include <stdio.h>

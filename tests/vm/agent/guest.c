@@ -1,14 +1,14 @@
 #include "tests/vm/agent/guest.h"
 
+#include "runner/base/text.h"
 #include "runner/run/private.h"
-#include "runner/util/text.h"
 
-char *guest_shell(Session *session, const char *format, ...)
+char *guest_shell(Machine *machine, const char *format, ...)
 {
     g_autofree char *command = TEXT_FORMAT_REST(format);
     g_autoptr(GError) error = NULL;
     GString *output = test_keep(g_string_new(NULL));
-    int status = agent_run(session->agent, &(SpawnSpec){SHELL(command)}, output, output, &error);
+    int status = agent_run(machine->agent, &(SpawnSpec){SHELL(command)}, output, output, &error);
     assert_no_error(error);
     ck_assert_msg(status == 0, "%s gave %d: %s", command, status, output->str);
     return output->str;
@@ -29,7 +29,7 @@ static void keep_end(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void *da
     watched->end.problem = g_intern_string(end->problem);
 }
 
-Watched *guest_spawn(Session *session, SpawnSpec spec)
+Watched *guest_spawn(Machine *machine, SpawnSpec spec)
 {
     g_autoptr(GError) error = NULL;
     Watched *watched = test_keep(g_new(Watched, 1));
@@ -37,32 +37,32 @@ Watched *guest_spawn(Session *session, SpawnSpec spec)
     spec.on_output = keep_output;
     spec.on_exit = keep_end;
     spec.data = watched;
-    assert_done(watched->id = agent_spawn(session->agent, &spec, &error));
+    assert_done(watched->id = agent_spawn(machine->agent, &spec, &error));
     return watched;
 }
 
-void guest_turn(Session *session)
+void guest_turn(Machine *machine)
 {
     g_autoptr(GError) error = NULL;
-    GPollFD link = {agent_fd(session->agent), agent_events(session->agent)};
-    assert_done(session_poll(session, &link, 1, 50000, &error) &&
-                agent_pump(session->agent, &error));
+    GPollFD link = {agent_fd(machine->agent), agent_events(machine->agent)};
+    assert_done(machine_poll(machine, &link, 1, 50000, &error) &&
+                agent_pump(machine->agent, &error));
 }
 
-void guest_await_output(Session *session, const Watched *watched, const char *text)
+void guest_await_output(Machine *machine, const Watched *watched, const char *text)
 {
     gint64 deadline_us = g_get_monotonic_time() + PATIENCE_US;
     while (!strstr(watched->out->str, text) && !watched->ended &&
            g_get_monotonic_time() < deadline_us)
-        guest_turn(session);
+        guest_turn(machine);
     assert_contains(watched->out->str, text);
 }
 
-void guest_await_end(Session *session, const Watched *watched)
+void guest_await_end(Machine *machine, const Watched *watched)
 {
     gint64 deadline_us = g_get_monotonic_time() + PATIENCE_US;
     while (!watched->ended && g_get_monotonic_time() < deadline_us)
-        guest_turn(session);
+        guest_turn(machine);
     ck_assert(watched->ended);
 }
 

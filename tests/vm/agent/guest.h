@@ -8,7 +8,7 @@
 #define PATIENCE_US (60 * G_TIME_SPAN_SECOND)
 
 /* Runs a command in the guest's shell, which must succeed, and returns its output. */
-char *guest_shell(Session *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
+char *guest_shell(Machine *machine, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* What the callbacks of a spawn were told. */
 typedef struct {
@@ -18,12 +18,12 @@ typedef struct {
     SpawnExit end;
 } Watched;
 
-Watched *guest_spawn(Session *session, SpawnSpec spec);
+Watched *guest_spawn(Machine *machine, SpawnSpec spec);
 
 /* Lets the guest run for a moment. */
-void guest_turn(Session *session);
-void guest_await_output(Session *session, const Watched *watched, const char *text);
-void guest_await_end(Session *session, const Watched *watched);
+void guest_turn(Machine *machine);
+void guest_await_output(Machine *machine, const Watched *watched, const char *text);
+void guest_await_end(Machine *machine, const Watched *watched);
 
 /* As run_scenario(), but the run outlasts its duration until its commands have ended, however slow
  * the host is. */

@@ -36,37 +36,37 @@ static const struct {
      "stat -c %i " WORK "/churn-$pid >>/tmp/$pid 2>/dev/null; sort -u /tmp/$pid | wc -l", 3},
 };
 
-static void check_kind(Session *session, size_t row)
+static void check_kind(Machine *machine, size_t row)
 {
     g_autoptr(GError) error = NULL;
     const char *kind = evidence[row].kind;
-    assert_done(agent_mkdir(session->agent, WORK, &error));
-    Watched *work = guest_spawn(session, (SpawnSpec){.kind = work_kind_find(kind), .cgroup = WORK});
-    const GArray *tasks = agent_spawn_tasks(session->agent, work->id);
+    assert_done(agent_mkdir(machine->agent, WORK, &error));
+    Watched *work = guest_spawn(machine, (SpawnSpec){.kind = work_kind_find(kind), .cgroup = WORK});
+    const GArray *tasks = agent_spawn_tasks(machine->agent, work->id);
     ck_assert_uint_eq(tasks->len, evidence[row].tasks);
     guint pid = g_array_index(tasks, SpawnTask, 0).pid;
     assert_contains(
-        test_keep(agent_read_text(session->agent, test_format("/proc/%u/comm", pid), NULL)), kind);
+        test_keep(agent_read_text(machine->agent, test_format("/proc/%u/comm", pid), NULL)), kind);
 
     double figure = 0;
     gint64 deadline_us = g_get_monotonic_time() + PATIENCE_US;
     while (figure < evidence[row].least && !work->ended && g_get_monotonic_time() < deadline_us)
         figure = g_ascii_strtod(
-            guest_shell(session, "sleep 0.1; pid=%u pids=$(cat " WORK "/cgroup.procs); %s", pid,
+            guest_shell(machine, "sleep 0.1; pid=%u pids=$(cat " WORK "/cgroup.procs); %s", pid,
                         evidence[row].probe),
             NULL);
     ck_assert_msg(!work->ended, "%s ended: %s", kind, work->end.problem);
     ck_assert_msg(figure >= evidence[row].least, "%s reached only %g", kind, figure);
-    assert_done(agent_kill_cgroup(session->agent, WORK, PATIENCE_US, &error));
-    guest_shell(session, "rmdir " WORK);
+    assert_done(agent_kill_cgroup(machine->agent, WORK, PATIENCE_US, &error));
+    guest_shell(machine, "rmdir " WORK);
 }
 
 TEST(the_kernel_sees_each_kind_at_work)
 {
-    g_autoptr(Session) session = live_boot("default");
-    guest_shell(session, "echo +memory >" AGENT_CGROUP_MOUNT "/cgroup.subtree_control");
+    g_autoptr(Machine) machine = live_boot("default");
+    guest_shell(machine, "echo +memory >" AGENT_CGROUP_MOUNT "/cgroup.subtree_control");
     for (size_t row = 0; row < G_N_ELEMENTS(evidence); row++)
-        check_kind(session, row);
+        check_kind(machine, row);
 }
 
 #define worker_number(run, name, member)                                                           \

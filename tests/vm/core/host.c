@@ -1,6 +1,6 @@
 /* The command as people meet it: accelerators, accounts, a busy host and the terminal. */
-#include "host/vm/qemu/machine.h"
-#include "tests/support/machine.h"
+#include "tests/support/host.h"
+#include "host/vm/qemu/qemu.h"
 #include "tests/support/process.h"
 
 #include <unistd.h>
@@ -9,7 +9,7 @@
 
 TEST(the_accelerator_is_what_the_host_can_run)
 {
-    gboolean has_kvm = machine_probe_kvm(NULL);
+    gboolean has_kvm = qemu_probe_kvm(NULL);
     Outcome *automatic = run_scenario(SHORT_RUN);
     assert_verdict(automatic, "pass");
     ck_assert_str_eq(json_text(automatic->result, "accel"), has_kvm ? "kvm" : "tcg");
@@ -96,8 +96,8 @@ TEST(guest_time_can_follow_instructions)
     assert_between(json_number(run->result, "duration_us"), 0.5e6, 1e6);
 }
 
-/* libvirt lets QEMU run on any CPU, so each gets a spinning shell. Each shell has a session of its
- * own, because a host may weigh a session as one task. */
+/* libvirt lets QEMU run on any CPU, so each gets a spinning shell. Each shell has a machine of its
+ * own, because a host may weigh a machine as one task. */
 static Outcome *run_beside_hogs(const char *name, const char *yaml)
 {
     test_write("crowded.yaml", yaml);

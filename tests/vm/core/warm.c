@@ -1,7 +1,7 @@
 /* Saved VMs: what finds one, what replaces one, and that a run cannot tell one from a boot. */
-#include "host/vm/qemu/machine.h"
+#include "host/vm/qemu/qemu.h"
 #include "host/vm/qemu/ram.h"
-#include "tests/support/machine.h"
+#include "tests/support/host.h"
 #include "tests/vm/core/background.h"
 
 #include <fcntl.h>
@@ -127,7 +127,7 @@ SLOW_TEST(so_does_another_agent_or_qemu)
     test_write("short.yaml", SHORT_RUN);
     test_install("prefix");
     test_try_private_home();
-    g_autofree char *qemu = machine_find_qemu(NULL);
+    g_autofree char *qemu = qemu_find(NULL);
     const struct {
         const char *change;
         gboolean warm;

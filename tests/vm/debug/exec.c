@@ -1,4 +1,4 @@
-#include "runner/yaml/yaml.h"
+#include "runner/base/yaml/yaml.h"
 #include "tests/support/process.h"
 
 TEST(keeps_status_and_streams_apart)

@@ -1,6 +1,6 @@
 #include "tests/vm/debug/screen.h"
 
-#include "runner/util/text.h"
+#include "runner/base/text.h"
 
 #include <signal.h>
 #include <sys/prctl.h>

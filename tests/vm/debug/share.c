@@ -1,5 +1,5 @@
-#include "host/vm/qemu/machine.h"
-#include "tests/support/machine.h"
+#include "host/vm/qemu/qemu.h"
+#include "tests/support/host.h"
 #include "tests/support/process.h"
 
 #include <glib/gstdio.h>
@@ -165,7 +165,7 @@ static void check_limits(const char *kernel, const char *transport)
 {
     test_need_namespaces();
     QemuAccount qemu;
-    ck_assert(machine_qemu_account(&qemu, NULL));
+    ck_assert(qemu_account(&qemu, NULL));
     /* The files belong to whoever serves them, so that it is not their modes that stop the guest.
      */
     assert_status(run_shell("mkdir -p home/group home/disk/cache/coldread && chmod -R a+rwx . && "

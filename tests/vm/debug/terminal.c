@@ -1,4 +1,4 @@
-#include "tests/support/machine.h"
+#include "tests/support/host.h"
 #include "tests/vm/debug/screen.h"
 
 #define GUEST_PROMPT "# \\s*\\z"

@@ -1,6 +1,6 @@
 #include "kernels/base/disk.h"
 #include "tests/kernels/fixtures.h"
-#include "tests/support/machine.h"
+#include "tests/support/host.h"
 
 /* Runs a script in home/, as an ordinary user who has nothing of this checkout or its cache. */
 static Outcome *as_user(const char *prefix, const char *script)

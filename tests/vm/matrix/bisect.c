@@ -1,5 +1,5 @@
 #include "kernels/kernel.h"
-#include "tests/support/machine.h"
+#include "tests/support/host.h"
 #include "tests/support/process.h"
 
 /* Stands in for a kernel tree: its "build" copies the file `image`, a link to a stock kernel. */
@@ -28,7 +28,7 @@ static void make_tree(void)
     test_write("linux/Kconfig", "");
     test_write("linux/Makefile", makefile);
     assert_status(run_program("git", "init", "-q", "linux"), 0);
-    g_setenv("BISECT", test_source_path("runner/compare/coldread-bisect"), TRUE);
+    g_setenv("BISECT", test_source_path("runner/commands/compare/coldread-bisect"), TRUE);
 }
 
 /* The kernel that the script builds gets a name in the cache, which is removed again. */

@@ -1,7 +1,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tests/support/machine.h"
+#include "tests/support/host.h"
 #include "tests/support/process.h"
 
 #define COMPARISONS 20

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "kernels/kernel.h"
-#include "runner/matrix/batch/batch.h"
-#include "runner/matrix/fingerprint.h"
-#include "tests/runner/report/fixture.h"
-#include "tests/support/machine.h"
+#include "runner/commands/matrix/batch/batch.h"
+#include "runner/commands/matrix/fingerprint.h"
+#include "tests/runner/results/fixture.h"
+#include "tests/support/host.h"
 #include "tests/support/process.h"
 
 #define CELLS "out/default/default/default"

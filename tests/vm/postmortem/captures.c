@@ -1,4 +1,4 @@
-#include "runner/postmortem/sections.h"
+#include "runner/inspect/sections.h"
 #include "tests/support/process.h"
 
 #include <string.h>
@@ -39,10 +39,11 @@ static void assert_snapshot_agrees(const Outcome *outcome, const char *text)
     static const char *const names[] = {"rq", "cpus", "stacks", "dmesg"};
     g_autoptr(Snapshot) snapshot =
         open_snapshot(outcome, json_text(outcome->result, "postmortem snapshot"));
-    g_autoptr(Scene) scene = scene_new(snapshot->target, snapshot->registers, &snapshot->notes);
+    g_autoptr(GuestView) guest =
+        guest_view_new(snapshot->target, snapshot->registers, &snapshot->notes);
     for (guint i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autoptr(GString) section = g_string_new(NULL);
-        ck_assert(section_find(names[i])->write(scene, NULL, &(SectionOut){section}, NULL));
+        ck_assert(section_find(names[i])->write(guest, NULL, &(SectionOut){section}, NULL));
         ck_assert_msg(section->len && strstr(text, section->str), "%s differs", names[i]);
     }
 }

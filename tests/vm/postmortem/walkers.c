@@ -1,6 +1,6 @@
 /* What the host reads from memory, against what the guest says of itself. */
 #include "host/tasks/log.h"
-#include "runner/watch/watch.h"
+#include "runner/monitors/watch/watch.h"
 #include "tests/support/live.h"
 
 #include <string.h>
@@ -26,12 +26,12 @@ static const char scenario[] =
     "  slow: {set: {cpuset.cpus: 0}, work: [{kind: spin}]}\n"
     "steps: [{at: 200ms, remove: done/gone, freeze: ice}]\n";
 
-static const Task *task_in(Scene *scene, const char *cgroup)
+static const Task *task_in(GuestView *guest, const char *cgroup)
 {
-    const GArray *tasks = scene_tasks(scene, NULL);
+    const GArray *tasks = guest_view_tasks(guest, NULL);
     for (guint i = tasks->len; i-- > 0;) {
         const Task *task = &g_array_index(tasks, Task, i);
-        if (g_strcmp0(scene_cgroup_name(scene, task->cgroup), cgroup) == 0)
+        if (g_strcmp0(guest_view_cgroup_name(guest, task->cgroup), cgroup) == 0)
             return task;
     }
     return NULL;
@@ -77,7 +77,7 @@ static void check_cpu_time(Run *run)
     ck_assert_double_gt(usage[0], usage[1] + usage[2] + usage[3] + 3);
 }
 
-static void check_task(Scene *scene, const Task *task, const char *proc)
+static void check_task(GuestView *guest, const Task *task, const char *proc)
 {
     g_auto(GStrv) stat = g_strsplit(strrchr(proc, ')') + 2, " ", 40);
     assert_contains(proc, test_format("%d (%s) %c ", task->pid, task->name, task->state));
@@ -87,7 +87,7 @@ static void check_task(Scene *scene, const Task *task, const char *proc)
     ck_assert_str_eq(stat[41 - 3], test_format("%u", task->policy));
     assert_contains(proc, test_format("Cpus_allowed_list:\t%s\n",
                                       (char *)test_keep(cpu_mask_text(&task->allowed))));
-    char *path = task_reader_cgroup_path(scene_task_reader(scene), task->cgroup, NULL);
+    char *path = task_reader_cgroup_path(guest_view_task_reader(guest), task->cgroup, NULL);
     assert_contains(proc, test_format("0::%s\n", (char *)test_keep(path)));
 }
 
@@ -108,19 +108,19 @@ static void check_stack(const Stack *stack, const char *proc)
 static void check_tasks(Run *run, const char *unwinder)
 {
     live_advance(run, 1000);
-    g_autoptr(Scene) scene = postmortem_scene(run, NULL);
-    const GArray *tasks = scene_tasks(scene, NULL);
-    ck_assert_pstr_eq(scene_tasks_damage(scene), NULL);
-    ck_assert(task_in(scene, "ice")->frozen && !task_in(scene, "ice")->runnable);
+    g_autoptr(GuestView) guest = postmortem_view(run, NULL);
+    const GArray *tasks = guest_view_tasks(guest, NULL);
+    ck_assert_pstr_eq(guest_view_tasks_damage(guest), NULL);
+    ck_assert(task_in(guest, "ice")->frozen && !task_in(guest, "ice")->runnable);
     g_autoptr(GPtrArray) stacks = g_ptr_array_new_with_free_func((GDestroyNotify)stack_free);
     g_autoptr(GArray) still = g_array_new(FALSE, FALSE, sizeof(Task));
     for (guint i = 0; i < tasks->len; i++) {
         const Task *task = &g_array_index(tasks, Task, i);
-        g_autoptr(Stack) stack = scene_stack(scene, task, NULL);
+        g_autoptr(Stack) stack = guest_view_stack(guest, task, NULL);
         ck_assert_str_eq(stack->method, unwinder);
         ck_assert_msg(task->running || task->state == 'Z' || !stack->cut_short, "%s: %s",
                       task->name, stack->cut_short);
-        const char *cgroup = scene_cgroup_name(scene, task->cgroup);
+        const char *cgroup = guest_view_cgroup_name(guest, task->cgroup);
         if (task->state == 'S' && (g_str_equal(cgroup, "parked") || g_str_equal(cgroup, "ice") ||
                                    g_str_equal(task->name, "kswapd0"))) {
             g_array_append_vals(still, task, 1);
@@ -134,7 +134,7 @@ static void check_tasks(Run *run, const char *unwinder)
                                                  "[ ! -e stack ] || cat stack",
                                                  task->pid));
         live_advance(run, 1);
-        check_task(scene, task, proc);
+        check_task(guest, task, proc);
         check_stack(stacks->pdata[i], proc);
     }
 }
@@ -143,7 +143,7 @@ static void check_log(Run *run)
 {
     char *theirs = live_shell(run, "echo '<6>a line of our own' > /dev/kmsg; dmesg");
     live_advance(run, 1);
-    g_autoptr(GArray) records = kernel_log_read(run->session->target, G_MAXUINT, NULL);
+    g_autoptr(GArray) records = kernel_log_read(run->machine->target, G_MAXUINT, NULL);
     ck_assert_uint_gt(records->len, 50);
     for (guint i = 0;; i++) {
         ck_assert_uint_lt(i, records->len);
@@ -180,7 +180,7 @@ static void check_waits(Run *run)
                       .sched = {SPAWN_POLICY_FIFO, .priority = 9},
                       .affinity = cpu};
     guint64 start_us = run->ledger->now_us;
-    guint32 hog = agent_spawn(run->session->agent, &spec, NULL);
+    guint32 hog = agent_spawn(run->machine->agent, &spec, NULL);
     do
         live_advance(run, 100000);
     while (watched(run, "starved")->wait_ns < 500000000);
@@ -193,7 +193,7 @@ static void check_waits(Run *run)
     ck_assert_uint_eq(g_array_index(watch_latest(run, NULL)->runqueues, Runqueue, 1).online, TRUE);
 
     run_release(run);
-    ck_assert(agent_stop(run->session->agent, hog, 0, NULL));
+    ck_assert(agent_stop(run->machine->agent, hog, 0, NULL));
     do
         live_advance(run, 10000);
     while (!watched(run, "starved")->running);
@@ -242,7 +242,7 @@ static void check_symbols(const char *kernel, const char *yaml, const char *expe
         live_shell(run, "grep -F ] /proc/kallsyms | grep -i ' t ' | grep -v __builtin__");
     assert_contains(listing, expected);
     live_advance(run, 1);
-    g_autoptr(Symbolizer) symbolizer = symbolizer_new(run->session->target);
+    g_autoptr(Symbolizer) symbolizer = symbolizer_new(run->machine->target);
     g_auto(GStrv) lines = g_strsplit(g_strchomp(g_strdelimit(listing, "\t", ' ')), "\n", -1);
     for (char **line = lines; *line; line++) {
         guint64 addr = g_ascii_strtoull(*line, NULL, 16);

@@ -1,5 +1,5 @@
 /* Each faulty scheduler is caught by a shipped scenario, for the right reason. */
-#include "tests/support/machine.h"
+#include "tests/support/host.h"
 #include "tests/vm/sched/kernels.h"
 
 #include <glib/gstdio.h>

@@ -1,8 +1,8 @@
 /* What the host reads of BPF maps, against what bpftool reads of them inside the guest. */
 #include "host/bpf/entries.h"
 #include "host/bpf/globals.h"
-#include "runner/agent/payload.h"
-#include "runner/session/session.h"
+#include "runner/machine/agent/payload.h"
+#include "runner/machine/machine.h"
 #include "tests/support/live.h"
 #include "tests/vm/sched/kernels.h"
 
@@ -16,10 +16,10 @@ typedef struct {
     guint compared;
 } Comparison;
 
-static JsonNode *fill_maps(Session *session)
+static JsonNode *fill_maps(Machine *machine)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Payload) payload = payload_new(session->agent);
+    g_autoptr(Payload) payload = payload_new(machine->agent);
     g_autofree char *bpftool = g_find_program_in_path("bpftool");
     if (!bpftool && !g_file_test("/usr/sbin/bpftool", G_FILE_TEST_IS_EXECUTABLE))
         test_skip("bpftool is not installed");
@@ -31,7 +31,7 @@ static JsonNode *fill_maps(Session *session)
     }
     g_autoptr(GString) out = g_string_new(NULL);
     g_autoptr(GString) err = g_string_new(NULL);
-    int status = agent_run(session->agent, &(SpawnSpec){.argv = argv}, out, err, &error);
+    int status = agent_run(machine->agent, &(SpawnSpec){.argv = argv}, out, err, &error);
     assert_no_error(error);
     ck_assert_msg(status == 0, "%.900s", err->str);
     return json_parse(out->str);
@@ -184,13 +184,13 @@ static void compare_all(const char *spec)
                 {"cpu_hash", 40}, {"lazy_cpu_hash", 40}, {"lru", 40},  {"cpu_lru", 40},
                 {"tasks", 5},     {".data", 1},          {".bss", 1},  {"maps.rodata", 1}};
     g_autoptr(GError) error = NULL;
-    g_autoptr(Session) session = live_boot(spec);
-    if (!session_open_target(session, &error))
+    g_autoptr(Machine) machine = live_boot(spec);
+    if (!machine_open_target(machine, &error))
         assert_no_error(error);
-    JsonArray *commands = json_node_get_array(fill_maps(session));
-    ck_assert(session_freeze(session, NULL));
+    JsonArray *commands = json_node_get_array(fill_maps(machine));
+    ck_assert(machine_freeze(machine, NULL));
 
-    g_autoptr(BpfView) view = bpf_view_new(session->target, &error);
+    g_autoptr(BpfView) view = bpf_view_new(machine->target, &error);
     g_autoptr(GPtrArray) all = view ? bpf_view_maps(view, &error) : NULL;
     assert_no_error(error);
     Comparison comparison = {view, all};

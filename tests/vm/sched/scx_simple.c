@@ -1,6 +1,6 @@
 /* The kernel's own example, built from Debian's source package. */
 #include "kernels/kernel.h"
-#include "tests/support/machine.h"
+#include "tests/support/host.h"
 #include "tests/vm/sched/kernels.h"
 
 #define TARBALL "/usr/src/linux-source-6.12.tar.xz"

@@ -1,6 +1,6 @@
 /* What is refused before any boot. These need the built objects, but no VM. */
-#include "runner/sched/source.h"
-#include "runner/util/error.h"
+#include "runner/base/error.h"
+#include "runner/monitors/sched/source.h"
 #include "tests/support/process.h"
 
 static char *refusal(const char *what, const char *argument)

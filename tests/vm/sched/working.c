@@ -85,9 +85,9 @@ SCX_TEST(steps_change_the_scheduler)
     assert_verdict(outcome, "pass");
     ck_assert_uint_eq(json_length(outcome->result, "scheduler history"), 4);
     for (guint i = 0; i < 4; i++) {
-        JsonNode *tenure = json_find(outcome->result, "scheduler history[%u]", i);
-        ck_assert_str_eq(json_text(tenure, "name"), i < 3 ? "fifo" : "vtime");
-        ck_assert_str_eq(json_text(tenure, "kind"), i < 3 ? "program" : "object");
+        JsonNode *attachment = json_find(outcome->result, "scheduler history[%u]", i);
+        ck_assert_str_eq(json_text(attachment, "name"), i < 3 ? "fifo" : "vtime");
+        ck_assert_str_eq(json_text(attachment, "kind"), i < 3 ? "program" : "object");
     }
 
     JsonArray *samples = json_node_get_array(outcome_samples(outcome));

@@ -1,7 +1,7 @@
 /* Many runs and many freezes, with nothing wrong and nothing left behind. */
 #include "runner/run/private.h"
+#include "tests/support/host.h"
 #include "tests/support/live.h"
-#include "tests/support/machine.h"
 #include "tests/support/process.h"
 
 #include <sys/prctl.h>

@@ -1,5 +1,5 @@
 /* Faults at seeded, random moments. Each ends in the right verdict or a clear error. */
-#include "tests/support/machine.h"
+#include "tests/support/host.h"
 #include "tests/vm/core/background.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Runs each libFuzzer target for $FUZZ_SECONDS, or 5 minutes. What breaks one is left in the test's
  * folder; give it to build/fuzz/tests/fuzz/fuzzer with the same FUZZ_TARGET to see it again. */
 #include "guest/protocol.h"
-#include "tests/support/machine.h"
+#include "tests/support/host.h"
 #include "tests/support/process.h"
 
 static void seed_protocol(void)

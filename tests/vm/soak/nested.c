@@ -1,7 +1,7 @@
 /* Real KVM, on any host: coldread runs inside its own guest, whose emulated CPU has SVM. */
 #include "kernels/cache/folder.h"
+#include "tests/support/host.h"
 #include "tests/support/live.h"
-#include "tests/support/machine.h"
 #include "tests/support/process.h"
 
 /* The same for each inner scenario, so that one saved VM serves them. */

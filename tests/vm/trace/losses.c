@@ -87,7 +87,7 @@ static void check_nested_calls(const char *kernel, const char *single)
             "expect:\n"
             "  - {cgroup: a, metric: trace.ktime_get.calls, min: 1}\n"
             "  - {cgroup: a, metric: trace.sys_futex.calls, min: 1}\n",
-            test_build_path("tests/vm/trace/trace-caller"), single),
+            test_build_path("tests/vm/trace-caller"), single),
         "-k", kernel);
     ck_assert_int_gt(json_integer(outcome->result, "trace lost_by nested"), 0);
     ck_assert_int_ne(outcome->status, 0);

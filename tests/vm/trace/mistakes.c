@@ -1,8 +1,8 @@
 /* Compiles many policies against one booted kernel. */
+#include "runner/base/error.h"
+#include "runner/machine/machine.h"
+#include "runner/monitors/trace/plan/plan.h"
 #include "runner/scenario/scenario.h"
-#include "runner/session/session.h"
-#include "runner/trace/plan/plan.h"
-#include "runner/util/error.h"
 #include "tests/support/live.h"
 #include "tests/support/test.h"
 
@@ -33,29 +33,29 @@ static const char *const mistakes[][2] = {
      "begin at index 4"},
 };
 
-static Plan *compile(const Session *session, const char *text, GError **error)
+static Plan *compile(const Machine *machine, const char *text, GError **error)
 {
     g_autoptr(YamlFile) file = yaml_file_parse("policy", text, -1, error);
     g_autoptr(Policy) policy = file ? policy_parse(yaml_file_root(file), "policy", error) : NULL;
     ck_assert_msg(policy, "%s", (*error)->message);
-    return plan_compile(policy, &(PlanGuest){session->target, session->agent, "workload"}, error);
+    return plan_compile(policy, &(PlanGuest){machine->target, machine->agent, "workload"}, error);
 }
 
-static void check_mistake(const Session *session, const char *text, const char *message)
+static void check_mistake(const Machine *machine, const char *text, const char *message)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Plan) plan = compile(session, text, &error);
+    g_autoptr(Plan) plan = compile(machine, text, &error);
     ck_assert_msg(!plan, "accepted: %s", text);
     assert_contains(error->message, message);
     ck_assert(error_is_usage(error));
 }
 
 /* The kernel's own description gives each argument its name and type. */
-static void check_inference(const Session *session, const char *hook, const char *label,
+static void check_inference(const Machine *machine, const char *hook, const char *label,
                             ValueKind kind)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Plan) plan = compile(session, hook, &error);
+    g_autoptr(Plan) plan = compile(machine, hook, &error);
     assert_no_error(error);
     const PlanNote *note = &g_array_index(plan->notes, PlanNote, 0);
     ck_assert_str_eq(note->labels[0], label);
@@ -65,16 +65,16 @@ static void check_inference(const Session *session, const char *hook, const char
 TEST(names_what_the_kernel_lacks)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Session) session = live_boot("default");
-    ck_assert_msg(session_open_target(session, &error), "%s", error ? error->message : "");
+    g_autoptr(Machine) machine = live_boot("default");
+    ck_assert_msg(machine_open_target(machine, &error), "%s", error ? error->message : "");
 
     for (guint i = 0; i < G_N_ELEMENTS(mistakes); i++)
-        check_mistake(session, mistakes[i][0], mistakes[i][1]);
-    check_inference(session, "[{call: sys_openat, args: [{index: 1}]}]", "filename", VALUE_STRING);
-    check_inference(session, "[{call: sys_openat, args: [{index: 3}]}]", "mode", VALUE_NUMBER);
-    check_inference(session, "[{call: vfs_read, args: [{index: 3}]}]", "pos", VALUE_POINTER);
+        check_mistake(machine, mistakes[i][0], mistakes[i][1]);
+    check_inference(machine, "[{call: sys_openat, args: [{index: 1}]}]", "filename", VALUE_STRING);
+    check_inference(machine, "[{call: sys_openat, args: [{index: 3}]}]", "mode", VALUE_NUMBER);
+    check_inference(machine, "[{call: vfs_read, args: [{index: 3}]}]", "pos", VALUE_POINTER);
     check_inference(
-        session,
+        machine,
         "tracepoints: [{subsystem: syscalls, event: sys_enter_openat, args: [{index: 6}]}]",
         "filename", VALUE_STRING);
 }

@@ -5,7 +5,7 @@ Outcome *run_traced_with(const char *option, const char *kernel, const char *pol
 {
     static guint count;
     char *folder = test_path(test_format("traced-%u", ++count));
-    const char *caller = test_build_path("tests/vm/trace/trace-caller");
+    const char *caller = test_build_path("tests/vm/trace-caller");
     const char *prelude = "set -e; enter() { mkdir -p /sys/fs/cgroup/workload/$1; "
                           "echo 0 > /sys/fs/cgroup/workload/$1/cgroup.procs; }; ";
     Outcome *outcome =

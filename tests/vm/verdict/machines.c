@@ -10,8 +10,8 @@ static const char describe[] =
 
 static char *selected(const VmShape *shape, const char *level, guint cpu)
 {
-    guint index = cpu / (vm_shape_cpus(shape) / machine_count(shape, level));
-    g_autoptr(GArray) cpus = machine_select_cpus(shape, test_format("%s %u", level, index), NULL);
+    guint index = cpu / (vm_shape_cpus(shape) / shape_count(shape, level));
+    g_autoptr(GArray) cpus = shape_select_cpus(shape, test_format("%s %u", level, index), NULL);
     return test_keep(units_format_cpus(cpus));
 }
 
@@ -20,7 +20,7 @@ static void assert_topology(const char *machine)
     g_autoptr(GString) expected = g_string_new("");
     VmShape shape = {0};
 
-    ck_assert(machine_parse(machine, &shape, NULL));
+    ck_assert(shape_parse(machine, &shape, NULL));
     for (guint cpu = 0; cpu < vm_shape_cpus(&shape); cpu++)
         g_string_append_printf(expected, "%s\n%s\n%s\n", selected(&shape, "core", cpu),
                                selected(&shape, "llc", cpu), selected(&shape, "node", cpu));

@@ -1,7 +1,7 @@
 /* What a step can do. Each action is checked against the state that those before it leave. */
 #include "runner/scenario/load/loader.h"
 
-#include "runner/util/text.h"
+#include "runner/base/text.h"
 
 #define PAUSE_MAX_US (G_GUINT64_CONSTANT(3600) * G_USEC_PER_SEC)
 #define UNUSED_STEP G_GNUC_UNUSED const YamlNode *step

@@ -1,7 +1,7 @@
 /* Writes out the steps' repeats, and puts their actions in order of time. */
 #include "runner/scenario/load/loader.h"
 
-#include "runner/util/text.h"
+#include "runner/base/text.h"
 
 #define STEP_EFFORT 32
 

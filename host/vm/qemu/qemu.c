@@ -1,0 +1,109 @@
+#include "host/vm/qemu/qemu.h"
+
+#include "host/arch/arch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdint.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define KVM_DEVICE "/dev/kvm"
+
+char *qemu_find(GError **error)
+{
+    const char *chosen = g_getenv("COLDREAD_QEMU");
+    const char *name = chosen && *chosen ? chosen : arch_qemu_program();
+    g_autofree char *path = g_find_program_in_path(name);
+    if (!path)
+        g_set_error(error, HOST_ERROR, HOST_ERROR_FAILED,
+                    "cannot find %s; install QEMU (Debian: qemu-system-x86), or name it in "
+                    "COLDREAD_QEMU",
+                    name);
+    return path ? g_canonicalize_filename(path, NULL) : NULL;
+}
+
+char *qemu_version(GError **error)
+{
+    g_autofree char *qemu = qemu_find(error);
+    g_autofree char *said = NULL;
+    if (!qemu || !g_spawn_sync(NULL, (char **)(const char *[]){qemu, "--version", NULL}, NULL, 0,
+                               NULL, NULL, &said, NULL, NULL, error))
+        return NULL;
+    return g_strndup(said, strcspn(said, "\n"));
+}
+
+gboolean qemu_corrupts_flags(void)
+{
+    g_autofree char *version = qemu_version(NULL);
+    return version &&
+           g_regex_match_simple("^QEMU emulator version [0-7]\\.", version, G_REGEX_RAW, 0);
+}
+
+char *qemu_program_stamp(const char *path)
+{
+    struct stat status = {0};
+    stat(path, &status);
+    return g_strdup_printf("%s %jd %jd.%ld", path, (intmax_t)status.st_size,
+                           (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+/* Debian gives the account the group kvm, which people join too, and a second one of its own. */
+static gid_t find_own_group(const struct passwd *account)
+{
+    const struct group *own = getgrnam(account->pw_name);
+    return own && g_strv_contains((const char *const *)own->gr_mem, account->pw_name)
+               ? own->gr_gid
+               : account->pw_gid;
+}
+
+gboolean qemu_account(QemuAccount *out, GError **error)
+{
+    *out = (QemuAccount){.uid = geteuid(), .gid = getegid(), .own_gid = getegid()};
+    if (out->uid != 0)
+        return TRUE;
+    /* The names that distributions build into libvirt, which insists that its own exists. */
+    const struct passwd *account = getpwnam("libvirt-qemu");
+    if (!account)
+        account = getpwnam("qemu");
+    if (!account)
+        return host_fail(error, HOST_ERROR_FAILED,
+                         "as root, libvirt needs an account to run QEMU under; add it with "
+                         "`sudo make` in the checkout, or with the package of libvirt's system "
+                         "daemon, or run as another user");
+    struct stat kvm = {0};
+    stat(KVM_DEVICE, &kvm);
+    out->uid = account->pw_uid;
+    out->own_gid = find_own_group(account);
+    out->gid = kvm.st_gid ? kvm.st_gid : out->own_gid;
+    return TRUE;
+}
+
+/* Root's QEMU runs under another account, which is put in the device's group. */
+static gboolean check_qemu_access(GError **error)
+{
+    struct stat status;
+    if (geteuid() != 0 || stat(KVM_DEVICE, &status) != 0 || (status.st_mode & S_IWOTH) ||
+        (status.st_gid != 0 && (status.st_mode & S_IWGRP)))
+        return TRUE;
+    return host_fail(error, HOST_ERROR_FAILED,
+                     "only root may open " KVM_DEVICE ", and QEMU does not run as root; give the "
+                     "device to the group kvm, with mode 660");
+}
+
+gboolean qemu_probe_kvm(GError **error)
+{
+    if (!arch_check_virtualization(error))
+        return FALSE;
+    int kvm = open(KVM_DEVICE, O_RDWR | O_CLOEXEC);
+    if (kvm < 0)
+        return host_fail(error, HOST_ERROR_FAILED, "cannot open " KVM_DEVICE ": %s; %s",
+                         g_strerror(errno),
+                         errno == EACCES ? "join the group kvm"
+                                         : "load kvm_intel or kvm_amd, or pass the device in");
+    gboolean works = arch_try_kvm(kvm, error);
+    close(kvm);
+    return works && check_qemu_access(error);
+}

@@ -1,0 +1,73 @@
+#include "runner/base/error.h"
+
+#include "kernels/kernel.h"
+#include "runner/base/text.h"
+
+#include <stdio.h>
+
+static const struct {
+    const char *name;
+    int exit_code;
+} verdicts[] = {
+    [VERDICT_SKIP] = {"skip", 77},
+    [VERDICT_PASS] = {"pass", 0},
+    [VERDICT_BROKEN] = {"broken", EXIT_BROKEN},
+    [VERDICT_FAIL] = {"fail", 1},
+};
+
+const char *verdict_name(Verdict verdict)
+{
+    return verdicts[verdict].name;
+}
+
+gboolean verdict_parse(const char *name, Verdict *out)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(verdicts); i++) {
+        if (g_strcmp0(name, verdicts[i].name) == 0) {
+            *out = i;
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+int verdict_exit_code(Verdict verdict)
+{
+    return verdicts[verdict].exit_code;
+}
+
+Verdict verdict_of_exit_code(int code)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(verdicts); i++) {
+        if (verdicts[i].exit_code == code)
+            return i;
+    }
+    return VERDICT_BROKEN;
+}
+
+Verdict error_verdict(const GError *error)
+{
+    if (g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_SKIP) ||
+        g_error_matches(error, KERNEL_ERROR, KERNEL_ERROR_UNAVAILABLE))
+        return VERDICT_SKIP;
+    if (g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_GUEST))
+        return VERDICT_FAIL;
+    return VERDICT_BROKEN;
+}
+
+gboolean error_is_usage(const GError *error)
+{
+    return g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_USAGE) ||
+           g_error_matches(error, KERNEL_ERROR, KERNEL_ERROR_INVALID);
+}
+
+int error_report(const GError *error)
+{
+    if (g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_HELP)) {
+        g_print("%s", error->message);
+        return 0;
+    }
+    g_autofree char *message = text_safe_lines(error->message);
+    fprintf(stderr, "coldread: %s\n", message);
+    return error_is_usage(error) ? EXIT_USAGE : verdict_exit_code(error_verdict(error));
+}

@@ -1,0 +1,402 @@
+/* Builds the tree from libyaml's events. An alias shares its anchor's node, so a file cannot take
+ * more memory than its size; what is limited is the size that a reader of the tree would see. */
+#include "runner/base/yaml/yaml.h"
+
+#include "runner/base/error.h"
+#include "runner/base/files.h"
+
+#include <errno.h>
+#include <yaml.h>
+
+/* Comes with text that is copied from a web page, and looks like a space. */
+#define NO_BREAK_SPACE "\u00a0"
+#define BYTE_ORDER_MARK "\ufeff"
+#define SCALAR_BYTES_PER_WEIGHT 64
+
+struct YamlFile {
+    GStringChunk *strings;
+    GPtrArray *blocks;
+    const char *name;
+    char *text;
+    const YamlNode *root;
+};
+
+typedef struct {
+    YamlNode node;
+    guint weight; /* the nodes in it, with aliases written out */
+    guint height;
+} Node;
+
+typedef struct {
+    YamlFile *file;
+    yaml_parser_t parser;
+    GHashTable *anchors;
+    guint weight;
+} Builder;
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_event_t, yaml_event_delete)
+
+static YamlNode place_at(const YamlFile *file, yaml_mark_t mark)
+{
+    return (YamlNode){
+        .file = file->name, .line = mark.line + 1, .column = mark.column + 1, .text = ""};
+}
+
+static YamlNode place_of_byte(const YamlFile *file, const char *text, size_t offset)
+{
+    yaml_mark_t mark = {0};
+    for (size_t i = 0; i < offset; i++) {
+        mark.line += text[i] == '\n';
+        mark.column = text[i] == '\n' ? 0 : mark.column + 1;
+    }
+    return place_at(file, mark);
+}
+
+static Node *node_new(YamlFile *file, YamlKind kind, yaml_mark_t mark)
+{
+    Node *node = g_new(Node, 1);
+    *node = (Node){.node = place_at(file, mark), .weight = 1};
+    node->node.kind = kind;
+    g_ptr_array_add(file->blocks, node);
+    return node;
+}
+
+static const YamlNode **keep_nodes(YamlFile *file, const GPtrArray *nodes)
+{
+    void *copy = g_memdup2(nodes->pdata, nodes->len * sizeof(void *));
+    g_ptr_array_add(file->blocks, copy);
+    return copy;
+}
+
+static const char *syntax_hint(const Builder *builder)
+{
+    const yaml_parser_t *parser = &builder->parser;
+    const char *text = builder->file->text;
+    glong offset = MIN((glong)parser->problem_mark.index, g_utf8_strlen(text, -1));
+    const char *at = g_utf8_offset_to_pointer(text, offset);
+
+    if (*at == '\t')
+        return "; indent with spaces, not tabs";
+    if (*at == '`')
+        return "; remove the Markdown fence";
+    if (strstr(text, NO_BREAK_SPACE))
+        return "; the file has no-break spaces, which must be plain ones";
+    if (parser->context && strstr(parser->context, "alias"))
+        return "; put quotes around a value that starts with *";
+    if (*at == ':' && !parser->context)
+        return "; check the indentation, and put quotes around a value with \": \" in it";
+    return "";
+}
+
+static gboolean next_event(Builder *builder, yaml_event_t *event, GError **error)
+{
+    const yaml_parser_t *parser = &builder->parser;
+    if (yaml_parser_parse(&builder->parser, event))
+        return TRUE;
+
+    if (parser->error == YAML_READER_ERROR) {
+        YamlNode place = place_of_byte(builder->file, builder->file->text, parser->problem_offset);
+        return yaml_fail(&place, error, "%s", parser->problem);
+    }
+    YamlNode place = place_at(builder->file, parser->problem_mark);
+    if (!parser->context)
+        return yaml_fail(&place, error, "%s%s", parser->problem ? parser->problem : "out of memory",
+                         syntax_hint(builder));
+    return yaml_fail(&place, error, "%s, %s from line %zu%s", parser->problem, parser->context,
+                     parser->context_mark.line + 1, syntax_hint(builder));
+}
+
+static Node *build_scalar(Builder *builder, const yaml_event_t *event, GError **error)
+{
+    const char *text = (const char *)event->data.scalar.value;
+    gboolean quoted = event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+    gboolean null = !quoted && g_strv_contains(YAML_WORDS("", "~", "null", "Null", "NULL"), text);
+    Node *node = node_new(builder->file, null ? YAML_NULL : YAML_SCALAR, event->start_mark);
+
+    if (strlen(text) != event->data.scalar.length) {
+        yaml_set_error(&node->node, error, "a value cannot hold a NUL character");
+        return NULL;
+    }
+    if (!null)
+        node->node.text = g_string_chunk_insert(builder->file->strings, text);
+    node->node.quoted = quoted;
+    return node;
+}
+
+typedef struct {
+    GPtrArray *keys, *values;
+    GHashTable *seen; /* the text of a key, to its node */
+} Members;
+
+static void members_add(Members *members, const YamlNode *key, const YamlNode *value)
+{
+    g_hash_table_insert(members->seen, (void *)key->text, (void *)key);
+    g_ptr_array_add(members->keys, (void *)key);
+    g_ptr_array_add(members->values, (void *)value);
+}
+
+static gboolean is_merge_key(const YamlNode *key)
+{
+    return !key->quoted && g_str_equal(key->text, "<<");
+}
+
+static gboolean members_merge(Members *members, const YamlNode *sources, GError **error)
+{
+    for (guint i = 0; i < yaml_length(sources); i++) {
+        const YamlNode *source = yaml_item(sources, i);
+        if (source->kind != YAML_MAP)
+            return yaml_fail(source, error, "<< takes a map, or a list of maps");
+        for (guint j = 0; j < source->count; j++)
+            if (!g_hash_table_contains(members->seen, source->keys[j]->text))
+                members_add(members, source->keys[j], source->items[j]);
+    }
+    return TRUE;
+}
+
+/* @children are keys and values by turns. A map's own keys win over those that it merges. */
+static gboolean fill_map(YamlFile *file, YamlNode *map, const GPtrArray *children, GError **error)
+{
+    g_autoptr(GPtrArray) keys = g_ptr_array_new();
+    g_autoptr(GPtrArray) values = g_ptr_array_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    Members members = {keys, values, seen};
+
+    for (guint i = 0; i < children->len; i += 2) {
+        const YamlNode *key = children->pdata[i];
+        if (key->kind != YAML_SCALAR)
+            return yaml_fail(key, error, "a key must be a word");
+        if (!key->quoted && strstr(key->text, NO_BREAK_SPACE))
+            return yaml_fail(key, error, "this key has no-break spaces, which must be plain ones");
+        const YamlNode *earlier = g_hash_table_lookup(seen, key->text);
+        if (earlier)
+            return yaml_fail(key, error, "the key \"%.80s\" is given twice; first on line %u",
+                             key->text, earlier->line);
+        if (!is_merge_key(key))
+            g_hash_table_insert(seen, (void *)key->text, (void *)key);
+    }
+    for (guint i = 0; i < children->len; i += 2) {
+        if (!is_merge_key(children->pdata[i]))
+            members_add(&members, children->pdata[i], children->pdata[i + 1]);
+        else if (!members_merge(&members, children->pdata[i + 1], error))
+            return FALSE;
+    }
+    map->count = keys->len;
+    map->keys = keep_nodes(file, keys);
+    map->items = keep_nodes(file, values);
+    return TRUE;
+}
+
+static Node *build(Builder *builder, const yaml_event_t *event, guint depth, GError **error);
+
+static Node *build_container(Builder *builder, const yaml_event_t *start, guint depth,
+                             GError **error)
+{
+    gboolean is_map = start->type == YAML_MAPPING_START_EVENT;
+    Node *node = node_new(builder->file, is_map ? YAML_MAP : YAML_LIST, start->start_mark);
+    g_autoptr(GPtrArray) children = g_ptr_array_new();
+
+    for (;;) {
+        g_auto(yaml_event_t) event = {0};
+        if (!next_event(builder, &event, error))
+            return NULL;
+        if (event.type == YAML_MAPPING_END_EVENT || event.type == YAML_SEQUENCE_END_EVENT)
+            break;
+        Node *child = build(builder, &event, depth + 1, error);
+        if (!child)
+            return NULL;
+        node->weight += child->weight;
+        node->height = MAX(node->height, child->height + 1);
+        g_ptr_array_add(children, child);
+    }
+    if (is_map)
+        return fill_map(builder->file, &node->node, children, error) ? node : NULL;
+    node->node.count = children->len;
+    node->node.items = keep_nodes(builder->file, children);
+    return node;
+}
+
+static gboolean check_limits(Builder *builder, const yaml_event_t *event, guint weight, guint depth,
+                             GError **error)
+{
+    YamlNode place = place_at(builder->file, event->start_mark);
+
+    builder->weight += weight;
+    if (builder->weight > YAML_MAX_NODES)
+        return yaml_fail(&place, error,
+                         "the file has more than %d values, once its aliases are written out",
+                         YAML_MAX_NODES);
+    if (depth > YAML_MAX_DEPTH)
+        return yaml_fail(&place, error, "this is nested more than %d deep", YAML_MAX_DEPTH);
+    return TRUE;
+}
+
+/* An anchor is known only once its node is complete, so there can be no cycle. */
+static Node *follow_alias(Builder *builder, const yaml_event_t *event, guint depth, GError **error)
+{
+    Node *node = g_hash_table_lookup(builder->anchors, event->data.alias.anchor);
+
+    if (!node) {
+        YamlNode place = place_at(builder->file, event->start_mark);
+        yaml_set_error(&place, error, "the alias *%.80s has no finished anchor before it",
+                       event->data.alias.anchor);
+        return NULL;
+    }
+    return check_limits(builder, event, node->weight, depth + node->height, error) ? node : NULL;
+}
+
+/* A long scalar weighs more, since whoever reads the tree may copy it for each alias. */
+static guint own_weight(const yaml_event_t *event)
+{
+    return 1 + (event->type == YAML_SCALAR_EVENT
+                    ? event->data.scalar.length / SCALAR_BYTES_PER_WEIGHT
+                    : 0);
+}
+
+static Node *build(Builder *builder, const yaml_event_t *event, guint depth, GError **error)
+{
+    if (event->type == YAML_ALIAS_EVENT)
+        return follow_alias(builder, event, depth, error);
+    if (!check_limits(builder, event, own_weight(event), depth, error))
+        return NULL;
+
+    const yaml_char_t *anchor;
+    Node *node;
+    if (event->type == YAML_SCALAR_EVENT) {
+        anchor = event->data.scalar.anchor;
+        node = build_scalar(builder, event, error);
+        if (node)
+            node->weight = own_weight(event);
+    } else {
+        anchor = event->type == YAML_MAPPING_START_EVENT ? event->data.mapping_start.anchor
+                                                         : event->data.sequence_start.anchor;
+        node = build_container(builder, event, depth, error);
+    }
+    if (node && anchor)
+        g_hash_table_insert(builder->anchors, g_strdup((const char *)anchor), node);
+    return node;
+}
+
+/* Empty documents, such as the one after a closing "---", are passed over. */
+static gboolean build_stream(Builder *builder, GError **error)
+{
+    YamlFile *file = builder->file;
+
+    file->root = &node_new(file, YAML_NULL, (yaml_mark_t){0})->node;
+    for (;;) {
+        g_auto(yaml_event_t) event = {0};
+        if (!next_event(builder, &event, error))
+            return FALSE;
+        if (event.type == YAML_STREAM_END_EVENT)
+            return TRUE;
+        if (event.type == YAML_STREAM_START_EVENT || event.type == YAML_DOCUMENT_START_EVENT ||
+            event.type == YAML_DOCUMENT_END_EVENT)
+            continue;
+
+        const Node *node = build(builder, &event, 0, error);
+        if (!node)
+            return FALSE;
+        if (node->node.kind == YAML_NULL)
+            continue;
+        if (file->root->kind != YAML_NULL)
+            return yaml_fail(&node->node, error, "a second document; a file may hold only one");
+        file->root = &node->node;
+    }
+}
+
+/* A YAML file starts with a byte order mark or an ASCII character, which tells its encoding. */
+static const char *wide_encoding(const guchar *bytes, size_t size)
+{
+    if (size < 2)
+        return NULL;
+    if ((bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] && !bytes[1]))
+        return "UTF-16LE";
+    if ((bytes[0] == 0xfe && bytes[1] == 0xff) || (!bytes[0] && bytes[1]))
+        return "UTF-16BE";
+    return NULL;
+}
+
+static gboolean decode(YamlFile *file, const char *text, size_t size, GError **error)
+{
+    const char *encoding = wide_encoding((const guchar *)text, size);
+    g_autofree char *converted = NULL;
+    const char *end;
+
+    if (encoding) {
+        text = converted = g_convert(text, (gssize)size, "UTF-8", encoding, NULL, &size, NULL);
+        if (!text)
+            return runner_fail(error, RUNNER_ERROR_USAGE, "%s:1:1: this is not a text file",
+                               file->name);
+    }
+    size_t mark_size = strlen(BYTE_ORDER_MARK);
+    if (size >= mark_size && memcmp(text, BYTE_ORDER_MARK, mark_size) == 0) {
+        text += mark_size;
+        size -= mark_size;
+    }
+    if (!g_utf8_validate_len(text, size, &end)) {
+        YamlNode place = place_of_byte(file, text, end - text);
+        return yaml_fail(&place, error, "the byte 0x%02x is not text; save the file as UTF-8",
+                         (guchar)*end);
+    }
+    file->text = g_strndup(text, size);
+    return TRUE;
+}
+
+YamlFile *yaml_file_parse(const char *name, const char *text, gssize size, GError **error)
+{
+    size_t length = size < 0 ? strlen(text) : (size_t)size;
+    g_autoptr(YamlFile) file = g_new0(YamlFile, 1);
+
+    file->strings = g_string_chunk_new(4096);
+    file->blocks = g_ptr_array_new_with_free_func(g_free);
+    file->name = g_string_chunk_insert(file->strings, name);
+    if (length > YAML_MAX_BYTES) {
+        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE, "%s is larger than %u MiB", name,
+                    YAML_MAX_BYTES >> 20);
+        return NULL;
+    }
+    if (!decode(file, length ? text : "", length, error))
+        return NULL;
+
+    g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Builder builder = {.file = file, .anchors = anchors};
+    yaml_parser_initialize(&builder.parser);
+    yaml_parser_set_input_string(&builder.parser, (const guchar *)file->text, strlen(file->text));
+    gboolean built = build_stream(&builder, error);
+    yaml_parser_delete(&builder.parser);
+    return built ? g_steal_pointer(&file) : NULL;
+}
+
+YamlFile *yaml_file_load(const char *path, GError **error)
+{
+    /* Read rather than mapped: it may be a pipe, or a device that never ends. */
+    g_autoptr(FILE) stream = fopen(path, "rbe");
+    g_autofree char *text = g_malloc(YAML_MAX_BYTES + 1);
+    size_t size = stream ? fread(text, 1, YAML_MAX_BYTES + 1, stream) : 0;
+
+    if (!stream || ferror(stream)) {
+        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE, "cannot read %s: %s", path,
+                    g_strerror(errno));
+        return NULL;
+    }
+    return yaml_file_parse(path, text, (gssize)size, error);
+}
+
+void yaml_file_free(YamlFile *file)
+{
+    if (!file)
+        return;
+    g_string_chunk_free(file->strings);
+    g_ptr_array_unref(file->blocks);
+    g_free(file->text);
+    g_free(file);
+}
+
+const YamlNode *yaml_file_root(const YamlFile *file)
+{
+    return file->root;
+}
+
+const char *yaml_file_text(const YamlFile *file)
+{
+    return file->text;
+}

@@ -1,2 +1,0 @@
-runner_sources += files('command.c', 'doctor.c', 'trials.c')
-commands += 'doctor'

@@ -1,0 +1,204 @@
+/* The ways into the debugger: `debug`, `inspect` and `run --debug-on-failure`. */
+#include "runner/commands/debug/debug.h"
+
+#include "runner/commands/command.h"
+#include "runner/commands/debug/prompt.h"
+#include "runner/commands/debug/verbs/commands.h"
+#include "runner/commands/debug/view/view.h"
+#include "runner/commands/exec/request.h"
+#include "runner/commands/exec/terminal.h"
+
+extern const Command debug_command, inspect_command;
+
+typedef struct {
+    char **commands;
+    gboolean json;
+} Script;
+
+static void script_clear(Script *script)
+{
+    g_strfreev(script->commands);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Script, script_clear)
+
+static void script_add_options(Script *script, GOptionContext *context)
+{
+    const GOptionEntry entries[] = {
+        {"command", 'c', 0, G_OPTION_ARG_FILENAME_ARRAY, &script->commands,
+         "Run this command, and exit after the last; \"help\" lists them", "COMMAND"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &script->json, "Print a line of JSON for each command"},
+        {NULL},
+    };
+    g_option_context_add_main_entries(context, entries, NULL);
+}
+
+static void converse(Debugger *debugger)
+{
+    while (!debugger->wants_quit) {
+        g_autoptr(GError) error = NULL;
+        if (debugger->wants_view && !view_run(debugger, &error))
+            error_report(error);
+        if (debugger->wants_quit)
+            break;
+        fputs("\"help\" lists the commands, Tab completes, and \"view\" fills the screen.\n",
+              stderr);
+        prompt_run(debugger);
+    }
+}
+
+/* Returns the exit code: 1 if a command of a script failed. */
+static int drive(Debugger *debugger, const Script *script, gboolean open_view)
+{
+    debugger->json = script->json;
+    debugger->attended = !script->commands && terminal_is_ours();
+    gboolean ok = TRUE;
+    if (debugger->attended) {
+        debugger->wants_view = debugger->running = open_view;
+        pid_t owner = terminal_claim();
+        converse(debugger);
+        terminal_give_back(owner);
+    } else if (!script->commands) {
+        ok = prompt_run_script(debugger);
+    }
+    for (char **line = script->commands; line && *line && !debugger->wants_quit; line++)
+        ok &= commands_run(debugger, *line);
+    debugger->running = FALSE;
+    commands_print_news(debugger);
+    return ok && !ferror(stdout) ? 0 : 1;
+}
+
+void debug_at_failure(Run *run)
+{
+    if (!run_hold(run))
+        return;
+    const RunOptions *options = run->options;
+    RunOptions at_prompt = *options;
+    at_prompt.interactive = TRUE;
+    run->options = &at_prompt;
+    g_autoptr(Debugger) debugger = debugger_new_live(run);
+    commands_print_news(debugger);
+    fputs(
+        "The guest is frozen at the failure. \"why\" explains it; \"quit\" lets the run finish.\n",
+        stderr);
+    drive(debugger, &(Script){0}, FALSE);
+    run->machine->signal = debugger->fatal_signal;
+    run->options = options;
+}
+
+typedef struct {
+    RunOptions options;
+    Script script;
+    char *folder;
+    gboolean prompt;
+    int signal; /* that ended it */
+} DebugRequest;
+
+static Verdict judge(Run *run)
+{
+    run_conclude(run);
+    Verdict verdict = run_finish(run);
+    ui_clear(run->ui);
+    run_print_verdict(run, stderr);
+    return verdict;
+}
+
+static int debug_run(Run *run, DebugRequest *request)
+{
+    run_start(run);
+    ui_clear(run->ui);
+    if (!run->machine || !run->machine->target || run->machine->signal ||
+        run->verdict == VERDICT_SKIP || run->verdict == VERDICT_BROKEN) {
+        request->signal = run->machine ? run->machine->signal : 0;
+        return verdict_exit_code(judge(run));
+    }
+    g_autoptr(Debugger) debugger = debugger_new_live(run);
+    gboolean gdb = request->options.machine.gdb;
+    debugger->json = request->script.json;
+    if (gdb)
+        commands_run(debugger, "gdb");
+    int status = drive(debugger, &request->script, !request->prompt && !gdb && !run->over);
+    request->signal = debugger->fatal_signal;
+    /* From here on the run's notes are printed, and not kept as news. */
+    g_clear_pointer(&debugger, debugger_free);
+    if (request->folder && !request->signal)
+        judge(run);
+    return status;
+}
+
+static int debug_scenario(const char *what, DebugRequest *request)
+{
+    const RunOptions *options = &request->options;
+    Ui ui = {.quiet = options->quiet || !ui_is_terminal(stderr)};
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Scenario) scenario = scenario_load(what, &options->overrides, &error);
+    g_autoptr(Kernel) kernel = scenario ? open_only_kernel(options, &ui, &error) : NULL;
+    g_autoptr(Run) run =
+        kernel ? run_new(scenario, options, kernel, request->folder, &ui, &error) : NULL;
+    ui_clear(&ui);
+    return run ? debug_run(run, request) : error_report(error);
+}
+
+static gboolean parse_with_operand(GOptionContext *context, const Command *command, int argc,
+                                   char ***argv, GError **error)
+{
+    return command_parse(context, &argc, argv, error) &&
+           (argc == 2 || runner_fail(error, RUNNER_ERROR_USAGE, "usage: coldread %s %s",
+                                     command->name, command->arguments));
+}
+
+static int debug_main(int argc, char **argv)
+{
+    DebugRequest request = {.options = {.endless = TRUE, .interactive = TRUE}};
+    const GOptionEntry entries[] = {
+        {"prompt", 0, 0, G_OPTION_ARG_NONE, &request.prompt,
+         "Start at the prompt, frozen at time 0, not in the live view"},
+        {"gdb", 0, 0, G_OPTION_ARG_NONE, &request.options.machine.gdb,
+         "Open QEMU's gdb stub, print how to attach, and start at the prompt"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request.folder,
+         "Judge the run on leaving, and keep its results in this folder", "DIR"},
+        {NULL},
+    };
+    g_autoptr(GOptionContext) context = command_context_new(&debug_command, entries);
+    script_add_options(&request.script, context);
+    run_options_add(&request.options, context);
+    g_autoptr(GError) error = NULL;
+    int status = parse_with_operand(context, &debug_command, argc, &argv, &error)
+                     ? debug_scenario(argv[1], &request)
+                     : error_report(error);
+    run_options_clear(&request.options);
+    script_clear(&request.script);
+    g_free(request.folder);
+    if (request.signal)
+        signals_die_of(request.signal);
+    return status;
+}
+
+static int inspect_main(int argc, char **argv)
+{
+    g_auto(Script) script = {0};
+    g_autoptr(GOptionContext) context = command_context_new(&inspect_command, NULL);
+    script_add_options(&script, context);
+    g_autoptr(GError) error = NULL;
+    if (!parse_with_operand(context, &inspect_command, argc, &argv, &error))
+        return error_report(error);
+    g_autoptr(Snapshot) snapshot = snapshot_open(argv[1], &error);
+    if (!snapshot) {
+        error_report(error);
+        return EXIT_USAGE;
+    }
+    Signals signals;
+    signals_catch(&signals, 0);
+    g_autoptr(Debugger) debugger = debugger_new_saved(snapshot, &signals);
+    if (!script.commands && !script.json && terminal_is_ours())
+        commands_run(debugger, "status");
+    int status = drive(debugger, &script, FALSE);
+    signals_release(&signals);
+    if (debugger->fatal_signal)
+        signals_die_of(debugger->fatal_signal);
+    return status;
+}
+
+const Command debug_command = {"debug", "SCENARIO", "run a scenario under a live view and a prompt",
+                               debug_main};
+const Command inspect_command = {"inspect", "SNAPSHOT", "examine a saved guest, with no VM",
+                                 inspect_main};

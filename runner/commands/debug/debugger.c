@@ -1,0 +1,209 @@
+#include "runner/commands/debug/debugger.h"
+
+#include "runner/base/text.h"
+#include "runner/commands/exec/gdb.h"
+#include "runner/monitors/postmortem/postmortem.h"
+
+#include <unistd.h>
+
+#define GDB_LOOK_MS 20
+#define RUN_IS_OVER "the run has ended; the guest can still be looked at"
+
+static void add_note(const char *line, void *debugger)
+{
+    g_queue_push_tail(&((Debugger *)debugger)->news, g_strdup(line));
+}
+
+Debugger *debugger_new_live(Run *run)
+{
+    Debugger *debugger = g_new0(Debugger, 1);
+    debugger->run = run;
+    debugger->signals = &run->machine->signals;
+    debugger->scope = expr_scope_new(run->machine->target, run->scenario->root, text_nearest);
+    debugger->trends = trends_new();
+    debugger->warnings_told = run->warnings->len;
+    ui_clear(run->ui);
+    debugger->ui_before = *run->ui;
+    run->ui->quiet = TRUE;
+    run->ui->sink = add_note;
+    run->ui->sink_data = debugger;
+    debugger_settle(debugger);
+    return debugger;
+}
+
+Debugger *debugger_new_saved(Snapshot *snapshot, Signals *signals)
+{
+    Debugger *debugger = g_new0(Debugger, 1);
+    debugger->snapshot = snapshot;
+    debugger->signals = signals;
+    debugger->scope = expr_scope_new(snapshot->target, snapshot->notes.root, text_nearest);
+    debugger->guest = guest_view_new(snapshot->target, snapshot->registers, &snapshot->notes);
+    return debugger;
+}
+
+void debugger_free(Debugger *debugger)
+{
+    if (debugger->run)
+        *debugger->run->ui = debugger->ui_before;
+    expr_scope_free(debugger->scope);
+    g_clear_pointer(&debugger->guest, guest_view_free);
+    g_clear_pointer(&debugger->trends, trends_free);
+    g_queue_clear_full(&debugger->news, g_free);
+    g_free(debugger);
+}
+
+Target *debugger_target(const Debugger *debugger)
+{
+    return debugger->run ? debugger->run->machine->target : debugger->snapshot->target;
+}
+
+guint64 debugger_now_us(const Debugger *debugger)
+{
+    return debugger->run ? debugger->run->ledger->now_us : debugger->snapshot->notes.run_us;
+}
+
+const char *debugger_state(const Debugger *debugger)
+{
+    if (!debugger->run)
+        return "snapshot";
+    if (debugger->run->over)
+        return "ended";
+    return debugger->running ? "running" : "frozen";
+}
+
+/* gdb sets the guest running when it detaches, also one that we had frozen. */
+static void take_back_from_gdb(Debugger *debugger)
+{
+    Machine *machine = debugger->run->machine;
+    gboolean was_lent = debugger->lent_to_gdb;
+    debugger->lent_to_gdb = gdb_is_attached(machine);
+    if (!was_lent || debugger->lent_to_gdb || !machine->frozen || !vm_freeze(machine->vm, NULL))
+        return;
+    /* A fresh sample, since time has passed. */
+    run_release(debugger->run);
+}
+
+static void hold(Debugger *debugger)
+{
+    Run *run = debugger->run;
+    take_back_from_gdb(debugger);
+    if (run->machine->frozen || debugger->lent_to_gdb)
+        return;
+    g_clear_pointer(&debugger->guest, guest_view_free);
+    run_hold(run);
+    trends_record(debugger->trends, run->ledger, run->scenario->freeze_every_us);
+}
+
+GuestView *debugger_look(Debugger *debugger, GError **error)
+{
+    Run *run = debugger->run;
+    if (!run)
+        return debugger->guest;
+    hold(debugger);
+    if (debugger->lent_to_gdb) {
+        /* gdb runs and stops the guest without a word to us. */
+        g_clear_pointer(&debugger->guest, guest_view_free);
+        address_space_invalidate(run->machine->target->space);
+    } else if (!run->machine->frozen && !run->over) {
+        (void)runner_fail(error, RUNNER_ERROR_BROKEN, "the guest cannot be frozen");
+        return NULL;
+    }
+    if (!debugger->guest)
+        debugger->guest = postmortem_view(run, "the debugger");
+    return debugger->guest;
+}
+
+static gboolean fail_as_over(GError **error)
+{
+    return runner_fail(error, RUNNER_ERROR_GUEST, RUN_IS_OVER);
+}
+
+gboolean debugger_release(Debugger *debugger, GError **error)
+{
+    Run *run = debugger->run;
+    if (run->guest_lost)
+        return fail_as_over(error);
+    g_clear_pointer(&debugger->guest, guest_view_free);
+    take_back_from_gdb(debugger);
+    return debugger->lent_to_gdb || run_release(run) || fail_as_over(error);
+}
+
+void debugger_settle(Debugger *debugger)
+{
+    if (!debugger->run)
+        return;
+    debugger->running =
+        debugger->running && !debugger->run->over && debugger_release(debugger, NULL);
+    if (!debugger->running)
+        hold(debugger);
+}
+
+gboolean debugger_take_signal(Debugger *debugger)
+{
+    Machine *machine = debugger->run ? debugger->run->machine : NULL;
+    int number = machine && machine->signal ? machine->signal : signals_take(debugger->signals);
+    if (machine)
+        machine->signal = 0;
+    if (number && (number != SIGINT || !debugger->attended)) {
+        debugger->fatal_signal = number;
+        debugger->wants_quit = TRUE;
+    }
+    return number != 0;
+}
+
+gboolean debugger_check_can_run(Debugger *debugger, GError **error)
+{
+    if (gdb_is_attached(debugger->run->machine))
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "gdb is attached, and it alone runs the guest");
+    return !debugger->run->over || fail_as_over(error);
+}
+
+static gboolean turn(Debugger *debugger, guint64 hold_at_us, GPollFD *fds, guint fd_count)
+{
+    Run *run = debugger->run;
+    g_clear_pointer(&debugger->guest, guest_view_free);
+    take_back_from_gdb(debugger);
+    gboolean going = gdb_run_turn(run, hold_at_us, fds, fd_count);
+    trends_record(debugger->trends, run->ledger, run->scenario->freeze_every_us);
+    return going;
+}
+
+gboolean debugger_turn(Debugger *debugger, guint64 hold_at_us, GError **error)
+{
+    gboolean going = !debugger->run->over && turn(debugger, hold_at_us, NULL, 0);
+    if (debugger_take_signal(debugger))
+        return runner_fail(error, RUNNER_ERROR_INTERRUPTED, "interrupted");
+    return going || fail_as_over(error);
+}
+
+Wake debugger_wait(Debugger *debugger, gint64 timeout_us)
+{
+    GPollFD fds[] = {{STDIN_FILENO, G_IO_IN}, {debugger->signals->fd, G_IO_IN}};
+    if (!debugger->running && debugger->run && debugger->run->machine->options.gdb) {
+        g_poll(fds, G_N_ELEMENTS(fds), GDB_LOOK_MS);
+        hold(debugger);
+    } else if (!debugger->running) {
+        g_poll(fds, G_N_ELEMENTS(fds), timeout_us < 0 ? -1 : timeout_us / G_TIME_SPAN_MILLISECOND);
+    } else if (!turn(debugger, RUN_NO_LIMIT, fds, 1)) {
+        add_note(RUN_IS_OVER, debugger);
+        debugger_settle(debugger);
+    }
+    if (debugger_take_signal(debugger))
+        return WAKE_INTERRUPT;
+    return fds[0].revents ? WAKE_INPUT : WAKE_OTHER;
+}
+
+char *debugger_take_news(Debugger *debugger)
+{
+    const Run *run = debugger->run;
+    g_autofree char *news = NULL;
+    if (run && debugger->reasons_told < run->reasons->len)
+        news = g_strconcat(verdict_name(run->verdict), ": ",
+                           run->reasons->pdata[debugger->reasons_told++], NULL);
+    else if (run && debugger->warnings_told < run->warnings->len)
+        news = g_strconcat("warning: ", run->warnings->pdata[debugger->warnings_told++], NULL);
+    else
+        news = g_queue_pop_head(&debugger->news);
+    return news ? text_safe_lines(news) : NULL;
+}

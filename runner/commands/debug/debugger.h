@@ -1,0 +1,67 @@
+/* A run or a snapshot under the user's control. The prompt and the live view both drive one. */
+#pragma once
+
+#include "host/expr/expr.h"
+#include "runner/commands/debug/view/trends.h"
+#include "runner/inspect/sections.h"
+#include "runner/run/run.h"
+
+typedef struct {
+    Run *run; /* exactly one of these two is set */
+    Snapshot *snapshot;
+    Signals *signals;
+    Trends *trends;
+    GuestView *guest;
+    ExprScope *scope;
+    Ui ui_before; /* the run's, which gets its settings back */
+    GQueue news;  /* strings for the user: failures, warnings and notes */
+    guint reasons_told, warnings_told;
+    gboolean running; /* the user wants the guest to run; a look at it still holds it briefly */
+    gboolean lent_to_gdb;
+    gboolean json;
+    gboolean attended; /* a person is at the terminal */
+    gboolean wants_view, wants_quit;
+    int fatal_signal; /* that ended the debugger */
+} Debugger;
+
+/* Borrows @run, which has started, and holds it. Takes over the lines of its Ui. */
+Debugger *debugger_new_live(Run *run);
+Debugger *debugger_new_saved(Snapshot *snapshot, Signals *signals);
+void debugger_free(Debugger *debugger);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Debugger, debugger_free)
+
+Target *debugger_target(const Debugger *debugger);
+
+/* Guest time since the work was let go. */
+guint64 debugger_now_us(const Debugger *debugger);
+
+/* "running", "frozen", "ended" or "snapshot". */
+const char *debugger_state(const Debugger *debugger);
+
+/* Holds the guest and gives its guest, which lasts until the guest next runs. */
+GuestView *debugger_look(Debugger *debugger, GError **error);
+
+/* Lets the guest run, as it must before a call to the agent. Fails if it no longer can. */
+G_GNUC_WARN_UNUSED_RESULT gboolean debugger_release(Debugger *debugger, GError **error);
+
+/* Leaves the guest running or frozen, as Debugger.running says. */
+void debugger_settle(Debugger *debugger);
+
+/* Whether the run can be moved on. */
+G_GNUC_WARN_UNUSED_RESULT gboolean debugger_check_can_run(Debugger *debugger, GError **error);
+
+/* One turn of the run, as run_turn(). Fails on a signal and when the run ends. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean debugger_turn(Debugger *debugger, guint64 hold_at_us, GError **error);
+
+typedef enum { WAKE_INPUT, WAKE_INTERRUPT, WAKE_OTHER } Wake;
+
+/* Waits for standard input or for news, while the guest runs if it should. @timeout_us may be -1.
+ * It may return sooner, and, while the guest runs, as much later as the next freeze. */
+Wake debugger_wait(Debugger *debugger, gint64 timeout_us);
+
+/* Whether a signal has come since the last call. Any but a person's Ctrl-C ends the debugger. */
+gboolean debugger_take_signal(Debugger *debugger);
+
+/* The next piece of news, safe for a terminal, or NULL. Free with g_free(). */
+char *debugger_take_news(Debugger *debugger);

@@ -1,0 +1,120 @@
+/* The commands `cgroups` and `psi`. */
+#include "runner/base/text.h"
+#include "runner/commands/debug/pressure.h"
+#include "runner/commands/debug/verbs/commands.h"
+
+static void write_figures_json(const Debugger *debugger, const PressureRow *row, PsiMetric metric,
+                               JsonOut *json)
+{
+    static const char *const averages[] = {"avg10", "avg60", "avg300"};
+    g_autofree char *cpus = cpu_mask_text(&row->stalled[metric]);
+    json_out_object(json, psi_metric_name(metric));
+    json_out_uint(json, "kernel_total_us", row->figures[metric].total_us);
+    for (guint i = 0; i < PSI_AVERAGE_COUNT; i++)
+        json_out_number(json, averages[i], row->figures[metric].average_percent[i]);
+    json_out_string(json, "stalled_cpus", cpus);
+    if (debugger->run) {
+        json_out_number(json, "latest_share", pressure_share(debugger, row, metric));
+        json_out_number(json, "share", pressure_run_share(debugger, row, metric));
+    }
+    json_out_end(json);
+}
+
+static void write_row_json(const Debugger *debugger, const PressureRow *row, JsonOut *json)
+{
+    json_out_object(json, NULL);
+    json_out_string(json, "path", row->path);
+    json_out_uint(json, "tasks", row->tasks);
+    json_out_uint(json, "waiting", row->waiting);
+    json_out_object(json, "psi");
+    for (PsiMetric metric = 0; metric < PSI_METRIC_COUNT; metric++) {
+        if (row->absent[metric])
+            json_out_null(json, psi_metric_name(metric));
+        else
+            write_figures_json(debugger, row, metric, json);
+    }
+    json_out_end(json);
+    json_out_object(json, "absent");
+    for (PsiMetric metric = 0; metric < PSI_METRIC_COUNT; metric++)
+        if (row->absent[metric])
+            json_out_string(json, psi_metric_name(metric), row->absent[metric]);
+    json_out_end(json);
+    json_out_end(json);
+}
+
+static void write_rows_json(const Debugger *debugger, const GArray *rows, const SectionOut *out)
+{
+    json_out_array(out->json, out->key);
+    for (guint i = 0; i < rows->len; i++)
+        write_row_json(debugger, &g_array_index(rows, PressureRow, i), out->json);
+    json_out_end(out->json);
+}
+
+gboolean command_cgroups(Debugger *debugger, G_GNUC_UNUSED const char *argument,
+                         const SectionOut *out, GError **error)
+{
+    g_autoptr(GArray) rows = pressure_read(debugger, error);
+    if (rows && out->text) {
+        pressure_write_tree(debugger, rows, PSI_CPU_SOME, out->text);
+        g_string_append(out->text, debugger->run
+                                       ? "Shares are of the time since the sample before.\n"
+                                       : "Shares are the kernel's 10-second averages.\n");
+    }
+    if (rows && out->json)
+        write_rows_json(debugger, rows, out);
+    return rows != NULL;
+}
+
+static void write_row_text(const Debugger *debugger, const PressureRow *row, GString *text)
+{
+    g_autofree char *path = text_safe(row->path);
+    g_string_append_printf(text, "%-13s   avg10  avg60 avg300   total_us%s  stalled on\n", path,
+                           debugger->run ? " latest    run" : "");
+    for (PsiMetric metric = 0; metric < PSI_METRIC_COUNT; metric++) {
+        const PsiFigures *figures = &row->figures[metric];
+        g_string_append_printf(text, "  %-12s", psi_metric_name(metric));
+        if (row->absent[metric]) {
+            g_autofree char *why = text_safe(row->absent[metric]);
+            g_string_append_printf(text, " absent: %s\n", why);
+            continue;
+        }
+        for (guint i = 0; i < PSI_AVERAGE_COUNT; i++)
+            g_string_append_printf(text, " %6.2f", figures->average_percent[i]);
+        g_string_append_printf(text, " %10" G_GUINT64_FORMAT, figures->total_us);
+        if (debugger->run) {
+            pressure_append_share(text, 6, pressure_share(debugger, row, metric));
+            pressure_append_share(text, 6, pressure_run_share(debugger, row, metric));
+        }
+        g_autofree char *cpus = cpu_mask_text(&row->stalled[metric]);
+        g_string_append_printf(text, cpu_mask_count(&row->stalled[metric]) ? "  CPU %s\n" : "\n",
+                               cpus);
+    }
+}
+
+static gboolean keep_only(GArray *rows, const char *path, GError **error)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    for (guint i = 0; i < rows->len; i++) {
+        g_ptr_array_add(paths, g_array_index(rows, PressureRow, i).path);
+        if (g_str_equal(paths->pdata[i], path)) {
+            g_array_set_size(rows, i + 1);
+            g_array_remove_range(rows, 0, i);
+            return TRUE;
+        }
+    }
+    return fail_unknown(error, "cgroup", path, paths);
+}
+
+gboolean command_psi(Debugger *debugger, const char *argument, const SectionOut *out,
+                     GError **error)
+{
+    g_autofree char *path = unquote(argument);
+    g_autoptr(GArray) rows = pressure_read(debugger, error);
+    if (!rows || (*path && !keep_only(rows, path, error)))
+        return FALSE;
+    for (guint i = 0; out->text && i < rows->len; i++)
+        write_row_text(debugger, &g_array_index(rows, PressureRow, i), out->text);
+    if (out->json)
+        write_rows_json(debugger, rows, out);
+    return TRUE;
+}

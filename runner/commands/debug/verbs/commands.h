@@ -1,0 +1,58 @@
+/* The commands of `debug`, `inspect` and `run --debug-on-failure`. Every section of a post-mortem
+ * is one too. */
+#pragma once
+
+#include "runner/commands/debug/debugger.h"
+
+/* @argument is the rest of the line, trimmed. A command that fails has written nothing. */
+typedef gboolean CommandBody(Debugger *debugger, const char *argument, const SectionOut *out,
+                             GError **error);
+
+/* Runs @line for its output, and leaves the guest as the command needed it: see
+ * debugger_settle(). */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean commands_call(Debugger *debugger, const char *line, const SectionOut *out, GError **error);
+
+/* Runs @line, and prints its output, or its error. FALSE if it failed. */
+gboolean commands_run(Debugger *debugger, const char *line);
+
+/* Prints the news that has come, on standard error. */
+void commands_print_news(Debugger *debugger);
+
+/* The names that this debugger takes. Free the array with g_ptr_array_unref(). */
+GPtrArray *commands_names(const Debugger *debugger);
+
+/* The full name of the command that @word stands for, or NULL. */
+const char *commands_resolve(const char *word);
+
+/* The first word of @text, which may be in quotes, moving @text to the next; "" at the end. Free
+ * with g_free(). */
+char *take_word(const char **text);
+
+/* @text without the quotes around it, if it has any. Free with g_free(). */
+char *unquote(const char *text);
+
+/* As expr_complete(), for a whole command line. */
+char **complete_line(Debugger *debugger, const char *line, size_t *start);
+
+/* control.c */
+CommandBody command_status, command_freeze, command_continue, command_step, command_until;
+
+/* actions.c */
+CommandBody command_set, command_shell, command_reload, command_snapshot, command_gdb;
+
+/* print.c */
+CommandBody command_print, command_print_hex, command_type;
+
+/* cgroups.c */
+CommandBody command_cgroups, command_psi;
+
+/* metrics.c */
+CommandBody command_trace;
+
+/* The live cgroup at @path; the machine for NULL, and for "system" unless a cgroup has that name;
+ * otherwise an error with a near name. */
+Subject *find_subject(const Ledger *ledger, const char *path, GError **error);
+
+/* Fails with RUNNER_ERROR_USAGE: there is no @kind @word, and perhaps one of @known is meant. */
+gboolean fail_unknown(GError **error, const char *kind, const char *word, GPtrArray *known);

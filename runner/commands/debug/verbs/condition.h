@@ -1,0 +1,32 @@
+/* What `until` waits for. */
+#pragma once
+
+#include "runner/commands/debug/debugger.h"
+
+typedef enum {
+    CONDITION_METRIC,     /* web cpu.some > 50% */
+    CONDITION_FAILURE,    /* failure */
+    CONDITION_TIME,       /* 2s */
+    CONDITION_EXPRESSION, /* (rq(0).nr_running > 2) */
+} ConditionKind;
+
+typedef struct {
+    ConditionKind kind;
+    char *text; /* the cgroup or glob (NULL for the machine), or the expression */
+    const Metric *metric;
+    gboolean below, equal, above; /* where the metric may stand, against @bound */
+    double bound;
+    guint64 at_us;
+    guint64 within_us; /* 0 unless it says `within TIME` */
+} Condition;
+
+/* Errors are RUNNER_ERROR_USAGE. @condition starts as all zeros. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean condition_parse(Condition *condition, const char *text, const Ledger *ledger,
+                         GError **error);
+void condition_clear(Condition *condition);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Condition, condition_clear)
+
+/* For a CONDITION_METRIC: the figure of the latest freeze that meets it, in words, or NULL. Free
+ * with g_free(). */
+char *condition_find_match(const Condition *condition, const Ledger *ledger);

@@ -1,0 +1,137 @@
+/* Figures from the ledger of a live run. */
+#include "runner/base/text.h"
+#include "runner/commands/debug/verbs/commands.h"
+
+#include <math.h>
+
+#define TRACE_PREFIX "trace."
+#define CALLS_SUFFIX ".calls"
+
+static const struct {
+    const char *heading, *key;
+    double fraction;
+} percentiles[] = {{"P50", "p50_us", 0.5}, {"P90", "p90_us", 0.9}, {"P99", "p99_us", 0.99}};
+
+typedef struct {
+    char *function;
+    double calls;
+    const Histogram *latency; /* NULL unless returns are traced */
+} TraceRow;
+
+Subject *find_subject(const Ledger *ledger, const char *path, GError **error)
+{
+    Subject *subject = path ? ledger_find_path(ledger, path) : NULL;
+    if (subject || !path || g_str_equal(path, "system"))
+        return subject ? subject : ledger->machine;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    for (guint i = 0; error && i < ledger->live->len; i++)
+        g_ptr_array_add(paths, ((Subject *)ledger->live->pdata[i])->path);
+    fail_unknown(error, "cgroup", path, paths);
+    return NULL;
+}
+
+static const Summary *whole_run(const Subject *subject, const Metric *metric)
+{
+    return metric ? series_summary(ledger_series(subject, metric), WHOLE_RUN) : NULL;
+}
+
+static double total(const Subject *subject, const Metric *metric)
+{
+    const Summary *summary = whole_run(subject, metric);
+    return summary ? summary->sum : metric->absent ? NAN : 0;
+}
+
+static int by_calls(const void *a, const void *b)
+{
+    const TraceRow *first = a, *second = b;
+    return (first->calls < second->calls) - (first->calls > second->calls);
+}
+
+static void row_clear(void *row)
+{
+    g_free(((TraceRow *)row)->function);
+}
+
+static GArray *trace_rows(const Ledger *ledger, const Subject *subject)
+{
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(TraceRow));
+    g_array_set_clear_func(rows, row_clear);
+    for (guint i = 0; i < ledger->metrics->len; i++) {
+        const Metric *calls = ledger->metrics->pdata[i];
+        if (!g_str_has_prefix(calls->name, TRACE_PREFIX))
+            continue;
+        const char *name = calls->name + strlen(TRACE_PREFIX);
+        if (!g_str_has_suffix(name, CALLS_SUFFIX))
+            continue;
+        TraceRow row = {g_strndup(name, strlen(name) - strlen(CALLS_SUFFIX)),
+                        total(subject, calls)};
+        g_autofree char *latency = g_strconcat(TRACE_PREFIX, row.function, ".latency", NULL);
+        const Summary *summary = whole_run(subject, ledger_metric(ledger, latency));
+        row.latency = summary ? summary->histogram : NULL;
+        g_array_append_val(rows, row);
+    }
+    g_array_sort(rows, by_calls);
+    return rows;
+}
+
+static double percentile_us(const TraceRow *row, guint index)
+{
+    return row->latency ? histogram_percentile_us(row->latency, percentiles[index].fraction) : NAN;
+}
+
+static void write_text(const GArray *rows, double lost, GString *text)
+{
+    g_string_append_printf(text, "%-36s %10s", "FUNCTION", "CALLS");
+    for (guint p = 0; p < G_N_ELEMENTS(percentiles); p++)
+        g_string_append_printf(text, " %9s", percentiles[p].heading);
+    for (guint i = 0; i < rows->len; i++) {
+        const TraceRow *row = &g_array_index(rows, TraceRow, i);
+        g_autofree char *name = text_safe(row->function);
+        g_string_append_printf(text, isnan(row->calls) ? "\n%-36s          -" : "\n%-36s %10.0f",
+                               name, row->calls);
+        for (guint p = 0; p < G_N_ELEMENTS(percentiles); p++) {
+            double us = percentile_us(row, p);
+            g_autofree char *figure = isnan(us) ? g_strdup("-") : text_duration(us);
+            g_string_append_printf(text, " %9s", figure);
+        }
+    }
+    g_string_append_printf(text, isnan(lost) ? "\n" : "\nlost events: %.0f\n", lost);
+}
+
+static void write_json(const GArray *rows, double lost, const SectionOut *out)
+{
+    json_out_object(out->json, out->key);
+    json_out_number(out->json, "lost", lost);
+    json_out_array(out->json, "functions");
+    for (guint i = 0; i < rows->len; i++) {
+        const TraceRow *row = &g_array_index(rows, TraceRow, i);
+        json_out_object(out->json, NULL);
+        json_out_string(out->json, "name", row->function);
+        json_out_number(out->json, "calls", row->calls);
+        for (guint p = 0; p < G_N_ELEMENTS(percentiles); p++)
+            json_out_number(out->json, percentiles[p].key, percentile_us(row, p));
+        json_out_end(out->json);
+    }
+    json_out_end(out->json);
+    json_out_end(out->json);
+}
+
+gboolean command_trace(Debugger *debugger, const char *argument, const SectionOut *out,
+                       GError **error)
+{
+    const Ledger *ledger = debugger->run->ledger;
+    const Metric *lost = ledger_metric(ledger, TRACE_PREFIX "lost");
+    if (!lost)
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "nothing is traced; start coldread with --trace POLICY");
+    g_autofree char *path = *argument ? unquote(argument) : NULL;
+    const Subject *subject = find_subject(ledger, path, error);
+    if (!subject)
+        return FALSE;
+    g_autoptr(GArray) rows = trace_rows(ledger, subject);
+    if (out->text)
+        write_text(rows, total(ledger->machine, lost), out->text);
+    if (out->json)
+        write_json(rows, total(ledger->machine, lost), out);
+    return TRUE;
+}

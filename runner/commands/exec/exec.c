@@ -1,0 +1,334 @@
+/* `coldread exec` and `coldread shell`. */
+#include "runner/base/process/resources.h"
+#include "runner/base/text.h"
+#include "runner/commands/exec/gdb.h"
+#include "runner/commands/exec/relay.h"
+#include "runner/commands/exec/request.h"
+#include "runner/commands/exec/staging.h"
+#include "runner/commands/exec/terminal.h"
+#include "runner/machine/checks.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define EXIT_VM_FAILED 125
+#define EXIT_NOT_FOUND 127
+
+typedef struct {
+    Request request;
+    char *command_line; /* coldread's own */
+    Ui ui;
+    Kernel *kernel;
+    Run *run;         /* if the request needs one */
+    Machine *machine; /* the run's, or else its own */
+    Payload *payload; /* likewise */
+    Staging *staging; /* if there is both a share and a result folder */
+
+    /* Where there is no run to judge the kernel: a reason for each kind of fault that it has had.
+     */
+    char *faults[FAULT_KIND_COUNT];
+    gboolean started; /* the command */
+    char *failure;    /* how the command failed, or NULL */
+} Exec;
+
+static SpawnInput classify_input(void)
+{
+    struct stat input, null;
+    gboolean is_null = fstat(STDIN_FILENO, &input) == 0 && stat("/dev/null", &null) == 0 &&
+                       S_ISCHR(input.st_mode) && input.st_rdev == null.st_rdev;
+    return is_null ? SPAWN_INPUT_NULL : SPAWN_INPUT_STREAM;
+}
+
+/* One argument that is no program's name, such as 'dmesg | tail', is for the guest's shell. */
+static gboolean is_shell_text(char *const *argv)
+{
+    return argv[0] && !argv[1] && strpbrk(argv[0], " \t\n|&;<>()$`*?") &&
+           !g_file_test(argv[0], G_FILE_TEST_IS_EXECUTABLE);
+}
+
+/* The host's name for the program to run, or NULL where the guest's shell does the running. */
+static char *host_program(const Request *request)
+{
+    if (!request->argv[0] || is_shell_text(request->argv))
+        return NULL;
+    char *shared = request->share ? share_host_path(request->share, request->argv[0]) : NULL;
+    return shared ? shared : g_strdup(request->argv[0]);
+}
+
+static char **guest_argv(const Exec *exec, GError **error)
+{
+    char **given = exec->request.argv;
+    g_autofree char *program = host_program(&exec->request);
+    if (!program)
+        return g_strdupv(given[0] ? (char **)(const char *[]){AGENT_SHELL, given[0], NULL}
+                                  : (char **)relay_shell_argv());
+    g_autofree char *path = payload_add_program(exec->payload, program, NULL, error);
+    if (!path)
+        return NULL;
+    char **argv = g_strdupv(given);
+    if (g_str_equal(program, given[0])) {
+        g_free(argv[0]);
+        argv[0] = g_steal_pointer(&path);
+    }
+    return argv;
+}
+
+static void hear_fault(const FaultReport *report, void *data)
+{
+    Exec *exec = data;
+    if (!exec->request.allowed[report->fault] && !exec->faults[report->fault])
+        exec->faults[report->fault] = fault_describe(report);
+}
+
+static gboolean boot_session(Exec *exec, GError **error)
+{
+    const RunOptions *options = &exec->request.options;
+    g_autofree char *arguments =
+        options->kernel_args ? g_strjoinv(" ", options->kernel_args) : NULL;
+    exec->machine = machine_new(exec->kernel, &options->machine, NULL, &exec->ui);
+    if (!machine_boot(exec->machine, &exec->request.scenario->shape, arguments, error) ||
+        !machine_open_target(exec->machine, error) ||
+        !machine_watch_faults(exec->machine, hear_fault, exec, error) ||
+        !machine_check_topology(exec->machine, &(TopologyIntent){.arguments = TRUE}, error))
+        return FALSE;
+    exec->payload = payload_new(exec->machine->agent);
+    for (char **include = options->includes; include && *include; include++) {
+        g_autofree char *path = payload_add_path(exec->payload, *include, NULL, error);
+        if (!path)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean boot_run(Exec *exec, GError **error)
+{
+    const Request *request = &exec->request;
+    if (request->share && request->folder) {
+        exec->staging = staging_new(request->share, request->folder, request->scenario, error);
+        if (!exec->staging)
+            return FALSE;
+    }
+    const char *folder = exec->staging ? exec->staging->folder : request->folder;
+    exec->run =
+        run_new(request->scenario, &request->options, exec->kernel, folder, &exec->ui, error);
+    if (!exec->run)
+        return FALSE;
+    if (exec->staging)
+        exec->run->shown_folder = request->folder;
+    g_free(exec->run->reproduce);
+    exec->run->reproduce = g_strdup(exec->command_line);
+    gboolean started = run_start(exec->run);
+    exec->machine = exec->run->machine;
+    exec->payload = exec->run->payload;
+    return started || runner_fail(error, RUNNER_ERROR_BROKEN, "the command was not started");
+}
+
+static gboolean boot(Exec *exec, GError **error)
+{
+    if (!(request_needs_run(&exec->request) ? boot_run(exec, error) : boot_session(exec, error)))
+        return FALSE;
+    if (exec->machine->machine_note)
+        ui_note(&exec->ui, "coldread: %s", exec->machine->machine_note);
+    return TRUE;
+}
+
+static gboolean offer_gdb(Exec *exec, GError **error)
+{
+    g_autofree char *command = gdb_command_line(exec->machine, error);
+    if (!command)
+        return FALSE;
+    ui_note(&exec->ui, "attach with: %s", command);
+    if (!exec->request.argv[0] || !terminal_is_ours())
+        return TRUE;
+    RelaySpec pause = {
+        exec->machine, exec->run,
+        (const char *[]){AGENT_SHELL, "echo press Enter to start the command >&2; read x", NULL},
+        .input = SPAWN_INPUT_STREAM};
+    guint32 spawn;
+    return relay_run(&pause, &spawn, error) >= 0;
+}
+
+static int run_command(Exec *exec, GError **error)
+{
+    const Request *request = &exec->request;
+    /* Files go in before the mount, so that none lands in a writable share. */
+    g_auto(GStrv) argv = guest_argv(exec, error);
+    if (!argv || (request->share && !share_mount(request->share, exec->machine, error)))
+        return -1;
+    ui_clear(&exec->ui);
+    exec->ui.quiet = TRUE;
+    if (request->options.machine.gdb && !offer_gdb(exec, error))
+        return -1;
+    g_autofree char *cwd = g_get_current_dir();
+    g_autofree char *cgroup = exec->run ? run_cgroup_path(exec->run, request->cgroup, NULL) : NULL;
+    RelaySpec spec = {
+        .machine = exec->machine,
+        .run = exec->run,
+        .argv = (const char *const *)argv,
+        .env = (const char *const *)request->env,
+        .cwd = cwd,
+        .cgroup = cgroup,
+        .input = classify_input(),
+        .pty = request->pty,
+        .timeout_us = request->timeout_us,
+        .kernel_log = request->kernel_log,
+    };
+    guint32 spawn;
+    exec->started = TRUE;
+    int status = relay_run(&spec, &spawn, error);
+    if (status == EXIT_TIMED_OUT && spawn) {
+        g_autofree char *limit = text_duration(request->timeout_us);
+        exec->failure = g_strdup_printf("the command timed out after %s, and was stopped", limit);
+        ui_note(&exec->ui, "coldread: %s", exec->failure);
+    } else if (status > 0) {
+        exec->failure = g_strdup_printf(spawn ? "the command was stopped, which gives status %d"
+                                              : "the command exited with status %d",
+                                        status);
+    }
+    return status;
+}
+
+/* FALSE if the run found fault with the guest. The command's own failure has its own status. */
+static gboolean finish_run(Exec *exec)
+{
+    Run *run = exec->run;
+    if (exec->failure)
+        run_fail(run, "%s", exec->failure);
+    run_conclude(run);
+    run_finish(run);
+    gboolean sound = run->reasons->len == (exec->failure ? 1 : 0);
+    ui_clear(&exec->ui);
+    if (exec->request.pressure)
+        run_print_table(run, stderr);
+    if (!sound || run->options->trace || run->options->verify || run->options->snapshot)
+        run_print_verdict(run, stderr);
+    return sound;
+}
+
+/* The same for a guest that has no run. */
+static gboolean finish_session(Exec *exec)
+{
+    g_autoptr(GError) error = NULL;
+    gboolean sound = machine_finish_faults(exec->machine, &error) || exec->machine->ended;
+    if (!sound)
+        error_report(error);
+    for (FaultKind fault = 0; fault < FAULT_KIND_COUNT; fault++) {
+        if (!exec->faults[fault])
+            continue;
+        g_autofree char *reason = text_safe(exec->faults[fault]);
+        fprintf(stderr, "coldread: %s\n", reason);
+        sound = FALSE;
+    }
+    const char *excuse = machine_emulator_fault(exec->machine);
+    if (excuse)
+        ui_note(&exec->ui, "coldread: %s", excuse);
+    return sound;
+}
+
+static int report_failure(Exec *exec, GError **error)
+{
+    ui_clear(&exec->ui);
+    if (exec->request.share)
+        share_explain(exec->request.share, error);
+    if (!g_error_matches(*error, RUNNER_ERROR, RUNNER_ERROR_INTERRUPTED))
+        error_report(*error);
+    return error_is_usage(*error) ? EXIT_USAGE : EXIT_VM_FAILED;
+}
+
+static gboolean prepare(Exec *exec, GError **error)
+{
+    Request *request = &exec->request;
+    for (char **include = request->options.includes; include && *include; include++)
+        if (!payload_check_path(*include, NULL, error))
+            return FALSE;
+    /* Standard error belongs to the command, unless a person is watching it. */
+    exec->ui.quiet = request->options.quiet || !ui_is_terminal(stderr);
+    exec->kernel = open_only_kernel(&request->options, &exec->ui, error);
+    return exec->kernel && (!request->share || share_serve(request->share, exec->kernel, error));
+}
+
+static int execute(Exec *exec)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *program = host_program(&exec->request);
+    if (program && !payload_check_program(program, NULL, &error)) {
+        error_report(error);
+        return EXIT_NOT_FOUND;
+    }
+    int status = prepare(exec, &error) && boot(exec, &error) ? run_command(exec, &error) : -1;
+    if (error)
+        status = report_failure(exec, &error);
+    gboolean sound = exec->run ? finish_run(exec) : !exec->machine || finish_session(exec);
+    return sound ? status : EXIT_VM_FAILED;
+}
+
+static void exec_clear(Exec *exec)
+{
+    if (!exec->run) {
+        g_clear_pointer(&exec->payload, payload_free);
+        g_clear_pointer(&exec->machine, machine_free);
+    }
+    g_clear_pointer(&exec->run, run_free);
+    g_clear_pointer(&exec->kernel, kernel_free);
+    request_clear(&exec->request);
+    g_free(exec->command_line);
+    g_free(exec->failure);
+    for (FaultKind fault = 0; fault < FAULT_KIND_COUNT; fault++)
+        g_free(exec->faults[fault]);
+}
+
+/* FALSE, with the cause printed, if the results could not be put in their place. */
+static gboolean deliver_results(Exec *exec)
+{
+    g_autoptr(Staging) staging = g_steal_pointer(&exec->staging);
+    g_autoptr(GError) error = NULL;
+    if (!staging || staging_deliver(staging, &error))
+        return TRUE;
+    error_report(error);
+    return FALSE;
+}
+
+static int exec_or_shell(const Command *command, gboolean shell, int argc, char **argv)
+{
+    g_autofree char *arguments = text_command_line((const char *const *)argv);
+    g_auto(GStrv) given = g_strdupv(argv);
+    Exec exec = {.command_line = g_strconcat("coldread ", arguments, NULL)};
+    g_autoptr(GError) error = NULL;
+    if (request_parse(&exec.request, command, argc, argv, &error) && !shell &&
+        !exec.request.argv[0])
+        (void)runner_fail(&error, RUNNER_ERROR_USAGE,
+                          "exec needs a command, as in: coldread exec -- uname -r");
+    exec.request.pty |= shell && isatty(STDIN_FILENO);
+    int status = error ? error_report(error) : execute(&exec);
+    int signal = exec.machine ? exec.machine->signal : 0;
+    gboolean try_again = exec.machine && !exec.started && !exec.request.second_attempt &&
+                         machine_emulator_fault(exec.machine);
+    exec_clear(&exec);
+    if (!deliver_results(&exec))
+        status = EXIT_VM_FAILED;
+    if (signal)
+        signals_die_of(signal);
+    if (try_again) {
+        g_autoptr(GError) again_error = NULL;
+        ui_note(&exec.ui, "coldread: the command had not started; booting once more");
+        resource_start_second_attempt(command->name, given + 1, &again_error);
+        error_report(again_error);
+    }
+    return status;
+}
+
+extern const Command exec_command, shell_command;
+
+static int exec_main(int argc, char **argv)
+{
+    return exec_or_shell(&exec_command, FALSE, argc, argv);
+}
+
+static int shell_main(int argc, char **argv)
+{
+    return exec_or_shell(&shell_command, TRUE, argc, argv);
+}
+
+const Command exec_command = {"exec", "-- COMMAND...",
+                              "run a command in a guest, and exit with its status", exec_main};
+const Command shell_command = {"shell", "[-- COMMAND...]", "open a shell in a guest", shell_main};

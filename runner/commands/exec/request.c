@@ -1,0 +1,224 @@
+#include "runner/commands/exec/request.h"
+
+#include "runner/base/error.h"
+#include "runner/base/json/writer.h"
+
+#define DEFAULT_CGROUP "command"
+#define SNAPSHOT_FOLDER "coldread-exec"
+
+/* The flags that are checked and converted before they reach the request. */
+typedef struct {
+    char *timeout, *transport;
+    char **shares, **writable_shares, **allowed;
+} RawFlags;
+
+static void raw_flags_clear(RawFlags *flags)
+{
+    g_free(flags->timeout);
+    g_free(flags->transport);
+    g_strfreev(flags->shares);
+    g_strfreev(flags->writable_shares);
+    g_strfreev(flags->allowed);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RawFlags, raw_flags_clear)
+
+static gboolean parse_flags(Request *request, RawFlags *raw, const Command *command, int argc,
+                            char **argv, GError **error)
+{
+    const GOptionEntry entries[] = {
+        {"timeout", 0, 0, G_OPTION_ARG_STRING, &raw->timeout,
+         "End the command after this long, and exit with 124", "TIME"},
+        {"tty", 't', 0, G_OPTION_ARG_NONE, &request->pty, "Give the command a terminal"},
+        {"env", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->env,
+         "Set a variable; a NAME alone passes the host's value on", "NAME[=VALUE]"},
+        {"share", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &raw->shares, "Share a host folder, read-only",
+         "DIR[:GUEST_DIR]"},
+        {"share-rw", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &raw->writable_shares,
+         "Share a host folder that the guest may change", "DIR[:GUEST_DIR]"},
+        {"share-via", 0, 0, G_OPTION_ARG_STRING, &raw->transport,
+         "Share over this, not over the first that works", "virtiofs|9p"},
+        {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &request->cgroup,
+         "Run the command in this cgroup, below /sys/fs/cgroup/workload", "NAME"},
+        {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->settings,
+         "Write a file of that cgroup first", "FILE=VALUE"},
+        {"pressure", 'p', 0, G_OPTION_ARG_NONE, &request->pressure,
+         "Print that cgroup's pressure afterwards, on standard error"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->folder,
+         "Keep the samples, events and console in this folder", "DIR"},
+        {"allow", 0, 0, G_OPTION_ARG_STRING_ARRAY, &raw->allowed,
+         "Do not fail on this fault of the kernel, such as warning or oom-kill", "FAULT"},
+        {"second-attempt", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &request->second_attempt},
+        {"dmesg", 0, 0, G_OPTION_ARG_NONE, &request->kernel_log,
+         "Copy the kernel's messages to standard error"},
+        {"gdb", 0, 0, G_OPTION_ARG_NONE, &request->options.machine.gdb,
+         "Open QEMU's gdb stub, and print how to attach"},
+        {NULL},
+    };
+    g_autoptr(GOptionContext) context = command_context_new(command, entries);
+    g_option_context_set_strict_posix(context, TRUE);
+    run_options_add(&request->options, context);
+    if (!command_parse(context, &argc, &argv, error))
+        return FALSE;
+    request->argv = g_new0(char *, argc);
+    for (int i = 1; i < argc; i++)
+        request->argv[i - 1] = g_strdup(argv[i]);
+    return TRUE;
+}
+
+static gboolean parse_timeout(Request *request, const char *text, GError **error)
+{
+    /* A bare number is seconds, as for timeout(1). */
+    g_autofree char *with_unit =
+        g_strconcat(text, text[strspn(text, "0123456789.")] || !*text ? "" : "s", NULL);
+    if (units_parse_duration(with_unit, &request->timeout_us, error))
+        return TRUE;
+    g_prefix_error(error, "--timeout: ");
+    return FALSE;
+}
+
+static gboolean parse_share(Request *request, const RawFlags *raw, GError **error)
+{
+    char **given = raw->shares ? raw->shares : raw->writable_shares;
+    if (!given)
+        return !raw->transport ||
+               runner_fail(error, RUNNER_ERROR_USAGE, "--share-via needs --share or --share-rw");
+    if (given[1] || (raw->shares && raw->writable_shares))
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "only one folder can be shared; --include copies others in");
+    request->share = share_new(given[0], !raw->shares, raw->transport, error);
+    if (request->share)
+        request->options.machine.share = &request->share->device;
+    return request->share != NULL;
+}
+
+static gboolean parse_allowed(Request *request, char **names, GError **error)
+{
+    for (; names && *names; names++) {
+        FaultKind fault = 0;
+        while (fault_kind_names[fault] && !g_str_equal(fault_kind_names[fault], *names))
+            fault++;
+        if (fault == FAULT_KIND_COUNT) {
+            g_autofree char *known = g_strjoinv(", ", (char **)fault_kind_names);
+            return runner_fail(error, RUNNER_ERROR_USAGE, "--allow takes one of %s, not \"%s\"",
+                               known, *names);
+        }
+        request->allowed[fault] = TRUE;
+    }
+    return TRUE;
+}
+
+static gboolean resolve_env(char **env, GError **error)
+{
+    for (; env && *env; env++) {
+        if (**env && **env != '=' && strchr(*env, '='))
+            continue;
+        const char *value = g_getenv(*env);
+        if (!value)
+            return runner_fail(error, RUNNER_ERROR_USAGE,
+                               "--env %s: the host has no such variable; write NAME=VALUE", *env);
+        g_autofree char *name = *env;
+        *env = g_strconcat(name, "=", value, NULL);
+    }
+    return TRUE;
+}
+
+static gboolean write_settings(JsonOut *out, char **settings, GError **error)
+{
+    json_out_object(out, "set");
+    for (; settings && *settings; settings++) {
+        g_auto(GStrv) parts = g_strsplit(*settings, "=", 2);
+        if (!parts[0] || !parts[1])
+            return runner_fail(error, RUNNER_ERROR_USAGE,
+                               "--set takes FILE=VALUE, such as cpu.weight=50, not \"%s\"",
+                               *settings);
+        json_out_string(out, parts[0], parts[1]);
+    }
+    json_out_end(out);
+    return TRUE;
+}
+
+static void write_allowed(JsonOut *out, const gboolean *allowed)
+{
+    json_out_array(out, "expect");
+    for (FaultKind fault = 0; fault < FAULT_KIND_COUNT; fault++) {
+        if (!allowed[fault])
+            continue;
+        json_out_object(out, NULL);
+        json_out_string(out, "console", fault_kind_names[fault]);
+        json_out_int(out, "min", 0);
+        json_out_end(out);
+    }
+    json_out_end(out);
+}
+
+static gboolean make_scenario(Request *request, const char *name, GError **error)
+{
+    g_autofree char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    JsonOut *out = json_out_new(stream, 0);
+    json_out_object(out, NULL);
+    write_allowed(out, request->allowed);
+    json_out_object(out, "cgroups");
+    json_out_object(out, request->cgroup ? request->cgroup : DEFAULT_CGROUP);
+    gboolean ok = write_settings(out, request->settings, error);
+    for (guint open = 3; open > 0; open--)
+        json_out_end(out);
+    json_out_free(out);
+    fclose(stream);
+    if (ok)
+        request->scenario = scenario_parse(name, text, &request->options.overrides, error);
+    return request->scenario != NULL;
+}
+
+gboolean request_parse(Request *request, const Command *command, int argc, char **argv,
+                       GError **error)
+{
+    g_auto(RawFlags) raw = {0};
+    if (!parse_flags(request, &raw, command, argc, argv, error) ||
+        (raw.timeout && !parse_timeout(request, raw.timeout, error)) ||
+        !parse_share(request, &raw, error) || !parse_allowed(request, raw.allowed, error) ||
+        !resolve_env(request->env, error))
+        return FALSE;
+    if (request->options.overrides.duration)
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "%s lasts as long as its command; use --timeout, not --duration",
+                           command->name);
+    if (!request->cgroup && request_needs_run(request))
+        request->cgroup = g_strdup(DEFAULT_CGROUP);
+    if (request->options.snapshot && !request->folder)
+        request->folder = g_strdup(SNAPSHOT_FOLDER);
+    request->options.endless = request->options.one_command = TRUE;
+    return make_scenario(request, command->name, error);
+}
+
+gboolean request_needs_run(const Request *request)
+{
+    const RunOptions *options = &request->options;
+    return request->cgroup || request->settings || request->pressure || request->folder ||
+           options->scheduler || options->scheduler_args || options->trace || options->verify ||
+           options->snapshot;
+}
+
+void request_clear(Request *request)
+{
+    g_clear_pointer(&request->scenario, scenario_free);
+    g_clear_pointer(&request->share, share_free);
+    run_options_clear(&request->options);
+    g_strfreev(request->argv);
+    g_strfreev(request->env);
+    g_strfreev(request->settings);
+    g_free(request->cgroup);
+    g_free(request->folder);
+}
+
+Kernel *open_only_kernel(const RunOptions *options, Ui *ui, GError **error)
+{
+    if (options->kernels && options->kernels[1]) {
+        (void)runner_fail(error, RUNNER_ERROR_USAGE, "this command boots one kernel; give -k once");
+        return NULL;
+    }
+    g_autofree char *spec =
+        options->kernels ? g_strdup(options->kernels[0]) : kernel_default_spec();
+    return kernel_open(spec, ui_progress_line, ui, error);
+}

@@ -1,0 +1,34 @@
+/* What the command line of `exec` or `shell` asks for. */
+#pragma once
+
+#include "runner/commands/command.h"
+#include "runner/machine/share/share.h"
+#include "runner/run/options.h"
+
+typedef struct {
+    RunOptions options;
+    char **argv; /* empty for an interactive shell */
+    char **env;
+    char *cgroup;    /* or NULL */
+    char **settings; /* FILE=VALUE */
+    char *folder;    /* for results, or NULL */
+    Share *share;    /* or NULL */
+    guint64 timeout_us;
+    gboolean allowed[FAULT_KIND_COUNT];
+    gboolean pty, pressure, kernel_log;
+    gboolean second_attempt;
+    Scenario *scenario; /* the machine and the cgroup, with no work */
+} Request;
+
+/* Errors are RUNNER_ERROR_USAGE. @request starts as all zeros. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean request_parse(Request *request, const Command *command, int argc, char **argv,
+                       GError **error);
+void request_clear(Request *request);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
+
+/* Whether it takes freezes and the parts of a run, or only a booted guest. */
+gboolean request_needs_run(const Request *request);
+
+/* The one kernel that -k names, or the default. */
+Kernel *open_only_kernel(const RunOptions *options, Ui *ui, GError **error);

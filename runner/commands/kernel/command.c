@@ -1,0 +1,69 @@
+#include "runner/base/error.h"
+#include "runner/base/text.h"
+#include "runner/commands/kernel/actions.h"
+
+#include <stdio.h>
+
+static const Command *const actions[] = {
+    &kernel_get_action,  &kernel_build_action, &kernel_list_action,
+    &kernel_info_action, &kernel_rm_action,    NULL,
+};
+
+gboolean action_parse(const Command *action, const GOptionEntry *entries, int least, int most,
+                      int *argc, char ***argv, GError **error)
+{
+    g_autoptr(GOptionContext) context = command_context_new(action, entries);
+
+    if (!command_parse(context, argc, argv, error))
+        return FALSE;
+    return (*argc > least && *argc - 1 <= most) ||
+           runner_fail(error, RUNNER_ERROR_USAGE, "usage: coldread %s [OPTION...] %s", action->name,
+                       action->arguments);
+}
+
+static const char *action_word(const Command *action)
+{
+    return strchr(action->name, ' ') + 1;
+}
+
+static void print_help(FILE *stream)
+{
+    fputs("Usage:\n  coldread kernel COMMAND [OPTION...] [ARGUMENT...]\n\n"
+          "A KERNEL is a path (bzImage, vmlinux, build tree, .deb or .rpm), default, host,\n"
+          "apt:PACKAGE, debian:SERIES, debian:stable, debian:latest, or the name of a built one.\n"
+          "COLDREAD_DEBIAN_MIRROR names a Debian mirror on a host whose apt sources have none.\n\n"
+          "Commands:\n",
+          stream);
+    for (const Command *const *action = actions; *action; action++)
+        fprintf(stream, "  %-9s %s\n", action_word(*action), (*action)->summary);
+}
+
+static int kernel_main(int argc, char **argv)
+{
+    const char *words[G_N_ELEMENTS(actions)] = {NULL};
+    g_autoptr(GError) error = NULL;
+
+    if (argc < 2 || g_str_equal(argv[1], "--help") || g_str_equal(argv[1], "-h")) {
+        print_help(argc < 2 ? stderr : stdout);
+        return argc < 2 ? EXIT_USAGE : 0;
+    }
+    for (guint i = 0; actions[i]; i++) {
+        words[i] = action_word(actions[i]);
+        if (g_str_equal(argv[1], words[i]))
+            return actions[i]->main(argc - 1, argv + 1);
+    }
+
+    const char *near = text_nearest(argv[1], words);
+    g_autofree char *hint = near ? g_strdup_printf("did you mean \"%s\"?", near)
+                                 : g_strdup("see `coldread kernel --help`");
+    (void)runner_fail(&error, RUNNER_ERROR_USAGE, "unknown command \"kernel %s\"; %s", argv[1],
+                      hint);
+    return error_report(error);
+}
+
+const Command kernel_command = {
+    .name = "kernel",
+    .arguments = "get|build|list|info|rm",
+    .summary = "fetch, build, list, describe and remove kernels",
+    .main = kernel_main,
+};

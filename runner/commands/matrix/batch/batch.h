@@ -1,0 +1,22 @@
+/* Runs some cells of a matrix, each in a process of its own. Use it before there is any thread. */
+#pragma once
+
+#include "runner/base/ui.h"
+#include "runner/commands/matrix/matrix.h"
+
+typedef struct {
+    const Matrix *matrix;
+    GPtrArray *cells; /* some of the matrix's; each gets its outcome */
+    const char *dir;
+    const char *program; /* the coldread that runs a cell */
+    guint parallel;      /* 0 for as many as the host can take */
+    gboolean fresh;      /* resume nothing */
+    Ui *ui;
+} Batch;
+
+/* Saves @plan (the cells of all shards), runs the cells, and writes the reports; or dies of a
+ * signal that interrupts it. Cells that an unfinished batch has run on the same inputs are kept.
+ * Fails if another process has one of the cells, if a file is in the way, or if the results cannot
+ * be stored; the batch is then unfinished. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean batch_run(const Batch *batch, GPtrArray *plan, GError **error);

@@ -1,0 +1,253 @@
+#include "runner/commands/matrix/batch/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runner/base/files.h"
+#include "runner/base/json/reader.h"
+#include "runner/base/json/writer.h"
+#include "runner/base/text.h"
+#include "runner/build_info.h"
+#include "runner/results/report/excerpt.h"
+#include "runner/results/report/report.h"
+#include "runner/run/output/folder.h"
+
+/* For a cold boot and a post-mortem under emulation, on a busy host. */
+#define TIMEOUT_BASE_US (G_GINT64_CONSTANT(300) * G_USEC_PER_SEC)
+#define TIMEOUT_PER_DURATION 5
+
+#define LOG_FILE "runner.log"
+#define LOG_TAIL_BYTES 4096
+
+/* In the inventory of a cell's folder: its fingerprint, until the matrix has finished. */
+#define RESUMABLE_NOTE "resumable"
+
+/* Keys and values in turn. */
+static char **labels_of(const Launch *launch)
+{
+    g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
+    g_autofree char *repeat = g_strdup_printf("%u", launch->cell->repeat);
+    for (Axis axis = 0; axis < AXIS_COUNT; axis++)
+        g_strv_builder_add_many(labels, axis_names[axis], launch->cell->axes[axis], NULL);
+    g_strv_builder_add_many(labels, "repeat", repeat, "fingerprint", launch->fingerprint.digits,
+                            NULL);
+    return g_strv_builder_end(labels);
+}
+
+static void add_option(GStrvBuilder *argv, const char *option, const char *value)
+{
+    g_autofree char *word = value ? g_strconcat(option, "=", value, NULL) : NULL;
+    if (word)
+        g_strv_builder_add(argv, word);
+}
+
+static GStrvBuilder *command_of(const Launch *launch, const char *program)
+{
+    const Choice *choices[AXIS_COUNT];
+    for (Axis axis = 0; axis < AXIS_COUNT; axis++)
+        choices[axis] = matrix_choice(launch->matrix, launch->cell, axis);
+    GStrvBuilder *argv = g_strv_builder_new();
+    g_strv_builder_add_many(argv, program, "run", choices[AXIS_SCENARIO]->value, "-k",
+                            choices[AXIS_KERNEL]->value, NULL);
+    add_option(argv, "--machine", choices[AXIS_TOPOLOGY]->value);
+    add_option(argv, "--scheduler", choices[AXIS_SCHEDULER]->value);
+    for (char **arg = choices[AXIS_SCHEDULER]->args; arg && *arg; arg++)
+        add_option(argv, "--scheduler-arg", *arg);
+    g_strv_builder_addv(argv, (const char **)launch->matrix->options);
+    return argv;
+}
+
+void launch_open_log(Launch *launch)
+{
+    launch->log_fd = memfd_create(LOG_FILE, MFD_CLOEXEC);
+}
+
+static gboolean redirect(int log)
+{
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    return log >= 0 && nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
+           dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0;
+}
+
+int launch_exec(const Launch *launch, const char *program)
+{
+    g_autoptr(GStrvBuilder) builder = command_of(launch, program);
+    g_auto(GStrv) labels = labels_of(launch);
+    add_option(builder, "--into", launch->folder);
+    for (char **label = labels; *label; label += 2) {
+        g_autofree char *pair = g_strconcat(label[0], "=", label[1], NULL);
+        add_option(builder, "--label", pair);
+    }
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    if (redirect(launch->log_fd))
+        execv(program, argv);
+    fprintf(stderr, "cannot start %s: %s\n", program, g_strerror(errno));
+    return EXIT_BROKEN;
+}
+
+/* The result in its folder, if that comes from the same inputs. */
+static Cell *read_result(const Launch *launch)
+{
+    g_autoptr(Cell) found = cell_read(launch->folder, launch->cell->name);
+    return found && g_strcmp0(found->fingerprint, launch->fingerprint.digits) == 0
+               ? g_steal_pointer(&found)
+               : NULL;
+}
+
+gboolean launch_resume(Launch *launch)
+{
+    g_autoptr(Cell) found = read_result(launch);
+    g_autoptr(Inventory) inventory =
+        found ? inventory_open(launch->folder, INVENTORY_RUN, NULL) : NULL;
+    if (!inventory ||
+        g_strcmp0(inventory_note(inventory, RESUMABLE_NOTE), launch->fingerprint.digits) != 0 ||
+        !inventory_check(inventory, RESULT_FILE, NULL))
+        return FALSE;
+    cell_take_outcome(launch->cell, found);
+    return TRUE;
+}
+
+gboolean launch_set_resumable(const Launch *launch, gboolean resumable, GError **error)
+{
+    g_autoptr(Inventory) inventory = inventory_open(launch->folder, INVENTORY_RUN, error);
+    return inventory && inventory_set_note(inventory, RESUMABLE_NOTE,
+                                           resumable ? launch->fingerprint.digits : "", error);
+}
+
+gboolean launch_check(const Launch *launch, GError **error)
+{
+    const Scenario *scenario = matrix_demand(launch->matrix, launch->cell)->scenario;
+    g_autofree char *origin = NULL;
+    FolderOwner owner;
+    if (!folder_find_owner(launch->folder, scenario, &owner, &origin, error))
+        return FALSE;
+    if (owner == FOLDER_OTHER)
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "%s holds the result of another scenario, %s; remove that folder, or "
+                           "choose another for the results",
+                           launch->folder, origin);
+    return folder_check(launch->folder, scenario, error) &&
+           report_check_trace(launch->folder, error) &&
+           inventory_check_in(launch->folder, INVENTORY_RUN, LOG_FILE, error);
+}
+
+/* How a cell ended that left no verdict of its own. */
+typedef struct {
+    Verdict verdict;
+    const char *reason;
+    gint64 elapsed_us;
+} Ending;
+
+static void write_stand_in(JsonOut *out, const Launch *launch, const Ending *ending)
+{
+    g_autoptr(GStrvBuilder) builder = command_of(launch, "coldread");
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    g_autofree char *reproduce = text_command_line((const char *const *)argv);
+    g_auto(GStrv) labels = labels_of(launch);
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autoptr(GDateTime) start = g_date_time_add(now, -ending->elapsed_us);
+    g_autofree char *started = g_date_time_format(start, "%FT%TZ");
+    json_out_int(out, "format", 1);
+    json_out_string(out, "coldread", COLDREAD_VERSION);
+    json_out_string(out, "scenario", launch->cell->axes[AXIS_SCENARIO]);
+    json_out_string(out, "verdict", verdict_name(ending->verdict));
+    json_out_string(out, "started", started);
+    json_out_string(out, "reproduce", reproduce);
+    json_out_object(out, "labels");
+    for (char **label = labels; *label; label += 2)
+        json_out_string(out, label[0], label[1]);
+    json_out_end(out);
+    json_out_array(out, "cgroups");
+    json_out_end(out);
+}
+
+/* Writes a result for @ending. It keeps all but the reasons of @own, the run's, if any. */
+static gboolean write_outcome(Launch *launch, Inventory *inventory, JsonObject *own,
+                              const Ending *ending, GError **error)
+{
+    g_autofree char *path = inventory_draft(inventory, RESULT_FILE);
+    g_autoptr(AtomicFile) file = atomic_file_new(path, error);
+    if (!file)
+        return FALSE;
+    g_autoptr(JsonOut) out = json_out_new(file->stream, 2);
+    g_autoptr(GList) names = json_in_names(own);
+    json_out_object(out, NULL);
+    if (!own)
+        write_stand_in(out, launch, ending);
+    json_out_strings(out, "reasons", (const char *const[]){ending->reason, NULL});
+    for (GList *name = names; name; name = name->next)
+        if (!g_str_equal(name->data, "reasons"))
+            json_out_node(out, name->data, json_object_get_member(own, name->data));
+    json_out_end(out);
+    if (!atomic_file_commit(file, error) || !inventory_publish(inventory, RESULT_FILE, error))
+        return FALSE;
+
+    g_autoptr(Cell) written = cell_read(launch->folder, launch->cell->name);
+    if (written)
+        cell_take_outcome(launch->cell, written);
+    return TRUE;
+}
+
+gboolean launch_refuse(Launch *launch, Verdict verdict, const char *reason, GError **error)
+{
+    g_autoptr(Inventory) inventory = inventory_open(launch->folder, INVENTORY_RUN, error);
+    return inventory && write_outcome(launch, inventory, NULL,
+                                      &(Ending){.verdict = verdict, .reason = reason}, error);
+}
+
+static char *describe_end(const Launch *launch, const JobEnd *end)
+{
+    g_autofree char *limit = text_duration(launch_timeout_us(launch));
+    g_autofree char *log = excerpt_file(launch->folder, LOG_FILE, KEEP_END, LOG_TAIL_BYTES);
+    const char *newline = log ? strrchr(g_strchomp(log), '\n') : NULL;
+    const char *last = newline ? newline + 1 : log ? log : "";
+    const char *link = *last ? "; its last line was: " : "";
+    if (end->timed_out)
+        return g_strdup_printf("timed out after %s%s%s", limit, link, last);
+    if (WIFSIGNALED(end->status))
+        return g_strdup_printf("coldread died of signal %d (%s)%s%s", WTERMSIG(end->status),
+                               g_strsignal(WTERMSIG(end->status)), link, last);
+    return g_strdup_printf("coldread exited with status %d and no result%s%s",
+                           WEXITSTATUS(end->status), link, last);
+}
+
+static gboolean save_log(const Launch *launch, Inventory *inventory, GError **error)
+{
+    if (launch->log_fd < 0)
+        return TRUE;
+    g_autoptr(GMappedFile) log = g_mapped_file_new_from_fd(launch->log_fd, FALSE, error);
+    close(launch->log_fd);
+    gsize size = log ? g_mapped_file_get_length(log) : 0;
+    return log && inventory_write(inventory, LOG_FILE, size ? g_mapped_file_get_contents(log) : "",
+                                  (gssize)size, error);
+}
+
+gboolean launch_finish(Launch *launch, const JobEnd *end, GError **error)
+{
+    g_autoptr(Inventory) inventory = inventory_open(launch->folder, INVENTORY_RUN, error);
+    if (!inventory || !save_log(launch, inventory, error))
+        return FALSE;
+
+    g_autoptr(Cell) found = read_result(launch);
+    if (found && !(end->timed_out && found->verdict == VERDICT_BROKEN)) {
+        cell_take_outcome(launch->cell, found);
+        return TRUE;
+    }
+    g_autofree char *reason = describe_end(launch, end);
+    g_autofree char *path = g_build_filename(launch->folder, RESULT_FILE, NULL);
+    g_autoptr(JsonObject) own = found ? json_in_file(path, &(JsonIn){0}, NULL) : NULL;
+    Ending ending = {.verdict = VERDICT_BROKEN, .reason = reason, .elapsed_us = end->elapsed_us};
+    return write_outcome(launch, inventory, own, &ending, error);
+}
+
+gint64 launch_timeout_us(const Launch *launch)
+{
+    if (launch->matrix->timeout_us)
+        return launch->matrix->timeout_us;
+    return TIMEOUT_BASE_US +
+           TIMEOUT_PER_DURATION * matrix_demand(launch->matrix, launch->cell)->duration_us;
+}

@@ -1,0 +1,129 @@
+#include "runner/commands/command.h"
+#include "runner/base/process/resources.h"
+#include "runner/base/text.h"
+#include "runner/commands/matrix/batch/batch.h"
+#include "runner/commands/matrix/select.h"
+#include "runner/results/input/catalog.h"
+#include "runner/results/report/terminal.h"
+
+#define DEFAULT_DIR "coldread-matrix"
+
+extern const Command matrix_command;
+
+typedef struct {
+    char *dir, *shard;
+    char **filters, **names;
+    int parallel;
+    gboolean list, json, fresh, quiet;
+} Flags;
+
+static void flags_clear(Flags *flags)
+{
+    g_free(flags->dir);
+    g_free(flags->shard);
+    g_strfreev(flags->filters);
+    g_strfreev(flags->names);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
+
+static gboolean parse_flags(Flags *flags, int *argc, char ***argv, GError **error)
+{
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &flags->dir,
+         "Keep the results here (default: " DEFAULT_DIR ")", "DIR"},
+        {"jobs", 'j', 0, G_OPTION_ARG_INT, &flags->parallel,
+         "Cells at a time (default: what the host's CPUs and memory allow)", "N"},
+        {"filter", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->filters,
+         "Narrow the matrix to the cells whose name holds a match", "GLOB"},
+        {"shard", 0, 0, G_OPTION_ARG_STRING, &flags->shard, "Run the I-th of N even parts", "I/N"},
+        {"cell", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->names,
+         "Run this cell, as one part of the matrix", "NAME"},
+        {"list", 0, 0, G_OPTION_ARG_NONE, &flags->list, "Print the cells, and run nothing", NULL},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &flags->json, "List them as JSON, for a CI matrix", NULL},
+        {"fresh", 0, 0, G_OPTION_ARG_NONE, &flags->fresh, "Do not resume an unfinished matrix",
+         NULL},
+        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &flags->quiet, "Show no progress", NULL},
+        {NULL},
+    };
+    g_autoptr(GOptionContext) context = command_context_new(&matrix_command, entries);
+    if (!command_parse(context, argc, argv, error))
+        return FALSE;
+    if (*argc != 2)
+        return runner_fail(error, RUNNER_ERROR_USAGE, "name one matrix file");
+    if (flags->parallel < 0)
+        return runner_fail(error, RUNNER_ERROR_USAGE, "-j cannot be negative");
+    return TRUE;
+}
+
+static GPtrArray *select_part(const Matrix *matrix, const GPtrArray *plan, const Flags *flags,
+                              GError **error)
+{
+    g_autoptr(GPtrArray) named = select_named(plan, (const char *const *)flags->names, error);
+    if (!named || !flags->shard)
+        return g_steal_pointer(&named);
+    return select_shard(matrix, named, flags->shard, error);
+}
+
+static void list_names(const GPtrArray *cells)
+{
+    for (guint i = 0; i < cells->len; i++) {
+        g_autofree char *name = text_safe(((Cell *)cells->pdata[i])->name);
+        puts(name);
+    }
+}
+
+static void list_json(const GPtrArray *cells)
+{
+    g_autoptr(JsonOut) out = json_out_new(stdout, 0);
+    json_out_array(out, NULL);
+    for (guint i = 0; i < cells->len; i++) {
+        json_out_object(out, NULL);
+        catalog_write_cell(out, cells->pdata[i]);
+        json_out_end(out);
+    }
+    json_out_end(out);
+}
+
+static int run_part(const Matrix *matrix, GPtrArray *plan, GPtrArray *part, const Flags *flags)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *program = resource_self();
+    Ui ui = {.quiet = flags->quiet};
+    Batch batch = {.matrix = matrix,
+                   .cells = part,
+                   .dir = flags->dir ? flags->dir : DEFAULT_DIR,
+                   .program = program,
+                   .parallel = flags->parallel,
+                   .fresh = flags->fresh,
+                   .ui = &ui};
+    if (!batch_run(&batch, plan, &error))
+        return error_report(error);
+    /* More shards than cells is no fault of the shards left over. */
+    if (part->len == 0) {
+        ui_note(&ui, "shard %s has no cells", flags->shard);
+        return 0;
+    }
+    terminal_print_summary(part, batch.dir);
+    return terminal_finish(verdict_exit_code(cells_verdict(part)));
+}
+
+static int matrix_main(int argc, char **argv)
+{
+    g_auto(Flags) flags = {0};
+    g_autoptr(GError) error = NULL;
+    if (!parse_flags(&flags, &argc, &argv, &error))
+        return error_report(error);
+    g_autoptr(Matrix) matrix = matrix_load(argv[1], &error);
+    g_autoptr(GPtrArray) plan =
+        matrix ? select_matching(matrix->cells, (const char *const *)flags.filters, &error) : NULL;
+    g_autoptr(GPtrArray) part = plan ? select_part(matrix, plan, &flags, &error) : NULL;
+    if (!part)
+        return error_report(error);
+    if (!flags.list && !flags.json)
+        return run_part(matrix, plan, part, &flags);
+    (flags.json ? list_json : list_names)(part);
+    return terminal_finish(0);
+}
+
+const Command matrix_command = {
+    "matrix", "MATRIX", "run kernels by schedulers by topologies by scenarios", matrix_main};

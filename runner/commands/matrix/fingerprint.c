@@ -1,0 +1,263 @@
+#include "runner/commands/matrix/fingerprint.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "host/vm/qemu/qemu.h"
+#include "runner/base/process/resources.h"
+#include "runner/base/text.h"
+#include "runner/machine/agent/files/initramfs.h"
+#include "runner/machine/agent/files/manifest.h"
+
+struct Fingerprinter {
+    const Matrix *matrix;
+    char *results;     /* the result folder's real path, and a slash */
+    GHashTable *files; /* DigestText, by a ManifestItem's version */
+    GHashTable *parts; /* DigestText, by the Demand, Choice or Matrix that it is of */
+};
+
+/* What one part of a cell brings in. A file that cannot be had is left out, which changes the
+ * digest as well; the cell's run will say what is wrong with it. */
+typedef struct {
+    Digest *digest;
+    Manifest *manifest;
+} Inputs;
+
+static void add_bytes(Digest *digest, GBytes *bytes)
+{
+    if (bytes)
+        digest_add(digest, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
+DigestText fingerprint_kernel(const Matrix *matrix, const Kernel *kernel)
+{
+    g_autoptr(Digest) digest = digest_new();
+    g_autoptr(GBytes) initramfs = initramfs_build(kernel, NULL);
+    digest_add_text(digest, kernel->sha256);
+    add_bytes(digest, initramfs);
+    if (kernel->config_path)
+        digest_add_file(digest, kernel->config_path, G_MAXUINT64);
+
+    g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GList) demands = g_hash_table_get_values(matrix->demands);
+    for (GList *demand = demands; demand; demand = demand->next)
+        for (const char *const *name = ((Demand *)demand->data)->scenario->modules; *name; name++)
+            g_hash_table_add(wanted, (char *)*name);
+    guint count;
+    g_autofree char **names = (char **)g_hash_table_get_keys_as_array(wanted, &count);
+    text_sort(names, count);
+    /* One at a time, so that a module that cannot be loaded hides no other. */
+    for (char **name = names; *name; name++) {
+        g_autoptr(GPtrArray) modules =
+            kernel_load_modules(kernel, (const char *const[]){*name, NULL}, FALSE, NULL);
+        for (guint i = 0; modules && i < modules->len; i++)
+            add_bytes(digest, ((KernelModule *)modules->pdata[i])->contents);
+    }
+    return digest_text(digest);
+}
+
+Fingerprinter *fingerprinter_new(const Matrix *matrix, const char *dir)
+{
+    g_autofree char *real = realpath(dir, NULL);
+    Fingerprinter *fingerprinter = g_new(Fingerprinter, 1);
+    *fingerprinter = (Fingerprinter){
+        .matrix = matrix,
+        .results = g_strconcat(real ? real : dir, "/", NULL),
+        .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .parts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    };
+    return fingerprinter;
+}
+
+void fingerprinter_free(Fingerprinter *fingerprinter)
+{
+    g_free(fingerprinter->results);
+    g_hash_table_unref(fingerprinter->files);
+    g_hash_table_unref(fingerprinter->parts);
+    g_free(fingerprinter);
+}
+
+void fingerprinter_refresh(Fingerprinter *fingerprinter)
+{
+    g_hash_table_remove_all(fingerprinter->parts);
+}
+
+static void add_texts(const Inputs *inputs, char **texts)
+{
+    for (; texts && *texts; texts++)
+        digest_add_text(inputs->digest, *texts);
+}
+
+/* @name starts from @folder, or with NULL from the working directory. A program brings its
+ * interpreter and libraries. */
+static void add_path(const Inputs *inputs, const char *name, const char *folder)
+{
+    g_autofree char *start = g_canonicalize_filename(folder ? folder : ".", NULL);
+    g_autofree char *path =
+        g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(start, name, NULL);
+    gboolean found = manifest_add_path(inputs->manifest, path, NULL, NULL);
+    digest_add(inputs->digest, &found, sizeof found);
+}
+
+static void add_program(const Inputs *inputs, const char *name)
+{
+    g_autofree char *path = g_find_program_in_path(name);
+    if (path)
+        add_path(inputs, path, NULL);
+}
+
+/* A shipped scheduler or policy is one of coldread's own files. */
+static void add_if_file(const Inputs *inputs, const char *name, const char *folder)
+{
+    g_autofree char *path = g_canonicalize_filename(name, folder);
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        add_path(inputs, path, NULL);
+}
+
+static void add_scheduler(const Inputs *inputs, const char *name, const char *folder)
+{
+    add_if_file(inputs, name, folder);
+    if (!strchr(name, '/'))
+        add_program(inputs, name);
+}
+
+static void add_scheduler_spec(const Inputs *inputs, const SchedulerSpec *spec, const char *folder)
+{
+    if (spec)
+        add_scheduler(inputs,
+                      spec->argv     ? spec->argv[0]
+                      : spec->object ? spec->object
+                                     : spec->name,
+                      folder);
+}
+
+static void gather_scenario(const Inputs *inputs, const void *demand)
+{
+    const Scenario *scenario = ((const Demand *)demand)->scenario;
+    g_autoptr(GHashTable) programs = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) swapped_in = g_hash_table_new(NULL, NULL);
+    digest_add_text(inputs->digest, scenario->source);
+    for (guint i = 0; i < scenario->work->len; i++) {
+        const Work *work = scenario->work->pdata[i];
+        if (work->argv && g_hash_table_add(programs, (char *)work->argv[0]))
+            add_program(inputs, work->argv[0]);
+    }
+    for (guint i = 0; i < scenario->includes->len; i++)
+        add_path(inputs, g_array_index(scenario->includes, Include, i).host_path, NULL);
+    add_scheduler_spec(inputs, scenario->scheduler, scenario->folder);
+    for (guint i = 0; i < scenario->steps->len; i++) {
+        const Step *step = scenario->steps->pdata[i];
+        if (step->kind == STEP_SCHEDULER_SWAP &&
+            g_hash_table_add(swapped_in, (void *)step->scheduler))
+            add_scheduler_spec(inputs, step->scheduler, scenario->folder);
+    }
+    if (scenario->trace && scenario->trace->kind == YAML_SCALAR)
+        add_if_file(inputs, scenario->trace->text, scenario->folder);
+}
+
+static void gather_scheduler(const Inputs *inputs, const void *choice)
+{
+    const Choice *scheduler = choice;
+    if (!scheduler->value)
+        return;
+    if (!g_path_is_absolute(scheduler->value))
+        digest_add_text(inputs->digest, scheduler->value);
+    add_scheduler(inputs, scheduler->value, NULL);
+    add_texts(inputs, scheduler->args);
+}
+
+/* What every cell has. The agent and busybox are in the kernel's boot image. */
+static void gather_common(const Inputs *inputs, const void *data)
+{
+    const Matrix *matrix = data;
+    add_texts(inputs, matrix->options);
+    for (char **include = matrix->parsed_options.includes; include && *include; include++)
+        add_path(inputs, *include, NULL);
+    if (matrix->parsed_options.trace)
+        add_if_file(inputs, matrix->parsed_options.trace, NULL);
+
+    g_autofree char *self = resource_self();
+    g_autofree char *qemu = qemu_find(NULL);
+    g_autofree char *policies = resource_find("policies", "runner/monitors/trace/policies", NULL);
+    g_auto(GStrv) built = resource_list_built();
+    const char *own[] = {self, qemu, policies};
+    for (guint i = 0; i < G_N_ELEMENTS(own); i++)
+        if (own[i])
+            add_path(inputs, own[i], NULL);
+    for (char **path = built; *path; path++)
+        add_path(inputs, *path, NULL);
+}
+
+static const char *contents_of(Fingerprinter *fingerprinter, const ManifestItem *item)
+{
+    if (!S_ISREG(item->mode))
+        return item->source ? item->source : "";
+    DigestText *known = g_hash_table_lookup(fingerprinter->files, item->version);
+    if (!known) {
+        g_autoptr(Digest) digest = digest_new();
+        digest_add_file(digest, item->source, item->size_bytes);
+        known = g_new(DigestText, 1);
+        *known = digest_text(digest);
+        g_hash_table_insert(fingerprinter->files, g_strdup(item->version), known);
+    }
+    return known->digits;
+}
+
+/* By contents and by paths from the matrix's folder, since a CI job's checkout has new times, and
+ * perhaps a new place. A folder is listed in no fixed order, so the lines are sorted. */
+static void add_manifest(Fingerprinter *fingerprinter, const Inputs *inputs)
+{
+    g_autofree char *home = realpath(fingerprinter->matrix->folder, NULL);
+    g_autofree char *home_folder = g_strconcat(home ? home : "", "/", NULL);
+    g_autofree char *around = g_path_get_dirname(fingerprinter->results);
+    g_autofree char *above = g_path_get_dirname(around);
+    /* With `-o .` the inputs lie in the result folder, and must count. */
+    gboolean includes_results = g_hash_table_contains(inputs->manifest->listed, around) &&
+                                g_hash_table_contains(inputs->manifest->listed, above) &&
+                                !g_str_has_prefix(home_folder, fingerprinter->results);
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    for (guint i = 0; i < inputs->manifest->items->len; i++) {
+        const ManifestItem *item = inputs->manifest->items->pdata[i];
+        const char *path = item->guest_path;
+        if (includes_results && g_str_has_prefix(path, fingerprinter->results))
+            continue;
+        if (home && g_str_has_prefix(path, home))
+            path += strlen(home);
+        g_ptr_array_add(
+            lines, g_strdup_printf("%o %s %s", item->mode, contents_of(fingerprinter, item), path));
+    }
+    text_sort((char **)lines->pdata, lines->len);
+    add_texts(inputs, (char **)lines->pdata);
+}
+
+static const char *digest_part(Fingerprinter *fingerprinter, const void *part,
+                               void (*gather)(const Inputs *inputs, const void *part))
+{
+    DigestText *known = g_hash_table_lookup(fingerprinter->parts, part);
+    if (!known) {
+        g_autoptr(Digest) digest = digest_new();
+        g_autoptr(Manifest) manifest = manifest_new();
+        Inputs inputs = {.digest = digest, .manifest = manifest};
+        gather(&inputs, part);
+        add_manifest(fingerprinter, &inputs);
+        known = g_new(DigestText, 1);
+        *known = digest_text(digest);
+        g_hash_table_insert(fingerprinter->parts, (void *)part, known);
+    }
+    return known->digits;
+}
+
+DigestText fingerprint_cell(Fingerprinter *fingerprinter, const Cell *cell,
+                            const DigestText *kernel)
+{
+    const Matrix *matrix = fingerprinter->matrix;
+    const Choice *scheduler = matrix_choice(matrix, cell, AXIS_SCHEDULER);
+    g_autoptr(Digest) digest = digest_new();
+    digest_add_text(digest, kernel->digits);
+    digest_add_text(digest, matrix_choice(matrix, cell, AXIS_TOPOLOGY)->value);
+    digest_add_text(digest, digest_part(fingerprinter, matrix, gather_common));
+    digest_add_text(digest, digest_part(fingerprinter, scheduler, gather_scheduler));
+    digest_add_text(digest,
+                    digest_part(fingerprinter, matrix_demand(matrix, cell), gather_scenario));
+    return digest_text(digest);
+}

@@ -1,0 +1,100 @@
+#include "runner/commands/matrix/select.h"
+
+static gboolean name_matches(const char *name, const char *const *patterns)
+{
+    for (; *patterns; patterns++) {
+        g_autofree char *anywhere = g_strconcat("*", *patterns, "*", NULL);
+        if (g_pattern_match_simple(anywhere, name))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean name_is_listed(const char *name, const char *const *names)
+{
+    return g_strv_contains(names, name);
+}
+
+static GPtrArray *keep(const GPtrArray *cells, const char *const *words,
+                       gboolean (*wanted)(const char *name, const char *const *words))
+{
+    GPtrArray *kept = g_ptr_array_new();
+    for (guint i = 0; i < cells->len; i++)
+        if (!words || wanted(((Cell *)cells->pdata[i])->name, words))
+            g_ptr_array_add(kept, cells->pdata[i]);
+    return kept;
+}
+
+/* A word that picks nothing is a slip, and would otherwise pass for a green run. */
+static GPtrArray *keep_checked(const GPtrArray *cells, const char *const *words,
+                               gboolean (*wanted)(const char *name, const char *const *words),
+                               GError **error)
+{
+    for (const char *const *word = words; word && *word; word++) {
+        g_autoptr(GPtrArray) picked = keep(cells, (const char *const[]){*word, NULL}, wanted);
+        if (picked->len == 0) {
+            g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
+                        "no cell matches \"%s\"; --list shows their names, such as %s", *word,
+                        ((Cell *)cells->pdata[0])->name);
+            return NULL;
+        }
+    }
+    return keep(cells, words, wanted);
+}
+
+GPtrArray *select_matching(const GPtrArray *cells, const char *const *patterns, GError **error)
+{
+    return keep_checked(cells, patterns, name_matches, error);
+}
+
+GPtrArray *select_named(const GPtrArray *cells, const char *const *names, GError **error)
+{
+    return keep_checked(cells, names, name_is_listed, error);
+}
+
+static gboolean parse_shard(const char *text, guint64 *index, guint64 *count, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "/", 2);
+    if (g_strv_length(parts) == 2 &&
+        g_ascii_string_to_unsigned(g_strstrip(parts[1]), 10, 1, G_MAXUINT, count, NULL) &&
+        g_ascii_string_to_unsigned(g_strstrip(parts[0]), 10, 1, *count, index, NULL))
+        return TRUE;
+    return runner_fail(error, RUNNER_ERROR_USAGE,
+                       "--shard takes I/N with I from 1 to N, such as 2/4, not \"%s\"", text);
+}
+
+static int longest_first(const void *a, const void *b, void *matrix)
+{
+    const Demand *first = matrix_demand(matrix, *(Cell *const *)a);
+    const Demand *second = matrix_demand(matrix, *(Cell *const *)b);
+    if (first->duration_us != second->duration_us)
+        return first->duration_us > second->duration_us ? -1 : 1;
+    if (first->cpus != second->cpus)
+        return first->cpus > second->cpus ? -1 : 1;
+    return g_strcmp0((*(Cell *const *)a)->name, (*(Cell *const *)b)->name);
+}
+
+GPtrArray *select_shard(const Matrix *matrix, const GPtrArray *cells, const char *shard,
+                        GError **error)
+{
+    guint64 index, count;
+    if (!parse_shard(shard, &index, &count, error))
+        return NULL;
+    g_autoptr(GPtrArray) sorted = keep(cells, NULL, NULL);
+    g_ptr_array_sort_with_data(sorted, longest_first, (void *)matrix);
+
+    /* Dealt back and forth, so that the first shard does not get the longest of every round. */
+    g_autoptr(GHashTable) dealt = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < sorted->len; i++) {
+        gboolean backwards = i / count % 2;
+        guint64 turn = i % count;
+        if ((backwards ? count - turn : turn + 1) == index)
+            g_hash_table_add(dealt, sorted->pdata[i]);
+    }
+
+    GPtrArray *kept = g_ptr_array_new();
+    for (guint i = 0; i < cells->len; i++)
+        if (g_hash_table_contains(dealt, cells->pdata[i]))
+            g_ptr_array_add(kept, cells->pdata[i]);
+    return kept;
+}

@@ -1,0 +1,25 @@
+# Their compiler flags would set feature macros for every file of the runner.
+foreach library : ['ncursesw', 'libedit']
+  runner_deps += dependency(library).partial_dependency(link_args: true)
+endforeach
+runner_sources += files(
+  'check.c', 'command.c', 'report.c', 'table.c',
+  'compare/compare.c', 'compare/sides.c',
+  'debug/debug.c', 'debug/debugger.c', 'debug/pressure.c', 'debug/prompt.c',
+  'debug/verbs/actions.c', 'debug/verbs/cgroups.c', 'debug/verbs/commands.c',
+  'debug/verbs/complete.c', 'debug/verbs/condition.c', 'debug/verbs/control.c',
+  'debug/verbs/metrics.c', 'debug/verbs/print.c',
+  'debug/view/panels.c', 'debug/view/trends.c', 'debug/view/view.c',
+  'doctor/doctor.c', 'doctor/trials.c',
+  'exec/exec.c', 'exec/gdb.c', 'exec/relay.c', 'exec/request.c', 'exec/staging.c',
+  'exec/terminal.c',
+  'kernel/build.c', 'kernel/command.c', 'kernel/info.c', 'kernel/manage.c',
+  'matrix/command.c', 'matrix/fingerprint.c', 'matrix/matrix.c', 'matrix/select.c',
+  'matrix/batch/batch.c', 'matrix/batch/capacity.c', 'matrix/batch/fetch.c',
+  'matrix/batch/launch.c',
+  'matrix/file/choices.c', 'matrix/file/rules.c',
+  'run/run.c',
+)
+
+install_data('compare/coldread-bisect', install_dir: get_option('bindir'),
+  install_mode: 'rwxr-xr-x')

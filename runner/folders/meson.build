@@ -1,1 +1,0 @@
-runner_sources += files('inventory.c', 'origin.c', 'recognise.c', 'record.c', 'stream.c')

@@ -1,0 +1,195 @@
+#include "runner/inspect/bpf/render_entries.h"
+#include "host/bpf/entries.h"
+#include "host/bpf/value.h"
+#include "runner/inspect/bpf/render_parts.h"
+
+#include <linux/bpf.h>
+
+#define COPIED_BYTES_MAX (64 << 20)
+#define ONE_LINE_COLUMNS 120 /* a longer value gets a line for each member */
+#define SHORTEST_RUN 4       /* of equal elements, to be shown as one */
+
+/* Copies of a map's entries, so that they can be put in order. */
+typedef struct {
+    const BpfMap *map;
+    const struct btf *btf; /* or NULL */
+    guint max_entries;
+    gsize bytes;
+    GArray *entries; /* BpfEntry */
+    gboolean more;
+    GError *problem;
+} Listing;
+
+static void entry_clear(void *pointer)
+{
+    BpfEntry *entry = pointer;
+    g_free((void *)entry->key);
+    g_free((void *)entry->values);
+}
+
+static void listing_clear(Listing *listing)
+{
+    g_array_unref(listing->entries);
+    g_clear_error(&listing->problem);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Listing, listing_clear)
+
+static gboolean copy_entry(const BpfEntry *entry, void *data)
+{
+    Listing *listing = data;
+    listing->more =
+        listing->entries->len == listing->max_entries || listing->bytes > COPIED_BYTES_MAX;
+    if (listing->more)
+        return FALSE;
+    BpfEntry copy = *entry;
+    copy.key = g_memdup2(entry->key, listing->map->key_size);
+    copy.values = g_memdup2(entry->values, entry->value_count * entry->value_stride);
+    g_array_append_val(listing->entries, copy);
+    listing->bytes += listing->map->key_size + entry->value_count * entry->value_stride;
+    return TRUE;
+}
+
+/* Keys that could be integers compare as little-endian ones, and the rest byte by byte. */
+static int compare_keys(const void *a, const void *b, void *data)
+{
+    const guint8 *first = ((const BpfEntry *)a)->key, *second = ((const BpfEntry *)b)->key;
+    guint32 size = ((const Listing *)data)->map->key_size;
+    if (size > sizeof(guint64))
+        return memcmp(first, second, size);
+    while (size > 1 && first[size - 1] == second[size - 1])
+        size--;
+    return first[size - 1] - second[size - 1];
+}
+
+static Listing list_entries(BpfView *view, const BpfMap *map, guint max_entries)
+{
+    Listing listing = {map, bpf_view_btf(view, map, NULL), max_entries};
+    listing.entries = g_array_new(FALSE, FALSE, sizeof(BpfEntry));
+    g_array_set_clear_func(listing.entries, entry_clear);
+    if (!bpf_entries_visit(view, map, copy_entry, &listing, &listing.problem))
+        listing.more = FALSE;
+    g_array_sort_with_data(listing.entries, compare_keys, &listing);
+    return listing;
+}
+
+/* An index or a pid is a number even where the map has no BTF. */
+static gboolean key_as_number(const Listing *listing, const BpfEntry *entry, guint32 *number)
+{
+    guint32 type = listing->map->type;
+    if (type != BPF_MAP_TYPE_ARRAY && type != BPF_MAP_TYPE_PERCPU_ARRAY &&
+        type != BPF_MAP_TYPE_TASK_STORAGE)
+        return FALSE;
+    memcpy(number, entry->key, sizeof *number);
+    return TRUE;
+}
+
+static TypedValue key_of(const Listing *listing, const BpfEntry *entry)
+{
+    return (TypedValue){listing->btf, listing->map->key_type_id, entry->key,
+                        listing->map->key_size};
+}
+
+static TypedValue value_of(const Listing *listing, const BpfEntry *entry, guint cpu)
+{
+    return (TypedValue){listing->btf, listing->map->value_type_id, bpf_entry_value(entry, cpu),
+                        listing->map->value_size};
+}
+
+static char *key_text(const Listing *listing, const BpfEntry *entry)
+{
+    guint32 number;
+    if (key_as_number(listing, entry, &number))
+        return g_strdup_printf(
+            "%s%u", listing->map->type == BPF_MAP_TYPE_TASK_STORAGE ? "pid " : "", number);
+    TypedValue key = key_of(listing, entry);
+    return typed_value_text(&key, &(ValueStyle){.one_line = TRUE});
+}
+
+static void show_entry(const Listing *listing, const BpfEntry *entry, const char *key,
+                       GString *text)
+{
+    for (guint cpu = 0; cpu < entry->value_count; cpu++) {
+        TypedValue value = value_of(listing, entry, cpu);
+        g_autofree char *one_line = typed_value_text(&value, &(ValueStyle){.one_line = TRUE});
+        g_autofree char *shown = strlen(one_line) <= ONE_LINE_COLUMNS
+                                     ? g_steal_pointer(&one_line)
+                                     : typed_value_text(&value, NULL);
+        g_autofree char *lines = bpf_entries_are_percpu(listing->map)
+                                     ? g_strdup_printf("[%s] on CPU %u = %s", key, cpu, shown)
+                                     : g_strdup_printf("[%s] = %s", key, shown);
+        render_block(text, "  ", lines);
+    }
+}
+
+/* How many of an array's entries, from @first on, have its value. */
+static guint equal_run(const Listing *listing, guint first)
+{
+    const BpfEntry *entries = &g_array_index(listing->entries, BpfEntry, first);
+    guint32 type = listing->map->type;
+    guint length = 1;
+    while ((type == BPF_MAP_TYPE_ARRAY || type == BPF_MAP_TYPE_PERCPU_ARRAY) &&
+           first + length < listing->entries->len &&
+           !memcmp(entries->values, entries[length].values,
+                   entries->value_count * entries->value_stride))
+        length++;
+    return length < SHORTEST_RUN ? 1 : length;
+}
+
+void render_entries_text(BpfView *view, const BpfMap *map, guint max_entries, GString *text)
+{
+    g_auto(Listing) listing = list_entries(view, map, max_entries);
+    for (guint i = 0, run; i < listing.entries->len; i += run) {
+        const BpfEntry *entry = &g_array_index(listing.entries, BpfEntry, i);
+        run = equal_run(&listing, i);
+        g_autofree char *key =
+            run > 1 ? g_strdup_printf("%u ... %u", i, i + run - 1) : key_text(&listing, entry);
+        show_entry(&listing, entry, key, text);
+    }
+    if (listing.problem)
+        render_line(text, "  %s", listing.problem->message);
+    else if (listing.more)
+        render_line(text, "  and more, after these %u", listing.entries->len);
+    else if (listing.entries->len == 0)
+        render_line(text, "  empty");
+}
+
+static void write_value(JsonOut *out, const char *key, TypedValue value)
+{
+    g_autoptr(JsonNode) node = typed_value_json(&value);
+    json_out_node(out, key, node);
+}
+
+static void write_entry(const Listing *listing, const BpfEntry *entry, JsonOut *out)
+{
+    guint32 number;
+    json_out_object(out, NULL);
+    if (key_as_number(listing, entry, &number))
+        json_out_uint(out, "key", number);
+    else
+        write_value(out, "key", key_of(listing, entry));
+
+    if (bpf_entries_are_percpu(listing->map)) {
+        json_out_array(out, "values");
+        for (guint cpu = 0; cpu < entry->value_count; cpu++)
+            write_value(out, NULL, value_of(listing, entry, cpu));
+        json_out_end(out);
+    } else {
+        write_value(out, "value", value_of(listing, entry, 0));
+    }
+    json_out_end(out);
+}
+
+void render_entries_json(BpfView *view, const BpfMap *map, guint max_entries, JsonOut *out)
+{
+    g_auto(Listing) listing = list_entries(view, map, max_entries);
+    if (listing.problem && listing.entries->len == 0) {
+        json_out_null(out, "entries");
+    } else {
+        json_out_array(out, "entries");
+        for (guint i = 0; i < listing.entries->len; i++)
+            write_entry(&listing, &g_array_index(listing.entries, BpfEntry, i), out);
+        json_out_end(out);
+    }
+    json_out_bool(out, "more", listing.more);
+    json_out_string(out, "problem", listing.problem ? listing.problem->message : NULL);
+}

@@ -1,0 +1,222 @@
+#include "host/scx/queues.h"
+#include "runner/base/text.h"
+#include "runner/inspect/bpf/render_parts.h"
+
+#include <math.h>
+
+#define TASKS_SHOWN 200 /* of each queue, in text */
+
+/* All that is shown, each part with the reason why it could not be read. */
+typedef struct {
+    ScxStatus status;
+    ScxExit *exit;
+    GPtrArray *events, *queues;
+    GError *no_exit, *no_events, *no_queues;
+} Picture;
+
+static void picture_clear(Picture *picture)
+{
+    scx_status_clear(&picture->status);
+    scx_exit_free(picture->exit);
+    g_clear_pointer(&picture->events, g_ptr_array_unref);
+    g_clear_pointer(&picture->queues, g_ptr_array_unref);
+    g_clear_error(&picture->no_exit);
+    g_clear_error(&picture->no_events);
+    g_clear_error(&picture->no_queues);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Picture, picture_clear)
+
+static gboolean picture_take(Target *target, Picture *picture, GError **error)
+{
+    g_autoptr(ScxView) view = scx_view_new(target, error);
+    if (!view || !scx_read_status(view, &picture->status, error))
+        return FALSE;
+    picture->exit = scx_read_exit(view, &picture->no_exit);
+    picture->events = scx_read_events(view, &picture->no_events);
+    picture->queues = scx_read_queues(view, &picture->no_queues);
+    return TRUE;
+}
+
+static void show_status(const ScxStatus *status, GString *text)
+{
+    if (!status->name) {
+        render_line(text, "no scheduler is attached (%s)", scx_state_name(status->state));
+        return;
+    }
+    g_autofree char *timeout = text_duration((double)status->timeout_us);
+    render_line(text, "scheduler %s: %s%s, for %s; watchdog %s", status->name,
+                scx_state_name(status->state), status->exiting ? " and leaving" : "",
+                status->switched_all ? "all tasks" : "tasks of policy ext",
+                status->timeout_us ? timeout : "unknown");
+}
+
+static void show_queue(const ScxQueue *queue, GString *text)
+{
+    g_autofree char *name = scx_queue_name(&queue->id);
+    if (queue->length == 0 && queue->tasks->len == 0)
+        render_line(text, "%s: empty", name);
+    else
+        render_line(text, "%s: %u task%s, %s", name, queue->length, queue->length == 1 ? "" : "s",
+                    queue->by_vtime ? "by vtime" : "first in, first out");
+    if (queue->tasks->len)
+        render_line(text, "  %7s  %-16s %10s %7s %20s", "pid", "name", "slice", "weight", "vtime");
+    for (guint i = 0; i < MIN(queue->tasks->len, TASKS_SHOWN); i++) {
+        const ScxTask *task = &g_array_index(queue->tasks, ScxTask, i);
+        g_autofree char *slice = task->slice_ns == G_MAXUINT64
+                                     ? g_strdup("endless")
+                                     : text_duration((double)task->slice_ns / 1000);
+        render_line(text, "  %7d  %-16s %10s %7u %20" G_GUINT64_FORMAT, task->pid, task->name,
+                    slice, task->weight, task->vtime);
+    }
+    if (queue->tasks->len > TASKS_SHOWN)
+        render_line(text, "  and %u more", queue->tasks->len - TASKS_SHOWN);
+    if (queue->problem)
+        render_line(text, "  the rest cannot be read: %s", queue->problem);
+}
+
+static void show_queues(const Picture *picture, GString *text)
+{
+    if (!picture->queues)
+        render_line(text, "the dispatch queues cannot be read: %s", picture->no_queues->message);
+    for (guint i = 0; picture->queues && i < picture->queues->len; i++)
+        show_queue(picture->queues->pdata[i], text);
+}
+
+static void show_events(const Picture *picture, GString *text)
+{
+    render_line(text, "events: %s", picture->events ? "" : picture->no_events->message);
+    guint zeros = 0;
+    for (guint i = 0; picture->events && i < picture->events->len; i++) {
+        const ScxEvent *event = picture->events->pdata[i];
+        if (event->count)
+            render_line(text, "  %-36s %" G_GINT64_FORMAT, event->name, event->count);
+        zeros += event->count == 0;
+    }
+    if (zeros)
+        render_line(text, "  %u more are 0", zeros);
+}
+
+static void show_exit(const ScxExit *record, GString *text)
+{
+    render_line(text, "exit: %s (%s)", record->kind, record->reason ? record->reason : "?");
+    if (record->code)
+        render_line(text, "  code %" G_GINT64_FORMAT, record->code);
+    if (record->message)
+        render_block(text, "  ", record->message);
+    if (record->dump) {
+        render_line(text, "the kernel's dump:");
+        render_block(text, "  ", record->dump);
+    }
+}
+
+gboolean render_scx_text(Target *target, GString *text, GError **error)
+{
+    g_auto(Picture) picture = {0};
+    if (!picture_take(target, &picture, error))
+        return FALSE;
+    show_status(&picture.status, text);
+    if (picture.status.name) {
+        show_queues(&picture, text);
+        show_events(&picture, text);
+    }
+    if (picture.exit)
+        show_exit(picture.exit, text);
+    return TRUE;
+}
+
+void render_exit_json(const ScxExit *record, const char *dump, JsonOut *out)
+{
+    if (!record) {
+        json_out_null(out, "exit");
+        return;
+    }
+    json_out_object(out, "exit");
+    json_out_string(out, "kind", record->kind);
+    json_out_bool(out, "error", record->is_error);
+    if (record->has_code)
+        json_out_int(out, "code", record->code);
+    else
+        json_out_null(out, "code");
+    json_out_string(out, "reason", record->reason);
+    json_out_string(out, "message", record->message);
+    json_out_string(out, "dump", dump);
+    json_out_end(out);
+}
+
+void render_events_json(const GPtrArray *events, JsonOut *out, const char *key)
+{
+    if (!events) {
+        json_out_null(out, key);
+        return;
+    }
+    json_out_object(out, key);
+    for (guint i = 0; i < events->len; i++) {
+        const ScxEvent *event = events->pdata[i];
+        json_out_int(out, event->name, event->count);
+    }
+    json_out_end(out);
+}
+
+static void write_queue(const ScxQueue *queue, JsonOut *out)
+{
+    g_autofree char *id = g_strdup_printf("0x%" G_GINT64_MODIFIER "x", queue->id.id);
+    json_out_object(out, NULL);
+    json_out_string(out, "kind", scx_queue_kind_name(queue->id.kind));
+    json_out_string(out, "id", id);
+    if (queue->id.index >= 0)
+        json_out_int(out, queue->id.kind == SCX_QUEUE_GLOBAL ? "node" : "cpu", queue->id.index);
+    json_out_uint(out, "length", queue->length);
+    json_out_string(out, "order", queue->by_vtime ? "vtime" : "fifo");
+    json_out_array(out, "tasks");
+    for (guint i = 0; i < queue->tasks->len; i++) {
+        const ScxTask *task = &g_array_index(queue->tasks, ScxTask, i);
+        json_out_object(out, NULL);
+        json_out_int(out, "pid", task->pid);
+        json_out_string(out, "name", task->name);
+        json_out_uint(out, "slice_ns", task->slice_ns);
+        json_out_uint(out, "weight", task->weight);
+        json_out_uint(out, "vtime", task->vtime);
+        json_out_end(out);
+    }
+    json_out_end(out);
+    json_out_string(out, "problem", queue->problem);
+    json_out_end(out);
+}
+
+static void write_absences(const Picture *picture, JsonOut *out)
+{
+    json_out_object(out, "absent");
+    if (picture->no_exit)
+        json_out_string(out, "exit", picture->no_exit->message);
+    if (picture->no_events)
+        json_out_string(out, "events", picture->no_events->message);
+    if (picture->no_queues)
+        json_out_string(out, "queues", picture->no_queues->message);
+    json_out_end(out);
+}
+
+gboolean render_scx_json(Target *target, JsonOut *out, const char *key, GError **error)
+{
+    g_auto(Picture) picture = {0};
+    if (!picture_take(target, &picture, error))
+        return FALSE;
+    const ScxStatus *status = &picture.status;
+    json_out_object(out, key);
+    json_out_string(out, "state", scx_state_name(status->state));
+    json_out_string(out, "name", status->name);
+    json_out_bool(out, "all_tasks", status->switched_all);
+    json_out_number(out, "watchdog_us", status->timeout_us ? (double)status->timeout_us : NAN);
+    render_exit_json(picture.exit, picture.exit ? picture.exit->dump : NULL, out);
+    render_events_json(picture.events, out, "events");
+    if (picture.queues) {
+        json_out_array(out, "queues");
+        for (guint i = 0; i < picture.queues->len; i++)
+            write_queue(picture.queues->pdata[i], out);
+        json_out_end(out);
+    } else {
+        json_out_null(out, "queues");
+    }
+    write_absences(&picture, out);
+    json_out_end(out);
+    return TRUE;
+}

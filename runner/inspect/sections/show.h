@@ -1,0 +1,28 @@
+/* The writers behind the table of sections, and what they share. */
+#pragma once
+
+#include "runner/inspect/bpf/render_parts.h"
+#include "runner/inspect/sections.h"
+
+gboolean show_runqueues(GuestView *guest, const char *argument, const SectionOut *out,
+                        GError **error);
+gboolean show_cpus(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
+gboolean show_tasks(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
+gboolean show_task(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
+gboolean show_stacks(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
+gboolean show_stack(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
+gboolean show_log(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
+
+/* LogRecords as dmesg prints them. */
+void show_log_text(const GArray *records, GString *text);
+
+/* An address goes into JSON as a string, since a JSON number cannot be trusted with 64 bits. */
+void show_address(JsonOut *json, const char *key, guint64 value);
+
+/* The task whose pid is @argument. */
+const Task *show_find_task(GuestView *guest, const char *argument, GError **error);
+
+/* The stack of @task as indented lines, and as members of an object. Where it cannot be read, the
+ * reason stands in its place. */
+void show_stack_text(GuestView *guest, const Task *task, GString *text);
+void show_stack_members(GuestView *guest, const Task *task, JsonOut *json);

@@ -1,1 +1,0 @@
-runner_sources += files('ledger.c', 'series.c', 'trend.c', 'write.c')

@@ -1,0 +1,203 @@
+/* Keeps a window of requests in flight. */
+#include "runner/machine/agent/link.h"
+
+#include <string.h>
+
+#define WINDOW_CALLS 512
+#define WINDOW_BYTES (1 << 20)
+#define MAX_READ_BYTES (1 << 20)
+
+typedef struct {
+    FrameType type;
+    char *path;
+    char *value; /* to write, or a link's target */
+    guint mode;
+    GBytes *content;
+    gboolean may_be_refused, refused;
+    GString *text;
+} Item;
+
+struct AgentBatch {
+    GArray *items;
+};
+
+/* A file takes a call for each of its chunks; any other item takes one. */
+typedef struct {
+    Call call;
+    guint item;
+} Slot;
+
+typedef struct {
+    Agent *agent;
+    GArray *items;
+    guint next_item;
+    size_t next_offset;
+    Slot slots[WINDOW_CALLS];
+    guint64 sent, settled;
+} Window;
+
+static void item_clear(void *data)
+{
+    Item *item = data;
+    g_free(item->path);
+    g_free(item->value);
+    g_bytes_unref(item->content);
+    if (item->text)
+        g_string_free(item->text, TRUE);
+}
+
+AgentBatch *agent_batch_new(void)
+{
+    AgentBatch *batch = g_new(AgentBatch, 1);
+    batch->items = g_array_new(FALSE, FALSE, sizeof(Item));
+    g_array_set_clear_func(batch->items, item_clear);
+    return batch;
+}
+
+void agent_batch_free(AgentBatch *batch)
+{
+    if (batch)
+        g_array_unref(batch->items);
+    g_free(batch);
+}
+
+static guint add(AgentBatch *batch, const char *path, Item item)
+{
+    item.path = g_strdup(path);
+    g_array_append_val(batch->items, item);
+    return batch->items->len - 1;
+}
+
+guint agent_batch_mkdir(AgentBatch *batch, const char *path)
+{
+    return add(batch, path, (Item){REQUEST_MKDIR});
+}
+
+guint agent_batch_rmdir(AgentBatch *batch, const char *path)
+{
+    return add(batch, path, (Item){REQUEST_RMDIR});
+}
+
+guint agent_batch_write(AgentBatch *batch, const char *path, const char *value)
+{
+    return add(batch, path, (Item){REQUEST_WRITE, .value = g_strdup(value)});
+}
+
+guint agent_batch_read(AgentBatch *batch, const char *path)
+{
+    return add(batch, path, (Item){REQUEST_READ, .text = g_string_new(NULL)});
+}
+
+guint agent_batch_put(AgentBatch *batch, const char *path, guint mode, GBytes *content)
+{
+    return add(batch, path, (Item){REQUEST_PUT, .mode = mode, .content = g_bytes_ref(content)});
+}
+
+guint agent_batch_symlink(AgentBatch *batch, const char *path, const char *target)
+{
+    return add(batch, path, (Item){REQUEST_SYMLINK, .value = g_strdup(target)});
+}
+
+void agent_batch_allow_refusal(AgentBatch *batch)
+{
+    g_array_index(batch->items, Item, batch->items->len - 1).may_be_refused = TRUE;
+}
+
+const char *agent_batch_text(const AgentBatch *batch, guint index)
+{
+    const Item *item = &g_array_index(batch->items, Item, index);
+    return item->text && !item->refused ? item->text->str : NULL;
+}
+
+static void take_text(Call *call, Frame *frame)
+{
+    GString *text = call->data;
+    size_t size;
+    const char *bytes = frame_bytes(frame, &size);
+    if (size == 0 || text->len + size > MAX_READ_BYTES)
+        frame->bad = true;
+    else
+        g_string_append_len(text, bytes, (gssize)size);
+}
+
+/* Returns the offset of the next chunk, or 0 after the last. */
+static size_t put_chunk(WireQueue *request, const Item *item, size_t offset)
+{
+    size_t total;
+    const char *bytes = g_bytes_get_data(item->content, &total);
+    size_t size = MIN(total - offset, PROTOCOL_CHUNK);
+    wire_put_number(request, item->mode);
+    wire_put_number(request, offset);
+    wire_put_bytes(request, size ? bytes + offset : "", size);
+    return offset + size < total ? offset + size : 0;
+}
+
+static void send_next(Window *window)
+{
+    const Item *item = &g_array_index(window->items, Item, window->next_item);
+    Slot *slot = &window->slots[window->sent++ % WINDOW_CALLS];
+    slot->call = (Call){.on_data = item->text ? take_text : NULL, .data = item->text};
+    slot->item = window->next_item;
+
+    WireQueue *request = call_begin(&slot->call, window->agent, item->type);
+    wire_put_string(request, item->path);
+    if (item->type == REQUEST_WRITE)
+        wire_put_bytes(request, item->value, strlen(item->value));
+    else if (item->type == REQUEST_SYMLINK)
+        wire_put_string(request, item->value);
+    else if (item->type == REQUEST_READ)
+        wire_put_number(request, MAX_READ_BYTES);
+    else if (item->type == REQUEST_PUT)
+        window->next_offset = put_chunk(request, item, window->next_offset);
+    call_send(&slot->call);
+    window->next_item += window->next_offset == 0;
+}
+
+static gboolean can_send(const Window *window)
+{
+    return window->next_item < window->items->len &&
+           window->sent - window->settled < WINDOW_CALLS &&
+           (window->sent == window->settled || wire_size(&window->agent->out) < WINDOW_BYTES);
+}
+
+static gboolean settle_oldest(Window *window, guint *failed, GError **error)
+{
+    Slot *slot = &window->slots[window->settled++ % WINDOW_CALLS];
+    Item *item = &g_array_index(window->items, Item, slot->item);
+    g_autoptr(GError) failure = NULL;
+    /* The wait counts from the answer before, not from when this one joined the queue. */
+    slot->call.progress_us = g_get_monotonic_time();
+    gboolean done = call_wait(&slot->call, &failure);
+    call_clear(&slot->call);
+    if (done)
+        return TRUE;
+
+    gboolean refused = g_error_matches(failure, AGENT_ERROR, AGENT_ERROR_REFUSED);
+    item->refused |= refused;
+    if (refused && item->may_be_refused)
+        return TRUE;
+    if (refused && failed)
+        *failed = slot->item;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
+}
+
+gboolean agent_batch_run(Agent *agent, AgentBatch *batch, guint *failed, GError **error)
+{
+    g_autofree Window *window = g_new0(Window, 1);
+    window->agent = agent;
+    window->items = batch->items;
+    if (failed)
+        *failed = G_MAXUINT;
+
+    gboolean good = TRUE;
+    while (good && (can_send(window) || window->settled < window->sent)) {
+        if (can_send(window))
+            send_next(window);
+        else
+            good = settle_oldest(window, failed, error);
+    }
+    while (window->settled < window->sent)
+        call_clear(&window->slots[window->settled++ % WINDOW_CALLS].call);
+    return good;
+}

@@ -1,0 +1,167 @@
+#include "runner/machine/agent/files/initramfs.h"
+
+#include "guest/protocol.h"
+#include "runner/base/error.h"
+#include "runner/base/files.h"
+#include "runner/base/process/resources.h"
+#include "runner/machine/agent/files/elf_needs.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+typedef struct {
+    const char *path;
+    mode_t mode;
+    const char *text; /* a file's content, or a link's target */
+} Entry;
+
+/* There is no /lib or /sbin: a host program brings its own distribution's arrangement of them. */
+static const Entry skeleton[] = {
+    {"dev", S_IFDIR | 0755},
+    {"dev/console", S_IFCHR | 0600},
+    {"etc", S_IFDIR | 0755},
+    {"etc/group", S_IFREG | 0644, "root:x:0:\nnogroup:x:65534:\n"},
+    {"etc/hosts", S_IFREG | 0644, "127.0.0.1 localhost coldread\n"},
+    {"etc/mtab", S_IFLNK | 0777, "/proc/self/mounts"},
+    {"etc/passwd", S_IFREG | 0644,
+     "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n"},
+    {"etc/shadow", S_IFREG | 0600, "root:*:::::::\nnobody:*:::::::\n"},
+    {"mnt", S_IFDIR | 0755},
+    {"root", S_IFDIR | 0700},
+    {"run", S_IFDIR | 0755},
+    {"usr", S_IFDIR | 0755},
+    {"usr/bin", S_IFDIR | 0755},
+    {"bin", S_IFLNK | 0777, "usr/bin"},
+    {"init", S_IFLNK | 0777, AGENT_PROGRAM},
+    {"." AGENT_BOOT_MODULES, S_IFDIR | 0755},
+};
+
+static const char *const boot_drivers[] = {"virtio_pci", "virtio_console", "virtio_blk", NULL};
+
+static const char *const busybox_paths[] = {"/usr/bin/busybox", "/bin/busybox", "/usr/sbin/busybox",
+                                            "/usr/bin/busybox-static", "/bin/busybox.static"};
+
+typedef struct {
+    struct archive *archive;
+    guint entries;
+    gboolean failed;
+} Image;
+
+static const char *find_busybox(GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(busybox_paths); i++) {
+        g_autoptr(ElfNeeds) needs = elf_needs_read(busybox_paths[i]);
+        if (needs && !needs->loader)
+            return busybox_paths[i];
+    }
+    g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
+                "the guest needs a statically linked busybox; install busybox-static");
+    return NULL;
+}
+
+char **initramfs_applets(GError **error)
+{
+    const char *argv[] = {find_busybox(error), "--list", NULL};
+    g_autofree char *list = NULL;
+    int status;
+    if (!argv[0])
+        return NULL;
+    if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_LEAVE_DESCRIPTORS_OPEN, NULL, NULL, &list,
+                      NULL, &status, error) ||
+        !g_spawn_check_wait_status(status, error)) {
+        g_prefix_error(error, "cannot list the applets of %s: ", argv[0]);
+        return NULL;
+    }
+    return g_strsplit(g_strstrip(list), "\n", -1);
+}
+
+static la_ssize_t keep_bytes(G_GNUC_UNUSED struct archive *archive, void *bytes, const void *more,
+                             size_t size)
+{
+    g_byte_array_append(bytes, more, size);
+    return (la_ssize_t)size;
+}
+
+/* Owners and times are left at zero. */
+static void add(Image *image, const char *path, mode_t mode, const void *content, size_t size)
+{
+    struct archive_entry *entry = archive_entry_new();
+    archive_entry_set_pathname(entry, path);
+    archive_entry_set_mode(entry, mode);
+    archive_entry_set_ino64(entry, ++image->entries);
+    archive_entry_set_nlink(entry, 1);
+    archive_entry_set_size(entry, S_ISREG(mode) ? (la_int64_t)size : 0);
+    if (S_ISLNK(mode))
+        archive_entry_set_symlink(entry, content);
+    if (S_ISCHR(mode)) /* the only device is the console */
+        archive_entry_set_rdev(entry, makedev(5, 1));
+    if (archive_write_header(image->archive, entry) != ARCHIVE_OK ||
+        (S_ISREG(mode) && archive_write_data(image->archive, content, size) < 0))
+        image->failed = TRUE;
+    archive_entry_free(entry);
+}
+
+static void add_bytes(Image *image, const char *path, GBytes *content)
+{
+    add(image, path, S_IFREG | 0755, g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+}
+
+static gboolean add_program(Image *image, const char *path, const char *host_path, GError **error)
+{
+    g_autoptr(GBytes) content = host_path ? files_map(host_path, error) : NULL;
+    if (content)
+        add_bytes(image, path, content);
+    return content != NULL;
+}
+
+static gboolean add_busybox(Image *image, GError **error)
+{
+    g_auto(GStrv) applets = initramfs_applets(error);
+    if (!applets || !add_program(image, "usr/bin/busybox", find_busybox(error), error))
+        return FALSE;
+    for (char **name = applets; *name; name++) {
+        g_autofree char *path = g_strconcat("usr/bin/", *name, NULL);
+        if (!g_str_equal(*name, "busybox"))
+            add(image, path, S_IFLNK | 0777, "busybox", 0);
+    }
+    return TRUE;
+}
+
+static gboolean add_modules(Image *image, const Kernel *kernel, GError **error)
+{
+    g_autoptr(GPtrArray) modules = kernel_load_modules(kernel, boot_drivers, FALSE, error);
+    for (guint i = 0; modules && i < modules->len; i++) {
+        const KernelModule *module = modules->pdata[i];
+        g_autofree char *path = g_strdup_printf(AGENT_BOOT_MODULES "/%02u-%s", i, module->name);
+        add_bytes(image, path + 1, module->contents);
+    }
+    return modules != NULL;
+}
+
+static gboolean add_all(Image *image, const Kernel *kernel, GError **error)
+{
+    for (const Entry *entry = skeleton; entry < skeleton + G_N_ELEMENTS(skeleton); entry++)
+        add(image, entry->path, entry->mode, entry->text, entry->text ? strlen(entry->text) : 0);
+    g_autofree char *agent = resource_find("coldread-agent", "guest/agent/coldread-agent", error);
+    if (!add_program(image, "usr" AGENT_PROGRAM, agent, error) || !add_busybox(image, error) ||
+        !add_modules(image, kernel, error))
+        return FALSE;
+    if (image->failed || archive_write_close(image->archive) != ARCHIVE_OK)
+        return runner_fail(error, RUNNER_ERROR_BROKEN, "cannot make the boot image: %s",
+                           archive_error_string(image->archive));
+    return TRUE;
+}
+
+GBytes *initramfs_build(const Kernel *kernel, GError **error)
+{
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    Image image = {archive_write_new()};
+    archive_write_set_format_cpio_newc(image.archive);
+    archive_write_open(image.archive, bytes, NULL, keep_bytes, NULL);
+    gboolean built = add_all(&image, kernel, error);
+    archive_write_free(image.archive);
+    return built ? g_byte_array_free_to_bytes(g_steal_pointer(&bytes)) : NULL;
+}

@@ -1,0 +1,302 @@
+#include "runner/machine/agent/files/manifest.h"
+
+#include "runner/base/error.h"
+#include "runner/base/files.h"
+#include "runner/machine/agent/files/elf_needs.h"
+#include "runner/machine/agent/files/libraries.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAX_ITEMS 100000
+#define MAX_LINKS 40
+#define MAX_INTERPRETERS 4
+#define SHEBANG_BYTES 256
+
+/* The guest has its own. */
+static const char *const kernel_folders[] = {"/proc/", "/sys/", "/dev/"};
+
+static void item_free(void *data)
+{
+    ManifestItem *item = data;
+    g_free(item->guest_path);
+    g_free(item->source);
+    g_free(item->version);
+    g_free(item);
+}
+
+Manifest *manifest_new(void)
+{
+    Manifest *manifest = g_new0(Manifest, 1);
+    manifest->items = g_ptr_array_new_with_free_func(item_free);
+    manifest->listed = g_hash_table_new(g_str_hash, g_str_equal);
+    manifest->examined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return manifest;
+}
+
+void manifest_free(Manifest *manifest)
+{
+    if (!manifest)
+        return;
+    g_hash_table_unref(manifest->listed);
+    g_hash_table_unref(manifest->examined);
+    g_ptr_array_unref(manifest->items);
+    g_free(manifest);
+}
+
+static gboolean cannot_bring(GError **error, const char *path, const char *why)
+{
+    return runner_fail(error, RUNNER_ERROR_USAGE, "cannot bring %s into the guest: %s", path, why);
+}
+
+static void list(Manifest *manifest, const char *guest_path, const struct stat *status,
+                 const char *source)
+{
+    if (g_hash_table_contains(manifest->listed, guest_path))
+        return;
+    ManifestItem *item = g_new(ManifestItem, 1);
+    *item = (ManifestItem){g_strdup(guest_path), status->st_mode, g_strdup(source)};
+    if (S_ISREG(status->st_mode)) {
+        item->size_bytes = status->st_size;
+        item->version = g_strdup_printf("%s %ju %jd %jd.%ld", source, (uintmax_t)status->st_ino,
+                                        (intmax_t)status->st_size, (intmax_t)status->st_ctim.tv_sec,
+                                        status->st_ctim.tv_nsec);
+    } else {
+        item->version = g_strdup(source ? source : "");
+    }
+    g_ptr_array_add(manifest->items, item);
+    g_hash_table_add(manifest->listed, item->guest_path);
+}
+
+static void list_special(Manifest *manifest, const char *guest_path, mode_t type,
+                         const char *target)
+{
+    list(manifest, guest_path, &(struct stat){.st_mode = type}, target);
+}
+
+static gboolean is_in_kernel_folder(const char *path)
+{
+    g_autofree char *folder = g_strconcat(path, "/", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(kernel_folders); i++)
+        if (g_str_has_prefix(folder, kernel_folders[i]))
+            return !g_str_has_prefix(folder, "/dev/shm/");
+    return FALSE;
+}
+
+/* Follows @path from @real, which has no links, as the kernel would. Lists each link on the way,
+ * and each folder that is left by "..", so that the same path works in the guest. */
+static gboolean follow(Manifest *manifest, GString *real, const char *path, int *links)
+{
+    if (g_path_is_absolute(path))
+        g_string_truncate(real, 0);
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+    for (char **name = names; *name; name++) {
+        size_t parent_length = real->len;
+        if (!**name || g_str_equal(*name, "."))
+            continue;
+        if (g_str_equal(*name, "..")) {
+            if (real->len > 0) {
+                list_special(manifest, real->str, S_IFDIR, NULL);
+                g_string_truncate(real, strrchr(real->str, '/') - real->str);
+            }
+            continue;
+        }
+        g_string_append_printf(real, "/%s", *name);
+        g_autofree char *target = g_file_read_link(real->str, NULL);
+        if (!target)
+            continue;
+        if (++*links > MAX_LINKS || is_in_kernel_folder(real->str))
+            return FALSE;
+        list_special(manifest, real->str, S_IFLNK, target);
+        g_string_truncate(real, parent_length);
+        if (!follow(manifest, real, target, links))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Returns the path with no links in it. */
+static char *resolve(Manifest *manifest, const char *path, struct stat *status, GError **error)
+{
+    if (stat(path, status) < 0 || access(path, R_OK) < 0) {
+        cannot_bring(error, path, g_strerror(errno));
+        return NULL;
+    }
+    g_autoptr(GString) real = g_string_new(NULL);
+    int links = 0;
+    if (!follow(manifest, real, path, &links) || real->len == 0 || is_in_kernel_folder(real->str)) {
+        cannot_bring(error, path, "the guest has its own /proc, /sys and /dev");
+        return NULL;
+    }
+    if (!S_ISREG(status->st_mode) && !S_ISDIR(status->st_mode)) {
+        cannot_bring(error, path, "it is neither a plain file nor a folder");
+        return NULL;
+    }
+    return g_string_free(g_steal_pointer(&real), FALSE);
+}
+
+static char *add_file(Manifest *manifest, const char *path, GError **error)
+{
+    struct stat status;
+    g_autofree char *real = resolve(manifest, path, &status, error);
+    if (!real || (S_ISDIR(status.st_mode) && !cannot_bring(error, path, "it is a folder")))
+        return NULL;
+    list(manifest, real, &status, real);
+    return g_steal_pointer(&real);
+}
+
+/* The guest has neither the host's environment nor its ld.so.cache, so a library that was found
+ * through those is linked into @loader_folder, which the loader searches unasked. */
+static gboolean add_library(Manifest *manifest, const Library *library, const char *loader_folder,
+                            GError **error)
+{
+    if (library->by_host_settings && loader_folder) {
+        g_autofree char *folder = g_path_get_dirname(library->path);
+        g_autofree char *real_folder = realpath(folder, NULL);
+        g_autofree char *link = g_build_filename(loader_folder, library->name, NULL);
+        if (g_strcmp0(real_folder, loader_folder) != 0)
+            list_special(manifest, link, S_IFLNK, library->path);
+    }
+    g_autofree char *real = add_file(manifest, library->path, error);
+    return real != NULL;
+}
+
+static gboolean add_elf_needs(Manifest *manifest, const char *path, const ElfNeeds *needs,
+                              GError **error)
+{
+    g_autofree char *loader = needs->loader ? add_file(manifest, needs->loader, error) : NULL;
+    if (needs->loader && !loader) {
+        g_prefix_error(error, "the loader of %s: ", path);
+        return FALSE;
+    }
+    g_autofree char *loader_folder = loader ? g_path_get_dirname(loader) : NULL;
+    g_autoptr(GPtrArray) libraries = g_ptr_array_new_with_free_func(library_free);
+    gboolean complete = libraries_find(path, libraries, error);
+    for (guint i = 0; i < libraries->len; i++)
+        if (!add_library(manifest, libraries->pdata[i], loader_folder, complete ? error : NULL))
+            return FALSE;
+    return complete;
+}
+
+/* The words after "#!", or NULL. */
+static char **read_shebang(const char *path)
+{
+    char line[SHEBANG_BYTES];
+    g_autoptr(FILE) file = fopen(path, "re");
+    if (!file || !fgets(line, sizeof line, file) || !g_str_has_prefix(line, "#!"))
+        return NULL;
+    line[strcspn(line, "\n")] = '\0';
+    return g_strsplit_set(g_strchug(line + 2), " \t", -1);
+}
+
+static gboolean add_program(Manifest *manifest, const char *path, int depth, GError **error);
+
+/* For `#!/usr/bin/env NAME`. The guest has a PATH of its own, so it gets a link there. */
+static gboolean add_named_by_env(Manifest *manifest, char **words, int depth, GError **error)
+{
+    while (*words && (!**words || **words == '-' || strchr(*words, '=')))
+        words++;
+    g_autofree char *path = *words ? g_find_program_in_path(*words) : NULL;
+    if (!path)
+        return runner_fail(error, RUNNER_ERROR_USAGE, "\"%s\" is not in PATH",
+                           *words ? *words : "");
+    g_autofree char *link = g_build_filename("/usr/local/bin", *words, NULL);
+    if (!strchr(*words, '/') && !g_str_equal(link, path))
+        list_special(manifest, link, S_IFLNK, path);
+    return add_program(manifest, path, depth, error);
+}
+
+static gboolean add_interpreter(Manifest *manifest, char **words, int depth, GError **error)
+{
+    if (!words[0] || !g_path_is_absolute(words[0]))
+        return runner_fail(error, RUNNER_ERROR_USAGE, "its #! line has no absolute path");
+    if (g_str_has_suffix(words[g_strv_length(words) - 1], "\r"))
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "its #! line ends in a carriage return; save it with LF line ends");
+    if (depth > MAX_INTERPRETERS)
+        return runner_fail(error, RUNNER_ERROR_USAGE, "too many levels of interpreters");
+    return add_program(manifest, words[0], depth, error) &&
+           (!g_str_has_suffix(words[0], "/env") ||
+            add_named_by_env(manifest, words + 1, depth, error));
+}
+
+static gboolean add_needs(Manifest *manifest, const char *real, int depth, GError **error)
+{
+    if (!g_hash_table_add(manifest->examined, g_strdup(real)))
+        return TRUE;
+    g_autoptr(ElfNeeds) needs = elf_needs_read(real);
+    if (needs)
+        return add_elf_needs(manifest, real, needs, error);
+    g_auto(GStrv) words = read_shebang(real);
+    if (!words || add_interpreter(manifest, words, depth + 1, error))
+        return TRUE;
+    g_prefix_error(error, "the interpreter of %s: ", real);
+    return FALSE;
+}
+
+static gboolean add_program(Manifest *manifest, const char *path, int depth, GError **error)
+{
+    g_autofree char *real = add_file(manifest, path, error);
+    if (!real)
+        return FALSE;
+    if (access(real, X_OK) < 0)
+        return runner_fail(error, RUNNER_ERROR_USAGE, "%s is not executable; chmod +x it", path);
+    return add_needs(manifest, real, depth, error);
+}
+
+gboolean manifest_add_program(Manifest *manifest, const char *path, GError **error)
+{
+    return add_program(manifest, path, 0, error);
+}
+
+static gboolean add_tree(Manifest *manifest, const char *path, const char *guest_path,
+                         GError **error);
+
+static gboolean add_folder(Manifest *manifest, const char *path, const char *guest_path,
+                           GError **error)
+{
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    if (!folder)
+        return cannot_bring(error, path, g_strerror(errno));
+    list_special(manifest, guest_path, S_IFDIR, NULL);
+    for (const char *name; (name = g_dir_read_name(folder));) {
+        g_autofree char *child = g_build_filename(path, name, NULL);
+        g_autofree char *guest_child = g_build_filename(guest_path, name, NULL);
+        if (!add_tree(manifest, child, guest_child, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Links stay links. Sockets, pipes and devices are left out. */
+static gboolean add_tree(Manifest *manifest, const char *path, const char *guest_path,
+                         GError **error)
+{
+    struct stat status;
+    if (manifest->items->len >= MAX_ITEMS)
+        return cannot_bring(error, path, "there are more than " G_STRINGIFY(MAX_ITEMS) " files");
+    if (lstat(path, &status) < 0 || (S_ISREG(status.st_mode) && access(path, R_OK) < 0))
+        return cannot_bring(error, path, g_strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        return add_folder(manifest, path, guest_path, error);
+
+    g_autofree char *target = S_ISLNK(status.st_mode) ? g_file_read_link(path, NULL) : NULL;
+    if (target || S_ISREG(status.st_mode))
+        list(manifest, guest_path, &status, target ? target : path);
+    /* It may never be run, so what it lacks is no error. */
+    if (S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR))
+        add_needs(manifest, path, 0, NULL);
+    return TRUE;
+}
+
+gboolean manifest_add_path(Manifest *manifest, const char *path, const char *guest_path,
+                           GError **error)
+{
+    struct stat status;
+    g_autofree char *real = resolve(manifest, path, &status, error);
+    return real && add_tree(manifest, real, guest_path ? guest_path : real, error);
+}

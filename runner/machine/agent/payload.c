@@ -1,0 +1,152 @@
+#include "runner/machine/agent/payload.h"
+
+#include "runner/base/error.h"
+#include "runner/base/files.h"
+#include "runner/machine/agent/files/initramfs.h"
+#include "runner/machine/agent/files/manifest.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Files stay mapped until their batch has gone. */
+#define BATCH_ITEMS 1024
+#define BATCH_BYTES (16 << 20)
+
+struct Payload {
+    Agent *agent;
+    GHashTable *sent; /* the version of each path in the guest */
+};
+
+Payload *payload_new(Agent *agent)
+{
+    Payload *payload = g_new(Payload, 1);
+    *payload = (Payload){agent, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    return payload;
+}
+
+void payload_free(Payload *payload)
+{
+    if (payload)
+        g_hash_table_unref(payload->sent);
+    g_free(payload);
+}
+
+static gboolean add_to_batch(AgentBatch *batch, const ManifestItem *item, GError **error)
+{
+    if (S_ISDIR(item->mode)) {
+        agent_batch_mkdir(batch, item->guest_path);
+    } else if (S_ISLNK(item->mode)) {
+        agent_batch_symlink(batch, item->guest_path, item->source);
+    } else {
+        g_autoptr(GBytes) content = files_map(item->source, error);
+        if (!content)
+            return FALSE;
+        agent_batch_put(batch, item->guest_path, item->mode & 0777, content);
+    }
+    return TRUE;
+}
+
+/* Sends items from *@next on, and moves it past them. */
+static gboolean send_some(Payload *payload, const GPtrArray *items, guint *next, GError **error)
+{
+    g_autoptr(AgentBatch) batch = agent_batch_new();
+    guint first = *next;
+    for (guint64 bytes = 0; *next < MIN(items->len, first + BATCH_ITEMS) && bytes < BATCH_BYTES;) {
+        const ManifestItem *item = items->pdata[(*next)++];
+        if (g_strcmp0(g_hash_table_lookup(payload->sent, item->guest_path), item->version) == 0)
+            continue;
+        if (!add_to_batch(batch, item, error))
+            return FALSE;
+        bytes += item->size_bytes;
+    }
+
+    guint failed;
+    if (!agent_batch_run(payload->agent, batch, &failed, error)) {
+        if (failed != G_MAXUINT && agent_errno(payload->agent) == ENOSPC)
+            g_prefix_error(error, "the files do not fit in the guest; give it more memory: ");
+        return FALSE;
+    }
+    for (guint i = first; i < *next; i++) {
+        const ManifestItem *item = items->pdata[i];
+        g_hash_table_insert(payload->sent, g_strdup(item->guest_path), g_strdup(item->version));
+    }
+    return TRUE;
+}
+
+static gboolean send_all(Payload *payload, const Manifest *manifest, GError **error)
+{
+    for (guint next = 0; next < manifest->items->len;)
+        if (!send_some(payload, manifest->items, &next, error))
+            return FALSE;
+    return TRUE;
+}
+
+/* ".." is kept, since what it means depends on the links before it. */
+static char *make_absolute(const char *path, const char *base)
+{
+    g_autofree char *start = g_canonicalize_filename(base ? base : ".", NULL);
+    if (!strstr(path, ".."))
+        return g_canonicalize_filename(path, start);
+    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(start, path, NULL);
+}
+
+static char *find_applet(const char *name, GError **error)
+{
+    g_auto(GStrv) applets = initramfs_applets(error);
+    if (!applets)
+        return NULL;
+    if (g_strv_contains((const char *const *)applets, name))
+        return g_build_filename("/bin", name, NULL);
+    g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
+                "there is no program \"%s\" in PATH; install it, or give its path", name);
+    return NULL;
+}
+
+/* Returns the path to run. */
+static char *list_program(Manifest *manifest, const char *program, const char *base, GError **error)
+{
+    g_autofree char *found =
+        strchr(program, '/') ? g_strdup(program) : g_find_program_in_path(program);
+    if (!found)
+        return find_applet(program, error);
+    g_autofree char *path = make_absolute(found, base);
+    return manifest_add_program(manifest, path, error) ? g_steal_pointer(&path) : NULL;
+}
+
+gboolean payload_add_path_at(Payload *payload, const char *path, const char *guest_path,
+                             GError **error)
+{
+    g_autoptr(Manifest) manifest = manifest_new();
+    g_autofree char *absolute = make_absolute(path, NULL);
+    return manifest_add_path(manifest, absolute,
+                             g_strcmp0(guest_path, absolute) == 0 ? NULL : guest_path, error) &&
+           send_all(payload, manifest, error);
+}
+
+char *payload_add_path(Payload *payload, const char *path, const char *base, GError **error)
+{
+    g_autofree char *absolute = make_absolute(path, base);
+    return payload_add_path_at(payload, absolute, NULL, error) ? g_steal_pointer(&absolute) : NULL;
+}
+
+char *payload_add_program(Payload *payload, const char *program, const char *base, GError **error)
+{
+    g_autoptr(Manifest) manifest = manifest_new();
+    g_autofree char *path = list_program(manifest, program, base, error);
+    return path && send_all(payload, manifest, error) ? g_steal_pointer(&path) : NULL;
+}
+
+gboolean payload_check_path(const char *path, const char *base, GError **error)
+{
+    g_autoptr(Manifest) manifest = manifest_new();
+    g_autofree char *absolute = make_absolute(path, base);
+    return manifest_add_path(manifest, absolute, NULL, error);
+}
+
+gboolean payload_check_program(const char *program, const char *base, GError **error)
+{
+    g_autoptr(Manifest) manifest = manifest_new();
+    g_autofree char *path = list_program(manifest, program, base, error);
+    return path != NULL;
+}

@@ -1,0 +1,52 @@
+/* Carries files between the host and the guest. What goes in keeps its absolute path, with the
+ * symbolic links that lead to it, so relative paths work from the same working directory. */
+#pragma once
+
+#include "runner/machine/agent/agent.h"
+
+typedef struct Payload Payload;
+
+/* Borrows @agent. Sends a file once, however often it is asked for, unless it has changed. */
+Payload *payload_new(Agent *agent);
+void payload_free(Payload *payload);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Payload, payload_free)
+
+/* In all of these a relative path starts from @base, or from the working directory if that is
+ * NULL, and a program with no slash in its name is looked up in PATH. What is missing on the host
+ * is RUNNER_ERROR_USAGE. */
+
+/* Brings in a file, or a folder with all it holds. Programs among them get those of their
+ * libraries that can be found. Returns the path in the guest; free it with g_free(). */
+char *payload_add_path(Payload *payload, const char *path, const char *base, GError **error);
+
+/* The same, to the absolute path @guest_path. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean payload_add_path_at(Payload *payload, const char *path, const char *guest_path,
+                             GError **error);
+
+/* Brings in a program with its interpreter, loader and libraries. Returns the path to run in the
+ * guest, which ends in the same file name; free it with g_free(). A name that the host's PATH
+ * lacks but the guest's busybox has is that applet. */
+char *payload_add_program(Payload *payload, const char *program, const char *base, GError **error);
+
+/* Whether those would find all they need. They want no guest. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean payload_check_path(const char *path, const char *base, GError **error);
+G_GNUC_WARN_UNUSED_RESULT
+gboolean payload_check_program(const char *program, const char *base, GError **error);
+
+/* What may still be collected. Each file and folder is taken off it. */
+typedef struct {
+    guint64 bytes;
+    guint files;
+} CollectBudget;
+
+#define COLLECT_BUDGET_DEFAULT ((CollectBudget){.bytes = 1 << 30, .files = 10000})
+
+/* Copies the guest's file or folder at the absolute path @pattern, which may hold * and ?, to the
+ * same path below the host's @folder: /tmp/out becomes FOLDER/tmp/out. Inside a folder, only
+ * plain files and folders are taken. No match, or a spent budget, is AGENT_ERROR_REFUSED; so is a
+ * file that cannot be had, once the others have been taken. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean payload_collect(Agent *agent, const char *pattern, const char *folder,
+                         CollectBudget *budget, GError **error);

@@ -1,0 +1,227 @@
+/* Starts a machine's guest: from a saved VM where there is one, and otherwise by a boot. */
+#include "runner/base/error.h"
+#include "runner/base/process/resources.h"
+#include "runner/machine/accel.h"
+#include "runner/machine/agent/files/initramfs.h"
+#include "runner/machine/checks.h"
+#include "runner/machine/warm.h"
+
+#include <unistd.h>
+
+/* Warnings and worse reach the console; each line costs the guest milliseconds. A panicked kernel
+ * stays up, so that its memory can be read. The log must hold a whole boot, however talkative. */
+#define KERNEL_ARGS "loglevel=5 log_buf_len=1M panic=0 psi=1 cryptomgr.notests"
+
+#define SAVED_CONSOLE_LINES 200
+
+static gboolean wait_for_agent(int fd, short events, gint64 since_us, void *data, GError **error)
+{
+    Machine *machine = data;
+    gint64 heard_us = agent_heard_us(machine->agent);
+    gint64 timeout_us = machine->idle ? machine->idle(machine->idle_data, error) : G_MAXINT64;
+    /* The hook has made calls of its own, and may have taken in the answer to this one. */
+    if (timeout_us >= 0 && agent_heard_us(machine->agent) != heard_us)
+        return TRUE;
+    GPollFD link = {fd, events};
+    return timeout_us >= 0 && machine_resume(machine, error) &&
+           machine_poll(machine, &link, 1, timeout_us, error) &&
+           (link.revents || machine_check_silence(machine, since_us, error));
+}
+
+/* Emulated vCPUs take turns on one thread, so more of them need more time. */
+static gint64 default_timeout_us(const Machine *machine, double base_s, double per_cpu_s)
+{
+    guint cpus = machine->accel == ACCEL_TCG ? vm_shape_cpus(&machine->config.shape) : 0;
+    return (gint64)((base_s + per_cpu_s * cpus) * (machine->options.icount ? 3 : 1) * 1e6);
+}
+
+static gint64 hang_timeout_us(const Machine *machine)
+{
+    gint64 chosen_us = machine->options.hang_timeout_us;
+    return chosen_us ? chosen_us : default_timeout_us(machine, 10, 0.25);
+}
+
+static gint64 boot_timeout_us(const Machine *machine)
+{
+    gint64 chosen_us = machine->options.boot_timeout_us;
+    return chosen_us ? chosen_us : default_timeout_us(machine, 60, 2);
+}
+
+/* QEMU cannot tell a misspelt feature from one that is newer than itself, so this is no skip. */
+static void explain_unknown_feature(GError **error)
+{
+    g_autoptr(GRegex) pattern = g_regex_new("-cpu\\.([\\w.-]+)' not found", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!error || !g_regex_match(pattern, (*error)->message, 0, &match))
+        return;
+    g_autofree char *name = g_match_info_fetch(match, 1);
+    g_clear_error(error);
+    g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
+                "cpu_features: this QEMU knows no feature named %s; `%s -cpu help` lists its names",
+                name, arch_qemu_program());
+}
+
+static gboolean start_guest(Machine *machine, const char *cmdline, GBytes *saved, GError **error)
+{
+    g_free(machine->cmdline);
+    machine->config.cmdline = machine->cmdline = g_strdup(cmdline);
+    g_clear_pointer(&machine->agent, agent_free);
+    machine->frozen = machine->ended = machine->unresponsive = FALSE;
+    int fd = vm_start(machine->vm, saved, error) ? vm_connect_agent(machine->vm, error) : -1;
+    if (fd < 0) {
+        if (vm_was_killed(machine->vm))
+            g_prefix_error(error, "QEMU was killed as it started: ");
+        explain_unknown_feature(error);
+        return FALSE;
+    }
+    machine->agent = agent_new(fd);
+    if (!machine_check_cpu_features(machine, error))
+        return FALSE;
+    agent_set_wait(machine->agent, wait_for_agent, machine);
+    machine->hang_timeout_us = saved ? hang_timeout_us(machine) : boot_timeout_us(machine);
+
+    AgentHello hello;
+    if (agent_hello(machine->agent, &hello, error)) {
+        g_free(machine->release);
+        machine->release = g_strdup(hello.release);
+        machine->facts = (TargetFacts){hello.text, hello.text_phys, hello.hz};
+        machine->resumed_at_us = g_get_monotonic_time();
+        if (topology_read(&machine->topology, machine->agent, error))
+            return TRUE;
+    }
+    machine_explain(machine, error);
+    return FALSE;
+}
+
+/* Fails only if interrupted or if QEMU is killed; machine->warm says whether it worked. */
+static gboolean try_warm(Machine *machine, const char *path, GError **error)
+{
+    g_autoptr(WarmVm) saved = warm_load(path);
+    if (!saved)
+        return TRUE;
+    ui_progress(machine->ui, "Resuming %s from a saved VM", machine->kernel->release);
+    g_autoptr(GError) failure = NULL;
+    machine->warm = start_guest(machine, saved->cmdline, saved->state, &failure);
+    if (machine->warm) {
+        console_feed(machine->console, saved->console, strlen(saved->console));
+    } else if (machine->signal || vm_was_killed(machine->vm)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    } else {
+        ui_progress(machine->ui, "The saved VM is of no use (%s)", failure->message);
+        console_forget(machine->console);
+        unlink(path);
+    }
+    return TRUE;
+}
+
+static gboolean save_warm(Machine *machine, const char *path, GError **error)
+{
+    /* The next boot may well start them. */
+    if (topology_lost_cpus(&machine->topology, &machine->config.shape))
+        return TRUE;
+    if (!machine_freeze(machine, error))
+        return FALSE;
+    console_follow(machine->console, vm_console_fd(machine->vm));
+    g_autofree char *boot_console = console_tail(machine->console, SAVED_CONSOLE_LINES);
+    g_autoptr(GError) failure = NULL;
+    if (!warm_store(path, machine->vm, machine->cmdline, boot_console, &failure) &&
+        !machine->ui->quiet)
+        ui_note(machine->ui, "The VM was not saved for a warm start: %s", failure->message);
+    return machine_resume(machine, error);
+}
+
+static gboolean choose_accel(Machine *machine, GError **error)
+{
+    const MachineOptions *options = &machine->options;
+    machine->accel = options->icount ? ACCEL_TCG : options->accel;
+    if (!accel_choose(&machine->accel, machine->ui, error))
+        return FALSE;
+    if (options->pins && machine->accel != ACCEL_KVM)
+        ui_note(machine->ui, "--pin is ignored: under TCG all vCPUs share one thread");
+    return TRUE;
+}
+
+static gboolean configure(Machine *machine, const VmShape *shape, GError **error)
+{
+    const MachineOptions *options = &machine->options;
+    machine->config = (VmConfig){*shape,
+                                 machine->accel,
+                                 machine->kernel->image_path,
+                                 .share = options->share,
+                                 .gdb = options->gdb,
+                                 .icount = options->icount,
+                                 .pins = machine->accel == ACCEL_KVM ? options->pins : NULL};
+    machine->config.shim_path = resource_find("coldread-qemu", "host/vm/coldread-qemu", error);
+    if (machine->config.shim_path)
+        machine->config.initramfs = initramfs_build(machine->kernel, error);
+    return machine->config.initramfs != NULL;
+}
+
+/* The user's come last, and so win. @clock_arg may be NULL. */
+static char *make_cmdline(const Machine *machine, const char *clock_arg, const char *user_args)
+{
+    g_autofree char *arch_args = arch_kernel_args(machine->accel == ACCEL_KVM, user_args);
+    GString *line = g_string_new(NULL);
+    g_string_printf(line, "console=%s " KERNEL_ARGS " %s", arch_console_device(), arch_args);
+    if (clock_arg)
+        g_string_append_printf(line, " %s", clock_arg);
+    if (*user_args)
+        g_string_append_printf(line, " %s", user_args);
+    return g_string_free(line, FALSE);
+}
+
+/* Where this guest's saved VM belongs; NULL if it is to have none. */
+static char *find_warm_path(const Machine *machine, const char *user_args)
+{
+    /* A shared folder's server holds state that cannot be saved. */
+    if (machine->options.cold || machine->options.share)
+        return NULL;
+    g_autofree char *steady_args = make_cmdline(machine, NULL, user_args);
+    return warm_path(machine->kernel, &machine->config, steady_args);
+}
+
+static gboolean boot_cold(Machine *machine, const char *user_args, GError **error)
+{
+    ui_progress(machine->ui, "Booting %s", machine->kernel->release);
+    g_autofree char *clock_arg =
+        arch_clock_arg(machine->accel == ACCEL_KVM, machine->options.icount);
+    g_autofree char *cmdline = make_cmdline(machine, clock_arg, user_args);
+    return start_guest(machine, cmdline, NULL, error);
+}
+
+gboolean machine_boot(Machine *machine, const VmShape *shape, const char *kernel_args,
+                      GError **error)
+{
+    gint64 start_us = g_get_monotonic_time();
+    if (!choose_accel(machine, error) || !configure(machine, shape, error))
+        return FALSE;
+    machine->vm = vm_new(&machine->config, error);
+    if (!machine->vm)
+        return FALSE;
+
+    const char *user_args = kernel_args ? kernel_args : "";
+    g_autofree char *path = find_warm_path(machine, user_args);
+    machine->booting = TRUE;
+    if (path && !try_warm(machine, path, error))
+        return FALSE;
+    if (!machine->warm &&
+        (!boot_cold(machine, user_args, error) || (path && !save_warm(machine, path, error))))
+        return FALSE;
+    machine->booting = FALSE;
+    machine->hang_timeout_us = hang_timeout_us(machine);
+    machine->boot_us = g_get_monotonic_time() - start_us;
+    return TRUE;
+}
+
+gboolean machine_load_modules(Machine *machine, const char *const *names, gboolean required,
+                              GError **error)
+{
+    g_autoptr(GPtrArray) modules = kernel_load_modules(machine->kernel, names, required, error);
+    for (guint i = 0; modules && i < modules->len; i++) {
+        const KernelModule *module = modules->pdata[i];
+        if (!agent_load_module(machine->agent, module->name, module->contents, NULL, error))
+            return FALSE;
+    }
+    return modules != NULL;
+}

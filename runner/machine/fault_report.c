@@ -1,0 +1,64 @@
+#include "runner/machine/fault_report.h"
+
+#include <fnmatch.h>
+
+/* The first that matches counts. Each is anchored, since a healthy boot prints lines such as
+ * "RETBleed: WARNING: ...". */
+static const struct {
+    const char *pattern;
+    FaultKind fault;
+    HeadingRole role;
+} headings[] = {
+    {"WARNING: possible * detected*", FAULT_LOCKDEP},
+    {"WARNING: inconsistent lock state*", FAULT_LOCKDEP},
+    {"WARNING: * lock order detected*", FAULT_LOCKDEP},
+    {"WARNING: suspicious RCU usage*", FAULT_LOCKDEP},
+    {"WARNING: bad * detected!*", FAULT_LOCKDEP},
+    {"WARNING: held lock freed!*", FAULT_LOCKDEP},
+    {"WARNING: lock held when returning*", FAULT_LOCKDEP},
+    {"WARNING: * still has locks held!*", FAULT_LOCKDEP},
+    {"WARNING: Nested lock was not taken*", FAULT_LOCKDEP},
+    {"? BUG: Invalid wait context*", FAULT_LOCKDEP},
+    {"WARNING: chain_key collision*", FAULT_LOCKDEP},
+    {"BUG: MAX_* too low!*", FAULT_LOCKDEP},
+    {"INFO: trying to register non-static key*", FAULT_LOCKDEP},
+    {"BUG: looking up invalid subclass*", FAULT_LOCKDEP},
+    {"BUG: key * has not been registered!*", FAULT_LOCKDEP},
+    {"WARNING: CPU: *", FAULT_WARNING},
+    {"WARNING: *at *, CPU#*", FAULT_WARNING},
+    {"watchdog: BUG: soft lockup*", FAULT_SOFT_LOCKUP},
+    {"*watchdog: *Watchdog detected hard LOCKUP*", FAULT_SOFT_LOCKUP},
+    {"BUG: workqueue lockup*", FAULT_SOFT_LOCKUP},
+    {"rcu: INFO: *detected *stall*", FAULT_RCU_STALL},
+    {"INFO: rcu_*detected *stall*", FAULT_RCU_STALL},
+    {"INFO: task * blocked *for more than *", FAULT_HUNG_TASK},
+    {"Out of memory*: Killed process *", FAULT_OOM_KILL},
+    {"Memory cgroup out of memory: Killed process *", FAULT_OOM_KILL},
+    {"BUG: kernel NULL pointer dereference*", FAULT_OOPS, HEADING_PRELUDE},
+    {"BUG: unable to handle page fault*", FAULT_OOPS, HEADING_PRELUDE},
+    {"BUG: * stack guard page was hit*", FAULT_OOPS, HEADING_PRELUDE},
+    {"[Kk]ernel BUG at *", FAULT_OOPS, HEADING_PRELUDE},
+    {"BUG: *", FAULT_OOPS},
+    {"UBSAN: *", FAULT_OOPS},
+    {"Oops: *", FAULT_OOPS, HEADING_NUMBERED},
+    {"*: [0-9a-f][0-9a-f][0-9a-f][0-9a-f] [[]#[0-9]*", FAULT_OOPS, HEADING_NUMBERED},
+};
+
+gboolean fault_recognise(const char *line, FaultReport *out)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(headings); i++) {
+        if (fnmatch(headings[i].pattern, line, 0) == 0) {
+            *out = (FaultReport){
+                .fault = headings[i].fault, .role = headings[i].role, .message = line};
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+char *fault_describe(const FaultReport *report)
+{
+    return g_strdup_printf("unexpected %s %s: %.200s", fault_kind_names[report->fault],
+                           report->role == HEADING_NONE ? "in the taint flags" : "on the console",
+                           report->message);
+}

@@ -1,0 +1,136 @@
+#include "runner/machine/share/virtiofsd.h"
+
+#include "host/vm/qemu/qemu.h"
+#include "host/vm/qemu/setid.h"
+#include "runner/base/descriptor.h"
+#include "runner/base/error.h"
+#include "runner/base/files.h"
+
+#include <grp.h>
+#include <linux/capability.h>
+#include <seccomp.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#define ANSWER_TIMEOUT_S 20
+#define VHOST_USER_GET_FEATURES 1
+#define VHOST_USER_VERSION 1
+
+/* Without CAP_FSETID, a write to a set-user-ID file clears the bit. The daemon must be told, or it
+ * would fail as it tried to keep these. */
+#define MODCAPS "-mknod:-fsetid:-setfcap"
+static const int dropped_capabilities[] = {CAP_MKNOD, CAP_FSETID, CAP_SETFCAP};
+
+static char *find_program(void)
+{
+    static const char *const places[] = {"virtiofsd", "/usr/libexec/virtiofsd",
+                                         "/usr/lib/qemu/virtiofsd", "/usr/lib/virtiofsd"};
+    g_autofree char *path = NULL;
+    for (guint i = 0; !path && i < G_N_ELEMENTS(places); i++)
+        path = g_find_program_in_path(places[i]);
+    return path ? g_canonicalize_filename(path, NULL) : NULL;
+}
+
+/* The daemon is given the view's @place, so the name of the user's folder need not survive its
+ * option parser. */
+static char **make_argv(const char *program, const char *place)
+{
+    g_autofree char *help = NULL;
+    g_spawn_sync(NULL, (char **)(const char *[]){program, "--help", NULL}, NULL,
+                 G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &help, NULL, NULL, NULL);
+    gboolean in_rust = help && strstr(help, "--shared-dir");
+    g_autofree char *folder = g_strconcat(in_rust ? "--shared-dir=" : "-osource=", place, NULL);
+    g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
+    g_strv_builder_add_many(argv, program, "--fd=" G_STRINGIFY(VIEW_PASSED_FD), "--rlimit-nofile=0",
+                            folder, in_rust ? "--log-level=error" : "-olog_level=err",
+                            in_rust ? "--modcaps=" MODCAPS : "-omodcaps=" MODCAPS, NULL);
+    return g_strv_builder_end(argv);
+}
+
+/* An ordinary user cannot shed groups, and the daemon in C exits if it fails to. It is meant to
+ * have the user's own rights, so there its call is made to do nothing. */
+static gboolean shed_or_keep_groups(void)
+{
+    if (setgroups(0, NULL) == 0)
+        return TRUE;
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    gboolean loaded = filter &&
+                      seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(setgroups), 0) == 0 &&
+                      seccomp_load(filter) == 0;
+    seccomp_release(filter);
+    return loaded;
+}
+
+static gboolean restrain_daemon(void)
+{
+    /* It keeps a descriptor for each file that the guest has looked up. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE,
+                  &(struct rlimit){.rlim_cur = files.rlim_max, .rlim_max = files.rlim_max});
+    for (guint i = 0; i < G_N_ELEMENTS(dropped_capabilities); i++) {
+        if (prctl(PR_CAPBSET_DROP, dropped_capabilities[i]) != 0)
+            return FALSE;
+    }
+    return shed_or_keep_groups() && setid_forbid() == 0;
+}
+
+static gboolean launch(Share *share, char **argv, const struct sockaddr_un *address, GError **error)
+{
+    QemuAccount qemu;
+    if (!qemu_account(&qemu, error))
+        return FALSE;
+    unlink(address->sun_path);
+    g_auto(Descriptor) listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (listener < 0 || bind(listener, (const struct sockaddr *)address, sizeof *address) < 0 ||
+        listen(listener, 1) < 0 || chown(address->sun_path, qemu.uid, -1) < 0)
+        return files_fail(error, "listen on", address->sun_path);
+    ViewProgram daemon = {.argv = (const char *const *)argv,
+                          .place = share->view_place,
+                          .log_fd = share->log_fd,
+                          .passed_fd = listener,
+                          .restrain = restrain_daemon};
+    share->server = view_spawn(share->view, &daemon, error);
+    return share->server != 0;
+}
+
+/* Asks what QEMU asks first. The daemon answers only once its sandbox stands. */
+static gboolean answers(const struct sockaddr_un *address)
+{
+    guint32 request[] = {VHOST_USER_GET_FEATURES, VHOST_USER_VERSION, 0}, reply[5];
+    struct timeval timeout = {.tv_sec = ANSWER_TIMEOUT_S};
+    g_auto(Descriptor) fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    return setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0 &&
+           connect(fd, (const struct sockaddr *)address, sizeof *address) == 0 &&
+           send(fd, request, sizeof request, MSG_NOSIGNAL) == sizeof request &&
+           recv(fd, reply, sizeof reply, MSG_WAITALL) == sizeof reply && reply[0] == request[0];
+}
+
+gboolean virtiofsd_start(Share *share, GError **error)
+{
+    g_autofree char *program = find_program();
+    if (!program)
+        return runner_fail(error, RUNNER_ERROR_BROKEN,
+                           "the host has no virtiofsd; install the package of that name");
+    g_auto(GStrv) argv = make_argv(program, share->view_place);
+    g_autofree char *path = g_build_filename(share->folder, "virtiofs", NULL);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_strlcpy(address.sun_path, path, sizeof address.sun_path);
+
+    /* A daemon serves one connection, so the trial takes one of its own. */
+    if (!launch(share, argv, &address, error))
+        return FALSE;
+    gboolean works = answers(&address);
+    view_stop(&share->server);
+    g_autofree char *said = share_take_log(share);
+    if (!works)
+        return runner_fail(error, RUNNER_ERROR_BROKEN, "%s failed: %s", program,
+                           *said ? said : "it did not answer");
+    if (!launch(share, argv, &address, error))
+        return FALSE;
+    share->device.daemon = share->server;
+    share->device.virtiofs_socket = share->endpoint = g_steal_pointer(&path);
+    return TRUE;
+}

@@ -1,0 +1,68 @@
+/* Opens a booted guest's memory, with the symbols and types to make sense of it. */
+#include "runner/base/error.h"
+#include "runner/base/files.h"
+#include "runner/machine/machine.h"
+
+#define KALLSYMS_MAX_BYTES (128 << 20)
+
+static GBytes *load_cached_symbols(const char *path)
+{
+    g_autoptr(GBytes) table = files_map(path, NULL);
+    g_autoptr(Symbols) sound = table ? symbols_new(table, virt(0), NULL) : NULL;
+    return sound ? g_steal_pointer(&table) : NULL;
+}
+
+/* Reading /proc/kallsyms takes seconds under emulation, so it is done once for each kernel. The
+ * table in the image would do without a boot, but its encoding changes every few releases. */
+static GBytes *find_symbols(Machine *machine, GError **error)
+{
+    g_autofree char *path = g_build_filename(machine->kernel->state_dir, "symbols-v2", NULL);
+    GBytes *table = load_cached_symbols(path);
+    if (table)
+        return table;
+
+    ui_progress(machine->ui, "Reading the kernel's symbols (once for each kernel)");
+    g_autoptr(GBytes) text =
+        agent_read(machine->agent, "/proc/kallsyms", KALLSYMS_MAX_BYTES, error);
+    table = text ? symbols_encode(text, machine->facts.text, error) : NULL;
+    if (table)
+        g_file_set_contents_full(path, g_bytes_get_data(table, NULL), g_bytes_get_size(table),
+                                 G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL);
+    return table;
+}
+
+static Target *open_target(Machine *machine, ReaderKind reader, GBytes *btf, GBytes *symbols,
+                           GError **error)
+{
+    Memory *memory = reader == READER_MAP ? vm_map_memory(machine->vm, error)
+                                          : vm_peek_memory(machine->vm, error);
+    return memory ? target_new(memory, btf, symbols, &machine->facts, error) : NULL;
+}
+
+Target *machine_new_target(Machine *machine, ReaderKind reader, GError **error)
+{
+    return open_target(machine, reader, types_bytes(machine->target->types),
+                       symbols_bytes(machine->target->symbols), error);
+}
+
+gboolean machine_open_target(Machine *machine, GError **error)
+{
+    if (!machine->facts.text.value || !machine->facts.text_phys.value)
+        return runner_fail(error, RUNNER_ERROR_BROKEN,
+                           "the guest cannot say where its kernel lies; coldread needs "
+                           "/proc/kallsyms (CONFIG_KALLSYMS_ALL=y) and /proc/iomem");
+    g_autoptr(GBytes) btf = files_map(machine->kernel->btf_path, error);
+    g_autoptr(GBytes) symbols = btf ? find_symbols(machine, error) : NULL;
+    if (!symbols)
+        return FALSE;
+
+    g_autoptr(GError) no_map = NULL;
+    if (machine->options.reader == READER_MAP)
+        machine->target = open_target(machine, READER_MAP, btf, symbols, &no_map);
+    if (!machine->target)
+        machine->target = open_target(machine, READER_PEEK, btf, symbols, error);
+    if (machine->target && no_map)
+        ui_note(machine->ui, "The guest's RAM cannot be mapped (%s); using the slower peek reader",
+                no_map->message);
+    return machine->target != NULL;
+}

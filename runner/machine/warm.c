@@ -1,0 +1,151 @@
+#include "runner/machine/warm.h"
+
+#include "host/vm/qemu/qemu.h"
+#include "runner/base/files.h"
+#include "runner/base/yaml/units.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#define DEFAULT_LIMIT_BYTES (G_GUINT64_CONSTANT(4) << 30)
+#define ABANDONED_AFTER_S 600
+
+/* Of what goes before the VM. It is part of each file's name, so one of another version is never
+ * opened, and ages out of the cache. */
+#define HEADER_VERSION 2
+
+/* Then a text: a line with the kernel's arguments, and the console. Then the VM, which carries a
+ * version and a checksum of its own. */
+typedef struct {
+    guint64 text_size;
+    guint64 text_checksum;
+} Header;
+
+typedef struct {
+    char *path;
+    struct stat status;
+} Entry;
+
+/* The guest has measured the host's TSC and, under KVM, has seen its CPU's features. */
+static char *describe_host_cpu(void)
+{
+    GString *text = g_string_new(NULL);
+    g_autoptr(FILE) file = fopen("/proc/cpuinfo", "re");
+    char line[4096];
+    while (file && fgets(line, sizeof(line), file) && line[0] != '\n') {
+        if (g_str_has_prefix(line, "model") || g_str_has_prefix(line, "flags") ||
+            g_str_has_prefix(line, "bogomips"))
+            g_string_append(text, line);
+    }
+    return g_string_free(text, FALSE);
+}
+
+char *warm_path(const Kernel *kernel, const VmConfig *config, const char *steady_args)
+{
+    g_autofree char *qemu = qemu_find(NULL);
+    g_autofree char *qemu_stamp = qemu_program_stamp(qemu ? qemu : "");
+    g_autofree char *host_cpu = describe_host_cpu();
+    g_autofree char *machine = vm_describe(config);
+    guint64 initramfs =
+        XXH3_64bits(g_bytes_get_data(config->initramfs, NULL), g_bytes_get_size(config->initramfs));
+    g_autofree char *all =
+        g_strdup_printf("%d\n%s\n%s\n%s\n%s\n%s\n%" G_GUINT64_FORMAT, HEADER_VERSION,
+                        kernel->sha256, steady_args, machine, qemu_stamp, host_cpu, initramfs);
+    g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
+    g_autofree char *root = kernel_cache_root();
+    return g_strdup_printf("%s/warm-v1/%.32s.vm", root, key);
+}
+
+WarmVm *warm_load(const char *path)
+{
+    g_autoptr(GBytes) file = files_map(path, NULL);
+    gsize size = 0;
+    const char *bytes = file ? g_bytes_get_data(file, &size) : NULL;
+    Header header;
+    if (size < sizeof(header))
+        return NULL;
+    memcpy(&header, bytes, sizeof(header));
+    const char *text = bytes + sizeof(header);
+    gboolean sound = header.text_size <= size - sizeof(header) &&
+                     header.text_checksum == XXH3_64bits(text, header.text_size);
+    const char *line_end = sound ? memchr(text, '\n', header.text_size) : NULL;
+    if (!line_end)
+        return NULL;
+
+    /* Its time says when it was last used. */
+    utimensat(AT_FDCWD, path, NULL, 0);
+    const char *state = text + header.text_size;
+    WarmVm *warm = g_new(WarmVm, 1);
+    *warm =
+        (WarmVm){g_strndup(text, line_end - text), g_strndup(line_end + 1, state - line_end - 1),
+                 g_bytes_new_from_bytes(file, state - bytes, size - (state - bytes))};
+    return warm;
+}
+
+void warm_vm_free(WarmVm *warm)
+{
+    g_free(warm->cmdline);
+    g_free(warm->console);
+    g_bytes_unref(warm->state);
+    g_free(warm);
+}
+
+static int newest_first(const void *a, const void *b)
+{
+    const struct timespec *left = &((const Entry *)a)->status.st_mtim;
+    const struct timespec *right = &((const Entry *)b)->status.st_mtim;
+    if (left->tv_sec != right->tv_sec)
+        return left->tv_sec < right->tv_sec ? 1 : -1;
+    return (left->tv_nsec < right->tv_nsec) - (left->tv_nsec > right->tv_nsec);
+}
+
+static void trim(const char *folder, guint64 limit_bytes)
+{
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(Entry));
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        Entry entry = {g_build_filename(folder, name, NULL)};
+        stat(entry.path, &entry.status);
+        g_array_append_val(entries, entry);
+    }
+    g_array_sort(entries, newest_first);
+    guint64 total_bytes = 0;
+    for (guint i = 0; i < entries->len; i++) {
+        Entry *entry = &g_array_index(entries, Entry, i);
+        gboolean finished = g_str_has_suffix(entry->path, ".vm");
+        total_bytes += finished ? entry->status.st_size : 0;
+        if (finished ? total_bytes > limit_bytes
+                     : time(NULL) - entry->status.st_mtime > ABANDONED_AFTER_S)
+            unlink(entry->path);
+        g_free(entry->path);
+    }
+}
+
+gboolean warm_store(const char *path, Vm *vm, const char *cmdline, const char *console,
+                    GError **error)
+{
+    guint64 limit_bytes = DEFAULT_LIMIT_BYTES;
+    const char *limit = g_getenv("COLDREAD_WARM_LIMIT");
+    if (limit && !units_parse_size(limit, &limit_bytes, error)) {
+        g_prefix_error(error, "COLDREAD_WARM_LIMIT: ");
+        return FALSE;
+    }
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (!files_make_folder(folder, error) ||
+        (chmod(folder, 0700) != 0 && !files_fail(error, "own", folder)))
+        return FALSE;
+    g_autoptr(AtomicFile) file = atomic_file_new(path, error);
+    if (!file)
+        return FALSE;
+    fchmod(fileno(file->stream), 0600);
+    file->skip_sync = TRUE;
+    g_autofree char *text = g_strconcat(cmdline, "\n", console, NULL);
+    Header header = {strlen(text), XXH3_64bits(text, strlen(text))};
+    fwrite(&header, sizeof(header), 1, file->stream);
+    fputs(text, file->stream);
+    gboolean stored = vm_save(vm, file->stream, error) && atomic_file_commit(file, error);
+    trim(folder, limit_bytes);
+    return stored;
+}

@@ -1,0 +1,25 @@
+runner_sources += files(
+  'table.c',
+  'postmortem/postmortem.c',
+  'sched/complaint.c', 'sched/kfuncs.c', 'sched/result.c', 'sched/samples.c', 'sched/sched.c',
+  'sched/source.c',
+  'sched/attach/attach.c', 'sched/attach/attacher.c', 'sched/attach/attachment.c',
+  'sched/attach/detach.c', 'sched/attach/process.c', 'sched/attach/witness.c',
+  'trace/attach.c', 'trace/summary.c', 'trace/trace.c',
+  'trace/kernel/bind.c', 'trace/kernel/functions.c', 'trace/kernel/prototypes.c',
+  'trace/kernel/signature.c', 'trace/kernel/suggest.c', 'trace/kernel/syscalls.c',
+  'trace/kernel/tracepoints.c',
+  'trace/plan/filters.c', 'trace/plan/offsets.c', 'trace/plan/plan.c', 'trace/plan/probes.c',
+  'trace/policy/hook.c', 'trace/policy/policy.c', 'trace/policy/selector.c',
+  'trace/results/collect.c', 'trace/results/events.c', 'trace/results/misses.c',
+  'trace/results/open_calls.c', 'trace/results/tally.c',
+  'verdict/intent.c', 'verdict/judge.c', 'verdict/judgement.c', 'verdict/requires.c',
+  'verdict/stall.c', 'verdict/verdict.c',
+  'verdict/judges/fairness.c', 'verdict/judges/faults.c', 'verdict/judges/idle.c',
+  'verdict/judges/isolation.c', 'verdict/judges/metric.c', 'verdict/judges/starvation.c',
+  'verdict/judges/window.c',
+  'watch/watch.c',
+  'workers/progress.c', 'workers/workers.c',
+)
+
+install_subdir('trace/policies', install_dir: private_datadir)

@@ -1,0 +1,269 @@
+#include "runner/monitors/postmortem/postmortem.h"
+
+#include "runner/base/files.h"
+#include "runner/base/text.h"
+#include "runner/inspect/document.h"
+#include "runner/monitors/watch/watch.h"
+
+#define SNAPSHOT_SUFFIX ".snapshot"
+#define SNAPSHOT_FOLDER "snapshots"
+#define JSON_PRETTY_DEPTH 2
+
+extern const Monitor postmortem_monitor;
+
+/* File names are relative to the run's folder, and NULL where the file could not be written. */
+typedef struct {
+    char **diagnosis;
+    char *trigger;
+    char *text, *json, *snapshot;
+    guint64 freeze, t_us;
+} Capture;
+
+/* A stall that has an excuse does not fail the run, so a failure after one gets a capture of its
+ * own. */
+typedef struct {
+    Capture captures[2];
+    guint count;
+    GPtrArray *snapshots; /* the names of those that were asked for */
+} PostmortemMonitor;
+
+static gboolean postmortem_open(G_GNUC_UNUSED Run *run, void **state, G_GNUC_UNUSED GError **error)
+{
+    PostmortemMonitor *monitor = *state = g_new0(PostmortemMonitor, 1);
+    monitor->snapshots = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+    return TRUE;
+}
+
+static void postmortem_close(void *state)
+{
+    PostmortemMonitor *monitor = state;
+    for (Capture *capture = monitor->captures; capture < monitor->captures + monitor->count;
+         capture++) {
+        g_strfreev(capture->diagnosis);
+        g_free(capture->trigger);
+        g_free(capture->text);
+        g_free(capture->json);
+        g_free(capture->snapshot);
+    }
+    g_ptr_array_unref(monitor->snapshots);
+    g_free(monitor);
+}
+
+GuestView *postmortem_view(Run *run, const char *trigger)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) registers = vm_read_registers(run->machine->vm, &error);
+    if (!registers)
+        run_warn(run, "the vCPUs' registers cannot be read: %s", error->message);
+    g_autofree char **reasons = g_new0(char *, run->reasons->len + 1);
+    for (guint i = 0; i < run->reasons->len; i++)
+        reasons[i] = run->reasons->pdata[i];
+    const SnapshotNotes notes = {
+        .scenario = (char *)run->scenario->name,
+        .root = (char *)run->scenario->root,
+        .release = run->machine->release,
+        .trigger = (char *)trigger,
+        .reasons = reasons,
+        .reproduce = run->reproduce,
+        .clock_ns = run->clock_ns,
+        .run_us = run->ledger->now_us,
+        .stall_after_us = watch_stall_after_us(run),
+    };
+    GuestView *guest = guest_view_new(run->machine->target, registers, &notes);
+    const Watch *watch = watch_latest(run, NULL);
+    if (watch)
+        guest_view_adopt_waits(guest, watch->runnable);
+    return guest;
+}
+
+static gboolean write_documents(Run *run, GuestView *guest, Capture *capture, const char *stem,
+                                GError **error)
+{
+    g_autofree char *text_name = g_strconcat(stem, ".txt", NULL);
+    g_autofree char *json_name = g_strconcat(stem, ".json", NULL);
+    g_autofree char *json_path = inventory_draft(run->inventory, json_name);
+    g_autoptr(AtomicFile) json_file = atomic_file_new(json_path, error);
+    if (!json_file)
+        return FALSE;
+    g_autoptr(GString) text = g_string_new(NULL);
+    JsonOut *json = json_out_new(json_file->stream, JSON_PRETTY_DEPTH);
+    document_write(guest, capture->snapshot, text, json);
+    json_out_free(json);
+    if (!inventory_write(run->inventory, text_name, text->str, -1, error))
+        return FALSE;
+    capture->text = g_steal_pointer(&text_name);
+    if (!atomic_file_commit(json_file, error) ||
+        !inventory_publish(run->inventory, json_name, error))
+        return FALSE;
+    capture->json = g_steal_pointer(&json_name);
+    return TRUE;
+}
+
+static gboolean save_snapshot(Run *run, const GuestView *guest, const char *name, GError **error)
+{
+    g_autofree char *path = inventory_draft(run->inventory, name);
+    return guest_view_save(guest, path, error) && inventory_publish(run->inventory, name, error);
+}
+
+/* What cannot be written is a warning: the verdict is about the kernel. */
+static void capture_guest(Run *run, PostmortemMonitor *monitor, const char *trigger)
+{
+    ui_progress(run->ui, "capturing a post-mortem: %s", trigger);
+    const char *stem = monitor->count ? "postmortem-2" : "postmortem";
+    g_autoptr(GuestView) guest = postmortem_view(run, trigger);
+    Capture *capture = &monitor->captures[monitor->count++];
+    *capture = (Capture){guest_view_diagnose(guest), g_strdup(trigger),
+                         .freeze = run->ledger->freeze, .t_us = run->ledger->now_us};
+
+    g_autoptr(GError) error = NULL;
+    g_autofree char *name = g_strconcat(stem, SNAPSHOT_SUFFIX, NULL);
+    if (save_snapshot(run, guest, name, &error))
+        capture->snapshot = g_steal_pointer(&name);
+    else
+        run_warn(run, "the post-mortem has no snapshot: %s", error->message);
+    g_clear_error(&error);
+    if (!write_documents(run, guest, capture, stem, &error))
+        run_warn(run, "the post-mortem was not saved: %s", error->message);
+}
+
+/* Under `debug` the user looks for themselves. */
+static gboolean wants_captures(const Run *run)
+{
+    return !run->options->interactive && run->shown_folder;
+}
+
+/* NULL if no task has stalled. */
+static char *describe_stall(const Run *run)
+{
+    guint64 threshold_us = watch_stall_after_us(run);
+    if (!watch_stalled(run, threshold_us))
+        return NULL;
+    g_autofree char *threshold = text_duration((double)threshold_us);
+    return g_strdup_printf("a task has waited over %s", threshold);
+}
+
+static void postmortem_read(Run *run, void *state)
+{
+    PostmortemMonitor *monitor = state;
+    if (monitor->count || run->verdict == VERDICT_FAIL || !wants_captures(run))
+        return;
+    g_autofree char *stall = describe_stall(run);
+    if (stall)
+        capture_guest(run, monitor, stall);
+}
+
+static void postmortem_failed(Run *run, void *state)
+{
+    PostmortemMonitor *monitor = state;
+    if (!wants_captures(run) ||
+        (monitor->count && monitor->captures[0].freeze == run->ledger->freeze))
+        return;
+    g_autofree char *stall = monitor->count ? NULL : describe_stall(run);
+    capture_guest(run, monitor, stall ? stall : "the run has failed");
+}
+
+static gboolean save_requested(Run *run, PostmortemMonitor *monitor, const char *name,
+                               const char *trigger, GError **error)
+{
+    g_autoptr(GuestView) guest = postmortem_view(run, trigger);
+    if (!save_snapshot(run, guest, name, error))
+        return FALSE;
+    g_ptr_array_add(monitor->snapshots, g_strdup(name));
+    return TRUE;
+}
+
+static gboolean postmortem_step(Run *run, void *state, const Step *step, GError **error)
+{
+    /* A hold or a release that fails has ended the run already. */
+    if (step->kind != STEP_SNAPSHOT || !run_hold(run))
+        return TRUE;
+    g_autofree char *name = g_strconcat(SNAPSHOT_FOLDER "/", step->name, SNAPSHOT_SUFFIX, NULL);
+    gboolean saved = save_requested(run, state, name, "a step asked for it", error);
+    run_release(run);
+    return saved;
+}
+
+static void postmortem_judge(Run *run, void *state)
+{
+    g_autoptr(GError) error = NULL;
+    if (run->options->snapshot && run->machine && run->machine->target &&
+        !save_requested(run, state, "end" SNAPSHOT_SUFFIX, "--snapshot asked for it", &error))
+        run_abort(run, error);
+}
+
+static void write_capture(const Capture *capture, JsonOut *out)
+{
+    json_out_strings(out, "diagnosis", (const char *const *)capture->diagnosis);
+    json_out_string(out, "trigger", capture->trigger);
+    json_out_uint(out, "t_us", capture->t_us);
+    json_out_string(out, "text", capture->text);
+    json_out_string(out, "json", capture->json);
+    json_out_string(out, "snapshot", capture->snapshot);
+}
+
+static void postmortem_write_result(G_GNUC_UNUSED Run *run, void *state, JsonOut *out)
+{
+    const PostmortemMonitor *monitor = state;
+    if (monitor->snapshots->len)
+        json_out_strings(out, "snapshots", (const char *const *)monitor->snapshots->pdata);
+    if (!monitor->count)
+        return;
+    json_out_object(out, "postmortem");
+    write_capture(&monitor->captures[0], out);
+    if (monitor->count > 1) {
+        json_out_object(out, "later");
+        write_capture(&monitor->captures[1], out);
+        json_out_end(out);
+    }
+    json_out_end(out);
+}
+
+static void print_line(FILE *stream, const char *label, const char *value)
+{
+    g_autofree char *safe = text_safe(value);
+    fprintf(stream, "  %s%s\n", label, safe);
+}
+
+static void print_inspect(const Run *run, const char *snapshot, FILE *stream)
+{
+    g_autofree char *path = g_build_filename(run->shown_folder, snapshot, NULL);
+    g_autofree char *command =
+        text_command_line((const char *const[]){"coldread", "inspect", path, NULL});
+    print_line(stream, "snapshot: ", command);
+}
+
+static void print_capture(const Run *run, const Capture *capture, FILE *stream)
+{
+    g_autofree char *when = text_duration((double)capture->t_us);
+    fprintf(stream, "  post-mortem at %s, when %s:\n", when, capture->trigger);
+    for (char **line = capture->diagnosis; *line; line++)
+        print_line(stream, "  ", *line);
+    if (capture->text) {
+        g_autofree char *path = g_build_filename(run->shown_folder, capture->text, NULL);
+        print_line(stream, "in full: ", path);
+    }
+    if (capture->snapshot)
+        print_inspect(run, capture->snapshot, stream);
+}
+
+static void postmortem_print(const Run *run, void *state, FILE *stream)
+{
+    const PostmortemMonitor *monitor = state;
+    for (guint i = 0; i < monitor->count; i++)
+        print_capture(run, &monitor->captures[i], stream);
+    if (monitor->count)
+        print_line(stream, "reproduce: ", run->reproduce);
+    for (guint i = 0; run->shown_folder && i < monitor->snapshots->len; i++)
+        print_inspect(run, monitor->snapshots->pdata[i], stream);
+}
+
+const Monitor postmortem_monitor = {
+    .open = postmortem_open,
+    .read = postmortem_read,
+    .step = postmortem_step,
+    .judge = postmortem_judge,
+    .failed = postmortem_failed,
+    .write_result = postmortem_write_result,
+    .print = postmortem_print,
+    .close = postmortem_close,
+};

@@ -1,0 +1,9 @@
+/* The part of a run that explains a failure from the frozen guest. */
+#pragma once
+
+#include "runner/inspect/guest_view.h"
+#include "runner/run/monitor.h"
+
+/* The guest of a run whose guest is frozen, with its registers and notes. @trigger says why it is
+ * being looked at, and may be NULL. */
+GuestView *postmortem_view(Run *run, const char *trigger);

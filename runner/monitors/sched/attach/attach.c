@@ -1,0 +1,130 @@
+#include "runner/base/text.h"
+#include "runner/monitors/sched/attach/private.h"
+#include "runner/monitors/sched/attach/witness.h"
+#include "runner/monitors/sched/kfuncs.h"
+#include "runner/run/pace.h"
+
+static gboolean open_views(Attacher *attacher, GError **error)
+{
+    Target *target = attacher->run->machine->target;
+    if (!attacher->scx)
+        attacher->scx = scx_view_new(target, error);
+    if (attacher->scx && !attacher->bpf)
+        attacher->bpf = bpf_view_new(target, error);
+    if (attacher->bpf && !attacher->has_witness)
+        attacher->has_witness = witness_start(attacher->run, attacher->scx, error);
+    return attacher->has_witness;
+}
+
+/* Notes what is there before the scheduler starts, so as to know later what is its own. */
+static gboolean note_the_past(Attacher *attacher, Attachment *attachment, GError **error)
+{
+    if (!pace_freeze(attacher->run, error))
+        return FALSE;
+    g_auto(ScxStatus) status = {0};
+    g_autoptr(GPtrArray) maps = bpf_view_maps(attacher->bpf, NULL);
+    if (maps && maps->len)
+        attachment->earlier_map = ((const BpfMap *)maps->pdata[maps->len - 1])->id;
+    if (scx_read_status(attacher->scx, &status, NULL))
+        attachment->attach_count = status.attach_count;
+    attachment->earlier_exit = attacher_past_exit_serial(attacher);
+    return machine_resume(attacher->run->machine, error);
+}
+
+static void accept_attachment(Attacher *attacher, Attachment *attachment, ScxStatus *status)
+{
+    g_clear_pointer(&attachment->exit, scx_exit_free);
+    attachment->name = g_steal_pointer(&status->name);
+    attachment->attach_count = status->attach_count;
+    attachment->from_us = attachment->until_us = attacher->run->ledger->now_us;
+    attacher->attached = attachment;
+    attacher->in_doubt = FALSE;
+    if (!status->switched_all)
+        run_warn(attacher->run, "the scheduler %s runs only tasks whose policy is ext",
+                 attachment->name);
+}
+
+/* Skips the run if it is the kernel's BTF that kept the scheduler from loading. */
+static gboolean check_kfuncs(Run *run, const Attachment *attachment, GError **error)
+{
+    const Types *types = run->machine->target->types;
+    g_autofree char *function = kfuncs_find_uncallable(types, attachment->process->errors->str);
+    if (function)
+        return runner_fail(error, RUNNER_ERROR_SKIP,
+                           "the scheduler %s cannot be loaded, because this kernel's BTF is "
+                           "faulty: it gives %s an extra \"aux\" parameter and has no %s_impl, so "
+                           "no BPF program can call it; use another kernel",
+                           attachment->source->label, function, function);
+    guint count = kfuncs_count_uncallable(types);
+    if (count)
+        run_warn(run,
+                 "this kernel's BTF is faulty, and no BPF program can call %u of sched_ext's "
+                 "functions; that may be why the scheduler did not attach",
+                 count);
+    return TRUE;
+}
+
+static gboolean report_no_attachment(Run *run, Attachment *attachment, const ScxStatus *status,
+                                     GError **error)
+{
+    if (status->attach_count == attachment->attach_count && !attachment->exit &&
+        !check_kfuncs(run, attachment, error))
+        return FALSE;
+    g_autofree char *detail = NULL, *happened = NULL;
+    if (status->attach_count != attachment->attach_count) {
+        detail = attachment_describe_loss(attachment);
+        happened = g_strdup_printf("%s as soon as it had attached", detail);
+    } else if (attachment->exit) {
+        happened = g_strdup("never attached");
+    } else if (attachment->process->exited) {
+        detail = scheduler_process_ending(attachment->process);
+        happened = g_strdup_printf("never attached, and %s", detail);
+    } else {
+        detail = text_duration((double)attachment->load_us);
+        happened = g_strdup_printf("never attached in %s", detail);
+    }
+    return attachment_fail(attachment, happened, error);
+}
+
+static gboolean await_attachment(Attacher *attacher, Attachment *attachment, GError **error)
+{
+    gint64 start_us = g_get_monotonic_time();
+    gint64 timeout_us = 2 * attacher->run->machine->hang_timeout_us;
+    g_auto(ScxStatus) status = {0};
+    for (;;) {
+        if (!run_wait(attacher->run, POLL_US, error))
+            return FALSE;
+        gboolean exited = attachment->process->exited;
+        if (!attacher_glance(attacher, &status, attachment, error))
+            return FALSE;
+        attachment->load_us = g_get_monotonic_time() - start_us;
+        if (in_good_standing(&status) && status.attach_count != attachment->attach_count &&
+            !exited) {
+            accept_attachment(attacher, attachment, &status);
+            return TRUE;
+        }
+        /* When ops.init() fails, the loader is told that all went well. */
+        gboolean refused = status.state == SCX_STATE_DISABLED && attachment->exit &&
+                           !attachment_may_restart(attachment);
+        if (exited || refused || attachment->load_us > timeout_us)
+            return report_no_attachment(attacher->run, attachment, &status, error);
+    }
+}
+
+gboolean attacher_attach(Attacher *attacher, const SchedulerSource *source, Payload *payload,
+                         GError **error)
+{
+    Run *run = attacher->run;
+    g_auto(GStrv) command = scheduler_source_send(source, payload, error);
+    if (!command || !open_views(attacher, error) || !attacher_detach(attacher, error))
+        return FALSE;
+
+    Attachment start = {source};
+    if (note_the_past(attacher, &start, error))
+        start.process = scheduler_process_start(run, source, (const char *const *)command,
+                                                &attacher->logs, error);
+    if (!start.process)
+        return FALSE;
+    g_ptr_array_add(attacher->attachments, g_memdup2(&start, sizeof start));
+    return await_attachment(attacher, attacher_latest(attacher), error);
+}

@@ -1,0 +1,143 @@
+#include "runner/base/text.h"
+#include "runner/monitors/sched/attach/private.h"
+#include "runner/run/pace.h"
+
+#define CAUSE_WAIT_US (1 * G_USEC_PER_SEC)    /* for the kernel's record and the exit status */
+#define RESTART_WAIT_US (30 * G_USEC_PER_SEC) /* for one that the kernel asked to restart */
+
+Attacher *attacher_new(Run *run)
+{
+    Attacher *attacher = g_new0(Attacher, 1);
+    attacher->run = run;
+    attacher->attachments = g_ptr_array_new_with_free_func((GDestroyNotify)attachment_free);
+    return attacher;
+}
+
+void attacher_free(Attacher *attacher)
+{
+    g_ptr_array_unref(attacher->attachments);
+    scheduler_logs_close(&attacher->logs);
+    scx_view_free(attacher->scx);
+    bpf_view_free(attacher->bpf);
+    g_free(attacher);
+}
+
+Attachment *attacher_latest(const Attacher *attacher)
+{
+    return attacher->attachments->len ? attacher->attachments->pdata[attacher->attachments->len - 1]
+                                      : NULL;
+}
+
+/* The kernel's record of why @attachment's scheduler left, or NULL. */
+static ScxExit *read_own_exit(Attacher *attacher, const Attachment *attachment)
+{
+    ScxExit *record = scx_read_exit(attacher->scx, NULL);
+    if (!record)
+        record = scx_read_past_exit(attacher->scx);
+    if (record && record->serial && record->serial == attachment->earlier_exit)
+        g_clear_pointer(&record, scx_exit_free);
+    return record;
+}
+
+static void keep_exit(Attachment *attachment, ScxExit *record)
+{
+    if (!record)
+        return;
+    scx_exit_free(attachment->exit);
+    attachment->exit = record;
+}
+
+static void report_loss(Attacher *attacher, Attachment *attachment, GError **error)
+{
+    g_autofree char *loss = attachment_describe_loss(attachment);
+    g_autofree char *when = text_duration((double)attacher->doubt_since_us);
+    g_autofree char *happened = g_strdup_printf("%s, %s into the run", loss, when);
+    attacher->attached = NULL;
+    attachment_fail(attachment, happened, error);
+}
+
+guint64 attacher_past_exit_serial(Attacher *attacher)
+{
+    g_autoptr(ScxExit) record = scx_read_past_exit(attacher->scx);
+    return record ? record->serial : 0;
+}
+
+static void accept_restart(Attacher *attacher, Attachment *attachment, const ScxStatus *status)
+{
+    if (attachment->restarts++ == 0)
+        run_warn(attacher->run, "the scheduler %s restarted itself, as the kernel asked: %s",
+                 attachment->name,
+                 attachment->exit->message ? attachment->exit->message : attachment->exit->kind);
+    g_clear_pointer(&attachment->exit, scx_exit_free);
+    attachment->attach_count = status->attach_count;
+    attachment->earlier_exit = attacher_past_exit_serial(attacher);
+}
+
+/* The scheduler is not where it was. Its loader may be restarting it, or the cause may be a moment
+ * from being known. */
+static Standing weigh_doubt(Attacher *attacher, Attachment *attachment, gboolean last,
+                            GError **error)
+{
+    guint64 now_us = attacher->run->ledger->now_us;
+    if (!attacher->in_doubt)
+        attacher->doubt_since_us = now_us;
+    attacher->in_doubt = TRUE;
+
+    const ScxExit *record = attachment->exit;
+    gboolean alive = !attachment->process->exited;
+    guint64 waited_us = now_us - attacher->doubt_since_us;
+    if (attachment_may_restart(attachment)) {
+        if (last)
+            run_warn(attacher->run, "the run ended while the scheduler %s was restarting",
+                     attachment->name);
+        if (waited_us < RESTART_WAIT_US)
+            return STANDING_ABSENT;
+    }
+    if (!last && waited_us < CAUSE_WAIT_US &&
+        (!record || (attachment_was_unregistered(attachment) && alive)))
+        return STANDING_ABSENT;
+    report_loss(attacher, attachment, error);
+    return STANDING_FAILED;
+}
+
+Standing attacher_look(Attacher *attacher, gboolean last, GError **error)
+{
+    Attachment *attachment = attacher->attached;
+    g_auto(ScxStatus) status = {0};
+    if (!attachment)
+        return STANDING_ABSENT;
+    if (!scx_read_status(attacher->scx, &status, error)) {
+        g_prefix_error(error, "cannot tell whether the scheduler is attached: ");
+        attacher->attached = NULL;
+        return STANDING_FAILED;
+    }
+
+    gboolean good = in_good_standing(&status) && !attachment->process->exited;
+    if (!good || status.attach_count != attachment->attach_count) {
+        keep_exit(attachment, read_own_exit(attacher, attachment));
+        if (!good || !attachment->exit || !attachment->exit->wants_restart)
+            return weigh_doubt(attacher, attachment, last, error);
+        accept_restart(attacher, attachment, &status);
+    }
+    attacher->in_doubt = FALSE;
+    attachment->until_us = attacher->run->ledger->now_us;
+    return STANDING_ATTACHED;
+}
+
+gboolean attacher_glance(Attacher *attacher, ScxStatus *status, Attachment *attachment,
+                         GError **error)
+{
+    Machine *machine = attacher->run->machine;
+    scx_status_clear(status);
+    if (!pace_freeze(attacher->run, error))
+        return FALSE;
+    gboolean read = scx_read_status(attacher->scx, status, error);
+    if (read && attachment && !in_good_standing(status))
+        keep_exit(attachment, read_own_exit(attacher, attachment));
+    /* Under icount the run learns the guest's time only by looking, and glances come so often that
+     * its own looks would never fall due. Without this there would be no sample during a step. */
+    gboolean reached;
+    if (read && attacher->run->ledger->freeze > 0)
+        read = pace_has_reached(attacher->run, G_MAXUINT64, &reached, error);
+    return machine_resume(machine, read ? error : NULL) && read;
+}

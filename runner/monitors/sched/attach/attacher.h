@@ -1,0 +1,42 @@
+/* Attaches and detaches schedulers, and finds out from guest memory what became of them. */
+#pragma once
+
+#include "host/bpf/view.h"
+#include "runner/monitors/sched/attach/attachment.h"
+
+typedef struct {
+    Run *run;
+    ScxView *scx;
+    BpfView *bpf;
+    GPtrArray *attachments; /* Attachment, in order */
+    Attachment *attached;   /* the one that should be attached now, or NULL */
+    SchedulerLogs logs;
+    gboolean has_witness;
+    gboolean in_doubt; /* @attached was not there at the last look */
+    guint64 doubt_since_us;
+} Attacher;
+
+Attacher *attacher_new(Run *run);
+void attacher_free(Attacher *attacher);
+
+/* The latest Attachment, or NULL. */
+Attachment *attacher_latest(const Attacher *attacher);
+
+/* These two need the guest running, and wait until memory shows the change. A scheduler that does
+ * not attach is RUNNER_ERROR_GUEST, or RUNNER_ERROR_SKIP if the kernel's BTF is to blame. @source
+ * must outlive @attacher. Attaching first detaches. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean attacher_attach(Attacher *attacher, const SchedulerSource *source, Payload *payload,
+                         GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean attacher_detach(Attacher *attacher, GError **error);
+
+/* Like attacher_detach(), but returns without a kernel that is slow to disable the scheduler, which
+ * by then picks no more tasks. Busy work can starve the kernel's own threads at that point, so
+ * stop the work, and then call attacher_detach(). */
+G_GNUC_WARN_UNUSED_RESULT gboolean attacher_dismiss(Attacher *attacher, GError **error);
+
+typedef enum { STANDING_ATTACHED, STANDING_ABSENT, STANDING_FAILED } Standing;
+
+/* Looks at the frozen guest. A failure is reported once, as RUNNER_ERROR_GUEST in @error. Unless
+ * this is the @last look, it may wait for a later one to learn the cause. */
+Standing attacher_look(Attacher *attacher, gboolean last, GError **error);

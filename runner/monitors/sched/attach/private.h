@@ -1,0 +1,21 @@
+/* What the attacher's files share. */
+#pragma once
+
+#include "runner/monitors/sched/attach/attacher.h"
+
+#define POLL_US 20000 /* between glances at a scheduler that is coming or going */
+
+static inline gboolean in_good_standing(const ScxStatus *status)
+{
+    return status->state == SCX_STATE_ENABLED && !status->exiting && status->name;
+}
+
+/* Replaces @status, in a freeze of its own. With @attachment, also notes why that one left, if it
+ * has.
+ */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean attacher_glance(Attacher *attacher, ScxStatus *status, Attachment *attachment,
+                         GError **error);
+
+/* The serial of the last exit that the frozen guest shows, or 0. */
+guint64 attacher_past_exit_serial(Attacher *attacher);

@@ -1,0 +1,82 @@
+#include "runner/monitors/sched/attach/witness.h"
+#include "runner/base/process/resources.h"
+#include "runner/machine/agent/files/loader.h"
+#include "runner/monitors/sched/complaint.h"
+
+#define ERROR_BYTES_MAX 4096
+
+typedef struct {
+    gboolean attached, exited;
+    GString *errors;
+} News;
+
+static void take_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes, size_t size,
+                        void *data)
+{
+    News *news = data;
+    if (stream == STDOUT_FILENO)
+        news->attached = TRUE;
+    else if (news->errors->len < ERROR_BYTES_MAX)
+        g_string_append_len(news->errors, bytes, (gssize)size);
+}
+
+static void take_exit(G_GNUC_UNUSED guint32 spawn, G_GNUC_UNUSED const SpawnExit *end, void *data)
+{
+    ((News *)data)->exited = TRUE;
+}
+
+static char **make_command(Run *run, const guint64 *places, GError **error)
+{
+    g_autofree char *path = resource_find("witness.bpf.o", "guest/schedulers/witness.bpf.o", error);
+    g_autofree char *guest_path = path ? payload_add_path(run->payload, path, NULL, error) : NULL;
+    g_autoptr(GStrvBuilder) command =
+        guest_path ? loader_command(run->payload, "witness", error) : NULL;
+    if (!command)
+        return NULL;
+    g_strv_builder_add(command, guest_path);
+    for (guint i = 0; i < WITNESS_PLACES; i++) {
+        g_autofree char *number = g_strdup_printf("%" G_GUINT64_FORMAT, places[i]);
+        g_strv_builder_add(command, number);
+    }
+    return g_strv_builder_end(command);
+}
+
+static gboolean do_without(Run *run, const char *why)
+{
+    run_warn(run,
+             "if the scheduler is ejected, its exit code and the kernel's dump may be lost: %s",
+             why);
+    return TRUE;
+}
+
+gboolean witness_start(Run *run, ScxView *scx, GError **error)
+{
+    guint64 places[WITNESS_PLACES];
+    g_autoptr(GError) unknown = NULL;
+    if (!scx_witness_places(scx, places, &unknown))
+        return do_without(run, unknown->message);
+    g_auto(GStrv) command = make_command(run, places, error);
+    if (!command)
+        return FALSE;
+
+    g_autoptr(GString) errors = g_string_new(NULL);
+    News news = {.errors = errors};
+    SpawnSpec spec = {
+        .argv = (const char *const *)command,
+        .sched.policy = SPAWN_POLICY_FIFO,
+        .on_output = take_output,
+        .on_exit = take_exit,
+        .data = &news,
+    };
+    guint32 spawn = agent_spawn(run->machine->agent, &spec, error);
+    gboolean ok = spawn != 0;
+    gint64 deadline_us = g_get_monotonic_time() + run->machine->hang_timeout_us;
+    while (ok && !news.attached && !news.exited && g_get_monotonic_time() < deadline_us)
+        ok = run_wait(run, G_USEC_PER_SEC, error);
+    if (spawn)
+        agent_forget(run->machine->agent, spawn);
+    if (!ok || news.attached)
+        return ok;
+    g_autofree char *why = scheduler_last_lines(errors->str, 2, "; ");
+    return do_without(run, *why ? why : "the witness did not start");
+}

@@ -1,0 +1,231 @@
+#include "runner/monitors/sched/sched.h"
+#include "runner/monitors/sched/state.h"
+#include "runner/scenario/expectation.h"
+
+static void sched_close(void *state)
+{
+    SchedulerMonitor *sched = state;
+    samples_free(sched->samples);
+    attacher_free(sched->attacher);
+    g_clear_pointer(&sched->events, g_ptr_array_unref);
+    g_clear_error(&sched->no_events);
+    g_hash_table_unref(sched->by_spec);
+    g_ptr_array_unref(sched->sources);
+    g_free(sched);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchedulerMonitor, sched_close)
+
+static SchedulerMonitor *sched_new(Run *run)
+{
+    SchedulerMonitor *sched = g_new0(SchedulerMonitor, 1);
+    sched->sources = g_ptr_array_new_with_free_func((GDestroyNotify)scheduler_source_free);
+    sched->by_spec = g_hash_table_new(NULL, NULL);
+    sched->attacher = attacher_new(run);
+    sched->samples = samples_new(run->ledger);
+    return sched;
+}
+
+static const SchedulerSource *keep_source(SchedulerMonitor *sched, SchedulerSource *source)
+{
+    if (source)
+        g_ptr_array_add(sched->sources, source);
+    return source;
+}
+
+static void add_samples(SchedulerMonitor *sched, const SchedulerSpec *spec)
+{
+    for (const char *const *path = spec ? spec->sample : NULL; path && *path; path++)
+        samples_add(sched->samples, *path);
+}
+
+static gboolean open_first(const Run *run, SchedulerMonitor *sched, GError **error)
+{
+    const RunOptions *options = run->options;
+    const SchedulerSpec *spec = run->scenario->scheduler;
+    const char *const *arguments = (const char *const *)options->scheduler_args;
+    if (arguments && *arguments && !options->scheduler)
+        return runner_fail(error, RUNNER_ERROR_USAGE, "--scheduler-arg needs --scheduler");
+    if (!options->scheduler && !spec)
+        return TRUE;
+
+    add_samples(sched, spec);
+    sched->current = keep_source(
+        sched, options->scheduler ? scheduler_source_new(options->scheduler, arguments, NULL, error)
+                                  : scheduler_source_from_spec(spec, run->scenario->folder, error));
+    return sched->current != NULL;
+}
+
+static gboolean is_own_step(const Step *step)
+{
+    return step->kind == STEP_SCHEDULER_DETACH || step->kind == STEP_SCHEDULER_ATTACH ||
+           step->kind == STEP_SCHEDULER_RESTART || step->kind == STEP_SCHEDULER_SWAP;
+}
+
+static gboolean open_step(const Run *run, SchedulerMonitor *sched, const Step *step, GError **error)
+{
+    if (step->kind != STEP_SCHEDULER_SWAP) {
+        if (sched->sources->len > 0)
+            return TRUE;
+        g_autofree char *where = yaml_where(step->node);
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "%s: this step needs a scheduler; give \"scheduler\" or --scheduler",
+                           where);
+    }
+    if (g_hash_table_contains(sched->by_spec, step->scheduler))
+        return TRUE;
+    SchedulerSource *source =
+        scheduler_source_from_spec(step->scheduler, run->scenario->folder, error);
+    g_hash_table_insert(sched->by_spec, (void *)step->scheduler, source);
+    add_samples(sched, step->scheduler);
+    return keep_source(sched, source) != NULL;
+}
+
+static gboolean check_kernel(const Run *run, GError **error)
+{
+    g_autofree char *why_not = NULL;
+    if (!run->kernel || kernel_has_feature(run->kernel, "sched_ext", &why_not))
+        return TRUE;
+    return runner_fail(error, RUNNER_ERROR_SKIP, "a scheduler needs sched_ext: %s", why_not);
+}
+
+static gboolean sched_open(Run *run, void **state, GError **error)
+{
+    const Scenario *scenario = run->scenario;
+    g_autoptr(SchedulerMonitor) sched = sched_new(run);
+    if (!open_first(run, sched, error))
+        return FALSE;
+    for (guint i = 0; i < scenario->steps->len; i++) {
+        const Step *step = scenario->steps->pdata[i];
+        if (is_own_step(step) && !open_step(run, sched, step, error))
+            return FALSE;
+    }
+
+    gboolean needed = sched->sources->len > 0;
+    for (guint i = 0; needed && i < scenario->expect->len; i++) {
+        const Expectation *expectation = &g_array_index(scenario->expect, Expectation, i);
+        if (expectation->kind == EXPECT_METRIC &&
+            g_str_has_prefix(expectation->name, SAMPLES_PREFIX))
+            samples_add(sched->samples, expectation->name + strlen(SAMPLES_PREFIX));
+    }
+    /* Someone at the prompt may bring a scheduler later. */
+    if (needed || run->options->interactive)
+        *state = g_steal_pointer(&sched);
+    return !needed || check_kernel(run, error);
+}
+
+static gboolean sched_prepare(Run *run, void *state, GError **error)
+{
+    SchedulerMonitor *sched = state;
+    /* All of them now, so that a swap does not wait for its files. */
+    for (guint i = 0; i < sched->sources->len; i++) {
+        g_auto(GStrv) command =
+            scheduler_source_send(sched->sources->pdata[i], run->payload, error);
+        if (!command)
+            return FALSE;
+    }
+    if (!sched->current)
+        return TRUE;
+    ui_progress(run->ui, "attaching the scheduler %s", sched->current->label);
+    return attacher_attach(sched->attacher, sched->current, run->payload, error);
+}
+
+/* What a run measures once its scheduler has gone is the kernel's own, so the run ends there. */
+static gboolean confirm(Run *run, SchedulerMonitor *sched, gboolean last)
+{
+    g_autoptr(GError) error = NULL;
+    Standing standing = attacher_look(sched->attacher, last, &error);
+    if (standing == STANDING_FAILED && (last || run->options->interactive))
+        run_fail(run, "%s", error->message);
+    else if (standing == STANDING_FAILED)
+        run_abort(run, error);
+    return standing == STANDING_ATTACHED;
+}
+
+static void sched_read(Run *run, void *state)
+{
+    SchedulerMonitor *sched = state;
+    gboolean attached = confirm(run, sched, FALSE);
+    sched->confirmed += attached;
+    samples_read(sched->samples, sched->attacher, attached ? sched->attacher->attached : NULL);
+}
+
+static void sched_fold(G_GNUC_UNUSED Run *run, void *state)
+{
+    samples_fold(((SchedulerMonitor *)state)->samples);
+}
+
+static void sched_write_sample(G_GNUC_UNUSED Run *run, void *state, JsonOut *out)
+{
+    const Attacher *attacher = ((SchedulerMonitor *)state)->attacher;
+    json_out_string(out, "scheduler",
+                    attacher->attached && !attacher->in_doubt ? attacher->attached->name : NULL);
+}
+
+static gboolean sched_step(Run *run, void *state, const Step *step, GError **error)
+{
+    SchedulerMonitor *sched = state;
+    if (!is_own_step(step) || (step->kind == STEP_SCHEDULER_ATTACH && sched->attacher->attached))
+        return TRUE;
+    if (step->kind == STEP_SCHEDULER_DETACH)
+        return attacher_detach(sched->attacher, error);
+    if (step->kind == STEP_SCHEDULER_SWAP)
+        sched->current = g_hash_table_lookup(sched->by_spec, step->scheduler);
+    return attacher_attach(sched->attacher, sched->current, run->payload, error);
+}
+
+static void sched_judge(Run *run, void *state)
+{
+    SchedulerMonitor *sched = state;
+    if (confirm(run, sched, TRUE) && !sched->events && !sched->no_events)
+        sched->events = scx_read_events(sched->attacher->scx, &sched->no_events);
+}
+
+/* A task needs a CPU to die, and the scheduler may not give it one. */
+static gboolean sched_before_stop(G_GNUC_UNUSED Run *run, void *state, GError **error)
+{
+    return attacher_dismiss(((SchedulerMonitor *)state)->attacher, error);
+}
+
+static gboolean sched_stop(G_GNUC_UNUSED Run *run, void *state, GError **error)
+{
+    return attacher_detach(((SchedulerMonitor *)state)->attacher, error);
+}
+
+gboolean sched_reload(Run *run, const char *path, GError **error)
+{
+    SchedulerMonitor *sched = run_monitor_state(run, &sched_monitor);
+    const SchedulerSource *old = sched ? sched->current : NULL;
+    if (!sched || (!old && !path))
+        return runner_fail(error, RUNNER_ERROR_USAGE, "this run has no scheduler to reload");
+    if (!check_kernel(run, error))
+        return FALSE;
+
+    SchedulerSource *source =
+        path ? scheduler_source_new(path, NULL, NULL, error)
+             : scheduler_source_new(old->path, (const char *const *)old->arguments, old->folder,
+                                    error);
+    if (!source)
+        return FALSE;
+    if (!path)
+        source->env = g_strdupv(old->env);
+    sched->current = keep_source(sched, source);
+
+    /* The run's own payload would not send a file a second time. */
+    g_autoptr(Payload) payload = payload_new(run->machine->agent);
+    return attacher_attach(sched->attacher, source, payload, error);
+}
+
+const Monitor sched_monitor = {
+    .open = sched_open,
+    .prepare = sched_prepare,
+    .read = sched_read,
+    .fold = sched_fold,
+    .write_sample = sched_write_sample,
+    .step = sched_step,
+    .judge = sched_judge,
+    .before_stop = sched_before_stop,
+    .stop = sched_stop,
+    .write_result = sched_write_result,
+    .print = sched_print,
+    .close = sched_close,
+};

@@ -1,0 +1,41 @@
+/* What the files of the policy compiler share. */
+#pragma once
+
+#include "runner/monitors/trace/kernel/signature.h"
+#include "runner/monitors/trace/plan/plan.h"
+
+/* A probe before it has been put beside the others of its site. */
+typedef struct {
+    TraceSite site;
+    TraceProbe probe; /* whose entry is an index among the drafts */
+    PlanNote note;
+    guint number; /* its own index among them */
+} Draft;
+
+typedef struct {
+    Plan *plan;
+    const Policy *policy;
+    const PlanGuest *guest;
+    FunctionIndex *index;                  /* NULL until a kprobe needs it */
+    GArray *drafts;                        /* Draft */
+    GHashTable *number_sets, *string_sets; /* from a PolicyFilter to its set, plus 1 */
+    GHashTable *function_numbers;          /* from a name to its PlanFunction's index, plus 1 */
+    TraceFetch binary, cgroup;
+    guint texts;
+} Compiler;
+
+/* Fills in the offsets and addresses that the BPF programs need. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean compiler_read_layout(Compiler *compiler, GError **error);
+
+/* Gives @probe those filters of @hook that apply in its role. @types are its sources'. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean compiler_add_filters(Compiler *compiler, const PolicyHook *hook, const ValueType *types,
+                              TraceProbe *probe, GError **error);
+
+/* Drafts the probes of the policy's hook number @number. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean compiler_add_hook(Compiler *compiler, guint number, GError **error);
+
+void plan_note_clear(PlanNote *note);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PlanNote, plan_note_clear)

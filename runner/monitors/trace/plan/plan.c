@@ -1,0 +1,248 @@
+#include "runner/base/error.h"
+#include "runner/monitors/trace/plan/compiler.h"
+
+#include <string.h>
+
+#define OPEN_CALLS 4096
+#define MIN_ROWS 4096
+#define SPARE_CGROUPS 8 /* beside the scenario's own */
+#define MAX_ROW_BYTES (16 << 20)
+
+void plan_note_clear(PlanNote *note)
+{
+    for (guint i = 0; i < TRACE_SOURCES; i++)
+        g_clear_pointer(&note->labels[i], g_free);
+}
+
+static void function_clear(PlanFunction *function)
+{
+    g_free(function->name);
+    g_free(function->absent);
+}
+
+static void draft_clear(Draft *draft)
+{
+    plan_note_clear(&draft->note);
+}
+
+static GArray *array_new(guint element_size, GDestroyNotify clear)
+{
+    GArray *array = g_array_new(FALSE, TRUE, element_size);
+    g_array_set_clear_func(array, clear);
+    return array;
+}
+
+static Plan *plan_new(void)
+{
+    Plan *plan = g_new0(Plan, 1);
+    for (TraceTable table = 0; table < TRACE_TABLES; table++)
+        plan->tables[table] = array_new(trace_element_bytes(table), NULL);
+    plan->functions = array_new(sizeof(PlanFunction), (GDestroyNotify)function_clear);
+    plan->notes = array_new(sizeof(PlanNote), (GDestroyNotify)plan_note_clear);
+    return plan;
+}
+
+void plan_free(Plan *plan)
+{
+    for (TraceTable table = 0; table < TRACE_TABLES; table++)
+        g_array_unref(plan->tables[table]);
+    g_array_unref(plan->functions);
+    g_array_unref(plan->notes);
+    g_free(plan);
+}
+
+static void compiler_clear(Compiler *compiler)
+{
+    g_clear_pointer(&compiler->index, function_index_free);
+    g_array_unref(compiler->drafts);
+    g_hash_table_unref(compiler->number_sets);
+    g_hash_table_unref(compiler->string_sets);
+    g_hash_table_unref(compiler->function_numbers);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Compiler, compiler_clear)
+
+static int compare_sites(const void *a, const void *b)
+{
+    return memcmp(&((const Draft *)a)->site, &((const Draft *)b)->site, sizeof(TraceSite));
+}
+
+/* A call counts once under a name, so those of one name are adjacent, and any that can count at
+ * once come first. */
+static int compare_drafts(const void *a, const void *b)
+{
+    const TraceProbe *left = &((const Draft *)a)->probe, *right = &((const Draft *)b)->probe;
+    int order = compare_sites(a, b);
+    if (order == 0)
+        order = (left->function > right->function) - (left->function < right->function);
+    return order ? order : right->counts - left->counts;
+}
+
+/* Puts the probes of each site side by side, so that it is attached once. */
+static void group_by_site(Compiler *compiler)
+{
+    Plan *plan = compiler->plan;
+    guint count = compiler->drafts->len;
+    g_array_sort(compiler->drafts, compare_drafts);
+    Draft *drafts = (Draft *)compiler->drafts->data;
+    g_autofree guint *positions = g_new(guint, count + 1);
+    for (guint i = 0; i < count; i++)
+        positions[drafts[i].number] = i;
+    for (guint i = 0; i < count; i++) {
+        if (i == 0 || drafts[i - 1].probe.last) {
+            TraceSite site = drafts[i].site;
+            site.first_probe = i;
+            g_array_append_val(plan->tables[TRACE_TABLE_SITES], site);
+        }
+        drafts[i].probe.entry = positions[drafts[i].probe.entry];
+        drafts[i].probe.last = i + 1 == count || compare_sites(&drafts[i], &drafts[i + 1]) != 0;
+        g_array_append_val(plan->tables[TRACE_TABLE_PROBES], drafts[i].probe);
+        g_array_append_val(plan->notes, drafts[i].note);
+        drafts[i].note = (PlanNote){0};
+    }
+}
+
+static gboolean number_programs(Plan *plan, GError **error)
+{
+    TraceConfig *config = &plan->header.config;
+    const GArray *sites = plan->tables[TRACE_TABLE_SITES];
+    guint raw_count = 0;
+    for (guint i = 0; i < sites->len; i++) {
+        TraceSite *site = &g_array_index(sites, TraceSite, i);
+        if (site->kind != TRACE_SITE_RAW_TRACEPOINT)
+            continue;
+        if (raw_count == TRACE_MAX_RAW_SITES)
+            return runner_fail(error, RUNNER_ERROR_USAGE,
+                               "a trace policy may use at most %d different raw tracepoints",
+                               TRACE_MAX_RAW_SITES);
+        site->program = TRACE_FIRST_RAW_PROGRAM + raw_count;
+        config->raw_first_probe[raw_count++] = site->first_probe;
+    }
+    config->programs = TRACE_FIRST_RAW_PROGRAM + raw_count;
+    return TRUE;
+}
+
+static void size_plan(const Compiler *compiler)
+{
+    Plan *plan = compiler->plan;
+    TracePlan *header = &plan->header;
+    TraceConfig *config = &header->config;
+    header->version = TRACE_PLAN_VERSION;
+    for (TraceTable table = 0; table < TRACE_TABLES; table++)
+        header->counts[table] = plan->tables[table]->len;
+    for (guint i = 0; i < header->counts[TRACE_TABLE_PROBES]; i++) {
+        const TraceProbe *probe = &g_array_index(plan->tables[TRACE_TABLE_PROBES], TraceProbe, i);
+        config->uses_events |= probe->posting != 0;
+        config->uses_pairs |= probe->role == TRACE_ROLE_EXIT;
+        config->uses_depth |= probe->pairing == TRACE_PAIR_BY_DEPTH;
+    }
+    config->uses_paths |= config->uses_events;
+    config->uses_flight = compiler->policy->flight_recorder;
+    header->string_sets = g_hash_table_size(compiler->string_sets);
+    header->cpus = compiler->guest->target->cpu_count;
+    header->open_calls = config->uses_pairs ? OPEN_CALLS : 1;
+
+    config->record_bytes =
+        (offsetof(TraceRecord, texts) + compiler->texts * sizeof(TraceText) + 7) & ~7U;
+    config->event_slots =
+        config->uses_events ? compiler->policy->buffer_bytes / trace_slot_bytes(config) : 1;
+    config->functions = plan->functions->len;
+    guint64 pairs = (guint64)config->functions * (compiler->guest->cgroup_count + SPARE_CGROUPS);
+    config->rows =
+        config->functions + CLAMP(pairs, MIN_ROWS, MAX_ROW_BYTES / trace_row_bytes(config));
+}
+
+static gboolean prepare_for_kprobes(Compiler *compiler, GError **error)
+{
+    Target *target = compiler->guest->target;
+    TracePlan *header = &compiler->plan->header;
+    VirtAddr unused;
+    compiler->index = function_index_new(target, error);
+    if (!compiler->index)
+        return FALSE;
+    header->multi = header->multi && function_index_has_ftrace(compiler->index);
+    if (!header->multi && !symbols_lookup(target->symbols, "kprobe_dispatcher", &unused, NULL))
+        return runner_fail(error, RUNNER_ERROR_SKIP,
+                           "the trace policy needs a kernel with CONFIG_KPROBE_EVENTS");
+    return TRUE;
+}
+
+static gboolean compile_hooks(Compiler *compiler, GError **error)
+{
+    const GPtrArray *hooks = compiler->policy->hooks;
+    for (guint i = 0; i < hooks->len; i++) {
+        const PolicyHook *hook = hooks->pdata[i];
+        if (hook->kind == HOOK_KPROBE && !compiler->index && !prepare_for_kprobes(compiler, error))
+            return FALSE;
+        if (!compiler_add_hook(compiler, i, error))
+            return FALSE;
+    }
+    if (hooks->len && !compiler->drafts->len)
+        return runner_fail(error, RUNNER_ERROR_SKIP,
+                           "the kernel has none of the functions of the trace policy \"%s\"",
+                           compiler->policy->name);
+    return TRUE;
+}
+
+Plan *plan_compile(const Policy *policy, const PlanGuest *guest, GError **error)
+{
+    g_autoptr(Plan) plan = plan_new();
+    g_auto(Compiler) compiler = {plan,
+                                 policy,
+                                 guest,
+                                 .drafts = array_new(sizeof(Draft), (GDestroyNotify)draft_clear),
+                                 .number_sets = g_hash_table_new(NULL, NULL),
+                                 .string_sets = g_hash_table_new(NULL, NULL),
+                                 .function_numbers = g_hash_table_new(g_str_hash, g_str_equal)};
+    g_autoptr(GError) lack = NULL;
+    if (!compiler_read_layout(&compiler, &lack)) {
+        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_SKIP,
+                    "tracing needs Linux 5.18 or later with CONFIG_BPF_EVENTS: %s", lack->message);
+        return NULL;
+    }
+    if (!compile_hooks(&compiler, error))
+        return NULL;
+    group_by_site(&compiler);
+    if (!number_programs(plan, error))
+        return NULL;
+    size_plan(&compiler);
+    return g_steal_pointer(&plan);
+}
+
+gboolean plan_has_kprobes(const Plan *plan)
+{
+    const GArray *sites = plan->tables[TRACE_TABLE_SITES];
+    return sites->len && g_array_index(sites, TraceSite, 0).kind == TRACE_SITE_KPROBE;
+}
+
+GBytes *plan_encode(const Plan *plan)
+{
+    GByteArray *bytes = g_byte_array_new();
+    g_byte_array_append(bytes, (const guint8 *)&plan->header, sizeof plan->header);
+    for (TraceTable table = 0; table < TRACE_TABLES; table++) {
+        static const guint8 padding[8];
+        guint size = plan->tables[table]->len * trace_element_bytes(table);
+        g_byte_array_append(bytes, (const guint8 *)plan->tables[table]->data, size);
+        g_byte_array_append(bytes, padding, trace_table_bytes(&plan->header, table) - size);
+    }
+    return g_byte_array_free_to_bytes(bytes);
+}
+
+void plan_drop_site(Plan *plan, guint site, const char *reason)
+{
+    const GArray *sites = plan->tables[TRACE_TABLE_SITES];
+    if (site >= sites->len)
+        return;
+    const TraceProbe *probe = &g_array_index(plan->tables[TRACE_TABLE_PROBES], TraceProbe,
+                                             g_array_index(sites, TraceSite, site).first_probe);
+    do {
+        PlanFunction *function = &g_array_index(plan->functions, PlanFunction, probe->function);
+        PlanNote *entry = &g_array_index(plan->notes, PlanNote, probe->entry);
+        if (entry->was_refused)
+            continue;
+        entry->was_refused = function->was_refused = TRUE;
+        if (--function->sites == 0)
+            function->absent =
+                g_strdup_printf("the kernel would not probe \"%s\": %s", function->name, reason);
+    } while (!probe++->last);
+}

@@ -1,0 +1,262 @@
+/* Turns a hook into probes: one for each place that it stands for, and one more for each exit. */
+#include "runner/base/error.h"
+#include "runner/monitors/trace/plan/compiler.h"
+
+#include <string.h>
+
+#define MAX_COMPILED_FILTERS (1 << 18)
+
+/* Returns the index of the PlanFunction that @name is counted under. */
+static guint note_function(Compiler *compiler, const PolicyHook *hook, const char *name)
+{
+    GArray *functions = compiler->plan->functions;
+    name = hook->name ? hook->name : hook_is_glob(hook) ? name : hook->place.name;
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(compiler->function_numbers, name));
+    if (!number) {
+        PlanFunction function = {g_strdup(name)};
+        g_array_append_val(functions, function);
+        number = functions->len;
+        g_hash_table_insert(compiler->function_numbers, function.name, GUINT_TO_POINTER(number));
+    }
+    PlanFunction *function = &g_array_index(functions, PlanFunction, number - 1);
+    function->is_timed |= hook_is_paired(hook);
+    function->is_named |= hook->name || !hook_is_glob(hook);
+    return number - 1;
+}
+
+static void note_absence(Compiler *compiler, const PolicyHook *hook, const char *name,
+                         const GError *why)
+{
+    guint number = note_function(compiler, hook, name);
+    PlanFunction *function = &g_array_index(compiler->plan->functions, PlanFunction, number);
+    if (!function->sites && !function->absent)
+        function->absent = g_strdup(why->message);
+}
+
+static gboolean bind_arg(const Compiler *compiler, const Signature *signature, const PolicyArg *arg,
+                         guint source, Parameter *out, GError **error)
+{
+    const struct btf *btf = types_btf(compiler->guest->target->types);
+    return signature_bind(signature, btf, arg, source == TRACE_SOURCE_RETURN, out, error) ||
+           yaml_locate(arg->node, error);
+}
+
+static gboolean bind_task(const Compiler *compiler, const Signature *signature,
+                          const PolicyPlace *place, TraceProbe *probe, GError **error)
+{
+    PolicyArg arg = place->task;
+    Parameter task = {0};
+    arg.type.kind = VALUE_TASK;
+    if (arg.node && !bind_arg(compiler, signature, &arg, TRACE_SOURCE_TASK, &task, error))
+        return FALSE;
+    probe->fetches[TRACE_SOURCE_TASK] = task.fetch;
+    g_free(task.name);
+    return TRUE;
+}
+
+/* The return value is reported unasked if the kernel says what it is. */
+static PolicyArg result_of(const PolicyHook *hook, const Signature *signature)
+{
+    PolicyArg arg = hook->return_arg;
+    arg.reported =
+        hook->returns &&
+        (arg.node || (!signature->result.unusable && signature->result.type.kind != VALUE_UNKNOWN));
+    for (guint i = 0; !arg.node && i < hook->filters->len; i++)
+        if (g_array_index(hook->filters, PolicyFilter, i).subject == FILTER_RETURN)
+            arg.node = g_array_index(hook->filters, PolicyFilter, i).node;
+    if (arg.reported && !arg.node)
+        arg.node = hook->place.node;
+    return arg;
+}
+
+static char *unique_label(const PlanNote *note, const char *label, guint source)
+{
+    for (guint i = 0; i < source; i++)
+        if (g_strcmp0(note->labels[i], label) == 0)
+            return g_strdup_printf("%s_%u", label, source);
+    return g_strdup(label);
+}
+
+static gboolean bind_values(Compiler *compiler, const PolicyHook *hook, const Signature *signature,
+                            TraceProbe *probe, PlanNote *note, GError **error)
+{
+    guint texts = 1; /* the binary's */
+    for (guint source = 0; source <= TRACE_SOURCE_RETURN; source++) {
+        PolicyArg arg = source < TRACE_MAX_ARGS ? hook->args[source] : result_of(hook, signature);
+        Parameter value;
+        if (!arg.node)
+            continue;
+        if (!bind_arg(compiler, signature, &arg, source, &value, error))
+            return FALSE;
+        if (value.fetch.kind != TRACE_FETCH_NUMBER)
+            value.fetch.text = texts++;
+        probe->fetches[source] = value.fetch;
+        note->types[source] = value.type;
+        if (arg.reported) {
+            note->labels[source] = unique_label(note, arg.label ? arg.label : value.name, source);
+            probe->reported |= 1U << source;
+        }
+        g_free(value.name);
+    }
+    probe->fetches[TRACE_SOURCE_BINARY] = compiler->binary;
+    probe->fetches[TRACE_SOURCE_CGROUP] = compiler->cgroup;
+    note->types[TRACE_SOURCE_BINARY].kind = note->types[TRACE_SOURCE_CGROUP].kind = VALUE_STRING;
+    note->types[TRACE_SOURCE_TASK] = (ValueType){VALUE_NUMBER, 4, FALSE};
+    if (probe->posting)
+        compiler->texts = MAX(compiler->texts, texts);
+    return bind_task(compiler, signature, &hook->place, probe, error);
+}
+
+static TraceSite site_of(const PolicyHook *hook, const Signature *signature,
+                         const Function *function, gboolean is_exit)
+{
+    if (hook->kind == HOOK_KPROBE)
+        return (TraceSite){.kind = is_exit ? TRACE_SITE_KRETPROBE : TRACE_SITE_KPROBE,
+                           .program = function->is_entry_point ? TRACE_PROGRAM_SYSCALLS
+                                                               : TRACE_PROGRAM_FUNCTIONS,
+                           .target = function->addr.value};
+    if (hook->kind == HOOK_TRACEPOINT)
+        return (TraceSite){.kind = TRACE_SITE_TRACEPOINT,
+                           .program = TRACE_PROGRAM_TRACEPOINTS,
+                           .target = signature->event_id};
+    TraceSite site = {.kind = TRACE_SITE_RAW_TRACEPOINT};
+    g_strlcpy(site.name, signature->name, sizeof site.name);
+    return site;
+}
+
+static TraceProbe entry_of(const Compiler *compiler, const PolicyHook *hook)
+{
+    const TracePlan *header = &compiler->plan->header;
+    guint32 selectors = G_MAXUINT32 >> (32 - MAX(hook->selector_count, 1));
+    /* Returns that go through the function graph tracer do not have the caller's stack pointer. */
+    TracePairing pairing = !hook->returns                     ? TRACE_PAIR_BY_TASK
+                           : header->multi && !header->pooled ? TRACE_PAIR_BY_DEPTH
+                                                              : TRACE_PAIR_BY_STACK;
+    return (TraceProbe){.role = hook_is_paired(hook) ? TRACE_ROLE_ENTRY : TRACE_ROLE_INSTANT,
+                        .pairing = pairing,
+                        .entry = compiler->drafts->len,
+                        .selectors = selectors,
+                        .posting = compiler->policy->max_events ? selectors & ~hook->silent : 0,
+                        .reported = 1U << TRACE_SOURCE_BINARY,
+                        .slower_than_ns = MIN(hook->slower_than_us, G_MAXUINT64 / 1000) * 1000};
+}
+
+static void add_draft(Compiler *compiler, TraceSite site, const TraceProbe *probe, PlanNote *note)
+{
+    Draft draft = {site, *probe, *note, compiler->drafts->len};
+    g_array_append_val(compiler->drafts, draft);
+    *note = (PlanNote){0};
+}
+
+/* @end is where a call ends, and is @start again unless the hook has "until". A tracepoint has
+ * no @function. */
+static gboolean add_probes(Compiler *compiler, guint number, const Signature *start,
+                           const Signature *end, const Function *function, GError **error)
+{
+    const PolicyHook *hook = compiler->policy->hooks->pdata[number];
+    g_auto(PlanNote) note = {number, hook->selector_count > 0, hook_is_paired(hook)};
+    TraceProbe entry = entry_of(compiler, hook);
+    if (!bind_values(compiler, hook, start, &entry, &note, error) ||
+        !compiler_add_filters(compiler, hook, note.types, &entry, error))
+        return FALSE;
+    TraceProbe leave = entry;
+    leave.role = TRACE_ROLE_EXIT;
+    leave.fetches[TRACE_SOURCE_TASK] = (TraceFetch){0};
+    leave.reported &= 1U << TRACE_SOURCE_RETURN;
+    entry.reported &= ~leave.reported;
+    if (!compiler_add_filters(compiler, hook, note.types, &leave, error) ||
+        (hook->until.name && !bind_task(compiler, end, &hook->until, &leave, error)))
+        return FALSE;
+
+    entry.counts = leave.filter_count == 0;
+    leave.counts = TRUE;
+    entry.function = leave.function = note_function(compiler, hook, start->name);
+    PlanFunction *counted = &g_array_index(compiler->plan->functions, PlanFunction, entry.function);
+    counted->sites++;
+    counted->counts_returns |= !entry.counts;
+    g_clear_pointer(&counted->absent, g_free);
+    add_draft(compiler, site_of(hook, start, function, FALSE), &entry, &note);
+    if (hook_is_paired(hook))
+        add_draft(compiler, site_of(hook, end, function, TRUE), &leave, &note);
+    return TRUE;
+}
+
+static gboolean check_size(const Compiler *compiler, const PolicyHook *hook, guint functions,
+                           GError **error)
+{
+    guint64 probes = compiler->drafts->len + (guint64)functions * (1 + hook->returns);
+    guint64 filters =
+        compiler->plan->tables[TRACE_TABLE_FILTERS]->len + (guint64)functions * hook->filters->len;
+    if (probes > TRACE_MAX_PROBES || filters > MAX_COMPILED_FILTERS)
+        return yaml_fail(hook->place.node, error,
+                         "\"%s\" matches %u functions, which takes the policy past its limit of %d "
+                         "entries and exits, with %d filters among them",
+                         hook->place.name, functions, TRACE_MAX_PROBES, MAX_COMPILED_FILTERS);
+    return TRUE;
+}
+
+/* A glob leaves out the functions that its arguments do not fit, as long as some do. */
+static gboolean add_kprobe(Compiler *compiler, guint number, GError **error)
+{
+    const PolicyHook *hook = compiler->policy->hooks->pdata[number];
+    g_autoptr(GArray) functions = function_index_find(compiler->index, hook, error);
+    if (!functions || !check_size(compiler, hook, functions->len, error))
+        return FALSE;
+    guint drafts_before = compiler->drafts->len;
+    g_autoptr(GError) failure = NULL;
+    for (guint i = 0; i < functions->len; i++) {
+        const Function *function = &g_array_index(functions, Function, i);
+        g_autoptr(Signature) signature = signature_of_function(compiler->guest->target, function);
+        g_clear_error(&failure);
+        if (strchr(function->symbol, '.') && !strchr(hook->place.name, '.') &&
+            (hook->arg_count || hook->place.task.node))
+            yaml_set_error(hook->place.node, &failure,
+                           "the compiler made %s, and may have changed its arguments; to read "
+                           "them all the same, call it by that name",
+                           function->symbol);
+        else if (add_probes(compiler, number, signature, signature, function, &failure))
+            continue;
+        if (!hook_is_glob(hook))
+            break;
+        note_absence(compiler, hook, function->name, failure);
+    }
+    if (!failure || (hook_is_glob(hook) && compiler->drafts->len > drafts_before))
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
+}
+
+static Signature *describe_event(const Compiler *compiler, const PolicyHook *hook,
+                                 const PolicyPlace *place, GError **error)
+{
+    const PlanGuest *guest = compiler->guest;
+    return hook->kind == HOOK_RAW_TRACEPOINT
+               ? signature_of_raw_tracepoint(guest->target, place->name, error)
+               : signature_of_tracepoint(guest->target, guest->agent, place, error);
+}
+
+static gboolean add_tracepoint(Compiler *compiler, guint number, GError **error)
+{
+    const PolicyHook *hook = compiler->policy->hooks->pdata[number];
+    g_autoptr(Signature) start = describe_event(compiler, hook, &hook->place, error);
+    g_autoptr(Signature) end =
+        start && hook->until.name ? describe_event(compiler, hook, &hook->until, error) : NULL;
+    return start && (end || !hook->until.name) &&
+           add_probes(compiler, number, start, end ? end : start, NULL, error);
+}
+
+gboolean compiler_add_hook(Compiler *compiler, guint number, GError **error)
+{
+    const PolicyHook *hook = compiler->policy->hooks->pdata[number];
+    g_autoptr(GError) failure = NULL;
+    if ((hook->kind == HOOK_KPROBE ? add_kprobe : add_tracepoint)(compiler, number, &failure))
+        return TRUE;
+    if (!g_error_matches(failure, HOST_ERROR, HOST_ERROR_MISSING)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
+    if (!hook->optional)
+        return yaml_fail(hook->place.node, error, "%s", failure->message);
+    note_absence(compiler, hook, hook->place.name, failure);
+    return TRUE;
+}

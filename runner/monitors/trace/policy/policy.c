@@ -1,0 +1,230 @@
+#include "runner/base/error.h"
+#include "runner/base/process/resources.h"
+#include "runner/base/text.h"
+#include "runner/monitors/trace/policy/parse.h"
+
+#include <string.h>
+
+#define MIN_BUFFER_BYTES (4U << 10)
+#define MAX_BUFFER_BYTES (1U << 30)
+#define DEFAULT_BUFFER_BYTES (8U << 20)
+#define DEFAULT_MAX_EVENTS 200000
+
+static gboolean refuse(const YamlNode *node, const char *what, GError **error)
+{
+    return yaml_fail(node, error, "coldread does not support Tetragon's %s \"%s\"", what,
+                     node->text);
+}
+
+gboolean parse_check_keys(const YamlNode *map, const char *const *known,
+                          const char *const *unsupported, GError **error)
+{
+    for (guint i = 0; map && map->kind == YAML_MAP && i < map->count; i++)
+        if (g_strv_contains(unsupported, map->keys[i]->text))
+            return refuse(map->keys[i], "key", error);
+    return yaml_check_map(map, known, error);
+}
+
+gboolean parse_choice(const YamlNode *node, const char *what, const char *const *known,
+                      const char *const *unsupported, guint *out, GError **error)
+{
+    for (guint i = 0; node && known[i]; i++) {
+        if (g_ascii_strcasecmp(node->text, known[i]) == 0) {
+            *out = i;
+            return TRUE;
+        }
+    }
+    if (node && g_strv_contains(unsupported, node->text))
+        return refuse(node, what, error);
+    return yaml_choice(node, what, known, out, error);
+}
+
+gboolean parse_word(const YamlNode *map, const char *key, const char **out, GError **error)
+{
+    const YamlNode *node = yaml_require(map, key, error);
+    if (!node || !yaml_string(node, out, error))
+        return FALSE;
+    return **out || yaml_fail(node, error, "\"%s\" is empty", key);
+}
+
+static void hook_free(void *pointer)
+{
+    PolicyHook *hook = pointer;
+    g_array_unref(hook->filters);
+    g_free(hook);
+}
+
+void policy_free(Policy *policy)
+{
+    g_free(policy->name);
+    g_ptr_array_unref(policy->hooks);
+    g_clear_pointer(&policy->file, yaml_file_free);
+    g_free(policy);
+}
+
+typedef gboolean (*HookParser)(const YamlNode *node, PolicyHook *hook, GError **error);
+
+static gboolean parse_hooks(const YamlNode *list, HookParser parse, Policy *policy, GError **error)
+{
+    for (guint i = 0; i < yaml_length(list); i++) {
+        if (policy->hooks->len == POLICY_MAX_HOOKS)
+            return yaml_fail(yaml_item(list, i), error, "a policy may have at most %d hooks",
+                             POLICY_MAX_HOOKS);
+        PolicyHook *hook = g_new0(PolicyHook, 1);
+        hook->filters = g_array_new(FALSE, FALSE, sizeof(PolicyFilter));
+        g_ptr_array_add(policy->hooks, hook);
+        if (!parse(yaml_item(list, i), hook, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean parse_buffer_size(const YamlNode *node, Policy *policy, GError **error)
+{
+    if (!yaml_size(node, &policy->buffer_bytes, error))
+        return FALSE;
+    if (policy->buffer_bytes < MIN_BUFFER_BYTES || policy->buffer_bytes > MAX_BUFFER_BYTES)
+        return yaml_fail(node, error, "buffer-size must be from 4 KiB to 1 GiB");
+    return TRUE;
+}
+
+static gboolean parse_option(const YamlNode *node, Policy *policy, GError **error)
+{
+    enum { DISABLE_MULTI, FLIGHT_RECORDER, BUFFER_SIZE, MAX_EVENTS };
+    const YamlNode *name, *value;
+    guint option = 0;
+    if (!yaml_check_map(node, YAML_WORDS("name", "value"), error) ||
+        !(name = yaml_require(node, "name", error)) ||
+        !parse_choice(
+            name, "option",
+            YAML_WORDS("disable-kprobe-multi", "flight-recorder", "buffer-size", "max-events"),
+            YAML_WORDS("disable-uprobe-multi", "policy-mode", "override-method"), &option, error) ||
+        !(value = yaml_require(node, "value", error)))
+        return FALSE;
+    if (option == BUFFER_SIZE)
+        return parse_buffer_size(value, policy, error);
+    if (option == MAX_EVENTS)
+        return yaml_uint(value, 0, G_MAXINT, &policy->max_events, error);
+
+    gboolean *flag = option == FLIGHT_RECORDER ? &policy->flight_recorder : &policy->single_kprobes;
+    /* Tetragon's values are strings. */
+    YamlNode plain = *value;
+    plain.quoted = FALSE;
+    *flag = g_str_equal(value->text, "1");
+    return *flag || g_str_equal(value->text, "0") || yaml_bool(&plain, flag, error);
+}
+
+static gboolean check_limits(const YamlNode *spec, const Policy *policy, GError **error)
+{
+    guint filters = 0, values = 0;
+    for (guint i = 0; i < policy->hooks->len; i++) {
+        const PolicyHook *hook = policy->hooks->pdata[i];
+        filters += hook->filters->len;
+        for (guint j = 0; j < hook->filters->len; j++)
+            values += yaml_length(g_array_index(hook->filters, PolicyFilter, j).values);
+    }
+    if (filters > POLICY_MAX_FILTERS || values > POLICY_MAX_VALUES)
+        return yaml_fail(spec, error,
+                         "the policy has %u filters with %u values; the limits are %d and %d",
+                         filters, values, POLICY_MAX_FILTERS, POLICY_MAX_VALUES);
+    return TRUE;
+}
+
+static gboolean parse_spec(const YamlNode *spec, Policy *policy, GError **error)
+{
+    const YamlNode *kprobes = spec, *options = yaml_get(spec, "options");
+    if (spec->kind != YAML_LIST) {
+        kprobes = yaml_get(spec, "kprobes");
+        if (!parse_check_keys(spec, YAML_WORDS("kprobes", "tracepoints", "options"),
+                              YAML_WORDS("uprobes", "lsmhooks", "usdts", "fentries", "lists",
+                                         "enforcers", "loader", "podSelector", "containerSelector",
+                                         "hostSelector", "selectorsMacros"),
+                              error))
+            return FALSE;
+    }
+    for (guint i = 0; i < yaml_length(options); i++)
+        if (!parse_option(yaml_item(options, i), policy, error))
+            return FALSE;
+    if (!parse_hooks(kprobes, parse_kprobe, policy, error) ||
+        !parse_hooks(yaml_get(spec, "tracepoints"), parse_tracepoint, policy, error))
+        return FALSE;
+    if (policy->hooks->len == 0 && !(yaml_length(options) && policy->flight_recorder))
+        return yaml_fail(spec, error, "the policy has no kprobes and no tracepoints");
+    return check_limits(spec, policy, error);
+}
+
+static gboolean parse_document(const YamlNode *root, Policy *policy, GError **error)
+{
+    const YamlNode *metadata = yaml_get(root, "metadata"), *spec;
+    const char *name = NULL;
+    guint unused;
+    if (!yaml_check_map(root, YAML_WORDS("apiVersion", "kind", "metadata", "spec"), error) ||
+        !yaml_choice(yaml_get(root, "apiVersion"), "apiVersion", YAML_WORDS("cilium.io/v1alpha1"),
+                     &unused, error) ||
+        !parse_choice(yaml_get(root, "kind"), "kind", YAML_WORDS("TracingPolicy"),
+                      YAML_WORDS("TracingPolicyNamespaced"), &unused, error) ||
+        !parse_check_keys(metadata,
+                          YAML_WORDS("name", "labels", "annotations", "creationTimestamp"),
+                          YAML_WORDS("namespace"), error) ||
+        !yaml_string(yaml_get(metadata, "name"), &name, error) ||
+        !(spec = yaml_require(root, "spec", error)))
+        return FALSE;
+    if (name) {
+        g_free(policy->name);
+        policy->name = g_strdup(name);
+    }
+    return parse_spec(spec, policy, error);
+}
+
+Policy *policy_parse(const YamlNode *node, const char *name, GError **error)
+{
+    g_autoptr(Policy) policy = g_new0(Policy, 1);
+    policy->name = g_strdup(name);
+    policy->hooks = g_ptr_array_new_with_free_func(hook_free);
+    policy->flight_recorder = TRUE;
+    policy->buffer_bytes = DEFAULT_BUFFER_BYTES;
+    policy->max_events = DEFAULT_MAX_EVENTS;
+    gboolean whole =
+        yaml_get(node, "spec") || yaml_get(node, "apiVersion") || yaml_get(node, "kind");
+    if (!(whole ? parse_document : parse_spec)(node, policy, error))
+        return NULL;
+    return g_steal_pointer(&policy);
+}
+
+static char *find_shipped(const char *name, GError **error)
+{
+    g_autofree char *folder = resource_find("policies", "runner/monitors/trace/policies", error);
+    g_autoptr(GDir) listing = folder ? g_dir_open(folder, 0, error) : NULL;
+    if (!listing)
+        return NULL;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(8, g_free, TRUE);
+    for (const char *file; (file = g_dir_read_name(listing));)
+        if (g_str_has_suffix(file, ".yaml"))
+            g_ptr_array_add(names, g_strndup(file, strlen(file) - strlen(".yaml")));
+    if (g_strv_contains((const char **)names->pdata, name))
+        return g_strdup_printf("%s/%s.yaml", folder, name);
+    text_sort((char **)names->pdata, names->len);
+    g_autofree char *all = g_strjoinv(", ", (char **)names->pdata);
+    const char *near = text_nearest(name, (const char **)names->pdata);
+    g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
+                "there is no file or shipped trace policy \"%s\"; %s%s%s", name,
+                near ? "did you mean \"" : "the shipped ones are ", near ? near : all,
+                near ? "\"?" : "");
+    return NULL;
+}
+
+Policy *policy_load(const char *what, const char *folder, GError **error)
+{
+    g_autofree char *path = folder ? g_canonicalize_filename(what, folder) : g_strdup(what);
+    gboolean is_file =
+        g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_DIR);
+    if (!is_file && !strchr(what, '/')) {
+        g_free(path);
+        path = find_shipped(what, error);
+    }
+    g_autoptr(YamlFile) file = path ? yaml_file_load(path, error) : NULL;
+    Policy *policy = file ? policy_parse(yaml_file_root(file), what, error) : NULL;
+    if (policy)
+        policy->file = g_steal_pointer(&file);
+    return policy;
+}

@@ -1,0 +1,118 @@
+/* A trace policy, checked as far as it can be without a kernel. Errors are RUNNER_ERROR_USAGE and
+ * say where in the file the cause lies. */
+#pragma once
+
+#include "guest/trace/plan.h"
+#include "runner/base/yaml/yaml.h"
+
+#define POLICY_MAX_HOOKS 256
+#define POLICY_MAX_SELECTORS 32
+#define POLICY_MAX_FILTERS 4096
+#define POLICY_MAX_VALUES 16384
+
+typedef enum {
+    VALUE_UNKNOWN,
+    VALUE_NUMBER,
+    VALUE_POINTER,
+    VALUE_STRING,
+    VALUE_FILE,
+    VALUE_TASK,
+} ValueKind;
+
+typedef struct {
+    ValueKind kind;
+    guint size; /* in bytes, of a number */
+    gboolean is_signed;
+} ValueType;
+
+typedef struct {
+    guint index;
+    const char *name;     /* that the kernel gives it, in place of @index; or NULL */
+    ValueType type;       /* VALUE_UNKNOWN leaves it to the kernel's BTF */
+    const char *label;    /* or NULL */
+    const char *resolve;  /* members to follow, or NULL */
+    gboolean reported;    /* FALSE if only a filter names it */
+    const YamlNode *node; /* NULL if the policy does not spell it out */
+} PolicyArg;
+
+/* In the order in which they are applied: the cheapest first. */
+typedef enum { FILTER_PID, FILTER_ARG, FILTER_CGROUP, FILTER_BINARY, FILTER_RETURN } FilterSubject;
+
+typedef enum {
+    OPERATOR_EQUAL,
+    OPERATOR_PREFIX,
+    OPERATOR_POSTFIX,
+    OPERATOR_MASK,
+    OPERATOR_GREATER,
+    OPERATOR_LESS,
+} FilterOperator;
+
+typedef struct {
+    FilterSubject subject;
+    FilterOperator operation;
+    gboolean negate, follow_forks, in_namespace;
+    guint selector;
+    guint arg;              /* in PolicyHook.args */
+    const YamlNode *values; /* scalars, at least one */
+    const YamlNode *node;
+} PolicyFilter;
+
+typedef enum { HOOK_KPROBE, HOOK_TRACEPOINT, HOOK_RAW_TRACEPOINT } HookKind;
+
+/* A function or a tracepoint, and which of its arguments is the task that it is about. */
+typedef struct {
+    const char *name; /* a function's may be a glob */
+    const char *subsystem;
+    PolicyArg task; /* with no node for the running task */
+    const YamlNode *node;
+} PolicyPlace;
+
+typedef struct {
+    HookKind kind;
+    PolicyPlace place;
+    PolicyPlace until; /* the tracepoint that ends it; with no name if there is none */
+    const char *name;  /* to count it under, or NULL for each function's own */
+    gboolean syscall, syscall_given;
+    gboolean returns;
+    gboolean optional; /* the kernel may lack it */
+    PolicyArg args[TRACE_MAX_ARGS], return_arg;
+    guint arg_count;
+    guint selector_count;
+    guint32 silent;  /* a bit for each selector that posts no event */
+    GArray *filters; /* PolicyFilter, in order of subject */
+    guint64 slower_than_us;
+} PolicyHook;
+
+typedef struct {
+    char *name;
+    GPtrArray *hooks; /* PolicyHook */
+    gboolean single_kprobes;
+    gboolean flight_recorder;
+    guint64 buffer_bytes;
+    guint max_events;
+    YamlFile *file;
+} Policy;
+
+/* @what is a path, from @folder unless that is NULL, or the name of a shipped policy. */
+Policy *policy_load(const char *what, const char *folder, GError **error);
+
+/* From a TracingPolicy, its spec, or a list of kprobes. Borrows @node. */
+Policy *policy_parse(const YamlNode *node, const char *name, GError **error);
+void policy_free(Policy *policy);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
+
+gboolean hook_is_glob(const PolicyHook *hook);
+gboolean hook_is_paired(const PolicyHook *hook);
+
+/* "a number", "a file". */
+const char *value_kind_name(ValueKind kind);
+
+/* Whether @filter compares text when it is applied to a value of @type. */
+gboolean filter_is_textual(const PolicyFilter *filter, ValueType type);
+
+/* Checks that the operator and the values of @filter suit @type. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean filter_check(const PolicyFilter *filter, ValueType type, GError **error);
+
+/* Value number @index of a filter that filter_check() has passed, extended to 64 bits. */
+guint64 filter_number(const PolicyFilter *filter, guint index);

@@ -1,0 +1,241 @@
+/* Attaches a trace policy before the work starts, and takes its results at each freeze. */
+#include "runner/monitors/trace/trace.h"
+#include "runner/base/files.h"
+#include "runner/monitors/trace/results/events.h"
+#include "runner/scenario/expectation.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#define EVENTS_FILE "events.jsonl"
+
+/* The estimate of the clocks' offset jitters. Following only real drift keeps events in order. */
+#define CLOCK_TOLERANCE_NS 200000
+
+static void trace_free(void *state)
+{
+    Trace *trace = state;
+    g_clear_pointer(&trace->events_out, json_out_free);
+    g_clear_pointer(&trace->events_file, fclose);
+    g_clear_pointer(&trace->tally, tally_free);
+    g_clear_pointer(&trace->collector, collector_free);
+    g_clear_pointer(&trace->plan, plan_free);
+    g_clear_error(&trace->read_error);
+    trace_loader_clear(&trace->loader);
+    policy_free(trace->policy);
+    g_free(trace);
+}
+
+static Policy *load_policy(const Run *run, GError **error)
+{
+    const YamlNode *node = run->scenario->trace;
+    if (run->options->trace)
+        return policy_load(run->options->trace, NULL, error);
+    if (node->kind != YAML_SCALAR)
+        return policy_parse(node, run->scenario->name, error);
+    Policy *policy = policy_load(node->text, run->scenario->folder, error);
+    if (!policy)
+        yaml_locate(node, error);
+    return policy;
+}
+
+/* Which functions a glob stands for is known only after boot, so the expectations are believed. */
+static void declare_expected(Run *run, const PolicyHook *hook)
+{
+    for (guint i = 0; i < run->scenario->expect->len; i++) {
+        const Expectation *expectation = &g_array_index(run->scenario->expect, Expectation, i);
+        if (expectation->kind != EXPECT_METRIC ||
+            !g_pattern_match_simple("trace.*.*", expectation->name))
+            continue;
+        const char *start = expectation->name + strlen("trace.");
+        g_autofree char *function = g_strndup(start, strrchr(start, '.') - start);
+        if (fnmatch(hook->place.name, function, 0) == 0)
+            tally_declare(run->ledger, function, hook_is_paired(hook));
+    }
+}
+
+static gboolean trace_open(Run *run, void **state, GError **error)
+{
+    if (!run->options->trace && !run->scenario->trace)
+        return TRUE;
+    Policy *policy = load_policy(run, error);
+    if (!policy)
+        return FALSE;
+    Trace *trace = *state = g_new0(Trace, 1);
+    trace->policy = policy;
+    for (guint i = 0; i < policy->hooks->len; i++) {
+        const PolicyHook *hook = policy->hooks->pdata[i];
+        if (hook->name || !hook_is_glob(hook))
+            tally_declare(run->ledger, hook->name ? hook->name : hook->place.name,
+                          hook_is_paired(hook));
+        else
+            declare_expected(run, hook);
+    }
+    trace->lost_metric = ledger_declare(run->ledger, "trace.lost", METRIC_COUNT, "", BETTER_LOWER);
+    return TRUE;
+}
+
+/* The kernel may refuse some of a glob's functions, but not one that the policy names. */
+static gboolean check_refusals(const Plan *plan, GError **error)
+{
+    const PlanFunction *refused = NULL;
+    gboolean any_attached = FALSE;
+    for (guint i = 0; i < plan->functions->len; i++) {
+        const PlanFunction *function = &g_array_index(plan->functions, PlanFunction, i);
+        any_attached |= !function->absent;
+        if (function->was_refused && function->absent && !(refused && refused->is_named))
+            refused = function;
+    }
+    if (refused && (refused->is_named || !any_attached))
+        return runner_fail(error, RUNNER_ERROR_USAGE, "%s", refused->absent);
+    return TRUE;
+}
+
+static gboolean open_results(Run *run, Trace *trace, GError **error)
+{
+    if (!machine_freeze(run->machine, error))
+        return FALSE;
+    trace->collector = collector_new(run->machine->target, trace->plan, error);
+    if (!machine_resume(run->machine, trace->collector ? error : NULL) || !trace->collector)
+        return FALSE;
+    trace->events_file = inventory_create(run->inventory, EVENTS_FILE, error);
+    if (!trace->events_file)
+        return FALSE;
+    trace->events_out = json_out_new(trace->events_file, 0);
+    trace->tally = tally_new(trace->plan, run->ledger);
+    return TRUE;
+}
+
+static gboolean trace_prepare(Run *run, void *state, GError **error)
+{
+    Trace *trace = state;
+    PlanGuest guest = {run->machine->target, run->machine->agent, run->scenario->root,
+                       run->scenario->cgroups->len};
+    ui_progress(run->ui, "Attaching the trace");
+    trace->plan = plan_compile(trace->policy, &guest, error);
+    if (!trace->plan)
+        return FALSE;
+    if (plan_has_kprobes(trace->plan) && !trace->plan->header.multi &&
+        !trace->policy->single_kprobes)
+        ui_note(run->ui, "The kernel has no kprobe.multi (CONFIG_FPROBE), so the trace attaches "
+                         "single kprobes, which takes longer");
+    return trace_attach(run, trace->plan, &trace->loader, error) &&
+           check_refusals(trace->plan, error) && open_results(run, trace, error);
+}
+
+static void trace_read(G_GNUC_UNUSED Run *run, void *state)
+{
+    Trace *trace = state;
+    g_clear_error(&trace->read_error);
+    if (trace->tally && !collector_read(trace->collector, &trace->read_error))
+        g_prefix_error(&trace->read_error, "cannot read the trace: ");
+}
+
+/* The run's time 0, on the clock of the events. */
+static gint64 follow_clock(const Run *run, Trace *trace)
+{
+    gint64 offset_ns = trace->collector->state.clock_offset_ns;
+    guint64 drift_ns = (guint64)offset_ns - trace->clock_offset_ns + CLOCK_TOLERANCE_NS;
+    if (!trace->events || drift_ns > 2 * CLOCK_TOLERANCE_NS)
+        trace->clock_offset_ns = offset_ns;
+    return (gint64)(run->baseline_ns - trace->clock_offset_ns);
+}
+
+static void write_events(Run *run, Trace *trace)
+{
+    const GByteArray *events = trace->collector->events;
+    gint64 zero_ns = follow_clock(run, trace);
+    for (guint at = 0; at < events->len; at += trace_slot_bytes(&trace->plan->header.config)) {
+        if (trace->events == trace->policy->max_events)
+            trace->losses[LOSS_MAX_EVENTS]++;
+        else if (event_write(trace->events_out, trace->plan, trace->tally, events->data + at,
+                             zero_ns))
+            trace->events++;
+        else
+            trace->losses[LOSS_DAMAGED]++;
+    }
+    if (fflush(trace->events_file) != 0 || ferror(trace->events_file)) {
+        g_autoptr(GError) error = NULL;
+        files_fail(&error, "write", EVENTS_FILE);
+        run_abort(run, error);
+    }
+}
+
+static void count_losses(Trace *trace)
+{
+    const Collector *collector = trace->collector;
+    trace->losses[LOSS_BUFFER_FULL] = collector->overrun;
+    trace->losses[LOSS_NESTED] = misses_total(collector->misses, MISS_CALL);
+    /* Our programs notice some of the same returns, at a later call. */
+    trace->losses[LOSS_NO_RETURN] =
+        MAX(collector->state.no_return, misses_total(collector->misses, MISS_RETURN));
+    trace->losses[LOSS_CALLS_FULL] = collector->state.calls_full;
+    trace->losses[LOSS_ROWS_FULL] = collector->state.rows_full;
+    trace->losses[LOSS_UNREADABLE] = collector->state.unreadable;
+    if (!trace->has_baseline)
+        memcpy(trace->losses_before, trace->losses, sizeof trace->losses);
+    trace->has_baseline = TRUE;
+}
+
+static void trace_fold(Run *run, void *state)
+{
+    Trace *trace = state;
+    if (!trace->tally)
+        return;
+    /* Without the loader its maps are freed, and their memory soon holds something else. */
+    if (trace->loader.ended && !trace->read_error)
+        g_set_error(&trace->read_error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
+                    "the trace's loader ended with status %d, which detached the trace",
+                    trace->loader.status);
+    if (trace->read_error) {
+        tally_put_absent(trace->tally, trace->read_error->message);
+        ledger_put_absent(run->ledger->machine, trace->lost_metric, trace->read_error->message);
+        if (!run->cut_short)
+            run_abort(run, trace->read_error);
+        return;
+    }
+    for (guint i = 0; i < trace->plan->functions->len; i++)
+        for (MissKind kind = 0; kind < MISS_KINDS; kind++)
+            if (misses_may_include(trace->collector->misses, kind, i))
+                tally_note_miss(trace->tally, i, kind);
+    tally_fold(trace->tally, trace->collector->rows);
+    write_events(run, trace);
+    count_losses(trace);
+    ledger_put(run->ledger, run->ledger->machine, trace->lost_metric, (double)trace_lost(trace));
+}
+
+static void count_open_calls(Run *run, Trace *trace)
+{
+    g_autoptr(GError) error = NULL;
+    guint64 now_ns = run->clock_ns - trace->collector->state.clock_offset_ns;
+    g_autoptr(GArray) calls = open_calls_read(run->machine->target, trace->plan, now_ns, &error);
+    if (calls)
+        tally_add_open_calls(trace->tally, calls);
+    else
+        run_mark_broken(run, "cannot read the trace's open calls: %s", error->message);
+}
+
+/* It comes before the expectations are judged. */
+static void trace_judge(Run *run, void *state)
+{
+    Trace *trace = state;
+    if (trace->tally && trace->plan->header.config.uses_pairs && !run->cut_short)
+        count_open_calls(run, trace);
+    guint64 undecided = trace->tally ? tally_conclude(trace->tally) : 0;
+    trace->losses[LOSS_UNREADABLE] += undecided;
+    if (undecided)
+        ledger_put_absent(run->ledger->machine, trace->lost_metric,
+                          "calls that a filter could not read were still in progress at the end");
+    trace_warn(run, trace);
+}
+
+const Monitor trace_monitor = {
+    .open = trace_open,
+    .prepare = trace_prepare,
+    .read = trace_read,
+    .fold = trace_fold,
+    .judge = trace_judge,
+    .write_result = trace_write_result,
+    .print = trace_print,
+    .close = trace_free,
+};

@@ -1,0 +1,44 @@
+/* The state of the run's `trace` part, which part.c keeps and summary.c shows. */
+#pragma once
+
+#include "runner/monitors/trace/attach.h"
+#include "runner/monitors/trace/results/collect.h"
+#include "runner/monitors/trace/results/tally.h"
+#include "runner/run/monitor.h"
+
+typedef enum {
+    LOSS_BUFFER_FULL,
+    LOSS_MAX_EVENTS,
+    LOSS_NESTED,
+    LOSS_NO_RETURN,
+    LOSS_CALLS_FULL,
+    LOSS_ROWS_FULL,
+    LOSS_DAMAGED,
+    LOSS_UNREADABLE,
+    LOSS_KINDS
+} Loss;
+
+typedef struct {
+    Policy *policy;
+    Plan *plan;
+    TraceLoader loader;
+    Collector *collector;
+    Tally *tally; /* NULL until the trace is attached */
+    Metric *lost_metric;
+    GError *read_error; /* of the latest freeze */
+    FILE *events_file;
+    JsonOut *events_out;
+    gboolean has_baseline;
+    gint64 clock_offset_ns;
+    guint64 events; /* written */
+    guint64 losses[LOSS_KINDS], losses_before[LOSS_KINDS];
+} Trace;
+
+/* Since the baseline. */
+guint64 trace_lost(const Trace *trace);
+
+/* Warns of losses, and of what was not traced. */
+void trace_warn(Run *run, const Trace *trace);
+
+void trace_write_result(Run *run, void *state, JsonOut *out);
+void trace_print(const Run *run, void *state, FILE *stream);

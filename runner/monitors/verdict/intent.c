@@ -1,0 +1,125 @@
+#include "runner/monitors/verdict/intent.h"
+
+#include <math.h>
+
+#define DEFAULT_WEIGHT 100.0
+#define IDLE_WEIGHT (DEFAULT_WEIGHT * 3 / 1024) /* the kernel's WEIGHT_IDLEPRIO */
+#define NICE_STEP 1.25
+
+typedef struct {
+    double weight;
+    gboolean idle;
+    guint64 cpus; /* 0 to inherit */
+} Wish;
+
+struct Intent {
+    const Scenario *scenario;
+    GHashTable *wishes; /* by path */
+    guint64 online;
+    guint steps_done;
+    gboolean steady;
+};
+
+static guint64 parse_mask(const char *text)
+{
+    g_autoptr(GArray) cpus = units_parse_cpus(text, NULL);
+    guint64 mask = 0;
+
+    for (guint i = 0; cpus && i < cpus->len; i++)
+        mask |= G_GUINT64_CONSTANT(1) << g_array_index(cpus, guint, i);
+    return mask;
+}
+
+/* The kernel resets the weight only when cpu.idle changes. */
+static void set_idle(Wish *wish, gboolean idle)
+{
+    if (wish->idle != idle)
+        wish->weight = idle ? IDLE_WEIGHT : DEFAULT_WEIGHT;
+    wish->idle = idle;
+}
+
+static void apply_setting(Intent *intent, const char *path, const Setting *setting)
+{
+    Wish *wish = g_hash_table_lookup(intent->wishes, path);
+    double number = g_ascii_strtod(setting->value, NULL);
+
+    if (!wish) {
+        wish = g_new(Wish, 1);
+        *wish = (Wish){.weight = DEFAULT_WEIGHT};
+        g_hash_table_insert(intent->wishes, (void *)path, wish);
+    }
+    if (g_str_equal(setting->name, "cpu.weight"))
+        wish->weight = number;
+    else if (g_str_equal(setting->name, "cpu.weight.nice"))
+        wish->weight = DEFAULT_WEIGHT / pow(NICE_STEP, number);
+    else if (g_str_equal(setting->name, "cpu.idle"))
+        set_idle(wish, number > 0);
+    else if (g_str_equal(setting->name, "cpuset.cpus"))
+        wish->cpus = parse_mask(setting->value);
+}
+
+Intent *intent_new(const Scenario *scenario)
+{
+    Intent *intent = g_new0(Intent, 1);
+
+    intent->scenario = scenario;
+    intent->wishes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    intent->online = G_MAXUINT64 >> (64 - vm_shape_cpus(&scenario->shape));
+    for (guint i = 0; i < scenario->cgroups->len; i++) {
+        const ScenarioCgroup *cgroup = scenario->cgroups->pdata[i];
+        for (guint j = 0; j < cgroup->settings->len; j++)
+            apply_setting(intent, cgroup->path, &g_array_index(cgroup->settings, Setting, j));
+    }
+    return intent;
+}
+
+void intent_free(Intent *intent)
+{
+    if (!intent)
+        return;
+    g_hash_table_unref(intent->wishes);
+    g_free(intent);
+}
+
+static void apply_step(Intent *intent, const Step *step)
+{
+    if (step->kind == STEP_SET)
+        apply_setting(intent, step->cgroup, &step->setting);
+    else if (step->kind == STEP_REMOVE)
+        g_hash_table_remove(intent->wishes, step->cgroup);
+    else if (step->kind == STEP_OFFLINE)
+        intent->online &= ~(G_GUINT64_CONSTANT(1) << step->cpu);
+    else if (step->kind == STEP_ONLINE)
+        intent->online |= G_GUINT64_CONSTANT(1) << step->cpu;
+}
+
+void intent_advance(Intent *intent, guint steps_done, guint64 now_us)
+{
+    const GPtrArray *steps = intent->scenario->steps;
+
+    intent->steady = intent->steps_done == steps_done;
+    while (intent->steps_done < steps_done)
+        apply_step(intent, steps->pdata[intent->steps_done++]);
+    if (steps_done < steps->len && ((const Step *)steps->pdata[steps_done])->at_us <= now_us)
+        intent->steady = FALSE;
+}
+
+gboolean intent_is_steady(const Intent *intent)
+{
+    return intent->steady;
+}
+
+double intent_weight(const Intent *intent, const char *path)
+{
+    const Wish *wish = g_hash_table_lookup(intent->wishes, path);
+    return wish ? wish->weight : DEFAULT_WEIGHT;
+}
+
+guint64 intent_cpus(const Intent *intent, const char *path)
+{
+    const Wish *wish = g_hash_table_lookup(intent->wishes, path);
+    g_autofree char *parent = g_path_get_dirname(path);
+    guint64 inherited = g_str_equal(path, parent) ? intent->online : intent_cpus(intent, parent);
+
+    return wish && (wish->cpus & inherited) ? wish->cpus & inherited : inherited;
+}

@@ -1,0 +1,103 @@
+/* cpuset-isolation: tasks run only inside their cpusets, and no other task of the workload runs on
+ * the CPUs of a cgroup that the expectation names. The figure counts the tasks seen to do so. */
+#include "runner/monitors/verdict/judge.h"
+
+#include <math.h>
+
+typedef struct {
+    Judge judge;
+    gboolean confined; /* some task was seen that had a CPU to keep off */
+} IsolationJudge;
+
+static gboolean isolation_open(Judge *judge, G_GNUC_UNUSED Run *run, GError **error)
+{
+    return judge_set_max(judge, FIGURE_NUMBER, 0, error);
+}
+
+static gboolean check_escape(IsolationJudge *self, const Moment *moment, const Task *task,
+                             const Subject *subject)
+{
+    guint64 cpus = intent_cpus(moment->intent, subject->path);
+
+    self->confined |= (guint)__builtin_popcountll(cpus) < moment->watch->runqueues->len;
+    if (cpus >> task->cpu & 1)
+        return FALSE;
+    g_autofree char *text = cpu_mask_text(&(CpuMask){{cpus}});
+    judge_blame(&self->judge, task, subject, "ran on CPU %u, outside its cpuset of %s", task->cpu,
+                text);
+    return TRUE;
+}
+
+typedef struct {
+    const char *path;
+    guint64 cpus;
+} Owner;
+
+static GArray *find_owners(const Judge *judge, const Moment *moment)
+{
+    GArray *owners = g_array_new(FALSE, FALSE, sizeof(Owner));
+    const char *glob = judge->expectation->cgroup;
+
+    for (guint i = 0; glob && i < moment->ledger->live->len; i++) {
+        Owner owner = {.path = ((const Subject *)moment->ledger->live->pdata[i])->path};
+        if (cgroup_glob_matches(glob, owner.path)) {
+            owner.cpus = intent_cpus(moment->intent, owner.path);
+            g_array_append_val(owners, owner);
+        }
+    }
+    return owners;
+}
+
+static gboolean check_intrusion(IsolationJudge *self, const GArray *owners, const Task *task,
+                                const Subject *subject)
+{
+    for (guint i = 0; i < owners->len; i++) {
+        const Owner *owner = &g_array_index(owners, Owner, i);
+        if (cgroup_path_is_within(subject->path, owner->path))
+            continue;
+        self->confined = TRUE;
+        if (owner->cpus >> task->cpu & 1) {
+            judge_blame(&self->judge, task, subject, "ran on CPU %u, which belongs to %s",
+                        task->cpu, owner->path);
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+static gboolean isolation_read(Judge *judge, const Moment *moment)
+{
+    IsolationJudge *self = (IsolationJudge *)judge;
+    const GArray *tasks = moment->watch->runnable;
+
+    if (!moment->follows)
+        return FALSE;
+    g_autoptr(GArray) owners = find_owners(judge, moment);
+    for (guint i = 0; i < tasks->len; i++) {
+        const Task *task = &g_array_index(tasks, Task, i);
+        const Subject *subject = ledger_find_addr(moment->ledger, task->cgroup);
+        if (!task->running || !subject || task->cpu >= MACHINE_MAX_CPUS)
+            continue;
+        if ((judge_covers(judge, subject->path) && check_escape(self, moment, task, subject)) ||
+            check_intrusion(self, owners, task, subject))
+            judge->figure++;
+    }
+    return judge->figure > judge->limits.max;
+}
+
+static void isolation_conclude(const Judge *judge, const Ledger *ledger, GPtrArray *judgements)
+{
+    if (((const IsolationJudge *)judge)->confined)
+        judge_conclude_figure(judge, ledger, judgements);
+    else
+        judgements_add(judgements, judge->expectation, &judge->limits, judge->expectation->cgroup,
+                       NAN, "no task was seen running that a cpuset confines");
+}
+
+const JudgeType isolation_judge = {
+    .size = sizeof(IsolationJudge),
+    .needs_watch = TRUE,
+    .open = isolation_open,
+    .read = isolation_read,
+    .conclude = isolation_conclude,
+};

@@ -1,0 +1,308 @@
+/* Judges a metric of the ledger against its bounds. */
+#include "runner/monitors/verdict/judge.h"
+#include "runner/monitors/verdict/judges/window.h"
+
+#include <math.h>
+
+/* A subject that the expectation names, during the expectation's phase. */
+typedef struct {
+    const Subject *subject;
+    guint64 last_freeze;
+    Window window;
+} Track;
+
+typedef struct {
+    Judge judge;
+    guint stretch;        /* the scenario's */
+    const Metric *metric; /* NULL until it is declared */
+    char *refusal;        /* why a metric that was declared late does not suit */
+    GPtrArray *tracks;
+    GHashTable *by_subject; /* to its Track, or to NULL if it does not match */
+} MetricJudge;
+
+static void track_free(void *data)
+{
+    Track *track = data;
+    window_break(&track->window);
+    g_free(track);
+}
+
+/* The mean of a longest wait is of no use to anyone. */
+static Statistic statistic_of(const Expectation *expectation)
+{
+    gboolean longest =
+        g_strv_contains(YAML_WORDS("wait.longest", "work.longest_gap"), expectation->name);
+    gboolean unspecified = !expectation->window_us && !yaml_get(expectation->node, "of");
+
+    return longest && unspecified ? STATISTIC_PEAK : expectation->statistic;
+}
+
+/* Whether it judges short stretches of the run. For a count, their figure is a rate. */
+static gboolean is_of_moments(const Expectation *expectation)
+{
+    Statistic statistic = statistic_of(expectation);
+    return expectation->window_us || statistic == STATISTIC_PEAK || statistic == STATISTIC_LOWEST;
+}
+
+static FigureUnit unit_of(const Metric *metric, const Expectation *expectation)
+{
+    Statistic statistic = statistic_of(expectation);
+
+    if (expectation->ratio_to)
+        return FIGURE_RATIO;
+    if (metric->kind == METRIC_SHARE)
+        return statistic == STATISTIC_TOTAL ? FIGURE_US : FIGURE_SHARE;
+    if (metric->kind == METRIC_HISTOGRAM)
+        return statistic == STATISTIC_TOTAL ? FIGURE_NUMBER : FIGURE_US;
+    if (metric->kind == METRIC_COUNT && is_of_moments(expectation))
+        return FIGURE_NUMBER;
+    return g_str_equal(metric->unit, "us") ? FIGURE_US : FIGURE_NUMBER;
+}
+
+static gboolean bind_metric(MetricJudge *self, const Metric *metric, GError **error)
+{
+    const Expectation *expectation = self->judge.expectation;
+    const YamlNode *node = expectation->node;
+    Statistic statistic = expectation->statistic;
+
+    self->metric = metric;
+    if (metric->kind != METRIC_HISTOGRAM && statistic == STATISTIC_PERCENTILE)
+        return yaml_fail(node, error, "%s is no histogram, so it has no percentiles", metric->name);
+    if (metric->kind == METRIC_HISTOGRAM &&
+        (statistic == STATISTIC_LOWEST || expectation->window_us))
+        return yaml_fail(node, error,
+                         "%s is a histogram: judge a percentile, its peak or its total",
+                         metric->name);
+    if (metric->kind == METRIC_LEVEL && statistic == STATISTIC_TOTAL)
+        return yaml_fail(node, error, "%s is a level, so it has no total", metric->name);
+    Limits *limits = &self->judge.limits;
+    if (!limits_init(limits, expectation, unit_of(metric, expectation), error))
+        return FALSE;
+    if (metric->kind == METRIC_COUNT && is_of_moments(expectation) && !expectation->ratio_to) {
+        limits->min /= self->stretch;
+        limits->max /= self->stretch;
+    }
+    return TRUE;
+}
+
+/* Which functions a policy's globs match is known only once the guest has booted. */
+static gboolean may_be_declared_late(const Run *run, const char *name)
+{
+    return g_str_has_prefix(name, "trace.") && (run->scenario->trace || run->options->trace);
+}
+
+static gboolean metric_open(Judge *judge, Run *run, GError **error)
+{
+    MetricJudge *self = (MetricJudge *)judge;
+    const char *name = judge->expectation->name;
+    const GPtrArray *metrics = run->ledger->metrics;
+
+    self->stretch = run->scenario->stretch;
+    self->tracks = g_ptr_array_new_with_free_func(track_free);
+    self->by_subject = g_hash_table_new(NULL, NULL);
+    if (ledger_metric(run->ledger, name))
+        return bind_metric(self, ledger_metric(run->ledger, name), error);
+    if (may_be_declared_late(run, name))
+        return TRUE;
+
+    g_autofree const char **names = g_new0(const char *, metrics->len + 1);
+    for (guint i = 0; i < metrics->len; i++)
+        names[i] = ((const Metric *)metrics->pdata[i])->name;
+    return yaml_fail_unknown(yaml_get(judge->expectation->node, "metric"), "metric", name, names,
+                             error);
+}
+
+static void metric_close(Judge *judge)
+{
+    MetricJudge *self = (MetricJudge *)judge;
+
+    g_ptr_array_unref(self->tracks);
+    g_hash_table_unref(self->by_subject);
+    g_free(self->refusal);
+}
+
+static Track *track_for(MetricJudge *self, const Subject *subject)
+{
+    const Expectation *expectation = self->judge.expectation;
+    Track *track = NULL;
+
+    if (g_hash_table_lookup_extended(self->by_subject, subject, NULL, (void **)&track))
+        return track;
+    if (!subject->path || cgroup_glob_matches(expectation->cgroup, subject->path) ||
+        g_strcmp0(expectation->ratio_to, subject->path) == 0) {
+        track = g_new0(Track, 1);
+        track->subject = subject;
+        g_ptr_array_add(self->tracks, track);
+    }
+    g_hash_table_insert(self->by_subject, (void *)subject, track);
+    return track;
+}
+
+static void follow(MetricJudge *self, const Ledger *ledger, const Subject *subject)
+{
+    Track *track = subject ? track_for(self, subject) : NULL;
+    if (!track)
+        return;
+
+    const Series *series = self->metric ? ledger_series(subject, self->metric) : NULL;
+    guint64 window_us = self->judge.expectation->window_us;
+    if (!window_us || !series || series->freeze != ledger->freeze)
+        return;
+    if (track->last_freeze + 1 != ledger->freeze)
+        window_break(&track->window);
+    track->last_freeze = ledger->freeze;
+    window_add(&track->window, window_us, ledger->interval_us, series->growth);
+}
+
+static void metric_fold(Judge *judge, const Moment *moment)
+{
+    MetricJudge *self = (MetricJudge *)judge;
+    const Expectation *expectation = judge->expectation;
+    const Ledger *ledger = moment->ledger;
+    const Metric *late = self->metric ? NULL : ledger_metric(ledger, expectation->name);
+    g_autoptr(GError) error = NULL;
+
+    if (late && !bind_metric(self, late, &error))
+        self->refusal = g_strdup(error->message);
+    if (!expectation->cgroup) {
+        follow(self, ledger, ledger->machine);
+    } else if (cgroup_glob_is_plain(expectation->cgroup) && !expectation->ratio_to) {
+        follow(self, ledger, ledger_find_path(ledger, expectation->cgroup));
+    } else {
+        for (guint i = 0; i < ledger->live->len; i++)
+            follow(self, ledger, ledger->live->pdata[i]);
+    }
+}
+
+/* With no `of`, every window must lie within the bounds, so the worse of the extremes counts. */
+static double window_figure(const MetricJudge *self, const Window *window)
+{
+    double scale = self->metric->kind == METRIC_COUNT ? G_USEC_PER_SEC : 1;
+    double highest = window->highest * scale, lowest = window->lowest * scale;
+    const Limits *limits = &self->judge.limits;
+
+    switch (self->judge.expectation->statistic) {
+    case STATISTIC_PEAK:
+        return highest;
+    case STATISTIC_LOWEST:
+        return lowest;
+    default:
+        return limits_margin(limits, lowest) < limits_margin(limits, highest) ? lowest : highest;
+    }
+}
+
+static double summary_figure(const MetricJudge *self, const Summary *summary)
+{
+    const Expectation *expectation = self->judge.expectation;
+    const Histogram *histogram = summary->histogram;
+
+    if (self->metric->kind == METRIC_HISTOGRAM && !histogram)
+        return expectation->statistic == STATISTIC_TOTAL ? 0 : NAN;
+    switch (statistic_of(expectation)) {
+    case STATISTIC_PEAK:
+        return histogram ? histogram_percentile_us(histogram, 1) : summary->peak;
+    case STATISTIC_LOWEST:
+        return summary->lowest;
+    case STATISTIC_TOTAL:
+        return histogram ? (double)histogram_count(histogram) : summary->sum;
+    case STATISTIC_PERCENTILE:
+        return histogram_percentile_us(histogram, expectation->percentile);
+    default:
+        return summary_value(summary, self->metric);
+    }
+}
+
+/* NaN, with @why, if there is none. */
+static double figure_of(const MetricJudge *self, const Ledger *ledger, const Track *track,
+                        const char **why)
+{
+    const Expectation *expectation = self->judge.expectation;
+    int phase = expectation->phase ? ledger_find_phase(ledger, expectation->phase) : WHOLE_RUN;
+    const Series *series = ledger_series(track->subject, self->metric);
+    const Summary *summary = series_summary(series, phase);
+
+    if (!summary) {
+        *why = series_absent_reason(ledger, series, phase);
+        return NAN;
+    }
+    if (summary->gap && is_of_moments(expectation) && self->metric->kind != METRIC_HISTOGRAM) {
+        *why = ledger->gap_reason;
+        return NAN;
+    }
+    if (expectation->window_us) {
+        *why = "it was never seen for a whole window";
+        return track->window.filled ? window_figure(self, &track->window) : NAN;
+    }
+    *why = "its histogram is empty";
+    return summary_figure(self, summary);
+}
+
+/* Of a cgroup that was made more than once, the last. */
+static const Track *find_divisor(const MetricJudge *self)
+{
+    for (guint i = self->tracks->len; i-- > 0;) {
+        const Track *track = self->tracks->pdata[i];
+        if (g_strcmp0(track->subject->path, self->judge.expectation->ratio_to) == 0)
+            return track;
+    }
+    return NULL;
+}
+
+static double divisor_figure(const MetricJudge *self, const Ledger *ledger, const char **why)
+{
+    const Track *track = find_divisor(self);
+    double figure = track ? figure_of(self, ledger, track, why) : NAN;
+
+    if (!track)
+        *why = "the cgroup to divide by did not exist";
+    else if (figure == 0)
+        *why = "the figure to divide by is zero";
+    return figure == 0 ? NAN : figure;
+}
+
+static const char *why_no_metric(const MetricJudge *self)
+{
+    if (!self->metric)
+        return "the run has no such metric";
+    return self->refusal ? self->refusal : self->metric->absent;
+}
+
+static void add_finding(const Judge *judge, const Ledger *ledger, GPtrArray *judgements,
+                        const char *cgroup, double value, const char *why)
+{
+    if (isnan(value) && why == ledger->gap_reason)
+        judge_add_inconclusive(judge, judgements, cgroup, why);
+    else
+        judgements_add(judgements, judge->expectation, &judge->limits, cgroup, value,
+                       isnan(value) ? why : NULL);
+}
+
+static void metric_conclude(const Judge *judge, const Ledger *ledger, GPtrArray *judgements)
+{
+    const MetricJudge *self = (const MetricJudge *)judge;
+    const Expectation *expectation = judge->expectation;
+    const char *why = why_no_metric(self);
+    double divisor = why ? NAN : 1;
+
+    if (!why && expectation->ratio_to)
+        divisor = divisor_figure(self, ledger, &why);
+    for (guint i = 0; !isnan(divisor) && i < self->tracks->len; i++) {
+        const Track *track = self->tracks->pdata[i];
+        const char *path = track->subject->path;
+        if (expectation->ratio_to && g_str_equal(path, expectation->ratio_to))
+            continue;
+        double value = figure_of(self, ledger, track, &why) / divisor;
+        add_finding(judge, ledger, judgements, path, value, why);
+    }
+    if (judgements->len == 0)
+        add_finding(judge, ledger, judgements, expectation->cgroup, NAN,
+                    isnan(divisor) ? why : "it matches no cgroup at that time");
+}
+
+const JudgeType metric_judge = {
+    .size = sizeof(MetricJudge),
+    .open = metric_open,
+    .fold = metric_fold,
+    .conclude = metric_conclude,
+    .close = metric_close,
+};

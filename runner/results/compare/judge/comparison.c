@@ -1,0 +1,326 @@
+#include "runner/results/compare/judge/comparison.h"
+
+#include <math.h>
+
+#include "runner/base/cgroup_paths.h"
+#include "runner/base/text.h"
+#include "runner/results/compare/judge/conditions.h"
+#include "runner/results/compare/judge/groups.h"
+#include "runner/results/input/figures.h"
+
+/* The least spread that a figure is taken to have from run to run. A percentile moves in steps of a
+ * histogram's bucket, about a fifth, and is then spread evenly within one. */
+#define LEAST_SHARE_DEVIATION 0.002
+#define LEAST_LOG_DEVIATION 0.01
+#define LEAST_PERCENTILE_LOG_DEVIATION 0.06
+
+const char *const side_names[SIDE_COUNT] = {"old", "new"};
+
+/* The share of a group's runs that failed is a metric too. */
+static const Figure failed_runs = {
+    .metric = "failed runs", .kind = "share", .unit = "share", .better = "lower"};
+
+typedef struct {
+    const CompareOptions *options;
+    Comparison *comparison;
+    GHashTable *by_key; /* the changes of the group being read */
+    const Group *group;
+    const Cell *run;
+    Side side;
+} Reading;
+
+/* Near the logarithm for large values, yet defined at zero and below. */
+static double to_log(double value)
+{
+    return copysign(log1p(fabs(value)), value);
+}
+
+static double from_log(double value)
+{
+    return copysign(expm1(fabs(value)), value);
+}
+
+/* The machine is no cgroup, so no glob matches it but its own name. */
+static gboolean cgroup_matches(const char *glob, const char *path)
+{
+    return g_str_equal(path, MACHINE_PATH) ? g_str_equal(glob, path)
+                                           : cgroup_glob_matches(glob, path);
+}
+
+static gboolean is_chosen(char **globs, const char *name,
+                          gboolean (*matches)(const char *glob, const char *name))
+{
+    for (char **glob = globs; glob && *glob; glob++)
+        if (matches(*glob, name))
+            return TRUE;
+    return !globs;
+}
+
+static void change_free(Change *change)
+{
+    g_free(change->cgroup);
+    g_free(change->metric);
+    g_free(change->phase);
+    g_free(change->unit);
+    g_free(change);
+}
+
+static Change *add_change(Comparison *comparison, const Group *group, const Figure *figure)
+{
+    Change *change = g_new(Change, 1);
+    *change = (Change){
+        .group = group,
+        .cgroup = g_strdup(figure->cgroup),
+        .metric = g_strdup(figure->metric),
+        .phase = g_strdup(figure->phase),
+        .unit = g_strdup(figure->unit),
+        .worse = g_str_equal(figure->better, "lower") - g_str_equal(figure->better, "higher"),
+        .by_ratio = !g_str_equal(figure->kind, "share"),
+        .counted = g_str_equal(figure->kind, "count"),
+        .p_value = NAN,
+    };
+    change->least_deviation = g_str_equal(figure->kind, "histogram")
+                                  ? LEAST_PERCENTILE_LOG_DEVIATION
+                              : change->by_ratio ? LEAST_LOG_DEVIATION
+                                                 : LEAST_SHARE_DEVIATION;
+    g_ptr_array_add(comparison->changes, change);
+    return change;
+}
+
+static void add_figure(const Figure *figure, void *data)
+{
+    Reading *reading = data;
+    if (isnan(figure->value) ||
+        !is_chosen(reading->options->metrics, figure->metric, g_pattern_match_simple) ||
+        !is_chosen(reading->options->cgroups, figure->cgroup, cgroup_matches))
+        return;
+    g_autofree char *key = g_strjoin("\n", figure->cgroup, figure->metric, figure->phase, NULL);
+    Change *change = g_hash_table_lookup(reading->by_key, key);
+    if (!change) {
+        change = add_change(reading->comparison, reading->group, figure);
+        g_hash_table_insert(reading->by_key, g_steal_pointer(&key), change);
+    }
+    /* A cgroup made again under the same name is no second, independent reading. */
+    if (change->last_run == reading->run)
+        return;
+    change->last_run = reading->run;
+    moments_add(&change->sides[reading->side],
+                change->by_ratio ? to_log(figure->value) : figure->value);
+}
+
+static void read_group(Comparison *comparison, const Group *group, const CompareOptions *options)
+{
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(Conditions) conditions = conditions_new();
+    Change *failed = add_change(comparison, group, &failed_runs);
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        for (guint i = 0; i < group->runs[side]->len; i++) {
+            const Cell *run = group->runs[side]->pdata[i];
+            g_autoptr(JsonObject) head = result_read_head(run->source);
+            moments_add(&failed->sides[side], run->verdict == VERDICT_FAIL);
+            conditions_add(conditions, side, head);
+            figures_of_run(head, run->source, add_figure,
+                           &(Reading){options, comparison, by_key, group, run, side});
+        }
+    }
+    conditions_warn(conditions, comparison);
+    guint least = MIN(group->runs[SIDE_OLD]->len, group->runs[SIDE_NEW]->len);
+    comparison->least_runs = MIN(comparison->least_runs, least);
+    comparison->thin_count += least < STATS_MIN_COUNT;
+}
+
+static gboolean is_constant(const Change *change)
+{
+    const Moments *sides = change->sides;
+    return sides[SIDE_OLD].mean == sides[SIDE_NEW].mean && sides[SIDE_OLD].squares == 0 &&
+           sides[SIDE_NEW].squares == 0;
+}
+
+/* Which figures go does not depend on which side is which, so it biases no test. */
+static void drop_untestable(Comparison *comparison)
+{
+    GPtrArray *changes = comparison->changes;
+    guint kept = 0, one_sided = 0;
+    const char *example = NULL;
+    for (guint i = 0; i < changes->len; i++) {
+        Change *change = changes->pdata[i];
+        if (!change->sides[SIDE_OLD].count || !change->sides[SIDE_NEW].count) {
+            one_sided++;
+            example = change->metric;
+        } else if (is_constant(change)) {
+            comparison->constant_count += change->cgroup != NULL;
+        } else {
+            changes->pdata[i] = changes->pdata[kept];
+            changes->pdata[kept++] = change;
+        }
+    }
+    if (one_sided)
+        comparison_warn(comparison, "figures that only one side has are left out: %u, such as %s",
+                        one_sided, example);
+    g_ptr_array_set_size(changes, kept);
+}
+
+static Finding finding_of(Shift shift, int worse)
+{
+    if (shift == SHIFT_UNKNOWN || shift == SHIFT_NONE)
+        return shift == SHIFT_NONE ? FINDING_SAME : FINDING_UNCLEAR;
+    if (!worse)
+        return FINDING_CHANGE;
+    return (shift == SHIFT_UP) == (worse > 0) ? FINDING_REGRESSION : FINDING_IMPROVEMENT;
+}
+
+static void judge_figure(Change *change, const CompareOptions *options, double alpha)
+{
+    const Moments *sides = change->sides;
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        change->typical[side] = change->by_ratio ? from_log(sides[side].mean) : sides[side].mean;
+    /* A count varies by its square root from chance alone. */
+    double count = fmax(fabs(change->typical[SIDE_OLD]), fabs(change->typical[SIDE_NEW]));
+    double least = fmax(change->least_deviation, change->counted ? 1 / sqrt(count + 1) : 0);
+
+    Interval interval = stats_difference(&sides[SIDE_OLD], &sides[SIDE_NEW], least, alpha);
+    double margin = change->by_ratio ? log1p(options->min_ratio) : options->min_share;
+    change->finding = finding_of(stats_shift(interval, margin), change->worse);
+    change->change = change->by_ratio ? (Interval){expm1(interval.estimate), expm1(interval.low),
+                                                   expm1(interval.high)}
+                                      : interval;
+}
+
+static Failures failures_of(const Change *change)
+{
+    const Moments *old = &change->sides[SIDE_OLD], *new = &change->sides[SIDE_NEW];
+    return (Failures){lround(old->mean * old->count), old->count, lround(new->mean *new->count),
+                      new->count};
+}
+
+static gboolean has_enough_runs(const Change *change)
+{
+    return MIN(change->sides[SIDE_OLD].count, change->sides[SIDE_NEW].count) >= STATS_MIN_COUNT;
+}
+
+/* @change sums up the @count @groups. */
+static void judge_failures(Change *change, const Failures *groups, guint count, double alpha)
+{
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        change->typical[side] = change->sides[side].mean;
+    double rise = change->typical[SIDE_NEW] - change->typical[SIDE_OLD];
+    Shift shift = rise > 0 ? SHIFT_UP : SHIFT_DOWN;
+    change->change = (Interval){rise, -INFINITY, INFINITY};
+    change->p_value = stats_failures_p(groups, count, shift);
+    /* From no failure to nothing else, or back, needs no test. */
+    gboolean clear = (change->p_value <= alpha || fabs(rise) == 1) && has_enough_runs(change);
+    change->finding = finding_of(clear ? shift : SHIFT_UNKNOWN, change->worse);
+}
+
+/* Five runs that all fail are too little for one test among many, so a kernel that fails everywhere
+ * would get by. Hence one more test, of all groups together. Fills @groups with those. */
+static Change *add_failures_together(Comparison *comparison, GArray *groups)
+{
+    Failures sum = {0};
+    for (guint i = 0; i < comparison->changes->len; i++) {
+        const Change *change = comparison->changes->pdata[i];
+        if (change->cgroup || !has_enough_runs(change))
+            continue;
+        Failures group = failures_of(change);
+        g_array_append_val(groups, group);
+        sum = (Failures){sum.old_failed + group.old_failed, sum.old_count + group.old_count,
+                         sum.new_failed + group.new_failed, sum.new_count + group.new_count};
+    }
+    if (groups->len < 2)
+        return NULL;
+    Change *change = add_change(comparison, comparison->together, &failed_runs);
+    change->sides[SIDE_OLD] = (Moments){sum.old_count, (double)sum.old_failed / sum.old_count};
+    change->sides[SIDE_NEW] = (Moments){sum.new_count, (double)sum.new_failed / sum.new_count};
+    return change;
+}
+
+/* Bonferroni's correction: the intervals hold all together, however the figures depend on each
+ * other. An alarm needs an interval to miss on its worse side, which leaves half of alpha for the
+ * failures. */
+static void judge(Comparison *comparison, const CompareOptions *options)
+{
+    g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(Failures));
+    const Change *together = add_failures_together(comparison, groups);
+    guint figures = 0;
+    for (guint i = 0; i < comparison->changes->len; i++)
+        figures += ((Change *)comparison->changes->pdata[i])->cgroup != NULL;
+    double failure_alpha = options->alpha / 2 / MAX(comparison->changes->len - figures, 1);
+
+    for (guint i = 0; i < comparison->changes->len; i++) {
+        Change *change = comparison->changes->pdata[i];
+        if (change->cgroup)
+            judge_figure(change, options, options->alpha / figures);
+        else if (change == together)
+            judge_failures(change, (Failures *)groups->data, groups->len, failure_alpha);
+        else
+            judge_failures(change, (Failures[]){failures_of(change)}, 1, failure_alpha);
+        comparison->counts[change->finding]++;
+        if (!change->cgroup && change != together && change->finding == FINDING_UNCLEAR &&
+            change->typical[SIDE_OLD] == 0 && change->typical[SIDE_NEW] > 0.5)
+            comparison_doubt(
+                comparison, "%s never failed on the old side, and fails %u of %u runs on the new",
+                change->group->name, failures_of(change).new_failed, change->sides[SIDE_NEW].count);
+    }
+}
+
+static int by_finding(const void *a, const void *b)
+{
+    return (int)(*(Change *const *)a)->finding - (int)(*(Change *const *)b)->finding;
+}
+
+Comparison *comparison_new(GPtrArray *const cells[SIDE_COUNT], const CompareOptions *options,
+                           GError **error)
+{
+    g_autoptr(Comparison) comparison = g_new0(Comparison, 1);
+    comparison->groups = g_ptr_array_new_with_free_func((GDestroyNotify)group_free);
+    comparison->together = group_new("(together)");
+    comparison->changes = g_ptr_array_new_with_free_func((GDestroyNotify)change_free);
+    comparison->warnings = g_ptr_array_new_with_free_func(g_free);
+    comparison->doubts = g_ptr_array_new_with_free_func(g_free);
+    if (!groups_form(comparison, cells, error))
+        return NULL;
+
+    comparison->least_runs = comparison->groups->len ? G_MAXUINT : 0;
+    for (guint i = 0; i < comparison->groups->len; i++)
+        read_group(comparison, comparison->groups->pdata[i], options);
+    if ((options->metrics || options->cgroups) && comparison->groups->len &&
+        comparison->changes->len == comparison->groups->len) {
+        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
+                    "--metric and --cgroup match no figure of these runs");
+        return NULL;
+    }
+    drop_untestable(comparison);
+    judge(comparison, options);
+    g_ptr_array_sort(comparison->changes, by_finding);
+    return g_steal_pointer(&comparison);
+}
+
+void comparison_free(Comparison *comparison)
+{
+    g_ptr_array_unref(comparison->changes);
+    g_ptr_array_unref(comparison->groups);
+    group_free(comparison->together);
+    g_ptr_array_unref(comparison->warnings);
+    g_ptr_array_unref(comparison->doubts);
+    g_free(comparison);
+}
+
+void comparison_warn(Comparison *comparison, const char *format, ...)
+{
+    g_autofree char *text = TEXT_FORMAT_REST(format);
+    if (!g_ptr_array_find_with_equal_func(comparison->warnings, text, g_str_equal, NULL))
+        g_ptr_array_add(comparison->warnings, g_steal_pointer(&text));
+}
+
+void comparison_doubt(Comparison *comparison, const char *format, ...)
+{
+    g_ptr_array_add(comparison->doubts, TEXT_FORMAT_REST(format));
+}
+
+Verdict comparison_verdict(const Comparison *comparison)
+{
+    if (comparison->counts[FINDING_REGRESSION])
+        return VERDICT_FAIL;
+    return comparison->doubts->len || comparison->least_runs < STATS_MIN_COUNT ? VERDICT_SKIP
+                                                                               : VERDICT_PASS;
+}

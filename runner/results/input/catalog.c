@@ -1,0 +1,257 @@
+#include "runner/results/input/catalog.h"
+
+#include <stdint.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "runner/base/files.h"
+#include "runner/base/inventory/inventory.h"
+#include "runner/base/json/reader.h"
+#include "runner/base/text.h"
+
+#define PLAN_FILE "matrix.json"
+#define PLAN_FORMAT 1
+#define PLAN_START_BYTES 256
+#define MAX_DEPTH 10
+
+typedef struct {
+    Catalog *catalog;
+    gboolean has_plan;
+    GHashTable *visited; /* folders, by device and inode */
+    GHashTable *by_name; /* the catalog's cells */
+    GHashTable *folders; /* and their folders */
+    GPtrArray *found;    /* Cell: results, not yet in the catalog */
+} Scan;
+
+static void scan_clear(Scan *scan)
+{
+    g_clear_pointer(&scan->catalog, catalog_free);
+    g_hash_table_unref(scan->visited);
+    g_hash_table_unref(scan->by_name);
+    g_hash_table_unref(scan->folders);
+    g_ptr_array_unref(scan->found);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scan, scan_clear)
+
+static void add_cell(Scan *scan, Cell *cell)
+{
+    g_ptr_array_add(scan->catalog->cells, cell);
+    g_hash_table_insert(scan->by_name, cell->name, cell);
+    g_hash_table_add(scan->folders, cell->folder);
+}
+
+static void add_planned(JsonObject *entry, void *data)
+{
+    Scan *scan = data;
+    const char *axes[AXIS_COUNT];
+    for (Axis axis = 0; axis < AXIS_COUNT; axis++) {
+        axes[axis] = json_in_string(entry, axis_names[axis]);
+        axes[axis] = axes[axis] ? axes[axis] : AXIS_UNKNOWN;
+    }
+    double repeat = json_in_number(entry, "repeat");
+    g_autoptr(Cell) cell = cell_new(axes, repeat >= 1 && repeat <= G_MAXUINT ? repeat : 1);
+    cell->allow_failure = json_in_bool(entry, "allow_failure");
+    if (!g_hash_table_contains(scan->by_name, cell->name))
+        add_cell(scan, g_steal_pointer(&cell));
+}
+
+static gboolean has_file(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR);
+}
+
+/* A user's matrix file may have the plan's name. Only the start is looked at, so that a plan which
+ * is damaged further on is an error. */
+static gboolean is_plan(const char *path)
+{
+    char start[PLAN_START_BYTES + 1] = "";
+    g_autoptr(FILE) file = fopen(path, "re");
+    return !file || !fread(start, 1, PLAN_START_BYTES, file) ||
+           g_regex_match_simple("^\\s*{\\s*\"format\"|\"cells\"", start, G_REGEX_RAW, 0);
+}
+
+static gboolean read_plan(Scan *scan, const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, PLAN_FILE, NULL);
+    if (!is_plan(path))
+        return TRUE;
+    g_autoptr(JsonObject) plan =
+        json_in_file(path, &(JsonIn){.each = "cells", .visit = add_planned, .data = scan}, error);
+    if (!plan)
+        return FALSE;
+    if (json_in_number(plan, "format") > PLAN_FORMAT)
+        return runner_fail(error, RUNNER_ERROR_USAGE, "%s comes from a newer coldread", path);
+    scan->has_plan = TRUE;
+    if (!scan->catalog->title)
+        scan->catalog->title = g_strdup(json_in_string(plan, "name"));
+    return TRUE;
+}
+
+static gboolean is_new_folder(Scan *scan, const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) &&
+           g_hash_table_add(scan->visited, g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev,
+                                                           (uintmax_t)status.st_ino));
+}
+
+static GPtrArray *list_folder(const char *folder)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));)
+        if (name[0] != '.')
+            g_ptr_array_add(names, g_strdup(name));
+    text_sort((char **)names->pdata, names->len);
+    return names;
+}
+
+static gboolean scan_folder(Scan *scan, const char *folder, const char *relative, guint depth,
+                            GError **error)
+{
+    if (depth > MAX_DEPTH || !is_new_folder(scan, folder))
+        return TRUE;
+    if (has_file(folder, PLAN_FILE) && !read_plan(scan, folder, error))
+        return FALSE;
+    Cell *cell = has_file(folder, RESULT_FILE) ? cell_read(folder, relative) : NULL;
+    if (cell)
+        g_ptr_array_add(scan->found, cell);
+
+    /* What a guest handed over is never taken for a result. */
+    gboolean is_run = cell || has_file(folder, "scenario.yaml");
+    g_autoptr(GPtrArray) names = list_folder(folder);
+    for (guint i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        g_autofree char *child = g_build_filename(folder, name, NULL);
+        g_autofree char *below = depth ? g_build_filename(relative, name, NULL) : g_strdup(name);
+        if (!(is_run && g_str_equal(name, "collected")) &&
+            !scan_folder(scan, child, below, depth + 1, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean path_ends_with(const char *path, const char *components)
+{
+    if (!g_str_has_suffix(path, components))
+        return FALSE;
+    size_t start = strlen(path) - strlen(components);
+    return start == 0 || path[start - 1] == '/';
+}
+
+/* A damaged result has no labels, so only its folder tells which cell it is. */
+static Cell *find_planned(Scan *scan, const Cell *found)
+{
+    if (found->fingerprint)
+        return g_hash_table_lookup(scan->by_name, found->name);
+    for (guint i = 0; found->verdict == VERDICT_BROKEN && i < scan->catalog->cells->len; i++) {
+        Cell *cell = scan->catalog->cells->pdata[i];
+        if (!cell->source && path_ends_with(found->source, cell->folder))
+            return cell;
+    }
+    return NULL;
+}
+
+/* Numbers @text, if need be, so that it is not among @taken. */
+static void make_unique(char **text, GHashTable *taken)
+{
+    g_autofree char *base = g_strdup(*text);
+    for (guint copy = 2; g_hash_table_contains(taken, *text); copy++) {
+        g_free(*text);
+        *text = g_strdup_printf("%s~%u", base, copy);
+    }
+}
+
+static void place_results(Scan *scan)
+{
+    for (guint i = 0; i < scan->found->len; i++) {
+        Cell *found = scan->found->pdata[i];
+        Cell *planned = find_planned(scan, found);
+        if (planned && !planned->source) {
+            cell_take_outcome(planned, found);
+            continue;
+        }
+        found->is_left_over = scan->has_plan && found->fingerprint && !planned;
+        found->allow_failure = planned && planned->allow_failure;
+        /* A cell may come twice, from a shard that ran again. Hiding either could hide a failure.
+         */
+        make_unique(&found->name, scan->by_name);
+        make_unique(&found->folder, scan->folders);
+        add_cell(scan, found);
+        scan->found->pdata[i] = NULL;
+    }
+}
+
+static void free_unless_placed(void *cell)
+{
+    if (cell)
+        cell_free(cell);
+}
+
+Catalog *catalog_scan(const char *const *dirs, GError **error)
+{
+    g_auto(Scan) scan = {
+        .catalog = g_new0(Catalog, 1),
+        .visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .by_name = g_hash_table_new(g_str_hash, g_str_equal),
+        .folders = g_hash_table_new(g_str_hash, g_str_equal),
+        .found = g_ptr_array_new_with_free_func(free_unless_placed),
+    };
+    scan.catalog->cells = g_ptr_array_new_with_free_func((GDestroyNotify)cell_free);
+    for (; *dirs; dirs++) {
+        if (!g_file_test(*dirs, G_FILE_TEST_IS_DIR)) {
+            g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE, "%s is not a folder of results",
+                        *dirs);
+            return NULL;
+        }
+        if (!scan_folder(&scan, *dirs, ".", 0, error))
+            return NULL;
+    }
+    place_results(&scan);
+    return g_steal_pointer(&scan.catalog);
+}
+
+void catalog_free(Catalog *catalog)
+{
+    g_free(catalog->title);
+    g_ptr_array_unref(catalog->cells);
+    g_free(catalog);
+}
+
+void catalog_write_cell(JsonOut *out, const Cell *cell)
+{
+    json_out_string(out, "name", cell->name);
+    json_out_string(out, "folder", cell->folder);
+    for (Axis axis = 0; axis < AXIS_COUNT; axis++)
+        json_out_string(out, axis_names[axis], cell->axes[axis]);
+    json_out_uint(out, "repeat", cell->repeat);
+    json_out_bool(out, "allow_failure", cell->allow_failure);
+}
+
+gboolean catalog_check_plan(const char *dir, GError **error)
+{
+    return inventory_check_in(dir, INVENTORY_REPORTS, PLAN_FILE, error);
+}
+
+gboolean catalog_save_plan(const Catalog *catalog, const char *dir, GError **error)
+{
+    g_autoptr(Inventory) reports = inventory_open(dir, INVENTORY_REPORTS, error);
+    g_autofree char *path = reports ? inventory_draft(reports, PLAN_FILE) : NULL;
+    g_autoptr(AtomicFile) file = path ? atomic_file_new(path, error) : NULL;
+    if (!file)
+        return FALSE;
+    g_autoptr(JsonOut) out = json_out_new(file->stream, 2);
+    json_out_object(out, NULL);
+    json_out_int(out, "format", PLAN_FORMAT);
+    json_out_string(out, "name", catalog->title);
+    json_out_array(out, "cells");
+    for (guint i = 0; i < catalog->cells->len; i++) {
+        json_out_object(out, NULL);
+        catalog_write_cell(out, catalog->cells->pdata[i]);
+        json_out_end(out);
+    }
+    json_out_end(out);
+    json_out_end(out);
+    return atomic_file_commit(file, error) && inventory_publish(reports, PLAN_FILE, error);
+}

@@ -1,0 +1,115 @@
+#include "runner/results/input/figures.h"
+
+#include <math.h>
+
+#include "runner/results/input/cell.h"
+
+#define MAX_LIST_ITEMS 500
+
+typedef struct {
+    JsonObject *head;
+    FigureVisit visit;
+    void *data;
+} Walk;
+
+static const char *info_string(JsonObject *head, const char *metric, const char *member,
+                               const char *fallback)
+{
+    JsonObject *info = json_in_object(json_in_object(head, "metric_info"), metric);
+    const char *text = json_in_string(info, member);
+    return text ? text : fallback;
+}
+
+const char *result_metric_kind(JsonObject *head, const char *metric)
+{
+    return info_string(head, metric, "kind", "share");
+}
+
+static const char *why_absent(JsonObject *head, JsonObject *subject, const char *metric)
+{
+    const char *reason = json_in_string(json_in_object(subject, "absent"), metric);
+    return reason ? reason : json_in_string(json_in_object(head, "absent"), metric);
+}
+
+static void visit_phases(const Walk *walk, Figure figure, const char *headline)
+{
+    JsonObject *phases = json_in_object(figure.all, "phases");
+    g_autoptr(GList) names = json_in_names(phases);
+    for (GList *name = names; name; name = name->next) {
+        figure.phase = name->data;
+        figure.all = json_in_object(phases, figure.phase);
+        figure.value = json_in_number(figure.all, headline);
+        walk->visit(&figure, walk->data);
+    }
+}
+
+static void visit_group(const Walk *walk, JsonObject *subject, const char *group,
+                        const char *headline)
+{
+    const char *path = json_in_string(subject, "path");
+    JsonObject *metrics = json_in_object(subject, group);
+    g_autoptr(GList) names = json_in_names(metrics);
+    for (GList *name = names; name; name = name->next) {
+        Figure figure = {
+            .cgroup = path ? path : MACHINE_PATH,
+            .serial = json_in_number(subject, "serial"),
+            .metric = name->data,
+            .kind = result_metric_kind(walk->head, name->data),
+            .unit = info_string(walk->head, name->data, "unit", ""),
+            .better = info_string(walk->head, name->data, "better", ""),
+            .all = json_in_object(metrics, name->data),
+        };
+        if (g_str_equal(figure.kind, "share"))
+            figure.unit = "share";
+        figure.value = json_in_number(figure.all, headline);
+        if (isnan(figure.value))
+            figure.absent = why_absent(walk->head, subject, figure.metric);
+        walk->visit(&figure, walk->data);
+        if (json_in_length(walk->head, "phases") > 1)
+            visit_phases(walk, figure, headline);
+    }
+}
+
+static void visit_subject(JsonObject *subject, void *walk)
+{
+    visit_group(walk, subject, "psi", "share");
+    visit_group(walk, subject, "metrics", "value");
+}
+
+void figures_of_subject(JsonObject *head, JsonObject *subject, FigureVisit visit, void *data)
+{
+    visit_subject(subject, &(Walk){head, visit, data});
+}
+
+void figures_of_run(JsonObject *head, const char *folder, FigureVisit visit, void *data)
+{
+    Walk walk = {head, visit, data};
+    visit_subject(json_in_object(head, "system"), &walk);
+    result_each(folder, "cgroups", visit_subject, &walk);
+}
+
+static JsonObject *read_result(const char *folder, const JsonIn *how)
+{
+    g_autofree char *path = g_build_filename(folder, RESULT_FILE, NULL);
+    return json_in_file(path, how, NULL);
+}
+
+gboolean result_is_readable(JsonObject *result)
+{
+    return json_in_number(result, "format") == 1;
+}
+
+JsonObject *result_read_head(const char *folder)
+{
+    static const char *const skip[] = {"cgroups", "expectations", NULL};
+    g_autoptr(JsonObject) head =
+        read_result(folder, &(JsonIn){.skip = skip, .max_items = MAX_LIST_ITEMS});
+    return result_is_readable(head) ? g_steal_pointer(&head) : NULL;
+}
+
+void result_each(const char *folder, const char *name, JsonVisit visit, void *data)
+{
+    static const char *const nothing[] = {NULL};
+    g_autoptr(JsonObject) rest =
+        read_result(folder, &(JsonIn){.only = nothing, .each = name, .visit = visit, .data = data});
+}

@@ -1,0 +1,29 @@
+/* A report format is a file that defines one of these, and a row in report.c. All are written side
+ * by side, so that each run is loaded once. */
+#pragma once
+
+#include "runner/results/input/catalog.h"
+#include "runner/results/input/detail.h"
+
+typedef struct {
+    const Detail *detail;
+    guint index;       /* in the catalog */
+    const char *trace; /* its Perfetto trace, relative to the reports; or NULL */
+} Entry;
+
+/* Any of the functions may be NULL. */
+typedef struct {
+    const char *name;
+    const char *file;
+    void (*begin)(FILE *stream, const Catalog *catalog);
+    void (*entry)(FILE *stream, const Entry *entry);
+    void (*end)(FILE *stream, const Catalog *catalog);
+} Format;
+
+extern const Format junit_format, tap_format, markdown_format, csv_format, html_format;
+
+/* @text as Markdown that shows it literally, on one line and inside a table. */
+char *markdown_escape(const char *text);
+
+/* Writes one run in the JSON trace event format, which Perfetto opens. */
+void perfetto_write(FILE *stream, const Detail *detail);

@@ -1,0 +1,219 @@
+/* The page is the files of page/, followed by the data as JSON: one block for the list of runs, and
+ * one for each run, which the browser parses only when that run is opened. */
+#include <math.h>
+#include <string.h>
+
+#include "runner/results/input/figures.h"
+#include "runner/results/page_resources.h"
+#include "runner/results/report/excerpt.h"
+#include "runner/results/report/formats/format.h"
+#include "runner/results/report/when.h"
+
+#define DATA_MARK "<!-- data -->"
+#define INCLUDE_MARK "/* include "
+#define TEXT_BYTES_PASSED 8192
+#define TEXT_BYTES_FAILED 131072
+
+static GBytes *page_file(const char *name)
+{
+    g_autofree char *path = g_strconcat("/coldread/", name, NULL);
+    return g_resource_lookup_data(page_get_resource(), path, 0, NULL);
+}
+
+/* Writes report.html up to DATA_MARK, or from there on, with its includes filled in. */
+static void put_template(FILE *stream, gboolean after_data)
+{
+    g_autoptr(GBytes) template = page_file("report.html");
+    g_auto(GStrv) halves = g_strsplit(g_bytes_get_data(template, NULL), DATA_MARK, 2);
+    g_auto(GStrv) pieces = g_strsplit(halves[after_data], INCLUDE_MARK, -1);
+    fputs(pieces[0], stream);
+    for (char **piece = pieces + 1; *piece; piece++) {
+        g_auto(GStrv) name_and_rest = g_strsplit(*piece, " */", 2);
+        g_autoptr(GBytes) file = page_file(name_and_rest[0]);
+        fputs(g_bytes_get_data(file, NULL), stream);
+        fputs(name_and_rest[1], stream);
+    }
+}
+
+/* In JSON a "<" stands only inside a string, where an escape means the same. Without one, no text
+ * can end the script element. */
+static ssize_t write_escaped(void *stream, const char *bytes, size_t size)
+{
+    for (const char *end = bytes + size; bytes < end; bytes++) {
+        const char *bracket = memchr(bytes, '<', end - bytes);
+        fwrite(bytes, 1, (bracket ? bracket : end) - bytes, stream);
+        if (!bracket)
+            break;
+        fputs("\\u003c", stream);
+        bytes = bracket;
+    }
+    return size;
+}
+
+static void put_block(FILE *stream, const char *id, void (*write)(JsonOut *, const void *),
+                      const void *data)
+{
+    FILE *escaping = fopencookie(stream, "w", (cookie_io_functions_t){.write = write_escaped});
+    if (!escaping)
+        g_error("out of memory");
+    fprintf(stream, "<script type=\"application/json\" id=\"%s\">", id);
+    JsonOut *out = json_out_new(escaping, 0);
+    json_out_object(out, NULL);
+    write(out, data);
+    json_out_end(out);
+    json_out_free(out);
+    fclose(escaping);
+    fputs("</script>\n", stream);
+}
+
+static void write_object(JsonOut *out, const char *key, JsonObject *object)
+{
+    g_autoptr(JsonNode) node = json_node_init_object(json_node_alloc(), object);
+    json_out_node(out, key, node);
+}
+
+static void write_index(JsonOut *out, const void *data)
+{
+    const Catalog *catalog = data;
+    json_out_int(out, "format", 1);
+    json_out_string(out, "title", catalog->title);
+    json_out_string(out, "verdict", verdict_name(cells_verdict(catalog->cells)));
+    g_auto(GStrv) kernels = when_by_kernel(catalog->cells);
+    json_out_strings(out, "kernels", (const char *const *)kernels);
+    json_out_array(out, "cells");
+    for (guint i = 0; i < catalog->cells->len; i++) {
+        const Cell *cell = catalog->cells->pdata[i];
+        json_out_object(out, NULL);
+        catalog_write_cell(out, cell);
+        json_out_string(out, "state", cell_state(cell));
+        json_out_bool(out, "excused", cell_is_excused(cell));
+        json_out_string(out, "reason", cell_reason(cell));
+        json_out_number(out, "wall_us", cell->wall_us);
+        g_autofree char *started = when_started(cell);
+        json_out_string(out, "started", started);
+        json_out_string(out, "release", cell->release);
+        json_out_string_array(out, "notes", cell->notes);
+        json_out_end(out);
+    }
+    json_out_end(out);
+}
+
+/* Three or four digits are more than a chart can show. */
+static double rounded(double value)
+{
+    double scale = fabs(value) < 10 ? 1000 : fabs(value) < 1000 ? 10 : 1;
+    return round(value * scale) / scale;
+}
+
+static void write_track(JsonOut *out, const char *key, const Track *track)
+{
+    json_out_object(out, key);
+    for (guint i = 0; track && i < track->curves->len; i++) {
+        const Curve *curve = track->curves->pdata[i];
+        json_out_array(out, curve->metric);
+        for (guint point = 0; point < curve->values->len; point++)
+            json_out_number(out, NULL, rounded(curve_value(curve, point)));
+        json_out_end(out);
+    }
+    json_out_end(out);
+}
+
+/* Most pressure is nil, and says no more in a dozen zeros than in one. */
+static void shorten_idle_metrics(JsonObject *cgroup)
+{
+    JsonObject *psi = json_in_object(cgroup, "psi");
+    g_autoptr(GList) names = json_in_names(psi);
+    for (GList *name = names; name; name = name->next) {
+        JsonObject *figures = json_in_object(psi, name->data);
+        if (json_in_number(figures, "stall_us") != 0)
+            continue;
+        g_autoptr(GList) members = json_in_names(figures);
+        for (GList *member = members; member; member = member->next)
+            if (!g_str_equal(member->data, "share"))
+                json_object_remove_member(figures, member->data);
+    }
+}
+
+typedef struct {
+    JsonOut *out;
+    const Timeline *timeline;
+} Cgroups;
+
+static void write_cgroup(JsonObject *cgroup, void *data)
+{
+    const Cgroups *cgroups = data;
+    const Track *track = timeline_track(cgroups->timeline, timeline_serial(cgroup));
+    if (!track)
+        return;
+    shorten_idle_metrics(cgroup);
+    json_out_object(cgroups->out, NULL);
+    write_object(cgroups->out, "figures", cgroup);
+    write_track(cgroups->out, "curves", track);
+    json_out_end(cgroups->out);
+}
+
+static void write_figures(JsonOut *out, const Detail *detail)
+{
+    const Timeline *timeline = detail->timeline;
+    write_object(out, "result", detail->head);
+    json_out_array(out, "times_us");
+    for (guint i = 0; i < timeline->times_us->len; i++)
+        json_out_number(out, NULL, g_array_index(timeline->times_us, double, i));
+    json_out_end(out);
+    json_out_bool(out, "thinned", timeline->thinned);
+    write_track(out, "machine_curves", timeline_track(timeline, MACHINE_SERIAL));
+
+    json_out_uint(out, "cgroup_count", detail->cgroup_count);
+    json_out_array(out, "cgroups");
+    result_each(detail->cell->source, "cgroups", write_cgroup, &(Cgroups){out, timeline});
+    json_out_end(out);
+
+    json_out_uint(out, "expectation_count", detail->expectation_count);
+    json_out_array(out, "expectations");
+    for (guint i = 0; i < detail->expectations->len; i++)
+        write_object(out, NULL, detail->expectations->pdata[i]);
+    json_out_end(out);
+}
+
+static void write_run(JsonOut *out, const void *data)
+{
+    static const struct {
+        const char *name;
+        Keep keep;
+    } texts[] = {{"postmortem.txt", KEEP_START},
+                 {"console.log", KEEP_END},
+                 {"scenario.yaml", KEEP_START},
+                 {"runner.log", KEEP_END}};
+    const Entry *run = data;
+    gsize max_bytes =
+        run->detail->cell->verdict > VERDICT_PASS ? TEXT_BYTES_FAILED : TEXT_BYTES_PASSED;
+    json_out_string(out, "trace", run->trace);
+    if (run->detail->head)
+        write_figures(out, run->detail);
+    json_out_object(out, "texts");
+    for (guint i = 0; i < G_N_ELEMENTS(texts); i++) {
+        g_autofree char *text =
+            excerpt_file(run->detail->cell->source, texts[i].name, texts[i].keep, max_bytes);
+        json_out_string(out, texts[i].name, text);
+    }
+    json_out_end(out);
+}
+
+static void begin(FILE *stream, const Catalog *catalog)
+{
+    put_template(stream, FALSE);
+    put_block(stream, "index", write_index, catalog);
+}
+
+static void entry(FILE *stream, const Entry *run)
+{
+    g_autofree char *id = g_strdup_printf("run-%u", run->index);
+    put_block(stream, id, write_run, run);
+}
+
+static void end(FILE *stream, G_GNUC_UNUSED const Catalog *catalog)
+{
+    put_template(stream, TRUE);
+}
+
+const Format html_format = {"html", "report.html", begin, entry, end};

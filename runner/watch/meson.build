@@ -1,2 +1,0 @@
-runner_sources += files('stalls.c', 'watch.c')
-run_parts += 'watch'

@@ -1,1 +1,0 @@
-runner_sources += files('getters.c', 'tree.c', 'units.c')

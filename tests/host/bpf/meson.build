@@ -1,1 +1,0 @@
-unit_sources += files('value.c', 'maps.c', 'scx.c')

@@ -1,1 +1,0 @@
-unit_sources += files('expr.c')

@@ -1,1 +1,0 @@
-unit_sources += files('address_space.c', 'readers.c')

@@ -1,1 +1,0 @@
-unit_sources += files('fold.c', 'walk.c', 'world.c')

@@ -1,1 +1,0 @@
-unit_sources += files('condition.c', 'terminal.c', 'usage.c')

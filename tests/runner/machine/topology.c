@@ -1,0 +1,116 @@
+/* A guest's CPUs, nodes and paging, against those that were asked for. */
+#include "runner/machine/topology.h"
+#include "host/arch/arch.h"
+#include "runner/base/error.h"
+#include "tests/support/test.h"
+
+static const VmShape asked = {.nodes = 2, .llcs = 2, .cores = 1, .threads = 2, .five_level = TRUE};
+
+static Topology whole(const char *cmdline)
+{
+    return (Topology){.possible = 0xff,
+                      .online = 0xff,
+                      .nodes = 2,
+                      .core_cpus = 2,
+                      .llc_cpus = 2,
+                      .cmdline = test_format("console=ttyS0 %s\n", cmdline)};
+}
+
+/* "VERDICT: the reason or the note" */
+static char *judge(const Topology *topology, guint paging_levels, TopologyIntent intent)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *note = NULL;
+    if (topology_check(topology, paging_levels, &asked, &intent, &note, &error))
+        return test_format("pass: %s", note ? note : "");
+    return test_format("%s: %s", verdict_name(error_verdict(error)), error->message);
+}
+
+static const TopologyIntent strict = {0}, lenient = {.arguments = TRUE};
+
+TEST(an_argument_that_takes_nothing_away_is_no_matter)
+{
+    Topology topology = whole("nr_cpus=8 maxcpus=16");
+    ck_assert_str_eq(judge(&topology, 5, strict), "pass: ");
+}
+
+TEST_EACH(cpus_that_an_argument_keeps_offline_must_be_meant, "nosmt", "maxcpus=4", "l1tf=full",
+          "mitigations=auto,nosmt")
+{
+    Topology topology = whole(param);
+    topology.online = 0x55;
+    topology.core_cpus = topology.llc_cpus = 1;
+    const char *fact =
+        test_format("with %s the guest came up with 4 of the machine's 8 CPUs", param);
+    ck_assert_str_eq(
+        judge(&topology, 5, strict),
+        test_format("skip: %s; if that is meant, add the step {at: 0s, offline: \"1,3,5,7\"}",
+                    fact));
+    assert_contains(judge(&topology, 5, (TopologyIntent){.offline = 0x2a}), "skip: ");
+    ck_assert_str_eq(judge(&topology, 5, (TopologyIntent){.offline = 0xaa}), "pass: ");
+    ck_assert_str_eq(judge(&topology, 5, lenient), test_format("pass: %s", fact));
+    ck_assert(!topology_lost_cpus(&topology, &asked));
+
+    VmShape seen = topology_shape(&topology, &asked);
+    ck_assert(seen.nodes == 2 && seen.llcs == 2 && seen.cores == 1 && seen.threads == 1);
+}
+
+TEST(a_cpu_that_does_not_start_is_the_kernels_failure)
+{
+    Topology topology = whole("quiet");
+    topology.online = 0xdf;
+    assert_contains(judge(&topology, 5, lenient), "fail: the guest came up with 7 of the machine's "
+                                                  "8 CPUs: the kernel failed to start CPU 5");
+    ck_assert(topology_lost_cpus(&topology, &asked));
+}
+
+TEST(what_the_kernel_was_built_without_is_never_excused)
+{
+    Topology topology = whole("numa=off");
+    topology.possible = topology.online = 0x03;
+    const char *few = judge(&topology, 5, (TopologyIntent){.offline = 0xfc, .arguments = TRUE});
+    assert_contains(few, "skip: the guest came up with 2 of the machine's 8 CPUs; ");
+    assert_contains(few, "CONFIG_NR_CPUS");
+
+    topology = whole("maxcpus=8");
+    assert_contains(judge(&topology, 4, lenient),
+                    "skip: the guest came up with 4 levels of paging");
+    topology.nodes = 1;
+    assert_contains(judge(&topology, 5, lenient),
+                    "skip: the guest came up with 1 of the machine's "
+                    "2 NUMA nodes; build the kernel with CONFIG_NUMA");
+}
+
+TEST(cores_and_caches_are_compared)
+{
+    Topology topology = whole("");
+    topology.llc_cpus = 4;
+    assert_contains(judge(&topology, 5, strict),
+                    "a last-level cache for every 4 CPUs, not every 2");
+    topology.core_cpus = 1;
+    assert_contains(judge(&topology, 5, strict), "1 of the machine's 2 threads in each core");
+}
+
+TEST(fake_nodes_are_noted)
+{
+    Topology topology = whole("numa=fake=4");
+    topology.nodes = 4;
+    ck_assert_str_eq(judge(&topology, 5, strict),
+                     "pass: the kernel has made 4 NUMA nodes of the machine's 2");
+}
+
+TEST(the_last_word_on_a_cpu_feature_counts)
+{
+    VmShape shape = {.five_level = TRUE,
+                     .cpu_features = test_format("+pcid,-smap,+tsc_adjust,-pcid,+smap")};
+    g_auto(GStrv) wanted = arch_wanted_features(&shape);
+    ck_assert_str_eq(test_keep(g_strjoinv(" ", wanted)), "la57 tsc-adjust smap");
+}
+
+TEST(only_a_clock_that_stops_will_do_under_kvm)
+{
+    ck_assert_ptr_null(arch_kvm_clock_fault("kvm-clock tsc acpi_pm \n", "kvm-clock\n"));
+    ck_assert_ptr_null(arch_kvm_clock_fault("kvm-clock tsc acpi_pm \n", "acpi_pm\n"));
+    assert_contains(arch_kvm_clock_fault("kvm-clock tsc \n", "tsc\n"), "TSC");
+    assert_contains(arch_kvm_clock_fault("tsc acpi_pm \n", "acpi_pm\n"), "CONFIG_KVM_GUEST");
+}

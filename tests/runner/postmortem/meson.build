@@ -1,1 +1,0 @@
-unit_sources += files('sections.c', 'stalls.c')

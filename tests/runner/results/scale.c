@@ -1,0 +1,64 @@
+#include "runner/results/input/detail.h"
+#include "runner/results/report/report.h"
+#include "tests/runner/results/fixture.h"
+#include "tests/support/process.h"
+
+static Detail *load(const char *folder)
+{
+    return detail_load(test_keep(cell_read(folder, ".")), 1);
+}
+
+TEST(a_long_run_is_thinned_without_losing_stall)
+{
+    fake_run("long", .samples = 6000);
+    assert_status(run_shell("printf '{\"t_us\": 7' >>long/samples.jsonl"), 0);
+    g_autoptr(Detail) detail = load("long");
+    const GArray *times = detail->timeline->times_us;
+    const Curve *curve = timeline_track(detail->timeline, 40)->curves->pdata[0];
+    double stall_us = 0, end_us = 0;
+    for (guint point = 0; point < times->len; end_us = g_array_index(times, double, point++))
+        stall_us += curve_value(curve, point) * (g_array_index(times, double, point) - end_us);
+    ck_assert(detail->timeline->thinned);
+    assert_between(times->len, 990, 1000);
+    ck_assert_double_eq(end_us, 600e6);
+    ck_assert_double_eq_tol(stall_us, 150e6, 100);
+}
+
+TEST(a_short_run_keeps_every_sample)
+{
+    fake_run("short", .samples = 300);
+    g_autoptr(Detail) detail = load("short");
+    ck_assert(!detail->timeline->thinned);
+    ck_assert_uint_eq(detail->timeline->times_us->len, 300);
+}
+
+TEST(among_too_many_cgroups_the_accused_one_stays)
+{
+    fake_run("wide", .cgroups = 1500, .samples = 2, .share = 1e-4, .verdict = "fail");
+    g_autoptr(Detail) detail = load("wide");
+    ck_assert_uint_eq(detail->cgroup_count, 1500);
+    ck_assert_uint_eq(detail->timeline->tracks->len, 1201);
+    ck_assert(timeline_track(detail->timeline, 40));
+    ck_assert(timeline_track(detail->timeline, 40 + 30));   /* under the most pressure */
+    ck_assert(!timeline_track(detail->timeline, 40 + 101)); /* under none */
+}
+
+TEST(the_page_works_with_1000_cgroups_and_hostile_names)
+{
+    fake_run("wide", .cgroups = 1000, .cpus = 4, .samples = 20, .verdict = "fail",
+             .first_name = HOSTILE_TEXT, .reason = HOSTILE_TEXT);
+    test_write("wide/postmortem.txt", "task 139 (" HOSTILE_TEXT ") has waited\n");
+    ck_assert(report_write_all("wide", NULL));
+    ck_assert_str_eq(browse("wide/report.html", "manyCgroups", FALSE), "done");
+}
+
+TEST(the_page_works_with_500_cells_in_the_dark)
+{
+    for (guint i = 0; i < 500; i++)
+        fake_run(test_format("night/%03u", i), .repeat = 1, .kernel = test_format("k%u", i / 100),
+                 .scheduler = test_format("scx%u", i / 25 % 4),
+                 .scenario = test_format("s%02u", i % 25), .verdict = i % 50 == 9 ? "fail" : "pass",
+                 .reason = i % 50 == 9 ? "too slow" : NULL);
+    assert_status(run_shell("$COLDREAD report night --format html >night.html"), 1);
+    ck_assert_str_eq(browse("night.html", "manyCells", TRUE), "done");
+}

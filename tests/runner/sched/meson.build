@@ -1,1 +1,0 @@
-unit_sources += files('complaint.c', 'kfuncs.c')

@@ -1,1 +1,0 @@
-unit_sources += files('plan.c', 'policy.c', 'tally.c')

@@ -1,0 +1,66 @@
+#include "tests/support/host.h"
+
+#include "host/vm/home.h"
+#include "tests/support/process.h"
+
+#include <sched.h>
+#include <sys/mount.h>
+
+const Kernel *test_kernel(const char *spec)
+{
+    g_autoptr(GError) error = NULL;
+    const Kernel *kernel = test_keep(kernel_open(spec, NULL, NULL, &error));
+    if (g_error_matches(error, KERNEL_ERROR, KERNEL_ERROR_UNAVAILABLE))
+        test_skip("%s", error->message);
+    assert_no_error(error);
+    return kernel;
+}
+
+void test_need_feature(const char *feature)
+{
+    if (g_str_equal(test_keep(kernel_default_spec()), "host") &&
+        !kernel_has_feature(test_kernel("host"), feature, NULL))
+        test_skip("the host's kernel has no %s", feature);
+}
+
+gboolean test_try_tmpfs(const char *place, const char *options)
+{
+    if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
+        return FALSE;
+    ck_assert_int_eq(g_mkdir_with_parents(place, 0777), 0);
+    assert_status(run_program("mount", "-t", "tmpfs", "-o", options, "none", place), 0);
+    return TRUE;
+}
+
+void test_mount_tmpfs(const char *place, const char *options)
+{
+    if (!test_try_tmpfs(place, options))
+        test_skip("this account cannot make a mount namespace");
+}
+
+gboolean test_has_namespaces(void)
+{
+    return run_program("unshare", "-rm", "mount", "--rbind", ".", ".")->status == 0;
+}
+
+void test_need_namespaces(void)
+{
+    if (!test_has_namespaces())
+        test_skip("this account cannot mount in a user namespace");
+}
+
+void test_try_private_home(void)
+{
+    g_autofree char *home = home_find(NULL);
+    ck_assert_ptr_nonnull(home);
+    test_try_tmpfs(home, "size=512m,mode=700");
+}
+
+void test_install(const char *prefix)
+{
+    assert_status(
+        run_shell("meson install -C '%s' --no-rebuild --quiet --destdir \"$PWD/stage\" && "
+                  "mv \"$(dirname \"$(find stage -type d -name bin)\")\" '%s'",
+                  test_build_path("."), prefix),
+        0);
+}

@@ -1,1 +1,0 @@
-vm_sources += files('commands.c', 'guest.c', 'kinds.c', 'requests.c')

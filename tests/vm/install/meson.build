@@ -1,1 +1,0 @@
-vm_sources += files('install.c')

@@ -1,1 +1,0 @@
-vm_sources += files('built.c', 'series.c', 'specs.c')

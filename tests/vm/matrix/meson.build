@@ -1,1 +1,0 @@
-vm_sources += files('bisect.c', 'compare.c', 'faults.c', 'folders.c', 'night.c', 'retry.c')

@@ -1,1 +1,0 @@
-vm_sources += files('faults.c', 'working.c', 'maps.c', 'sources.c', 'scx_simple.c')

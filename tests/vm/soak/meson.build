@@ -1,1 +1,0 @@
-vm_sources += files('endurance.c', 'faults.c', 'fuzzers.c', 'nested.c')

@@ -1,4 +1,4 @@
-host_sources = files('tree.c')
+host_sources = files('base/files.c', 'base/suggest.c')
 host_deps = [glib, libbpf, libelf, libm, dependency('libvirt'), dependency('libvirt-qemu'),
   dependency('libzstd'), dependency('libxxhash')]
 

@@ -1,5 +1,5 @@
 /* What a kernel can do. Its BTF shows what is built in, whether or not its config is known. */
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/cache/store.h"
 #include "kernels/image/config.h"
 

@@ -1,6 +1,6 @@
 #include "kernels/inventory.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/cache/entry.h"
 #include "kernels/kbuild/source.h"
 #include "kernels/spec.h"
@@ -30,7 +30,7 @@ static void add_row(GPtrArray *rows, const char *key, const Entry *entry)
     g_autofree char *build = find_build(key);
 
     cached->spec = g_strdup(key);
-    cached->size_bytes = build ? disk_usage_bytes(build) : 0;
+    cached->size_bytes = build ? files_usage_bytes(build) : 0;
     if (entry) {
         cached->release = g_strdup(entry->release);
         cached->origin = g_strdup(entry->origin);
@@ -44,7 +44,7 @@ GPtrArray *inventory_list(void)
     GPtrArray *rows = g_ptr_array_new_with_free_func(cached_kernel_free);
     g_autoptr(GPtrArray) entries = entry_list();
     g_autofree char *folder = cache_path("builds", NULL);
-    g_auto(GStrv) builds = disk_list(folder);
+    g_auto(GStrv) builds = files_list(folder);
 
     for (guint i = 0; i < entries->len; i++) {
         const Entry *entry = entries->pdata[i];
@@ -67,9 +67,9 @@ gboolean inventory_remove(const char *spec, KernelProgress progress, void *data,
     g_autofree char *build = find_build(spec);
     g_autofree char *path = realpath(spec, NULL);
     if (!entry_remove(spec) && !build && !(path && entry_remove(path)))
-        return kernel_refuse(error, "%s is not in the cache; see `coldread kernel list`", spec);
+        return host_refuse(error, "%s is not in the cache; see `coldread kernel list`", spec);
     if (build)
-        disk_remove(build);
+        files_remove(build);
     entry_sweep();
     source_sweep();
     return TRUE;

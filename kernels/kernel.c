@@ -1,6 +1,6 @@
 #include "kernels/kernel.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/base/unpack.h"
 #include "kernels/cache/store.h"
 #include "kernels/fetch/debian.h"
@@ -86,9 +86,8 @@ static Kernel *download_host(const Spec *spec, const Listener *listener, GError 
         apt_check_package(spec->name, &failure) ? download(spec, FALSE, listener, &failure) : NULL;
 
     if (!kernel)
-        g_set_error(error, KERNEL_ERROR,
-                    failure->code == KERNEL_ERROR_FAILED ? KERNEL_ERROR_FAILED
-                                                         : KERNEL_ERROR_UNAVAILABLE,
+        g_set_error(error, HOST_ERROR,
+                    failure->code == HOST_ERROR_FAILED ? HOST_ERROR_FAILED : HOST_ERROR_UNAVAILABLE,
                     "%s, and its package cannot stand in (%s); choose another kernel with -k, or "
                     "name a Debian mirror in " MIRROR_VARIABLE,
                     spec->no_image->message, failure->message);
@@ -110,8 +109,9 @@ static Kernel *fetch(const Spec *spec, gboolean update, const Listener *listener
     case SPEC_BUILT:
         break;
     }
-    (void)kernel_fail(
-        error, "the cached files of %s are damaged; run `coldread kernel build` again", spec->key);
+    (void)host_fail(error, HOST_ERROR_FAILED,
+                    "the cached files of %s are damaged; run `coldread kernel build` again",
+                    spec->key);
     return NULL;
 }
 
@@ -145,7 +145,7 @@ static Kernel *open_spec(const char *text, gboolean update, const Listener *list
             return NULL;
         kernel = update ? fetch(spec, TRUE, listener, error) : restore(spec, listener, error);
         entry_sweep();
-        if (error && g_error_matches(*error, KERNEL_ERROR, KERNEL_ERROR_UNAVAILABLE))
+        if (error && g_error_matches(*error, HOST_ERROR, HOST_ERROR_UNAVAILABLE))
             g_prefix_error(error, "the kernel %s" KERNEL_UNAVAILABLE_WORDS, spec->key);
     }
     if (kernel) {

@@ -1,18 +1,11 @@
 /* Turns a kernel spec into a kernel that QEMU can boot. Nothing in kernels/ prints. */
 #pragma once
 
+#include "host/base/error.h"
+
 #include <glib.h>
 
-#define KERNEL_ERROR (kernel_error_quark())
-GQuark kernel_error_quark(void);
-
-typedef enum {
-    KERNEL_ERROR_INVALID,     /* the user's spec or file is at fault */
-    KERNEL_ERROR_FAILED,      /* the network, the disk, a tool or a build failed */
-    KERNEL_ERROR_UNAVAILABLE, /* the spec is sound, but this host has no source for that kernel */
-} KernelError;
-
-/* In the message of every KERNEL_ERROR_UNAVAILABLE from kernel_open(), between the spec and why. */
+/* In the message of every HOST_ERROR_UNAVAILABLE from kernel_open(), between the spec and why. */
 #define KERNEL_UNAVAILABLE_WORDS " is not available: "
 
 /* Told of each slow stage. May be NULL. */

@@ -1,8 +1,8 @@
-kernels_deps = [glib, libbpf, libelf, dependency('libarchive')]
+kernels_deps = [host, libbpf, libelf, dependency('libarchive')]
 
 kernels = declare_dependency(
   link_with: static_library('kernels', files(
-      'base/disk.c', 'base/tool.c', 'base/unpack.c',
+      'base/tool.c', 'base/unpack.c',
       'cache/entry.c', 'cache/folder.c', 'cache/store.c',
       'fetch/apt.c', 'fetch/debian.c', 'fetch/mirror.c',
       'image/config.c', 'image/elf.c', 'image/image.c', 'image/layout.c',

@@ -1,8 +1,9 @@
 /* Finds modules by their files' names and orders them by their own .modinfo, because a package
  * comes without the tables that depmod makes. */
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/base/unpack.h"
 #include "kernels/image/elf.h"
+#include "kernels/kernel.h"
 
 #define MAX_MODULE_BYTES ((gsize)1 << 30)
 
@@ -49,7 +50,7 @@ static void index_build_tree(Loader *loader, const char *tree)
 /* In sorted order, updates/ comes after kernel/, and so overrides it. */
 static void index_installed(Loader *loader, const char *folder)
 {
-    g_autoptr(GPtrArray) paths = disk_walk(folder);
+    g_autoptr(GPtrArray) paths = files_walk(folder);
 
     for (guint i = 0; i < paths->len; i++) {
         const char *path = paths->pdata[i], *extension = strchr(strrchr(path, '/'), '.');
@@ -67,7 +68,7 @@ static void index_modules(Loader *loader)
     g_auto(GStrv) built_in = read_lines(folder, "modules.builtin");
     for (char **line = built_in; *line; line++)
         g_hash_table_add(loader->built_in, module_name(*line));
-    if (disk_has(folder, ".config"))
+    if (files_has(folder, ".config"))
         index_build_tree(loader, folder);
     else
         index_installed(loader, folder);
@@ -114,7 +115,7 @@ static gboolean add_dependencies(Loader *loader, GBytes *info, GError **error)
 
 static gboolean add_file(Loader *loader, const char *name, const char *path, GError **error)
 {
-    g_autoptr(GBytes) file = disk_map(path, error);
+    g_autoptr(GBytes) file = files_map_input(path, error);
     if (!file)
         return FALSE;
 
@@ -127,7 +128,7 @@ static gboolean add_file(Loader *loader, const char *name, const char *path, GEr
 
     g_autoptr(GBytes) info = elf_file_section(contents, ".modinfo");
     if (!info)
-        return kernel_refuse(error, "%s is not a kernel module", path);
+        return host_refuse(error, "%s is not a kernel module", path);
     if (!add_dependencies(loader, info, error)) {
         g_prefix_error(error, "for the module %s: ", name);
         return FALSE;
@@ -157,11 +158,11 @@ static gboolean add_module(Loader *loader, const char *wanted, gboolean required
     if (!required || seems_built_in(kernel, name))
         return TRUE;
     if (kernel->modules_dir)
-        return kernel_refuse(error, "Linux %s has no module \"%s\"", kernel->release, wanted);
-    return kernel_refuse(error,
-                         "the module \"%s\" is needed, but %s comes without modules; give its "
-                         "package or its build tree instead",
-                         wanted, kernel->spec);
+        return host_refuse(error, "Linux %s has no module \"%s\"", kernel->release, wanted);
+    return host_refuse(error,
+                       "the module \"%s\" is needed, but %s comes without modules; give its "
+                       "package or its build tree instead",
+                       wanted, kernel->spec);
 }
 
 static void module_free(void *pointer)

@@ -1,6 +1,6 @@
 #include "kernels/spec.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/base/unpack.h"
 #include "kernels/cache/entry.h"
 #include "kernels/fetch/debian.h"
@@ -35,12 +35,12 @@ gboolean spec_check_name(const char *name, GError **error)
     gsize length = strspn(name, SPEC_NAME_CHARACTERS);
 
     if (g_str_equal(name, "host"))
-        return kernel_refuse(error, "the name \"host\" stands for the running kernel");
+        return host_refuse(error, "the name \"host\" stands for the running kernel");
     return (g_ascii_isalnum(name[0]) && !name[length] && length <= MAX_NAME_BYTES) ||
-           kernel_refuse(error,
-                         "\"%s\" cannot name a kernel: use up to %d letters, digits and ._+-, "
-                         "starting with a letter or a digit",
-                         name, MAX_NAME_BYTES);
+           host_refuse(error,
+                       "\"%s\" cannot name a kernel: use up to %d letters, digits and ._+-, "
+                       "starting with a letter or a digit",
+                       name, MAX_NAME_BYTES);
 }
 
 /* @path comes last, so that its files win. */
@@ -68,7 +68,7 @@ static void set_files(Spec *spec, SpecKind kind, GStrv files)
     spec->files = files;
     for (char **file = files; *file; file++) {
         g_autofree char *earlier = spec->stamp;
-        g_autofree char *stamp = disk_stamp(*file);
+        g_autofree char *stamp = files_stamp(*file);
         spec->stamp = g_strconcat(earlier, stamp, "/", NULL);
     }
 }
@@ -84,10 +84,10 @@ static gboolean set_image(Spec *spec, char *image)
 static gboolean refuse_missing(const char *text, GError **error)
 {
     if (strchr(text, '/') || errno != ENOENT)
-        return kernel_refuse(error, "cannot read the kernel %s: %s", text, g_strerror(errno));
+        return host_refuse(error, "cannot read the kernel %s: %s", text, g_strerror(errno));
     if (debian_check_series(text, NULL))
-        return kernel_refuse(error, "no kernel \"%s\"; did you mean debian:%s?", text, text);
-    return kernel_refuse(
+        return host_refuse(error, "no kernel \"%s\"; did you mean debian:%s?", text, text);
+    return host_refuse(
         error,
         "no kernel \"%s\": expected a path, default, host, apt:PACKAGE, debian:SERIES, or "
         "a name from `coldread kernel list`",

@@ -2,7 +2,7 @@
  * untrusted: what does not fit, or nests too deeply, is shown as unreadable. */
 #pragma once
 
-#include "host/error.h"
+#include "host/base/error.h"
 
 #include <json-glib/json-glib.h>
 

@@ -1,5 +1,7 @@
 #include "host/expr/evaluate.h"
 
+#include "host/base/suggest.h"
+
 Value evaluate_fail(Evaluation *eval, const char *format, ...)
 {
     va_list arguments;
@@ -15,9 +17,8 @@ Value evaluate_unknown(Evaluation *eval, const char *what, const char *word,
 {
     if (eval->reader.error)
         return (Value){0};
-    const char *near = eval->scope->nearest(word, (const char *const *)candidates->pdata);
-    return near ? evaluate_fail(eval, "%s \"%s\"; did you mean \"%s\"?", what, word, near)
-                : evaluate_fail(eval, "%s \"%s\"", what, word);
+    g_autofree char *hint = suggest(word, (const char *const *)candidates->pdata, NULL);
+    return evaluate_fail(eval, "%s \"%s\"%s", what, word, hint);
 }
 
 static Value needs_cast(Evaluation *eval, const char *symbol)

@@ -8,7 +8,7 @@
 struct ExprScope {
     Target *target;
     char *root; /* as an absolute path from the mount */
-    ExprNearest nearest;
+
     GPtrArray *symbol_names; /* use scope_symbol_names() */
 };
 

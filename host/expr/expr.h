@@ -17,11 +17,8 @@ enum { EXPR_ERROR_INVALID };
 /* What names mean. It keeps nothing of the guest's memory, so one serves every freeze. */
 typedef struct ExprScope ExprScope;
 
-/* Picks the one of the NULL-terminated @candidates that an unknown @word is a slip for, or NULL. */
-typedef const char *(*ExprNearest)(const char *word, const char *const *candidates);
-
 /* Borrows @target. cgroup("web") starts from @root, which is relative to the mount, or NULL. */
-ExprScope *expr_scope_new(Target *target, const char *root, ExprNearest nearest);
+ExprScope *expr_scope_new(Target *target, const char *root);
 void expr_scope_free(ExprScope *scope);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ExprScope, expr_scope_free)
 

@@ -112,10 +112,10 @@ const GPtrArray *scope_symbol_names(ExprScope *scope)
     return scope->symbol_names;
 }
 
-ExprScope *expr_scope_new(Target *target, const char *root, ExprNearest nearest)
+ExprScope *expr_scope_new(Target *target, const char *root)
 {
     ExprScope *scope = g_new(ExprScope, 1);
-    *scope = (ExprScope){target, g_canonicalize_filename(root ? root : "", "/"), nearest};
+    *scope = (ExprScope){target, g_canonicalize_filename(root ? root : "", "/")};
     return scope;
 }
 

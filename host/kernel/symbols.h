@@ -1,7 +1,7 @@
 /* The core kernel's symbols, stored relative to _text so that one table serves every boot. */
 #pragma once
 
-#include "host/error.h"
+#include "host/base/error.h"
 #include "host/memory/address.h"
 
 typedef struct Symbols Symbols;

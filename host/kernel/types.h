@@ -1,7 +1,7 @@
 /* A kernel's types, from its BTF. No layout is written down anywhere else. */
 #pragma once
 
-#include "host/error.h"
+#include "host/base/error.h"
 
 struct btf;
 typedef struct Types Types;

@@ -1,7 +1,7 @@
 /* A guest's physical memory, behind a back end that its users cannot tell from another. */
 #pragma once
 
-#include "host/error.h"
+#include "host/base/error.h"
 #include "host/memory/address.h"
 
 typedef struct Memory Memory;

@@ -1,5 +1,6 @@
 #include "host/vm/home.h"
 
+#include "host/base/files.h"
 #include "host/vm/qemu/qemu.h"
 
 #include <sys/stat.h>
@@ -64,7 +65,7 @@ char *home_make_folder(const char *template, GError **error)
 {
     g_autofree char *home = home_find(error);
     g_autofree char *folder = home ? g_build_filename(home, template, NULL) : NULL;
-    if (!folder || (!g_mkdtemp(folder) && !host_fail_errno(error, "create", folder)))
+    if (!folder || (!g_mkdtemp(folder) && !files_fail(error, "create", folder)))
         return NULL;
     return g_steal_pointer(&folder);
 }

@@ -2,7 +2,7 @@
  * Keeping them together lets a writable share leave them all out. */
 #pragma once
 
-#include "host/error.h"
+#include "host/base/error.h"
 
 #include <sys/types.h>
 

@@ -1,6 +1,6 @@
 #include "host/vm/janitor.h"
 
-#include "host/tree.h"
+#include "host/base/files.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -17,7 +17,7 @@ struct Janitor {
 static void remove_folders(const Janitor *janitor)
 {
     for (char **folder = janitor->folders; *folder; folder++)
-        tree_remove(*folder);
+        files_remove(*folder);
 }
 
 G_NORETURN static void outlive_parent(const Janitor *janitor, int pipe)
@@ -37,7 +37,7 @@ Janitor *janitor_new(const char *const *folders, GError **error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) {
-        host_fail_errno(error, "create", "a pipe");
+        files_fail(error, "create", "a pipe");
         return NULL;
     }
     Janitor *janitor = g_new(Janitor, 1);
@@ -46,7 +46,7 @@ Janitor *janitor_new(const char *const *folders, GError **error)
     if (janitor->pid == 0)
         outlive_parent(janitor, ends[0]);
     if (janitor->pid < 0) {
-        host_fail_errno(error, "create", "a process");
+        files_fail(error, "create", "a process");
         g_clear_pointer(&janitor, janitor_free);
     }
     close(ends[0]);

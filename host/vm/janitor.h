@@ -1,7 +1,7 @@
 /* A child that removes some folders when this process ends, however it does. */
 #pragma once
 
-#include "host/error.h"
+#include "host/base/error.h"
 
 typedef struct Janitor Janitor;
 

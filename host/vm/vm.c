@@ -1,5 +1,6 @@
 #include "host/vm/vm.h"
 
+#include "host/base/files.h"
 #include "host/memory/peek.h"
 #include "host/vm/libvirt/domain_xml.h"
 #include "host/vm/libvirt/driver.h"
@@ -52,7 +53,7 @@ static gboolean place_gdb_socket(Vm *vm, GError **error)
     g_autofree char *folder = g_build_filename(vm->workspace->root, "gdb", NULL);
     vm->gdb_socket = g_build_filename(folder, "socket", NULL);
     return (mkdir(folder, 0700) == 0 && chown(folder, vm->workspace->qemu.uid, -1) == 0) ||
-           host_fail_errno(error, "create", folder);
+           files_fail(error, "create", folder);
 }
 
 Vm *vm_new(const VmConfig *config, GError **error)
@@ -149,7 +150,7 @@ static gboolean add_files(Vm *vm, gboolean restoring, DomainPaths *paths, GError
             return FALSE;
     }
     vm->console_fd = open(paths->console, O_RDONLY | O_CLOEXEC);
-    return vm->console_fd >= 0 || host_fail_errno(error, "open", paths->console);
+    return vm->console_fd >= 0 || files_fail(error, "open", paths->console);
 }
 
 static gboolean create_domain(Vm *vm, gboolean restoring, GError **error)
@@ -279,7 +280,7 @@ int vm_connect_agent(Vm *vm, GError **error)
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
         return fd;
-    host_fail_errno(error, "connect to", vm->agent_socket);
+    files_fail(error, "connect to", vm->agent_socket);
     if (fd >= 0)
         close(fd);
     return -1;

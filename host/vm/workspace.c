@@ -1,6 +1,6 @@
 #include "host/vm/workspace.h"
 
-#include "host/tree.h"
+#include "host/base/files.h"
 #include "host/vm/home.h"
 #include "host/vm/qemu/qemu.h"
 
@@ -29,7 +29,7 @@ static void sweep(const char *parent)
         struct stat status;
         if (fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
             time(NULL) - status.st_mtime > SWEEP_AGE_S && flock(fd, LOCK_EX | LOCK_NB) == 0)
-            tree_remove(path);
+            files_remove(path);
         close(fd);
     }
 }
@@ -39,9 +39,9 @@ static gboolean make_run_folder(const char *path, int *lock, GError **error)
     g_autofree char *parent = g_path_get_dirname(path);
     sweep(parent);
     if (mkdir(path, 0700) != 0 || !home_admit_qemu(path))
-        return host_fail_errno(error, "create", path);
+        return files_fail(error, "create", path);
     *lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return flock(*lock, LOCK_SH) == 0 || host_fail_errno(error, "create", path);
+    return flock(*lock, LOCK_SH) == 0 || files_fail(error, "create", path);
 }
 
 static gboolean fill_emulator_folder(const char *folder, GBytes *shim, const char *qemu,
@@ -52,10 +52,10 @@ static gboolean fill_emulator_folder(const char *folder, GBytes *shim, const cha
     g_autofree char *probed = g_build_filename(folder, "probed", NULL);
     if (mkdir(folder, 0700) != 0 || !home_admit_qemu(folder) || mkdir(probed, 0700) != 0 ||
         symlink(qemu, link) != 0)
-        return host_fail_errno(error, "create", folder);
+        return files_fail(error, "create", folder);
     return g_file_set_contents(program, g_bytes_get_data(shim, NULL), g_bytes_get_size(shim),
                                error) &&
-           (chmod(program, 0755) == 0 || host_fail_errno(error, "create", program));
+           (chmod(program, 0755) == 0 || files_fail(error, "create", program));
 }
 
 static gboolean has_emulator(const Workspace *workspace, const char *folder)
@@ -83,7 +83,7 @@ static gboolean install_emulator(Workspace *workspace, const char *home, const c
     workspace->probed = g_build_filename(folder, "probed", NULL);
     if (has_emulator(workspace, folder))
         return mkdir(workspace->probed, 0700) == 0 || errno == EEXIST ||
-               host_fail_errno(error, "create", folder);
+               files_fail(error, "create", folder);
 
     g_autofree char *draft = g_build_filename(workspace->files, "emulator", NULL);
     if (!fill_emulator_folder(draft, shim, qemu, error))
@@ -91,8 +91,8 @@ static gboolean install_emulator(Workspace *workspace, const char *home, const c
     /* Another run may have got there first; or a cleaner of old files has left half of one. */
     if (rename(draft, folder) == 0 || has_emulator(workspace, folder))
         return TRUE;
-    tree_remove(folder);
-    return rename(draft, folder) == 0 || host_fail_errno(error, "create", folder);
+    files_remove(folder);
+    return rename(draft, folder) == 0 || files_fail(error, "create", folder);
 }
 
 Workspace *workspace_new(const char *shim_path, GError **error)
@@ -143,7 +143,7 @@ char *workspace_add_file(const Workspace *workspace, const char *name, GBytes *c
     if (!g_file_set_contents_full(path, bytes, size, G_FILE_SET_CONTENTS_NONE, 0600, error))
         return NULL;
     if (size_bytes > size && truncate(path, size_bytes) != 0) {
-        host_fail_errno(error, "create", path);
+        files_fail(error, "create", path);
         return NULL;
     }
     return g_steal_pointer(&path);

@@ -1,6 +1,6 @@
 #include "kernels/base/tool.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 
 #include <errno.h>
 #include <gio/gunixinputstream.h>
@@ -63,8 +63,8 @@ static char **make_environment(const char *const *settings)
 static gboolean fail_to_start(const char *program, const GError *cause, GError **error)
 {
     if (g_error_matches(cause, G_SPAWN_ERROR, G_SPAWN_ERROR_NOENT))
-        return kernel_fail(error, "%s is not installed", program);
-    return kernel_fail(error, "cannot run %s: %s", program, cause->message);
+        return host_fail(error, HOST_ERROR_FAILED, "%s is not installed", program);
+    return host_fail(error, HOST_ERROR_FAILED, "cannot run %s: %s", program, cause->message);
 }
 
 /* The last lines of a tool's output, or those from its first error on: in a parallel build, the
@@ -116,7 +116,8 @@ gboolean tool_run(const char *const *argv, const ToolOptions *options, GError **
 
     g_ptr_array_add(lines, NULL);
     g_autofree char *text = g_strjoinv("\n  ", (char **)lines->pdata);
-    return kernel_fail(error, "%s failed%s%s", argv[0], *text ? ":\n  " : "", text);
+    return host_fail(error, HOST_ERROR_FAILED, "%s failed%s%s", argv[0], *text ? ":\n  " : "",
+                     text);
 }
 
 char *tool_read(const char *const *argv, GError **error)
@@ -130,7 +131,7 @@ char *tool_read(const char *const *argv, GError **error)
                       &output, &complaints, &status, &cause))
         fail_to_start(argv[0], cause, error);
     else if (status != 0)
-        (void)kernel_fail(error, "%s failed: %s", argv[0], g_strstrip(complaints));
+        (void)host_fail(error, HOST_ERROR_FAILED, "%s failed: %s", argv[0], g_strstrip(complaints));
     else
         return g_steal_pointer(&output);
     return NULL;

@@ -1,6 +1,6 @@
 #include "kernels/base/unpack.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -26,7 +26,7 @@ static Archive *new_reader(void)
 static gboolean damaged(Archive *archive, GError **error)
 {
     const char *cause = archive_error_string(archive);
-    return kernel_refuse(error, "damaged or cut short (%s)", cause ? cause : "no data");
+    return host_refuse(error, "damaged or cut short (%s)", cause ? cause : "no data");
 }
 
 /* Copies the current entry to @fd, and takes its size from @budget_bytes. */
@@ -37,11 +37,11 @@ static gboolean copy_entry(Archive *archive, int fd, gsize *budget_bytes, GError
 
     while ((count = archive_read_data(archive, block, sizeof block)) > 0) {
         if ((gsize)count > *budget_bytes)
-            return kernel_refuse(error, "unpacks to more than any kernel does");
+            return host_refuse(error, "unpacks to more than any kernel does");
         *budget_bytes -= count;
         for (ssize_t done = 0, written; done < count; done += written)
             if ((written = write(fd, block + done, count - done)) < 0)
-                return disk_fail(error, "write", "the unpacked data");
+                return files_fail(error, "write", "the unpacked data");
     }
     return count == 0 || damaged(archive, error);
 }
@@ -60,10 +60,10 @@ GBytes *unpack_stream(const void *data, gsize size, gsize limit_bytes, GError **
 
     int fd = memfd_create("unpacked", MFD_CLOEXEC);
     if (fd < 0) {
-        disk_fail(error, "create", "a memory file");
+        files_fail(error, "create", "a memory file");
         return NULL;
     }
-    GBytes *bytes = copy_entry(archive, fd, &limit_bytes, error) ? disk_map_fd(fd, error) : NULL;
+    GBytes *bytes = copy_entry(archive, fd, &limit_bytes, error) ? files_map_fd(fd, error) : NULL;
     close(fd);
     return bytes;
 }
@@ -96,19 +96,19 @@ static char *confine(const char *folder, const char *name, GError **error)
 
     if (!g_strv_contains((const char *const *)parts, ".."))
         return g_build_filename(folder, name, NULL);
-    (void)kernel_refuse(error, "holds a path that leads outside it: %s", name ? name : "?");
+    (void)host_refuse(error, "holds a path that leads outside it: %s", name ? name : "?");
     return NULL;
 }
 
 static gboolean save_entry(Archive *archive, const char *path, gsize *budget_bytes, GError **error)
 {
     g_autofree char *parent = g_path_get_dirname(path);
-    if (!disk_make_folder(parent, error))
+    if (!files_make_folder(parent, 0755, error))
         return FALSE;
 
     int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
     if (fd < 0)
-        return disk_fail(error, "create", path);
+        return files_fail(error, "create", path);
     gboolean copied = copy_entry(archive, fd, budget_bytes, error);
     close(fd);
     return copied;
@@ -204,7 +204,7 @@ static gboolean extract_entry(Archive *archive, struct archive_entry *entry, Arc
         return TRUE;
     errno = archive_errno(archive);
     if (errno == ENOSPC || errno == EDQUOT)
-        return disk_fail(error, "write", path);
+        return files_fail(error, "write", path);
     return damaged(archive, error);
 }
 
@@ -218,7 +218,7 @@ static gboolean extract_all(Archive *archive, const char *folder, GError **error
     archive_write_disk_set_options(disk, ARCHIVE_EXTRACT_TIME | ARCHIVE_EXTRACT_SECURE_SYMLINKS);
     while (next_entry(archive, &entry, &status)) {
         if ((gsize)archive_entry_size(entry) > budget_bytes)
-            return kernel_refuse(error, "unpacks to more than any kernel's source does");
+            return host_refuse(error, "unpacks to more than any kernel's source does");
         budget_bytes -= archive_entry_size(entry);
         if (!extract_entry(archive, entry, disk, folder, error))
             return FALSE;
@@ -233,10 +233,10 @@ gboolean unpack_tarball(const char *path, const char *folder, GError **error)
     g_autofree char *real_folder = realpath(folder, NULL);
 
     if (!real_folder)
-        return disk_fail(error, "find", folder);
+        return files_fail(error, "find", folder);
     archive_read_support_format_tar(archive);
     if (archive_read_open_filename(archive, path, BLOCK_BYTES) < ARCHIVE_WARN)
-        return kernel_refuse(error, "%s is not a tarball: %s", path, archive_error_string(archive));
+        return host_refuse(error, "%s is not a tarball: %s", path, archive_error_string(archive));
     if (extract_all(archive, real_folder, error))
         return TRUE;
     g_prefix_error(error, "%s: ", path);

@@ -1,6 +1,6 @@
 #include "kernels/cache/entry.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/cache/folder.h"
 
 #define GROUP "kernel"
@@ -66,7 +66,7 @@ gboolean entry_write(const Entry *entry, GError **error)
         g_key_file_set_value(file, GROUP, fields[i].name, escaped);
     }
     g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
-    return disk_make_folder(folder, error) && disk_write(path, text, strlen(text), error);
+    return files_make_folder(folder, 0755, error) && files_write(path, text, strlen(text), error);
 }
 
 void entry_free(Entry *entry)
@@ -84,7 +84,7 @@ static int compare_entries(const void *a, const void *b)
 GPtrArray *entry_list(void)
 {
     g_autofree char *folder = cache_path("entries", NULL);
-    g_auto(GStrv) names = disk_list(folder);
+    g_auto(GStrv) names = files_list(folder);
     GPtrArray *entries = g_ptr_array_new_with_free_func((GDestroyNotify)entry_free);
 
     for (char **name = names; *name; name++) {
@@ -134,5 +134,5 @@ guint64 entry_size_bytes(const Entry *entry)
     g_autofree char *image = cache_path("images", entry->sha256, NULL);
     g_autofree char *contents = cache_path("contents", entry->contents, NULL);
 
-    return disk_usage_bytes(image) + (*entry->contents ? disk_usage_bytes(contents) : 0);
+    return files_usage_bytes(image) + (*entry->contents ? files_usage_bytes(contents) : 0);
 }

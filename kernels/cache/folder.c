@@ -1,6 +1,6 @@
 #include "kernels/cache/folder.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,13 +74,13 @@ Folder *folder_make(const char *path, GError **error)
 {
     /* A sweep may take the folder before it is held. */
     for (int attempt = 0; attempt < MAKE_ATTEMPTS; attempt++) {
-        if (!disk_make_folder(path, error))
+        if (!files_make_folder(path, 0755, error))
             return NULL;
         Folder *folder = folder_hold(path);
         if (folder)
             return folder;
     }
-    disk_fail(error, "lock", path);
+    files_fail(error, "lock", path);
     return NULL;
 }
 
@@ -98,7 +98,7 @@ Folder *folder_make_fresh(const char *area, GError **error)
 void folder_release(Folder *folder)
 {
     if (folder->discard)
-        disk_remove(folder->path);
+        files_remove(folder->path);
     close(folder->fd);
     g_free(folder->path);
     g_free(folder);
@@ -107,7 +107,7 @@ void folder_release(Folder *folder)
 void folder_sweep(const char *area, gboolean (*in_use)(const char *name))
 {
     g_autofree char *parent = cache_path(area, NULL);
-    g_auto(GStrv) names = disk_list(parent);
+    g_auto(GStrv) names = files_list(parent);
 
     for (char **name = names; *name; name++) {
         g_autofree char *path = g_build_filename(parent, *name, NULL);
@@ -119,7 +119,7 @@ void folder_sweep(const char *area, gboolean (*in_use)(const char *name))
         /* Moved aside first, so that an interrupted removal leaves no part under its name. */
         g_autofree char *unique = g_uuid_string_random();
         g_autofree char *aside = g_build_filename(parent, unique, NULL);
-        disk_remove(g_rename(path, aside) == 0 ? aside : path);
+        files_remove(g_rename(path, aside) == 0 ? aside : path);
     }
 }
 
@@ -130,7 +130,7 @@ static gint64 modified_ns(const struct stat *status)
 
 gboolean folder_seal(const Folder *folder, GError **error)
 {
-    g_autoptr(GPtrArray) paths = disk_walk(folder->path);
+    g_autoptr(GPtrArray) paths = files_walk(folder->path);
     g_autoptr(GVariantBuilder) files = g_variant_builder_new(G_VARIANT_TYPE(SEAL_TYPE));
 
     for (guint i = 0; i < paths->len; i++) {
@@ -140,8 +140,8 @@ gboolean folder_seal(const Folder *folder, GError **error)
         if (g_str_has_prefix(name, SEAL_NAME) || g_str_has_prefix(name, FOLDER_STATE "/"))
             continue;
         if (stat(path, &status) != 0)
-            return disk_fail(error, "read", path);
-        g_autofree char *sha256 = disk_sha256(path, error);
+            return files_fail(error, "read", path);
+        g_autofree char *sha256 = files_sha256(path, error);
         if (!sha256)
             return FALSE;
         g_variant_builder_add(files, "(^ayxxs)", name, (gint64)status.st_size, modified_ns(&status),
@@ -150,7 +150,7 @@ gboolean folder_seal(const Folder *folder, GError **error)
 
     g_autoptr(GVariant) seal = g_variant_ref_sink(g_variant_builder_end(files));
     g_autofree char *path = g_build_filename(folder->path, SEAL_NAME, NULL);
-    return disk_write(path, g_variant_get_data(seal), g_variant_get_size(seal), error);
+    return files_write(path, g_variant_get_data(seal), g_variant_get_size(seal), error);
 }
 
 static gboolean file_is_intact(const Folder *folder, const char *name, gint64 size, gint64 time_ns,
@@ -165,7 +165,7 @@ static gboolean file_is_intact(const Folder *folder, const char *name, gint64 si
 
     /* A cache that was copied or restored has new times. Put them back, to hash only once. */
     g_autofree char *path = g_build_filename(folder->path, name, NULL);
-    g_autofree char *actual = disk_sha256(path, NULL);
+    g_autofree char *actual = files_sha256(path, NULL);
     if (g_strcmp0(actual, sha256) != 0)
         return FALSE;
     struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {time_ns / SECOND_NS, time_ns % SECOND_NS}};
@@ -176,7 +176,7 @@ static gboolean file_is_intact(const Folder *folder, const char *name, gint64 si
 gboolean folder_is_intact(const Folder *folder)
 {
     g_autofree char *path = g_build_filename(folder->path, SEAL_NAME, NULL);
-    g_autoptr(GBytes) bytes = disk_map(path, NULL);
+    g_autoptr(GBytes) bytes = files_map_input(path, NULL);
     if (!bytes)
         return FALSE;
 
@@ -207,7 +207,7 @@ CacheLock *cache_lock(const char *key, const Listener *listener, GError **error)
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
     g_autofree char *path = g_build_filename(folder, name, NULL);
 
-    if (!disk_make_folder(folder, error))
+    if (!files_make_folder(folder, 0755, error))
         return NULL;
     /* Each holder removes the file as it leaves, and those who waited on it start again. */
     for (int fd; (fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644)) >= 0;) {
@@ -217,7 +217,7 @@ CacheLock *cache_lock(const char *key, const Listener *listener, GError **error)
         if (errno != ESTALE)
             break;
     }
-    disk_fail(error, "lock", path);
+    files_fail(error, "lock", path);
     return NULL;
 }
 

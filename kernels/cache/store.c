@@ -1,6 +1,6 @@
 #include "kernels/cache/store.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/image/config.h"
 #include "kernels/image/image.h"
 #include "kernels/image/layout.h"
@@ -60,7 +60,7 @@ static void describe(Kernel *kernel, const Entry *entry, const char *image_file)
     kernel->btf_path = g_build_filename(image->path, "btf", NULL);
     kernel->state_dir = g_build_filename(image->path, FOLDER_STATE, NULL);
     (void)g_mkdir(kernel->state_dir, 0755);
-    if (disk_has(image->path, "config"))
+    if (files_has(image->path, "config"))
         kernel->config_path = g_build_filename(image->path, "config", NULL);
     if (kernel->release)
         layout_find_companions(kernel, image_file, build_id, build_tree);
@@ -103,7 +103,7 @@ static gboolean save_bytes(const Folder *folder, const char *name, GBytes *bytes
 {
     g_autofree char *path = g_build_filename(folder->path, name, NULL);
     return !bytes ||
-           disk_write(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
+           files_write(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
 }
 
 static gboolean save_text(const Folder *folder, const char *name, const char *text, GError **error)
@@ -130,9 +130,9 @@ static Folder *save_image(const Image *image, const char *sha256, GError **error
 static Folder *add_image(const char *file, const char *label, const Listener *listener,
                          GError **error)
 {
-    g_autofree char *before = disk_stamp(file);
-    g_autoptr(GBytes) bytes = disk_map(file, error);
-    g_autofree char *sha256 = bytes ? disk_sha256(file, error) : NULL;
+    g_autofree char *before = files_stamp(file);
+    g_autoptr(GBytes) bytes = files_map_input(file, error);
+    g_autofree char *sha256 = bytes ? files_sha256(file, error) : NULL;
     g_autoptr(CacheLock) lock = sha256 ? cache_lock(sha256, NULL, error) : NULL;
     if (!lock)
         return NULL;
@@ -143,11 +143,11 @@ static Folder *add_image(const char *file, const char *label, const Listener *li
 
     listener_tell(listener, "reading the types of %s", label);
     g_autoptr(Image) image = image_parse(bytes, error);
-    g_autofree char *after = disk_stamp(file);
+    g_autofree char *after = files_stamp(file);
     if (!image)
         g_prefix_error(error, "%s: ", label);
     else if (!g_str_equal(before, after))
-        (void)kernel_fail(error, "%s changed while it was being read", label);
+        (void)host_fail(error, HOST_ERROR_FAILED, "%s changed while it was being read", label);
     else
         folder = save_image(image, sha256, error);
     return folder;
@@ -180,6 +180,7 @@ Kernel *store_add(const Entry *wanted, const char *image_file, Folder *contents,
 
     Kernel *kernel = store_load(&entry, image_file);
     if (!kernel)
-        (void)kernel_fail(error, "%s vanished from the cache as it was added", wanted->key);
+        (void)host_fail(error, HOST_ERROR_FAILED, "%s vanished from the cache as it was added",
+                        wanted->key);
     return kernel;
 }

@@ -1,6 +1,6 @@
 #include "kernels/fetch/apt.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/cache/folder.h"
 
 #define MAX_PARTS 16
@@ -42,7 +42,7 @@ gboolean apt_check_package(const char *text, GError **error)
 {
     return (g_str_is_ascii(text) &&
             g_regex_match_simple("^[a-z0-9][a-z0-9.+-]+([=/][A-Za-z0-9.+:~-]+)?\\z", text, 0, 0)) ||
-           kernel_refuse(error, "\"%s\" is not the name of a package", text);
+           host_refuse(error, "\"%s\" is not the name of a package", text);
 }
 
 static GStrv command(const Apt *apt, const char *program, const char *const *verb,
@@ -66,7 +66,7 @@ static gboolean add_file(Apt *apt, const char *prefix, const char *name, const c
     g_autofree char *path = g_build_filename(apt->folder->path, name, NULL);
 
     g_ptr_array_add(apt->options, g_strconcat(prefix, path, NULL));
-    return disk_write(path, text, strlen(text), error);
+    return files_write(path, text, strlen(text), error);
 }
 
 static gboolean configure(Apt *apt, const char *sources, GError **error)
@@ -77,7 +77,7 @@ static gboolean configure(Apt *apt, const char *sources, GError **error)
 
     /* The host's sources may have passwords in them. */
     (void)g_chmod(folder, 0700);
-    if (!disk_make_folder(partial, error) || !add_file(apt, "-c=", "apt.conf", text, error))
+    if (!files_make_folder(partial, 0755, error) || !add_file(apt, "-c=", "apt.conf", text, error))
         return FALSE;
     g_ptr_array_add(apt->options, g_strdup_printf("-o=Dir::State::Lists=%s/lists", folder));
     g_ptr_array_add(apt->options, g_strdup_printf("-o=Dir::Cache=%s", folder));
@@ -105,7 +105,8 @@ Apt *apt_new(const char *sources, GError **error)
 
     apt->options = g_ptr_array_new_with_free_func(g_free);
     if (!program) {
-        (void)kernel_lack(error, "this host has no apt; give the path of a kernel or a package");
+        (void)host_fail(error, HOST_ERROR_UNAVAILABLE,
+                        "this host has no apt; give the path of a kernel or a package");
         return NULL;
     }
     apt->folder = folder_make_fresh("scratch", error);
@@ -189,10 +190,10 @@ static char *resolve_one(Apt *apt, const char *package, GPtrArray *queue, GError
         return g_strdup_printf("%s=%s", name, version);
     }
     if (apt->trouble)
-        (void)kernel_fail(error, "cannot find the package %s, and %s", package, apt->trouble);
+        (void)host_fail(error, HOST_ERROR_FAILED, "cannot find the package %s, and %s", package,
+                        apt->trouble);
     else
-        (void)kernel_refuse(error, "apt has no package %s; see `apt-cache search ^linux-`",
-                            package);
+        (void)host_refuse(error, "apt has no package %s; see `apt-cache search ^linux-`", package);
     return NULL;
 }
 
@@ -222,11 +223,11 @@ GStrv apt_download(Apt *apt, const char *const *packages, GError **error)
     g_autofree char *folder = g_build_filename(apt->folder->path, "downloads", NULL);
     g_auto(GStrv) argv = command(apt, "apt-get", ARGV("-q", "download"), packages);
 
-    if (!disk_make_folder(folder, error) ||
+    if (!files_make_folder(folder, 0755, error) ||
         !tool_run((const char *const *)argv, &(ToolOptions){.folder = folder}, error))
         return NULL;
 
-    GStrv paths = disk_list(folder);
+    GStrv paths = files_list(folder);
     for (char **path = paths; *path; path++) {
         g_autofree char *name = *path;
         *path = g_build_filename(folder, name, NULL);

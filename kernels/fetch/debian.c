@@ -1,6 +1,6 @@
 #include "kernels/fetch/debian.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/fetch/mirror.h"
 
 #include <stdlib.h>
@@ -48,10 +48,10 @@ gboolean debian_check_series(const char *series, GError **error)
            (g_str_is_ascii(series) &&
             g_regex_match_simple("^[0-9]{1,3}(\\.[0-9]{1,4}){1,2}\\z", series, 0, 0) &&
             could_exist(series)) ||
-           kernel_refuse(error,
-                         "\"%s\" is not a kernel series; write it as in debian:6.18, "
-                         "debian:stable or debian:latest",
-                         series);
+           host_refuse(error,
+                       "\"%s\" is not a kernel series; write it as in debian:6.18, "
+                       "debian:stable or debian:latest",
+                       series);
 }
 
 /* The series of a cloud kernel's package; NULL for any other, such as a metapackage. */
@@ -107,8 +107,8 @@ static void report_lack(const char *const *names, GError **error)
 {
     g_auto(GStrv) series = series_among(names);
     g_autofree char *list = g_strjoinv(" ", series);
-    (void)kernel_lack(error, "the Debian mirror has no such cloud kernel; it has the series %s",
-                      list);
+    (void)host_fail(error, HOST_ERROR_UNAVAILABLE,
+                    "the Debian mirror has no such cloud kernel; it has the series %s", list);
 }
 
 /* What the suites that have been looked at hold. */
@@ -154,10 +154,11 @@ static Apt *survey_add(Survey *survey, const Mirror *mirror, const char *const *
 static gboolean survey_check(const Survey *survey, GError **error)
 {
     if (survey->trouble)
-        return kernel_fail(error, "cannot get Debian's package lists: %s", survey->trouble);
+        return host_fail(error, HOST_ERROR_FAILED, "cannot get Debian's package lists: %s",
+                         survey->trouble);
     return survey->names->len > 0 ||
-           kernel_fail(error,
-                       "the Debian mirror has no cloud kernel in those suites; check its address");
+           host_fail(error, HOST_ERROR_FAILED,
+                     "the Debian mirror has no cloud kernel in those suites; check its address");
 }
 
 /* Goes through the searches until it finds @series, and returns the apt that has it. If there is no
@@ -214,7 +215,7 @@ DebianOffer debian_offer(const char *series)
     g_autoptr(GError) error = NULL;
     g_autoptr(Mirror) mirror = mirror_find(&error);
     if (!mirror)
-        return error->code == KERNEL_ERROR_UNAVAILABLE ? DEBIAN_NO_MIRROR : DEBIAN_MAY_HAVE;
+        return error->code == HOST_ERROR_UNAVAILABLE ? DEBIAN_NO_MIRROR : DEBIAN_MAY_HAVE;
 
     g_auto(GStrv) known = mirror_recall(mirror, G_MAXINT64);
     if (known && !debian_pick((const char *const *)known, series))

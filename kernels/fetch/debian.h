@@ -8,7 +8,7 @@ G_GNUC_WARN_UNUSED_RESULT
 gboolean debian_check_series(const char *series, GError **error);
 
 /* Sets @package to the newest cloud kernel of @series, and returns an apt that has it. With no
- * mirror, or one that has no such kernel, the error is KERNEL_ERROR_UNAVAILABLE. Unless @afresh,
+ * mirror, or one that has no such kernel, the error is HOST_ERROR_UNAVAILABLE. Unless @afresh,
  * that answer may come from a search of the last hour. */
 Apt *debian_find(const char *series, gboolean afresh, char **package, GError **error);
 

@@ -1,6 +1,6 @@
 #include "kernels/fetch/mirror.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/cache/folder.h"
 
 #include <errno.h>
@@ -55,14 +55,14 @@ static gboolean check_settings(const Mirror *mirror, GError **error)
 {
     if (mirror->uri &&
         !g_regex_match_simple("^[a-z][a-z0-9+]*:/[^\\s#\"]*\\z", mirror->uri, G_REGEX_RAW, 0))
-        return kernel_refuse(error, MIRROR_VARIABLE " must be one address, as in apt's sources: "
-                                                    "http://HOST/debian or file:/PATH");
+        return host_refuse(error, MIRROR_VARIABLE " must be one address, as in apt's sources: "
+                                                  "http://HOST/debian or file:/PATH");
     if (strpbrk(mirror->keyring, " \t\r\n#\",[]%"))
-        return kernel_refuse(error, "apt cannot take the path in " KEYRING_VARIABLE
-                                    ": it has a space or one of #\",[]%%");
+        return host_refuse(error, "apt cannot take the path in " KEYRING_VARIABLE
+                                  ": it has a space or one of #\",[]%%");
     return !setting(KEYRING_VARIABLE) || g_access(mirror->keyring, R_OK) == 0 ||
-           kernel_refuse(error, "cannot read " KEYRING_VARIABLE ", %s: %s", mirror->keyring,
-                         g_strerror(errno));
+           host_refuse(error, "cannot read " KEYRING_VARIABLE ", %s: %s", mirror->keyring,
+                       g_strerror(errno));
 }
 
 Mirror *mirror_find(GError **error)
@@ -83,9 +83,10 @@ Mirror *mirror_find(GError **error)
         read_sources(mirror, "--no-release-info", "/debian");
     if (mirror->uri)
         return g_steal_pointer(&mirror);
-    (void)kernel_lack(
-        error, "none of this host's apt sources is a Debian mirror; name one in " MIRROR_VARIABLE
-               ", or use `host`, apt:PACKAGE or the path of a kernel");
+    (void)host_fail(
+        error, HOST_ERROR_UNAVAILABLE,
+        "none of this host's apt sources is a Debian mirror; name one in " MIRROR_VARIABLE
+        ", or use `host`, apt:PACKAGE or the path of a kernel");
     return NULL;
 }
 
@@ -95,7 +96,8 @@ Apt *mirror_open(const Mirror *mirror, const char *const *suites, gboolean with_
     g_autoptr(GString) sources = g_string_new(with_host_suites ? mirror->host_sources->str : "");
 
     if (!g_file_test(mirror->keyring, G_FILE_TEST_EXISTS)) {
-        (void)kernel_fail(error, "cannot verify Debian's packages; install debian-archive-keyring");
+        (void)host_fail(error, HOST_ERROR_FAILED,
+                        "cannot verify Debian's packages; install debian-archive-keyring");
         return NULL;
     }
     for (; *suites; suites++)
@@ -126,7 +128,7 @@ void mirror_remember(const Mirror *mirror, const char *const *names)
     g_autoptr(GError) error = NULL;
 
     /* Without the record, the mirror is only asked again. */
-    if (!disk_make_folder(folder, &error) || !disk_write(path, text, strlen(text), &error))
+    if (!files_make_folder(folder, 0755, &error) || !files_write(path, text, strlen(text), &error))
         g_debug("%s", error->message);
 }
 

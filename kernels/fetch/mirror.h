@@ -12,7 +12,7 @@ typedef struct {
     GString *host_sources; /* the Debian suites that the host itself uses */
 } Mirror;
 
-/* KERNEL_ERROR_UNAVAILABLE if the host has none. */
+/* HOST_ERROR_UNAVAILABLE if the host has none. */
 Mirror *mirror_find(GError **error);
 void mirror_free(Mirror *mirror);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mirror, mirror_free)

@@ -1,6 +1,6 @@
 #include "kernels/image/config.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -46,23 +46,22 @@ static gboolean add_line(GHashTable *config, char *line)
 
 gboolean config_load(GHashTable *config, const char *path, GError **error)
 {
-    g_autoptr(GBytes) bytes = disk_map(path, error);
+    g_autoptr(GBytes) bytes = files_map_input(path, error);
     if (!bytes)
         return FALSE;
 
     gsize size = 0;
     const char *data = g_bytes_get_data(bytes, &size);
     if (size > CONFIG_MAX_BYTES || (size && memchr(data, '\0', size)))
-        return kernel_refuse(error, "%s is not a kernel config: expected under 4 MiB of text",
-                             path);
+        return host_refuse(error, "%s is not a kernel config: expected under 4 MiB of text", path);
 
     g_autofree char *text = g_strndup(size ? data : "", size);
     char *rest = text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
     for (guint number = 1; rest; number++)
         if (!add_line(config, g_strstrip(strsep(&rest, "\n"))))
-            return kernel_refuse(error,
-                                 "%s:%u: expected \"CONFIG_X=value\" or \"# CONFIG_X is not set\"",
-                                 path, number);
+            return host_refuse(error,
+                               "%s:%u: expected \"CONFIG_X=value\" or \"# CONFIG_X is not set\"",
+                               path, number);
     return TRUE;
 }
 

@@ -1,6 +1,6 @@
 #include "kernels/image/image.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/base/unpack.h"
 #include "kernels/image/config.h"
 #include "kernels/image/elf.h"
@@ -51,7 +51,7 @@ static GBytes *unpack_bzimage(GBytes *file, GError **error)
         payload = g_bytes_get_region(file, 1, offset, size);
     }
     if (!payload || size <= sizeof(guint32)) {
-        (void)kernel_refuse(error, "this bzImage is cut short");
+        (void)host_refuse(error, "this bzImage is cut short");
         return NULL;
     }
     /* The build appends the unpacked size, except to gzip, which ends with it anyway. */
@@ -78,12 +78,12 @@ static gboolean refuse_stranger(GBytes *file, GError **error)
     };
 
     if (g_bytes_get_size(file) == 0)
-        return kernel_refuse(error, "not a Linux kernel: the file is empty");
+        return host_refuse(error, "not a Linux kernel: the file is empty");
     for (gsize i = 0; i < G_N_ELEMENTS(strangers); i++)
         if (has_magic(file, strangers[i].offset, strangers[i].magic))
-            return kernel_refuse(error, "not a kernel that can be booted: it is %s",
-                                 strangers[i].what);
-    return kernel_refuse(error, "not a Linux kernel: expected a bzImage, vmlinux, .deb or .rpm");
+            return host_refuse(error, "not a kernel that can be booted: it is %s",
+                               strangers[i].what);
+    return host_refuse(error, "not a Linux kernel: expected a bzImage, vmlinux, .deb or .rpm");
 }
 
 /* Finds how much of the file a loader reads. */
@@ -95,18 +95,18 @@ static gboolean check_elf(GBytes *vmlinux, gsize *loaded_bytes, GError **error)
     GElf_Phdr segment;
 
     if (!elf || !gelf_getehdr(elf, &header))
-        return kernel_refuse(error, "not a Linux kernel: it holds no valid ELF file");
+        return host_refuse(error, "not a Linux kernel: it holds no valid ELF file");
     if (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64)
-        return kernel_refuse(error, "not an x86-64 kernel: it is for another architecture");
+        return host_refuse(error, "not an x86-64 kernel: it is for another architecture");
     if (header.e_type != ET_EXEC)
-        return kernel_refuse(error, "not a Linux kernel: it is a program, a library or a module");
+        return host_refuse(error, "not a Linux kernel: it is a program, a library or a module");
     if (header.e_shoff >= size || header.e_phoff >= size)
-        return kernel_refuse(error, "this vmlinux is cut short");
+        return host_refuse(error, "this vmlinux is cut short");
 
     *loaded_bytes = MIN(size, header.e_phoff + (header.e_phnum + 1) * sizeof(Elf64_Phdr));
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
         if (segment.p_offset > size || segment.p_filesz > size - segment.p_offset)
-            return kernel_refuse(error, "this vmlinux is cut short");
+            return host_refuse(error, "this vmlinux is cut short");
         *loaded_bytes = MAX(*loaded_bytes, segment.p_offset + segment.p_filesz);
     }
     *loaded_bytes = MAX(*loaded_bytes, sizeof(Elf64_Ehdr));
@@ -152,24 +152,24 @@ static gboolean read_constants(Image *image, GBytes *vmlinux, GError **error)
         image->config = find_config(data, data + size);
     }
     return image->release ||
-           kernel_refuse(error, "not a Linux kernel: it has no \"Linux version\" banner");
+           host_refuse(error, "not a Linux kernel: it has no \"Linux version\" banner");
 }
 
 static gboolean read_btf(Image *image, GBytes *vmlinux, GError **error)
 {
     image->btf = elf_file_section(vmlinux, ".BTF");
     if (!image->btf)
-        return kernel_refuse(error,
-                             "Linux %s has no BTF, from which coldread learns its structs; build "
-                             "it with CONFIG_DEBUG_INFO_BTF=y, which needs pahole",
-                             image->release);
+        return host_refuse(error,
+                           "Linux %s has no BTF, from which coldread learns its structs; build "
+                           "it with CONFIG_DEBUG_INFO_BTF=y, which needs pahole",
+                           image->release);
 
     /* libbpf would print its own complaint. */
     libbpf_set_print(NULL);
     struct btf *btf = btf__new(g_bytes_get_data(image->btf, NULL), g_bytes_get_size(image->btf));
     if (!btf)
-        return kernel_refuse(error, "the BTF of Linux %s is damaged, or too new for this libbpf",
-                             image->release);
+        return host_refuse(error, "the BTF of Linux %s is damaged, or too new for this libbpf",
+                           image->release);
     btf__free(btf);
     return TRUE;
 }
@@ -179,8 +179,8 @@ static gboolean keep_loaded_part(Image *image, GBytes *vmlinux, gsize size, GErr
 {
     g_autoptr(GBytes) entry = elf_file_note(vmlinux, "Xen", NOTE_PVH_ENTRY);
     if (!entry)
-        return kernel_refuse(error, "QEMU can boot a vmlinux only if it was built with "
-                                    "CONFIG_PVH=y; give its bzImage instead");
+        return host_refuse(error, "QEMU can boot a vmlinux only if it was built with "
+                                  "CONFIG_PVH=y; give its bzImage instead");
 
     Elf64_Ehdr *header = g_memdup2(g_bytes_get_data(vmlinux, NULL), size);
     header->e_shoff = 0;

@@ -11,7 +11,7 @@ typedef struct {
     GBytes *config; /* from CONFIG_IKCONFIG; or NULL */
 } Image;
 
-/* Fails with KERNEL_ERROR_INVALID, naming the cause, for any @file that coldread cannot boot and
+/* Fails with HOST_ERROR_INVALID, naming the cause, for any @file that coldread cannot boot and
  * read. The caller adds the file's name. */
 Image *image_parse(GBytes *file, GError **error);
 

@@ -1,6 +1,6 @@
 #include "kernels/image/layout.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/image/elf.h"
 
 #include <errno.h>
@@ -83,16 +83,16 @@ char *layout_find_image(const char *folder, GError **error)
 
         char *image = found.gl_pathc == 1 ? g_strdup(found.gl_pathv[0]) : NULL;
         if (!image)
-            (void)kernel_refuse(error, "holds %zu kernels; name one, such as %s", found.gl_pathc,
-                                found.gl_pathv[0]);
+            (void)host_refuse(error, "holds %zu kernels; name one, such as %s", found.gl_pathc,
+                              found.gl_pathv[0]);
         globfree(&found);
         return image;
     }
-    if (disk_has(folder, "Kconfig"))
-        (void)kernel_refuse(error, "holds source that is not built; run make there, or use "
-                                   "`coldread kernel build`");
+    if (files_has(folder, "Kconfig"))
+        (void)host_refuse(error, "holds source that is not built; run make there, or use "
+                                 "`coldread kernel build`");
     else
-        (void)kernel_refuse(error, "holds no kernel image (bzImage, vmlinuz or vmlinux)");
+        (void)host_refuse(error, "holds no kernel image (bzImage, vmlinuz or vmlinux)");
     return NULL;
 }
 
@@ -100,10 +100,10 @@ char *layout_find_host_image(const char *release, GError **error)
 {
     g_autofree char *image = first_existing(host_images, "/", release);
     if (!image)
-        (void)kernel_refuse(error, "the running kernel, %s, has no image in /boot or /lib/modules",
-                            release);
+        (void)host_refuse(error, "the running kernel, %s, has no image in /boot or /lib/modules",
+                          release);
     else if (g_access(image, R_OK) != 0)
-        (void)kernel_refuse(error, "cannot read %s: %s", image, g_strerror(errno));
+        (void)host_refuse(error, "cannot read %s: %s", image, g_strerror(errno));
     else
         return g_steal_pointer(&image);
     return NULL;
@@ -123,7 +123,7 @@ gboolean layout_is_kernel_file(const char *base_name)
 
 static void try_symbol_file(Kernel *kernel, const char *path, const char *build_id)
 {
-    g_autoptr(GBytes) file = kernel->elf_path || !build_id ? NULL : disk_map(path, NULL);
+    g_autoptr(GBytes) file = kernel->elf_path || !build_id ? NULL : files_map_input(path, NULL);
     g_autofree char *id = file ? elf_file_build_id(file) : NULL;
     g_autoptr(GBytes) symbols = id ? elf_file_section(file, ".symtab") : NULL;
 
@@ -137,7 +137,7 @@ static char *find_build_tree(const char *folder)
     gboolean nested = g_str_has_suffix(folder, "/arch/x86/boot");
     g_autofree char *top = g_canonicalize_filename(nested ? "../../.." : ".", folder);
 
-    return disk_has(top, ".config") && disk_has(top, "Makefile") ? g_steal_pointer(&top) : NULL;
+    return files_has(top, ".config") && files_has(top, "Makefile") ? g_steal_pointer(&top) : NULL;
 }
 
 void layout_find_companions(Kernel *kernel, const char *image_path, const char *build_id,

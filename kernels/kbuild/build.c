@@ -1,6 +1,6 @@
 #include "kernels/kbuild/build.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/cache/store.h"
 #include "kernels/image/config.h"
 #include "kernels/kbuild/configure.h"
@@ -12,29 +12,29 @@ static gboolean check_variables(const char *const *variables, GError **error)
     for (; variables && *variables; variables++)
         if (!g_regex_match_simple("^(?!O=|KBUILD_OUTPUT=|KCONFIG_CONFIG=)\\w+=", *variables,
                                   G_REGEX_RAW, 0))
-            return kernel_refuse(error,
-                                 "cannot pass \"%s\" to make: expected NAME=VALUE, and coldread "
-                                 "places the output itself",
-                                 *variables);
+            return host_refuse(error,
+                               "cannot pass \"%s\" to make: expected NAME=VALUE, and coldread "
+                               "places the output itself",
+                               *variables);
     return TRUE;
 }
 
 static gboolean check_path(const char *path, const char *remedy, GError **error)
 {
     return !strpbrk(path, " \t\n:$'\"`;&|<>()\\*?#%") ||
-           kernel_refuse(error,
-                         "the kernel's makefiles cannot work in %s, as it has a space, a colon or "
-                         "a shell's special character; %s",
-                         path, remedy);
+           host_refuse(error,
+                       "the kernel's makefiles cannot work in %s, as it has a space, a colon or "
+                       "a shell's special character; %s",
+                       path, remedy);
 }
 
 static gboolean check_tree(const char *tree, GError **error)
 {
-    if (disk_has(tree, ".config"))
-        return kernel_refuse(error,
-                             "%s has been configured in place, which rules out a build elsewhere; "
-                             "build it there and use it with -k, or run `make mrproper` in it",
-                             tree);
+    if (files_has(tree, ".config"))
+        return host_refuse(error,
+                           "%s has been configured in place, which rules out a build elsewhere; "
+                           "build it there and use it with -k, or run `make mrproper` in it",
+                           tree);
     return check_path(tree, "move the source", error);
 }
 
@@ -45,7 +45,7 @@ static gboolean copy_out(const Make *make, const char *from, const Folder *conte
     g_autofree char *target = g_build_filename(contents->path, to, NULL);
     g_autofree char *parent = g_path_get_dirname(target);
 
-    return disk_make_folder(parent, error) && disk_copy(source, target, error);
+    return files_make_folder(parent, 0755, error) && files_copy(source, target, error);
 }
 
 /* Lays the kernel out as a package would, apart from the objects, so that the name stays whole
@@ -57,7 +57,7 @@ static gboolean install(Make *make, gboolean has_modules, const Folder *contents
     g_autofree char *release = NULL;
 
     if (!g_file_get_contents(path, &release, NULL, NULL))
-        return disk_fail(error, "read", path);
+        return files_fail(error, "read", path);
 
     g_autofree char *config = g_strconcat("boot/config-", g_strstrip(release), NULL);
     return copy_out(make, "arch/x86/boot/bzImage", contents, "boot/bzImage", error) &&
@@ -89,16 +89,17 @@ static gboolean compile_with_log(const KernelBuild *request, const Source *sourc
     g_autofree char *log_path = g_build_filename(home->path, "build.log", NULL);
     g_autoptr(GError) cause = NULL;
 
-    if (!disk_make_folder(objects, error))
+    if (!files_make_folder(objects, 0755, error))
         return FALSE;
     Make make = {request, source->tree, objects, fopen(log_path, "we")};
     if (!make.log)
-        return disk_fail(error, "create", log_path);
+        return files_fail(error, "create", log_path);
     gboolean built = compile(&make, fragments, contents, &cause);
     fclose(make.log);
 
-    if (g_error_matches(cause, KERNEL_ERROR, KERNEL_ERROR_FAILED))
-        return kernel_fail(error, "%s\nThe whole log is in %s", cause->message, log_path);
+    if (g_error_matches(cause, HOST_ERROR, HOST_ERROR_FAILED))
+        return host_fail(error, HOST_ERROR_FAILED, "%s\nThe whole log is in %s", cause->message,
+                         log_path);
     if (!built)
         g_propagate_error(error, g_steal_pointer(&cause));
     return built;

@@ -1,6 +1,6 @@
 #include "kernels/kbuild/configure.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/image/config.h"
 
 /* Worked on beside .config, whose time of change decides what make does again. */
@@ -64,13 +64,13 @@ static gboolean write_draft(Make *make, const char *draft, GPtrArray *fragments,
     append_options(text, config);
     for (guint i = 0; i < fragments->len; i++)
         append_options(text, fragments->pdata[i]);
-    return disk_write(draft, text->str, text->len, error);
+    return files_write(draft, text->str, text->len, error);
 }
 
 /* All the Kconfig files of this architecture, end to end. */
 static char *read_definitions(const char *tree)
 {
-    g_autoptr(GPtrArray) paths = disk_walk(tree);
+    g_autoptr(GPtrArray) paths = files_walk(tree);
     GString *all = g_string_new("\n");
 
     for (guint i = 0; i < paths->len; i++) {
@@ -130,10 +130,10 @@ static void warn_of_misses(const Make *make, GHashTable *wanted, GHashTable *act
 static gboolean adopt_draft(const Make *make, const char *draft, GError **error)
 {
     g_autofree char *path = g_build_filename(make->objects, ".config", NULL);
-    g_autoptr(GBytes) before = disk_map(path, NULL);
-    g_autoptr(GBytes) after = disk_map(draft, error);
+    g_autoptr(GBytes) before = files_map_input(path, NULL);
+    g_autoptr(GBytes) after = files_map_input(draft, error);
 
-    return after && ((before && g_bytes_equal(before, after)) || disk_copy(draft, path, error));
+    return after && ((before && g_bytes_equal(before, after)) || files_copy(draft, path, error));
 }
 
 GHashTable *configure(Make *make, GPtrArray *fragments, GError **error)
@@ -148,9 +148,9 @@ GHashTable *configure(Make *make, GPtrArray *fragments, GError **error)
     for (guint i = 0; i < fragments->len; i++)
         warn_of_misses(make, fragments->pdata[i], actual);
     if (!g_str_equal(config_get(actual, "CONFIG_DEBUG_INFO_BTF"), "y")) {
-        (void)kernel_refuse(error, "coldread could not read this kernel, as its config ends up "
-                                   "without CONFIG_DEBUG_INFO_BTF=y; that needs debug "
-                                   "information, CONFIG_BPF_SYSCALL, and pahole on the host");
+        (void)host_refuse(error, "coldread could not read this kernel, as its config ends up "
+                                 "without CONFIG_DEBUG_INFO_BTF=y; that needs debug "
+                                 "information, CONFIG_BPF_SYSCALL, and pahole on the host");
         return NULL;
     }
     return adopt_draft(make, draft, error) ? g_steal_pointer(&actual) : NULL;

@@ -1,6 +1,6 @@
 #include "kernels/kbuild/git.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 
 /* Unlike --unshallow, this works on a repository that is whole already. */
 #define WHOLE_HISTORY "--depth=2147483647"
@@ -19,7 +19,7 @@ static char *fetch_commit(const char *tree, const char *url, const char *ref, GE
     g_autofree char *name = g_strconcat(shallow ? "FETCH_HEAD" : ref, "^{commit}", NULL);
     char *commit = tool_read(ARGV("git", "-C", tree, "rev-parse", "--verify", name), NULL);
     if (!commit)
-        (void)kernel_refuse(error, "the repository has no branch, tag or commit \"%s\"", ref);
+        (void)host_refuse(error, "the repository has no branch, tag or commit \"%s\"", ref);
     return commit ? g_strstrip(commit) : NULL;
 }
 
@@ -42,7 +42,7 @@ gboolean git_checkout(Source *source, const KernelBuild *request, const char *bu
     g_autofree char *shown = without_password(url);
 
     if (!*ref || strchr("-+", *ref) || strchr(ref, ':'))
-        return kernel_refuse(error, "\"%s\" is not a git branch, tag or commit", ref);
+        return host_refuse(error, "\"%s\" is not a git branch, tag or commit", ref);
     listener_tell(&request->stages, "fetching %s from %s", ref, shown);
     source->tree = g_build_filename(build_folder, "checkout", NULL);
     if (!tool_run(ARGV("git", "init", "-q", source->tree), NULL, error))

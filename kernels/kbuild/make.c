@@ -1,6 +1,6 @@
 #include "kernels/kbuild/make.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 
 #define REPORT_EVERY_US (20 * G_USEC_PER_SEC)
 

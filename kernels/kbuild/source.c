@@ -1,6 +1,6 @@
 #include "kernels/kbuild/source.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/base/unpack.h"
 #include "kernels/fetch/apt.h"
 #include "kernels/kbuild/git.h"
@@ -13,13 +13,13 @@
 
 static gboolean is_kernel_tree(const char *folder)
 {
-    return disk_has(folder, "Kconfig") && disk_has(folder, "Makefile");
+    return files_has(folder, "Kconfig") && files_has(folder, "Makefile");
 }
 
 /* @folder, or the one inside it that a tarball was made from. */
 static char *find_top(const char *folder)
 {
-    g_auto(GStrv) names = disk_list(folder);
+    g_auto(GStrv) names = files_list(folder);
 
     for (char **name = names; *name && !is_kernel_tree(folder); name++) {
         g_autofree char *inner = g_build_filename(folder, *name, NULL);
@@ -59,23 +59,23 @@ static gboolean unpack_shared(Source *source, const char *key, const char *tarba
     g_autofree char *parent = g_path_get_dirname(path);
     g_autoptr(Folder) scratch = folder_make_fresh("scratch", error);
     listener_tell(stages, "unpacking %s", source->origin);
-    if (!scratch || !disk_make_folder(parent, error) ||
+    if (!scratch || !files_make_folder(parent, 0755, error) ||
         !unpack_tarball(tarball, scratch->path, error))
         return FALSE;
 
     g_autofree char *top = find_top(scratch->path);
     if (!top)
-        return kernel_refuse(error, "%s does not hold a kernel's source", source->origin);
+        return host_refuse(error, "%s does not hold a kernel's source", source->origin);
     g_autoptr(Folder) unswept = folder_hold(top);
-    disk_remove(path);
+    files_remove(path);
     return (g_rename(top, path) == 0 && hold_shared(source, key)) ||
-           disk_fail(error, "create", path);
+           files_fail(error, "create", path);
 }
 
 static gboolean get_tarball(Source *source, const char *path, const Listener *stages,
                             GError **error)
 {
-    g_autofree char *sha256 = disk_sha256(path, error);
+    g_autofree char *sha256 = files_sha256(path, error);
     g_autofree char *key = sha256 ? g_strdup_printf("tarball-%.16s", sha256) : NULL;
 
     source->origin = g_strdup(path);
@@ -102,12 +102,12 @@ static gboolean download_package(Source *source, const char *package, const List
     if (!scratch || (*files && !unpack_package(*files, is_tarball_name, scratch->path, error)))
         return FALSE;
 
-    g_autoptr(GPtrArray) tarballs = disk_walk(scratch->path);
+    g_autoptr(GPtrArray) tarballs = files_walk(scratch->path);
     if (tarballs->len == 0)
-        return kernel_refuse(error,
-                             "%s does not hold a kernel's source; name a package such as "
-                             "linux-source-6.12",
-                             package);
+        return host_refuse(error,
+                           "%s does not hold a kernel's source; name a package such as "
+                           "linux-source-6.12",
+                           package);
     return unpack_shared(source, parts[0], tarballs->pdata[0], stages, error);
 }
 
@@ -119,7 +119,7 @@ static gboolean hold_earlier_download(Source *source, const char *package)
         return FALSE;
     g_autofree char *folder = cache_path("sources", NULL);
     g_autofree char *prefix = g_strconcat(package, "-", NULL);
-    g_auto(GStrv) names = disk_list(folder);
+    g_auto(GStrv) names = files_list(folder);
 
     for (guint i = g_strv_length(names); i-- > 0;)
         if (g_str_has_prefix(names[i], prefix) && hold_shared(source, names[i])) {
@@ -156,9 +156,9 @@ static gboolean get(Source *source, const KernelBuild *request, const char *buil
     const char *text = request->source;
 
     if (!*text)
-        return kernel_refuse(error, "the source is empty; expected " SOURCE_FORMS);
+        return host_refuse(error, "the source is empty; expected " SOURCE_FORMS);
     if (g_str_has_prefix(text, "apt:") && request->ref)
-        return kernel_refuse(error, "a ref is for a git repository, not for %s", text);
+        return host_refuse(error, "a ref is for a git repository, not for %s", text);
     if (g_str_has_prefix(text, "apt:"))
         return get_package(source, strchr(text, ':') + 1, &request->stages, error);
     if (request->ref || git_is_url(text))
@@ -166,8 +166,8 @@ static gboolean get(Source *source, const KernelBuild *request, const char *buil
 
     g_autofree char *path = realpath(text, NULL);
     if (!path)
-        return kernel_refuse(error, "cannot read %s: %s; expected " SOURCE_FORMS, text,
-                             g_strerror(errno));
+        return host_refuse(error, "cannot read %s: %s; expected " SOURCE_FORMS, text,
+                           g_strerror(errno));
     if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return get_tarball(source, path, &request->stages, error);
     source->origin = g_strdup(path);
@@ -183,8 +183,8 @@ Source *source_get(const KernelBuild *request, const char *build_folder, GError 
         return NULL;
     if (is_kernel_tree(source->tree))
         return g_steal_pointer(&source);
-    (void)kernel_refuse(error, "%s is not a kernel's source: it has no Kconfig and Makefile",
-                        source->origin);
+    (void)host_refuse(error, "%s is not a kernel's source: it has no Kconfig and Makefile",
+                      source->origin);
     return NULL;
 }
 
@@ -214,7 +214,7 @@ static gboolean is_used(const char *tree_name)
 {
     g_autofree char *builds = cache_path("builds", NULL);
     g_autofree char *ending = g_strconcat("/sources/", tree_name, NULL);
-    g_auto(GStrv) names = disk_list(builds);
+    g_auto(GStrv) names = files_list(builds);
 
     for (char **name = names; *name; name++) {
         g_autofree char *link = g_build_filename(builds, *name, "objects", "source", NULL);

@@ -1,6 +1,6 @@
 #include "runner/base/digest.h"
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
 
 Digest *digest_new(void)
 {

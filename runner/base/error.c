@@ -1,6 +1,6 @@
 #include "runner/base/error.h"
 
-#include "kernels/kernel.h"
+#include "host/base/error.h"
 #include "runner/base/text.h"
 
 #include <stdio.h>
@@ -48,7 +48,7 @@ Verdict verdict_of_exit_code(int code)
 Verdict error_verdict(const GError *error)
 {
     if (g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_SKIP) ||
-        g_error_matches(error, KERNEL_ERROR, KERNEL_ERROR_UNAVAILABLE))
+        g_error_matches(error, HOST_ERROR, HOST_ERROR_UNAVAILABLE))
         return VERDICT_SKIP;
     if (g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_GUEST))
         return VERDICT_FAIL;
@@ -58,7 +58,7 @@ Verdict error_verdict(const GError *error)
 gboolean error_is_usage(const GError *error)
 {
     return g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_USAGE) ||
-           g_error_matches(error, KERNEL_ERROR, KERNEL_ERROR_INVALID);
+           g_error_matches(error, HOST_ERROR, HOST_ERROR_INVALID);
 }
 
 int error_report(const GError *error)

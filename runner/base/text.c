@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DISTANCE_MAX_LENGTH 128
 #define FILE_NAME_MAX_BYTES 120
 
 static gboolean is_direction_control(gunichar c)
@@ -40,50 +39,6 @@ char *text_safe(const char *text)
 char *text_safe_lines(const char *text)
 {
     return escape(text, "\n\t");
-}
-
-static gboolean same_letter(char a, char b)
-{
-    return g_ascii_tolower(a) == g_ascii_tolower(b);
-}
-
-guint text_distance(const char *a, const char *b)
-{
-    guint a_length = strnlen(a, DISTANCE_MAX_LENGTH), b_length = strnlen(b, DISTANCE_MAX_LENGTH);
-    guint rows[3][DISTANCE_MAX_LENGTH + 1] = {0};
-    for (guint j = 0; j <= b_length; j++)
-        rows[0][j] = j;
-    for (guint i = 1; i <= a_length; i++) {
-        guint *row = rows[i % 3], *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
-        row[0] = i;
-        for (guint j = 1; j <= b_length; j++) {
-            row[j] = MIN(above[j], row[j - 1]) + 1;
-            row[j] = MIN(row[j], above[j - 1] + !same_letter(a[i - 1], b[j - 1]));
-            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
-                same_letter(a[i - 2], b[j - 1]))
-                row[j] = MIN(row[j], two_above[j - 2] + 1);
-        }
-    }
-    return rows[a_length % 3][b_length];
-}
-
-const char *text_nearest(const char *word, const char *const *candidates)
-{
-    const char *best = NULL;
-    guint best_distance = MAX(1, (strlen(word) + 1) / 3) + 1;
-    for (const char *const *candidate = candidates; *candidate; candidate++) {
-        guint distance = text_distance(word, *candidate);
-        if (distance < best_distance) {
-            best = *candidate;
-            best_distance = distance;
-        }
-    }
-    for (const char *const *candidate = candidates; !best && *candidate; candidate++) {
-        if (strlen(word) >= 3 && strlen(*candidate) >= 3 &&
-            (g_str_has_prefix(*candidate, word) || g_str_has_prefix(word, *candidate)))
-            best = *candidate;
-    }
-    return best;
 }
 
 static int compare_strings(const void *a, const void *b)

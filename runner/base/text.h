@@ -8,12 +8,6 @@
 char *text_safe(const char *text);
 char *text_safe_lines(const char *text);
 
-/* The one of the NULL-terminated @candidates that @word is likely a slip for, or NULL. Borrowed. */
-const char *text_nearest(const char *word, const char *const *candidates);
-
-/* Edits needed to turn @a into @b, ignoring case. */
-guint text_distance(const char *a, const char *b);
-
 /* Sorts by bytes, whatever the locale. */
 void text_sort(char **strings, guint count);
 

@@ -1,7 +1,7 @@
 #include "runner/commands/table.h"
 
+#include "host/base/suggest.h"
 #include "runner/base/error.h"
-#include "runner/base/text.h"
 #include "runner/build_info.h"
 #include "runner/commands/command.h"
 
@@ -36,11 +36,9 @@ static int run_named(const char *name, int argc, char **argv)
             return commands[i]->main(argc, argv);
         names[i] = commands[i]->name;
     }
-    const char *near = text_nearest(name, names);
-    g_autofree char *hint =
-        near ? g_strdup_printf("did you mean \"%s\"?", near) : g_strdup("see `coldread --help`");
+    g_autofree char *hint = suggest(name, names, "see `coldread --help`");
     g_autoptr(GError) error =
-        g_error_new(RUNNER_ERROR, RUNNER_ERROR_USAGE, "unknown command \"%s\"; %s", name, hint);
+        g_error_new(RUNNER_ERROR, RUNNER_ERROR_USAGE, "unknown command \"%s\"%s", name, hint);
     return error_report(error);
 }
 

@@ -1,7 +1,7 @@
 #include "runner/machine/console.h"
 
 #include "host/arch/arch.h"
-#include "runner/base/files.h"
+#include "host/base/files.h"
 
 #include <errno.h>
 #include <unistd.h>

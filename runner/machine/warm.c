@@ -1,7 +1,7 @@
 #include "runner/machine/warm.h"
 
+#include "host/base/files.h"
 #include "host/vm/qemu/qemu.h"
-#include "runner/base/files.h"
 #include "runner/base/yaml/units.h"
 
 #include <fcntl.h>
@@ -133,7 +133,7 @@ gboolean warm_store(const char *path, Vm *vm, const char *cmdline, const char *c
         return FALSE;
     }
     g_autofree char *folder = g_path_get_dirname(path);
-    if (!files_make_folder(folder, error) ||
+    if (!files_make_folder(folder, 0777, error) ||
         (chmod(folder, 0700) != 0 && !files_fail(error, "own", folder)))
         return FALSE;
     g_autoptr(AtomicFile) file = atomic_file_new(path, error);

@@ -7,7 +7,7 @@ runner_sources += files(
   'sched/attach/detach.c', 'sched/attach/process.c', 'sched/attach/witness.c',
   'trace/attach.c', 'trace/summary.c', 'trace/trace.c',
   'trace/kernel/bind.c', 'trace/kernel/functions.c', 'trace/kernel/prototypes.c',
-  'trace/kernel/signature.c', 'trace/kernel/suggest.c', 'trace/kernel/syscalls.c',
+  'trace/kernel/signature.c',  'trace/kernel/syscalls.c',
   'trace/kernel/tracepoints.c',
   'trace/plan/filters.c', 'trace/plan/offsets.c', 'trace/plan/plan.c', 'trace/plan/probes.c',
   'trace/policy/hook.c', 'trace/policy/policy.c', 'trace/policy/selector.c',

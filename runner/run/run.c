@@ -1,5 +1,5 @@
 /* A run's life and its verdict. The files in loop/ drive it. */
-#include "host/tree.h"
+#include "host/base/files.h"
 #include "host/vm/home.h"
 #include "runner/base/text.h"
 #include "runner/machine/accel.h"
@@ -139,7 +139,7 @@ void run_free(Run *run)
     g_clear_pointer(&private->samples, fclose);
     g_clear_pointer(&run->inventory, inventory_close);
     if (private->folder_is_temporary && run->folder)
-        tree_remove(run->folder);
+        files_remove(run->folder);
     g_array_unref(private->phases);
     schedule_free(private->schedule);
     g_date_time_unref(private->started);

@@ -1,5 +1,6 @@
 #include "runner/scenario/find.h"
 
+#include "host/base/suggest.h"
 #include "runner/base/error.h"
 #include "runner/base/process/resources.h"
 #include "runner/base/text.h"
@@ -54,11 +55,10 @@ static char *find_shipped(const char *name, GError **error)
     if (g_strv_contains((const char *const *)names->pdata, name))
         return g_strdup_printf("%s/%s.yaml", folder, name);
 
-    const char *nearest = text_nearest(name, (const char *const *)names->pdata);
-    g_autofree char *advice = nearest ? g_strdup_printf("did you mean \"%s\"?", nearest)
-                                      : g_strdup("`coldread check all` lists those that ship");
+    g_autofree char *advice = suggest(name, (const char *const *)names->pdata,
+                                      "`coldread check all` lists those that ship");
     g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
-                "\"%s\" is neither a file nor a shipped scenario; %s", name, advice);
+                "\"%s\" is neither a file nor a shipped scenario%s", name, advice);
     return NULL;
 }
 

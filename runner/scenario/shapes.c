@@ -1,7 +1,7 @@
 #include "runner/scenario/shapes.h"
 
+#include "host/base/suggest.h"
 #include "runner/base/error.h"
-#include "runner/base/text.h"
 #include "runner/base/yaml/units.h"
 #include "runner/base/yaml/yaml.h"
 
@@ -111,10 +111,9 @@ gboolean shape_parse(const char *text, VmShape *shape, GError **error)
     }
     g_auto(GStrv) names = shape_presets();
     g_autofree char *all = g_strjoinv(", ", names);
-    const char *nearest = text_nearest(text, (const char *const *)names);
-    if (nearest)
-        return refuse(error, "unknown machine \"%.80s\"; did you mean \"%s\"?", text, nearest);
-    return refuse(error, "unknown machine \"%.80s\"; choose from %s", text, all);
+    g_autofree char *choice = g_strconcat("choose from ", all, NULL);
+    g_autofree char *hint = suggest(text, (const char *const *)names, choice);
+    return refuse(error, "unknown machine \"%.80s\"%s", text, hint);
 }
 
 static guint64 bits(guint first, guint end)

@@ -106,7 +106,7 @@ TEST(says_when_the_cache_cannot_be_written)
 {
     make_package();
     test_write("cache", "a file in the way");
-    assert_contains(fixture_refusal("k.deb", KERNEL_ERROR_FAILED), "cannot create");
+    assert_contains(fixture_refusal("k.deb", HOST_ERROR_FAILED), "cannot create");
 }
 
 TEST(lists_describes_and_removes)

@@ -75,18 +75,18 @@ TEST(a_dropped_series_is_not_available_and_the_default_moves_on)
     publish("stable-backports", ARGV("6.19.1+deb13"));
     ck_assert_str_eq(test_keep(kernel_default_spec()), "debian:latest");
     ck_assert_str_eq(release_of("default"), "7.0.2+deb14");
-    assert_contains(fixture_refusal("debian:6.18", KERNEL_ERROR_UNAVAILABLE),
+    assert_contains(fixture_refusal("debian:6.18", HOST_ERROR_UNAVAILABLE),
                     "debian:6.18" KERNEL_UNAVAILABLE_WORDS
                     "the Debian mirror has no such cloud kernel; it has the series 6.12 6.19 7.0");
 
     /* None of that takes the network again, until --update asks for it. */
     assert_status(run_program("mv", "mirror", "away"), 0);
     ck_assert_str_eq(release_of("default"), "7.0.2+deb14");
-    fixture_refusal("debian:6.18", KERNEL_ERROR_UNAVAILABLE);
+    fixture_refusal("debian:6.18", HOST_ERROR_UNAVAILABLE);
     assert_status(run_program("mv", "away", "mirror"), 0);
     assert_status(run_shell("sed -i /6.19/d cache/coldread/*/mirrors/*"), 0);
     ck_assert_str_eq(release_of("debian:6.19"), "6.19.1+deb13");
-    fixture_refusal("debian:6.18", KERNEL_ERROR_UNAVAILABLE);
+    fixture_refusal("debian:6.18", HOST_ERROR_UNAVAILABLE);
     publish("stable-backports", ARGV("6.18.5+deb13"));
     assert_status(coldread("kernel", "get", "--update", "debian:6.18"), 0);
 }
@@ -95,19 +95,19 @@ TEST(a_list_that_cannot_be_fetched_is_not_a_dropped_series)
 {
     make_mirror();
     test_write("mirror/dists/stable-backports/main/binary-amd64/Packages", "damaged");
-    assert_contains(fixture_refusal("debian:6.18", KERNEL_ERROR_FAILED), "package lists");
-    assert_contains(fixture_refusal("debian:latest", KERNEL_ERROR_FAILED), "package lists");
+    assert_contains(fixture_refusal("debian:6.18", HOST_ERROR_FAILED), "package lists");
+    assert_contains(fixture_refusal("debian:latest", HOST_ERROR_FAILED), "package lists");
     ck_assert_str_eq(test_keep(kernel_default_spec()), "debian:6.18");
 
     g_setenv(MIRROR_VARIABLE, test_format("copy:%s", test_path("misspelt")), TRUE);
-    assert_contains(fixture_refusal("debian:6.18", KERNEL_ERROR_FAILED), "check its address");
+    assert_contains(fixture_refusal("debian:6.18", HOST_ERROR_FAILED), "check its address");
 }
 
 TEST(a_named_mirror_is_not_trusted_without_its_keyring)
 {
     make_mirror();
     g_unsetenv(KEYRING_VARIABLE);
-    fixture_refusal("debian:6.18", KERNEL_ERROR_FAILED);
+    fixture_refusal("debian:6.18", HOST_ERROR_FAILED);
     ck_assert_str_eq(run_shell("find cache -name image")->out, "");
 }
 
@@ -123,7 +123,7 @@ TEST(a_setting_cannot_add_to_apts_sources)
     fixture_apt_repository("ubuntu");
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_setenv(cases[i][0], cases[i][1], TRUE);
-        assert_contains(fixture_refusal("default", KERNEL_ERROR_INVALID), cases[i][2]);
+        assert_contains(fixture_refusal("default", HOST_ERROR_INVALID), cases[i][2]);
         g_unsetenv(cases[i][0]);
     }
 }

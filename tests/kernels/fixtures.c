@@ -1,6 +1,6 @@
 #include "tests/kernels/fixtures.h"
 
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/base/tool.h"
 #include "kernels/fetch/mirror.h"
 
@@ -181,7 +181,7 @@ char *fixture_save(const char *path, GBytes *bytes)
 {
     char *absolute = test_write(path, "");
 
-    ck_assert(disk_write(absolute, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL));
+    ck_assert(files_write(absolute, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL));
     return absolute;
 }
 
@@ -195,12 +195,12 @@ char *fixture_module(const char *path, const char *compression, const char *info
 
 static GBytes *pack_folder(const char *format, const char *filter, const char *folder)
 {
-    g_autoptr(GPtrArray) paths = disk_walk(folder);
+    g_autoptr(GPtrArray) paths = files_walk(folder);
     g_autofree Part *parts = g_new(Part, paths->len + 1);
 
     for (guint i = 0; i < paths->len; i++)
         parts[i] = (Part){test_format(".%s", (char *)paths->pdata[i] + strlen(folder)),
-                          test_keep(disk_map(paths->pdata[i], NULL))};
+                          test_keep(files_map_input(paths->pdata[i], NULL))};
     return pack(format, filter, parts, paths->len);
 }
 
@@ -257,8 +257,8 @@ void fixture_apt_package(const char *repository, const char *name, const char *v
                                   "kmod%s%s\nFilename: ./%s\nSize: %zu\nSHA256: %s\n\n",
                                   test_read(index), name, version, depends ? ", " : "",
                                   depends ? depends : "", file,
-                                  g_bytes_get_size(test_keep(disk_map(path, NULL))),
-                                  (char *)test_keep(disk_sha256(path, NULL))));
+                                  g_bytes_get_size(test_keep(files_map_input(path, NULL))),
+                                  (char *)test_keep(files_sha256(path, NULL))));
 }
 
 Kernel *fixture_open(const char *spec)
@@ -267,18 +267,18 @@ Kernel *fixture_open(const char *spec)
     Kernel *kernel = kernel_open(spec, NULL, NULL, &error);
 
     /* With sources of its own, a test knows what can be had. */
-    if (g_error_matches(error, KERNEL_ERROR, KERNEL_ERROR_UNAVAILABLE) && !g_getenv("APT_CONFIG"))
+    if (g_error_matches(error, HOST_ERROR, HOST_ERROR_UNAVAILABLE) && !g_getenv("APT_CONFIG"))
         test_skip("%s", error->message);
     assert_no_error(error);
     return kernel;
 }
 
-char *fixture_refusal(const char *spec, KernelError code)
+char *fixture_refusal(const char *spec, HostError code)
 {
     g_autoptr(GError) error = NULL;
 
     ck_assert_msg(!kernel_open(spec, NULL, NULL, &error), "%s opened", spec);
-    ck_assert_msg(g_error_matches(error, KERNEL_ERROR, code), "wrong code: %s", error->message);
+    ck_assert_msg(g_error_matches(error, HOST_ERROR, code), "wrong code: %s", error->message);
     return test_format("%s", error->message);
 }
 

@@ -39,7 +39,7 @@ void fixture_apt_package(const char *repository, const char *name, const char *v
 Kernel *fixture_open(const char *spec);
 
 /* The message of an open that must fail with @code. */
-char *fixture_refusal(const char *spec, KernelError code);
+char *fixture_refusal(const char *spec, HostError code);
 
 /* The names of the modules to load for one @name, with spaces between. */
 char *fixture_module_order(const Kernel *kernel, const char *name);

@@ -54,7 +54,7 @@ TEST(names_why_a_file_cannot_be_used)
     };
 
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++)
-        assert_contains(fixture_refusal(cases[i][0], KERNEL_ERROR_INVALID), cases[i][1]);
+        assert_contains(fixture_refusal(cases[i][0], HOST_ERROR_INVALID), cases[i][1]);
 }
 
 TEST(survives_corrupt_images)
@@ -76,7 +76,7 @@ TEST(survives_corrupt_images)
         g_autoptr(GBytes) file = g_bytes_new_take(data, size);
         g_autoptr(GError) error = NULL;
         g_autoptr(Image) image = image_parse(file, &error);
-        ck_assert(image || g_error_matches(error, KERNEL_ERROR, KERNEL_ERROR_INVALID));
+        ck_assert(image || g_error_matches(error, HOST_ERROR, HOST_ERROR_INVALID));
         refused += !image;
     }
     assert_between(refused, 0.2 * rounds, 0.95 * rounds);

@@ -31,10 +31,10 @@ TEST_EACH(opens_a_package, "k.deb", "k.rpm")
     assert_whole(kernel, "6.99.0");
 
     assert_status(run_shell("head -c -200 %s > cut", param), 0);
-    assert_contains(fixture_refusal("cut", KERNEL_ERROR_INVALID), "damaged or cut short");
+    assert_contains(fixture_refusal("cut", HOST_ERROR_INVALID), "damaged or cut short");
 
     test_write("docs/usr/share/doc/README", "text");
-    assert_contains(fixture_refusal(fixture_package(param, "docs"), KERNEL_ERROR_INVALID),
+    assert_contains(fixture_refusal(fixture_package(param, "docs"), HOST_ERROR_INVALID),
                     "holds no kernel image");
 }
 
@@ -60,7 +60,7 @@ TEST(keeps_a_package_inside_its_folder)
                             "tar -cf data.tar --transform 's,^,../../,' vmlinuz && "
                             "ar rc k.deb debian-binary data.tar"),
                   0);
-    assert_contains(fixture_refusal("k.deb", KERNEL_ERROR_INVALID), "leads outside");
+    assert_contains(fixture_refusal("k.deb", HOST_ERROR_INVALID), "leads outside");
     ck_assert_str_eq(run_shell("find cache -name vmlinuz")->out, "");
 }
 
@@ -90,7 +90,7 @@ TEST(follows_a_metapackage_through_apt)
     assert_whole(first, "7.9.0");
     ck_assert_str_eq(first->origin, "linux-image-test=7.9.0, without linux-base-retired");
     ck_assert_msg(!g_file_test("hook-ran", G_FILE_TEST_EXISTS), "the host's apt hook was run");
-    assert_contains(fixture_refusal("apt:linux-image-tes.", KERNEL_ERROR_INVALID), "no package");
+    assert_contains(fixture_refusal("apt:linux-image-tes.", HOST_ERROR_INVALID), "no package");
 
     publish("7.9.1");
     assert_contains(coldread("kernel", "get", "apt:linux-image-test")->out, "7.9.0");
@@ -101,8 +101,7 @@ TEST(follows_a_metapackage_through_apt)
     run_shell("rm -r repository");
     g_autoptr(Kernel) offline = fixture_open("apt:linux-image-test");
     assert_whole(offline, "7.9.1");
-    assert_contains(fixture_refusal("apt:linux-image-other", KERNEL_ERROR_FAILED),
-                    "apt-get failed");
+    assert_contains(fixture_refusal("apt:linux-image-other", HOST_ERROR_FAILED), "apt-get failed");
 }
 
 TEST(refuses_a_download_that_differs_from_the_index)
@@ -113,7 +112,7 @@ TEST(refuses_a_download_that_differs_from_the_index)
     assert_status(run_shell("printf x | dd of=repository/linux-binary-7.9.0_7.9.0_amd64.deb "
                             "bs=1 seek=30 conv=notrunc"),
                   0);
-    const char *refusal = fixture_refusal("apt:linux-image-test", KERNEL_ERROR_FAILED);
+    const char *refusal = fixture_refusal("apt:linux-image-test", HOST_ERROR_FAILED);
     assert_contains(refusal, "Err:");
     assert_contains(refusal, "linux-binary-7.9.0");
     ck_assert_str_eq(run_shell("find cache -type f")->out, "");
@@ -124,7 +123,7 @@ TEST(takes_debian_kernels_only_with_debians_signature)
     fixture_private_cache();
     fixture_apt_repository("debian");
     ck_assert_str_eq(test_keep(kernel_default_spec()), "host");
-    assert_contains(fixture_refusal("debian:7.9", KERNEL_ERROR_UNAVAILABLE), "is a Debian mirror");
+    assert_contains(fixture_refusal("debian:7.9", HOST_ERROR_UNAVAILABLE), "is a Debian mirror");
 
     /* A mirror that calls itself Debian, and that the host has been told to trust. */
     fixture_image("files/boot/vmlinuz-7.9.0", .compression = "gzip");
@@ -140,7 +139,7 @@ TEST(takes_debian_kernels_only_with_debians_signature)
         0);
     ck_assert_str_eq(test_keep(kernel_default_spec()), "debian:6.18");
     kernel_free(fixture_open("apt:linux-image-7.9.0-cloud-amd64"));
-    assert_contains(fixture_refusal("debian:7.9", KERNEL_ERROR_FAILED), "is not signed");
+    assert_contains(fixture_refusal("debian:7.9", HOST_ERROR_FAILED), "is not signed");
 }
 
 TEST(takes_the_hosts_kernel_from_its_package_if_the_image_cannot_be_read)
@@ -152,7 +151,7 @@ TEST(takes_the_hosts_kernel_from_its_package_if_the_image_cannot_be_read)
         test_skip("the host's image can be read, or its release cannot name a package");
     fixture_private_cache();
     fixture_apt_repository("repository");
-    assert_contains(fixture_refusal("host", KERNEL_ERROR_UNAVAILABLE),
+    assert_contains(fixture_refusal("host", HOST_ERROR_UNAVAILABLE),
                     test_format("apt has no package %s", package));
 
     publish(host.release);

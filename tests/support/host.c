@@ -10,7 +10,7 @@ const Kernel *test_kernel(const char *spec)
 {
     g_autoptr(GError) error = NULL;
     const Kernel *kernel = test_keep(kernel_open(spec, NULL, NULL, &error));
-    if (g_error_matches(error, KERNEL_ERROR, KERNEL_ERROR_UNAVAILABLE))
+    if (g_error_matches(error, HOST_ERROR, HOST_ERROR_UNAVAILABLE))
         test_skip("%s", error->message);
     assert_no_error(error);
     return kernel;

@@ -1,4 +1,4 @@
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/base/process/resources.h"
 #include "runner/base/text.h"
 #include "runner/build_info.h"
@@ -69,7 +69,7 @@ char *test_write(const char *name, const char *text)
     char *path = test_path(name);
     g_autofree char *folder = g_path_get_dirname(path);
     g_autoptr(GError) error = NULL;
-    if (files_make_folder(folder, &error))
+    if (files_make_folder(folder, 0777, &error))
         g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644, &error);
     assert_no_error(error);
     return path;

@@ -1,5 +1,7 @@
 #include "host/vm/libvirt/driver.h"
 
+#include "host/base/files.h"
+
 #include <errno.h>
 #include <libvirt/libvirt-qemu.h>
 #include <libvirt/virterror.h>
@@ -52,7 +54,7 @@ static gboolean configure(const Workspace *workspace, GError **error)
     g_autofree char *probed = g_build_filename(cache, "capabilities", NULL);
     if (g_mkdir_with_parents(etc, 0700) != 0 || g_mkdir_with_parents(cache, 0755) != 0 ||
         symlink(workspace->probed, probed) != 0)
-        return host_fail_errno(error, "fill", workspace->root);
+        return files_fail(error, "fill", workspace->root);
     return g_file_set_contents_full(settings, text->str, -1, G_FILE_SET_CONTENTS_NONE, 0600, error);
 }
 

@@ -1,7 +1,7 @@
 /* What QEMU made of the CPU that it was asked for. */
 #pragma once
 
-#include "host/error.h"
+#include "host/base/error.h"
 
 #include <libvirt/libvirt.h>
 

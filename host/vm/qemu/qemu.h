@@ -1,7 +1,7 @@
 /* What the host offers: a QEMU, an account to run it under, and perhaps KVM. */
 #pragma once
 
-#include "host/error.h"
+#include "host/base/error.h"
 
 #include <sys/types.h>
 

@@ -1,5 +1,6 @@
 #include "host/vm/qemu/saved.h"
 
+#include "host/base/files.h"
 #include "host/vm/libvirt/driver.h"
 #include "host/vm/qemu/ram.h"
 
@@ -48,7 +49,7 @@ static gboolean state_files_open(StateFiles *files, pid_t qemu, int flags, GErro
     if (!files->ram)
         return FALSE;
     files->devices = memfd_create("devices", MFD_CLOEXEC);
-    return files->devices >= 0 || host_fail_errno(error, "create", "a memfd");
+    return files->devices >= 0 || files_fail(error, "create", "a memfd");
 }
 
 static void state_files_close(StateFiles *files)
@@ -118,7 +119,7 @@ static gboolean migrate(virDomainPtr domain, gboolean incoming, int file, GError
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return host_fail_errno(error, "create", "a socket");
+        return files_fail(error, "create", "a socket");
     Pump copy = {.from = incoming ? file : ends[0], .to = incoming ? ends[0] : file};
     GThread *thread = g_thread_new("migration", pump, &copy);
     gboolean migrated =
@@ -165,11 +166,11 @@ static gboolean put_file(Writer *writer, guint32 file, int fd, GError **error)
     for (off_t offset = 0; (offset = lseek(fd, offset, SEEK_DATA)) >= 0;) {
         ssize_t size = pread(fd, chunk, CHUNK_BYTES, offset);
         if (size <= 0)
-            return host_fail_errno(error, "read", "the VM's memory");
+            return files_fail(error, "read", "the VM's memory");
         put_chunk(writer, file, offset, chunk, size);
         offset += size;
     }
-    return errno == ENXIO || host_fail_errno(error, "read", "the VM's memory");
+    return errno == ENXIO || files_fail(error, "read", "the VM's memory");
 }
 
 gboolean saved_write(virDomainPtr domain, pid_t qemu, FILE *file, GError **error)
@@ -220,7 +221,7 @@ static gboolean unpack(GBytes *saved, const StateFiles *files, GError **error)
         int fd =
             extent.file == DEVICES_FILE ? files->devices : g_array_index(ram, int, extent.file);
         if (pwrite(fd, at, extent.size, extent.offset) != (ssize_t)extent.size)
-            return host_fail_errno(error, "fill", "the VM's memory");
+            return files_fail(error, "fill", "the VM's memory");
         at += extent.size;
     }
     return TRUE;

@@ -4,7 +4,7 @@
  * over a second, and in libvirt's case end the VM that they save. */
 #pragma once
 
-#include "host/error.h"
+#include "host/base/error.h"
 
 #include <libvirt/libvirt.h>
 #include <stdio.h>

@@ -1,6 +1,5 @@
-#include "host/tree.h"
+#include "host/base/files.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 #include "runner/base/inventory/private.h"
 #include "runner/base/inventory/recognise.h"
 
@@ -97,7 +96,7 @@ static void recover(Inventory *inventory, const GPtrArray *abandoned, const char
         g_autofree char *path = path_of(inventory, abandoned->pdata[i]);
         host_crashed |= !g_str_has_prefix(abandoned->pdata[i], this_boot) &&
                         g_file_test(path, G_FILE_TEST_IS_DIR);
-        tree_remove(path);
+        files_remove(path);
     }
     g_auto(GStrv) names = inventory_names(inventory);
     for (char **name = names; *name; name++) {
@@ -130,7 +129,7 @@ static void inventory_free(Inventory *inventory)
 static gboolean load(Inventory *inventory, InventoryKind kind, GError **error)
 {
     g_autoptr(GPtrArray) abandoned = g_ptr_array_new_with_free_func(g_free);
-    if (!files_make_folder(inventory->folder, error) ||
+    if (!files_make_folder(inventory->folder, 0777, error) ||
         !record_open(inventory, kind == INVENTORY_REPORTS, abandoned, error))
         return FALSE;
     g_autofree char *this_boot = drafts_prefix_of_this_boot();
@@ -168,7 +167,7 @@ void inventory_close(Inventory *inventory)
 {
     g_autofree char *drafts = path_of(inventory, inventory->drafts);
     gboolean is_tidy = !inventory->changed || is_empty(inventory) || record_rewrite(inventory);
-    tree_remove(drafts);
+    files_remove(drafts);
     if (is_empty(inventory))
         unlink(inventory->path);
     else if (is_tidy)

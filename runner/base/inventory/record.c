@@ -6,8 +6,8 @@
  *     drafts NAME
  *
  * A record may have come from anywhere, such as a CI artifact or a guest with a writable share. */
+#include "host/base/files.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 #include "runner/base/inventory/private.h"
 
 #include <errno.h>

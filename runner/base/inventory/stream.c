@@ -1,7 +1,7 @@
 /* Files that grow. The record announces each write before it is made, and has the new digest
  * afterwards. So whenever coldread dies, what it wrote can be told from what was added later. */
+#include "host/base/files.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 #include "runner/base/inventory/private.h"
 
 #include <errno.h>

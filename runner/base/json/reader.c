@@ -4,8 +4,8 @@
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
+#include "host/base/files.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 
 #define MAX_DEPTH 64
 #define CHUNK_BYTES 16384

@@ -1,7 +1,7 @@
 #include "runner/base/process/resources.h"
 
+#include "host/base/files.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 #include "runner/build_info.h"
 
 #include <glob.h>

@@ -1,6 +1,7 @@
 /* Takes values out of the tree, and says where they are wrong. */
 #include "runner/base/yaml/yaml.h"
 
+#include "host/base/suggest.h"
 #include "runner/base/error.h"
 #include "runner/base/text.h"
 #include "runner/base/yaml/units.h"
@@ -31,16 +32,12 @@ gboolean yaml_fail_unknown(const YamlNode *node, const char *what, const char *w
                            const char *const *known, GError **error)
 {
     g_autofree char *shown = g_utf8_substring(word, 0, MIN(g_utf8_strlen(word, -1), 80));
-    const char *nearest = text_nearest(shown, known);
     guint count = g_strv_length((char **)known);
-
-    if (nearest)
-        return yaml_fail(node, error, "unknown %s \"%s\"; did you mean \"%s\"?", what, shown,
-                         nearest);
-    if (count == 0 || count > LISTED_CHOICES_MAX)
-        return yaml_fail(node, error, "unknown %s \"%s\"", what, shown);
-    g_autofree char *choices = g_strjoinv(", ", (char **)known);
-    return yaml_fail(node, error, "unknown %s \"%s\"; choose from %s", what, shown, choices);
+    g_autofree char *list =
+        count && count <= LISTED_CHOICES_MAX ? g_strjoinv(", ", (char **)known) : NULL;
+    g_autofree char *choice = list ? g_strconcat("choose from ", list, NULL) : NULL;
+    g_autofree char *hint = suggest(shown, known, choice);
+    return yaml_fail(node, error, "unknown %s \"%s\"%s", what, shown, hint);
 }
 
 static gboolean fail_expected(const YamlNode *node, const char *wanted, GError **error)

@@ -2,8 +2,8 @@
  * more memory than its size; what is limited is the size that a reader of the tree would see. */
 #include "runner/base/yaml/yaml.h"
 
+#include "host/base/files.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 
 #include <errno.h>
 #include <yaml.h>

@@ -19,7 +19,7 @@ Debugger *debugger_new_live(Run *run)
     Debugger *debugger = g_new0(Debugger, 1);
     debugger->run = run;
     debugger->signals = &run->machine->signals;
-    debugger->scope = expr_scope_new(run->machine->target, run->scenario->root, text_nearest);
+    debugger->scope = expr_scope_new(run->machine->target, run->scenario->root);
     debugger->trends = trends_new();
     debugger->warnings_told = run->warnings->len;
     ui_clear(run->ui);
@@ -36,7 +36,7 @@ Debugger *debugger_new_saved(Snapshot *snapshot, Signals *signals)
     Debugger *debugger = g_new0(Debugger, 1);
     debugger->snapshot = snapshot;
     debugger->signals = signals;
-    debugger->scope = expr_scope_new(snapshot->target, snapshot->notes.root, text_nearest);
+    debugger->scope = expr_scope_new(snapshot->target, snapshot->notes.root);
     debugger->guest = guest_view_new(snapshot->target, snapshot->registers, &snapshot->notes);
     return debugger;
 }

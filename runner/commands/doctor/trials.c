@@ -1,9 +1,8 @@
 #include "runner/commands/doctor/trials.h"
 
-#include "host/tree.h"
+#include "host/base/files.h"
 #include "host/vm/home.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 #include "runner/base/process/resources.h"
 
 #include <json-glib/json-glib.h>
@@ -16,7 +15,7 @@ typedef char TrialFolder;
 
 static void trial_folder_free(TrialFolder *folder)
 {
-    tree_remove(folder);
+    files_remove(folder);
     g_free(folder);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrialFolder, trial_folder_free)

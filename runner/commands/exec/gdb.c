@@ -1,8 +1,8 @@
 #include "runner/commands/exec/gdb.h"
 
+#include "host/base/files.h"
 #include "kernels/image/elf.h"
 #include "runner/base/descriptor.h"
-#include "runner/base/files.h"
 #include "runner/base/text.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "runner/commands/exec/relay.h"
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/base/text.h"
 #include "runner/commands/exec/gdb.h"
 #include "runner/commands/exec/terminal.h"

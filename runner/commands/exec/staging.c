@@ -1,9 +1,8 @@
 #include "runner/commands/exec/staging.h"
 
-#include "host/tree.h"
+#include "host/base/files.h"
 #include "host/vm/home.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 #include "runner/run/output/folder.h"
 #include "runner/run/output/origin.h"
 
@@ -22,7 +21,7 @@ static gboolean lies_in(const char *real, const char *folder)
 Staging *staging_new(const Share *share, const char *wanted, const Scenario *scenario,
                      GError **error)
 {
-    if (!files_make_folder(wanted, error))
+    if (!files_make_folder(wanted, 0777, error))
         return NULL;
     g_autoptr(Staging) staging = g_new0(Staging, 1);
     staging->destination = realpath(wanted, NULL);
@@ -71,7 +70,7 @@ static gboolean move_contents(const Staging *staging, GError **error)
         if (!g_str_equal(*name, SCENARIO_FILE) && !copy_in(staging->folder, *name, to, error))
             return FALSE;
     g_clear_pointer(&from, inventory_close);
-    tree_remove(staging->folder);
+    files_remove(staging->folder);
     return TRUE;
 }
 

@@ -1,5 +1,5 @@
+#include "host/base/suggest.h"
 #include "runner/base/error.h"
-#include "runner/base/text.h"
 #include "runner/commands/kernel/actions.h"
 
 #include <stdio.h>
@@ -53,11 +53,8 @@ static int kernel_main(int argc, char **argv)
             return actions[i]->main(argc - 1, argv + 1);
     }
 
-    const char *near = text_nearest(argv[1], words);
-    g_autofree char *hint = near ? g_strdup_printf("did you mean \"%s\"?", near)
-                                 : g_strdup("see `coldread kernel --help`");
-    (void)runner_fail(&error, RUNNER_ERROR_USAGE, "unknown command \"kernel %s\"; %s", argv[1],
-                      hint);
+    g_autofree char *hint = suggest(argv[1], words, "see `coldread kernel --help`");
+    (void)runner_fail(&error, RUNNER_ERROR_USAGE, "unknown command \"kernel %s\"%s", argv[1], hint);
     return error_report(error);
 }
 

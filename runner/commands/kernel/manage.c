@@ -122,7 +122,7 @@ static int remove_one(const char *spec, gboolean may_be_gone)
     gboolean removed = inventory_remove(spec, ui_progress_line, &ui, &error);
 
     ui_clear(&ui);
-    if (removed || (may_be_gone && g_error_matches(error, KERNEL_ERROR, KERNEL_ERROR_INVALID)))
+    if (removed || (may_be_gone && g_error_matches(error, HOST_ERROR, HOST_ERROR_INVALID)))
         return 0;
     return error_report(error);
 }

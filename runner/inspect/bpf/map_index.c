@@ -1,6 +1,6 @@
 #include "runner/inspect/bpf/map_index.h"
+#include "host/base/suggest.h"
 #include "host/bpf/entries.h"
-#include "runner/base/text.h"
 #include "runner/inspect/bpf/render.h"
 
 #define BULK_VALUE_BYTES_MAX (64 << 10) /* a map with larger values is shown only by name */
@@ -53,8 +53,7 @@ static gboolean is_unknown(const char *path, char **names, const char *kind, GEr
     g_autofree char *word = g_strndup(path, *path ? 1 + strcspn(path + 1, ".[") : 0);
     if (g_strv_contains((const char *const *)names, word))
         return FALSE;
-    const char *near = text_nearest(word, (const char *const *)names);
-    g_autofree char *hint = near ? g_strdup_printf("; did you mean \"%s\"?", near) : g_strdup("");
+    g_autofree char *hint = suggest(word, (const char *const *)names, NULL);
     g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING, "there is no %s \"%s\"%s", kind, word, hint);
     return TRUE;
 }

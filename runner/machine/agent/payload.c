@@ -1,7 +1,7 @@
 #include "runner/machine/agent/payload.h"
 
+#include "host/base/files.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 #include "runner/machine/agent/files/initramfs.h"
 #include "runner/machine/agent/files/manifest.h"
 

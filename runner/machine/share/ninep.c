@@ -1,8 +1,8 @@
 #include "runner/machine/share/ninep.h"
 
+#include "host/base/files.h"
 #include "host/vm/qemu/qemu.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 
 #include <grp.h>
 #include <sys/prctl.h>

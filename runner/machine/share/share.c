@@ -1,8 +1,8 @@
 #include "runner/machine/share/share.h"
 
+#include "host/base/files.h"
 #include "host/vm/home.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 #include "runner/machine/share/ninep.h"
 #include "runner/machine/share/virtiofsd.h"
 

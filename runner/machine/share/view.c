@@ -1,10 +1,10 @@
 #include "runner/machine/share/view.h"
 
+#include "host/base/files.h"
 #include "host/vm/home.h"
 #include "kernels/kernel.h"
 #include "runner/base/descriptor.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 
 #include <fcntl.h>
 #include <sched.h>

@@ -1,10 +1,10 @@
 #include "runner/machine/share/virtiofsd.h"
 
+#include "host/base/files.h"
 #include "host/vm/qemu/qemu.h"
 #include "host/vm/qemu/setid.h"
 #include "runner/base/descriptor.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 
 #include <grp.h>
 #include <linux/capability.h>

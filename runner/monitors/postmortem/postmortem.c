@@ -1,6 +1,6 @@
 #include "runner/monitors/postmortem/postmortem.h"
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/base/text.h"
 #include "runner/inspect/document.h"
 #include "runner/monitors/watch/watch.h"

@@ -1,6 +1,6 @@
 #include "runner/monitors/trace/attach.h"
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/base/process/resources.h"
 #include "runner/machine/agent/files/loader.h"
 #include "runner/run/monitor.h"

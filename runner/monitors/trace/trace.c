@@ -1,6 +1,6 @@
 /* Attaches a trace policy before the work starts, and takes its results at each freeze. */
 #include "runner/monitors/trace/trace.h"
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/monitors/trace/results/events.h"
 #include "runner/scenario/expectation.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/base/inventory/inventory.h"
 #include "runner/base/json/reader.h"
 #include "runner/base/text.h"

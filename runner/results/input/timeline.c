@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/results/input/figures.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/base/text.h"
 
 char *excerpt_first_line(const char *text)

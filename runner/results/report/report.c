@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/base/inventory/inventory.h"
 #include "runner/results/report/formats/format.h"
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/base/text.h"
 #include "runner/base/ui.h"
 #include "runner/results/report/excerpt.h"

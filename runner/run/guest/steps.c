@@ -108,7 +108,7 @@ static gboolean pause_vm(Run *run, const Step *step, GError **error)
     return machine_resume(run->machine, error);
 }
 
-static gboolean offer_to_parts(Run *run, const Step *step, GError **error)
+static gboolean offer_to_monitors(Run *run, const Step *step, GError **error)
 {
     FOR_EACH_MONITOR (run, active, step) {
         if (!active->monitor->step(run, active->state, step, error))
@@ -129,7 +129,7 @@ gboolean step_take(Run *run, const Step *step, GError **error)
 {
     Action action = step->kind < G_N_ELEMENTS(actions) ? actions[step->kind] : NULL;
     g_autoptr(GError) failure = NULL;
-    if ((action ? action : offer_to_parts)(run, step, &failure))
+    if ((action ? action : offer_to_monitors)(run, step, &failure))
         return TRUE;
     if (g_error_matches(failure, AGENT_ERROR, AGENT_ERROR_REFUSED)) {
         g_autofree char *where = yaml_where(step->node);

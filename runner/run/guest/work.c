@@ -160,7 +160,7 @@ static gboolean launch_work(WorkBook *book, const Work *work, gboolean held, GEr
             return FALSE;
         FOR_EACH_MONITOR (book->run, active, work_started) {
             if (!active->monitor->work_started(book->run, active->state, work, work->cgroup,
-                                            launch->spawn, error))
+                                               launch->spawn, error))
                 return FALSE;
         }
     }

@@ -1,5 +1,5 @@
 /* One freeze: stop the guest, copy, let it go, then fold and write. */
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/run/ledger/write.h"
 #include "runner/run/pace.h"
 #include "runner/run/private.h"

@@ -1,6 +1,6 @@
 #include "runner/run/output/origin.h"
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/base/json/reader.h"
 
 /* @what is as scenario_load() takes it. A link that names the file, such as /dev/stdin, is kept. */

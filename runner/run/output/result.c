@@ -1,6 +1,6 @@
 #include "runner/run/output/result.h"
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/build_info.h"
 #include "runner/machine/accel.h"
 #include "runner/run/guest/endings.h"

@@ -1,6 +1,6 @@
 #include "runner/run/output/transcript.h"
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/base/text.h"
 
 #include <unistd.h>

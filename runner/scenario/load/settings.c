@@ -2,7 +2,7 @@
  * that it would read in another way than they were meant. */
 #include "runner/scenario/load/loader.h"
 
-#include "runner/base/text.h"
+#include "host/base/suggest.h"
 
 /* Only to catch slips: a kernel under development may have files that are not here. */
 static const char *const usual_files[] = {"cgroup.freeze",
@@ -44,8 +44,8 @@ static gboolean check_file(const YamlNode *key, GError **error)
 
     if (g_strv_contains(usual_files, name))
         return TRUE;
-    const char *nearest = strlen(name) < 80 ? text_nearest(name, usual_files) : NULL;
-    if (nearest && (text_distance(name, nearest) <= 1 || !strchr(name, '.')))
+    const char *nearest = strlen(name) < 80 ? suggest_nearest(name, usual_files) : NULL;
+    if (nearest && (suggest_distance(name, nearest) <= 1 || !strchr(name, '.')))
         return yaml_fail_unknown(key, "cgroup file", name, usual_files, error);
     if (!g_ascii_isalpha(*name) || !strchr(name, '.') || strpbrk(name, "/ \n"))
         return yaml_fail(key, error, "\"%.80s\" is not a cgroup's file, such as cpu.weight", name);

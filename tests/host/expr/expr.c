@@ -1,6 +1,5 @@
 #include "host/expr/expr.h"
 
-#include "runner/base/text.h"
 #include "tests/support/fake/kernel.h"
 #include "tests/support/test.h"
 
@@ -52,7 +51,7 @@ static ExprScope *scope(void)
     fake_write(fake, fake_symbol(fake, "mystery", 8), (gint32[]){-7, 9}, 8);
     fake_symbol(fake, "jiffie", 8);
     fake_write(fake, fake_symbol(fake, "jiffies", 8), &(guint64){4321}, 8);
-    return test_keep(expr_scope_new(fake_target(fake), NULL, text_nearest));
+    return test_keep(expr_scope_new(fake_target(fake), NULL));
 }
 
 /* The values, separated by " | ", or the error. */

@@ -1,6 +1,7 @@
 #include "runner/base/text.h"
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
+#include "host/base/suggest.h"
 #include "runner/base/json/writer.h"
 #include "runner/machine/console.h"
 #include "tests/support/process.h"
@@ -26,9 +27,9 @@ TEST(a_command_line_survives_the_shell)
 TEST(slips_get_a_suggestion_and_nonsense_none)
 {
     const char *words[] = {"duration", "cgroups", "steps", NULL};
-    ck_assert_str_eq(text_nearest("duartion", words), "duration");
-    ck_assert_str_eq(text_nearest("Cgroup", words), "cgroups");
-    ck_assert_ptr_null(text_nearest("banana", words));
+    ck_assert_str_eq(suggest_nearest("duartion", words), "duration");
+    ck_assert_str_eq(suggest_nearest("Cgroup", words), "cgroups");
+    ck_assert_ptr_null(suggest_nearest("banana", words));
 }
 
 TEST(any_text_comes_back_from_json)

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/base/json/writer.h"
 #include "runner/base/text.h"
 #include "tests/support/process.h"

@@ -1,8 +1,8 @@
 /* No file of the user's is lost to a run, and nothing of an earlier run is left. */
 #include "runner/run/output/folder.h"
 
+#include "host/base/files.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 #include "tests/runner/results/fixture.h"
 #include "tests/support/process.h"
 

@@ -1,5 +1,5 @@
 /* Runs the registered tests, several at a time, each under a Check runner of its own. */
-#include "host/tree.h"
+#include "host/base/files.h"
 #include "runner/base/process/pool.h"
 #include "tests/support/harness/registry.h"
 
@@ -66,7 +66,7 @@ static int run_job(guint job, void *data)
     if (ending == FAILED)
         printf("    its files are in %s\n", folder);
     else
-        tree_remove(folder);
+        files_remove(folder);
     return ending;
 }
 

@@ -1,4 +1,4 @@
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "tests/kernels/fixtures.h"
 #include "tests/support/host.h"
 
@@ -27,7 +27,7 @@ static void make_here(const char *target, const char *variable, const char *othe
 static void give_user_a_kernel(void)
 {
     g_autoptr(Kernel) kernel = fixture_open("default");
-    fixture_save("home/vmlinuz", test_keep(disk_map(kernel->image_path, NULL)));
+    fixture_save("home/vmlinuz", test_keep(files_map_input(kernel->image_path, NULL)));
 }
 
 static void assert_runs_the_main_job(const char *prefix, const char *options)

@@ -47,7 +47,7 @@ SLOW_TEST(each_verifies_traces_and_takes_a_scheduler)
 {
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) all = debian_list_series(&error);
-    if (g_error_matches(error, KERNEL_ERROR, KERNEL_ERROR_UNAVAILABLE))
+    if (g_error_matches(error, HOST_ERROR, HOST_ERROR_UNAVAILABLE))
         test_skip("%s", error->message);
     assert_no_error(error);
 

@@ -1,4 +1,4 @@
-#include "kernels/base/disk.h"
+#include "host/base/files.h"
 #include "kernels/base/tool.h"
 #include "tests/kernels/fixtures.h"
 
@@ -32,7 +32,7 @@ static char *copy_kernel(const Kernel *kernel, const char *image_path, const cha
         kernel, ARGV("virtio_pci", "virtio_console", "virtio_blk", "nf_conntrack"), TRUE, NULL);
     const char *names = "";
 
-    fixture_save(image_path, test_keep(disk_map(kernel->image_path, NULL)));
+    fixture_save(image_path, test_keep(files_map_input(kernel->image_path, NULL)));
     for (guint i = 0; i < modules->len; i++) {
         const KernelModule *module = modules->pdata[i];
         fixture_save(test_format("%s/%s.ko", modules_dir, module->name), module->contents);
@@ -113,7 +113,7 @@ TEST(names_what_a_kernel_lacks)
     g_autoptr(Kernel) kernel = fixture_open("debian:6.1");
     Outcome *bare =
         run_scenario("cgroups: {a: {}}", "-k",
-                     fixture_save("vmlinuz", test_keep(disk_map(kernel->image_path, NULL))));
+                     fixture_save("vmlinuz", test_keep(files_map_input(kernel->image_path, NULL))));
     coldread("kernel", "rm", "vmlinuz");
     assert_verdict(bare, "broken");
     assert_reason(bare, "CONFIG_VIRTIO_");

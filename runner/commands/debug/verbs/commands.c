@@ -1,5 +1,6 @@
 #include "runner/commands/debug/verbs/commands.h"
 
+#include "host/base/suggest.h"
 #include "runner/base/text.h"
 
 #define OUTPUT_FORMAT 1
@@ -94,11 +95,8 @@ GPtrArray *commands_names(const Debugger *debugger)
 gboolean fail_unknown(GError **error, const char *kind, const char *word, GPtrArray *known)
 {
     g_ptr_array_add(known, NULL);
-    const char *near = text_nearest(word, (const char *const *)known->pdata);
-    if (near)
-        return runner_fail(error, RUNNER_ERROR_USAGE, "there is no %s \"%s\"; did you mean \"%s\"?",
-                           kind, word, near);
-    return runner_fail(error, RUNNER_ERROR_USAGE, "there is no %s \"%s\"", kind, word);
+    g_autofree char *hint = suggest(word, (const char *const *)known->pdata, NULL);
+    return runner_fail(error, RUNNER_ERROR_USAGE, "there is no %s \"%s\"%s", kind, word, hint);
 }
 
 static gboolean require_command(const Debugger *debugger, const char *word, DebugCommand *out,

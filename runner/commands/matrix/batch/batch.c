@@ -6,7 +6,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/base/process/signals.h"
 #include "runner/commands/matrix/batch/capacity.h"
 #include "runner/commands/matrix/batch/fetch.h"
@@ -302,7 +302,7 @@ gboolean batch_run(const Batch *batch, GPtrArray *plan, GError **error)
     /* The locks come before the plan: a batch that is refused must leave the running one's alone.
      */
     if (!report_check(batch->dir, error) || !catalog_check_plan(batch->dir, error) ||
-        !files_make_folder(batch->dir, error) || !lock_cells(&state, error) ||
+        !files_make_folder(batch->dir, 0777, error) || !lock_cells(&state, error) ||
         !check_space(batch->dir, error) || !run_cells(&state, plan, error))
         return FALSE;
     if (state.signal) {

@@ -2,8 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "host/base/files.h"
 #include "kernels/kernel.h"
-#include "runner/base/files.h"
 #include "runner/base/process/pool.h"
 
 #define TIMEOUT_US (G_GINT64_CONSTANT(1800) * G_USEC_PER_SEC)

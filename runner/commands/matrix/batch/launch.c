@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/base/json/reader.h"
 #include "runner/base/json/writer.h"
 #include "runner/base/text.h"

@@ -2,8 +2,8 @@
  * agent_list() has vetted, so nothing that the guest says can lead outside the host's folder. */
 #include "runner/machine/agent/payload.h"
 
+#include "host/base/files.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 #include "runner/base/text.h"
 #include "runner/machine/agent/link.h"
 

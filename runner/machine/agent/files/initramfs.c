@@ -1,8 +1,8 @@
 #include "runner/machine/agent/files/initramfs.h"
 
 #include "guest/protocol.h"
+#include "host/base/files.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 #include "runner/base/process/resources.h"
 #include "runner/machine/agent/files/elf_needs.h"
 

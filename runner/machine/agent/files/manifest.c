@@ -1,7 +1,7 @@
 #include "runner/machine/agent/files/manifest.h"
 
+#include "host/base/files.h"
 #include "runner/base/error.h"
-#include "runner/base/files.h"
 #include "runner/machine/agent/files/elf_needs.h"
 #include "runner/machine/agent/files/libraries.h"
 

@@ -1,4 +1,5 @@
 /* Joins what a policy says of an argument to what the kernel says of it. */
+#include "host/base/suggest.h"
 #include "runner/base/error.h"
 #include "runner/monitors/trace/kernel/private.h"
 
@@ -49,7 +50,7 @@ static gboolean step_into(Parameter *value, const struct btf *btf, const char *m
     g_autoptr(GPtrArray) passed = g_ptr_array_new();
     MemberSearch search = {btf, member, passed};
     if (!find_member(&search, id, 0)) {
-        g_autofree char *hint = suggest_names(member, passed);
+        g_autofree char *hint = suggest_several(member, passed);
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s has no member \"%s\"%s", value->name,
                            member, hint);
     }
@@ -129,7 +130,7 @@ static const Parameter *find_parameter(const Signature *signature, const PolicyA
     }
     g_autofree char *wanted =
         arg->name ? g_strdup_printf("\"%s\"", arg->name) : g_strdup_printf("%u", arg->index);
-    g_autofree char *hint = arg->name ? suggest_names(arg->name, names) : g_strdup("");
+    g_autofree char *hint = arg->name ? suggest_several(arg->name, names) : g_strdup("");
     if (signature->is_known)
         g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE, "%s has no argument %s; it has %s%s",
                     signature->name, wanted, list->len ? list->str : "none", hint);

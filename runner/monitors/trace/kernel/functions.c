@@ -1,5 +1,6 @@
 #include "runner/monitors/trace/kernel/functions.h"
 
+#include "host/base/suggest.h"
 #include "runner/monitors/trace/kernel/abi.h"
 #include "runner/monitors/trace/kernel/private.h"
 #include "runner/monitors/trace/kernel/syscalls.h"
@@ -145,7 +146,7 @@ static void explain_absence(const FunctionIndex *index, const PolicyHook *hook, 
         if (name && can_probe(index, symbol.addr))
             g_ptr_array_add(names, (char *)name);
     }
-    g_autofree char *hint = suggest_names(call, names);
+    g_autofree char *hint = suggest_several(call, names);
     g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING, "the kernel has no %s %s\"%s\"%s", what,
                 hook_is_glob(hook) ? "that can be probed and matches " : "", call,
                 *hint || hook->syscall || hook_is_glob(hook) ? hint : "; it may have been inlined");

@@ -27,6 +27,3 @@ guint32 bare_type_id(const struct btf *btf, guint32 type_id);
 
 /* The BTF_KIND_FUNC_PROTO of @function, or NULL. */
 const struct btf_type *find_prototype(const Types *types, const char *function);
-
-/* `; did you mean "a" or "b"?`, from the strings in @names; "" if none is near. Free it. */
-char *suggest_names(const char *name, const GPtrArray *names);

@@ -1,4 +1,5 @@
 /* The signatures of tracepoints: a raw one's from BTF, any other's from its "format" file. */
+#include "host/base/suggest.h"
 #include "runner/monitors/trace/kernel/private.h"
 
 #include <bpf/btf.h>
@@ -14,7 +15,7 @@ enum { GROUP_DECLARATION = 1, GROUP_NAME, GROUP_BOUNDS, GROUP_OFFSET, GROUP_SIZE
 
 static void *no_such(const char *what, const char *name, const GPtrArray *names, GError **error)
 {
-    g_autofree char *hint = suggest_names(name, names);
+    g_autofree char *hint = suggest_several(name, names);
     g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING, "the kernel has no %s \"%s\"%s", what, name,
                 hint);
     return NULL;

@@ -1,3 +1,4 @@
+#include "host/base/suggest.h"
 #include "runner/base/error.h"
 #include "runner/base/process/resources.h"
 #include "runner/base/text.h"
@@ -205,11 +206,10 @@ static char *find_shipped(const char *name, GError **error)
         return g_strdup_printf("%s/%s.yaml", folder, name);
     text_sort((char **)names->pdata, names->len);
     g_autofree char *all = g_strjoinv(", ", (char **)names->pdata);
-    const char *near = text_nearest(name, (const char **)names->pdata);
+    g_autofree char *list = g_strconcat("the shipped ones are ", all, NULL);
+    g_autofree char *hint = suggest(name, (const char **)names->pdata, list);
     g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
-                "there is no file or shipped trace policy \"%s\"; %s%s%s", name,
-                near ? "did you mean \"" : "the shipped ones are ", near ? near : all,
-                near ? "\"?" : "");
+                "there is no file or shipped trace policy \"%s\"%s", name, hint);
     return NULL;
 }
 

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "runner/base/files.h"
+#include "host/base/files.h"
 #include "runner/results/input/figures.h"
 #include "runner/results/report/formats/format.h"
 

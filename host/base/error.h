@@ -1,6 +1,5 @@
 #pragma once
 
-#include <errno.h>
 #include <glib.h>
 
 #define HOST_ERROR (g_quark_from_static_string("coldread-host-error"))
@@ -9,14 +8,11 @@ typedef enum {
     HOST_ERROR_FAULT,   /* an address is not mapped, or is not RAM */
     HOST_ERROR_CORRUPT, /* what was read makes no sense: a cyclic list, a count past its limit */
     HOST_ERROR_MISSING, /* the kernel lacks a type, field or symbol */
-    HOST_ERROR_FAILED,  /* libvirt, QEMU or the host failed */
+    HOST_ERROR_FAILED,  /* libvirt, QEMU, a tool, the disk or the network failed */
+    HOST_ERROR_INVALID, /* a kernel spec or a file that the user gave is at fault */
+    HOST_ERROR_UNAVAILABLE, /* a kernel spec is sound, but this host has no source for it */
 } HostError;
 
-/* Sets @error in the HOST_ERROR domain and evaluates to FALSE. */
+/* These set @error in the HOST_ERROR domain and evaluate to FALSE. */
 #define host_fail(error, code, ...) (g_set_error(error, HOST_ERROR, code, __VA_ARGS__), FALSE)
-
-/* Sets "cannot @verb @what: " and errno's text, and returns FALSE. */
-static inline gboolean host_fail_errno(GError **error, const char *verb, const char *what)
-{
-    return host_fail(error, HOST_ERROR_FAILED, "cannot %s %s: %s", verb, what, g_strerror(errno));
-}
+#define host_refuse(error, ...) host_fail(error, HOST_ERROR_INVALID, __VA_ARGS__)

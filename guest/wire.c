@@ -102,7 +102,10 @@ WireResult wire_take(WireQueue *queue, Frame *frame)
     if (wire_size(queue) < sizeof header + header.size)
         return WIRE_INCOMPLETE;
 
-    *frame = (Frame){header.type, header.id, wire_head(queue) + sizeof header, header.size};
+    *frame = (Frame){.type = header.type,
+                     .id = header.id,
+                     .next = wire_head(queue) + sizeof header,
+                     .left = header.size};
     wire_consume(queue, sizeof header + header.size);
     return WIRE_FRAME;
 }

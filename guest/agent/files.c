@@ -1,5 +1,6 @@
 /* Requests about files. */
-#include "guest/agent/processes/spawn.h"
+#include "guest/agent/handlers.h"
+#include "guest/agent/processes/processes.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -13,8 +14,8 @@
 
 #define MAX_QUOTED_BYTES 200
 
-static void conclude(Server *server, const Frame *frame, bool done, const char *verb,
-                     const char *path)
+static void answer(Server *server, const Frame *frame, bool done, const char *verb,
+                   const char *path)
 {
     if (done)
         server_done(server, frame->id);
@@ -60,7 +61,7 @@ void handle_read(Server *server, Frame *frame)
     const char *path = frame_string(frame);
     uint64_t limit = frame_number(frame);
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-    conclude(server, frame, fd >= 0 && send_file(server, frame->id, fd, limit), "read", path);
+    answer(server, frame, fd >= 0 && send_file(server, frame->id, fd, limit), "read", path);
     fd_close(&fd);
 }
 
@@ -79,7 +80,7 @@ void handle_list(Server *server, Frame *frame)
         wire_end(&server->out);
         server_make_room(server);
     }
-    conclude(server, frame, folder != NULL, "list", path);
+    answer(server, frame, folder != NULL, "list", path);
     if (folder)
         closedir(folder);
 }
@@ -87,17 +88,17 @@ void handle_list(Server *server, Frame *frame)
 void handle_mkdir(Server *server, Frame *frame)
 {
     const char *path = frame_string(frame);
-    conclude(server, frame, folder_make(path), "make", path);
+    answer(server, frame, folder_make(path), "make", path);
 }
 
 void handle_rmdir(Server *server, Frame *frame)
 {
     const char *path = frame_string(frame);
-    conclude(server, frame, rmdir(path) == 0, "remove", path);
+    answer(server, frame, rmdir(path) == 0, "remove", path);
 }
 
 /* Frees the name @path, in a folder that exists. */
-static bool clear_the_way(const char *path)
+static bool prepare_path(const char *path)
 {
     if (unlink(path) == 0)
         return true;
@@ -131,9 +132,9 @@ void handle_put(Server *server, Frame *frame)
     int fd = -1;
     if (offset > 0)
         fd = open(path, O_WRONLY | O_NOFOLLOW);
-    else if (clear_the_way(path))
+    else if (prepare_path(path))
         fd = open(path, O_WRONLY | O_CREAT | O_EXCL, mode);
-    conclude(server, frame, fd >= 0 && write_at(fd, bytes, size, offset), "write", path);
+    answer(server, frame, fd >= 0 && write_at(fd, bytes, size, offset), "write", path);
     fd_close(&fd);
 }
 
@@ -141,7 +142,7 @@ void handle_symlink(Server *server, Frame *frame)
 {
     const char *path = frame_string(frame);
     const char *target = frame_string(frame);
-    conclude(server, frame, clear_the_way(path) && symlink(target, path) == 0, "link", path);
+    answer(server, frame, prepare_path(path) && symlink(target, path) == 0, "link", path);
 }
 
 void handle_module(Server *server, Frame *frame)
@@ -150,7 +151,7 @@ void handle_module(Server *server, Frame *frame)
     const char *parameters = frame_string(frame);
     int fd = open(path, O_RDONLY);
     bool loaded = fd >= 0 && (syscall(SYS_finit_module, fd, parameters, 0) == 0 || errno == EEXIST);
-    conclude(server, frame, loaded, "load the module", basename(path));
+    answer(server, frame, loaded, "load the module", basename(path));
     fd_close(&fd);
     unlink(path);
 }

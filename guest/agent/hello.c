@@ -1,6 +1,6 @@
 /* The greeting. It comes again after each restore, to a guest whose clock and random numbers are
  * those of the day it was saved. */
-#include "guest/agent/server.h"
+#include "guest/agent/handlers.h"
 
 #include <fcntl.h>
 #include <linux/random.h>
@@ -98,7 +98,8 @@ void handle_hello(Server *server, Frame *frame)
     uint64_t wall_ns = frame_number(frame);
     size_t size;
     const void *seed = frame_bytes(frame, &size);
-    clock_settime(CLOCK_REALTIME, &(struct timespec){wall_ns / NS_PER_S, wall_ns % NS_PER_S});
+    struct timespec wall = timespec_of(wall_ns);
+    clock_settime(CLOCK_REALTIME, &wall);
     seed_random(seed, size);
 
     if (wire_size(&server->facts) == 0)

@@ -1,7 +1,7 @@
 #include "guest/agent/init.h"
 
-#include "guest/agent/system.h"
 #include "guest/protocol.h"
+#include "guest/system.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -72,12 +72,13 @@ void init_die(const char *format, ...)
 }
 
 /* The agent has to answer whatever the scheduler under test and the workloads do. */
-static void take_precedence(void)
+static void raise_priority(void)
 {
     sched_apply(0, (SchedAttributes){
                        .policy = SCHED_FIFO, .priority = 99, .flags = SCHED_FLAG_RESET_ON_FORK});
     mlockall(MCL_CURRENT | MCL_FUTURE);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){MAX_OPEN_FILES, MAX_OPEN_FILES});
+    setrlimit(RLIMIT_NOFILE,
+              &(struct rlimit){.rlim_cur = MAX_OPEN_FILES, .rlim_max = MAX_OPEN_FILES});
 }
 
 static void mount_all(void)
@@ -171,7 +172,7 @@ static int open_port(const char *module_failure)
 int init_guest(void)
 {
     char module_failure[160] = "";
-    take_precedence();
+    raise_priority();
     mount_all();
     fill_standard_streams();
     load_modules(module_failure, sizeof module_failure);

@@ -1,13 +1,86 @@
+/* The agent's event loop, and the handler of each request. */
+#include "guest/agent/handlers.h"
 #include "guest/agent/init.h"
-#include "guest/agent/server.h"
+#include "guest/agent/processes/processes.h"
 
+#include <signal.h>
 #include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+static void handle_ping(Server *server, Frame *frame)
+{
+    server_done(server, frame->id);
+}
+
+static Handler *const handlers[FRAME_TYPE_COUNT] = {
+    [REQUEST_HELLO] = handle_hello,
+    [REQUEST_PING] = handle_ping,
+    [REQUEST_WRITE] = handle_write,
+    [REQUEST_READ] = handle_read,
+    [REQUEST_LIST] = handle_list,
+    [REQUEST_MKDIR] = handle_mkdir,
+    [REQUEST_RMDIR] = handle_rmdir,
+    [REQUEST_PUT] = handle_put,
+    [REQUEST_SYMLINK] = handle_symlink,
+    [REQUEST_MODULE] = handle_module,
+    [REQUEST_SPAWN] = handle_spawn,
+    [REQUEST_GATHER] = handle_gather,
+    [REQUEST_RELEASE] = handle_release,
+    [REQUEST_SIGNAL] = handle_signal,
+    [REQUEST_STOP] = handle_stop,
+    [REQUEST_MOVE] = handle_move,
+    [REQUEST_AFFINITY] = handle_affinity,
+    [REQUEST_KILL] = handle_kill,
+    [REQUEST_WRITE_ASIDE] = handle_write_aside,
+    [NOTICE_INPUT] = handle_input,
+    [NOTICE_RESIZE] = handle_resize,
+    [NOTICE_PAUSE] = handle_pause,
+};
+
+static void reap_children(Server *server, FdWatch *watch)
+{
+    struct signalfd_siginfo signal;
+    if (read(watch->fd, &signal, sizeof signal) <= 0)
+        return;
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
+        if (!spawns_note_exit(server, pid, status))
+            writers_note_exit(server, pid, status);
+}
+
+static _Noreturn void serve(int port)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    FdWatch children = {.fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC),
+                        .ready = reap_children};
+    Server server = {
+        .epoll = epoll_create1(EPOLL_CLOEXEC), .handlers = handlers, .spawns = spawns_new()};
+    if (server.epoll < 0 || children.fd < 0)
+        init_die("cannot wait for events; the kernel needs CONFIG_EPOLL and CONFIG_SIGNALFD");
+    server_listen(&server, port);
+    server_watch(&server, &children, EPOLLIN);
+
+    for (;;) {
+        server_advance_jobs(&server);
+        uint64_t lifetime_ns = lifetimes_run(server.spawns);
+        uint64_t purge_ns = purges_run(&server);
+        server_flush(&server);
+        streams_resume(&server);
+        server_wait(&server, MIN(lifetime_ns, purge_ns));
+    }
+}
 
 int main(void)
 {
     if (getpid() == 1)
-        server_run(init_guest());
+        serve(init_guest());
     fputs(AGENT_CONSOLE_PREFIX "this is the init of coldread's guests; it has no use by itself\n",
           stderr);
     return 2;

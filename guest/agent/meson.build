@@ -1,7 +1,7 @@
-agent_sources += files('../wire.c', 'files.c', 'hello.c', 'init.c', 'main.c', 'server.c', 'system.c',
-  'writers.c', 'processes/move.c', 'processes/reap.c',
-  'processes/child.c', 'processes/control.c', 'processes/launch.c', 'processes/pids.c',
-  'processes/purge.c', 'processes/records.c', 'processes/spawn.c', 'processes/streams.c')
+agent_sources += files('../system.c', '../wire.c', 'files.c', 'hello.c', 'init.c', 'main.c',
+  'server.c', 'writers.c', 'processes/child.c', 'processes/control.c', 'processes/move.c',
+  'processes/pids.c', 'processes/purge.c', 'processes/reap.c', 'processes/records.c',
+  'processes/request.c', 'processes/spawns.c', 'processes/start.c', 'processes/streams.c')
 
 # It is static and needs only the C library, since it is all that a guest has to boot with.
 agent = executable('coldread-agent', agent_sources, link_args: ['-static'] + guest_link_args,

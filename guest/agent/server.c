@@ -1,18 +1,15 @@
 #include "guest/agent/server.h"
 
 #include "guest/agent/init.h"
-#include "guest/agent/processes/spawn.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #define LINK_FULL_BYTES (2 * PROTOCOL_CHUNK)
@@ -25,37 +22,7 @@
  * told only of changes, the loop sleeps through that and wakes when the host is back. */
 #define PORT_EVENTS (EPOLLIN | EPOLLOUT | EPOLLET)
 
-static void handle_ping(Server *server, Frame *frame)
-{
-    server_done(server, frame->id);
-}
-
-static Handler *const handlers[FRAME_TYPE_COUNT] = {
-    [REQUEST_HELLO] = handle_hello,
-    [REQUEST_PING] = handle_ping,
-    [REQUEST_WRITE] = handle_write,
-    [REQUEST_READ] = handle_read,
-    [REQUEST_LIST] = handle_list,
-    [REQUEST_MKDIR] = handle_mkdir,
-    [REQUEST_RMDIR] = handle_rmdir,
-    [REQUEST_PUT] = handle_put,
-    [REQUEST_SYMLINK] = handle_symlink,
-    [REQUEST_MODULE] = handle_module,
-    [REQUEST_SPAWN] = handle_spawn,
-    [REQUEST_GATHER] = handle_gather,
-    [REQUEST_RELEASE] = handle_release,
-    [REQUEST_SIGNAL] = handle_signal,
-    [REQUEST_STOP] = handle_stop,
-    [REQUEST_MOVE] = handle_move,
-    [REQUEST_AFFINITY] = handle_affinity,
-    [REQUEST_KILL] = handle_kill,
-    [REQUEST_WRITE_ASIDE] = handle_write_aside,
-    [NOTICE_INPUT] = handle_input,
-    [NOTICE_RESIZE] = handle_resize,
-    [NOTICE_PAUSE] = handle_pause,
-};
-
-void server_watch(Server *server, Watch *watch, uint32_t events)
+void server_watch(Server *server, FdWatch *watch, uint32_t events)
 {
     if (watch->fd < 0 || events == watch->events)
         return;
@@ -66,7 +33,7 @@ void server_watch(Server *server, Watch *watch, uint32_t events)
     watch->events = events;
 }
 
-void server_close(Server *server, Watch *watch)
+void server_close(Server *server, FdWatch *watch)
 {
     /* Closing alone would leave it watched, while a child that has not yet run holds a copy. */
     server_watch(server, watch, 0);
@@ -93,7 +60,7 @@ void server_make_room(Server *server)
     if (!server_link_is_full(server))
         return;
     for (server_flush(server); server_link_is_full(server); server_flush(server)) {
-        struct pollfd port = {server->port.fd, POLLOUT};
+        struct pollfd port = {.fd = server->port.fd, .events = POLLOUT};
         if (poll(&port, 1, -1) > 0 && !(port.revents & POLLOUT))
             usleep(HOST_AWAY_POLL_US);
     }
@@ -144,7 +111,7 @@ void server_start_job(Server *server, Job *job)
     server->jobs = job;
 }
 
-static void advance_jobs(Server *server)
+void server_advance_jobs(Server *server)
 {
     for (Job **link = &server->jobs; *link;) {
         Job *job = *link;
@@ -161,15 +128,15 @@ static void serve_frames(Server *server)
 {
     Frame frame;
     for (WireResult result; (result = wire_take(&server->in, &frame)) != WIRE_INCOMPLETE;) {
-        if (result == WIRE_GARBAGE || !handlers[frame.type])
+        if (result == WIRE_GARBAGE || !server->handlers[frame.type])
             init_die("the host sent something that is no request");
-        handlers[frame.type](server, &frame);
+        server->handlers[frame.type](server, &frame);
         if (frame.bad)
             init_die("the host sent a malformed request of type %d", frame.type);
     }
 }
 
-static void port_ready(Server *server, Watch *watch)
+static void port_ready(Server *server, FdWatch *watch)
 {
     ssize_t size;
     while ((size = read(watch->fd, wire_reserve(&server->in, PORT_READ_BYTES), PORT_READ_BYTES)) >
@@ -178,22 +145,6 @@ static void port_ready(Server *server, Watch *watch)
         serve_frames(server);
         server_flush(server);
     }
-}
-
-static void children_ready(Server *server, Watch *watch)
-{
-    struct signalfd_siginfo signal;
-    if (read(watch->fd, &signal, sizeof signal) > 0)
-        spawns_reap(server);
-}
-
-static int open_child_signal(void)
-{
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    return signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
 static int milliseconds_until(uint64_t time_ns)
@@ -205,33 +156,20 @@ static int milliseconds_until(uint64_t time_ns)
     return wait_ms > INT_MAX ? INT_MAX : (int)wait_ms;
 }
 
-void server_run(int port)
+void server_wait(Server *server, uint64_t until_ns)
 {
-    Server server = {
-        .epoll = epoll_create1(EPOLL_CLOEXEC),
-        .port = {.fd = port, .ready = port_ready},
-        .children = {.fd = open_child_signal(), .ready = children_ready},
-        .spawns = spawns_new(),
-    };
-    if (server.epoll < 0 || server.children.fd < 0)
-        init_die("cannot wait for events; the kernel needs CONFIG_EPOLL and CONFIG_SIGNALFD");
-    server_watch(&server, &server.port, PORT_EVENTS);
-    server_watch(&server, &server.children, EPOLLIN);
-
-    for (;;) {
-        advance_jobs(&server);
-        uint64_t next_ns = control_run_timers(&server);
-        server_flush(&server);
-        if (server.congested && !server_link_is_full(&server))
-            streams_resume(&server);
-
-        struct epoll_event events[32];
-        int count = epoll_wait(server.epoll, events, COUNT_OF(events),
-                               server.jobs ? 0 : milliseconds_until(next_ns));
-        for (int i = 0; i < count; i++) {
-            Watch *watch = events[i].data.ptr;
-            if (watch->events)
-                watch->ready(&server, watch);
-        }
+    struct epoll_event events[32];
+    int count = epoll_wait(server->epoll, events, COUNT_OF(events),
+                           server->jobs ? 0 : milliseconds_until(until_ns));
+    for (int i = 0; i < count; i++) {
+        FdWatch *watch = events[i].data.ptr;
+        if (watch->events)
+            watch->ready(server, watch);
     }
+}
+
+void server_listen(Server *server, int port)
+{
+    server->port = (FdWatch){.fd = port, .ready = port_ready};
+    server_watch(server, &server->port, PORT_EVENTS);
 }

@@ -1,6 +1,6 @@
 /* Writes that the kernel can hold up for long, such as taking a CPU offline. A child does each, so
  * that the agent goes on serving. */
-#include "guest/agent/server.h"
+#include "guest/agent/handlers.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -11,12 +11,12 @@
 
 #define AGENT_PRIORITY 99
 
-typedef struct Writer {
-    struct Writer *next;
+typedef struct PendingWrite {
+    struct PendingWrite *next;
     pid_t pid;
     uint32_t id;
     char path[];
-} Writer;
+} PendingWrite;
 
 void handle_write_aside(Server *server, Frame *frame)
 {
@@ -32,18 +32,18 @@ void handle_write_aside(Server *server, Frame *frame)
     }
     sched_apply(pid, (SchedAttributes){.policy = SCHED_FIFO, .priority = AGENT_PRIORITY});
     size_t path_size = strlen(path) + 1;
-    Writer *writer = allocate(1, sizeof *writer + path_size);
-    *writer = (Writer){.next = server->writers, .pid = pid, .id = frame->id};
+    PendingWrite *writer = allocate(1, sizeof *writer + path_size);
+    *writer = (PendingWrite){.next = server->writers, .pid = pid, .id = frame->id};
     memcpy(writer->path, path, path_size);
     server->writers = writer;
 }
 
-void writers_reap(Server *server, pid_t pid, int status)
+void writers_note_exit(Server *server, pid_t pid, int status)
 {
-    Writer **link = &server->writers;
+    PendingWrite **link = &server->writers;
     while (*link && (*link)->pid != pid)
         link = &(*link)->next;
-    Writer *writer = *link;
+    PendingWrite *writer = *link;
     if (!writer)
         return;
     *link = writer->next;

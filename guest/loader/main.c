@@ -1,7 +1,7 @@
 /* Loads BPF objects in the guest. It is no part of the agent because the agent is static, and most
  * distributions have no static libbpf and libelf that link. */
-#include "guest/agent/system.h"
 #include "guest/loader/tools.h"
+#include "guest/system.h"
 
 #include <stdio.h>
 #include <string.h>

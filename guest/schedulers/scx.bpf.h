@@ -72,13 +72,13 @@ struct bpf_iter_scx_dsq {
 };
 
 /* An operation as BPF_PROG() defines it: its arguments come in an array. */
-typedef void (*Procedure)(unsigned long long *arguments);
-typedef __s32 (*Function)(unsigned long long *arguments);
+typedef void (*VoidOp)(unsigned long long *arguments);
+typedef __s32 (*IntOp)(unsigned long long *arguments);
 
 struct sched_ext_ops {
-    Function select_cpu, init_task, cgroup_init, init;
-    Procedure enqueue, dispatch, tick, runnable, running, stopping, quiescent;
-    Procedure cgroup_exit, cgroup_set_weight, cpu_online, cpu_offline;
+    IntOp select_cpu, init_task, cgroup_init, init;
+    VoidOp enqueue, dispatch, tick, runnable, running, stopping, quiescent;
+    VoidOp cgroup_exit, cgroup_set_weight, cpu_online, cpu_offline;
 #ifdef MORE_OPERATIONS
     MORE_OPERATIONS
 #endif

@@ -28,8 +28,9 @@ static bool find_in_map(const struct btf *btf, struct bpf_map *map, const char *
         if (strlen(own_name) != name_length || strncmp(own_name, name, name_length) != 0 ||
             (size_t)place->offset + place->size > size)
             continue;
-        *out = (Variable){bytes + place->offset, place->size,
-                          btf__type_by_id(btf, btf__resolve_type(btf, variable->type))};
+        *out = (Variable){.bytes = bytes + place->offset,
+                          .size = place->size,
+                          .type = btf__type_by_id(btf, btf__resolve_type(btf, variable->type))};
         return true;
     }
     return false;

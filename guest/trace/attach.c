@@ -44,7 +44,7 @@ static bool is_like(const TraceSite *site, const TraceSite *model)
 }
 
 /* Through tracefs, as perf's own kprobes cannot be told how many returns to await. */
-static bool attach_singly(const Loader *loader, const TraceSite *model, int program)
+static bool attach_singly(const PlanLoader *loader, const TraceSite *model, int program)
 {
     int definitions = open(TRACEFS "/kprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
     if (definitions < 0)
@@ -64,7 +64,7 @@ static bool attach_singly(const Loader *loader, const TraceSite *model, int prog
     return true;
 }
 
-static bool attach_at_once(const Loader *loader, const TraceSite *model, int program)
+static bool attach_at_once(const PlanLoader *loader, const TraceSite *model, int program)
 {
     const TracePlan *plan = loader->plan;
     unsigned room = plan->counts[TRACE_TABLE_SITES] + RETURNS_AWAITED, count = 0;
@@ -96,7 +96,7 @@ static bool attach_at_once(const Loader *loader, const TraceSite *model, int pro
 }
 
 /* Sites are in order of kind, and then of program. */
-static bool attach_functions(const Loader *loader, TraceSiteKind kind)
+static bool attach_functions(const PlanLoader *loader, TraceSiteKind kind)
 {
     for (unsigned i = 0; i < loader->plan->counts[TRACE_TABLE_SITES]; i++) {
         const TraceSite *site = &loader->sites[i];
@@ -109,7 +109,7 @@ static bool attach_functions(const Loader *loader, TraceSiteKind kind)
     return true;
 }
 
-static bool attach_tracepoints(const Loader *loader)
+static bool attach_tracepoints(const PlanLoader *loader)
 {
     for (unsigned i = 0; i < loader->plan->counts[TRACE_TABLE_SITES]; i++) {
         const TraceSite *site = &loader->sites[i];
@@ -125,7 +125,7 @@ static bool attach_tracepoints(const Loader *loader)
     return true;
 }
 
-static bool attach_flight_recorder(const Loader *loader)
+static bool attach_flight_recorder(const PlanLoader *loader)
 {
     struct bpf_program *program;
     bpf_object__for_each_program(program, loader->object)
@@ -139,7 +139,7 @@ static bool attach_flight_recorder(const Loader *loader)
 }
 
 /* Exits come before entries, so that no entry is left waiting for one. */
-bool loader_attach(const Loader *loader)
+bool loader_attach(const PlanLoader *loader)
 {
     return attach_functions(loader, TRACE_SITE_KRETPROBE) &&
            attach_functions(loader, TRACE_SITE_KPROBE) && attach_tracepoints(loader) &&

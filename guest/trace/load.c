@@ -12,24 +12,24 @@ bool loader_fail(const char *what)
     return false;
 }
 
-static struct bpf_map *find_map(const Loader *loader, const char *name)
+static struct bpf_map *find_map(const PlanLoader *loader, const char *name)
 {
     return bpf_object__find_map_by_name(loader->object, name);
 }
 
-int loader_map_fd(const Loader *loader, const char *name)
+int loader_map_fd(const PlanLoader *loader, const char *name)
 {
     return bpf_map__fd(find_map(loader, name));
 }
 
-struct bpf_program *loader_program(const Loader *loader, unsigned number)
+struct bpf_program *loader_program(const PlanLoader *loader, unsigned number)
 {
     char name[32];
     snprintf(name, sizeof name, TRACE_PROGRAM_PREFIX "%u", number);
     return bpf_object__find_program_by_name(loader->object, name);
 }
 
-static void choose_programs(const Loader *loader)
+static void choose_programs(const PlanLoader *loader)
 {
     const TracePlan *plan = loader->plan;
     struct bpf_program *program;
@@ -48,7 +48,7 @@ static void choose_programs(const Loader *loader)
     }
 }
 
-static bool size_maps(const Loader *loader)
+static bool size_maps(const PlanLoader *loader)
 {
     const TracePlan *plan = loader->plan;
     const TraceConfig *config = &plan->config;
@@ -76,14 +76,14 @@ static bool size_maps(const Loader *loader)
     return true;
 }
 
-static int new_string_set(const Loader *loader)
+static int new_string_set(const PlanLoader *loader)
 {
     LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC);
     return bpf_map_create(BPF_MAP_TYPE_LPM_TRIE, "string_set", sizeof(TraceText), sizeof(__u8),
                           loader->plan->counts[TRACE_TABLE_STRINGS] + 1, &options);
 }
 
-static bool fill_string_sets(const Loader *loader)
+static bool fill_string_sets(const PlanLoader *loader)
 {
     const __u8 present = 1;
     unsigned count = loader->plan->counts[TRACE_TABLE_STRINGS];
@@ -110,7 +110,7 @@ static bool fill_array(int map, const void *elements, size_t size, unsigned coun
     return true;
 }
 
-static bool fill_maps(const Loader *loader)
+static bool fill_maps(const PlanLoader *loader)
 {
     const __u32 *counts = loader->plan->counts;
     const __u8 present = 1;
@@ -125,7 +125,7 @@ static bool fill_maps(const Loader *loader)
            fill_string_sets(loader);
 }
 
-bool loader_load(Loader *loader, const char *path)
+bool loader_load(PlanLoader *loader, const char *path)
 {
     loader->object = bpf_object__open_file(path, NULL);
     if (!loader->object)

@@ -1,7 +1,7 @@
 /* `trace OBJECT PLAN` attaches a plan, prints "ready LOAD_US ATTACH_US", and then keeps it
  * attached. The host reads the results from memory. */
-#include "guest/agent/system.h"
 #include "guest/loader/tools.h"
+#include "guest/system.h"
 #include "guest/trace/loader.h"
 
 #include <bpf/bpf.h>
@@ -17,7 +17,7 @@
 
 #define DESCRIPTORS_MAX (1 << 16)
 
-static bool read_plan(Loader *loader, const char *path)
+static bool read_plan(PlanLoader *loader, const char *path)
 {
     struct stat file;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -37,12 +37,12 @@ static bool read_plan(Loader *loader, const char *path)
         tables[table] = bytes + offset;
         offset += trace_table_bytes(plan, table);
     }
-    *loader = (Loader){.plan = plan,
-                       .probes = tables[TRACE_TABLE_PROBES],
-                       .filters = tables[TRACE_TABLE_FILTERS],
-                       .numbers = tables[TRACE_TABLE_NUMBERS],
-                       .strings = tables[TRACE_TABLE_STRINGS],
-                       .sites = tables[TRACE_TABLE_SITES]};
+    *loader = (PlanLoader){.plan = plan,
+                           .probes = tables[TRACE_TABLE_PROBES],
+                           .filters = tables[TRACE_TABLE_FILTERS],
+                           .numbers = tables[TRACE_TABLE_NUMBERS],
+                           .strings = tables[TRACE_TABLE_STRINGS],
+                           .sites = tables[TRACE_TABLE_SITES]};
     return offset == (size_t)file.st_size || loader_fail("read a plan of the wrong size");
 }
 
@@ -83,11 +83,12 @@ static void sample_clocks(void)
 
 int trace_tool(int argc, char **argv)
 {
-    Loader loader;
+    PlanLoader loader;
     if (argc != 3 || !read_plan(&loader, argv[2]))
         return 2;
     /* A single kprobe takes two descriptors, and a set of strings one. */
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTORS_MAX, DESCRIPTORS_MAX});
+    setrlimit(RLIMIT_NOFILE,
+              &(struct rlimit){.rlim_cur = DESCRIPTORS_MAX, .rlim_max = DESCRIPTORS_MAX});
 
     char expedited = expedite_rcu('1');
     uint64_t started_ns = now_ns();

@@ -82,7 +82,7 @@ void work_interrupts(Worker *worker)
             worker_compute(worker);
         worker->record->iterations += expiries_ns[i] != 0;
         last_ns = expiries_ns[i] = (last_ns > now ? last_ns : now) + period_ns;
-        struct itimerspec expiry = {.it_value = {last_ns / NS_PER_S, last_ns % NS_PER_S}};
+        struct itimerspec expiry = {.it_value = timespec_of(last_ns)};
         if (timerfd_settime(timers[i], TFD_TIMER_ABSTIME, &expiry, NULL) < 0)
             worker_fail(worker, "cannot arm a timer");
     }

@@ -124,7 +124,8 @@ static void enable_swap(Worker *worker)
     uint64_t disk_size;
     int disk = open_disk(worker, O_RDWR, &disk_size);
     struct blkpg_partition partition = {.pno = 1, .length = disk_size - disk_size / IO_PARTS};
-    struct blkpg_ioctl_arg request = {BLKPG_ADD_PARTITION, 0, sizeof partition, &partition};
+    struct blkpg_ioctl_arg request = {
+        .op = BLKPG_ADD_PARTITION, .datalen = sizeof partition, .data = &partition};
     flock(disk, LOCK_EX);
     if (access(SWAP_DEVICE, F_OK) < 0 &&
         (ioctl(disk, BLKPG, &request) < 0 || !format_swap(worker, partition.length) ||

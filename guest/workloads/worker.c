@@ -98,7 +98,7 @@ static void note_progress(Worker *worker, uint64_t now)
     WorkerRecord *record = worker->record;
     uint64_t due = record->due_ns;
     if (due && now > due)
-        note_gap(record, (WorkerGap){now, now - due});
+        note_gap(record, (WorkerGap){.end_ns = now, .length_ns = now - due});
     atomic_store_explicit(&record->due_ns, now, memory_order_relaxed);
     record->seen_ns = now;
     note_cpu(worker);
@@ -149,7 +149,7 @@ void worker_burn(Worker *worker, uint64_t cpu_us)
 
 void worker_sleep_until(Worker *worker, uint64_t time_ns)
 {
-    struct timespec time = {time_ns / NS_PER_S, time_ns % NS_PER_S};
+    struct timespec time = timespec_of(time_ns);
     worker->record->due_ns = time_ns;
     worker->record->asleep = true;
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL) == EINTR)

@@ -3,7 +3,7 @@
  * that waiting by choice is told from being kept waiting. */
 #pragma once
 
-#include "guest/agent/system.h"
+#include "guest/system.h"
 #include "guest/workloads/kinds.h"
 #include "guest/workloads/record.h"
 

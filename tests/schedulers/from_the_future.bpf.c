@@ -1,5 +1,5 @@
 /* Is sound, but was built for a kernel whose operations have members that none has yet. */
-#define MORE_OPERATIONS Procedure foresee;
+#define MORE_OPERATIONS VoidOp foresee;
 #include "tests/schedulers/plain.bpf.h"
 
 void OPERATION(future_enqueue, struct task_struct *p, __u64 flags)

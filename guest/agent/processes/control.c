@@ -1,34 +1,16 @@
 /* Acts on running work: signals, lifetimes and affinity. */
 #include "guest/agent/processes/pids.h"
+#include "guest/agent/processes/request.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define LIFETIME_GRACE_NS NS_PER_S
 
 /* A process can fork between being listed and being dealt with, so lists are taken again. */
 #define KILL_PASSES 2
-
-void control_kill_groups(Spawn *spawn)
-{
-    uint64_t now = now_ns();
-    for (size_t i = 0; i < spawn->task_count; i++) {
-        Task *task = &spawn->tasks[i];
-        if (!task->alive)
-            continue;
-        if (task->record && !task->record->ended_ns)
-            task->record->ended_ns = now;
-        kill(task->pid, SIGKILL);
-        kill(-task->pid, SIGKILL);
-    }
-}
-
-static void wake_at(Spawns *spawns, uint64_t time_ns)
-{
-    if (time_ns < spawns->next_timer_ns)
-        spawns->next_timer_ns = time_ns;
-}
 
 static void stop(Spawns *spawns, Spawn *spawn, uint64_t grace_ns)
 {
@@ -37,20 +19,12 @@ static void stop(Spawns *spawns, Spawn *spawn, uint64_t grace_ns)
     if (grace_ns > 0 && !spawn->kind) {
         pids_signal(pids_of_spawn(spawn), SIGTERM);
         spawn->kill_at_ns = now_ns() + grace_ns;
-        wake_at(spawns, spawn->kill_at_ns);
+        spawns->next_timer_ns = MIN(spawns->next_timer_ns, spawn->kill_at_ns);
         return;
     }
-    control_kill_groups(spawn);
+    spawn_kill_groups(spawn);
     for (int pass = 0; !spawn->kind && pass < KILL_PASSES; pass++)
         pids_signal(pids_of_spawn(spawn), SIGKILL);
-}
-
-void control_start_lifetime(Spawns *spawns, Spawn *spawn, uint64_t start_ns)
-{
-    if (spawn->lifetime_ns == 0)
-        return;
-    spawn->stop_at_ns = start_ns + spawn->lifetime_ns;
-    wake_at(spawns, spawn->stop_at_ns);
 }
 
 void handle_signal(Server *server, Frame *frame)
@@ -76,7 +50,7 @@ void handle_affinity(Server *server, Frame *frame)
     uint32_t id = frame_number(frame);
     const char *cgroup = frame_string(frame);
     cpu_set_t cpus;
-    launch_read_cpus(frame, &cpus);
+    frame_cpus(frame, &cpus);
     Spawn *spawn = id ? spawns_find_or_refuse(server, frame, id) : NULL;
     if (id && !spawn)
         return;
@@ -94,24 +68,17 @@ void handle_affinity(Server *server, Frame *frame)
     free(threads.items);
 }
 
-static void run_lifetimes(Spawns *spawns, uint64_t now)
+uint64_t lifetimes_run(Spawns *spawns)
 {
-    spawns->next_timer_ns = NEVER;
+    if (spawns->next_timer_ns == NEVER || now_ns() < spawns->next_timer_ns)
+        return spawns->next_timer_ns;
+    uint64_t now = now_ns(), next_ns = NEVER;
     for (Spawn *spawn = spawns->all; spawn; spawn = spawn->next) {
         if (now >= spawn->kill_at_ns)
             stop(spawns, spawn, 0);
         else if (now >= spawn->stop_at_ns)
             stop(spawns, spawn, LIFETIME_GRACE_NS);
-        wake_at(spawns, spawn->stop_at_ns);
-        wake_at(spawns, spawn->kill_at_ns);
+        next_ns = MIN(next_ns, MIN(spawn->stop_at_ns, spawn->kill_at_ns));
     }
-}
-
-uint64_t control_run_timers(Server *server)
-{
-    Spawns *spawns = server->spawns;
-    if (spawns->next_timer_ns != NEVER && now_ns() >= spawns->next_timer_ns)
-        run_lifetimes(spawns, now_ns());
-    uint64_t purge_ns = purges_run(server);
-    return purge_ns < spawns->next_timer_ns ? purge_ns : spawns->next_timer_ns;
+    return spawns->next_timer_ns = next_ns;
 }

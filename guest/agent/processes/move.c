@@ -23,7 +23,7 @@ typedef struct {
 
 static void note_move(Spawns *spawns, pid_t pid, const char *cgroup, uint64_t cgroup_id)
 {
-    Task *task = spawns_find_task(spawns, pid);
+    SpawnProcess *task = spawns_find_task(spawns, pid);
     if (!task || task->spawn->starting)
         return;
     if (task->record)

@@ -1,7 +1,7 @@
 /* Lists of the processes or threads of a spawn or a cgroup, as they are at one moment. */
 #pragma once
 
-#include "guest/agent/processes/spawn.h"
+#include "guest/agent/processes/spawns.h"
 
 /* Zero is empty. Free @items with free(). */
 typedef struct {

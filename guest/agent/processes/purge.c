@@ -81,7 +81,7 @@ void handle_kill(Server *server, Frame *frame)
     for (Spawn *spawn = server->spawns->all; spawn; spawn = spawn->next) {
         if (spawn->alive && is_within(spawn->cgroup, cgroup)) {
             spawn->stopped = true;
-            control_kill_groups(spawn);
+            spawn_kill_groups(spawn);
         }
     }
     size_t size = strlen(cgroup) + 1;

@@ -1,23 +1,11 @@
 /* Tells the host how each spawn ended. */
-#include "guest/agent/processes/spawn.h"
-
+#include "guest/agent/processes/streams.h"
 #include "guest/workloads/worker.h"
 
 #include <signal.h>
-#include <sys/wait.h>
-
-static void report_exit(Server *server, Spawn *spawn)
-{
-    streams_drain(server, spawn);
-    wire_begin(&server->out, EVENT_EXIT, spawn->id);
-    wire_put_number(&server->out, spawn->status);
-    wire_put_number(&server->out, !spawn->ended_by_itself);
-    wire_put_string(&server->out, spawn->problem);
-    wire_end(&server->out);
-}
 
 /* A worker never ends by itself, so one that does takes the rest of its work with it. */
-static void note_worker_end(Spawn *spawn, const Task *task)
+static void note_worker_end(Spawn *spawn, const SpawnProcess *task)
 {
     WorkerRecord *record = task->record;
     worker_tidy(spawn->cgroup, task->pid);
@@ -33,24 +21,27 @@ static void note_worker_end(Spawn *spawn, const Task *task)
             kill(spawn->tasks[i].pid, SIGKILL);
 }
 
-void spawns_reap(Server *server)
+bool spawns_note_exit(Server *server, pid_t pid, int status)
 {
-    int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-        Task *task = spawns_find_task(server->spawns, pid);
-        if (!task) {
-            writers_reap(server, pid, status);
-            continue;
-        }
-        Spawn *spawn = task->spawn;
-        spawns_forget_task(server->spawns, task);
-        if (spawn->alive == spawn->task_count) {
-            spawn->status = status;
-            spawn->ended_by_itself = !spawn->stopped;
-        }
-        if (task->record)
-            note_worker_end(spawn, task);
-        if (--spawn->alive == 0 && !spawn->starting)
-            report_exit(server, spawn);
+    SpawnProcess *task = spawns_find_task(server->spawns, pid);
+    if (!task)
+        return false;
+    Spawn *spawn = task->spawn;
+    spawns_forget_task(server->spawns, task);
+    if (spawn->alive == spawn->task_count) {
+        spawn->status = status;
+        spawn->ended_by_itself = !spawn->stopped;
     }
+    if (task->record)
+        note_worker_end(spawn, task);
+    if (--spawn->alive > 0 || spawn->starting)
+        return true;
+
+    streams_drain(server, spawn);
+    wire_begin(&server->out, EVENT_EXIT, spawn->id);
+    wire_put_number(&server->out, spawn->status);
+    wire_put_number(&server->out, !spawn->ended_by_itself);
+    wire_put_string(&server->out, spawn->problem);
+    wire_end(&server->out);
+    return true;
 }

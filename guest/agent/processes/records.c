@@ -1,6 +1,6 @@
 #include "guest/agent/processes/records.h"
 
-#include "guest/agent/system.h"
+#include "guest/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,9 +18,9 @@ static bool pin(void *block)
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return false;
-    bool pinned =
-        fcntl(ends[1], F_SETPIPE_SZ, BLOCK_BYTES) >= 0 &&
-        vmsplice(ends[1], &(struct iovec){block, BLOCK_BYTES}, 1, SPLICE_F_NONBLOCK) == BLOCK_BYTES;
+    struct iovec pages = {.iov_base = block, .iov_len = BLOCK_BYTES};
+    bool pinned = fcntl(ends[1], F_SETPIPE_SZ, BLOCK_BYTES) >= 0 &&
+                  vmsplice(ends[1], &pages, 1, SPLICE_F_NONBLOCK) == BLOCK_BYTES;
     fd_close(&ends[1]);
     if (!pinned)
         fd_close(&ends[0]);

@@ -1,6 +1,4 @@
-/* Carries commands' input and output. Neither queues without bound: output is left in its pipe
- * while the link is full, and the host sends only a window of input ahead. */
-#include "guest/agent/processes/spawn.h"
+#include "guest/agent/processes/streams.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +10,7 @@
 #define END_OF_FILE_KEY "\004"
 
 /* Returns whether there may be more. */
-static bool forward_output(Server *server, Spawn *spawn, Watch *output, bool wanted)
+static bool forward_output(Server *server, Spawn *spawn, FdWatch *output, bool wanted)
 {
     char chunk[PROTOCOL_CHUNK];
     ssize_t size = output->fd < 0 ? 0 : read(output->fd, chunk, sizeof chunk);
@@ -27,18 +25,18 @@ static bool forward_output(Server *server, Spawn *spawn, Watch *output, bool wan
     return size > 0;
 }
 
-static void output_ready(Server *server, Watch *output)
+static void output_ready(Server *server, FdWatch *output)
 {
     Spawn *spawn = output->data;
     if (server_link_is_full(server)) {
-        server->congested = true;
+        server->spawns->congested = true;
         server_watch(server, output, 0);
         return;
     }
     forward_output(server, spawn, output, spawn->alive > 0);
 }
 
-static void input_ready(Server *server, Watch *input)
+static void input_ready(Server *server, FdWatch *input)
 {
     Spawn *spawn = input->data;
     size_t size = wire_size(&spawn->pending);
@@ -70,30 +68,30 @@ static bool open_pipe(int *ours, int *theirs, bool to_child)
     return fcntl(*ours, F_SETFL, O_NONBLOCK) == 0;
 }
 
-static bool open_terminal(Spawn *spawn, Launch *launch)
+static bool open_terminal(Spawn *spawn, SpawnRequest *request)
 {
     int master = open("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
     spawn->outputs[0].fd = master;
     if (master < 0 || ioctl(master, TIOCSPTLCK, &(int){0}) < 0 ||
-        ioctl(master, TIOCSWINSZ, &launch->window) < 0)
+        ioctl(master, TIOCSWINSZ, &request->window) < 0)
         return false;
     spawn->input.fd = fcntl(master, F_DUPFD_CLOEXEC, 0);
-    launch->streams[0] = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
-    return spawn->input.fd >= 0 && launch->streams[0] >= 0;
+    request->streams[0] = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+    return spawn->input.fd >= 0 && request->streams[0] >= 0;
 }
 
-bool streams_open(Spawn *spawn, Launch *launch)
+bool streams_open(Spawn *spawn, SpawnRequest *request)
 {
-    spawn->pty = launch->pty;
-    spawn->input = (Watch){.fd = -1, .ready = input_ready, .data = spawn};
+    spawn->pty = request->pty;
+    spawn->input = (FdWatch){.fd = -1, .ready = input_ready, .data = spawn};
     for (size_t i = 0; i < COUNT_OF(spawn->outputs); i++)
-        spawn->outputs[i] = (Watch){.fd = -1, .ready = output_ready, .data = spawn};
-    if (launch->pty)
-        return open_terminal(spawn, launch);
-    return (launch->input != SPAWN_INPUT_STREAM ||
-            open_pipe(&spawn->input.fd, &launch->streams[0], true)) &&
-           open_pipe(&spawn->outputs[0].fd, &launch->streams[1], false) &&
-           open_pipe(&spawn->outputs[1].fd, &launch->streams[2], false);
+        spawn->outputs[i] = (FdWatch){.fd = -1, .ready = output_ready, .data = spawn};
+    if (request->pty)
+        return open_terminal(spawn, request);
+    return (request->input != SPAWN_INPUT_STREAM ||
+            open_pipe(&spawn->input.fd, &request->streams[0], true)) &&
+           open_pipe(&spawn->outputs[0].fd, &request->streams[1], false) &&
+           open_pipe(&spawn->outputs[1].fd, &request->streams[2], false);
 }
 
 void streams_close(Server *server, Spawn *spawn)
@@ -122,7 +120,9 @@ void streams_drain(Server *server, Spawn *spawn)
 
 void streams_resume(Server *server)
 {
-    server->congested = false;
+    if (!server->spawns->congested || server_link_is_full(server))
+        return;
+    server->spawns->congested = false;
     for (Spawn *spawn = server->spawns->all; spawn; spawn = spawn->next)
         streams_watch(server, spawn);
 }

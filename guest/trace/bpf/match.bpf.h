@@ -11,7 +11,7 @@ enum { TEST_NO, TEST_YES, TEST_FAILS_EITHER_WAY, TEST_UNDECIDED };
 
 static __always_inline int number_is_in(__u64 set, __u64 value)
 {
-    TraceNumber key = {set, value};
+    TraceNumber key = {.set = set, .value = value};
     return bpf_map_lookup_elem(&numbers, &key) != NULL;
 }
 
@@ -50,7 +50,7 @@ static long try_ancestor(__u32 generation, Lineage *lineage)
 
 __noinline int pid_is_in(__u32 slot, __u32 index)
 {
-    Lineage lineage = {element(&scratch, slot), element(&filters, index)};
+    Lineage lineage = {.s = element(&scratch, slot), .filter = element(&filters, index)};
     if (!config.uses_pids || !lineage.s || !lineage.filter)
         return 0;
     if (lineage.filter->in_namespace && lineage.filter->follow_forks &&

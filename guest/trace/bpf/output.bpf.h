@@ -55,7 +55,7 @@ static __always_inline void name_row(TraceRow *row, const RowKey *key, __u64 tas
 /* Returns the index of the row. Rows are dense, so that the host reads only those in use. */
 __noinline int find_row(__u64 task, __u64 cgroup_id, __u32 function)
 {
-    RowKey key = {cgroup_id, function};
+    RowKey key = {.cgroup_id = cgroup_id, .function = function};
     const __u32 *known = bpf_map_lookup_elem(&row_index, &key);
     if (known)
         return *known;

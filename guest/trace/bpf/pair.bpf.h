@@ -38,7 +38,7 @@ static __always_inline int descend(const Scratch *s, const TraceProbe *probe, Tr
     }
     if (!nest && !matched)
         return 0;
-    Nest outermost = {stack_pointer(s), 1};
+    Nest outermost = {.outer_sp = stack_pointer(s), .depth = 1};
     if (!bpf_map_update_elem(&nests, call, &outermost, BPF_ANY))
         return 1;
     COUNT_LOSS(calls_full);

@@ -1,4 +1,4 @@
-#include "guest/agent/system.h"
+#include "guest/system.h"
 
 #include <errno.h>
 #include <fcntl.h>

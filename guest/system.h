@@ -1,19 +1,26 @@
-/* Small wrappers of system calls, for the agent and its workers. Those that return bool leave the
- * cause of a failure in errno. */
+/* Small wrappers of system calls, for the programs that run in a guest. Those that return bool
+ * leave the cause of a failure in errno. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
+#include <time.h>
 
 #define NS_PER_US 1000ULL
 #define NS_PER_MS 1000000ULL
 #define NS_PER_S 1000000000ULL
+#define NEVER UINT64_MAX
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 uint64_t clock_ns(clockid_t clock);
 uint64_t now_ns(void); /* CLOCK_MONOTONIC */
+
+static inline struct timespec timespec_of(uint64_t ns)
+{
+    return (struct timespec){.tv_sec = ns / NS_PER_S, .tv_nsec = ns % NS_PER_S};
+}
 
 /* Zeroed memory. Aborts if there is none. */
 void *allocate(size_t count, size_t size);

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "guest/system.h"
+#include "guest/wire.h"
+#include "guest/workloads/kinds.h"
+
+#include <sched.h>
+#include <sys/ioctl.h>
+
+/* A spawn request, decoded, and what its children inherit. */
+typedef struct {
+    uint32_t id;
+    const char *cgroup;
+    bool held;
+    uint64_t lifetime_ns;
+    SpawnPolicy policy;
+    SchedAttributes sched;
+    cpu_set_t affinity; /* empty to leave it alone */
+
+    const WorkKind *kind;
+    uint64_t count, values[WORK_MAX_PARAMS];
+
+    const char **argv, **env;
+    const char *cwd;
+    SpawnInput input;
+    bool pty;
+    struct winsize window;
+
+    int cgroup_fd;
+    int streams[3]; /* the child's ends; -1 for /dev/null */
+    _Atomic uint32_t *gate, *arrived;
+    uint32_t gate_closed; /* the gate's value until it opens */
+} SpawnRequest;
+
+/* Its strings point into @frame, which is marked bad if the request is. Clear it either way. */
+void spawn_request_read(Frame *frame, SpawnRequest *request);
+void spawn_request_clear(SpawnRequest *request);
+
+/* Reads a list of CPUs. */
+void frame_cpus(Frame *frame, cpu_set_t *cpus);
+
+/* What a new process does. @worker is NULL for a command. */
+_Noreturn void child_run(const SpawnRequest *request, Worker *worker);

@@ -1,8 +1,10 @@
 host_sources = files('base/files.c', 'base/suggest.c')
 host_deps = [glib, libbpf, libelf, libm, dependency('libvirt'), dependency('libvirt-qemu'),
-  dependency('libzstd'), dependency('libxxhash')]
+  dependency('libzstd'), dependency('libxxhash'),
+  dependency('json-glib-1.0', include_type: 'system')]
 
-foreach folder : ['arch', 'memory', 'kernel', 'psi', 'vm', 'tasks', 'snapshot', 'scx', 'bpf', 'expr']
+foreach folder : ['btf', 'memory', 'kernel', 'arch', 'vm', 'snapshot', 'psi', 'tasks', 'stacks',
+  'bpf', 'scx', 'expr']
   subdir(folder)
 endforeach
 

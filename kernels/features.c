@@ -35,11 +35,11 @@
 
 typedef struct {
     const char *name, *option, *function, *module;
-} Feature;
+} KernelFeature;
 
 #define FEATURE_ROW(name, option, function, module) {name, "CONFIG_" option, function, module},
 #define FEATURE_NAME(name, option, function, module) name,
-static const Feature features[] = {FEATURES(FEATURE_ROW)};
+static const KernelFeature features[] = {FEATURES(FEATURE_ROW)};
 static const char *const feature_names[] = {FEATURES(FEATURE_NAME) NULL};
 
 const char *const *kernel_feature_names(void)
@@ -57,7 +57,7 @@ const char *kernel_config_value(const Kernel *kernel, const char *option)
     return config_get(kernel->internals->config, name);
 }
 
-static gboolean is_built_in(const Kernel *kernel, const Feature *feature)
+static gboolean is_built_in(const Kernel *kernel, const KernelFeature *feature)
 {
     KernelInternals *internals = kernel->internals;
 
@@ -67,7 +67,7 @@ static gboolean is_built_in(const Kernel *kernel, const Feature *feature)
            btf__find_by_name_kind(internals->btf, feature->function, BTF_KIND_FUNC) > 0;
 }
 
-static gboolean has_module(const Kernel *kernel, const Feature *feature)
+static gboolean has_module(const Kernel *kernel, const KernelFeature *feature)
 {
     g_autoptr(GPtrArray) modules =
         feature->module ? kernel_load_modules(kernel, ARGV(feature->module), TRUE, NULL) : NULL;
@@ -100,7 +100,7 @@ static char *lacks_value(const Kernel *kernel, const char *setting)
     return g_strdup_printf("the kernel has %s=%s", sides[0], value);
 }
 
-static char *lacks_feature(const Kernel *kernel, const Feature *feature)
+static char *lacks_feature(const Kernel *kernel, const KernelFeature *feature)
 {
     const char *value = kernel_config_value(kernel, feature->option);
 

@@ -1,12 +1,12 @@
 #include "kernels/kernel.h"
 
 #include "host/base/files.h"
-#include "kernels/base/unpack.h"
 #include "kernels/cache/store.h"
 #include "kernels/fetch/debian.h"
 #include "kernels/fetch/mirror.h"
-#include "kernels/image/layout.h"
+#include "kernels/image/locate.h"
 #include "kernels/spec.h"
+#include "kernels/tools/unpack.h"
 
 #define DEFAULT_SERIES "6.18"
 #define DEFAULT_SPEC "debian:" DEFAULT_SERIES
@@ -18,46 +18,47 @@ char *kernel_default_spec(void)
         [DEBIAN_DROPPED] = "debian:latest",
         [DEBIAN_NO_MIRROR] = "host",
     };
-    g_autoptr(Entry) cached = entry_read(DEFAULT_SPEC);
+    g_autoptr(CacheEntry) cached = cache_entry_read(DEFAULT_SPEC);
     return g_strdup(cached ? DEFAULT_SPEC : specs[debian_offer(DEFAULT_SERIES)]);
 }
 
 /* The entry for @spec, unless its files have changed since. */
-static Entry *current_entry(const Spec *spec)
+static CacheEntry *current_entry(const KernelSpec *spec)
 {
-    g_autoptr(Entry) entry = entry_read(spec->key);
+    g_autoptr(CacheEntry) entry = cache_entry_read(spec->key);
     return entry && g_str_equal(entry->stamp, spec->stamp) ? g_steal_pointer(&entry) : NULL;
 }
 
-static Kernel *load(const Spec *spec)
+static Kernel *load(const KernelSpec *spec)
 {
-    g_autoptr(Entry) entry = current_entry(spec);
+    g_autoptr(CacheEntry) entry = current_entry(spec);
     return entry ? store_load(entry, spec->kind == SPEC_IMAGE ? spec->files[0] : NULL) : NULL;
 }
 
-static Kernel *add(const Spec *spec, char *origin, Folder *contents, const Listener *listener,
-                   GError **error)
+static Kernel *add(const KernelSpec *spec, char *origin, CacheFolder *contents,
+                   const Listener *listener, GError **error)
 {
-    Entry entry = {.key = spec->key, .stamp = spec->stamp, .origin = origin};
+    CacheEntry entry = {.key = spec->key, .stamp = spec->stamp, .origin = origin};
     return store_add(&entry, contents ? NULL : spec->files[0], contents, listener, error);
 }
 
-static Kernel *add_packages(const Spec *spec, char *origin, char **packages,
+static Kernel *add_packages(const KernelSpec *spec, char *origin, char **packages,
                             const Listener *listener, GError **error)
 {
-    g_autoptr(Folder) contents = folder_make_fresh("contents", error);
+    g_autoptr(CacheFolder) contents = cache_folder_make_fresh("contents", error);
     if (!contents)
         return NULL;
 
     for (char **package = packages; *package; package++) {
         listener_tell(listener, "unpacking %s", strrchr(*package, '/') + 1);
-        if (!unpack_package(*package, layout_is_kernel_file, contents->path, error))
+        if (!unpack_package(*package, locate_wants_file, contents->path, error))
             return NULL;
     }
     return add(spec, origin, contents, listener, error);
 }
 
-static Kernel *download(const Spec *spec, gboolean update, const Listener *listener, GError **error)
+static Kernel *download(const KernelSpec *spec, gboolean update, const Listener *listener,
+                        GError **error)
 {
     g_autofree char *package = spec->kind == SPEC_DEBIAN ? NULL : g_strdup(spec->name);
     g_autofree char *origin = NULL;
@@ -79,7 +80,7 @@ static Kernel *download(const Spec *spec, gboolean update, const Listener *liste
 }
 
 /* Ubuntu lets only root read the images in /boot, but anyone may download their packages. */
-static Kernel *download_host(const Spec *spec, const Listener *listener, GError **error)
+static Kernel *download_host(const KernelSpec *spec, const Listener *listener, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     Kernel *kernel =
@@ -94,7 +95,8 @@ static Kernel *download_host(const Spec *spec, const Listener *listener, GError 
     return kernel;
 }
 
-static Kernel *fetch(const Spec *spec, gboolean update, const Listener *listener, GError **error)
+static Kernel *fetch(const KernelSpec *spec, gboolean update, const Listener *listener,
+                     GError **error)
 {
     switch (spec->kind) {
     case SPEC_IMAGE:
@@ -116,15 +118,15 @@ static Kernel *fetch(const Spec *spec, gboolean update, const Listener *listener
 }
 
 /* Does the least that yields the kernel, with its lock held. */
-static Kernel *restore(const Spec *spec, const Listener *listener, GError **error)
+static Kernel *restore(const KernelSpec *spec, const Listener *listener, GError **error)
 {
     /* Whoever had the lock may have done it all. */
     Kernel *kernel = load(spec);
     if (kernel)
         return kernel;
 
-    g_autoptr(Entry) entry = current_entry(spec);
-    g_autoptr(Folder) contents = entry ? store_hold_contents(entry) : NULL;
+    g_autoptr(CacheEntry) entry = current_entry(spec);
+    g_autoptr(CacheFolder) contents = entry ? store_hold_contents(entry) : NULL;
     if (contents)
         return add(spec, entry->origin, contents, listener, error);
     return fetch(spec, FALSE, listener, error);
@@ -133,7 +135,7 @@ static Kernel *restore(const Spec *spec, const Listener *listener, GError **erro
 static Kernel *open_spec(const char *text, gboolean update, const Listener *listener,
                          GError **error)
 {
-    g_autoptr(Spec) spec = spec_parse(text, error);
+    g_autoptr(KernelSpec) spec = spec_parse(text, error);
     if (!spec)
         return NULL;
 
@@ -144,7 +146,7 @@ static Kernel *open_spec(const char *text, gboolean update, const Listener *list
         if (!lock)
             return NULL;
         kernel = update ? fetch(spec, TRUE, listener, error) : restore(spec, listener, error);
-        entry_sweep();
+        cache_entry_sweep();
         if (error && g_error_matches(*error, HOST_ERROR, HOST_ERROR_UNAVAILABLE))
             g_prefix_error(error, "the kernel %s" KERNEL_UNAVAILABLE_WORDS, spec->key);
     }

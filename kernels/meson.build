@@ -2,13 +2,13 @@ kernels_deps = [host, libbpf, libelf, dependency('libarchive')]
 
 kernels = declare_dependency(
   link_with: static_library('kernels', files(
-      'base/tool.c', 'base/unpack.c',
+      'tools/tool.c', 'tools/unpack.c',
       'cache/entry.c', 'cache/folder.c', 'cache/store.c',
       'fetch/apt.c', 'fetch/debian.c', 'fetch/mirror.c',
-      'image/config.c', 'image/elf.c', 'image/image.c', 'image/layout.c',
+      'image/config.c', 'image/elf.c', 'image/image.c', 'image/locate.c',
       'kbuild/build.c', 'kbuild/configure.c', 'kbuild/git.c', 'kbuild/make.c',
       'kbuild/source.c',
-      'features.c', 'inventory.c', 'kernel.c', 'modules.c', 'spec.c'),
+      'cached.c', 'features.c', 'kernel.c', 'modules.c', 'spec.c'),
     dependencies: kernels_deps, include_directories: root_include,
     implicit_include_directories: false),
   dependencies: kernels_deps, include_directories: root_include)

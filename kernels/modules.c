@@ -1,9 +1,9 @@
 /* Finds modules by their files' names and orders them by their own .modinfo, because a package
  * comes without the tables that depmod makes. */
 #include "host/base/files.h"
-#include "kernels/base/unpack.h"
 #include "kernels/image/elf.h"
 #include "kernels/kernel.h"
+#include "kernels/tools/unpack.h"
 
 #define MAX_MODULE_BYTES ((gsize)1 << 30)
 
@@ -13,7 +13,7 @@ typedef struct {
     GHashTable *built_in; /* names */
     GHashTable *visited;  /* names */
     GPtrArray *order;     /* of KernelModule */
-} Loader;
+} ModuleResolver;
 
 /* "virtio_blk" for both "virtio-blk" and "kernel/drivers/block/virtio_blk.ko.xz". */
 static char *module_name(const char *path)
@@ -34,7 +34,7 @@ static GStrv read_lines(const char *folder, const char *name)
 }
 
 /* A build tree is too large to walk, and may have modules left from another config. */
-static void index_build_tree(Loader *loader, const char *tree)
+static void index_build_tree(ModuleResolver *resolver, const char *tree)
 {
     g_auto(GStrv) lines = read_lines(tree, "modules.order");
 
@@ -42,36 +42,36 @@ static void index_build_tree(Loader *loader, const char *tree)
         char *extension = strrchr(*line, '.');
         if (extension)
             *extension = '\0';
-        g_hash_table_replace(loader->paths, module_name(*line),
+        g_hash_table_replace(resolver->paths, module_name(*line),
                              g_strdup_printf("%s/%s.ko", tree, *line));
     }
 }
 
 /* In sorted order, updates/ comes after kernel/, and so overrides it. */
-static void index_installed(Loader *loader, const char *folder)
+static void index_installed(ModuleResolver *resolver, const char *folder)
 {
     g_autoptr(GPtrArray) paths = files_walk(folder);
 
     for (guint i = 0; i < paths->len; i++) {
         const char *path = paths->pdata[i], *extension = strchr(strrchr(path, '/'), '.');
         if (extension && (g_str_equal(extension, ".ko") || g_str_has_prefix(extension, ".ko.")))
-            g_hash_table_replace(loader->paths, module_name(path), g_strdup(path));
+            g_hash_table_replace(resolver->paths, module_name(path), g_strdup(path));
     }
 }
 
-static void index_modules(Loader *loader)
+static void index_modules(ModuleResolver *resolver)
 {
-    const char *folder = loader->kernel->modules_dir;
+    const char *folder = resolver->kernel->modules_dir;
     if (!folder)
         return;
 
     g_auto(GStrv) built_in = read_lines(folder, "modules.builtin");
     for (char **line = built_in; *line; line++)
-        g_hash_table_add(loader->built_in, module_name(*line));
+        g_hash_table_add(resolver->built_in, module_name(*line));
     if (files_has(folder, ".config"))
-        index_build_tree(loader, folder);
+        index_build_tree(resolver, folder);
     else
-        index_installed(loader, folder);
+        index_installed(resolver, folder);
 }
 
 /* For a kernel that comes without modules.builtin. */
@@ -83,20 +83,22 @@ static gboolean seems_built_in(const Kernel *kernel, const char *name)
     return value && g_str_equal(value, "y");
 }
 
-static gboolean add_module(Loader *loader, const char *wanted, gboolean required, GError **error);
+static gboolean add_module(ModuleResolver *resolver, const char *wanted, gboolean required,
+                           GError **error);
 
-static gboolean add_each(Loader *loader, const char *list, gboolean required, GError **error)
+static gboolean add_each(ModuleResolver *resolver, const char *list, gboolean required,
+                         GError **error)
 {
     g_auto(GStrv) names = g_strsplit_set(list, ", ", -1);
 
     for (char **name = names; *name && !g_str_equal(*name, "post:"); name++)
-        if (**name && !add_module(loader, *name, required, error))
+        if (**name && !add_module(resolver, *name, required, error))
             return FALSE;
     return TRUE;
 }
 
 /* @info is a run of "key=value" strings. */
-static gboolean add_dependencies(Loader *loader, GBytes *info, GError **error)
+static gboolean add_dependencies(ModuleResolver *resolver, GBytes *info, GError **error)
 {
     gsize size = 0;
     const char *data = g_bytes_get_data(info, &size);
@@ -107,13 +109,14 @@ static gboolean add_dependencies(Loader *loader, GBytes *info, GError **error)
 
         at += strlen(field) + 1;
         if ((hard || g_str_has_prefix(field, "softdep=pre:")) &&
-            !add_each(loader, strchr(field, hard ? '=' : ':') + 1, hard, error))
+            !add_each(resolver, strchr(field, hard ? '=' : ':') + 1, hard, error))
             return FALSE;
     }
     return TRUE;
 }
 
-static gboolean add_file(Loader *loader, const char *name, const char *path, GError **error)
+static gboolean add_file(ModuleResolver *resolver, const char *name, const char *path,
+                         GError **error)
 {
     g_autoptr(GBytes) file = files_map_input(path, error);
     if (!file)
@@ -129,32 +132,33 @@ static gboolean add_file(Loader *loader, const char *name, const char *path, GEr
     g_autoptr(GBytes) info = elf_file_section(contents, ".modinfo");
     if (!info)
         return host_refuse(error, "%s is not a kernel module", path);
-    if (!add_dependencies(loader, info, error)) {
+    if (!add_dependencies(resolver, info, error)) {
         g_prefix_error(error, "for the module %s: ", name);
         return FALSE;
     }
 
     KernelModule module = {g_strdup(name), g_steal_pointer(&contents)};
-    g_ptr_array_add(loader->order, g_memdup2(&module, sizeof module));
+    g_ptr_array_add(resolver->order, g_memdup2(&module, sizeof module));
     return TRUE;
 }
 
-static gboolean add_module(Loader *loader, const char *wanted, gboolean required, GError **error)
+static gboolean add_module(ModuleResolver *resolver, const char *wanted, gboolean required,
+                           GError **error)
 {
     g_autofree char *name = module_name(wanted);
-    const char *path = g_hash_table_lookup(loader->paths, name);
-    const Kernel *kernel = loader->kernel;
+    const char *path = g_hash_table_lookup(resolver->paths, name);
+    const Kernel *kernel = resolver->kernel;
 
-    if (g_hash_table_contains(loader->built_in, name))
+    if (g_hash_table_contains(resolver->built_in, name))
         return TRUE;
     if (path)
-        return !g_hash_table_add(loader->visited, g_strdup(name)) ||
-               add_file(loader, name, path, error);
+        return !g_hash_table_add(resolver->visited, g_strdup(name)) ||
+               add_file(resolver, name, path, error);
 
     /* Modules ask for a crypto algorithm by its alias, as libcrc32c does for crc32c. */
     g_autofree char *generic = g_strconcat(name, "_generic", NULL);
-    if (g_hash_table_contains(loader->paths, generic))
-        return add_module(loader, generic, required, error);
+    if (g_hash_table_contains(resolver->paths, generic))
+        return add_module(resolver, generic, required, error);
     if (!required || seems_built_in(kernel, name))
         return TRUE;
     if (kernel->modules_dir)
@@ -181,12 +185,12 @@ GPtrArray *kernel_load_modules(const Kernel *kernel, const char *const *names, g
     g_autoptr(GHashTable) built_in = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) order = g_ptr_array_new_with_free_func(module_free);
-    Loader loader = {kernel, paths, built_in, visited, order};
+    ModuleResolver resolver = {kernel, paths, built_in, visited, order};
 
     if (names && *names)
-        index_modules(&loader);
+        index_modules(&resolver);
     for (; names && *names; names++)
-        if (!add_module(&loader, *names, required, error))
+        if (!add_module(&resolver, *names, required, error))
             return NULL;
     return g_steal_pointer(&order);
 }

@@ -1,10 +1,10 @@
 #include "kernels/spec.h"
 
 #include "host/base/files.h"
-#include "kernels/base/unpack.h"
 #include "kernels/cache/entry.h"
 #include "kernels/fetch/debian.h"
-#include "kernels/image/layout.h"
+#include "kernels/image/locate.h"
+#include "kernels/tools/unpack.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -62,7 +62,7 @@ static GStrv with_siblings(const char *path)
     return g_strv_builder_end(files);
 }
 
-static void set_files(Spec *spec, SpecKind kind, GStrv files)
+static void set_files(KernelSpec *spec, SpecKind kind, GStrv files)
 {
     spec->kind = kind;
     spec->files = files;
@@ -73,7 +73,7 @@ static void set_files(Spec *spec, SpecKind kind, GStrv files)
     }
 }
 
-static gboolean set_image(Spec *spec, char *image)
+static gboolean set_image(KernelSpec *spec, char *image)
 {
     if (!image)
         return FALSE;
@@ -94,7 +94,7 @@ static gboolean refuse_missing(const char *text, GError **error)
         text);
 }
 
-static gboolean parse_path(Spec *spec, const char *text, GError **error)
+static gboolean parse_path(KernelSpec *spec, const char *text, GError **error)
 {
     g_free(spec->key);
     spec->key = realpath(text, NULL);
@@ -106,18 +106,18 @@ static gboolean parse_path(Spec *spec, const char *text, GError **error)
     }
     if (!g_file_test(spec->key, G_FILE_TEST_IS_DIR))
         return set_image(spec, g_strdup(spec->key));
-    if (set_image(spec, layout_find_image(spec->key, error)))
+    if (set_image(spec, locate_image(spec->key, error)))
         return TRUE;
     g_prefix_error(error, "%s: ", text);
     return FALSE;
 }
 
-static void parse_host(Spec *spec)
+static void parse_host(KernelSpec *spec)
 {
     struct utsname host;
 
     uname(&host);
-    if (set_image(spec, layout_find_host_image(host.release, &spec->no_image)))
+    if (set_image(spec, locate_host_image(host.release, &spec->no_image)))
         return;
     spec->kind = SPEC_HOST_PACKAGE;
     spec->name = g_strconcat("linux-image-", host.release, NULL);
@@ -125,7 +125,7 @@ static void parse_host(Spec *spec)
     spec->stamp = g_strdup(host.release);
 }
 
-static gboolean parse(Spec *spec, const char *text, GError **error)
+static gboolean parse(KernelSpec *spec, const char *text, GError **error)
 {
     if (g_str_has_prefix(text, "debian:")) {
         spec->kind = SPEC_DEBIAN;
@@ -142,7 +142,7 @@ static gboolean parse(Spec *spec, const char *text, GError **error)
         return TRUE;
     }
 
-    g_autoptr(Entry) built = spec_check_name(text, NULL) ? entry_read(text) : NULL;
+    g_autoptr(CacheEntry) built = spec_check_name(text, NULL) ? cache_entry_read(text) : NULL;
     spec->kind = SPEC_BUILT;
     if (built || !g_str_equal(text, "default"))
         return built || parse_path(spec, text, error);
@@ -151,16 +151,16 @@ static gboolean parse(Spec *spec, const char *text, GError **error)
     return parse(spec, spec->key, error);
 }
 
-Spec *spec_parse(const char *text, GError **error)
+KernelSpec *spec_parse(const char *text, GError **error)
 {
-    g_autoptr(Spec) spec = g_new0(Spec, 1);
+    g_autoptr(KernelSpec) spec = g_new0(KernelSpec, 1);
 
     spec->key = g_strdup(text);
     spec->stamp = g_strdup("");
     return parse(spec, text, error) ? g_steal_pointer(&spec) : NULL;
 }
 
-void spec_free(Spec *spec)
+void spec_free(KernelSpec *spec)
 {
     g_free(spec->key);
     g_free(spec->stamp);

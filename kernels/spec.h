@@ -22,11 +22,11 @@ typedef struct {
     char *name;       /* the package or the series */
     GStrv files;      /* the image; or a package and those beside it that complete it */
     GError *no_image; /* why, for SPEC_HOST_PACKAGE */
-} Spec;
+} KernelSpec;
 
-Spec *spec_parse(const char *text, GError **error);
-void spec_free(Spec *spec);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spec, spec_free)
+KernelSpec *spec_parse(const char *text, GError **error);
+void spec_free(KernelSpec *spec);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KernelSpec, spec_free)
 
 /* Whether @name can be given to a built kernel. */
 G_GNUC_WARN_UNUSED_RESULT

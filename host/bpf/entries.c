@@ -45,12 +45,12 @@ typedef struct {
     guint8 *key, *values;
     guint64 left; /* entries that the map could still hold */
     gboolean stopped;
-} Walk;
+} EntryWalk;
 
 typedef struct {
     guint32 type;
     gboolean percpu;
-    void (*walk)(Walk *walk);
+    void (*walk)(EntryWalk *walk);
 } MapKind;
 
 static gsize round_to_8(gsize size)
@@ -58,12 +58,12 @@ static gsize round_to_8(gsize size)
     return (size + 7) & ~(gsize)7;
 }
 
-static gboolean goes_on(const Walk *walk)
+static gboolean goes_on(const EntryWalk *walk)
 {
     return !walk->stopped && !walk->reader.error;
 }
 
-static void need(Walk *walk, gboolean present)
+static void need(EntryWalk *walk, gboolean present)
 {
     if (!present)
         reader_fail(&walk->reader, HOST_ERROR_MISSING,
@@ -72,7 +72,7 @@ static void need(Walk *walk, gboolean present)
 }
 
 /* Passes on the key at hand with the value at @addr, where a per-CPU map keeps a pointer. */
-static void visit_value_at(Walk *walk, VirtAddr addr)
+static void visit_value_at(EntryWalk *walk, VirtAddr addr)
 {
     Reader *reader = &walk->reader;
     if (bpf_entries_are_percpu(walk->map)) {
@@ -93,7 +93,7 @@ static VirtAddr array_slot(const EntryLayout *layout, const BpfMap *map, guint32
     return virt_add(field_addr(map->addr, layout->array_values), index * stride);
 }
 
-static void walk_array(Walk *walk)
+static void walk_array(EntryWalk *walk)
 {
     need(walk, walk->layout->array_values.present && walk->map->key_size == sizeof(guint32));
     for (guint32 index = 0; index < walk->map->max_entries && goes_on(walk); index++) {
@@ -107,11 +107,11 @@ typedef struct {
     guint64 count;
     Field bucket, first;
     Field next; /* of an element; the link that it is in begins with it */
-    void (*visit)(Walk *walk, VirtAddr element);
-} Table;
+    void (*visit)(EntryWalk *walk, VirtAddr element);
+} HashBuckets;
 
 /* A chain ends in NULL or, in an hlist_nulls, in an odd number. */
-static void walk_chain(Walk *walk, const Table *table, guint64 link)
+static void walk_chain(EntryWalk *walk, const HashBuckets *table, guint64 link)
 {
     guint64 mark = 0; /* moved at each power of two, so that a cycle soon comes back to it */
     for (guint64 length = 1; link && !(link & 1) && goes_on(walk); length++) {
@@ -128,7 +128,7 @@ static void walk_chain(Walk *walk, const Table *table, guint64 link)
     }
 }
 
-static void walk_table(Walk *walk, const Table *table)
+static void walk_table(EntryWalk *walk, const HashBuckets *table)
 {
     gsize size = table->bucket.size;
     need(walk, table->first.present && table->next.present && size <= CHUNK_BYTES &&
@@ -150,7 +150,7 @@ static void walk_table(Walk *walk, const Table *table)
 /* Where a per-CPU hash map keeps its pointer. Older kernels, such as Debian's 6.1.0-50, put it
  * right after the key; newer ones, such as 6.1.0-59, pad the key with zeros to 8 bytes. BTF does
  * not tell them apart, but the pointer's low bytes are seldom zero, and it is itself aligned. */
-static VirtAddr find_percpu_pointer(Walk *walk, VirtAddr key)
+static VirtAddr find_percpu_pointer(EntryWalk *walk, VirtAddr key)
 {
     gsize size = walk->map->key_size;
     VirtAddr packed = virt_add(key, size), padded = virt_add(key, round_to_8(size));
@@ -159,7 +159,7 @@ static VirtAddr find_percpu_pointer(Walk *walk, VirtAddr key)
     return padding || reader_u64(&walk->reader, padded) % 8 ? packed : padded;
 }
 
-static void visit_hashed(Walk *walk, VirtAddr element)
+static void visit_hashed(EntryWalk *walk, VirtAddr element)
 {
     VirtAddr key = field_addr(element, walk->layout->key);
     reader_bytes(&walk->reader, key, walk->key, walk->map->key_size);
@@ -168,18 +168,19 @@ static void visit_hashed(Walk *walk, VirtAddr element)
                              : virt_add(key, round_to_8(walk->map->key_size)));
 }
 
-static void walk_hash(Walk *walk)
+static void walk_hash(EntryWalk *walk)
 {
     const EntryLayout *layout = walk->layout;
     need(walk, layout->buckets.present && layout->bucket_count.present && layout->key.present);
     /* While a CPU replaces an element, the old and the new one are both linked. */
     walk->left = MIN((guint64)walk->map->max_entries + walk->reader.target->cpu_count, ENTRIES_MAX);
-    walk_table(walk, &(Table){reader_pointer(&walk->reader, walk->map->addr, layout->buckets),
+    walk_table(walk,
+               &(HashBuckets){reader_pointer(&walk->reader, walk->map->addr, layout->buckets),
                               reader_uint(&walk->reader, walk->map->addr, layout->bucket_count),
                               layout->bucket, layout->bucket_first, layout->next, visit_hashed});
 }
 
-static void visit_stored(Walk *walk, VirtAddr element)
+static void visit_stored(EntryWalk *walk, VirtAddr element)
 {
     const EntryLayout *layout = walk->layout;
     VirtAddr storage = reader_pointer(&walk->reader, element, layout->storage_of);
@@ -191,7 +192,7 @@ static void visit_stored(Walk *walk, VirtAddr element)
     visit_value_at(walk, field_addr(element, layout->storage_value));
 }
 
-static void walk_task_storage(Walk *walk)
+static void walk_task_storage(EntryWalk *walk)
 {
     const EntryLayout *layout = walk->layout;
     need(walk, layout->storage_buckets.present && layout->storage_log.present &&
@@ -199,10 +200,10 @@ static void walk_task_storage(Walk *walk)
                    layout->owner.present && walk->map->key_size == sizeof(gint32));
     guint64 log = reader_uint(&walk->reader, walk->map->addr, layout->storage_log);
     walk->left = TASKS_MAX;
-    walk_table(walk,
-               &(Table){reader_pointer(&walk->reader, walk->map->addr, layout->storage_buckets),
-                        G_GUINT64_CONSTANT(1) << MIN(log, 63), layout->storage_bucket,
-                        layout->storage_first, layout->storage_next, visit_stored});
+    walk_table(walk, &(HashBuckets){
+                         reader_pointer(&walk->reader, walk->map->addr, layout->storage_buckets),
+                         G_GUINT64_CONSTANT(1) << MIN(log, 63), layout->storage_bucket,
+                         layout->storage_first, layout->storage_next, visit_stored});
 }
 
 static const MapKind map_kinds[] = {
@@ -266,8 +267,8 @@ gboolean bpf_entries_visit(BpfView *view, const BpfMap *map, BpfEntryVisitor vis
 
     g_autofree guint8 *key = g_malloc0(map->key_size);
     g_autofree guint8 *values = g_malloc0(stride * count);
-    Walk walk = {{view->target}, layout, map, visit, data, {key, values, count, stride}, key,
-                 values};
+    EntryWalk walk = {{view->target}, layout, map, visit, data, {key, values, count, stride}, key,
+                      values};
     kind->walk(&walk);
     return reader_check(&walk.reader, error);
 }

@@ -1,7 +1,7 @@
 #include "host/bpf/globals.h"
 #include "host/bpf/entries.h"
 #include "host/bpf/private.h"
-#include "host/bpf/value/parts.h"
+#include "host/btf/value_parts.h"
 
 #include <bpf/btf.h>
 #include <linux/bpf.h>
@@ -12,7 +12,7 @@
 typedef struct {
     VirtAddr addr;
     TypedValue value;
-} Place;
+} GlobalLocation;
 
 void bpf_global_free(BpfGlobal *global)
 {
@@ -23,7 +23,7 @@ void bpf_global_free(BpfGlobal *global)
     g_free(global);
 }
 
-static BpfGlobal *global_new(const char *name, const BpfMap *map, const Place *place)
+static BpfGlobal *global_new(const char *name, const BpfMap *map, const GlobalLocation *place)
 {
     BpfGlobal *global = g_new(BpfGlobal, 1);
     *global = (BpfGlobal){g_strdup(name), map->id, place->addr, place->value};
@@ -32,7 +32,8 @@ static BpfGlobal *global_new(const char *name, const BpfMap *map, const Place *p
 }
 
 /* FALSE, with no error, if @map is not a data section. */
-static gboolean open_section(BpfView *view, const BpfMap *map, Place *section, GError **error)
+static gboolean open_section(BpfView *view, const BpfMap *map, GlobalLocation *section,
+                             GError **error)
 {
     if (map->type != BPF_MAP_TYPE_ARRAY || map->max_entries != 1 || !map->value_type_id ||
         map->key_type_id)
@@ -44,22 +45,23 @@ static gboolean open_section(BpfView *view, const BpfMap *map, Place *section, G
            bpf_entries_locate(view, map, 0, 0, &section->addr, error);
 }
 
-static Place part_of(const Place *whole, const ValueParts *parts, guint index, const char **name)
+static GlobalLocation part_of(const GlobalLocation *whole, const ValueParts *parts, guint index,
+                              const char **name)
 {
     gsize offset;
     TypedValue value = value_part(parts, index, name, &offset);
-    return (Place){virt_add(whole->addr, offset), value};
+    return (GlobalLocation){virt_add(whole->addr, offset), value};
 }
 
 /* Variables that overlapped could add up to any size, and each gets a copy when it is read. */
-static void add_variables(GPtrArray *globals, const BpfMap *map, const Place *section,
+static void add_variables(GPtrArray *globals, const BpfMap *map, const GlobalLocation *section,
                           GError **error)
 {
     ValueParts parts = value_parts(&section->value);
     guint64 total_bytes = 0;
     for (guint i = 0; i < parts.count; i++) {
         const char *name;
-        Place place = part_of(section, &parts, i, &name);
+        GlobalLocation place = part_of(section, &parts, i, &name);
         BpfGlobal *global = global_new(name, map, &place);
         total_bytes += global->value.size;
         g_ptr_array_add(globals, global);
@@ -74,7 +76,7 @@ GPtrArray *bpf_globals_list(BpfView *view, const GPtrArray *maps, GError **error
     g_autoptr(GPtrArray) globals = g_ptr_array_new_with_free_func((GDestroyNotify)bpf_global_free);
     GError *failure = NULL;
     for (guint m = 0; m < maps->len && !failure && globals->len < BPF_OBJECTS_MAX; m++) {
-        Place section;
+        GlobalLocation section;
         if (open_section(view, maps->pdata[m], &section, &failure))
             add_variables(globals, maps->pdata[m], &section, &failure);
     }
@@ -85,14 +87,14 @@ GPtrArray *bpf_globals_list(BpfView *view, const GPtrArray *maps, GError **error
 }
 
 /* Moves @place to its member @name, looking inside anonymous ones. */
-static gboolean enter_member(Place *place, const char *name, guint depth, guint *budget)
+static gboolean enter_member(GlobalLocation *place, const char *name, guint depth, guint *budget)
 {
     ValueParts parts = value_parts(&place->value);
-    if (parts.shape != SHAPE_RECORD || depth > VALUE_DEPTH_MAX)
+    if (parts.shape != VALUE_SHAPE_RECORD || depth > VALUE_DEPTH_MAX)
         return FALSE;
     for (guint i = 0; *budget > 0 && i < parts.count; i++) {
         const char *own_name;
-        Place member = part_of(place, &parts, i, &own_name);
+        GlobalLocation member = part_of(place, &parts, i, &own_name);
         --*budget;
         if (*own_name ? strcmp(own_name, name) == 0
                       : enter_member(&member, name, depth + 1, budget)) {
@@ -103,7 +105,7 @@ static gboolean enter_member(Place *place, const char *name, guint depth, guint 
     return FALSE;
 }
 
-static gboolean enter_named(Place *place, const char **path)
+static gboolean enter_named(GlobalLocation *place, const char **path)
 {
     g_autofree char *name = g_strndup(*path, strcspn(*path, ".["));
     guint budget = VALUE_PARTS_MAX;
@@ -113,12 +115,12 @@ static gboolean enter_named(Place *place, const char **path)
     return TRUE;
 }
 
-static gboolean enter_element(Place *place, const char **path)
+static gboolean enter_element(GlobalLocation *place, const char **path)
 {
     ValueParts parts = value_parts(&place->value);
     char *end;
     guint64 index = g_ascii_strtoull(*path, &end, 10);
-    if (parts.shape != SHAPE_ARRAY || !g_ascii_isdigit(**path) || *end != ']' ||
+    if (parts.shape != VALUE_SHAPE_ARRAY || !g_ascii_isdigit(**path) || *end != ']' ||
         index >= parts.count)
         return FALSE;
     *place = part_of(place, &parts, index, NULL);
@@ -127,7 +129,7 @@ static gboolean enter_element(Place *place, const char **path)
 }
 
 /* Follows @rest, the part of @path after the variable's name. */
-static gboolean follow(Place *place, const char *path, const char *rest, GError **error)
+static gboolean follow(GlobalLocation *place, const char *path, const char *rest, GError **error)
 {
     while (*rest) {
         const char *step = rest++;
@@ -145,7 +147,7 @@ BpfGlobal *bpf_global_find(BpfView *view, const GPtrArray *maps, const char *pat
 {
     GError *failure = NULL;
     for (guint m = maps->len; m-- > 0 && !failure;) {
-        Place place;
+        GlobalLocation place;
         const char *rest = path;
         if (open_section(view, maps->pdata[m], &place, &failure) && enter_named(&place, &rest))
             return follow(&place, path, rest, error) ? global_new(path, maps->pdata[m], &place)

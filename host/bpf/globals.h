@@ -1,8 +1,8 @@
 /* The global variables of BPF objects, in their .data, .bss and .rodata maps. */
 #pragma once
 
-#include "host/bpf/value.h"
 #include "host/bpf/view.h"
+#include "host/btf/value.h"
 
 typedef struct {
     char *name;

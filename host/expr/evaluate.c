@@ -2,26 +2,26 @@
 
 #include "host/base/suggest.h"
 
-Value evaluate_fail(Evaluation *eval, const char *format, ...)
+Operand evaluate_fail(Evaluation *eval, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     if (!eval->reader.error)
         eval->reader.error = g_error_new_valist(EXPR_ERROR, EXPR_ERROR_INVALID, format, arguments);
     va_end(arguments);
-    return (Value){0};
+    return (Operand){0};
 }
 
-Value evaluate_unknown(Evaluation *eval, const char *what, const char *word,
-                       const GPtrArray *candidates)
+Operand evaluate_unknown(Evaluation *eval, const char *what, const char *word,
+                         const GPtrArray *candidates)
 {
     if (eval->reader.error)
-        return (Value){0};
+        return (Operand){0};
     g_autofree char *hint = suggest(word, (const char *const *)candidates->pdata, NULL);
     return evaluate_fail(eval, "%s \"%s\"%s", what, word, hint);
 }
 
-static Value needs_cast(Evaluation *eval, const char *symbol)
+static Operand needs_cast(Evaluation *eval, const char *symbol)
 {
     return evaluate_fail(
         eval,
@@ -30,7 +30,7 @@ static Value needs_cast(Evaluation *eval, const char *symbol)
         symbol, symbol, symbol);
 }
 
-Value evaluate_mismatch(Evaluation *eval, const char *what, Value value)
+Operand evaluate_mismatch(Evaluation *eval, const char *what, Operand value)
 {
     if (value.untyped)
         return needs_cast(eval, value.untyped);
@@ -38,28 +38,28 @@ Value evaluate_mismatch(Evaluation *eval, const char *what, Value value)
     return evaluate_fail(eval, "%s, not %s", what, name);
 }
 
-Value value_at(guint32 type, guint64 address)
+Operand value_at(guint32 type, guint64 address)
 {
-    return (Value){.type = type, .in_memory = TRUE, .bits = address};
+    return (Operand){.type = type, .in_memory = TRUE, .bits = address};
 }
 
-Value value_integer(Evaluation *eval, guint64 number, gboolean is_signed)
+Operand value_integer(Evaluation *eval, guint64 number, gboolean is_signed)
 {
-    return (Value){.type = type_integer(eval->types, sizeof number, is_signed), .bits = number};
+    return (Operand){.type = type_integer(eval->types, sizeof number, is_signed), .bits = number};
 }
 
-Value value_pointer(Evaluation *eval, guint32 pointee, guint64 address)
+Operand value_pointer(Evaluation *eval, guint32 pointee, guint64 address)
 {
-    return (Value){.type = type_pointer_to(eval->types, pointee), .bits = address};
+    return (Operand){.type = type_pointer_to(eval->types, pointee), .bits = address};
 }
 
-static guint64 size_in_memory(const Evaluation *eval, Value value)
+static guint64 size_in_memory(const Evaluation *eval, Operand value)
 {
     return value.bit_size ? (value.bit_offset + value.bit_size + 7u) / 8
                           : type_size(eval->types, value.type);
 }
 
-guint64 value_load(Evaluation *eval, Value value)
+guint64 value_load(Evaluation *eval, Operand value)
 {
     int kind = type_kind(eval->types, value.type);
     if (kind == BTF_KIND_ARRAY)
@@ -76,7 +76,7 @@ guint64 value_load(Evaluation *eval, Value value)
                                                    : bits >> unused;
 }
 
-Value value_dereference(Evaluation *eval, Value value)
+Operand value_dereference(Evaluation *eval, Operand value)
 {
     if (!type_has_elements(eval->types, value.type))
         return evaluate_mismatch(eval, "expected a pointer or an array", value);
@@ -86,7 +86,7 @@ Value value_dereference(Evaluation *eval, Value value)
     return value_at(element, value_load(eval, value));
 }
 
-Value value_member(Evaluation *eval, Value value, const char *name)
+Operand value_member(Evaluation *eval, Operand value, const char *name)
 {
     if (type_has_elements(eval->types, value.type))
         value = value_dereference(eval, value);
@@ -99,8 +99,8 @@ Value value_member(Evaluation *eval, Value value, const char *name)
     for (guint i = 0; i < members->len; i++) {
         const TypeMember *member = &g_array_index(members, TypeMember, i);
         if (g_str_equal(member->name, name))
-            return (Value){member->type, TRUE, value.bits + member->bit_offset / 8,
-                           member->bit_size ? member->bit_offset % 8 : 0, member->bit_size};
+            return (Operand){member->type, TRUE, value.bits + member->bit_offset / 8,
+                             member->bit_size ? member->bit_offset % 8 : 0, member->bit_size};
         g_ptr_array_add(names, (char *)member->name);
     }
     g_autofree char *type = typed_value_type_name(type_table_btf(eval->types), value.type);
@@ -108,7 +108,7 @@ Value value_member(Evaluation *eval, Value value, const char *name)
     return evaluate_unknown(eval, what, name, names);
 }
 
-Value value_index(Evaluation *eval, Value value, Value index)
+Operand value_index(Evaluation *eval, Operand value, Operand index)
 {
     if (!type_is_integer(eval->types, index.type))
         return evaluate_mismatch(eval, "an index must be a number", index);
@@ -118,15 +118,15 @@ Value value_index(Evaluation *eval, Value value, Value index)
     if (length > 0 && number >= length)
         return evaluate_fail(eval, "index %" G_GINT64_FORMAT " is outside an array of %u",
                              (gint64)number, length);
-    Value first = value_dereference(eval, value);
+    Operand first = value_dereference(eval, value);
     return value_at(first.type, first.bits + number * type_size(eval->types, first.type));
 }
 
 /* The operand of a node that follows a pointer. */
-static Value evaluate_base(Evaluation *eval, const Node *node)
+static Operand evaluate_base(Evaluation *eval, const ExprNode *node)
 {
-    Value base = evaluate(eval, node->operands[0]);
-    const Node *operand = node->operands[0];
+    Operand base = evaluate(eval, node->operands[0]);
+    const ExprNode *operand = node->operands[0];
     gboolean named = operand->kind == NODE_MEMBER || operand->kind == NODE_NAME;
     if (named && !eval->types_only && type_kind(eval->types, base.type) == BTF_KIND_PTR &&
         value_load(eval, base) == 0)
@@ -134,10 +134,10 @@ static Value evaluate_base(Evaluation *eval, const Node *node)
     return base;
 }
 
-Value evaluate(Evaluation *eval, const Node *node)
+Operand evaluate(Evaluation *eval, const ExprNode *node)
 {
     if (eval->reader.error)
-        return (Value){0};
+        return (Operand){0};
     switch (node->kind) {
     case NODE_NUMBER:
         return value_integer(eval, node->number, node->number <= G_MAXINT64);
@@ -146,7 +146,7 @@ Value evaluate(Evaluation *eval, const Node *node)
     case NODE_MEMBER:
         return value_member(eval, evaluate_base(eval, node), node->text);
     case NODE_INDEX: {
-        Value base = evaluate_base(eval, node);
+        Operand base = evaluate_base(eval, node);
         return value_index(eval, base, evaluate(eval, node->operands[1]));
     }
     case NODE_CALL:
@@ -171,7 +171,7 @@ static void value_clear(void *value)
 }
 
 /* Copies @value out of the guest. */
-static void add_value(Evaluation *eval, Value value, ExprResult *result)
+static void add_value(Evaluation *eval, Operand value, ExprResult *result)
 {
     if (type_kind(eval->types, value.type) == BTF_KIND_FUNC_PROTO)
         value = value_pointer(eval, value.type, value.bits);
@@ -201,7 +201,7 @@ static void add_value(Evaluation *eval, Value value, ExprResult *result)
     result->type = value.type;
 }
 
-static void add_values(Evaluation *eval, const Node *node, ExprResult *result)
+static void add_values(Evaluation *eval, const ExprNode *node, ExprResult *result)
 {
     do {
         add_value(eval, evaluate(eval, node), result);
@@ -211,9 +211,10 @@ static void add_values(Evaluation *eval, const Node *node, ExprResult *result)
     result->per_cpu = eval->used_cpu;
 }
 
-static void find_type(Evaluation *eval, const Node *node, ExprResult *result)
+static void find_type(Evaluation *eval, const ExprNode *node, ExprResult *result)
 {
-    Value value = node->kind == NODE_TYPE ? (Value){.type = node->number} : evaluate(eval, node);
+    Operand value =
+        node->kind == NODE_TYPE ? (Operand){.type = node->number} : evaluate(eval, node);
     if (value.untyped)
         needs_cast(eval, value.untyped);
     result->type = value.type;
@@ -228,7 +229,7 @@ static ExprResult *run(ExprScope *scope, const char *text, gboolean types_only, 
     result->types = types;
     result->values = g_array_new(FALSE, FALSE, sizeof(ExprValue));
     g_array_set_clear_func(result->values, value_clear);
-    g_autoptr(Node) node = syntax_parse(types, text, error);
+    g_autoptr(ExprNode) node = syntax_parse(types, text, error);
     if (!node)
         return NULL;
     Evaluation eval = {scope, types, {scope->target}, types_only};

@@ -18,7 +18,7 @@ typedef struct {
     guint64 bits; /* the address if @in_memory, otherwise the value itself */
     guint8 bit_offset, bit_size;
     const char *untyped; /* the name of a symbol whose type is unknown */
-} Value;
+} Operand;
 
 typedef struct {
     ExprScope *scope;
@@ -29,12 +29,12 @@ typedef struct {
     gboolean used_cpu;
 } Evaluation;
 
-Value evaluate(Evaluation *eval, const Node *node);
-Value evaluate_fail(Evaluation *eval, const char *format, ...) G_GNUC_PRINTF(2, 3);
+Operand evaluate(Evaluation *eval, const ExprNode *node);
+Operand evaluate_fail(Evaluation *eval, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Fails with "@what "@word"", and a suggestion from @candidates if one is near. */
-Value evaluate_unknown(Evaluation *eval, const char *what, const char *word,
-                       const GPtrArray *candidates);
+Operand evaluate_unknown(Evaluation *eval, const char *what, const char *word,
+                         const GPtrArray *candidates);
 
 /* An empty array for evaluate_unknown(), which borrows the strings that are added to it. */
 static inline GPtrArray *candidates_new(void)
@@ -43,31 +43,31 @@ static inline GPtrArray *candidates_new(void)
 }
 
 /* Fails with "@what, not" and the type of @value. */
-Value evaluate_mismatch(Evaluation *eval, const char *what, Value value);
+Operand evaluate_mismatch(Evaluation *eval, const char *what, Operand value);
 
-Value value_at(guint32 type, guint64 address);
-Value value_integer(Evaluation *eval, guint64 number, gboolean is_signed);
-Value value_pointer(Evaluation *eval, guint32 pointee, guint64 address);
+Operand value_at(guint32 type, guint64 address);
+Operand value_integer(Evaluation *eval, guint64 number, gboolean is_signed);
+Operand value_pointer(Evaluation *eval, guint32 pointee, guint64 address);
 
 /* Reads an integer or a pointer, extending its sign. An array gives its address. */
-guint64 value_load(Evaluation *eval, Value value);
+guint64 value_load(Evaluation *eval, Operand value);
 
 /* The member @name of @value, or of what it points to. */
-Value value_member(Evaluation *eval, Value value, const char *name);
-Value value_dereference(Evaluation *eval, Value value);
-Value value_index(Evaluation *eval, Value value, Value index);
+Operand value_member(Evaluation *eval, Operand value, const char *name);
+Operand value_dereference(Evaluation *eval, Operand value);
+Operand value_index(Evaluation *eval, Operand value, Operand index);
 
 /* operators.c */
-Value evaluate_unary(Evaluation *eval, const Node *node);
-Value evaluate_binary(Evaluation *eval, const Node *node);
-Value evaluate_cast(Evaluation *eval, const Node *node);
+Operand evaluate_unary(Evaluation *eval, const ExprNode *node);
+Operand evaluate_binary(Evaluation *eval, const ExprNode *node);
+Operand evaluate_cast(Evaluation *eval, const ExprNode *node);
 
 /* functions.c */
-Value evaluate_call(Evaluation *eval, const Node *node);
+Operand evaluate_call(Evaluation *eval, const ExprNode *node);
 void function_names(GPtrArray *names);
 
 /* names.c */
-Value evaluate_name(Evaluation *eval, const char *name);
+Operand evaluate_name(Evaluation *eval, const char *name);
 
 /* Every symbol that an expression can name. They belong to @scope. */
 const GPtrArray *scope_symbol_names(ExprScope *scope);

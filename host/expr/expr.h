@@ -2,7 +2,7 @@
  * describes the language. */
 #pragma once
 
-#include "host/bpf/value.h"
+#include "host/btf/value.h"
 #include "host/expr/type_table.h"
 #include "host/kernel/target.h"
 

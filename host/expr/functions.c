@@ -11,7 +11,7 @@ static guint32 struct_type(Evaluation *eval, const char *name)
     return type;
 }
 
-static guint cpu_argument(Evaluation *eval, const Node *node)
+static guint cpu_argument(Evaluation *eval, const ExprNode *node)
 {
     guint64 cpu = value_load(eval, evaluate(eval, node));
     guint count = eval->scope->target->cpu_count;
@@ -22,7 +22,7 @@ static guint cpu_argument(Evaluation *eval, const Node *node)
     return 0;
 }
 
-static Value call_rq(Evaluation *eval, Node *const *arguments)
+static Operand call_rq(Evaluation *eval, ExprNode *const *arguments)
 {
     guint cpu = cpu_argument(eval, arguments[0]);
     VirtAddr runqueues = reader_symbol(&eval->reader, "runqueues");
@@ -44,7 +44,7 @@ static guint64 find_task(Evaluation *eval, guint64 pid)
         .bits;
 }
 
-static Value call_task(Evaluation *eval, Node *const *arguments)
+static Operand call_task(Evaluation *eval, ExprNode *const *arguments)
 {
     guint64 pid = value_load(eval, evaluate(eval, arguments[0]));
     guint32 type = struct_type(eval, "task_struct");
@@ -74,7 +74,7 @@ static guint64 find_cgroup(Evaluation *eval, const char *path)
     return evaluate_unknown(eval, "there is no cgroup", path, paths).bits;
 }
 
-static Value call_cgroup(Evaluation *eval, Node *const *arguments)
+static Operand call_cgroup(Evaluation *eval, ExprNode *const *arguments)
 {
     if (arguments[0]->kind != NODE_STRING)
         return evaluate_fail(eval, "cgroup() takes a path in quotes, as in cgroup(\"web\")");
@@ -83,14 +83,14 @@ static Value call_cgroup(Evaluation *eval, Node *const *arguments)
     return value_at(type, skip ? 0 : find_cgroup(eval, arguments[0]->text));
 }
 
-static Value call_per_cpu(Evaluation *eval, Node *const *arguments)
+static Operand call_per_cpu(Evaluation *eval, ExprNode *const *arguments)
 {
     guint cpu = cpu_argument(eval, arguments[1]);
     guint outer_cpu = eval->cpu;
     gboolean outer_used = eval->used_cpu;
     eval->cpu = cpu;
     eval->used_cpu = FALSE;
-    Value value = evaluate(eval, arguments[0]);
+    Operand value = evaluate(eval, arguments[0]);
     if (!eval->used_cpu && value.in_memory)
         value.bits = target_percpu(eval->scope->target, virt(value.bits), cpu).value;
     if (!eval->used_cpu && !value.untyped &&
@@ -101,25 +101,25 @@ static Value call_per_cpu(Evaluation *eval, Node *const *arguments)
     return value;
 }
 
-static Value call_per_cpu_ptr(Evaluation *eval, Node *const *arguments)
+static Operand call_per_cpu_ptr(Evaluation *eval, ExprNode *const *arguments)
 {
     guint cpu = cpu_argument(eval, arguments[1]);
-    const Node *operand = arguments[0];
+    const ExprNode *operand = arguments[0];
     /* &variable already points into one CPU's copy, so take that of the right CPU. */
     if (operand->kind == NODE_UNARY && operand->text[0] == '&') {
-        Value copy = call_per_cpu(eval, (Node *const[]){operand->operands[0], arguments[1]});
+        Operand copy = call_per_cpu(eval, (ExprNode *const[]){operand->operands[0], arguments[1]});
         return value_pointer(eval, copy.type, copy.bits);
     }
-    Value pointer = evaluate(eval, operand);
+    Operand pointer = evaluate(eval, operand);
     if (type_kind(eval->types, pointer.type) != BTF_KIND_PTR)
         return evaluate_mismatch(eval, "per_cpu_ptr() takes a pointer", pointer);
     VirtAddr addr = target_percpu(eval->scope->target, virt(value_load(eval, pointer)), cpu);
-    return (Value){.type = pointer.type, .bits = addr.value};
+    return (Operand){.type = pointer.type, .bits = addr.value};
 }
 
-static Value call_sizeof(Evaluation *eval, Node *const *arguments)
+static Operand call_sizeof(Evaluation *eval, ExprNode *const *arguments)
 {
-    Value value = {.type = arguments[0]->number};
+    Operand value = {.type = arguments[0]->number};
     if (arguments[0]->kind != NODE_TYPE) {
         Evaluation dry = *eval;
         dry.types_only = TRUE;
@@ -132,7 +132,7 @@ static Value call_sizeof(Evaluation *eval, Node *const *arguments)
 }
 
 /* The part of @object that @path, such as se.group_node or a[2].b, designates. */
-static Value designate(Evaluation *eval, Value object, const Node *path)
+static Operand designate(Evaluation *eval, Operand object, const ExprNode *path)
 {
     if (path->kind == NODE_MEMBER || path->kind == NODE_INDEX)
         object = designate(eval, object, path->operands[0]);
@@ -145,7 +145,7 @@ static Value designate(Evaluation *eval, Value object, const Node *path)
     return value_member(eval, object, path->text);
 }
 
-static guint64 offset_of(Evaluation *eval, const Node *type, const Node *path)
+static guint64 offset_of(Evaluation *eval, const ExprNode *type, const ExprNode *path)
 {
     if (type->kind != NODE_TYPE)
         return evaluate_fail(eval, "column %u: expected a type, such as struct rq", type->column)
@@ -153,12 +153,12 @@ static guint64 offset_of(Evaluation *eval, const Node *type, const Node *path)
     return designate(eval, value_at(type->number, 0), path).bits;
 }
 
-static Value call_offsetof(Evaluation *eval, Node *const *arguments)
+static Operand call_offsetof(Evaluation *eval, ExprNode *const *arguments)
 {
     return value_integer(eval, offset_of(eval, arguments[0], arguments[1]), FALSE);
 }
 
-static Value call_container_of(Evaluation *eval, Node *const *arguments)
+static Operand call_container_of(Evaluation *eval, ExprNode *const *arguments)
 {
     guint64 member = value_load(eval, evaluate(eval, arguments[0]));
     guint64 offset = offset_of(eval, arguments[1], arguments[2]);
@@ -169,7 +169,7 @@ static const struct {
     const char *name;
     const char *parameters;
     guint count;
-    Value (*call)(Evaluation *eval, Node *const *arguments);
+    Operand (*call)(Evaluation *eval, ExprNode *const *arguments);
 } functions[] = {
     {"rq", "CPU", 1, call_rq},
     {"task", "PID", 1, call_task},
@@ -181,7 +181,7 @@ static const struct {
     {"container_of", "POINTER, TYPE, MEMBER", 3, call_container_of},
 };
 
-Value evaluate_call(Evaluation *eval, const Node *node)
+Operand evaluate_call(Evaluation *eval, const ExprNode *node)
 {
     for (guint i = 0; i < G_N_ELEMENTS(functions); i++) {
         if (!g_str_equal(functions[i].name, node->text))

@@ -61,7 +61,7 @@ static guint32 known_type(TypeTable *types, const char *name)
     return 0;
 }
 
-static Value evaluate_symbol(Evaluation *eval, const char *name, VirtAddr addr)
+static Operand evaluate_symbol(Evaluation *eval, const char *name, VirtAddr addr)
 {
     gboolean per_cpu;
     guint32 type = type_of_variable(eval->types, name, &per_cpu);
@@ -76,10 +76,10 @@ static Value evaluate_symbol(Evaluation *eval, const char *name, VirtAddr addr)
     guint32 function = type_named(eval->types, BTF_KIND_FUNC, name);
     if (function)
         return value_pointer(eval, type_element(eval->types, function), addr.value);
-    return (Value){.in_memory = TRUE, .bits = addr.value, .untyped = name};
+    return (Operand){.in_memory = TRUE, .bits = addr.value, .untyped = name};
 }
 
-Value evaluate_name(Evaluation *eval, const char *name)
+Operand evaluate_name(Evaluation *eval, const char *name)
 {
     const Target *target = eval->scope->target;
     if (g_str_equal(name, "cpu")) {

@@ -2,20 +2,20 @@
  * unsigned number of that size. */
 #include "host/expr/evaluate.h"
 
-static gboolean is_pointer(const Evaluation *eval, Value value)
+static gboolean is_pointer(const Evaluation *eval, Operand value)
 {
     return type_has_elements(eval->types, value.type);
 }
 
-static gboolean promotes_to_signed(const Evaluation *eval, Value value)
+static gboolean promotes_to_signed(const Evaluation *eval, Operand value)
 {
     return !is_pointer(eval, value) &&
            (type_is_signed(eval->types, value.type) || type_size(eval->types, value.type) < 8);
 }
 
-Value evaluate_unary(Evaluation *eval, const Node *node)
+Operand evaluate_unary(Evaluation *eval, const ExprNode *node)
 {
-    Value operand = evaluate(eval, node->operands[0]);
+    Operand operand = evaluate(eval, node->operands[0]);
     switch (node->text[0]) {
     case '*':
         return value_dereference(eval, operand);
@@ -33,10 +33,10 @@ Value evaluate_unary(Evaluation *eval, const Node *node)
     }
 }
 
-Value evaluate_cast(Evaluation *eval, const Node *node)
+Operand evaluate_cast(Evaluation *eval, const ExprNode *node)
 {
     guint32 type = node->number;
-    Value operand = evaluate(eval, node->operands[0]);
+    Operand operand = evaluate(eval, node->operands[0]);
     gboolean scalar =
         type_is_integer(eval->types, type) || type_kind(eval->types, type) == BTF_KIND_PTR;
     if (scalar && !operand.untyped) {
@@ -44,7 +44,7 @@ Value evaluate_cast(Evaluation *eval, const Node *node)
         const struct btf_type *to =
             btf__type_by_id(type_table_btf(eval->types), type_strip(eval->types, type));
         gboolean truth = btf_is_int(to) && (btf_int_encoding(to) & BTF_INT_BOOL);
-        return (Value){.type = type, .bits = truth ? bits != 0 : bits};
+        return (Operand){.type = type, .bits = truth ? bits != 0 : bits};
     }
     if (!operand.in_memory || operand.bit_size)
         return evaluate_fail(eval,
@@ -54,7 +54,7 @@ Value evaluate_cast(Evaluation *eval, const Node *node)
     return value_at(type, operand.bits);
 }
 
-static Value repeat(Evaluation *eval, Value first, guint64 count)
+static Operand repeat(Evaluation *eval, Operand first, guint64 count)
 {
     if (!first.in_memory || first.bit_size || type_size(eval->types, first.type) == 0)
         return evaluate_mismatch(eval, "@ needs an object in memory on its left", first);
@@ -63,7 +63,7 @@ static Value repeat(Evaluation *eval, Value first, guint64 count)
     return value_at(type_array_of(eval->types, first.type, count), first.bits);
 }
 
-static Value add_to_pointer(Evaluation *eval, char sign, Value pointer, Value other)
+static Operand add_to_pointer(Evaluation *eval, char sign, Operand pointer, Operand other)
 {
     guint32 element = type_element(eval->types, pointer.type);
     guint64 stride = MAX(type_size(eval->types, element), 1);
@@ -104,7 +104,7 @@ static gboolean compare(const char *symbol, guint64 a, guint64 b, gboolean is_si
     return symbol[0] == '!' || symbol[0] == (less ? '<' : '>');
 }
 
-static Value calculate(Evaluation *eval, const char *symbol, Value left, Value right)
+static Operand calculate(Evaluation *eval, const char *symbol, Operand left, Operand right)
 {
     guint64 a = value_load(eval, left), b = value_load(eval, right);
     gboolean left_signed = promotes_to_signed(eval, left);
@@ -132,17 +132,17 @@ static Value calculate(Evaluation *eval, const char *symbol, Value left, Value r
     }
 }
 
-Value evaluate_binary(Evaluation *eval, const Node *node)
+Operand evaluate_binary(Evaluation *eval, const ExprNode *node)
 {
     const char *symbol = node->text;
-    Value left = evaluate(eval, node->operands[0]);
+    Operand left = evaluate(eval, node->operands[0]);
     if (g_str_equal(symbol, "&&") || g_str_equal(symbol, "||")) {
         gboolean truth = value_load(eval, left) != 0;
         if (truth == (symbol[0] == '&'))
             truth = value_load(eval, evaluate(eval, node->operands[1])) != 0;
         return value_integer(eval, truth, TRUE);
     }
-    Value right = evaluate(eval, node->operands[1]);
+    Operand right = evaluate(eval, node->operands[1]);
     if (symbol[0] == '@')
         return repeat(eval, left, value_load(eval, right));
     if ((symbol[0] == '+' || symbol[0] == '-') && is_pointer(eval, left))

@@ -8,7 +8,7 @@ typedef struct {
     const char *at; /* always at the start of a token */
     guint depth;
     GError **error;
-} Parser;
+} ExprParser;
 
 static const struct {
     const char *token;
@@ -20,10 +20,10 @@ static const struct {
     {"+", 10}, {"-", 10}, {"*", 11}, {"/", 11}, {"%", 11},
 };
 
-static Node *parse_binary(Parser *parser, guint lowest_precedence);
-static Node *parse_unary(Parser *parser);
+static ExprNode *parse_binary(ExprParser *parser, guint lowest_precedence);
+static ExprNode *parse_unary(ExprParser *parser);
 
-void node_free(Node *node)
+void node_free(ExprNode *node)
 {
     for (guint i = 0; i < node->count; i++)
         node_free(node->operands[i]);
@@ -31,19 +31,19 @@ void node_free(Node *node)
     g_free(node);
 }
 
-static void advance(Parser *parser, size_t length)
+static void advance(ExprParser *parser, size_t length)
 {
     parser->at += length;
     while (g_ascii_isspace(*parser->at))
         parser->at++;
 }
 
-static guint column(const Parser *parser)
+static guint column(const ExprParser *parser)
 {
     return parser->at - parser->text + 1;
 }
 
-static size_t word_length(const Parser *parser)
+static size_t word_length(const ExprParser *parser)
 {
     size_t length = 0;
     while (syntax_is_name_char(parser->at[length]))
@@ -51,7 +51,7 @@ static size_t word_length(const Parser *parser)
     return length;
 }
 
-static gboolean accept(Parser *parser, const char *token)
+static gboolean accept(ExprParser *parser, const char *token)
 {
     size_t length = strlen(token);
     if (strncmp(parser->at, token, length) != 0 ||
@@ -61,7 +61,7 @@ static gboolean accept(Parser *parser, const char *token)
     return TRUE;
 }
 
-static void *expected(const Parser *parser, const char *what)
+static void *expected(const ExprParser *parser, const char *what)
 {
     if (*parser->at)
         (void)expr_fail(parser->error, "column %u: expected %s, not \"%.*s\"", column(parser), what,
@@ -72,13 +72,13 @@ static void *expected(const Parser *parser, const char *what)
     return NULL;
 }
 
-static gboolean expect(Parser *parser, const char *token)
+static gboolean expect(ExprParser *parser, const char *token)
 {
     g_autofree char *quoted = g_strdup_printf("\"%s\"", token);
     return accept(parser, token) || expected(parser, quoted);
 }
 
-static char *take_name(Parser *parser, const char *what)
+static char *take_name(ExprParser *parser, const char *what)
 {
     size_t length = word_length(parser);
     if (length == 0 || g_ascii_isdigit(*parser->at))
@@ -88,7 +88,7 @@ static char *take_name(Parser *parser, const char *what)
     return name;
 }
 
-static gboolean take_number(Parser *parser, guint64 *out)
+static gboolean take_number(ExprParser *parser, guint64 *out)
 {
     if (!g_ascii_isdigit(*parser->at))
         return expected(parser, "a number") != NULL;
@@ -104,21 +104,21 @@ static gboolean take_number(Parser *parser, guint64 *out)
     return TRUE;
 }
 
-static gboolean too_deep(const Parser *parser)
+static gboolean too_deep(const ExprParser *parser)
 {
     return expr_fail(parser->error, "the expression is nested more than %d deep", EXPR_DEPTH_MAX);
 }
 
-static Node *node_new(const Parser *parser, NodeKind kind)
+static ExprNode *node_new(const ExprParser *parser, ExprNodeKind kind)
 {
-    Node *node = g_new0(Node, 1);
+    ExprNode *node = g_new0(ExprNode, 1);
     node->kind = kind;
     node->column = column(parser);
     return node;
 }
 
 /* Takes @operand, which is NULL if parsing it failed. */
-static gboolean add_operand(const Parser *parser, Node *node, Node *operand)
+static gboolean add_operand(const ExprParser *parser, ExprNode *node, ExprNode *operand)
 {
     if (!operand)
         return FALSE;
@@ -138,7 +138,7 @@ static const struct {
     {"enum", {BTF_KIND_ENUM, BTF_KIND_ENUM64}},
 };
 
-static gboolean parse_tagged_type(Parser *parser, guint tag, guint32 *out)
+static gboolean parse_tagged_type(ExprParser *parser, guint tag, guint32 *out)
 {
     g_autofree char *name = take_name(parser, "a type's name");
     if (!name)
@@ -150,7 +150,7 @@ static gboolean parse_tagged_type(Parser *parser, guint tag, guint32 *out)
 }
 
 /* Compilers spell C's own types differently in BTF, so they are found by size and sign. */
-static guint32 accept_integer_type(Parser *parser)
+static guint32 accept_integer_type(ExprParser *parser)
 {
     const char *start = parser->at;
     guint size = 4;
@@ -173,7 +173,7 @@ static guint32 accept_integer_type(Parser *parser)
     return id;
 }
 
-static guint32 accept_named_type(Parser *parser)
+static guint32 accept_named_type(ExprParser *parser)
 {
     g_autofree char *name = g_strndup(parser->at, word_length(parser));
     guint32 id = *name ? type_named(parser->types, BTF_KIND_TYPEDEF, name) : 0;
@@ -184,13 +184,13 @@ static guint32 accept_named_type(Parser *parser)
     return id;
 }
 
-static void skip_qualifiers(Parser *parser)
+static void skip_qualifiers(ExprParser *parser)
 {
     while (accept(parser, "const") || accept(parser, "volatile"))
         ;
 }
 
-static gboolean parse_base_type(Parser *parser, guint32 *out)
+static gboolean parse_base_type(ExprParser *parser, guint32 *out)
 {
     skip_qualifiers(parser);
     for (guint i = 0; i < G_N_ELEMENTS(tags); i++)
@@ -205,7 +205,7 @@ static gboolean parse_base_type(Parser *parser, guint32 *out)
     return *out || expected(parser, "a type");
 }
 
-static gboolean parse_type(Parser *parser, guint32 *out)
+static gboolean parse_type(ExprParser *parser, guint32 *out)
 {
     if (!parse_base_type(parser, out))
         return FALSE;
@@ -222,9 +222,9 @@ static gboolean parse_type(Parser *parser, guint32 *out)
     return TRUE;
 }
 
-static gboolean at_type(const Parser *parser)
+static gboolean at_type(const ExprParser *parser)
 {
-    Parser ahead = *parser;
+    ExprParser ahead = *parser;
     ahead.error = NULL;
     for (guint i = 0; i < G_N_ELEMENTS(tags); i++)
         if (accept(&ahead, tags[i].keyword))
@@ -234,9 +234,9 @@ static gboolean at_type(const Parser *parser)
            (parse_type(&ahead, &id) && (*ahead.at == ')' || *ahead.at == ',' || !*ahead.at));
 }
 
-static Node *parse_type_node(Parser *parser, NodeKind kind)
+static ExprNode *parse_type_node(ExprParser *parser, ExprNodeKind kind)
 {
-    g_autoptr(Node) node = node_new(parser, kind);
+    g_autoptr(ExprNode) node = node_new(parser, kind);
     guint32 id;
     if (!parse_type(parser, &id))
         return NULL;
@@ -246,7 +246,7 @@ static Node *parse_type_node(Parser *parser, NodeKind kind)
 
 /* Expressions */
 
-static Node *parse_string(Parser *parser)
+static ExprNode *parse_string(ExprParser *parser)
 {
     const char *end = strchr(parser->at + 1, *parser->at);
     if (!end) {
@@ -254,20 +254,20 @@ static Node *parse_string(Parser *parser)
                         column(parser));
         return NULL;
     }
-    Node *node = node_new(parser, NODE_STRING);
+    ExprNode *node = node_new(parser, NODE_STRING);
     node->text = g_strndup(parser->at + 1, end - parser->at - 1);
     advance(parser, end + 1 - parser->at);
     return node;
 }
 
-static gboolean parse_arguments(Parser *parser, Node *call)
+static gboolean parse_arguments(ExprParser *parser, ExprNode *call)
 {
     if (accept(parser, ")"))
         return TRUE;
     do {
         if (call->count == NODE_OPERANDS_MAX)
             return expr_fail(parser->error, "too many arguments to %s()", call->text);
-        Node *argument =
+        ExprNode *argument =
             at_type(parser) ? parse_type_node(parser, NODE_TYPE) : parse_binary(parser, 0);
         if (!add_operand(parser, call, argument))
             return FALSE;
@@ -275,15 +275,15 @@ static gboolean parse_arguments(Parser *parser, Node *call)
     return expect(parser, ")");
 }
 
-static Node *parse_primary(Parser *parser)
+static ExprNode *parse_primary(ExprParser *parser)
 {
     if (*parser->at == '"' || *parser->at == '\'')
         return parse_string(parser);
     if (accept(parser, "(")) {
-        g_autoptr(Node) inner = parse_binary(parser, 0);
+        g_autoptr(ExprNode) inner = parse_binary(parser, 0);
         return inner && expect(parser, ")") ? g_steal_pointer(&inner) : NULL;
     }
-    g_autoptr(Node) node = node_new(parser, NODE_NUMBER);
+    g_autoptr(ExprNode) node = node_new(parser, NODE_NUMBER);
     if (g_ascii_isdigit(*parser->at))
         return take_number(parser, &node->number) ? g_steal_pointer(&node) : NULL;
     node->text = take_name(parser, "a value");
@@ -293,14 +293,14 @@ static Node *parse_primary(Parser *parser)
     return node->kind == NODE_NAME || parse_arguments(parser, node) ? g_steal_pointer(&node) : NULL;
 }
 
-static Node *parse_postfix(Parser *parser)
+static ExprNode *parse_postfix(ExprParser *parser)
 {
-    g_autoptr(Node) node = parse_primary(parser);
+    g_autoptr(ExprNode) node = parse_primary(parser);
     while (node) {
         gboolean index = accept(parser, "[");
         if (!index && !accept(parser, ".") && !accept(parser, "->"))
             break;
-        Node *operand = node;
+        ExprNode *operand = node;
         node = node_new(parser, index ? NODE_INDEX : NODE_MEMBER);
         if (!add_operand(parser, node, operand))
             return NULL;
@@ -312,10 +312,10 @@ static Node *parse_postfix(Parser *parser)
     return g_steal_pointer(&node);
 }
 
-static Node *parse_prefixed(Parser *parser)
+static ExprNode *parse_prefixed(ExprParser *parser)
 {
-    g_autoptr(Node) node = NULL;
-    Parser ahead = *parser;
+    g_autoptr(ExprNode) node = NULL;
+    ExprParser ahead = *parser;
     if (accept(&ahead, "(") && at_type(&ahead)) {
         parser->at = ahead.at;
         node = parse_type_node(parser, NODE_CAST);
@@ -332,21 +332,21 @@ static Node *parse_prefixed(Parser *parser)
 }
 
 /* Every recursion of the parser passes through here. */
-static Node *parse_unary(Parser *parser)
+static ExprNode *parse_unary(ExprParser *parser)
 {
     if (parser->depth > EXPR_DEPTH_MAX) {
         too_deep(parser);
         return NULL;
     }
     parser->depth++;
-    Node *node = parse_prefixed(parser);
+    ExprNode *node = parse_prefixed(parser);
     parser->depth--;
     return node;
 }
 
-static Node *parse_binary(Parser *parser, guint lowest_precedence)
+static ExprNode *parse_binary(ExprParser *parser, guint lowest_precedence)
 {
-    g_autoptr(Node) node = parse_unary(parser);
+    g_autoptr(ExprNode) node = parse_unary(parser);
     while (node) {
         guint i = 0;
         while (i < G_N_ELEMENTS(binary_operators) &&
@@ -355,7 +355,7 @@ static Node *parse_binary(Parser *parser, guint lowest_precedence)
         if (i == G_N_ELEMENTS(binary_operators) ||
             binary_operators[i].precedence < lowest_precedence)
             break;
-        Node *left = node;
+        ExprNode *left = node;
         node = node_new(parser, NODE_BINARY);
         node->text = g_strdup(binary_operators[i].token);
         advance(parser, strlen(node->text));
@@ -366,15 +366,15 @@ static Node *parse_binary(Parser *parser, guint lowest_precedence)
     return g_steal_pointer(&node);
 }
 
-Node *syntax_parse(TypeTable *types, const char *text, GError **error)
+ExprNode *syntax_parse(TypeTable *types, const char *text, GError **error)
 {
     if (strnlen(text, EXPR_LENGTH_MAX + 1) > EXPR_LENGTH_MAX) {
         (void)expr_fail(error, "the expression is longer than %d bytes", EXPR_LENGTH_MAX);
         return NULL;
     }
-    Parser parser = {types, text, text, 0, error};
+    ExprParser parser = {types, text, text, 0, error};
     advance(&parser, 0);
-    g_autoptr(Node) node =
+    g_autoptr(ExprNode) node =
         at_type(&parser) ? parse_type_node(&parser, NODE_TYPE) : parse_binary(&parser, 0);
     if (node && *parser.at)
         return expected(&parser, "an operator");
@@ -383,7 +383,7 @@ Node *syntax_parse(TypeTable *types, const char *text, GError **error)
 
 guint32 syntax_parse_type(TypeTable *types, const char *text, GError **error)
 {
-    Parser parser = {types, text, text, 0, error};
+    ExprParser parser = {types, text, text, 0, error};
     guint32 id;
     return parse_type(&parser, &id) ? id : 0;
 }

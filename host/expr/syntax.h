@@ -14,25 +14,25 @@ typedef enum {
     NODE_CAST,   /* to the type whose id is @number */
     NODE_UNARY,  /* @text is the operator */
     NODE_BINARY, /* likewise */
-} NodeKind;
+} ExprNodeKind;
 
 #define NODE_OPERANDS_MAX 3
 
-typedef struct Node Node;
-struct Node {
-    NodeKind kind;
+typedef struct ExprNode ExprNode;
+struct ExprNode {
+    ExprNodeKind kind;
     guint column; /* from 1 */
     guint height; /* of the tree below it */
     guint64 number;
     char *text;
     guint count;
-    Node *operands[NODE_OPERANDS_MAX];
+    ExprNode *operands[NODE_OPERANDS_MAX];
 };
 
 /* C cannot be parsed without knowing which names are types, hence @types. */
-Node *syntax_parse(TypeTable *types, const char *text, GError **error);
-void node_free(Node *node);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Node, node_free)
+ExprNode *syntax_parse(TypeTable *types, const char *text, GError **error);
+void node_free(ExprNode *node);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ExprNode, node_free)
 
 /* The id of a type written as in a cast, such as "struct rq *" or "u64 [4]"; 0 on failure. */
 guint32 syntax_parse_type(TypeTable *types, const char *text, GError **error);

@@ -1,7 +1,7 @@
 /* The kernel's types, and the pointers and arrays that expressions derive from them. */
 #pragma once
 
-#include "host/kernel/types.h"
+#include "host/btf/types.h"
 
 #include <bpf/btf.h>
 

@@ -1,1 +1,1 @@
-host_sources += files('layout.c', 'reader.c', 'symbols.c', 'target.c', 'types.c')
+host_sources += files('log.c', 'modules.c', 'reader.c', 'symbols.c', 'target.c')

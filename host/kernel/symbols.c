@@ -14,7 +14,7 @@ typedef struct {
     guint32 version;
     guint32 count;
     guint64 checksum;
-} Header;
+} SymbolTableHeader;
 
 typedef struct {
     guint64 value; /* from the start of the text, unless it is absolute */
@@ -23,13 +23,13 @@ typedef struct {
     /* Older kernels number their per-CPU symbols from zero, and KASLR leaves those alone. */
     guint8 absolute;
     guint8 unused[2];
-} Entry;
+} SymbolRecord;
 
 struct Symbols {
     GBytes *table;
     VirtAddr text;
     guint count;
-    const Entry *entries;
+    const SymbolRecord *entries;
     const guint32 *by_name;
     const char *names;
 };
@@ -37,7 +37,7 @@ struct Symbols {
 typedef struct {
     GArray *entries;
     GString *names;
-} Draft;
+} SymbolTableDraft;
 
 gboolean symbol_drop_lto_suffix(char *name)
 {
@@ -53,7 +53,7 @@ gboolean symbol_drop_lto_suffix(char *name)
 }
 
 /* "ffffffff81000000 T _text", with "\t[module]" after it for what is not the core kernel. */
-static void add_line(Draft *draft, char *line, VirtAddr text_addr)
+static void add_line(SymbolTableDraft *draft, char *line, VirtAddr text_addr)
 {
     char *rest;
     guint64 addr = g_ascii_strtoull(line, &rest, 16);
@@ -62,7 +62,7 @@ static void add_line(Draft *draft, char *line, VirtAddr text_addr)
     /* Padding before a function. */
     if (g_str_has_prefix(rest + 3, "__pfx_"))
         return;
-    Entry entry = {addr, draft->names->len, rest[1], .absolute = addr < text_addr.value / 2};
+    SymbolRecord entry = {addr, draft->names->len, rest[1], .absolute = addr < text_addr.value / 2};
     if (!entry.absolute)
         entry.value -= text_addr.value;
     /* It was static in the source, so a global of the same name comes first. */
@@ -74,7 +74,7 @@ static void add_line(Draft *draft, char *line, VirtAddr text_addr)
 
 static int compare_addresses(const void *a, const void *b)
 {
-    const Entry *left = a, *right = b;
+    const SymbolRecord *left = a, *right = b;
     if (left->absolute != right->absolute)
         return right->absolute - left->absolute;
     return ((gint64)left->value > (gint64)right->value) -
@@ -83,15 +83,15 @@ static int compare_addresses(const void *a, const void *b)
 
 static int compare_names(const void *a, const void *b, void *data)
 {
-    const Draft *draft = data;
-    const Entry *left = &g_array_index(draft->entries, Entry, *(const guint32 *)a);
-    const Entry *right = &g_array_index(draft->entries, Entry, *(const guint32 *)b);
+    const SymbolTableDraft *draft = data;
+    const SymbolRecord *left = &g_array_index(draft->entries, SymbolRecord, *(const guint32 *)a);
+    const SymbolRecord *right = &g_array_index(draft->entries, SymbolRecord, *(const guint32 *)b);
     int order =
         strcmp(draft->names->str + left->name_offset, draft->names->str + right->name_offset);
     return order ? order : g_ascii_islower(left->type) - g_ascii_islower(right->type);
 }
 
-static GBytes *serialize(Draft *draft)
+static GBytes *serialize(SymbolTableDraft *draft)
 {
     guint count = draft->entries->len;
     g_array_sort(draft->entries, compare_addresses);
@@ -100,23 +100,23 @@ static GBytes *serialize(Draft *draft)
         g_array_append_val(by_name, i);
     g_array_sort_with_data(by_name, compare_names, draft);
 
-    Header header = {.version = FORMAT_VERSION, .count = count};
+    SymbolTableHeader header = {.version = FORMAT_VERSION, .count = count};
     memcpy(header.magic, FORMAT_MAGIC, sizeof(header.magic));
     GByteArray *table = g_byte_array_new();
     g_byte_array_append(table, (guint8 *)&header, sizeof(header));
-    g_byte_array_append(table, (guint8 *)draft->entries->data, count * sizeof(Entry));
+    g_byte_array_append(table, (guint8 *)draft->entries->data, count * sizeof(SymbolRecord));
     g_byte_array_append(table, (guint8 *)by_name->data, count * sizeof(guint32));
     g_byte_array_append(table, (guint8 *)draft->names->str, draft->names->len);
-    ((Header *)table->data)->checksum =
+    ((SymbolTableHeader *)table->data)->checksum =
         XXH3_64bits(table->data + sizeof(header), table->len - sizeof(header));
     return g_byte_array_free_to_bytes(table);
 }
 
 GBytes *symbols_encode(GBytes *kallsyms, VirtAddr text_addr, GError **error)
 {
-    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(Entry));
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(SymbolRecord));
     g_autoptr(GString) names = g_string_new(NULL);
-    Draft draft = {entries, names};
+    SymbolTableDraft draft = {entries, names};
     g_autofree char *text = g_strndup(g_bytes_get_data(kallsyms, NULL), g_bytes_get_size(kallsyms));
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
         add_line(&draft, line, text_addr);
@@ -129,15 +129,17 @@ GBytes *symbols_encode(GBytes *kallsyms, VirtAddr text_addr, GError **error)
 
 static gboolean is_sound(const guint8 *bytes, size_t size)
 {
-    const Header *header = (const Header *)bytes;
-    if (size <= sizeof(Header) || memcmp(header->magic, FORMAT_MAGIC, sizeof(header->magic)) != 0 ||
+    const SymbolTableHeader *header = (const SymbolTableHeader *)bytes;
+    if (size <= sizeof(SymbolTableHeader) ||
+        memcmp(header->magic, FORMAT_MAGIC, sizeof(header->magic)) != 0 ||
         header->version != FORMAT_VERSION || bytes[size - 1] != '\0')
         return FALSE;
-    size_t fixed = sizeof(Header) + (size_t)header->count * (sizeof(Entry) + sizeof(guint32));
-    if (fixed >= size ||
-        header->checksum != XXH3_64bits(bytes + sizeof(Header), size - sizeof(Header)))
+    size_t fixed = sizeof(SymbolTableHeader) +
+                   (size_t)header->count * (sizeof(SymbolRecord) + sizeof(guint32));
+    if (fixed >= size || header->checksum != XXH3_64bits(bytes + sizeof(SymbolTableHeader),
+                                                         size - sizeof(SymbolTableHeader)))
         return FALSE;
-    const Entry *entries = (const Entry *)(header + 1);
+    const SymbolRecord *entries = (const SymbolRecord *)(header + 1);
     const guint32 *by_name = (const guint32 *)(entries + header->count);
     for (guint i = 0; i < header->count; i++) {
         if (entries[i].name_offset >= size - fixed || by_name[i] >= header->count)
@@ -150,8 +152,9 @@ Symbols *symbols_new(GBytes *table, VirtAddr text_addr, GError **error)
 {
     gsize size;
     const guint8 *bytes = g_bytes_get_data(table, &size);
-    g_autoptr(GBytes) aligned =
-        GPOINTER_TO_SIZE(bytes) % _Alignof(Header) ? g_bytes_new(bytes, size) : g_bytes_ref(table);
+    g_autoptr(GBytes) aligned = GPOINTER_TO_SIZE(bytes) % _Alignof(SymbolTableHeader)
+                                    ? g_bytes_new(bytes, size)
+                                    : g_bytes_ref(table);
     bytes = g_bytes_get_data(aligned, NULL);
     if (!is_sound(bytes, size)) {
         g_set_error(error, HOST_ERROR, HOST_ERROR_CORRUPT,
@@ -159,8 +162,9 @@ Symbols *symbols_new(GBytes *table, VirtAddr text_addr, GError **error)
         return NULL;
     }
     Symbols *symbols = g_new(Symbols, 1);
-    *symbols = (Symbols){g_steal_pointer(&aligned), text_addr, ((const Header *)bytes)->count,
-                         (const Entry *)(bytes + sizeof(Header))};
+    *symbols =
+        (Symbols){g_steal_pointer(&aligned), text_addr, ((const SymbolTableHeader *)bytes)->count,
+                  (const SymbolRecord *)(bytes + sizeof(SymbolTableHeader))};
     symbols->by_name = (const guint32 *)(symbols->entries + symbols->count);
     symbols->names = (const char *)(symbols->by_name + symbols->count);
     return symbols;
@@ -184,7 +188,7 @@ guint symbols_count(const Symbols *symbols)
 
 static guint64 address_of(const Symbols *symbols, guint index)
 {
-    const Entry *entry = &symbols->entries[index];
+    const SymbolRecord *entry = &symbols->entries[index];
     return entry->value + (entry->absolute ? 0 : symbols->text.value);
 }
 
@@ -209,7 +213,7 @@ static guint first_above(const Symbols *symbols, guint64 addr)
 
 Symbol symbols_nth(const Symbols *symbols, guint index)
 {
-    const Entry *entry = &symbols->entries[index];
+    const SymbolRecord *entry = &symbols->entries[index];
     guint64 addr = address_of(symbols, index);
     guint next = index + 1;
     while (next < symbols->count && address_of(symbols, next) == addr)

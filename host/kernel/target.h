@@ -2,7 +2,7 @@
  * cannot tell a frozen VM from a snapshot. */
 #pragma once
 
-#include "host/kernel/layout.h"
+#include "host/btf/layout.h"
 #include "host/kernel/symbols.h"
 #include "host/memory/address_space.h"
 

@@ -13,32 +13,32 @@ typedef struct {
     guint8 *bytes;
     guint64 size;
     MapSource source;
-} Mapping;
+} MappedRange;
 
 static gboolean map_read(void *state, guint range, guint64 offset, void *out, size_t size,
                          G_GNUC_UNUSED GError **error)
 {
-    memcpy(out, g_array_index((GArray *)state, Mapping, range).bytes + offset, size);
+    memcpy(out, g_array_index((GArray *)state, MappedRange, range).bytes + offset, size);
     return TRUE;
 }
 
 static gboolean map_is_blank(void *state, guint range, guint64 offset, guint64 size)
 {
-    const MapSource *source = &g_array_index((GArray *)state, Mapping, range).source;
+    const MapSource *source = &g_array_index((GArray *)state, MappedRange, range).source;
     off_t data = lseek(source->fd, source->offset + offset, SEEK_DATA);
     return data < 0 ? errno == ENXIO : (guint64)data >= source->offset + offset + size;
 }
 
 static void map_prefetch(void *state, guint range, guint64 offset, size_t size)
 {
-    const guint8 *bytes = g_array_index((GArray *)state, Mapping, range).bytes;
+    const guint8 *bytes = g_array_index((GArray *)state, MappedRange, range).bytes;
     for (guint64 line = offset - offset % CACHE_LINE; line < offset + size; line += CACHE_LINE)
         __builtin_prefetch(bytes + line);
 }
 
 static void unmap(void *element)
 {
-    Mapping *mapping = element;
+    MappedRange *mapping = element;
     munmap(mapping->bytes, mapping->size);
     close(mapping->source.fd);
 }
@@ -47,7 +47,7 @@ static const MemoryBackend backend = {"map", map_read, .is_blank = map_is_blank,
                                       .prefetch = map_prefetch,
                                       .free = (GDestroyNotify)g_array_unref};
 
-static gboolean map_range(const MapSource *source, guint64 size, Mapping *out, GError **error)
+static gboolean map_range(const MapSource *source, guint64 size, MappedRange *out, GError **error)
 {
     /* A read past the file's end would be a SIGBUS. */
     struct stat status;
@@ -58,17 +58,17 @@ static gboolean map_range(const MapSource *source, guint64 size, Mapping *out, G
         return host_fail(error, HOST_ERROR_FAILED, "cannot map the guest's RAM: %s",
                          g_strerror(errno));
     madvise(bytes, size, MADV_DONTDUMP);
-    *out = (Mapping){bytes, size, {fcntl(source->fd, F_DUPFD_CLOEXEC, 0), source->offset}};
+    *out = (MappedRange){bytes, size, {fcntl(source->fd, F_DUPFD_CLOEXEC, 0), source->offset}};
     return TRUE;
 }
 
 Memory *map_memory_new(const MemoryRange *ranges, const MapSource *sources, guint count,
                        GError **error)
 {
-    g_autoptr(GArray) mappings = g_array_new(FALSE, FALSE, sizeof(Mapping));
+    g_autoptr(GArray) mappings = g_array_new(FALSE, FALSE, sizeof(MappedRange));
     g_array_set_clear_func(mappings, unmap);
     for (guint i = 0; i < count; i++) {
-        Mapping mapping;
+        MappedRange mapping;
         if (!map_range(&sources[i], ranges[i].size_bytes, &mapping, error))
             return NULL;
         g_array_append_val(mappings, mapping);

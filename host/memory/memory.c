@@ -39,22 +39,22 @@ typedef struct {
     guint range;
     guint64 offset;
     guint64 left; /* to the end of the range; 0 if the address is not RAM */
-} Place;
+} RangeOffset;
 
-static inline Place locate(const Memory *memory, PhysAddr addr)
+static inline RangeOffset locate(const Memory *memory, PhysAddr addr)
 {
     for (guint i = memory->range_count; i-- > 0;) {
         guint64 offset = addr.value - memory->ranges[i].start.value;
         if (offset < memory->ranges[i].size_bytes)
-            return (Place){i, offset, memory->ranges[i].size_bytes - offset};
+            return (RangeOffset){i, offset, memory->ranges[i].size_bytes - offset};
     }
-    return (Place){0};
+    return (RangeOffset){0};
 }
 
 gboolean memory_read(Memory *memory, PhysAddr addr, void *out, size_t size, GError **error)
 {
     for (size_t done = 0; done < size;) {
-        Place place = locate(memory, phys(addr.value + done));
+        RangeOffset place = locate(memory, phys(addr.value + done));
         if (!place.left)
             return host_fail(error, HOST_ERROR_FAULT, "physical address " ADDR_FORMAT " is not RAM",
                              addr.value + done);
@@ -69,14 +69,14 @@ gboolean memory_read(Memory *memory, PhysAddr addr, void *out, size_t size, GErr
 
 gboolean memory_is_blank(Memory *memory, PhysAddr addr, guint64 size)
 {
-    Place place = locate(memory, addr);
+    RangeOffset place = locate(memory, addr);
     return memory->backend->is_blank && place.left && size <= place.left &&
            memory->backend->is_blank(memory->state, place.range, place.offset, size);
 }
 
 void memory_prefetch(Memory *memory, PhysAddr addr, size_t size)
 {
-    Place place = locate(memory, addr);
+    RangeOffset place = locate(memory, addr);
     if (memory->backend->prefetch && place.left)
         memory->backend->prefetch(memory->state, place.range, place.offset, MIN(size, place.left));
 }

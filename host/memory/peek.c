@@ -13,25 +13,25 @@
 typedef struct {
     const guint8 *bytes; /* NULL unless it is cached */
     guint32 used_in;     /* the last generation that read it */
-} Block;
+} PeekBlock;
 
 typedef struct {
     MemoryRange range;
-    Block *blocks;
+    PeekBlock *blocks;
     guint64 block_count;
-} Area;
+} PeekRange;
 
 typedef struct {
     PeekFetch fetch;
     void *data;
-    Area *areas;
+    PeekRange *areas;
     guint area_count;
     GPtrArray *buffers;
     size_t cached_bytes;
     guint32 generation;
-} Peek;
+} PeekCache;
 
-static void drop_cache(Peek *peek)
+static void drop_cache(PeekCache *peek)
 {
     for (guint a = 0; a < peek->area_count; a++) {
         for (guint64 b = 0; b < peek->areas[a].block_count; b++)
@@ -43,7 +43,8 @@ static void drop_cache(Peek *peek)
 
 /* One freeze reads much the same blocks as the freeze before. This gives the furthest such block
  * from @from, in the direction @step, that is worth fetching in the same call. */
-static guint64 extend(const Peek *peek, const Area *area, guint64 from, int step, guint64 budget)
+static guint64 extend(const PeekCache *peek, const PeekRange *area, guint64 from, int step,
+                      guint64 budget)
 {
     guint64 reach = from, gap = 0;
     for (guint64 b = from + step; b < area->block_count && budget > 0; b += step, budget--) {
@@ -59,7 +60,8 @@ static guint64 extend(const Peek *peek, const Area *area, guint64 from, int step
 }
 
 /* Fetches the blocks from @first, as far towards @last as one call goes, and their neighbours. */
-static gboolean fetch_blocks(Peek *peek, Area *area, guint64 first, guint64 last, GError **error)
+static gboolean fetch_blocks(PeekCache *peek, PeekRange *area, guint64 first, guint64 last,
+                             GError **error)
 {
     if (peek->cached_bytes >= CACHE_MAX_BYTES)
         drop_cache(peek);
@@ -82,8 +84,8 @@ static gboolean fetch_blocks(Peek *peek, Area *area, guint64 first, guint64 last
 static gboolean peek_read(void *state, guint range, guint64 offset, void *out, size_t size,
                           GError **error)
 {
-    Peek *peek = state;
-    Area *area = &peek->areas[range];
+    PeekCache *peek = state;
+    PeekRange *area = &peek->areas[range];
     guint64 last = (offset + size - 1) / PEEK_BLOCK_BYTES;
     for (size_t done = 0; done < size;) {
         guint64 b = (offset + done) / PEEK_BLOCK_BYTES, skip = (offset + done) % PEEK_BLOCK_BYTES;
@@ -99,7 +101,7 @@ static gboolean peek_read(void *state, guint range, guint64 offset, void *out, s
 
 static void peek_invalidate(void *state)
 {
-    Peek *peek = state;
+    PeekCache *peek = state;
     if (peek->buffers->len == 0)
         return;
     drop_cache(peek);
@@ -108,7 +110,7 @@ static void peek_invalidate(void *state)
 
 static void peek_free(void *state)
 {
-    Peek *peek = state;
+    PeekCache *peek = state;
     for (guint a = 0; a < peek->area_count; a++)
         g_free(peek->areas[a].blocks);
     g_free(peek->areas);
@@ -120,14 +122,17 @@ static const MemoryBackend backend = {"peek", peek_read, peek_invalidate, .free 
 
 Memory *peek_memory_new(const MemoryRange *ranges, guint count, PeekFetch fetch, void *data)
 {
-    Peek *peek = g_new(Peek, 1);
+    PeekCache *peek = g_new(PeekCache, 1);
     /* Generation 2, so that no block seems to have been used in the one before. */
-    *peek = (Peek){
-        fetch,          data, g_new(Area, count), count, g_ptr_array_new_with_free_func(g_free),
-        .generation = 2};
+    *peek = (PeekCache){fetch,
+                        data,
+                        g_new(PeekRange, count),
+                        count,
+                        g_ptr_array_new_with_free_func(g_free),
+                        .generation = 2};
     for (guint a = 0; a < count; a++) {
         guint64 blocks = (ranges[a].size_bytes + PEEK_BLOCK_BYTES - 1) / PEEK_BLOCK_BYTES;
-        peek->areas[a] = (Area){ranges[a], g_new0(Block, blocks), blocks};
+        peek->areas[a] = (PeekRange){ranges[a], g_new0(PeekBlock, blocks), blocks};
     }
     return memory_new(&backend, peek, ranges, count);
 }

@@ -23,7 +23,7 @@ static const FieldSpec cgroup_fields[] = {
 typedef struct {
     Cgroup public;
     guint64 walk; /* the last that saw it */
-} Known;
+} CachedCgroup;
 
 struct CgroupTree {
     Target *target;
@@ -42,11 +42,11 @@ typedef struct {
     VirtAddr addr, first_child_link, next_link;
     guint64 serial;
     gboolean online;
-} Links;
+} CgroupLinks;
 
 static void known_free(void *data)
 {
-    g_free(((Known *)data)->public.path);
+    g_free(((CachedCgroup *)data)->public.path);
     g_free(data);
 }
 
@@ -88,7 +88,7 @@ void cgroup_tree_free(CgroupTree *tree)
     g_free(tree);
 }
 
-static Links read_links(CgroupTree *tree, Reader *reader, VirtAddr addr)
+static CgroupLinks read_links(CgroupTree *tree, Reader *reader, VirtAddr addr)
 {
     const CgroupLayout *layout = &tree->layout;
     guint8 copy[COPY_MAX_BYTES];
@@ -99,14 +99,15 @@ static Links read_links(CgroupTree *tree, Reader *reader, VirtAddr addr)
         tree->budget--;
     reader_bytes(reader, virt_add(addr, tree->copy_start), copy + tree->copy_start,
                  tree->copy_size);
-    return (Links){addr, virt(field_get(copy, layout->children)),
-                   virt(field_get(copy, layout->sibling)), field_get(copy, layout->serial),
-                   (field_get(copy, layout->flags) & layout->online.value) != 0};
+    return (CgroupLinks){addr, virt(field_get(copy, layout->children)),
+                         virt(field_get(copy, layout->sibling)), field_get(copy, layout->serial),
+                         (field_get(copy, layout->flags) & layout->online.value) != 0};
 }
 
 /* Steps @child to the next online child of @parent; to the first if its address is 0. A removed
  * cgroup stays linked while it is dying, and a new one is linked before it is ready. */
-static gboolean next_child(CgroupTree *tree, Reader *reader, const Links *parent, Links *child)
+static gboolean next_child(CgroupTree *tree, Reader *reader, const CgroupLinks *parent,
+                           CgroupLinks *child)
 {
     VirtAddr head = field_addr(parent->addr, tree->layout.children);
     do {
@@ -124,9 +125,10 @@ static char *read_name(const CgroupTree *tree, Reader *reader, VirtAddr cgroup)
     return reader_string(reader, reader_pointer(reader, node, tree->layout.name), NAME_MAX_BYTES);
 }
 
-static Known *recognize(CgroupTree *tree, Reader *reader, const Links *links, const Cgroup *parent)
+static CachedCgroup *recognize(CgroupTree *tree, Reader *reader, const CgroupLinks *links,
+                               const Cgroup *parent)
 {
-    Known *known = g_hash_table_lookup(tree->known, &links->addr.value);
+    CachedCgroup *known = g_hash_table_lookup(tree->known, &links->addr.value);
     if (known && known->walk == tree->walk) {
         reader_fail(reader, HOST_ERROR_CORRUPT, "the cgroup tree has a cycle through %s",
                     known->public.path);
@@ -140,8 +142,8 @@ static Known *recognize(CgroupTree *tree, Reader *reader, const Links *links, co
                              tree->layout.id);
     if (reader->error)
         return NULL;
-    known = g_new(Known, 1);
-    *known = (Known){{links->addr, links->serial, id}};
+    known = g_new(CachedCgroup, 1);
+    *known = (CachedCgroup){{links->addr, links->serial, id}};
     if (!parent)
         known->public.path = g_strdup(".");
     else if (parent == tree->order->pdata[0])
@@ -152,27 +154,27 @@ static Known *recognize(CgroupTree *tree, Reader *reader, const Links *links, co
     return known;
 }
 
-static void visit(CgroupTree *tree, Reader *reader, const Links *links, const Cgroup *parent,
+static void visit(CgroupTree *tree, Reader *reader, const CgroupLinks *links, const Cgroup *parent,
                   guint depth)
 {
     if (depth > CGROUP_DEPTH_MAX)
         reader_fail(reader, HOST_ERROR_CORRUPT, "cgroups are nested over %u deep",
                     CGROUP_DEPTH_MAX);
-    Known *known = reader->error ? NULL : recognize(tree, reader, links, parent);
+    CachedCgroup *known = reader->error ? NULL : recognize(tree, reader, links, parent);
     if (!known)
         return;
     known->walk = tree->walk;
     known->public.leaf = TRUE;
     g_ptr_array_add(tree->order, known);
-    for (Links child = {0}; next_child(tree, reader, links, &child);) {
+    for (CgroupLinks child = {0}; next_child(tree, reader, links, &child);) {
         known->public.leaf = FALSE;
         visit(tree, reader, &child, &known->public, depth + 1);
     }
 }
 
-static gboolean descend(CgroupTree *tree, Reader *reader, Links *links, const char *wanted)
+static gboolean descend(CgroupTree *tree, Reader *reader, CgroupLinks *links, const char *wanted)
 {
-    for (Links child = {0}; next_child(tree, reader, links, &child);) {
+    for (CgroupLinks child = {0}; next_child(tree, reader, links, &child);) {
         g_autofree char *name = read_name(tree, reader, child.addr);
         if (g_strcmp0(name, wanted) == 0) {
             *links = child;
@@ -184,7 +186,7 @@ static gboolean descend(CgroupTree *tree, Reader *reader, Links *links, const ch
 
 static gboolean is_stale(G_GNUC_UNUSED void *key, void *known, void *tree)
 {
-    return ((Known *)known)->walk != ((CgroupTree *)tree)->walk;
+    return ((CachedCgroup *)known)->walk != ((CgroupTree *)tree)->walk;
 }
 
 const GPtrArray *cgroup_tree_walk(CgroupTree *tree, GError **error)
@@ -200,7 +202,7 @@ const GPtrArray *cgroup_tree_walk(CgroupTree *tree, GError **error)
     tree->budget = CGROUP_WALK_MAX;
 
     g_auto(Reader) reader = {tree->target};
-    Links root = read_links(tree, &reader, tree->top);
+    CgroupLinks root = read_links(tree, &reader, tree->top);
     gboolean found = TRUE;
     for (char **name = tree->root_names; *name && found; name++)
         found = !**name || descend(tree, &reader, &root, *name);

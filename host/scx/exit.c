@@ -1,7 +1,7 @@
 /* Why a scheduler left, from the best of three sources. */
 #include "host/bpf/entries.h"
+#include "host/kernel/log.h"
 #include "host/scx/private.h"
-#include "host/tasks/log.h"
 
 #define EXIT_CODE_RESTART (G_GINT64_CONSTANT(1) << 48) /* part of the interface to user space */
 #define LOG_RECORDS 4096
@@ -66,8 +66,8 @@ static void read_text(Reader *reader, VirtAddr addr, gsize max, char **text)
 static ScxExit *from_kernel(const ScxView *view, Reader *reader)
 {
     const ScxLayout *layout = &view->layout;
-    VirtAddr home = scx_home(view, reader, &view->homes.exit_info);
-    VirtAddr info = virt(home.value ? reader_u64(reader, home) : 0);
+    VirtAddr variable = scx_variable_addr(view, reader, &view->variables.exit_info);
+    VirtAddr info = virt(variable.value ? reader_u64(reader, variable) : 0);
     gint64 kind = info.value ? reader_int(reader, info, layout->exit_kind) : 0;
     if (kind <= layout->exit_done.value)
         return NULL;
@@ -179,9 +179,9 @@ ScxExit *scx_read_exit(ScxView *view, GError **error)
     return reader_check(&reader, error) ? g_steal_pointer(&record) : NULL;
 }
 
-static guint64 place_of(const Home *home)
+static guint64 place_of(const ScxVariable *variable)
 {
-    return home->member.present ? home->member.offset : home->symbol.value;
+    return variable->member.present ? variable->member.offset : variable->symbol.value;
 }
 
 gboolean scx_witness_places(ScxView *view, guint64 places[WITNESS_PLACES], GError **error)
@@ -192,8 +192,8 @@ gboolean scx_witness_places(ScxView *view, guint64 places[WITNESS_PLACES], GErro
         scx_symbol(target, "scx_disable_workfn", "scx_ops_disable_workfn").value;
     places[WITNESS_WORK_FUNCTION] = work_function.offset;
     places[WITNESS_ROOT] = view->root.value;
-    places[WITNESS_KIND] = place_of(&view->homes.exit_kind);
-    places[WITNESS_INFO] = place_of(&view->homes.exit_info);
+    places[WITNESS_KIND] = place_of(&view->variables.exit_kind);
+    places[WITNESS_INFO] = place_of(&view->variables.exit_info);
     places[WITNESS_CODE] = view->layout.exit_code.offset;
     places[WITNESS_REASON] = view->layout.exit_reason.offset;
     places[WITNESS_MESSAGE] = view->layout.exit_message.offset;

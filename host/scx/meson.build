@@ -1,1 +1,1 @@
-host_sources += files('scx.c', 'exit.c', 'queues.c')
+host_sources += files('exit.c', 'kfuncs.c', 'queues.c', 'scx.c')

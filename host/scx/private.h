@@ -6,11 +6,11 @@
 typedef struct {
     Field member;    /* of struct scx_sched */
     VirtAddr symbol; /* or else this, or else 0 */
-} Home;
+} ScxVariable;
 
 typedef struct {
-    Home ops, exit_kind, exit_info, timeout, queue_table, global_queues;
-} ScxHomes;
+    ScxVariable ops, exit_kind, exit_info, timeout, queue_table, global_queues;
+} ScxVariables;
 
 typedef struct {
     Field name, percpu, events;
@@ -22,7 +22,7 @@ typedef struct {
 struct ScxView {
     Target *target;
     ScxLayout layout;
-    ScxHomes homes;
+    ScxVariables variables;
     VirtAddr root, state, attach_count, switching_all; /* variables, each 0 if there is none */
     struct QueueLayout *queues;                        /* resolved when it is first needed */
 };
@@ -30,8 +30,8 @@ struct ScxView {
 /* The current struct scx_sched; 0 if there is none, or if this kernel has no such thing. */
 VirtAddr scx_root(const ScxView *view, Reader *reader);
 
-/* Where @home is now; 0 if it went with the scheduler, or if this kernel lacks it. */
-VirtAddr scx_home(const ScxView *view, Reader *reader, const Home *home);
+/* Where @variable is now; 0 if it went with the scheduler, or if this kernel lacks it. */
+VirtAddr scx_variable_addr(const ScxView *view, Reader *reader, const ScxVariable *variable);
 
 /* The address of the first of two symbols that exists, or 0. @other may be NULL. */
 VirtAddr scx_symbol(const Target *target, const char *name, const char *other);

@@ -51,14 +51,14 @@ static const FieldSpec queue_fields[] = {
 typedef struct {
     VirtAddr addr;
     ScxQueueId id;
-} Found;
+} QueueLocation;
 
 typedef struct {
     Reader reader;
     const ScxView *view;
     const QueueLayout *layout;
     GArray *found;
-} Search;
+} QueueWalk;
 
 static const QueueLayout *queue_layout(ScxView *view, GError **error)
 {
@@ -71,9 +71,10 @@ static const QueueLayout *queue_layout(ScxView *view, GError **error)
     return view->queues;
 }
 
-static void note_queue(Search *search, VirtAddr addr, ScxQueueKind kind, int index)
+static void note_queue(QueueWalk *search, VirtAddr addr, ScxQueueKind kind, int index)
 {
-    Found found = {addr, {kind, reader_uint(&search->reader, addr, search->layout->id), index}};
+    QueueLocation found = {addr,
+                           {kind, reader_uint(&search->reader, addr, search->layout->id), index}};
     if (search->found->len >= SCX_QUEUES_MAX)
         reader_fail(&search->reader, HOST_ERROR_CORRUPT,
                     "the dispatch queues form a cycle, or there are more than %d", SCX_QUEUES_MAX);
@@ -82,18 +83,19 @@ static void note_queue(Search *search, VirtAddr addr, ScxQueueKind kind, int ind
 }
 
 /* Notes the queue @member in each CPU's copy of @base. */
-static void find_per_cpu(Search *search, VirtAddr base, Field member, ScxQueueKind kind)
+static void find_per_cpu(QueueWalk *search, VirtAddr base, Field member, ScxQueueKind kind)
 {
     const Target *target = search->view->target;
     for (guint cpu = 0; member.present && cpu < target->cpu_count; cpu++)
         note_queue(search, field_addr(target_percpu(target, base, cpu), member), kind, (int)cpu);
 }
 
-static void find_global(Search *search)
+static void find_global(QueueWalk *search)
 {
     Reader *reader = &search->reader;
-    VirtAddr home = scx_home(search->view, reader, &search->view->homes.global_queues);
-    VirtAddr by_node = virt(home.value ? reader_u64(reader, home) : 0);
+    VirtAddr variable =
+        scx_variable_addr(search->view, reader, &search->view->variables.global_queues);
+    VirtAddr by_node = virt(variable.value ? reader_u64(reader, variable) : 0);
     VirtAddr count_addr = scx_symbol(reader->target, "nr_node_ids", NULL);
     guint nodes = count_addr.value ? reader_u32(reader, count_addr) : 1;
     for (guint node = 0; by_node.value && node < MIN(nodes, NODES_MAX); node++) {
@@ -104,7 +106,7 @@ static void find_global(Search *search)
     }
 }
 
-static void find_builtin(Search *search)
+static void find_builtin(QueueWalk *search)
 {
     const QueueLayout *layout = search->layout;
     VirtAddr runqueues = reader_symbol(&search->reader, "runqueues");
@@ -120,7 +122,7 @@ static void find_builtin(Search *search)
 }
 
 /* In an rhashtable, a bucket's lowest bit is its lock, and a chain ends in an odd number. */
-static void find_in_table(Search *search, VirtAddr table)
+static void find_in_table(QueueWalk *search, VirtAddr table)
 {
     Reader *reader = &search->reader;
     const QueueLayout *layout = search->layout;
@@ -142,24 +144,26 @@ static void find_in_table(Search *search, VirtAddr table)
 
 static int compare_ids(const void *a, const void *b)
 {
-    guint64 first = ((const Found *)a)->id.id, second = ((const Found *)b)->id.id;
+    guint64 first = ((const QueueLocation *)a)->id.id, second = ((const QueueLocation *)b)->id.id;
     return (first > second) - (first < second);
 }
 
 /* A table that is growing has a successor, and a queue may be in both. */
-static void find_custom(Search *search)
+static void find_custom(QueueWalk *search)
 {
     Reader *reader = &search->reader;
     guint first = search->found->len;
-    VirtAddr home = scx_home(search->view, reader, &search->view->homes.queue_table);
-    VirtAddr table = home.value ? reader_pointer(reader, home, search->layout->table) : home;
+    VirtAddr variable =
+        scx_variable_addr(search->view, reader, &search->view->variables.queue_table);
+    VirtAddr table =
+        variable.value ? reader_pointer(reader, variable, search->layout->table) : variable;
     for (guint i = 0; i < TABLES_MAX && table.value; i++) {
         find_in_table(search, table);
         table = reader_pointer(reader, table, search->layout->table_next);
     }
     if (search->found->len > first)
-        qsort(&g_array_index(search->found, Found, first), search->found->len - first,
-              sizeof(Found), compare_ids);
+        qsort(&g_array_index(search->found, QueueLocation, first), search->found->len - first,
+              sizeof(QueueLocation), compare_ids);
 }
 
 /* All of a task but its queue. */
@@ -212,12 +216,12 @@ static void read_tasks(Target *target, const QueueLayout *layout, guint *room, S
     queue->problem = problem ? g_strdup(problem->message) : NULL;
 }
 
-static GPtrArray *read_found(Search *search)
+static GPtrArray *read_found(QueueWalk *search)
 {
     GPtrArray *queues = g_ptr_array_new_with_free_func(queue_free);
     guint room = SCX_QUEUE_TASKS_MAX; /* shared, as a task can be in only one queue */
     for (guint i = 0; i < search->found->len; i++) {
-        const Found *found = &g_array_index(search->found, Found, i);
+        const QueueLocation *found = &g_array_index(search->found, QueueLocation, i);
         guint32 length = reader_uint(&search->reader, found->addr, search->layout->length);
         if ((found->id.kind == SCX_QUEUE_BYPASS && length == 0) ||
             (i > 0 && found[-1].addr.value == found->addr.value))
@@ -235,8 +239,8 @@ static GPtrArray *read_found(Search *search)
 
 GPtrArray *scx_read_queues(ScxView *view, GError **error)
 {
-    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(Found));
-    Search search = {{view->target}, view, queue_layout(view, error), found};
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(QueueLocation));
+    QueueWalk search = {{view->target}, view, queue_layout(view, error), found};
     if (!search.layout)
         return NULL;
     find_builtin(&search);
@@ -246,7 +250,7 @@ GPtrArray *scx_read_queues(ScxView *view, GError **error)
 }
 
 /* The kernel's own queues share their ids, and are told apart by where they lie. */
-static ScxQueueId identify(Search *search, VirtAddr queue)
+static ScxQueueId identify(QueueWalk *search, VirtAddr queue)
 {
     const QueueLayout *layout = search->layout;
     ScxQueueId id = {SCX_QUEUE_CUSTOM, reader_uint(&search->reader, queue, layout->id), -1};
@@ -255,8 +259,8 @@ static ScxQueueId identify(Search *search, VirtAddr queue)
 
     find_builtin(search);
     for (guint i = 0; i < search->found->len; i++) {
-        if (g_array_index(search->found, Found, i).addr.value == queue.value)
-            return g_array_index(search->found, Found, i).id;
+        if (g_array_index(search->found, QueueLocation, i).addr.value == queue.value)
+            return g_array_index(search->found, QueueLocation, i).id;
     }
     id.kind = id.id == (guint64)layout->global_id.value ? SCX_QUEUE_GLOBAL : SCX_QUEUE_BYPASS;
     return id;
@@ -264,8 +268,8 @@ static ScxQueueId identify(Search *search, VirtAddr queue)
 
 gboolean scx_read_task(ScxView *view, VirtAddr task, ScxTask *out, GError **error)
 {
-    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(Found));
-    Search search = {{view->target}, view, queue_layout(view, error), found};
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(QueueLocation));
+    QueueWalk search = {{view->target}, view, queue_layout(view, error), found};
     if (!search.layout)
         return FALSE;
     *out = read_task(&search.reader, search.layout, task);

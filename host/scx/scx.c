@@ -1,4 +1,4 @@
-#include "host/bpf/value/parts.h"
+#include "host/btf/value_parts.h"
 #include "host/scx/private.h"
 
 static const FieldSpec scx_fields[] = {
@@ -22,13 +22,13 @@ static const struct {
     size_t slot;
     const char *members[2];
     const char *symbol;
-} home_specs[] = {
-    {offsetof(ScxHomes, ops), {"ops"}, "scx_ops"},
-    {offsetof(ScxHomes, exit_kind), {"exit_kind"}, "scx_exit_kind"},
-    {offsetof(ScxHomes, exit_info), {"exit_info"}, "scx_exit_info"},
-    {offsetof(ScxHomes, timeout), {"watchdog_timeout"}, "scx_watchdog_timeout"},
-    {offsetof(ScxHomes, queue_table), {"dsq_hash"}, "dsq_hash"},
-    {offsetof(ScxHomes, global_queues), {"pnode", "global_dsqs"}, "global_dsqs"},
+} variable_specs[] = {
+    {offsetof(ScxVariables, ops), {"ops"}, "scx_ops"},
+    {offsetof(ScxVariables, exit_kind), {"exit_kind"}, "scx_exit_kind"},
+    {offsetof(ScxVariables, exit_info), {"exit_info"}, "scx_exit_info"},
+    {offsetof(ScxVariables, timeout), {"watchdog_timeout"}, "scx_watchdog_timeout"},
+    {offsetof(ScxVariables, queue_table), {"dsq_hash"}, "dsq_hash"},
+    {offsetof(ScxVariables, global_queues), {"pnode", "global_dsqs"}, "global_dsqs"},
 };
 
 VirtAddr scx_symbol(const Target *target, const char *name, const char *other)
@@ -40,14 +40,15 @@ VirtAddr scx_symbol(const Target *target, const char *name, const char *other)
     return virt(0);
 }
 
-static void find_homes(const Target *target, ScxHomes *homes)
+static void find_variables(const Target *target, ScxVariables *variables)
 {
-    for (gsize i = 0; i < G_N_ELEMENTS(home_specs); i++) {
-        Home *home = G_STRUCT_MEMBER_P(homes, home_specs[i].slot);
-        for (guint m = 0; m < 2 && home_specs[i].members[m] && !home->member.present; m++)
-            home->member = types_field(target->types, "scx_sched", home_specs[i].members[m]);
-        if (!home->member.present)
-            home->symbol = scx_symbol(target, home_specs[i].symbol, NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(variable_specs); i++) {
+        ScxVariable *variable = G_STRUCT_MEMBER_P(variables, variable_specs[i].slot);
+        for (guint m = 0; m < 2 && variable_specs[i].members[m] && !variable->member.present; m++)
+            variable->member =
+                types_field(target->types, "scx_sched", variable_specs[i].members[m]);
+        if (!variable->member.present)
+            variable->symbol = scx_symbol(target, variable_specs[i].symbol, NULL);
     }
 }
 
@@ -65,7 +66,7 @@ ScxView *scx_view_new(Target *target, GError **error)
     view->root = scx_symbol(target, "scx_root", NULL);
     view->attach_count = scx_symbol(target, "scx_enable_seq", NULL);
     view->switching_all = scx_symbol(target, "scx_switching_all", NULL);
-    find_homes(target, &view->homes);
+    find_variables(target, &view->variables);
     return g_steal_pointer(&view);
 }
 
@@ -81,12 +82,12 @@ VirtAddr scx_root(const ScxView *view, Reader *reader)
     return virt(view->root.value ? reader_u64(reader, view->root) : 0);
 }
 
-VirtAddr scx_home(const ScxView *view, Reader *reader, const Home *home)
+VirtAddr scx_variable_addr(const ScxView *view, Reader *reader, const ScxVariable *variable)
 {
-    if (!home->member.present)
-        return home->symbol;
+    if (!variable->member.present)
+        return variable->symbol;
     VirtAddr root = scx_root(view, reader);
-    return root.value ? field_addr(root, home->member) : root;
+    return root.value ? field_addr(root, variable->member) : root;
 }
 
 const char *scx_state_name(ScxState state)
@@ -108,9 +109,9 @@ static ScxState read_state(const ScxView *view, Reader *reader)
 
 static void read_scheduler(const ScxView *view, Reader *reader, ScxStatus *status)
 {
-    VirtAddr ops = scx_home(view, reader, &view->homes.ops);
-    VirtAddr timeout = scx_home(view, reader, &view->homes.timeout);
-    VirtAddr exit_kind = scx_home(view, reader, &view->homes.exit_kind);
+    VirtAddr ops = scx_variable_addr(view, reader, &view->variables.ops);
+    VirtAddr timeout = scx_variable_addr(view, reader, &view->variables.timeout);
+    VirtAddr exit_kind = scx_variable_addr(view, reader, &view->variables.exit_kind);
     guint8 switching_all = 0;
 
     status->name = ops.value ? reader_chars(reader, ops, view->layout.name) : NULL;
@@ -150,7 +151,7 @@ static void event_free(void *event)
 static void add_events(GPtrArray *events, const TypedValue *counters)
 {
     ValueParts parts = value_parts(counters);
-    for (guint i = 0; parts.shape == SHAPE_RECORD && i < parts.count; i++) {
+    for (guint i = 0; parts.shape == VALUE_SHAPE_RECORD && i < parts.count; i++) {
         const char *name;
         TypedValue counter = value_part(&parts, i, &name, NULL);
         if (i == events->len)

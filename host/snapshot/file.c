@@ -14,16 +14,16 @@
 typedef struct {
     guint64 chunk;
     GBytes *bytes;
-} Slot;
+} CachedChunk;
 
 struct SnapshotFile {
     char *path;
     int fd;
     guint64 size_bytes;
     ZSTD_DCtx *zstd;
-    Manifest manifest;
+    SnapshotManifest manifest;
     guint64 *first_chunks; /* of each range */
-    Slot cache[CACHE_SLOTS];
+    CachedChunk cache[CACHE_SLOTS];
 };
 
 void snapshot_file_free(SnapshotFile *file)
@@ -33,7 +33,7 @@ void snapshot_file_free(SnapshotFile *file)
     if (file->fd >= 0)
         close(file->fd);
     ZSTD_freeDCtx(file->zstd);
-    manifest_clear(&file->manifest);
+    snapshot_manifest_clear(&file->manifest);
     g_free(file->first_chunks);
     g_free(file->path);
     g_free(file);
@@ -79,10 +79,10 @@ static gboolean read_in_chunk(SnapshotFile *file, guint64 chunk, guint64 offset,
         memset(out, 0, size);
         return TRUE;
     }
-    Slot *slot = &file->cache[chunk % CACHE_SLOTS];
+    CachedChunk *slot = &file->cache[chunk % CACHE_SLOTS];
     if (!slot->bytes || slot->chunk != chunk) {
         g_bytes_unref(slot->bytes);
-        *slot = (Slot){chunk, unpack(file, extent, SNAPSHOT_CHUNK_BYTES, "memory", error)};
+        *slot = (CachedChunk){chunk, unpack(file, extent, SNAPSHOT_CHUNK_BYTES, "memory", error)};
         if (!slot->bytes)
             return FALSE;
     }
@@ -156,14 +156,14 @@ SnapshotFile *snapshot_file_open(const char *path, GError **error)
     g_autoptr(SnapshotFile) file = g_new0(SnapshotFile, 1);
     file->path = g_strdup(path);
     file->zstd = ZSTD_createDCtx();
-    manifest_init(&file->manifest);
+    snapshot_manifest_init(&file->manifest);
     SnapshotHeader header;
     if (!read_header(file, &header, error))
         return NULL;
     g_autoptr(GBytes) encoded = snapshot_file_unpack(file, header.manifest, "manifest", error);
     if (!encoded)
         return NULL;
-    if (!manifest_decode(encoded, &file->manifest))
+    if (!snapshot_manifest_decode(encoded, &file->manifest))
         return damaged(file, "manifest", "it makes no sense", error);
 
     const GArray *ranges = file->manifest.ranges;
@@ -174,7 +174,7 @@ SnapshotFile *snapshot_file_open(const char *path, GError **error)
     return g_steal_pointer(&file);
 }
 
-const Manifest *snapshot_file_manifest(const SnapshotFile *file)
+const SnapshotManifest *snapshot_file_manifest(const SnapshotFile *file)
 {
     return &file->manifest;
 }

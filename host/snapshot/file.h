@@ -1,7 +1,7 @@
 /* Reads the parts of a snapshot file, whatever they hold. The file is untrusted. */
 #pragma once
 
-#include "host/snapshot/manifest.h"
+#include "host/snapshot/format.h"
 
 typedef struct SnapshotFile SnapshotFile;
 
@@ -10,7 +10,7 @@ SnapshotFile *snapshot_file_open(const char *path, GError **error);
 void snapshot_file_free(SnapshotFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SnapshotFile, snapshot_file_free)
 
-const Manifest *snapshot_file_manifest(const SnapshotFile *file);
+const SnapshotManifest *snapshot_file_manifest(const SnapshotFile *file);
 
 /* The content of the frame at @extent. An error calls it @part. */
 GBytes *snapshot_file_unpack(SnapshotFile *file, Extent extent, const char *part, GError **error);

@@ -1,1 +1,1 @@
-host_sources += files('file.c', 'manifest.c', 'open.c', 'write.c')
+host_sources += files('file.c', 'format.c', 'open.c', 'write.c')

@@ -5,7 +5,7 @@ Snapshot *snapshot_open(const char *path, GError **error)
     g_autoptr(SnapshotFile) file = snapshot_file_open(path, error);
     if (!file)
         return NULL;
-    const Manifest *manifest = snapshot_file_manifest(file);
+    const SnapshotManifest *manifest = snapshot_file_manifest(file);
     g_autoptr(GBytes) btf = snapshot_file_unpack(file, manifest->btf, "BTF", error);
     g_autoptr(GBytes) symbols =
         btf ? snapshot_file_unpack(file, manifest->symbols, "symbols", error) : NULL;

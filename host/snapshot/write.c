@@ -1,4 +1,4 @@
-#include "host/snapshot/manifest.h"
+#include "host/snapshot/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,9 +19,9 @@ typedef struct {
     guint64 offset;
     ZSTD_CCtx *zstd;
     GByteArray *frame;
-} Writer;
+} SnapshotWriter;
 
-static void writer_clear(Writer *writer)
+static void writer_clear(SnapshotWriter *writer)
 {
     if (writer->stream)
         fclose(writer->stream);
@@ -31,9 +31,9 @@ static void writer_clear(Writer *writer)
     ZSTD_freeCCtx(writer->zstd);
     g_clear_pointer(&writer->frame, g_byte_array_unref);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Writer, writer_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SnapshotWriter, writer_clear)
 
-static gboolean writer_fail(const Writer *writer, const char *cause, GError **error)
+static gboolean writer_fail(const SnapshotWriter *writer, const char *cause, GError **error)
 {
     return host_fail(error, HOST_ERROR_FAILED, "cannot write %s: %s", writer->path, cause);
 }
@@ -45,7 +45,7 @@ static gboolean is_snapshot(const char *path)
            memcmp(g_mapped_file_get_contents(file), SNAPSHOT_MAGIC, strlen(SNAPSHOT_MAGIC)) == 0;
 }
 
-static gboolean writer_open(Writer *writer, GError **error)
+static gboolean writer_open(SnapshotWriter *writer, GError **error)
 {
     GStatBuf status;
     gboolean exists = g_lstat(writer->path, &status) == 0;
@@ -71,7 +71,7 @@ static gboolean writer_open(Writer *writer, GError **error)
     return TRUE;
 }
 
-static gboolean write_frame(Writer *writer, const void *bytes, size_t size, Extent *extent,
+static gboolean write_frame(SnapshotWriter *writer, const void *bytes, size_t size, Extent *extent,
                             GError **error)
 {
     GByteArray *frame = g_byte_array_set_size(writer->frame, ZSTD_compressBound(size));
@@ -85,7 +85,7 @@ static gboolean write_frame(Writer *writer, const void *bytes, size_t size, Exte
     return TRUE;
 }
 
-static gboolean write_bytes(Writer *writer, GBytes *bytes, Extent *extent, GError **error)
+static gboolean write_bytes(SnapshotWriter *writer, GBytes *bytes, Extent *extent, GError **error)
 {
     return write_frame(writer, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), extent,
                        error);
@@ -116,7 +116,7 @@ static gboolean is_zeros(const guint8 *bytes, size_t size)
     return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
-static gboolean write_range(Writer *writer, Memory *memory, const MemoryRange *range,
+static gboolean write_range(SnapshotWriter *writer, Memory *memory, const MemoryRange *range,
                             GArray *chunks, GError **error)
 {
     g_autofree guint8 *batch = g_malloc(BATCH_BYTES);
@@ -138,7 +138,8 @@ static gboolean write_range(Writer *writer, Memory *memory, const MemoryRange *r
     return TRUE;
 }
 
-static gboolean write_target(Writer *writer, Target *target, Manifest *manifest, GError **error)
+static gboolean write_target(SnapshotWriter *writer, Target *target, SnapshotManifest *manifest,
+                             GError **error)
 {
     guint count;
     const MemoryRange *ranges = memory_ranges(target->memory, &count);
@@ -151,11 +152,12 @@ static gboolean write_target(Writer *writer, Target *target, Manifest *manifest,
            write_bytes(writer, symbols_bytes(target->symbols), &manifest->symbols, error);
 }
 
-static gboolean writer_commit(Writer *writer, const Manifest *manifest, GError **error)
+static gboolean writer_commit(SnapshotWriter *writer, const SnapshotManifest *manifest,
+                              GError **error)
 {
     SnapshotHeader header = {.version = SNAPSHOT_VERSION};
     memcpy(header.magic, SNAPSHOT_MAGIC, sizeof header.magic);
-    g_autoptr(GBytes) encoded = manifest_encode(manifest);
+    g_autoptr(GBytes) encoded = snapshot_manifest_encode(manifest);
     if (!write_bytes(writer, encoded, &header.manifest, error))
         return FALSE;
     if (fseeko(writer->stream, 0, SEEK_SET) != 0 ||
@@ -170,9 +172,9 @@ static gboolean writer_commit(Writer *writer, const Manifest *manifest, GError *
 gboolean snapshot_write(const char *path, Target *target, const GArray *registers,
                         const SnapshotNotes *notes, GError **error)
 {
-    g_auto(Writer) writer = {path};
-    g_auto(Manifest) manifest = {0};
-    manifest_init(&manifest);
+    g_auto(SnapshotWriter) writer = {path};
+    g_auto(SnapshotManifest) manifest = {0};
+    snapshot_manifest_init(&manifest);
     if (registers)
         g_array_append_vals(manifest.registers, registers->data, registers->len);
     if (notes)

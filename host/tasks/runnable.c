@@ -14,20 +14,20 @@ typedef struct {
     gboolean waiting;
     guint index; /* in the runnable Tasks, if it was waiting */
     guint64 waiting_since_ns;
-} Known;
+} PreviousTask;
 
 /* While these stand still, the same tasks exist. */
 typedef struct {
     guint64 forks;
     guint32 threads;
-} Census;
+} ForkCounts;
 
 struct RunnableReader {
     TaskReader *tasks;
     VirtAddr forks, threads;
-    Census census;
+    ForkCounts fork_counts;
     gboolean list_is_good;
-    GArray *known;               /* Known */
+    GArray *known;               /* PreviousTask */
     GArray *runnable, *previous; /* Task */
     GArray *activity;
     gboolean activity_is_whole;
@@ -39,7 +39,7 @@ RunnableReader *runnable_reader_new(TaskReader *tasks)
     reader->tasks = tasks;
     symbols_lookup(tasks->target->symbols, "total_forks", &reader->forks, NULL);
     symbols_lookup(tasks->target->symbols, "nr_threads", &reader->threads, NULL);
-    reader->known = g_array_new(FALSE, FALSE, sizeof(Known));
+    reader->known = g_array_new(FALSE, FALSE, sizeof(PreviousTask));
     reader->runnable = g_array_new(FALSE, FALSE, sizeof(Task));
     reader->previous = g_array_new(FALSE, FALSE, sizeof(Task));
     reader->activity = g_array_new(FALSE, FALSE, sizeof(TaskActivity));
@@ -55,14 +55,14 @@ void runnable_reader_free(RunnableReader *reader)
     g_free(reader);
 }
 
-static gboolean census_changed(RunnableReader *reader)
+static gboolean task_set_changed(RunnableReader *reader)
 {
     g_auto(Reader) guest = {reader->tasks->target};
-    Census before = reader->census;
-    reader->census.forks = reader_u64(&guest, reader->forks);
-    reader->census.threads = reader_u32(&guest, reader->threads);
-    return guest.error || before.forks != reader->census.forks ||
-           before.threads != reader->census.threads;
+    ForkCounts before = reader->fork_counts;
+    reader->fork_counts.forks = reader_u64(&guest, reader->forks);
+    reader->fork_counts.threads = reader_u32(&guest, reader->threads);
+    return guest.error || before.forks != reader->fork_counts.forks ||
+           before.threads != reader->fork_counts.threads;
 }
 
 static gboolean list_again(RunnableReader *reader, GError **error)
@@ -72,19 +72,20 @@ static gboolean list_again(RunnableReader *reader, GError **error)
     g_autoptr(GArray) old = reader->known;
     g_autoptr(GHashTable) by_addr = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (guint i = 0; i < old->len; i++)
-        g_hash_table_add(by_addr, &g_array_index(old, Known, i));
+        g_hash_table_add(by_addr, &g_array_index(old, PreviousTask, i));
 
-    reader->known = g_array_sized_new(FALSE, FALSE, sizeof(Known), addrs->len);
+    reader->known = g_array_sized_new(FALSE, FALSE, sizeof(PreviousTask), addrs->len);
     for (guint i = 0; i < addrs->len; i++) {
-        Known known = {.addr = g_array_index(addrs, VirtAddr, i)};
+        PreviousTask known = {.addr = g_array_index(addrs, VirtAddr, i)};
         known.pid = reader_int(&guest, known.addr, reader->tasks->layout.pid);
-        const Known *before = g_hash_table_lookup(by_addr, &known);
+        const PreviousTask *before = g_hash_table_lookup(by_addr, &known);
         g_array_append_vals(reader->known, before && before->pid == known.pid ? before : &known, 1);
     }
     return reader_check(&guest, error);
 }
 
-static void note_activity(RunnableReader *reader, Reader *guest, Known *known, guint64 runtime_ns)
+static void note_activity(RunnableReader *reader, Reader *guest, PreviousTask *known,
+                          guint64 runtime_ns)
 {
     TaskActivity activity = {task_reader_cgroup(reader->tasks, guest, known->addr),
                              runtime_ns - known->runtime_ns};
@@ -96,7 +97,7 @@ static void note_activity(RunnableReader *reader, Reader *guest, Known *known, g
 }
 
 /* @before is the task as it waited at the last freeze, or NULL. */
-static void read_queued(RunnableReader *reader, Reader *guest, const Known *known,
+static void read_queued(RunnableReader *reader, Reader *guest, const PreviousTask *known,
                         const Task *before, guint64 now_ns, Task *task)
 {
     TaskReader *tasks = reader->tasks;
@@ -114,7 +115,7 @@ static void read_queued(RunnableReader *reader, Reader *guest, const Known *know
         task->wait_ns = MAX(task->wait_ns, now_ns - known->waiting_since_ns);
 }
 
-static void look_at(RunnableReader *reader, Reader *guest, Known *known, guint64 now_ns)
+static void look_at(RunnableReader *reader, Reader *guest, PreviousTask *known, guint64 now_ns)
 {
     const TaskLayout *layout = &reader->tasks->layout;
     const Task *before =
@@ -140,7 +141,7 @@ static void prefetch(const RunnableReader *reader, guint index)
 {
     if (index >= reader->known->len)
         return;
-    const Known *known = &g_array_index(reader->known, Known, index);
+    const PreviousTask *known = &g_array_index(reader->known, PreviousTask, index);
     const TaskReader *tasks = reader->tasks;
     address_space_prefetch(tasks->target->space, field_addr(known->addr, tasks->layout.runtime), 1);
     address_space_prefetch(tasks->target->space, field_addr(known->addr, tasks->layout.on_rq), 1);
@@ -158,14 +159,14 @@ static gboolean look_at_all(RunnableReader *reader, guint64 now_ns, GError **err
     /* After a failure it goes on, so that no task keeps an index into an older array. */
     for (guint i = 0; i < reader->known->len; i++) {
         prefetch(reader, i + PREFETCH_AHEAD);
-        look_at(reader, &guest, &g_array_index(reader->known, Known, i), now_ns);
+        look_at(reader, &guest, &g_array_index(reader->known, PreviousTask, i), now_ns);
     }
     return reader_check(&guest, error);
 }
 
 const GArray *runnable_reader_read(RunnableReader *reader, guint64 now_ns, GError **error)
 {
-    reader->activity_is_whole = !census_changed(reader) && reader->list_is_good;
+    reader->activity_is_whole = !task_set_changed(reader) && reader->list_is_good;
     /* The kernel counts a task out before it unlinks it, so the old list may hold a freed one. */
     if (reader->activity_is_whole && look_at_all(reader, now_ns, NULL))
         return reader->runnable;

@@ -2,12 +2,12 @@
 
 #include "host/base/files.h"
 #include "host/memory/peek.h"
-#include "host/vm/libvirt/domain_xml.h"
+#include "host/vm/domain_xml.h"
+#include "host/vm/libvirt/cpu.h"
 #include "host/vm/libvirt/driver.h"
-#include "host/vm/qemu/cpu.h"
+#include "host/vm/libvirt/ram.h"
+#include "host/vm/libvirt/saved.h"
 #include "host/vm/qemu/qemu.h"
-#include "host/vm/qemu/ram.h"
-#include "host/vm/qemu/saved.h"
 #include "host/vm/qemu/supervisor.h"
 
 #include <errno.h>

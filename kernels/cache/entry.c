@@ -9,9 +9,9 @@ static const struct {
     const char *name;
     gsize offset;
 } fields[] = {
-    {"key", offsetof(Entry, key)},       {"stamp", offsetof(Entry, stamp)},
-    {"origin", offsetof(Entry, origin)}, {"contents", offsetof(Entry, contents)},
-    {"sha256", offsetof(Entry, sha256)}, {"release", offsetof(Entry, release)},
+    {"key", offsetof(CacheEntry, key)},       {"stamp", offsetof(CacheEntry, stamp)},
+    {"origin", offsetof(CacheEntry, origin)}, {"contents", offsetof(CacheEntry, contents)},
+    {"sha256", offsetof(CacheEntry, sha256)}, {"release", offsetof(CacheEntry, release)},
 };
 
 static char *entry_path(const char *key)
@@ -25,10 +25,10 @@ static gboolean is_folder_name(const char *name)
     return name[strspn(name, G_CSET_DIGITS "abcdef-")] == '\0';
 }
 
-static Entry *read_file(const char *path)
+static CacheEntry *read_file(const char *path)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
-    g_autoptr(Entry) entry = g_new0(Entry, 1);
+    g_autoptr(CacheEntry) entry = g_new0(CacheEntry, 1);
 
     if (!g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, NULL))
         return NULL;
@@ -47,13 +47,13 @@ static Entry *read_file(const char *path)
     return g_steal_pointer(&entry);
 }
 
-Entry *entry_read(const char *key)
+CacheEntry *cache_entry_read(const char *key)
 {
     g_autofree char *path = entry_path(key);
     return read_file(path);
 }
 
-gboolean entry_write(const Entry *entry, GError **error)
+gboolean cache_entry_write(const CacheEntry *entry, GError **error)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
     g_autofree char *path = entry_path(entry->key);
@@ -69,7 +69,7 @@ gboolean entry_write(const Entry *entry, GError **error)
     return files_make_folder(folder, 0755, error) && files_write(path, text, strlen(text), error);
 }
 
-void entry_free(Entry *entry)
+void cache_entry_free(CacheEntry *entry)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(fields); i++)
         g_free(G_STRUCT_MEMBER(char *, entry, fields[i].offset));
@@ -78,18 +78,18 @@ void entry_free(Entry *entry)
 
 static int compare_entries(const void *a, const void *b)
 {
-    return strverscmp((*(Entry *const *)a)->key, (*(Entry *const *)b)->key);
+    return strverscmp((*(CacheEntry *const *)a)->key, (*(CacheEntry *const *)b)->key);
 }
 
-GPtrArray *entry_list(void)
+GPtrArray *cache_entry_list(void)
 {
     g_autofree char *folder = cache_path("entries", NULL);
     g_auto(GStrv) names = files_list(folder);
-    GPtrArray *entries = g_ptr_array_new_with_free_func((GDestroyNotify)entry_free);
+    GPtrArray *entries = g_ptr_array_new_with_free_func((GDestroyNotify)cache_entry_free);
 
     for (char **name = names; *name; name++) {
         g_autofree char *path = g_build_filename(folder, *name, NULL);
-        Entry *entry = read_file(path);
+        CacheEntry *entry = read_file(path);
         if (entry)
             g_ptr_array_add(entries, entry);
     }
@@ -97,7 +97,7 @@ GPtrArray *entry_list(void)
     return entries;
 }
 
-gboolean entry_remove(const char *key)
+gboolean cache_entry_remove(const char *key)
 {
     g_autofree char *path = entry_path(key);
     return g_unlink(path) == 0;
@@ -105,31 +105,31 @@ gboolean entry_remove(const char *key)
 
 static gboolean is_named(const char *folder_name)
 {
-    g_autoptr(GPtrArray) entries = entry_list();
+    g_autoptr(GPtrArray) entries = cache_entry_list();
 
     for (guint i = 0; i < entries->len; i++) {
-        const Entry *entry = entries->pdata[i];
+        const CacheEntry *entry = entries->pdata[i];
         if (g_str_equal(entry->sha256, folder_name) || g_str_equal(entry->contents, folder_name))
             return TRUE;
     }
     return FALSE;
 }
 
-void entry_sweep(void)
+void cache_entry_sweep(void)
 {
-    g_autoptr(GPtrArray) entries = entry_list();
+    g_autoptr(GPtrArray) entries = cache_entry_list();
 
     for (guint i = 0; i < entries->len; i++) {
-        const Entry *entry = entries->pdata[i];
+        const CacheEntry *entry = entries->pdata[i];
         if (g_path_is_absolute(entry->key) && !g_file_test(entry->key, G_FILE_TEST_EXISTS))
-            entry_remove(entry->key);
+            cache_entry_remove(entry->key);
     }
-    folder_sweep("images", is_named);
-    folder_sweep("contents", is_named);
-    folder_sweep("scratch", NULL);
+    cache_folder_sweep("images", is_named);
+    cache_folder_sweep("contents", is_named);
+    cache_folder_sweep("scratch", NULL);
 }
 
-guint64 entry_size_bytes(const Entry *entry)
+guint64 cache_entry_size_bytes(const CacheEntry *entry)
 {
     g_autofree char *image = cache_path("images", entry->sha256, NULL);
     g_autofree char *contents = cache_path("contents", entry->contents, NULL);

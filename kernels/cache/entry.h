@@ -10,25 +10,25 @@ typedef struct {
     char *contents; /* the folder in contents/ with a package's or a build's files; or "" */
     char *sha256;   /* the folder in images/ */
     char *release;
-} Entry;
+} CacheEntry;
 
 /* NULL if there is none, or it is damaged. */
-Entry *entry_read(const char *key);
+CacheEntry *cache_entry_read(const char *key);
 
 G_GNUC_WARN_UNUSED_RESULT
-gboolean entry_write(const Entry *entry, GError **error);
+gboolean cache_entry_write(const CacheEntry *entry, GError **error);
 
-void entry_free(Entry *entry);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entry, entry_free)
+void cache_entry_free(CacheEntry *entry);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CacheEntry, cache_entry_free)
 
-/* Every Entry, sorted by key. */
-GPtrArray *entry_list(void);
+/* Every CacheEntry, sorted by key. */
+GPtrArray *cache_entry_list(void);
 
 /* Whether there was one. */
-gboolean entry_remove(const char *key);
+gboolean cache_entry_remove(const char *key);
 
 /* Drops the entries of files that are gone, then all that no entry names and no process holds. */
-void entry_sweep(void);
+void cache_entry_sweep(void);
 
 /* The disk space that @entry names, some of which other entries may share. */
-guint64 entry_size_bytes(const Entry *entry);
+guint64 cache_entry_size_bytes(const CacheEntry *entry);

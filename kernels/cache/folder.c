@@ -51,32 +51,32 @@ static gboolean lock_existing(int fd, int operation)
     return status.st_nlink > 0;
 }
 
-static Folder *lock_folder(const char *path, int operation)
+static CacheFolder *lock_folder(const char *path, int operation)
 {
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return NULL;
 
-    Folder *folder = g_new0(Folder, 1);
+    CacheFolder *folder = g_new0(CacheFolder, 1);
     folder->path = g_strdup(path);
     folder->fd = fd;
     if (!lock_existing(fd, operation))
-        g_clear_pointer(&folder, folder_release);
+        g_clear_pointer(&folder, cache_folder_release);
     return folder;
 }
 
-Folder *folder_hold(const char *path)
+CacheFolder *cache_folder_hold(const char *path)
 {
     return lock_folder(path, LOCK_SH);
 }
 
-Folder *folder_make(const char *path, GError **error)
+CacheFolder *cache_folder_make(const char *path, GError **error)
 {
     /* A sweep may take the folder before it is held. */
     for (int attempt = 0; attempt < MAKE_ATTEMPTS; attempt++) {
         if (!files_make_folder(path, 0755, error))
             return NULL;
-        Folder *folder = folder_hold(path);
+        CacheFolder *folder = cache_folder_hold(path);
         if (folder)
             return folder;
     }
@@ -84,18 +84,18 @@ Folder *folder_make(const char *path, GError **error)
     return NULL;
 }
 
-Folder *folder_make_fresh(const char *area, GError **error)
+CacheFolder *cache_folder_make_fresh(const char *area, GError **error)
 {
     g_autofree char *name = g_uuid_string_random();
     g_autofree char *path = cache_path(area, name, NULL);
-    Folder *folder = folder_make(path, error);
+    CacheFolder *folder = cache_folder_make(path, error);
 
     if (folder)
         folder->discard = TRUE;
     return folder;
 }
 
-void folder_release(Folder *folder)
+void cache_folder_release(CacheFolder *folder)
 {
     if (folder->discard)
         files_remove(folder->path);
@@ -104,7 +104,7 @@ void folder_release(Folder *folder)
     g_free(folder);
 }
 
-void folder_sweep(const char *area, gboolean (*in_use)(const char *name))
+void cache_folder_sweep(const char *area, gboolean (*in_use)(const char *name))
 {
     g_autofree char *parent = cache_path(area, NULL);
     g_auto(GStrv) names = files_list(parent);
@@ -112,7 +112,7 @@ void folder_sweep(const char *area, gboolean (*in_use)(const char *name))
     for (char **name = names; *name; name++) {
         g_autofree char *path = g_build_filename(parent, *name, NULL);
         /* Lock, then ask: a folder's maker names it before letting go of it. */
-        g_autoptr(Folder) folder = lock_folder(path, LOCK_EX | LOCK_NB);
+        g_autoptr(CacheFolder) folder = lock_folder(path, LOCK_EX | LOCK_NB);
         if (!folder || (in_use && in_use(*name)))
             continue;
 
@@ -128,7 +128,7 @@ static gint64 modified_ns(const struct stat *status)
     return (gint64)((guint64)status->st_mtim.tv_sec * SECOND_NS + status->st_mtim.tv_nsec);
 }
 
-gboolean folder_seal(const Folder *folder, GError **error)
+gboolean cache_folder_seal(const CacheFolder *folder, GError **error)
 {
     g_autoptr(GPtrArray) paths = files_walk(folder->path);
     g_autoptr(GVariantBuilder) files = g_variant_builder_new(G_VARIANT_TYPE(SEAL_TYPE));
@@ -153,8 +153,8 @@ gboolean folder_seal(const Folder *folder, GError **error)
     return files_write(path, g_variant_get_data(seal), g_variant_get_size(seal), error);
 }
 
-static gboolean file_is_intact(const Folder *folder, const char *name, gint64 size, gint64 time_ns,
-                               const char *sha256)
+static gboolean file_is_intact(const CacheFolder *folder, const char *name, gint64 size,
+                               gint64 time_ns, const char *sha256)
 {
     struct stat status;
 
@@ -173,7 +173,7 @@ static gboolean file_is_intact(const Folder *folder, const char *name, gint64 si
     return TRUE;
 }
 
-gboolean folder_is_intact(const Folder *folder)
+gboolean cache_folder_is_intact(const CacheFolder *folder)
 {
     g_autofree char *path = g_build_filename(folder->path, SEAL_NAME, NULL);
     g_autoptr(GBytes) bytes = files_map_input(path, NULL);

@@ -3,25 +3,25 @@
 #include "host/base/files.h"
 #include "kernels/image/config.h"
 #include "kernels/image/image.h"
-#include "kernels/image/layout.h"
+#include "kernels/image/locate.h"
 
 #include <bpf/btf.h>
 
-static Folder *hold_intact(const char *area, const char *name)
+static CacheFolder *hold_intact(const char *area, const char *name)
 {
     g_autofree char *path = cache_path(area, name, NULL);
-    g_autoptr(Folder) folder = *name ? folder_hold(path) : NULL;
+    g_autoptr(CacheFolder) folder = *name ? cache_folder_hold(path) : NULL;
 
-    return folder && folder_is_intact(folder) ? g_steal_pointer(&folder) : NULL;
+    return folder && cache_folder_is_intact(folder) ? g_steal_pointer(&folder) : NULL;
 }
 
-Folder *store_hold_contents(const Entry *entry)
+CacheFolder *store_hold_contents(const CacheEntry *entry)
 {
     return hold_intact("contents", entry->contents);
 }
 
 /* NULL if @folder has no such file. */
-static char *read_text(const Folder *folder, const char *name)
+static char *read_text(const CacheFolder *folder, const char *name)
 {
     g_autofree char *path = g_build_filename(folder->path, name, NULL);
     char *text = NULL;
@@ -46,9 +46,9 @@ static GHashTable *load_config(const char *path)
     return g_steal_pointer(&config);
 }
 
-static void describe(Kernel *kernel, const Entry *entry, const char *image_file)
+static void describe(Kernel *kernel, const CacheEntry *entry, const char *image_file)
 {
-    const Folder *image = kernel->internals->image;
+    const CacheFolder *image = kernel->internals->image;
     g_autofree char *build_id = read_text(image, "build-id");
     g_autofree char *build_tree = cache_path("builds", entry->key, "objects", NULL);
 
@@ -63,11 +63,11 @@ static void describe(Kernel *kernel, const Entry *entry, const char *image_file)
     if (files_has(image->path, "config"))
         kernel->config_path = g_build_filename(image->path, "config", NULL);
     if (kernel->release)
-        layout_find_companions(kernel, image_file, build_id, build_tree);
+        locate_companions(kernel, image_file, build_id, build_tree);
     kernel->internals->config = load_config(kernel->config_path);
 }
 
-Kernel *store_load(const Entry *entry, const char *image_file)
+Kernel *store_load(const CacheEntry *entry, const char *image_file)
 {
     g_autoptr(Kernel) kernel = g_new0(Kernel, 1);
     g_autofree char *inside = NULL;
@@ -75,7 +75,7 @@ Kernel *store_load(const Entry *entry, const char *image_file)
     kernel->internals = g_new0(KernelInternals, 1);
     kernel->internals->image = hold_intact("images", entry->sha256);
     if (!image_file && (kernel->internals->contents = store_hold_contents(entry)))
-        image_file = inside = layout_find_image(kernel->internals->contents->path, NULL);
+        image_file = inside = locate_image(kernel->internals->contents->path, NULL);
     if (!kernel->internals->image || !image_file)
         return NULL;
     describe(kernel, entry, image_file);
@@ -87,8 +87,8 @@ void kernel_free(Kernel *kernel)
     if (!kernel)
         return;
     if (kernel->internals) {
-        g_clear_pointer(&kernel->internals->image, folder_release);
-        g_clear_pointer(&kernel->internals->contents, folder_release);
+        g_clear_pointer(&kernel->internals->image, cache_folder_release);
+        g_clear_pointer(&kernel->internals->contents, cache_folder_release);
         g_clear_pointer(&kernel->internals->config, g_hash_table_unref);
         btf__free(kernel->internals->btf);
     }
@@ -99,36 +99,38 @@ void kernel_free(Kernel *kernel)
         g_free(parts[i]);
 }
 
-static gboolean save_bytes(const Folder *folder, const char *name, GBytes *bytes, GError **error)
+static gboolean save_bytes(const CacheFolder *folder, const char *name, GBytes *bytes,
+                           GError **error)
 {
     g_autofree char *path = g_build_filename(folder->path, name, NULL);
     return !bytes ||
            files_write(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
 }
 
-static gboolean save_text(const Folder *folder, const char *name, const char *text, GError **error)
+static gboolean save_text(const CacheFolder *folder, const char *name, const char *text,
+                          GError **error)
 {
     g_autoptr(GBytes) bytes = text ? g_bytes_new_static(text, strlen(text)) : NULL;
     return save_bytes(folder, name, bytes, error);
 }
 
-static Folder *save_image(const Image *image, const char *sha256, GError **error)
+static CacheFolder *save_image(const KernelImage *image, const char *sha256, GError **error)
 {
     g_autofree char *path = cache_path("images", sha256, NULL);
-    g_autoptr(Folder) folder = folder_make(path, error);
+    g_autoptr(CacheFolder) folder = cache_folder_make(path, error);
 
     if (!folder || !save_bytes(folder, "image", image->bootable, error) ||
         !save_bytes(folder, "btf", image->btf, error) ||
         !save_bytes(folder, "config", image->config, error) ||
         !save_text(folder, "release", image->release, error) ||
-        !save_text(folder, "build-id", image->build_id, error) || !folder_seal(folder, error))
+        !save_text(folder, "build-id", image->build_id, error) || !cache_folder_seal(folder, error))
         return NULL;
     return g_steal_pointer(&folder);
 }
 
 /* Holds the folder of the image in @file, filling it unless another spec has done so. */
-static Folder *add_image(const char *file, const char *label, const Listener *listener,
-                         GError **error)
+static CacheFolder *add_image(const char *file, const char *label, const Listener *listener,
+                              GError **error)
 {
     g_autofree char *before = files_stamp(file);
     g_autoptr(GBytes) bytes = files_map_input(file, error);
@@ -137,12 +139,12 @@ static Folder *add_image(const char *file, const char *label, const Listener *li
     if (!lock)
         return NULL;
 
-    Folder *folder = hold_intact("images", sha256);
+    CacheFolder *folder = hold_intact("images", sha256);
     if (folder)
         return folder;
 
     listener_tell(listener, "reading the types of %s", label);
-    g_autoptr(Image) image = image_parse(bytes, error);
+    g_autoptr(KernelImage) image = kernel_image_parse(bytes, error);
     g_autofree char *after = files_stamp(file);
     if (!image)
         g_prefix_error(error, "%s: ", label);
@@ -153,27 +155,26 @@ static Folder *add_image(const char *file, const char *label, const Listener *li
     return folder;
 }
 
-Kernel *store_add(const Entry *wanted, const char *image_file, Folder *contents,
+Kernel *store_add(const CacheEntry *wanted, const char *image_file, CacheFolder *contents,
                   const Listener *listener, GError **error)
 {
-    g_autofree char *file =
-        contents ? layout_find_image(contents->path, error) : g_strdup(image_file);
+    g_autofree char *file = contents ? locate_image(contents->path, error) : g_strdup(image_file);
     if (!file) {
         g_prefix_error(error, "%s: ", wanted->origin);
         return NULL;
     }
 
-    g_autoptr(Folder) image = add_image(file, wanted->key, listener, error);
-    if (!image || (contents && contents->discard && !folder_seal(contents, error)))
+    g_autoptr(CacheFolder) image = add_image(file, wanted->key, listener, error);
+    if (!image || (contents && contents->discard && !cache_folder_seal(contents, error)))
         return NULL;
 
     g_autofree char *release = read_text(image, "release");
-    Entry entry = *wanted;
+    CacheEntry entry = *wanted;
     char none[] = "";
     entry.sha256 = strrchr(image->path, '/') + 1;
     entry.contents = contents ? strrchr(contents->path, '/') + 1 : none;
     entry.release = release ? release : none;
-    if (!entry_write(&entry, error))
+    if (!cache_entry_write(&entry, error))
         return NULL;
     if (contents)
         contents->discard = FALSE;

@@ -5,20 +5,20 @@
 #include "kernels/cache/folder.h"
 
 struct KernelInternals {
-    Folder *image;
-    Folder *contents;   /* or NULL */
-    GHashTable *config; /* with its strings unquoted; or NULL */
-    struct btf *btf;    /* parsed when first needed */
+    CacheFolder *image;
+    CacheFolder *contents; /* or NULL */
+    GHashTable *config;    /* with its strings unquoted; or NULL */
+    struct btf *btf;       /* parsed when first needed */
 };
 
 /* Holds the folder of @entry's package or build. NULL if it has none, or that is damaged. */
-Folder *store_hold_contents(const Entry *entry);
+CacheFolder *store_hold_contents(const CacheEntry *entry);
 
 /* The kernel of @entry, or NULL if any of it is missing or damaged. @image_file is where the image
  * lies if that is outside the cache, and otherwise NULL. */
-Kernel *store_load(const Entry *entry, const char *image_file);
+Kernel *store_load(const CacheEntry *entry, const char *image_file);
 
 /* Adds a kernel under the key, stamp and origin of @wanted. Give either its @image_file, or a
  * folder of @contents that has one. The caller has the cache_lock() of the key. */
-Kernel *store_add(const Entry *wanted, const char *image_file, Folder *contents,
+Kernel *store_add(const CacheEntry *wanted, const char *image_file, CacheFolder *contents,
                   const Listener *listener, GError **error);

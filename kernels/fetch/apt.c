@@ -6,7 +6,7 @@
 #define MAX_PARTS 16
 
 struct Apt {
-    Folder *folder;
+    CacheFolder *folder;
     GPtrArray *options; /* for every apt command */
     char *trouble;
     guint errors, absent_suites; /* that `apt-get update` reported */
@@ -109,7 +109,7 @@ Apt *apt_new(const char *sources, GError **error)
                         "this host has no apt; give the path of a kernel or a package");
         return NULL;
     }
-    apt->folder = folder_make_fresh("scratch", error);
+    apt->folder = cache_folder_make_fresh("scratch", error);
     if (!apt->folder || !configure(apt, sources, error))
         return NULL;
 
@@ -122,7 +122,7 @@ Apt *apt_new(const char *sources, GError **error)
 
 void apt_free(Apt *apt)
 {
-    g_clear_pointer(&apt->folder, folder_release);
+    g_clear_pointer(&apt->folder, cache_folder_release);
     g_ptr_array_unref(apt->options);
     g_free(apt->trouble);
     g_free(apt);

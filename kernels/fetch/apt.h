@@ -1,7 +1,7 @@
 /* apt with package lists of its own, so that it needs no root and changes nothing on the host. */
 #pragma once
 
-#include "kernels/base/tool.h"
+#include "kernels/tools/tool.h"
 
 typedef struct Apt Apt;
 

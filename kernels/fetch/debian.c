@@ -115,26 +115,26 @@ static void report_lack(const char *const *names, GError **error)
 typedef struct {
     GPtrArray *names; /* of cloud kernels; ends in NULL */
     char *trouble;    /* why they may hold more, or NULL */
-} Survey;
+} SuiteSurvey;
 
-static Survey survey_start(void)
+static SuiteSurvey survey_start(void)
 {
-    return (Survey){.names = g_ptr_array_new_null_terminated(1, g_free, TRUE)};
+    return (SuiteSurvey){.names = g_ptr_array_new_null_terminated(1, g_free, TRUE)};
 }
 
-static void survey_clear(Survey *survey)
+static void survey_clear(SuiteSurvey *survey)
 {
     g_ptr_array_unref(survey->names);
     g_free(survey->trouble);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Survey, survey_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SuiteSurvey, survey_clear)
 
-static const char *const *survey_names(const Survey *survey)
+static const char *const *survey_names(const SuiteSurvey *survey)
 {
     return (const char *const *)survey->names->pdata;
 }
 
-static Apt *survey_add(Survey *survey, const Mirror *mirror, const char *const *suites,
+static Apt *survey_add(SuiteSurvey *survey, const Mirror *mirror, const char *const *suites,
                        gboolean with_host_suites, GError **error)
 {
     g_autoptr(Apt) apt = mirror_open(mirror, suites, with_host_suites, error);
@@ -151,7 +151,7 @@ static Apt *survey_add(Survey *survey, const Mirror *mirror, const char *const *
 }
 
 /* A list that could not be fetched must not pass for a kernel that Debian has dropped. */
-static gboolean survey_check(const Survey *survey, GError **error)
+static gboolean survey_check(const SuiteSurvey *survey, GError **error)
 {
     if (survey->trouble)
         return host_fail(error, HOST_ERROR_FAILED, "cannot get Debian's package lists: %s",
@@ -163,7 +163,7 @@ static gboolean survey_check(const Survey *survey, GError **error)
 
 /* Goes through the searches until it finds @series, and returns the apt that has it. If there is no
  * such kernel, or @series is NULL, it returns NULL with no error, and @survey is complete. */
-static Apt *search(Survey *survey, const Mirror *mirror, const char *series, GError **error)
+static Apt *search(SuiteSurvey *survey, const Mirror *mirror, const char *series, GError **error)
 {
     for (gsize row = 0; row < G_N_ELEMENTS(searches); row++) {
         g_autoptr(Apt) apt = survey_add(survey, mirror, searches[row], row == 0, error);
@@ -180,7 +180,7 @@ static Apt *search(Survey *survey, const Mirror *mirror, const char *series, GEr
 static Apt *find_on(const Mirror *mirror, const char *series, char **package, GError **error)
 {
     const char *const *suites = suites_of_alias(series);
-    g_auto(Survey) survey = survey_start();
+    g_auto(SuiteSurvey) survey = survey_start();
     g_autoptr(GError) failure = NULL;
     g_autoptr(Apt) apt = suites ? survey_add(&survey, mirror, suites, FALSE, &failure)
                                 : search(&survey, mirror, series, &failure);
@@ -222,7 +222,7 @@ DebianOffer debian_offer(const char *series)
         return DEBIAN_DROPPED;
 
     /* The backports' list is a thirtieth of the others. */
-    g_auto(Survey) survey = survey_start();
+    g_auto(SuiteSurvey) survey = survey_start();
     g_autoptr(Apt) backports = survey_add(&survey, mirror, searches[0], FALSE, NULL);
     if (!backports || survey.trouble || debian_pick(survey_names(&survey), series))
         return DEBIAN_MAY_HAVE;
@@ -236,7 +236,7 @@ GStrv debian_list_series(GError **error)
     if (!mirror)
         return NULL;
 
-    g_auto(Survey) survey = survey_start();
+    g_auto(SuiteSurvey) survey = survey_start();
     g_autoptr(GError) failure = NULL;
     search(&survey, mirror, NULL, &failure);
     if (!failure)

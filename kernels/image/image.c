@@ -1,9 +1,9 @@
 #include "kernels/image/image.h"
 
 #include "host/base/files.h"
-#include "kernels/base/unpack.h"
 #include "kernels/image/config.h"
 #include "kernels/image/elf.h"
+#include "kernels/tools/unpack.h"
 
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
@@ -141,7 +141,7 @@ static GBytes *find_config(const char *data, const char *end)
                 : NULL;
 }
 
-static gboolean read_constants(Image *image, GBytes *vmlinux, GError **error)
+static gboolean read_constants(KernelImage *image, GBytes *vmlinux, GError **error)
 {
     g_autoptr(GBytes) constants = elf_file_section(vmlinux, ".rodata");
 
@@ -155,7 +155,7 @@ static gboolean read_constants(Image *image, GBytes *vmlinux, GError **error)
            host_refuse(error, "not a Linux kernel: it has no \"Linux version\" banner");
 }
 
-static gboolean read_btf(Image *image, GBytes *vmlinux, GError **error)
+static gboolean read_btf(KernelImage *image, GBytes *vmlinux, GError **error)
 {
     image->btf = elf_file_section(vmlinux, ".BTF");
     if (!image->btf)
@@ -175,7 +175,7 @@ static gboolean read_btf(Image *image, GBytes *vmlinux, GError **error)
 }
 
 /* Debug information is most of a vmlinux, and QEMU would read it all at each boot. */
-static gboolean keep_loaded_part(Image *image, GBytes *vmlinux, gsize size, GError **error)
+static gboolean keep_loaded_part(KernelImage *image, GBytes *vmlinux, gsize size, GError **error)
 {
     g_autoptr(GBytes) entry = elf_file_note(vmlinux, "Xen", NOTE_PVH_ENTRY);
     if (!entry)
@@ -190,9 +190,9 @@ static gboolean keep_loaded_part(Image *image, GBytes *vmlinux, gsize size, GErr
     return TRUE;
 }
 
-Image *image_parse(GBytes *file, GError **error)
+KernelImage *kernel_image_parse(GBytes *file, GError **error)
 {
-    g_autoptr(Image) image = g_new0(Image, 1);
+    g_autoptr(KernelImage) image = g_new0(KernelImage, 1);
     g_autoptr(GBytes) vmlinux = NULL;
     gsize loaded_bytes = 0;
 
@@ -213,7 +213,7 @@ Image *image_parse(GBytes *file, GError **error)
     return g_steal_pointer(&image);
 }
 
-void image_free(Image *image)
+void kernel_image_free(KernelImage *image)
 {
     g_free(image->release);
     g_free(image->build_id);

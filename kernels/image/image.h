@@ -9,11 +9,11 @@ typedef struct {
     GBytes *bootable; /* the bzImage, or the vmlinux without what is not loaded */
     GBytes *btf;
     GBytes *config; /* from CONFIG_IKCONFIG; or NULL */
-} Image;
+} KernelImage;
 
 /* Fails with HOST_ERROR_INVALID, naming the cause, for any @file that coldread cannot boot and
  * read. The caller adds the file's name. */
-Image *image_parse(GBytes *file, GError **error);
+KernelImage *kernel_image_parse(GBytes *file, GError **error);
 
-void image_free(Image *image);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_free)
+void kernel_image_free(KernelImage *image);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KernelImage, kernel_image_free)

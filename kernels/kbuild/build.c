@@ -38,8 +38,8 @@ static gboolean check_tree(const char *tree, GError **error)
     return check_path(tree, "move the source", error);
 }
 
-static gboolean copy_out(const Make *make, const char *from, const Folder *contents, const char *to,
-                         GError **error)
+static gboolean copy_out(const Make *make, const char *from, const CacheFolder *contents,
+                         const char *to, GError **error)
 {
     g_autofree char *source = g_build_filename(make->objects, from, NULL);
     g_autofree char *target = g_build_filename(contents->path, to, NULL);
@@ -50,7 +50,8 @@ static gboolean copy_out(const Make *make, const char *from, const Folder *conte
 
 /* Lays the kernel out as a package would, apart from the objects, so that the name stays whole
  * through the next build. */
-static gboolean install(Make *make, gboolean has_modules, const Folder *contents, GError **error)
+static gboolean install(Make *make, gboolean has_modules, const CacheFolder *contents,
+                        GError **error)
 {
     g_autofree char *destination = g_strconcat("INSTALL_MOD_PATH=", contents->path, NULL);
     g_autofree char *path = g_build_filename(make->objects, "include/config/kernel.release", NULL);
@@ -68,7 +69,8 @@ static gboolean install(Make *make, gboolean has_modules, const Folder *contents
                      error));
 }
 
-static gboolean compile(Make *make, GPtrArray *fragments, const Folder *contents, GError **error)
+static gboolean compile(Make *make, GPtrArray *fragments, const CacheFolder *contents,
+                        GError **error)
 {
     listener_tell(&make->request->stages, "configuring");
     g_autoptr(GHashTable) config = configure(make, fragments, error);
@@ -81,9 +83,9 @@ static gboolean compile(Make *make, GPtrArray *fragments, const Folder *contents
            install(make, has_modules, contents, error);
 }
 
-static gboolean compile_with_log(const KernelBuild *request, const Source *source,
-                                 const Folder *home, GPtrArray *fragments, const Folder *contents,
-                                 GError **error)
+static gboolean compile_with_log(const KernelBuild *request, const SourceTree *source,
+                                 const CacheFolder *home, GPtrArray *fragments,
+                                 const CacheFolder *contents, GError **error)
 {
     g_autofree char *objects = g_build_filename(home->path, "objects", NULL);
     g_autofree char *log_path = g_build_filename(home->path, "build.log", NULL);
@@ -105,20 +107,20 @@ static gboolean compile_with_log(const KernelBuild *request, const Source *sourc
     return built;
 }
 
-static Kernel *build_in(const KernelBuild *request, char *name, const Folder *home,
+static Kernel *build_in(const KernelBuild *request, char *name, const CacheFolder *home,
                         GPtrArray *fragments, GError **error)
 {
-    g_autoptr(Source) source = source_get(request, home->path, error);
+    g_autoptr(SourceTree) source = source_get(request, home->path, error);
     if (!source || !check_tree(source->tree, error))
         return NULL;
 
     make_warn_of_missing_tools(&request->warnings);
-    g_autoptr(Folder) contents = folder_make_fresh("contents", error);
+    g_autoptr(CacheFolder) contents = cache_folder_make_fresh("contents", error);
     if (!contents || !compile_with_log(request, source, home, fragments, contents, error))
         return NULL;
 
     char no_stamp[] = "";
-    Entry entry = {.key = name, .stamp = no_stamp, .origin = source->origin};
+    CacheEntry entry = {.key = name, .stamp = no_stamp, .origin = source->origin};
     return store_add(&entry, NULL, contents, &request->stages, error);
 }
 
@@ -134,14 +136,14 @@ Kernel *kernel_build(const KernelBuild *request, GError **error)
 
     g_autoptr(GPtrArray) fragments = configure_read_fragments(request, error);
     g_autoptr(CacheLock) lock = fragments ? cache_lock(name, &request->stages, error) : NULL;
-    g_autoptr(Folder) home = lock ? folder_make(path, error) : NULL;
+    g_autoptr(CacheFolder) home = lock ? cache_folder_make(path, error) : NULL;
     if (!home)
         return NULL;
 
     Kernel *kernel = build_in(request, name, home, fragments, error);
     /* Succeeds only if the request was refused before anything was put there. */
     (void)g_rmdir(path);
-    entry_sweep();
+    cache_entry_sweep();
     source_sweep();
     return kernel;
 }

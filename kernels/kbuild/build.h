@@ -1,7 +1,7 @@
 /* Builds a kernel out of tree, in the cache, and gives it a name. */
 #pragma once
 
-#include "kernels/base/tool.h"
+#include "kernels/tools/tool.h"
 
 typedef struct {
     const char *source; /* a tree, a tarball, a git URL with an optional #REF, or apt:PACKAGE */

@@ -31,7 +31,7 @@ static char *without_password(const char *url)
                                           : g_strdup(url);
 }
 
-gboolean git_checkout(Source *source, const KernelBuild *request, const char *build_folder,
+gboolean git_checkout(SourceTree *source, const KernelBuild *request, const char *build_folder,
                       GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(request->source, "#", request->ref ? 1 : 2);

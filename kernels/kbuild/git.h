@@ -8,5 +8,5 @@ gboolean git_is_url(const char *text);
 
 /* Fetches the ref of @request, checks it out below @build_folder, and fills in @source. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean git_checkout(Source *source, const KernelBuild *request, const char *build_folder,
+gboolean git_checkout(SourceTree *source, const KernelBuild *request, const char *build_folder,
                       GError **error);

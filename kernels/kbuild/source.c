@@ -1,10 +1,10 @@
 #include "kernels/kbuild/source.h"
 
 #include "host/base/files.h"
-#include "kernels/base/unpack.h"
 #include "kernels/fetch/apt.h"
 #include "kernels/kbuild/git.h"
 #include "kernels/spec.h"
+#include "kernels/tools/unpack.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -35,10 +35,10 @@ static char *shared_tree_path(const char *key)
     return cache_path("sources", name, NULL);
 }
 
-static gboolean hold_shared(Source *source, const char *key)
+static gboolean hold_shared(SourceTree *source, const char *key)
 {
     g_autofree char *path = shared_tree_path(key);
-    g_autoptr(Folder) folder = folder_hold(path);
+    g_autoptr(CacheFolder) folder = cache_folder_hold(path);
 
     if (!folder || !is_kernel_tree(path))
         return FALSE;
@@ -48,7 +48,7 @@ static gboolean hold_shared(Source *source, const char *key)
 }
 
 /* The tree gets its name only when it is whole. */
-static gboolean unpack_shared(Source *source, const char *key, const char *tarball,
+static gboolean unpack_shared(SourceTree *source, const char *key, const char *tarball,
                               const Listener *stages, GError **error)
 {
     g_autoptr(CacheLock) lock = cache_lock(key, stages, error);
@@ -57,7 +57,7 @@ static gboolean unpack_shared(Source *source, const char *key, const char *tarba
 
     g_autofree char *path = shared_tree_path(key);
     g_autofree char *parent = g_path_get_dirname(path);
-    g_autoptr(Folder) scratch = folder_make_fresh("scratch", error);
+    g_autoptr(CacheFolder) scratch = cache_folder_make_fresh("scratch", error);
     listener_tell(stages, "unpacking %s", source->origin);
     if (!scratch || !files_make_folder(parent, 0755, error) ||
         !unpack_tarball(tarball, scratch->path, error))
@@ -66,13 +66,13 @@ static gboolean unpack_shared(Source *source, const char *key, const char *tarba
     g_autofree char *top = find_top(scratch->path);
     if (!top)
         return host_refuse(error, "%s does not hold a kernel's source", source->origin);
-    g_autoptr(Folder) unswept = folder_hold(top);
+    g_autoptr(CacheFolder) unswept = cache_folder_hold(top);
     files_remove(path);
     return (g_rename(top, path) == 0 && hold_shared(source, key)) ||
            files_fail(error, "create", path);
 }
 
-static gboolean get_tarball(Source *source, const char *path, const Listener *stages,
+static gboolean get_tarball(SourceTree *source, const char *path, const Listener *stages,
                             GError **error)
 {
     g_autofree char *sha256 = files_sha256(path, error);
@@ -87,7 +87,7 @@ static gboolean is_tarball_name(const char *base_name)
     return g_pattern_match_simple("linux-source-*.tar.*", base_name);
 }
 
-static gboolean download_package(Source *source, const char *package, const Listener *stages,
+static gboolean download_package(SourceTree *source, const char *package, const Listener *stages,
                                  GError **error)
 {
     listener_tell(stages, "looking for %s in apt's package lists", package);
@@ -98,7 +98,7 @@ static gboolean download_package(Source *source, const char *package, const List
 
     listener_tell(stages, "downloading %s", parts[0]);
     g_auto(GStrv) files = apt_download(apt, ARGV(parts[0]), error);
-    g_autoptr(Folder) scratch = files ? folder_make_fresh("scratch", error) : NULL;
+    g_autoptr(CacheFolder) scratch = files ? cache_folder_make_fresh("scratch", error) : NULL;
     if (!scratch || (*files && !unpack_package(*files, is_tarball_name, scratch->path, error)))
         return FALSE;
 
@@ -113,7 +113,7 @@ static gboolean download_package(Source *source, const char *package, const List
 
 /* The newest version of @package that was unpacked before. A tree is named PACKAGE-VERSION, so a
  * name without a series, such as linux-source, would match the trees of other packages. */
-static gboolean hold_earlier_download(Source *source, const char *package)
+static gboolean hold_earlier_download(SourceTree *source, const char *package)
 {
     if (!strpbrk(package, "0123456789"))
         return FALSE;
@@ -129,7 +129,7 @@ static gboolean hold_earlier_download(Source *source, const char *package)
     return FALSE;
 }
 
-static gboolean get_package(Source *source, const char *package, const Listener *stages,
+static gboolean get_package(SourceTree *source, const char *package, const Listener *stages,
                             GError **error)
 {
     if (!apt_check_package(package, error))
@@ -150,7 +150,7 @@ static gboolean get_package(Source *source, const char *package, const Listener 
     return unpack_shared(source, source->origin, installed, stages, error);
 }
 
-static gboolean get(Source *source, const KernelBuild *request, const char *build_folder,
+static gboolean get(SourceTree *source, const KernelBuild *request, const char *build_folder,
                     GError **error)
 {
     const char *text = request->source;
@@ -175,9 +175,9 @@ static gboolean get(Source *source, const KernelBuild *request, const char *buil
     return TRUE;
 }
 
-Source *source_get(const KernelBuild *request, const char *build_folder, GError **error)
+SourceTree *source_get(const KernelBuild *request, const char *build_folder, GError **error)
 {
-    g_autoptr(Source) source = g_new0(Source, 1);
+    g_autoptr(SourceTree) source = g_new0(SourceTree, 1);
 
     if (!get(source, request, build_folder, error))
         return NULL;
@@ -188,9 +188,9 @@ Source *source_get(const KernelBuild *request, const char *build_folder, GError 
     return NULL;
 }
 
-void source_free(Source *source)
+void source_free(SourceTree *source)
 {
-    g_clear_pointer(&source->held, folder_release);
+    g_clear_pointer(&source->held, cache_folder_release);
     g_free(source->tree);
     g_free(source->origin);
     g_free(source);
@@ -227,5 +227,5 @@ static gboolean is_used(const char *tree_name)
 
 void source_sweep(void)
 {
-    folder_sweep("sources", is_used);
+    cache_folder_sweep("sources", is_used);
 }

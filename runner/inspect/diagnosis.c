@@ -1,7 +1,7 @@
 /* The few lines that a post-mortem opens with. */
 #include "runner/inspect/sections.h"
 
-#include "host/tasks/log.h"
+#include "host/kernel/log.h"
 #include "runner/base/text.h"
 #include "runner/inspect/stalls.h"
 

@@ -3,7 +3,7 @@
 #include "runner/base/text.h"
 #include "runner/monitors/trace/results/collect.h"
 
-struct Flight {
+struct FlightRecording {
     guint cpu_count;
     FlightRing rings[];
 };
@@ -24,13 +24,14 @@ static gboolean read_ring(Target *target, BpfView *view, const GPtrArray *maps, 
     return reader_check(&reader, error);
 }
 
-Flight *flight_read(Target *target, GError **error)
+FlightRecording *flight_read(Target *target, GError **error)
 {
     g_autoptr(BpfView) view = bpf_view_new(target, error);
     g_autoptr(GPtrArray) maps = view ? bpf_view_maps(view, error) : NULL;
     if (!maps)
         return NULL;
-    g_autoptr(Flight) flight = g_malloc0(sizeof *flight + target->cpu_count * sizeof(FlightRing));
+    g_autoptr(FlightRecording) flight =
+        g_malloc0(sizeof *flight + target->cpu_count * sizeof(FlightRing));
     flight->cpu_count = target->cpu_count;
     gboolean has_events = FALSE;
     for (guint cpu = 0; cpu < flight->cpu_count && bpf_maps_find(maps, TRACE_FLIGHT_MAP); cpu++) {
@@ -45,7 +46,7 @@ Flight *flight_read(Target *target, GError **error)
     return NULL;
 }
 
-void flight_free(Flight *flight)
+void flight_free(FlightRecording *flight)
 {
     g_free(flight);
 }
@@ -62,7 +63,7 @@ static guint64 time_of(const FlightRing *ring, guint64 number)
 }
 
 /* A runqueue's clock lags, so the newest event may be later than the time that the caller has. */
-static guint64 latest_time(const Flight *flight, guint64 now_ns)
+static guint64 latest_time(const FlightRecording *flight, guint64 now_ns)
 {
     for (const FlightRing *ring = flight->rings; ring < flight->rings + flight->cpu_count; ring++)
         if (ring->count)
@@ -101,7 +102,7 @@ static void append_event(GString *text, const FlightEvent *event, double age)
         g_string_append_printf(text, "%s -> %s\n", actor, task);
 }
 
-void flight_write_text(const Flight *flight, guint64 now_ns, guint per_cpu, GString *text)
+void flight_write_text(const FlightRecording *flight, guint64 now_ns, guint per_cpu, GString *text)
 {
     now_ns = latest_time(flight, now_ns);
     for (guint cpu = 0; cpu < flight->cpu_count; cpu++) {
@@ -133,7 +134,7 @@ static void write_event(JsonOut *out, const FlightEvent *event, double age)
     json_out_end(out);
 }
 
-void flight_write_json(const Flight *flight, guint64 now_ns, JsonOut *out, const char *key)
+void flight_write_json(const FlightRecording *flight, guint64 now_ns, JsonOut *out, const char *key)
 {
     now_ns = latest_time(flight, now_ns);
     json_out_array(out, key);

@@ -4,7 +4,7 @@
 
 #include "host/scx/queues.h"
 #include "host/snapshot/snapshot.h"
-#include "host/tasks/symbols/stacks.h"
+#include "host/stacks/stacks.h"
 #include "host/tasks/tasks.h"
 
 typedef struct GuestView GuestView;

@@ -51,7 +51,7 @@ static gboolean show_map(GuestView *guest, const char *name, const SectionOut *o
 static gboolean show_flight(GuestView *guest, G_GNUC_UNUSED const char *argument,
                             const SectionOut *out, GError **error)
 {
-    g_autoptr(Flight) flight = flight_read(guest_view_target(guest), error);
+    g_autoptr(FlightRecording) flight = flight_read(guest_view_target(guest), error);
     if (!flight)
         return FALSE;
     if (out->text)

@@ -17,7 +17,7 @@ typedef struct {
     gboolean throttled;
     double share;
     guint64 share_read_ns;
-} Wait;
+} TrackedWait;
 
 struct Stalls {
     TaskReader *tasks;
@@ -50,12 +50,12 @@ double stalls_fair_weight(double share)
     return MIN(1, share / FULL_SHARE);
 }
 
-static Wait *find_wait(Stalls *stalls, const Task *task, guint64 now_ns)
+static TrackedWait *find_wait(Stalls *stalls, const Task *task, guint64 now_ns)
 {
-    Wait *wait = g_hash_table_lookup(stalls->waits, &task->addr.value);
+    TrackedWait *wait = g_hash_table_lookup(stalls->waits, &task->addr.value);
     if (wait && wait->pid == task->pid && wait->switches == task->switches)
         return wait;
-    Wait fresh = {task->addr, task->pid, task->switches, .seen_ns = now_ns - task->wait_ns};
+    TrackedWait fresh = {task->addr, task->pid, task->switches, .seen_ns = now_ns - task->wait_ns};
     if (wait)
         *wait = fresh;
     else
@@ -87,7 +87,7 @@ static void follow(Stalls *stalls, const Task *task, const Task *holder, const G
                    guint64 now_ns)
 {
     gboolean cpu_serves_fair = holder && holder->sched_class == TASK_CLASS_FAIR;
-    Wait *wait = find_wait(stalls, task, now_ns);
+    TrackedWait *wait = find_wait(stalls, task, now_ns);
     double weight = task->throttled || wait->throttled ? 0 : 1;
     if (weight > 0 && task->sched_class == TASK_CLASS_FAIR && cpu_serves_fair) {
         if (!wait->share_read_ns || now_ns - wait->share_read_ns > SHARE_GOOD_FOR_NS) {
@@ -108,7 +108,7 @@ static void follow(Stalls *stalls, const Task *task, const Task *holder, const G
 
 static gboolean is_over(G_GNUC_UNUSED void *key, void *wait, void *stalls)
 {
-    return ((Wait *)wait)->seen_ns != ((Stalls *)stalls)->now_ns;
+    return ((TrackedWait *)wait)->seen_ns != ((Stalls *)stalls)->now_ns;
 }
 
 void stalls_update(Stalls *stalls, const GArray *runnable, const GArray *runqueues, guint64 now_ns)
@@ -130,12 +130,12 @@ void stalls_update(Stalls *stalls, const GArray *runnable, const GArray *runqueu
 
 guint64 stalls_unexcused_ns(const Stalls *stalls, const Task *task)
 {
-    const Wait *wait = g_hash_table_lookup(stalls->waits, &task->addr.value);
+    const TrackedWait *wait = g_hash_table_lookup(stalls->waits, &task->addr.value);
     return wait && !task->throttled ? wait->unexcused_ns : 0;
 }
 
 guint64 stalls_behind_own_work_ns(const Stalls *stalls, const Task *task)
 {
-    const Wait *wait = g_hash_table_lookup(stalls->waits, &task->addr.value);
+    const TrackedWait *wait = g_hash_table_lookup(stalls->waits, &task->addr.value);
     return wait ? wait->behind_own_work_ns : 0;
 }

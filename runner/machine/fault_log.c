@@ -1,6 +1,6 @@
 #include "runner/machine/fault_log.h"
 
-#include "host/tasks/log.h"
+#include "host/kernel/log.h"
 #include "runner/base/error.h"
 
 #define KIND(fault) (1u << (fault))

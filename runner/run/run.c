@@ -1,6 +1,6 @@
 /* A run's life and its verdict. The files in loop/ drive it. */
 #include "host/base/files.h"
-#include "host/vm/home.h"
+#include "host/vm/workspace/home.h"
 #include "runner/base/text.h"
 #include "runner/machine/accel.h"
 #include "runner/run/output/folder.h"

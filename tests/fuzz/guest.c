@@ -1,6 +1,6 @@
 #include "tests/fuzz/guest.h"
 
-#include "host/tasks/cpu/cputime.h"
+#include "host/tasks/cputime.h"
 #include "runner/inspect/sections.h"
 #include "runner/run/sampler.h"
 
@@ -97,7 +97,8 @@ void walk(Target *target, const GArray *registers, const SnapshotNotes *notes, g
     g_assert(written == !error);
 }
 
-void walk_through(const MemoryBackend *backend, void *state, const Manifest *manifest, guint walker)
+void walk_through(const MemoryBackend *backend, void *state, const SnapshotManifest *manifest,
+                  guint walker)
 {
     Target target = *sound_guest()->snapshot->target;
     const GArray *ranges = manifest->ranges;

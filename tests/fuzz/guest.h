@@ -38,5 +38,5 @@ guint walker_count(void);
 void walk(Target *target, const GArray *registers, const SnapshotNotes *notes, guint walker);
 
 /* Walks the sound guest's kernel, with its RAM read through @backend. */
-void walk_through(const MemoryBackend *backend, void *state, const Manifest *manifest,
+void walk_through(const MemoryBackend *backend, void *state, const SnapshotManifest *manifest,
                   guint walker);

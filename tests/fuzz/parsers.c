@@ -27,7 +27,7 @@ void fuzz_image(const guint8 *data, size_t size)
 {
     g_autoptr(GBytes) file = g_bytes_new(data, size);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Image) image = image_parse(file, &error);
+    g_autoptr(KernelImage) image = kernel_image_parse(file, &error);
     g_assert(!image != !error);
 }
 

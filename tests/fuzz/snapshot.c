@@ -106,7 +106,7 @@ UNTRACED static gboolean is_intact(const Copy *copy, Extent now, Extent before)
 }
 
 /* Whether both put the kernel at the same place, in the same ranges of RAM. */
-static gboolean has_same_facts(const Manifest *now, const Manifest *before)
+static gboolean has_same_facts(const SnapshotManifest *now, const SnapshotManifest *before)
 {
     return now->facts.text.value == before->facts.text.value &&
            now->facts.text_phys.value == before->facts.text_phys.value &&
@@ -118,7 +118,7 @@ static gboolean has_same_facts(const Manifest *now, const Manifest *before)
 /* The copy's RAM. Only the chunks that differ from the original's are unpacked again. */
 typedef struct {
     const Copy *copy;
-    const Manifest *now, *before;
+    const SnapshotManifest *now, *before;
     guint8 *const *ram;
     Memory *damaged;
 } Overlay;
@@ -150,7 +150,7 @@ static void open_anew(const Copy *copy, guint walker)
 }
 
 /* Takes @memory. */
-static void open_with_new_facts(Memory *memory, const Manifest *manifest, guint walker)
+static void open_with_new_facts(Memory *memory, const SnapshotManifest *manifest, guint walker)
 {
     const Target *sound = sound_guest()->snapshot->target;
     g_autoptr(GError) error = NULL;
@@ -170,8 +170,8 @@ static void open_and_walk(const Copy *copy, guint walker)
     g_assert(!file != !error);
     if (!file)
         return;
-    const Manifest *now = snapshot_file_manifest(file);
-    const Manifest *before = snapshot_file_manifest(sound_guest()->file);
+    const SnapshotManifest *now = snapshot_file_manifest(file);
+    const SnapshotManifest *before = snapshot_file_index(sound_guest()->file);
     g_autoptr(Memory) memory = snapshot_file_into_memory(g_steal_pointer(&file));
     if (!is_intact(copy, now->btf, before->btf) || !is_intact(copy, now->symbols, before->symbols))
         open_anew(copy, walker);

@@ -1,8 +1,8 @@
 #include "tests/kernels/fixtures.h"
 
 #include "host/base/files.h"
-#include "kernels/base/tool.h"
 #include "kernels/fetch/mirror.h"
+#include "kernels/tools/tool.h"
 
 #include <archive.h>
 #include <archive_entry.h>

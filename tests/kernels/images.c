@@ -1,5 +1,5 @@
-#include "kernels/base/tool.h"
 #include "kernels/image/image.h"
+#include "kernels/tools/tool.h"
 #include "tests/kernels/fixtures.h"
 
 #include <elf.h>
@@ -75,7 +75,7 @@ TEST(survives_corrupt_images)
 
         g_autoptr(GBytes) file = g_bytes_new_take(data, size);
         g_autoptr(GError) error = NULL;
-        g_autoptr(Image) image = image_parse(file, &error);
+        g_autoptr(KernelImage) image = kernel_image_parse(file, &error);
         ck_assert(image || g_error_matches(error, HOST_ERROR, HOST_ERROR_INVALID));
         refused += !image;
     }

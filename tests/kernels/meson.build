@@ -1,2 +1,2 @@
 support_sources += files('fixtures.c')
-unit_sources += files('build.c', 'cache.c', 'debian.c', 'images.c', 'packages.c', 'symbols.c', 'tool.c')
+unit_sources += files('build.c', 'cache.c', 'debian.c', 'images.c', 'packages.c', 'tool.c')

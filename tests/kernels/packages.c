@@ -1,5 +1,5 @@
 #include "kernels/fetch/apt.h"
-#include "kernels/image/layout.h"
+#include "kernels/image/locate.h"
 #include "tests/kernels/fixtures.h"
 
 #include <sys/utsname.h>
@@ -147,7 +147,7 @@ TEST(takes_the_hosts_kernel_from_its_package_if_the_image_cannot_be_read)
     struct utsname host;
     uname(&host);
     char *package = test_format("linux-image-%s", host.release);
-    if (test_keep(layout_find_host_image(host.release, NULL)) || !apt_check_package(package, NULL))
+    if (test_keep(locate_host_image(host.release, NULL)) || !apt_check_package(package, NULL))
         test_skip("the host's image can be read, or its release cannot name a package");
     fixture_private_cache();
     fixture_apt_repository("repository");

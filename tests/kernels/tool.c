@@ -1,4 +1,4 @@
-#include "kernels/base/tool.h"
+#include "kernels/tools/tool.h"
 #include "tests/support/test.h"
 
 #include <sys/wait.h>

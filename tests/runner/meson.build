@@ -8,7 +8,7 @@ unit_sources += files(
   'machine/topology.c',
   'machine/agent/collect.c', 'machine/agent/fake_guest.c', 'machine/agent/initramfs.c',
   'machine/agent/link.c', 'machine/agent/manifest.c',
-  'monitors/sched/complaint.c', 'monitors/sched/kfuncs.c',
+  'monitors/sched/complaint.c',
   'monitors/trace/plan.c', 'monitors/trace/policy.c', 'monitors/trace/tally.c',
   'monitors/verdict/checks.c', 'monitors/verdict/fake_run.c', 'monitors/verdict/faults.c',
   'monitors/verdict/metrics.c',

@@ -1,6 +1,6 @@
 #include "tests/support/host.h"
 
-#include "host/vm/home.h"
+#include "host/vm/workspace/home.h"
 #include "tests/support/process.h"
 
 #include <sched.h>

@@ -42,7 +42,7 @@ typedef struct {
     gboolean has_scratch; /* they are known only where the code was interrupted */
     guint64 scratch[ORC_SCRATCH_COUNT];
     gboolean ended;
-} Cursor;
+} UnwindCursor;
 
 Unwinder *unwinder_new(Target *target, GError **error)
 {
@@ -67,7 +67,7 @@ const char *unwinder_method(const Unwinder *unwinder)
     return unwinder->orc ? "orc" : "frame pointers";
 }
 
-static void return_to_caller(Reader *reader, Cursor *cursor, VirtAddr caller_sp)
+static void return_to_caller(Reader *reader, UnwindCursor *cursor, VirtAddr caller_sp)
 {
     cursor->frame = (UnwoundFrame){virt(reader_u64(reader, virt_sub(caller_sp, WORD))), TRUE};
     cursor->sp = caller_sp;
@@ -76,7 +76,7 @@ static void return_to_caller(Reader *reader, Cursor *cursor, VirtAddr caller_sp)
 }
 
 /* Goes on from the struct pt_regs at @saved, of which all or only the CPU's part is there. */
-static void return_from_interrupt(const UnwindLayout *layout, Reader *reader, Cursor *cursor,
+static void return_from_interrupt(const UnwindLayout *layout, Reader *reader, UnwindCursor *cursor,
                                   VirtAddr saved, gboolean whole)
 {
     cursor->frame = (UnwoundFrame){reader_pointer(reader, saved, layout->ip), FALSE};
@@ -94,7 +94,7 @@ static void return_from_interrupt(const UnwindLayout *layout, Reader *reader, Cu
     cursor->bp = reader_pointer(reader, saved, layout->bp);
 }
 
-static void step_by_frame_pointer(const Unwinder *unwinder, Reader *reader, Cursor *cursor)
+static void step_by_frame_pointer(const Unwinder *unwinder, Reader *reader, UnwindCursor *cursor)
 {
     VirtAddr frame = cursor->bp;
     if (!frame.value) {
@@ -108,7 +108,7 @@ static void step_by_frame_pointer(const Unwinder *unwinder, Reader *reader, Curs
     }
 }
 
-static VirtAddr find_caller_sp(Reader *reader, const Cursor *cursor, const OrcRule *rule)
+static VirtAddr find_caller_sp(Reader *reader, const UnwindCursor *cursor, const OrcRule *rule)
 {
     if (rule->sp_base == ORC_SP)
         return virt_add(cursor->sp, rule->sp_offset);
@@ -124,7 +124,7 @@ static VirtAddr find_caller_sp(Reader *reader, const Cursor *cursor, const OrcRu
     return virt(0);
 }
 
-static void step_by_rule(const Unwinder *unwinder, Reader *reader, Cursor *cursor,
+static void step_by_rule(const Unwinder *unwinder, Reader *reader, UnwindCursor *cursor,
                          const OrcRule *rule)
 {
     const UnwindLayout *layout = &unwinder->layout;
@@ -153,7 +153,7 @@ static OrcRule find_rule(const Unwinder *unwinder, VirtAddr pc)
     return *rule;
 }
 
-static void step(const Unwinder *unwinder, Reader *reader, Cursor *cursor)
+static void step(const Unwinder *unwinder, Reader *reader, UnwindCursor *cursor)
 {
     if (!unwinder->orc) {
         step_by_frame_pointer(unwinder, reader, cursor);
@@ -172,13 +172,13 @@ static void step(const Unwinder *unwinder, Reader *reader, Cursor *cursor)
         step_by_frame_pointer(unwinder, reader, cursor);
 }
 
-static GArray *unwind(const Unwinder *unwinder, Reader *reader, Cursor *cursor, guint limit,
+static GArray *unwind(const Unwinder *unwinder, Reader *reader, UnwindCursor *cursor, guint limit,
                       GError **error)
 {
     GArray *frames = g_array_new(FALSE, FALSE, sizeof(UnwoundFrame));
     while (!cursor->ended && !reader->error) {
         g_array_append_val(frames, cursor->frame);
-        Cursor before = *cursor;
+        UnwindCursor before = *cursor;
         step(unwinder, reader, cursor);
         if (cursor->ended)
             break;
@@ -199,7 +199,7 @@ GArray *unwind_task(Unwinder *unwinder, VirtAddr task, guint limit, GError **err
     if (!reader_pointer(&reader, task, layout->stack).value)
         reader_fail(&reader, HOST_ERROR_MISSING, "the task has exited, and its stack is freed");
     VirtAddr saved = reader_pointer(&reader, task, layout->saved_sp);
-    Cursor cursor = {
+    UnwindCursor cursor = {
         .frame.pc = reader_pointer(&reader, saved, layout->switch_pc),
         .sp = virt_add(saved, layout->switch_frame.size),
         .bp = reader_pointer(&reader, saved, layout->switch_bp),
@@ -216,11 +216,11 @@ GArray *unwind_registers(Unwinder *unwinder, const CpuRegisters *registers, guin
                          GError **error)
 {
     g_auto(Reader) reader = {unwinder->target};
-    Cursor cursor = {.frame.pc = registers->pc,
-                     .sp = registers->sp,
-                     .bp = registers->fp,
-                     .has_scratch = TRUE,
-                     .ended = registers->in_user_mode};
+    UnwindCursor cursor = {.frame.pc = registers->pc,
+                           .sp = registers->sp,
+                           .bp = registers->fp,
+                           .has_scratch = TRUE,
+                           .ended = registers->in_user_mode};
     for (guint i = 0; i < registers->count; i++)
         for (guint scratch = 0; scratch < ORC_SCRATCH_COUNT; scratch++)
             if (g_str_equal(registers->all[i].name, scratch_names[scratch]))

@@ -1,6 +1,6 @@
 #include "host/arch/x86_64/unwind_orc.h"
 
-#include "host/tasks/symbols/modules.h"
+#include "host/kernel/modules.h"
 
 typedef struct {
     Field entry, sp_offset, bp_offset, sp_base, bp_base, type, signal, end;
@@ -39,7 +39,7 @@ static const OrcKind kinds_beside_end_bit[] = {ORC_CALL, ORC_REGISTERS, ORC_IRET
 typedef struct {
     VirtAddr addresses, entries;
     guint64 count;
-} Table;
+} OrcTable;
 
 struct Orc {
     Target *target;
@@ -49,7 +49,7 @@ struct Orc {
 };
 
 /* The last entry at or before @pc, or 0. */
-static VirtAddr search(const Orc *orc, Reader *reader, const Table *table, VirtAddr pc)
+static VirtAddr search(const Orc *orc, Reader *reader, const OrcTable *table, VirtAddr pc)
 {
     guint64 low = 0, high = table->count;
     while (low < high && !reader->error) {
@@ -79,7 +79,7 @@ static OrcKind read_kind(const Orc *orc, Reader *reader, VirtAddr entry, OrcBase
     return type < G_N_ELEMENTS(kinds_beside_end_bit) ? kinds_beside_end_bit[type] : ORC_UNKNOWN;
 }
 
-static OrcRule find_in(const Orc *orc, const Table *table, VirtAddr pc)
+static OrcRule find_in(const Orc *orc, const OrcTable *table, VirtAddr pc)
 {
     const OrcLayout *layout = &orc->layout;
     g_auto(Reader) reader = {orc->target};
@@ -103,7 +103,7 @@ OrcRule orc_find(const Orc *orc, VirtAddr pc)
     /* Each table ends with an unknown entry, so only the one that covers @pc has a rule. */
     OrcRule rule = {ORC_UNKNOWN};
     for (guint i = 0; i < orc->tables->len && rule.kind == ORC_UNKNOWN; i++)
-        rule = find_in(orc, &g_array_index(orc->tables, Table, i), pc);
+        rule = find_in(orc, &g_array_index(orc->tables, OrcTable, i), pc);
     return rule;
 }
 
@@ -126,9 +126,9 @@ static void add_module_tables(Orc *orc)
     for (guint i = 0; i < modules->len; i++) {
         g_auto(Reader) reader = {orc->target};
         VirtAddr module = g_array_index(modules, VirtAddr, i);
-        Table table = {reader_pointer(&reader, module, layout->module_addresses),
-                       reader_pointer(&reader, module, layout->module_entries),
-                       reader_uint(&reader, module, layout->module_count)};
+        OrcTable table = {reader_pointer(&reader, module, layout->module_addresses),
+                          reader_pointer(&reader, module, layout->module_entries),
+                          reader_uint(&reader, module, layout->module_count)};
         g_array_append_val(orc->tables, table);
     }
 }
@@ -136,15 +136,15 @@ static void add_module_tables(Orc *orc)
 Orc *orc_new(Target *target)
 {
     g_auto(Reader) reader = {target};
-    Table core = {reader_symbol(&reader, "__start_orc_unwind_ip"),
-                  reader_symbol(&reader, "__start_orc_unwind")};
+    OrcTable core = {reader_symbol(&reader, "__start_orc_unwind_ip"),
+                     reader_symbol(&reader, "__start_orc_unwind")};
     VirtAddr end = reader_symbol(&reader, "__stop_orc_unwind_ip");
     core.count = (end.value - core.addresses.value) / sizeof(gint32);
     VirtAddr function = reader_symbol(&reader, "schedule");
 
     Orc *orc = g_new0(Orc, 1);
     orc->target = target;
-    orc->tables = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(Table)), core);
+    orc->tables = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(OrcTable)), core);
     if (reader.error || !LAYOUT_RESOLVE(target->types, orc_fields, &orc->layout, NULL) ||
         !probe_numbering(orc, function)) {
         orc_free(orc);

@@ -1,7 +1,7 @@
 /* libvirt's QEMU driver, embedded in this process: no daemon, and no need of root. */
 #pragma once
 
-#include "host/vm/workspace.h"
+#include "host/vm/workspace/workspace.h"
 
 #include <libvirt/libvirt.h>
 

@@ -16,11 +16,12 @@
 typedef struct {
     int number;
     unsigned mode;
-} Call;
+} ModeSyscall;
 
-static const Call opens[] = {{SCMP_SYS(open), 2}, {SCMP_SYS(openat), 3}};
-static const Call makes[] = {{SCMP_SYS(creat), 1}, {SCMP_SYS(mknod), 1}, {SCMP_SYS(mknodat), 2}};
-static const Call chmods[] = {
+static const ModeSyscall opens[] = {{SCMP_SYS(open), 2}, {SCMP_SYS(openat), 3}};
+static const ModeSyscall makes[] = {
+    {SCMP_SYS(creat), 1}, {SCMP_SYS(mknod), 1}, {SCMP_SYS(mknodat), 2}};
+static const ModeSyscall chmods[] = {
     {SCMP_SYS(chmod), 1}, {SCMP_SYS(fchmod), 1}, {SCMP_SYS(fchmodat), 2}, {SYSCALL_FCHMODAT2, 2}};
 
 /* mkdir needs no rule: the kernel drops both bits from its mode. */
@@ -42,7 +43,7 @@ static int refuse_new_files(scmp_filter_ctx filter, unsigned bit)
 
 /* In a set-group-ID folder, 9p follows each mkdir with a chmod that repeats the inherited bit. That
  * mode, unlike the one of a guest's own chmod, has no file type. It is skipped, not refused. */
-static int refuse_chmod(scmp_filter_ctx filter, const Call *call)
+static int refuse_chmod(scmp_filter_ctx filter, const ModeSyscall *call)
 {
     int status = seccomp_rule_add(filter, REFUSE, call->number, 1, HAS_BITS(call->mode, S_ISUID));
     for (unsigned type = 0; status == 0 && type <= S_IFMT; type += S_IFIFO)

@@ -1,7 +1,7 @@
 #include "runner/base/inventory/recognise.h"
 
 #include "host/base/files.h"
-#include "host/snapshot/manifest.h"
+#include "host/snapshot/format.h"
 #include "runner/base/json/reader.h"
 
 #include <math.h>

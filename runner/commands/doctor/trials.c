@@ -1,7 +1,7 @@
 #include "runner/commands/doctor/trials.h"
 
 #include "host/base/files.h"
-#include "host/vm/home.h"
+#include "host/vm/workspace/home.h"
 #include "runner/base/error.h"
 #include "runner/base/process/resources.h"
 

@@ -1,5 +1,5 @@
 /* `coldread kernel get`, `list` and `rm`. */
-#include "kernels/inventory.h"
+#include "kernels/cached.h"
 #include "runner/base/error.h"
 #include "runner/base/json/writer.h"
 #include "runner/base/text.h"
@@ -105,7 +105,7 @@ static int list_main(int argc, char **argv)
     if (!action_parse(&kernel_list_action, entries, 0, 0, &argc, &argv, &error))
         return error_report(error);
 
-    g_autoptr(GPtrArray) rows = inventory_list();
+    g_autoptr(GPtrArray) rows = cached_kernels_list();
     if (json)
         list_as_json(rows);
     else if (rows->len)
@@ -119,7 +119,7 @@ static int remove_one(const char *spec, gboolean may_be_gone)
 {
     Ui ui = {0};
     g_autoptr(GError) error = NULL;
-    gboolean removed = inventory_remove(spec, ui_progress_line, &ui, &error);
+    gboolean removed = cached_kernels_remove(spec, ui_progress_line, &ui, &error);
 
     ui_clear(&ui);
     if (removed || (may_be_gone && g_error_matches(error, HOST_ERROR, HOST_ERROR_INVALID)))
@@ -129,7 +129,7 @@ static int remove_one(const char *spec, gboolean may_be_gone)
 
 static int remove_all(void)
 {
-    g_autoptr(GPtrArray) rows = inventory_list();
+    g_autoptr(GPtrArray) rows = cached_kernels_list();
     int worst = 0;
 
     for (guint i = 0; i < rows->len; i++) {

@@ -1,6 +1,6 @@
 #include "runner/inspect/bpf/render_entries.h"
 #include "host/bpf/entries.h"
-#include "host/bpf/value.h"
+#include "host/btf/value.h"
 #include "runner/inspect/bpf/render_parts.h"
 
 #include <linux/bpf.h>
@@ -18,7 +18,7 @@ typedef struct {
     GArray *entries; /* BpfEntry */
     gboolean more;
     GError *problem;
-} Listing;
+} SortedEntries;
 
 static void entry_clear(void *pointer)
 {
@@ -27,16 +27,16 @@ static void entry_clear(void *pointer)
     g_free((void *)entry->values);
 }
 
-static void listing_clear(Listing *listing)
+static void listing_clear(SortedEntries *listing)
 {
     g_array_unref(listing->entries);
     g_clear_error(&listing->problem);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Listing, listing_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SortedEntries, listing_clear)
 
 static gboolean copy_entry(const BpfEntry *entry, void *data)
 {
-    Listing *listing = data;
+    SortedEntries *listing = data;
     listing->more =
         listing->entries->len == listing->max_entries || listing->bytes > COPIED_BYTES_MAX;
     if (listing->more)
@@ -53,7 +53,7 @@ static gboolean copy_entry(const BpfEntry *entry, void *data)
 static int compare_keys(const void *a, const void *b, void *data)
 {
     const guint8 *first = ((const BpfEntry *)a)->key, *second = ((const BpfEntry *)b)->key;
-    guint32 size = ((const Listing *)data)->map->key_size;
+    guint32 size = ((const SortedEntries *)data)->map->key_size;
     if (size > sizeof(guint64))
         return memcmp(first, second, size);
     while (size > 1 && first[size - 1] == second[size - 1])
@@ -61,9 +61,9 @@ static int compare_keys(const void *a, const void *b, void *data)
     return first[size - 1] - second[size - 1];
 }
 
-static Listing list_entries(BpfView *view, const BpfMap *map, guint max_entries)
+static SortedEntries list_entries(BpfView *view, const BpfMap *map, guint max_entries)
 {
-    Listing listing = {map, bpf_view_btf(view, map, NULL), max_entries};
+    SortedEntries listing = {map, bpf_view_btf(view, map, NULL), max_entries};
     listing.entries = g_array_new(FALSE, FALSE, sizeof(BpfEntry));
     g_array_set_clear_func(listing.entries, entry_clear);
     if (!bpf_entries_visit(view, map, copy_entry, &listing, &listing.problem))
@@ -73,7 +73,7 @@ static Listing list_entries(BpfView *view, const BpfMap *map, guint max_entries)
 }
 
 /* An index or a pid is a number even where the map has no BTF. */
-static gboolean key_as_number(const Listing *listing, const BpfEntry *entry, guint32 *number)
+static gboolean key_as_number(const SortedEntries *listing, const BpfEntry *entry, guint32 *number)
 {
     guint32 type = listing->map->type;
     if (type != BPF_MAP_TYPE_ARRAY && type != BPF_MAP_TYPE_PERCPU_ARRAY &&
@@ -83,19 +83,19 @@ static gboolean key_as_number(const Listing *listing, const BpfEntry *entry, gui
     return TRUE;
 }
 
-static TypedValue key_of(const Listing *listing, const BpfEntry *entry)
+static TypedValue key_of(const SortedEntries *listing, const BpfEntry *entry)
 {
     return (TypedValue){listing->btf, listing->map->key_type_id, entry->key,
                         listing->map->key_size};
 }
 
-static TypedValue value_of(const Listing *listing, const BpfEntry *entry, guint cpu)
+static TypedValue value_of(const SortedEntries *listing, const BpfEntry *entry, guint cpu)
 {
     return (TypedValue){listing->btf, listing->map->value_type_id, bpf_entry_value(entry, cpu),
                         listing->map->value_size};
 }
 
-static char *key_text(const Listing *listing, const BpfEntry *entry)
+static char *key_text(const SortedEntries *listing, const BpfEntry *entry)
 {
     guint32 number;
     if (key_as_number(listing, entry, &number))
@@ -105,7 +105,7 @@ static char *key_text(const Listing *listing, const BpfEntry *entry)
     return typed_value_text(&key, &(ValueStyle){.one_line = TRUE});
 }
 
-static void show_entry(const Listing *listing, const BpfEntry *entry, const char *key,
+static void show_entry(const SortedEntries *listing, const BpfEntry *entry, const char *key,
                        GString *text)
 {
     for (guint cpu = 0; cpu < entry->value_count; cpu++) {
@@ -122,7 +122,7 @@ static void show_entry(const Listing *listing, const BpfEntry *entry, const char
 }
 
 /* How many of an array's entries, from @first on, have its value. */
-static guint equal_run(const Listing *listing, guint first)
+static guint equal_run(const SortedEntries *listing, guint first)
 {
     const BpfEntry *entries = &g_array_index(listing->entries, BpfEntry, first);
     guint32 type = listing->map->type;
@@ -137,7 +137,7 @@ static guint equal_run(const Listing *listing, guint first)
 
 void render_entries_text(BpfView *view, const BpfMap *map, guint max_entries, GString *text)
 {
-    g_auto(Listing) listing = list_entries(view, map, max_entries);
+    g_auto(SortedEntries) listing = list_entries(view, map, max_entries);
     for (guint i = 0, run; i < listing.entries->len; i += run) {
         const BpfEntry *entry = &g_array_index(listing.entries, BpfEntry, i);
         run = equal_run(&listing, i);
@@ -159,7 +159,7 @@ static void write_value(JsonOut *out, const char *key, TypedValue value)
     json_out_node(out, key, node);
 }
 
-static void write_entry(const Listing *listing, const BpfEntry *entry, JsonOut *out)
+static void write_entry(const SortedEntries *listing, const BpfEntry *entry, JsonOut *out)
 {
     guint32 number;
     json_out_object(out, NULL);
@@ -181,7 +181,7 @@ static void write_entry(const Listing *listing, const BpfEntry *entry, JsonOut *
 
 void render_entries_json(BpfView *view, const BpfMap *map, guint max_entries, JsonOut *out)
 {
-    g_auto(Listing) listing = list_entries(view, map, max_entries);
+    g_auto(SortedEntries) listing = list_entries(view, map, max_entries);
     if (listing.problem && listing.entries->len == 0) {
         json_out_null(out, "entries");
     } else {

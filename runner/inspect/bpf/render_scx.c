@@ -12,9 +12,9 @@ typedef struct {
     ScxExit *exit;
     GPtrArray *events, *queues;
     GError *no_exit, *no_events, *no_queues;
-} Picture;
+} ScxReport;
 
-static void picture_clear(Picture *picture)
+static void picture_clear(ScxReport *picture)
 {
     scx_status_clear(&picture->status);
     scx_exit_free(picture->exit);
@@ -24,9 +24,9 @@ static void picture_clear(Picture *picture)
     g_clear_error(&picture->no_events);
     g_clear_error(&picture->no_queues);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Picture, picture_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ScxReport, picture_clear)
 
-static gboolean picture_take(Target *target, Picture *picture, GError **error)
+static gboolean picture_take(Target *target, ScxReport *picture, GError **error)
 {
     g_autoptr(ScxView) view = scx_view_new(target, error);
     if (!view || !scx_read_status(view, &picture->status, error))
@@ -74,7 +74,7 @@ static void show_queue(const ScxQueue *queue, GString *text)
         render_line(text, "  the rest cannot be read: %s", queue->problem);
 }
 
-static void show_queues(const Picture *picture, GString *text)
+static void show_queues(const ScxReport *picture, GString *text)
 {
     if (!picture->queues)
         render_line(text, "the dispatch queues cannot be read: %s", picture->no_queues->message);
@@ -82,7 +82,7 @@ static void show_queues(const Picture *picture, GString *text)
         show_queue(picture->queues->pdata[i], text);
 }
 
-static void show_events(const Picture *picture, GString *text)
+static void show_events(const ScxReport *picture, GString *text)
 {
     render_line(text, "events: %s", picture->events ? "" : picture->no_events->message);
     guint zeros = 0;
@@ -111,7 +111,7 @@ static void show_exit(const ScxExit *record, GString *text)
 
 gboolean render_scx_text(Target *target, GString *text, GError **error)
 {
-    g_auto(Picture) picture = {0};
+    g_auto(ScxReport) picture = {0};
     if (!picture_take(target, &picture, error))
         return FALSE;
     show_status(&picture.status, text);
@@ -183,7 +183,7 @@ static void write_queue(const ScxQueue *queue, JsonOut *out)
     json_out_end(out);
 }
 
-static void write_absences(const Picture *picture, JsonOut *out)
+static void write_absences(const ScxReport *picture, JsonOut *out)
 {
     json_out_object(out, "absent");
     if (picture->no_exit)
@@ -197,7 +197,7 @@ static void write_absences(const Picture *picture, JsonOut *out)
 
 gboolean render_scx_json(Target *target, JsonOut *out, const char *key, GError **error)
 {
-    g_auto(Picture) picture = {0};
+    g_auto(ScxReport) picture = {0};
     if (!picture_take(target, &picture, error))
         return FALSE;
     const ScxStatus *status = &picture.status;

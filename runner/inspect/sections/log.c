@@ -1,7 +1,7 @@
 /* The section `dmesg`. */
 #include "runner/inspect/sections/show.h"
 
-#include "host/tasks/log.h"
+#include "host/kernel/log.h"
 
 #define LOG_RECORDS_MAX 8192
 

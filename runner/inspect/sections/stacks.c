@@ -83,30 +83,30 @@ typedef struct {
     GString *stack, *names;
     guint count;
     gboolean runnable;
-} Group;
+} StackGroup;
 
 static void group_free(void *data)
 {
-    Group *group = data;
+    StackGroup *group = data;
     g_string_free(group->stack, TRUE);
     g_string_free(group->names, TRUE);
     g_free(group);
 }
 
 /* The group that @table has for @key, which it takes; or a new one, which is added to @groups. */
-static Group *find_group(GPtrArray *groups, GHashTable *table, void *key)
+static StackGroup *find_group(GPtrArray *groups, GHashTable *table, void *key)
 {
-    Group *group = g_hash_table_lookup(table, key);
+    StackGroup *group = g_hash_table_lookup(table, key);
     if (!group) {
-        group = g_new(Group, 1);
-        *group = (Group){g_string_new(NULL), g_string_new(NULL)};
+        group = g_new(StackGroup, 1);
+        *group = (StackGroup){g_string_new(NULL), g_string_new(NULL)};
         g_ptr_array_add(groups, group);
     }
     g_hash_table_replace(table, key, group);
     return group;
 }
 
-static void join_group(Group *group, const Task *task)
+static void join_group(StackGroup *group, const Task *task)
 {
     if (group->count < NAMES_A_STACK)
         g_string_append_printf(group->names, "%s%d (%s)", group->count ? ", " : "", task->pid,
@@ -125,8 +125,8 @@ static GPtrArray *group_by_stack(GuestView *guest, const GArray *tasks)
         const Task *task = &g_array_index(tasks, Task, i);
         g_autoptr(GError) error = NULL;
         Stack *stack = guest_view_stack(guest, task, &error);
-        Group *group = stack ? find_group(groups, by_stack, stack)
-                             : find_group(groups, by_reason, g_strdup(error->message));
+        StackGroup *group = stack ? find_group(groups, by_stack, stack)
+                                  : find_group(groups, by_reason, g_strdup(error->message));
         if (!group->count && stack)
             frames_text(stack, group->stack);
         else if (!group->count)
@@ -138,7 +138,7 @@ static GPtrArray *group_by_stack(GuestView *guest, const GArray *tasks)
 
 static int runnable_first(const void *a, const void *b)
 {
-    return (*(Group *const *)b)->runnable - (*(Group *const *)a)->runnable;
+    return (*(StackGroup *const *)b)->runnable - (*(StackGroup *const *)a)->runnable;
 }
 
 static void stacks_text(GuestView *guest, const GArray *tasks, GString *text)
@@ -146,7 +146,7 @@ static void stacks_text(GuestView *guest, const GArray *tasks, GString *text)
     g_autoptr(GPtrArray) groups = group_by_stack(guest, tasks);
     g_ptr_array_sort(groups, runnable_first);
     for (guint i = 0; i < groups->len; i++) {
-        const Group *group = groups->pdata[i];
+        const StackGroup *group = groups->pdata[i];
         if (group->count > NAMES_A_STACK)
             g_string_append_printf(group->names, " and %u more", group->count - NAMES_A_STACK);
         render_line(text, "%s:", group->names->str);

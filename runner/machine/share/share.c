@@ -1,7 +1,7 @@
 #include "runner/machine/share/share.h"
 
 #include "host/base/files.h"
-#include "host/vm/home.h"
+#include "host/vm/workspace/home.h"
 #include "runner/base/error.h"
 #include "runner/machine/share/ninep.h"
 #include "runner/machine/share/virtiofsd.h"

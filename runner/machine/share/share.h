@@ -2,7 +2,7 @@
  * remount in the guest, or another kernel, gains nothing. */
 #pragma once
 
-#include "host/vm/janitor.h"
+#include "host/vm/workspace/janitor.h"
 #include "runner/machine/machine.h"
 #include "runner/machine/share/view.h"
 

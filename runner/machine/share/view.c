@@ -1,7 +1,7 @@
 #include "runner/machine/share/view.h"
 
 #include "host/base/files.h"
-#include "host/vm/home.h"
+#include "host/vm/workspace/home.h"
 #include "kernels/kernel.h"
 #include "runner/base/descriptor.h"
 #include "runner/base/error.h"

@@ -1,7 +1,7 @@
 #include "runner/monitors/watch/watch.h"
 
 #include "host/scx/scx.h"
-#include "host/tasks/cpu/cputime.h"
+#include "host/tasks/cputime.h"
 
 /* No watchdog is looked up for the sake of a shorter wait. */
 #define WATCHDOG_MATTERS_NS 50000000

@@ -1,6 +1,6 @@
 #include "host/memory/map.h"
 #include "host/memory/peek.h"
-#include "host/vm/qemu/ram.h"
+#include "host/vm/libvirt/ram.h"
 #include "tests/support/test.h"
 
 #include <sys/mman.h>

@@ -1,5 +1,5 @@
-#include "host/tasks/cpu/cputime.h"
-#include "tests/host/tasks/fake_tasks.h"
+#include "host/tasks/cputime.h"
+#include "tests/support/fake/tasks.h"
 
 #define RUNTIME ".cputime.sum_exec_runtime"
 #define CPUS 3

@@ -1,5 +1,5 @@
+#include "tests/support/fake/tasks.h"
 #include "host/tasks/runnable.h"
-#include "tests/host/tasks/fake_tasks.h"
 
 #define WILD G_GUINT64_CONSTANT(0xdead000000000100)
 

@@ -1,8 +1,8 @@
-#include "host/tasks/log.h"
+#include "host/kernel/log.h"
 #include "runner/base/error.h"
 #include "runner/inspect/document.h"
 #include "runner/inspect/sections/show.h"
-#include "tests/host/tasks/fake_tasks.h"
+#include "tests/support/fake/tasks.h"
 #include "tests/support/json.h"
 
 /* Task 1, in workload/batch/a, has waited 2.4 s for CPU 3, the only one it may use. */

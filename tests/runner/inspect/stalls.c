@@ -1,6 +1,6 @@
 #include "runner/inspect/stalls.h"
 #include "host/tasks/runnable.h"
-#include "tests/host/tasks/fake_tasks.h"
+#include "tests/support/fake/tasks.h"
 
 /* A task that begins to wait on CPU 0, where another is running. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* The BTF of a fake kernel. kernel.h gives the syntax of the declarations. */
 #pragma once
 
-#include "host/kernel/types.h"
+#include "host/btf/types.h"
 
 typedef struct FakeTypes FakeTypes;
 

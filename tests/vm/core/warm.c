@@ -1,6 +1,6 @@
 /* Saved VMs: what finds one, what replaces one, and that a run cannot tell one from a boot. */
+#include "host/vm/libvirt/ram.h"
 #include "host/vm/qemu/qemu.h"
-#include "host/vm/qemu/ram.h"
 #include "tests/support/host.h"
 #include "tests/vm/core/background.h"
 

@@ -1,5 +1,5 @@
 #include "host/base/files.h"
-#include "kernels/base/tool.h"
+#include "kernels/tools/tool.h"
 #include "tests/kernels/fixtures.h"
 
 /* In every stock kernel this is a module with dependencies, and the sysctl exists only once it is

@@ -1,5 +1,5 @@
 /* What the host reads from memory, against what the guest says of itself. */
-#include "host/tasks/log.h"
+#include "host/kernel/log.h"
 #include "runner/monitors/watch/watch.h"
 #include "tests/support/live.h"
 

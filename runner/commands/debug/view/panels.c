@@ -1,7 +1,7 @@
 #include "runner/commands/debug/view/panels.h"
 
+#include "host/kernel/log.h"
 #include "host/scx/queues.h"
-#include "host/tasks/log.h"
 #include "runner/base/text.h"
 #include "runner/commands/debug/pressure.h"
 #include "runner/commands/debug/verbs/commands.h"

@@ -1,7 +1,7 @@
+#include "host/scx/kfuncs.h"
 #include "runner/base/text.h"
 #include "runner/monitors/sched/attach/private.h"
 #include "runner/monitors/sched/attach/witness.h"
-#include "runner/monitors/sched/kfuncs.h"
 #include "runner/run/pace.h"
 
 static gboolean open_views(Attacher *attacher, GError **error)

@@ -10,32 +10,32 @@ typedef struct {
     TraceProbe probe; /* whose entry is an index among the drafts */
     PlanNote note;
     guint number; /* its own index among them */
-} Draft;
+} DraftProbe;
 
 typedef struct {
     Plan *plan;
     const Policy *policy;
     const PlanGuest *guest;
     FunctionIndex *index;                  /* NULL until a kprobe needs it */
-    GArray *drafts;                        /* Draft */
+    GArray *drafts;                        /* DraftProbe */
     GHashTable *number_sets, *string_sets; /* from a PolicyFilter to its set, plus 1 */
     GHashTable *function_numbers;          /* from a name to its PlanFunction's index, plus 1 */
     TraceFetch binary, cgroup;
     guint texts;
-} Compiler;
+} PolicyCompiler;
 
 /* Fills in the offsets and addresses that the BPF programs need. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean compiler_read_layout(Compiler *compiler, GError **error);
+gboolean compiler_read_layout(PolicyCompiler *compiler, GError **error);
 
 /* Gives @probe those filters of @hook that apply in its role. @types are its sources'. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean compiler_add_filters(Compiler *compiler, const PolicyHook *hook, const ValueType *types,
-                              TraceProbe *probe, GError **error);
+gboolean compiler_add_filters(PolicyCompiler *compiler, const PolicyHook *hook,
+                              const ValueType *types, TraceProbe *probe, GError **error);
 
 /* Drafts the probes of the policy's hook number @number. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean compiler_add_hook(Compiler *compiler, guint number, GError **error);
+gboolean compiler_add_hook(PolicyCompiler *compiler, guint number, GError **error);
 
 void plan_note_clear(PlanNote *note);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PlanNote, plan_note_clear)

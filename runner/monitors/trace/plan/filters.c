@@ -11,8 +11,8 @@ static char *cgroup_path(const char *root, const char *value)
     return g_strconcat(path, path[1] ? "/" : "", NULL);
 }
 
-static gboolean add_string(Compiler *compiler, const PolicyFilter *filter, const YamlNode *value,
-                           guint set, GError **error)
+static gboolean add_string(PolicyCompiler *compiler, const PolicyFilter *filter,
+                           const YamlNode *value, guint set, GError **error)
 {
     gboolean is_cgroup = filter->subject == FILTER_CGROUP;
     g_autofree char *text =
@@ -31,7 +31,7 @@ static gboolean add_string(Compiler *compiler, const PolicyFilter *filter, const
     return TRUE;
 }
 
-static gboolean find_set(Compiler *compiler, const PolicyFilter *filter, gboolean textual,
+static gboolean find_set(PolicyCompiler *compiler, const PolicyFilter *filter, gboolean textual,
                          __u64 *set, GError **error)
 {
     GHashTable *sets = textual ? compiler->string_sets : compiler->number_sets;
@@ -87,7 +87,7 @@ static TraceTest test_of(const PolicyFilter *filter, gboolean textual)
                                                           : tests[filter->operation];
 }
 
-static gboolean add_filter(Compiler *compiler, const PolicyFilter *filter, ValueType type,
+static gboolean add_filter(PolicyCompiler *compiler, const PolicyFilter *filter, ValueType type,
                            GError **error)
 {
     if (!filter_check(filter, type, error))
@@ -110,8 +110,8 @@ static gboolean add_filter(Compiler *compiler, const PolicyFilter *filter, Value
     return TRUE;
 }
 
-gboolean compiler_add_filters(Compiler *compiler, const PolicyHook *hook, const ValueType *types,
-                              TraceProbe *probe, GError **error)
+gboolean compiler_add_filters(PolicyCompiler *compiler, const PolicyHook *hook,
+                              const ValueType *types, TraceProbe *probe, GError **error)
 {
     probe->first_filter = compiler->plan->tables[TRACE_TABLE_FILTERS]->len;
     probe->filter_count = 0;

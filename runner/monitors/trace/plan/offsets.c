@@ -66,7 +66,7 @@ static TraceOffsets offsets_of(const TraceLayout *layout)
     // clang-format on
 }
 
-gboolean compiler_read_layout(Compiler *compiler, GError **error)
+gboolean compiler_read_layout(PolicyCompiler *compiler, GError **error)
 {
     Target *target = compiler->guest->target;
     TracePlan *header = &compiler->plan->header;

@@ -20,7 +20,7 @@ static void function_clear(PlanFunction *function)
     g_free(function->absent);
 }
 
-static void draft_clear(Draft *draft)
+static void draft_clear(DraftProbe *draft)
 {
     plan_note_clear(&draft->note);
 }
@@ -51,7 +51,7 @@ void plan_free(Plan *plan)
     g_free(plan);
 }
 
-static void compiler_clear(Compiler *compiler)
+static void compiler_clear(PolicyCompiler *compiler)
 {
     g_clear_pointer(&compiler->index, function_index_free);
     g_array_unref(compiler->drafts);
@@ -60,18 +60,20 @@ static void compiler_clear(Compiler *compiler)
     g_hash_table_unref(compiler->function_numbers);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Compiler, compiler_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PolicyCompiler, compiler_clear)
 
 static int compare_sites(const void *a, const void *b)
 {
-    return memcmp(&((const Draft *)a)->site, &((const Draft *)b)->site, sizeof(TraceSite));
+    return memcmp(&((const DraftProbe *)a)->site, &((const DraftProbe *)b)->site,
+                  sizeof(TraceSite));
 }
 
 /* A call counts once under a name, so those of one name are adjacent, and any that can count at
  * once come first. */
 static int compare_drafts(const void *a, const void *b)
 {
-    const TraceProbe *left = &((const Draft *)a)->probe, *right = &((const Draft *)b)->probe;
+    const TraceProbe *left = &((const DraftProbe *)a)->probe,
+                     *right = &((const DraftProbe *)b)->probe;
     int order = compare_sites(a, b);
     if (order == 0)
         order = (left->function > right->function) - (left->function < right->function);
@@ -79,12 +81,12 @@ static int compare_drafts(const void *a, const void *b)
 }
 
 /* Puts the probes of each site side by side, so that it is attached once. */
-static void group_by_site(Compiler *compiler)
+static void group_by_site(PolicyCompiler *compiler)
 {
     Plan *plan = compiler->plan;
     guint count = compiler->drafts->len;
     g_array_sort(compiler->drafts, compare_drafts);
-    Draft *drafts = (Draft *)compiler->drafts->data;
+    DraftProbe *drafts = (DraftProbe *)compiler->drafts->data;
     g_autofree guint *positions = g_new(guint, count + 1);
     for (guint i = 0; i < count; i++)
         positions[drafts[i].number] = i;
@@ -122,7 +124,7 @@ static gboolean number_programs(Plan *plan, GError **error)
     return TRUE;
 }
 
-static void size_plan(const Compiler *compiler)
+static void size_plan(const PolicyCompiler *compiler)
 {
     Plan *plan = compiler->plan;
     TracePlan *header = &plan->header;
@@ -152,7 +154,7 @@ static void size_plan(const Compiler *compiler)
         config->functions + CLAMP(pairs, MIN_ROWS, MAX_ROW_BYTES / trace_row_bytes(config));
 }
 
-static gboolean prepare_for_kprobes(Compiler *compiler, GError **error)
+static gboolean prepare_for_kprobes(PolicyCompiler *compiler, GError **error)
 {
     Target *target = compiler->guest->target;
     TracePlan *header = &compiler->plan->header;
@@ -167,7 +169,7 @@ static gboolean prepare_for_kprobes(Compiler *compiler, GError **error)
     return TRUE;
 }
 
-static gboolean compile_hooks(Compiler *compiler, GError **error)
+static gboolean compile_hooks(PolicyCompiler *compiler, GError **error)
 {
     const GPtrArray *hooks = compiler->policy->hooks;
     for (guint i = 0; i < hooks->len; i++) {
@@ -187,13 +189,14 @@ static gboolean compile_hooks(Compiler *compiler, GError **error)
 Plan *plan_compile(const Policy *policy, const PlanGuest *guest, GError **error)
 {
     g_autoptr(Plan) plan = plan_new();
-    g_auto(Compiler) compiler = {plan,
-                                 policy,
-                                 guest,
-                                 .drafts = array_new(sizeof(Draft), (GDestroyNotify)draft_clear),
-                                 .number_sets = g_hash_table_new(NULL, NULL),
-                                 .string_sets = g_hash_table_new(NULL, NULL),
-                                 .function_numbers = g_hash_table_new(g_str_hash, g_str_equal)};
+    g_auto(PolicyCompiler) compiler = {
+        plan,
+        policy,
+        guest,
+        .drafts = array_new(sizeof(DraftProbe), (GDestroyNotify)draft_clear),
+        .number_sets = g_hash_table_new(NULL, NULL),
+        .string_sets = g_hash_table_new(NULL, NULL),
+        .function_numbers = g_hash_table_new(g_str_hash, g_str_equal)};
     g_autoptr(GError) lack = NULL;
     if (!compiler_read_layout(&compiler, &lack)) {
         g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_SKIP,

@@ -7,7 +7,7 @@
 #define MAX_COMPILED_FILTERS (1 << 18)
 
 /* Returns the index of the PlanFunction that @name is counted under. */
-static guint note_function(Compiler *compiler, const PolicyHook *hook, const char *name)
+static guint note_function(PolicyCompiler *compiler, const PolicyHook *hook, const char *name)
 {
     GArray *functions = compiler->plan->functions;
     name = hook->name ? hook->name : hook_is_glob(hook) ? name : hook->place.name;
@@ -24,7 +24,7 @@ static guint note_function(Compiler *compiler, const PolicyHook *hook, const cha
     return number - 1;
 }
 
-static void note_absence(Compiler *compiler, const PolicyHook *hook, const char *name,
+static void note_absence(PolicyCompiler *compiler, const PolicyHook *hook, const char *name,
                          const GError *why)
 {
     guint number = note_function(compiler, hook, name);
@@ -33,15 +33,15 @@ static void note_absence(Compiler *compiler, const PolicyHook *hook, const char 
         function->absent = g_strdup(why->message);
 }
 
-static gboolean bind_arg(const Compiler *compiler, const Signature *signature, const PolicyArg *arg,
-                         guint source, Parameter *out, GError **error)
+static gboolean bind_arg(const PolicyCompiler *compiler, const Signature *signature,
+                         const PolicyArg *arg, guint source, Parameter *out, GError **error)
 {
     const struct btf *btf = types_btf(compiler->guest->target->types);
     return signature_bind(signature, btf, arg, source == TRACE_SOURCE_RETURN, out, error) ||
            yaml_locate(arg->node, error);
 }
 
-static gboolean bind_task(const Compiler *compiler, const Signature *signature,
+static gboolean bind_task(const PolicyCompiler *compiler, const Signature *signature,
                           const PolicyPlace *place, TraceProbe *probe, GError **error)
 {
     PolicyArg arg = place->task;
@@ -77,8 +77,9 @@ static char *unique_label(const PlanNote *note, const char *label, guint source)
     return g_strdup(label);
 }
 
-static gboolean bind_values(Compiler *compiler, const PolicyHook *hook, const Signature *signature,
-                            TraceProbe *probe, PlanNote *note, GError **error)
+static gboolean bind_values(PolicyCompiler *compiler, const PolicyHook *hook,
+                            const Signature *signature, TraceProbe *probe, PlanNote *note,
+                            GError **error)
 {
     guint texts = 1; /* the binary's */
     for (guint source = 0; source <= TRACE_SOURCE_RETURN; source++) {
@@ -124,7 +125,7 @@ static TraceSite site_of(const PolicyHook *hook, const Signature *signature,
     return site;
 }
 
-static TraceProbe entry_of(const Compiler *compiler, const PolicyHook *hook)
+static TraceProbe entry_of(const PolicyCompiler *compiler, const PolicyHook *hook)
 {
     const TracePlan *header = &compiler->plan->header;
     guint32 selectors = G_MAXUINT32 >> (32 - MAX(hook->selector_count, 1));
@@ -141,16 +142,17 @@ static TraceProbe entry_of(const Compiler *compiler, const PolicyHook *hook)
                         .slower_than_ns = MIN(hook->slower_than_us, G_MAXUINT64 / 1000) * 1000};
 }
 
-static void add_draft(Compiler *compiler, TraceSite site, const TraceProbe *probe, PlanNote *note)
+static void add_draft(PolicyCompiler *compiler, TraceSite site, const TraceProbe *probe,
+                      PlanNote *note)
 {
-    Draft draft = {site, *probe, *note, compiler->drafts->len};
+    DraftProbe draft = {site, *probe, *note, compiler->drafts->len};
     g_array_append_val(compiler->drafts, draft);
     *note = (PlanNote){0};
 }
 
 /* @end is where a call ends, and is @start again unless the hook has "until". A tracepoint has
  * no @function. */
-static gboolean add_probes(Compiler *compiler, guint number, const Signature *start,
+static gboolean add_probes(PolicyCompiler *compiler, guint number, const Signature *start,
                            const Signature *end, const Function *function, GError **error)
 {
     const PolicyHook *hook = compiler->policy->hooks->pdata[number];
@@ -181,7 +183,7 @@ static gboolean add_probes(Compiler *compiler, guint number, const Signature *st
     return TRUE;
 }
 
-static gboolean check_size(const Compiler *compiler, const PolicyHook *hook, guint functions,
+static gboolean check_size(const PolicyCompiler *compiler, const PolicyHook *hook, guint functions,
                            GError **error)
 {
     guint64 probes = compiler->drafts->len + (guint64)functions * (1 + hook->returns);
@@ -196,7 +198,7 @@ static gboolean check_size(const Compiler *compiler, const PolicyHook *hook, gui
 }
 
 /* A glob leaves out the functions that its arguments do not fit, as long as some do. */
-static gboolean add_kprobe(Compiler *compiler, guint number, GError **error)
+static gboolean add_kprobe(PolicyCompiler *compiler, guint number, GError **error)
 {
     const PolicyHook *hook = compiler->policy->hooks->pdata[number];
     g_autoptr(GArray) functions = function_index_find(compiler->index, hook, error);
@@ -226,7 +228,7 @@ static gboolean add_kprobe(Compiler *compiler, guint number, GError **error)
     return FALSE;
 }
 
-static Signature *describe_event(const Compiler *compiler, const PolicyHook *hook,
+static Signature *describe_event(const PolicyCompiler *compiler, const PolicyHook *hook,
                                  const PolicyPlace *place, GError **error)
 {
     const PlanGuest *guest = compiler->guest;
@@ -235,7 +237,7 @@ static Signature *describe_event(const Compiler *compiler, const PolicyHook *hoo
                : signature_of_tracepoint(guest->target, guest->agent, place, error);
 }
 
-static gboolean add_tracepoint(Compiler *compiler, guint number, GError **error)
+static gboolean add_tracepoint(PolicyCompiler *compiler, guint number, GError **error)
 {
     const PolicyHook *hook = compiler->policy->hooks->pdata[number];
     g_autoptr(Signature) start = describe_event(compiler, hook, &hook->place, error);
@@ -245,7 +247,7 @@ static gboolean add_tracepoint(Compiler *compiler, guint number, GError **error)
            add_probes(compiler, number, start, end ? end : start, NULL, error);
 }
 
-gboolean compiler_add_hook(Compiler *compiler, guint number, GError **error)
+gboolean compiler_add_hook(PolicyCompiler *compiler, guint number, GError **error)
 {
     const PolicyHook *hook = compiler->policy->hooks->pdata[number];
     g_autoptr(GError) failure = NULL;

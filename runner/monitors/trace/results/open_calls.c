@@ -9,13 +9,13 @@ typedef struct {
     guint64 now_ns;
     const GArray *tasks;
     GArray *calls;
-} Search;
+} OpenCallScan;
 
 /* A span need not end, a filter on the return may yet reject a call, and a task that exits inside
  * one leaves its record behind. None of those is a call that is taking long. */
 static gboolean take_call(const BpfEntry *entry, void *data)
 {
-    Search *search = data;
+    OpenCallScan *search = data;
     const GArray *probes = search->plan->tables[TRACE_TABLE_PROBES];
     TraceCall call;
     TraceRecord record;
@@ -51,6 +51,6 @@ GArray *open_calls_read(Target *target, const Plan *plan, guint64 now_ns, GError
     }
     g_autoptr(GArray) tasks = task_reader_all(reader, 0, NULL);
     g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(OpenCall));
-    Search search = {.plan = plan, .now_ns = now_ns, .tasks = tasks, .calls = calls};
+    OpenCallScan search = {.plan = plan, .now_ns = now_ns, .tasks = tasks, .calls = calls};
     return bpf_entries_visit(view, map, take_call, &search, error) ? g_steal_pointer(&calls) : NULL;
 }

@@ -1,0 +1,165 @@
+#include "host/stacks/symbolizer.h"
+
+#include "host/kernel/modules.h"
+
+#include <elf.h>
+
+#define SYMBOL_NAME_MAX 512
+#define MODULE_SYMBOLS_MAX 262144
+#define PROGRAMS_MAX 65536
+
+typedef struct {
+    Field module_name, regions, region_base, region_size, core_base, core_size;
+    Field kallsyms, table, count, strings;
+    Field program_link, program_start, program_end, program_name;
+} SymbolizerLayout;
+
+static const FieldSpec symbolizer_fields[] = {
+    OPTIONAL(SymbolizerLayout, module_name, "module", "name"),
+    OPTIONAL(SymbolizerLayout, regions, "module", "mem"),
+    OPTIONAL(SymbolizerLayout, region_base, "module_memory", "base"),
+    OPTIONAL(SymbolizerLayout, region_size, "module_memory", "size"),
+    OPTIONAL(SymbolizerLayout, core_base, "module", "core_layout.base"),
+    OPTIONAL(SymbolizerLayout, core_size, "module", "core_layout.size"),
+    OPTIONAL(SymbolizerLayout, kallsyms, "module", "kallsyms"),
+    OPTIONAL(SymbolizerLayout, table, "mod_kallsyms", "symtab"),
+    OPTIONAL(SymbolizerLayout, count, "mod_kallsyms", "num_symtab"),
+    OPTIONAL(SymbolizerLayout, strings, "mod_kallsyms", "strtab"),
+    OPTIONAL(SymbolizerLayout, program_link, "bpf_ksym", "lnode"),
+    OPTIONAL(SymbolizerLayout, program_start, "bpf_ksym", "start"),
+    OPTIONAL(SymbolizerLayout, program_end, "bpf_ksym", "end"),
+    OPTIONAL(SymbolizerLayout, program_name, "bpf_ksym", "name"),
+};
+
+/* Memory that belongs to a module or a BPF program. */
+typedef struct {
+    VirtAddr start;
+    guint64 size_bytes;
+    VirtAddr owner; /* its struct module or struct bpf_ksym */
+    gboolean is_module;
+} CodeRegion;
+
+struct Symbolizer {
+    Target *target;
+    SymbolizerLayout layout;
+    GArray *regions;
+};
+
+static void add_region(Symbolizer *symbolizer, CodeRegion region)
+{
+    if (region.start.value && region.size_bytes)
+        g_array_append_val(symbolizer->regions, region);
+}
+
+static void add_module(Symbolizer *symbolizer, VirtAddr module)
+{
+    const SymbolizerLayout *layout = &symbolizer->layout;
+    g_auto(Reader) reader = {symbolizer->target};
+    add_region(symbolizer,
+               (CodeRegion){reader_pointer(&reader, module, layout->core_base),
+                            reader_uint(&reader, module, layout->core_size), module, TRUE});
+    for (guint i = 0; i < layout->regions.count && !reader.error; i++) {
+        VirtAddr memory = field_addr(module, field_element(layout->regions, i));
+        add_region(symbolizer,
+                   (CodeRegion){reader_pointer(&reader, memory, layout->region_base),
+                                reader_uint(&reader, memory, layout->region_size), module, TRUE});
+    }
+}
+
+static void add_programs(Symbolizer *symbolizer)
+{
+    const SymbolizerLayout *layout = &symbolizer->layout;
+    g_auto(Reader) reader = {symbolizer->target};
+    if (!layout->program_link.present)
+        return;
+    g_autoptr(GArray) programs = reader_list(&reader, reader_symbol(&reader, "bpf_kallsyms"),
+                                             layout->program_link, PROGRAMS_MAX);
+    reader_clear(&reader);
+    for (guint i = 0; i < programs->len; i++) {
+        VirtAddr program = g_array_index(programs, VirtAddr, i);
+        VirtAddr start = reader_pointer(&reader, program, layout->program_start);
+        guint64 end = reader_uint(&reader, program, layout->program_end);
+        if (end > start.value)
+            add_region(symbolizer, (CodeRegion){start, end - start.value, program, FALSE});
+    }
+}
+
+Symbolizer *symbolizer_new(Target *target)
+{
+    Symbolizer *symbolizer = g_new0(Symbolizer, 1);
+    symbolizer->target = target;
+    symbolizer->regions = g_array_new(FALSE, FALSE, sizeof(CodeRegion));
+    if (!LAYOUT_RESOLVE(target->types, symbolizer_fields, &symbolizer->layout, NULL))
+        return symbolizer;
+    g_autoptr(GArray) modules = modules_list(target);
+    for (guint i = 0; i < modules->len; i++)
+        add_module(symbolizer, g_array_index(modules, VirtAddr, i));
+    add_programs(symbolizer);
+    return symbolizer;
+}
+
+void symbolizer_free(Symbolizer *symbolizer)
+{
+    g_array_unref(symbolizer->regions);
+    g_free(symbolizer);
+}
+
+static char *format_name(const char *name, guint64 offset, const char *owner)
+{
+    GString *text = g_string_new(name);
+    if (offset)
+        g_string_append_printf(text, "+" ADDR_FORMAT, offset);
+    if (owner)
+        g_string_append_printf(text, " [%s]", owner);
+    return g_string_free(text, FALSE);
+}
+
+static char *name_in_module(Symbolizer *symbolizer, const CodeRegion *region, VirtAddr inside,
+                            VirtAddr addr)
+{
+    const SymbolizerLayout *layout = &symbolizer->layout;
+    g_auto(Reader) reader = {symbolizer->target};
+    g_autofree char *module = reader_chars(&reader, region->owner, layout->module_name);
+    VirtAddr kallsyms = reader_pointer(&reader, region->owner, layout->kallsyms);
+    guint64 claimed = reader_uint(&reader, kallsyms, layout->count);
+    guint64 count = MIN(claimed, MODULE_SYMBOLS_MAX);
+    g_autofree Elf64_Sym *table = g_new0(Elf64_Sym, count + 1);
+    reader_bytes(&reader, reader_pointer(&reader, kallsyms, layout->table), table,
+                 count * sizeof *table);
+
+    const Elf64_Sym *best = NULL;
+    for (const Elf64_Sym *symbol = table; symbol < table + count; symbol++)
+        if (symbol->st_name && symbol->st_value >= region->start.value &&
+            symbol->st_value <= inside.value && (!best || symbol->st_value > best->st_value))
+            best = symbol;
+    VirtAddr strings = reader_pointer(&reader, kallsyms, layout->strings);
+    g_autofree char *name =
+        best ? reader_string(&reader, virt_add(strings, best->st_name), SYMBOL_NAME_MAX) : NULL;
+    if (name) {
+        symbol_drop_lto_suffix(name);
+        return format_name(name, addr.value - best->st_value, module);
+    }
+    return module ? format_name(module, addr.value - region->start.value, module) : NULL;
+}
+
+static char *name_in_program(Symbolizer *symbolizer, const CodeRegion *region, VirtAddr addr)
+{
+    g_auto(Reader) reader = {symbolizer->target};
+    g_autofree char *name = reader_chars(&reader, region->owner, symbolizer->layout.program_name);
+    return name ? format_name(name, addr.value - region->start.value, "bpf") : NULL;
+}
+
+char *symbolizer_name(Symbolizer *symbolizer, VirtAddr addr, gboolean return_address)
+{
+    VirtAddr inside = virt_sub(addr, return_address ? 1 : 0);
+    Symbol symbol;
+    if (symbols_at(symbolizer->target->symbols, inside, &symbol))
+        return format_name(symbol.name, addr.value - symbol.addr.value, NULL);
+    for (guint i = 0; i < symbolizer->regions->len; i++) {
+        const CodeRegion *region = &g_array_index(symbolizer->regions, CodeRegion, i);
+        if (inside.value - region->start.value < region->size_bytes)
+            return region->is_module ? name_in_module(symbolizer, region, inside, addr)
+                                     : name_in_program(symbolizer, region, addr);
+    }
+    return NULL;
+}

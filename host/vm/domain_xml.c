@@ -1,0 +1,142 @@
+#include "host/vm/domain_xml.h"
+
+#define NODE_ALIGN_KIB 2048
+
+/* Escapes every argument. */
+G_GNUC_PRINTF(2, 3) static void add(GString *xml, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_markup_vprintf_escaped(format, arguments);
+    va_end(arguments);
+    g_string_append(xml, text);
+}
+
+static void add_os(GString *xml, const VmConfig *config, const DomainPaths *paths)
+{
+    g_string_append_printf(xml, "<os><type %s>hvm</type>", arch_domain_type());
+    add(xml, "<kernel>%s</kernel><cmdline>%s</cmdline>", paths->kernel, config->cmdline);
+    if (paths->initramfs)
+        add(xml, "<initrd>%s</initrd>", paths->initramfs);
+    add(xml, "</os><features><acpi/><apic/><smm state='off'/></features>"
+             "<clock offset='utc'><timer name='rtc' track='guest'/></clock>"
+             "<on_reboot>destroy</on_reboot>");
+}
+
+/* Each LLC is a socket: that is the unit whose cores QEMU gives one L3 cache. */
+static void add_processors(GString *xml, const VmConfig *config, guint64 node_kib)
+{
+    const VmShape *shape = &config->shape;
+    guint cpus = vm_shape_cpus(shape), per_node = cpus / shape->nodes;
+    add(xml, "<vcpu>%u</vcpu>", cpus);
+    if (config->pins) {
+        add(xml, "<cputune>");
+        for (guint cpu = 0; cpu < cpus; cpu++)
+            add(xml, "<vcpupin vcpu='%u' cpuset='%u'/>", cpu,
+                g_array_index(config->pins, guint, cpu % config->pins->len));
+        add(xml, "</cputune>");
+    }
+    add(xml, "<cpu check='none'><topology sockets='%u' dies='1' cores='%u' threads='%u'/>",
+        shape->nodes * shape->llcs, shape->cores, shape->threads);
+    if (shape->nodes > 1) {
+        add(xml, "<numa>");
+        for (guint node = 0; node < shape->nodes; node++)
+            add(xml, "<cell id='%u' cpus='%u-%u' memory='%" G_GUINT64_FORMAT "' unit='KiB'/>", node,
+                node * per_node, (node + 1) * per_node - 1, node_kib);
+        add(xml, "</numa>");
+    }
+    add(xml, "</cpu>");
+}
+
+static void add_share(GString *xml, const VmShare *share)
+{
+    if (share->virtiofs_socket) {
+        add(xml,
+            "<filesystem type='mount'><driver type='virtiofs' queue='1024'/>"
+            "<source socket='%s'/><target dir='%s'/></filesystem>",
+            share->virtiofs_socket, share->tag);
+        return;
+    }
+    add(xml,
+        "<filesystem type='mount' accessmode='squash' multidevs='remap'>"
+        "<source dir='%s'/><target dir='%s'/>",
+        share->ninep_folder, share->tag);
+    g_string_append(xml, share->writable ? "</filesystem>" : "<readonly/></filesystem>");
+}
+
+static void add_devices(GString *xml, const VmConfig *config, const DomainPaths *paths)
+{
+    add(xml, "<devices><emulator>%s</emulator>", paths->emulator);
+    add(xml, "<controller type='usb' model='none'/><memballoon model='none'/>"
+             "<controller type='virtio-serial' ports='2'/>");
+    add(xml, "<serial type='file'><source path='%s' append='on'/></serial>", paths->console);
+    add(xml,
+        "<channel type='unix'><source mode='bind' path='%s'/>"
+        "<target type='virtio' name='" VM_AGENT_PORT "'/></channel>",
+        paths->agent_socket);
+    /* Unsafe, or each freeze would wait for a flush to the host's disk. */
+    add(xml,
+        "<disk type='file'><driver name='qemu' type='raw' cache='unsafe' "
+        "error_policy='report'/><source file='%s'/><target dev='vda' bus='virtio'/></disk>",
+        paths->scratch);
+    if (config->share)
+        add_share(xml, config->share);
+    add(xml, "</devices>");
+}
+
+static void add_option(GString *xml, const char *option, const char *value)
+{
+    add(xml, "<qemu:arg value='%s'/><qemu:arg value='%s'/>", option, value);
+}
+
+static void add_qemu_options(GString *xml, const VmConfig *config, const DomainPaths *paths)
+{
+    add(xml, "<qemu:commandline>");
+    g_autofree char *cpu = arch_qemu_cpu(&config->shape, config->accel == ACCEL_KVM);
+    add_option(xml, "-cpu", cpu);
+    if (config->icount)
+        add_option(xml, "-icount", "shift=" G_STRINGIFY(VM_ICOUNT_SHIFT) ",sleep=on");
+    if (!paths->initramfs)
+        add_option(xml, "-incoming", "defer");
+    if (paths->gdb_socket) {
+        g_autofree char *stub = g_strdup_printf("unix:%s,server=on,wait=off", paths->gdb_socket);
+        add_option(xml, "-gdb", stub);
+    }
+    if (config->share && config->share->namespace_of)
+        add(xml, "<qemu:env name='COLDREAD_NAMESPACE_OF' value='%d'/>",
+            (int)config->share->namespace_of);
+    add(xml, "<qemu:env name='COLDREAD_RUNNER' value='%d'/></qemu:commandline>",
+        (int)paths->runner);
+}
+
+char *domain_xml(const VmConfig *config, const DomainPaths *paths)
+{
+    guint64 node_kib = config->shape.memory_bytes / 1024 / config->shape.nodes;
+    node_kib -= node_kib % NODE_ALIGN_KIB;
+
+    GString *xml = g_string_new(NULL);
+    add(xml,
+        "<domain type='%s' xmlns:qemu='http://libvirt.org/schemas/domain/qemu/1.0'>"
+        "<name>" DOMAIN_NAME "</name>",
+        config->accel == ACCEL_KVM ? "kvm" : "qemu");
+    /* A memfd has no name to leave behind, and does not count against the size of /dev/shm. */
+    add(xml,
+        "<memory unit='KiB'>%" G_GUINT64_FORMAT "</memory>"
+        "<memoryBacking><source type='memfd'/><access mode='shared'/></memoryBacking>",
+        node_kib * config->shape.nodes);
+    add_os(xml, config, paths);
+    add_processors(xml, config, node_kib);
+    add_devices(xml, config, paths);
+    add_qemu_options(xml, config, paths);
+    add(xml, "</domain>");
+    return g_string_free(xml, FALSE);
+}
+
+char *vm_describe(const VmConfig *config)
+{
+    VmConfig hardware = *config;
+    hardware.cmdline = "";
+    hardware.pins = NULL;
+    char none[] = "";
+    return domain_xml(&hardware, &(DomainPaths){none, none, none, none, none, none});
+}

@@ -1,0 +1,187 @@
+#include "host/vm/libvirt/ram.h"
+
+#include "host/memory/map.h"
+#include "host/vm/libvirt/driver.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define RAM_FILE_PREFIX "/memfd:memory-backend-memfd"
+#define MAX_QEMU_FD 1024
+
+static guint64 fetch_number(const GMatchInfo *match, int group, guint base)
+{
+    g_autofree char *text = g_match_info_fetch(match, group);
+    return text ? g_ascii_strtoull(text, NULL, base) : 0;
+}
+
+GArray *ram_parse_ranges(const char *mtree)
+{
+    GArray *ranges = g_array_new(FALSE, FALSE, sizeof(MemoryRange));
+    const char *view = strstr(mtree, "AS \"memory\"");
+    if (!view)
+        return ranges;
+    const char *next_view = strstr(view, "FlatView");
+    g_autoptr(GRegex) line = g_regex_new("([0-9a-f]{16})-([0-9a-f]{16}) \\(prio -?\\d+, r[ao]m\\): "
+                                         "\\S*(pc\\.ram|ram-node(\\d+))",
+                                         0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_regex_match_full(line, view, next_view ? next_view - view : -1, 0, 0, &match, NULL);
+    for (guint64 last_node = 0; g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        guint64 start = fetch_number(match, 1, 16), node = fetch_number(match, 4, 10);
+        MemoryRange range = {phys(start), fetch_number(match, 2, 16) + 1 - start};
+        MemoryRange *last =
+            ranges->len ? &g_array_index(ranges, MemoryRange, ranges->len - 1) : NULL;
+        if (last && node == last_node && last->start.value + last->size_bytes == start)
+            last->size_bytes += range.size_bytes;
+        else
+            g_array_append_val(ranges, range);
+        last_node = node;
+    }
+    return ranges;
+}
+
+GArray *ram_ranges(virDomainPtr domain, GError **error)
+{
+    g_autofree char *mtree = driver_ask(domain, "info mtree -f", error);
+    g_autoptr(GArray) ranges = mtree ? ram_parse_ranges(mtree) : NULL;
+    if (ranges && ranges->len == 0) {
+        g_set_error(error, HOST_ERROR, HOST_ERROR_FAILED, "QEMU's memory map shows no RAM");
+        return NULL;
+    }
+    return g_steal_pointer(&ranges);
+}
+
+/* Root in a container usually may not look into another account's process, but may take on that
+ * account for file access. The kernel forgets two of our settings when that changes. */
+static void access_files_as(uid_t uid, gid_t gid)
+{
+    int death_signal = 0;
+    prctl(PR_GET_PDEATHSIG, &death_signal);
+    setfsgid(gid);
+    setfsuid(uid);
+    prctl(PR_SET_PDEATHSIG, death_signal);
+    prctl(PR_SET_DUMPABLE, 1);
+}
+
+static int open_in_proc(pid_t qemu, const char *name, int flags, const char *link_prefix)
+{
+    g_autofree char *process = g_strdup_printf("/proc/%d", (int)qemu);
+    g_autofree char *path = g_build_filename(process, name, NULL);
+    struct stat owner;
+    gboolean borrow = geteuid() == 0 && stat(process, &owner) == 0;
+    if (borrow)
+        access_files_as(owner.st_uid, owner.st_gid);
+    g_autofree char *link = link_prefix ? g_file_read_link(path, NULL) : NULL;
+    gboolean wanted = !link_prefix || (link && g_str_has_prefix(link, link_prefix));
+    int fd = wanted ? open(path, flags | O_CLOEXEC) : -1;
+    if (borrow)
+        access_files_as(geteuid(), getegid());
+    return fd;
+}
+
+static void close_element(void *fd)
+{
+    close(*(int *)fd);
+}
+
+static gboolean holds_file(const GArray *files, int fd)
+{
+    struct stat wanted, status;
+    for (guint i = 0; i < files->len && fstat(fd, &wanted) == 0; i++) {
+        if (fstat(g_array_index(files, int, i), &status) == 0 && status.st_ino == wanted.st_ino)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+GArray *ram_open_files(pid_t qemu, int flags, GError **error)
+{
+    g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(int));
+    g_array_set_clear_func(files, close_element);
+    /* The shim makes them one after another, so their numbers are low and close. QEMU opens each
+     * a second time. */
+    for (int number = 0, misses = 0; number < MAX_QEMU_FD && misses < 8; number++) {
+        g_autofree char *name = g_strdup_printf("fd/%d", number);
+        int fd = open_in_proc(qemu, name, flags, RAM_FILE_PREFIX);
+        if (fd >= 0 && holds_file(files, fd))
+            close(fd);
+        else if (fd >= 0)
+            g_array_append_val(files, fd);
+        misses = fd >= 0 ? 0 : misses + (files->len > 0);
+    }
+    if (files->len == 0) {
+        g_set_error(error, HOST_ERROR, HOST_ERROR_FAILED,
+                    "no RAM file can be opened through /proc/%d/fd", (int)qemu);
+        return NULL;
+    }
+    return g_steal_pointer(&files);
+}
+
+static char *read_maps(pid_t qemu)
+{
+    int fd = open_in_proc(qemu, "maps", O_RDONLY, NULL);
+    GString *text = g_string_new(NULL);
+    char chunk[4096];
+    for (ssize_t size; fd >= 0 && (size = read(fd, chunk, sizeof(chunk))) > 0;)
+        g_string_append_len(text, chunk, size);
+    if (fd >= 0)
+        close(fd);
+    return g_string_free(text, FALSE);
+}
+
+/* Finds the shared mapping of one of @files that holds QEMU's own address @address. */
+static gboolean find_source(const char *maps, const GArray *files, guint64 address, MapSource *out)
+{
+    g_autoptr(GRegex) line =
+        g_regex_new("^(\\w+)-(\\w+) ...s (\\w+) \\S+ (\\d+) +/memfd", G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(line, maps, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        guint64 start = fetch_number(match, 1, 16);
+        if (address < start || address >= fetch_number(match, 2, 16))
+            continue;
+        for (guint i = 0; i < files->len; i++) {
+            struct stat status;
+            *out = (MapSource){g_array_index(files, int, i),
+                               fetch_number(match, 3, 16) + address - start};
+            if (fstat(out->fd, &status) == 0 && status.st_ino == fetch_number(match, 4, 10))
+                return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+static gboolean locate(virDomainPtr domain, const char *maps, const GArray *files, PhysAddr addr,
+                       MapSource *out, GError **error)
+{
+    g_autofree char *command = g_strdup_printf("gpa2hva " ADDR_FORMAT, addr.value);
+    g_autofree char *reply = driver_ask(domain, command, error);
+    if (!reply)
+        return FALSE;
+    const char *answer = strstr(reply, " is 0x");
+    return (answer && find_source(maps, files, g_ascii_strtoull(answer + 4, NULL, 16), out)) ||
+           host_fail(error, HOST_ERROR_FAILED, "QEMU does not share the RAM at " ADDR_FORMAT,
+                     addr.value);
+}
+
+Memory *ram_map(virDomainPtr domain, pid_t qemu, GError **error)
+{
+    g_autoptr(GArray) files = ram_open_files(qemu, O_RDONLY, error);
+    g_autoptr(GArray) ranges = files ? ram_ranges(domain, error) : NULL;
+    if (!ranges)
+        return NULL;
+    g_autofree char *maps = read_maps(qemu);
+    g_autofree MapSource *sources = g_new(MapSource, ranges->len);
+    for (guint i = 0; i < ranges->len; i++) {
+        if (!locate(domain, maps, files, g_array_index(ranges, MemoryRange, i).start, &sources[i],
+                    error))
+            return NULL;
+    }
+    return map_memory_new((MemoryRange *)ranges->data, sources, ranges->len, error);
+}

@@ -3,6 +3,9 @@
 
 #include <glib.h>
 
+/* A list of strings that ends with NULL. */
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* @text with invalid UTF-8, control characters and direction overrides shown as \xNN or \uNNNN,
  * so that it cannot drive a terminal. The second form keeps newlines and tabs. */
 char *text_safe(const char *text);

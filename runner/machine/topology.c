@@ -2,7 +2,7 @@
 
 #include "host/arch/arch.h"
 #include "runner/base/error.h"
-#include "runner/base/yaml/units.h"
+#include "runner/base/units.h"
 
 #define CPU_FOLDER "/sys/devices/system/cpu/"
 #define MASK_BITS 64

@@ -2,7 +2,7 @@
 
 #include "host/base/files.h"
 #include "host/vm/qemu/qemu.h"
-#include "runner/base/yaml/units.h"
+#include "runner/base/units.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -10,7 +10,6 @@ runner_sources += files(
   'trace/kernel/signature.c',  'trace/kernel/syscalls.c',
   'trace/kernel/tracepoints.c',
   'trace/plan/filters.c', 'trace/plan/offsets.c', 'trace/plan/plan.c', 'trace/plan/probes.c',
-  'trace/policy/hook.c', 'trace/policy/policy.c', 'trace/policy/selector.c',
   'trace/results/collect.c', 'trace/results/events.c', 'trace/results/misses.c',
   'trace/results/open_calls.c', 'trace/results/tally.c',
   'verdict/intent.c', 'verdict/judge.c', 'verdict/judgement.c', 'verdict/requires.c',
@@ -21,5 +20,3 @@ runner_sources += files(
   'watch/watch.c',
   'workers/progress.c', 'workers/workers.c',
 )
-
-install_subdir('trace/policies', install_dir: private_datadir)

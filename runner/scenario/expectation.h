@@ -1,9 +1,9 @@
 /* One entry of a scenario's `expect`. Whether its metric exists, and whether its bounds suit that
- * metric, is known only once the parts of a run have declared theirs. */
+ * metric, is known only once the monitors have declared theirs. */
 #pragma once
 
-#include "runner/base/yaml/units.h"
-#include "runner/base/yaml/yaml.h"
+#include "runner/base/location.h"
+#include "runner/base/units.h"
 
 typedef enum { EXPECT_METRIC, EXPECT_CHECK, EXPECT_CONSOLE } ExpectKind;
 
@@ -34,7 +34,7 @@ typedef enum {
 } FaultKind;
 
 typedef struct {
-    const YamlNode *node; /* NULL if there is no such bound */
+    Literal written; /* with no text if there is no such bound */
     Quantity quantity;
     gboolean per_cpu; /* as it was written; @quantity is for the whole machine */
 } Bound;
@@ -47,13 +47,14 @@ typedef struct {
     Bound min, max;
 
     Statistic statistic;
+    gboolean statistic_is_written;
     double percentile;    /* 0.99 for p99 */
     guint64 window_us;    /* 0 for none */
     const char *ratio_to; /* the cgroup whose figure divides the other's, or NULL */
 
     CheckKind check;
     FaultKind fault;
-    const YamlNode *node;
+    Location location, metric_location;
 } Expectation;
 
 /* By FaultKind, as a scenario spells them: "oom-kill". Ends with NULL. */

@@ -4,8 +4,9 @@
  * workload root, which is ".". Host paths are absolute. Errors are RUNNER_ERROR_USAGE. */
 #pragma once
 
-#include "runner/base/yaml/units.h"
-#include "runner/base/yaml/yaml.h"
+#include "runner/base/location.h"
+#include "runner/base/units.h"
+#include "runner/scenario/policy.h"
 #include "runner/scenario/shapes.h"
 
 #define SCENARIO_MAX_CGROUPS 20000
@@ -34,7 +35,7 @@ void scenario_overrides_clear(ScenarioOverrides *overrides);
 typedef struct {
     const char *name;
     const char *value;
-    const YamlNode *node; /* for yaml_where() */
+    Location location;
 } Setting;
 
 typedef struct {
@@ -78,7 +79,7 @@ typedef struct Work {
     const char *const *env;     /* NAME=VALUE */
     int status;                 /* that it must exit with, or WORK_ANY_STATUS */
     gboolean status_is_written; /* so it must be seen; otherwise the command may be stopped */
-    const YamlNode *node;
+    Location location;
 } Work;
 
 /* Exactly one of the first three is set. */
@@ -88,7 +89,7 @@ typedef struct {
     const char *name;        /* a bare word: a shipped scheduler's name, or else a host path */
     const char *const *env;
     const char *const *sample; /* globals to read at each freeze */
-    const YamlNode *node;
+    Location location;
 } SchedulerSpec;
 
 /* With the members of Step that each one uses. */
@@ -126,7 +127,7 @@ typedef struct Step {
     guint cpu;
     guint64 pause_us;
     const SchedulerSpec *scheduler;
-    const YamlNode *node;
+    Location location;
 } Step;
 
 /* A host file or folder to bring in. */
@@ -167,7 +168,11 @@ typedef struct Scenario {
     GArray *expect;     /* Expectation: see expectation.h */
 
     const SchedulerSpec *scheduler; /* or NULL */
-    const YamlNode *trace;          /* or NULL */
+
+    /* A fault in `trace` is an error only for a run that uses it, as --trace can replace it. */
+    const Policy *trace;       /* or NULL */
+    const GError *trace_error; /* why @trace is NULL although the scenario has the key */
+    const char *trace_name;    /* the path or shipped name that it gives, or NULL */
 
     struct ScenarioStore *store;
 } Scenario;

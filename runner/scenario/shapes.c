@@ -2,8 +2,7 @@
 
 #include "host/base/suggest.h"
 #include "runner/base/error.h"
-#include "runner/base/yaml/units.h"
-#include "runner/base/yaml/yaml.h"
+#include "runner/base/units.h"
 
 G_STATIC_ASSERT(MACHINE_MAX_CPUS <= 64); /* a selection is one word of bits */
 

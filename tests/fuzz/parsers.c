@@ -1,6 +1,7 @@
 #include "kernels/image/image.h"
+#include "runner/base/yaml/yaml.h"
 #include "runner/machine/agent/agent.h"
-#include "runner/monitors/trace/policy/policy.h"
+#include "runner/scenario/policy.h"
 #include "runner/scenario/scenario.h"
 #include "tests/fuzz/targets.h"
 
@@ -18,9 +19,14 @@ void fuzz_scenario(const guint8 *data, size_t size)
 void fuzz_policy(const guint8 *data, size_t size)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(YamlFile) file = yaml_file_parse("fuzz", (const char *)data, (gssize)size, &error);
-    g_autoptr(Policy) policy = file ? policy_parse(yaml_file_root(file), "fuzz", &error) : NULL;
+    g_autofree char *text = g_strndup((const char *)data, size);
+    g_autoptr(Policy) policy = policy_parse("fuzz", text ? text : "", &error);
     g_assert(!policy != !error);
+
+    /* A string ends at its first NUL, so this is what reaches UTF-16. */
+    g_clear_error(&error);
+    g_autoptr(YamlFile) file = yaml_file_parse("fuzz", (const char *)data, (gssize)size, &error);
+    g_assert(!file != !error);
 }
 
 void fuzz_image(const guint8 *data, size_t size)

@@ -1,6 +1,6 @@
 support_sources += files('results/fixture.c', 'scenario/fixture.c')
 unit_sources += files(
-  'base/text.c', 'base/yaml.c',
+  'base/text.c', 'base/units.c', 'base/yaml.c',
   'commands/check.c', 'commands/command.c', 'commands/matrix.c',
   'commands/debug/condition.c', 'commands/debug/usage.c',
   'commands/exec/staging.c', 'commands/exec/terminal.c',
@@ -9,12 +9,12 @@ unit_sources += files(
   'machine/agent/collect.c', 'machine/agent/fake_guest.c', 'machine/agent/initramfs.c',
   'machine/agent/link.c', 'machine/agent/manifest.c',
   'monitors/sched/complaint.c',
-  'monitors/trace/plan.c', 'monitors/trace/policy.c', 'monitors/trace/tally.c',
+  'monitors/trace/plan.c', 'monitors/trace/tally.c',
   'monitors/verdict/checks.c', 'monitors/verdict/fake_run.c', 'monitors/verdict/faults.c',
   'monitors/verdict/metrics.c',
   'monitors/workers/progress.c',
   'results/compare.c', 'results/formats.c', 'results/scale.c', 'results/stored.c',
   'run/folder.c', 'run/ledger.c', 'run/schedule.c',
-  'scenario/limits.c', 'scenario/load.c', 'scenario/refusals.c', 'scenario/shapes.c',
-  'scenario/steps.c', 'scenario/stretch.c',
+  'scenario/limits.c', 'scenario/load.c', 'scenario/policy.c', 'scenario/refusals.c',
+  'scenario/shapes.c', 'scenario/steps.c', 'scenario/stretch.c',
 )

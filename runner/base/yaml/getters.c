@@ -1,44 +1,7 @@
 /* Takes values out of the tree, and says where they are wrong. */
 #include "runner/base/yaml/yaml.h"
 
-#include "host/base/suggest.h"
-#include "runner/base/error.h"
-#include "runner/base/text.h"
-#include "runner/base/yaml/units.h"
-
-#define LISTED_CHOICES_MAX 32
-
-char *yaml_where(const YamlNode *node)
-{
-    return g_strdup_printf("%s:%u:%u", node->file, node->line, node->column);
-}
-
-gboolean yaml_locate(const YamlNode *node, GError **error)
-{
-    g_autofree char *where = yaml_where(node);
-    g_prefix_error(error, "%s: ", where);
-    return FALSE;
-}
-
-void yaml_set_error(const YamlNode *node, GError **error, const char *format, ...)
-{
-    g_autofree char *message = TEXT_FORMAT_REST(format);
-
-    g_set_error_literal(error, RUNNER_ERROR, RUNNER_ERROR_USAGE, message);
-    yaml_locate(node, error);
-}
-
-gboolean yaml_fail_unknown(const YamlNode *node, const char *what, const char *word,
-                           const char *const *known, GError **error)
-{
-    g_autofree char *shown = g_utf8_substring(word, 0, MIN(g_utf8_strlen(word, -1), 80));
-    guint count = g_strv_length((char **)known);
-    g_autofree char *list =
-        count && count <= LISTED_CHOICES_MAX ? g_strjoinv(", ", (char **)known) : NULL;
-    g_autofree char *choice = list ? g_strconcat("choose from ", list, NULL) : NULL;
-    g_autofree char *hint = suggest(shown, known, choice);
-    return yaml_fail(node, error, "unknown %s \"%s\"%s", what, shown, hint);
-}
+#include "runner/base/units.h"
 
 static gboolean fail_expected(const YamlNode *node, const char *wanted, GError **error)
 {
@@ -108,8 +71,8 @@ gboolean yaml_bool(const YamlNode *node, gboolean *out, GError **error)
     if (!node)
         return TRUE;
     g_autofree char *word = g_ascii_strdown(node->text, -1);
-    *out = g_strv_contains(YAML_WORDS("true", "yes", "on"), word);
-    return *out || g_strv_contains(YAML_WORDS("false", "no", "off"), word) ||
+    *out = g_strv_contains(WORDS("true", "yes", "on"), word);
+    return *out || g_strv_contains(WORDS("false", "no", "off"), word) ||
            fail_expected(node, "true or false", error);
 }
 

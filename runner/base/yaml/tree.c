@@ -25,38 +25,41 @@ typedef struct {
     YamlNode node;
     guint weight; /* the nodes in it, with aliases written out */
     guint height;
-} Node;
+} SizedNode;
 
 typedef struct {
     YamlFile *file;
+    const char *bytes;
+    size_t size;
     yaml_parser_t parser;
     GHashTable *anchors;
     guint weight;
-} Builder;
+} YamlBuilder;
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_event_t, yaml_event_delete)
 
-static YamlNode place_at(const YamlFile *file, yaml_mark_t mark)
+static Location location_at(const YamlFile *file, yaml_mark_t mark)
 {
-    return (YamlNode){
-        .file = file->name, .line = mark.line + 1, .column = mark.column + 1, .text = ""};
+    return (Location){.file = file->name, .line = mark.line + 1, .column = mark.column + 1};
 }
 
-static YamlNode place_of_byte(const YamlFile *file, const char *text, size_t offset)
+/* As much of the file as libyaml has decoded: all of it, up to any bytes that are no text. */
+static char *decoded_text(const YamlBuilder *builder)
 {
-    yaml_mark_t mark = {0};
-    for (size_t i = 0; i < offset; i++) {
-        mark.line += text[i] == '\n';
-        mark.column = text[i] == '\n' ? 0 : mark.column + 1;
-    }
-    return place_at(file, mark);
+    static const char *const charsets[] = {[YAML_ANY_ENCODING] = "UTF-8",
+                                           [YAML_UTF8_ENCODING] = "UTF-8",
+                                           [YAML_UTF16LE_ENCODING] = "UTF-16LE",
+                                           [YAML_UTF16BE_ENCODING] = "UTF-16BE"};
+    g_autofree char *text = g_convert(builder->bytes, (gssize)builder->parser.offset, "UTF-8",
+                                      charsets[builder->parser.encoding], NULL, NULL, NULL);
+    return g_strdup(text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
 }
 
-static Node *node_new(YamlFile *file, YamlKind kind, yaml_mark_t mark)
+static SizedNode *node_new(YamlFile *file, YamlKind kind, yaml_mark_t mark)
 {
-    Node *node = g_new(Node, 1);
-    *node = (Node){.node = place_at(file, mark), .weight = 1};
-    node->node.kind = kind;
+    SizedNode *node = g_new(SizedNode, 1);
+    *node = (SizedNode){.node = {.kind = kind, .location = location_at(file, mark), .text = ""},
+                        .weight = 1};
     g_ptr_array_add(file->blocks, node);
     return node;
 }
@@ -68,10 +71,10 @@ static const YamlNode **keep_nodes(YamlFile *file, const GPtrArray *nodes)
     return copy;
 }
 
-static const char *syntax_hint(const Builder *builder)
+static const char *syntax_hint(const YamlBuilder *builder)
 {
     const yaml_parser_t *parser = &builder->parser;
-    const char *text = builder->file->text;
+    g_autofree char *text = decoded_text(builder);
     glong offset = MIN((glong)parser->problem_mark.index, g_utf8_strlen(text, -1));
     const char *at = g_utf8_offset_to_pointer(text, offset);
 
@@ -88,30 +91,48 @@ static const char *syntax_hint(const Builder *builder)
     return "";
 }
 
-static gboolean next_event(Builder *builder, yaml_event_t *event, GError **error)
+/* libyaml's reader knows only the offset at which it stopped. */
+static gboolean fail_unreadable(const YamlBuilder *builder, GError **error)
+{
+    const yaml_parser_t *parser = &builder->parser;
+    const char *rest = builder->bytes + parser->offset;
+    g_autofree char *text = decoded_text(builder);
+    yaml_mark_t mark = {0};
+    for (const char *at = text; *at; at++) {
+        mark.line += *at == '\n';
+        mark.column = *at == '\n' ? 0 : mark.column + 1;
+    }
+    Location location = location_at(builder->file, mark);
+    if (parser->encoding == YAML_UTF8_ENCODING &&
+        g_utf8_get_char_validated(rest, (gssize)(builder->size - parser->offset)) >= (gunichar)-2)
+        return location_fail(location, error, "the byte 0x%02x is not text; save the file as UTF-8",
+                             (guchar)*rest);
+    return location_fail(location, error, "%s", parser->problem);
+}
+
+static gboolean next_event(YamlBuilder *builder, yaml_event_t *event, GError **error)
 {
     const yaml_parser_t *parser = &builder->parser;
     if (yaml_parser_parse(&builder->parser, event))
         return TRUE;
 
-    if (parser->error == YAML_READER_ERROR) {
-        YamlNode place = place_of_byte(builder->file, builder->file->text, parser->problem_offset);
-        return yaml_fail(&place, error, "%s", parser->problem);
-    }
-    YamlNode place = place_at(builder->file, parser->problem_mark);
+    if (parser->error == YAML_READER_ERROR)
+        return fail_unreadable(builder, error);
+    Location location = location_at(builder->file, parser->problem_mark);
     if (!parser->context)
-        return yaml_fail(&place, error, "%s%s", parser->problem ? parser->problem : "out of memory",
-                         syntax_hint(builder));
-    return yaml_fail(&place, error, "%s, %s from line %zu%s", parser->problem, parser->context,
-                     parser->context_mark.line + 1, syntax_hint(builder));
+        return location_fail(location, error, "%s%s",
+                             parser->problem ? parser->problem : "out of memory",
+                             syntax_hint(builder));
+    return location_fail(location, error, "%s, %s from line %zu%s", parser->problem,
+                         parser->context, parser->context_mark.line + 1, syntax_hint(builder));
 }
 
-static Node *build_scalar(Builder *builder, const yaml_event_t *event, GError **error)
+static SizedNode *build_scalar(YamlBuilder *builder, const yaml_event_t *event, GError **error)
 {
     const char *text = (const char *)event->data.scalar.value;
     gboolean quoted = event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
-    gboolean null = !quoted && g_strv_contains(YAML_WORDS("", "~", "null", "Null", "NULL"), text);
-    Node *node = node_new(builder->file, null ? YAML_NULL : YAML_SCALAR, event->start_mark);
+    gboolean null = !quoted && g_strv_contains(WORDS("", "~", "null", "Null", "NULL"), text);
+    SizedNode *node = node_new(builder->file, null ? YAML_NULL : YAML_SCALAR, event->start_mark);
 
     if (strlen(text) != event->data.scalar.length) {
         yaml_set_error(&node->node, error, "a value cannot hold a NUL character");
@@ -159,7 +180,7 @@ static gboolean fill_map(YamlFile *file, YamlNode *map, const GPtrArray *childre
     g_autoptr(GPtrArray) keys = g_ptr_array_new();
     g_autoptr(GPtrArray) values = g_ptr_array_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    Members members = {keys, values, seen};
+    Members members = {.keys = keys, .values = values, .seen = seen};
 
     for (guint i = 0; i < children->len; i += 2) {
         const YamlNode *key = children->pdata[i];
@@ -170,7 +191,7 @@ static gboolean fill_map(YamlFile *file, YamlNode *map, const GPtrArray *childre
         const YamlNode *earlier = g_hash_table_lookup(seen, key->text);
         if (earlier)
             return yaml_fail(key, error, "the key \"%.80s\" is given twice; first on line %u",
-                             key->text, earlier->line);
+                             key->text, earlier->location.line);
         if (!is_merge_key(key))
             g_hash_table_insert(seen, (void *)key->text, (void *)key);
     }
@@ -186,13 +207,14 @@ static gboolean fill_map(YamlFile *file, YamlNode *map, const GPtrArray *childre
     return TRUE;
 }
 
-static Node *build(Builder *builder, const yaml_event_t *event, guint depth, GError **error);
+static SizedNode *build(YamlBuilder *builder, const yaml_event_t *event, guint depth,
+                        GError **error);
 
-static Node *build_container(Builder *builder, const yaml_event_t *start, guint depth,
-                             GError **error)
+static SizedNode *build_container(YamlBuilder *builder, const yaml_event_t *start, guint depth,
+                                  GError **error)
 {
     gboolean is_map = start->type == YAML_MAPPING_START_EVENT;
-    Node *node = node_new(builder->file, is_map ? YAML_MAP : YAML_LIST, start->start_mark);
+    SizedNode *node = node_new(builder->file, is_map ? YAML_MAP : YAML_LIST, start->start_mark);
     g_autoptr(GPtrArray) children = g_ptr_array_new();
 
     for (;;) {
@@ -201,7 +223,7 @@ static Node *build_container(Builder *builder, const yaml_event_t *start, guint 
             return NULL;
         if (event.type == YAML_MAPPING_END_EVENT || event.type == YAML_SEQUENCE_END_EVENT)
             break;
-        Node *child = build(builder, &event, depth + 1, error);
+        SizedNode *child = build(builder, &event, depth + 1, error);
         if (!child)
             return NULL;
         node->weight += child->weight;
@@ -215,30 +237,31 @@ static Node *build_container(Builder *builder, const yaml_event_t *start, guint 
     return node;
 }
 
-static gboolean check_limits(Builder *builder, const yaml_event_t *event, guint weight, guint depth,
-                             GError **error)
+static gboolean check_limits(YamlBuilder *builder, const yaml_event_t *event, guint weight,
+                             guint depth, GError **error)
 {
-    YamlNode place = place_at(builder->file, event->start_mark);
+    Location location = location_at(builder->file, event->start_mark);
 
     builder->weight += weight;
     if (builder->weight > YAML_MAX_NODES)
-        return yaml_fail(&place, error,
-                         "the file has more than %d values, once its aliases are written out",
-                         YAML_MAX_NODES);
+        return location_fail(location, error,
+                             "the file has more than %d values, once its aliases are written out",
+                             YAML_MAX_NODES);
     if (depth > YAML_MAX_DEPTH)
-        return yaml_fail(&place, error, "this is nested more than %d deep", YAML_MAX_DEPTH);
+        return location_fail(location, error, "this is nested more than %d deep", YAML_MAX_DEPTH);
     return TRUE;
 }
 
 /* An anchor is known only once its node is complete, so there can be no cycle. */
-static Node *follow_alias(Builder *builder, const yaml_event_t *event, guint depth, GError **error)
+static SizedNode *follow_alias(YamlBuilder *builder, const yaml_event_t *event, guint depth,
+                               GError **error)
 {
-    Node *node = g_hash_table_lookup(builder->anchors, event->data.alias.anchor);
+    SizedNode *node = g_hash_table_lookup(builder->anchors, event->data.alias.anchor);
 
     if (!node) {
-        YamlNode place = place_at(builder->file, event->start_mark);
-        yaml_set_error(&place, error, "the alias *%.80s has no finished anchor before it",
-                       event->data.alias.anchor);
+        Location location = location_at(builder->file, event->start_mark);
+        location_set_error(location, error, "the alias *%.80s has no finished anchor before it",
+                           event->data.alias.anchor);
         return NULL;
     }
     return check_limits(builder, event, node->weight, depth + node->height, error) ? node : NULL;
@@ -252,7 +275,8 @@ static guint own_weight(const yaml_event_t *event)
                     : 0);
 }
 
-static Node *build(Builder *builder, const yaml_event_t *event, guint depth, GError **error)
+static SizedNode *build(YamlBuilder *builder, const yaml_event_t *event, guint depth,
+                        GError **error)
 {
     if (event->type == YAML_ALIAS_EVENT)
         return follow_alias(builder, event, depth, error);
@@ -260,7 +284,7 @@ static Node *build(Builder *builder, const yaml_event_t *event, guint depth, GEr
         return NULL;
 
     const yaml_char_t *anchor;
-    Node *node;
+    SizedNode *node;
     if (event->type == YAML_SCALAR_EVENT) {
         anchor = event->data.scalar.anchor;
         node = build_scalar(builder, event, error);
@@ -277,7 +301,7 @@ static Node *build(Builder *builder, const yaml_event_t *event, guint depth, GEr
 }
 
 /* Empty documents, such as the one after a closing "---", are passed over. */
-static gboolean build_stream(Builder *builder, GError **error)
+static gboolean build_stream(YamlBuilder *builder, GError **error)
 {
     YamlFile *file = builder->file;
 
@@ -292,7 +316,7 @@ static gboolean build_stream(Builder *builder, GError **error)
             event.type == YAML_DOCUMENT_END_EVENT)
             continue;
 
-        const Node *node = build(builder, &event, 0, error);
+        const SizedNode *node = build(builder, &event, 0, error);
         if (!node)
             return FALSE;
         if (node->node.kind == YAML_NULL)
@@ -301,44 +325,6 @@ static gboolean build_stream(Builder *builder, GError **error)
             return yaml_fail(&node->node, error, "a second document; a file may hold only one");
         file->root = &node->node;
     }
-}
-
-/* A YAML file starts with a byte order mark or an ASCII character, which tells its encoding. */
-static const char *wide_encoding(const guchar *bytes, size_t size)
-{
-    if (size < 2)
-        return NULL;
-    if ((bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] && !bytes[1]))
-        return "UTF-16LE";
-    if ((bytes[0] == 0xfe && bytes[1] == 0xff) || (!bytes[0] && bytes[1]))
-        return "UTF-16BE";
-    return NULL;
-}
-
-static gboolean decode(YamlFile *file, const char *text, size_t size, GError **error)
-{
-    const char *encoding = wide_encoding((const guchar *)text, size);
-    g_autofree char *converted = NULL;
-    const char *end;
-
-    if (encoding) {
-        text = converted = g_convert(text, (gssize)size, "UTF-8", encoding, NULL, &size, NULL);
-        if (!text)
-            return runner_fail(error, RUNNER_ERROR_USAGE, "%s:1:1: this is not a text file",
-                               file->name);
-    }
-    size_t mark_size = strlen(BYTE_ORDER_MARK);
-    if (size >= mark_size && memcmp(text, BYTE_ORDER_MARK, mark_size) == 0) {
-        text += mark_size;
-        size -= mark_size;
-    }
-    if (!g_utf8_validate_len(text, size, &end)) {
-        YamlNode place = place_of_byte(file, text, end - text);
-        return yaml_fail(&place, error, "the byte 0x%02x is not text; save the file as UTF-8",
-                         (guchar)*end);
-    }
-    file->text = g_strndup(text, size);
-    return TRUE;
 }
 
 YamlFile *yaml_file_parse(const char *name, const char *text, gssize size, GError **error)
@@ -354,16 +340,16 @@ YamlFile *yaml_file_parse(const char *name, const char *text, gssize size, GErro
                     YAML_MAX_BYTES >> 20);
         return NULL;
     }
-    if (!decode(file, length ? text : "", length, error))
-        return NULL;
 
     g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Builder builder = {.file = file, .anchors = anchors};
+    YamlBuilder builder = {
+        .file = file, .bytes = length ? text : "", .size = length, .anchors = anchors};
     yaml_parser_initialize(&builder.parser);
-    yaml_parser_set_input_string(&builder.parser, (const guchar *)file->text, strlen(file->text));
-    gboolean built = build_stream(&builder, error);
+    yaml_parser_set_input_string(&builder.parser, (const guchar *)builder.bytes, length);
+    if (build_stream(&builder, error))
+        file->text = decoded_text(&builder);
     yaml_parser_delete(&builder.parser);
-    return built ? g_steal_pointer(&file) : NULL;
+    return file->text ? g_steal_pointer(&file) : NULL;
 }
 
 YamlFile *yaml_file_load(const char *path, GError **error)

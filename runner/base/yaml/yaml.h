@@ -4,7 +4,8 @@
  * "file:line:column: ". Nodes, and the strings that the getters return, belong to the YamlFile. */
 #pragma once
 
-#include <glib.h>
+#include "runner/base/location.h"
+#include "runner/base/text.h"
 
 #define YAML_MAX_BYTES (16U << 20)
 #define YAML_MAX_DEPTH 64
@@ -16,9 +17,8 @@ typedef struct YamlNode YamlNode;
 
 struct YamlNode {
     YamlKind kind;
-    const char *file;
-    guint line, column; /* from 1 */
-    const char *text;   /* of a scalar; "" for any other kind */
+    Location location;
+    const char *text; /* of a scalar; "" for any other kind */
     gboolean quoted;
     guint count;            /* of a list's items or a map's members */
     const YamlNode **items; /* a list's items, or a map's values, in the order written */
@@ -27,8 +27,8 @@ struct YamlNode {
 
 typedef struct YamlFile YamlFile;
 
-/* Both take one document in UTF-8 or UTF-16, with or without a byte order mark. @name stands for
- * the file in messages. A @size of -1 means that @text ends with a NUL. */
+/* Both take one document in UTF-8, or in UTF-16 with a byte order mark. @name stands for the
+ * file in messages. A @size of -1 means that @text ends with a NUL. */
 YamlFile *yaml_file_load(const char *path, GError **error);
 YamlFile *yaml_file_parse(const char *name, const char *text, gssize size, GError **error);
 void yaml_file_free(YamlFile *file);
@@ -37,24 +37,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(YamlFile, yaml_file_free)
 /* Never NULL: an empty file has a YAML_NULL. */
 const YamlNode *yaml_file_root(const YamlFile *file);
 
-/* The source, as UTF-8. */
+/* The source, as UTF-8 with no byte order mark. */
 const char *yaml_file_text(const YamlFile *file);
 
-/* Sets an error at @node and evaluates to FALSE. */
-#define yaml_fail(node, error, ...) (yaml_set_error(node, error, __VA_ARGS__), FALSE)
-void yaml_set_error(const YamlNode *node, GError **error, const char *format, ...)
-    G_GNUC_PRINTF(3, 4);
-
-/* Puts @node's place before the message of an error that is already set. Returns FALSE. */
-gboolean yaml_locate(const YamlNode *node, GError **error);
-
-/* Fails with `unknown @what "@word"`, and the nearest of the NULL-terminated @known, or all of
- * them if they are few. */
-gboolean yaml_fail_unknown(const YamlNode *node, const char *what, const char *word,
-                           const char *const *known, GError **error);
-
-/* "file:line:column". Free with g_free(). */
-char *yaml_where(const YamlNode *node);
+/* The errors of location.h, at @node. */
+#define yaml_fail(node, ...) location_fail((node)->location, __VA_ARGS__)
+#define yaml_set_error(node, ...) location_set_error((node)->location, __VA_ARGS__)
+#define yaml_locate(node, error) location_prefix_error((node)->location, error)
+#define yaml_fail_unknown(node, ...) location_fail_unknown((node)->location, __VA_ARGS__)
 
 /* The value of @key; NULL if there is none, or if @map is NULL or no map. */
 const YamlNode *yaml_get(const YamlNode *map, const char *key);
@@ -66,8 +56,6 @@ const YamlNode *yaml_require(const YamlNode *map, const char *key, GError **erro
  * YAML_NULL pass, as empty maps. A NULL @known allows any key. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean yaml_check_map(const YamlNode *node, const char *const *known, GError **error);
-
-#define YAML_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* View any node as a list: NULL and YAML_NULL are empty, and a scalar or a map is its own only
  * item. */

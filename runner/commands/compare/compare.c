@@ -1,4 +1,4 @@
-#include "runner/base/yaml/units.h"
+#include "runner/base/units.h"
 #include "runner/commands/command.h"
 #include "runner/commands/compare/sides.h"
 #include "runner/commands/matrix/matrix.h"

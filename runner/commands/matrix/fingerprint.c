@@ -151,8 +151,8 @@ static void gather_scenario(const Inputs *inputs, const void *demand)
             g_hash_table_add(swapped_in, (void *)step->scheduler))
             add_scheduler_spec(inputs, step->scheduler, scenario->folder);
     }
-    if (scenario->trace && scenario->trace->kind == YAML_SCALAR)
-        add_if_file(inputs, scenario->trace->text, scenario->folder);
+    if (scenario->trace_name)
+        add_if_file(inputs, scenario->trace_name, scenario->folder);
 }
 
 static void gather_scheduler(const Inputs *inputs, const void *choice)
@@ -178,7 +178,7 @@ static void gather_common(const Inputs *inputs, const void *data)
 
     g_autofree char *self = resource_self();
     g_autofree char *qemu = qemu_find(NULL);
-    g_autofree char *policies = resource_find("policies", "runner/monitors/trace/policies", NULL);
+    g_autofree char *policies = resource_find("policies", "runner/scenario/policies", NULL);
     g_auto(GStrv) built = resource_list_built();
     const char *own[] = {self, qemu, policies};
     for (guint i = 0; i < G_N_ELEMENTS(own); i++)

@@ -84,7 +84,8 @@ static gboolean read_demands(Matrix *matrix, ScenarioOverrides overrides, GError
         if (!scenario) {
             g_prefix_error(error, "%s cannot run on the topology \"%s\": ", choice->name,
                            topology->name);
-            return yaml_locate(topology->node ? topology->node : choice->node, error);
+            return location_prefix_error((topology->location.file ? topology : choice)->location,
+                                         error);
         }
         g_hash_table_insert(matrix->demands, demand_key(cell), demand_new(scenario));
     }
@@ -96,9 +97,9 @@ static gboolean read_matrix(Matrix *matrix, const char *default_name, GError **e
     const YamlNode *root = yaml_file_root(matrix->file);
     const char *name = default_name;
     if (!yaml_check_map(root,
-                        YAML_WORDS("name", "kernels", "schedulers", "topologies", "scenarios",
-                                   "include", "exclude", "allow_failure", "allow-failure", "repeat",
-                                   "timeout", "options"),
+                        WORDS("name", "kernels", "schedulers", "topologies", "scenarios", "include",
+                              "exclude", "allow_failure", "allow-failure", "repeat", "timeout",
+                              "options"),
                         error) ||
         !yaml_string(yaml_get(root, "name"), &name, error) ||
         !yaml_duration(yaml_get(root, "timeout"), &matrix->timeout_us, error))

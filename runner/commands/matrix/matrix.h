@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/vm/vm.h"
-#include "runner/base/yaml/yaml.h"
+#include "runner/base/location.h"
 #include "runner/results/input/cell.h"
 #include "runner/run/options.h"
 
@@ -14,8 +14,8 @@ typedef struct {
     char *name;
     char *value; /* a kernel spec, scheduler, machine or scenario for `run`; NULL for the default */
     char **args; /* a scheduler's, or NULL */
-    gboolean extra; /* only `include` brought it in, so it is not multiplied with the rest */
-    const YamlNode *node;
+    gboolean extra;    /* only `include` brought it in, so it is not multiplied with the rest */
+    Location location; /* with no file for a default that is not written */
 } Choice;
 
 /* What a scenario takes on a topology. */
@@ -35,7 +35,7 @@ typedef struct {
     Accel accel;         /* that the options ask for */
     GHashTable *demands; /* see matrix_demand() */
     char *folder;        /* that its relative paths start from */
-    YamlFile *file;
+    struct YamlFile *file;
 } Matrix;
 
 Matrix *matrix_load(const char *path, GError **error);

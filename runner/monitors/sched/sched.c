@@ -66,7 +66,7 @@ static gboolean open_step(const Run *run, SchedulerMonitor *sched, const Step *s
     if (step->kind != STEP_SCHEDULER_SWAP) {
         if (sched->sources->len > 0)
             return TRUE;
-        g_autofree char *where = yaml_where(step->node);
+        g_autofree char *where = location_text(step->location);
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "%s: this step needs a scheduler; give \"scheduler\" or --scheduler",
                            where);

@@ -118,7 +118,7 @@ SchedulerSource *scheduler_source_from_spec(const SchedulerSpec *spec, const cha
         source->env = g_strdupv((char **)spec->env);
         return g_steal_pointer(&source);
     }
-    g_autofree char *where = yaml_where(spec->node);
+    g_autofree char *where = location_text(spec->location);
     g_prefix_error(error, "%s: ", where);
     return NULL;
 }

@@ -53,10 +53,10 @@ static gboolean was_seen(const Ledger *ledger, const char *path)
 /* Work may make cgroups of its own, so a misspelt one shows only at the end. */
 static void warn_of_unseen_cgroups(Run *run, const PolicyFilter *filter)
 {
-    for (guint i = 0; i < yaml_length(filter->values); i++) {
-        const YamlNode *value = yaml_item(filter->values, i);
+    for (guint i = 0; i < filter->values->len; i++) {
+        const Literal *value = filter_value(filter, i);
         g_autofree char *path = g_canonicalize_filename(value->text, "/");
-        g_autofree char *where = yaml_where(value);
+        g_autofree char *where = location_text(value->location);
         if (*value->text != '/' && path[1] && !was_seen(run->ledger, path + 1))
             run_warn(run, "%s: matchCgroups names \"%s\", but no such cgroup was seen", where,
                      value->text);
@@ -66,13 +66,15 @@ static void warn_of_unseen_cgroups(Run *run, const PolicyFilter *filter)
 /* Programs keep their paths and links in the guest, so the host knows what a path leads to. */
 static void warn_of_linked_binaries(Run *run, const PolicyFilter *filter)
 {
-    g_auto(GStrv) paths = NULL;
-    if (filter->operation != OPERATOR_EQUAL || !yaml_strings(filter->values, &paths, NULL))
+    if (filter->operation != OPERATOR_EQUAL)
         return;
+    g_autofree const char **paths = g_new0(const char *, filter->values->len + 1);
+    for (guint i = 0; i < filter->values->len; i++)
+        paths[i] = filter_value(filter, i)->text;
     for (guint i = 0; paths[i]; i++) {
         g_autofree char *real = realpath(paths[i], NULL);
-        g_autofree char *where = yaml_where(yaml_item(filter->values, i));
-        if (real && !g_strv_contains((const char **)paths, real))
+        g_autofree char *where = location_text(filter_value(filter, i)->location);
+        if (real && !g_strv_contains(paths, real))
             run_warn(run,
                      "%s: matchBinaries sees paths with their links resolved, and on this "
                      "host \"%s\" is \"%s\"",

@@ -22,21 +22,8 @@ static void trace_free(void *state)
     g_clear_pointer(&trace->plan, plan_free);
     g_clear_error(&trace->read_error);
     trace_loader_clear(&trace->loader);
-    policy_free(trace->policy);
+    g_clear_pointer(&trace->option_policy, policy_free);
     g_free(trace);
-}
-
-static Policy *load_policy(const Run *run, GError **error)
-{
-    const YamlNode *node = run->scenario->trace;
-    if (run->options->trace)
-        return policy_load(run->options->trace, NULL, error);
-    if (node->kind != YAML_SCALAR)
-        return policy_parse(node, run->scenario->name, error);
-    Policy *policy = policy_load(node->text, run->scenario->folder, error);
-    if (!policy)
-        yaml_locate(node, error);
-    return policy;
 }
 
 /* Which functions a glob stands for is known only after boot, so the expectations are believed. */
@@ -56,13 +43,18 @@ static void declare_expected(Run *run, const PolicyHook *hook)
 
 static gboolean trace_open(Run *run, void **state, GError **error)
 {
-    if (!run->options->trace && !run->scenario->trace)
-        return TRUE;
-    Policy *policy = load_policy(run, error);
-    if (!policy)
+    const char *option = run->options->trace;
+    if (!option && run->scenario->trace_error) {
+        g_propagate_error(error, g_error_copy(run->scenario->trace_error));
         return FALSE;
+    }
+    Policy *option_policy = option ? policy_load(option, NULL, error) : NULL;
+    const Policy *policy = option ? option_policy : run->scenario->trace;
+    if (!policy)
+        return !option;
     Trace *trace = *state = g_new0(Trace, 1);
     trace->policy = policy;
+    trace->option_policy = option_policy;
     for (guint i = 0; i < policy->hooks->len; i++) {
         const PolicyHook *hook = policy->hooks->pdata[i];
         if (hook->name || !hook_is_glob(hook))

@@ -19,7 +19,8 @@ typedef enum {
 } Loss;
 
 typedef struct {
-    Policy *policy;
+    const Policy *policy;  /* the scenario's, or the next */
+    Policy *option_policy; /* from --trace, or NULL */
     Plan *plan;
     TraceLoader loader;
     Collector *collector;

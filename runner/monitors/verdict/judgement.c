@@ -19,15 +19,15 @@ static gboolean take_bound(const Bound *bound, FigureUnit unit, double *out, GEr
 {
     const Quantity *quantity = &bound->quantity;
 
-    *out = bound->node ? quantity->value : NAN;
-    if (!bound->node || quantity->value == 0)
+    *out = bound->written.text ? quantity->value : NAN;
+    if (!bound->written.text || quantity->value == 0)
         return TRUE;
     /* "max: 90" was meant as a percentage, and could never fail. */
     gboolean bare_percent = unit == FIGURE_SHARE && quantity->kind == QUANTITY_PLAIN &&
                             !bound->per_cpu && (quantity->value > 1 || quantity->value < 0);
     return ((units[unit].kinds >> quantity->kind & 1) && !bare_percent) ||
-           yaml_fail(bound->node, error, "expected %s, found \"%s\"", units[unit].example,
-                     bound->node->text);
+           location_fail(bound->written.location, error, "expected %s, found \"%s\"",
+                         units[unit].example, bound->written.text);
 }
 
 gboolean limits_init(Limits *limits, const Expectation *expectation, FigureUnit unit,

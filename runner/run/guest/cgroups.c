@@ -4,6 +4,7 @@
  * cgroup that has work of its own. */
 #include "runner/run/guest/cgroups.h"
 
+#include "runner/base/text.h"
 #include "runner/run/private.h"
 
 static const char *const controllers[] = {"cpu",     "cpuset", "memory", "io",  "pids",
@@ -140,7 +141,7 @@ void cgroups_blame(const Setting *setting, const char *path, Agent *agent, GErro
 {
     if (!g_error_matches(*error, AGENT_ERROR, AGENT_ERROR_REFUSED))
         return;
-    g_autofree char *where = setting->node ? yaml_where(setting->node) : NULL;
+    g_autofree char *where = setting->location.file ? location_text(setting->location) : NULL;
     int number = agent_errno(agent);
     g_clear_error(error);
     g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
@@ -200,7 +201,7 @@ gboolean cgroups_set(Run *run, const char *cgroup, const Setting *setting, GErro
     g_autofree char *path = run_cgroup_path(run, cgroup, setting->name);
     /* These reclaim memory before they return. */
     gboolean slow =
-        g_strv_contains(YAML_WORDS("memory.max", "memory.high", "memory.reclaim"), setting->name);
+        g_strv_contains(WORDS("memory.max", "memory.high", "memory.reclaim"), setting->name);
     if ((slow ? agent_write_aside : agent_write)(run->machine->agent, path, setting->value, error))
         return TRUE;
     cgroups_blame(setting, path, run->machine->agent, error);

@@ -84,7 +84,7 @@ static gboolean reassign(Run *run, const Step *step, GError **error)
 
 static gboolean freeze_cgroup(Run *run, const Step *step, GError **error)
 {
-    Setting setting = {"cgroup.freeze", step->kind == STEP_FREEZE ? "1" : "0", step->node};
+    Setting setting = {"cgroup.freeze", step->kind == STEP_FREEZE ? "1" : "0", step->location};
     return cgroups_set(run, step->cgroup, &setting, error);
 }
 
@@ -132,7 +132,7 @@ gboolean step_take(Run *run, const Step *step, GError **error)
     if ((action ? action : offer_to_monitors)(run, step, &failure))
         return TRUE;
     if (g_error_matches(failure, AGENT_ERROR, AGENT_ERROR_REFUSED)) {
-        g_autofree char *where = yaml_where(step->node);
+        g_autofree char *where = location_text(step->location);
         return runner_fail(error, RUNNER_ERROR_BROKEN, "%s: cannot %s: %s", where, step->text,
                            failure->message);
     }

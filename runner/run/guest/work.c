@@ -40,7 +40,7 @@ gboolean work_check(const Run *run, GError **error)
         const Work *work = run->scenario->work->pdata[i];
         if (work->argv && g_hash_table_add(checked, (char *)work->argv[0]) &&
             !payload_check_program(work->argv[0], NULL, error)) {
-            g_autofree char *where = yaml_where(work->node);
+            g_autofree char *where = location_text(work->location);
             g_prefix_error(error, "%s: ", where);
             return FALSE;
         }
@@ -141,7 +141,7 @@ static gboolean spawn(WorkBook *book, Launch *launch, gboolean held, GError **er
         return TRUE;
     book->commands_running -= !work->kind && !launch->ended;
     if (g_error_matches(*error, AGENT_ERROR, AGENT_ERROR_REFUSED)) {
-        g_autofree char *where = yaml_where(work->node);
+        g_autofree char *where = location_text(work->location);
         g_prefix_error(error, "%s: cannot start %s: ", where, work->name);
     }
     return FALSE;

@@ -19,30 +19,31 @@ struct Lateness {
     const Scenario *scenario;
     const StepOrder *order;
     guint64 grace_us;
-    GHashTable *by_node;    /* Rounds, by the YAML that the steps came from */
-    guint64 kernel_busy_us; /* when the latest change of scheduler or of CPUs ended */
+    GHashTable *by_location; /* Rounds, by the YAML that the steps came from */
+    guint64 kernel_busy_us;  /* when the latest change of scheduler or of CPUs ended */
     char *reason;
 };
 
 Lateness *lateness_new(const Scenario *scenario, const StepOrder *order, guint64 grace_us)
 {
     Lateness *lateness = g_new(Lateness, 1);
-    *lateness = (Lateness){.scenario = scenario,
-                           .order = order,
-                           .grace_us = grace_us,
-                           .by_node = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *lateness =
+        (Lateness){.scenario = scenario,
+                   .order = order,
+                   .grace_us = grace_us,
+                   .by_location = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     for (guint i = 0; i < scenario->steps->len; i++) {
-        void *node = (void *)((const Step *)scenario->steps->pdata[i])->node;
-        if (!g_hash_table_contains(lateness->by_node, node))
-            g_hash_table_insert(lateness->by_node, node, g_new0(Rounds, 1));
-        ((Rounds *)g_hash_table_lookup(lateness->by_node, node))->rounds++;
+        g_autofree char *where = location_text(((const Step *)scenario->steps->pdata[i])->location);
+        if (!g_hash_table_contains(lateness->by_location, where))
+            g_hash_table_insert(lateness->by_location, g_strdup(where), g_new0(Rounds, 1));
+        ((Rounds *)g_hash_table_lookup(lateness->by_location, where))->rounds++;
     }
     return lateness;
 }
 
 void lateness_free(Lateness *lateness)
 {
-    g_hash_table_unref(lateness->by_node);
+    g_hash_table_unref(lateness->by_location);
     g_free(lateness->reason);
     g_free(lateness);
 }
@@ -80,13 +81,13 @@ void lateness_add(Lateness *lateness, guint step, guint64 began_us, guint64 ende
         return;
     guint64 delay_us = acted_us - due_us;
     double lost = MIN(1, (double)(delay_us - lateness->grace_us) / (double)span_us);
-    Rounds *rounds = g_hash_table_lookup(lateness->by_node, late->node);
+    g_autofree char *where = location_text(late->location);
+    Rounds *rounds = g_hash_table_lookup(lateness->by_location, where);
     rounds->lost += lost;
     if (rounds->lost <= rounds->rounds * MOST_LOST_SHARE &&
         (lost <= MOST_LOST_SHARE || delay_us <= LONG_DELAY_GRACES * lateness->grace_us))
         return;
 
-    g_autofree char *where = yaml_where(late->node);
     g_autofree char *due = text_duration((double)late->at_us);
     g_autofree char *acted = text_duration((double)acted_us);
     lateness->reason = g_strdup_printf(

@@ -1,7 +1,7 @@
 /* Programs with their arguments and environment: those of work, and schedulers. */
 #include "runner/scenario/load/loader.h"
 
-static gboolean load_argv(Loader *loader, const YamlNode *node, const char *const **out,
+static gboolean load_argv(ScenarioLoader *loader, const YamlNode *node, const char *const **out,
                           GError **error)
 {
     if (!loader_strings(loader, node, out, error))
@@ -17,7 +17,7 @@ static gboolean load_argv(Loader *loader, const YamlNode *node, const char *cons
 }
 
 /* A map, or a list of NAME=VALUE. */
-static gboolean load_env(Loader *loader, const YamlNode *node, const char *const **out,
+static gboolean load_env(ScenarioLoader *loader, const YamlNode *node, const char *const **out,
                          GError **error)
 {
     gboolean is_map = node && node->kind == YAML_MAP;
@@ -37,9 +37,9 @@ static gboolean load_env(Loader *loader, const YamlNode *node, const char *const
     return TRUE;
 }
 
-gboolean load_command(Loader *loader, Work *work, GError **error)
+gboolean load_command(ScenarioLoader *loader, const YamlNode *node, Work *work, GError **error)
 {
-    const YamlNode *run = yaml_get(work->node, "run"), *status = yaml_get(work->node, "status");
+    const YamlNode *run = yaml_get(node, "run"), *status = yaml_get(node, "status");
     gint64 code = 0;
 
     if (run->kind == YAML_SCALAR && *run->text)
@@ -54,10 +54,10 @@ gboolean load_command(Loader *loader, Work *work, GError **error)
         return FALSE;
     work->status = (int)code;
     work->status_is_written = status && code != WORK_ANY_STATUS;
-    return load_env(loader, yaml_get(work->node, "env"), &work->env, error);
+    return load_env(loader, yaml_get(node, "env"), &work->env, error);
 }
 
-gboolean load_scheduler(Loader *loader, const YamlNode *node, const SchedulerSpec **out,
+gboolean load_scheduler(ScenarioLoader *loader, const YamlNode *node, const SchedulerSpec **out,
                         GError **error)
 {
     SchedulerSpec *spec = loader_keep(loader, g_new0(SchedulerSpec, 1));
@@ -65,9 +65,9 @@ gboolean load_scheduler(Loader *loader, const YamlNode *node, const SchedulerSpe
     const YamlNode *name = node->kind == YAML_SCALAR ? node : yaml_get(node, "name");
 
     *out = spec;
-    spec->node = node;
+    spec->location = node->location;
     if (name != node &&
-        !yaml_check_map(node, YAML_WORDS("run", "object", "name", "env", "sample"), error))
+        !yaml_check_map(node, WORDS("run", "object", "name", "env", "sample"), error))
         return FALSE;
     if (!!run + !!object + !!name != 1)
         return yaml_fail(node, error,

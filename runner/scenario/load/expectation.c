@@ -22,7 +22,7 @@ const char *const fault_kind_names[] = {
 };
 
 /* Of `{kvm: 5ms, tcg: 20ms}`, the one that applies. Any other @node is itself. */
-static gboolean choose_by_accelerator(Loader *loader, const YamlNode **node, GError **error)
+static gboolean choose_by_accelerator(ScenarioLoader *loader, const YamlNode **node, GError **error)
 {
     const YamlNode *map = *node;
 
@@ -30,11 +30,12 @@ static gboolean choose_by_accelerator(Loader *loader, const YamlNode **node, GEr
         return TRUE;
     loader->scenario->differs_when_emulated = TRUE;
     *node = yaml_get(map, loader->emulated ? "tcg" : "kvm");
-    return yaml_check_map(map, YAML_WORDS("kvm", "tcg"), error) &&
-           yaml_require(map, "kvm", error) && yaml_require(map, "tcg", error);
+    return yaml_check_map(map, WORDS("kvm", "tcg"), error) && yaml_require(map, "kvm", error) &&
+           yaml_require(map, "tcg", error);
 }
 
-static gboolean load_bound(Loader *loader, const YamlNode *node, Bound *bound, GError **error)
+static gboolean load_bound(ScenarioLoader *loader, const YamlNode *node, Bound *bound,
+                           GError **error)
 {
     const char *text = NULL;
 
@@ -43,7 +44,7 @@ static gboolean load_bound(Loader *loader, const YamlNode *node, Bound *bound, G
     if (!choose_by_accelerator(loader, &node, error) || !yaml_string(node, &text, error))
         return FALSE;
     g_auto(GStrv) parts = g_regex_split_simple("\\s*per[ _-]*cpu$", text, G_REGEX_CASELESS, 0);
-    bound->node = node;
+    bound->written = (Literal){.text = text, .location = node->location};
     bound->per_cpu = g_strv_length(parts) > 1;
     if (!units_parse_quantity(bound->per_cpu ? parts[0] : text, &bound->quantity, error))
         return yaml_locate(node, error);
@@ -52,27 +53,29 @@ static gboolean load_bound(Loader *loader, const YamlNode *node, Bound *bound, G
     return TRUE;
 }
 
-static gboolean load_bounds(Loader *loader, Expectation *expectation, GError **error)
+static gboolean load_bounds(ScenarioLoader *loader, const YamlNode *node, Expectation *expectation,
+                            GError **error)
 {
     Bound *min = &expectation->min, *max = &expectation->max;
 
-    if (!load_bound(loader, yaml_get(expectation->node, "min"), min, error) ||
-        !load_bound(loader, yaml_get(expectation->node, "max"), max, error))
+    if (!load_bound(loader, yaml_get(node, "min"), min, error) ||
+        !load_bound(loader, yaml_get(node, "max"), max, error))
         return FALSE;
     /* Of a duration and a percentage one is in the wrong unit, which the metric's judge will say.
      */
     gboolean comparable = min->quantity.kind == max->quantity.kind ||
                           min->quantity.kind == QUANTITY_PLAIN ||
                           max->quantity.kind == QUANTITY_PLAIN;
-    if (min->node && max->node && comparable && min->quantity.value > max->quantity.value)
-        return yaml_fail(min->node, error, "the min, %s, is above the max, %s", min->node->text,
-                         max->node->text);
+    if (min->written.text && max->written.text && comparable &&
+        min->quantity.value > max->quantity.value)
+        return location_fail(min->written.location, error, "the min, %s, is above the max, %s",
+                             min->written.text, max->written.text);
     return TRUE;
 }
 
 /* Built-in work may make cgroups below its own, and a command may make them anywhere, so such a
  * path is taken on trust. So is any glob: one that matches nothing fails the run. */
-static gboolean may_appear(const Loader *loader, const char *path)
+static gboolean may_appear(const ScenarioLoader *loader, const char *path)
 {
     if (!cgroup_glob_is_plain(path))
         return TRUE;
@@ -84,23 +87,25 @@ static gboolean may_appear(const Loader *loader, const char *path)
     return FALSE;
 }
 
-static gboolean load_cgroup(Loader *loader, const YamlNode *node, const char **out, GError **error)
+static gboolean load_cgroup(ScenarioLoader *loader, const YamlNode *node, const char **out,
+                            GError **error)
 {
     if (!node)
         return TRUE;
-    if (!yaml_string(node, out, error) || !(*out = load_cgroup_path(loader, node, *out, error)))
+    if (!yaml_string(node, out, error) || !(*out = loader_cgroup_path(loader, node, *out, error)))
         return FALSE;
     if (g_hash_table_contains(loader->by_path, *out) || may_appear(loader, *out))
         return TRUE;
-    g_autoptr(GPtrArray) found = planned_match(loader, node, TRUE, error);
+    g_autoptr(GPtrArray) found = model_match(loader, node, TRUE, error);
     return found != NULL;
 }
 
-static gboolean load_scope(Loader *loader, Expectation *expectation, GError **error)
+static gboolean load_scope(ScenarioLoader *loader, const YamlNode *node, Expectation *expectation,
+                           GError **error)
 {
-    const YamlNode *phase = yaml_get(expectation->node, "phase");
+    const YamlNode *phase = yaml_get(node, "phase");
 
-    if (!load_cgroup(loader, yaml_get(expectation->node, "cgroup"), &expectation->cgroup, error) ||
+    if (!load_cgroup(loader, yaml_get(node, "cgroup"), &expectation->cgroup, error) ||
         !yaml_string(phase, &expectation->phase, error))
         return FALSE;
     if (!phase || g_hash_table_contains(loader->phases, expectation->phase))
@@ -113,6 +118,7 @@ static gboolean load_statistic(const YamlNode *node, Expectation *expectation, G
 {
     guint statistic = STATISTIC_VALUE;
 
+    expectation->statistic_is_written = node != NULL;
     if (node && node->text[0] == 'p' && g_ascii_isdigit(node->text[1])) {
         char *end;
         expectation->statistic = STATISTIC_PERCENTILE;
@@ -121,21 +127,21 @@ static gboolean load_statistic(const YamlNode *node, Expectation *expectation, G
                yaml_fail(node, error, "expected a percentile such as p50 or p99.9");
     }
     /* The last word, in the place of STATISTIC_PERCENTILE, shows the form of those. */
-    if (!yaml_choice(node, "figure", YAML_WORDS("value", "peak", "lowest", "total", "p99"),
-                     &statistic, error))
+    if (!yaml_choice(node, "figure", WORDS("value", "peak", "lowest", "total", "p99"), &statistic,
+                     error))
         return FALSE;
     expectation->statistic = statistic;
     expectation->percentile = 0.99;
     return TRUE;
 }
 
-static gboolean check_metric_form(const Loader *loader, const Expectation *expectation,
-                                  GError **error)
+static gboolean check_metric_form(const ScenarioLoader *loader, const YamlNode *node,
+                                  const Expectation *expectation, GError **error)
 {
-    const YamlNode *node = expectation->node, *window = yaml_get(node, "window");
+    const YamlNode *window = yaml_get(node, "window");
     const YamlNode *ratio_to = yaml_get(node, "ratio_to");
 
-    if (!expectation->min.node && !expectation->max.node)
+    if (!expectation->min.written.text && !expectation->max.written.text)
         return yaml_fail(node, error, "an expectation needs a min, a max, or both");
     if (window &&
         (expectation->window_us == 0 ||
@@ -151,43 +157,47 @@ static gboolean check_metric_form(const Loader *loader, const Expectation *expec
     return TRUE;
 }
 
-static gboolean load_metric(Loader *loader, Expectation *expectation, GError **error)
+static gboolean load_metric(ScenarioLoader *loader, const YamlNode *node, Expectation *expectation,
+                            GError **error)
 {
-    const YamlNode *node = expectation->node, *metric;
+    const YamlNode *metric = yaml_get(node, "metric");
 
+    if (metric)
+        expectation->metric_location = metric->location;
     return yaml_check_map(node,
-                          YAML_WORDS("metric", "cgroup", "phase", "min", "max", "of", "window",
-                                     "ratio_to", "check", "console"),
+                          WORDS("metric", "cgroup", "phase", "min", "max", "of", "window",
+                                "ratio_to", "check", "console"),
                           error) &&
-           (metric = yaml_require(node, "metric", error)) &&
-           yaml_string(metric, &expectation->name, error) &&
-           load_scope(loader, expectation, error) && load_bounds(loader, expectation, error) &&
+           yaml_require(node, "metric", error) && yaml_string(metric, &expectation->name, error) &&
+           load_scope(loader, node, expectation, error) &&
+           load_bounds(loader, node, expectation, error) &&
            load_statistic(yaml_get(node, "of"), expectation, error) &&
            yaml_duration(yaml_get(node, "window"), &expectation->window_us, error) &&
            load_cgroup(loader, yaml_get(node, "ratio_to"), &expectation->ratio_to, error) &&
-           check_metric_form(loader, expectation, error);
+           check_metric_form(loader, node, expectation, error);
 }
 
-static gboolean load_check(Loader *loader, Expectation *expectation, GError **error)
+static gboolean load_check(ScenarioLoader *loader, const YamlNode *node, Expectation *expectation,
+                           GError **error)
 {
-    const YamlNode *node = expectation->node;
     guint check = 0;
 
-    if (!yaml_check_map(node, YAML_WORDS("check", "cgroup", "phase", "max"), error) ||
+    if (!yaml_check_map(node, WORDS("check", "cgroup", "phase", "max"), error) ||
         !yaml_choice(yaml_get(node, "check"), "check", check_names, &check, error))
         return FALSE;
     expectation->kind = EXPECT_CHECK;
     expectation->check = check;
     expectation->name = check_names[check];
-    return load_scope(loader, expectation, error) && load_bounds(loader, expectation, error);
+    return load_scope(loader, node, expectation, error) &&
+           load_bounds(loader, node, expectation, error);
 }
 
-static gboolean load_console(Loader *loader, Expectation *expectation, GError **error)
+static gboolean load_console(ScenarioLoader *loader, const YamlNode *node, Expectation *expectation,
+                             GError **error)
 {
-    const YamlNode *node = expectation->node;
     guint fault = 0, count;
 
-    if (!yaml_check_map(node, YAML_WORDS("console", "min", "max"), error) ||
+    if (!yaml_check_map(node, WORDS("console", "min", "max"), error) ||
         !yaml_choice(yaml_get(node, "console"), "console fault", fault_kind_names, &fault, error))
         return FALSE;
     expectation->kind = EXPECT_CONSOLE;
@@ -195,23 +205,24 @@ static gboolean load_console(Loader *loader, Expectation *expectation, GError **
     expectation->name = fault_kind_names[fault];
     return yaml_uint(yaml_get(node, "min"), 0, G_MAXINT, &count, error) &&
            yaml_uint(yaml_get(node, "max"), 0, G_MAXINT, &count, error) &&
-           load_bounds(loader, expectation, error);
+           load_bounds(loader, node, expectation, error);
 }
 
-gboolean load_expectations(Loader *loader, const YamlNode *node, GError **error)
+gboolean load_expectations(ScenarioLoader *loader, const YamlNode *node, GError **error)
 {
     if (yaml_length(node) > SCENARIO_MAX_EXPECTATIONS)
         return yaml_fail(node, error, "a scenario may have at most %d expectations; use globs",
                          SCENARIO_MAX_EXPECTATIONS);
     for (guint i = 0; i < yaml_length(node); i++) {
-        Expectation expectation = {.node = yaml_item(node, i)};
+        const YamlNode *item = yaml_item(node, i);
+        Expectation expectation = {.location = item->location};
         gboolean loaded;
-        if (yaml_get(expectation.node, "check"))
-            loaded = load_check(loader, &expectation, error);
-        else if (yaml_get(expectation.node, "console"))
-            loaded = load_console(loader, &expectation, error);
+        if (yaml_get(item, "check"))
+            loaded = load_check(loader, item, &expectation, error);
+        else if (yaml_get(item, "console"))
+            loaded = load_console(loader, item, &expectation, error);
         else
-            loaded = load_metric(loader, &expectation, error);
+            loaded = load_metric(loader, item, &expectation, error);
         if (!loaded)
             return FALSE;
         g_array_append_val(loader->scenario->expect, expectation);

@@ -4,7 +4,7 @@
 #define KERNEL_ARGS_MAX 1024 /* half of the kernel's command line; the runner needs some too */
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-"
 
-static gboolean load_kernel_args(Loader *loader, const YamlNode *node, GError **error)
+static gboolean load_kernel_args(ScenarioLoader *loader, const YamlNode *node, GError **error)
 {
     const char *const *lines;
     if (!loader_strings(loader, node, &lines, error))
@@ -23,26 +23,26 @@ static gboolean load_kernel_args(Loader *loader, const YamlNode *node, GError **
     return TRUE;
 }
 
-static gboolean load_sysctls(Loader *loader, const YamlNode *node, GError **error)
+static gboolean load_sysctls(ScenarioLoader *loader, const YamlNode *node, GError **error)
 {
     if (!yaml_check_map(node, NULL, error))
         return FALSE;
     for (guint i = 0; node && i < node->count; i++) {
         char *name = loader_keep(loader, g_strdelimit(g_strdup(node->keys[i]->text), "/", '.'));
-        Setting setting = {.name = name, .node = node->items[i]};
+        Setting setting = {.name = name, .location = node->items[i]->location};
         if (name[strspn(name, NAME_CHARACTERS ".")] || !strchr(name, '.') || strstr(name, "..") ||
             *name == '.')
             return yaml_fail(node->keys[i], error,
                              "\"%.80s\" is not a sysctl's name, such as kernel.sched_rt_runtime_us",
                              name);
-        if (!yaml_string(setting.node, &setting.value, error))
+        if (!yaml_string(node->items[i], &setting.value, error))
             return FALSE;
         g_array_append_val(loader->scenario->sysctls, setting);
     }
     return TRUE;
 }
 
-static gboolean load_modules(Loader *loader, const YamlNode *node, GError **error)
+static gboolean load_modules(ScenarioLoader *loader, const YamlNode *node, GError **error)
 {
     if (!loader_strings(loader, node, &loader->scenario->modules, error))
         return FALSE;
@@ -54,7 +54,7 @@ static gboolean load_modules(Loader *loader, const YamlNode *node, GError **erro
     return TRUE;
 }
 
-static const char *load_guest_path(Loader *loader, const YamlNode *node, GError **error)
+static const char *load_guest_path(ScenarioLoader *loader, const YamlNode *node, GError **error)
 {
     const char *text = "";
 
@@ -67,11 +67,11 @@ static const char *load_guest_path(Loader *loader, const YamlNode *node, GError 
     return NULL;
 }
 
-static gboolean load_include(Loader *loader, const YamlNode *node, GError **error)
+static gboolean load_include(ScenarioLoader *loader, const YamlNode *node, GError **error)
 {
     const YamlNode *from = node, *to = yaml_get(node, "to");
 
-    if (node->kind == YAML_MAP && !(yaml_check_map(node, YAML_WORDS("from", "to"), error) &&
+    if (node->kind == YAML_MAP && !(yaml_check_map(node, WORDS("from", "to"), error) &&
                                     (from = yaml_require(node, "from", error))))
         return FALSE;
     Include include = {.host_path = loader_host_path(loader, from, error)};
@@ -82,7 +82,7 @@ static gboolean load_include(Loader *loader, const YamlNode *node, GError **erro
     return include.guest_path != NULL;
 }
 
-static gboolean load_files(Loader *loader, const YamlNode *include, const YamlNode *collect,
+static gboolean load_files(ScenarioLoader *loader, const YamlNode *include, const YamlNode *collect,
                            GError **error)
 {
     const char **paths = loader_keep(loader, g_new0(const char *, yaml_length(collect) + 1));
@@ -97,7 +97,7 @@ static gboolean load_files(Loader *loader, const YamlNode *include, const YamlNo
     return TRUE;
 }
 
-gboolean load_guest(Loader *loader, const YamlNode *root, GError **error)
+gboolean load_guest(ScenarioLoader *loader, const YamlNode *root, GError **error)
 {
     return load_kernel_args(loader, yaml_get(root, "kernel_args"), error) &&
            load_sysctls(loader, yaml_get(root, "sysctls"), error) &&

@@ -5,17 +5,24 @@
 #include "runner/scenario/expectation.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <unistd.h>
 
+#define PATH_LENGTH_MAX 1024
 #define EFFORT_MAX 20000000
 #define TEXT_EFFORT(length) (16 + (length) / 4)
 #define CPUS_EFFORT(length) (32 + 4 * (length))
 
-struct ScenarioStore {
-    YamlFile *file;
-    GPtrArray *blocks;
-    GPtrArray *arrays;
-};
+void scenario_overrides_clear(ScenarioOverrides *overrides)
+{
+    g_free(overrides->machine);
+    g_free(overrides->cpus);
+    g_free(overrides->memory);
+    g_free(overrides->duration);
+    g_free(overrides->freeze_every);
+    g_free(overrides->psi_window);
+    *overrides = (ScenarioOverrides){0};
+}
 
 Scenario *scenario_new(YamlFile *file)
 {
@@ -47,6 +54,8 @@ void scenario_free(Scenario *scenario)
     g_ptr_array_unref(scenario->cgroups);
     g_ptr_array_unref(scenario->work);
     g_ptr_array_unref(scenario->steps);
+    g_clear_pointer(&scenario->store->trace, policy_free);
+    g_clear_error(&scenario->store->trace_error);
     yaml_file_free(scenario->store->file);
     g_ptr_array_unref(scenario->store->blocks);
     g_ptr_array_unref(scenario->store->arrays);
@@ -54,11 +63,20 @@ void scenario_free(Scenario *scenario)
     g_free(scenario);
 }
 
-void loader_init(Loader *loader, Scenario *scenario)
+static void model_free(void *data)
 {
-    *loader = (Loader){
+    CgroupModel *cgroup = data;
+
+    g_ptr_array_unref(cgroup->children);
+    g_ptr_array_unref(cgroup->running);
+    g_free(cgroup);
+}
+
+void loader_init(ScenarioLoader *loader, Scenario *scenario)
+{
+    *loader = (ScenarioLoader){
         .scenario = scenario,
-        .planned = g_ptr_array_new_with_free_func(planned_free),
+        .cgroups = g_ptr_array_new_with_free_func(model_free),
         .by_path = g_hash_table_new(g_str_hash, g_str_equal),
         .by_name =
             g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
@@ -68,28 +86,28 @@ void loader_init(Loader *loader, Scenario *scenario)
     g_hash_table_add(loader->phases, (void *)"start");
 }
 
-void loader_clear(Loader *loader)
+void loader_clear(ScenarioLoader *loader)
 {
-    g_ptr_array_unref(loader->planned);
+    g_ptr_array_unref(loader->cgroups);
     g_hash_table_unref(loader->by_path);
     g_hash_table_unref(loader->by_name);
     g_ptr_array_unref(loader->homes);
     g_hash_table_unref(loader->phases);
 }
 
-void *loader_keep(Loader *loader, void *block)
+void *loader_keep(ScenarioLoader *loader, void *block)
 {
     g_ptr_array_add(loader->scenario->store->blocks, block);
     return block;
 }
 
-GArray *loader_keep_array(Loader *loader, GArray *array)
+GArray *loader_keep_array(ScenarioLoader *loader, GArray *array)
 {
     g_ptr_array_add(loader->scenario->store->arrays, array);
     return array;
 }
 
-const char *loader_format(Loader *loader, const char *format, ...)
+const char *loader_format(ScenarioLoader *loader, const char *format, ...)
 {
     char *text = TEXT_FORMAT_REST(format);
 
@@ -97,7 +115,7 @@ const char *loader_format(Loader *loader, const char *format, ...)
     return loader_keep(loader, text);
 }
 
-gboolean loader_spend(Loader *loader, const YamlNode *node, guint64 effort, GError **error)
+gboolean loader_spend(ScenarioLoader *loader, const YamlNode *node, guint64 effort, GError **error)
 {
     loader->effort += effort;
     return loader->effort <= EFFORT_MAX ||
@@ -106,7 +124,7 @@ gboolean loader_spend(Loader *loader, const YamlNode *node, guint64 effort, GErr
                "the scenario is too large once its counts, globs and repeats are written out");
 }
 
-gboolean loader_strings(Loader *loader, const YamlNode *node, const char *const **out,
+gboolean loader_strings(ScenarioLoader *loader, const YamlNode *node, const char *const **out,
                         GError **error)
 {
     guint count = yaml_length(node);
@@ -119,7 +137,7 @@ gboolean loader_strings(Loader *loader, const YamlNode *node, const char *const 
     return count == 0 || loader_spend(loader, node, count, error);
 }
 
-const char *loader_host_path(Loader *loader, const YamlNode *node, GError **error)
+const char *loader_host_path(ScenarioLoader *loader, const YamlNode *node, GError **error)
 {
     const char *text = "";
     if (!yaml_string(node, &text, error))
@@ -134,7 +152,7 @@ const char *loader_host_path(Loader *loader, const YamlNode *node, GError **erro
     return path;
 }
 
-const char *loader_substitute(Loader *loader, const char *text, Copy copy)
+const char *loader_substitute(ScenarioLoader *loader, const char *text, CopyIndex copy)
 {
     if (copy.count == 0 || !strchr(text, '$'))
         return text;
@@ -149,7 +167,43 @@ const char *loader_substitute(Loader *loader, const char *text, Copy copy)
     return loader_format(loader, "%s", result->str);
 }
 
-const GArray *loader_cpus(Loader *loader, const YamlNode *node, Copy copy, GError **error)
+static const char *name_problem(const char *name)
+{
+    if (g_str_equal(name, ".."))
+        return "cannot hold \"..\"";
+    if (strlen(name) > NAME_MAX)
+        return "cannot hold a name of more than 255 bytes";
+    if (strchr(name, '\n'))
+        return "cannot hold a line break";
+    if (g_str_has_prefix(name, "cgroup.") || g_str_has_prefix(name, "cpu.") ||
+        g_str_has_prefix(name, "cpuset.") || g_str_has_prefix(name, "memory."))
+        return "cannot be named like one of a cgroup's files; those go under \"set\"";
+    return NULL;
+}
+
+const char *loader_cgroup_path(ScenarioLoader *loader, const YamlNode *node, const char *text,
+                               GError **error)
+{
+    if (!*text || strlen(text) > PATH_LENGTH_MAX) {
+        yaml_set_error(node, error, "a cgroup's path must have from 1 to %d bytes",
+                       PATH_LENGTH_MAX);
+        return NULL;
+    }
+    g_auto(GStrv) names = g_strsplit(text, "/", -1);
+    g_autoptr(GString) path = g_string_new("");
+    for (char **name = names; *name; name++) {
+        if (name_problem(*name)) {
+            yaml_set_error(node, error, "a cgroup's path %s", name_problem(*name));
+            return NULL;
+        }
+        if (**name && !g_str_equal(*name, "."))
+            g_string_append_printf(path, "%s%s", path->len ? "/" : "", *name);
+    }
+    return loader_format(loader, "%s", path->len ? path->str : ".");
+}
+
+const GArray *loader_cpus(ScenarioLoader *loader, const YamlNode *node, CopyIndex copy,
+                          GError **error)
 {
     g_auto(GStrv) terms = NULL;
     if (!yaml_strings(node, &terms, error))
@@ -167,7 +221,8 @@ const GArray *loader_cpus(Loader *loader, const YamlNode *node, Copy copy, GErro
     return loader_keep_array(loader, cpus);
 }
 
-gboolean loader_count(Loader *loader, const YamlNode *node, guint max, guint *out, GError **error)
+gboolean loader_count(ScenarioLoader *loader, const YamlNode *node, guint max, guint *out,
+                      GError **error)
 {
     const char *per = node ? strstr(node->text, "per") : NULL;
     if (!per)
@@ -177,7 +232,7 @@ gboolean loader_count(Loader *loader, const YamlNode *node, guint max, guint *ou
     guint units = shape_count(&loader->scenario->shape, level);
     if (units == 0)
         return yaml_fail_unknown(node, "count", node->text,
-                                 YAML_WORDS("per-cpu", "per-core", "per-llc", "per-node"), error);
+                                 WORDS("per-cpu", "per-core", "per-llc", "per-node"), error);
 
     if (units > max)
         return yaml_fail(node, error, "one per %s comes to %u, and the most here is %u", level,
@@ -192,13 +247,13 @@ gboolean loader_count(Loader *loader, const YamlNode *node, guint max, guint *ou
     return TRUE;
 }
 
-gboolean loader_add_step(Loader *loader, Step step, GError **error)
+gboolean loader_add_step(ScenarioLoader *loader, const YamlNode *node, Step step, GError **error)
 {
     if (++loader->step_count > SCENARIO_MAX_STEPS)
-        return yaml_fail(step.node, error, "the steps come to more than %d actions",
-                         SCENARIO_MAX_STEPS);
+        return yaml_fail(node, error, "the steps come to more than %d actions", SCENARIO_MAX_STEPS);
+    step.location = node->location;
     step.at_us = loader->now_us;
     if (step.at_us < loader->scenario->duration_us)
         g_ptr_array_add(loader->scenario->steps, g_memdup2(&step, sizeof step));
-    return loader_spend(loader, step.node, 1, error);
+    return loader_spend(loader, node, 1, error);
 }

@@ -3,10 +3,10 @@
 
 #include "kernels/kernel.h"
 
-static gboolean require_machine(Loader *loader, const YamlNode *node, const VmShape *shape,
+static gboolean require_machine(ScenarioLoader *loader, const YamlNode *node, const VmShape *shape,
                                 GError **error)
 {
-    if (!yaml_check_map(node, YAML_WORDS("cpus", "cores", "llcs", "nodes"), error))
+    if (!yaml_check_map(node, WORDS("cpus", "cores", "llcs", "nodes"), error))
         return FALSE;
     for (guint i = 0; i < node->count; i++) {
         const char *key = node->keys[i]->text;
@@ -33,7 +33,8 @@ static gboolean require_feature(const YamlNode *node, const char **out, GError *
            yaml_fail_unknown(node, "feature", *out, kernel_feature_names(), error);
 }
 
-gboolean load_requires(Loader *loader, const YamlNode *node, const VmShape *shape, GError **error)
+gboolean load_requires(ScenarioLoader *loader, const YamlNode *node, const VmShape *shape,
+                       GError **error)
 {
     const char **features = loader_keep(loader, g_new0(const char *, yaml_length(node) + 1));
 

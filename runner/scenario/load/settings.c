@@ -52,12 +52,12 @@ static gboolean check_file(const YamlNode *key, GError **error)
     return TRUE;
 }
 
-static gboolean resolve_cpus(Loader *loader, Planned *cgroup, Setting *setting, Copy copy,
-                             GError **error)
+static gboolean resolve_cpus(ScenarioLoader *loader, CgroupModel *cgroup, const YamlNode *node,
+                             Setting *setting, CopyIndex copy, GError **error)
 {
     const GArray *cpus = NULL;
 
-    if (*setting->value && !(cpus = loader_cpus(loader, setting->node, copy, error)))
+    if (*setting->value && !(cpus = loader_cpus(loader, node, copy, error)))
         return FALSE;
     if (g_str_equal(setting->name, "cpuset.cpus"))
         cgroup->cpus = cpus;
@@ -65,10 +65,10 @@ static gboolean resolve_cpus(Loader *loader, Planned *cgroup, Setting *setting, 
         return TRUE;
     setting->value = loader_keep(loader, units_format_cpus(cpus));
     /* The kernel would quietly use the parent's. Steps may pass through such a state. */
-    return loader->in_steps || planned_check_cpus(cgroup->parent, cpus, setting->node, error);
+    return loader->in_steps || model_check_cpus(cgroup->parent, cpus, node, error);
 }
 
-static gboolean check_nodes(const Loader *loader, const Setting *setting, GError **error)
+static gboolean check_nodes(const ScenarioLoader *loader, const Setting *setting, GError **error)
 {
     guint count = loader->scenario->shape.nodes;
     g_autofree char *list = g_strdelimit(g_strdup(setting->value), " ", ',');
@@ -76,19 +76,19 @@ static gboolean check_nodes(const Loader *loader, const Setting *setting, GError
 
     for (guint i = 0; nodes && i < nodes->len; i++)
         if (g_array_index(nodes, guint, i) >= count)
-            return yaml_fail(setting->node, error,
-                             "there is no node %u: the machine has %u, numbered from 0",
-                             g_array_index(nodes, guint, i), count);
+            return location_fail(setting->location, error,
+                                 "there is no node %u: the machine has %u, numbered from 0",
+                                 g_array_index(nodes, guint, i), count);
     return TRUE;
 }
 
-static gboolean resolve(Loader *loader, Planned *cgroup, Setting *setting, Copy copy,
-                        GError **error)
+static gboolean resolve(ScenarioLoader *loader, CgroupModel *cgroup, const YamlNode *node,
+                        Setting *setting, CopyIndex copy, GError **error)
 {
     guint64 bytes;
 
-    if (g_strv_contains(YAML_WORDS("cpuset.cpus", "cpuset.cpus.exclusive"), setting->name))
-        return resolve_cpus(loader, cgroup, setting, copy, error);
+    if (g_strv_contains(WORDS("cpuset.cpus", "cpuset.cpus.exclusive"), setting->name))
+        return resolve_cpus(loader, cgroup, node, setting, copy, error);
     if (g_str_equal(setting->name, "cpuset.mems"))
         return check_nodes(loader, setting, error);
     /* The kernel knows "64M", but not "64 MiB" or "1.5G". */
@@ -98,10 +98,10 @@ static gboolean resolve(Loader *loader, Planned *cgroup, Setting *setting, Copy 
     return TRUE;
 }
 
-static gboolean load_setting(Loader *loader, Planned *cgroup, const YamlNode *key,
-                             const YamlNode *value, Copy copy, GError **error)
+static gboolean load_setting(ScenarioLoader *loader, CgroupModel *cgroup, const YamlNode *key,
+                             const YamlNode *value, CopyIndex copy, GError **error)
 {
-    Setting setting = {.name = key->text, .node = value};
+    Setting setting = {.name = key->text, .location = value->location};
     g_auto(GStrv) words = NULL;
 
     if (value->kind == YAML_NULL)
@@ -110,7 +110,8 @@ static gboolean load_setting(Loader *loader, Planned *cgroup, const YamlNode *ke
         return FALSE;
     g_autofree char *joined = g_strjoinv(" ", words);
     setting.value = loader_substitute(loader, loader_format(loader, "%s", joined), copy);
-    if (!loader_spend(loader, value, 1, error) || !resolve(loader, cgroup, &setting, copy, error))
+    if (!loader_spend(loader, value, 1, error) ||
+        !resolve(loader, cgroup, value, &setting, copy, error))
         return FALSE;
 
     if (!loader->in_steps) {
@@ -119,13 +120,13 @@ static gboolean load_setting(Loader *loader, Planned *cgroup, const YamlNode *ke
     }
     const char *text =
         loader_format(loader, "set %s %s to %s", cgroup->path, setting.name, setting.value);
-    Step step = {STEP_SET, .text = text, .cgroup = cgroup->path, .setting = setting, .node = value};
-    return loader_add_step(loader, step, error);
+    Step step = {.kind = STEP_SET, .text = text, .cgroup = cgroup->path, .setting = setting};
+    return loader_add_step(loader, value, step, error);
 }
 
 /* A list of maps lets a file be written twice. */
-gboolean load_settings(Loader *loader, Planned *cgroup, const YamlNode *node, Copy copy,
-                       GError **error)
+gboolean load_settings(ScenarioLoader *loader, CgroupModel *cgroup, const YamlNode *node,
+                       CopyIndex copy, GError **error)
 {
     for (guint i = 0; i < yaml_length(node); i++) {
         const YamlNode *map = yaml_item(node, i);

@@ -59,7 +59,7 @@ static gboolean load_topology(const YamlNode *node, VmShape *shape, GError **err
     return shape_check(shape, error) || yaml_locate(node, error);
 }
 
-static gboolean load_cpu_features(Loader *loader, const YamlNode *node, GError **error)
+static gboolean load_cpu_features(ScenarioLoader *loader, const YamlNode *node, GError **error)
 {
     g_auto(GStrv) features = NULL;
 
@@ -75,7 +75,7 @@ static gboolean load_cpu_features(Loader *loader, const YamlNode *node, GError *
            yaml_fail(node, error, "expected CPU features such as [+pcid, -smap]");
 }
 
-gboolean load_machine(Loader *loader, const YamlNode *node, GError **error)
+gboolean load_machine(ScenarioLoader *loader, const YamlNode *node, GError **error)
 {
     VmShape *shape = &loader->scenario->shape;
     const YamlNode *memory = yaml_get(node, "memory");
@@ -86,8 +86,8 @@ gboolean load_machine(Loader *loader, const YamlNode *node, GError **error)
     if (node && node->kind == YAML_SCALAR)
         return load_preset(node, shape, error);
     if (!yaml_check_map(node,
-                        YAML_WORDS("preset", "cpus", "nodes", "llcs", "cores", "threads", "memory",
-                                   "paging", "cpu_features"),
+                        WORDS("preset", "cpus", "nodes", "llcs", "cores", "threads", "memory",
+                              "paging", "cpu_features"),
                         error) ||
         !load_topology(node, shape, error) || !yaml_string(memory, &memory_text, error) ||
         !yaml_uint(yaml_get(node, "paging"), 4, 5, &paging, error))

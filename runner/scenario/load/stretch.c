@@ -29,7 +29,7 @@ static void stretch(Scenario *scenario, guint factor)
     }
 }
 
-gboolean load_stretch(Loader *loader, const YamlNode *node, GError **error)
+gboolean load_stretch(ScenarioLoader *loader, const YamlNode *node, GError **error)
 {
     Scenario *scenario = loader->scenario;
     guint slowdown = MAX(1, vm_shape_cpus(&scenario->shape) / CPUS_FOR_EACH_STRETCH);

@@ -67,18 +67,19 @@ static const WorkKind *find_kind(const YamlNode *node, GError **error)
 }
 
 /* Sets @team_size to the number of processes for each of the work's `count`. */
-static gboolean load_kind(Loader *loader, Work *work, guint *team_size, GError **error)
+static gboolean load_kind(ScenarioLoader *loader, const YamlNode *node, Work *work,
+                          guint *team_size, GError **error)
 {
-    const WorkKind *kind = find_kind(yaml_get(work->node, "kind"), error);
+    const WorkKind *kind = find_kind(yaml_get(node, "kind"), error);
     if (!kind)
         return FALSE;
 
-    const char *keys[WORK_MAX_PARAMS + G_N_ELEMENTS(YAML_WORDS(COMMON_KEYS))] = {COMMON_KEYS};
+    const char *keys[WORK_MAX_PARAMS + G_N_ELEMENTS(WORDS(COMMON_KEYS))] = {COMMON_KEYS};
     guint common = g_strv_length((char **)keys);
     guint64 *params = loader_keep(loader, g_new(guint64, WORK_MAX_PARAMS));
     work_kind_defaults(kind, params);
     for (guint i = 0; kind->params[i].name; i++) {
-        const YamlNode *value = yaml_get(work->node, kind->params[i].name);
+        const YamlNode *value = yaml_get(node, kind->params[i].name);
         keys[common + i] = kind->params[i].name;
         if (value && !load_param(value, &kind->params[i], &params[i], error))
             return FALSE;
@@ -86,14 +87,12 @@ static gboolean load_kind(Loader *loader, Work *work, guint *team_size, GError *
     work->name = work->kind = kind->name;
     work->params = params;
     *team_size = work_team_size(kind, params);
-    return yaml_check_map(work->node, keys, error);
+    return yaml_check_map(node, keys, error);
 }
 
 /* The kind may have a `period` too; then the two are the same. */
-static gboolean load_budget(Work *work, GError **error)
+static gboolean load_budget(const YamlNode *node, Work *work, GError **error)
 {
-    const YamlNode *node = work->node;
-
     work->period_us = DEFAULT_PERIOD_US;
     if (!yaml_duration(yaml_get(node, "deadline"), &work->period_us, error) ||
         !yaml_duration(yaml_get(node, "period"), &work->period_us, error))
@@ -119,9 +118,9 @@ static gboolean kind_has_param(const char *kind, const char *name)
     return FALSE;
 }
 
-static gboolean load_policy(Work *work, GError **error)
+static gboolean load_policy(const YamlNode *node, Work *work, GError **error)
 {
-    const YamlNode *node = work->node, *name = yaml_get(node, "policy");
+    const YamlNode *name = yaml_get(node, "policy");
     const YamlNode *priority = yaml_get(node, "priority");
     guint policy = WORK_POLICY_OTHER;
     gint64 nice = 0;
@@ -137,17 +136,17 @@ static gboolean load_policy(Work *work, GError **error)
     if (priority && !work->priority)
         return yaml_fail(priority, error, "\"priority\" goes with the policies fifo and rr");
     if (policy == WORK_POLICY_DEADLINE)
-        return load_budget(work, error);
-    for (const char *const *key = YAML_WORDS("runtime", "deadline", "period"); *key; key++)
+        return load_budget(node, work, error);
+    for (const char *const *key = WORDS("runtime", "deadline", "period"); *key; key++)
         if (yaml_get(node, *key) && !kind_has_param(work->kind, *key))
             return yaml_fail(yaml_get(node, *key), error, "\"%s\" goes with the policy deadline",
                              *key);
     return yaml_uint(priority, 1, 99, &work->priority, error);
 }
 
-static gboolean load_lifetime(Work *work, GError **error)
+static gboolean load_lifetime(const YamlNode *node, Work *work, GError **error)
 {
-    const YamlNode *node = work->node, *span = yaml_get(node, "for");
+    const YamlNode *span = yaml_get(node, "for");
 
     if (!yaml_string(yaml_get(node, "name"), &work->name, error) ||
         !yaml_bool(yaml_get(node, "start"), &work->at_start, error) ||
@@ -160,9 +159,9 @@ static gboolean load_lifetime(Work *work, GError **error)
                      "work with \"start: false\" needs a name for a step to start it by");
 }
 
-gboolean work_start(Loader *loader, const Work *work, const YamlNode *node, GError **error)
+gboolean work_start(ScenarioLoader *loader, const Work *work, const YamlNode *node, GError **error)
 {
-    Planned *home = loader->homes->pdata[work->index];
+    CgroupModel *home = loader->homes->pdata[work->index];
 
     if (home && !loader_spend(loader, node, home->running->len / SEARCHES_PER_EFFORT, error))
         return FALSE;
@@ -175,115 +174,99 @@ gboolean work_start(Loader *loader, const Work *work, const YamlNode *node, GErr
     const char *text =
         loader_format(loader, "%s %s%s%s", command ? "run" : "start",
                       command ? command : work->name, home ? " in " : "", home ? home->path : "");
-    return loader_add_step(loader, (Step){STEP_START, .text = text, .work = work, .node = node},
+    return loader_add_step(loader, node, (Step){.kind = STEP_START, .text = text, .work = work},
                            error);
 }
 
-gboolean work_stop(Loader *loader, const Work *work, const YamlNode *node, GError **error)
-{
-    const char *text = loader_format(loader, "stop %s of %s", work->name, work->cgroup);
-    return loader_add_step(loader, (Step){STEP_STOP, .text = text, .work = work, .node = node},
-                           error);
-}
-
-gboolean work_stop_within(Loader *loader, Planned *cgroup, const YamlNode *node, GError **error)
-{
-    for (guint i = 0; i < cgroup->running->len; i++)
-        if (!work_stop(loader, cgroup->running->pdata[i], node, error))
-            return FALSE;
-    g_ptr_array_set_size(cgroup->running, 0);
-    for (guint i = 0; i < cgroup->children->len; i++)
-        if (!work_stop_within(loader, cgroup->children->pdata[i], node, error))
-            return FALSE;
-    return loader_spend(loader, node, 1, error);
-}
-
-/* Adds a copy of @model, and starts it if it is to start at once. */
-static gboolean work_add(Loader *loader, Planned *cgroup, const Work *model, GError **error)
+/* Adds a copy of @pattern, and starts it if it is to start at once. */
+static gboolean work_add(ScenarioLoader *loader, CgroupModel *cgroup, const YamlNode *node,
+                         const Work *pattern, GError **error)
 {
     GPtrArray *all = loader->scenario->work;
 
     if (all->len >= SCENARIO_MAX_WORK)
-        return yaml_fail(model->node, error, "a scenario may have at most %d pieces of work",
+        return yaml_fail(node, error, "a scenario may have at most %d pieces of work",
                          SCENARIO_MAX_WORK);
-    Work *work = g_memdup2(model, sizeof *model);
+    Work *work = g_memdup2(pattern, sizeof *pattern);
     work->index = all->len;
     work->cgroup = cgroup ? cgroup->path : NULL;
-    work->at_start = model->at_start && !loader->in_steps;
+    work->at_start = pattern->at_start && !loader->in_steps;
     g_ptr_array_add(all, work);
     g_ptr_array_add(loader->homes, cgroup);
 
-    if (yaml_get(work->node, "name")) {
+    if (yaml_get(node, "name")) {
         if (!g_hash_table_contains(loader->by_name, work->name))
             g_hash_table_insert(loader->by_name, (void *)work->name, g_ptr_array_new());
         g_ptr_array_add(g_hash_table_lookup(loader->by_name, work->name), work);
     }
-    return !model->at_start || work_start(loader, work, work->node, error);
+    return !pattern->at_start || work_start(loader, work, node, error);
 }
 
 /* Deals the workers out over their CPUs, as a Work for each CPU. */
-static gboolean work_add_pinned(Loader *loader, Planned *cgroup, const Work *model, GError **error)
+static gboolean work_add_pinned(ScenarioLoader *loader, CgroupModel *cgroup, const YamlNode *node,
+                                const Work *pattern, GError **error)
 {
-    const GArray *cpus = model->affinity;
+    const GArray *cpus = pattern->affinity;
 
-    for (const Planned *above = cgroup; !cpus && above; above = above->parent)
+    for (const CgroupModel *above = cgroup; !cpus && above; above = above->parent)
         cpus = above->cpus;
     if (!cpus)
         cpus = loader_keep_array(loader, shape_select_cpus(&loader->scenario->shape, "all", NULL));
-    for (guint i = 0; i < MIN(cpus->len, model->count); i++) {
+    for (guint i = 0; i < MIN(cpus->len, pattern->count); i++) {
         GArray *cpu = loader_keep_array(loader, g_array_new(FALSE, FALSE, sizeof(guint)));
-        Work work = *model;
+        Work work = *pattern;
         work.affinity = g_array_append_val(cpu, g_array_index(cpus, guint, i));
-        work.count = model->count / cpus->len + (i < model->count % cpus->len);
-        if (!planned_check_cpus(cgroup, cpu, work.node, error) ||
-            !work_add(loader, cgroup, &work, error))
+        work.count = pattern->count / cpus->len + (i < pattern->count % cpus->len);
+        if (!model_check_cpus(cgroup, cpu, node, error) ||
+            !work_add(loader, cgroup, node, &work, error))
             return FALSE;
     }
     return TRUE;
 }
 
-static gboolean load_program(Loader *loader, Work *work, guint *team_size, GError **error)
+static gboolean load_program(ScenarioLoader *loader, const YamlNode *node, Work *work,
+                             guint *team_size, GError **error)
 {
-    const YamlNode *node = work->node;
-    const char *const *command_keys = YAML_WORDS(COMMON_KEYS, "env", "status");
+    const char *const *command_keys = WORDS(COMMON_KEYS, "env", "status");
 
     if (yaml_get(node, "kind") && yaml_get(node, "run"))
         return yaml_fail(node, error, "work has a \"kind\" or a \"run\", not both");
     if (yaml_get(node, "kind"))
-        return load_kind(loader, work, team_size, error);
+        return load_kind(loader, node, work, team_size, error);
     if (!yaml_check_map(node, command_keys, error))
         return FALSE;
     if (!yaml_get(node, "run"))
         return yaml_fail(node, error, "work needs a \"kind\" or a \"run\"");
-    return load_command(loader, work, error);
+    return load_command(loader, node, work, error);
 }
 
-static gboolean load_one(Loader *loader, Planned *cgroup, const YamlNode *node, Copy copy,
-                         GError **error)
+static gboolean load_one(ScenarioLoader *loader, CgroupModel *cgroup, const YamlNode *node,
+                         CopyIndex copy, GError **error)
 {
     static const char *const no_env[] = {NULL};
-    Work work = {.node = node, .at_start = TRUE, .count = 1, .env = no_env};
+    Work work = {.location = node->location, .at_start = TRUE, .count = 1, .env = no_env};
     const YamlNode *affinity = yaml_get(node, "affinity");
     gboolean pin = FALSE;
     guint team_size = 1;
 
-    if (!load_program(loader, &work, &team_size, error) || !load_policy(&work, error) ||
-        !load_lifetime(&work, error) || !yaml_bool(yaml_get(node, "pin"), &pin, error) ||
+    if (!load_program(loader, node, &work, &team_size, error) || !load_policy(node, &work, error) ||
+        !load_lifetime(node, &work, error) || !yaml_bool(yaml_get(node, "pin"), &pin, error) ||
         !loader_count(loader, yaml_get(node, "count"), WORK_MAX_TASKS / team_size, &work.count,
                       error))
         return FALSE;
     if (affinity && !((work.affinity = loader_cpus(loader, affinity, copy, error)) &&
-                      planned_check_cpus(cgroup, work.affinity, affinity, error)))
+                      model_check_cpus(cgroup, work.affinity, affinity, error)))
         return FALSE;
     if (work.at_start && !loader->in_steps)
         loader->workers += (guint64)work.count * team_size;
     if (loader->workers > SCENARIO_MAX_TASKS)
         return yaml_fail(node, error, "a scenario may begin with at most %d processes",
                          SCENARIO_MAX_TASKS);
-    return (pin ? work_add_pinned : work_add)(loader, cgroup, &work, error);
+    return (pin ? work_add_pinned : work_add)(loader, cgroup, node, &work, error);
 }
 
-gboolean load_work(Loader *loader, Planned *cgroup, const YamlNode *node, Copy copy, GError **error)
+gboolean load_work(ScenarioLoader *loader, CgroupModel *cgroup, const YamlNode *node,
+                   CopyIndex copy, GError **error)
 {
     for (guint i = 0; i < yaml_length(node); i++)
         if (!load_one(loader, cgroup, yaml_item(node, i), copy, error))
@@ -291,8 +274,9 @@ gboolean load_work(Loader *loader, Planned *cgroup, const YamlNode *node, Copy c
     return TRUE;
 }
 
-gboolean load_step_command(Loader *loader, Planned *cgroup, const YamlNode *step, GError **error)
+gboolean load_step_command(ScenarioLoader *loader, CgroupModel *cgroup, const YamlNode *step,
+                           GError **error)
 {
-    Work work = {.node = step, .at_start = TRUE, .count = 1};
-    return load_command(loader, &work, error) && work_add(loader, cgroup, &work, error);
+    Work work = {.location = step->location, .at_start = TRUE, .count = 1};
+    return load_command(loader, step, &work, error) && work_add(loader, cgroup, step, &work, error);
 }

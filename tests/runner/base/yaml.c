@@ -1,4 +1,5 @@
-#include "tests/runner/scenario/fixture.h"
+#include "runner/base/yaml/yaml.h"
+#include "tests/support/test.h"
 
 static const YamlNode *parse(const char *text, gssize size)
 {
@@ -14,7 +15,7 @@ TEST(nodes_know_their_places)
     const YamlNode *root = parse("# note\nlist:\n  - x\n  - {k: 'null'}\nnone: ~\n", -1);
     const YamlNode *value = yaml_get(yaml_item(yaml_get(root, "list"), 1), "k");
 
-    ck_assert_str_eq(test_keep(yaml_where(value)), "f:4:9");
+    ck_assert_str_eq(test_keep(location_text(value->location)), "f:4:9");
     ck_assert_str_eq(value->text, "null");
     ck_assert_int_eq(yaml_get(root, "none")->kind, YAML_NULL);
     ck_assert_int_eq(parse("", -1)->kind, YAML_NULL);
@@ -32,70 +33,50 @@ TEST(own_keys_win_over_merged_ones_and_earlier_merges_over_later)
     ck_assert_str_eq(yaml_get(map, "z")->text, "2");
 }
 
+#define SAVED_TEXT "a: caf\u00e9\r\nb: |\r\n  one\r\n  two\r\n"
+
 TEST_EACH(reads_what_editors_save, "UTF-8", "UTF-16LE", "UTF-16BE")
 {
-    for (const char *const *mark = YAML_WORDS("", "\xef\xbb\xbf"); *mark; mark++) {
+    const char *const *marks = g_str_equal(param, "UTF-8") ? WORDS("", "\ufeff") : WORDS("\ufeff");
+    for (const char *const *mark = marks; *mark; mark++) {
         gsize size;
-        const char *text = test_format("%sa: caf\u00e9\r\nb: |\r\n  one\r\n  two\r\n", *mark);
+        const char *text = test_format("%s" SAVED_TEXT, *mark);
         char *bytes = test_keep(g_convert(text, -1, param, "UTF-8", NULL, &size, NULL));
         const YamlNode *root = parse(bytes, (gssize)size);
         ck_assert_str_eq(yaml_get(root, "a")->text, "caf\u00e9");
         ck_assert_str_eq(yaml_get(root, "b")->text, "one\ntwo\n");
+
+        g_autoptr(YamlFile) file = yaml_file_parse("f", bytes, (gssize)size, NULL);
+        ck_assert_str_eq(yaml_file_text(file), SAVED_TEXT);
     }
 }
 
-TEST(durations)
+static const char *refusal(const char *bytes, size_t size)
 {
-    const struct {
-        const char *text;
-        guint64 us;
-    } cases[] = {{"0", 0},
-                 {"100ms", 100000},
-                 {"1.5 s", 1500000},
-                 {"2MIN", 120000000},
-                 {"1m30s", 90000000},
-                 {"5 \u00b5s", 5},
-                 {"2000ns", 2},
-                 {".5s", 500000},
-                 {"1h", 3600000000}};
-    guint64 us;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(YamlFile) file = yaml_file_parse("f", bytes, (gssize)size, &error);
 
-    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
-        ck_assert_msg(units_parse_duration(cases[i].text, &us, NULL), "%s", cases[i].text);
-        ck_assert_uint_eq(us, cases[i].us);
-    }
-    for (const char *const *bad =
-             YAML_WORDS("", "3", "-1s", "s", "1,5s", "1e99s", "1ns", "nan s", "1s 2", "3 parsecs");
-         *bad; bad++)
-        ck_assert_msg(!units_parse_duration(*bad, &us, NULL), "%s", *bad);
+    ck_assert_ptr_null(file);
+    return test_format("%s", error->message);
 }
 
-TEST(sizes_and_shares)
-{
-    guint64 bytes;
-    double share;
+#define REFUSAL(literal) refusal(literal, sizeof(literal) - 1)
 
-    for (const char *const *text =
-             YAML_WORDS("512m", "512M", "512 MiB", "512MB", "512Mi", "0.5g", "536870912");
-         *text; text++) {
-        ck_assert_msg(units_parse_size(*text, &bytes, NULL), "%s", *text);
-        ck_assert_uint_eq(bytes, 512 << 20);
-    }
-    for (const char *const *text = YAML_WORDS("90%", "90 %", "0.9", ".9"); *text; text++) {
-        ck_assert(units_parse_share(*text, &share, NULL));
-        ck_assert_double_eq_tol(share, 0.9, 1e-12);
-    }
-    ck_assert(!units_parse_size("512 Mbit", &bytes, NULL));
-    ck_assert(!units_parse_size("99999999T", &bytes, NULL));
-    ck_assert(!units_parse_share("90", &share, NULL));
-    ck_assert(!units_parse_share("101%", &share, NULL));
-}
-
-TEST(cpu_lists_come_back_as_they_went)
+TEST(says_where_the_bytes_are_no_text)
 {
-    for (const char *const *text = YAML_WORDS("0", "0-3,8", "5,2-3", "8191"); *text; text++)
-        ck_assert_str_eq(test_keep(units_format_cpus(test_keep(units_parse_cpus(*text, NULL)))),
-                         *text);
-    for (const char *const *bad = YAML_WORDS("", "1,", "3-1", "-1", "a", "0-99999"); *bad; bad++)
-        ck_assert_msg(!units_parse_cpus(*bad, NULL), "%s", *bad);
+    ck_assert_str_eq(REFUSAL("a: 1\nb: caf\xe9\nc: 1\n"),
+                     "f:2:7: the byte 0xe9 is not text; save the file as UTF-8");
+    ck_assert_str_eq(REFUSAL("\ufeffa: \xc3"),
+                     "f:1:4: the byte 0xc3 is not text; save the file as UTF-8");
+    ck_assert_str_eq(REFUSAL("a: 1\nb: \x1b\n"), "f:2:4: control characters are not allowed");
+
+    /* UTF-16: with no byte order mark, with half of a surrogate pair, and cut short. */
+    ck_assert_str_eq(REFUSAL("a\0:\0 \0b\0"),
+                     "f:1:2: the byte 0x00 is not text; save the file as UTF-8");
+    assert_contains(REFUSAL("\xff\xfe#\0\n\0a\0\0\xd8z\0"), "f:2:2: expected low surrogate");
+    assert_contains(REFUSAL("\xff\xfe#\0\n\0a\0z"), "f:2:2: incomplete UTF-16");
+
+    /* libyaml decodes a piece at a time. */
+    const char *late = test_format("%sa: \xff", (char *)test_keep(g_strnfill(100000, '\n')));
+    assert_contains(refusal(late, strlen(late)), "f:100001:4: the byte 0xff");
 }

@@ -1,5 +1,6 @@
 /* `coldread check`, and the shipped scenarios. */
 #include "guest/workloads/kinds.h"
+#include "runner/base/text.h"
 #include "runner/scenario/scenario.h"
 #include "tests/support/process.h"
 
@@ -65,9 +66,9 @@ static int validate(const char *files)
 TEST(the_schema_takes_the_shipped_scenarios_and_refuses_mistakes)
 {
     ck_assert_int_eq(validate(test_format("'%s'/*.yaml", test_source_path("tests/scenarios"))), 0);
-    for (const char *const *bad = YAML_WORDS("{}", "{cgroups: {a: {work: [{kind: spinn}]}}}",
-                                             "{cgroups: {}, steps: [{at: 1s, ofline: 1}]}",
-                                             "{cgroups: {}, expect: [{metric: cpu.some}]}");
+    for (const char *const *bad = WORDS("{}", "{cgroups: {a: {work: [{kind: spinn}]}}}",
+                                        "{cgroups: {}, steps: [{at: 1s, ofline: 1}]}",
+                                        "{cgroups: {}, expect: [{metric: cpu.some}]}");
          *bad; bad++) {
         test_write("bad.yaml", *bad);
         ck_assert_msg(validate("bad.yaml") != 0, "%s", *bad);

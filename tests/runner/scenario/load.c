@@ -1,4 +1,5 @@
 #include "runner/base/cgroup_paths.h"
+#include "runner/base/text.h"
 #include "tests/runner/scenario/fixture.h"
 
 static char *cgroups_text(const Scenario *scenario)
@@ -103,8 +104,7 @@ TEST(a_folder_expands_to_its_scenarios_in_order)
 {
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
 
-    for (const char *const *name = YAML_WORDS("b.yml", "a.yaml", ".a.yaml", "notes.txt"); *name;
-         name++)
+    for (const char *const *name = WORDS("b.yml", "a.yaml", ".a.yaml", "notes.txt"); *name; name++)
         test_write(test_format("suite/%s", *name), "");
     ck_assert(scenario_expand("suite", found, NULL));
     ck_assert_uint_eq(found->len, 2);

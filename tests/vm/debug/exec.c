@@ -1,4 +1,4 @@
-#include "runner/base/yaml/yaml.h"
+#include "runner/base/text.h"
 #include "tests/support/process.h"
 
 TEST(keeps_status_and_streams_apart)
@@ -87,7 +87,7 @@ SLOW_TEST(a_hang_is_125)
 TEST(a_warning_at_boot_is_125_whatever_the_options)
 {
     const char *arguments = "--append=rcutree.rcu_fanout_leaf=1 quiet loglevel=0";
-    for (const char *const *option = YAML_WORDS("-q", "-q", "-p"); *option; option++) {
+    for (const char *const *option = WORDS("-q", "-q", "-p"); *option; option++) {
         Outcome *outcome = coldread("exec", arguments, *option, "--", "echo", "ran");
         assert_status(outcome, 125);
         ck_assert_str_eq(outcome->out, "ran\n");

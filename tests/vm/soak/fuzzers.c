@@ -39,7 +39,7 @@ static void seed(const char *target)
     if (g_str_equal(target, "scenario")) {
         assert_status(run_shell("cp \"$SOURCE\"/tests/scenarios/*.yaml corpus"), 0);
     } else if (g_str_equal(target, "policy")) {
-        assert_status(run_shell("cp \"$SOURCE\"/runner/trace/policies/*.yaml corpus"), 0);
+        assert_status(run_shell("cp \"$SOURCE\"/runner/scenario/policies/*.yaml corpus"), 0);
     } else if (g_str_equal(target, "protocol")) {
         seed_protocol();
     } else if (g_str_equal(target, "image")) {

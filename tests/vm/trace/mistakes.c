@@ -35,8 +35,7 @@ static const char *const mistakes[][2] = {
 
 static Plan *compile(const Machine *machine, const char *text, GError **error)
 {
-    g_autoptr(YamlFile) file = yaml_file_parse("policy", text, -1, error);
-    g_autoptr(Policy) policy = file ? policy_parse(yaml_file_root(file), "policy", error) : NULL;
+    g_autoptr(Policy) policy = policy_parse("policy", text, error);
     ck_assert_msg(policy, "%s", (*error)->message);
     return plan_compile(policy, &(PlanGuest){machine->target, machine->agent, "workload"}, error);
 }

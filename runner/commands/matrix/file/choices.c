@@ -51,8 +51,7 @@ static gboolean check_name(const Matrix *matrix, Axis axis, const YamlNode *node
             return yaml_fail(node, error,
                              "the %s \"%s\" would share its results' folder with \"%s\" on line "
                              "%u; remove one, or give it another \"name:\"",
-                             axis_names[axis], name, other->name,
-                             other->node ? other->node->line : 1);
+                             axis_names[axis], name, other->name, MAX(other->location.line, 1));
     }
     return TRUE;
 }
@@ -73,8 +72,11 @@ static gboolean add(const Adding *to, const YamlNode *node, const char *name, co
         if (!check_name(to->matrix, to->axis, node, name, error))
             return FALSE;
         choice = g_new(Choice, 1);
-        *choice = (Choice){g_strdup(name), g_strdup(value), g_strdupv(args),
-                           .extra = to->included != NULL, .node = node};
+        *choice = (Choice){.name = g_strdup(name),
+                           .value = g_strdup(value),
+                           .args = g_strdupv(args),
+                           .extra = to->included != NULL,
+                           .location = node ? node->location : (Location){0}};
         g_ptr_array_add(to->matrix->choices[to->axis], choice);
     }
     if (to->included)
@@ -110,7 +112,7 @@ static gboolean read_named(const YamlNode *node, const char *const *keys, const 
 static gboolean add_kernel(const Adding *to, const YamlNode *node, GError **error)
 {
     const char *name, *text;
-    if (!read_named(node, YAML_WORDS("spec", "name"), &name, &text, error))
+    if (!read_named(node, WORDS("spec", "name"), &name, &text, error))
         return FALSE;
     g_autofree char *spec = resolve(to->matrix, text);
     g_autofree char *base = g_path_get_basename(spec);
@@ -129,7 +131,7 @@ static gboolean add_argument_set(const Adding *to, const YamlNode *node, const c
 static gboolean add_scheduler(const Adding *to, const YamlNode *node, GError **error)
 {
     const char *name, *text;
-    if (!read_named(node, YAML_WORDS("path", "name", "args"), &name, &text, error))
+    if (!read_named(node, WORDS("path", "name", "args"), &name, &text, error))
         return FALSE;
     const YamlNode *args = yaml_get(node, "args");
     if (g_str_equal(text, AXIS_DEFAULT))
@@ -154,7 +156,7 @@ static gboolean add_scheduler(const Adding *to, const YamlNode *node, GError **e
 /* Writes a topology's map in the form that --machine takes. */
 static gboolean write_counts(const YamlNode *map, GString *spec, GError **error)
 {
-    for (const char *const *key = YAML_WORDS("nodes", "llcs", "cores", "threads"); *key; key++) {
+    for (const char *const *key = WORDS("nodes", "llcs", "cores", "threads"); *key; key++) {
         guint count = 0;
         if (!yaml_uint(yaml_get(map, *key), 1, MACHINE_MAX_CPUS, &count, error))
             return FALSE;
@@ -230,7 +232,7 @@ static gboolean expand_scenarios(const Matrix *matrix, const char *text, GPtrArr
 static gboolean add_scenarios(const Adding *to, const YamlNode *node, GError **error)
 {
     const char *name, *text;
-    if (!read_named(node, YAML_WORDS("path", "name"), &name, &text, error))
+    if (!read_named(node, WORDS("path", "name"), &name, &text, error))
         return FALSE;
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
     if (!expand_scenarios(to->matrix, text, found, error))

@@ -1,6 +1,7 @@
 /* Reads the values of a matrix's axes. */
 #pragma once
 
+#include "runner/base/yaml/yaml.h"
 #include "runner/commands/matrix/matrix.h"
 
 void choice_free(Choice *choice);

@@ -1,6 +1,7 @@
 /* Multiplies a matrix's axes into cells, and applies its rules. */
 #pragma once
 
+#include "runner/base/yaml/yaml.h"
 #include "runner/commands/matrix/matrix.h"
 
 /* Fills the cells of @matrix, whose axes have been read, from the keys `exclude`, `include`,

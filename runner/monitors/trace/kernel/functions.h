@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/kernel/reader.h"
-#include "runner/monitors/trace/policy/policy.h"
+#include "runner/scenario/policy.h"
 
 typedef struct {
     const char *name;   /* as the policy would spell it: without the prefix of a system call */

@@ -1,3 +1,4 @@
+#include "runner/base/text.h"
 #include "runner/monitors/trace/kernel/private.h"
 
 #include <bpf/btf.h>
@@ -82,7 +83,7 @@ void parameter_declare(Parameter *parameter, const Types *types, const char *dec
     g_auto(GStrv) words = g_regex_split_simple("[ *]+", declaration, 0, 0);
     const char *last = "", *star = strchr(declaration, '*');
     for (char **word = words; *word; word++)
-        if (**word && !g_strv_contains(YAML_WORDS("const", "__user"), *word))
+        if (**word && !g_strv_contains(WORDS("const", "__user"), *word))
             last = *word;
     gboolean is_signed = !g_strv_contains((const char **)words, "unsigned");
     guint32 id = types_find(types, BTF_KIND_TYPEDEF, last);

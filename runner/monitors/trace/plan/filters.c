@@ -12,16 +12,16 @@ static char *cgroup_path(const char *root, const char *value)
 }
 
 static gboolean add_string(PolicyCompiler *compiler, const PolicyFilter *filter,
-                           const YamlNode *value, guint set, GError **error)
+                           const Literal *value, guint set, GError **error)
 {
     gboolean is_cgroup = filter->subject == FILTER_CGROUP;
     g_autofree char *text =
         is_cgroup ? cgroup_path(compiler->guest->root, value->text) : g_strdup(value->text);
     size_t length = strlen(text);
     if (length >= TRACE_TEXT_BYTES)
-        return yaml_fail(value, error,
-                         "this cgroup's whole path is %zu bytes long; the limit is %d", length,
-                         TRACE_TEXT_BYTES - 1);
+        return location_fail(value->location, error,
+                             "this cgroup's whole path is %zu bytes long; the limit is %d", length,
+                             TRACE_TEXT_BYTES - 1);
     if (filter->operation == OPERATOR_POSTFIX)
         g_strreverse(text);
     gboolean whole = filter->operation == OPERATOR_EQUAL && !is_cgroup;
@@ -39,11 +39,11 @@ static gboolean find_set(PolicyCompiler *compiler, const PolicyFilter *filter, g
     *set = known ? known - 1 : g_hash_table_size(sets);
     if (known)
         return TRUE;
-    for (guint i = 0; i < yaml_length(filter->values); i++) {
+    for (guint i = 0; i < filter->values->len; i++) {
         if (!textual) {
             TraceNumber number = {*set, filter_number(filter, i)};
             g_array_append_val(compiler->plan->tables[TRACE_TABLE_NUMBERS], number);
-        } else if (!add_string(compiler, filter, yaml_item(filter->values, i), *set, error)) {
+        } else if (!add_string(compiler, filter, filter_value(filter, i), *set, error)) {
             return FALSE;
         }
     }
@@ -55,7 +55,7 @@ static gboolean find_set(PolicyCompiler *compiler, const PolicyFilter *filter, g
 static guint64 widest_operand(const PolicyFilter *filter, ValueType type)
 {
     guint64 bias = (guint64)(type.is_signed != 0) << 63, operand = filter_number(filter, 0);
-    for (guint i = 1; i < yaml_length(filter->values); i++) {
+    for (guint i = 1; i < filter->values->len; i++) {
         guint64 value = filter_number(filter, i);
         if (filter->operation == OPERATOR_MASK)
             operand |= value;

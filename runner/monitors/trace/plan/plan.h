@@ -4,7 +4,7 @@
 #include "guest/trace/results.h"
 #include "host/kernel/target.h"
 #include "runner/machine/agent/agent.h"
-#include "runner/monitors/trace/policy/policy.h"
+#include "runner/scenario/policy.h"
 
 /* What has counts of its own: a function, a tracepoint, or all those of a hook with a name. */
 typedef struct {

@@ -38,7 +38,7 @@ static gboolean bind_arg(const PolicyCompiler *compiler, const Signature *signat
 {
     const struct btf *btf = types_btf(compiler->guest->target->types);
     return signature_bind(signature, btf, arg, source == TRACE_SOURCE_RETURN, out, error) ||
-           yaml_locate(arg->node, error);
+           location_prefix_error(arg->location, error);
 }
 
 static gboolean bind_task(const PolicyCompiler *compiler, const Signature *signature,
@@ -47,7 +47,7 @@ static gboolean bind_task(const PolicyCompiler *compiler, const Signature *signa
     PolicyArg arg = place->task;
     Parameter task = {0};
     arg.type.kind = VALUE_TASK;
-    if (arg.node && !bind_arg(compiler, signature, &arg, TRACE_SOURCE_TASK, &task, error))
+    if (arg.location.file && !bind_arg(compiler, signature, &arg, TRACE_SOURCE_TASK, &task, error))
         return FALSE;
     probe->fetches[TRACE_SOURCE_TASK] = task.fetch;
     g_free(task.name);
@@ -58,14 +58,14 @@ static gboolean bind_task(const PolicyCompiler *compiler, const Signature *signa
 static PolicyArg result_of(const PolicyHook *hook, const Signature *signature)
 {
     PolicyArg arg = hook->return_arg;
-    arg.reported =
-        hook->returns &&
-        (arg.node || (!signature->result.unusable && signature->result.type.kind != VALUE_UNKNOWN));
-    for (guint i = 0; !arg.node && i < hook->filters->len; i++)
+    arg.reported = hook->returns &&
+                   (arg.location.file ||
+                    (!signature->result.unusable && signature->result.type.kind != VALUE_UNKNOWN));
+    for (guint i = 0; !arg.location.file && i < hook->filters->len; i++)
         if (g_array_index(hook->filters, PolicyFilter, i).subject == FILTER_RETURN)
-            arg.node = g_array_index(hook->filters, PolicyFilter, i).node;
-    if (arg.reported && !arg.node)
-        arg.node = hook->place.node;
+            arg.location = g_array_index(hook->filters, PolicyFilter, i).location;
+    if (arg.reported && !arg.location.file)
+        arg.location = hook->place.location;
     return arg;
 }
 
@@ -85,7 +85,7 @@ static gboolean bind_values(PolicyCompiler *compiler, const PolicyHook *hook,
     for (guint source = 0; source <= TRACE_SOURCE_RETURN; source++) {
         PolicyArg arg = source < TRACE_MAX_ARGS ? hook->args[source] : result_of(hook, signature);
         Parameter value;
-        if (!arg.node)
+        if (!arg.location.file)
             continue;
         if (!bind_arg(compiler, signature, &arg, source, &value, error))
             return FALSE;
@@ -190,10 +190,11 @@ static gboolean check_size(const PolicyCompiler *compiler, const PolicyHook *hoo
     guint64 filters =
         compiler->plan->tables[TRACE_TABLE_FILTERS]->len + (guint64)functions * hook->filters->len;
     if (probes > TRACE_MAX_PROBES || filters > MAX_COMPILED_FILTERS)
-        return yaml_fail(hook->place.node, error,
-                         "\"%s\" matches %u functions, which takes the policy past its limit of %d "
-                         "entries and exits, with %d filters among them",
-                         hook->place.name, functions, TRACE_MAX_PROBES, MAX_COMPILED_FILTERS);
+        return location_fail(
+            hook->place.location, error,
+            "\"%s\" matches %u functions, which takes the policy past its limit of %d "
+            "entries and exits, with %d filters among them",
+            hook->place.name, functions, TRACE_MAX_PROBES, MAX_COMPILED_FILTERS);
     return TRUE;
 }
 
@@ -211,11 +212,11 @@ static gboolean add_kprobe(PolicyCompiler *compiler, guint number, GError **erro
         g_autoptr(Signature) signature = signature_of_function(compiler->guest->target, function);
         g_clear_error(&failure);
         if (strchr(function->symbol, '.') && !strchr(hook->place.name, '.') &&
-            (hook->arg_count || hook->place.task.node))
-            yaml_set_error(hook->place.node, &failure,
-                           "the compiler made %s, and may have changed its arguments; to read "
-                           "them all the same, call it by that name",
-                           function->symbol);
+            (hook->arg_count || hook->place.task.location.file))
+            location_set_error(hook->place.location, &failure,
+                               "the compiler made %s, and may have changed its arguments; to read "
+                               "them all the same, call it by that name",
+                               function->symbol);
         else if (add_probes(compiler, number, signature, signature, function, &failure))
             continue;
         if (!hook_is_glob(hook))
@@ -258,7 +259,7 @@ gboolean compiler_add_hook(PolicyCompiler *compiler, guint number, GError **erro
         return FALSE;
     }
     if (!hook->optional)
-        return yaml_fail(hook->place.node, error, "%s", failure->message);
+        return location_fail(hook->place.location, error, "%s", failure->message);
     note_absence(compiler, hook, hook->place.name, failure);
     return TRUE;
 }

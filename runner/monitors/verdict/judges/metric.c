@@ -1,4 +1,5 @@
 /* Judges a metric of the ledger against its bounds. */
+#include "runner/base/text.h"
 #include "runner/monitors/verdict/judge.h"
 #include "runner/monitors/verdict/judges/window.h"
 
@@ -31,8 +32,8 @@ static void track_free(void *data)
 static Statistic statistic_of(const Expectation *expectation)
 {
     gboolean longest =
-        g_strv_contains(YAML_WORDS("wait.longest", "work.longest_gap"), expectation->name);
-    gboolean unspecified = !expectation->window_us && !yaml_get(expectation->node, "of");
+        g_strv_contains(WORDS("wait.longest", "work.longest_gap"), expectation->name);
+    gboolean unspecified = !expectation->window_us && !expectation->statistic_is_written;
 
     return longest && unspecified ? STATISTIC_PEAK : expectation->statistic;
 }
@@ -62,19 +63,20 @@ static FigureUnit unit_of(const Metric *metric, const Expectation *expectation)
 static gboolean bind_metric(MetricJudge *self, const Metric *metric, GError **error)
 {
     const Expectation *expectation = self->judge.expectation;
-    const YamlNode *node = expectation->node;
+    Location location = expectation->location;
     Statistic statistic = expectation->statistic;
 
     self->metric = metric;
     if (metric->kind != METRIC_HISTOGRAM && statistic == STATISTIC_PERCENTILE)
-        return yaml_fail(node, error, "%s is no histogram, so it has no percentiles", metric->name);
+        return location_fail(location, error, "%s is no histogram, so it has no percentiles",
+                             metric->name);
     if (metric->kind == METRIC_HISTOGRAM &&
         (statistic == STATISTIC_LOWEST || expectation->window_us))
-        return yaml_fail(node, error,
-                         "%s is a histogram: judge a percentile, its peak or its total",
-                         metric->name);
+        return location_fail(location, error,
+                             "%s is a histogram: judge a percentile, its peak or its total",
+                             metric->name);
     if (metric->kind == METRIC_LEVEL && statistic == STATISTIC_TOTAL)
-        return yaml_fail(node, error, "%s is a level, so it has no total", metric->name);
+        return location_fail(location, error, "%s is a level, so it has no total", metric->name);
     Limits *limits = &self->judge.limits;
     if (!limits_init(limits, expectation, unit_of(metric, expectation), error))
         return FALSE;
@@ -108,8 +110,7 @@ static gboolean metric_open(Judge *judge, Run *run, GError **error)
     g_autofree const char **names = g_new0(const char *, metrics->len + 1);
     for (guint i = 0; i < metrics->len; i++)
         names[i] = ((const Metric *)metrics->pdata[i])->name;
-    return yaml_fail_unknown(yaml_get(judge->expectation->node, "metric"), "metric", name, names,
-                             error);
+    return location_fail_unknown(judge->expectation->metric_location, "metric", name, names, error);
 }
 
 static void metric_close(Judge *judge)

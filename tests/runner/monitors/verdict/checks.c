@@ -1,4 +1,5 @@
 /* The built-in checks, on runqueues and tasks that are made up. */
+#include "runner/base/text.h"
 #include "tests/runner/monitors/verdict/fake_run.h"
 
 #define ROUNDS 10
@@ -144,7 +145,7 @@ static const Judgement *judge_quiet_second(const char *check, guint64 gap_us)
 TEST(a_check_that_could_not_have_failed_does_not_hold)
 {
     ck_assert(judge_quiet_second("no-starvation, max: 900ms", 0)->held);
-    for (const char *const *check = YAML_WORDS("no-starvation", "no-idle-cpu, max: 100%"); *check;
+    for (const char *const *check = WORDS("no-starvation", "no-idle-cpu, max: 100%"); *check;
          check++) {
         const Judgement *judgement = judge_quiet_second(*check, 0);
         ck_assert(!judgement->held && judgement->inconclusive);

@@ -1,4 +1,5 @@
 /* The lines follow the format strings of Linux 6.1 to 7.3. */
+#include "runner/base/text.h"
 #include "tests/runner/monitors/verdict/fake_run.h"
 
 TEST(console_faults_are_told_apart_from_each_other_and_from_chatter)
@@ -48,7 +49,7 @@ TEST(console_faults_are_told_apart_from_each_other_and_from_chatter)
 TEST(an_oops_with_two_headings_counts_once)
 {
     FakeRun *fake = fake_run_new("cgroups:\nexpect: {console: oops, max: 4}");
-    const char *const *lines = YAML_WORDS(
+    const char *const *lines = WORDS(
         "BUG: kernel NULL pointer dereference, address: 0000000000000008",
         "Oops: Oops: 0000 [#1] SMP", "kernel BUG at kernel/sched/core.c:10!",
         "WARNING: CPU: 1 PID: 9 at pick+0x1/0x2", "invalid opcode: 0000 [#2] SMP",

@@ -1,6 +1,6 @@
-#include "runner/monitors/trace/policy/policy.h"
+#include "runner/scenario/policy.h"
 #include "runner/base/error.h"
-#include "tests/support/test.h"
+#include "tests/runner/scenario/fixture.h"
 
 static Policy *load(const char *text, GError **error)
 {
@@ -251,4 +251,20 @@ TEST(lists_the_shipped_policies_in_order)
     ck_assert_ptr_null(policy_load("nonesuch", NULL, &error));
     assert_contains(error->message,
                     "flight-recorder, migrations, sched-ext-dispatch, wakeup-latency");
+}
+
+TEST(a_scenario_brings_its_policy_or_the_fault_in_it)
+{
+    const Scenario *scenario = load_good("cgroups: {}\ntrace: [{call: f}]");
+    ck_assert_str_eq(scenario->trace->name, "s");
+    ck_assert_str_eq(test_keep(location_text(hook_at(scenario->trace, 0)->place.location)),
+                     "s.yaml:2:16");
+
+    scenario = load_good("cgroups: {}\ntrace: migrations");
+    ck_assert_str_eq(scenario->trace_name, "migrations");
+    ck_assert_uint_gt(scenario->trace->hooks->len, 0);
+
+    scenario = load_good("cgroups: {}\ntrace: migration");
+    ck_assert_ptr_null(scenario->trace);
+    assert_contains(scenario->trace_error->message, "s.yaml:2:8: there is no file or shipped");
 }

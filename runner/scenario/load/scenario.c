@@ -4,6 +4,7 @@
 #include "runner/base/error.h"
 #include "runner/base/text.h"
 #include "runner/scenario/find.h"
+#include "runner/scenario/load/policy/parse.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup/"
 #define NAME_MAX_BYTES 200
@@ -16,26 +17,24 @@ typedef struct {
     guint64 default_us, min_us, max_us;
 } TimeKey;
 
-static const TimeKey duration_key = {"duration", "--duration", 3 * SECOND_US, MILLISECOND_US,
-                                     30 * DAY_US};
+static const TimeKey duration_key = {.key = "duration",
+                                     .option = "--duration",
+                                     .default_us = 3 * SECOND_US,
+                                     .min_us = MILLISECOND_US,
+                                     .max_us = 30 * DAY_US};
 
 /* The kernel's per-CPU counters wrap after 4.29 s. */
-static const TimeKey freeze_key = {"freeze_every", "--freeze-every", 100 * MILLISECOND_US,
-                                   MILLISECOND_US, 4 * SECOND_US};
+static const TimeKey freeze_key = {.key = "freeze_every",
+                                   .option = "--freeze-every",
+                                   .default_us = 100 * MILLISECOND_US,
+                                   .min_us = MILLISECOND_US,
+                                   .max_us = 4 * SECOND_US};
 
-static const TimeKey window_key = {"psi_window", "--psi-window", 100 * MILLISECOND_US,
-                                   MILLISECOND_US, 4 * SECOND_US};
-
-void scenario_overrides_clear(ScenarioOverrides *overrides)
-{
-    g_free(overrides->machine);
-    g_free(overrides->cpus);
-    g_free(overrides->memory);
-    g_free(overrides->duration);
-    g_free(overrides->freeze_every);
-    g_free(overrides->psi_window);
-    *overrides = (ScenarioOverrides){0};
-}
+static const TimeKey window_key = {.key = "psi_window",
+                                   .option = "--psi-window",
+                                   .default_us = 100 * MILLISECOND_US,
+                                   .min_us = MILLISECOND_US,
+                                   .max_us = 4 * SECOND_US};
 
 static gboolean check_time(const TimeKey *key, guint64 us, GError **error)
 {
@@ -63,8 +62,8 @@ static gboolean override_time(const char *text, const TimeKey *key, guint64 *out
     return FALSE;
 }
 
-static gboolean load_times(Loader *loader, const YamlNode *root, const ScenarioOverrides *overrides,
-                           GError **error)
+static gboolean load_times(ScenarioLoader *loader, const YamlNode *root,
+                           const ScenarioOverrides *overrides, GError **error)
 {
     Scenario *scenario = loader->scenario;
     const YamlNode *stall = yaml_get(root, "stall_after");
@@ -86,7 +85,7 @@ static gboolean load_times(Loader *loader, const YamlNode *root, const ScenarioO
            override_time(overrides->psi_window, &window_key, &scenario->psi_window_us, error);
 }
 
-static gboolean load_root(Loader *loader, const YamlNode *node, GError **error)
+static gboolean load_root(ScenarioLoader *loader, const YamlNode *node, GError **error)
 {
     const char *text = "workload";
 
@@ -94,7 +93,7 @@ static gboolean load_root(Loader *loader, const YamlNode *node, GError **error)
         return FALSE;
     if (g_str_has_prefix(text, CGROUP_MOUNT))
         text += strlen(CGROUP_MOUNT);
-    loader->scenario->root = load_cgroup_path(loader, node, text, error);
+    loader->scenario->root = loader_cgroup_path(loader, node, text, error);
     if (!loader->scenario->root)
         return FALSE;
     return !g_str_equal(loader->scenario->root, ".") ||
@@ -108,10 +107,10 @@ static gboolean load_heading(Scenario *scenario, const YamlNode *root, GError **
     if (format && !g_str_equal(format->text, "1"))
         return yaml_fail(format, error, "this coldread reads only scenarios of format 1");
     if (!yaml_check_map(root,
-                        YAML_WORDS("format", "name", "description", "machine", "kernel_args",
-                                   "sysctls", "modules", "requires", "include", "collect", "root",
-                                   "duration", "freeze_every", "psi_window", "stall_after",
-                                   "stretch", "cgroups", "steps", "expect", "scheduler", "trace"),
+                        WORDS("format", "name", "description", "machine", "kernel_args", "sysctls",
+                              "modules", "requires", "include", "collect", "root", "duration",
+                              "freeze_every", "psi_window", "stall_after", "stretch", "cgroups",
+                              "steps", "expect", "scheduler", "trace"),
                         error) ||
         !yaml_require(root, "cgroups", error) || !yaml_string(name, &scenario->name, error) ||
         !yaml_string(yaml_get(root, "description"), &scenario->description, error))
@@ -120,11 +119,29 @@ static gboolean load_heading(Scenario *scenario, const YamlNode *root, GError **
            yaml_fail(name, error, "a name must have from 1 to %d bytes", NAME_MAX_BYTES);
 }
 
-static gboolean load(Loader *loader, const YamlNode *root, const ScenarioOverrides *overrides,
-                     GError **error)
+static void load_trace(Scenario *scenario, const YamlNode *node)
+{
+    struct ScenarioStore *store = scenario->store;
+
+    if (!node || node->kind == YAML_NULL)
+        return;
+    if (node->kind == YAML_SCALAR) {
+        scenario->trace_name = node->text;
+        store->trace = policy_load(node->text, scenario->folder, &store->trace_error);
+        if (!store->trace)
+            yaml_locate(node, &store->trace_error);
+    } else {
+        store->trace = parse_policy(node, scenario->name, &store->trace_error);
+    }
+    scenario->trace = store->trace;
+    scenario->trace_error = store->trace_error;
+}
+
+static gboolean load(ScenarioLoader *loader, const YamlNode *root,
+                     const ScenarioOverrides *overrides, GError **error)
 {
     Scenario *scenario = loader->scenario;
-    const YamlNode *scheduler = yaml_get(root, "scheduler"), *trace = yaml_get(root, "trace");
+    const YamlNode *scheduler = yaml_get(root, "scheduler");
 
     loader->emulated = overrides->emulated;
     if (!load_heading(scenario, root, error) ||
@@ -148,7 +165,7 @@ static gboolean load(Loader *loader, const YamlNode *root, const ScenarioOverrid
         !load_stretch(loader, yaml_get(root, "stretch"), error))
         return FALSE;
     scenario->shape = shape;
-    scenario->trace = trace && trace->kind != YAML_NULL ? trace : NULL;
+    load_trace(scenario, yaml_get(root, "trace"));
     return TRUE;
 }
 
@@ -160,7 +177,7 @@ static Scenario *build(YamlFile *file, const char *name, const char *origin, con
         return NULL;
 
     g_autoptr(Scenario) scenario = scenario_new(file);
-    g_auto(Loader) loader;
+    g_auto(ScenarioLoader) loader;
     loader_init(&loader, scenario);
     scenario->file = loader_keep(&loader, g_strdup(name));
     scenario->origin = loader_keep(&loader, g_strdup(origin));

@@ -1,26 +1,25 @@
 /* Parses a kprobe or a tracepoint, with its arguments. */
-#include "runner/monitors/trace/policy/parse.h"
+#include "runner/scenario/load/policy/parse.h"
 
 #include <string.h>
 
-#define MAX_INDEX 63
 #define SHARED_KEYS "args", "selectors", "name", "task", "slowerThan", "ignore"
 
 // clang-format off
-#define SIGNED(name, size) {name, {VALUE_NUMBER, size, TRUE}}
-#define UNSIGNED(name, size) {name, {VALUE_NUMBER, size, FALSE}}
+#define SIGNED(name, bytes) {name, {.kind = VALUE_NUMBER, .size = bytes, .is_signed = TRUE}}
+#define UNSIGNED(name, bytes) {name, {.kind = VALUE_NUMBER, .size = bytes}}
 static const struct {
     const char *name;
     ValueType type;
 } types[] = {
-    {"auto", {VALUE_UNKNOWN}},
+    {"auto", {.kind = VALUE_UNKNOWN}},
     SIGNED("int8", 1), SIGNED("sint8", 1), UNSIGNED("uint8", 1),
     SIGNED("int16", 2), SIGNED("sint16", 2), UNSIGNED("uint16", 2),
     SIGNED("int", 4), SIGNED("int32", 4), SIGNED("sint32", 4), UNSIGNED("uint32", 4),
     SIGNED("long", 8), SIGNED("int64", 8), SIGNED("sint64", 8),
     UNSIGNED("ulong", 8), UNSIGNED("uint64", 8), UNSIGNED("size_t", 8),
-    {"string", {VALUE_STRING}}, {"data_loc", {VALUE_STRING}},
-    {"file", {VALUE_FILE}}, {"task", {VALUE_TASK}},
+    {"string", {.kind = VALUE_STRING}}, {"data_loc", {.kind = VALUE_STRING}},
+    {"file", {.kind = VALUE_FILE}}, {"task", {.kind = VALUE_TASK}},
 };
 
 static const char *const unsupported_types[] = {
@@ -31,23 +30,6 @@ static const char *const unsupported_types[] = {
     "user_namespace", NULL,
 };
 // clang-format on
-
-const char *value_kind_name(ValueKind kind)
-{
-    static const char *const names[] = {"of an unknown type", "a number", "a pointer",
-                                        "a string",           "a file",   "a task"};
-    return names[kind];
-}
-
-gboolean hook_is_glob(const PolicyHook *hook)
-{
-    return hook->kind == HOOK_KPROBE && strpbrk(hook->place.name, "*?[");
-}
-
-gboolean hook_is_paired(const PolicyHook *hook)
-{
-    return hook->returns || hook->until.name;
-}
 
 static gboolean parse_type(const YamlNode *node, ValueType *out, GError **error)
 {
@@ -61,20 +43,13 @@ static gboolean parse_type(const YamlNode *node, ValueType *out, GError **error)
     return TRUE;
 }
 
-gboolean parse_index(const YamlNode *node, PolicyArg *arg, GError **error)
-{
-    if (node && (g_ascii_isalpha(*node->text) || *node->text == '_'))
-        return yaml_string(node, &arg->name, error);
-    return yaml_uint(node, 0, MAX_INDEX, &arg->index, error);
-}
-
 static gboolean parse_arg(const YamlNode *node, PolicyArg *arg, GError **error)
 {
-    arg->node = node;
+    arg->location = node->location;
     arg->reported = TRUE;
-    return parse_check_keys(
-               node, YAML_WORDS("index", "type", "label", "resolve"),
-               YAML_WORDS("sizeArgIndex", "returnCopy", "maxData", "source", "btfType"), error) &&
+    return parse_check_keys(node, WORDS("index", "type", "label", "resolve"),
+                            WORDS("sizeArgIndex", "returnCopy", "maxData", "source", "btfType"),
+                            error) &&
            parse_index(yaml_get(node, "index"), arg, error) &&
            parse_type(yaml_get(node, "type"), &arg->type, error) &&
            yaml_string(yaml_get(node, "label"), &arg->label, error) &&
@@ -112,9 +87,10 @@ static gboolean check_name(const YamlNode *node, const char *also_allowed, GErro
 static gboolean parse_task(const YamlNode *node, PolicyArg *task, GError **error)
 {
     if (node && node->kind == YAML_MAP)
-        return yaml_check_map(node, YAML_WORDS("index", "resolve"), error) &&
+        return yaml_check_map(node, WORDS("index", "resolve"), error) &&
                parse_arg(node, task, error) && yaml_require(node, "index", error);
-    task->node = node;
+    if (node)
+        task->location = node->location;
     return parse_index(node, task, error);
 }
 
@@ -127,7 +103,7 @@ static gboolean parse_shared(const YamlNode *node, PolicyHook *hook, GError **er
     return yaml_string(yaml_get(node, "name"), &hook->name, error) &&
            check_name(yaml_get(node, "name"), "", error) &&
            yaml_duration(slower, &hook->slower_than_us, error) &&
-           yaml_check_map(ignore, YAML_WORDS("callNotFound"), error) &&
+           yaml_check_map(ignore, WORDS("callNotFound"), error) &&
            yaml_bool(yaml_get(ignore, "callNotFound"), &hook->optional, error) &&
            parse_args(yaml_get(node, "args"), hook, error) &&
            parse_selectors(yaml_get(node, "selectors"), hook, error);
@@ -152,17 +128,17 @@ static gboolean parse_return(const YamlNode *node, PolicyHook *hook, GError **er
 
 gboolean parse_kprobe(const YamlNode *node, PolicyHook *hook, GError **error)
 {
+    const YamlNode *call = yaml_get(node, "call");
     hook->kind = HOOK_KPROBE;
     hook->syscall_given = yaml_get(node, "syscall") != NULL;
-    hook->place.node = yaml_get(node, "call");
-    if (!parse_check_keys(node, YAML_WORDS("call", "syscall", "return", "returnArg", SHARED_KEYS),
-                          YAML_WORDS("returnArgAction", "message", "tags", "data"), error) ||
+    if (!parse_check_keys(node, WORDS("call", "syscall", "return", "returnArg", SHARED_KEYS),
+                          WORDS("returnArgAction", "message", "tags", "data"), error) ||
         !parse_word(node, "call", &hook->place.name, error))
         return FALSE;
+    hook->place.location = call->location;
     if (g_str_has_prefix(hook->place.name, "list:"))
-        return yaml_fail(hook->place.node, error,
-                         "coldread does not support Tetragon's lists; use a glob");
-    return check_name(hook->place.node, ".*?[]!", error) &&
+        return yaml_fail(call, error, "coldread does not support Tetragon's lists; use a glob");
+    return check_name(call, ".*?[]!", error) &&
            yaml_bool(yaml_get(node, "syscall"), &hook->syscall, error) &&
            parse_task(yaml_get(node, "task"), &hook->place.task, error) &&
            parse_return(node, hook, error) && parse_shared(node, hook, error);
@@ -170,11 +146,12 @@ gboolean parse_kprobe(const YamlNode *node, PolicyHook *hook, GError **error)
 
 static gboolean parse_event(const YamlNode *node, PolicyPlace *place, GError **error)
 {
-    place->node = yaml_get(node, "event");
+    const YamlNode *event = yaml_get(node, "event");
+    if (event)
+        place->location = event->location;
     return parse_word(node, "subsystem", &place->subsystem, error) &&
            parse_word(node, "event", &place->name, error) &&
-           check_name(yaml_get(node, "subsystem"), "", error) &&
-           check_name(place->node, "", error) &&
+           check_name(yaml_get(node, "subsystem"), "", error) && check_name(event, "", error) &&
            parse_task(yaml_get(node, "task"), &place->task, error);
 }
 
@@ -182,10 +159,10 @@ gboolean parse_tracepoint(const YamlNode *node, PolicyHook *hook, GError **error
 {
     const YamlNode *until = yaml_get(node, "until");
     gboolean raw = FALSE;
-    if (!parse_check_keys(node, YAML_WORDS("subsystem", "event", "raw", "until", SHARED_KEYS),
-                          YAML_WORDS("message", "tags"), error) ||
+    if (!parse_check_keys(node, WORDS("subsystem", "event", "raw", "until", SHARED_KEYS),
+                          WORDS("message", "tags"), error) ||
         !parse_event(node, &hook->place, error) || !yaml_bool(yaml_get(node, "raw"), &raw, error) ||
-        !yaml_check_map(until, YAML_WORDS("subsystem", "event", "task"), error) ||
+        !yaml_check_map(until, WORDS("subsystem", "event", "task"), error) ||
         (until && !parse_event(until, &hook->until, error)))
         return FALSE;
     hook->kind = raw ? HOOK_RAW_TRACEPOINT : HOOK_TRACEPOINT;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "guest/trace/plan.h"
-#include "runner/base/yaml/yaml.h"
+#include "runner/base/location.h"
 
 #define POLICY_MAX_HOOKS 256
 #define POLICY_MAX_SELECTORS 32
@@ -27,12 +27,12 @@ typedef struct {
 
 typedef struct {
     guint index;
-    const char *name;     /* that the kernel gives it, in place of @index; or NULL */
-    ValueType type;       /* VALUE_UNKNOWN leaves it to the kernel's BTF */
-    const char *label;    /* or NULL */
-    const char *resolve;  /* members to follow, or NULL */
-    gboolean reported;    /* FALSE if only a filter names it */
-    const YamlNode *node; /* NULL if the policy does not spell it out */
+    const char *name;    /* that the kernel gives it, in place of @index; or NULL */
+    ValueType type;      /* VALUE_UNKNOWN leaves it to the kernel's BTF */
+    const char *label;   /* or NULL */
+    const char *resolve; /* members to follow, or NULL */
+    gboolean reported;   /* FALSE if only a filter names it */
+    Location location;   /* with no file if the policy does not spell it out */
 } PolicyArg;
 
 /* In the order in which they are applied: the cheapest first. */
@@ -52,9 +52,10 @@ typedef struct {
     FilterOperator operation;
     gboolean negate, follow_forks, in_namespace;
     guint selector;
-    guint arg;              /* in PolicyHook.args */
-    const YamlNode *values; /* scalars, at least one */
-    const YamlNode *node;
+    guint arg;      /* in PolicyHook.args */
+    GArray *values; /* Literal: at least one */
+    Literal written_operation;
+    Location location;
 } PolicyFilter;
 
 typedef enum { HOOK_KPROBE, HOOK_TRACEPOINT, HOOK_RAW_TRACEPOINT } HookKind;
@@ -63,8 +64,8 @@ typedef enum { HOOK_KPROBE, HOOK_TRACEPOINT, HOOK_RAW_TRACEPOINT } HookKind;
 typedef struct {
     const char *name; /* a function's may be a glob */
     const char *subsystem;
-    PolicyArg task; /* with no node for the running task */
-    const YamlNode *node;
+    PolicyArg task; /* with no location for the running task */
+    Location location;
 } PolicyPlace;
 
 typedef struct {
@@ -90,14 +91,15 @@ typedef struct {
     gboolean flight_recorder;
     guint64 buffer_bytes;
     guint max_events;
-    YamlFile *file;
+    struct YamlFile *file; /* which owns the strings; NULL inside a scenario */
 } Policy;
 
 /* @what is a path, from @folder unless that is NULL, or the name of a shipped policy. */
 Policy *policy_load(const char *what, const char *folder, GError **error);
 
-/* From a TracingPolicy, its spec, or a list of kprobes. Borrows @node. */
-Policy *policy_parse(const YamlNode *node, const char *name, GError **error);
+/* From the YAML @text of a TracingPolicy, its spec, or a list of kprobes. @name stands for the file
+ * in messages, and is the default name. */
+Policy *policy_parse(const char *name, const char *text, GError **error);
 void policy_free(Policy *policy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
 
@@ -113,6 +115,11 @@ gboolean filter_is_textual(const PolicyFilter *filter, ValueType type);
 /* Checks that the operator and the values of @filter suit @type. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean filter_check(const PolicyFilter *filter, ValueType type, GError **error);
+
+static inline const Literal *filter_value(const PolicyFilter *filter, guint index)
+{
+    return &g_array_index(filter->values, Literal, index);
+}
 
 /* Value number @index of a filter that filter_check() has passed, extended to 64 bits. */
 guint64 filter_number(const PolicyFilter *filter, guint index);

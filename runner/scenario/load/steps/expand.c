@@ -7,26 +7,26 @@
 
 typedef struct {
     guint64 at_us;
-    const Action *action;
+    const StepAction *action;
     const YamlNode *value, *step;
-} Event;
+} TimedAction;
 
 typedef struct {
-    Loader *loader;
+    ScenarioLoader *loader;
     GArray *events;
     GPtrArray *keys; /* that a step may have */
-} Timeline;
+} Expansion;
 
-static const Action *find_action(const char *key)
+static const StepAction *find_action(const char *key)
 {
-    for (const Action *action = step_actions; action->key; action++)
+    for (const StepAction *action = step_actions; action->key; action++)
         if (g_str_equal(action->key, key))
             return action;
     return NULL;
 }
 
 /* A duration, or a share of the run's. */
-static gboolean load_time(const Loader *loader, const YamlNode *node, guint64 *out_us,
+static gboolean load_time(const ScenarioLoader *loader, const YamlNode *node, guint64 *out_us,
                           GError **error)
 {
     double share = 0;
@@ -39,16 +39,16 @@ static gboolean load_time(const Loader *loader, const YamlNode *node, guint64 *o
     return TRUE;
 }
 
-static gboolean check_step(const Timeline *timeline, const YamlNode *step, GError **error)
+static gboolean check_step(const Expansion *expansion, const YamlNode *step, GError **error)
 {
     gboolean acts = yaml_length(yaml_get(step, "steps")) > 0;
 
-    if (!yaml_check_map(step, (const char *const *)timeline->keys->pdata, error))
+    if (!yaml_check_map(step, (const char *const *)expansion->keys->pdata, error))
         return FALSE;
     for (guint i = 0; i < step->count; i++) {
         const char *key = step->keys[i]->text;
         acts |= find_action(key) != NULL;
-        if (g_strv_contains(YAML_WORDS("in", "env", "status"), key) && !yaml_get(step, "run"))
+        if (g_strv_contains(WORDS("in", "env", "status"), key) && !yaml_get(step, "run"))
             return yaml_fail(step->keys[i], error, "\"%s\" goes with \"run\"", key);
     }
     if (yaml_get(step, "repeat") && !yaml_get(step, "every"))
@@ -56,14 +56,14 @@ static gboolean check_step(const Timeline *timeline, const YamlNode *step, GErro
     return acts || yaml_fail(step, error, "this step does nothing");
 }
 
-static gboolean add_steps(Timeline *timeline, const YamlNode *list, guint64 base_us, gboolean open,
-                          GError **error);
+static gboolean add_steps(Expansion *expansion, const YamlNode *list, guint64 base_us,
+                          gboolean open, GError **error);
 
 /* What an @open repeat would do after the end is left out. Anywhere else that is a mistake. */
-static gboolean add_round(Timeline *timeline, const YamlNode *step, guint64 at_us, gboolean open,
+static gboolean add_round(Expansion *expansion, const YamlNode *step, guint64 at_us, gboolean open,
                           GError **error)
 {
-    Loader *loader = timeline->loader;
+    ScenarioLoader *loader = expansion->loader;
     guint64 end_us = MAX(loader->written_duration_us, loader->scenario->duration_us);
 
     if (at_us >= end_us) {
@@ -73,52 +73,55 @@ static gboolean add_round(Timeline *timeline, const YamlNode *step, guint64 at_u
                yaml_fail(step, error, "this step falls at %s, and the run ends at %s", at, end);
     }
     for (guint i = 0; i < step->count; i++) {
-        Event event = {at_us, find_action(step->keys[i]->text), step->items[i], step};
+        TimedAction event = {.at_us = at_us,
+                             .action = find_action(step->keys[i]->text),
+                             .value = step->items[i],
+                             .step = step};
         if (event.action)
-            g_array_append_val(timeline->events, event);
+            g_array_append_val(expansion->events, event);
     }
-    if (timeline->events->len > SCENARIO_MAX_STEPS)
+    if (expansion->events->len > SCENARIO_MAX_STEPS)
         return yaml_fail(step, error, "the steps come to more than %d actions", SCENARIO_MAX_STEPS);
-    return add_steps(timeline, yaml_get(step, "steps"), at_us, open, error);
+    return add_steps(expansion, yaml_get(step, "steps"), at_us, open, error);
 }
 
-static gboolean add_rounds(Timeline *timeline, const YamlNode *step, guint64 at_us, gboolean open,
+static gboolean add_rounds(Expansion *expansion, const YamlNode *step, guint64 at_us, gboolean open,
                            GError **error)
 {
     const YamlNode *every = yaml_get(step, "every");
     guint64 every_us = 0;
     guint rounds = 1;
 
-    if (!load_time(timeline->loader, every, &every_us, error) ||
+    if (!load_time(expansion->loader, every, &every_us, error) ||
         !yaml_uint(yaml_get(step, "repeat"), 1, SCENARIO_MAX_STEPS, &rounds, error))
         return FALSE;
     if (every && every_us == 0)
         return yaml_fail(every, error, "\"every\" cannot be zero");
 
-    gboolean endless = every && !yaml_get(step, "repeat");
-    for (guint round = 0; endless || round < rounds; round++, at_us += every_us) {
-        gboolean may_cut = open || (endless && round > 0);
-        if (may_cut && at_us >= timeline->loader->scenario->duration_us)
+    gboolean until_end = every && !yaml_get(step, "repeat");
+    for (guint round = 0; until_end || round < rounds; round++, at_us += every_us) {
+        gboolean may_cut = open || (until_end && round > 0);
+        if (may_cut && at_us >= expansion->loader->scenario->duration_us)
             break;
-        if (!loader_spend(timeline->loader, step, STEP_EFFORT, error) ||
-            !add_round(timeline, step, at_us, may_cut, error))
+        if (!loader_spend(expansion->loader, step, STEP_EFFORT, error) ||
+            !add_round(expansion, step, at_us, may_cut, error))
             return FALSE;
     }
     return TRUE;
 }
 
 /* A step with no time of its own has that of the step before it. */
-static gboolean add_steps(Timeline *timeline, const YamlNode *list, guint64 base_us, gboolean open,
-                          GError **error)
+static gboolean add_steps(Expansion *expansion, const YamlNode *list, guint64 base_us,
+                          gboolean open, GError **error)
 {
     guint64 offset_us = 0;
 
     for (guint i = 0; i < yaml_length(list); i++) {
         const YamlNode *step = yaml_item(list, i);
-        if (!check_step(timeline, step, error) ||
-            !loader_spend(timeline->loader, step, STEP_EFFORT, error) ||
-            !load_time(timeline->loader, yaml_get(step, "at"), &offset_us, error) ||
-            !add_rounds(timeline, step, base_us + offset_us, open, error))
+        if (!check_step(expansion, step, error) ||
+            !loader_spend(expansion->loader, step, STEP_EFFORT, error) ||
+            !load_time(expansion->loader, yaml_get(step, "at"), &offset_us, error) ||
+            !add_rounds(expansion, step, base_us + offset_us, open, error))
             return FALSE;
     }
     return TRUE;
@@ -126,29 +129,28 @@ static gboolean add_steps(Timeline *timeline, const YamlNode *list, guint64 base
 
 static int compare_events(const void *a, const void *b)
 {
-    const Event *first = a, *second = b;
+    const TimedAction *first = a, *second = b;
     return (first->at_us > second->at_us) - (first->at_us < second->at_us);
 }
 
-gboolean load_steps(Loader *loader, const YamlNode *node, GError **error)
+gboolean load_steps(ScenarioLoader *loader, const YamlNode *node, GError **error)
 {
-    g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(Event));
+    g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(TimedAction));
     g_autoptr(GPtrArray) keys = g_ptr_array_new_null_terminated(0, NULL, TRUE);
-    const char *const *modifiers =
-        YAML_WORDS("at", "every", "repeat", "steps", "in", "env", "status");
-    Timeline timeline = {loader, events, keys};
+    const char *const *modifiers = WORDS("at", "every", "repeat", "steps", "in", "env", "status");
+    Expansion expansion = {.loader = loader, .events = events, .keys = keys};
 
-    for (const Action *action = step_actions; action->key; action++)
+    for (const StepAction *action = step_actions; action->key; action++)
         g_ptr_array_add(keys, (void *)action->key);
     for (; *modifiers; modifiers++)
         g_ptr_array_add(keys, (void *)*modifiers);
-    if (!add_steps(&timeline, node, 0, FALSE, error))
+    if (!add_steps(&expansion, node, 0, FALSE, error))
         return FALSE;
 
     g_array_sort(events, compare_events); /* stable */
     loader->in_steps = TRUE;
     for (guint i = 0; i < events->len; i++) {
-        const Event *event = &g_array_index(events, Event, i);
+        const TimedAction *event = &g_array_index(events, TimedAction, i);
         loader->now_us = event->at_us;
         if (event->value->kind == YAML_NULL)
             return yaml_fail(event->value, error, "\"%s\" needs a value", event->action->key);

@@ -1,13 +1,17 @@
 /* What the files of the policy parser share. */
 #pragma once
 
-#include "runner/monitors/trace/policy/policy.h"
+#include "runner/base/yaml/yaml.h"
+#include "runner/scenario/policy.h"
+
+/* As policy_parse(). Borrows @node. */
+Policy *parse_policy(const YamlNode *node, const char *name, GError **error);
 
 /* Like yaml_check_map(), but tells one of Tetragon's @unsupported keys from a slip. */
 gboolean parse_check_keys(const YamlNode *map, const char *const *known,
                           const char *const *unsupported, GError **error);
 
-/* Like yaml_choice(), likewise, and without regard to case. */
+/* Like yaml_choice(), likewise. */
 gboolean parse_choice(const YamlNode *node, const char *what, const char *const *known,
                       const char *const *unsupported, guint *out, GError **error);
 

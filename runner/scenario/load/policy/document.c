@@ -1,8 +1,9 @@
+/* Finds a policy, and parses its top level and its options. */
 #include "host/base/suggest.h"
 #include "runner/base/error.h"
 #include "runner/base/process/resources.h"
 #include "runner/base/text.h"
-#include "runner/monitors/trace/policy/parse.h"
+#include "runner/scenario/load/policy/parse.h"
 
 #include <string.h>
 
@@ -11,46 +12,11 @@
 #define DEFAULT_BUFFER_BYTES (8U << 20)
 #define DEFAULT_MAX_EVENTS 200000
 
-static gboolean refuse(const YamlNode *node, const char *what, GError **error)
-{
-    return yaml_fail(node, error, "coldread does not support Tetragon's %s \"%s\"", what,
-                     node->text);
-}
-
-gboolean parse_check_keys(const YamlNode *map, const char *const *known,
-                          const char *const *unsupported, GError **error)
-{
-    for (guint i = 0; map && map->kind == YAML_MAP && i < map->count; i++)
-        if (g_strv_contains(unsupported, map->keys[i]->text))
-            return refuse(map->keys[i], "key", error);
-    return yaml_check_map(map, known, error);
-}
-
-gboolean parse_choice(const YamlNode *node, const char *what, const char *const *known,
-                      const char *const *unsupported, guint *out, GError **error)
-{
-    for (guint i = 0; node && known[i]; i++) {
-        if (g_ascii_strcasecmp(node->text, known[i]) == 0) {
-            *out = i;
-            return TRUE;
-        }
-    }
-    if (node && g_strv_contains(unsupported, node->text))
-        return refuse(node, what, error);
-    return yaml_choice(node, what, known, out, error);
-}
-
-gboolean parse_word(const YamlNode *map, const char *key, const char **out, GError **error)
-{
-    const YamlNode *node = yaml_require(map, key, error);
-    if (!node || !yaml_string(node, out, error))
-        return FALSE;
-    return **out || yaml_fail(node, error, "\"%s\" is empty", key);
-}
-
 static void hook_free(void *pointer)
 {
     PolicyHook *hook = pointer;
+    for (guint i = 0; i < hook->filters->len; i++)
+        g_array_unref(g_array_index(hook->filters, PolicyFilter, i).values);
     g_array_unref(hook->filters);
     g_free(hook);
 }
@@ -94,12 +60,12 @@ static gboolean parse_option(const YamlNode *node, Policy *policy, GError **erro
     enum { DISABLE_MULTI, FLIGHT_RECORDER, BUFFER_SIZE, MAX_EVENTS };
     const YamlNode *name, *value;
     guint option = 0;
-    if (!yaml_check_map(node, YAML_WORDS("name", "value"), error) ||
+    if (!yaml_check_map(node, WORDS("name", "value"), error) ||
         !(name = yaml_require(node, "name", error)) ||
-        !parse_choice(
-            name, "option",
-            YAML_WORDS("disable-kprobe-multi", "flight-recorder", "buffer-size", "max-events"),
-            YAML_WORDS("disable-uprobe-multi", "policy-mode", "override-method"), &option, error) ||
+        !parse_choice(name, "option",
+                      WORDS("disable-kprobe-multi", "flight-recorder", "buffer-size", "max-events"),
+                      WORDS("disable-uprobe-multi", "policy-mode", "override-method"), &option,
+                      error) ||
         !(value = yaml_require(node, "value", error)))
         return FALSE;
     if (option == BUFFER_SIZE)
@@ -108,11 +74,8 @@ static gboolean parse_option(const YamlNode *node, Policy *policy, GError **erro
         return yaml_uint(value, 0, G_MAXINT, &policy->max_events, error);
 
     gboolean *flag = option == FLIGHT_RECORDER ? &policy->flight_recorder : &policy->single_kprobes;
-    /* Tetragon's values are strings. */
-    YamlNode plain = *value;
-    plain.quoted = FALSE;
     *flag = g_str_equal(value->text, "1");
-    return *flag || g_str_equal(value->text, "0") || yaml_bool(&plain, flag, error);
+    return *flag || g_str_equal(value->text, "0") || yaml_bool(value, flag, error);
 }
 
 static gboolean check_limits(const YamlNode *spec, const Policy *policy, GError **error)
@@ -122,7 +85,7 @@ static gboolean check_limits(const YamlNode *spec, const Policy *policy, GError 
         const PolicyHook *hook = policy->hooks->pdata[i];
         filters += hook->filters->len;
         for (guint j = 0; j < hook->filters->len; j++)
-            values += yaml_length(g_array_index(hook->filters, PolicyFilter, j).values);
+            values += g_array_index(hook->filters, PolicyFilter, j).values->len;
     }
     if (filters > POLICY_MAX_FILTERS || values > POLICY_MAX_VALUES)
         return yaml_fail(spec, error,
@@ -136,10 +99,10 @@ static gboolean parse_spec(const YamlNode *spec, Policy *policy, GError **error)
     const YamlNode *kprobes = spec, *options = yaml_get(spec, "options");
     if (spec->kind != YAML_LIST) {
         kprobes = yaml_get(spec, "kprobes");
-        if (!parse_check_keys(spec, YAML_WORDS("kprobes", "tracepoints", "options"),
-                              YAML_WORDS("uprobes", "lsmhooks", "usdts", "fentries", "lists",
-                                         "enforcers", "loader", "podSelector", "containerSelector",
-                                         "hostSelector", "selectorsMacros"),
+        if (!parse_check_keys(spec, WORDS("kprobes", "tracepoints", "options"),
+                              WORDS("uprobes", "lsmhooks", "usdts", "fentries", "lists",
+                                    "enforcers", "loader", "podSelector", "containerSelector",
+                                    "hostSelector", "selectorsMacros"),
                               error))
             return FALSE;
     }
@@ -159,14 +122,13 @@ static gboolean parse_document(const YamlNode *root, Policy *policy, GError **er
     const YamlNode *metadata = yaml_get(root, "metadata"), *spec;
     const char *name = NULL;
     guint unused;
-    if (!yaml_check_map(root, YAML_WORDS("apiVersion", "kind", "metadata", "spec"), error) ||
-        !yaml_choice(yaml_get(root, "apiVersion"), "apiVersion", YAML_WORDS("cilium.io/v1alpha1"),
+    if (!yaml_check_map(root, WORDS("apiVersion", "kind", "metadata", "spec"), error) ||
+        !yaml_choice(yaml_get(root, "apiVersion"), "apiVersion", WORDS("cilium.io/v1alpha1"),
                      &unused, error) ||
-        !parse_choice(yaml_get(root, "kind"), "kind", YAML_WORDS("TracingPolicy"),
-                      YAML_WORDS("TracingPolicyNamespaced"), &unused, error) ||
-        !parse_check_keys(metadata,
-                          YAML_WORDS("name", "labels", "annotations", "creationTimestamp"),
-                          YAML_WORDS("namespace"), error) ||
+        !parse_choice(yaml_get(root, "kind"), "kind", WORDS("TracingPolicy"),
+                      WORDS("TracingPolicyNamespaced"), &unused, error) ||
+        !parse_check_keys(metadata, WORDS("name", "labels", "annotations", "creationTimestamp"),
+                          WORDS("namespace"), error) ||
         !yaml_string(yaml_get(metadata, "name"), &name, error) ||
         !(spec = yaml_require(root, "spec", error)))
         return FALSE;
@@ -177,7 +139,7 @@ static gboolean parse_document(const YamlNode *root, Policy *policy, GError **er
     return parse_spec(spec, policy, error);
 }
 
-Policy *policy_parse(const YamlNode *node, const char *name, GError **error)
+Policy *parse_policy(const YamlNode *node, const char *name, GError **error)
 {
     g_autoptr(Policy) policy = g_new0(Policy, 1);
     policy->name = g_strdup(name);
@@ -192,9 +154,25 @@ Policy *policy_parse(const YamlNode *node, const char *name, GError **error)
     return g_steal_pointer(&policy);
 }
 
+/* Takes @file, which may be NULL with @error set. */
+static Policy *parse_file(YamlFile *file, const char *name, GError **error)
+{
+    Policy *policy = file ? parse_policy(yaml_file_root(file), name, error) : NULL;
+    if (policy)
+        policy->file = file;
+    else
+        yaml_file_free(file);
+    return policy;
+}
+
+Policy *policy_parse(const char *name, const char *text, GError **error)
+{
+    return parse_file(yaml_file_parse(name, text, -1, error), name, error);
+}
+
 static char *find_shipped(const char *name, GError **error)
 {
-    g_autofree char *folder = resource_find("policies", "runner/monitors/trace/policies", error);
+    g_autofree char *folder = resource_find("policies", "runner/scenario/policies", error);
     g_autoptr(GDir) listing = folder ? g_dir_open(folder, 0, error) : NULL;
     if (!listing)
         return NULL;
@@ -222,9 +200,5 @@ Policy *policy_load(const char *what, const char *folder, GError **error)
         g_free(path);
         path = find_shipped(what, error);
     }
-    g_autoptr(YamlFile) file = path ? yaml_file_load(path, error) : NULL;
-    Policy *policy = file ? policy_parse(yaml_file_root(file), what, error) : NULL;
-    if (policy)
-        policy->file = g_steal_pointer(&file);
-    return policy;
+    return path ? parse_file(yaml_file_load(path, error), what, error) : NULL;
 }

@@ -1,4 +1,4 @@
-#include "runner/base/yaml/units.h"
+#include "runner/base/units.h"
 
 #include "runner/base/error.h"
 

@@ -71,6 +71,11 @@ char *text_size(guint64 bytes)
     return g_strdup_printf("%.*f %s", value != floor(value), value, units[unit]);
 }
 
+char *text_first_line(const char *text)
+{
+    return g_strndup(text, strcspn(text, "\n"));
+}
+
 char *text_file_name(const char *text)
 {
     GString *name = g_string_new(NULL);

@@ -20,6 +20,9 @@ char *text_duration(double us);
 /* "512 MiB". */
 char *text_size(guint64 bytes);
 
+/* @text up to its first newline. */
+char *text_first_line(const char *text);
+
 /* @text as one harmless component of a path. */
 char *text_file_name(const char *text);
 

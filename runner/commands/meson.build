@@ -3,7 +3,7 @@ foreach library : ['ncursesw', 'libedit']
   runner_deps += dependency(library).partial_dependency(link_args: true)
 endforeach
 runner_sources += files(
-  'check.c', 'command.c', 'report.c', 'table.c',
+  'check.c', 'command.c', 'report.c', 'summary.c', 'table.c',
   'compare/compare.c', 'compare/sides.c',
   'debug/debug.c', 'debug/debugger.c', 'debug/pressure.c', 'debug/prompt.c',
   'debug/verbs/actions.c', 'debug/verbs/cgroups.c', 'debug/verbs/commands.c',
@@ -13,7 +13,7 @@ runner_sources += files(
   'doctor/doctor.c', 'doctor/trials.c',
   'exec/exec.c', 'exec/gdb.c', 'exec/relay.c', 'exec/request.c', 'exec/staging.c',
   'exec/terminal.c',
-  'kernel/build.c', 'kernel/command.c', 'kernel/info.c', 'kernel/manage.c',
+  'kernel/actions.c', 'kernel/build.c', 'kernel/command.c', 'kernel/info.c', 'kernel/manage.c',
   'matrix/command.c', 'matrix/fingerprint.c', 'matrix/matrix.c', 'matrix/select.c',
   'matrix/batch/batch.c', 'matrix/batch/capacity.c', 'matrix/batch/fetch.c',
   'matrix/batch/launch.c',

@@ -1,25 +1,25 @@
 #include "runner/results/report/report.h"
 #include "runner/commands/command.h"
-#include "runner/results/report/terminal.h"
+#include "runner/commands/summary.h"
 
 #define MERGED_DIR "coldread-report"
 
 extern const Command report_command;
 
-static Catalog *load(const char *const *dirs, GError **error)
+static ResultSet *load(const char *const *dirs, GError **error)
 {
     if (!dirs[0]) {
         g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
                     "name the result folders to report on, such as coldread-results");
         return NULL;
     }
-    g_autoptr(Catalog) catalog = catalog_scan(dirs, error);
-    if (catalog && catalog->cells->len == 0) {
+    g_autoptr(ResultSet) results = result_set_scan(dirs, error);
+    if (results && results->cells->len == 0) {
         g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE, "found no result.json under %s%s",
                     dirs[0], dirs[1] ? " or the other folders" : "");
         return NULL;
     }
-    return g_steal_pointer(&catalog);
+    return g_steal_pointer(&results);
 }
 
 static int report_main(int argc, char **argv)
@@ -37,19 +37,22 @@ static int report_main(int argc, char **argv)
     if (!command_parse(context, &argc, &argv, &error) ||
         (format && !report_check_format(format, &error)))
         return error_report(error);
-    g_autoptr(Catalog) catalog = load((const char *const *)argv + 1, &error);
-    if (!catalog)
+    g_autoptr(ResultSet) results = load((const char *const *)argv + 1, &error);
+    if (!results)
         return error_report(error);
 
     const char *dir = output ? output : argc == 2 ? argv[1] : MERGED_DIR;
-    if ((output || !format) && !report_write(catalog, dir, &error))
+    if ((output || !format) && !report_write(results, dir, &error))
         return error_report(error);
     if (format)
-        report_print(catalog, format, stdout);
+        report_print(results, format, stdout);
     else
-        terminal_print_summary(catalog->cells, dir);
-    return terminal_finish(verdict_exit_code(cells_verdict(catalog->cells)));
+        summary_print(results->cells, dir);
+    return summary_flush(verdict_exit_code(cells_verdict(results->cells)));
 }
 
-const Command report_command = {
-    "report", "DIR...", "merge results, name missing cells and write the reports", report_main};
+const Command report_command = {.name = "report",
+                                .arguments = "DIR...",
+                                .summary =
+                                    "merge results, name missing cells and write the reports",
+                                .main = report_main};

@@ -3,8 +3,8 @@ runner_sources += files(
   'accel.c', 'boot.c', 'checks.c', 'console.c', 'fault_log.c', 'fault_report.c', 'machine.c',
   'topology.c', 'view.c', 'warm.c',
   'agent/batch.c', 'agent/link.c', 'agent/payload.c', 'agent/requests.c', 'agent/spawn.c',
-  'agent/files/collect.c', 'agent/files/elf_needs.c', 'agent/files/initramfs.c',
-  'agent/files/libraries.c', 'agent/files/loader.c', 'agent/files/manifest.c',
+  'agent/files/collect.c', 'agent/files/elf_needs.c', 'agent/files/file_list.c',
+  'agent/files/initramfs.c', 'agent/files/libraries.c', 'agent/files/loader.c',
   'share/ninep.c', 'share/share.c', 'share/view.c', 'share/virtiofsd.c',
   '../../guest/wire.c',
 )

@@ -1,10 +1,9 @@
 runner_deps += dependency('gsl', include_type: 'system')
 runner_sources += files(
-  'compare/print.c',
-  'compare/judge/comparison.c', 'compare/judge/conditions.c', 'compare/judge/groups.c',
-  'compare/judge/stats.c',
-  'input/catalog.c', 'input/cell.c', 'input/detail.c', 'input/figures.c', 'input/timeline.c',
-  'report/excerpt.c', 'report/grid.c', 'report/report.c', 'report/terminal.c', 'report/when.c',
+  'compare/analyse.c', 'compare/comparison.c', 'compare/conditions.c', 'compare/groups.c',
+  'compare/print.c', 'compare/stats.c',
+  'input/cell.c', 'input/detail.c', 'input/figures.c', 'input/result_set.c', 'input/timeline.c',
+  'report/excerpt.c', 'report/grid.c', 'report/provenance.c', 'report/report.c',
   'report/formats/csv.c', 'report/formats/html.c', 'report/formats/junit.c',
   'report/formats/markdown.c', 'report/formats/perfetto.c', 'report/formats/tap.c',
 )

@@ -1,13 +1,13 @@
 support_sources += files('results/fixture.c', 'scenario/fixture.c')
 unit_sources += files(
-  'base/text.c', 'base/units.c', 'base/yaml.c',
+  'base/json.c', 'base/text.c', 'base/text_table.c', 'base/units.c', 'base/yaml.c',
   'commands/check.c', 'commands/command.c', 'commands/matrix.c',
   'commands/debug/condition.c', 'commands/debug/usage.c',
   'commands/exec/staging.c', 'commands/exec/terminal.c',
   'inspect/sections.c', 'inspect/stalls.c',
-  'machine/topology.c',
+  'machine/console.c', 'machine/topology.c',
   'machine/agent/collect.c', 'machine/agent/fake_guest.c', 'machine/agent/initramfs.c',
-  'machine/agent/link.c', 'machine/agent/manifest.c',
+  'machine/agent/link.c', 'machine/agent/file_list.c',
   'monitors/sched/complaint.c',
   'monitors/trace/plan.c', 'monitors/trace/tally.c',
   'monitors/verdict/checks.c', 'monitors/verdict/fake_run.c', 'monitors/verdict/faults.c',

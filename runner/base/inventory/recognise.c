@@ -23,7 +23,7 @@ typedef struct {
     const char *folder;
     GPtrArray *names;
     double first_s, last_s; /* a file that was changed outside these times is not the run's */
-} Search;
+} Recogniser;
 
 static double changed_s(const char *folder, const char *name, mode_t type)
 {
@@ -50,7 +50,7 @@ static gboolean ends_match(const char *folder, const char *name, const char *pat
 }
 
 /* @name may be NULL, or anything at all that a result.json says. */
-static void take(Search *search, const char *name, double lag_s)
+static void take(Recogniser *search, const char *name, double lag_s)
 {
     if (!name || *name == '/' || strstr(name, "../"))
         return;
@@ -59,14 +59,14 @@ static void take(Search *search, const char *name, double lag_s)
         g_ptr_array_add(search->names, g_strdup(name));
 }
 
-static void take_members(Search *search, JsonObject *object, const char *const *members)
+static void take_members(Recogniser *search, JsonObject *object, const char *const *members)
 {
     for (; *members; members++)
         take(search, json_in_string(object, *members), 0);
 }
 
 /* Lists the folder @name, and gives the names in it, from the top. */
-static char **enter(Search *search, const char *name)
+static char **enter(Recogniser *search, const char *name)
 {
     g_autofree char *path = g_build_filename(search->folder, name, NULL);
     g_autoptr(GDir) listing =
@@ -82,7 +82,7 @@ static char **enter(Search *search, const char *name)
 }
 
 /* No result lists what was collected, so only the times tell. */
-static void take_collected(Search *search, const char *name, guint depth)
+static void take_collected(Recogniser *search, const char *name, guint depth)
 {
     take(search, name, 0);
     g_auto(GStrv) children = enter(search, name);
@@ -91,10 +91,11 @@ static void take_collected(Search *search, const char *name, guint depth)
 }
 
 /* These may be from a run before the last, since coldread 0.1.0 did not remove them. */
-static void take_leftovers(Search *search)
+static void take_leftovers(Recogniser *search)
 {
     g_auto(GStrv) snapshots = enter(search, "snapshots");
-    Search earlier = {.folder = search->folder, .names = search->names, .last_s = search->last_s};
+    Recogniser earlier = {
+        .folder = search->folder, .names = search->names, .last_s = search->last_s};
     for (char **name = snapshots; *name; name++)
         if (ends_match(search->folder, *name, SNAPSHOT_MAGIC))
             take(&earlier, *name, 0);
@@ -102,7 +103,7 @@ static void take_leftovers(Search *search)
         take(&earlier, "scheduler-dump.txt", 0);
 }
 
-static void take_streams(Search *search)
+static void take_streams(Recogniser *search)
 {
     take(search, "scenario.yaml", 0);
     take(search, "samples.jsonl", 0);
@@ -110,7 +111,7 @@ static void take_streams(Search *search)
     take(search, "console.log", LOG_LAG_S);
 }
 
-static void set_times(Search *search, JsonObject *result)
+static void set_times(Recogniser *search, JsonObject *result)
 {
     const char *text = json_in_string(result, "started");
     g_autoptr(GDateTime) started = text ? g_date_time_new_from_iso8601(text, NULL) : NULL;
@@ -123,7 +124,7 @@ static void set_times(Search *search, JsonObject *result)
     search->last_s = is_original ? written_s : written_s + COPY_LAG_S;
 }
 
-static void take_finished(Search *search, JsonObject *result)
+static void take_finished(Recogniser *search, JsonObject *result)
 {
     static const char *const outputs[] = {"stdout", "stderr", NULL};
     static const char *const captures[] = {"text", "json", "snapshot", NULL};
@@ -148,7 +149,7 @@ static void take_finished(Search *search, JsonObject *result)
 }
 
 /* A run that was killed has only its samples to vouch for it. */
-static void take_unfinished(Search *search)
+static void take_unfinished(Recogniser *search)
 {
     search->first_s = changed_s(search->folder, "scenario.yaml", S_IFREG) - 1;
     search->last_s = changed_s(search->folder, "samples.jsonl", S_IFREG);
@@ -171,7 +172,8 @@ char **recognise_run(const char *folder)
     static const char *const members[] = {"format",    "coldread",   "verdict",  "started",
                                           "wall_us",   "labels",     "commands", "scheduler",
                                           "snapshots", "postmortem", NULL};
-    Search search = {.folder = folder, .names = g_ptr_array_new_null_terminated(1, g_free, TRUE)};
+    Recogniser search = {.folder = folder,
+                         .names = g_ptr_array_new_null_terminated(1, g_free, TRUE)};
     g_autofree char *path = g_build_filename(folder, "result.json", NULL);
     g_autoptr(JsonObject) result = isnan(changed_s(folder, "result.json", S_IFREG))
                                        ? NULL

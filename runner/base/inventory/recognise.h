@@ -7,5 +7,5 @@
 
 char **recognise_run(const char *folder);
 
-/* The reports, a matrix's plan and a run's trace. */
+/* The reports, a matrix's cell list and a run's trace. */
 char **recognise_reports(const char *folder);

@@ -124,7 +124,7 @@ static gboolean try_lock(int fd)
 
 gboolean record_rewrite(Inventory *inventory)
 {
-    g_autofree char *path = inventory_draft(inventory, ".record");
+    g_autofree char *path = g_build_filename(inventory->folder, inventory->drafts, ".record", NULL);
     Inventory fresh = {.fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
     g_autoptr(GList) entries = record_entries(inventory);
     gboolean written = fresh.fd >= 0 && try_lock(fresh.fd) && add_line(&fresh, HEADING);
@@ -132,7 +132,8 @@ gboolean record_rewrite(Inventory *inventory)
         written = record_add(&fresh, entry->data);
     g_autoptr(GList) keys = g_hash_table_get_keys(inventory->notes);
     for (GList *key = keys; written && key; key = key->next)
-        written = record_add_note(&fresh, key->data, inventory_note(inventory, key->data));
+        written =
+            record_add_note(&fresh, key->data, g_hash_table_lookup(inventory->notes, key->data));
     fresh.drafts = inventory->drafts;
     if (!written || !record_add_drafts(&fresh) || fdatasync(fresh.fd) != 0 ||
         rename(path, inventory->path) != 0) {

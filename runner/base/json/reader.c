@@ -24,12 +24,12 @@ typedef struct {
     guint ignored_depth; /* inside a container that is left out */
     JsonObject *root;
     JsonObject *omitted;
-} Builder;
+} JsonInState;
 
-static gboolean in_streamed_array(const Builder *builder)
+static gboolean in_streamed_array(const JsonInState *state)
 {
-    return builder->depth == 2 && JSON_NODE_HOLDS_ARRAY(builder->levels[1].node) &&
-           g_strcmp0(builder->levels[0].key->str, builder->how->each) == 0;
+    return state->depth == 2 && JSON_NODE_HOLDS_ARRAY(state->levels[1].node) &&
+           g_strcmp0(state->levels[0].key->str, state->how->each) == 0;
 }
 
 static gboolean member_is_wanted(const JsonIn *how, const char *name)
@@ -41,29 +41,29 @@ static gboolean member_is_wanted(const JsonIn *how, const char *name)
 }
 
 /* Whether to keep the value that begins now. */
-static gboolean wanted(Builder *builder)
+static gboolean wanted(JsonInState *state)
 {
-    if (builder->ignored_depth || builder->depth == 0)
+    if (state->ignored_depth || state->depth == 0)
         return FALSE;
-    if (builder->depth == 1)
-        return member_is_wanted(builder->how, builder->levels[0].key->str);
+    if (state->depth == 1)
+        return member_is_wanted(state->how, state->levels[0].key->str);
 
-    JsonNode *parent = builder->levels[builder->depth - 1].node;
-    if (!builder->how->max_items || !JSON_NODE_HOLDS_ARRAY(parent) ||
-        json_array_get_length(json_node_get_array(parent)) < builder->how->max_items)
+    JsonNode *parent = state->levels[state->depth - 1].node;
+    if (!state->how->max_items || !JSON_NODE_HOLDS_ARRAY(parent) ||
+        json_array_get_length(json_node_get_array(parent)) < state->how->max_items)
         return TRUE;
-    const char *name = builder->levels[builder->depth - 2].key->str;
-    gint64 count = json_object_get_int_member_with_default(builder->omitted, name, 0);
-    json_object_set_int_member(builder->omitted, name, count + 1);
+    const char *name = state->levels[state->depth - 2].key->str;
+    gint64 count = json_object_get_int_member_with_default(state->omitted, name, 0);
+    json_object_set_int_member(state->omitted, name, count + 1);
     return FALSE;
 }
 
-static int add(Builder *builder, JsonNode *node)
+static int add(JsonInState *state, JsonNode *node)
 {
-    Level *parent = &builder->levels[builder->depth - 1];
-    if (in_streamed_array(builder)) {
+    Level *parent = &state->levels[state->depth - 1];
+    if (in_streamed_array(state)) {
         if (JSON_NODE_HOLDS_OBJECT(node))
-            builder->how->visit(json_node_get_object(node), builder->how->data);
+            state->how->visit(json_node_get_object(node), state->how->data);
         json_node_unref(node);
     } else if (JSON_NODE_HOLDS_ARRAY(parent->node)) {
         json_array_add_element(json_node_get_array(parent->node), node);
@@ -73,56 +73,56 @@ static int add(Builder *builder, JsonNode *node)
     return TRUE;
 }
 
-static int on_null(void *builder)
+static int on_null(void *state)
 {
-    return !wanted(builder) || add(builder, json_node_new(JSON_NODE_NULL));
+    return !wanted(state) || add(state, json_node_new(JSON_NODE_NULL));
 }
 
-static int on_boolean(void *builder, int value)
+static int on_boolean(void *state, int value)
 {
-    return !wanted(builder) || add(builder, json_node_init_boolean(json_node_alloc(), value));
+    return !wanted(state) || add(state, json_node_init_boolean(json_node_alloc(), value));
 }
 
-static int on_number(void *builder, const char *digits, size_t length)
+static int on_number(void *state, const char *digits, size_t length)
 {
-    if (!wanted(builder))
+    if (!wanted(state))
         return TRUE;
     g_autofree char *text = g_strndup(digits, length);
     gint64 whole;
     if (!strpbrk(text, ".eE") &&
         g_ascii_string_to_signed(text, 10, G_MININT64, G_MAXINT64, &whole, NULL))
-        return add(builder, json_node_init_int(json_node_alloc(), whole));
-    return add(builder, json_node_init_double(json_node_alloc(), g_ascii_strtod(text, NULL)));
+        return add(state, json_node_init_int(json_node_alloc(), whole));
+    return add(state, json_node_init_double(json_node_alloc(), g_ascii_strtod(text, NULL)));
 }
 
-static int on_string(void *builder, const unsigned char *bytes, size_t length)
+static int on_string(void *state, const unsigned char *bytes, size_t length)
 {
-    if (!wanted(builder))
+    if (!wanted(state))
         return TRUE;
     g_autofree char *text = g_utf8_make_valid((const char *)bytes, length);
-    return add(builder, json_node_init_string(json_node_alloc(), text));
+    return add(state, json_node_init_string(json_node_alloc(), text));
 }
 
 static int on_key(void *data, const unsigned char *bytes, size_t length)
 {
-    Builder *builder = data;
-    if (builder->ignored_depth)
+    JsonInState *state = data;
+    if (state->ignored_depth)
         return TRUE;
-    GString *key = g_string_truncate(builder->levels[builder->depth - 1].key, 0);
+    GString *key = g_string_truncate(state->levels[state->depth - 1].key, 0);
     if (g_utf8_validate_len((const char *)bytes, length, NULL))
         g_string_append_len(key, (const char *)bytes, length);
     return TRUE;
 }
 
-static int open_container(Builder *builder, JsonNodeType type)
+static int open_container(JsonInState *state, JsonNodeType type)
 {
-    if (builder->depth == MAX_DEPTH || (builder->depth == 0 && type != JSON_NODE_OBJECT))
+    if (state->depth == MAX_DEPTH || (state->depth == 0 && type != JSON_NODE_OBJECT))
         return FALSE;
-    if (builder->depth > 0 && !wanted(builder)) {
-        builder->ignored_depth++;
+    if (state->depth > 0 && !wanted(state)) {
+        state->ignored_depth++;
         return TRUE;
     }
-    Level *level = &builder->levels[builder->depth++];
+    Level *level = &state->levels[state->depth++];
     level->key = level->key ? g_string_truncate(level->key, 0) : g_string_new("");
     level->node = json_node_new(type);
     if (type == JSON_NODE_OBJECT)
@@ -132,41 +132,41 @@ static int open_container(Builder *builder, JsonNodeType type)
     return TRUE;
 }
 
-static int on_object(void *builder)
+static int on_object(void *state)
 {
-    return open_container(builder, JSON_NODE_OBJECT);
+    return open_container(state, JSON_NODE_OBJECT);
 }
 
-static int on_array(void *builder)
+static int on_array(void *state)
 {
-    return open_container(builder, JSON_NODE_ARRAY);
+    return open_container(state, JSON_NODE_ARRAY);
 }
 
 static int on_end(void *data)
 {
-    Builder *builder = data;
-    if (builder->ignored_depth) {
-        builder->ignored_depth--;
+    JsonInState *state = data;
+    if (state->ignored_depth) {
+        state->ignored_depth--;
         return TRUE;
     }
-    JsonNode *node = g_steal_pointer(&builder->levels[--builder->depth].node);
-    if (builder->depth > 0)
-        return add(builder, node);
-    builder->root = json_node_dup_object(node);
+    JsonNode *node = g_steal_pointer(&state->levels[--state->depth].node);
+    if (state->depth > 0)
+        return add(state, node);
+    state->root = json_node_dup_object(node);
     json_node_unref(node);
     return TRUE;
 }
 
-static void builder_clear(Builder *builder)
+static void state_clear(JsonInState *state)
 {
-    for (guint i = 0; i < MAX_DEPTH && builder->levels[i].key; i++) {
-        g_clear_pointer(&builder->levels[i].node, json_node_unref);
-        g_string_free(builder->levels[i].key, TRUE);
+    for (guint i = 0; i < MAX_DEPTH && state->levels[i].key; i++) {
+        g_clear_pointer(&state->levels[i].node, json_node_unref);
+        g_string_free(state->levels[i].key, TRUE);
     }
-    g_clear_pointer(&builder->root, json_object_unref);
-    json_object_unref(builder->omitted);
+    g_clear_pointer(&state->root, json_object_unref);
+    json_object_unref(state->omitted);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Builder, builder_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JsonInState, state_clear)
 
 static gboolean parse(yajl_handle parser, const char *bytes, size_t length)
 {
@@ -209,19 +209,18 @@ static JsonObject *read_object(FILE *file, const JsonIn *how, Feed feed, GError 
         .yajl_start_array = on_array,
         .yajl_end_array = on_end,
     };
-    g_auto(Builder) builder = {.how = how, .omitted = json_object_new()};
-    yajl_handle parser = yajl_alloc(&callbacks, NULL, &builder);
+    g_auto(JsonInState) state = {.how = how, .omitted = json_object_new()};
+    yajl_handle parser = yajl_alloc(&callbacks, NULL, &state);
     yajl_config(parser, yajl_dont_validate_strings, 1);
-    gboolean ok =
-        feed(parser, file) && yajl_complete_parse(parser) == yajl_status_ok && builder.root;
+    gboolean ok = feed(parser, file) && yajl_complete_parse(parser) == yajl_status_ok && state.root;
     yajl_free(parser);
     if (!ok) {
         g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_BROKEN, "it is not a whole JSON object");
         return NULL;
     }
-    if (json_object_get_size(builder.omitted))
-        json_object_set_object_member(builder.root, "omitted", json_object_ref(builder.omitted));
-    return g_steal_pointer(&builder.root);
+    if (json_object_get_size(state.omitted))
+        json_object_set_object_member(state.root, "omitted", json_object_ref(state.omitted));
+    return g_steal_pointer(&state.root);
 }
 
 JsonObject *json_in_file(const char *path, const JsonIn *how, GError **error)

@@ -20,15 +20,16 @@ typedef struct {
     gint64 deadline_us;
     gboolean told; /* to end */
     gboolean timed_out;
-} Child;
+} RunningJob;
 
-static Child start(const Pool *pool, guint job, Signals *signals)
+static RunningJob start(const Pool *pool, guint job, Signals *signals)
 {
     pid_t parent = getpid();
     if (pool->starting)
         pool->starting(job, pool->data);
     fflush(NULL);
-    Child child = {job, fork(), g_get_monotonic_time(), G_MAXINT64};
+    RunningJob child = {
+        .job = job, .pid = fork(), .started_us = g_get_monotonic_time(), .deadline_us = G_MAXINT64};
     if (child.pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         signals_release(signals);
@@ -46,7 +47,7 @@ static Child start(const Pool *pool, guint job, Signals *signals)
     return child;
 }
 
-static void tell(Child *child, int number)
+static void tell(RunningJob *child, int number)
 {
     if (child->pid < 0)
         return;
@@ -57,10 +58,12 @@ static void tell(Child *child, int number)
 }
 
 /* Fills @end if @child has ended; otherwise enforces its deadline. */
-static gboolean has_ended(Child *child, JobEnd *end)
+static gboolean has_ended(RunningJob *child, JobEnd *end)
 {
     gint64 now_us = g_get_monotonic_time();
-    *end = (JobEnd){W_EXITCODE(EXIT_BROKEN, 0), child->timed_out, now_us - child->started_us};
+    *end = (JobEnd){.status = W_EXITCODE(EXIT_BROKEN, 0),
+                    .timed_out = child->timed_out,
+                    .elapsed_us = now_us - child->started_us};
     if (child->pid < 0 || waitpid(child->pid, &end->status, WNOHANG) != 0)
         return TRUE;
     if (now_us >= child->deadline_us) {
@@ -75,7 +78,7 @@ static gboolean reap(const Pool *pool, GArray *children)
 {
     gboolean more = TRUE;
     for (guint i = children->len; i-- > 0;) {
-        Child *child = &g_array_index(children, Child, i);
+        RunningJob *child = &g_array_index(children, RunningJob, i);
         JobEnd end;
         if (!has_ended(child, &end))
             continue;
@@ -88,22 +91,22 @@ static gboolean reap(const Pool *pool, GArray *children)
 
 int pool_run(const Pool *pool)
 {
-    g_autoptr(GArray) children = g_array_new(FALSE, FALSE, sizeof(Child));
+    g_autoptr(GArray) children = g_array_new(FALSE, FALSE, sizeof(RunningJob));
     Signals signals;
     signals_catch(&signals, SIGCHLD);
     int interrupt = 0;
     for (guint next = 0; next < pool->job_count || children->len > 0;) {
         while (next < pool->job_count && children->len < MAX(pool->parallel, 1)) {
-            Child child = start(pool, next++, &signals);
+            RunningJob child = start(pool, next++, &signals);
             g_array_append_val(children, child);
         }
-        poll(&(struct pollfd){signals.fd, POLLIN}, 1, TICK_MS);
+        poll(&(struct pollfd){.fd = signals.fd, .events = POLLIN}, 1, TICK_MS);
         for (int number; (number = signals_take(&signals));) {
             if (number == SIGCHLD)
                 continue;
             interrupt = number;
             for (guint i = 0; i < children->len; i++)
-                tell(&g_array_index(children, Child, i), number);
+                tell(&g_array_index(children, RunningJob, i), number);
         }
         if (!reap(pool, children) || interrupt)
             next = pool->job_count;

@@ -2,8 +2,8 @@
 #include "runner/commands/command.h"
 #include "runner/commands/compare/sides.h"
 #include "runner/commands/matrix/matrix.h"
+#include "runner/commands/summary.h"
 #include "runner/results/compare/print.h"
-#include "runner/results/report/terminal.h"
 
 #define DEFAULT_REPEAT 5
 
@@ -14,9 +14,9 @@ typedef struct {
     CompareOptions options;
     char *confidence, *min_share, *min_change, *format;
     gboolean all;
-} Flags;
+} CompareFlags;
 
-static void flags_clear(Flags *flags)
+static void flags_clear(CompareFlags *flags)
 {
     g_free(flags->request.dir);
     g_free(flags->request.kernel);
@@ -28,7 +28,7 @@ static void flags_clear(Flags *flags)
     g_free(flags->min_change);
     g_free(flags->format);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CompareFlags, flags_clear)
 
 static gboolean read_share(const char *option, const char *text, double *out, GError **error)
 {
@@ -38,7 +38,7 @@ static gboolean read_share(const char *option, const char *text, double *out, GE
     return FALSE;
 }
 
-static gboolean check_flags(Flags *flags, GError **error)
+static gboolean check_flags(CompareFlags *flags, GError **error)
 {
     double confidence = 1 - flags->options.alpha;
     if (!read_share("--confidence", flags->confidence, &confidence, error) ||
@@ -57,7 +57,7 @@ static gboolean check_flags(Flags *flags, GError **error)
     return TRUE;
 }
 
-static gboolean parse_flags(Flags *flags, int argc, char **argv, GError **error)
+static gboolean parse_flags(CompareFlags *flags, int argc, char **argv, GError **error)
 {
     SidesRequest *request = &flags->request;
     const GOptionEntry entries[] = {
@@ -94,9 +94,9 @@ static gboolean parse_flags(Flags *flags, int argc, char **argv, GError **error)
     return check_flags(flags, error);
 }
 
-typedef void (*Printer)(const Printout *printout, FILE *stream);
+typedef void (*ComparePrint)(const Printout *printout, FILE *stream);
 
-static Printer find_printer(const char *format, GError **error)
+static ComparePrint find_printer(const char *format, GError **error)
 {
     if (!format || g_ascii_strcasecmp(format, "text") == 0)
         return compare_print_text;
@@ -111,12 +111,12 @@ static Printer find_printer(const char *format, GError **error)
 
 static int compare_main(int argc, char **argv)
 {
-    g_auto(Flags) flags = {.request.repeat = DEFAULT_REPEAT, .options = COMPARE_DEFAULTS};
+    g_auto(CompareFlags) flags = {.request.repeat = DEFAULT_REPEAT, .options = COMPARE_DEFAULTS};
     g_auto(Sides) sides = {0};
     g_autoptr(GError) error = NULL;
     if (!parse_flags(&flags, argc, argv, &error))
         return error_report(error);
-    Printer print = find_printer(flags.format, &error);
+    ComparePrint print = find_printer(flags.format, &error);
     if (!print || !sides_find(&sides, &flags.request, &error))
         return error_report(error);
     g_autoptr(Comparison) comparison = comparison_new(sides.cells, &flags.options, &error);
@@ -124,11 +124,16 @@ static int compare_main(int argc, char **argv)
         return error_report(error);
 
     const char *const *names = flags.request.operands;
-    print(&(Printout){comparison, &flags.options, {names[SIDE_OLD], names[SIDE_NEW]}, flags.all},
+    print(&(Printout){.comparison = comparison,
+                      .options = &flags.options,
+                      .names = {names[SIDE_OLD], names[SIDE_NEW]},
+                      .all = flags.all},
           stdout);
-    return terminal_finish(verdict_exit_code(comparison_verdict(comparison)));
+    return summary_flush(verdict_exit_code(comparison_verdict(comparison)));
 }
 
-const Command compare_command = {"compare", "OLD NEW",
-                                 "find regressions between two kernels, schedulers or nights",
-                                 compare_main};
+const Command compare_command = {.name = "compare",
+                                 .arguments = "OLD NEW",
+                                 .summary =
+                                     "find regressions between two kernels, schedulers or nights",
+                                 .main = compare_main};

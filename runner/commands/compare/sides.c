@@ -20,32 +20,32 @@ static Selector parse_selector(const char *operand)
     for (Axis axis = 0; axis < AXIS_SCENARIO; axis++) {
         size_t length = strlen(axis_names[axis]);
         if (g_str_has_prefix(operand, axis_names[axis]) && operand[length] == '=')
-            return (Selector){axis, operand + length + 1};
+            return (Selector){.axis = axis, .value = operand + length + 1};
     }
-    return (Selector){AXIS_KERNEL, operand};
+    return (Selector){.axis = AXIS_KERNEL, .value = operand};
 }
 
 static gboolean load_side(Sides *sides, Side side, const char *dir, Selector selector,
                           GError **error)
 {
-    const Catalog *catalog = sides->catalogs[side] =
-        catalog_scan((const char *const[]){dir, NULL}, error);
-    if (!catalog)
+    const ResultSet *results = sides->result_sets[side] =
+        result_set_scan((const char *const[]){dir, NULL}, error);
+    if (!results)
         return FALSE;
     sides->cells[side] = g_ptr_array_new();
-    for (guint i = 0; i < catalog->cells->len; i++) {
-        Cell *cell = catalog->cells->pdata[i];
+    for (guint i = 0; i < results->cells->len; i++) {
+        Cell *cell = results->cells->pdata[i];
         if (!selector.value || g_str_equal(cell->axes[selector.axis], selector.value))
             g_ptr_array_add(sides->cells[side], cell);
     }
     if (sides->cells[side]->len)
         return TRUE;
-    if (catalog->cells->len == 0)
+    if (results->cells->len == 0)
         return runner_fail(error, RUNNER_ERROR_USAGE, "found no result.json under %s", dir);
     return runner_fail(error, RUNNER_ERROR_USAGE,
                        "no run under %s has the %s \"%s\"; one has \"%s\"", dir,
                        axis_names[selector.axis], selector.value,
-                       ((Cell *)catalog->cells->pdata[0])->axes[selector.axis]);
+                       ((Cell *)results->cells->pdata[0])->axes[selector.axis]);
 }
 
 static gboolean find_side(Sides *sides, Side side, const SidesRequest *request, GError **error)
@@ -121,12 +121,12 @@ static gboolean make_sides(Sides *sides, const SidesRequest *request, GError **e
         return FALSE;
 
     /* The folder may hold runs of an earlier comparison as well, so it is not searched. */
-    Catalog *catalog = sides->catalogs[0] = g_new0(Catalog, 1);
-    catalog->cells = g_ptr_array_ref(matrix->cells);
+    ResultSet *results = sides->result_sets[0] = g_new0(ResultSet, 1);
+    results->cells = g_ptr_array_ref(matrix->cells);
     for (Side side = 0; side < SIDE_COUNT; side++)
         sides->cells[side] = g_ptr_array_new();
-    for (guint i = 0; i < catalog->cells->len; i++) {
-        Cell *cell = catalog->cells->pdata[i];
+    for (guint i = 0; i < results->cells->len; i++) {
+        Cell *cell = results->cells->pdata[i];
         g_ptr_array_add(sides->cells[g_str_equal(cell->axes[axis], side_names[SIDE_NEW])], cell);
     }
     return TRUE;
@@ -143,6 +143,6 @@ void sides_clear(Sides *sides)
 {
     for (Side side = 0; side < SIDE_COUNT; side++) {
         g_clear_pointer(&sides->cells[side], g_ptr_array_unref);
-        g_clear_pointer(&sides->catalogs[side], catalog_free);
+        g_clear_pointer(&sides->result_sets[side], result_set_free);
     }
 }

@@ -1,8 +1,8 @@
 /* Finds the runs that `compare`'s operands stand for, making them first if asked to. */
 #pragma once
 
-#include "runner/results/compare/judge/comparison.h"
-#include "runner/results/input/catalog.h"
+#include "runner/results/compare/comparison.h"
+#include "runner/results/input/result_set.h"
 
 typedef struct {
     const char *operands[SIDE_COUNT]; /* a folder, or AXIS=NAME */
@@ -13,8 +13,8 @@ typedef struct {
 } SidesRequest;
 
 typedef struct {
-    Catalog *catalogs[SIDE_COUNT];
-    GPtrArray *cells[SIDE_COUNT]; /* borrowed from the catalogs; neither is empty */
+    ResultSet *result_sets[SIDE_COUNT];
+    GPtrArray *cells[SIDE_COUNT]; /* borrowed from the result_sets; neither is empty */
 } Sides;
 
 /* @sides starts as all zeros. */

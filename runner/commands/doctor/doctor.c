@@ -22,9 +22,9 @@ extern const Command doctor_command;
 typedef struct {
     const char *name;
     /* What was found, to free with g_free(); or NULL, with what is wrong and how to mend it. */
-    char *(*examine)(GError **error);
+    char *(*run)(GError **error);
     const char *without; /* what is lost without it; NULL if nothing runs */
-} Checkup;
+} HostCheck;
 
 /* The same, by booting a kernel. */
 typedef struct {
@@ -33,14 +33,14 @@ typedef struct {
     const char *without;
 } Trial;
 
-static char *examine_qemu(GError **error)
+static char *check_qemu(GError **error)
 {
     g_autofree char *qemu = qemu_find(error);
     g_autofree char *version = qemu ? qemu_version(error) : NULL;
     return version ? g_strdup_printf("%s: %s", qemu, version) : NULL;
 }
 
-static char *examine_account(GError **error)
+static char *check_account(GError **error)
 {
     QemuAccount qemu;
     if (!qemu_account(&qemu, error))
@@ -48,7 +48,7 @@ static char *examine_account(GError **error)
     return g_strdup_printf("QEMU will run as user %u", (guint)qemu.uid);
 }
 
-static char *examine_libvirt(GError **error)
+static char *check_libvirt(GError **error)
 {
     g_autofree char *shim = resource_find("coldread-qemu", "host/vm/coldread-qemu", error);
     VmConfig config = {.accel = ACCEL_TCG, .shim_path = shim};
@@ -56,7 +56,7 @@ static char *examine_libvirt(GError **error)
     return vm ? vm_driver_version(vm, error) : NULL;
 }
 
-static char *examine_guest_tools(GError **error)
+static char *check_guest_tools(GError **error)
 {
     g_autofree char *agent = resource_find("coldread-agent", "guest/agent/coldread-agent", error);
     g_autofree char *loader =
@@ -68,7 +68,7 @@ static char *examine_guest_tools(GError **error)
                : NULL;
 }
 
-static char *examine_cache(GError **error)
+static char *check_cache(GError **error)
 {
     g_autofree char *root = kernel_cache_root();
     struct statvfs status;
@@ -87,7 +87,7 @@ static char *examine_cache(GError **error)
     return NULL;
 }
 
-static char *examine_kvm(GError **error)
+static char *check_kvm(GError **error)
 {
     if (qemu_probe_kvm(error))
         return g_strdup("it runs a guest");
@@ -97,7 +97,7 @@ static char *examine_kvm(GError **error)
     return NULL;
 }
 
-static char *examine_emulation(GError **error)
+static char *check_emulation(GError **error)
 {
     if (!qemu_corrupts_flags())
         return g_strdup("no fault of this QEMU's emulation is known");
@@ -106,7 +106,7 @@ static char *examine_emulation(GError **error)
     return NULL;
 }
 
-static char *examine_sources(GError **error)
+static char *check_sources(GError **error)
 {
     g_autofree char *spec = kernel_default_spec();
     if (g_str_has_prefix(spec, "debian:"))
@@ -116,7 +116,7 @@ static char *examine_sources(GError **error)
     return NULL;
 }
 
-static char *examine_builder(GError **error)
+static char *check_builder(GError **error)
 {
     static const char *const programs[] = {"make", "gcc", "flex", "bison", "bc", "pahole", "lz4"};
     for (guint i = 0; i < G_N_ELEMENTS(programs); i++) {
@@ -132,16 +132,18 @@ static char *examine_builder(GError **error)
     return g_strdup("the tools for `coldread kernel build` are there");
 }
 
-static const Checkup checkups[] = {
-    {"qemu", examine_qemu},
-    {"account", examine_account},
-    {"libvirt", examine_libvirt},
-    {"guest", examine_guest_tools},
-    {"cache", examine_cache},
-    {"kvm", examine_kvm, "guests are emulated, and slower"},
-    {"tcg", examine_emulation, "an emulated run may, rarely, crash and end as broken"},
-    {"debian", examine_sources, "the default kernel is the host's own"},
-    {"builds", examine_builder, "kernels cannot be built"},
+static const HostCheck host_checks[] = {
+    {.name = "qemu", .run = check_qemu},
+    {.name = "account", .run = check_account},
+    {.name = "libvirt", .run = check_libvirt},
+    {.name = "guest", .run = check_guest_tools},
+    {.name = "cache", .run = check_cache},
+    {.name = "kvm", .run = check_kvm, .without = "guests are emulated, and slower"},
+    {.name = "tcg",
+     .run = check_emulation,
+     .without = "an emulated run may, rarely, crash and end as broken"},
+    {.name = "debian", .run = check_sources, .without = "the default kernel is the host's own"},
+    {.name = "builds", .run = check_builder, .without = "kernels cannot be built"},
 };
 
 static const Trial trials[] = {
@@ -167,13 +169,13 @@ static gboolean print_row(const char *name, const char *found, const GError *err
     return found || without;
 }
 
-static gboolean run_checkups(void)
+static gboolean run_host_checks(void)
 {
     gboolean fit = TRUE;
-    for (guint i = 0; i < G_N_ELEMENTS(checkups); i++) {
+    for (guint i = 0; i < G_N_ELEMENTS(host_checks); i++) {
         g_autoptr(GError) error = NULL;
-        g_autofree char *found = checkups[i].examine(&error);
-        fit &= print_row(checkups[i].name, found, error, checkups[i].without);
+        g_autofree char *found = host_checks[i].run(&error);
+        fit &= print_row(host_checks[i].name, found, error, host_checks[i].without);
     }
     return fit;
 }
@@ -215,10 +217,12 @@ static int doctor_main(int argc, char **argv)
     if (!command_parse(context, &argc, &argv, &error) ||
         (argc > 1 && !runner_fail(&error, RUNNER_ERROR_USAGE, "doctor takes no arguments")))
         return error_report(error);
-    gboolean fit = run_checkups() && run_trials(kernel);
+    gboolean fit = run_host_checks() && run_trials(kernel);
     puts(fit ? "This host can run coldread." : "This host cannot run coldread yet.");
     return fit ? 0 : EXIT_BROKEN;
 }
 
-const Command doctor_command = {"doctor", "", "check the host, and say how to mend each gap",
-                                doctor_main};
+const Command doctor_command = {.name = "doctor",
+                                .arguments = "",
+                                .summary = "check the host, and say how to mend each gap",
+                                .main = doctor_main};

@@ -3,9 +3,9 @@
 #include "host/base/files.h"
 #include "host/vm/workspace/home.h"
 #include "runner/base/error.h"
+#include "runner/base/json/reader.h"
 #include "runner/base/process/resources.h"
 
-#include <json-glib/json-glib.h>
 #include <sys/stat.h>
 
 #define SCENARIO "duration: 100ms\ncgroups: {trial: {}}\n"
@@ -63,10 +63,8 @@ char *trial_boot(const char *kernel, GError **error)
 static gboolean was_warm(const char *results)
 {
     g_autofree char *path = g_build_filename(results, "result.json", NULL);
-    g_autoptr(JsonParser) parser = json_parser_new();
-    return json_parser_load_from_file(parser, path, NULL) &&
-           json_object_get_boolean_member_with_default(
-               json_node_get_object(json_parser_get_root(parser)), "warm", FALSE);
+    g_autoptr(JsonObject) result = json_in_file(path, &(JsonIn){0}, NULL);
+    return json_in_bool(result, "warm");
 }
 
 char *trial_warm_start(const char *kernel, GError **error)

@@ -121,5 +121,7 @@ static int build_main(int argc, char **argv)
 }
 
 const Command kernel_build_action = {
-    "kernel build", "SOURCE", "build a kernel from a tree, a tarball, a git URL or apt:PACKAGE",
-    build_main};
+    .name = "kernel build",
+    .arguments = "SOURCE",
+    .summary = "build a kernel from a tree, a tarball, a git URL or apt:PACKAGE",
+    .main = build_main};

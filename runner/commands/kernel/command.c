@@ -9,18 +9,6 @@ static const Command *const actions[] = {
     &kernel_info_action, &kernel_rm_action,    NULL,
 };
 
-gboolean action_parse(const Command *action, const GOptionEntry *entries, int least, int most,
-                      int *argc, char ***argv, GError **error)
-{
-    g_autoptr(GOptionContext) context = command_context_new(action, entries);
-
-    if (!command_parse(context, argc, argv, error))
-        return FALSE;
-    return (*argc > least && *argc - 1 <= most) ||
-           runner_fail(error, RUNNER_ERROR_USAGE, "usage: coldread %s [OPTION...] %s", action->name,
-                       action->arguments);
-}
-
 static const char *action_word(const Command *action)
 {
     return strchr(action->name, ' ') + 1;

@@ -80,5 +80,7 @@ static int info_main(int argc, char **argv)
     return 0;
 }
 
-const Command kernel_info_action = {"kernel info", "[KERNEL]",
-                                    "say what a kernel is and what it can do", info_main};
+const Command kernel_info_action = {.name = "kernel info",
+                                    .arguments = "[KERNEL]",
+                                    .summary = "say what a kernel is and what it can do",
+                                    .main = info_main};

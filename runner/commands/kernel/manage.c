@@ -3,7 +3,7 @@
 #include "runner/base/error.h"
 #include "runner/base/json/writer.h"
 #include "runner/base/text.h"
-#include "runner/base/ui.h"
+#include "runner/base/text_table.h"
 #include "runner/commands/kernel/actions.h"
 
 static int get_one(const char *spec, gboolean update, Ui *ui)
@@ -75,22 +75,18 @@ static void list_as_json(GPtrArray *rows)
 static void list_as_table(GPtrArray *rows)
 {
     static const char unfinished[] = "(not built yet)";
-    gsize width = strlen(unfinished);
-
-    for (guint i = 0; i < rows->len; i++) {
-        const CachedKernel *row = rows->pdata[i];
-        width = MAX(width, row->release ? strlen(row->release) : 0);
-    }
     /* The spec comes last, as it may be a long path. */
-    printf("%s%-*s  %9s  KERNEL%s\n", ui_style(stdout, STYLE_BOLD), (int)width, "RELEASE", "SIZE",
-           ui_style(stdout, STYLE_PLAIN));
+    g_autoptr(TextTable) table = table_new("%-*s  %9s  %s");
+
+    table_limit_width(table, 0, strlen(unfinished), G_MAXUINT);
+    table_row(table, STYLE_BOLD, "RELEASE", "SIZE", "KERNEL", NULL);
     for (guint i = 0; i < rows->len; i++) {
         const CachedKernel *row = rows->pdata[i];
-        g_autofree char *release = text_safe(row->release ? row->release : unfinished);
         g_autofree char *size = text_size(row->size_bytes);
-        g_autofree char *spec = text_safe(row->spec);
-        printf("%-*s  %9s  %s\n", (int)width, release, size, spec);
+        table_row(table, STYLE_PLAIN, row->release ? row->release : unfinished, size, row->spec,
+                  NULL);
     }
+    table_print(table, stdout);
 }
 
 static int list_main(int argc, char **argv)
@@ -166,9 +162,15 @@ static int rm_main(int argc, char **argv)
     return worst;
 }
 
-const Command kernel_get_action = {"kernel get", "[KERNEL]...",
-                                   "fetch kernels into the cache ahead of a run", get_main};
-const Command kernel_list_action = {"kernel list", "", "list the cached and built kernels",
-                                    list_main};
-const Command kernel_rm_action = {"kernel rm", "KERNEL...", "remove kernels from the cache",
-                                  rm_main};
+const Command kernel_get_action = {.name = "kernel get",
+                                   .arguments = "[KERNEL]...",
+                                   .summary = "fetch kernels into the cache ahead of a run",
+                                   .main = get_main};
+const Command kernel_list_action = {.name = "kernel list",
+                                    .arguments = "",
+                                    .summary = "list the cached and built kernels",
+                                    .main = list_main};
+const Command kernel_rm_action = {.name = "kernel rm",
+                                  .arguments = "KERNEL...",
+                                  .summary = "remove kernels from the cache",
+                                  .main = rm_main};

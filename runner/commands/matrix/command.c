@@ -3,8 +3,8 @@
 #include "runner/base/text.h"
 #include "runner/commands/matrix/batch/batch.h"
 #include "runner/commands/matrix/select.h"
-#include "runner/results/input/catalog.h"
-#include "runner/results/report/terminal.h"
+#include "runner/commands/summary.h"
+#include "runner/results/input/result_set.h"
 
 #define DEFAULT_DIR "coldread-matrix"
 
@@ -15,18 +15,18 @@ typedef struct {
     char **filters, **names;
     int parallel;
     gboolean list, json, fresh, quiet;
-} Flags;
+} MatrixFlags;
 
-static void flags_clear(Flags *flags)
+static void flags_clear(MatrixFlags *flags)
 {
     g_free(flags->dir);
     g_free(flags->shard);
     g_strfreev(flags->filters);
     g_strfreev(flags->names);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MatrixFlags, flags_clear)
 
-static gboolean parse_flags(Flags *flags, int *argc, char ***argv, GError **error)
+static gboolean parse_flags(MatrixFlags *flags, int *argc, char ***argv, GError **error)
 {
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &flags->dir,
@@ -55,10 +55,10 @@ static gboolean parse_flags(Flags *flags, int *argc, char ***argv, GError **erro
     return TRUE;
 }
 
-static GPtrArray *select_part(const Matrix *matrix, const GPtrArray *plan, const Flags *flags,
-                              GError **error)
+static GPtrArray *select_own_cells(const Matrix *matrix, const GPtrArray *all,
+                                   const MatrixFlags *flags, GError **error)
 {
-    g_autoptr(GPtrArray) named = select_named(plan, (const char *const *)flags->names, error);
+    g_autoptr(GPtrArray) named = select_named(all, (const char *const *)flags->names, error);
     if (!named || !flags->shard)
         return g_steal_pointer(&named);
     return select_shard(matrix, named, flags->shard, error);
@@ -78,52 +78,55 @@ static void list_json(const GPtrArray *cells)
     json_out_array(out, NULL);
     for (guint i = 0; i < cells->len; i++) {
         json_out_object(out, NULL);
-        catalog_write_cell(out, cells->pdata[i]);
+        cell_write_axes(out, cells->pdata[i]);
         json_out_end(out);
     }
     json_out_end(out);
 }
 
-static int run_part(const Matrix *matrix, GPtrArray *plan, GPtrArray *part, const Flags *flags)
+static int run_cells(const Matrix *matrix, GPtrArray *all, GPtrArray *cells,
+                     const MatrixFlags *flags)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *program = resource_self();
     Ui ui = {.quiet = flags->quiet};
     Batch batch = {.matrix = matrix,
-                   .cells = part,
+                   .cells = cells,
                    .dir = flags->dir ? flags->dir : DEFAULT_DIR,
                    .program = program,
                    .parallel = flags->parallel,
                    .fresh = flags->fresh,
                    .ui = &ui};
-    if (!batch_run(&batch, plan, &error))
+    if (!batch_run(&batch, all, &error))
         return error_report(error);
     /* More shards than cells is no fault of the shards left over. */
-    if (part->len == 0) {
+    if (cells->len == 0) {
         ui_note(&ui, "shard %s has no cells", flags->shard);
         return 0;
     }
-    terminal_print_summary(part, batch.dir);
-    return terminal_finish(verdict_exit_code(cells_verdict(part)));
+    summary_print(cells, batch.dir);
+    return summary_flush(verdict_exit_code(cells_verdict(cells)));
 }
 
 static int matrix_main(int argc, char **argv)
 {
-    g_auto(Flags) flags = {0};
+    g_auto(MatrixFlags) flags = {0};
     g_autoptr(GError) error = NULL;
     if (!parse_flags(&flags, &argc, &argv, &error))
         return error_report(error);
     g_autoptr(Matrix) matrix = matrix_load(argv[1], &error);
-    g_autoptr(GPtrArray) plan =
+    g_autoptr(GPtrArray) all =
         matrix ? select_matching(matrix->cells, (const char *const *)flags.filters, &error) : NULL;
-    g_autoptr(GPtrArray) part = plan ? select_part(matrix, plan, &flags, &error) : NULL;
-    if (!part)
+    g_autoptr(GPtrArray) cells = all ? select_own_cells(matrix, all, &flags, &error) : NULL;
+    if (!cells)
         return error_report(error);
     if (!flags.list && !flags.json)
-        return run_part(matrix, plan, part, &flags);
-    (flags.json ? list_json : list_names)(part);
-    return terminal_finish(0);
+        return run_cells(matrix, all, cells, &flags);
+    (flags.json ? list_json : list_names)(cells);
+    return summary_flush(0);
 }
 
-const Command matrix_command = {
-    "matrix", "MATRIX", "run kernels by schedulers by topologies by scenarios", matrix_main};
+const Command matrix_command = {.name = "matrix",
+                                .arguments = "MATRIX",
+                                .summary = "run kernels by schedulers by topologies by scenarios",
+                                .main = matrix_main};

@@ -6,21 +6,21 @@
 #include "host/vm/qemu/qemu.h"
 #include "runner/base/process/resources.h"
 #include "runner/base/text.h"
+#include "runner/machine/agent/files/file_list.h"
 #include "runner/machine/agent/files/initramfs.h"
-#include "runner/machine/agent/files/manifest.h"
 
 struct Fingerprinter {
     const Matrix *matrix;
-    char *results;     /* the result folder's real path, and a slash */
-    GHashTable *files; /* DigestText, by a ManifestItem's version */
-    GHashTable *parts; /* DigestText, by the Demand, Choice or Matrix that it is of */
+    char *results;      /* the result folder's real path, and a slash */
+    GHashTable *files;  /* DigestText, by a ListedFile's version */
+    GHashTable *inputs; /* DigestText, by the Demand, Choice or Matrix that it is of */
 };
 
-/* What one part of a cell brings in. A file that cannot be had is left out, which changes the
- * digest as well; the cell's run will say what is wrong with it. */
+/* What a scenario, a scheduler or the matrix itself brings in. A file that cannot be had is left
+ * out, which changes the digest as well; the cell's run will say what is wrong with it. */
 typedef struct {
     Digest *digest;
-    Manifest *manifest;
+    FileList *files;
 } Inputs;
 
 static void add_bytes(Digest *digest, GBytes *bytes)
@@ -64,7 +64,7 @@ Fingerprinter *fingerprinter_new(const Matrix *matrix, const char *dir)
         .matrix = matrix,
         .results = g_strconcat(real ? real : dir, "/", NULL),
         .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .parts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .inputs = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
     return fingerprinter;
 }
@@ -73,13 +73,13 @@ void fingerprinter_free(Fingerprinter *fingerprinter)
 {
     g_free(fingerprinter->results);
     g_hash_table_unref(fingerprinter->files);
-    g_hash_table_unref(fingerprinter->parts);
+    g_hash_table_unref(fingerprinter->inputs);
     g_free(fingerprinter);
 }
 
 void fingerprinter_refresh(Fingerprinter *fingerprinter)
 {
-    g_hash_table_remove_all(fingerprinter->parts);
+    g_hash_table_remove_all(fingerprinter->inputs);
 }
 
 static void add_texts(const Inputs *inputs, char **texts)
@@ -95,7 +95,7 @@ static void add_path(const Inputs *inputs, const char *name, const char *folder)
     g_autofree char *start = g_canonicalize_filename(folder ? folder : ".", NULL);
     g_autofree char *path =
         g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(start, name, NULL);
-    gboolean found = manifest_add_path(inputs->manifest, path, NULL, NULL);
+    gboolean found = file_list_add_path(inputs->files, path, NULL, NULL);
     digest_add(inputs->digest, &found, sizeof found);
 }
 
@@ -188,7 +188,7 @@ static void gather_common(const Inputs *inputs, const void *data)
         add_path(inputs, *path, NULL);
 }
 
-static const char *contents_of(Fingerprinter *fingerprinter, const ManifestItem *item)
+static const char *contents_of(Fingerprinter *fingerprinter, const ListedFile *item)
 {
     if (!S_ISREG(item->mode))
         return item->source ? item->source : "";
@@ -205,19 +205,19 @@ static const char *contents_of(Fingerprinter *fingerprinter, const ManifestItem 
 
 /* By contents and by paths from the matrix's folder, since a CI job's checkout has new times, and
  * perhaps a new place. A folder is listed in no fixed order, so the lines are sorted. */
-static void add_manifest(Fingerprinter *fingerprinter, const Inputs *inputs)
+static void add_files(Fingerprinter *fingerprinter, const Inputs *inputs)
 {
     g_autofree char *home = realpath(fingerprinter->matrix->folder, NULL);
     g_autofree char *home_folder = g_strconcat(home ? home : "", "/", NULL);
     g_autofree char *around = g_path_get_dirname(fingerprinter->results);
     g_autofree char *above = g_path_get_dirname(around);
     /* With `-o .` the inputs lie in the result folder, and must count. */
-    gboolean includes_results = g_hash_table_contains(inputs->manifest->listed, around) &&
-                                g_hash_table_contains(inputs->manifest->listed, above) &&
+    gboolean includes_results = g_hash_table_contains(inputs->files->listed, around) &&
+                                g_hash_table_contains(inputs->files->listed, above) &&
                                 !g_str_has_prefix(home_folder, fingerprinter->results);
     g_autoptr(GPtrArray) lines = g_ptr_array_new_null_terminated(0, g_free, TRUE);
-    for (guint i = 0; i < inputs->manifest->items->len; i++) {
-        const ManifestItem *item = inputs->manifest->items->pdata[i];
+    for (guint i = 0; i < inputs->files->items->len; i++) {
+        const ListedFile *item = inputs->files->items->pdata[i];
         const char *path = item->guest_path;
         if (includes_results && g_str_has_prefix(path, fingerprinter->results))
             continue;
@@ -230,19 +230,19 @@ static void add_manifest(Fingerprinter *fingerprinter, const Inputs *inputs)
     add_texts(inputs, (char **)lines->pdata);
 }
 
-static const char *digest_part(Fingerprinter *fingerprinter, const void *part,
-                               void (*gather)(const Inputs *inputs, const void *part))
+static const char *digest_input(Fingerprinter *fingerprinter, const void *subject,
+                                void (*gather)(const Inputs *inputs, const void *subject))
 {
-    DigestText *known = g_hash_table_lookup(fingerprinter->parts, part);
+    DigestText *known = g_hash_table_lookup(fingerprinter->inputs, subject);
     if (!known) {
         g_autoptr(Digest) digest = digest_new();
-        g_autoptr(Manifest) manifest = manifest_new();
-        Inputs inputs = {.digest = digest, .manifest = manifest};
-        gather(&inputs, part);
-        add_manifest(fingerprinter, &inputs);
+        g_autoptr(FileList) files = file_list_new();
+        Inputs inputs = {.digest = digest, .files = files};
+        gather(&inputs, subject);
+        add_files(fingerprinter, &inputs);
         known = g_new(DigestText, 1);
         *known = digest_text(digest);
-        g_hash_table_insert(fingerprinter->parts, (void *)part, known);
+        g_hash_table_insert(fingerprinter->inputs, (void *)subject, known);
     }
     return known->digits;
 }
@@ -255,9 +255,9 @@ DigestText fingerprint_cell(Fingerprinter *fingerprinter, const Cell *cell,
     g_autoptr(Digest) digest = digest_new();
     digest_add_text(digest, kernel->digits);
     digest_add_text(digest, matrix_choice(matrix, cell, AXIS_TOPOLOGY)->value);
-    digest_add_text(digest, digest_part(fingerprinter, matrix, gather_common));
-    digest_add_text(digest, digest_part(fingerprinter, scheduler, gather_scheduler));
+    digest_add_text(digest, digest_input(fingerprinter, matrix, gather_common));
+    digest_add_text(digest, digest_input(fingerprinter, scheduler, gather_scheduler));
     digest_add_text(digest,
-                    digest_part(fingerprinter, matrix_demand(matrix, cell), gather_scenario));
+                    digest_input(fingerprinter, matrix_demand(matrix, cell), gather_scenario));
     return digest_text(digest);
 }

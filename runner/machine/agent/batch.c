@@ -15,7 +15,7 @@ typedef struct {
     GBytes *content;
     gboolean may_be_refused, refused;
     GString *text;
-} Item;
+} BatchItem;
 
 struct AgentBatch {
     GArray *items;
@@ -23,22 +23,22 @@ struct AgentBatch {
 
 /* A file takes a call for each of its chunks; any other item takes one. */
 typedef struct {
-    Call call;
+    AgentCall call;
     guint item;
-} Slot;
+} BatchCall;
 
 typedef struct {
     Agent *agent;
     GArray *items;
     guint next_item;
     size_t next_offset;
-    Slot slots[WINDOW_CALLS];
+    BatchCall slots[WINDOW_CALLS];
     guint64 sent, settled;
-} Window;
+} BatchWindow;
 
 static void item_clear(void *data)
 {
-    Item *item = data;
+    BatchItem *item = data;
     g_free(item->path);
     g_free(item->value);
     g_bytes_unref(item->content);
@@ -49,7 +49,7 @@ static void item_clear(void *data)
 AgentBatch *agent_batch_new(void)
 {
     AgentBatch *batch = g_new(AgentBatch, 1);
-    batch->items = g_array_new(FALSE, FALSE, sizeof(Item));
+    batch->items = g_array_new(FALSE, FALSE, sizeof(BatchItem));
     g_array_set_clear_func(batch->items, item_clear);
     return batch;
 }
@@ -61,7 +61,7 @@ void agent_batch_free(AgentBatch *batch)
     g_free(batch);
 }
 
-static guint add(AgentBatch *batch, const char *path, Item item)
+static guint add(AgentBatch *batch, const char *path, BatchItem item)
 {
     item.path = g_strdup(path);
     g_array_append_val(batch->items, item);
@@ -70,46 +70,47 @@ static guint add(AgentBatch *batch, const char *path, Item item)
 
 guint agent_batch_mkdir(AgentBatch *batch, const char *path)
 {
-    return add(batch, path, (Item){REQUEST_MKDIR});
+    return add(batch, path, (BatchItem){.type = REQUEST_MKDIR});
 }
 
 guint agent_batch_rmdir(AgentBatch *batch, const char *path)
 {
-    return add(batch, path, (Item){REQUEST_RMDIR});
+    return add(batch, path, (BatchItem){.type = REQUEST_RMDIR});
 }
 
 guint agent_batch_write(AgentBatch *batch, const char *path, const char *value)
 {
-    return add(batch, path, (Item){REQUEST_WRITE, .value = g_strdup(value)});
+    return add(batch, path, (BatchItem){.type = REQUEST_WRITE, .value = g_strdup(value)});
 }
 
 guint agent_batch_read(AgentBatch *batch, const char *path)
 {
-    return add(batch, path, (Item){REQUEST_READ, .text = g_string_new(NULL)});
+    return add(batch, path, (BatchItem){.type = REQUEST_READ, .text = g_string_new(NULL)});
 }
 
 guint agent_batch_put(AgentBatch *batch, const char *path, guint mode, GBytes *content)
 {
-    return add(batch, path, (Item){REQUEST_PUT, .mode = mode, .content = g_bytes_ref(content)});
+    return add(batch, path,
+               (BatchItem){.type = REQUEST_PUT, .mode = mode, .content = g_bytes_ref(content)});
 }
 
 guint agent_batch_symlink(AgentBatch *batch, const char *path, const char *target)
 {
-    return add(batch, path, (Item){REQUEST_SYMLINK, .value = g_strdup(target)});
+    return add(batch, path, (BatchItem){.type = REQUEST_SYMLINK, .value = g_strdup(target)});
 }
 
 void agent_batch_allow_refusal(AgentBatch *batch)
 {
-    g_array_index(batch->items, Item, batch->items->len - 1).may_be_refused = TRUE;
+    g_array_index(batch->items, BatchItem, batch->items->len - 1).may_be_refused = TRUE;
 }
 
 const char *agent_batch_text(const AgentBatch *batch, guint index)
 {
-    const Item *item = &g_array_index(batch->items, Item, index);
+    const BatchItem *item = &g_array_index(batch->items, BatchItem, index);
     return item->text && !item->refused ? item->text->str : NULL;
 }
 
-static void take_text(Call *call, Frame *frame)
+static void take_text(AgentCall *call, Frame *frame)
 {
     GString *text = call->data;
     size_t size;
@@ -121,7 +122,7 @@ static void take_text(Call *call, Frame *frame)
 }
 
 /* Returns the offset of the next chunk, or 0 after the last. */
-static size_t put_chunk(WireQueue *request, const Item *item, size_t offset)
+static size_t put_chunk(WireQueue *request, const BatchItem *item, size_t offset)
 {
     size_t total;
     const char *bytes = g_bytes_get_data(item->content, &total);
@@ -132,11 +133,11 @@ static size_t put_chunk(WireQueue *request, const Item *item, size_t offset)
     return offset + size < total ? offset + size : 0;
 }
 
-static void send_next(Window *window)
+static void send_next(BatchWindow *window)
 {
-    const Item *item = &g_array_index(window->items, Item, window->next_item);
-    Slot *slot = &window->slots[window->sent++ % WINDOW_CALLS];
-    slot->call = (Call){.on_data = item->text ? take_text : NULL, .data = item->text};
+    const BatchItem *item = &g_array_index(window->items, BatchItem, window->next_item);
+    BatchCall *slot = &window->slots[window->sent++ % WINDOW_CALLS];
+    slot->call = (AgentCall){.on_data = item->text ? take_text : NULL, .data = item->text};
     slot->item = window->next_item;
 
     WireQueue *request = call_begin(&slot->call, window->agent, item->type);
@@ -153,17 +154,17 @@ static void send_next(Window *window)
     window->next_item += window->next_offset == 0;
 }
 
-static gboolean can_send(const Window *window)
+static gboolean can_send(const BatchWindow *window)
 {
     return window->next_item < window->items->len &&
            window->sent - window->settled < WINDOW_CALLS &&
            (window->sent == window->settled || wire_size(&window->agent->out) < WINDOW_BYTES);
 }
 
-static gboolean settle_oldest(Window *window, guint *failed, GError **error)
+static gboolean settle_oldest(BatchWindow *window, guint *failed, GError **error)
 {
-    Slot *slot = &window->slots[window->settled++ % WINDOW_CALLS];
-    Item *item = &g_array_index(window->items, Item, slot->item);
+    BatchCall *slot = &window->slots[window->settled++ % WINDOW_CALLS];
+    BatchItem *item = &g_array_index(window->items, BatchItem, slot->item);
     g_autoptr(GError) failure = NULL;
     /* The wait counts from the answer before, not from when this one joined the queue. */
     slot->call.progress_us = g_get_monotonic_time();
@@ -184,7 +185,7 @@ static gboolean settle_oldest(Window *window, guint *failed, GError **error)
 
 gboolean agent_batch_run(Agent *agent, AgentBatch *batch, guint *failed, GError **error)
 {
-    g_autofree Window *window = g_new0(Window, 1);
+    g_autofree BatchWindow *window = g_new0(BatchWindow, 1);
     window->agent = agent;
     window->items = batch->items;
     if (failed)

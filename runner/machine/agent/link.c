@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define DEFAULT_TIMEOUT_US (60 * G_USEC_PER_SEC)
@@ -18,8 +19,15 @@ static gboolean wait_with_deadline(int fd, short events, gint64 waiting_since_us
     if (left_us <= 0)
         return agent_fail(error, AGENT_ERROR_TIMEOUT, "the guest's agent did not answer in %d s",
                           DEFAULT_TIMEOUT_US / G_USEC_PER_SEC);
-    poll(&(struct pollfd){fd, events}, 1, (int)(left_us / 1000) + 1);
+    poll(&(struct pollfd){.fd = fd, .events = events}, 1, (int)(left_us / 1000) + 1);
     return TRUE;
+}
+
+static void spawn_free(void *data)
+{
+    RemoteSpawn *spawn = data;
+    g_array_unref(spawn->tasks);
+    g_free(spawn);
 }
 
 Agent *agent_new(int fd)
@@ -28,7 +36,7 @@ Agent *agent_new(int fd)
     agent->fd = fd;
     agent->wait = wait_with_deadline;
     agent->calls = g_hash_table_new(NULL, NULL);
-    agent->spawns = spawn_table_new();
+    agent->spawns = g_hash_table_new_full(NULL, NULL, NULL, spawn_free);
     agent->heard_us = g_get_monotonic_time();
     return agent;
 }
@@ -93,7 +101,7 @@ void link_flush(Agent *agent)
 
 static void handle_reply(Agent *agent, Frame *frame)
 {
-    Call *call = g_hash_table_lookup(agent->calls, GUINT_TO_POINTER(frame->id));
+    AgentCall *call = g_hash_table_lookup(agent->calls, GUINT_TO_POINTER(frame->id));
     if (!call || call->answered)
         return;
     call->progress_us = agent->heard_us;
@@ -110,6 +118,55 @@ static void handle_reply(Agent *agent, Frame *frame)
     call->answered = !frame->bad && (frame->type != REPLY_DATA || call->error);
 }
 
+RemoteSpawn *link_find_spawn(const Agent *agent, guint32 id)
+{
+    return g_hash_table_lookup(agent->spawns, GUINT_TO_POINTER(id));
+}
+
+void agent_forget(Agent *agent, guint32 spawn)
+{
+    RemoteSpawn *found = link_find_spawn(agent, spawn);
+    if (found) {
+        found->on_output = NULL;
+        found->on_exit = NULL;
+    }
+}
+
+static void handle_exit(Agent *agent, const RemoteSpawn *spawn, Frame *frame)
+{
+    int status = (int)frame_number(frame);
+    SpawnExit end = {.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
+    end.status = end.signal ? 128 + end.signal : WEXITSTATUS(status);
+    end.stopped = frame_number(frame) != 0;
+    const char *problem = frame_string(frame);
+    end.problem = *problem ? problem : NULL;
+
+    RemoteSpawn last = *spawn;
+    agent_forget(agent, frame->id);
+    if (last.on_exit && !frame->bad)
+        last.on_exit(frame->id, &end, last.data);
+}
+
+static void handle_event(Agent *agent, Frame *frame)
+{
+    RemoteSpawn *spawn = link_find_spawn(agent, frame->id);
+    if (!spawn)
+        return;
+    if (frame->type == EVENT_EXIT) {
+        handle_exit(agent, spawn, frame);
+    } else if (frame->type == EVENT_TAKEN) {
+        guint64 taken = frame_number(frame);
+        spawn->input_in_flight -= MIN(taken, spawn->input_in_flight);
+    } else {
+        guint64 stream = frame_number(frame);
+        size_t size;
+        const void *bytes = frame_bytes(frame, &size);
+        frame->bad |= size == 0 || (stream != STDOUT_FILENO && stream != STDERR_FILENO);
+        if (spawn->on_output && !frame->bad)
+            spawn->on_output(frame->id, (int)stream, bytes, size, spawn->data);
+    }
+}
+
 static void dispatch(Agent *agent)
 {
     Frame frame = {0};
@@ -122,7 +179,7 @@ static void dispatch(Agent *agent)
         else if (frame.type < EVENT_OUTPUT)
             handle_reply(agent, &frame);
         else
-            spawn_handle_event(agent, &frame);
+            handle_event(agent, &frame);
         if (frame.bad)
             break_link(agent, AGENT_ERROR_PROTOCOL, "it sent a malformed message");
     }
@@ -161,7 +218,7 @@ gboolean link_wait(Agent *agent, gint64 since_us, GError **error)
            agent_pump(agent, error);
 }
 
-WireQueue *call_begin(Call *call, Agent *agent, FrameType type)
+WireQueue *call_begin(AgentCall *call, Agent *agent, FrameType type)
 {
     call->agent = agent;
     call->id = ++agent->last_id;
@@ -172,7 +229,7 @@ WireQueue *call_begin(Call *call, Agent *agent, FrameType type)
     return &agent->out;
 }
 
-void call_send(Call *call)
+void call_send(AgentCall *call)
 {
     if (wire_end(&call->agent->out))
         return;
@@ -182,7 +239,7 @@ void call_send(Call *call)
                 "a request to the guest is longer than %d KiB", PROTOCOL_MAX_PAYLOAD >> 10);
 }
 
-gboolean call_wait(Call *call, GError **error)
+gboolean call_wait(AgentCall *call, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     while (!call->answered && link_wait(call->agent, call->progress_us, &failure))
@@ -199,7 +256,7 @@ gboolean call_wait(Call *call, GError **error)
     return FALSE;
 }
 
-gboolean call_finish(Call *call, GError **error)
+gboolean call_finish(AgentCall *call, GError **error)
 {
     call_send(call);
     gboolean done = call_wait(call, error);
@@ -207,7 +264,7 @@ gboolean call_finish(Call *call, GError **error)
     return done;
 }
 
-void call_clear(Call *call)
+void call_clear(AgentCall *call)
 {
     if (call->agent)
         g_hash_table_remove(call->agent->calls, GUINT_TO_POINTER(call->id));

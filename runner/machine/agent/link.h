@@ -1,4 +1,4 @@
-/* What the files behind agent.h share: the connection, and calls in flight on it. */
+/* What the files behind agent.h share: the connection, and the calls and spawns on it. */
 #pragma once
 
 #include "guest/wire.h"
@@ -7,10 +7,10 @@
 #define agent_fail(error, code, ...) (g_set_error(error, AGENT_ERROR, code, __VA_ARGS__), FALSE)
 
 /* A request that awaits its answer. Clear it before it goes out of scope. */
-typedef struct Call {
+typedef struct AgentCall {
     /* Optional. They get each REPLY_DATA, and the REPLY_DONE. Marking a frame bad ends the link. */
-    void (*on_data)(struct Call *call, Frame *frame);
-    void (*on_done)(struct Call *call, Frame *frame);
+    void (*on_data)(struct AgentCall *call, Frame *frame);
+    void (*on_done)(struct AgentCall *call, Frame *frame);
     void *data;
 
     Agent *agent;
@@ -19,7 +19,17 @@ typedef struct Call {
     GError *error; /* a refusal, or a failure of one of the functions above */
     int guest_errno;
     gint64 progress_us; /* when it was sent, or last got data */
-} Call;
+} AgentCall;
+
+/* The host's record of a spawn, to which its events go. */
+typedef struct {
+    void (*on_output)(guint32 spawn, int stream, const void *bytes, size_t size, void *data);
+    void (*on_exit)(guint32 spawn, const SpawnExit *end, void *data);
+    void *data;
+    GArray *tasks;
+    guint task_count; /* that were asked for */
+    size_t input_in_flight;
+} RemoteSpawn;
 
 struct Agent {
     int fd;
@@ -28,28 +38,28 @@ struct Agent {
     void *wait_data;
     GError *broken; /* why the link is of no more use */
     guint32 last_id;
-    GHashTable *calls;  /* Call, by id */
-    GHashTable *spawns; /* by id */
+    GHashTable *calls;  /* AgentCall, by id */
+    GHashTable *spawns; /* RemoteSpawn, by id */
     int guest_errno;
-    Call ping;
+    AgentCall ping;
     gint64 ping_sent_us, heard_us;
 };
 
 /* Begins a request. Add its fields to the queue that is returned. */
-WireQueue *call_begin(Call *call, Agent *agent, FrameType type);
+WireQueue *call_begin(AgentCall *call, Agent *agent, FrameType type);
 
 /* Ends the request, without waiting. */
-void call_send(Call *call);
+void call_send(AgentCall *call);
 
 /* Waits for the answer, and fails with it if it is a refusal. */
-G_GNUC_WARN_UNUSED_RESULT gboolean call_wait(Call *call, GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean call_wait(AgentCall *call, GError **error);
 
 /* Both of those, and then call_clear(). */
-G_GNUC_WARN_UNUSED_RESULT gboolean call_finish(Call *call, GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean call_finish(AgentCall *call, GError **error);
 
 /* An answer that comes after this is dropped. */
-void call_clear(Call *call);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Call, call_clear)
+void call_clear(AgentCall *call);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AgentCall, call_clear)
 
 /* Sends what the socket will take at once. A failure shows at the next pump. */
 void link_flush(Agent *agent);
@@ -57,6 +67,5 @@ void link_flush(Agent *agent);
 /* Waits through the agent's hook, once, and pumps. */
 G_GNUC_WARN_UNUSED_RESULT gboolean link_wait(Agent *agent, gint64 since_us, GError **error);
 
-/* From spawn.c. */
-GHashTable *spawn_table_new(void);
-void spawn_handle_event(Agent *agent, Frame *frame);
+/* NULL if there is none. */
+RemoteSpawn *link_find_spawn(const Agent *agent, guint32 id);

@@ -2,8 +2,8 @@
 
 #include "host/base/files.h"
 #include "runner/base/error.h"
+#include "runner/machine/agent/files/file_list.h"
 #include "runner/machine/agent/files/initramfs.h"
-#include "runner/machine/agent/files/manifest.h"
 
 #include <errno.h>
 #include <string.h>
@@ -21,7 +21,8 @@ struct Payload {
 Payload *payload_new(Agent *agent)
 {
     Payload *payload = g_new(Payload, 1);
-    *payload = (Payload){agent, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    *payload = (Payload){.agent = agent,
+                         .sent = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     return payload;
 }
 
@@ -32,7 +33,7 @@ void payload_free(Payload *payload)
     g_free(payload);
 }
 
-static gboolean add_to_batch(AgentBatch *batch, const ManifestItem *item, GError **error)
+static gboolean add_to_batch(AgentBatch *batch, const ListedFile *item, GError **error)
 {
     if (S_ISDIR(item->mode)) {
         agent_batch_mkdir(batch, item->guest_path);
@@ -53,7 +54,7 @@ static gboolean send_some(Payload *payload, const GPtrArray *items, guint *next,
     g_autoptr(AgentBatch) batch = agent_batch_new();
     guint first = *next;
     for (guint64 bytes = 0; *next < MIN(items->len, first + BATCH_ITEMS) && bytes < BATCH_BYTES;) {
-        const ManifestItem *item = items->pdata[(*next)++];
+        const ListedFile *item = items->pdata[(*next)++];
         if (g_strcmp0(g_hash_table_lookup(payload->sent, item->guest_path), item->version) == 0)
             continue;
         if (!add_to_batch(batch, item, error))
@@ -68,16 +69,16 @@ static gboolean send_some(Payload *payload, const GPtrArray *items, guint *next,
         return FALSE;
     }
     for (guint i = first; i < *next; i++) {
-        const ManifestItem *item = items->pdata[i];
+        const ListedFile *item = items->pdata[i];
         g_hash_table_insert(payload->sent, g_strdup(item->guest_path), g_strdup(item->version));
     }
     return TRUE;
 }
 
-static gboolean send_all(Payload *payload, const Manifest *manifest, GError **error)
+static gboolean send_all(Payload *payload, const FileList *files, GError **error)
 {
-    for (guint next = 0; next < manifest->items->len;)
-        if (!send_some(payload, manifest->items, &next, error))
+    for (guint next = 0; next < files->items->len;)
+        if (!send_some(payload, files->items, &next, error))
             return FALSE;
     return TRUE;
 }
@@ -104,24 +105,24 @@ static char *find_applet(const char *name, GError **error)
 }
 
 /* Returns the path to run. */
-static char *list_program(Manifest *manifest, const char *program, const char *base, GError **error)
+static char *list_program(FileList *files, const char *program, const char *base, GError **error)
 {
     g_autofree char *found =
         strchr(program, '/') ? g_strdup(program) : g_find_program_in_path(program);
     if (!found)
         return find_applet(program, error);
     g_autofree char *path = make_absolute(found, base);
-    return manifest_add_program(manifest, path, error) ? g_steal_pointer(&path) : NULL;
+    return file_list_add_program(files, path, error) ? g_steal_pointer(&path) : NULL;
 }
 
 gboolean payload_add_path_at(Payload *payload, const char *path, const char *guest_path,
                              GError **error)
 {
-    g_autoptr(Manifest) manifest = manifest_new();
+    g_autoptr(FileList) files = file_list_new();
     g_autofree char *absolute = make_absolute(path, NULL);
-    return manifest_add_path(manifest, absolute,
-                             g_strcmp0(guest_path, absolute) == 0 ? NULL : guest_path, error) &&
-           send_all(payload, manifest, error);
+    return file_list_add_path(files, absolute,
+                              g_strcmp0(guest_path, absolute) == 0 ? NULL : guest_path, error) &&
+           send_all(payload, files, error);
 }
 
 char *payload_add_path(Payload *payload, const char *path, const char *base, GError **error)
@@ -132,21 +133,21 @@ char *payload_add_path(Payload *payload, const char *path, const char *base, GEr
 
 char *payload_add_program(Payload *payload, const char *program, const char *base, GError **error)
 {
-    g_autoptr(Manifest) manifest = manifest_new();
-    g_autofree char *path = list_program(manifest, program, base, error);
-    return path && send_all(payload, manifest, error) ? g_steal_pointer(&path) : NULL;
+    g_autoptr(FileList) files = file_list_new();
+    g_autofree char *path = list_program(files, program, base, error);
+    return path && send_all(payload, files, error) ? g_steal_pointer(&path) : NULL;
 }
 
 gboolean payload_check_path(const char *path, const char *base, GError **error)
 {
-    g_autoptr(Manifest) manifest = manifest_new();
+    g_autoptr(FileList) files = file_list_new();
     g_autofree char *absolute = make_absolute(path, base);
-    return manifest_add_path(manifest, absolute, NULL, error);
+    return file_list_add_path(files, absolute, NULL, error);
 }
 
 gboolean payload_check_program(const char *program, const char *base, GError **error)
 {
-    g_autoptr(Manifest) manifest = manifest_new();
-    g_autofree char *path = list_program(manifest, program, base, error);
+    g_autoptr(FileList) files = file_list_new();
+    g_autofree char *path = list_program(files, program, base, error);
     return path != NULL;
 }

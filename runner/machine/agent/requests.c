@@ -10,7 +10,7 @@
 #define MAX_NAME_BYTES 255
 #define SEED_BYTES 32
 
-static void take_hello(Call *call, Frame *frame)
+static void take_hello(AgentCall *call, Frame *frame)
 {
     AgentHello *hello = call->data;
     *hello = (AgentHello){.version = frame_number(frame)};
@@ -34,7 +34,7 @@ gboolean agent_hello(Agent *agent, AgentHello *hello, GError **error)
     guint8 seed[SEED_BYTES];
     ssize_t seed_size = getrandom(seed, sizeof seed, 0);
 
-    Call call = {.on_done = take_hello, .data = hello};
+    AgentCall call = {.on_done = take_hello, .data = hello};
     WireQueue *request = call_begin(&call, agent, REQUEST_HELLO);
     wire_put_number(request, g_get_real_time() * 1000);
     wire_put_bytes(request, seed, MAX(seed_size, 0));
@@ -43,7 +43,7 @@ gboolean agent_hello(Agent *agent, AgentHello *hello, GError **error)
 
 gboolean agent_ping(Agent *agent, GError **error)
 {
-    Call call = {0};
+    AgentCall call = {0};
     call_begin(&call, agent, REQUEST_PING);
     return call_finish(&call, error);
 }
@@ -57,7 +57,7 @@ gboolean agent_write(Agent *agent, const char *path, const char *value, GError *
 
 gboolean agent_write_aside(Agent *agent, const char *path, const char *value, GError **error)
 {
-    Call call = {0};
+    AgentCall call = {0};
     WireQueue *request = call_begin(&call, agent, REQUEST_WRITE_ASIDE);
     wire_put_string(request, path);
     wire_put_bytes(request, value, strlen(value));
@@ -84,7 +84,7 @@ gboolean agent_load_module(Agent *agent, const char *name, GBytes *image, const 
     g_autofree char *path = g_build_filename("/run", name, NULL);
     if (!agent_put(agent, path, 0600, image, error))
         return FALSE;
-    Call call = {0};
+    AgentCall call = {0};
     WireQueue *request = call_begin(&call, agent, REQUEST_MODULE);
     wire_put_string(request, path);
     wire_put_string(request, parameters);
@@ -95,11 +95,11 @@ typedef struct {
     guint64 room_bytes;
     AgentSink sink;
     void *data;
-} Reading;
+} FileRead;
 
-static void take_piece(Call *call, Frame *frame)
+static void take_piece(AgentCall *call, Frame *frame)
 {
-    Reading *reading = call->data;
+    FileRead *reading = call->data;
     size_t size;
     const void *bytes = frame_bytes(frame, &size);
     if (size == 0 || size > reading->room_bytes) {
@@ -113,8 +113,8 @@ static void take_piece(Call *call, Frame *frame)
 gboolean agent_read_into(Agent *agent, const char *path, guint64 limit_bytes, AgentSink sink,
                          void *data, GError **error)
 {
-    Reading reading = {limit_bytes, sink, data};
-    Call call = {.on_data = take_piece, .data = &reading};
+    FileRead reading = {.room_bytes = limit_bytes, .sink = sink, .data = data};
+    AgentCall call = {.on_data = take_piece, .data = &reading};
     WireQueue *request = call_begin(&call, agent, REQUEST_READ);
     wire_put_string(request, path);
     wire_put_number(request, limit_bytes);
@@ -144,7 +144,7 @@ char *agent_read_text(Agent *agent, const char *path, GError **error)
     return g_string_free(g_steal_pointer(&text), FALSE);
 }
 
-static void take_entry(Call *call, Frame *frame)
+static void take_entry(AgentCall *call, Frame *frame)
 {
     GPtrArray *entries = call->data;
     const char *name = frame_string(frame);
@@ -169,7 +169,7 @@ static void take_entry(Call *call, Frame *frame)
 GPtrArray *agent_list(Agent *agent, const char *path, GError **error)
 {
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
-    Call call = {.on_data = take_entry, .data = entries};
+    AgentCall call = {.on_data = take_entry, .data = entries};
     wire_put_string(call_begin(&call, agent, REQUEST_LIST), path);
     return call_finish(&call, error) ? g_steal_pointer(&entries) : NULL;
 }

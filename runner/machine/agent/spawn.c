@@ -1,82 +1,11 @@
 /* Processes in the guest. */
 #include "runner/machine/agent/link.h"
 
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define DEFAULT_RUNTIME_US 10000
 #define DEFAULT_PERIOD_US 100000
 #define MAX_CAPTURE_BYTES (64 << 20)
-
-typedef struct {
-    void (*on_output)(guint32 spawn, int stream, const void *bytes, size_t size, void *data);
-    void (*on_exit)(guint32 spawn, const SpawnExit *end, void *data);
-    void *data;
-    GArray *tasks;
-    guint task_count; /* that were asked for */
-    size_t input_in_flight;
-} Spawn;
-
-static void spawn_free(void *data)
-{
-    Spawn *spawn = data;
-    g_array_unref(spawn->tasks);
-    g_free(spawn);
-}
-
-GHashTable *spawn_table_new(void)
-{
-    return g_hash_table_new_full(NULL, NULL, NULL, spawn_free);
-}
-
-static Spawn *find(const Agent *agent, guint32 id)
-{
-    return g_hash_table_lookup(agent->spawns, GUINT_TO_POINTER(id));
-}
-
-void agent_forget(Agent *agent, guint32 spawn)
-{
-    Spawn *found = find(agent, spawn);
-    if (found) {
-        found->on_output = NULL;
-        found->on_exit = NULL;
-    }
-}
-
-static void handle_exit(Agent *agent, const Spawn *spawn, Frame *frame)
-{
-    int status = (int)frame_number(frame);
-    SpawnExit end = {.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
-    end.status = end.signal ? 128 + end.signal : WEXITSTATUS(status);
-    end.stopped = frame_number(frame) != 0;
-    const char *problem = frame_string(frame);
-    end.problem = *problem ? problem : NULL;
-
-    Spawn last = *spawn;
-    agent_forget(agent, frame->id);
-    if (last.on_exit && !frame->bad)
-        last.on_exit(frame->id, &end, last.data);
-}
-
-void spawn_handle_event(Agent *agent, Frame *frame)
-{
-    Spawn *spawn = find(agent, frame->id);
-    if (!spawn)
-        return;
-    if (frame->type == EVENT_EXIT) {
-        handle_exit(agent, spawn, frame);
-    } else if (frame->type == EVENT_TAKEN) {
-        guint64 taken = frame_number(frame);
-        spawn->input_in_flight -= MIN(taken, spawn->input_in_flight);
-    } else {
-        guint64 stream = frame_number(frame);
-        size_t size;
-        const void *bytes = frame_bytes(frame, &size);
-        frame->bad |= size == 0 || (stream != STDOUT_FILENO && stream != STDERR_FILENO);
-        if (spawn->on_output && !frame->bad)
-            spawn->on_output(frame->id, (int)stream, bytes, size, spawn->data);
-    }
-}
 
 static void put_strings(WireQueue *request, const char *const *strings)
 {
@@ -137,13 +66,13 @@ static guint put_command(WireQueue *request, const SpawnSpec *spec)
 }
 
 /* That the frame came is all that it says. */
-static void take_progress(G_GNUC_UNUSED Call *call, G_GNUC_UNUSED Frame *frame)
+static void take_progress(G_GNUC_UNUSED AgentCall *call, G_GNUC_UNUSED Frame *frame)
 {
 }
 
-static void take_tasks(Call *call, Frame *frame)
+static void take_tasks(AgentCall *call, Frame *frame)
 {
-    Spawn *spawn = call->data;
+    RemoteSpawn *spawn = call->data;
     frame->bad |= frame_count(frame) != spawn->task_count;
     for (guint i = 0; i < spawn->task_count && !frame->bad; i++) {
         SpawnTask task = {.pid = frame_number(frame)};
@@ -155,11 +84,13 @@ static void take_tasks(Call *call, Frame *frame)
 guint32 agent_spawn(Agent *agent, const SpawnSpec *spec, GError **error)
 {
     g_return_val_if_fail(spec->kind || (spec->argv && spec->argv[0]), 0);
-    Spawn *spawn = g_new(Spawn, 1);
-    *spawn = (Spawn){spec->on_output, spec->on_exit, spec->data,
-                     g_array_new(FALSE, FALSE, sizeof(SpawnTask))};
+    RemoteSpawn *spawn = g_new(RemoteSpawn, 1);
+    *spawn = (RemoteSpawn){.on_output = spec->on_output,
+                           .on_exit = spec->on_exit,
+                           .data = spec->data,
+                           .tasks = g_array_new(FALSE, FALSE, sizeof(SpawnTask))};
 
-    Call call = {.on_data = take_progress, .on_done = take_tasks, .data = spawn};
+    AgentCall call = {.on_data = take_progress, .on_done = take_tasks, .data = spawn};
     WireQueue *request = call_begin(&call, agent, REQUEST_SPAWN);
     g_hash_table_insert(agent->spawns, GUINT_TO_POINTER(call.id), spawn);
     wire_put_string(request, spec->cgroup ? spec->cgroup : AGENT_CGROUP_MOUNT);
@@ -176,7 +107,7 @@ guint32 agent_spawn(Agent *agent, const SpawnSpec *spec, GError **error)
 
 const GArray *agent_spawn_tasks(const Agent *agent, guint32 spawn)
 {
-    const Spawn *found = find(agent, spawn);
+    const RemoteSpawn *found = link_find_spawn(agent, spawn);
     return found ? found->tasks : NULL;
 }
 
@@ -184,12 +115,12 @@ typedef struct {
     GString *out, *err;
     int status;
     gint64 progress_us;
-} Capture;
+} CapturedOutput;
 
 static void capture_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes, size_t size,
                            void *data)
 {
-    Capture *capture = data;
+    CapturedOutput *capture = data;
     GString *text = stream == STDOUT_FILENO ? capture->out : capture->err;
     if (!text || text->len >= MAX_CAPTURE_BYTES)
         return;
@@ -199,12 +130,13 @@ static void capture_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *
 
 static void capture_exit(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void *data)
 {
-    ((Capture *)data)->status = end->status;
+    ((CapturedOutput *)data)->status = end->status;
 }
 
 int agent_run(Agent *agent, const SpawnSpec *spec, GString *out, GString *err, GError **error)
 {
-    Capture capture = {out, err, -1, g_get_monotonic_time()};
+    CapturedOutput capture = {
+        .out = out, .err = err, .status = -1, .progress_us = g_get_monotonic_time()};
     SpawnSpec captured = *spec;
     captured.on_output = capture_output;
     captured.on_exit = capture_exit;
@@ -218,7 +150,7 @@ int agent_run(Agent *agent, const SpawnSpec *spec, GString *out, GString *err, G
     return good ? capture.status : -1;
 }
 
-static void take_number(Call *call, Frame *frame)
+static void take_number(AgentCall *call, Frame *frame)
 {
     *(guint64 *)call->data = frame_number(frame);
 }
@@ -228,7 +160,7 @@ gboolean agent_gather(Agent *agent, GError **error)
     guint64 late = G_MAXUINT64, before;
     do {
         before = late;
-        Call call = {.on_done = take_number, .data = &late};
+        AgentCall call = {.on_done = take_number, .data = &late};
         call_begin(&call, agent, REQUEST_GATHER);
         if (!call_finish(&call, error))
             return FALSE;
@@ -238,7 +170,7 @@ gboolean agent_gather(Agent *agent, GError **error)
 
 gboolean agent_release(Agent *agent, GError **error)
 {
-    Call call = {0};
+    AgentCall call = {0};
     call_begin(&call, agent, REQUEST_RELEASE);
     return call_finish(&call, error);
 }
@@ -246,7 +178,7 @@ gboolean agent_release(Agent *agent, GError **error)
 static gboolean ask_of_spawn(Agent *agent, FrameType type, guint32 spawn, guint64 value,
                              GError **error)
 {
-    Call call = {0};
+    AgentCall call = {0};
     WireQueue *request = call_begin(&call, agent, type);
     wire_put_number(request, spawn);
     wire_put_number(request, value);
@@ -263,7 +195,7 @@ gboolean agent_stop(Agent *agent, guint32 spawn, guint64 grace_us, GError **erro
     return ask_of_spawn(agent, REQUEST_STOP, spawn, grace_us, error);
 }
 
-static WireQueue *begin_on_tasks(Call *call, Agent *agent, FrameType type, guint32 spawn,
+static WireQueue *begin_on_tasks(AgentCall *call, Agent *agent, FrameType type, guint32 spawn,
                                  const char *cgroup)
 {
     WireQueue *request = call_begin(call, agent, type);
@@ -275,7 +207,7 @@ static WireQueue *begin_on_tasks(Call *call, Agent *agent, FrameType type, guint
 gboolean agent_move(Agent *agent, guint32 spawn, const char *cgroup, const char *destination,
                     GError **error)
 {
-    Call call = {.on_data = take_progress};
+    AgentCall call = {.on_data = take_progress};
     wire_put_string(begin_on_tasks(&call, agent, REQUEST_MOVE, spawn, cgroup), destination);
     return call_finish(&call, error);
 }
@@ -283,14 +215,14 @@ gboolean agent_move(Agent *agent, guint32 spawn, const char *cgroup, const char 
 gboolean agent_set_affinity(Agent *agent, guint32 spawn, const char *cgroup, const GArray *cpus,
                             GError **error)
 {
-    Call call = {0};
+    AgentCall call = {0};
     put_cpus(begin_on_tasks(&call, agent, REQUEST_AFFINITY, spawn, cgroup), cpus);
     return call_finish(&call, error);
 }
 
 gboolean agent_kill_cgroup(Agent *agent, const char *cgroup, guint64 timeout_us, GError **error)
 {
-    Call call = {0};
+    AgentCall call = {0};
     WireQueue *request = call_begin(&call, agent, REQUEST_KILL);
     wire_put_string(request, cgroup);
     wire_put_number(request, timeout_us);
@@ -299,7 +231,7 @@ gboolean agent_kill_cgroup(Agent *agent, const char *cgroup, guint64 timeout_us,
 
 size_t agent_input_room(const Agent *agent, guint32 spawn)
 {
-    const Spawn *found = find(agent, spawn);
+    const RemoteSpawn *found = link_find_spawn(agent, spawn);
     if (!found || wire_size(&agent->out) > PROTOCOL_INPUT_WINDOW)
         return 0;
     return PROTOCOL_INPUT_WINDOW - MIN(found->input_in_flight, PROTOCOL_INPUT_WINDOW);
@@ -320,7 +252,7 @@ static void send_input_chunk(Agent *agent, guint32 spawn, const void *bytes, siz
 
 void agent_send_input(Agent *agent, guint32 spawn, const void *bytes, size_t size)
 {
-    Spawn *found = find(agent, spawn);
+    RemoteSpawn *found = link_find_spawn(agent, spawn);
     g_return_if_fail(found);
     found->input_in_flight += size;
     for (size_t at = 0; at < size; at += PROTOCOL_CHUNK)

@@ -39,8 +39,11 @@ static const struct Transport {
     const char *modules[3];
     const char *mount_options;
 } transports[] = {
-    {"virtiofs", serve_virtiofs, {"virtiofs"}, ""},
-    {"9p", serve_9p, {"9pnet_virtio", "9p"}, ",trans=virtio,version=9p2000.L,msize=512000"},
+    {.name = "virtiofs", .serve = serve_virtiofs, .modules = {"virtiofs"}, .mount_options = ""},
+    {.name = "9p",
+     .serve = serve_9p,
+     .modules = {"9pnet_virtio", "9p"},
+     .mount_options = ",trans=virtio,version=9p2000.L,msize=512000"},
 };
 
 static gboolean choose_transport(Share *share, const char *name, GError **error)
@@ -113,14 +116,6 @@ static gboolean prepare(Share *share, GError **error)
            files_fail(error, "fill", share->folder);
 }
 
-char *share_take_log(const Share *share)
-{
-    char log[1024] = "";
-    gboolean taken =
-        pread(share->log_fd, log, sizeof log - 1, 0) > 0 && ftruncate(share->log_fd, 0) == 0;
-    return g_strdup(taken ? g_strstrip(log) : "");
-}
-
 gboolean share_serve(Share *share, const Kernel *kernel, GError **error)
 {
     if (!prepare(share, error))
@@ -132,7 +127,7 @@ gboolean share_serve(Share *share, const Kernel *kernel, GError **error)
         if (share->transport && share->transport != via)
             continue;
         gboolean served = via->serve(share, kernel, &why_not);
-        g_free(share_take_log(share));
+        g_free(view_take_log(share->log_fd));
         if (served) {
             share->transport = via;
             share->passed_over = g_strdup(g_strchug(reasons->str));
@@ -158,7 +153,7 @@ gboolean share_mount(Share *share, Machine *machine, GError **error)
     const char *argv[] = {AGENT_BUSYBOX, "mount",           "-t", via->name, "-o", options,
                           SHARE_TAG,     share->guest_path, NULL};
     g_autoptr(GString) said = g_string_new(NULL);
-    int status = agent_run(machine->agent, &(SpawnSpec){argv}, NULL, said, error);
+    int status = agent_run(machine->agent, &(SpawnSpec){.argv = argv}, NULL, said, error);
     if (status > 0)
         return runner_fail(error, RUNNER_ERROR_BROKEN, "the guest cannot mount %s over %s: %s%s%s",
                            share->host_path, via->name, g_strchomp(said->str),
@@ -168,7 +163,7 @@ gboolean share_mount(Share *share, Machine *machine, GError **error)
 
 void share_explain(const Share *share, GError **error)
 {
-    g_autofree char *said = share_take_log(share);
+    g_autofree char *said = view_take_log(share->log_fd);
     if (*error && *said)
         g_prefix_error(error, "virtiofsd: %s\n", said);
 }

@@ -10,7 +10,7 @@ typedef struct {
     char *host_path, *guest_path;      /* absolute */
     const struct Transport *transport; /* NULL until one is asked for or found to work */
     VmShare device;
-    View *view;
+    ShareView *view;
     Janitor *janitor;
     char *folder;      /* temporary; it holds the next two */
     char *view_place;  /* an empty folder, but in the server's namespace */
@@ -33,9 +33,6 @@ gboolean share_serve(Share *share, const Kernel *kernel, GError **error);
 /* Mounts it in the booted guest. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean share_mount(Share *share, Machine *machine, GError **error);
-
-/* What the server has printed since the last call. Free it with g_free(). */
-char *share_take_log(const Share *share);
 
 /* If virtiofsd has failed, adds what it said to @error. */
 void share_explain(const Share *share, GError **error);

@@ -15,7 +15,7 @@
 
 #define MAX_LINKS 40
 
-struct View {
+struct ShareView {
     char *folder; /* without links */
     gboolean writable;
     /* Paths below the folder, each of which gets a mount. A mount point cannot be renamed or
@@ -25,10 +25,10 @@ struct View {
 };
 
 typedef struct {
-    const View *view;
+    const ShareView *view;
     const ViewProgram *program;
     pid_t parent;
-} Child;
+} ViewChild;
 
 /* The rest of @path, which has no links, after @folder: "" for the folder itself, and NULL if the
  * path is not in it. It goes by inodes, since a folder can have many names. */
@@ -55,7 +55,7 @@ static void add_once(GPtrArray *paths, const char *path)
 
 /* Follows @path from the folder @start as the kernel would, and pins each folder and link on the
  * way that lies in the share. Returns where it leads, or NULL if that is nowhere. */
-static char *pin_way(View *view, const char *start, const char *path, guint links)
+static char *pin_way(ShareView *view, const char *start, const char *path, guint links)
 {
     g_autofree char *at = g_strdup(g_path_is_absolute(path) ? "/" : start);
     g_auto(GStrv) names = g_strsplit(path, "/", -1);
@@ -79,7 +79,7 @@ static char *pin_way(View *view, const char *start, const char *path, guint link
 }
 
 /* With @all_ours, nothing below @path may be shared writable either. */
-static gboolean guard(View *view, const char *path, gboolean all_ours, GError **error)
+static gboolean guard(ShareView *view, const char *path, gboolean all_ours, GError **error)
 {
     guint pinned_before = view->pinned->len;
     g_autofree char *real = pin_way(view, "/", path, 0);
@@ -97,7 +97,7 @@ static gboolean guard(View *view, const char *path, gboolean all_ours, GError **
     return TRUE;
 }
 
-static gboolean guard_own_folders(View *view, GError **error)
+static gboolean guard_own_folders(ShareView *view, GError **error)
 {
     g_autofree char *cache = kernel_cache_root();
     if (!guard(view, cache, TRUE, error) || !guard(view, HOME_RAM_FOLDER, FALSE, error))
@@ -117,20 +117,20 @@ static gboolean guard_own_folders(View *view, GError **error)
     return TRUE;
 }
 
-View *view_new(const char *folder, gboolean writable, GError **error)
+ShareView *view_new(const char *folder, gboolean writable, GError **error)
 {
-    View *view = g_new(View, 1);
-    *view = (View){.folder = realpath(folder, NULL),
-                   .writable = writable,
-                   .pinned = g_ptr_array_new_with_free_func(g_free),
-                   .read_only = g_ptr_array_new_with_free_func(g_free)};
+    ShareView *view = g_new(ShareView, 1);
+    *view = (ShareView){.folder = realpath(folder, NULL),
+                        .writable = writable,
+                        .pinned = g_ptr_array_new_with_free_func(g_free),
+                        .read_only = g_ptr_array_new_with_free_func(g_free)};
     if (view->folder ? writable && !guard_own_folders(view, error)
                      : !files_fail(error, "find", folder))
         g_clear_pointer(&view, view_free);
     return view;
 }
 
-void view_free(View *view)
+void view_free(ShareView *view)
 {
     g_ptr_array_unref(view->pinned);
     g_ptr_array_unref(view->read_only);
@@ -139,7 +139,7 @@ void view_free(View *view)
     g_free(view);
 }
 
-const char *view_guarded_folder(const View *view)
+const char *view_guarded_folder(const ShareView *view)
 {
     return view->guarded;
 }
@@ -181,7 +181,7 @@ static gboolean make_read_only(const char *path)
     return mount_setattr(AT_FDCWD, path, AT_RECURSIVE, &change, sizeof change) == 0;
 }
 
-static gboolean mount_view(const View *view, const char *place)
+static gboolean mount_view(const ShareView *view, const char *place)
 {
     gboolean done = bind_mount(view->folder, place) && chdir(place) == 0;
     for (guint i = 0; done && i < view->pinned->len; i++)
@@ -194,7 +194,7 @@ static gboolean mount_view(const View *view, const char *place)
 /* Runs in the child, whose standard error is the log. */
 static void confine(void *data)
 {
-    const Child *child = data;
+    const ViewChild *child = data;
     setsid();
     const char *failed = "tie the server to coldread";
     if (!enter_namespaces())
@@ -209,9 +209,9 @@ static void confine(void *data)
     _exit(1);
 }
 
-GPid view_spawn(const View *view, const ViewProgram *program, GError **error)
+GPid view_spawn(const ShareView *view, const ViewProgram *program, GError **error)
 {
-    Child child = {.view = view, .program = program, .parent = getpid()};
+    ViewChild child = {.view = view, .program = program, .parent = getpid()};
     GPid pid = 0;
     /* With no environment: the program may run under another account. */
     if (!g_spawn_async_with_pipes_and_fds(NULL, program->argv, (const char *[]){NULL},
@@ -227,6 +227,13 @@ GPid view_spawn(const View *view, const ViewProgram *program, GError **error)
         view_stop(&pid);
     }
     return pid;
+}
+
+char *view_take_log(int log_fd)
+{
+    char log[1024] = "";
+    gboolean taken = pread(log_fd, log, sizeof log - 1, 0) > 0 && ftruncate(log_fd, 0) == 0;
+    return g_strdup(taken ? g_strstrip(log) : "");
 }
 
 void view_stop(GPid *pid)

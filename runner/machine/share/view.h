@@ -5,15 +5,15 @@
 #include <glib.h>
 #include <sys/types.h>
 
-typedef struct View View;
+typedef struct ShareView ShareView;
 
 /* Plans the view of @folder. If it is @writable, coldread's cache and temporary folders in it stay
  * read-only; a @folder that lies in one of those is RUNNER_ERROR_USAGE. */
-View *view_new(const char *folder, gboolean writable, GError **error);
-void view_free(View *view);
+ShareView *view_new(const char *folder, gboolean writable, GError **error);
+void view_free(ShareView *view);
 
 /* One of coldread's own folders that only the view keeps the guest from; or NULL. */
-const char *view_guarded_folder(const View *view);
+const char *view_guarded_folder(const ShareView *view);
 
 /* A program to run with the view mounted on the empty folder @place, which is also its working
  * directory. It has a process group of its own, and dies with this process. */
@@ -28,7 +28,10 @@ typedef struct {
 #define VIEW_PASSED_FD 3
 
 /* Returns its pid, for view_stop(); or 0. */
-GPid view_spawn(const View *view, const ViewProgram *program, GError **error);
+GPid view_spawn(const ShareView *view, const ViewProgram *program, GError **error);
+
+/* What the program has printed to @log_fd since the last call. Free it with g_free(). */
+char *view_take_log(int log_fd);
 
 /* Enters a new user namespace, as @uid and @gid there, with a copy of the mounts. Sets errno. */
 gboolean view_unshare_as(uid_t uid, gid_t gid);

@@ -124,7 +124,7 @@ gboolean virtiofsd_start(Share *share, GError **error)
         return FALSE;
     gboolean works = answers(&address);
     view_stop(&share->server);
-    g_autofree char *said = share_take_log(share);
+    g_autofree char *said = view_take_log(share->log_fd);
     if (!works)
         return runner_fail(error, RUNNER_ERROR_BROKEN, "%s failed: %s", program,
                            *said ? said : "it did not answer");

@@ -3,14 +3,14 @@
 #include <math.h>
 
 #include "runner/base/text.h"
-#include "runner/base/ui.h"
+#include "runner/base/text_table.h"
 #include "runner/results/input/figures.h"
 #include "runner/results/report/formats/format.h"
 
-enum { COLUMNS = 8, FIRST_NUMBER_COLUMN = 4 };
+#define COLUMNS 8
 
-static const char *const finding_names[FINDING_COUNT] = {"regression", "improvement", "change",
-                                                         "unclear", "same"};
+static const char *const kind_names[CHANGE_KIND_COUNT] = {"regression", "improvement", "change",
+                                                          "unclear", "same"};
 
 static char *value_text(const Change *change, Side side)
 {
@@ -50,7 +50,7 @@ static char **row_of(const Change *change)
                          : g_str_equal(change->cgroup, MACHINE_PATH) ? "(machine)"
                                                                      : change->cgroup;
     char *fields[COLUMNS + 1] = {
-        g_strdup(finding_names[change->finding]),
+        g_strdup(kind_names[change->kind]),
         g_strdup(change->group->name),
         g_strdup(cgroup),
         g_strconcat(change->metric, change->phase ? " in " : NULL, change->phase, NULL),
@@ -65,7 +65,7 @@ static char **row_of(const Change *change)
 /* A change in failures is worth a look even where it may be chance. */
 static gboolean is_shown(const Printout *printout, const Change *change)
 {
-    return printout->all || change->finding < FINDING_UNCLEAR ||
+    return printout->all || change->kind < CHANGE_UNCLEAR ||
            (!change->cgroup && change->change.estimate != 0);
 }
 
@@ -111,42 +111,32 @@ static char *explanation(const Printout *printout)
         "%u worse, %u better, %u changed, %u the same, %u unclear; %u more never moved.\n"
         "The intervals hold together with %g%% confidence. A change counts beyond %g points of a "
         "share, or %g%% of another figure.",
-        counts[FINDING_REGRESSION], counts[FINDING_IMPROVEMENT], counts[FINDING_CHANGE],
-        counts[FINDING_SAME], counts[FINDING_UNCLEAR], comparison->constant_count,
+        counts[CHANGE_REGRESSION], counts[CHANGE_IMPROVEMENT], counts[CHANGE_NEUTRAL],
+        counts[CHANGE_SAME], counts[CHANGE_UNCLEAR], comparison->constant_count,
         100 * (1 - printout->options->alpha), 100 * printout->options->min_share,
         100 * printout->options->min_ratio);
-    if (counts[FINDING_UNCLEAR] && !printout->all)
+    if (counts[CHANGE_UNCLEAR] && !printout->all)
         g_string_append(text, "\n--all shows every figure; more runs narrow the intervals.");
     return g_string_free(text, FALSE);
 }
 
 static Style row_style(char **row)
 {
-    if (g_str_equal(row[0], finding_names[FINDING_REGRESSION]))
+    if (g_str_equal(row[0], kind_names[CHANGE_REGRESSION]))
         return STYLE_BAD;
-    return g_str_equal(row[0], finding_names[FINDING_IMPROVEMENT]) ? STYLE_GOOD : STYLE_PLAIN;
+    return g_str_equal(row[0], kind_names[CHANGE_IMPROVEMENT]) ? STYLE_GOOD : STYLE_PLAIN;
 }
 
-static void print_table(GPtrArray *rows, FILE *stream)
+static void print_table(const GPtrArray *rows, FILE *stream)
 {
-    guint widths[COLUMNS] = {0};
-    for (guint i = 0; i < rows->len * COLUMNS; i++) {
-        char **field = (char **)rows->pdata[i / COLUMNS] + i % COLUMNS;
-        g_autofree char *raw = *field;
-        *field = text_safe(raw);
-        widths[i % COLUMNS] = MAX(widths[i % COLUMNS], text_width(*field));
-    }
+    g_autoptr(TextTable) table = table_new("%-*s  %-*s  %-*s  %-*s  %*s  %*s  %*s  %*s");
     for (guint r = 0; r < rows->len; r++) {
         char **row = rows->pdata[r];
-        fputs(ui_style(stream, r ? row_style(row) : STYLE_BOLD), stream);
-        for (guint c = 0; c < COLUMNS; c++) {
-            int gap = widths[c] - text_width(row[c]);
-            gboolean right = c >= FIRST_NUMBER_COLUMN;
-            fprintf(stream, "%*s%s%*s", (c ? 2 : 0) + (right ? gap : 0), "", row[c],
-                    right ? 0 : gap, "");
-        }
-        fprintf(stream, "%s\n", ui_style(stream, STYLE_PLAIN));
+        table_row(table, STYLE_PLAIN, NULL);
+        for (char **field = row; *field; field++)
+            table_cell(table, r ? row_style(row) : STYLE_BOLD, "%s", *field);
     }
+    table_print(table, stream);
     if (rows->len)
         fputc('\n', stream);
 }
@@ -202,7 +192,7 @@ void compare_print_markdown(const Printout *printout, FILE *stream)
 static void write_change(JsonOut *out, const Change *change)
 {
     json_out_object(out, NULL);
-    json_out_string(out, "finding", finding_names[change->finding]);
+    json_out_string(out, "finding", kind_names[change->kind]);
     json_out_string(out, "group", change->group->name);
     json_out_string(out, "cgroup", change->cgroup);
     json_out_string(out, "metric", change->metric);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "runner/results/compare/judge/comparison.h"
+#include "runner/results/compare/comparison.h"
 
 typedef struct {
     const Comparison *comparison;

@@ -5,7 +5,6 @@
 
 #include "runner/base/text.h"
 #include "runner/results/input/figures.h"
-#include "runner/results/report/excerpt.h"
 
 #define MAX_REASONS 50
 #define MAX_STOPPED 50
@@ -106,7 +105,7 @@ static void add_if_stopped(JsonObject *command, void *data)
     if (!json_in_bool(command, "stopped"))
         return;
     const char *cgroup = json_in_string(command, "cgroup");
-    g_autofree char *line = excerpt_first_line(either(json_in_string(command, "command"), ""));
+    g_autofree char *line = text_first_line(either(json_in_string(command, "command"), ""));
     g_autofree char *text =
         g_strdup_printf("%s%s%s (%s)", either(json_in_string(command, "name"), "a command"),
                         cgroup ? " in " : "", either(cgroup, ""), line);
@@ -250,7 +249,7 @@ Verdict cells_verdict(const GPtrArray *cells)
     return verdict;
 }
 
-char *cells_tally(const GPtrArray *cells)
+char *cells_summary(const GPtrArray *cells)
 {
     static const char excused[] = "allowed to fail";
     static const char *const states[] = {"pass", "fail", "broken", "missing", "skip", excused};

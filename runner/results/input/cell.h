@@ -22,7 +22,7 @@ typedef struct {
     char *axes[AXIS_COUNT];
     guint repeat; /* from 1 */
     gboolean allow_failure;
-    gboolean is_left_over; /* a matrix ran it, but the plan beside it does not have it */
+    gboolean is_left_over; /* a matrix ran it, but the cell list beside it does not have it */
 
     char *source;    /* the folder that holds its result; NULL while it is missing */
     Verdict verdict; /* VERDICT_BROKEN while it is missing */
@@ -68,4 +68,4 @@ const char *cell_reason(const Cell *cell);
 Verdict cells_verdict(const GPtrArray *cells);
 
 /* "12 pass, 1 fail, 2 allowed to fail". */
-char *cells_tally(const GPtrArray *cells);
+char *cells_summary(const GPtrArray *cells);

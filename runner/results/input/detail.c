@@ -10,7 +10,7 @@
 enum { CGROUP_BUDGET = 20000, MIN_CGROUPS = 40, MAX_CGROUPS = 1200 };
 enum { POINT_BUDGET = 30000, MIN_POINTS = 20, MAX_POINTS = 1000 };
 
-/* A run that went wrong is the one that gets looked at, so it gets this many parts. */
+/* A run that went wrong is the one that gets looked at, so it gets this many shares. */
 #define PROBLEM_WEIGHT 4
 
 /* Ranks a cgroup above any share of pressure. */
@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     Detail *detail;
     guint failed_count;
-    GHashTable *accused; /* paths that failed expectations name */
+    GHashTable *failed_paths; /* paths that failed expectations name */
     GArray *candidates;
 } Loading;
 
@@ -38,7 +38,7 @@ static void add_expectation(JsonObject *expectation, void *data)
     gboolean held = json_in_bool(expectation, "held");
     loading->detail->expectation_count++;
     if (!held && path)
-        g_hash_table_add(loading->accused, g_strdup(path));
+        g_hash_table_add(loading->failed_paths, g_strdup(path));
 
     guint place = held ? kept->len : loading->failed_count++;
     if (place >= MAX_EXPECTATIONS)
@@ -67,7 +67,7 @@ static void add_candidate(JsonObject *cgroup, void *data)
                            .order = loading->candidates->len};
     if (!path || candidate.serial == NO_SERIAL)
         return;
-    if (g_str_equal(path, ".") || g_hash_table_contains(loading->accused, path))
+    if (g_str_equal(path, ".") || g_hash_table_contains(loading->failed_paths, path))
         candidate.interest += INTEREST_MUST_SHOW;
     candidate.path = g_strdup(path);
     g_array_append_val(loading->candidates, candidate);
@@ -91,10 +91,11 @@ static int by_order(const void *a, const void *b)
 
 static void choose_tracks(Detail *detail, guint max_cgroups)
 {
-    g_autoptr(GHashTable) accused = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) failed_paths =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
     g_array_set_clear_func(candidates, candidate_clear);
-    Loading loading = {detail, 0, accused, candidates};
+    Loading loading = {.detail = detail, .failed_paths = failed_paths, .candidates = candidates};
     result_each(detail->cell->source, "expectations", add_expectation, &loading);
     result_each(detail->cell->source, "cgroups", add_candidate, &loading);
 

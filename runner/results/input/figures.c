@@ -10,7 +10,7 @@ typedef struct {
     JsonObject *head;
     FigureVisit visit;
     void *data;
-} Walk;
+} FigureWalk;
 
 static const char *info_string(JsonObject *head, const char *metric, const char *member,
                                const char *fallback)
@@ -31,7 +31,7 @@ static const char *why_absent(JsonObject *head, JsonObject *subject, const char 
     return reason ? reason : json_in_string(json_in_object(head, "absent"), metric);
 }
 
-static void visit_phases(const Walk *walk, Figure figure, const char *headline)
+static void visit_phases(const FigureWalk *walk, Figure figure, const char *headline)
 {
     JsonObject *phases = json_in_object(figure.all, "phases");
     g_autoptr(GList) names = json_in_names(phases);
@@ -43,7 +43,7 @@ static void visit_phases(const Walk *walk, Figure figure, const char *headline)
     }
 }
 
-static void visit_group(const Walk *walk, JsonObject *subject, const char *group,
+static void visit_group(const FigureWalk *walk, JsonObject *subject, const char *group,
                         const char *headline)
 {
     const char *path = json_in_string(subject, "path");
@@ -78,12 +78,12 @@ static void visit_subject(JsonObject *subject, void *walk)
 
 void figures_of_subject(JsonObject *head, JsonObject *subject, FigureVisit visit, void *data)
 {
-    visit_subject(subject, &(Walk){head, visit, data});
+    visit_subject(subject, &(FigureWalk){.head = head, .visit = visit, .data = data});
 }
 
 void figures_of_run(JsonObject *head, const char *folder, FigureVisit visit, void *data)
 {
-    Walk walk = {head, visit, data};
+    FigureWalk walk = {.head = head, .visit = visit, .data = data};
     visit_subject(json_in_object(head, "system"), &walk);
     result_each(folder, "cgroups", visit_subject, &walk);
 }

@@ -10,7 +10,7 @@ typedef struct {
     Timeline *timeline;
     JsonObject *head;
     GPtrArray *pending; /* the line's wanted cgroups, until it has proved whole */
-} Reading;
+} SamplesReader;
 
 static void curve_free(Curve *curve)
 {
@@ -19,7 +19,7 @@ static void curve_free(Curve *curve)
     g_free(curve);
 }
 
-static void track_free(Track *track)
+static void track_free(TimelineTrack *track)
 {
     g_free(track->path);
     g_ptr_array_unref(track->curves);
@@ -45,14 +45,16 @@ void timeline_free(Timeline *timeline)
 
 void timeline_add_track(Timeline *timeline, gint64 serial, const char *path, double born_us)
 {
-    Track *track = g_new(Track, 1);
-    *track = (Track){serial, g_strdup(path), fmax(born_us, 0),
-                     g_ptr_array_new_with_free_func((GDestroyNotify)curve_free)};
+    TimelineTrack *track = g_new(TimelineTrack, 1);
+    *track = (TimelineTrack){.serial = serial,
+                             .path = g_strdup(path),
+                             .born_us = fmax(born_us, 0),
+                             .curves = g_ptr_array_new_with_free_func((GDestroyNotify)curve_free)};
     g_ptr_array_add(timeline->tracks, track);
     g_hash_table_insert(timeline->by_serial, &track->serial, track);
 }
 
-const Track *timeline_track(const Timeline *timeline, gint64 serial)
+const TimelineTrack *timeline_track(const Timeline *timeline, gint64 serial)
 {
     return g_hash_table_lookup(timeline->by_serial, &serial);
 }
@@ -63,7 +65,7 @@ gint64 timeline_serial(JsonObject *cgroup)
     return serial >= 0 && serial < 0x1p62 ? (gint64)serial : NO_SERIAL;
 }
 
-static Curve *ensure_curve(const Track *track, const char *metric)
+static Curve *ensure_curve(const TimelineTrack *track, const char *metric)
 {
     for (guint i = 0; i < track->curves->len; i++) {
         Curve *curve = track->curves->pdata[i];
@@ -71,7 +73,9 @@ static Curve *ensure_curve(const Track *track, const char *metric)
             return curve;
     }
     Curve *curve = g_new(Curve, 1);
-    *curve = (Curve){g_strdup(metric), g_array_new(FALSE, FALSE, sizeof(float)), 0, track->born_us};
+    *curve = (Curve){.metric = g_strdup(metric),
+                     .values = g_array_new(FALSE, FALSE, sizeof(float)),
+                     .last_us = track->born_us};
     g_ptr_array_add(track->curves, curve);
     return curve;
 }
@@ -91,42 +95,42 @@ static void curve_put(Curve *curve, const char *kind, guint point, double now_us
     curve->last_us = now_us;
 }
 
-static void put_subject(Reading *reading, const Track *track, JsonObject *subject, double now_us)
+static void put_subject(SamplesReader *reader, const TimelineTrack *track, JsonObject *subject,
+                        double now_us)
 {
     static const char *const groups[] = {"stall_us", "metrics"};
     for (guint g = 0; track && g < G_N_ELEMENTS(groups); g++) {
         JsonObject *values = json_in_object(subject, groups[g]);
         g_autoptr(GList) names = json_in_names(values);
         for (GList *name = names; name; name = name->next)
-            curve_put(ensure_curve(track, name->data),
-                      result_metric_kind(reading->head, name->data),
-                      reading->timeline->times_us->len, now_us, json_in_number(values, name->data));
+            curve_put(ensure_curve(track, name->data), result_metric_kind(reader->head, name->data),
+                      reader->timeline->times_us->len, now_us, json_in_number(values, name->data));
     }
 }
 
 static void hold_cgroup(JsonObject *cgroup, void *data)
 {
-    Reading *reading = data;
-    if (timeline_track(reading->timeline, timeline_serial(cgroup)))
-        g_ptr_array_add(reading->pending, json_object_ref(cgroup));
+    SamplesReader *reader = data;
+    if (timeline_track(reader->timeline, timeline_serial(cgroup)))
+        g_ptr_array_add(reader->pending, json_object_ref(cgroup));
 }
 
-static void read_line(Reading *reading, FILE *file)
+static void read_line(SamplesReader *reader, FILE *file)
 {
-    Timeline *timeline = reading->timeline;
+    Timeline *timeline = reader->timeline;
     GArray *times = timeline->times_us;
-    g_ptr_array_set_size(reading->pending, 0);
+    g_ptr_array_set_size(reader->pending, 0);
     g_autoptr(JsonObject) line = json_in_line(
-        file, &(JsonIn){.each = "cgroups", .visit = hold_cgroup, .data = reading}, NULL);
+        file, &(JsonIn){.each = "cgroups", .visit = hold_cgroup, .data = reader}, NULL);
     double now_us = json_in_number(line, "t_us");
     if (!(now_us > (times->len ? g_array_index(times, double, times->len - 1) : 0)))
         return;
 
-    put_subject(reading, timeline_track(timeline, MACHINE_SERIAL), json_in_object(line, "system"),
+    put_subject(reader, timeline_track(timeline, MACHINE_SERIAL), json_in_object(line, "system"),
                 now_us);
-    for (guint i = 0; i < reading->pending->len; i++) {
-        JsonObject *cgroup = reading->pending->pdata[i];
-        put_subject(reading, timeline_track(timeline, timeline_serial(cgroup)), cgroup, now_us);
+    for (guint i = 0; i < reader->pending->len; i++) {
+        JsonObject *cgroup = reader->pending->pdata[i];
+        put_subject(reader, timeline_track(timeline, timeline_serial(cgroup)), cgroup, now_us);
     }
     g_array_append_val(times, now_us);
 }
@@ -154,7 +158,7 @@ void timeline_read(Timeline *timeline, const char *path, JsonObject *head, guint
         return;
     g_autoptr(GPtrArray) pending =
         g_ptr_array_new_with_free_func((GDestroyNotify)json_object_unref);
-    Reading reading = {timeline, head, pending};
+    SamplesReader reader = {.timeline = timeline, .head = head, .pending = pending};
 
     /* A run that was killed may have left half a line. */
     off_t size = line_start(file, ftello(file), 0), done = 0;
@@ -166,7 +170,7 @@ void timeline_read(Timeline *timeline, const char *path, JsonObject *head, guint
         timeline->thinned |= start > done;
         if (fseeko(file, start, SEEK_SET) != 0)
             return;
-        read_line(&reading, file);
+        read_line(&reader, file);
         done = ftello(file);
     }
 }

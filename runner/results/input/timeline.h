@@ -20,11 +20,11 @@ typedef struct {
     char *path;
     double born_us;
     GPtrArray *curves; /* Curve */
-} Track;
+} TimelineTrack;
 
 typedef struct {
     GArray *times_us;  /* double: the end of each interval; the first begins at 0 */
-    GPtrArray *tracks; /* Track */
+    GPtrArray *tracks; /* TimelineTrack */
     GHashTable *by_serial;
     gboolean thinned;
 } Timeline;
@@ -34,7 +34,7 @@ void timeline_free(Timeline *timeline);
 
 /* Asks for a cgroup, or for the machine. Only these are read. */
 void timeline_add_track(Timeline *timeline, gint64 serial, const char *path, double born_us);
-const Track *timeline_track(const Timeline *timeline, gint64 serial);
+const TimelineTrack *timeline_track(const Timeline *timeline, gint64 serial);
 
 /* The serial of a cgroup in a result or a sample, or NO_SERIAL. */
 gint64 timeline_serial(JsonObject *cgroup);

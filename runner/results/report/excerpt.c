@@ -5,11 +5,6 @@
 #include "host/base/files.h"
 #include "runner/base/text.h"
 
-char *excerpt_first_line(const char *text)
-{
-    return g_strndup(text, strcspn(text, "\n"));
-}
-
 /* Puts a note in place of the line that was cut, or beside it if it is the only one. */
 static void mark_cut(GString *text, Keep keep, const char *name)
 {

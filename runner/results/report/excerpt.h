@@ -3,9 +3,6 @@
 
 #include <glib.h>
 
-/* @text up to its first newline. */
-char *excerpt_first_line(const char *text);
-
 typedef enum { KEEP_START, KEEP_END } Keep;
 
 /* At most @max_bytes of a text file in a run's @folder, in whole lines, and safe to show. A line

@@ -79,24 +79,25 @@ static char *write_trace(const Detail *detail, Inventory *reports, GError **erro
 }
 
 /* With no @reports it writes no traces, and cannot fail. */
-static gboolean write_outputs(const Catalog *catalog, const Output *outputs, guint count,
+static gboolean write_outputs(const ResultSet *results, const Output *outputs, guint count,
                               Inventory *reports, GError **error)
 {
     for (const Output *output = outputs; output < outputs + count; output++)
         if (output->format->begin)
-            output->format->begin(output->stream, catalog);
-    for (guint i = 0; i < catalog->cells->len; i++) {
-        g_autoptr(Detail) detail = detail_load(catalog->cells->pdata[i], catalog->cells->len);
+            output->format->begin(output->stream, results);
+    for (guint i = 0; i < results->cells->len; i++) {
+        g_autoptr(Detail) detail = detail_load(results->cells->pdata[i], results->cells->len);
         g_autofree char *trace = NULL;
         if (reports && detail->head && !(trace = write_trace(detail, reports, error)))
             return FALSE;
         for (const Output *output = outputs; output < outputs + count; output++)
             if (output->format->entry)
-                output->format->entry(output->stream, &(Entry){detail, i, trace});
+                output->format->entry(output->stream,
+                                      &(ReportRun){.detail = detail, .index = i, .trace = trace});
     }
     for (const Output *output = outputs; output < outputs + count; output++)
         if (output->format->end)
-            output->format->end(output->stream, catalog);
+            output->format->end(output->stream, results);
     return TRUE;
 }
 
@@ -108,7 +109,7 @@ static gboolean check_reports(const Inventory *reports, GError **error)
     return TRUE;
 }
 
-static gboolean write_reports(const Catalog *catalog, Inventory *reports, GError **error)
+static gboolean write_reports(const ResultSet *results, Inventory *reports, GError **error)
 {
     if (!check_reports(reports, error))
         return FALSE;
@@ -120,9 +121,9 @@ static gboolean write_reports(const Catalog *catalog, Inventory *reports, GError
         if (!file)
             return FALSE;
         g_ptr_array_add(files, file);
-        outputs[i] = (Output){formats[i], file->stream};
+        outputs[i] = (Output){.format = formats[i], .stream = file->stream};
     }
-    if (!write_outputs(catalog, outputs, G_N_ELEMENTS(outputs), reports, error))
+    if (!write_outputs(results, outputs, G_N_ELEMENTS(outputs), reports, error))
         return FALSE;
     for (guint i = 0; i < files->len; i++)
         if (!atomic_file_commit(files->pdata[i], error) ||
@@ -131,19 +132,19 @@ static gboolean write_reports(const Catalog *catalog, Inventory *reports, GError
     return TRUE;
 }
 
-gboolean report_write(const Catalog *catalog, const char *dir, GError **error)
+gboolean report_write(const ResultSet *results, const char *dir, GError **error)
 {
     g_autoptr(Inventory) reports = inventory_open(dir, INVENTORY_REPORTS, error);
-    return reports && write_reports(catalog, reports, error);
+    return reports && write_reports(results, reports, error);
 }
 
 /* The search comes after the lock, so that of several commands the last to write has every run. */
 gboolean report_write_all(const char *dir, GError **error)
 {
     g_autoptr(Inventory) reports = inventory_open(dir, INVENTORY_REPORTS, error);
-    g_autoptr(Catalog) catalog =
-        reports ? catalog_scan((const char *const[]){dir, NULL}, error) : NULL;
-    return catalog && write_reports(catalog, reports, error);
+    g_autoptr(ResultSet) results =
+        reports ? result_set_scan((const char *const[]){dir, NULL}, error) : NULL;
+    return results && write_reports(results, reports, error);
 }
 
 gboolean report_check(const char *dir, GError **error)
@@ -187,7 +188,7 @@ gboolean report_check_format(const char *name, GError **error)
                        names->str);
 }
 
-void report_print(const Catalog *catalog, const char *name, FILE *stream)
+void report_print(const ResultSet *results, const char *name, FILE *stream)
 {
-    write_outputs(catalog, &(Output){find_format(name), stream}, 1, NULL, NULL);
+    write_outputs(results, &(Output){.format = find_format(name), .stream = stream}, 1, NULL, NULL);
 }

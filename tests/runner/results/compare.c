@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "runner/results/compare/judge/stats.h"
+#include "runner/results/compare/stats.h"
 #include "tests/runner/results/fixture.h"
 #include "tests/support/process.h"
 
@@ -10,31 +10,31 @@ static double normal(GRand *random)
     return radius * cos(2 * G_PI * g_rand_double(random));
 }
 
-static Moments draw(GRand *random, guint count, double mean, double deviation)
+static SampleStats draw(GRand *random, guint count, double mean, double deviation)
 {
-    Moments moments = {0};
-    while (moments.count < count)
-        moments_add(&moments, mean + deviation * normal(random));
-    return moments;
+    SampleStats sample = {0};
+    while (sample.count < count)
+        sample_add(&sample, mean + deviation * normal(random));
+    return sample;
 }
 
-static Moments one_to(guint last, double offset)
+static SampleStats one_to(guint last, double offset)
 {
-    Moments moments = {0};
-    while (moments.count < last)
-        moments_add(&moments, offset + moments.count + 1);
-    return moments;
+    SampleStats sample = {0};
+    while (sample.count < last)
+        sample_add(&sample, offset + sample.count + 1);
+    return sample;
 }
 
 TEST(intervals_match_the_t_table)
 {
     /* The standard error is 1, with 8 degrees of freedom. */
-    Moments old = one_to(5, 0), new = one_to(5, 10);
+    SampleStats old = one_to(5, 0), new = one_to(5, 10);
     ck_assert_double_eq_tol(stats_difference(&old, &new, 1e-9, 0.05).high, 12.306, 0.001);
     ck_assert_double_eq_tol(stats_difference(&old, &new, 1e-9, 0.001).low, 10 - 5.041, 0.001);
 
     /* Against a constant, 2 degrees of freedom are left, for which the tail is near 1 / (2 t^2). */
-    Moments three = one_to(3, -2), constant = {3, 0, 0};
+    SampleStats three = one_to(3, -2), constant = {3, 0, 0};
     ck_assert_double_eq_tol(stats_difference(&constant, &three, 1e-9, 1e-10).high, 1e5 / sqrt(3),
                             1);
 }
@@ -44,7 +44,7 @@ TEST(intervals_cover_the_truth_with_unequal_sides)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     guint covered = 0;
     for (guint trial = 0; trial < 4000; trial++) {
-        Moments old = draw(random, 5, 0, 3), new = draw(random, 12, 7, 1);
+        SampleStats old = draw(random, 5, 0, 3), new = draw(random, 12, 7, 1);
         Interval interval = stats_difference(&old, &new, 1e-9, 0.05);
         covered += interval.low <= 7 && 7 <= interval.high;
     }
@@ -53,7 +53,7 @@ TEST(intervals_cover_the_truth_with_unequal_sides)
 
 TEST(coarse_or_few_readings_prove_nothing)
 {
-    Moments ones = {3, 1, 0}, twos = {3, 2, 0}, far_but_few = {2, 100, 0};
+    SampleStats ones = {3, 1, 0}, twos = {3, 2, 0}, far_but_few = {2, 100, 0};
     ck_assert_int_eq(stats_shift(stats_difference(&ones, &twos, 1, 0.05), 0), SHIFT_UNKNOWN);
     ck_assert_int_eq(stats_shift(stats_difference(&ones, &twos, 0.01, 0.05), 0), SHIFT_UP);
     ck_assert_int_eq(stats_shift(stats_difference(&ones, &twos, 0.01, 0.05), 2), SHIFT_NONE);

@@ -22,7 +22,7 @@ static void write_plan(const char *dir, const char *const *scenarios)
         g_ptr_array_add(cells, cell);
     }
     g_mkdir_with_parents(dir, 0777);
-    ck_assert(catalog_save_plan(&(Catalog){test_format("night"), cells}, dir, NULL));
+    ck_assert(cell_list_save(&(ResultSet){test_format("night"), cells}, dir, NULL));
 }
 
 /* One cell in each state. */
@@ -278,11 +278,11 @@ TEST(damage_anywhere_never_crashes)
             text[g_rand_int_range(random, 0, strlen(text))] =
                 "-9e\"x{]"[g_rand_int_range(random, 0, 7)];
         test_write("one/result.json", text);
-        g_autoptr(Catalog) catalog = catalog_scan((const char *[]){"one", NULL}, NULL);
+        g_autoptr(ResultSet) results = result_set_scan((const char *[]){"one", NULL}, NULL);
         g_autofree char *page = NULL;
         size_t size;
         FILE *stream = open_memstream(&page, &size);
-        report_print(catalog, round % 2 ? "html" : "csv", stream);
+        report_print(results, round % 2 ? "html" : "csv", stream);
         fclose(stream);
         ck_assert(g_utf8_validate(page, size, NULL));
     }

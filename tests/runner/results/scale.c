@@ -32,7 +32,7 @@ TEST(a_short_run_keeps_every_sample)
     ck_assert_uint_eq(detail->timeline->times_us->len, 300);
 }
 
-TEST(among_too_many_cgroups_the_accused_one_stays)
+TEST(among_too_many_cgroups_the_one_that_failed_stays)
 {
     fake_run("wide", .cgroups = 1500, .samples = 2, .share = 1e-4, .verdict = "fail");
     g_autoptr(Detail) detail = load("wide");

@@ -8,12 +8,12 @@
 
 #include "host/base/files.h"
 #include "runner/base/process/signals.h"
+#include "runner/base/text.h"
 #include "runner/commands/matrix/batch/capacity.h"
 #include "runner/commands/matrix/batch/fetch.h"
 #include "runner/commands/matrix/batch/launch.h"
 #include "runner/commands/matrix/fingerprint.h"
 #include "runner/machine/accel.h"
-#include "runner/results/report/excerpt.h"
 #include "runner/results/report/report.h"
 #include "runner/run/output/folder.h"
 
@@ -36,7 +36,7 @@ typedef struct {
     int lock_fd;
     int signal; /* that interrupted it, or 0 */
     GError *error;
-} State;
+} BatchState;
 
 static void launch_free(Launch *launch)
 {
@@ -44,7 +44,7 @@ static void launch_free(Launch *launch)
     g_free(launch);
 }
 
-static void state_clear(State *state)
+static void state_clear(BatchState *state)
 {
     g_clear_pointer(&state->fetch, fetch_free);
     if (state->lock_fd >= 0)
@@ -55,11 +55,11 @@ static void state_clear(State *state)
     g_ptr_array_unref(state->running);
     g_ptr_array_unref(state->ended);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(State, state_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BatchState, state_clear)
 
 /* Locks a byte for each cell, so that shards can share a folder but a cell never runs twice at
  * once. A file system without locks is let be. */
-static gboolean lock_cells(State *state, GError **error)
+static gboolean lock_cells(BatchState *state, GError **error)
 {
     const Batch *batch = state->batch;
     g_autofree char *path = g_build_filename(batch->dir, ".coldread-lock", NULL);
@@ -71,7 +71,10 @@ static gboolean lock_cells(State *state, GError **error)
         g_autofree char *digest =
             g_compute_checksum_for_string(G_CHECKSUM_SHA256, cell->folder, -1);
         digest[LOCK_DIGITS] = '\0';
-        struct flock lock = {F_WRLCK, SEEK_SET, g_ascii_strtoll(digest, NULL, 16), 1};
+        struct flock lock = {.l_type = F_WRLCK,
+                             .l_whence = SEEK_SET,
+                             .l_start = g_ascii_strtoll(digest, NULL, 16),
+                             .l_len = 1};
         if (fcntl(state->lock_fd, F_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES))
             return runner_fail(error, RUNNER_ERROR_USAGE,
                                "another coldread is running %s in %s; wait for it, or use -o",
@@ -90,24 +93,24 @@ static gboolean check_space(const char *dir, GError **error)
     return files_fail(error, "write in", dir);
 }
 
-static void announce(State *state, Cell *cell)
+static void announce(BatchState *state, Cell *cell)
 {
     g_ptr_array_add(state->ended, cell);
-    g_autofree char *reason = excerpt_first_line(cell_reason(cell));
+    g_autofree char *reason = text_first_line(cell_reason(cell));
     if (!state->batch->ui->quiet)
         ui_note(state->batch->ui, "[%u/%u] %-6s %s%s%s", state->ended->len,
                 state->batch->cells->len, cell_state(cell), cell->name, *reason ? ": " : "",
                 reason);
 }
 
-static DigestText fingerprint_now(const State *state, const Cell *cell)
+static DigestText fingerprint_now(const BatchState *state, const Cell *cell)
 {
     return fingerprint_cell(state->fingerprinter, cell,
                             &fetch_find(state->fetch, cell)->fingerprint);
 }
 
 /* Resumes the cells that it can, and checks the folders of the rest. Changes no result. */
-static gboolean plan_cells(State *state, GError **error)
+static gboolean plan_cells(BatchState *state, GError **error)
 {
     const Batch *batch = state->batch;
     state->fingerprinter = fingerprinter_new(batch->matrix, batch->dir);
@@ -131,7 +134,7 @@ static gboolean plan_cells(State *state, GError **error)
 }
 
 /* Earlier runs go first, all of them, so that no verdict of theirs can pass for this batch's. */
-static gboolean queue_cells(State *state, GError **error)
+static gboolean queue_cells(BatchState *state, GError **error)
 {
     for (guint i = 0; i < state->launches->len; i++) {
         Launch *launch = state->launches->pdata[i];
@@ -151,7 +154,7 @@ static gboolean queue_cells(State *state, GError **error)
     return TRUE;
 }
 
-static guint choose_parallel(const State *state)
+static guint choose_parallel(const BatchState *state)
 {
     guint cpus = 1;
     guint64 bytes = 0;
@@ -169,22 +172,22 @@ static guint choose_parallel(const State *state)
 
 static int run_cell(guint job, void *data)
 {
-    const State *state = data;
+    const BatchState *state = data;
     return launch_exec(state->pending->pdata[job], state->batch->program);
 }
 
 static gint64 cell_timeout_us(guint job, void *state)
 {
-    return launch_timeout_us(((State *)state)->pending->pdata[job]);
+    return launch_timeout_us(((BatchState *)state)->pending->pdata[job]);
 }
 
 static void cell_starting(guint job, void *state)
 {
-    launch_open_log(((State *)state)->pending->pdata[job]);
+    launch_open_log(((BatchState *)state)->pending->pdata[job]);
 }
 
 /* A cell whose inputs changed while the batch ran may have seen either form of them. */
-static gboolean offer_for_resuming(State *state, const Launch *launch, GError **error)
+static gboolean offer_for_resuming(BatchState *state, const Launch *launch, GError **error)
 {
     if (launch->cell->verdict == VERDICT_BROKEN)
         return TRUE;
@@ -196,13 +199,13 @@ static gboolean offer_for_resuming(State *state, const Launch *launch, GError **
 
 static void cell_started(guint job, void *data)
 {
-    State *state = data;
+    BatchState *state = data;
     g_ptr_array_add(state->running, state->pending->pdata[job]);
 }
 
 static gboolean cell_ended(guint job, const JobEnd *end, void *data)
 {
-    State *state = data;
+    BatchState *state = data;
     Launch *launch = state->pending->pdata[job];
     g_ptr_array_remove(state->running, launch);
     g_autoptr(GError) error = NULL;
@@ -217,16 +220,16 @@ static gboolean cell_ended(guint job, const JobEnd *end, void *data)
 
 static void show_progress(void *data)
 {
-    const State *state = data;
+    const BatchState *state = data;
     guint left = state->batch->cells->len - state->ended->len;
     guint done = state->pending->len - left;
     if (state->running->len == 0)
         return;
     g_autoptr(GString) line = g_string_new("");
-    g_autofree char *tally = cells_tally(state->ended);
+    g_autofree char *summary = cells_summary(state->ended);
     g_string_printf(line, "[%u/%u] ", state->ended->len, state->batch->cells->len);
     if (state->ended->len)
-        g_string_append_printf(line, "%s; ", tally);
+        g_string_append_printf(line, "%s; ", summary);
     if (done) {
         double minutes_each = (g_get_monotonic_time() - state->started_us) / MINUTE_US / done;
         g_string_append_printf(line, "about %.0f min left; ", ceil(minutes_each * left));
@@ -237,7 +240,7 @@ static void show_progress(void *data)
     ui_tick(state->batch->ui, "%s", line->str);
 }
 
-static gboolean run_pending(State *state, GError **error)
+static gboolean run_pending(BatchState *state, GError **error)
 {
     const Batch *batch = state->batch;
     guint parallel =
@@ -266,7 +269,7 @@ static gboolean run_pending(State *state, GError **error)
 }
 
 /* Stops early, and sets the state's signal, if one comes. */
-static gboolean run_cells(State *state, GPtrArray *plan, GError **error)
+static gboolean run_cells(BatchState *state, GPtrArray *all, GError **error)
 {
     const Batch *batch = state->batch;
     if (batch->cells->len > 0) {
@@ -276,12 +279,13 @@ static gboolean run_cells(State *state, GPtrArray *plan, GError **error)
             return state->fetch != NULL;
     }
     return plan_cells(state, error) &&
-           catalog_save_plan(&(Catalog){batch->matrix->name, plan}, batch->dir, error) &&
+           cell_list_save(&(ResultSet){.title = batch->matrix->name, .cells = all}, batch->dir,
+                          error) &&
            queue_cells(state, error) && run_pending(state, error);
 }
 
 /* From here on, the same command runs every cell again. */
-static gboolean mark_finished(const State *state, GError **error)
+static gboolean mark_finished(const BatchState *state, GError **error)
 {
     for (guint i = 0; i < state->launches->len; i++)
         if (!launch_set_resumable(state->launches->pdata[i], FALSE, error))
@@ -289,9 +293,9 @@ static gboolean mark_finished(const State *state, GError **error)
     return TRUE;
 }
 
-gboolean batch_run(const Batch *batch, GPtrArray *plan, GError **error)
+gboolean batch_run(const Batch *batch, GPtrArray *all, GError **error)
 {
-    g_auto(State) state = {
+    g_auto(BatchState) state = {
         .batch = batch,
         .launches = g_ptr_array_new_with_free_func((GDestroyNotify)launch_free),
         .pending = g_ptr_array_new(),
@@ -299,16 +303,18 @@ gboolean batch_run(const Batch *batch, GPtrArray *plan, GError **error)
         .ended = g_ptr_array_new(),
         .lock_fd = -1,
     };
-    /* The locks come before the plan: a batch that is refused must leave the running one's alone.
+    /* The locks come before the cell list: a batch that is refused must leave the running one's
+     * alone.
      */
-    if (!report_check(batch->dir, error) || !catalog_check_plan(batch->dir, error) ||
+    if (!report_check(batch->dir, error) || !cell_list_check(batch->dir, error) ||
         !files_make_folder(batch->dir, 0777, error) || !lock_cells(&state, error) ||
-        !check_space(batch->dir, error) || !run_cells(&state, plan, error))
+        !check_space(batch->dir, error) || !run_cells(&state, all, error))
         return FALSE;
     if (state.signal) {
         ui_note(batch->ui, "interrupted; the same command goes on from here");
         signals_die_of(state.signal);
     }
-    return report_write(&(Catalog){batch->matrix->name, batch->cells}, batch->dir, error) &&
+    return report_write(&(ResultSet){.title = batch->matrix->name, .cells = batch->cells},
+                        batch->dir, error) &&
            mark_finished(&state, error);
 }

@@ -14,9 +14,9 @@ typedef struct {
     Ui *ui;
 } Batch;
 
-/* Saves @plan (the cells of all shards), runs the cells, and writes the reports; or dies of a
+/* Saves @all (the cells of all shards), runs the cells, and writes the reports; or dies of a
  * signal that interrupts it. Cells that an unfinished batch has run on the same inputs are kept.
  * Fails if another process has one of the cells, if a file is in the way, or if the results cannot
  * be stored; the batch is then unfinished. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean batch_run(const Batch *batch, GPtrArray *plan, GError **error);
+gboolean batch_run(const Batch *batch, GPtrArray *all, GError **error);

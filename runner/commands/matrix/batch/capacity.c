@@ -49,7 +49,7 @@ Capacity capacity_of_host(const char *root)
             break;
         g_string_truncate(path, slash - path->str);
     }
-    return (Capacity){fmax(cpus, 1), fmin(bytes, 0x1p62)};
+    return (Capacity){.cpus = fmax(cpus, 1), .memory_bytes = fmin(bytes, 0x1p62)};
 }
 
 guint capacity_guests(Capacity host, guint guest_cpus, guint64 guest_bytes, gboolean kvm)

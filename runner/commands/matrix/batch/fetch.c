@@ -57,7 +57,8 @@ Fetch *fetch_kernels(const Matrix *matrix, const GPtrArray *cells, Ui *ui, int *
                                .verdict = VERDICT_BROKEN};
 
     Fetch *fetch = g_new(Fetch, 1);
-    *fetch = (Fetch){matrix, ui, g_ptr_array_ref(kernels), fetched};
+    *fetch = (Fetch){
+        .matrix = matrix, .ui = ui, .kernels = g_ptr_array_ref(kernels), .fetched = fetched};
     *signal = pool_run(&(Pool){.job_count = kernels->len,
                                .parallel = 1,
                                .run = fetch_one,

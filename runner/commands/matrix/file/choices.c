@@ -258,7 +258,7 @@ static gboolean add_item(const Adding *to, const YamlNode *node, GError **error)
 
 gboolean choices_read(Matrix *matrix, Axis axis, const YamlNode *list, GError **error)
 {
-    const Adding to = {matrix, axis, NULL};
+    const Adding to = {.matrix = matrix, .axis = axis, .included = NULL};
     if (yaml_length(list) == 0)
         return add(&to, NULL, AXIS_DEFAULT, NULL, NULL, error);
     for (guint i = 0; i < yaml_length(list); i++)
@@ -270,5 +270,5 @@ gboolean choices_read(Matrix *matrix, Axis axis, const YamlNode *list, GError **
 gboolean choices_include(Matrix *matrix, Axis axis, const YamlNode *node, GPtrArray *names,
                          GError **error)
 {
-    return add_item(&(Adding){matrix, axis, names}, node, error);
+    return add_item(&(Adding){.matrix = matrix, .axis = axis, .included = names}, node, error);
 }

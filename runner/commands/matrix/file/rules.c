@@ -4,11 +4,11 @@
 
 #include "runner/commands/matrix/file/choices.h"
 
-/* A place in the matrix, before repeats. */
+/* A value of each axis, before repeats. */
 typedef struct {
     const char *axes[AXIS_COUNT];
     gboolean allow_failure;
-} Place;
+} Combination;
 
 /* For each axis, some names of its choices. */
 typedef struct {
@@ -81,10 +81,10 @@ static gboolean read_rule(Matrix *matrix, const YamlNode *rule, gboolean includi
     return TRUE;
 }
 
-static gboolean selects(const Selection *selection, const Place *place)
+static gboolean selects(const Selection *selection, const Combination *combination)
 {
     for (Axis axis = 0; axis < AXIS_COUNT; axis++)
-        if (!g_ptr_array_find(selection->names[axis], place->axes[axis], NULL))
+        if (!g_ptr_array_find(selection->names[axis], combination->axes[axis], NULL))
             return FALSE;
     return TRUE;
 }
@@ -95,7 +95,8 @@ static gboolean fail_too_many(const YamlNode *node, GError **error)
 }
 
 /* Adds the product of what @rule includes; with NULL, that of the axes. */
-static gboolean add_places(Matrix *matrix, const YamlNode *rule, GArray *places, GError **error)
+static gboolean add_combinations(Matrix *matrix, const YamlNode *rule, GArray *combinations,
+                                 GError **error)
 {
     g_auto(Selection) selection = {0};
     if (!read_rule(matrix, rule, TRUE, &selection, error))
@@ -103,77 +104,80 @@ static gboolean add_places(Matrix *matrix, const YamlNode *rule, GArray *places,
     double count = 1;
     for (Axis axis = 0; axis < AXIS_COUNT; axis++)
         count *= selection.names[axis]->len;
-    if (places->len + count > MATRIX_MAX_CELLS)
+    if (combinations->len + count > MATRIX_MAX_CELLS)
         return fail_too_many(rule ? rule : yaml_file_root(matrix->file), error);
 
     for (guint i = 0; i < count; i++) {
         /* Counts through the product, with the last axis changing fastest. */
-        Place place = {0};
+        Combination combination = {0};
         guint rest = i;
         for (guint axis = AXIS_COUNT; axis-- > 0;) {
             const GPtrArray *names = selection.names[axis];
-            place.axes[axis] = names->pdata[rest % names->len];
+            combination.axes[axis] = names->pdata[rest % names->len];
             rest /= names->len;
         }
-        g_array_append_val(places, place);
+        g_array_append_val(combinations, combination);
     }
     return TRUE;
 }
 
 typedef enum { RULE_EXCLUDE, RULE_ALLOW_FAILURE } RuleKind;
 
-static gboolean apply_rules(Matrix *matrix, const YamlNode *rules, RuleKind kind, GArray *places,
-                            GError **error)
+static gboolean apply_rules(Matrix *matrix, const YamlNode *rules, RuleKind kind,
+                            GArray *combinations, GError **error)
 {
     for (guint r = 0; r < yaml_length(rules); r++) {
         g_auto(Selection) selection = {0};
         if (!read_rule(matrix, yaml_item(rules, r), FALSE, &selection, error))
             return FALSE;
         guint kept = 0;
-        for (guint i = 0; i < places->len; i++) {
-            Place place = g_array_index(places, Place, i);
-            gboolean selected = selects(&selection, &place);
-            place.allow_failure |= selected;
+        for (guint i = 0; i < combinations->len; i++) {
+            Combination combination = g_array_index(combinations, Combination, i);
+            gboolean selected = selects(&selection, &combination);
+            combination.allow_failure |= selected;
             if (!selected || kind == RULE_ALLOW_FAILURE)
-                g_array_index(places, Place, kept++) = place;
+                g_array_index(combinations, Combination, kept++) = combination;
         }
-        g_array_set_size(places, kept);
+        g_array_set_size(combinations, kept);
     }
     return TRUE;
 }
 
-static gboolean read_places(Matrix *matrix, const YamlNode *root, GArray *places, GError **error)
+static gboolean read_combinations(Matrix *matrix, const YamlNode *root, GArray *combinations,
+                                  GError **error)
 {
     const YamlNode *include = yaml_get(root, "include");
-    if (!add_places(matrix, NULL, places, error) ||
-        !apply_rules(matrix, yaml_get(root, "exclude"), RULE_EXCLUDE, places, error))
+    if (!add_combinations(matrix, NULL, combinations, error) ||
+        !apply_rules(matrix, yaml_get(root, "exclude"), RULE_EXCLUDE, combinations, error))
         return FALSE;
     for (guint i = 0; i < yaml_length(include); i++)
-        if (!add_places(matrix, yaml_item(include, i), places, error))
+        if (!add_combinations(matrix, yaml_item(include, i), combinations, error))
             return FALSE;
-    if (places->len == 0)
+    if (combinations->len == 0)
         return yaml_fail(yaml_get(root, "exclude"), error, "this excludes every cell");
-    return apply_rules(matrix, yaml_get(root, "allow_failure"), RULE_ALLOW_FAILURE, places,
+    return apply_rules(matrix, yaml_get(root, "allow_failure"), RULE_ALLOW_FAILURE, combinations,
                        error) &&
-           apply_rules(matrix, yaml_get(root, "allow-failure"), RULE_ALLOW_FAILURE, places, error);
+           apply_rules(matrix, yaml_get(root, "allow-failure"), RULE_ALLOW_FAILURE, combinations,
+                       error);
 }
 
 gboolean rules_make_cells(Matrix *matrix, const YamlNode *root, GError **error)
 {
     guint repeats = 1;
-    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(Place));
+    g_autoptr(GArray) combinations = g_array_new(FALSE, FALSE, sizeof(Combination));
     if (!yaml_uint(yaml_get(root, "repeat"), 1, MATRIX_MAX_REPEAT, &repeats, error) ||
-        !read_places(matrix, root, places, error))
+        !read_combinations(matrix, root, combinations, error))
         return FALSE;
-    if ((guint64)places->len * repeats > MATRIX_MAX_CELLS)
+    if ((guint64)combinations->len * repeats > MATRIX_MAX_CELLS)
         return fail_too_many(yaml_get(root, "repeat"), error);
 
     /* Repeats go outermost, so that a host that gets busier weighs on all sides of a comparison. */
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < places->len * repeats; i++) {
-        const Place *place = &g_array_index(places, Place, i % places->len);
-        g_autoptr(Cell) cell = cell_new(place->axes, i / places->len + 1);
-        cell->allow_failure = place->allow_failure;
+    for (guint i = 0; i < combinations->len * repeats; i++) {
+        const Combination *combination =
+            &g_array_index(combinations, Combination, i % combinations->len);
+        g_autoptr(Cell) cell = cell_new(combination->axes, i / combinations->len + 1);
+        cell->allow_failure = combination->allow_failure;
         const Cell *same = g_hash_table_lookup(seen, cell->name);
         if (same && g_str_equal(same->folder, cell->folder))
             continue;

@@ -22,7 +22,7 @@ typedef struct {
     guint matches;
     guint looks_left; /* at what wildcards match, which may lead to nothing */
     GError *skipped;  /* why the first file that was left out was */
-} Collector;
+} FileCollector;
 
 typedef struct {
     FILE *stream;
@@ -30,14 +30,14 @@ typedef struct {
     CollectBudget *budget;
 } Download;
 
-static gboolean was_refused(const Collector *collector, const GError *error, int guest_errno)
+static gboolean was_refused(const FileCollector *collector, const GError *error, int guest_errno)
 {
     return g_error_matches(error, AGENT_ERROR, AGENT_ERROR_REFUSED) &&
            agent_errno(collector->agent) == guest_errno;
 }
 
 /* Takes @failure. A refusal costs only the file that it is about; anything else ends the walk. */
-static gboolean skip_or_fail(Collector *collector, GError *failure, GError **error)
+static gboolean skip_or_fail(FileCollector *collector, GError *failure, GError **error)
 {
     if (!g_error_matches(failure, AGENT_ERROR, AGENT_ERROR_REFUSED)) {
         g_propagate_error(error, failure);
@@ -52,7 +52,7 @@ static gboolean skip_or_fail(Collector *collector, GError *failure, GError **err
 
 /* Goes by errno. A name that the host cannot hold, or that was a file and is now a folder, is the
  * guest's doing and must not break the run. */
-static gboolean cannot_make(Collector *collector, const char *path, const char *host_path,
+static gboolean cannot_make(FileCollector *collector, const char *path, const char *host_path,
                             GError **error)
 {
     if (errno != ENAMETOOLONG && errno != ENOTDIR && errno != EISDIR && errno != EEXIST &&
@@ -72,7 +72,7 @@ static gboolean write_piece(const void *bytes, size_t size, void *data, GError *
 }
 
 /* Not an AtomicFile, whose temporary name would be too long for the longest names. */
-static gboolean take_file(Collector *collector, const char *path, const char *host_path,
+static gboolean take_file(FileCollector *collector, const char *path, const char *host_path,
                           GError **error)
 {
     g_autofree char *parent = g_path_get_dirname(host_path);
@@ -84,7 +84,7 @@ static gboolean take_file(Collector *collector, const char *path, const char *ho
 
     guint64 room_bytes = collector->budget->bytes;
     GError *failure = NULL;
-    Download download = {stream, host_path, collector->budget};
+    Download download = {.stream = stream, .host_path = host_path, .budget = collector->budget};
     if (agent_read_into(collector->agent, path, room_bytes, write_piece, &download, &failure))
         return TRUE;
     unlink(host_path);
@@ -105,7 +105,7 @@ static gboolean spend(guint *left, const char *path, GError **error)
     return TRUE;
 }
 
-static gboolean take(Collector *collector, const char *path, gboolean is_folder, guint depth,
+static gboolean take(FileCollector *collector, const char *path, gboolean is_folder, guint depth,
                      GError **error)
 {
     if (depth > MAX_DEPTH)
@@ -135,7 +135,7 @@ static gboolean take(Collector *collector, const char *path, gboolean is_folder,
 }
 
 /* Collects what the components @names match below @path. Links are followed, in the guest. */
-static gboolean match(Collector *collector, const char *path, char **names, GError **error)
+static gboolean match(FileCollector *collector, const char *path, char **names, GError **error)
 {
     if (*names && !strpbrk(*names, "*?")) {
         g_autofree char *child = g_build_filename(path, *names, NULL);
@@ -173,7 +173,8 @@ gboolean payload_collect(Agent *agent, const char *pattern, const char *folder,
 {
     g_autofree char *canonical = g_canonicalize_filename(pattern, "/");
     g_auto(GStrv) names = g_strsplit(canonical + strspn(canonical, "/"), "/", -1);
-    Collector collector = {agent, folder, budget, .looks_left = MAX_WILDCARD_MATCHES};
+    FileCollector collector = {
+        .agent = agent, .folder = folder, .budget = budget, .looks_left = MAX_WILDCARD_MATCHES};
     gboolean walked = match(&collector, "/", names, error);
     g_autoptr(GError) skipped = collector.skipped;
     if (!walked)

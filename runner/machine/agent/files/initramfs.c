@@ -16,10 +16,10 @@ typedef struct {
     const char *path;
     mode_t mode;
     const char *text; /* a file's content, or a link's target */
-} Entry;
+} SkeletonFile;
 
 /* There is no /lib or /sbin: a host program brings its own distribution's arrangement of them. */
-static const Entry skeleton[] = {
+static const SkeletonFile skeleton[] = {
     {"dev", S_IFDIR | 0755},
     {"dev/console", S_IFCHR | 0600},
     {"etc", S_IFDIR | 0755},
@@ -48,7 +48,7 @@ typedef struct {
     struct archive *archive;
     guint entries;
     gboolean failed;
-} Image;
+} Initramfs;
 
 static const char *find_busybox(GError **error)
 {
@@ -86,7 +86,7 @@ static la_ssize_t keep_bytes(G_GNUC_UNUSED struct archive *archive, void *bytes,
 }
 
 /* Owners and times are left at zero. */
-static void add(Image *image, const char *path, mode_t mode, const void *content, size_t size)
+static void add(Initramfs *image, const char *path, mode_t mode, const void *content, size_t size)
 {
     struct archive_entry *entry = archive_entry_new();
     archive_entry_set_pathname(entry, path);
@@ -104,12 +104,13 @@ static void add(Image *image, const char *path, mode_t mode, const void *content
     archive_entry_free(entry);
 }
 
-static void add_bytes(Image *image, const char *path, GBytes *content)
+static void add_bytes(Initramfs *image, const char *path, GBytes *content)
 {
     add(image, path, S_IFREG | 0755, g_bytes_get_data(content, NULL), g_bytes_get_size(content));
 }
 
-static gboolean add_program(Image *image, const char *path, const char *host_path, GError **error)
+static gboolean add_program(Initramfs *image, const char *path, const char *host_path,
+                            GError **error)
 {
     g_autoptr(GBytes) content = host_path ? files_map(host_path, error) : NULL;
     if (content)
@@ -117,7 +118,7 @@ static gboolean add_program(Image *image, const char *path, const char *host_pat
     return content != NULL;
 }
 
-static gboolean add_busybox(Image *image, GError **error)
+static gboolean add_busybox(Initramfs *image, GError **error)
 {
     g_auto(GStrv) applets = initramfs_applets(error);
     if (!applets || !add_program(image, "usr/bin/busybox", find_busybox(error), error))
@@ -130,7 +131,7 @@ static gboolean add_busybox(Image *image, GError **error)
     return TRUE;
 }
 
-static gboolean add_modules(Image *image, const Kernel *kernel, GError **error)
+static gboolean add_modules(Initramfs *image, const Kernel *kernel, GError **error)
 {
     g_autoptr(GPtrArray) modules = kernel_load_modules(kernel, boot_drivers, FALSE, error);
     for (guint i = 0; modules && i < modules->len; i++) {
@@ -141,9 +142,9 @@ static gboolean add_modules(Image *image, const Kernel *kernel, GError **error)
     return modules != NULL;
 }
 
-static gboolean add_all(Image *image, const Kernel *kernel, GError **error)
+static gboolean add_all(Initramfs *image, const Kernel *kernel, GError **error)
 {
-    for (const Entry *entry = skeleton; entry < skeleton + G_N_ELEMENTS(skeleton); entry++)
+    for (const SkeletonFile *entry = skeleton; entry < skeleton + G_N_ELEMENTS(skeleton); entry++)
         add(image, entry->path, entry->mode, entry->text, entry->text ? strlen(entry->text) : 0);
     g_autofree char *agent = resource_find("coldread-agent", "guest/agent/coldread-agent", error);
     if (!add_program(image, "usr" AGENT_PROGRAM, agent, error) || !add_busybox(image, error) ||
@@ -158,7 +159,7 @@ static gboolean add_all(Image *image, const Kernel *kernel, GError **error)
 GBytes *initramfs_build(const Kernel *kernel, GError **error)
 {
     g_autoptr(GByteArray) bytes = g_byte_array_new();
-    Image image = {archive_write_new()};
+    Initramfs image = {.archive = archive_write_new()};
     archive_write_set_format_cpio_newc(image.archive);
     archive_write_open(image.archive, bytes, NULL, keep_bytes, NULL);
     gboolean built = add_all(&image, kernel, error);

@@ -13,14 +13,14 @@ typedef struct {
     GPtrArray *libraries;
     GHashTable *names; /* the loader takes each once, whoever else needs it */
     GPtrArray *environment_folders, *system_folders;
-    GQueue pending; /* Object, breadth first like the loader */
-} Search;
+    GQueue pending; /* ElfObject, breadth first like the loader */
+} LibrarySearch;
 
 /* A program or library whose needs are yet to be found. */
 typedef struct {
     const char *path;
     GPtrArray *rpaths; /* folders from the DT_RPATH of those that led to it */
-} Object;
+} ElfObject;
 
 void library_free(void *library)
 {
@@ -98,11 +98,11 @@ static char *find_in(const GPtrArray *folders, const char *name, const ElfNeeds 
 }
 
 /* In the loader's order. A DT_RUNPATH puts every DT_RPATH out of use. */
-static Library locate(const Search *search, const Object *user, const ElfNeeds *needs,
+static Library locate(const LibrarySearch *search, const ElfObject *user, const ElfNeeds *needs,
                       const char *name)
 {
     if (strchr(name, '/'))
-        return (Library){g_strdup(name), g_canonicalize_filename(name, NULL)};
+        return (Library){.name = g_strdup(name), .path = g_canonicalize_filename(name, NULL)};
     g_autofree char *origin = g_path_get_dirname(user->path);
     g_autoptr(GPtrArray) runpaths = folders_new();
     add_folders(runpaths, needs->runpath, origin);
@@ -118,21 +118,23 @@ static Library locate(const Search *search, const Object *user, const ElfNeeds *
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         char *path = places[i].folders ? find_in(places[i].folders, name, needs) : NULL;
         if (path)
-            return (Library){g_strdup(name), path, places[i].by_host_settings};
+            return (Library){.name = g_strdup(name),
+                             .path = path,
+                             .by_host_settings = places[i].by_host_settings};
     }
     return (Library){0};
 }
 
-static void enqueue(Search *search, const char *path, const GPtrArray *rpaths)
+static void enqueue(LibrarySearch *search, const char *path, const GPtrArray *rpaths)
 {
-    Object *object = g_new(Object, 1);
-    *object = (Object){path, folders_new()};
+    ElfObject *object = g_new(ElfObject, 1);
+    *object = (ElfObject){.path = path, .rpaths = folders_new()};
     for (guint i = 0; rpaths && i < rpaths->len; i++)
         g_ptr_array_add(object->rpaths, g_strdup(rpaths->pdata[i]));
     g_queue_push_tail(&search->pending, object);
 }
 
-static gboolean find_needs(Search *search, Object *object, GError **error)
+static gboolean find_needs(LibrarySearch *search, ElfObject *object, GError **error)
 {
     g_autoptr(ElfNeeds) needs = elf_needs_read(object->path);
     if (!needs)
@@ -165,12 +167,15 @@ gboolean libraries_find(const char *path, GPtrArray *libraries, GError **error)
     g_autofree char *origin = g_path_get_dirname(path);
     add_folders(environment_folders, g_getenv("LD_LIBRARY_PATH"), origin);
     libraries_add_system_folders(system_folders, "/etc/ld.so.conf");
-    Search search = {libraries, names, environment_folders, system_folders};
+    LibrarySearch search = {.libraries = libraries,
+                            .names = names,
+                            .environment_folders = environment_folders,
+                            .system_folders = system_folders};
     enqueue(&search, path, NULL);
 
     gboolean found = TRUE;
     while (!g_queue_is_empty(&search.pending)) {
-        g_autofree Object *object = g_queue_pop_head(&search.pending);
+        g_autofree ElfObject *object = g_queue_pop_head(&search.pending);
         found = found && find_needs(&search, object, error);
         g_ptr_array_unref(object->rpaths);
     }

@@ -10,7 +10,7 @@ typedef struct {
     const char *prefix; /* the fields that describe the run */
     GString *row;
     gboolean wrote;
-} Table;
+} CsvRows;
 
 /* A spreadsheet takes a field that begins like a formula for one, even in quotes. */
 static void add_text(GString *row, const char *text)
@@ -45,7 +45,7 @@ static double either_number(JsonObject *object, const char *name, const char *ot
 static void put_figure(const Figure *figure, void *data)
 {
     static const char *const histogram_members[] = {"count", "p50", "p90", "p99", "max"};
-    Table *table = data;
+    CsvRows *table = data;
     GString *row = g_string_assign(table->row, table->prefix);
     add_text(row, figure->cgroup);
     add_number(row, figure->serial);
@@ -63,14 +63,14 @@ static void put_figure(const Figure *figure, void *data)
     table->wrote = TRUE;
 }
 
-static void begin(FILE *stream, G_GNUC_UNUSED const Catalog *catalog)
+static void begin(FILE *stream, G_GNUC_UNUSED const ResultSet *results)
 {
     fputs("run,kernel,scheduler,topology,scenario,repeat,verdict,"
           "cgroup,serial,metric,phase,kind,unit,value,peak,total,count,p50,p90,p99,max,absent\r\n",
           stream);
 }
 
-static void entry(FILE *stream, const Entry *run)
+static void entry(FILE *stream, const ReportRun *run)
 {
     const Cell *cell = run->detail->cell;
     g_autoptr(GString) prefix = g_string_new(""), row = g_string_new("");
@@ -80,11 +80,11 @@ static void entry(FILE *stream, const Entry *run)
     add_number(prefix, cell->repeat);
     add_text(prefix, cell_state(cell));
 
-    Table table = {stream, prefix->str, row};
+    CsvRows table = {.stream = stream, .prefix = prefix->str, .row = row};
     if (run->detail->head)
         figures_of_run(run->detail->head, cell->source, put_figure, &table);
     if (!table.wrote)
         put_figure(&(Figure){.serial = NAN, .value = NAN, .absent = cell_reason(cell)}, &table);
 }
 
-const Format csv_format = {"csv", "metrics.csv", begin, entry};
+const Format csv_format = {.name = "csv", .file = "metrics.csv", .begin = begin, .entry = entry};

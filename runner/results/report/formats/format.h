@@ -2,22 +2,22 @@
  * by side, so that each run is loaded once. */
 #pragma once
 
-#include "runner/results/input/catalog.h"
 #include "runner/results/input/detail.h"
+#include "runner/results/input/result_set.h"
 
 typedef struct {
     const Detail *detail;
-    guint index;       /* in the catalog */
+    guint index;       /* in the result set */
     const char *trace; /* its Perfetto trace, relative to the reports; or NULL */
-} Entry;
+} ReportRun;
 
 /* Any of the functions may be NULL. */
 typedef struct {
     const char *name;
     const char *file;
-    void (*begin)(FILE *stream, const Catalog *catalog);
-    void (*entry)(FILE *stream, const Entry *entry);
-    void (*end)(FILE *stream, const Catalog *catalog);
+    void (*begin)(FILE *stream, const ResultSet *results);
+    void (*entry)(FILE *stream, const ReportRun *entry);
+    void (*end)(FILE *stream, const ResultSet *results);
 } Format;
 
 extern const Format junit_format, tap_format, markdown_format, csv_format, html_format;

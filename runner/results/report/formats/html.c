@@ -7,7 +7,7 @@
 #include "runner/results/page_resources.h"
 #include "runner/results/report/excerpt.h"
 #include "runner/results/report/formats/format.h"
-#include "runner/results/report/when.h"
+#include "runner/results/report/provenance.h"
 
 #define DATA_MARK "<!-- data -->"
 #define INCLUDE_MARK "/* include "
@@ -74,22 +74,22 @@ static void write_object(JsonOut *out, const char *key, JsonObject *object)
 
 static void write_index(JsonOut *out, const void *data)
 {
-    const Catalog *catalog = data;
+    const ResultSet *results = data;
     json_out_int(out, "format", 1);
-    json_out_string(out, "title", catalog->title);
-    json_out_string(out, "verdict", verdict_name(cells_verdict(catalog->cells)));
-    g_auto(GStrv) kernels = when_by_kernel(catalog->cells);
+    json_out_string(out, "title", results->title);
+    json_out_string(out, "verdict", verdict_name(cells_verdict(results->cells)));
+    g_auto(GStrv) kernels = provenance_by_kernel(results->cells);
     json_out_strings(out, "kernels", (const char *const *)kernels);
     json_out_array(out, "cells");
-    for (guint i = 0; i < catalog->cells->len; i++) {
-        const Cell *cell = catalog->cells->pdata[i];
+    for (guint i = 0; i < results->cells->len; i++) {
+        const Cell *cell = results->cells->pdata[i];
         json_out_object(out, NULL);
-        catalog_write_cell(out, cell);
+        cell_write_axes(out, cell);
         json_out_string(out, "state", cell_state(cell));
         json_out_bool(out, "excused", cell_is_excused(cell));
         json_out_string(out, "reason", cell_reason(cell));
         json_out_number(out, "wall_us", cell->wall_us);
-        g_autofree char *started = when_started(cell);
+        g_autofree char *started = provenance_started(cell);
         json_out_string(out, "started", started);
         json_out_string(out, "release", cell->release);
         json_out_string_array(out, "notes", cell->notes);
@@ -105,7 +105,7 @@ static double rounded(double value)
     return round(value * scale) / scale;
 }
 
-static void write_track(JsonOut *out, const char *key, const Track *track)
+static void write_track(JsonOut *out, const char *key, const TimelineTrack *track)
 {
     json_out_object(out, key);
     for (guint i = 0; track && i < track->curves->len; i++) {
@@ -142,7 +142,7 @@ typedef struct {
 static void write_cgroup(JsonObject *cgroup, void *data)
 {
     const Cgroups *cgroups = data;
-    const Track *track = timeline_track(cgroups->timeline, timeline_serial(cgroup));
+    const TimelineTrack *track = timeline_track(cgroups->timeline, timeline_serial(cgroup));
     if (!track)
         return;
     shorten_idle_metrics(cgroup);
@@ -165,7 +165,8 @@ static void write_figures(JsonOut *out, const Detail *detail)
 
     json_out_uint(out, "cgroup_count", detail->cgroup_count);
     json_out_array(out, "cgroups");
-    result_each(detail->cell->source, "cgroups", write_cgroup, &(Cgroups){out, timeline});
+    result_each(detail->cell->source, "cgroups", write_cgroup,
+                &(Cgroups){.out = out, .timeline = timeline});
     json_out_end(out);
 
     json_out_uint(out, "expectation_count", detail->expectation_count);
@@ -184,7 +185,7 @@ static void write_run(JsonOut *out, const void *data)
                  {"console.log", KEEP_END},
                  {"scenario.yaml", KEEP_START},
                  {"runner.log", KEEP_END}};
-    const Entry *run = data;
+    const ReportRun *run = data;
     gsize max_bytes =
         run->detail->cell->verdict > VERDICT_PASS ? TEXT_BYTES_FAILED : TEXT_BYTES_PASSED;
     json_out_string(out, "trace", run->trace);
@@ -199,21 +200,22 @@ static void write_run(JsonOut *out, const void *data)
     json_out_end(out);
 }
 
-static void begin(FILE *stream, const Catalog *catalog)
+static void begin(FILE *stream, const ResultSet *results)
 {
     put_template(stream, FALSE);
-    put_block(stream, "index", write_index, catalog);
+    put_block(stream, "index", write_index, results);
 }
 
-static void entry(FILE *stream, const Entry *run)
+static void entry(FILE *stream, const ReportRun *run)
 {
     g_autofree char *id = g_strdup_printf("run-%u", run->index);
     put_block(stream, id, write_run, run);
 }
 
-static void end(FILE *stream, G_GNUC_UNUSED const Catalog *catalog)
+static void end(FILE *stream, G_GNUC_UNUSED const ResultSet *results)
 {
     put_template(stream, TRUE);
 }
 
-const Format html_format = {"html", "report.html", begin, entry, end};
+const Format html_format = {
+    .name = "html", .file = "report.html", .begin = begin, .entry = entry, .end = end};

@@ -1,7 +1,7 @@
 #include "runner/base/text.h"
 #include "runner/results/report/excerpt.h"
 #include "runner/results/report/formats/format.h"
-#include "runner/results/report/when.h"
+#include "runner/results/report/provenance.h"
 
 #define MAX_TEXT_BYTES 16384
 
@@ -18,7 +18,7 @@ static void put_text(FILE *stream, const char *text)
 
 static void put_attribute(FILE *stream, const char *name, const char *value)
 {
-    g_autofree char *line = excerpt_first_line(value);
+    g_autofree char *line = text_first_line(value);
     fprintf(stream, " %s=\"", name);
     put_text(stream, line);
     fputc('"', stream);
@@ -39,20 +39,20 @@ static Case case_of(const Cell *cell)
     return cell->verdict == VERDICT_PASS ? CASE_PASSED : CASE_SKIPPED;
 }
 
-static void begin(FILE *stream, const Catalog *catalog)
+static void begin(FILE *stream, const ResultSet *results)
 {
     guint counts[CASE_COUNT] = {0};
     double wall_us = 0;
-    for (guint i = 0; i < catalog->cells->len; i++) {
-        const Cell *cell = catalog->cells->pdata[i];
+    for (guint i = 0; i < results->cells->len; i++) {
+        const Cell *cell = results->cells->pdata[i];
         counts[case_of(cell)]++;
         wall_us += cell->wall_us;
     }
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", stream);
     for (guint inner = 0; inner < 2; inner++) {
         fputs(inner ? "<testsuite" : "<testsuites", stream);
-        put_attribute(stream, "name", inner && catalog->title ? catalog->title : "coldread");
-        fprintf(stream, " tests=\"%u\" failures=\"%u\" errors=\"%u\"", catalog->cells->len,
+        put_attribute(stream, "name", inner && results->title ? results->title : "coldread");
+        fprintf(stream, " tests=\"%u\" failures=\"%u\" errors=\"%u\"", results->cells->len,
                 counts[CASE_FAILURE], counts[CASE_ERROR]);
         if (inner)
             fprintf(stream, " skipped=\"%u\"", counts[CASE_SKIPPED]);
@@ -99,13 +99,13 @@ static void put_output(FILE *stream, const Cell *cell)
     g_autofree char *postmortem =
         excerpt_file(problem, "postmortem.txt", KEEP_START, MAX_TEXT_BYTES);
     g_autofree char *console = excerpt_file(problem, "console.log", KEEP_END, MAX_TEXT_BYTES);
-    g_autofree char *facts = when_and_notes(cell);
+    g_autofree char *facts = provenance_and_notes(cell);
     g_autofree char *text = g_strconcat(facts, postmortem, NULL);
     put_element(stream, "system-out", text);
     put_element(stream, "system-err", console);
 }
 
-static void entry(FILE *stream, const Entry *run)
+static void entry(FILE *stream, const ReportRun *run)
 {
     const Cell *cell = run->detail->cell;
     g_autofree char *class = g_strjoin("/", cell->axes[AXIS_KERNEL], cell->axes[AXIS_SCHEDULER],
@@ -122,9 +122,10 @@ static void entry(FILE *stream, const Entry *run)
     fputs("  </testcase>\n", stream);
 }
 
-static void end(FILE *stream, G_GNUC_UNUSED const Catalog *catalog)
+static void end(FILE *stream, G_GNUC_UNUSED const ResultSet *results)
 {
     fputs("</testsuite>\n</testsuites>\n", stream);
 }
 
-const Format junit_format = {"junit", "junit.xml", begin, entry, end};
+const Format junit_format = {
+    .name = "junit", .file = "junit.xml", .begin = begin, .entry = entry, .end = end};

@@ -1,10 +1,9 @@
 #include <string.h>
 
 #include "runner/base/text.h"
-#include "runner/results/report/excerpt.h"
 #include "runner/results/report/formats/format.h"
 #include "runner/results/report/grid.h"
-#include "runner/results/report/when.h"
+#include "runner/results/report/provenance.h"
 
 /* GitHub refuses a job summary of more than 1 MiB. */
 #define MAX_LISTED 100
@@ -74,7 +73,7 @@ static void put_grid(FILE *stream, const Grid *grid)
 
 static void put_reason(FILE *stream, const char *reason)
 {
-    g_autofree char *raw = excerpt_first_line(reason);
+    g_autofree char *raw = text_first_line(reason);
     g_autofree char *line = g_utf8_make_valid(raw, -1);
     gboolean too_long = g_utf8_strlen(line, -1) > MAX_REASON_CHARACTERS;
     if (too_long)
@@ -129,7 +128,7 @@ static void put_list(FILE *stream, const char *title, const GPtrArray *cells,
 
 static void put_runs(FILE *stream, const GPtrArray *cells)
 {
-    g_auto(GStrv) kernels = when_by_kernel(cells);
+    g_auto(GStrv) kernels = provenance_by_kernel(cells);
     fputs("### Runs\n\n", stream);
     for (guint i = 0; i < MAX_LISTED && kernels[i]; i++)
         put(stream, "- ", kernels[i], "\n");
@@ -138,7 +137,7 @@ static void put_runs(FILE *stream, const GPtrArray *cells)
           stream);
     for (guint i = 0; i < MIN(cells->len, MAX_RUN_ROWS); i++) {
         const Cell *cell = cells->pdata[i];
-        g_autofree char *started = when_started(cell);
+        g_autofree char *started = provenance_started(cell);
         put(stream, "| ", cell->name, " | ");
         fprintf(stream, "%s | %s", cell_state(cell), started);
         put(stream, " | ", cell->release ? cell->release : "", " |\n");
@@ -148,23 +147,23 @@ static void put_runs(FILE *stream, const GPtrArray *cells)
     fputs("\n</details>\n\n", stream);
 }
 
-static void begin(FILE *stream, const Catalog *catalog)
+static void begin(FILE *stream, const ResultSet *results)
 {
-    g_autofree char *tally = cells_tally(catalog->cells);
-    put(stream, "## ", catalog->title ? catalog->title : "coldread", ": ");
-    fprintf(stream, "%s\n\n%s.\n\n", verdict_name(cells_verdict(catalog->cells)), tally);
-    put_list(stream, "What went wrong", catalog->cells, cell_is_problem, put_problem);
-    put_list(stream, "Allowed to fail", catalog->cells, cell_is_excused, put_problem);
-    put_list(stream, "Warnings and stopped commands", catalog->cells, has_notes, put_notes);
+    g_autofree char *summary = cells_summary(results->cells);
+    put(stream, "## ", results->title ? results->title : "coldread", ": ");
+    fprintf(stream, "%s\n\n%s.\n\n", verdict_name(cells_verdict(results->cells)), summary);
+    put_list(stream, "What went wrong", results->cells, cell_is_problem, put_problem);
+    put_list(stream, "Allowed to fail", results->cells, cell_is_excused, put_problem);
+    put_list(stream, "Warnings and stopped commands", results->cells, has_notes, put_notes);
 
-    g_autoptr(Grid) grid = grid_new(catalog->cells);
+    g_autoptr(Grid) grid = grid_new(results->cells);
     if (grid->rows->len && (guint64)grid->rows->len * grid->columns->len <= MAX_SQUARES) {
         fputs("### Verdicts\n\n", stream);
         put_grid(stream, grid);
         fputc('\n', stream);
     }
-    if (catalog->cells->len)
-        put_runs(stream, catalog->cells);
+    if (results->cells->len)
+        put_runs(stream, results->cells);
 }
 
-const Format markdown_format = {"markdown", "summary.md", begin};
+const Format markdown_format = {.name = "markdown", .file = "summary.md", .begin = begin};

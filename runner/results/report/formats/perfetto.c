@@ -77,7 +77,7 @@ static void put_curve(JsonOut *out, const Detail *detail, guint pid, const Curve
 
 static void put_track(JsonOut *out, const Detail *detail, guint index)
 {
-    const Track *track = detail->timeline->tracks->pdata[index];
+    const TimelineTrack *track = detail->timeline->tracks->pdata[index];
     g_autofree char *name = track->serial == MACHINE_SERIAL
                                 ? g_strdup("whole machine")
                                 : g_strdup_printf("cgroup %s", track->path);

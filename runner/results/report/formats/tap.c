@@ -1,17 +1,16 @@
 #include "runner/base/text.h"
-#include "runner/results/report/excerpt.h"
 #include "runner/results/report/formats/format.h"
-#include "runner/results/report/when.h"
+#include "runner/results/report/provenance.h"
 
-static void begin(FILE *stream, const Catalog *catalog)
+static void begin(FILE *stream, const ResultSet *results)
 {
-    fprintf(stream, "TAP version 13\n1..%u\n", catalog->cells->len);
+    fprintf(stream, "TAP version 13\n1..%u\n", results->cells->len);
 }
 
 /* A "#" would begin a directive. meson does not honour TAP's "\#", so it is written as a code. */
 static void put_line(FILE *stream, const char *text)
 {
-    g_autofree char *line = excerpt_first_line(text);
+    g_autofree char *line = text_first_line(text);
     g_autofree char *safe = text_safe(line);
     g_autoptr(GString) escaped = g_string_new(safe);
     g_string_replace(escaped, "#", "\\x23", 0);
@@ -26,7 +25,7 @@ static void put_comment(FILE *stream, const char *text)
         fprintf(stream, "# %s\n", *line);
 }
 
-static void entry(FILE *stream, const Entry *run)
+static void entry(FILE *stream, const ReportRun *run)
 {
     const Cell *cell = run->detail->cell;
     fprintf(stream, "%s %u - ", cell->verdict > VERDICT_PASS ? "not ok" : "ok", run->index + 1);
@@ -38,7 +37,7 @@ static void entry(FILE *stream, const Entry *run)
         fputs(" # TODO allowed to fail", stream);
     }
     fputc('\n', stream);
-    g_autofree char *facts = when_and_notes(cell);
+    g_autofree char *facts = provenance_and_notes(cell);
     put_comment(stream, g_strchomp(facts));
     if (cell->verdict <= VERDICT_PASS)
         return;
@@ -51,4 +50,4 @@ static void entry(FILE *stream, const Entry *run)
         put_comment(stream, cell->reproduce);
 }
 
-const Format tap_format = {"tap", "report.tap", begin, entry};
+const Format tap_format = {.name = "tap", .file = "report.tap", .begin = begin, .entry = entry};

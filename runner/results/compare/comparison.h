@@ -1,7 +1,7 @@
 /* Two sets of runs, matched up and judged figure by figure. */
 #pragma once
 
-#include "runner/results/compare/judge/stats.h"
+#include "runner/results/compare/stats.h"
 #include "runner/results/input/cell.h"
 
 typedef enum { SIDE_OLD, SIDE_NEW, SIDE_COUNT } Side;
@@ -19,23 +19,27 @@ typedef struct {
 
 /* In the order that they are shown. */
 typedef enum {
-    FINDING_REGRESSION,
-    FINDING_IMPROVEMENT,
-    FINDING_CHANGE, /* in a metric that has no better direction */
-    FINDING_UNCLEAR,
-    FINDING_SAME,
-    FINDING_COUNT,
-} Finding;
+    CHANGE_REGRESSION,
+    CHANGE_IMPROVEMENT,
+    CHANGE_NEUTRAL, /* in a metric that has no better direction */
+    CHANGE_UNCLEAR,
+    CHANGE_SAME,
+    CHANGE_KIND_COUNT,
+} ChangeKind;
 
 /* The runs of both sides that differ only in what is being compared. */
 typedef struct {
     char *name;
     GPtrArray *runs[SIDE_COUNT]; /* Cell: those that passed or failed */
     guint broken[SIDE_COUNT], missing[SIDE_COUNT], skipped[SIDE_COUNT]; /* the others */
-} Group;
+} RunGroup;
+
+/* With no runs yet. */
+RunGroup *group_new(const char *name);
+void group_free(RunGroup *group);
 
 typedef struct {
-    const Group *group;
+    const RunGroup *group;
     char *cgroup, *metric, *phase; /* @cgroup is NULL for failures, @phase for the whole run */
     char *unit;
     int worse; /* 1 if a rise is bad, -1 if a fall is, or 0 */
@@ -44,22 +48,22 @@ typedef struct {
     gboolean by_ratio;
     gboolean counted;       /* it is a count of events */
     double least_deviation; /* see stats_difference() */
-    Moments sides[SIDE_COUNT];
+    SampleStats sides[SIDE_COUNT];
     const Cell *last_run; /* that gave it a value */
 
     double typical[SIDE_COUNT]; /* the mean; geometric if @by_ratio */
     Interval change;            /* a difference, or a ratio less 1; infinite without an interval */
     double p_value;             /* for failures; otherwise NaN */
-    Finding finding;
+    ChangeKind kind;
 } Change;
 
 typedef struct {
-    GPtrArray *groups;   /* Group */
-    Group *together;     /* stands for the groups whose failures are judged as one; has no runs */
-    GPtrArray *changes;  /* Change, by finding; figures that never moved are left out */
+    GPtrArray *groups;   /* RunGroup */
+    RunGroup *together;  /* stands for the groups whose failures are judged as one; has no runs */
+    GPtrArray *changes;  /* Change, by kind; figures that never moved are left out */
     GPtrArray *warnings; /* strings */
     GPtrArray *doubts;   /* strings: what could hide a regression */
-    guint counts[FINDING_COUNT];
+    guint counts[CHANGE_KIND_COUNT];
     guint constant_count; /* figures that were left out */
     guint thin_count;     /* groups with too few runs to be judged */
     guint least_runs;     /* on any side of any group */

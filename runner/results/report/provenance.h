@@ -5,11 +5,11 @@
 #include "runner/results/input/cell.h"
 
 /* "2026-01-31 03:00:00 UTC", or "" if it is not known. Free with g_free(). */
-char *when_started(const Cell *cell);
+char *provenance_started(const Cell *cell);
 
 /* A line for each kernel and release among @cells: "debian:6.18 is 6.18.15: 4 runs, started
  * ... to ...". Free with g_strfreev(). */
-char **when_by_kernel(const GPtrArray *cells);
+char **provenance_by_kernel(const GPtrArray *cells);
 
 /* "started ... on 6.18.15" and the cell's notes, each as a line. Free with g_free(). */
-char *when_and_notes(const Cell *cell);
+char *provenance_and_notes(const Cell *cell);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runner/base/json/reader.h"
-#include "runner/results/compare/judge/comparison.h"
+#include "runner/results/compare/comparison.h"
 
 typedef struct Conditions Conditions;
 

@@ -1,4 +1,4 @@
-#include "runner/machine/agent/files/manifest.h"
+#include "runner/machine/agent/files/file_list.h"
 #include "runner/base/error.h"
 #include "runner/machine/agent/files/elf_needs.h"
 #include "runner/machine/agent/files/libraries.h"
@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 /* A line for each item: its path in the guest, and a link's target. */
-static char *describe(const Manifest *manifest)
+static char *describe(const FileList *files)
 {
     GString *text = g_string_new(NULL);
-    for (guint i = 0; i < manifest->items->len; i++) {
-        const ManifestItem *item = manifest->items->pdata[i];
+    for (guint i = 0; i < files->items->len; i++) {
+        const ListedFile *item = files->items->pdata[i];
         g_string_append_printf(text, "%s%s%s\n", item->guest_path,
                                S_ISLNK(item->mode) ? " -> " : "",
                                S_ISLNK(item->mode) ? item->source : "");
@@ -24,11 +24,11 @@ static char *describe(const Manifest *manifest)
 
 static char *needs_of(const char *program)
 {
-    g_autoptr(Manifest) manifest = manifest_new();
+    g_autoptr(FileList) files = file_list_new();
     g_autoptr(GError) error = NULL;
-    gboolean added = manifest_add_program(manifest, test_path(program), &error);
+    gboolean added = file_list_add_program(files, test_path(program), &error);
     ck_assert_msg(added, "%s", error ? error->message : "");
-    return describe(manifest);
+    return describe(files);
 }
 
 static char *complaint_about(const char *program)
@@ -116,9 +116,9 @@ TEST(a_folder_comes_whole)
 {
     test_write("data/deep/file", "x");
     assert_status(run_shell("cd data && mkdir empty && mkfifo pipe && ln -s .. loop"), 0);
-    g_autoptr(Manifest) manifest = manifest_new();
-    ck_assert(manifest_add_path(manifest, test_path("data"), "/opt/x", NULL));
-    char *items = describe(manifest);
+    g_autoptr(FileList) files = file_list_new();
+    ck_assert(file_list_add_path(files, test_path("data"), "/opt/x", NULL));
+    char *items = describe(files);
     assert_contains(items, "/opt/x/deep/file\n");
     assert_contains(items, "/opt/x/empty\n");
     assert_contains(items, "/opt/x/loop -> ..\n");

@@ -1,4 +1,4 @@
-#include "runner/results/compare/judge/groups.h"
+#include "runner/results/compare/groups.h"
 
 /* Outside a matrix, only the run itself names its axes. A damaged result names none, and a
  * scheduler that was never attached goes by its file's name in place of its own. */
@@ -32,28 +32,13 @@ static char *group_name(const Cell *cell, const gboolean *keyed)
     return g_string_free(g_string_append(name, cell->axes[AXIS_SCENARIO]), FALSE);
 }
 
-Group *group_new(const char *name)
-{
-    Group *group = g_new(Group, 1);
-    *group = (Group){.name = g_strdup(name), .runs = {g_ptr_array_new(), g_ptr_array_new()}};
-    return group;
-}
-
-void group_free(Group *group)
-{
-    for (Side side = 0; side < SIDE_COUNT; side++)
-        g_ptr_array_unref(group->runs[side]);
-    g_free(group->name);
-    g_free(group);
-}
-
 static void add_side(Comparison *comparison, GHashTable *by_name, const gboolean *keyed, Side side,
                      const GPtrArray *cells)
 {
     for (guint i = 0; i < cells->len; i++) {
         Cell *cell = cells->pdata[i];
         g_autofree char *name = group_name(cell, keyed);
-        Group *group = g_hash_table_lookup(by_name, name);
+        RunGroup *group = g_hash_table_lookup(by_name, name);
         if (!group) {
             group = group_new(name);
             g_hash_table_insert(by_name, group->name, group);
@@ -73,7 +58,7 @@ static void add_side(Comparison *comparison, GHashTable *by_name, const gboolean
 }
 
 /* A run with no verdict may be the very one that the change has ruined. */
-static void note_gaps(Comparison *comparison, const Group *group)
+static void note_gaps(Comparison *comparison, const RunGroup *group)
 {
     guint old = group->runs[SIDE_OLD]->len, new = group->runs[SIDE_NEW]->len;
     guint old_lost = group->broken[SIDE_OLD] + group->missing[SIDE_OLD];
@@ -103,7 +88,7 @@ static void note_gaps(Comparison *comparison, const Group *group)
 static void drop_unmatched(Comparison *comparison)
 {
     for (guint i = 0; i < comparison->groups->len;) {
-        const Group *group = comparison->groups->pdata[i];
+        const RunGroup *group = comparison->groups->pdata[i];
         note_gaps(comparison, group);
         if (group->runs[SIDE_OLD]->len && group->runs[SIDE_NEW]->len)
             i++;

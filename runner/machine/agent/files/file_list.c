@@ -1,4 +1,4 @@
-#include "runner/machine/agent/files/manifest.h"
+#include "runner/machine/agent/files/file_list.h"
 
 #include "host/base/files.h"
 #include "runner/base/error.h"
@@ -22,30 +22,30 @@ static const char *const kernel_folders[] = {"/proc/", "/sys/", "/dev/"};
 
 static void item_free(void *data)
 {
-    ManifestItem *item = data;
+    ListedFile *item = data;
     g_free(item->guest_path);
     g_free(item->source);
     g_free(item->version);
     g_free(item);
 }
 
-Manifest *manifest_new(void)
+FileList *file_list_new(void)
 {
-    Manifest *manifest = g_new0(Manifest, 1);
-    manifest->items = g_ptr_array_new_with_free_func(item_free);
-    manifest->listed = g_hash_table_new(g_str_hash, g_str_equal);
-    manifest->examined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    return manifest;
+    FileList *files = g_new0(FileList, 1);
+    files->items = g_ptr_array_new_with_free_func(item_free);
+    files->listed = g_hash_table_new(g_str_hash, g_str_equal);
+    files->examined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return files;
 }
 
-void manifest_free(Manifest *manifest)
+void file_list_free(FileList *files)
 {
-    if (!manifest)
+    if (!files)
         return;
-    g_hash_table_unref(manifest->listed);
-    g_hash_table_unref(manifest->examined);
-    g_ptr_array_unref(manifest->items);
-    g_free(manifest);
+    g_hash_table_unref(files->listed);
+    g_hash_table_unref(files->examined);
+    g_ptr_array_unref(files->items);
+    g_free(files);
 }
 
 static gboolean cannot_bring(GError **error, const char *path, const char *why)
@@ -53,13 +53,14 @@ static gboolean cannot_bring(GError **error, const char *path, const char *why)
     return runner_fail(error, RUNNER_ERROR_USAGE, "cannot bring %s into the guest: %s", path, why);
 }
 
-static void list(Manifest *manifest, const char *guest_path, const struct stat *status,
+static void list(FileList *files, const char *guest_path, const struct stat *status,
                  const char *source)
 {
-    if (g_hash_table_contains(manifest->listed, guest_path))
+    if (g_hash_table_contains(files->listed, guest_path))
         return;
-    ManifestItem *item = g_new(ManifestItem, 1);
-    *item = (ManifestItem){g_strdup(guest_path), status->st_mode, g_strdup(source)};
+    ListedFile *item = g_new(ListedFile, 1);
+    *item = (ListedFile){
+        .guest_path = g_strdup(guest_path), .mode = status->st_mode, .source = g_strdup(source)};
     if (S_ISREG(status->st_mode)) {
         item->size_bytes = status->st_size;
         item->version = g_strdup_printf("%s %ju %jd %jd.%ld", source, (uintmax_t)status->st_ino,
@@ -68,14 +69,13 @@ static void list(Manifest *manifest, const char *guest_path, const struct stat *
     } else {
         item->version = g_strdup(source ? source : "");
     }
-    g_ptr_array_add(manifest->items, item);
-    g_hash_table_add(manifest->listed, item->guest_path);
+    g_ptr_array_add(files->items, item);
+    g_hash_table_add(files->listed, item->guest_path);
 }
 
-static void list_special(Manifest *manifest, const char *guest_path, mode_t type,
-                         const char *target)
+static void list_special(FileList *files, const char *guest_path, mode_t type, const char *target)
 {
-    list(manifest, guest_path, &(struct stat){.st_mode = type}, target);
+    list(files, guest_path, &(struct stat){.st_mode = type}, target);
 }
 
 static gboolean is_in_kernel_folder(const char *path)
@@ -89,7 +89,7 @@ static gboolean is_in_kernel_folder(const char *path)
 
 /* Follows @path from @real, which has no links, as the kernel would. Lists each link on the way,
  * and each folder that is left by "..", so that the same path works in the guest. */
-static gboolean follow(Manifest *manifest, GString *real, const char *path, int *links)
+static gboolean follow(FileList *files, GString *real, const char *path, int *links)
 {
     if (g_path_is_absolute(path))
         g_string_truncate(real, 0);
@@ -100,7 +100,7 @@ static gboolean follow(Manifest *manifest, GString *real, const char *path, int 
             continue;
         if (g_str_equal(*name, "..")) {
             if (real->len > 0) {
-                list_special(manifest, real->str, S_IFDIR, NULL);
+                list_special(files, real->str, S_IFDIR, NULL);
                 g_string_truncate(real, strrchr(real->str, '/') - real->str);
             }
             continue;
@@ -111,16 +111,16 @@ static gboolean follow(Manifest *manifest, GString *real, const char *path, int 
             continue;
         if (++*links > MAX_LINKS || is_in_kernel_folder(real->str))
             return FALSE;
-        list_special(manifest, real->str, S_IFLNK, target);
+        list_special(files, real->str, S_IFLNK, target);
         g_string_truncate(real, parent_length);
-        if (!follow(manifest, real, target, links))
+        if (!follow(files, real, target, links))
             return FALSE;
     }
     return TRUE;
 }
 
 /* Returns the path with no links in it. */
-static char *resolve(Manifest *manifest, const char *path, struct stat *status, GError **error)
+static char *resolve(FileList *files, const char *path, struct stat *status, GError **error)
 {
     if (stat(path, status) < 0 || access(path, R_OK) < 0) {
         cannot_bring(error, path, g_strerror(errno));
@@ -128,7 +128,7 @@ static char *resolve(Manifest *manifest, const char *path, struct stat *status, 
     }
     g_autoptr(GString) real = g_string_new(NULL);
     int links = 0;
-    if (!follow(manifest, real, path, &links) || real->len == 0 || is_in_kernel_folder(real->str)) {
+    if (!follow(files, real, path, &links) || real->len == 0 || is_in_kernel_folder(real->str)) {
         cannot_bring(error, path, "the guest has its own /proc, /sys and /dev");
         return NULL;
     }
@@ -139,19 +139,19 @@ static char *resolve(Manifest *manifest, const char *path, struct stat *status, 
     return g_string_free(g_steal_pointer(&real), FALSE);
 }
 
-static char *add_file(Manifest *manifest, const char *path, GError **error)
+static char *add_file(FileList *files, const char *path, GError **error)
 {
     struct stat status;
-    g_autofree char *real = resolve(manifest, path, &status, error);
+    g_autofree char *real = resolve(files, path, &status, error);
     if (!real || (S_ISDIR(status.st_mode) && !cannot_bring(error, path, "it is a folder")))
         return NULL;
-    list(manifest, real, &status, real);
+    list(files, real, &status, real);
     return g_steal_pointer(&real);
 }
 
 /* The guest has neither the host's environment nor its ld.so.cache, so a library that was found
  * through those is linked into @loader_folder, which the loader searches unasked. */
-static gboolean add_library(Manifest *manifest, const Library *library, const char *loader_folder,
+static gboolean add_library(FileList *files, const Library *library, const char *loader_folder,
                             GError **error)
 {
     if (library->by_host_settings && loader_folder) {
@@ -159,16 +159,16 @@ static gboolean add_library(Manifest *manifest, const Library *library, const ch
         g_autofree char *real_folder = realpath(folder, NULL);
         g_autofree char *link = g_build_filename(loader_folder, library->name, NULL);
         if (g_strcmp0(real_folder, loader_folder) != 0)
-            list_special(manifest, link, S_IFLNK, library->path);
+            list_special(files, link, S_IFLNK, library->path);
     }
-    g_autofree char *real = add_file(manifest, library->path, error);
+    g_autofree char *real = add_file(files, library->path, error);
     return real != NULL;
 }
 
-static gboolean add_elf_needs(Manifest *manifest, const char *path, const ElfNeeds *needs,
+static gboolean add_elf_needs(FileList *files, const char *path, const ElfNeeds *needs,
                               GError **error)
 {
-    g_autofree char *loader = needs->loader ? add_file(manifest, needs->loader, error) : NULL;
+    g_autofree char *loader = needs->loader ? add_file(files, needs->loader, error) : NULL;
     if (needs->loader && !loader) {
         g_prefix_error(error, "the loader of %s: ", path);
         return FALSE;
@@ -177,7 +177,7 @@ static gboolean add_elf_needs(Manifest *manifest, const char *path, const ElfNee
     g_autoptr(GPtrArray) libraries = g_ptr_array_new_with_free_func(library_free);
     gboolean complete = libraries_find(path, libraries, error);
     for (guint i = 0; i < libraries->len; i++)
-        if (!add_library(manifest, libraries->pdata[i], loader_folder, complete ? error : NULL))
+        if (!add_library(files, libraries->pdata[i], loader_folder, complete ? error : NULL))
             return FALSE;
     return complete;
 }
@@ -193,10 +193,10 @@ static char **read_shebang(const char *path)
     return g_strsplit_set(g_strchug(line + 2), " \t", -1);
 }
 
-static gboolean add_program(Manifest *manifest, const char *path, int depth, GError **error);
+static gboolean add_program(FileList *files, const char *path, int depth, GError **error);
 
 /* For `#!/usr/bin/env NAME`. The guest has a PATH of its own, so it gets a link there. */
-static gboolean add_named_by_env(Manifest *manifest, char **words, int depth, GError **error)
+static gboolean add_named_by_env(FileList *files, char **words, int depth, GError **error)
 {
     while (*words && (!**words || **words == '-' || strchr(*words, '=')))
         words++;
@@ -206,11 +206,11 @@ static gboolean add_named_by_env(Manifest *manifest, char **words, int depth, GE
                            *words ? *words : "");
     g_autofree char *link = g_build_filename("/usr/local/bin", *words, NULL);
     if (!strchr(*words, '/') && !g_str_equal(link, path))
-        list_special(manifest, link, S_IFLNK, path);
-    return add_program(manifest, path, depth, error);
+        list_special(files, link, S_IFLNK, path);
+    return add_program(files, path, depth, error);
 }
 
-static gboolean add_interpreter(Manifest *manifest, char **words, int depth, GError **error)
+static gboolean add_interpreter(FileList *files, char **words, int depth, GError **error)
 {
     if (!words[0] || !g_path_is_absolute(words[0]))
         return runner_fail(error, RUNNER_ERROR_USAGE, "its #! line has no absolute path");
@@ -219,84 +219,82 @@ static gboolean add_interpreter(Manifest *manifest, char **words, int depth, GEr
                            "its #! line ends in a carriage return; save it with LF line ends");
     if (depth > MAX_INTERPRETERS)
         return runner_fail(error, RUNNER_ERROR_USAGE, "too many levels of interpreters");
-    return add_program(manifest, words[0], depth, error) &&
+    return add_program(files, words[0], depth, error) &&
            (!g_str_has_suffix(words[0], "/env") ||
-            add_named_by_env(manifest, words + 1, depth, error));
+            add_named_by_env(files, words + 1, depth, error));
 }
 
-static gboolean add_needs(Manifest *manifest, const char *real, int depth, GError **error)
+static gboolean add_needs(FileList *files, const char *real, int depth, GError **error)
 {
-    if (!g_hash_table_add(manifest->examined, g_strdup(real)))
+    if (!g_hash_table_add(files->examined, g_strdup(real)))
         return TRUE;
     g_autoptr(ElfNeeds) needs = elf_needs_read(real);
     if (needs)
-        return add_elf_needs(manifest, real, needs, error);
+        return add_elf_needs(files, real, needs, error);
     g_auto(GStrv) words = read_shebang(real);
-    if (!words || add_interpreter(manifest, words, depth + 1, error))
+    if (!words || add_interpreter(files, words, depth + 1, error))
         return TRUE;
     g_prefix_error(error, "the interpreter of %s: ", real);
     return FALSE;
 }
 
-static gboolean add_program(Manifest *manifest, const char *path, int depth, GError **error)
+static gboolean add_program(FileList *files, const char *path, int depth, GError **error)
 {
-    g_autofree char *real = add_file(manifest, path, error);
+    g_autofree char *real = add_file(files, path, error);
     if (!real)
         return FALSE;
     if (access(real, X_OK) < 0)
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s is not executable; chmod +x it", path);
-    return add_needs(manifest, real, depth, error);
+    return add_needs(files, real, depth, error);
 }
 
-gboolean manifest_add_program(Manifest *manifest, const char *path, GError **error)
+gboolean file_list_add_program(FileList *files, const char *path, GError **error)
 {
-    return add_program(manifest, path, 0, error);
+    return add_program(files, path, 0, error);
 }
 
-static gboolean add_tree(Manifest *manifest, const char *path, const char *guest_path,
-                         GError **error);
+static gboolean add_tree(FileList *files, const char *path, const char *guest_path, GError **error);
 
-static gboolean add_folder(Manifest *manifest, const char *path, const char *guest_path,
+static gboolean add_folder(FileList *files, const char *path, const char *guest_path,
                            GError **error)
 {
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
     if (!folder)
         return cannot_bring(error, path, g_strerror(errno));
-    list_special(manifest, guest_path, S_IFDIR, NULL);
+    list_special(files, guest_path, S_IFDIR, NULL);
     for (const char *name; (name = g_dir_read_name(folder));) {
         g_autofree char *child = g_build_filename(path, name, NULL);
         g_autofree char *guest_child = g_build_filename(guest_path, name, NULL);
-        if (!add_tree(manifest, child, guest_child, error))
+        if (!add_tree(files, child, guest_child, error))
             return FALSE;
     }
     return TRUE;
 }
 
 /* Links stay links. Sockets, pipes and devices are left out. */
-static gboolean add_tree(Manifest *manifest, const char *path, const char *guest_path,
-                         GError **error)
+static gboolean add_tree(FileList *files, const char *path, const char *guest_path, GError **error)
 {
     struct stat status;
-    if (manifest->items->len >= MAX_ITEMS)
+    if (files->items->len >= MAX_ITEMS)
         return cannot_bring(error, path, "there are more than " G_STRINGIFY(MAX_ITEMS) " files");
     if (lstat(path, &status) < 0 || (S_ISREG(status.st_mode) && access(path, R_OK) < 0))
         return cannot_bring(error, path, g_strerror(errno));
     if (S_ISDIR(status.st_mode))
-        return add_folder(manifest, path, guest_path, error);
+        return add_folder(files, path, guest_path, error);
 
     g_autofree char *target = S_ISLNK(status.st_mode) ? g_file_read_link(path, NULL) : NULL;
     if (target || S_ISREG(status.st_mode))
-        list(manifest, guest_path, &status, target ? target : path);
+        list(files, guest_path, &status, target ? target : path);
     /* It may never be run, so what it lacks is no error. */
     if (S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR))
-        add_needs(manifest, path, 0, NULL);
+        add_needs(files, path, 0, NULL);
     return TRUE;
 }
 
-gboolean manifest_add_path(Manifest *manifest, const char *path, const char *guest_path,
-                           GError **error)
+gboolean file_list_add_path(FileList *files, const char *path, const char *guest_path,
+                            GError **error)
 {
     struct stat status;
-    g_autofree char *real = resolve(manifest, path, &status, error);
-    return real && add_tree(manifest, real, guest_path ? guest_path : real, error);
+    g_autofree char *real = resolve(files, path, &status, error);
+    return real && add_tree(files, real, guest_path ? guest_path : real, error);
 }

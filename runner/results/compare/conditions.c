@@ -1,4 +1,4 @@
-#include "runner/results/compare/judge/conditions.h"
+#include "runner/results/compare/conditions.h"
 
 #include <math.h>
 
@@ -41,8 +41,8 @@ static const struct {
 
 struct Conditions {
     GPtrArray *seen[G_N_ELEMENTS(labels)][SIDE_COUNT]; /* strings, each once */
-    Moments duration_us[SIDE_COUNT];
-    Moments wait_share[SIDE_COUNT];
+    SampleStats duration_us[SIDE_COUNT];
+    SampleStats wait_share[SIDE_COUNT];
 };
 
 Conditions *conditions_new(void)
@@ -62,13 +62,13 @@ void conditions_free(Conditions *conditions)
     g_free(conditions);
 }
 
-static void add_if_known(Moments *moments, double value)
+static void add_if_known(SampleStats *sample, double value)
 {
     if (!isnan(value))
-        moments_add(moments, value);
+        sample_add(sample, value);
 }
 
-static gboolean both_known(const Moments *sides)
+static gboolean both_known(const SampleStats *sides)
 {
     return sides[SIDE_OLD].count && sides[SIDE_NEW].count;
 }
@@ -98,7 +98,7 @@ void conditions_warn(const Conditions *conditions, Comparison *comparison)
             comparison_warn(comparison, "the %s differ: old has %s, new has %s", labels[i].plural,
                             old, new);
     }
-    const Moments *duration = conditions->duration_us, *wait = conditions->wait_share;
+    const SampleStats *duration = conditions->duration_us, *wait = conditions->wait_share;
     if (both_known(duration) &&
         fabs(log(duration[SIDE_NEW].mean / duration[SIDE_OLD].mean)) > DURATION_LOG_RATIO)
         comparison_warn(comparison, "the runs' durations differ, and so will their counts");

@@ -1,11 +1,9 @@
-#include "runner/results/compare/judge/comparison.h"
-
+/* Reads the figures of each group of runs, and tests each for a change. */
 #include <math.h>
 
 #include "runner/base/cgroup_paths.h"
-#include "runner/base/text.h"
-#include "runner/results/compare/judge/conditions.h"
-#include "runner/results/compare/judge/groups.h"
+#include "runner/results/compare/conditions.h"
+#include "runner/results/compare/groups.h"
 #include "runner/results/input/figures.h"
 
 /* The least spread that a figure is taken to have from run to run. A percentile moves in steps of a
@@ -13,8 +11,6 @@
 #define LEAST_SHARE_DEVIATION 0.002
 #define LEAST_LOG_DEVIATION 0.01
 #define LEAST_PERCENTILE_LOG_DEVIATION 0.06
-
-const char *const side_names[SIDE_COUNT] = {"old", "new"};
 
 /* The share of a group's runs that failed is a metric too. */
 static const Figure failed_runs = {
@@ -24,10 +20,10 @@ typedef struct {
     const CompareOptions *options;
     Comparison *comparison;
     GHashTable *by_key; /* the changes of the group being read */
-    const Group *group;
+    const RunGroup *group;
     const Cell *run;
     Side side;
-} Reading;
+} GroupReader;
 
 /* Near the logarithm for large values, yet defined at zero and below. */
 static double to_log(double value)
@@ -65,7 +61,7 @@ static void change_free(Change *change)
     g_free(change);
 }
 
-static Change *add_change(Comparison *comparison, const Group *group, const Figure *figure)
+static Change *add_change(Comparison *comparison, const RunGroup *group, const Figure *figure)
 {
     Change *change = g_new(Change, 1);
     *change = (Change){
@@ -89,26 +85,26 @@ static Change *add_change(Comparison *comparison, const Group *group, const Figu
 
 static void add_figure(const Figure *figure, void *data)
 {
-    Reading *reading = data;
+    GroupReader *reader = data;
     if (isnan(figure->value) ||
-        !is_chosen(reading->options->metrics, figure->metric, g_pattern_match_simple) ||
-        !is_chosen(reading->options->cgroups, figure->cgroup, cgroup_matches))
+        !is_chosen(reader->options->metrics, figure->metric, g_pattern_match_simple) ||
+        !is_chosen(reader->options->cgroups, figure->cgroup, cgroup_matches))
         return;
     g_autofree char *key = g_strjoin("\n", figure->cgroup, figure->metric, figure->phase, NULL);
-    Change *change = g_hash_table_lookup(reading->by_key, key);
+    Change *change = g_hash_table_lookup(reader->by_key, key);
     if (!change) {
-        change = add_change(reading->comparison, reading->group, figure);
-        g_hash_table_insert(reading->by_key, g_steal_pointer(&key), change);
+        change = add_change(reader->comparison, reader->group, figure);
+        g_hash_table_insert(reader->by_key, g_steal_pointer(&key), change);
     }
     /* A cgroup made again under the same name is no second, independent reading. */
-    if (change->last_run == reading->run)
+    if (change->last_run == reader->run)
         return;
-    change->last_run = reading->run;
-    moments_add(&change->sides[reading->side],
-                change->by_ratio ? to_log(figure->value) : figure->value);
+    change->last_run = reader->run;
+    sample_add(&change->sides[reader->side],
+               change->by_ratio ? to_log(figure->value) : figure->value);
 }
 
-static void read_group(Comparison *comparison, const Group *group, const CompareOptions *options)
+static void read_group(Comparison *comparison, const RunGroup *group, const CompareOptions *options)
 {
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(Conditions) conditions = conditions_new();
@@ -117,10 +113,15 @@ static void read_group(Comparison *comparison, const Group *group, const Compare
         for (guint i = 0; i < group->runs[side]->len; i++) {
             const Cell *run = group->runs[side]->pdata[i];
             g_autoptr(JsonObject) head = result_read_head(run->source);
-            moments_add(&failed->sides[side], run->verdict == VERDICT_FAIL);
+            sample_add(&failed->sides[side], run->verdict == VERDICT_FAIL);
             conditions_add(conditions, side, head);
             figures_of_run(head, run->source, add_figure,
-                           &(Reading){options, comparison, by_key, group, run, side});
+                           &(GroupReader){.options = options,
+                                          .comparison = comparison,
+                                          .by_key = by_key,
+                                          .group = group,
+                                          .run = run,
+                                          .side = side});
         }
     }
     conditions_warn(conditions, comparison);
@@ -131,7 +132,7 @@ static void read_group(Comparison *comparison, const Group *group, const Compare
 
 static gboolean is_constant(const Change *change)
 {
-    const Moments *sides = change->sides;
+    const SampleStats *sides = change->sides;
     return sides[SIDE_OLD].mean == sides[SIDE_NEW].mean && sides[SIDE_OLD].squares == 0 &&
            sides[SIDE_NEW].squares == 0;
 }
@@ -160,18 +161,18 @@ static void drop_untestable(Comparison *comparison)
     g_ptr_array_set_size(changes, kept);
 }
 
-static Finding finding_of(Shift shift, int worse)
+static ChangeKind kind_of(Shift shift, int worse)
 {
     if (shift == SHIFT_UNKNOWN || shift == SHIFT_NONE)
-        return shift == SHIFT_NONE ? FINDING_SAME : FINDING_UNCLEAR;
+        return shift == SHIFT_NONE ? CHANGE_SAME : CHANGE_UNCLEAR;
     if (!worse)
-        return FINDING_CHANGE;
-    return (shift == SHIFT_UP) == (worse > 0) ? FINDING_REGRESSION : FINDING_IMPROVEMENT;
+        return CHANGE_NEUTRAL;
+    return (shift == SHIFT_UP) == (worse > 0) ? CHANGE_REGRESSION : CHANGE_IMPROVEMENT;
 }
 
-static void judge_figure(Change *change, const CompareOptions *options, double alpha)
+static void test_figure(Change *change, const CompareOptions *options, double alpha)
 {
-    const Moments *sides = change->sides;
+    const SampleStats *sides = change->sides;
     for (Side side = 0; side < SIDE_COUNT; side++)
         change->typical[side] = change->by_ratio ? from_log(sides[side].mean) : sides[side].mean;
     /* A count varies by its square root from chance alone. */
@@ -180,17 +181,20 @@ static void judge_figure(Change *change, const CompareOptions *options, double a
 
     Interval interval = stats_difference(&sides[SIDE_OLD], &sides[SIDE_NEW], least, alpha);
     double margin = change->by_ratio ? log1p(options->min_ratio) : options->min_share;
-    change->finding = finding_of(stats_shift(interval, margin), change->worse);
-    change->change = change->by_ratio ? (Interval){expm1(interval.estimate), expm1(interval.low),
-                                                   expm1(interval.high)}
+    change->kind = kind_of(stats_shift(interval, margin), change->worse);
+    change->change = change->by_ratio ? (Interval){.estimate = expm1(interval.estimate),
+                                                   .low = expm1(interval.low),
+                                                   .high = expm1(interval.high)}
                                       : interval;
 }
 
 static Failures failures_of(const Change *change)
 {
-    const Moments *old = &change->sides[SIDE_OLD], *new = &change->sides[SIDE_NEW];
-    return (Failures){lround(old->mean * old->count), old->count, lround(new->mean *new->count),
-                      new->count};
+    const SampleStats *old = &change->sides[SIDE_OLD], *new = &change->sides[SIDE_NEW];
+    return (Failures){.old_failed = lround(old->mean * old->count),
+                      .old_count = old->count,
+                      .new_failed = lround(new->mean *new->count),
+                      .new_count = new->count};
 }
 
 static gboolean has_enough_runs(const Change *change)
@@ -199,17 +203,17 @@ static gboolean has_enough_runs(const Change *change)
 }
 
 /* @change sums up the @count @groups. */
-static void judge_failures(Change *change, const Failures *groups, guint count, double alpha)
+static void test_failures(Change *change, const Failures *groups, guint count, double alpha)
 {
     for (Side side = 0; side < SIDE_COUNT; side++)
         change->typical[side] = change->sides[side].mean;
     double rise = change->typical[SIDE_NEW] - change->typical[SIDE_OLD];
     Shift shift = rise > 0 ? SHIFT_UP : SHIFT_DOWN;
-    change->change = (Interval){rise, -INFINITY, INFINITY};
+    change->change = (Interval){.estimate = rise, .low = -INFINITY, .high = INFINITY};
     change->p_value = stats_failures_p(groups, count, shift);
     /* From no failure to nothing else, or back, needs no test. */
     gboolean clear = (change->p_value <= alpha || fabs(rise) == 1) && has_enough_runs(change);
-    change->finding = finding_of(clear ? shift : SHIFT_UNKNOWN, change->worse);
+    change->kind = kind_of(clear ? shift : SHIFT_UNKNOWN, change->worse);
 }
 
 /* Five runs that all fail are too little for one test among many, so a kernel that fails everywhere
@@ -223,21 +227,25 @@ static Change *add_failures_together(Comparison *comparison, GArray *groups)
             continue;
         Failures group = failures_of(change);
         g_array_append_val(groups, group);
-        sum = (Failures){sum.old_failed + group.old_failed, sum.old_count + group.old_count,
-                         sum.new_failed + group.new_failed, sum.new_count + group.new_count};
+        sum = (Failures){.old_failed = sum.old_failed + group.old_failed,
+                         .old_count = sum.old_count + group.old_count,
+                         .new_failed = sum.new_failed + group.new_failed,
+                         .new_count = sum.new_count + group.new_count};
     }
     if (groups->len < 2)
         return NULL;
     Change *change = add_change(comparison, comparison->together, &failed_runs);
-    change->sides[SIDE_OLD] = (Moments){sum.old_count, (double)sum.old_failed / sum.old_count};
-    change->sides[SIDE_NEW] = (Moments){sum.new_count, (double)sum.new_failed / sum.new_count};
+    change->sides[SIDE_OLD] =
+        (SampleStats){.count = sum.old_count, .mean = (double)sum.old_failed / sum.old_count};
+    change->sides[SIDE_NEW] =
+        (SampleStats){.count = sum.new_count, .mean = (double)sum.new_failed / sum.new_count};
     return change;
 }
 
 /* Bonferroni's correction: the intervals hold all together, however the figures depend on each
  * other. An alarm needs an interval to miss on its worse side, which leaves half of alpha for the
  * failures. */
-static void judge(Comparison *comparison, const CompareOptions *options)
+static void test_changes(Comparison *comparison, const CompareOptions *options)
 {
     g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(Failures));
     const Change *together = add_failures_together(comparison, groups);
@@ -249,13 +257,13 @@ static void judge(Comparison *comparison, const CompareOptions *options)
     for (guint i = 0; i < comparison->changes->len; i++) {
         Change *change = comparison->changes->pdata[i];
         if (change->cgroup)
-            judge_figure(change, options, options->alpha / figures);
+            test_figure(change, options, options->alpha / figures);
         else if (change == together)
-            judge_failures(change, (Failures *)groups->data, groups->len, failure_alpha);
+            test_failures(change, (Failures *)groups->data, groups->len, failure_alpha);
         else
-            judge_failures(change, (Failures[]){failures_of(change)}, 1, failure_alpha);
-        comparison->counts[change->finding]++;
-        if (!change->cgroup && change != together && change->finding == FINDING_UNCLEAR &&
+            test_failures(change, (Failures[]){failures_of(change)}, 1, failure_alpha);
+        comparison->counts[change->kind]++;
+        if (!change->cgroup && change != together && change->kind == CHANGE_UNCLEAR &&
             change->typical[SIDE_OLD] == 0 && change->typical[SIDE_NEW] > 0.5)
             comparison_doubt(
                 comparison, "%s never failed on the old side, and fails %u of %u runs on the new",
@@ -263,9 +271,9 @@ static void judge(Comparison *comparison, const CompareOptions *options)
     }
 }
 
-static int by_finding(const void *a, const void *b)
+static int by_kind(const void *a, const void *b)
 {
-    return (int)(*(Change *const *)a)->finding - (int)(*(Change *const *)b)->finding;
+    return (int)(*(Change *const *)a)->kind - (int)(*(Change *const *)b)->kind;
 }
 
 Comparison *comparison_new(GPtrArray *const cells[SIDE_COUNT], const CompareOptions *options,
@@ -290,37 +298,7 @@ Comparison *comparison_new(GPtrArray *const cells[SIDE_COUNT], const CompareOpti
         return NULL;
     }
     drop_untestable(comparison);
-    judge(comparison, options);
-    g_ptr_array_sort(comparison->changes, by_finding);
+    test_changes(comparison, options);
+    g_ptr_array_sort(comparison->changes, by_kind);
     return g_steal_pointer(&comparison);
-}
-
-void comparison_free(Comparison *comparison)
-{
-    g_ptr_array_unref(comparison->changes);
-    g_ptr_array_unref(comparison->groups);
-    group_free(comparison->together);
-    g_ptr_array_unref(comparison->warnings);
-    g_ptr_array_unref(comparison->doubts);
-    g_free(comparison);
-}
-
-void comparison_warn(Comparison *comparison, const char *format, ...)
-{
-    g_autofree char *text = TEXT_FORMAT_REST(format);
-    if (!g_ptr_array_find_with_equal_func(comparison->warnings, text, g_str_equal, NULL))
-        g_ptr_array_add(comparison->warnings, g_steal_pointer(&text));
-}
-
-void comparison_doubt(Comparison *comparison, const char *format, ...)
-{
-    g_ptr_array_add(comparison->doubts, TEXT_FORMAT_REST(format));
-}
-
-Verdict comparison_verdict(const Comparison *comparison)
-{
-    if (comparison->counts[FINDING_REGRESSION])
-        return VERDICT_FAIL;
-    return comparison->doubts->len || comparison->least_runs < STATS_MIN_COUNT ? VERDICT_SKIP
-                                                                               : VERDICT_PASS;
 }

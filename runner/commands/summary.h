@@ -3,9 +3,9 @@
 
 #include <glib.h>
 
-/* Prints the grid of @cells, what went wrong and the tally, and points to the page in @dir. */
-void terminal_print_summary(const GPtrArray *cells, const char *dir);
+/* Prints the grid of @cells, what went wrong and the summary, and points to the page in @dir. */
+void summary_print(const GPtrArray *cells, const char *dir);
 
 /* Returns @exit_code if all that was printed has been written, or its reader wanted no more.
  * Otherwise says so, and returns EXIT_BROKEN. */
-int terminal_finish(int exit_code);
+int summary_flush(int exit_code);

@@ -1,4 +1,4 @@
-#include "runner/results/input/catalog.h"
+#include "runner/results/input/result_set.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -9,23 +9,23 @@
 #include "runner/base/json/reader.h"
 #include "runner/base/text.h"
 
-#define PLAN_FILE "matrix.json"
-#define PLAN_FORMAT 1
-#define PLAN_START_BYTES 256
+#define CELL_LIST_FILE "matrix.json"
+#define CELL_LIST_FORMAT 1
+#define CELL_LIST_START_BYTES 256
 #define MAX_DEPTH 10
 
 typedef struct {
-    Catalog *catalog;
-    gboolean has_plan;
+    ResultSet *results;
+    gboolean has_cell_list;
     GHashTable *visited; /* folders, by device and inode */
-    GHashTable *by_name; /* the catalog's cells */
+    GHashTable *by_name; /* the result set's cells */
     GHashTable *folders; /* and their folders */
-    GPtrArray *found;    /* Cell: results, not yet in the catalog */
+    GPtrArray *found;    /* Cell: results, not yet in the result set */
 } Scan;
 
 static void scan_clear(Scan *scan)
 {
-    g_clear_pointer(&scan->catalog, catalog_free);
+    g_clear_pointer(&scan->results, result_set_free);
     g_hash_table_unref(scan->visited);
     g_hash_table_unref(scan->by_name);
     g_hash_table_unref(scan->folders);
@@ -35,7 +35,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scan, scan_clear)
 
 static void add_cell(Scan *scan, Cell *cell)
 {
-    g_ptr_array_add(scan->catalog->cells, cell);
+    g_ptr_array_add(scan->results->cells, cell);
     g_hash_table_insert(scan->by_name, cell->name, cell);
     g_hash_table_add(scan->folders, cell->folder);
 }
@@ -55,36 +55,30 @@ static void add_planned(JsonObject *entry, void *data)
         add_cell(scan, g_steal_pointer(&cell));
 }
 
-static gboolean has_file(const char *folder, const char *name)
+/* A user's matrix file may have the cell list's name. Only the start is looked at, so that a cell
+ * list which is damaged further on is an error. */
+static gboolean is_cell_list(const char *path)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return g_file_test(path, G_FILE_TEST_IS_REGULAR);
-}
-
-/* A user's matrix file may have the plan's name. Only the start is looked at, so that a plan which
- * is damaged further on is an error. */
-static gboolean is_plan(const char *path)
-{
-    char start[PLAN_START_BYTES + 1] = "";
+    char start[CELL_LIST_START_BYTES + 1] = "";
     g_autoptr(FILE) file = fopen(path, "re");
-    return !file || !fread(start, 1, PLAN_START_BYTES, file) ||
+    return !file || !fread(start, 1, CELL_LIST_START_BYTES, file) ||
            g_regex_match_simple("^\\s*{\\s*\"format\"|\"cells\"", start, G_REGEX_RAW, 0);
 }
 
-static gboolean read_plan(Scan *scan, const char *folder, GError **error)
+static gboolean read_cell_list(Scan *scan, const char *folder, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, PLAN_FILE, NULL);
-    if (!is_plan(path))
+    g_autofree char *path = g_build_filename(folder, CELL_LIST_FILE, NULL);
+    if (!is_cell_list(path))
         return TRUE;
-    g_autoptr(JsonObject) plan =
+    g_autoptr(JsonObject) cell_list =
         json_in_file(path, &(JsonIn){.each = "cells", .visit = add_planned, .data = scan}, error);
-    if (!plan)
+    if (!cell_list)
         return FALSE;
-    if (json_in_number(plan, "format") > PLAN_FORMAT)
+    if (json_in_number(cell_list, "format") > CELL_LIST_FORMAT)
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s comes from a newer coldread", path);
-    scan->has_plan = TRUE;
-    if (!scan->catalog->title)
-        scan->catalog->title = g_strdup(json_in_string(plan, "name"));
+    scan->has_cell_list = TRUE;
+    if (!scan->results->title)
+        scan->results->title = g_strdup(json_in_string(cell_list, "name"));
     return TRUE;
 }
 
@@ -112,14 +106,14 @@ static gboolean scan_folder(Scan *scan, const char *folder, const char *relative
 {
     if (depth > MAX_DEPTH || !is_new_folder(scan, folder))
         return TRUE;
-    if (has_file(folder, PLAN_FILE) && !read_plan(scan, folder, error))
+    if (files_has(folder, CELL_LIST_FILE) && !read_cell_list(scan, folder, error))
         return FALSE;
-    Cell *cell = has_file(folder, RESULT_FILE) ? cell_read(folder, relative) : NULL;
+    Cell *cell = files_has(folder, RESULT_FILE) ? cell_read(folder, relative) : NULL;
     if (cell)
         g_ptr_array_add(scan->found, cell);
 
     /* What a guest handed over is never taken for a result. */
-    gboolean is_run = cell || has_file(folder, "scenario.yaml");
+    gboolean is_run = cell || files_has(folder, "scenario.yaml");
     g_autoptr(GPtrArray) names = list_folder(folder);
     for (guint i = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
@@ -145,8 +139,8 @@ static Cell *find_planned(Scan *scan, const Cell *found)
 {
     if (found->fingerprint)
         return g_hash_table_lookup(scan->by_name, found->name);
-    for (guint i = 0; found->verdict == VERDICT_BROKEN && i < scan->catalog->cells->len; i++) {
-        Cell *cell = scan->catalog->cells->pdata[i];
+    for (guint i = 0; found->verdict == VERDICT_BROKEN && i < scan->results->cells->len; i++) {
+        Cell *cell = scan->results->cells->pdata[i];
         if (!cell->source && path_ends_with(found->source, cell->folder))
             return cell;
     }
@@ -172,7 +166,7 @@ static void place_results(Scan *scan)
             cell_take_outcome(planned, found);
             continue;
         }
-        found->is_left_over = scan->has_plan && found->fingerprint && !planned;
+        found->is_left_over = scan->has_cell_list && found->fingerprint && !planned;
         found->allow_failure = planned && planned->allow_failure;
         /* A cell may come twice, from a shard that ran again. Hiding either could hide a failure.
          */
@@ -189,16 +183,16 @@ static void free_unless_placed(void *cell)
         cell_free(cell);
 }
 
-Catalog *catalog_scan(const char *const *dirs, GError **error)
+ResultSet *result_set_scan(const char *const *dirs, GError **error)
 {
     g_auto(Scan) scan = {
-        .catalog = g_new0(Catalog, 1),
+        .results = g_new0(ResultSet, 1),
         .visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .by_name = g_hash_table_new(g_str_hash, g_str_equal),
         .folders = g_hash_table_new(g_str_hash, g_str_equal),
         .found = g_ptr_array_new_with_free_func(free_unless_placed),
     };
-    scan.catalog->cells = g_ptr_array_new_with_free_func((GDestroyNotify)cell_free);
+    scan.results->cells = g_ptr_array_new_with_free_func((GDestroyNotify)cell_free);
     for (; *dirs; dirs++) {
         if (!g_file_test(*dirs, G_FILE_TEST_IS_DIR)) {
             g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE, "%s is not a folder of results",
@@ -209,17 +203,17 @@ Catalog *catalog_scan(const char *const *dirs, GError **error)
             return NULL;
     }
     place_results(&scan);
-    return g_steal_pointer(&scan.catalog);
+    return g_steal_pointer(&scan.results);
 }
 
-void catalog_free(Catalog *catalog)
+void result_set_free(ResultSet *results)
 {
-    g_free(catalog->title);
-    g_ptr_array_unref(catalog->cells);
-    g_free(catalog);
+    g_free(results->title);
+    g_ptr_array_unref(results->cells);
+    g_free(results);
 }
 
-void catalog_write_cell(JsonOut *out, const Cell *cell)
+void cell_write_axes(JsonOut *out, const Cell *cell)
 {
     json_out_string(out, "name", cell->name);
     json_out_string(out, "folder", cell->folder);
@@ -229,29 +223,29 @@ void catalog_write_cell(JsonOut *out, const Cell *cell)
     json_out_bool(out, "allow_failure", cell->allow_failure);
 }
 
-gboolean catalog_check_plan(const char *dir, GError **error)
+gboolean cell_list_check(const char *dir, GError **error)
 {
-    return inventory_check_in(dir, INVENTORY_REPORTS, PLAN_FILE, error);
+    return inventory_check_in(dir, INVENTORY_REPORTS, CELL_LIST_FILE, error);
 }
 
-gboolean catalog_save_plan(const Catalog *catalog, const char *dir, GError **error)
+gboolean cell_list_save(const ResultSet *results, const char *dir, GError **error)
 {
     g_autoptr(Inventory) reports = inventory_open(dir, INVENTORY_REPORTS, error);
-    g_autofree char *path = reports ? inventory_draft(reports, PLAN_FILE) : NULL;
+    g_autofree char *path = reports ? inventory_draft(reports, CELL_LIST_FILE) : NULL;
     g_autoptr(AtomicFile) file = path ? atomic_file_new(path, error) : NULL;
     if (!file)
         return FALSE;
     g_autoptr(JsonOut) out = json_out_new(file->stream, 2);
     json_out_object(out, NULL);
-    json_out_int(out, "format", PLAN_FORMAT);
-    json_out_string(out, "name", catalog->title);
+    json_out_int(out, "format", CELL_LIST_FORMAT);
+    json_out_string(out, "name", results->title);
     json_out_array(out, "cells");
-    for (guint i = 0; i < catalog->cells->len; i++) {
+    for (guint i = 0; i < results->cells->len; i++) {
         json_out_object(out, NULL);
-        catalog_write_cell(out, catalog->cells->pdata[i]);
+        cell_write_axes(out, results->cells->pdata[i]);
         json_out_end(out);
     }
     json_out_end(out);
     json_out_end(out);
-    return atomic_file_commit(file, error) && inventory_publish(reports, PLAN_FILE, error);
+    return atomic_file_commit(file, error) && inventory_publish(reports, CELL_LIST_FILE, error);
 }

@@ -1,21 +1,21 @@
-#include "runner/results/compare/judge/stats.h"
+#include "runner/results/compare/stats.h"
 
 #include <gsl/gsl_cdf.h>
 #include <gsl/gsl_randist.h>
 #include <math.h>
 
-void moments_add(Moments *moments, double value)
+void sample_add(SampleStats *sample, double value)
 {
-    double distance = value - moments->mean;
-    moments->count++;
-    moments->mean += distance / moments->count;
-    moments->squares += distance * (value - moments->mean);
+    double distance = value - sample->mean;
+    sample->count++;
+    sample->mean += distance / sample->count;
+    sample->squares += distance * (value - sample->mean);
 }
 
-static double variance_of_mean(const Moments *moments, double least_deviation)
+static double variance_of_mean(const SampleStats *sample, double least_deviation)
 {
-    return fmax(moments->squares / (moments->count - 1), least_deviation * least_deviation) /
-           moments->count;
+    return fmax(sample->squares / (sample->count - 1), least_deviation * least_deviation) /
+           sample->count;
 }
 
 /* By bisection: GSL's own inverse gives up, and aborts, far out in the tail with few degrees of
@@ -33,22 +33,22 @@ static double t_quantile(double tail, double freedom)
     return high;
 }
 
-Interval stats_difference(const Moments *old, const Moments *new, double least_deviation,
+Interval stats_difference(const SampleStats *old, const SampleStats *new, double least_deviation,
                           double alpha)
 {
     double estimate = new->mean - old->mean;
     if (old->count < STATS_MIN_COUNT || new->count < STATS_MIN_COUNT)
-        return (Interval){estimate, -INFINITY, INFINITY};
+        return (Interval){.estimate = estimate, .low = -INFINITY, .high = INFINITY};
 
     double of_old = variance_of_mean(old, least_deviation);
     double variance = of_old + variance_of_mean(new, least_deviation);
     if (!isfinite(variance))
-        return (Interval){estimate, -INFINITY, INFINITY};
+        return (Interval){.estimate = estimate, .low = -INFINITY, .high = INFINITY};
     double part = of_old / variance;
     double freedom =
         1 / (part * part / (old->count - 1) + (1 - part) * (1 - part) / (new->count - 1));
     double reach = t_quantile(alpha / 2, freedom) * sqrt(variance);
-    return (Interval){estimate, estimate - reach, estimate + reach};
+    return (Interval){.estimate = estimate, .low = estimate - reach, .high = estimate + reach};
 }
 
 Shift stats_shift(Interval interval, double margin)

@@ -11,9 +11,9 @@ typedef struct {
     guint count;
     double mean;
     double squares; /* of the distances from the mean */
-} Moments;
+} SampleStats;
 
-void moments_add(Moments *moments, double value);
+void sample_add(SampleStats *sample, double value);
 
 typedef struct {
     double estimate, low, high;
@@ -22,7 +22,7 @@ typedef struct {
 /* Welch's interval for the mean of @new less that of @old, which misses the truth with probability
  * @alpha. Neither side's standard deviation is taken for less than @least_deviation, which must be
  * positive: a few equal readings of a coarse figure do not prove it constant. */
-Interval stats_difference(const Moments *old, const Moments *new, double least_deviation,
+Interval stats_difference(const SampleStats *old, const SampleStats *new, double least_deviation,
                           double alpha);
 
 typedef enum {

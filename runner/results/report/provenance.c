@@ -1,11 +1,11 @@
-#include "runner/results/report/when.h"
+#include "runner/results/report/provenance.h"
 
 typedef struct {
     const Cell *first, *last;
     guint count;
 } Span;
 
-char *when_started(const Cell *cell)
+char *provenance_started(const Cell *cell)
 {
     g_autoptr(GDateTime) time =
         cell->started ? g_date_time_new_from_iso8601(cell->started, NULL) : NULL;
@@ -29,7 +29,7 @@ static void add_to_span(GArray *spans, const Cell *cell)
     g_array_append_val(spans, span);
 }
 
-char **when_by_kernel(const GPtrArray *cells)
+char **provenance_by_kernel(const GPtrArray *cells)
 {
     g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(Span));
     for (guint i = 0; i < cells->len; i++) {
@@ -40,7 +40,8 @@ char **when_by_kernel(const GPtrArray *cells)
     char **lines = g_new0(char *, spans->len + 1);
     for (guint i = 0; i < spans->len; i++) {
         const Span *span = &g_array_index(spans, Span, i);
-        g_autofree char *first = when_started(span->first), *last = when_started(span->last);
+        g_autofree char *first = provenance_started(span->first),
+                        *last = provenance_started(span->last);
         gboolean at_once = g_str_equal(first, last);
         lines[i] =
             g_strdup_printf("%s is %s: %u run%s, started %s%s%s", span->first->axes[AXIS_KERNEL],
@@ -50,10 +51,10 @@ char **when_by_kernel(const GPtrArray *cells)
     return lines;
 }
 
-char *when_and_notes(const Cell *cell)
+char *provenance_and_notes(const Cell *cell)
 {
     GString *text = g_string_new("");
-    g_autofree char *started = when_started(cell);
+    g_autofree char *started = provenance_started(cell);
     if (*started)
         g_string_printf(text, "started %s%s%s\n", started, cell->release ? " on " : "",
                         cell->release ? cell->release : "");

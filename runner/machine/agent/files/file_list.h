@@ -9,25 +9,25 @@ typedef struct {
     char *source; /* a file's path on the host, a link's target, or NULL for a folder */
     guint64 size_bytes;
     char *version; /* differs whenever the guest's copy would */
-} ManifestItem;
+} ListedFile;
 
 typedef struct {
-    GPtrArray *items;     /* ManifestItem, in the order in which to make them */
+    GPtrArray *items;     /* ListedFile, in the order in which to make them */
     GHashTable *listed;   /* their guest paths */
     GHashTable *examined; /* the programs whose needs have been listed */
-} Manifest;
+} FileList;
 
-Manifest *manifest_new(void);
-void manifest_free(Manifest *manifest);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Manifest, manifest_free)
+FileList *file_list_new(void);
+void file_list_free(FileList *files);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileList, file_list_free)
 
 /* Paths are absolute. Errors are RUNNER_ERROR_USAGE. */
 
 /* A file or a whole folder, at @guest_path, or at its own path if that is NULL. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean manifest_add_path(Manifest *manifest, const char *path, const char *guest_path,
-                           GError **error);
+gboolean file_list_add_path(FileList *files, const char *path, const char *guest_path,
+                            GError **error);
 
 /* A program, and all that it needs to start. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean manifest_add_program(Manifest *manifest, const char *path, GError **error);
+gboolean file_list_add_program(FileList *files, const char *path, GError **error);

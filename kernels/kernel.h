@@ -1,7 +1,7 @@
 /* Turns a kernel spec into a kernel that QEMU can boot. Nothing in kernels/ prints. */
 #pragma once
 
-#include "host/base/error.h"
+#include "host/kernel/arch.h"
 
 #include <glib.h>
 
@@ -15,6 +15,7 @@ typedef struct KernelInternals KernelInternals;
 
 /* The files in the cache stay for as long as this is open. Use it from one thread at a time. */
 typedef struct {
+    const Arch *arch;
     char *spec;
     char *release;     /* as `uname -r` prints it */
     char *sha256;      /* of the image */

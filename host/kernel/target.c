@@ -5,16 +5,16 @@
 static gboolean find_paging(Target *target, GError **error)
 {
     VirtAddr table;
-    if (!symbols_lookup(target->symbols, arch_page_table_symbol(), &table, NULL))
+    if (!symbols_lookup(target->symbols, target->arch->page_table_symbol, &table, NULL))
         return host_fail(error, HOST_ERROR_MISSING,
                          "the kernel's symbols lack its variables, such as %s; build it with "
                          "CONFIG_KALLSYMS_ALL=y",
-                         arch_page_table_symbol());
+                         target->arch->page_table_symbol);
     /* The image is contiguous in RAM, wherever KASLR put it. */
     const TargetFacts *facts = &target->facts;
     PhysAddr root = phys(facts->text_phys.value + (table.value - facts->text.value));
-    if (!arch_probe_paging(target->memory, root, facts->text, facts->text_phys, &target->paging,
-                           error))
+    if (!target->arch->probe_paging(target->memory, root, facts->text, facts->text_phys,
+                                    &target->paging, error))
         return FALSE;
     target->space = address_space_new(target->memory, &target->paging);
     return TRUE;
@@ -41,10 +41,11 @@ static gboolean find_cpus(Target *target, GError **error)
     return reader_check(&reader, error);
 }
 
-Target *target_new(Memory *memory, GBytes *btf, GBytes *symbol_table, const TargetFacts *facts,
-                   GError **error)
+Target *target_new(const Arch *arch, Memory *memory, GBytes *btf, GBytes *symbol_table,
+                   const TargetFacts *facts, GError **error)
 {
     g_autoptr(Target) target = g_new0(Target, 1);
+    target->arch = arch;
     target->memory = memory;
     target->facts = *facts;
     if (facts->hz == 0 || facts->hz > 100000) {

@@ -3,19 +3,21 @@
 #pragma once
 
 #include "host/btf/layout.h"
+#include "host/kernel/arch.h"
 #include "host/kernel/symbols.h"
-#include "host/memory/address_space.h"
 
 #define TARGET_MAX_CPUS 8192
 
-/* With the memory, the BTF and the symbol table, all that it takes to open a target. */
+/* With the architecture, the memory, the BTF and the symbol table, all that it takes to open a
+ * target. */
 typedef struct {
     VirtAddr text;      /* where the kernel's text begins, after KASLR */
     PhysAddr text_phys; /* and where that lies in RAM */
     guint hz;
 } TargetFacts;
 
-typedef struct {
+struct Target {
+    const Arch *arch;
     Memory *memory;
     AddressSpace *space;
     Types *types;
@@ -24,11 +26,11 @@ typedef struct {
     Paging paging;
     guint cpu_count; /* possible CPUs, online or not */
     guint64 *percpu_offsets;
-} Target;
+};
 
 /* Takes @memory, also on failure. @symbol_table comes from symbols_encode(). */
-Target *target_new(Memory *memory, GBytes *btf, GBytes *symbol_table, const TargetFacts *facts,
-                   GError **error);
+Target *target_new(const Arch *arch, Memory *memory, GBytes *btf, GBytes *symbol_table,
+                   const TargetFacts *facts, GError **error);
 void target_free(Target *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
 

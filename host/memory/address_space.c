@@ -14,7 +14,6 @@ typedef struct {
 struct AddressSpace {
     Memory *memory;
     Paging paging;
-    guint64 page_size;
     guint page_shift;
     guint64 generation;
     /* Most of a walk falls in a few huge pages, which are tried first. */
@@ -27,8 +26,7 @@ AddressSpace *address_space_new(Memory *memory, const Paging *paging)
     AddressSpace *space = g_new0(AddressSpace, 1);
     space->memory = memory;
     space->paging = *paging;
-    space->page_size = arch_page_size();
-    space->page_shift = g_bit_nth_lsf(space->page_size, -1);
+    space->page_shift = g_bit_nth_lsf(space->paging.page_size, -1);
     space->generation = 1;
     return space;
 }
@@ -59,12 +57,12 @@ static inline const CachedPage *find_page(AddressSpace *space, VirtAddr addr, GE
         return page;
 
     Translation found;
-    if (!arch_translate(space->memory, &space->paging, addr, &found, error))
+    if (!space->paging.translate(space->memory, &space->paging, addr, &found, error))
         return NULL;
     guint64 offset = addr.value & (found.page_size - 1);
     *page = (CachedPage){space->generation, addr.value - offset, found.page_size,
                          found.addr.value - offset};
-    if (found.page_size > space->page_size)
+    if (found.page_size > space->paging.page_size)
         space->last_huge = *page;
     return page;
 }
@@ -101,7 +99,7 @@ char *address_space_read_string(AddressSpace *space, VirtAddr addr, size_t max, 
         char chunk[256];
         VirtAddr at = virt_add(addr, text->len);
         size_t size = MIN(sizeof(chunk), max - text->len);
-        size = MIN(size, space->page_size - at.value % space->page_size);
+        size = MIN(size, space->paging.page_size - at.value % space->paging.page_size);
         if (!address_space_read(space, at, chunk, size, error))
             return NULL;
         size_t length = strnlen(chunk, size);

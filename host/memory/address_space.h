@@ -1,8 +1,22 @@
 /* The kernel's virtual addresses, translated with its own page tables. */
 #pragma once
 
-#include "host/arch/arch.h"
 #include "host/memory/memory.h"
+
+typedef struct {
+    PhysAddr addr;     /* what the virtual address translates to */
+    guint64 page_size; /* of the page that maps it, which may be a huge one */
+} Translation;
+
+/* A set of page tables, as the guest's architecture has probed them. */
+typedef struct Paging Paging;
+struct Paging {
+    PhysAddr root; /* the top table */
+    guint levels;
+    guint64 page_size; /* the smallest */
+    gboolean (*translate)(Memory *memory, const Paging *paging, VirtAddr addr, Translation *out,
+                          GError **error);
+};
 
 typedef struct AddressSpace AddressSpace;
 

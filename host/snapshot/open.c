@@ -1,4 +1,20 @@
+#include "host/arch/table.h"
 #include "host/snapshot/file.h"
+
+/* Takes @file. */
+static Target *open_target(SnapshotFile *file, GBytes *btf, GBytes *symbol_table, GError **error)
+{
+    const TargetFacts *facts = &snapshot_file_manifest(file)->facts;
+    g_autoptr(Memory) memory = snapshot_file_into_memory(file);
+    g_autoptr(Symbols) symbols = symbols_new(symbol_table, facts->text, error);
+    const Arch *arch = symbols ? arch_of_symbols(symbols) : NULL;
+    if (symbols && !arch) {
+        g_autofree char *names = arch_names();
+        g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING, "it is not an %s kernel", names);
+    }
+    return arch ? target_new(arch, g_steal_pointer(&memory), btf, symbol_table, facts, error)
+                : NULL;
+}
 
 Snapshot *snapshot_open(const char *path, GError **error)
 {
@@ -15,9 +31,7 @@ Snapshot *snapshot_open(const char *path, GError **error)
     g_autoptr(Snapshot) snapshot = g_new0(Snapshot, 1);
     snapshot->registers = g_array_ref(manifest->registers);
     snapshot_notes_copy(&manifest->notes, &snapshot->notes);
-    TargetFacts facts = manifest->facts;
-    Memory *memory = snapshot_file_into_memory(g_steal_pointer(&file));
-    snapshot->target = target_new(memory, btf, symbols, &facts, error);
+    snapshot->target = open_target(g_steal_pointer(&file), btf, symbols, error);
     if (snapshot->target)
         return g_steal_pointer(&snapshot);
     g_prefix_error(error, "cannot read the kernel in %s: ", path);

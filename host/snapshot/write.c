@@ -92,10 +92,11 @@ static gboolean write_bytes(SnapshotWriter *writer, GBytes *bytes, Extent *exten
 }
 
 /* Reads around the pages that the guest never touched, and fills those with zeros. */
-static gboolean read_touched(Memory *memory, PhysAddr start, guint8 *out, guint64 size,
+static gboolean read_touched(const Target *target, PhysAddr start, guint8 *out, guint64 size,
                              GError **error)
 {
-    guint64 page = arch_page_size();
+    Memory *memory = target->memory;
+    guint64 page = target->paging.page_size;
     guint64 from = 0;
     for (guint64 at = 0; at < size; at += page) {
         guint64 length = MIN(page, size - at);
@@ -116,15 +117,15 @@ static gboolean is_zeros(const guint8 *bytes, size_t size)
     return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
-static gboolean write_range(SnapshotWriter *writer, Memory *memory, const MemoryRange *range,
+static gboolean write_range(SnapshotWriter *writer, const Target *target, const MemoryRange *range,
                             GArray *chunks, GError **error)
 {
     g_autofree guint8 *batch = g_malloc(BATCH_BYTES);
     for (guint64 done = 0; done < range->size_bytes; done += BATCH_BYTES) {
         PhysAddr start = phys(range->start.value + done);
         guint64 size = MIN(BATCH_BYTES, range->size_bytes - done);
-        gboolean blank = memory_is_blank(memory, start, size);
-        if (!blank && !read_touched(memory, start, batch, size, error))
+        gboolean blank = memory_is_blank(target->memory, start, size);
+        if (!blank && !read_touched(target, start, batch, size, error))
             return FALSE;
         for (guint64 at = 0; at < size; at += SNAPSHOT_CHUNK_BYTES) {
             guint64 length = MIN(SNAPSHOT_CHUNK_BYTES, size - at);
@@ -146,7 +147,7 @@ static gboolean write_target(SnapshotWriter *writer, Target *target, SnapshotMan
     g_array_append_vals(manifest->ranges, ranges, count);
     manifest->facts = target->facts;
     for (guint i = 0; i < count; i++)
-        if (!write_range(writer, target->memory, &ranges[i], manifest->chunks, error))
+        if (!write_range(writer, target, &ranges[i], manifest->chunks, error))
             return FALSE;
     return write_bytes(writer, types_bytes(target->types), &manifest->btf, error) &&
            write_bytes(writer, symbols_bytes(target->symbols), &manifest->symbols, error);

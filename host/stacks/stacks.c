@@ -1,7 +1,5 @@
 #include "host/stacks/stacks.h"
 
-#include "host/arch/unwind.h"
-
 struct StackReader {
     Unwinder *unwinder;
     Symbolizer *symbolizer;
@@ -11,7 +9,7 @@ struct StackReader {
 
 StackReader *stack_reader_new(Target *target, Symbolizer *symbolizer, GError **error)
 {
-    Unwinder *unwinder = unwinder_new(target, error);
+    Unwinder *unwinder = target->arch->unwinder_new(target, error);
     if (!unwinder)
         return NULL;
     StackReader *reader = g_new0(StackReader, 1);
@@ -25,7 +23,7 @@ void stack_reader_free(StackReader *reader)
 {
     for (guint i = 0; i < G_N_ELEMENTS(reader->names); i++)
         g_hash_table_unref(reader->names[i]);
-    unwinder_free(reader->unwinder);
+    reader->unwinder->free(reader->unwinder);
     g_free(reader);
 }
 
@@ -71,7 +69,7 @@ static Stack *symbolize(StackReader *reader, GArray *calls, GError *failure)
 {
     Stack *stack = g_new0(Stack, 1);
     stack->frames = g_array_sized_new(FALSE, FALSE, sizeof(StackFrame), calls->len);
-    stack->method = unwinder_method(reader->unwinder);
+    stack->method = reader->unwinder->method;
     stack->cut_short = failure ? g_strdup(failure->message) : NULL;
     for (guint i = 0; i < calls->len; i++) {
         const UnwoundFrame *call = &g_array_index(calls, UnwoundFrame, i);
@@ -86,13 +84,15 @@ static Stack *symbolize(StackReader *reader, GArray *calls, GError *failure)
 Stack *stack_reader_task(StackReader *reader, VirtAddr task)
 {
     GError *failure = NULL;
-    GArray *calls = unwind_task(reader->unwinder, task, STACK_DEPTH_MAX, &failure);
+    GArray *calls =
+        reader->unwinder->unwind_task(reader->unwinder, task, STACK_DEPTH_MAX, &failure);
     return symbolize(reader, calls, failure);
 }
 
 Stack *stack_reader_cpu(StackReader *reader, const CpuRegisters *registers)
 {
     GError *failure = NULL;
-    GArray *calls = unwind_registers(reader->unwinder, registers, STACK_DEPTH_MAX, &failure);
+    GArray *calls =
+        reader->unwinder->unwind_cpu(reader->unwinder, registers, STACK_DEPTH_MAX, &failure);
     return symbolize(reader, calls, failure);
 }

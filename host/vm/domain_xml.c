@@ -14,13 +14,12 @@ G_GNUC_PRINTF(2, 3) static void add(GString *xml, const char *format, ...)
 
 static void add_os(GString *xml, const VmConfig *config, const DomainPaths *paths)
 {
-    g_string_append_printf(xml, "<os><type %s>hvm</type>", arch_domain_type());
+    g_string_append_printf(xml, "<os><type %s>hvm</type>", config->arch->qemu->domain_type);
     add(xml, "<kernel>%s</kernel><cmdline>%s</cmdline>", paths->kernel, config->cmdline);
     if (paths->initramfs)
         add(xml, "<initrd>%s</initrd>", paths->initramfs);
-    add(xml, "</os><features><acpi/><apic/><smm state='off'/></features>"
-             "<clock offset='utc'><timer name='rtc' track='guest'/></clock>"
-             "<on_reboot>destroy</on_reboot>");
+    g_string_append_printf(xml, "</os>%s<on_reboot>destroy</on_reboot>",
+                           config->arch->qemu->domain_features);
 }
 
 /* Each LLC is a socket: that is the unit whose cores QEMU gives one L3 cache. */
@@ -92,7 +91,8 @@ static void add_option(GString *xml, const char *option, const char *value)
 static void add_qemu_options(GString *xml, const VmConfig *config, const DomainPaths *paths)
 {
     add(xml, "<qemu:commandline>");
-    g_autofree char *cpu = arch_qemu_cpu(&config->shape, config->accel == ACCEL_KVM);
+    g_autofree char *cpu =
+        vm_shape_qemu_cpu(&config->shape, config->arch, config->accel == ACCEL_KVM);
     add_option(xml, "-cpu", cpu);
     if (config->icount)
         add_option(xml, "-icount", "shift=" G_STRINGIFY(VM_ICOUNT_SHIFT) ",sleep=on");

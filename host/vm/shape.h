@@ -1,6 +1,6 @@
 #pragma once
 
-#include <glib.h>
+#include "host/kernel/arch.h"
 
 /* A guest's processors and memory. CPUs are numbered node by node, a core's threads adjacent. */
 typedef struct {
@@ -17,3 +17,9 @@ static inline guint vm_shape_cpus(const VmShape *shape)
 {
     return shape->nodes * shape->llcs * shape->cores * shape->threads;
 }
+
+/* The argument of QEMU's -cpu. Free it with g_free(). */
+char *vm_shape_qemu_cpu(const VmShape *shape, const Arch *arch, gboolean kvm);
+
+/* The features that @shape turns on, as QEMU's CPUs name them. Free them with g_strfreev(). */
+char **vm_shape_wanted_features(const VmShape *shape, const Arch *arch);

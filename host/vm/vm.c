@@ -59,7 +59,7 @@ static gboolean place_gdb_socket(Vm *vm, GError **error)
 Vm *vm_new(const VmConfig *config, GError **error)
 {
     g_autoptr(Vm) vm = g_new(Vm, 1);
-    *vm = (Vm){config, workspace_new(config->shim_path, error), .console_fd = -1};
+    *vm = (Vm){config, workspace_new(config->arch, config->shim_path, error), .console_fd = -1};
     if (!vm->workspace || (config->gdb && !place_gdb_socket(vm, error)))
         return NULL;
     vm->agent_socket = g_build_filename(vm->workspace->root, "agent", NULL);
@@ -309,7 +309,7 @@ gint64 vm_vcpu_wait_us(const Vm *vm)
 Memory *vm_map_memory(Vm *vm, GError **error)
 {
     supervisor_begin_call(vm->supervisor);
-    Memory *memory = ram_map(vm->domain, vm_pid(vm), error);
+    Memory *memory = ram_map(vm->config->arch, vm->domain, vm_pid(vm), error);
     supervisor_end_call(vm->supervisor);
     return memory;
 }
@@ -326,7 +326,7 @@ static gboolean peek(void *data, PhysAddr addr, void *out, size_t size, GError *
 Memory *vm_peek_memory(Vm *vm, GError **error)
 {
     supervisor_begin_call(vm->supervisor);
-    g_autoptr(GArray) ranges = ram_ranges(vm->domain, error);
+    g_autoptr(GArray) ranges = ram_ranges(vm->config->arch, vm->domain, error);
     supervisor_end_call(vm->supervisor);
     return ranges ? peek_memory_new((MemoryRange *)ranges->data, ranges->len, peek, vm) : NULL;
 }
@@ -344,5 +344,13 @@ GArray *vm_read_registers(Vm *vm, GError **error)
     supervisor_begin_call(vm->supervisor);
     g_autofree char *text = driver_ask(vm->domain, "info registers -a", error);
     supervisor_end_call(vm->supervisor);
-    return text ? arch_parse_registers(text) : NULL;
+    if (!text)
+        return NULL;
+    GArray *cpus = g_array_new(FALSE, FALSE, sizeof(CpuRegisters));
+    g_auto(GStrv) sections = g_strsplit(text, "CPU#", -1);
+    for (guint i = 1; sections[0] && sections[i]; i++) {
+        CpuRegisters cpu = vm->config->arch->qemu->parse_registers(sections[i]);
+        g_array_append_val(cpus, cpu);
+    }
+    return cpus;
 }

@@ -2,7 +2,7 @@
  * start one. QEMU dies with the process, however that ends. */
 #pragma once
 
-#include "host/arch/arch.h"
+#include "host/kernel/arch.h"
 #include "host/vm/shape.h"
 
 #include <stdio.h>
@@ -26,6 +26,7 @@ typedef struct {
 } VmShare;
 
 typedef struct {
+    const Arch *arch;
     VmShape shape;
     Accel accel; /* not ACCEL_AUTO */
     const char *kernel_path;

@@ -1,5 +1,6 @@
 #include "kernels/cache/store.h"
 
+#include "host/arch/table.h"
 #include "host/base/files.h"
 #include "kernels/image/config.h"
 #include "kernels/image/image.h"
@@ -62,7 +63,9 @@ static void describe(Kernel *kernel, const CacheEntry *entry, const char *image_
     (void)g_mkdir(kernel->state_dir, 0755);
     if (files_has(image->path, "config"))
         kernel->config_path = g_build_filename(image->path, "config", NULL);
-    if (kernel->release)
+    g_autoptr(GBytes) bootable = files_map(kernel->image_path, NULL);
+    kernel->arch = bootable ? arch_of_image(bootable) : NULL;
+    if (kernel->release && kernel->arch)
         locate_companions(kernel, image_file, build_id, build_tree);
     kernel->internals->config = load_config(kernel->config_path);
 }
@@ -79,7 +82,7 @@ Kernel *store_load(const CacheEntry *entry, const char *image_file)
     if (!kernel->internals->image || !image_file)
         return NULL;
     describe(kernel, entry, image_file);
-    return kernel->release ? g_steal_pointer(&kernel) : NULL;
+    return kernel->release && kernel->arch ? g_steal_pointer(&kernel) : NULL;
 }
 
 void kernel_free(Kernel *kernel)

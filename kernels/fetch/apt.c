@@ -1,5 +1,6 @@
 #include "kernels/fetch/apt.h"
 
+#include "host/arch/table.h"
 #include "host/base/files.h"
 #include "kernels/cache/folder.h"
 
@@ -19,7 +20,6 @@ static const char settings[] =
     "#clear APT::Update::Post-Invoke;\n"
     "#clear APT::Update::Post-Invoke-Success;\n"
     "#clear APT::Architectures;\n"
-    "APT::Architecture \"amd64\";\n"
     "APT::Update::Error-Mode \"any\";\n"
     "APT::Get::AllowUnauthenticated \"false\";\n"
     "APT::Cmd::Pattern-Only \"true\";\n"
@@ -73,7 +73,9 @@ static gboolean configure(Apt *apt, const char *sources, GError **error)
 {
     const char *folder = apt->folder->path;
     g_autofree char *partial = g_build_filename(folder, "lists", "partial", NULL);
-    g_autofree char *text = g_strconcat(settings, sources ? own_source_settings : "", NULL);
+    g_autofree char *text =
+        g_strdup_printf("%sAPT::Architecture \"%s\";\n%s", settings, arch_default()->debian_name,
+                        sources ? own_source_settings : "");
 
     /* The host's sources may have passwords in them. */
     (void)g_chmod(folder, 0700);

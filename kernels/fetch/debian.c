@@ -1,12 +1,12 @@
 #include "kernels/fetch/debian.h"
 
+#include "host/arch/table.h"
 #include "host/base/files.h"
 #include "kernels/fetch/mirror.h"
 
 #include <stdlib.h>
 
 #define IMAGE_PREFIX "linux-image-"
-#define IMAGE_SUFFIX "-cloud-amd64"
 #define RECALL_S 3600
 
 /* Linux takes a new major number at about 20. */
@@ -54,13 +54,21 @@ gboolean debian_check_series(const char *series, GError **error)
                        series);
 }
 
+/* What the name of a cloud kernel's package ends with. */
+static char *cloud_suffix(void)
+{
+    return g_strconcat("-cloud-", arch_default()->debian_name, NULL);
+}
+
 /* The series of a cloud kernel's package; NULL for any other, such as a metapackage. */
 static char *series_of(const char *name)
 {
-    if (!g_pattern_match_simple(IMAGE_PREFIX "?*" IMAGE_SUFFIX, name))
+    g_autofree char *suffix = cloud_suffix();
+    g_autofree char *pattern = g_strconcat(IMAGE_PREFIX "?*", suffix, NULL);
+    if (!g_pattern_match_simple(pattern, name))
         return NULL;
-    g_autofree char *version =
-        g_strndup(name + strlen(IMAGE_PREFIX), strlen(name) - strlen(IMAGE_PREFIX IMAGE_SUFFIX));
+    name += strlen(IMAGE_PREFIX);
+    g_autofree char *version = g_strndup(name, strlen(name) - strlen(suffix));
     g_auto(GStrv) numbers = g_strsplit_set(version, ".+-", 3);
     return g_strv_length(numbers) == 3 ? g_strdup_printf("%s.%s", numbers[0], numbers[1]) : NULL;
 }
@@ -142,8 +150,9 @@ static Apt *survey_add(SuiteSurvey *survey, const Mirror *mirror, const char *co
     if (!names)
         return NULL;
 
+    g_autofree char *suffix = cloud_suffix();
     for (char **name = names; *name; name++)
-        if (g_str_has_suffix(*name, IMAGE_SUFFIX))
+        if (g_str_has_suffix(*name, suffix))
             g_ptr_array_add(survey->names, g_strdup(*name));
     if (!survey->trouble && !apt_has_every_list(apt))
         survey->trouble = g_strdup(apt_trouble(apt));

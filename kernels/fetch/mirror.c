@@ -1,5 +1,6 @@
 #include "kernels/fetch/mirror.h"
 
+#include "host/arch/table.h"
 #include "host/base/files.h"
 #include "kernels/cache/folder.h"
 
@@ -18,7 +19,8 @@ void mirror_free(Mirror *mirror)
 static void add_source(GString *sources, const Mirror *mirror, const char *uri, const char *suite)
 {
     g_autofree char *line =
-        g_strdup_printf("deb [arch=amd64 signed-by=%s] %s %s main\n", mirror->keyring, uri, suite);
+        g_strdup_printf("deb [arch=%s signed-by=%s] %s %s main\n", arch_default()->debian_name,
+                        mirror->keyring, uri, suite);
 
     if (!strstr(sources->str, line))
         g_string_append(sources, line);

@@ -1,5 +1,6 @@
 #include "kernels/image/image.h"
 
+#include "host/arch/table.h"
 #include "host/base/files.h"
 #include "kernels/image/config.h"
 #include "kernels/image/elf.h"
@@ -11,70 +12,43 @@
 #define MAX_KERNEL_BYTES ((gsize)1 << 30)
 #define MAX_RELEASE_BYTES 64
 
-/* Offsets in a bzImage, from the x86 boot protocol. */
-enum {
-    BOOT_SETUP_SECTORS = 0x1f1,
-    BOOT_MAGIC = 0x202,
-    BOOT_PAYLOAD_OFFSET = 0x248,
-    BOOT_PAYLOAD_LENGTH = 0x24c,
-    BOOT_HEADER_END = 0x250,
-    BOOT_SECTOR_BYTES = 512,
-};
-
-/* The Xen note with the PVH entry point, through which QEMU starts an ELF kernel. */
-#define NOTE_PVH_ENTRY 18
-
 static gboolean has_magic(GBytes *file, gsize offset, const char *magic)
 {
     const void *data = g_bytes_get_region(file, 1, offset, strlen(magic));
     return data && memcmp(data, magic, strlen(magic)) == 0;
 }
 
-static guint32 read_le32(const guint8 *data)
+static GBytes *unpack_boot_image(const ArchImage *format, GBytes *file, GError **error)
 {
-    guint32 value;
-
-    memcpy(&value, data, sizeof value);
-    return GUINT32_FROM_LE(value);
-}
-
-static GBytes *unpack_bzimage(GBytes *file, GError **error)
-{
-    const guint8 *header = g_bytes_get_region(file, 1, 0, BOOT_HEADER_END);
-    const guint8 *payload = NULL;
-    gsize offset = 0, size = 0;
-
-    if (header) {
-        gsize sectors = header[BOOT_SETUP_SECTORS] ? header[BOOT_SETUP_SECTORS] : 4;
-        offset = (sectors + 1) * BOOT_SECTOR_BYTES + read_le32(header + BOOT_PAYLOAD_OFFSET);
-        size = read_le32(header + BOOT_PAYLOAD_LENGTH);
-        payload = g_bytes_get_region(file, 1, offset, size);
-    }
-    if (!payload || size <= sizeof(guint32)) {
-        (void)host_refuse(error, "this bzImage is cut short");
+    gsize offset, size;
+    if (!format->find_payload(file, &offset, &size)) {
+        (void)host_refuse(error, "this %s is cut short", format->name);
         return NULL;
     }
-    /* The build appends the unpacked size, except to gzip, which ends with it anyway. */
-    if (!has_magic(file, offset, "\x1f\x8b"))
-        size -= sizeof(guint32);
-
-    GBytes *vmlinux = unpack_stream(payload, size, MAX_KERNEL_BYTES, error);
+    GBytes *vmlinux =
+        unpack_stream(g_bytes_get_region(file, 1, offset, size), size, MAX_KERNEL_BYTES, error);
     if (!vmlinux)
-        g_prefix_error(error, "the kernel inside this bzImage: ");
+        g_prefix_error(error, "the kernel inside this %s: ", format->name);
     return vmlinux;
 }
 
 static gboolean refuse_stranger(GBytes *file, GError **error)
 {
-    static const struct {
+    g_autofree char *names = arch_names();
+    const char *usual = arch_default()->image->name;
+    g_autofree char *arm64 = g_strconcat("an arm64 kernel; coldread boots ", names, NULL);
+    g_autofree char *efi = g_strconcat("an EFI program; give the ", usual, " inside it", NULL);
+    const struct {
         gsize offset;
         const char *magic, *what;
     } strangers[] = {
-        {0x38, "ARM\x64", "an arm64 kernel; coldread boots x86-64"},
-        {0, "MZ", "an EFI program; give the bzImage inside it"},
-        {0, "07070", "an initramfs"},
-        {0, "\x1f\x8b", "gzip data; if it is source, use `coldread kernel build`"},
-        {1, "7zXZ", "xz data; if it is source, use `coldread kernel build`"},
+        {.offset = 0x38, .magic = "ARM\x64", .what = arm64},
+        {.magic = "MZ", .what = efi},
+        {.magic = "07070", .what = "an initramfs"},
+        {.magic = "\x1f\x8b", .what = "gzip data; if it is source, use `coldread kernel build`"},
+        {.offset = 1,
+         .magic = "7zXZ",
+         .what = "xz data; if it is source, use `coldread kernel build`"},
     };
 
     if (g_bytes_get_size(file) == 0)
@@ -83,11 +57,11 @@ static gboolean refuse_stranger(GBytes *file, GError **error)
         if (has_magic(file, strangers[i].offset, strangers[i].magic))
             return host_refuse(error, "not a kernel that can be booted: it is %s",
                                strangers[i].what);
-    return host_refuse(error, "not a Linux kernel: expected a bzImage, vmlinux, .deb or .rpm");
+    return host_refuse(error, "not a Linux kernel: expected a %s, vmlinux, .deb or .rpm", usual);
 }
 
 /* Finds how much of the file a loader reads. */
-static gboolean check_elf(GBytes *vmlinux, gsize *loaded_bytes, GError **error)
+static gboolean check_elf(const Arch *arch, GBytes *vmlinux, gsize *loaded_bytes, GError **error)
 {
     g_autoptr(Elf) elf = elf_file_open(vmlinux);
     gsize size = g_bytes_get_size(vmlinux);
@@ -96,8 +70,10 @@ static gboolean check_elf(GBytes *vmlinux, gsize *loaded_bytes, GError **error)
 
     if (!elf || !gelf_getehdr(elf, &header))
         return host_refuse(error, "not a Linux kernel: it holds no valid ELF file");
-    if (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64)
-        return host_refuse(error, "not an x86-64 kernel: it is for another architecture");
+    if (!arch || header.e_machine != arch->elf_machine || gelf_getclass(elf) != ELFCLASS64) {
+        g_autofree char *names = arch_names();
+        return host_refuse(error, "not an %s kernel: it is for another architecture", names);
+    }
     if (header.e_type != ET_EXEC)
         return host_refuse(error, "not a Linux kernel: it is a program, a library or a module");
     if (header.e_shoff >= size || header.e_phoff >= size)
@@ -175,12 +151,16 @@ static gboolean read_btf(KernelImage *image, GBytes *vmlinux, GError **error)
 }
 
 /* Debug information is most of a vmlinux, and QEMU would read it all at each boot. */
-static gboolean keep_loaded_part(KernelImage *image, GBytes *vmlinux, gsize size, GError **error)
+static gboolean keep_loaded_part(KernelImage *image, const ArchImage *format, GBytes *vmlinux,
+                                 gsize size, GError **error)
 {
-    g_autoptr(GBytes) entry = elf_file_note(vmlinux, "Xen", NOTE_PVH_ENTRY);
+    g_autoptr(GBytes) entry =
+        elf_file_note(vmlinux, format->entry_note_owner, format->entry_note_type);
     if (!entry)
-        return host_refuse(error, "QEMU can boot a vmlinux only if it was built with "
-                                  "CONFIG_PVH=y; give its bzImage instead");
+        return host_refuse(error,
+                           "QEMU can boot a vmlinux only if it was built with "
+                           "%s=y; give its %s instead",
+                           format->entry_note_option, format->name);
 
     Elf64_Ehdr *header = g_memdup2(g_bytes_get_data(vmlinux, NULL), size);
     header->e_shoff = 0;
@@ -194,20 +174,21 @@ KernelImage *kernel_image_parse(GBytes *file, GError **error)
 {
     g_autoptr(KernelImage) image = g_new0(KernelImage, 1);
     g_autoptr(GBytes) vmlinux = NULL;
+    const Arch *arch = arch_of_image(file);
     gsize loaded_bytes = 0;
 
     if (has_magic(file, 0, ELFMAG)) {
         vmlinux = g_bytes_ref(file);
-    } else if (has_magic(file, BOOT_MAGIC, "HdrS")) {
-        vmlinux = unpack_bzimage(file, error);
+    } else if (arch) {
+        vmlinux = unpack_boot_image(arch->image, file, error);
         image->bootable = g_bytes_ref(file);
     } else {
         refuse_stranger(file, error);
     }
-    if (!vmlinux || !check_elf(vmlinux, &loaded_bytes, error) ||
+    if (!vmlinux || !check_elf(arch, vmlinux, &loaded_bytes, error) ||
         !read_constants(image, vmlinux, error) || !read_btf(image, vmlinux, error))
         return NULL;
-    if (!image->bootable && !keep_loaded_part(image, vmlinux, loaded_bytes, error))
+    if (!image->bootable && !keep_loaded_part(image, arch->image, vmlinux, loaded_bytes, error))
         return NULL;
     image->build_id = elf_file_build_id(vmlinux);
     return g_steal_pointer(&image);

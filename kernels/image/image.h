@@ -1,4 +1,4 @@
-/* Takes a bzImage or a vmlinux apart. */
+/* Takes a boot image, such as a bzImage, or a vmlinux apart. */
 #pragma once
 
 #include <glib.h>
@@ -6,7 +6,7 @@
 typedef struct {
     char *release;
     char *build_id;   /* or NULL */
-    GBytes *bootable; /* the bzImage, or the vmlinux without what is not loaded */
+    GBytes *bootable; /* the boot image, or the vmlinux without what is not loaded */
     GBytes *btf;
     GBytes *config; /* from CONFIG_IKCONFIG; or NULL */
 } KernelImage;

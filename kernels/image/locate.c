@@ -1,16 +1,24 @@
 #include "kernels/image/locate.h"
 
+#include "host/arch/table.h"
 #include "host/base/files.h"
 #include "kernels/image/elf.h"
 
 #include <errno.h>
 #include <glob.h>
 
-/* In these tables, '@' stands for the release. */
+/* In these tables, '@' stands for the release, '%' for the name of an architecture's boot image,
+ * and '&' for its folder in the kernel's source. */
 
 static const char *const images_in_folder[] = {
-    "arch/x86/boot/bzImage",  "vmlinux",       "boot/vmlinuz-*", "usr/lib/modules/*/vmlinuz*",
-    "lib/modules/*/vmlinuz*", "boot/bzImage*", "vmlinuz*",       "bzImage",
+    "&/boot/%",
+    "vmlinux",
+    "boot/vmlinuz-*",
+    "usr/lib/modules/*/vmlinuz*",
+    "lib/modules/*/vmlinuz*",
+    "boot/%*",
+    "vmlinuz*",
+    "%",
 };
 
 static const char *const host_images[] = {
@@ -18,7 +26,7 @@ static const char *const host_images[] = {
     "/usr/lib/modules/@/vmlinuz",
     "/lib/modules/@/vmlinuz",
     "/boot/kernel-@",
-    "/boot/bzImage-@",
+    "/boot/%-@",
     "/run/booted-system/kernel",
     NULL,
 };
@@ -44,18 +52,22 @@ static const char *const symbol_files[] = {
     NULL,
 };
 
-static char *expand(const char *pattern, const char *folder, const char *release)
+static char *expand(const char *pattern, const Arch *arch, const char *release)
 {
-    g_autoptr(GString) path = g_string_new(pattern);
+    GString *path = g_string_new(pattern);
 
+    g_string_replace(path, "%", arch->image->name, 0);
+    g_string_replace(path, "&", arch->image->source_folder, 0);
     g_string_replace(path, "@", release, 0);
-    return g_canonicalize_filename(path->str, folder);
+    return g_string_free(path, FALSE);
 }
 
-static char *first_existing(const char *const *patterns, const char *folder, const char *release)
+static char *first_existing(const char *const *patterns, const char *folder, const Arch *arch,
+                            const char *release)
 {
     for (; *patterns; patterns++) {
-        g_autofree char *path = expand(*patterns, folder, release);
+        g_autofree char *relative = expand(*patterns, arch, release);
+        g_autofree char *path = g_canonicalize_filename(relative, folder);
         if (g_file_test(path, G_FILE_TEST_EXISTS))
             return g_steal_pointer(&path);
     }
@@ -71,14 +83,24 @@ static char *escape_for_glob(const char *text)
     return g_string_free(escaped, FALSE);
 }
 
+static gboolean glob_for_any_arch(const char *escaped_folder, const char *pattern, glob_t *found)
+{
+    for (const Arch *const *arch = arch_list(); *arch; arch++) {
+        g_autofree char *relative = expand(pattern, *arch, "");
+        g_autofree char *path = g_build_filename(escaped_folder, relative, NULL);
+        if (glob(path, 0, NULL, found) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 char *locate_image(const char *folder, GError **error)
 {
     g_autofree char *escaped = escape_for_glob(folder);
 
     for (gsize i = 0; i < G_N_ELEMENTS(images_in_folder); i++) {
-        g_autofree char *pattern = g_build_filename(escaped, images_in_folder[i], NULL);
         glob_t found;
-        if (glob(pattern, 0, NULL, &found) != 0)
+        if (!glob_for_any_arch(escaped, images_in_folder[i], &found))
             continue;
 
         char *image = found.gl_pathc == 1 ? g_strdup(found.gl_pathv[0]) : NULL;
@@ -92,13 +114,14 @@ char *locate_image(const char *folder, GError **error)
         (void)host_refuse(error, "holds source that is not built; run make there, or use "
                                  "`coldread kernel build`");
     else
-        (void)host_refuse(error, "holds no kernel image (bzImage, vmlinuz or vmlinux)");
+        (void)host_refuse(error, "holds no kernel image (%s, vmlinuz or vmlinux)",
+                          arch_default()->image->name);
     return NULL;
 }
 
 char *locate_host_image(const char *release, GError **error)
 {
-    g_autofree char *image = first_existing(host_images, "/", release);
+    g_autofree char *image = first_existing(host_images, "/", arch_default(), release);
     if (!image)
         (void)host_refuse(error, "the running kernel, %s, has no image in /boot or /lib/modules",
                           release);
@@ -112,11 +135,14 @@ char *locate_host_image(const char *release, GError **error)
 gboolean locate_wants_file(const char *base_name)
 {
     static const char *const patterns[] = {
-        "vmlinuz*", "bzImage*", "config", "config-*", "*.ko", "*.ko.*", "modules.builtin",
+        "vmlinuz*", "config", "config-*", "*.ko", "*.ko.*", "modules.builtin",
     };
 
     for (gsize i = 0; i < G_N_ELEMENTS(patterns); i++)
         if (g_pattern_match_simple(patterns[i], base_name))
+            return TRUE;
+    for (const Arch *const *arch = arch_list(); *arch; arch++)
+        if (g_str_has_prefix(base_name, (*arch)->image->name))
             return TRUE;
     return FALSE;
 }
@@ -132,9 +158,10 @@ static void try_symbol_file(Kernel *kernel, const char *path, const char *build_
 }
 
 /* The top of the build tree that an image in @folder lies in, or NULL. */
-static char *find_build_tree(const char *folder)
+static char *find_build_tree(const Arch *arch, const char *folder)
 {
-    gboolean nested = g_str_has_suffix(folder, "/arch/x86/boot");
+    g_autofree char *boot = expand("/&/boot", arch, "");
+    gboolean nested = g_str_has_suffix(folder, boot);
     g_autofree char *top = g_canonicalize_filename(nested ? "../../.." : ".", folder);
 
     return files_has(top, ".config") && files_has(top, "Makefile") ? g_steal_pointer(&top) : NULL;
@@ -144,13 +171,14 @@ void locate_companions(Kernel *kernel, const char *image_path, const char *build
                        const char *build_tree)
 {
     g_autofree char *folder = g_path_get_dirname(image_path);
-    g_autofree char *tree = find_build_tree(folder);
+    g_autofree char *tree = find_build_tree(kernel->arch, folder);
 
     kernel->modules_dir =
-        tree ? g_strdup(tree) : first_existing(module_folders, folder, kernel->release);
+        tree ? g_strdup(tree)
+             : first_existing(module_folders, folder, kernel->arch, kernel->release);
     if (!kernel->config_path)
         kernel->config_path = tree ? g_build_filename(tree, ".config", NULL)
-                                   : first_existing(configs, folder, kernel->release);
+                                   : first_existing(configs, folder, kernel->arch, kernel->release);
 
     try_symbol_file(kernel, image_path, build_id);
     if (tree || build_tree) {
@@ -158,7 +186,8 @@ void locate_companions(Kernel *kernel, const char *image_path, const char *build
         try_symbol_file(kernel, path, build_id);
     }
     for (const char *const *pattern = symbol_files; *pattern; pattern++) {
-        g_autofree char *path = expand(*pattern, folder, kernel->release);
+        g_autofree char *relative = expand(*pattern, kernel->arch, kernel->release);
+        g_autofree char *path = g_canonicalize_filename(relative, folder);
         try_symbol_file(kernel, path, build_id);
     }
 }

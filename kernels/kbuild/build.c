@@ -1,5 +1,6 @@
 #include "kernels/kbuild/build.h"
 
+#include "host/arch/table.h"
 #include "host/base/files.h"
 #include "kernels/cache/store.h"
 #include "kernels/image/config.h"
@@ -61,7 +62,9 @@ static gboolean install(Make *make, gboolean has_modules, const CacheFolder *con
         return files_fail(error, "read", path);
 
     g_autofree char *config = g_strconcat("boot/config-", g_strstrip(release), NULL);
-    return copy_out(make, "arch/x86/boot/bzImage", contents, "boot/bzImage", error) &&
+    g_autofree char *image = g_build_filename("boot", make->image->name, NULL);
+    g_autofree char *built = g_build_filename(make->image->source_folder, image, NULL);
+    return copy_out(make, built, contents, image, error) &&
            copy_out(make, ".config", contents, config, error) &&
            (!has_modules ||
             make_run(make,
@@ -79,7 +82,7 @@ static gboolean compile(Make *make, GPtrArray *fragments, const CacheFolder *con
 
     gboolean has_modules = g_str_equal(config_get(config, "CONFIG_MODULES"), "y");
     listener_tell(&make->request->stages, "building in %s", make->objects);
-    return make_run(make, ARGV("bzImage", has_modules ? "modules" : NULL), error) &&
+    return make_run(make, ARGV(make->image->name, has_modules ? "modules" : NULL), error) &&
            install(make, has_modules, contents, error);
 }
 
@@ -93,7 +96,11 @@ static gboolean compile_with_log(const KernelBuild *request, const SourceTree *s
 
     if (!files_make_folder(objects, 0755, error))
         return FALSE;
-    Make make = {request, source->tree, objects, fopen(log_path, "we")};
+    Make make = {.request = request,
+                 .image = arch_default()->image,
+                 .tree = source->tree,
+                 .objects = objects,
+                 .log = fopen(log_path, "we")};
     if (!make.log)
         return files_fail(error, "create", log_path);
     gboolean built = compile(&make, fragments, contents, &cause);

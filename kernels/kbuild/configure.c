@@ -68,17 +68,17 @@ static gboolean write_draft(Make *make, const char *draft, GPtrArray *fragments,
 }
 
 /* All the Kconfig files of this architecture, end to end. */
-static char *read_definitions(const char *tree)
+static char *read_definitions(const Make *make)
 {
-    g_autoptr(GPtrArray) paths = files_walk(tree);
+    g_autofree char *own = g_strconcat("/", make->image->source_folder, "/", NULL);
+    g_autoptr(GPtrArray) paths = files_walk(make->tree);
     GString *all = g_string_new("\n");
 
     for (guint i = 0; i < paths->len; i++) {
-        const char *path = paths->pdata[i], *inside = path + strlen(tree);
+        const char *path = paths->pdata[i], *inside = path + strlen(make->tree);
         g_autofree char *text = NULL;
         if (g_str_has_prefix(strrchr(path, '/'), "/Kconfig") &&
-            (!g_pattern_match_simple("/arch/*/*", inside) ||
-             g_str_has_prefix(inside, "/arch/x86/")) &&
+            (!g_pattern_match_simple("/arch/*/*", inside) || g_str_has_prefix(inside, own)) &&
             g_file_get_contents(path, &text, NULL, NULL))
             g_string_append_printf(all, "%s\n", text);
     }
@@ -120,7 +120,7 @@ static void warn_of_misses(const Make *make, GHashTable *wanted, GHashTable *act
         if (g_str_equal(value, config_get(wanted, option)))
             continue;
         if (!definitions)
-            definitions = read_definitions(make->tree);
+            definitions = read_definitions(make);
         g_autofree char *reason = explain(definitions, option, value);
         listener_tell(&make->request->warnings, "%s=%s did not take: %s", option,
                       config_get(wanted, option), reason);

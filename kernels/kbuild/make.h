@@ -7,6 +7,7 @@
 
 typedef struct {
     const KernelBuild *request;
+    const ArchImage *image; /* that it makes */
     const char *tree;
     const char *objects;
     FILE *log; /* takes all that make prints */

@@ -8,12 +8,12 @@ const char *accel_name(Accel accel)
     return (const char *[]){[ACCEL_AUTO] = "auto", [ACCEL_KVM] = "kvm", [ACCEL_TCG] = "tcg"}[accel];
 }
 
-gboolean accel_choose(Accel *accel, Ui *ui, GError **error)
+gboolean accel_choose(const Arch *arch, Accel *accel, Ui *ui, GError **error)
 {
     g_autoptr(GError) why = NULL;
     if (*accel == ACCEL_TCG)
         return TRUE;
-    if (qemu_probe_kvm(&why)) {
+    if (qemu_probe_kvm(arch, &why)) {
         *accel = ACCEL_KVM;
         return TRUE;
     }

@@ -48,7 +48,7 @@ static gint64 boot_timeout_us(const Machine *machine)
 }
 
 /* QEMU cannot tell a misspelt feature from one that is newer than itself, so this is no skip. */
-static void explain_unknown_feature(GError **error)
+static void explain_unknown_feature(const Arch *arch, GError **error)
 {
     g_autoptr(GRegex) pattern = g_regex_new("-cpu\\.([\\w.-]+)' not found", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
@@ -58,7 +58,7 @@ static void explain_unknown_feature(GError **error)
     g_clear_error(error);
     g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
                 "cpu_features: this QEMU knows no feature named %s; `%s -cpu help` lists its names",
-                name, arch_qemu_program());
+                name, arch->qemu->program);
 }
 
 static gboolean start_guest(Machine *machine, const char *cmdline, GBytes *saved, GError **error)
@@ -71,7 +71,7 @@ static gboolean start_guest(Machine *machine, const char *cmdline, GBytes *saved
     if (fd < 0) {
         if (vm_was_killed(machine->vm))
             g_prefix_error(error, "QEMU was killed as it started: ");
-        explain_unknown_feature(error);
+        explain_unknown_feature(machine->kernel->arch, error);
         return FALSE;
     }
     machine->agent = agent_new(fd);
@@ -86,7 +86,7 @@ static gboolean start_guest(Machine *machine, const char *cmdline, GBytes *saved
         machine->release = g_strdup(hello.release);
         machine->facts = (TargetFacts){hello.text, hello.text_phys, hello.hz};
         machine->resumed_at_us = g_get_monotonic_time();
-        if (topology_read(&machine->topology, machine->agent, error))
+        if (topology_read(&machine->topology, machine->kernel->arch, machine->agent, error))
             return TRUE;
     }
     machine_explain(machine, error);
@@ -135,7 +135,7 @@ static gboolean choose_accel(Machine *machine, GError **error)
 {
     const MachineOptions *options = &machine->options;
     machine->accel = options->icount ? ACCEL_TCG : options->accel;
-    if (!accel_choose(&machine->accel, machine->ui, error))
+    if (!accel_choose(machine->kernel->arch, &machine->accel, machine->ui, error))
         return FALSE;
     if (options->pins && machine->accel != ACCEL_KVM)
         ui_note(machine->ui, "--pin is ignored: under TCG all vCPUs share one thread");
@@ -145,9 +145,10 @@ static gboolean choose_accel(Machine *machine, GError **error)
 static gboolean configure(Machine *machine, const VmShape *shape, GError **error)
 {
     const MachineOptions *options = &machine->options;
-    machine->config = (VmConfig){*shape,
-                                 machine->accel,
-                                 machine->kernel->image_path,
+    machine->config = (VmConfig){.arch = machine->kernel->arch,
+                                 .shape = *shape,
+                                 .accel = machine->accel,
+                                 .kernel_path = machine->kernel->image_path,
                                  .share = options->share,
                                  .gdb = options->gdb,
                                  .icount = options->icount,
@@ -161,9 +162,10 @@ static gboolean configure(Machine *machine, const VmShape *shape, GError **error
 /* The user's come last, and so win. @clock_arg may be NULL. */
 static char *make_cmdline(const Machine *machine, const char *clock_arg, const char *user_args)
 {
-    g_autofree char *arch_args = arch_kernel_args(machine->accel == ACCEL_KVM, user_args);
+    const ArchQemu *qemu = machine->kernel->arch->qemu;
+    g_autofree char *arch_args = qemu->kernel_args(machine->accel == ACCEL_KVM, user_args);
     GString *line = g_string_new(NULL);
-    g_string_printf(line, "console=%s " KERNEL_ARGS " %s", arch_console_device(), arch_args);
+    g_string_printf(line, "console=%s " KERNEL_ARGS " %s", qemu->console, arch_args);
     if (clock_arg)
         g_string_append_printf(line, " %s", clock_arg);
     if (*user_args)
@@ -184,8 +186,8 @@ static char *find_warm_path(const Machine *machine, const char *user_args)
 static gboolean boot_cold(Machine *machine, const char *user_args, GError **error)
 {
     ui_progress(machine->ui, "Booting %s", machine->kernel->release);
-    g_autofree char *clock_arg =
-        arch_clock_arg(machine->accel == ACCEL_KVM, machine->options.icount);
+    g_autofree char *clock_arg = machine->kernel->arch->qemu->clock_arg(machine->accel == ACCEL_KVM,
+                                                                        machine->options.icount);
     g_autofree char *cmdline = make_cmdline(machine, clock_arg, user_args);
     return start_guest(machine, cmdline, NULL, error);
 }

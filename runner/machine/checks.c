@@ -9,7 +9,7 @@
 gboolean machine_check_cpu_features(Machine *machine, GError **error)
 {
     const VmShape *shape = &machine->config.shape;
-    g_auto(GStrv) wanted = arch_wanted_features(shape);
+    g_auto(GStrv) wanted = vm_shape_wanted_features(shape, machine->kernel->arch);
     g_autoptr(GString) lacking = g_string_new(NULL);
     for (char **name = wanted; *name; name++) {
         gboolean present;
@@ -18,7 +18,9 @@ gboolean machine_check_cpu_features(Machine *machine, GError **error)
         if (!present)
             g_string_append_printf(
                 lacking, "%s%s%s", lacking->len ? ", " : "", *name,
-                g_str_equal(*name, arch_five_level_feature()) ? " (5-level paging)" : "");
+                g_str_equal(*name, machine->kernel->arch->qemu->five_level_feature)
+                    ? " (5-level paging)"
+                    : "");
     }
     if (lacking->len == 0)
         return TRUE;
@@ -36,8 +38,7 @@ gboolean machine_check_topology(Machine *machine, const TopologyIntent *intent, 
     return usable;
 }
 
-/* Under emulation every clock stops. Under KVM the TSC runs on, and the scheduler reads the TSC
- * unless the kernel has kvm-clock. */
+/* Under emulation every clock stops. Under KVM the CPU's own counter runs on. */
 gboolean machine_check_clock(Machine *machine, GError **error)
 {
     if (machine->accel != ACCEL_KVM)
@@ -47,8 +48,8 @@ gboolean machine_check_clock(Machine *machine, GError **error)
     guint current = agent_batch_read(batch, CLOCK_FOLDER "current_clocksource");
     if (!agent_batch_run(machine->agent, batch, NULL, error))
         return FALSE;
-    const char *fault =
-        arch_kvm_clock_fault(agent_batch_text(batch, available), agent_batch_text(batch, current));
+    const char *fault = machine->kernel->arch->kvm->clock_fault(agent_batch_text(batch, available),
+                                                                agent_batch_text(batch, current));
     return !fault || runner_fail(error, RUNNER_ERROR_SKIP,
                                  "under KVM this guest's time would run on through each freeze: "
                                  "%s, or use --accel tcg",

@@ -1,6 +1,5 @@
 #include "runner/machine/console.h"
 
-#include "host/arch/arch.h"
 #include "host/base/files.h"
 
 #include <errno.h>
@@ -12,6 +11,7 @@
 #define PANIC_MARK "Kernel panic - not syncing"
 
 struct Console {
+    const Arch *arch;
     FILE *log;
     int log_errno; /* of the first write that failed */
     size_t logged_bytes;
@@ -24,10 +24,11 @@ struct Console {
     void *listener_data;
 };
 
-Console *console_new(FILE *log)
+Console *console_new(const Arch *arch, FILE *log)
 {
     Console *console = g_new(Console, 1);
-    *console = (Console){log, .partial = g_string_new(NULL), .tail = G_QUEUE_INIT};
+    *console =
+        (Console){.arch = arch, .log = log, .partial = g_string_new(NULL), .tail = G_QUEUE_INIT};
     return console;
 }
 
@@ -66,7 +67,8 @@ static void end_line(Console *console)
         console->panic_is_complete = TRUE;
     else if (!console->panic && strstr(line, PANIC_MARK))
         console->panic = g_strdup(strstr(line, PANIC_MARK));
-    console->impossible_flags |= arch_shows_impossible_flags(line);
+    if (console->arch && console->arch->qemu->shows_impossible_flags)
+        console->impossible_flags |= console->arch->qemu->shows_impossible_flags(line);
     if (console->listener)
         console->listener(line, console->listener_data);
 }

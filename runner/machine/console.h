@@ -1,7 +1,8 @@
 /* Follows the guest's serial console, line by line. */
 #pragma once
 
-#include <glib.h>
+#include "host/kernel/arch.h"
+
 #include <stdio.h>
 
 typedef struct Console Console;
@@ -9,8 +10,9 @@ typedef struct Console Console;
 /* @line has no line ending. Its bytes are the guest's. */
 typedef void (*ConsoleListener)(const char *line, void *data);
 
-/* Takes @log, which may be NULL, and keeps a copy in it. */
-Console *console_new(FILE *log);
+/* Takes @log, which may be NULL, and keeps a copy in it. @arch is NULL if the text is not a
+ * kernel's. */
+Console *console_new(const Arch *arch, FILE *log);
 void console_free(Console *console);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Console, console_free)
 

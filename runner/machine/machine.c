@@ -19,7 +19,8 @@
 Machine *machine_new(const Kernel *kernel, const MachineOptions *options, FILE *console_log, Ui *ui)
 {
     Machine *machine = g_new(Machine, 1);
-    *machine = (Machine){kernel, ui, .console = console_new(console_log), .options = *options};
+    *machine = (Machine){kernel, ui, .console = console_new(kernel->arch, console_log),
+                         .options = *options};
     signals_catch(&machine->signals, 0);
     return machine;
 }
@@ -191,7 +192,7 @@ const char *machine_emulator_fault(const Machine *machine)
 {
     const Console *lines = machine->faults ? fault_log_lines(machine->faults) : machine->console;
     if (machine->accel != ACCEL_TCG || !console_showed_impossible_flags(lines) ||
-        !qemu_corrupts_flags())
+        !qemu_corrupts_flags(machine->kernel->arch))
         return NULL;
     return "QEMU corrupted the CPU's flags, as it rarely does before version 8, so this says "
            "nothing of the kernel; run it again, or use KVM or a newer QEMU";

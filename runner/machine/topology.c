@@ -1,6 +1,5 @@
 #include "runner/machine/topology.h"
 
-#include "host/arch/arch.h"
 #include "runner/base/error.h"
 #include "runner/base/units.h"
 
@@ -47,7 +46,7 @@ static guint read_if_there(AgentBatch *batch, const char *path)
     return item;
 }
 
-gboolean topology_read(Topology *topology, Agent *agent, GError **error)
+gboolean topology_read(Topology *topology, const Arch *arch, Agent *agent, GError **error)
 {
     g_autoptr(AgentBatch) batch = agent_batch_new();
     guint possible = agent_batch_read(batch, CPU_FOLDER "possible");
@@ -60,6 +59,7 @@ gboolean topology_read(Topology *topology, Agent *agent, GError **error)
         return FALSE;
     topology_clear(topology);
     *topology = (Topology){
+        .arch = arch,
         .possible = parse_mask(agent_batch_text(batch, possible)),
         .online = parse_mask(agent_batch_text(batch, online)) | 1,
         .nodes = count_bits(parse_mask(agent_batch_text(batch, nodes)) | 1),
@@ -85,7 +85,8 @@ static char *find_argument(const Topology *topology, ShapeAspect part)
 {
     g_auto(GStrv) words = g_strsplit_set(topology->cmdline, " \t\n", -1);
     for (char **word = words; *word; word++) {
-        if (arch_argument_limits(*word, part))
+        if (g_regex_match_simple(topology->arch->qemu->limits[part].arguments, *word, G_REGEX_RAW,
+                                 0))
             return g_strdup(*word);
     }
     return NULL;
@@ -172,21 +173,14 @@ gboolean topology_check(const Topology *topology, guint paging_levels, const VmS
     g_autofree char *paging = asked->five_level && paging_levels != 5
                                   ? g_strdup_printf("%u levels of paging, not 5", paging_levels)
                                   : NULL;
+    const ArchQemu *qemu = topology->arch->qemu;
     const Shortfall shortfalls[] = {
-        {.part = SHAPE_CPUS,
-         .text = cpus,
-         .remedy = "ask for fewer with --cpus, or build the kernel with CONFIG_SMP=y, "
-                   "CONFIG_ACPI=y and a larger CONFIG_NR_CPUS"},
+        {.part = SHAPE_CPUS, .text = cpus, .remedy = qemu->limits[SHAPE_CPUS].remedy},
         {.part = SHAPE_CPUS,
          .text = sharing,
          .remedy = "this kernel does not read that topology from the CPU that QEMU offers here"},
-        {.part = SHAPE_NODES,
-         .text = nodes,
-         .remedy = "build the kernel with CONFIG_NUMA=y, CONFIG_ACPI_NUMA=y and a larger "
-                   "CONFIG_NODES_SHIFT"},
-        {.part = SHAPE_PAGING,
-         .text = paging,
-         .remedy = "build the kernel with CONFIG_X86_5LEVEL=y, and leave la57 on"},
+        {.part = SHAPE_NODES, .text = nodes, .remedy = qemu->limits[SHAPE_NODES].remedy},
+        {.part = SHAPE_PAGING, .text = paging, .remedy = qemu->limits[SHAPE_PAGING].remedy},
     };
 
     g_autoptr(GString) allowed = g_string_new(NULL);

@@ -5,6 +5,7 @@
 #include "runner/machine/agent/agent.h"
 
 typedef struct {
+    const Arch *arch;
     guint64 possible, online; /* a bit for each CPU */
     guint nodes;
     guint core_cpus, llc_cpus; /* online in CPU 0's core and last-level cache; 0 if not told */
@@ -12,7 +13,8 @@ typedef struct {
 } Topology;
 
 /* Replaces @topology, which starts as all zeros, with what the guest's sysfs says. */
-G_GNUC_WARN_UNUSED_RESULT gboolean topology_read(Topology *topology, Agent *agent, GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean topology_read(Topology *topology, const Arch *arch, Agent *agent,
+                                                 GError **error);
 void topology_clear(Topology *topology);
 
 /* How many are online. */

@@ -36,7 +36,8 @@ static Target *open_target(Machine *machine, ReaderKind reader, GBytes *btf, GBy
 {
     Memory *memory = reader == READER_MAP ? vm_map_memory(machine->vm, error)
                                           : vm_peek_memory(machine->vm, error);
-    return memory ? target_new(memory, btf, symbols, &machine->facts, error) : NULL;
+    return memory ? target_new(machine->kernel->arch, memory, btf, symbols, &machine->facts, error)
+                  : NULL;
 }
 
 Target *machine_new_target(Machine *machine, ReaderKind reader, GError **error)

@@ -28,25 +28,24 @@ typedef struct {
     struct stat status;
 } Entry;
 
-/* The guest has measured the host's TSC and, under KVM, has seen its CPU's features. */
-static char *describe_host_cpu(void)
+static char *describe_host_cpu(const Arch *arch)
 {
     GString *text = g_string_new(NULL);
     g_autoptr(FILE) file = fopen("/proc/cpuinfo", "re");
     char line[4096];
     while (file && fgets(line, sizeof(line), file) && line[0] != '\n') {
-        if (g_str_has_prefix(line, "model") || g_str_has_prefix(line, "flags") ||
-            g_str_has_prefix(line, "bogomips"))
-            g_string_append(text, line);
+        for (const char *const *key = arch->qemu->cpuinfo_keys; *key; key++)
+            if (g_str_has_prefix(line, *key))
+                g_string_append(text, line);
     }
     return g_string_free(text, FALSE);
 }
 
 char *warm_path(const Kernel *kernel, const VmConfig *config, const char *steady_args)
 {
-    g_autofree char *qemu = qemu_find(NULL);
+    g_autofree char *qemu = qemu_find(kernel->arch, NULL);
     g_autofree char *qemu_stamp = qemu_program_stamp(qemu ? qemu : "");
-    g_autofree char *host_cpu = describe_host_cpu();
+    g_autofree char *host_cpu = describe_host_cpu(kernel->arch);
     g_autofree char *machine = vm_describe(config);
     guint64 initramfs =
         XXH3_64bits(g_bytes_get_data(config->initramfs, NULL), g_bytes_get_size(config->initramfs));

@@ -1,4 +1,5 @@
 /* A run's life and its verdict. The files in loop/ drive it. */
+#include "host/arch/table.h"
 #include "host/base/files.h"
 #include "host/vm/workspace/home.h"
 #include "runner/base/text.h"
@@ -89,7 +90,8 @@ gboolean run_check(const Scenario *scenario, const RunOptions *options, GError *
 static gboolean will_be_emulated(const MachineOptions *options)
 {
     Accel accel = options->accel;
-    return options->icount || (accel_choose(&accel, NULL, NULL) && accel == ACCEL_TCG);
+    return options->icount ||
+           (accel_choose(arch_default(), &accel, NULL, NULL) && accel == ACCEL_TCG);
 }
 
 static char *reproducing_command(const Run *run)

@@ -154,7 +154,7 @@ static void open_with_new_facts(Memory *memory, const SnapshotManifest *manifest
 {
     const Target *sound = sound_guest()->snapshot->target;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Target) target = target_new(memory, types_bytes(sound->types),
+    g_autoptr(Target) target = target_new(sound->arch, memory, types_bytes(sound->types),
                                           symbols_bytes(sound->symbols), &manifest->facts, &error);
     g_assert(!target != !error);
     if (target)

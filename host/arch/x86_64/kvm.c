@@ -1,4 +1,4 @@
-#include "host/arch/arch.h"
+#include "host/arch/x86_64/x86_64.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -16,13 +16,13 @@
 
 /* A /dev/kvm without either is a software one, such as PVM. It opens, and runs a few instructions,
  * but a stock kernel stops on it with an emulation error. */
-gboolean arch_check_virtualization(GError **error)
+static gboolean check_host(GError **error)
 {
     unsigned a, b, c, d;
     if ((__get_cpuid(1, &a, &b, &c, &d) && (c & CPUID_VMX)) ||
         (__get_cpuid(0x80000001, &a, &b, &c, &d) && (c & CPUID_SVM)))
         return TRUE;
-    return host_fail(error, HOST_ERROR_FAILED, "the CPU shows neither vmx nor svm");
+    return host_fail(error, HOST_ERROR_MISSING, "the CPU shows neither vmx nor svm");
 }
 
 static gboolean run_to_halt(int kvm, int vm)
@@ -39,7 +39,7 @@ static gboolean run_to_halt(int kvm, int vm)
     return halted;
 }
 
-gboolean arch_try_kvm(int kvm_fd, GError **error)
+static gboolean try_guest(int kvm_fd, GError **error)
 {
     int vm = ioctl(kvm_fd, KVM_CREATE_VM, 0);
     if (vm < 0)
@@ -57,13 +57,27 @@ gboolean arch_try_kvm(int kvm_fd, GError **error)
     return works || host_fail(error, HOST_ERROR_FAILED, "KVM failed to run one instruction");
 }
 #else
-gboolean arch_check_virtualization(GError **error)
+static gboolean check_host(GError **error)
 {
     return host_fail(error, HOST_ERROR_FAILED, "guests are x86-64, and this host is not");
 }
 
-gboolean arch_try_kvm(G_GNUC_UNUSED int kvm_fd, GError **error)
+static gboolean try_guest(G_GNUC_UNUSED int kvm_fd, GError **error)
 {
-    return arch_check_virtualization(error);
+    return check_host(error);
 }
 #endif
+
+static const char *clock_fault(const char *available, const char *current)
+{
+    if (!strstr(available, "kvm-clock"))
+        return "build the kernel with CONFIG_KVM_GUEST=y and leave kvm-clock on";
+    return g_str_has_prefix(current, "tsc") ? "do not make the TSC its clocksource" : NULL;
+}
+
+const ArchKvm x86_64_kvm = {
+    .modules = "kvm_intel or kvm_amd",
+    .check_host = check_host,
+    .try_guest = try_guest,
+    .clock_fault = clock_fault,
+};

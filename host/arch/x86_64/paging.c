@@ -1,21 +1,10 @@
-#include "host/arch/arch.h"
+#include "host/arch/x86_64/x86_64.h"
 
 #define PAGE_SHIFT 12
 #define INDEX_BITS 9
 #define ENTRY_PRESENT 0x01
 #define ENTRY_HUGE 0x80
 #define ENTRY_ADDRESS G_GUINT64_CONSTANT(0x000ffffffffff000)
-
-guint64 arch_page_size(void)
-{
-    return 1 << PAGE_SHIFT;
-}
-
-/* Not a vCPU's CR3: with page-table isolation that may be a user table, without the kernel. */
-const char *arch_page_table_symbol(void)
-{
-    return "init_top_pgt";
-}
 
 static gboolean is_canonical(const Paging *paging, VirtAddr addr)
 {
@@ -24,8 +13,8 @@ static gboolean is_canonical(const Paging *paging, VirtAddr addr)
     return high == 0 || high == G_MAXUINT64 >> top_bit;
 }
 
-gboolean arch_translate(Memory *memory, const Paging *paging, VirtAddr addr, Translation *out,
-                        GError **error)
+static gboolean translate(Memory *memory, const Paging *paging, VirtAddr addr, Translation *out,
+                          GError **error)
 {
     guint64 table = paging->root.value;
     for (guint level = paging->levels; level > 0 && is_canonical(paging, addr); level--) {
@@ -49,14 +38,15 @@ gboolean arch_translate(Memory *memory, const Paging *paging, VirtAddr addr, Tra
     return host_fail(error, HOST_ERROR_FAULT, "address " ADDR_FORMAT " is not mapped", addr.value);
 }
 
-gboolean arch_probe_paging(Memory *memory, PhysAddr root, VirtAddr known, PhysAddr known_phys,
-                           Paging *out, GError **error)
+gboolean x86_64_probe_paging(Memory *memory, PhysAddr root, VirtAddr known, PhysAddr known_phys,
+                             Paging *out, GError **error)
 {
     for (guint levels = 4; levels <= 5; levels++) {
         Translation found;
         g_autoptr(GError) failure = NULL;
-        *out = (Paging){root, levels};
-        if (arch_translate(memory, out, known, &found, &failure)) {
+        *out = (Paging){
+            .root = root, .levels = levels, .page_size = 1 << PAGE_SHIFT, .translate = translate};
+        if (translate(memory, out, known, &found, &failure)) {
             if (found.addr.value == known_phys.value)
                 return TRUE;
         } else if (failure->code != HOST_ERROR_FAULT) {

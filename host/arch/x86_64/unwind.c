@@ -1,4 +1,4 @@
-#include "host/arch/unwind.h"
+#include "host/arch/x86_64/x86_64.h"
 
 #include "host/arch/x86_64/unwind_orc.h"
 
@@ -29,12 +29,13 @@ static const FieldSpec unwind_fields[] = {
 
 static const char *const scratch_names[ORC_SCRATCH_COUNT] = {"rax", "rdx", "rdi", "r10", "r13"};
 
-struct Unwinder {
+typedef struct {
+    Unwinder base;
     Target *target;
     UnwindLayout layout;
     Orc *orc;          /* NULL for a kernel built with frame pointers */
     GHashTable *rules; /* OrcRule by pc: most tasks sleep in the same few places */
-};
+} X86Unwinder;
 
 typedef struct {
     UnwoundFrame frame;
@@ -43,29 +44,6 @@ typedef struct {
     guint64 scratch[ORC_SCRATCH_COUNT];
     gboolean ended;
 } UnwindCursor;
-
-Unwinder *unwinder_new(Target *target, GError **error)
-{
-    g_autofree Unwinder *unwinder = g_new0(Unwinder, 1);
-    unwinder->target = target;
-    if (!LAYOUT_RESOLVE(target->types, unwind_fields, &unwinder->layout, error))
-        return NULL;
-    unwinder->orc = orc_new(target);
-    unwinder->rules = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    return g_steal_pointer(&unwinder);
-}
-
-void unwinder_free(Unwinder *unwinder)
-{
-    g_clear_pointer(&unwinder->orc, orc_free);
-    g_hash_table_unref(unwinder->rules);
-    g_free(unwinder);
-}
-
-const char *unwinder_method(const Unwinder *unwinder)
-{
-    return unwinder->orc ? "orc" : "frame pointers";
-}
 
 static void return_to_caller(Reader *reader, UnwindCursor *cursor, VirtAddr caller_sp)
 {
@@ -94,7 +72,7 @@ static void return_from_interrupt(const UnwindLayout *layout, Reader *reader, Un
     cursor->bp = reader_pointer(reader, saved, layout->bp);
 }
 
-static void step_by_frame_pointer(const Unwinder *unwinder, Reader *reader, UnwindCursor *cursor)
+static void step_by_frame_pointer(const X86Unwinder *unwinder, Reader *reader, UnwindCursor *cursor)
 {
     VirtAddr frame = cursor->bp;
     if (!frame.value) {
@@ -124,7 +102,7 @@ static VirtAddr find_caller_sp(Reader *reader, const UnwindCursor *cursor, const
     return virt(0);
 }
 
-static void step_by_rule(const Unwinder *unwinder, Reader *reader, UnwindCursor *cursor,
+static void step_by_rule(const X86Unwinder *unwinder, Reader *reader, UnwindCursor *cursor,
                          const OrcRule *rule)
 {
     const UnwindLayout *layout = &unwinder->layout;
@@ -142,7 +120,7 @@ static void step_by_rule(const Unwinder *unwinder, Reader *reader, UnwindCursor 
             virt(reader_u64(reader, virt_add(rule->bp_base == ORC_BP ? bp : sp, rule->bp_offset)));
 }
 
-static OrcRule find_rule(const Unwinder *unwinder, VirtAddr pc)
+static OrcRule find_rule(const X86Unwinder *unwinder, VirtAddr pc)
 {
     OrcRule *rule = g_hash_table_lookup(unwinder->rules, GSIZE_TO_POINTER(pc.value));
     if (!rule) {
@@ -153,7 +131,7 @@ static OrcRule find_rule(const Unwinder *unwinder, VirtAddr pc)
     return *rule;
 }
 
-static void step(const Unwinder *unwinder, Reader *reader, UnwindCursor *cursor)
+static void step(const X86Unwinder *unwinder, Reader *reader, UnwindCursor *cursor)
 {
     if (!unwinder->orc) {
         step_by_frame_pointer(unwinder, reader, cursor);
@@ -172,8 +150,8 @@ static void step(const Unwinder *unwinder, Reader *reader, UnwindCursor *cursor)
         step_by_frame_pointer(unwinder, reader, cursor);
 }
 
-static GArray *unwind(const Unwinder *unwinder, Reader *reader, UnwindCursor *cursor, guint limit,
-                      GError **error)
+static GArray *unwind(const X86Unwinder *unwinder, Reader *reader, UnwindCursor *cursor,
+                      guint limit, GError **error)
 {
     GArray *frames = g_array_new(FALSE, FALSE, sizeof(UnwoundFrame));
     while (!cursor->ended && !reader->error) {
@@ -192,8 +170,9 @@ static GArray *unwind(const Unwinder *unwinder, Reader *reader, UnwindCursor *cu
     return frames;
 }
 
-GArray *unwind_task(Unwinder *unwinder, VirtAddr task, guint limit, GError **error)
+static GArray *unwind_task(Unwinder *self, VirtAddr task, guint limit, GError **error)
 {
+    const X86Unwinder *unwinder = (X86Unwinder *)self;
     const UnwindLayout *layout = &unwinder->layout;
     g_auto(Reader) reader = {unwinder->target};
     if (!reader_pointer(&reader, task, layout->stack).value)
@@ -212,9 +191,10 @@ GArray *unwind_task(Unwinder *unwinder, VirtAddr task, guint limit, GError **err
     return unwind(unwinder, &reader, &cursor, limit, error);
 }
 
-GArray *unwind_registers(Unwinder *unwinder, const CpuRegisters *registers, guint limit,
-                         GError **error)
+static GArray *unwind_cpu(Unwinder *self, const CpuRegisters *registers, guint limit,
+                          GError **error)
 {
+    const X86Unwinder *unwinder = (X86Unwinder *)self;
     g_auto(Reader) reader = {unwinder->target};
     UnwindCursor cursor = {.frame.pc = registers->pc,
                            .sp = registers->sp,
@@ -226,4 +206,27 @@ GArray *unwind_registers(Unwinder *unwinder, const CpuRegisters *registers, guin
             if (g_str_equal(registers->all[i].name, scratch_names[scratch]))
                 cursor.scratch[scratch] = registers->all[i].value;
     return unwind(unwinder, &reader, &cursor, limit, error);
+}
+
+static void unwinder_free(Unwinder *self)
+{
+    X86Unwinder *unwinder = (X86Unwinder *)self;
+    g_clear_pointer(&unwinder->orc, orc_free);
+    g_hash_table_unref(unwinder->rules);
+    g_free(unwinder);
+}
+
+Unwinder *x86_64_unwinder_new(Target *target, GError **error)
+{
+    g_autofree X86Unwinder *unwinder = g_new0(X86Unwinder, 1);
+    unwinder->target = target;
+    if (!LAYOUT_RESOLVE(target->types, unwind_fields, &unwinder->layout, error))
+        return NULL;
+    unwinder->orc = orc_new(target);
+    unwinder->rules = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    unwinder->base = (Unwinder){.method = unwinder->orc ? "orc" : "frame pointers",
+                                .unwind_task = unwind_task,
+                                .unwind_cpu = unwind_cpu,
+                                .free = unwinder_free};
+    return (Unwinder *)g_steal_pointer(&unwinder);
 }

@@ -20,16 +20,18 @@ static guint64 fetch_number(const GMatchInfo *match, int group, guint base)
     return text ? g_ascii_strtoull(text, NULL, base) : 0;
 }
 
-GArray *ram_parse_ranges(const char *mtree)
+GArray *ram_parse_ranges(const Arch *arch, const char *mtree)
 {
     GArray *ranges = g_array_new(FALSE, FALSE, sizeof(MemoryRange));
     const char *view = strstr(mtree, "AS \"memory\"");
     if (!view)
         return ranges;
     const char *next_view = strstr(view, "FlatView");
-    g_autoptr(GRegex) line = g_regex_new("([0-9a-f]{16})-([0-9a-f]{16}) \\(prio -?\\d+, r[ao]m\\): "
-                                         "\\S*(pc\\.ram|ram-node(\\d+))",
-                                         0, 0, NULL);
+    g_autofree char *pattern =
+        g_strdup_printf("([0-9a-f]{16})-([0-9a-f]{16}) \\(prio -?\\d+, r[ao]m\\): "
+                        "\\S*(\\Q%s\\E|ram-node(\\d+))",
+                        arch->qemu->ram_name);
+    g_autoptr(GRegex) line = g_regex_new(pattern, 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     g_regex_match_full(line, view, next_view ? next_view - view : -1, 0, 0, &match, NULL);
     for (guint64 last_node = 0; g_match_info_matches(match); g_match_info_next(match, NULL)) {
@@ -46,10 +48,10 @@ GArray *ram_parse_ranges(const char *mtree)
     return ranges;
 }
 
-GArray *ram_ranges(virDomainPtr domain, GError **error)
+GArray *ram_ranges(const Arch *arch, virDomainPtr domain, GError **error)
 {
     g_autofree char *mtree = driver_ask(domain, "info mtree -f", error);
-    g_autoptr(GArray) ranges = mtree ? ram_parse_ranges(mtree) : NULL;
+    g_autoptr(GArray) ranges = mtree ? ram_parse_ranges(arch, mtree) : NULL;
     if (ranges && ranges->len == 0) {
         g_set_error(error, HOST_ERROR, HOST_ERROR_FAILED, "QEMU's memory map shows no RAM");
         return NULL;
@@ -170,10 +172,10 @@ static gboolean locate(virDomainPtr domain, const char *maps, const GArray *file
                      addr.value);
 }
 
-Memory *ram_map(virDomainPtr domain, pid_t qemu, GError **error)
+Memory *ram_map(const Arch *arch, virDomainPtr domain, pid_t qemu, GError **error)
 {
     g_autoptr(GArray) files = ram_open_files(qemu, O_RDONLY, error);
-    g_autoptr(GArray) ranges = files ? ram_ranges(domain, error) : NULL;
+    g_autoptr(GArray) ranges = files ? ram_ranges(arch, domain, error) : NULL;
     if (!ranges)
         return NULL;
     g_autofree char *maps = read_maps(qemu);

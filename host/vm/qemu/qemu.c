@@ -1,7 +1,5 @@
 #include "host/vm/qemu/qemu.h"
 
-#include "host/arch/arch.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -12,22 +10,22 @@
 
 #define KVM_DEVICE "/dev/kvm"
 
-char *qemu_find(GError **error)
+char *qemu_find(const Arch *arch, GError **error)
 {
     const char *chosen = g_getenv("COLDREAD_QEMU");
-    const char *name = chosen && *chosen ? chosen : arch_qemu_program();
+    const char *name = chosen && *chosen ? chosen : arch->qemu->program;
     g_autofree char *path = g_find_program_in_path(name);
     if (!path)
         g_set_error(error, HOST_ERROR, HOST_ERROR_FAILED,
-                    "cannot find %s; install QEMU (Debian: qemu-system-x86), or name it in "
+                    "cannot find %s; install QEMU (Debian: %s), or name it in "
                     "COLDREAD_QEMU",
-                    name);
+                    name, arch->qemu->debian_package);
     return path ? g_canonicalize_filename(path, NULL) : NULL;
 }
 
-char *qemu_version(GError **error)
+char *qemu_version(const Arch *arch, GError **error)
 {
-    g_autofree char *qemu = qemu_find(error);
+    g_autofree char *qemu = qemu_find(arch, error);
     g_autofree char *said = NULL;
     if (!qemu || !g_spawn_sync(NULL, (char **)(const char *[]){qemu, "--version", NULL}, NULL, 0,
                                NULL, NULL, &said, NULL, NULL, error))
@@ -35,11 +33,11 @@ char *qemu_version(GError **error)
     return g_strndup(said, strcspn(said, "\n"));
 }
 
-gboolean qemu_corrupts_flags(void)
+gboolean qemu_corrupts_flags(const Arch *arch)
 {
-    g_autofree char *version = qemu_version(NULL);
-    return version &&
-           g_regex_match_simple("^QEMU emulator version [0-7]\\.", version, G_REGEX_RAW, 0);
+    const char *faulty = arch->qemu->corrupting_versions;
+    g_autofree char *version = faulty ? qemu_version(arch, NULL) : NULL;
+    return version && g_regex_match_simple(faulty, version, G_REGEX_RAW, 0);
 }
 
 char *qemu_program_stamp(const char *path)
@@ -93,17 +91,19 @@ static gboolean check_qemu_access(GError **error)
                      "device to the group kvm, with mode 660");
 }
 
-gboolean qemu_probe_kvm(GError **error)
+gboolean qemu_probe_kvm(const Arch *arch, GError **error)
 {
-    if (!arch_check_virtualization(error))
+    if (!arch->kvm->check_host(error))
         return FALSE;
     int kvm = open(KVM_DEVICE, O_RDWR | O_CLOEXEC);
+    if (kvm < 0 && errno == EACCES)
+        return host_fail(error, HOST_ERROR_FAILED,
+                         "cannot open " KVM_DEVICE ": %s; join the group kvm", g_strerror(errno));
     if (kvm < 0)
-        return host_fail(error, HOST_ERROR_FAILED, "cannot open " KVM_DEVICE ": %s; %s",
-                         g_strerror(errno),
-                         errno == EACCES ? "join the group kvm"
-                                         : "load kvm_intel or kvm_amd, or pass the device in");
-    gboolean works = arch_try_kvm(kvm, error);
+        return host_fail(error, HOST_ERROR_FAILED,
+                         "cannot open " KVM_DEVICE ": %s; load %s, or pass the device in",
+                         g_strerror(errno), arch->kvm->modules);
+    gboolean works = arch->kvm->try_guest(kvm, error);
     close(kvm);
     return works && check_qemu_access(error);
 }

@@ -1,20 +1,18 @@
 /* What the host offers: a QEMU, an account to run it under, and perhaps KVM. */
 #pragma once
 
-#include "host/base/error.h"
+#include "host/kernel/arch.h"
 
 #include <sys/types.h>
 
 /* $COLDREAD_QEMU, or the one in PATH. Free it with g_free(). */
-char *qemu_find(GError **error);
+char *qemu_find(const Arch *arch, GError **error);
 
 /* The first line of what that QEMU says of its version. Free it with g_free(). */
-char *qemu_version(GError **error);
+char *qemu_version(const Arch *arch, GError **error);
 
-/* Before 8.0, TCG's cmpxchg16b can leave an operand of the instruction before it in the flags. An
- * interrupt just then crashes a healthy kernel, whose allocator uses that instruction. Hiding it
- * from the guest is no way out: kmalloc_nolock(), and so BPF's timers, would always fail. */
-gboolean qemu_corrupts_flags(void);
+/* Whether that QEMU's TCG has the fault that ArchQemu describes. */
+gboolean qemu_corrupts_flags(const Arch *arch);
 
 /* Changes whenever the program at @path does. Free it with g_free(). */
 char *qemu_program_stamp(const char *path);
@@ -29,4 +27,4 @@ typedef struct {
 G_GNUC_WARN_UNUSED_RESULT gboolean qemu_account(QemuAccount *out, GError **error);
 
 /* Whether KVM really runs a guest here, and QEMU may use it. */
-G_GNUC_WARN_UNUSED_RESULT gboolean qemu_probe_kvm(GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean qemu_probe_kvm(const Arch *arch, GError **error);

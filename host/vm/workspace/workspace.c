@@ -66,10 +66,10 @@ static gboolean has_emulator(const Workspace *workspace, const char *folder)
 
 /* libvirt probes an emulator for a second or more, and trusts what it found for as long as the
  * emulator keeps its path and its time. So the shim gets a lasting place for each QEMU. */
-static gboolean install_emulator(Workspace *workspace, const char *home, const char *shim_path,
-                                 GError **error)
+static gboolean install_emulator(Workspace *workspace, const Arch *arch, const char *home,
+                                 const char *shim_path, GError **error)
 {
-    g_autofree char *qemu = qemu_find(error);
+    g_autofree char *qemu = qemu_find(arch, error);
     g_autoptr(GMappedFile) file = qemu ? g_mapped_file_new(shim_path, FALSE, error) : NULL;
     if (!file)
         return FALSE;
@@ -95,7 +95,7 @@ static gboolean install_emulator(Workspace *workspace, const char *home, const c
     return rename(draft, folder) == 0 || files_fail(error, "create", folder);
 }
 
-Workspace *workspace_new(const char *shim_path, GError **error)
+Workspace *workspace_new(const Arch *arch, const char *shim_path, GError **error)
 {
     g_autoptr(Workspace) workspace = g_new(Workspace, 1);
     *workspace = (Workspace){.locks = {-1, -1}};
@@ -114,7 +114,7 @@ Workspace *workspace_new(const char *shim_path, GError **error)
         janitor_new((const char *[]){workspace->root, workspace->files, NULL}, error);
     if (!workspace->janitor || !make_run_folder(workspace->root, &workspace->locks[0], error) ||
         !make_run_folder(workspace->files, &workspace->locks[1], error) ||
-        !install_emulator(workspace, home, shim_path, error))
+        !install_emulator(workspace, arch, home, shim_path, error))
         return NULL;
     return g_steal_pointer(&workspace);
 }

@@ -14,7 +14,7 @@ typedef struct {
     Janitor *janitor;
 } Workspace;
 
-Workspace *workspace_new(const char *shim_path, GError **error);
+Workspace *workspace_new(const Arch *arch, const char *shim_path, GError **error);
 void workspace_free(Workspace *workspace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workspace, workspace_free)
 

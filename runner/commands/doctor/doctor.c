@@ -1,6 +1,7 @@
 /* coldread doctor: checks the host, and says how to mend each gap. */
 #include "runner/commands/command.h"
 
+#include "host/arch/table.h"
 #include "host/vm/qemu/qemu.h"
 #include "host/vm/vm.h"
 #include "kernels/kernel.h"
@@ -35,8 +36,8 @@ typedef struct {
 
 static char *check_qemu(GError **error)
 {
-    g_autofree char *qemu = qemu_find(error);
-    g_autofree char *version = qemu ? qemu_version(error) : NULL;
+    g_autofree char *qemu = qemu_find(arch_default(), error);
+    g_autofree char *version = qemu ? qemu_version(arch_default(), error) : NULL;
     return version ? g_strdup_printf("%s: %s", qemu, version) : NULL;
 }
 
@@ -51,7 +52,7 @@ static char *check_account(GError **error)
 static char *check_libvirt(GError **error)
 {
     g_autofree char *shim = resource_find("coldread-qemu", "host/vm/coldread-qemu", error);
-    VmConfig config = {.accel = ACCEL_TCG, .shim_path = shim};
+    VmConfig config = {.arch = arch_default(), .accel = ACCEL_TCG, .shim_path = shim};
     g_autoptr(Vm) vm = shim ? vm_new(&config, error) : NULL;
     return vm ? vm_driver_version(vm, error) : NULL;
 }
@@ -89,9 +90,9 @@ static char *check_cache(GError **error)
 
 static char *check_kvm(GError **error)
 {
-    if (qemu_probe_kvm(error))
+    if (qemu_probe_kvm(arch_default(), error))
         return g_strdup("it runs a guest");
-    if (strstr((*error)->message, "vmx"))
+    if (g_error_matches(*error, HOST_ERROR, HOST_ERROR_MISSING))
         g_prefix_error(
             error, "turn on virtualization in the firmware, or nesting in the outer hypervisor: ");
     return NULL;
@@ -99,10 +100,11 @@ static char *check_kvm(GError **error)
 
 static char *check_emulation(GError **error)
 {
-    if (!qemu_corrupts_flags())
+    if (!qemu_corrupts_flags(arch_default()))
         return g_strdup("no fault of this QEMU's emulation is known");
     g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
-                "this QEMU emulates cmpxchg16b wrongly; use KVM, or QEMU 8 or later");
+                "this QEMU emulates %s wrongly; use KVM, or QEMU 8 or later",
+                arch_default()->qemu->corrupting_instruction);
     return NULL;
 }
 

@@ -73,7 +73,7 @@ static gboolean write_symbols(const Target *target, const char *path, GError **e
     if (header) {
         header->e_ident[EI_DATA] = ELFDATA2LSB;
         header->e_type = ET_EXEC;
-        header->e_machine = EM_X86_64;
+        header->e_machine = target->arch->elf_machine;
         header->e_shstrndx = SECTION_STRINGS;
         add_section(elf, text, ELF_T_BYTE, NULL, end - start);
         add_section(elf, names, ELF_T_BYTE, strings->str, strings->len);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "host/arch/table.h"
 #include "host/vm/qemu/qemu.h"
 #include "runner/base/process/resources.h"
 #include "runner/base/text.h"
@@ -177,7 +178,7 @@ static void gather_common(const Inputs *inputs, const void *data)
         add_if_file(inputs, matrix->parsed_options.trace, NULL);
 
     g_autofree char *self = resource_self();
-    g_autofree char *qemu = qemu_find(NULL);
+    g_autofree char *qemu = qemu_find(arch_default(), NULL);
     g_autofree char *policies = resource_find("policies", "runner/scenario/policies", NULL);
     g_auto(GStrv) built = resource_list_built();
     const char *own[] = {self, qemu, policies};

@@ -1,6 +1,7 @@
 /* coldread run: scenarios times kernels, each pair in a process of its own. */
 #include "runner/commands/command.h"
 
+#include "host/arch/table.h"
 #include "runner/base/process/pool.h"
 #include "runner/base/process/resources.h"
 #include "runner/base/text.h"
@@ -121,7 +122,7 @@ static gboolean check_plan(Plan *plan, GError **error)
     if (!plan->output)
         plan->output = g_strdup(DEFAULT_OUTPUT);
     return plan->options.machine.icount ||
-           accel_choose(&plan->options.machine.accel, &plan->ui, error);
+           accel_choose(arch_default(), &plan->options.machine.accel, &plan->ui, error);
 }
 
 /* Of the folders NAME, NAME-2, ... under @parent: the one that the scenario has been run in before,

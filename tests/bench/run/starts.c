@@ -1,4 +1,4 @@
-#include "host/arch/arch.h"
+#include "host/arch/table.h"
 #include "runner/machine/accel.h"
 #include "tests/bench/run/figures.h"
 #include "tests/support/host.h"
@@ -11,7 +11,7 @@
 static gboolean has_kvm(void)
 {
     Accel accel = ACCEL_AUTO;
-    return accel_choose(&accel, NULL, NULL) && accel == ACCEL_KVM;
+    return accel_choose(arch_default(), &accel, NULL, NULL) && accel == ACCEL_KVM;
 }
 
 /* What someone would type: the same kernel, CPUs, memory and accelerator, and no tuning. */
@@ -25,7 +25,7 @@ static const char *bare_qemu(const char *spec)
         "%s -accel %s -cpu max -smp 2 -m 512 -nodefaults -display none -no-reboot "
         "-serial file:console -kernel '%s' -initrd initrd -append 'console=ttyS0 quiet' "
         "&& grep -q 'Power down' console",
-        arch_qemu_program(), has_kvm() ? "kvm" : "tcg,thread=single",
+        arch_default()->qemu->program, has_kvm() ? "kvm" : "tcg,thread=single",
         test_kernel(spec)->image_path);
 }
 

@@ -1,3 +1,4 @@
+#include "host/arch/x86_64/x86_64.h"
 #include "host/memory/map.h"
 #include "host/memory/peek.h"
 #include "host/vm/libvirt/ram.h"
@@ -100,6 +101,7 @@ TEST(map_follows_file_offsets_and_refuses_a_short_file)
 TEST(ram_is_found_in_the_systems_view_of_the_memory_map)
 {
     g_autoptr(GArray) found = ram_parse_ranges(
+        &arch_x86_64,
         "FlatView #0\n AS \"cpu-smm-0\", root: memory\n"
         "  0000000000000000-00000000ffffffff (prio 0, ram): ram-node0\n"
         "FlatView #1\n AS \"memory\", root: system\n"

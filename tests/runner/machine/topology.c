@@ -1,6 +1,6 @@
 /* A guest's CPUs, nodes and paging, against those that were asked for. */
 #include "runner/machine/topology.h"
-#include "host/arch/arch.h"
+#include "host/arch/x86_64/x86_64.h"
 #include "runner/base/error.h"
 #include "tests/support/test.h"
 
@@ -8,7 +8,8 @@ static const VmShape asked = {.nodes = 2, .llcs = 2, .cores = 1, .threads = 2, .
 
 static Topology whole(const char *cmdline)
 {
-    return (Topology){.possible = 0xff,
+    return (Topology){.arch = &arch_x86_64,
+                      .possible = 0xff,
                       .online = 0xff,
                       .nodes = 2,
                       .core_cpus = 2,
@@ -103,14 +104,15 @@ TEST(the_last_word_on_a_cpu_feature_counts)
 {
     VmShape shape = {.five_level = TRUE,
                      .cpu_features = test_format("+pcid,-smap,+tsc_adjust,-pcid,+smap")};
-    g_auto(GStrv) wanted = arch_wanted_features(&shape);
+    g_auto(GStrv) wanted = vm_shape_wanted_features(&shape, &arch_x86_64);
     ck_assert_str_eq(test_keep(g_strjoinv(" ", wanted)), "la57 tsc-adjust smap");
 }
 
 TEST(only_a_clock_that_stops_will_do_under_kvm)
 {
-    ck_assert_ptr_null(arch_kvm_clock_fault("kvm-clock tsc acpi_pm \n", "kvm-clock\n"));
-    ck_assert_ptr_null(arch_kvm_clock_fault("kvm-clock tsc acpi_pm \n", "acpi_pm\n"));
-    assert_contains(arch_kvm_clock_fault("kvm-clock tsc \n", "tsc\n"), "TSC");
-    assert_contains(arch_kvm_clock_fault("tsc acpi_pm \n", "acpi_pm\n"), "CONFIG_KVM_GUEST");
+    ck_assert_ptr_null(arch_x86_64.kvm->clock_fault("kvm-clock tsc acpi_pm \n", "kvm-clock\n"));
+    ck_assert_ptr_null(arch_x86_64.kvm->clock_fault("kvm-clock tsc acpi_pm \n", "acpi_pm\n"));
+    assert_contains(arch_x86_64.kvm->clock_fault("kvm-clock tsc \n", "tsc\n"), "TSC");
+    assert_contains(arch_x86_64.kvm->clock_fault("tsc acpi_pm \n", "acpi_pm\n"),
+                    "CONFIG_KVM_GUEST");
 }

@@ -1,5 +1,6 @@
 #include "tests/support/fake/kernel.h"
 
+#include "host/arch/x86_64/x86_64.h"
 #include "tests/support/fake/types.h"
 #include "tests/support/test.h"
 
@@ -232,8 +233,8 @@ Target *fake_target(FakeKernel *fake)
         assert_no_error(error);
         TargetFacts facts = {virt(TEXT), phys(physical(fake, TEXT)), 1000};
         Memory *memory = memory_new(&backend, fake->ram, &(MemoryRange){phys(0), RAM_BYTES}, 1);
-        fake->target =
-            target_new(memory, types_bytes(fake_types_get(fake->types)), table, &facts, &error);
+        fake->target = target_new(&arch_x86_64, memory, types_bytes(fake_types_get(fake->types)),
+                                  table, &facts, &error);
         assert_no_error(error);
     }
     address_space_invalidate(fake->target->space);

@@ -1,5 +1,6 @@
 /* The command as people meet it: accelerators, accounts, a busy host and the terminal. */
 #include "tests/support/host.h"
+#include "host/arch/table.h"
 #include "host/vm/qemu/qemu.h"
 #include "tests/support/process.h"
 
@@ -9,7 +10,7 @@
 
 TEST(the_accelerator_is_what_the_host_can_run)
 {
-    gboolean has_kvm = qemu_probe_kvm(NULL);
+    gboolean has_kvm = qemu_probe_kvm(arch_default(), NULL);
     Outcome *automatic = run_scenario(SHORT_RUN);
     assert_verdict(automatic, "pass");
     ck_assert_str_eq(json_text(automatic->result, "accel"), has_kvm ? "kvm" : "tcg");

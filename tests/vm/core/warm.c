@@ -1,4 +1,5 @@
 /* Saved VMs: what finds one, what replaces one, and that a run cannot tell one from a boot. */
+#include "host/arch/table.h"
 #include "host/vm/libvirt/ram.h"
 #include "host/vm/qemu/qemu.h"
 #include "tests/support/host.h"
@@ -127,7 +128,7 @@ SLOW_TEST(so_does_another_agent_or_qemu)
     test_write("short.yaml", SHORT_RUN);
     test_install("prefix");
     test_try_private_home();
-    g_autofree char *qemu = qemu_find(NULL);
+    g_autofree char *qemu = qemu_find(arch_default(), NULL);
     const struct {
         const char *change;
         gboolean warm;

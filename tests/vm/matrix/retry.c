@@ -1,5 +1,6 @@
 /* The second attempt after QEMU has corrupted the flags. The guest plays the fault: it prints what
  * the kernel would, and panics. */
+#include "host/arch/table.h"
 #include "host/vm/qemu/qemu.h"
 #include "tests/support/process.h"
 
@@ -11,7 +12,7 @@
  */
 static Outcome *run_faulty(gboolean mend, const char *options, const char *folder)
 {
-    if (!qemu_corrupts_flags())
+    if (!qemu_corrupts_flags(arch_default()))
         test_skip("this QEMU does not corrupt the flags");
     test_write("fault.sh", FAULT);
     test_write("s.yaml", "{duration: 4s, include: [fault.sh],"

@@ -1,5 +1,6 @@
 /* Faults that a real kernel reports, provoked by a module. They need the kernels that
  * `make test-all` builds. */
+#include "host/arch/table.h"
 #include "host/vm/qemu/qemu.h"
 #include "kernels/cache/folder.h"
 #include "tests/support/process.h"
@@ -58,7 +59,7 @@ SLOW_TEST(a_crash_of_the_emulators_making_is_not_the_kernels_failure)
         "static u128 pair; u64 end = get_jiffies_64() + 2 * HZ; while (get_jiffies_64() < end) "
         "asm volatile(\"pushf; popf; cmp %1, %0; cmpxchg16b (%0); jmp 1f; 1: xor %%eax, %%eax\" "
         ": : \"D\"(&pair), \"S\"(0x82bbd040UL) : \"rax\", \"rdx\", \"memory\")");
-    if (!qemu_corrupts_flags()) {
+    if (!qemu_corrupts_flags(arch_default())) {
         assert_verdict(outcome, "pass");
         return;
     }

@@ -6,6 +6,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "host/arch/table.h"
 #include "host/base/files.h"
 #include "runner/base/process/signals.h"
 #include "runner/base/text.h"
@@ -165,7 +166,8 @@ static guint choose_parallel(const BatchState *state)
         bytes = MAX(bytes, demand->memory_bytes);
     }
     Accel accel = state->batch->matrix->accel;
-    gboolean kvm = accel_choose(&accel, state->batch->ui->quiet ? NULL : state->batch->ui, NULL) &&
+    gboolean kvm = accel_choose(arch_default(), &accel,
+                                state->batch->ui->quiet ? NULL : state->batch->ui, NULL) &&
                    accel == ACCEL_KVM;
     return capacity_guests(capacity_of_host("/"), cpus, bytes, kvm);
 }

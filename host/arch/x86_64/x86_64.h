@@ -1,0 +1,13 @@
+#pragma once
+
+#include "host/kernel/arch.h"
+
+extern const Arch arch_x86_64;
+
+/* Its members that have a file of their own. */
+extern const ArchAbi x86_64_abi;
+extern const ArchQemu x86_64_qemu;
+extern const ArchKvm x86_64_kvm;
+gboolean x86_64_probe_paging(Memory *memory, PhysAddr root, VirtAddr known, PhysAddr known_phys,
+                             Paging *out, GError **error);
+Unwinder *x86_64_unwinder_new(Target *target, GError **error);

@@ -136,7 +136,7 @@ gboolean units_parse_quantity(const char *text, Quantity *out, GError **error)
     gboolean negative = *text == '-';
 
     if (read_term(text + negative, no_unit, &out->value))
-        *out = (Quantity){QUANTITY_PLAIN, negative ? -out->value : out->value};
+        *out = (Quantity){.kind = QUANTITY_PLAIN, .value = negative ? -out->value : out->value};
     else if (read_term(text, percent_unit, &out->value))
         out->kind = QUANTITY_PERCENT;
     else if (!g_str_has_suffix(text, "M") && read_duration(text, &out->value))

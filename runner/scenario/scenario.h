@@ -29,8 +29,6 @@ typedef struct {
     gboolean emulated; /* the guest will run under TCG */
 } ScenarioOverrides;
 
-void scenario_overrides_clear(ScenarioOverrides *overrides);
-
 /* A value for a cgroup's file, or for a sysctl (whose name has dots: "kernel.panic"). */
 typedef struct {
     const char *name;

@@ -1,6 +1,7 @@
 /* Files that grow. The record announces each write before it is made, and has the new digest
  * afterwards. So whenever coldread dies, what it wrote can be told from what was added later. */
 #include "host/base/files.h"
+#include "runner/base/descriptor.h"
 #include "runner/base/error.h"
 #include "runner/base/inventory/private.h"
 
@@ -108,11 +109,7 @@ gboolean inventory_append(Inventory *inventory, const char *name, const void *by
         (guint64)status.st_size != entry->contents.size_bytes)
         return runner_fail(error, RUNNER_ERROR_BROKEN,
                            "cannot write %s: it was changed while the run was writing it", path);
-    int fd = open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0)
-        return files_fail(error, "write", path);
-    gboolean written =
-        extend(inventory, entry, fd, bytes, size) || files_fail(error, "write", path);
-    close(fd);
-    return written;
+    g_auto(Descriptor) fd = open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+    return (fd >= 0 && extend(inventory, entry, fd, bytes, size)) ||
+           files_fail(error, "write", path);
 }

@@ -10,7 +10,7 @@
 enum { CGROUP_BUDGET = 20000, MIN_CGROUPS = 40, MAX_CGROUPS = 1200 };
 enum { POINT_BUDGET = 30000, MIN_POINTS = 20, MAX_POINTS = 1000 };
 
-/* A run that went wrong is the one that gets looked at, so it gets this many shares. */
+/* A run that went wrong is the one that gets looked at, so it gets this many times as much. */
 #define PROBLEM_WEIGHT 4
 
 /* Ranks a cgroup above any share of pressure. */

@@ -76,11 +76,6 @@ static void visit_subject(JsonObject *subject, void *walk)
     visit_group(walk, subject, "metrics", "value");
 }
 
-void figures_of_subject(JsonObject *head, JsonObject *subject, FigureVisit visit, void *data)
-{
-    visit_subject(subject, &(FigureWalk){.head = head, .visit = visit, .data = data});
-}
-
 void figures_of_run(JsonObject *head, const char *folder, FigureVisit visit, void *data)
 {
     FigureWalk walk = {.head = head, .visit = visit, .data = data};

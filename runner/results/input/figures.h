@@ -21,12 +21,9 @@ typedef struct {
 
 typedef void (*FigureVisit)(const Figure *figure, void *data);
 
-/* Visits each metric of @subject, a cgroup or the machine, over the whole run and then, if the run
- * had more than one phase, over each. @head is the rest of the result. */
-void figures_of_subject(JsonObject *head, JsonObject *subject, FigureVisit visit, void *data);
-
-/* The same for the machine and each cgroup of the result in @folder, one cgroup in memory at a
- * time. */
+/* Visits each metric of the machine and of each cgroup of the result in @folder: over the whole run
+ * and then, if the run had more than one phase, over each. @head is the rest of the result. Keeps
+ * one cgroup in memory at a time. */
 void figures_of_run(JsonObject *head, const char *folder, FigureVisit visit, void *data);
 
 /* Whether this coldread knows the format of @result. Every released format must stay known. */

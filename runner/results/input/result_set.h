@@ -15,8 +15,7 @@ ResultSet *result_set_scan(const char *const *dirs, GError **error);
 void result_set_free(ResultSet *results);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResultSet, result_set_free)
 
-/* Fails, as bad usage, if a file that is not coldread's is in the cell list's way. Makes no folder.
- */
+/* Fails, as bad usage, if another's file is in the cell list's way. Makes no folder. */
 G_GNUC_WARN_UNUSED_RESULT gboolean cell_list_check(const char *dir, GError **error);
 
 /* Writes the cell list, @dir/matrix.json. */

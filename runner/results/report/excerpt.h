@@ -1,4 +1,4 @@
-/* Bounded parts of a run's texts. Free the results with g_free(). */
+/* Bounded excerpts of a run's texts. Free the results with g_free(). */
 #pragma once
 
 #include <glib.h>

@@ -17,12 +17,6 @@ typedef struct {
     FILE *stream;
 } Output;
 
-static gboolean holds_result(const char *dir, const char *folder)
-{
-    g_autofree char *path = g_build_filename(dir, folder, RESULT_FILE, NULL);
-    return g_file_test(path, G_FILE_TEST_EXISTS);
-}
-
 /* The folder for a run's trace, relative to @dir: its own if it lies there, and never another
  * run's. */
 static char *trace_folder(const Cell *cell, const char *dir)
@@ -32,7 +26,8 @@ static char *trace_folder(const Cell *cell, const char *dir)
     size_t length = strlen(top);
     if (g_str_has_prefix(source, top) && (source[length] == '/' || !source[length]))
         return g_strdup(source[length] ? source + length + 1 : ".");
-    return g_strconcat(cell->folder, holds_result(dir, cell->folder) ? "~merged" : "", NULL);
+    g_autofree char *own = g_build_filename(dir, cell->folder, NULL);
+    return g_strconcat(cell->folder, files_has(own, RESULT_FILE) ? "~merged" : "", NULL);
 }
 
 static gint64 changed_ns(const struct stat *status)

@@ -13,17 +13,6 @@
 #define TEXT_EFFORT(length) (16 + (length) / 4)
 #define CPUS_EFFORT(length) (32 + 4 * (length))
 
-void scenario_overrides_clear(ScenarioOverrides *overrides)
-{
-    g_free(overrides->machine);
-    g_free(overrides->cpus);
-    g_free(overrides->memory);
-    g_free(overrides->duration);
-    g_free(overrides->freeze_every);
-    g_free(overrides->psi_window);
-    *overrides = (ScenarioOverrides){0};
-}
-
 Scenario *scenario_new(YamlFile *file)
 {
     Scenario *scenario = g_new0(Scenario, 1);

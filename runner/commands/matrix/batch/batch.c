@@ -305,8 +305,7 @@ gboolean batch_run(const Batch *batch, GPtrArray *all, GError **error)
         .ended = g_ptr_array_new(),
         .lock_fd = -1,
     };
-    /* The locks come before the cell list: a batch that is refused must leave the running one's
-     * alone.
+    /* The locks come first: a batch that is refused must leave the running one's cell list alone.
      */
     if (!report_check(batch->dir, error) || !cell_list_check(batch->dir, error) ||
         !files_make_folder(batch->dir, 0777, error) || !lock_cells(&state, error) ||

@@ -189,13 +189,6 @@ static gboolean add_topology(const Adding *to, const YamlNode *node, GError **er
     return add(to, node, name ? name : spec->str, is_default ? NULL : spec->str, NULL, error);
 }
 
-static void keep_matching(GPtrArray *found, const GPtrArray *names, const char *pattern)
-{
-    for (guint i = 0; i < names->len; i++)
-        if (g_pattern_match_simple(pattern, names->pdata[i]))
-            g_ptr_array_add(found, g_strdup(names->pdata[i]));
-}
-
 /* Only @text is a pattern: the folder that it starts from may have any name. */
 static void find_files(const Matrix *matrix, const char *text, GPtrArray *found)
 {
@@ -222,7 +215,9 @@ static gboolean expand_scenarios(const Matrix *matrix, const char *text, GPtrArr
         g_autoptr(GPtrArray) shipped = g_ptr_array_new_with_free_func(g_free);
         if (!scenario_expand("all", shipped, error))
             return FALSE;
-        keep_matching(found, shipped, text);
+        for (guint i = 0; i < shipped->len; i++)
+            if (g_pattern_match_simple(text, shipped->pdata[i]))
+                g_ptr_array_add(found, g_strdup(shipped->pdata[i]));
         return TRUE;
     }
     find_files(matrix, text, found);

@@ -1,3 +1,4 @@
+/* The program that loads BPF objects in the guest. */
 #pragma once
 
 #include "runner/machine/agent/payload.h"

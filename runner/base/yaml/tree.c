@@ -103,8 +103,10 @@ static gboolean fail_unreadable(const YamlBuilder *builder, GError **error)
         mark.column = *at == '\n' ? 0 : mark.column + 1;
     }
     Location location = location_at(builder->file, mark);
-    if (parser->encoding == YAML_UTF8_ENCODING &&
-        g_utf8_get_char_validated(rest, (gssize)(builder->size - parser->offset)) >= (gunichar)-2)
+    gboolean malformed =
+        parser->encoding == YAML_UTF8_ENCODING &&
+        g_utf8_get_char_validated(rest, (gssize)(builder->size - parser->offset)) >= (gunichar)-2;
+    if (malformed || parser->problem_value == '\0')
         return location_fail(location, error, "the byte 0x%02x is not text; save the file as UTF-8",
                              (guchar)*rest);
     return location_fail(location, error, "%s", parser->problem);

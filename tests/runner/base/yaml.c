@@ -76,6 +76,9 @@ TEST(says_where_the_bytes_are_no_text)
     assert_contains(REFUSAL("\xff\xfe#\0\n\0a\0\0\xd8z\0"), "f:2:2: expected low surrogate");
     assert_contains(REFUSAL("\xff\xfe#\0\n\0a\0z"), "f:2:2: incomplete UTF-16");
 
+    /* UTF-32 begins like UTF-16. */
+    assert_contains(REFUSAL("\xff\xfe\0\0#\0\0\0"), "f:1:1: the byte 0x00 is not text");
+
     /* libyaml decodes a piece at a time. */
     const char *late = test_format("%sa: \xff", (char *)test_keep(g_strnfill(100000, '\n')));
     assert_contains(refusal(late, strlen(late)), "f:100001:4: the byte 0xff");

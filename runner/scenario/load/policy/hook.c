@@ -6,8 +6,8 @@
 #define SHARED_KEYS "args", "selectors", "name", "task", "slowerThan", "ignore"
 
 // clang-format off
-#define SIGNED(name, bytes) {name, {.kind = VALUE_NUMBER, .size = bytes, .is_signed = TRUE}}
-#define UNSIGNED(name, bytes) {name, {.kind = VALUE_NUMBER, .size = bytes}}
+#define SIGNED(name, bytes) {name, {.kind = VALUE_NUMBER, .size = (bytes), .is_signed = TRUE}}
+#define UNSIGNED(name, bytes) {name, {.kind = VALUE_NUMBER, .size = (bytes)}}
 static const struct {
     const char *name;
     ValueType type;

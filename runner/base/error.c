@@ -5,6 +5,25 @@
 
 #include <stdio.h>
 
+typedef ErrorCause RunnerErrorPrivate;
+
+static void runner_error_private_init(G_GNUC_UNUSED ErrorCause *cause)
+{
+}
+
+static void runner_error_private_copy(const ErrorCause *from, ErrorCause *to)
+{
+    *to = *from;
+}
+
+#define runner_error_private_clear runner_error_private_init
+G_DEFINE_EXTENDED_ERROR(RunnerError, runner_error)
+
+ErrorCause *error_cause(const GError *error)
+{
+    return error->domain == RUNNER_ERROR ? runner_error_get_private(error) : NULL;
+}
+
 static const struct {
     const char *name;
     int exit_code;

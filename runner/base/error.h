@@ -3,7 +3,8 @@
 
 #include <glib.h>
 
-#define RUNNER_ERROR (g_quark_from_static_string("coldread-runner-error"))
+#define RUNNER_ERROR (runner_error_quark())
+GQuark runner_error_quark(void);
 
 typedef enum {
     RUNNER_ERROR_USAGE,       /* bad usage or input */
@@ -16,6 +17,15 @@ typedef enum {
 
 /* Sets @error in the RUNNER_ERROR domain and evaluates to FALSE. */
 #define runner_fail(error, code, ...) (g_set_error(error, RUNNER_ERROR, code, __VA_ARGS__), FALSE)
+
+/* What an error of the runner's carries besides its message: see reason_fail(). */
+typedef struct {
+    int code;
+    const char *subject; /* interned; NULL if the cause has not been set */
+} ErrorCause;
+
+/* NULL for an error of another domain. */
+ErrorCause *error_cause(const GError *error);
 
 /* In order of rank: the verdict of several runs is the greatest. */
 typedef enum { VERDICT_SKIP, VERDICT_PASS, VERDICT_BROKEN, VERDICT_FAIL } Verdict;

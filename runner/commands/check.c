@@ -1,6 +1,7 @@
 /* coldread check: validates scenarios, and boots nothing. */
 #include "runner/base/text.h"
 #include "runner/commands/command.h"
+#include "runner/monitors/table.h"
 #include "runner/run/run.h"
 
 static void print_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
@@ -42,7 +43,8 @@ static gboolean check_one(const char *what, const RunOptions *options, gboolean 
                           GError **error)
 {
     g_autoptr(Scenario) scenario = scenario_load(what, &options->overrides, error);
-    if (!scenario || !run_check(scenario, options, error))
+    RunSpec spec = {.scenario = scenario, .options = options, .monitors = all_monitors};
+    if (!scenario || !run_check(&spec, error))
         return FALSE;
 
     g_autofree char *memory = text_size(scenario->shape.memory_bytes);

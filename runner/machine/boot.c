@@ -3,7 +3,7 @@
 #include "runner/base/process/resources.h"
 #include "runner/machine/accel.h"
 #include "runner/machine/agent/files/initramfs.h"
-#include "runner/machine/checks.h"
+#include "runner/machine/private.h"
 #include "runner/machine/warm.h"
 
 #include <unistd.h>
@@ -18,7 +18,8 @@ static gboolean wait_for_agent(int fd, short events, gint64 since_us, void *data
 {
     Machine *machine = data;
     gint64 heard_us = agent_heard_us(machine->agent);
-    gint64 timeout_us = machine->idle ? machine->idle(machine->idle_data, error) : G_MAXINT64;
+    const MachineBorrower *borrower = &machine->borrower;
+    gint64 timeout_us = borrower->idle ? borrower->idle(borrower->data, error) : G_MAXINT64;
     /* The hook has made calls of its own, and may have taken in the answer to this one. */
     if (timeout_us >= 0 && agent_heard_us(machine->agent) != heard_us)
         return TRUE;
@@ -31,7 +32,7 @@ static gboolean wait_for_agent(int fd, short events, gint64 since_us, void *data
 /* Emulated vCPUs take turns on one thread, so more of them need more time. */
 static gint64 default_timeout_us(const Machine *machine, double base_s, double per_cpu_s)
 {
-    guint cpus = machine->accel == ACCEL_TCG ? vm_shape_cpus(&machine->config.shape) : 0;
+    guint cpus = machine->boot.accel == ACCEL_TCG ? vm_shape_cpus(&machine->config.shape) : 0;
     return (gint64)((base_s + per_cpu_s * cpus) * (machine->options.icount ? 3 : 1) * 1e6);
 }
 
@@ -63,8 +64,8 @@ static void explain_unknown_feature(const Arch *arch, GError **error)
 
 static gboolean start_guest(Machine *machine, const char *cmdline, GBytes *saved, GError **error)
 {
-    g_free(machine->cmdline);
-    machine->config.cmdline = machine->cmdline = g_strdup(cmdline);
+    g_free(machine->boot.cmdline);
+    machine->config.cmdline = machine->boot.cmdline = g_strdup(cmdline);
     g_clear_pointer(&machine->agent, agent_free);
     machine->frozen = machine->ended = machine->unresponsive = FALSE;
     int fd = vm_start(machine->vm, saved, error) ? vm_connect_agent(machine->vm, error) : -1;
@@ -82,18 +83,18 @@ static gboolean start_guest(Machine *machine, const char *cmdline, GBytes *saved
 
     AgentHello hello;
     if (agent_hello(machine->agent, &hello, error)) {
-        g_free(machine->release);
-        machine->release = g_strdup(hello.release);
+        g_free(machine->boot.release);
+        machine->boot.release = g_strdup(hello.release);
         machine->facts = (TargetFacts){hello.text, hello.text_phys, hello.hz};
         machine->resumed_at_us = g_get_monotonic_time();
-        if (topology_read(&machine->topology, machine->kernel->arch, machine->agent, error))
+        if (topology_read(&machine->boot.topology, machine->kernel->arch, machine->agent, error))
             return TRUE;
     }
     machine_explain(machine, error);
     return FALSE;
 }
 
-/* Fails only if interrupted or if QEMU is killed; machine->warm says whether it worked. */
+/* Fails only if interrupted or if QEMU is killed; machine->boot.warm says whether it worked. */
 static gboolean try_warm(Machine *machine, const char *path, GError **error)
 {
     g_autoptr(WarmVm) saved = warm_load(path);
@@ -101,8 +102,8 @@ static gboolean try_warm(Machine *machine, const char *path, GError **error)
         return TRUE;
     ui_progress(machine->ui, "Resuming %s from a saved VM", machine->kernel->release);
     g_autoptr(GError) failure = NULL;
-    machine->warm = start_guest(machine, saved->cmdline, saved->state, &failure);
-    if (machine->warm) {
+    machine->boot.warm = start_guest(machine, saved->cmdline, saved->state, &failure);
+    if (machine->boot.warm) {
         console_feed(machine->console, saved->console, strlen(saved->console));
     } else if (machine->signal || vm_was_killed(machine->vm)) {
         g_propagate_error(error, g_steal_pointer(&failure));
@@ -118,14 +119,14 @@ static gboolean try_warm(Machine *machine, const char *path, GError **error)
 static gboolean save_warm(Machine *machine, const char *path, GError **error)
 {
     /* The next boot may well start them. */
-    if (topology_lost_cpus(&machine->topology, &machine->config.shape))
+    if (topology_lost_cpus(&machine->boot.topology, &machine->config.shape))
         return TRUE;
     if (!machine_freeze(machine, error))
         return FALSE;
     console_follow(machine->console, vm_console_fd(machine->vm));
     g_autofree char *boot_console = console_tail(machine->console, SAVED_CONSOLE_LINES);
     g_autoptr(GError) failure = NULL;
-    if (!warm_store(path, machine->vm, machine->cmdline, boot_console, &failure) &&
+    if (!warm_store(path, machine->vm, machine->boot.cmdline, boot_console, &failure) &&
         !machine->ui->quiet)
         ui_note(machine->ui, "The VM was not saved for a warm start: %s", failure->message);
     return machine_resume(machine, error);
@@ -134,10 +135,10 @@ static gboolean save_warm(Machine *machine, const char *path, GError **error)
 static gboolean choose_accel(Machine *machine, GError **error)
 {
     const MachineOptions *options = &machine->options;
-    machine->accel = options->icount ? ACCEL_TCG : options->accel;
-    if (!accel_choose(machine->kernel->arch, &machine->accel, machine->ui, error))
+    machine->boot.accel = options->icount ? ACCEL_TCG : options->accel;
+    if (!accel_choose(machine->kernel->arch, &machine->boot.accel, machine->ui, error))
         return FALSE;
-    if (options->pins && machine->accel != ACCEL_KVM)
+    if (options->pins && machine->boot.accel != ACCEL_KVM)
         ui_note(machine->ui, "--pin is ignored: under TCG all vCPUs share one thread");
     return TRUE;
 }
@@ -147,12 +148,12 @@ static gboolean configure(Machine *machine, const VmShape *shape, GError **error
     const MachineOptions *options = &machine->options;
     machine->config = (VmConfig){.arch = machine->kernel->arch,
                                  .shape = *shape,
-                                 .accel = machine->accel,
+                                 .accel = machine->boot.accel,
                                  .kernel_path = machine->kernel->image_path,
                                  .share = options->share,
                                  .gdb = options->gdb,
                                  .icount = options->icount,
-                                 .pins = machine->accel == ACCEL_KVM ? options->pins : NULL};
+                                 .pins = machine->boot.accel == ACCEL_KVM ? options->pins : NULL};
     machine->config.shim_path = resource_find("coldread-qemu", "host/vm/coldread-qemu", error);
     if (machine->config.shim_path)
         machine->config.initramfs = initramfs_build(machine->kernel, error);
@@ -163,7 +164,7 @@ static gboolean configure(Machine *machine, const VmShape *shape, GError **error
 static char *make_cmdline(const Machine *machine, const char *clock_arg, const char *user_args)
 {
     const ArchQemu *qemu = machine->kernel->arch->qemu;
-    g_autofree char *arch_args = qemu->kernel_args(machine->accel == ACCEL_KVM, user_args);
+    g_autofree char *arch_args = qemu->kernel_args(machine->boot.accel == ACCEL_KVM, user_args);
     GString *line = g_string_new(NULL);
     g_string_printf(line, "console=%s " KERNEL_ARGS " %s", qemu->console, arch_args);
     if (clock_arg)
@@ -186,8 +187,8 @@ static char *find_warm_path(const Machine *machine, const char *user_args)
 static gboolean boot_cold(Machine *machine, const char *user_args, GError **error)
 {
     ui_progress(machine->ui, "Booting %s", machine->kernel->release);
-    g_autofree char *clock_arg = machine->kernel->arch->qemu->clock_arg(machine->accel == ACCEL_KVM,
-                                                                        machine->options.icount);
+    g_autofree char *clock_arg = machine->kernel->arch->qemu->clock_arg(
+        machine->boot.accel == ACCEL_KVM, machine->options.icount);
     g_autofree char *cmdline = make_cmdline(machine, clock_arg, user_args);
     return start_guest(machine, cmdline, NULL, error);
 }
@@ -196,6 +197,7 @@ gboolean machine_boot(Machine *machine, const VmShape *shape, const char *kernel
                       GError **error)
 {
     gint64 start_us = g_get_monotonic_time();
+    signals_catch(&machine->signals, 0);
     if (!choose_accel(machine, error) || !configure(machine, shape, error))
         return FALSE;
     machine->vm = vm_new(&machine->config, error);
@@ -207,13 +209,13 @@ gboolean machine_boot(Machine *machine, const VmShape *shape, const char *kernel
     machine->booting = TRUE;
     if (path && !try_warm(machine, path, error))
         return FALSE;
-    if (!machine->warm &&
+    if (!machine->boot.warm &&
         (!boot_cold(machine, user_args, error) || (path && !save_warm(machine, path, error))))
         return FALSE;
     machine->booting = FALSE;
     machine->hang_timeout_us = hang_timeout_us(machine);
-    machine->boot_us = g_get_monotonic_time() - start_us;
-    return TRUE;
+    machine->boot.boot_us = g_get_monotonic_time() - start_us;
+    return machine_open_target(machine, error) && machine_watch_faults(machine, error);
 }
 
 gboolean machine_load_modules(Machine *machine, const char *const *names, gboolean required,

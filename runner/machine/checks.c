@@ -1,6 +1,7 @@
-#include "runner/machine/checks.h"
+/* Whether a guest is the machine that was asked for. */
+#include "runner/machine/private.h"
 
-#include "runner/base/error.h"
+#include "runner/base/reason.h"
 
 #define CLOCK_FOLDER "/sys/devices/system/clocksource/clocksource0/"
 
@@ -24,24 +25,26 @@ gboolean machine_check_cpu_features(Machine *machine, GError **error)
     }
     if (lacking->len == 0)
         return TRUE;
-    return runner_fail(error, RUNNER_ERROR_SKIP, "the machine asks for CPU features that %s: %s",
-                       machine->accel == ACCEL_KVM ? "this host's KVM lacks"
-                                                   : "this QEMU cannot emulate",
+    return reason_fail(error, REASON_MACHINE_UNAVAILABLE, "cpu-features",
+                       "the machine asks for CPU features that %s: %s",
+                       machine->boot.accel == ACCEL_KVM ? "this host's KVM lacks"
+                                                        : "this QEMU cannot emulate",
                        lacking->str);
 }
 
 gboolean machine_check_topology(Machine *machine, const TopologyIntent *intent, GError **error)
 {
-    gboolean usable = topology_check(&machine->topology, machine->target->paging.levels,
-                                     &machine->config.shape, intent, &machine->machine_note, error);
-    machine->machine_differs = !usable || machine->machine_note;
+    gboolean usable =
+        topology_check(&machine->boot.topology, machine->target->paging.levels,
+                       &machine->config.shape, intent, &machine->boot.shape_note, error);
+    machine->boot.shape_differs = !usable || machine->boot.shape_note;
     return usable;
 }
 
 /* Under emulation every clock stops. Under KVM the CPU's own counter runs on. */
 gboolean machine_check_clock(Machine *machine, GError **error)
 {
-    if (machine->accel != ACCEL_KVM)
+    if (machine->boot.accel != ACCEL_KVM)
         return TRUE;
     g_autoptr(AgentBatch) batch = agent_batch_new();
     guint available = agent_batch_read(batch, CLOCK_FOLDER "available_clocksource");
@@ -50,7 +53,7 @@ gboolean machine_check_clock(Machine *machine, GError **error)
         return FALSE;
     const char *fault = machine->kernel->arch->kvm->clock_fault(agent_batch_text(batch, available),
                                                                 agent_batch_text(batch, current));
-    return !fault || runner_fail(error, RUNNER_ERROR_SKIP,
+    return !fault || reason_fail(error, REASON_MACHINE_UNAVAILABLE, "clock",
                                  "under KVM this guest's time would run on through each freeze: "
                                  "%s, or use --accel tcg",
                                  fault);

@@ -32,12 +32,20 @@ Console *console_new(const Arch *arch, FILE *log)
     return console;
 }
 
-void console_free(Console *console)
+void console_set_log(Console *console, FILE *log)
 {
     if (console->log) {
         fputs(console->partial->str, console->log);
         fclose(console->log);
     }
+    console->log = log;
+    console->log_errno = 0;
+    console->logged_bytes = 0;
+}
+
+void console_free(Console *console)
+{
+    console_set_log(console, NULL);
     g_string_free(console->partial, TRUE);
     g_queue_clear_full(&console->tail, g_free);
     g_free(console->panic);

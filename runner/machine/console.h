@@ -16,6 +16,9 @@ Console *console_new(const Arch *arch, FILE *log);
 void console_free(Console *console);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Console, console_free)
 
+/* Closes the copy so far, and takes @log, which may be NULL, for the lines to come. */
+void console_set_log(Console *console, FILE *log);
+
 void console_listen(Console *console, ConsoleListener listener, void *data);
 void console_feed(Console *console, const char *bytes, size_t size);
 

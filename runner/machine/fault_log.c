@@ -1,7 +1,7 @@
 #include "runner/machine/fault_log.h"
 
 #include "host/kernel/log.h"
-#include "runner/base/error.h"
+#include "runner/base/reason.h"
 
 #define KIND(fault) (1u << (fault))
 
@@ -106,7 +106,7 @@ gboolean fault_log_finish(FaultLog *log, GError **error)
         return FALSE;
     guint64 lost = log_cursor_lost(log->cursor);
     return lost == 0 ||
-           runner_fail(error, RUNNER_ERROR_BROKEN,
+           reason_fail(error, REASON_KERNEL_LOG_UNREAD, "wrapped",
                        "the kernel's log wrapped: %" G_GUINT64_FORMAT " messages were overwritten "
                        "before they were read, and one may have been a fault; make the log larger "
                        "with the kernel argument log_buf_len=16M",

@@ -56,9 +56,21 @@ gboolean fault_recognise(const char *line, FaultReport *out)
     return FALSE;
 }
 
-char *fault_describe(const FaultReport *report)
+Reason *fault_reason(const FaultReport *report)
 {
-    return g_strdup_printf("unexpected %s %s: %.200s", fault_kind_names[report->fault],
-                           report->role == HEADING_NONE ? "in the taint flags" : "on the console",
-                           report->message);
+    static const ReasonCode codes[FAULT_KIND_COUNT] = {
+        [FAULT_OOPS] = REASON_KERNEL_OOPS,
+        [FAULT_WARNING] = REASON_KERNEL_WARNING,
+        [FAULT_LOCKDEP] = REASON_KERNEL_LOCKDEP,
+        [FAULT_RCU_STALL] = REASON_KERNEL_RCU_STALL,
+        [FAULT_SOFT_LOCKUP] = REASON_KERNEL_SOFT_LOCKUP,
+        [FAULT_HUNG_TASK] = REASON_KERNEL_HUNG_TASK,
+        [FAULT_OOM_KILL] = REASON_KERNEL_OOM_KILL,
+    };
+    g_autofree char *subject = reason_subject_of_line(report->message);
+    return reason_new(
+        codes[report->fault], subject,
+        g_strdup_printf("unexpected %s %s: %.200s", fault_kind_names[report->fault],
+                        report->role == HEADING_NONE ? "in the taint flags" : "on the console",
+                        report->message));
 }

@@ -1,6 +1,7 @@
 /* Recognises the kernel's reports of its own faults. */
 #pragma once
 
+#include "runner/base/reason.h"
 #include "runner/scenario/expectation.h"
 
 typedef enum {
@@ -20,5 +21,5 @@ typedef struct {
 /* Whether @line, of the kernel's log, is a heading of such a report. */
 gboolean fault_recognise(const char *line, FaultReport *out);
 
-/* The reason that @report gives for a failure. Free it with g_free(). */
-char *fault_describe(const FaultReport *report);
+/* The reason that @report gives for a failure. The caller frees it. */
+Reason *fault_reason(const FaultReport *report);

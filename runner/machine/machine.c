@@ -1,34 +1,20 @@
-/* A machine's life, its freezes and its waits. boot.c starts the guest; view.c opens its memory. */
-#include "runner/machine/machine.h"
+/* A machine's life, its lending, and what can be asked of it. */
+#include "runner/machine/private.h"
 
-#include "host/vm/qemu/qemu.h"
-#include "runner/base/error.h"
-#include "runner/base/text.h"
-
-#include <poll.h>
-
-#define POLL_SLICE_US 50000
-#define PANIC_REPORT_US (3 * G_USEC_PER_SEC)
-#define EXPLAIN_US (2 * G_USEC_PER_SEC)
-#define TAIL_LINES 15
-#define MAX_POLLED 16
-
-/* A little over the usual time between freezes, each of which reads the log anyway. */
-#define FAULTS_STALE_US 150000
-
-Machine *machine_new(const Kernel *kernel, const MachineOptions *options, FILE *console_log, Ui *ui)
+Machine *machine_new(const Kernel *kernel, const MachineOptions *options, Ui *ui)
 {
     Machine *machine = g_new(Machine, 1);
-    *machine = (Machine){kernel, ui, .console = console_new(kernel->arch, console_log),
-                         .options = *options};
-    signals_catch(&machine->signals, 0);
+    *machine = (Machine){.kernel = kernel,
+                         .ui = ui,
+                         .options = *options,
+                         .console = console_new(kernel->arch, NULL),
+                         .signals.fd = -1};
     return machine;
 }
 
 void machine_free(Machine *machine)
 {
-    if (machine->vm)
-        console_follow(machine->console, vm_console_fd(machine->vm));
+    machine_take_back(machine);
     g_clear_pointer(&machine->faults, fault_log_free);
     g_clear_pointer(&machine->target, target_free);
     g_clear_pointer(&machine->agent, agent_free);
@@ -36,198 +22,117 @@ void machine_free(Machine *machine)
     g_clear_pointer(&machine->config.initramfs, g_bytes_unref);
     g_free((char *)machine->config.shim_path);
     console_free(machine->console);
-    g_free(machine->release);
-    g_free(machine->cmdline);
-    topology_clear(&machine->topology);
-    g_free(machine->machine_note);
-    signals_release(&machine->signals);
+    g_free(machine->boot.release);
+    g_free(machine->boot.cmdline);
+    topology_clear(&machine->boot.topology);
+    g_free(machine->boot.shape_note);
+    if (machine->signals.fd >= 0)
+        signals_release(&machine->signals);
     g_free(machine);
 }
 
-static void read_faults(Machine *machine)
+void machine_lend(Machine *machine, const MachineBorrower *borrower)
 {
-    address_space_invalidate(machine->target->space);
-    fault_log_follow(machine->faults);
-    machine->faults_read_us = g_get_monotonic_time();
+    machine->borrower = *borrower;
+    console_set_log(machine->console, borrower->console_log);
 }
 
-static void follow_kernel(Machine *machine)
+void machine_take_back(Machine *machine)
 {
-    console_follow(machine->console, vm_console_fd(machine->vm));
-    if (machine->faults && !machine->frozen &&
-        g_get_monotonic_time() - machine->faults_read_us > FAULTS_STALE_US)
-        read_faults(machine);
+    if (machine->vm)
+        console_follow(machine->console, vm_console_fd(machine->vm));
+    if (machine->agent)
+        agent_forget_all(machine->agent);
+    machine_lend(machine, &(MachineBorrower){0});
 }
 
-gboolean machine_watch_faults(Machine *machine, FaultListener listener, void *data, GError **error)
+const BootRecord *machine_boot_record(const Machine *machine)
 {
-    machine->faults = fault_log_new(machine->target, listener, data, error);
-    if (machine->faults)
-        read_faults(machine);
-    return machine->faults != NULL;
+    return &machine->boot;
 }
 
-gboolean machine_finish_faults(Machine *machine, GError **error)
+const Kernel *machine_kernel(const Machine *machine)
 {
-    if (!machine->faults)
-        return TRUE;
-    address_space_invalidate(machine->target->space);
-    return fault_log_finish(machine->faults, error);
+    return machine->kernel;
 }
 
-/* The serial console, unless a panic did not reach it. */
-static const Console *last_words(const Machine *machine)
+const MachineOptions *machine_options(const Machine *machine)
 {
-    const Console *log = machine->faults ? fault_log_lines(machine->faults) : NULL;
-    return log && console_panic(log) && !console_panic(machine->console) ? log : machine->console;
+    return &machine->options;
 }
 
-const char *machine_panic(const Machine *machine)
+Ui *machine_ui(const Machine *machine)
 {
-    return console_panic(last_words(machine));
+    return machine->ui;
 }
 
-static gboolean guest_failed(Machine *machine, const char *cause, GError **error)
+gint64 machine_hang_timeout_us(const Machine *machine)
 {
-    machine->unresponsive = TRUE;
-    follow_kernel(machine);
-    g_autofree char *tail = console_tail(last_words(machine), TAIL_LINES);
-    return runner_fail(error, RUNNER_ERROR_GUEST, "%s%s\n%s%s",
-                       machine->booting ? "the boot never reached init: " : "", cause,
-                       *tail ? "The console's last lines:\n" : "The console is empty.",
-                       g_strchomp(tail));
+    return machine->hang_timeout_us;
 }
 
-static gboolean report_panic(Machine *machine, GError **error)
+Vm *machine_vm(const Machine *machine)
 {
-    gint64 deadline_us = g_get_monotonic_time() + PANIC_REPORT_US;
-    while (!console_panic_is_complete(last_words(machine)) && !machine->frozen &&
-           g_get_monotonic_time() < deadline_us && vm_state(machine->vm, NULL) == VM_RUNNING) {
-        g_usleep(POLL_SLICE_US / 5);
-        follow_kernel(machine);
-    }
-    g_autofree char *cause = g_strconcat("the guest panicked: ", machine_panic(machine), NULL);
-    return guest_failed(machine, cause, error);
+    return machine->vm;
 }
 
-static gboolean check_health(Machine *machine, GError **error)
+Agent *machine_agent(const Machine *machine)
 {
-    g_autofree char *why = NULL;
-    VmState state = vm_state(machine->vm, &why);
-    follow_kernel(machine);
-    if (state != VM_RUNNING)
-        machine->ended = machine->frozen = TRUE;
-    if (machine_panic(machine))
-        return report_panic(machine, error);
-    if (state == VM_RUNNING)
-        return TRUE;
-    if (state == VM_FAILED)
-        return runner_fail(error, RUNNER_ERROR_BROKEN, "%s", why);
-
-    /* The agent powers off when it cannot start, which says nothing against the kernel. */
-    g_autofree char *tail = console_tail(machine->console, TAIL_LINES);
-    const char *complaint = machine->booting ? strstr(tail, AGENT_CONSOLE_PREFIX) : NULL;
-    if (complaint)
-        return runner_fail(error, RUNNER_ERROR_BROKEN, "%.*s", (int)strcspn(complaint, "\n"),
-                           complaint);
-    return guest_failed(machine, why, error);
+    return machine->agent;
 }
 
-gboolean machine_poll(Machine *machine, GPollFD *fds, guint fd_count, gint64 timeout_us,
-                      GError **error)
+Target *machine_target(const Machine *machine)
 {
-    g_assert(fd_count < MAX_POLLED);
-    struct pollfd polled[MAX_POLLED] = {{machine->signals.fd, POLLIN}};
-    for (guint i = 0; i < fd_count; i++)
-        polled[i + 1] = (struct pollfd){fds[i].fd, (short)fds[i].events};
-    timeout_us = CLAMP(timeout_us, 0, POLL_SLICE_US);
-    ppoll(polled, fd_count + 1, &(struct timespec){0, timeout_us * 1000}, NULL);
-    for (guint i = 0; i < fd_count; i++)
-        fds[i].revents = polled[i + 1].revents;
-
-    if (polled[0].revents)
-        machine->signal = signals_take(&machine->signals);
-    if (machine->signal)
-        return runner_fail(error, RUNNER_ERROR_INTERRUPTED, "interrupted by SIG%s",
-                           sigabbrev_np(machine->signal));
-    return check_health(machine, error);
+    return machine->target;
 }
 
-gboolean machine_check_silence(Machine *machine, gint64 asked_us, GError **error)
+gboolean machine_is_frozen(const Machine *machine)
 {
-    if (asked_us != machine->wait_since_us) {
-        machine->wait_since_us = asked_us;
-        machine->wait_frozen_us = machine->frozen_total_us;
-    }
-    gint64 silent_us =
-        g_get_monotonic_time() - asked_us - (machine->frozen_total_us - machine->wait_frozen_us);
-    if (silent_us < machine->hang_timeout_us || machine->options.gdb)
-        return TRUE;
-    g_autofree char *time = text_duration((double)machine->hang_timeout_us);
-    g_autofree char *cause =
-        machine->booting ? g_strdup_printf("the guest hung for %s (see --boot-timeout)", time)
-                         : g_strdup_printf("the guest hung: it stopped answering for %s", time);
-    return guest_failed(machine, cause, error);
+    return machine->frozen;
 }
 
-static void replace_with_cause(Machine *machine, gint64 patience_us, GError **error)
+gint64 machine_frozen_at_us(const Machine *machine)
 {
-    gint64 deadline_us = g_get_monotonic_time() + patience_us;
-    g_autoptr(GError) cause = NULL;
-    while (check_health(machine, &cause) && g_get_monotonic_time() < deadline_us)
-        g_usleep(POLL_SLICE_US / 5);
-    if (cause) {
-        g_clear_error(error);
-        g_propagate_error(error, g_steal_pointer(&cause));
-    }
+    return machine->frozen_at_us;
 }
 
-void machine_explain(Machine *machine, GError **error)
+gint64 machine_resumed_at_us(const Machine *machine)
 {
-    if (error && machine->vm && g_error_matches(*error, AGENT_ERROR, AGENT_ERROR_LOST))
-        replace_with_cause(machine, EXPLAIN_US, error);
+    return machine->resumed_at_us;
 }
 
-const char *machine_emulator_fault(const Machine *machine)
+gint64 machine_running_clock_us(const Machine *machine)
 {
-    const Console *lines = machine->faults ? fault_log_lines(machine->faults) : machine->console;
-    if (machine->accel != ACCEL_TCG || !console_showed_impossible_flags(lines) ||
-        !qemu_corrupts_flags(machine->kernel->arch))
-        return NULL;
-    return "QEMU corrupted the CPU's flags, as it rarely does before version 8, so this says "
-           "nothing of the kernel; run it again, or use KVM or a newer QEMU";
+    return (machine->frozen ? machine->stopped_at_us : g_get_monotonic_time()) -
+           machine->stopped_total_us;
 }
 
-gboolean machine_freeze(Machine *machine, GError **error)
+gboolean machine_has_ended(const Machine *machine)
 {
-    if (machine->frozen)
-        return TRUE;
-    machine->frozen_at_us = g_get_monotonic_time();
-    if (!vm_freeze(machine->vm, error)) {
-        replace_with_cause(machine, EXPLAIN_US, error);
-        return FALSE;
-    }
-    machine->frozen = TRUE;
-    machine->stopped_at_us = g_get_monotonic_time();
-    if (machine->faults)
-        read_faults(machine);
-    else if (machine->target)
-        address_space_invalidate(machine->target->space);
-    return TRUE;
+    return machine->ended;
 }
 
-gboolean machine_resume(Machine *machine, GError **error)
+gboolean machine_is_lost(const Machine *machine)
 {
-    if (!machine->frozen)
-        return TRUE;
-    gint64 stopped_us = g_get_monotonic_time() - machine->stopped_at_us;
-    if (!vm_resume(machine->vm, error)) {
-        replace_with_cause(machine, EXPLAIN_US, error);
-        return FALSE;
-    }
-    machine->frozen = FALSE;
-    machine->stopped_total_us += stopped_us;
-    machine->resumed_at_us = g_get_monotonic_time();
-    machine->frozen_total_us += machine->resumed_at_us - machine->frozen_at_us;
-    return TRUE;
+    return machine->ended || machine->signal || machine->unresponsive;
+}
+
+int machine_signal(const Machine *machine)
+{
+    return machine->signal;
+}
+
+void machine_set_signal(Machine *machine, int number)
+{
+    machine->signal = number;
+}
+
+Signals *machine_signals(Machine *machine)
+{
+    return &machine->signals;
+}
+
+gboolean machine_check_console_log(const Machine *machine, GError **error)
+{
+    return console_check_log(machine->console, error);
 }

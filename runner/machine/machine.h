@@ -1,4 +1,4 @@
-/* A booted guest: its VM, its agent, its console, and the view of its memory. */
+/* A guest that can be booted, frozen and read: its VM, its agent, its console and its memory. */
 #pragma once
 
 #include "host/kernel/target.h"
@@ -26,87 +26,91 @@ typedef struct {
 
 typedef struct Machine Machine;
 
-/* Called over and over while the machine waits for the agent. Returns the microseconds until it
- * wants to be called again, or -1, with @error set, to give up the wait. */
-typedef gint64 (*MachineIdle)(void *data, GError **error);
+/* Starts nothing. Borrows @kernel and @ui, and copies @options. */
+Machine *machine_new(const Kernel *kernel, const MachineOptions *options, Ui *ui);
 
-struct Machine {
-    const Kernel *kernel;
-    Ui *ui;
-    Vm *vm;
-    Agent *agent; /* its calls fail with RUNNER_ERROR_GUEST on a panic or a hang */
-    Console *console;
-    Target *target;   /* after machine_open_target() */
-    FaultLog *faults; /* after machine_watch_faults() */
-    gint64 faults_read_us;
-    Accel accel; /* never ACCEL_AUTO */
-    gboolean warm;
-    gboolean frozen;
-    char *release;
-    char *cmdline;
-    gint64 boot_us;
-    gint64 hang_timeout_us;
-    Signals signals;
-    int signal; /* that interrupted it, or 0. Reset it to carry on. */
-    MachineIdle idle;
-    void *idle_data;
-    MachineOptions options;
-    VmConfig config;
-    TargetFacts facts;
-    Topology topology;        /* as the guest came up */
-    gboolean machine_differs; /* from config.shape, by machine_check_topology() */
-    char *machine_note;       /* how it does, if that is allowed; or NULL */
-    gboolean ended;           /* QEMU is gone; a mapped guest can still be read */
-    gboolean booting;
-    gboolean unresponsive;                  /* it has panicked or hung */
-    gint64 frozen_at_us, frozen_total_us;   /* with the calls that freeze and resume it */
-    gint64 stopped_at_us, stopped_total_us; /* without them: no vCPU ran, or waited to */
-    gint64 wait_since_us, wait_frozen_us;   /* a wait, and @frozen_total_us when it began */
-    gint64 resumed_at_us;                   /* on the host's monotonic clock */
-};
-
-/* Takes @console_log, which may be NULL, for a copy of the console. From here to machine_free(),
- * SIGINT, SIGTERM and SIGHUP turn into RUNNER_ERROR_INTERRUPTED. Call it before any thread. */
-Machine *machine_new(const Kernel *kernel, const MachineOptions *options, FILE *console_log,
-                     Ui *ui);
+/* Ends the VM. */
 void machine_free(Machine *machine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, machine_free)
 
-/* Boots or restores the guest, and waits for its agent. @kernel_args may be NULL. */
+/* Whoever is using the machine. Any member may be NULL. */
+typedef struct {
+    FILE *console_log; /* gets a copy of the console; the machine closes it */
+    FaultListener
+        fault; /* is told of the boot's faults, then of each that a freeze or a poll finds */
+
+    /* Called over and over while a call to the agent waits. Returns the microseconds until it wants
+     * to be called again, or -1, with @error set, to give up the wait. */
+    gint64 (*idle)(void *data, GError **error);
+    void *data;
+} MachineBorrower;
+
+/* A machine has one borrower at a time. Once it is taken back, neither the machine nor its agent
+ * calls anything of the borrower's. */
+void machine_lend(Machine *machine, const MachineBorrower *borrower);
+void machine_take_back(Machine *machine);
+
+/* Boots or restores the guest, waits for its agent, and opens its memory. @kernel_args may be NULL.
+ * From here to machine_free(), SIGINT, SIGTERM and SIGHUP turn into RUNNER_ERROR_INTERRUPTED, so
+ * call it before starting any thread. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean machine_boot(Machine *machine, const VmShape *shape, const char *kernel_args,
                       GError **error);
+
+/* As much as is known so far; all zeros before the boot. */
+typedef struct {
+    Accel accel;
+    gboolean warm;
+    char *release;
+    char *cmdline;
+    gint64 boot_us;
+    Topology topology;
+    gboolean shape_differs; /* from the one asked for, by machine_check_topology() */
+    char *shape_note;       /* how it does, if that is allowed; or NULL */
+} BootRecord;
+
+const BootRecord *machine_boot_record(const Machine *machine);
+const Kernel *machine_kernel(const Machine *machine);
+const MachineOptions *machine_options(const Machine *machine);
+Ui *machine_ui(const Machine *machine);
+gint64 machine_hang_timeout_us(const Machine *machine);
+
+/* Each is NULL until the boot has got that far. The agent's calls fail with RUNNER_ERROR_GUEST on
+ * a panic or a hang. */
+Vm *machine_vm(const Machine *machine);
+Agent *machine_agent(const Machine *machine);
+Target *machine_target(const Machine *machine);
+
+/* Another target for the same guest, through @reader alone. The caller frees it. */
+Target *machine_new_target(Machine *machine, ReaderKind reader, GError **error);
 
 /* Loads the modules @names, after those that they need. See kernel_load_modules() for @required. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean machine_load_modules(Machine *machine, const char *const *names, gboolean required,
                               GError **error);
 
-G_GNUC_WARN_UNUSED_RESULT gboolean machine_open_target(Machine *machine, GError **error);
-
-/* Needs the target. Tells @listener of the faults so far, and of later ones as each freeze and
- * each machine_poll() finds them. */
-G_GNUC_WARN_UNUSED_RESULT
-gboolean machine_watch_faults(Machine *machine, FaultListener listener, void *data, GError **error);
-
-/* Tells of the last of them. See fault_log_finish(). */
-G_GNUC_WARN_UNUSED_RESULT gboolean machine_finish_faults(Machine *machine, GError **error);
-
-/* The kernel's panic line, or NULL. */
-const char *machine_panic(const Machine *machine);
-
-/* Another view of the same guest, through @reader alone. */
-Target *machine_new_target(Machine *machine, ReaderKind reader, GError **error);
-
 /* Both do nothing if the guest is already so. The agent cannot answer while it is frozen. */
 G_GNUC_WARN_UNUSED_RESULT gboolean machine_freeze(Machine *machine, GError **error);
 G_GNUC_WARN_UNUSED_RESULT gboolean machine_resume(Machine *machine, GError **error);
+gboolean machine_is_frozen(const Machine *machine);
 
-/* Waits at most @timeout_us for one of @fds, and may return sooner. Follows the console and
- * the kernel's log, and fails on a panic, on the end of the VM and on a signal. Does not pump the
- * agent. */
+/* On the host's monotonic clock: when the latest freeze began, and when the latest resume ended. */
+gint64 machine_frozen_at_us(const Machine *machine);
+gint64 machine_resumed_at_us(const Machine *machine);
+
+/* The host's clock, stopped while the guest is frozen. A vCPU goes on waiting for a host CPU while
+ * it is being frozen and resumed, which takes long on a busy host, so that time counts. */
+gint64 machine_running_clock_us(const Machine *machine);
+
+/* Waits at most @timeout_us for one of @fds, and may return sooner. Follows the console and the
+ * kernel's log, and fails on a panic, on the end of the VM and on a signal. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean machine_poll(Machine *machine, GPollFD *fds, guint fd_count, gint64 timeout_us,
+                      GError **error);
+
+/* The same, but also wakes for the agent's news, and dispatches that. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean machine_wait(Machine *machine, GPollFD *fds, guint fd_count, gint64 timeout_us,
                       GError **error);
 
 /* Fails with RUNNER_ERROR_GUEST if the agent, asked at @asked_us on the host's monotonic clock,
@@ -114,8 +118,38 @@ gboolean machine_poll(Machine *machine, GPollFD *fds, guint fd_count, gint64 tim
 G_GNUC_WARN_UNUSED_RESULT
 gboolean machine_check_silence(Machine *machine, gint64 asked_us, GError **error);
 
+/* Tells the borrower of the last faults. See fault_log_finish(). */
+G_GNUC_WARN_UNUSED_RESULT gboolean machine_finish_faults(Machine *machine, GError **error);
+
+/* Fails if some of the borrower's copy of the console could not be written. */
+G_GNUC_WARN_UNUSED_RESULT gboolean machine_check_console_log(const Machine *machine,
+                                                             GError **error);
+
+/* QEMU is gone. A mapped guest can still be read. */
+gboolean machine_has_ended(const Machine *machine);
+
+/* It has ended, panicked, hung or been interrupted, so its agent can be asked no more. */
+gboolean machine_is_lost(const Machine *machine);
+
+/* The signal that has interrupted it, or 0. Setting 0 lets it carry on. */
+int machine_signal(const Machine *machine);
+void machine_set_signal(Machine *machine, int number);
+
+/* For a caller that waits for signals without machine_poll(). */
+Signals *machine_signals(Machine *machine);
+
+/* The kernel's panic line, or NULL. */
+const char *machine_panic(const Machine *machine);
+
 /* A lost link to the agent is a symptom. This replaces such an @error with its cause. */
 void machine_explain(Machine *machine, GError **error);
 
 /* What to tell the user if the guest's crash was QEMU's doing; otherwise NULL. */
 const char *machine_emulator_fault(const Machine *machine);
+
+/* These two say whether the booted guest is the machine that was asked for, and fail with
+ * RUNNER_ERROR_SKIP if the host or the kernel cannot give that. See topology_check() for @intent.
+ * The second asks that the guest's time stand still while it is frozen. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean machine_check_topology(Machine *machine, const TopologyIntent *intent, GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean machine_check_clock(Machine *machine, GError **error);

@@ -1,6 +1,6 @@
 #include "runner/machine/topology.h"
 
-#include "runner/base/error.h"
+#include "runner/base/reason.h"
 #include "runner/base/units.h"
 
 #define CPU_FOLDER "/sys/devices/system/cpu/"
@@ -147,18 +147,19 @@ static gboolean refuse(const Topology *topology, const VmShape *asked, const Sho
     guint64 offline = all_cpus(asked) & topology->possible & ~topology->online;
     g_autofree char *list = format_mask(offline);
     if (shortfall->part == SHAPE_CPUS && offline && !argument)
-        return runner_fail(error, RUNNER_ERROR_GUEST,
+        return reason_fail(error, REASON_CPU_NOT_STARTED, list,
                            "the guest came up with %s: the kernel failed to start CPU %s",
                            shortfall->text, list);
     if (!argument)
-        return runner_fail(error, RUNNER_ERROR_SKIP, "the guest came up with %s; %s",
-                           shortfall->text, shortfall->remedy);
+        return reason_fail(error, REASON_MACHINE_UNAVAILABLE, "topology",
+                           "the guest came up with %s; %s", shortfall->text, shortfall->remedy);
     g_autofree char *remedy =
         shortfall->part == SHAPE_CPUS && offline
             ? g_strdup_printf("if that is meant, add the step {at: 0s, offline: \"%s\"}", list)
             : g_strdup("drop the argument, or ask for the machine that it leaves");
-    return runner_fail(error, RUNNER_ERROR_SKIP, "with %.100s the guest came up with %s; %s",
-                       argument, shortfall->text, remedy);
+    return reason_fail(error, REASON_MACHINE_UNAVAILABLE, "topology",
+                       "with %.100s the guest came up with %s; %s", argument, shortfall->text,
+                       remedy);
 }
 
 gboolean topology_check(const Topology *topology, guint paging_levels, const VmShape *asked,

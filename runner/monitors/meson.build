@@ -17,6 +17,6 @@ runner_sources += files(
   'verdict/judges/fairness.c', 'verdict/judges/faults.c', 'verdict/judges/idle.c',
   'verdict/judges/isolation.c', 'verdict/judges/metric.c', 'verdict/judges/starvation.c',
   'verdict/judges/window.c',
-  'watch/watch.c',
+  'watch/queries.c', 'watch/watch.c',
   'workers/progress.c', 'workers/workers.c',
 )

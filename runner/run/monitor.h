@@ -1,65 +1,64 @@
-/* A monitor adds one feature to every run. It is a file that defines `const Monitor NAME_part`, and
- * a row in meson.build. Every hook but @open is optional. They are listed in the order in which
- * they are called. A hook that returns FALSE ends the run, as run_abort() does. */
+/* A monitor adds one feature to every run. It is a folder in runner/monitors/, and a row in the
+ * table there. Every hook but @open is optional. They are listed in the order in which they are
+ * called. A hook that returns FALSE ends the run, as run_abort() does. */
 #pragma once
 
 #include "runner/base/json/writer.h"
-#include "runner/run/run.h"
+#include "runner/run/view.h"
 
-struct Monitor {
+typedef struct {
+    const char *name;
+
     /* Before boot: validates input (RUNNER_ERROR_USAGE), declares metrics, and gives
      * RUNNER_ERROR_SKIP if run->kernel, which is NULL under `check`, lacks something. Writes no
      * file. A monitor that leaves @state NULL sits the run out. */
-    gboolean (*open)(Run *run, void **state, GError **error);
+    gboolean (*open)(const RunView *run, void **state, GError **error);
 
     /* For each fault that the kernel reports, from its boot to the end of the run. */
-    void (*fault)(Run *run, void *state, const FaultReport *report);
+    void (*fault)(const RunView *run, void *state, const FaultReport *report);
 
     /* The guest runs, with its cgroups made and no work yet. A monitor that waits here, or in @step
      * or @stop, does so through the agent or run_wait(). */
-    gboolean (*prepare)(Run *run, void *state, GError **error);
+    gboolean (*prepare)(const RunView *run, void *state, GError **error);
 
     /* @work has been spawned, as @spawn, in the scenario's cgroup @cgroup. */
-    gboolean (*work_started)(Run *run, void *state, const Work *work, const char *cgroup,
+    gboolean (*work_started)(const RunView *run, void *state, const Work *work, const char *cgroup,
                              guint32 spawn, GError **error);
 
-    /* At each freeze, with the guest frozen: copies, briefly. run->clock_ns, run->walk and the
+    /* At each freeze, with the guest frozen: copies, briefly. run->freeze and the
      * ledger's time are this freeze's; the ledger's cgroups are not yet. */
-    void (*read)(Run *run, void *state);
+    void (*read)(const RunView *run, void *state);
 
     /* After each freeze: decodes, puts figures in the ledger, judges. Must not read guest memory
      * or call the agent. */
-    void (*fold)(Run *run, void *state);
+    void (*fold)(const RunView *run, void *state);
 
     /* Adds members to the freeze's line in samples.jsonl. */
-    void (*write_sample)(Run *run, void *state, JsonOut *out);
+    void (*write_sample)(const RunView *run, void *state, JsonOut *out);
 
-    /* Is offered each step that the run loop does not know. Ignores those that are not its own. */
-    gboolean (*step)(Run *run, void *state, const Step *step, GError **error);
+    /* Is offered each step that the run loop does not know. Ignores those that are not its own. The
+     * guest is frozen for a snapshot step, and runs for any other. */
+    gboolean (*step)(const RunView *run, void *state, const Step *step, GError **error);
 
-    /* After the last freeze, with the guest still frozen: passes judgement with run_fail(). */
-    void (*judge)(Run *run, void *state);
+    /* After the last freeze, with the guest still frozen: passes judgement with run_give_reason().
+     */
+    void (*judge)(const RunView *run, void *state);
 
     /* Once, when the verdict first becomes `fail`, with the guest frozen: in the same freeze if
      * @read or @judge failed it, otherwise in the next. Not called if there is no target. */
-    void (*failed)(Run *run, void *state);
+    void (*failed)(const RunView *run, void *state);
 
-    /* The guest runs, and its work is about to be killed. Not called if run->guest_lost. */
-    gboolean (*before_stop)(Run *run, void *state, GError **error);
+    /* The guest runs, and its work is about to be killed. Not called if the guest is lost. */
+    gboolean (*before_stop)(const RunView *run, void *state, GError **error);
 
-    /* The guest runs, and its work has been stopped. Not called if run->guest_lost. */
-    gboolean (*stop)(Run *run, void *state, GError **error);
+    /* The guest runs, and its work has been stopped. Not called if the guest is lost. */
+    gboolean (*stop)(const RunView *run, void *state, GError **error);
 
     /* Adds members to result.json. Called whatever happened, even if nothing was booted. */
-    void (*write_result)(Run *run, void *state, JsonOut *out);
+    void (*write_result)(const RunView *run, void *state, JsonOut *out);
 
     /* Adds lines to the verdict on the terminal. */
-    void (*print)(const Run *run, void *state, FILE *stream);
+    void (*print)(const RunView *run, void *state, FILE *stream);
 
     GDestroyNotify close;
-};
-
-/* Lets the guest run for at most @timeout_us, or until the agent has news, and dispatches that
- * news. Freezes go on meanwhile, once the run has begun. */
-G_GNUC_WARN_UNUSED_RESULT
-gboolean run_wait(Run *run, gint64 timeout_us, GError **error);
+} Monitor;

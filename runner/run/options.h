@@ -19,7 +19,9 @@ typedef struct {
     gboolean quiet;
 
     /* Set by commands, not by flags. */
-    gboolean endless;         /* the run does not end at the scenario's duration */
+    gboolean ignore_duration; /* the run goes on until its caller ends it */
+    gboolean may_end_early;   /* so a command that has not exited by then has not failed */
+    gboolean needs_no_checks; /* a pass with nothing to judge gets no warning */
     gboolean one_command;     /* the caller runs a command in it, and the scenario has no work */
     gboolean interactive;     /* neither a failure nor a silent agent ends the run */
     gboolean hold_on_failure; /* run_turn() leaves the guest frozen at the first failure */

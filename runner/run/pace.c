@@ -21,31 +21,40 @@
 /* Under icount guest time is work done, and gdb can stop the guest without our knowing. */
 static gboolean follows_host_clock(const Run *run)
 {
-    return !run->options->machine.icount && !run->options->machine.gdb;
+    return !run->options.machine.icount && !run->options.machine.gdb;
 }
 
-gboolean pace_freeze(Run *run, GError **error)
+/* Adds the time that the guest has surely run to the run's reached_ns. */
+gboolean run_freeze(const RunView *view, GError **error)
 {
+    Run *run = run_of(view);
     Machine *machine = run->machine;
-    if (machine->frozen)
+    if (machine_is_frozen(machine))
         return TRUE;
     if (!machine_freeze(machine, error))
         return FALSE;
     if (follows_host_clock(run) && run->ledger->freeze > 0)
-        run->private->reached_ns +=
-            (guint64)((double)(machine->frozen_at_us - machine->resumed_at_us) * 1000 * SURE_SHARE);
+        run->reached_ns +=
+            (guint64)((double)(machine_frozen_at_us(machine) - machine_resumed_at_us(machine)) *
+                      1000 * SURE_SHARE);
     return TRUE;
+}
+
+gboolean run_resume(const RunView *view, GError **error)
+{
+    return machine_resume(run_of(view)->machine, error);
 }
 
 static guint64 reached_us(const Run *run)
 {
-    return (run->private->reached_ns - run->baseline_ns) / 1000;
+    return (run->reached_ns - run->freeze.baseline_ns) / 1000;
 }
 
 guint64 pace_now_us(const Run *run)
 {
-    gboolean running = follows_host_clock(run) && !run->machine->frozen;
-    return reached_us(run) + (running ? g_get_monotonic_time() - run->machine->resumed_at_us : 0);
+    gboolean running = follows_host_clock(run) && !machine_is_frozen(run->machine);
+    return reached_us(run) +
+           (running ? g_get_monotonic_time() - machine_resumed_at_us(run->machine) : 0);
 }
 
 gint64 pace_wait_us(const Run *run, guint64 guest_us)
@@ -55,10 +64,11 @@ gint64 pace_wait_us(const Run *run, guint64 guest_us)
     double ahead_us = (double)(guest_us - reached_us(run));
     double host_us = ahead_us / SURE_SHARE + 2;
     if (!follows_host_clock(run))
-        host_us = CLAMP(LOOK_SHARE * ahead_us / MAX(run->private->speed, SLOWEST_SPEED),
-                        SHORTEST_LOOK_US, LONGEST_LOOK_US);
-    gint64 running_us =
-        run->machine->frozen ? 0 : g_get_monotonic_time() - run->machine->resumed_at_us;
+        host_us = CLAMP(LOOK_SHARE * ahead_us / MAX(run->speed, SLOWEST_SPEED), SHORTEST_LOOK_US,
+                        LONGEST_LOOK_US);
+    gint64 running_us = machine_is_frozen(run->machine)
+                            ? 0
+                            : g_get_monotonic_time() - machine_resumed_at_us(run->machine);
     return MAX((gint64)host_us - running_us, 0);
 }
 
@@ -70,8 +80,7 @@ guint64 pace_interval_us(const Scenario *scenario)
 guint64 pace_next_sample_us(const Run *run, guint64 wanted_us)
 {
     /* A sample that came late, or one for a step, is not followed at once by another. */
-    return MIN(ledger_next_multiple_us(run->private->sampled_us, run->scenario->freeze_every_us),
-               wanted_us);
+    return MIN(ledger_next_multiple_us(run->sampled_us, run->scenario->freeze_every_us), wanted_us);
 }
 
 guint64 pace_next_freeze_us(const Run *run, guint64 wanted_us)
@@ -83,23 +92,30 @@ guint64 pace_next_freeze_us(const Run *run, guint64 wanted_us)
 
 gboolean pace_has_reached(Run *run, guint64 guest_us, gboolean *reached, GError **error)
 {
-    struct RunPrivate *private = run->private;
     *reached = follows_host_clock(run) || guest_us <= reached_us(run);
     if (*reached)
         return TRUE;
     guint64 clock_ns;
-    if (!pace_freeze(run, error) || !guest_clock_read(&private->sampler->clock, &clock_ns, error))
+    if (!run_freeze(&run->view, error) || !guest_clock_read(&run->sampler->clock, &clock_ns, error))
         return FALSE;
-    clock_ns = MAX(clock_ns, private->reached_ns);
-    gint64 ran_us = MAX(run->machine->frozen_at_us - run->machine->resumed_at_us, 1);
-    double speed = (double)(clock_ns - private->reached_ns) / 1000 / (double)ran_us;
-    private->speed = MAX(speed, private->speed * SPEED_MEMORY);
-    private->reached_ns = clock_ns;
+    clock_ns = MAX(clock_ns, run->reached_ns);
+    gint64 ran_us =
+        MAX(machine_frozen_at_us(run->machine) - machine_resumed_at_us(run->machine), 1);
+    double speed = (double)(clock_ns - run->reached_ns) / 1000 / (double)ran_us;
+    run->speed = MAX(speed, run->speed * SPEED_MEMORY);
+    run->reached_ns = clock_ns;
     *reached = guest_us <= reached_us(run);
     if (*reached)
         return TRUE;
     /* An idle guest's clocks stand still until something wakes it. */
     if (speed == 0)
-        agent_ping_start(run->machine->agent);
+        agent_ping_start(run->view.agent);
     return machine_resume(run->machine, error);
+}
+
+gboolean run_note_time(const RunView *view, GError **error)
+{
+    gboolean reached;
+    return view->ledger->freeze == 0 ||
+           pace_has_reached(run_of(view), G_MAXUINT64, &reached, error);
 }

@@ -3,9 +3,6 @@
 
 #include "runner/run/run.h"
 
-/* Freezes the guest, and adds the time that it has surely run to the run's reached_ns. */
-G_GNUC_WARN_UNUSED_RESULT gboolean pace_freeze(Run *run, GError **error);
-
 /* The guest time that it has reached, as far as can be told without a freeze. */
 guint64 pace_now_us(const Run *run);
 

@@ -3,12 +3,9 @@
 
 #include "runner/run/guest/work.h"
 #include "runner/run/loop/host_wait.h"
-#include "runner/run/monitor.h"
+#include "runner/run/run.h"
 #include "runner/run/sampler.h"
 #include "runner/run/schedule/schedule.h"
-
-/* Of result.json and samples.jsonl. */
-#define RUN_FORMAT 1
 
 typedef struct {
     const Monitor *monitor;
@@ -20,17 +17,30 @@ typedef struct {
     const char *name;
 } PhaseStart;
 
-struct RunPrivate {
-    GArray *monitors;       /* ActiveMonitor */
+struct Run {
+    RunView view; /* first, for run_of() */
+    const Scenario *scenario;
     Scenario *own_scenario; /* the caller's, loaded again for emulation; or NULL */
+    RunOptions options;
+    Machine *machine;
+    GArray *monitors; /* ActiveMonitor */
+    RunStatus status;
+    Freeze freeze;
+    const char *stage; /* the subject of an error that has none: "boot" */
+
+    char *folder, *reproduce;
+    gboolean folder_is_temporary;
+    Inventory *inventory;
+    FILE *samples;
+
+    Ledger *ledger;
     Sampler *sampler;
-    WorkBook *work;
+    Workload *workload;
+    Schedule *schedule;
     GHashTable *controllers; /* see runner/run/guest/cgroups.c */
     struct Verification *verification;
-    FILE *samples;
-    Schedule *schedule;
     GArray *phases; /* PhaseStart */
-    gboolean folder_is_temporary;
+
     gboolean sampling;     /* from the baseline to the conclusion */
     gboolean failure_seen; /* by the monitors' `failed` hooks */
     guint64 reached_ns;    /* the guest clock is known to be at least this */
@@ -43,10 +53,14 @@ struct RunPrivate {
     HostWait host_wait; /* while it was sampling; or over the set-up, if it got no further */
 };
 
+static inline Run *run_of(const RunView *view)
+{
+    return (Run *)view;
+}
+
 #define FOR_EACH_MONITOR(run, active, hook)                                                        \
-    for (const ActiveMonitor *(active) = (const ActiveMonitor *)(run)->private->monitors->data;    \
-         (active) <                                                                                \
-         (const ActiveMonitor *)(run)->private->monitors->data + (run)->private->monitors->len;    \
+    for (const ActiveMonitor *(active) = (const ActiveMonitor *)(run)->monitors->data;             \
+         (active) < (const ActiveMonitor *)(run)->monitors->data + (run)->monitors->len;           \
          (active)++)                                                                               \
         if ((active)->monitor->hook)
 
@@ -56,7 +70,21 @@ G_GNUC_WARN_UNUSED_RESULT gboolean run_sample(Run *run, gboolean hold, GError **
 /* The same, but writes no sample unless the guest turns out to have reached @sample_at_us. */
 G_GNUC_WARN_UNUSED_RESULT gboolean run_look(Run *run, guint64 sample_at_us, GError **error);
 
-/* A MachineIdle that keeps the freezes and the steps coming while the agent is being waited for. */
+typedef struct {
+    gboolean hold;
+    guint64 sample_at_us;
+    gboolean was_frozen; /* before it was asked for, so its pause is not timed */
+    gint64 read_at_us;   /* when the sampler's read began, on the host's clock */
+} FreezeRequest;
+
+/* All of a freeze that follows the sampler's read: shows it to the monitors, resumes the guest,
+ * folds, and writes the sample. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean run_take_in(Run *run, const FreezeRequest *request, GError **error);
+
+/* The hooks of a MachineBorrower, whose data is the Run. The second keeps the freezes and the steps
+ * coming while the agent is being waited for. */
+void run_hear_fault(const FaultReport *report, void *data);
 gint64 run_sample_while_waiting(void *data, GError **error);
 
 /* Ends the run because of @error, which it frees, if there is one. Returns whether there was none.

@@ -1,4 +1,4 @@
-/* A run's life and its verdict. The files in loop/ drive it. */
+/* A run's life. The files in loop/ drive it. */
 #include "host/arch/table.h"
 #include "host/base/files.h"
 #include "host/vm/workspace/home.h"
@@ -8,10 +8,6 @@
 #include "runner/run/pace.h"
 #include "runner/run/private.h"
 #include "runner/run/verify/verify.h"
-
-#define MAX_REASONS 200
-
-extern const Monitor *const all_monitors[];
 
 static void close_monitor(void *element)
 {
@@ -24,67 +20,76 @@ static Run *run_alloc(const Scenario *scenario, const RunOptions *options, const
                       Ui *ui)
 {
     Run *run = g_new(Run, 1);
-    *run = (Run){scenario,
-                 options,
-                 kernel,
-                 ui,
-                 .ledger = ledger_new(),
-                 .verdict = VERDICT_PASS,
-                 .reasons = g_ptr_array_new_with_free_func(g_free),
-                 .warnings = g_ptr_array_new_with_free_func(g_free),
-                 .private = g_new(struct RunPrivate, 1)};
-    *run->private = (struct RunPrivate){
+    *run = (Run){
+        .scenario = scenario,
+        .options = *options,
         .monitors = g_array_new(FALSE, FALSE, sizeof(ActiveMonitor)),
-        .work = work_book_new(run),
+        .status = {.verdict = VERDICT_PASS,
+                   .reasons = g_ptr_array_new_with_free_func((GDestroyNotify)reason_free),
+                   .warnings = g_ptr_array_new_with_free_func(g_free)},
+        .stage = "check",
+        .ledger = ledger_new(),
+        .workload = workload_new(run),
         .phases = g_array_new(FALSE, FALSE, sizeof(PhaseStart)),
-        .schedule = schedule_new(run),
         .speed = 1,
         .started = g_date_time_new_now_utc(),
         .started_us = g_get_monotonic_time(),
         .host_wait = HOST_WAIT_UNKNOWN,
     };
-    g_array_set_clear_func(run->private->monitors, close_monitor);
-    g_array_append_vals(run->private->phases, &(PhaseStart){0, "start"}, 1);
+    run->view = (RunView){
+        .scenario = scenario,
+        .options = &run->options,
+        .kernel = kernel,
+        .status = &run->status,
+        .freeze = &run->freeze,
+        .end_us = options->ignore_duration ? RUN_NO_LIMIT : scenario->duration_us,
+        .ui = ui,
+        .ledger = run->ledger,
+    };
+    run->schedule = schedule_new(run);
+    g_array_set_clear_func(run->monitors, close_monitor);
+    g_array_append_vals(run->phases, &(PhaseStart){.name = "start"}, 1);
     run->ledger->window_us = scenario->psi_window_us;
     run->ledger->planned_interval_us = pace_interval_us(scenario);
     return run;
 }
 
 /* Fails on bad input. A monitor that cannot work with this kernel ends the run instead. */
-static gboolean open_monitors(Run *run, GError **error)
+static gboolean open_monitors(Run *run, const Monitor *const *monitors, GError **error)
 {
     if (!work_check(run, error))
         return FALSE;
-    for (const Monitor *const *monitor = all_monitors; *monitor; monitor++) {
-        ActiveMonitor active = {*monitor};
+    for (const Monitor *const *monitor = monitors; *monitor; monitor++) {
+        ActiveMonitor active = {.monitor = *monitor};
         g_autoptr(GError) failure = NULL;
-        gboolean opened = (*monitor)->open(run, &active.state, &failure);
+        gboolean opened = (*monitor)->open(&run->view, &active.state, &failure);
         if (active.state)
-            g_array_append_val(run->private->monitors, active);
+            g_array_append_val(run->monitors, active);
         if (opened)
             continue;
         /* An earlier monitor's metrics may be missing only because it gave up. */
-        if (error_is_usage(failure) && !run->over) {
+        if (error_is_usage(failure) && !run->status.over) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return FALSE;
         }
         if (!error_is_usage(failure))
-            run_abort(run, failure);
+            run_abort(&run->view, failure);
     }
     return TRUE;
 }
 
-gboolean run_check(const Scenario *scenario, const RunOptions *options, GError **error)
+gboolean run_check(const RunSpec *spec, GError **error)
 {
     Ui ui = {.quiet = TRUE};
-    g_autoptr(Run) run = run_alloc(scenario, options, NULL, &ui);
-    if (!open_monitors(run, error))
+    g_autoptr(Run) run = run_alloc(spec->scenario, spec->options, NULL, &ui);
+    if (!open_monitors(run, spec->monitors, error))
         return FALSE;
-    if (!scenario->differs_when_emulated)
+    if (!spec->scenario->differs_when_emulated)
         return TRUE;
-    g_autoptr(Scenario) emulated = scenario_load_emulated(scenario, &options->overrides, error);
-    g_autoptr(Run) emulated_run = emulated ? run_alloc(emulated, options, NULL, &ui) : NULL;
-    return emulated_run && open_monitors(emulated_run, error);
+    g_autoptr(Scenario) emulated =
+        scenario_load_emulated(spec->scenario, &spec->options->overrides, error);
+    g_autoptr(Run) emulated_run = emulated ? run_alloc(emulated, spec->options, NULL, &ui) : NULL;
+    return emulated_run && open_monitors(emulated_run, spec->monitors, error);
 }
 
 static gboolean will_be_emulated(const MachineOptions *options)
@@ -97,133 +102,97 @@ static gboolean will_be_emulated(const MachineOptions *options)
 static char *reproducing_command(const Run *run)
 {
     g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
-    const char *words[] = {"coldread", "run", run->scenario->origin, "-k", run->kernel->spec};
+    const char *words[] = {"coldread", "run", run->scenario->origin, "-k", run->view.kernel->spec};
     for (guint i = 0; i < G_N_ELEMENTS(words); i++)
         g_ptr_array_add(argv, g_strdup(words[i]));
-    run_options_to_argv(run->options, argv);
+    run_options_to_argv(&run->options, argv);
     g_ptr_array_add(argv, NULL);
     return text_command_line((const char *const *)argv->pdata);
 }
 
-Run *run_new(const Scenario *scenario, const RunOptions *options, const Kernel *kernel,
-             const char *folder, Ui *ui, GError **error)
+Run *run_new(const RunSpec *spec, Machine *machine, GError **error)
 {
+    const Scenario *scenario = spec->scenario;
     Scenario *emulated = NULL;
-    if (scenario->differs_when_emulated && will_be_emulated(&options->machine)) {
-        scenario = emulated = scenario_load_emulated(scenario, &options->overrides, error);
+    if (scenario->differs_when_emulated && will_be_emulated(machine_options(machine))) {
+        scenario = emulated = scenario_load_emulated(scenario, &spec->options->overrides, error);
         if (!emulated)
             return NULL;
     }
-    g_autoptr(Run) run = run_alloc(scenario, options, kernel, ui);
-    run->private->own_scenario = emulated;
-    run->reproduce = reproducing_command(run);
-    run->folder = folder ? g_strdup(folder) : home_make_folder("run-XXXXXX", error);
-    run->shown_folder = folder ? run->folder : NULL;
-    run->private->folder_is_temporary = !folder;
-    if (!run->folder || !open_monitors(run, error))
+    g_autoptr(Run) run =
+        run_alloc(scenario, spec->options, machine_kernel(machine), machine_ui(machine));
+    run->machine = machine;
+    run->own_scenario = emulated;
+    run->view.reproduce = run->reproduce =
+        spec->reproduce ? g_strdup(spec->reproduce) : reproducing_command(run);
+    run->folder = spec->folder ? g_strdup(spec->folder) : home_make_folder("run-XXXXXX", error);
+    run->folder_is_temporary = !spec->folder;
+    run->view.shown_folder = spec->shown_folder ? spec->shown_folder : spec->folder;
+    if (!run->folder || !open_monitors(run, spec->monitors, error))
         return NULL;
-    run->inventory = folder_prepare(run->folder, scenario, error);
+    run->view.inventory = run->inventory = folder_prepare(run->folder, scenario, error);
     if (run->inventory)
-        run->private->samples = inventory_create(run->inventory, "samples.jsonl", error);
-    return run->private->samples ? g_steal_pointer(&run) : NULL;
+        run->samples = inventory_create(run->inventory, "samples.jsonl", error);
+    return run->samples ? g_steal_pointer(&run) : NULL;
 }
 
 void run_free(Run *run)
 {
-    struct RunPrivate *private = run->private;
-    g_array_unref(private->monitors);
-    g_clear_pointer(&private->sampler, sampler_free);
-    g_clear_pointer(&run->payload, payload_free);
-    g_clear_pointer(&run->machine, machine_free);
-    work_book_free(private->work);
-    g_clear_pointer(&private->verification, verification_free);
-    g_clear_pointer(&private->controllers, g_hash_table_unref);
-    g_clear_pointer(&private->samples, fclose);
+
+    g_array_unref(run->monitors);
+    g_clear_pointer(&run->sampler, sampler_free);
+    g_clear_pointer(&run->view.payload, payload_free);
+    g_clear_pointer(&run->machine, machine_take_back);
+    workload_free(run->workload);
+    g_clear_pointer(&run->verification, verification_free);
+    g_clear_pointer(&run->controllers, g_hash_table_unref);
+    g_clear_pointer(&run->samples, fclose);
     g_clear_pointer(&run->inventory, inventory_close);
-    if (private->folder_is_temporary && run->folder)
+    if (run->folder_is_temporary && run->folder)
         files_remove(run->folder);
-    g_array_unref(private->phases);
-    schedule_free(private->schedule);
-    g_date_time_unref(private->started);
-    scenario_free(private->own_scenario);
-    g_free(private);
+    g_array_unref(run->phases);
+    schedule_free(run->schedule);
+    g_date_time_unref(run->started);
+    scenario_free(run->own_scenario);
+
     ledger_free(run->ledger);
-    g_ptr_array_unref(run->reasons);
-    g_ptr_array_unref(run->warnings);
+    g_ptr_array_unref(run->status.reasons);
+    g_ptr_array_unref(run->status.warnings);
     g_free(run->reproduce);
     g_free(run->folder);
     g_free(run);
 }
 
-/* Takes @text. */
-static void add_line(GPtrArray *lines, char *text)
+const RunView *run_view(const Run *run)
 {
-    if (lines->len < MAX_REASONS &&
-        !g_ptr_array_find_with_equal_func(lines, text, g_str_equal, NULL)) {
-        g_ptr_array_add(lines, text);
-        return;
-    }
-    if (lines->len == MAX_REASONS)
-        g_ptr_array_add(lines, g_strdup("and more, left out"));
-    g_free(text);
+    return &run->view;
 }
 
-void run_fail(Run *run, const char *format, ...)
+Machine *run_machine(const Run *run)
 {
-    run->verdict = VERDICT_FAIL;
-    add_line(run->reasons, TEXT_FORMAT_REST(format));
+    return run->machine;
 }
 
-void run_mark_broken(Run *run, const char *format, ...)
+void run_set_interactive(Run *run, gboolean interactive)
 {
-    run->verdict = MAX(run->verdict, VERDICT_BROKEN);
-    add_line(run->reasons, TEXT_FORMAT_REST(format));
+    run->options.interactive = interactive;
 }
 
-void run_warn(Run *run, const char *format, ...)
+GArray *run_read_registers(const RunView *view, GError **error)
 {
-    add_line(run->warnings, TEXT_FORMAT_REST(format));
+    return vm_read_registers(machine_vm(run_of(view)->machine), error);
 }
 
-static gboolean means_guest_is_lost(const Run *run, const GError *error)
+char *run_cgroup_path(const RunView *view, const char *cgroup, const char *file)
 {
-    if (error->domain == AGENT_ERROR)
-        return error->code != AGENT_ERROR_REFUSED;
-    const Machine *machine = run->machine;
-    return machine && (machine->ended || machine->signal || machine->unresponsive);
-}
-
-void run_abort(Run *run, const GError *error)
-{
-    g_autoptr(GError) cause = g_error_copy(error);
-    if (run->machine)
-        machine_explain(run->machine, &cause);
-    Verdict verdict = error_verdict(cause);
-    run->verdict = run->verdict == VERDICT_PASS ? verdict : MAX(run->verdict, verdict);
-    run->over = run->cut_short = TRUE;
-    run->guest_lost |= means_guest_is_lost(run, cause);
-    add_line(run->reasons, g_strdup(cause->message));
-}
-
-gboolean run_go_on(Run *run, GError *error)
-{
-    if (!error)
-        return TRUE;
-    run_abort(run, error);
-    g_error_free(error);
-    return FALSE;
-}
-
-char *run_cgroup_path(const Run *run, const char *cgroup, const char *file)
-{
-    return g_build_filename(AGENT_CGROUP_MOUNT, run->scenario->root,
+    return g_build_filename(AGENT_CGROUP_MOUNT, view->scenario->root,
                             g_str_equal(cgroup, ".") ? "" : cgroup, file, NULL);
 }
 
-void *run_monitor_state(const Run *run, const Monitor *monitor)
+void *run_monitor_state(const RunView *view, const char *name)
 {
-    FOR_EACH_MONITOR (run, active, open) {
-        if (active->monitor == monitor)
+    FOR_EACH_MONITOR (run_of(view), active, name) {
+        if (g_str_equal(active->monitor->name, name))
             return active->state;
     }
     return NULL;

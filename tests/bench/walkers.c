@@ -47,13 +47,13 @@ static double open_and_read_tasks(guint expected)
 
 SLOW_TEST(snapshot_of_a_lightly_used_guest)
 {
-    g_autoptr(Run) run = live_start(
+    g_autoptr(LiveRun) run = live_start(
         "default", "machine: {cpus: 2, memory: 512M}\ncgroups: {web: {work: [{kind: spin}]}}");
     live_advance(run, 500000);
-    g_autoptr(GuestView) live = postmortem_view(run, NULL);
+    g_autoptr(GuestView) live = postmortem_view(run_view(run), NULL);
     double bare_s[ROUNDS], save_s[ROUNDS], open_s[ROUNDS], bare_bytes;
     for (guint i = 0; i < ROUNDS; i++) {
-        bare_s[i] = compress_ram(run->machine->target->memory, &bare_bytes);
+        bare_s[i] = compress_ram(run_view(run)->target->memory, &bare_bytes);
         gint64 start_us = g_get_monotonic_time();
         ck_assert(guest_view_save(live, "snapshot", NULL));
         save_s[i] = seconds_since(start_us);

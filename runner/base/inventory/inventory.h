@@ -8,6 +8,9 @@
 #include <glib.h>
 #include <stdio.h>
 
+#define RESULT_FILE "result.json"
+#define MATRIX_FILE "matrix.json"
+
 typedef struct Inventory Inventory;
 
 /* A folder has one of each. A process may have each open once. */

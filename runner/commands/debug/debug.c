@@ -7,6 +7,7 @@
 #include "runner/commands/debug/view/view.h"
 #include "runner/commands/exec/request.h"
 #include "runner/commands/exec/terminal.h"
+#include "runner/monitors/table.h"
 
 extern const Command debug_command, inspect_command;
 
@@ -71,18 +72,15 @@ void debug_at_failure(Run *run)
 {
     if (!run_hold(run))
         return;
-    const RunOptions *options = run->options;
-    RunOptions at_prompt = *options;
-    at_prompt.interactive = TRUE;
-    run->options = &at_prompt;
+    run_set_interactive(run, TRUE);
     g_autoptr(Debugger) debugger = debugger_new_live(run);
     commands_print_news(debugger);
     fputs(
         "The guest is frozen at the failure. \"why\" explains it; \"quit\" lets the run finish.\n",
         stderr);
     drive(debugger, &(Script){0}, FALSE);
-    run->machine->signal = debugger->fatal_signal;
-    run->options = options;
+    machine_set_signal(run_machine(run), debugger->fatal_signal);
+    run_set_interactive(run, FALSE);
 }
 
 typedef struct {
@@ -97,7 +95,7 @@ static Verdict judge(Run *run)
 {
     run_conclude(run);
     Verdict verdict = run_finish(run);
-    ui_clear(run->ui);
+    ui_clear(run_view(run)->ui);
     run_print_verdict(run, stderr);
     return verdict;
 }
@@ -105,10 +103,11 @@ static Verdict judge(Run *run)
 static int debug_run(Run *run, DebugRequest *request)
 {
     run_start(run);
-    ui_clear(run->ui);
-    if (!run->machine || !run->machine->target || run->machine->signal ||
-        run->verdict == VERDICT_SKIP || run->verdict == VERDICT_BROKEN) {
-        request->signal = run->machine ? run->machine->signal : 0;
+    ui_clear(run_view(run)->ui);
+    if (!run_view(run)->target || machine_signal(run_machine(run)) ||
+        run_view(run)->status->verdict == VERDICT_SKIP ||
+        run_view(run)->status->verdict == VERDICT_BROKEN) {
+        request->signal = machine_signal(run_machine(run));
         return verdict_exit_code(judge(run));
     }
     g_autoptr(Debugger) debugger = debugger_new_live(run);
@@ -116,7 +115,8 @@ static int debug_run(Run *run, DebugRequest *request)
     debugger->json = request->script.json;
     if (gdb)
         commands_run(debugger, "gdb");
-    int status = drive(debugger, &request->script, !request->prompt && !gdb && !run->over);
+    int status =
+        drive(debugger, &request->script, !request->prompt && !gdb && !run_view(run)->status->over);
     request->signal = debugger->fatal_signal;
     /* From here on the run's notes are printed, and not kept as news. */
     g_clear_pointer(&debugger, debugger_free);
@@ -132,8 +132,12 @@ static int debug_scenario(const char *what, DebugRequest *request)
     g_autoptr(GError) error = NULL;
     g_autoptr(Scenario) scenario = scenario_load(what, &options->overrides, &error);
     g_autoptr(Kernel) kernel = scenario ? open_only_kernel(options, &ui, &error) : NULL;
-    g_autoptr(Run) run =
-        kernel ? run_new(scenario, options, kernel, request->folder, &ui, &error) : NULL;
+    g_autoptr(Machine) machine = kernel ? machine_new(kernel, &options->machine, &ui) : NULL;
+    RunSpec spec = {.scenario = scenario,
+                    .options = options,
+                    .monitors = all_monitors,
+                    .folder = request->folder};
+    g_autoptr(Run) run = machine ? run_new(&spec, machine, &error) : NULL;
     ui_clear(&ui);
     return run ? debug_run(run, request) : error_report(error);
 }
@@ -148,7 +152,10 @@ static gboolean parse_with_operand(GOptionContext *context, const Command *comma
 
 static int debug_main(int argc, char **argv)
 {
-    DebugRequest request = {.options = {.endless = TRUE, .interactive = TRUE}};
+    DebugRequest request = {.options = {.ignore_duration = TRUE,
+                                        .may_end_early = TRUE,
+                                        .needs_no_checks = TRUE,
+                                        .interactive = TRUE}};
     const GOptionEntry entries[] = {
         {"prompt", 0, 0, G_OPTION_ARG_NONE, &request.prompt,
          "Start at the prompt, frozen at time 0, not in the live view"},

@@ -18,15 +18,15 @@ Debugger *debugger_new_live(Run *run)
 {
     Debugger *debugger = g_new0(Debugger, 1);
     debugger->run = run;
-    debugger->signals = &run->machine->signals;
-    debugger->scope = expr_scope_new(run->machine->target, run->scenario->root);
+    debugger->signals = machine_signals(run_machine(run));
+    debugger->scope = expr_scope_new(run_view(run)->target, run_view(run)->scenario->root);
     debugger->trends = trends_new();
-    debugger->warnings_told = run->warnings->len;
-    ui_clear(run->ui);
-    debugger->ui_before = *run->ui;
-    run->ui->quiet = TRUE;
-    run->ui->sink = add_note;
-    run->ui->sink_data = debugger;
+    debugger->warnings_told = run_view(run)->status->warnings->len;
+    ui_clear(run_view(run)->ui);
+    debugger->ui_before = *run_view(run)->ui;
+    run_view(run)->ui->quiet = TRUE;
+    run_view(run)->ui->sink = add_note;
+    run_view(run)->ui->sink_data = debugger;
     debugger_settle(debugger);
     return debugger;
 }
@@ -44,7 +44,7 @@ Debugger *debugger_new_saved(Snapshot *snapshot, Signals *signals)
 void debugger_free(Debugger *debugger)
 {
     if (debugger->run)
-        *debugger->run->ui = debugger->ui_before;
+        *run_view(debugger->run)->ui = debugger->ui_before;
     expr_scope_free(debugger->scope);
     g_clear_pointer(&debugger->guest, guest_view_free);
     g_clear_pointer(&debugger->trends, trends_free);
@@ -54,19 +54,20 @@ void debugger_free(Debugger *debugger)
 
 Target *debugger_target(const Debugger *debugger)
 {
-    return debugger->run ? debugger->run->machine->target : debugger->snapshot->target;
+    return debugger->run ? run_view(debugger->run)->target : debugger->snapshot->target;
 }
 
 guint64 debugger_now_us(const Debugger *debugger)
 {
-    return debugger->run ? debugger->run->ledger->now_us : debugger->snapshot->notes.run_us;
+    return debugger->run ? run_view(debugger->run)->ledger->now_us
+                         : debugger->snapshot->notes.run_us;
 }
 
 const char *debugger_state(const Debugger *debugger)
 {
     if (!debugger->run)
         return "snapshot";
-    if (debugger->run->over)
+    if (run_view(debugger->run)->status->over)
         return "ended";
     return debugger->running ? "running" : "frozen";
 }
@@ -74,10 +75,11 @@ const char *debugger_state(const Debugger *debugger)
 /* gdb sets the guest running when it detaches, also one that we had frozen. */
 static void take_back_from_gdb(Debugger *debugger)
 {
-    Machine *machine = debugger->run->machine;
+    Machine *machine = run_machine(debugger->run);
     gboolean was_lent = debugger->lent_to_gdb;
     debugger->lent_to_gdb = gdb_is_attached(machine);
-    if (!was_lent || debugger->lent_to_gdb || !machine->frozen || !vm_freeze(machine->vm, NULL))
+    if (!was_lent || debugger->lent_to_gdb || !machine_is_frozen(machine) ||
+        !vm_freeze(machine_vm(machine), NULL))
         return;
     /* A fresh sample, since time has passed. */
     run_release(debugger->run);
@@ -87,11 +89,12 @@ static void hold(Debugger *debugger)
 {
     Run *run = debugger->run;
     take_back_from_gdb(debugger);
-    if (run->machine->frozen || debugger->lent_to_gdb)
+    if (machine_is_frozen(run_machine(run)) || debugger->lent_to_gdb)
         return;
     g_clear_pointer(&debugger->guest, guest_view_free);
     run_hold(run);
-    trends_record(debugger->trends, run->ledger, run->scenario->freeze_every_us);
+    trends_record(debugger->trends, run_view(run)->ledger,
+                  run_view(run)->scenario->freeze_every_us);
 }
 
 GuestView *debugger_look(Debugger *debugger, GError **error)
@@ -103,13 +106,13 @@ GuestView *debugger_look(Debugger *debugger, GError **error)
     if (debugger->lent_to_gdb) {
         /* gdb runs and stops the guest without a word to us. */
         g_clear_pointer(&debugger->guest, guest_view_free);
-        address_space_invalidate(run->machine->target->space);
-    } else if (!run->machine->frozen && !run->over) {
+        address_space_invalidate(run_view(run)->target->space);
+    } else if (!machine_is_frozen(run_machine(run)) && !run_view(run)->status->over) {
         (void)runner_fail(error, RUNNER_ERROR_BROKEN, "the guest cannot be frozen");
         return NULL;
     }
     if (!debugger->guest)
-        debugger->guest = postmortem_view(run, "the debugger");
+        debugger->guest = postmortem_view(run_view(run), "the debugger");
     return debugger->guest;
 }
 
@@ -121,7 +124,7 @@ static gboolean fail_as_over(GError **error)
 gboolean debugger_release(Debugger *debugger, GError **error)
 {
     Run *run = debugger->run;
-    if (run->guest_lost)
+    if (run_view(run)->status->guest_lost)
         return fail_as_over(error);
     g_clear_pointer(&debugger->guest, guest_view_free);
     take_back_from_gdb(debugger);
@@ -132,18 +135,19 @@ void debugger_settle(Debugger *debugger)
 {
     if (!debugger->run)
         return;
-    debugger->running =
-        debugger->running && !debugger->run->over && debugger_release(debugger, NULL);
+    debugger->running = debugger->running && !run_view(debugger->run)->status->over &&
+                        debugger_release(debugger, NULL);
     if (!debugger->running)
         hold(debugger);
 }
 
 gboolean debugger_take_signal(Debugger *debugger)
 {
-    Machine *machine = debugger->run ? debugger->run->machine : NULL;
-    int number = machine && machine->signal ? machine->signal : signals_take(debugger->signals);
+    Machine *machine = debugger->run ? run_machine(debugger->run) : NULL;
+    int number = machine && machine_signal(machine) ? machine_signal(machine)
+                                                    : signals_take(debugger->signals);
     if (machine)
-        machine->signal = 0;
+        machine_set_signal(machine, 0);
     if (number && (number != SIGINT || !debugger->attended)) {
         debugger->fatal_signal = number;
         debugger->wants_quit = TRUE;
@@ -153,10 +157,10 @@ gboolean debugger_take_signal(Debugger *debugger)
 
 gboolean debugger_check_can_run(Debugger *debugger, GError **error)
 {
-    if (gdb_is_attached(debugger->run->machine))
+    if (gdb_is_attached(run_machine(debugger->run)))
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "gdb is attached, and it alone runs the guest");
-    return !debugger->run->over || fail_as_over(error);
+    return !run_view(debugger->run)->status->over || fail_as_over(error);
 }
 
 static gboolean turn(Debugger *debugger, guint64 hold_at_us, GPollFD *fds, guint fd_count)
@@ -165,13 +169,14 @@ static gboolean turn(Debugger *debugger, guint64 hold_at_us, GPollFD *fds, guint
     g_clear_pointer(&debugger->guest, guest_view_free);
     take_back_from_gdb(debugger);
     gboolean going = gdb_run_turn(run, hold_at_us, fds, fd_count);
-    trends_record(debugger->trends, run->ledger, run->scenario->freeze_every_us);
+    trends_record(debugger->trends, run_view(run)->ledger,
+                  run_view(run)->scenario->freeze_every_us);
     return going;
 }
 
 gboolean debugger_turn(Debugger *debugger, guint64 hold_at_us, GError **error)
 {
-    gboolean going = !debugger->run->over && turn(debugger, hold_at_us, NULL, 0);
+    gboolean going = !run_view(debugger->run)->status->over && turn(debugger, hold_at_us, NULL, 0);
     if (debugger_take_signal(debugger))
         return runner_fail(error, RUNNER_ERROR_INTERRUPTED, "interrupted");
     return going || fail_as_over(error);
@@ -180,7 +185,7 @@ gboolean debugger_turn(Debugger *debugger, guint64 hold_at_us, GError **error)
 Wake debugger_wait(Debugger *debugger, gint64 timeout_us)
 {
     GPollFD fds[] = {{STDIN_FILENO, G_IO_IN}, {debugger->signals->fd, G_IO_IN}};
-    if (!debugger->running && debugger->run && debugger->run->machine->options.gdb) {
+    if (!debugger->running && debugger->run && machine_options(run_machine(debugger->run))->gdb) {
         g_poll(fds, G_N_ELEMENTS(fds), GDB_LOOK_MS);
         hold(debugger);
     } else if (!debugger->running) {
@@ -198,11 +203,14 @@ char *debugger_take_news(Debugger *debugger)
 {
     const Run *run = debugger->run;
     g_autofree char *news = NULL;
-    if (run && debugger->reasons_told < run->reasons->len)
-        news = g_strconcat(verdict_name(run->verdict), ": ",
-                           run->reasons->pdata[debugger->reasons_told++], NULL);
-    else if (run && debugger->warnings_told < run->warnings->len)
-        news = g_strconcat("warning: ", run->warnings->pdata[debugger->warnings_told++], NULL);
+    if (run && debugger->reasons_told < run_view(run)->status->reasons->len)
+        news = g_strconcat(
+            verdict_name(run_view(run)->status->verdict), ": ",
+            ((Reason *)run_view(run)->status->reasons->pdata[debugger->reasons_told++])->text,
+            NULL);
+    else if (run && debugger->warnings_told < run_view(run)->status->warnings->len)
+        news = g_strconcat(
+            "warning: ", run_view(run)->status->warnings->pdata[debugger->warnings_told++], NULL);
     else
         news = g_queue_pop_head(&debugger->news);
     return news ? text_safe_lines(news) : NULL;

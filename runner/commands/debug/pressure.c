@@ -103,7 +103,7 @@ GArray *pressure_read(Debugger *debugger, GError **error)
     if (!reader || !psi_reader_begin(reader, &no_psi))
         source.absent = g_intern_string(no_psi->message);
 
-    const Ledger *ledger = debugger->run ? debugger->run->ledger : NULL;
+    const Ledger *ledger = debugger->run ? run_view(debugger->run)->ledger : NULL;
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(PressureRow));
     g_array_set_clear_func(rows, row_clear);
     g_autoptr(GHashTable) places = g_hash_table_new(g_int64_hash, g_int64_equal);
@@ -120,8 +120,9 @@ GArray *pressure_read(Debugger *debugger, GError **error)
 static const Series *series_of(const Debugger *debugger, const PressureRow *row, PsiMetric metric)
 {
     const Series *series =
-        row->subject ? ledger_series(row->subject, debugger->run->ledger->metrics->pdata[metric])
-                     : NULL;
+        row->subject
+            ? ledger_series(row->subject, run_view(debugger->run)->ledger->metrics->pdata[metric])
+            : NULL;
     return series && !series->absent && series->whole.observed_us ? series : NULL;
 }
 
@@ -136,7 +137,8 @@ double pressure_share(const Debugger *debugger, const PressureRow *row, PsiMetri
 double pressure_run_share(const Debugger *debugger, const PressureRow *row, PsiMetric metric)
 {
     const Series *series = series_of(debugger, row, metric);
-    return series ? summary_value(&series->whole, debugger->run->ledger->metrics->pdata[metric])
+    return series ? summary_value(&series->whole,
+                                  run_view(debugger->run)->ledger->metrics->pdata[metric])
                   : NAN;
 }
 

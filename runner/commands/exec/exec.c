@@ -6,7 +6,7 @@
 #include "runner/commands/exec/request.h"
 #include "runner/commands/exec/staging.h"
 #include "runner/commands/exec/terminal.h"
-#include "runner/machine/checks.h"
+#include "runner/monitors/table.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,16 +19,16 @@ typedef struct {
     char *command_line; /* coldread's own */
     Ui ui;
     Kernel *kernel;
+    Machine *machine;
     Run *run;         /* if the request needs one */
-    Machine *machine; /* the run's, or else its own */
-    Payload *payload; /* likewise */
+    Payload *payload; /* the run's, or else its own */
     Staging *staging; /* if there is both a share and a result folder */
 
     /* Where there is no run to judge the kernel: a reason for each kind of fault that it has had.
      */
-    char *faults[FAULT_KIND_COUNT];
+    Reason *faults[FAULT_KIND_COUNT];
     gboolean started; /* the command */
-    char *failure;    /* how the command failed, or NULL */
+    Reason *failure;  /* how the command failed, or NULL */
 } Exec;
 
 static SpawnInput classify_input(void)
@@ -77,21 +77,19 @@ static void hear_fault(const FaultReport *report, void *data)
 {
     Exec *exec = data;
     if (!exec->request.allowed[report->fault] && !exec->faults[report->fault])
-        exec->faults[report->fault] = fault_describe(report);
+        exec->faults[report->fault] = fault_reason(report);
 }
 
-static gboolean boot_session(Exec *exec, GError **error)
+static gboolean boot_without_run(Exec *exec, GError **error)
 {
     const RunOptions *options = &exec->request.options;
     g_autofree char *arguments =
         options->kernel_args ? g_strjoinv(" ", options->kernel_args) : NULL;
-    exec->machine = machine_new(exec->kernel, &options->machine, NULL, &exec->ui);
+    machine_lend(exec->machine, &(MachineBorrower){.fault = hear_fault, .data = exec});
     if (!machine_boot(exec->machine, &exec->request.scenario->shape, arguments, error) ||
-        !machine_open_target(exec->machine, error) ||
-        !machine_watch_faults(exec->machine, hear_fault, exec, error) ||
         !machine_check_topology(exec->machine, &(TopologyIntent){.arguments = TRUE}, error))
         return FALSE;
-    exec->payload = payload_new(exec->machine->agent);
+    exec->payload = payload_new(machine_agent(exec->machine));
     for (char **include = options->includes; include && *include; include++) {
         g_autofree char *path = payload_add_path(exec->payload, *include, NULL, error);
         if (!path)
@@ -108,27 +106,31 @@ static gboolean boot_run(Exec *exec, GError **error)
         if (!exec->staging)
             return FALSE;
     }
-    const char *folder = exec->staging ? exec->staging->folder : request->folder;
-    exec->run =
-        run_new(request->scenario, &request->options, exec->kernel, folder, &exec->ui, error);
+    RunSpec spec = {
+        .scenario = request->scenario,
+        .options = &request->options,
+        .monitors = all_monitors,
+        .folder = exec->staging ? exec->staging->folder : request->folder,
+        .shown_folder = request->folder,
+        .reproduce = exec->command_line,
+    };
+    exec->run = run_new(&spec, exec->machine, error);
     if (!exec->run)
         return FALSE;
-    if (exec->staging)
-        exec->run->shown_folder = request->folder;
-    g_free(exec->run->reproduce);
-    exec->run->reproduce = g_strdup(exec->command_line);
     gboolean started = run_start(exec->run);
-    exec->machine = exec->run->machine;
-    exec->payload = exec->run->payload;
+    exec->payload = run_view(exec->run)->payload;
     return started || runner_fail(error, RUNNER_ERROR_BROKEN, "the command was not started");
 }
 
 static gboolean boot(Exec *exec, GError **error)
 {
-    if (!(request_needs_run(&exec->request) ? boot_run(exec, error) : boot_session(exec, error)))
+    exec->machine = machine_new(exec->kernel, &exec->request.options.machine, &exec->ui);
+    if (!(request_needs_run(&exec->request) ? boot_run(exec, error)
+                                            : boot_without_run(exec, error)))
         return FALSE;
-    if (exec->machine->machine_note)
-        ui_note(&exec->ui, "coldread: %s", exec->machine->machine_note);
+    const char *note = machine_boot_record(exec->machine)->shape_note;
+    if (note)
+        ui_note(&exec->ui, "coldread: %s", note);
     return TRUE;
 }
 
@@ -160,7 +162,8 @@ static int run_command(Exec *exec, GError **error)
     if (request->options.machine.gdb && !offer_gdb(exec, error))
         return -1;
     g_autofree char *cwd = g_get_current_dir();
-    g_autofree char *cgroup = exec->run ? run_cgroup_path(exec->run, request->cgroup, NULL) : NULL;
+    g_autofree char *cgroup =
+        exec->run ? run_cgroup_path(run_view(exec->run), request->cgroup, NULL) : NULL;
     RelaySpec spec = {
         .machine = exec->machine,
         .run = exec->run,
@@ -176,14 +179,19 @@ static int run_command(Exec *exec, GError **error)
     guint32 spawn;
     exec->started = TRUE;
     int status = relay_run(&spec, &spawn, error);
+    g_autofree char *command = text_command_line((const char *const *)request->argv);
     if (status == EXIT_TIMED_OUT && spawn) {
         g_autofree char *limit = text_duration(request->timeout_us);
-        exec->failure = g_strdup_printf("the command timed out after %s, and was stopped", limit);
-        ui_note(&exec->ui, "coldread: %s", exec->failure);
+        exec->failure =
+            reason_new(REASON_COMMAND_TIMEOUT, command,
+                       g_strdup_printf("the command timed out after %s, and was stopped", limit));
+        ui_note(&exec->ui, "coldread: %s", exec->failure->text);
     } else if (status > 0) {
-        exec->failure = g_strdup_printf(spawn ? "the command was stopped, which gives status %d"
-                                              : "the command exited with status %d",
-                                        status);
+        exec->failure =
+            reason_new(REASON_COMMAND_STATUS, command,
+                       g_strdup_printf(spawn ? "the command was stopped, which gives status %d"
+                                             : "the command exited with status %d",
+                                       status));
     }
     return status;
 }
@@ -192,30 +200,33 @@ static int run_command(Exec *exec, GError **error)
 static gboolean finish_run(Exec *exec)
 {
     Run *run = exec->run;
+    const RunOptions *options = &exec->request.options;
+    guint own_reasons = exec->failure ? 1 : 0;
     if (exec->failure)
-        run_fail(run, "%s", exec->failure);
+        run_add_reason(run_view(run), g_steal_pointer(&exec->failure));
     run_conclude(run);
     run_finish(run);
-    gboolean sound = run->reasons->len == (exec->failure ? 1 : 0);
+    gboolean sound = run_view(run)->status->reasons->len == own_reasons;
     ui_clear(&exec->ui);
     if (exec->request.pressure)
         run_print_table(run, stderr);
-    if (!sound || run->options->trace || run->options->verify || run->options->snapshot)
+    if (!sound || options->trace || options->verify || options->snapshot)
         run_print_verdict(run, stderr);
     return sound;
 }
 
 /* The same for a guest that has no run. */
-static gboolean finish_session(Exec *exec)
+static gboolean finish_without_run(Exec *exec)
 {
     g_autoptr(GError) error = NULL;
-    gboolean sound = machine_finish_faults(exec->machine, &error) || exec->machine->ended;
+    gboolean sound =
+        machine_finish_faults(exec->machine, &error) || machine_has_ended(exec->machine);
     if (!sound)
         error_report(error);
     for (FaultKind fault = 0; fault < FAULT_KIND_COUNT; fault++) {
         if (!exec->faults[fault])
             continue;
-        g_autofree char *reason = text_safe(exec->faults[fault]);
+        g_autofree char *reason = text_safe(exec->faults[fault]->text);
         fprintf(stderr, "coldread: %s\n", reason);
         sound = FALSE;
     }
@@ -258,23 +269,22 @@ static int execute(Exec *exec)
     int status = prepare(exec, &error) && boot(exec, &error) ? run_command(exec, &error) : -1;
     if (error)
         status = report_failure(exec, &error);
-    gboolean sound = exec->run ? finish_run(exec) : !exec->machine || finish_session(exec);
+    gboolean sound = exec->run ? finish_run(exec) : !exec->machine || finish_without_run(exec);
     return sound ? status : EXIT_VM_FAILED;
 }
 
 static void exec_clear(Exec *exec)
 {
-    if (!exec->run) {
+    if (!exec->run)
         g_clear_pointer(&exec->payload, payload_free);
-        g_clear_pointer(&exec->machine, machine_free);
-    }
     g_clear_pointer(&exec->run, run_free);
+    g_clear_pointer(&exec->machine, machine_free);
     g_clear_pointer(&exec->kernel, kernel_free);
     request_clear(&exec->request);
     g_free(exec->command_line);
-    g_free(exec->failure);
+    g_clear_pointer(&exec->failure, reason_free);
     for (FaultKind fault = 0; fault < FAULT_KIND_COUNT; fault++)
-        g_free(exec->faults[fault]);
+        g_clear_pointer(&exec->faults[fault], reason_free);
 }
 
 /* FALSE, with the cause printed, if the results could not be put in their place. */
@@ -300,7 +310,7 @@ static int exec_or_shell(const Command *command, gboolean shell, int argc, char 
                           "exec needs a command, as in: coldread exec -- uname -r");
     exec.request.pty |= shell && isatty(STDIN_FILENO);
     int status = error ? error_report(error) : execute(&exec);
-    int signal = exec.machine ? exec.machine->signal : 0;
+    int signal = exec.machine ? machine_signal(exec.machine) : 0;
     gboolean try_again = exec.machine && !exec.started && !exec.request.second_attempt &&
                          machine_emulator_fault(exec.machine);
     exec_clear(&exec);

@@ -87,14 +87,14 @@ static gboolean write_symbols(const Target *target, const char *path, GError **e
 
 char *gdb_command_line(Machine *machine, GError **error)
 {
-    if (!machine->target && !machine_open_target(machine, error))
-        return NULL;
+
     elf_version(EV_CURRENT);
-    const char *socket = vm_gdb_socket(machine->vm), *vmlinux = machine->kernel->elf_path;
+    const char *socket = vm_gdb_socket(machine_vm(machine)),
+               *vmlinux = machine_kernel(machine)->elf_path;
     g_autofree char *generated = g_strconcat(socket, ".symbols", NULL);
-    VirtAddr text = machine->target->facts.text, linked = text;
+    VirtAddr text = machine_target(machine)->facts.text, linked = text;
     if (vmlinux ? !linked_text(vmlinux, &linked, error)
-                : !write_symbols(machine->target, generated, error))
+                : !write_symbols(machine_target(machine), generated, error))
         return NULL;
     g_autofree char *file = g_strescape(vmlinux ? vmlinux : generated, NULL);
     g_autofree char *load = g_strdup_printf("symbol-file -o 0x%" G_GINT64_MODIFIER "x \"%s\"",
@@ -107,29 +107,32 @@ char *gdb_command_line(Machine *machine, GError **error)
 gboolean gdb_is_attached(const Machine *machine)
 {
     g_autofree char *sockets = NULL;
-    if (!machine->options.gdb || !g_file_get_contents("/proc/net/unix", &sockets, NULL, NULL))
+    if (!machine_options(machine)->gdb ||
+        !g_file_get_contents("/proc/net/unix", &sockets, NULL, NULL))
         return FALSE;
-    g_autofree char *entry = g_strconcat(" ", vm_gdb_socket(machine->vm), "\n", NULL);
+    g_autofree char *entry = g_strconcat(" ", vm_gdb_socket(machine_vm(machine)), "\n", NULL);
     const char *first = strstr(sockets, entry);
     return first && strstr(first + 1, entry);
 }
 
 gboolean gdb_run_turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count)
 {
-    Machine *machine = run->machine;
-    if (!machine->options.gdb)
+    Machine *machine = run_machine(run);
+    if (!machine_options(machine)->gdb)
         return run_turn(run, hold_at_us, fds, fd_count);
 
     /* The waiting is done here, so that gdb cannot attach between the look and the freeze. */
     g_autofree GPollFD *all = g_new0(GPollFD, fd_count + 2);
     for (guint i = 0; i < fd_count; i++)
         all[i] = fds[i];
-    all[fd_count] = (GPollFD){agent_fd(machine->agent), agent_events(machine->agent)};
-    all[fd_count + 1] = (GPollFD){machine->signals.fd, G_IO_IN};
+    all[fd_count] =
+        (GPollFD){agent_fd(machine_agent(machine)), agent_events(machine_agent(machine))};
+    all[fd_count + 1] = (GPollFD){machine_signals(machine)->fd, G_IO_IN};
     g_poll(all, fd_count + 2, LOOK_EVERY_US / G_TIME_SPAN_MILLISECOND);
     for (guint i = 0; i < fd_count; i++)
         fds[i] = all[i];
-    if (gdb_is_attached(machine) && !all[fd_count + 1].revents && agent_pump(machine->agent, NULL))
+    if (gdb_is_attached(machine) && !all[fd_count + 1].revents &&
+        agent_pump(machine_agent(machine), NULL))
         return TRUE;
     g_auto(Descriptor) ready = eventfd(1, EFD_CLOEXEC);
     return run_turn(run, hold_at_us, &(GPollFD){ready, G_IO_IN}, 1);

@@ -74,7 +74,7 @@ static void on_kernel_line(const char *line, void *data)
 static gboolean follow_console(Relay *relay, GError **error)
 {
     g_autofree char *path =
-        g_strdup_printf("/proc/self/fd/%d", vm_console_fd(relay->spec->machine->vm));
+        g_strdup_printf("/proc/self/fd/%d", vm_console_fd(machine_vm(relay->spec->machine)));
     relay->console_fd = open(path, O_RDONLY | O_CLOEXEC);
     if (relay->console_fd < 0)
         return files_fail(error, "open", "the guest's console");
@@ -159,24 +159,17 @@ static void follow_size(Relay *relay)
 
 static gboolean check_alive(Machine *machine, GError **error)
 {
-    gint64 heard_us = agent_heard_us(machine->agent), sent_us = agent_ping_sent_us(machine->agent);
+    gint64 heard_us = agent_heard_us(machine_agent(machine)),
+           sent_us = agent_ping_sent_us(machine_agent(machine));
     if (g_get_monotonic_time() - heard_us > G_TIME_SPAN_SECOND)
-        agent_ping_start(machine->agent);
+        agent_ping_start(machine_agent(machine));
     return !sent_us || machine_check_silence(machine, MAX(sent_us, heard_us), error);
-}
-
-/* @fds has room for one more. */
-static gboolean wait_in_session(Machine *machine, GPollFD *fds, guint count, GError **error)
-{
-    fds[count] = (GPollFD){agent_fd(machine->agent), agent_events(machine->agent)};
-    return machine_poll(machine, fds, count + 1, TICK_US, error) &&
-           agent_pump(machine->agent, error) && check_alive(machine, error);
 }
 
 static gboolean wait_in_run(Run *run, GPollFD *fds, guint count, GError **error)
 {
     gboolean going = gdb_run_turn(run, RUN_NO_LIMIT, fds, count);
-    if (run->machine->signal)
+    if (machine_signal(run_machine(run)))
         return runner_fail(error, RUNNER_ERROR_INTERRUPTED, "interrupted");
     return going || runner_fail(error, RUNNER_ERROR_GUEST, "the run ended before the command did");
 }
@@ -187,9 +180,10 @@ static gboolean turn(Relay *relay, GError **error)
     const Chunk *next = g_queue_peek_head(&relay->backlog);
     gboolean wants_input = relay->reading && !relay->exited && !terminal_is_in_background() &&
                            agent_input_room(relay->agent, relay->spawn) > 0;
-    GPollFD fds[3] = {{wants_input ? STDIN_FILENO : -1, G_IO_IN}, {next ? next->fd : -1, G_IO_OUT}};
+    GPollFD fds[] = {{wants_input ? STDIN_FILENO : -1, G_IO_IN}, {next ? next->fd : -1, G_IO_OUT}};
     if (!(spec->run ? wait_in_run(spec->run, fds, 2, error)
-                    : wait_in_session(spec->machine, fds, 2, error)))
+                    : machine_wait(spec->machine, fds, 2, TICK_US, error) &&
+                          check_alive(spec->machine, error)))
         return FALSE;
     /* The console is a file, and can wait there. */
     if (relay->console && relay->backlog_bytes <= BACKLOG_FULL_BYTES)
@@ -242,7 +236,7 @@ static gboolean start(Relay *relay, GError **error)
 
 int relay_run(const RelaySpec *spec, guint32 *spawn, GError **error)
 {
-    Relay relay = {spec, spec->machine->agent, .size = terminal_size(),
+    Relay relay = {spec, machine_agent(spec->machine), .size = terminal_size(),
                    .reading = spec->pty || spec->input == SPAWN_INPUT_STREAM};
     g_autoptr(TerminalGuard) guard = spec->pty ? terminal_guard_new(NULL) : NULL;
     gboolean ok = (!spec->kernel_log || follow_console(&relay, error)) && start(&relay, error);

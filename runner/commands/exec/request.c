@@ -188,7 +188,8 @@ gboolean request_parse(Request *request, const Command *command, int argc, char 
         request->cgroup = g_strdup(DEFAULT_CGROUP);
     if (request->options.snapshot && !request->folder)
         request->folder = g_strdup(SNAPSHOT_FOLDER);
-    request->options.endless = request->options.one_command = TRUE;
+    request->options.ignore_duration = request->options.needs_no_checks =
+        request->options.one_command = TRUE;
     return make_scenario(request, command->name, error);
 }
 

@@ -7,6 +7,7 @@
 #include "runner/base/text.h"
 #include "runner/commands/debug/debug.h"
 #include "runner/machine/accel.h"
+#include "runner/monitors/table.h"
 #include "runner/results/report/report.h"
 #include "runner/run/output/folder.h"
 #include "runner/run/run.h"
@@ -33,25 +34,25 @@ typedef struct {
     gboolean bad_input;
     gboolean second_attempt;
     GArray *spoilt; /* guint: the jobs that gave EXIT_TRY_AGAIN */
-} Plan;
+} RunRequest;
 
-static void plan_clear(Plan *plan)
+static void run_request_clear(RunRequest *request)
 {
-    run_options_clear(&plan->options);
-    g_free(plan->output);
-    g_free(plan->into);
-    g_ptr_array_unref(plan->scenarios);
-    g_ptr_array_unref(plan->kernels);
-    g_ptr_array_unref(plan->scenario_names);
-    g_ptr_array_unref(plan->kernel_names);
-    g_ptr_array_unref(plan->folders);
-    g_array_unref(plan->spoilt);
+    run_options_clear(&request->options);
+    g_free(request->output);
+    g_free(request->into);
+    g_ptr_array_unref(request->scenarios);
+    g_ptr_array_unref(request->kernels);
+    g_ptr_array_unref(request->scenario_names);
+    g_ptr_array_unref(request->kernel_names);
+    g_ptr_array_unref(request->folders);
+    g_array_unref(request->spoilt);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunRequest, run_request_clear)
 
-static guint job_count(const Plan *plan)
+static guint job_count(const RunRequest *request)
 {
-    return plan->scenarios->len * plan->kernels->len;
+    return request->scenarios->len * request->kernels->len;
 }
 
 static void add_folder_name(GPtrArray *names, const char *text)
@@ -65,69 +66,74 @@ static void add_folder_name(GPtrArray *names, const char *text)
     g_ptr_array_add(names, name);
 }
 
-static gboolean load_scenarios(Plan *plan, char **operands, GError **error)
+static gboolean load_scenarios(RunRequest *request, char **operands, GError **error)
 {
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
-    const char *fallback[] = {plan->options.scheduler ? "all" : DEFAULT_SCENARIO, NULL};
+    const char *fallback[] = {request->options.scheduler ? "all" : DEFAULT_SCENARIO, NULL};
     for (const char *const *operand = operands[0] ? (const char *const *)operands : fallback;
          *operand; operand++) {
         if (!scenario_expand(*operand, found, error))
             return FALSE;
     }
     for (guint i = 0; i < found->len; i++) {
-        Scenario *scenario = scenario_load(found->pdata[i], &plan->options.overrides, error);
+        Scenario *scenario = scenario_load(found->pdata[i], &request->options.overrides, error);
         if (!scenario)
             return FALSE;
-        g_ptr_array_add(plan->scenarios, scenario);
-        add_folder_name(plan->scenario_names, scenario->name);
-        if (!run_check(scenario, &plan->options, error))
+        g_ptr_array_add(request->scenarios, scenario);
+        add_folder_name(request->scenario_names, scenario->name);
+        RunSpec spec = {
+            .scenario = scenario, .options = &request->options, .monitors = all_monitors};
+        if (!run_check(&spec, error))
             return FALSE;
     }
     return TRUE;
 }
 
-static gboolean open_kernels(Plan *plan, GError **error)
+static gboolean open_kernels(RunRequest *request, GError **error)
 {
-    g_autofree char *fallback = plan->options.kernels ? NULL : kernel_default_spec();
+    g_autofree char *fallback = request->options.kernels ? NULL : kernel_default_spec();
     char *fallbacks[] = {fallback, NULL};
-    for (char **spec = plan->options.kernels ? plan->options.kernels : fallbacks; *spec; spec++) {
+    for (char **spec = request->options.kernels ? request->options.kernels : fallbacks; *spec;
+         spec++) {
         g_autoptr(GError) failure = NULL;
-        Kernel *kernel = kernel_open(*spec, ui_progress_line, &plan->ui, &failure);
+        Kernel *kernel = kernel_open(*spec, ui_progress_line, &request->ui, &failure);
         /* One that is not available costs only its own runs, if there may be others. */
-        if (!kernel && error_verdict(failure) == VERDICT_SKIP && (spec[1] || plan->kernels->len)) {
-            ui_clear(&plan->ui);
+        if (!kernel && error_verdict(failure) == VERDICT_SKIP &&
+            (spec[1] || request->kernels->len)) {
+            ui_clear(&request->ui);
             error_report(failure);
-            plan->counts[VERDICT_SKIP] += plan->scenarios->len;
+            request->counts[VERDICT_SKIP] += request->scenarios->len;
             continue;
         }
         if (!kernel) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return FALSE;
         }
-        g_ptr_array_add(plan->kernels, kernel);
-        add_folder_name(plan->kernel_names, strchr(*spec, '/') ? kernel->release : *spec);
+        g_ptr_array_add(request->kernels, kernel);
+        add_folder_name(request->kernel_names, strchr(*spec, '/') ? kernel->release : *spec);
     }
     return TRUE;
 }
 
-static gboolean check_plan(Plan *plan, GError **error)
+static gboolean check_request(RunRequest *request, GError **error)
 {
-    if (plan->into && (plan->output || job_count(plan) > 1))
+    if (request->into && (request->output || job_count(request) > 1))
         return runner_fail(error, RUNNER_ERROR_USAGE, "--into is for one run, and replaces -o");
-    if (plan->parallel < 1)
+    if (request->parallel < 1)
         return runner_fail(error, RUNNER_ERROR_USAGE, "-j must be at least 1");
-    if (plan->options.hold_on_failure && plan->parallel > 1)
+    if (request->options.hold_on_failure && request->parallel > 1)
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "--debug-on-failure needs the terminal to itself; leave out -j");
-    if (!plan->output)
-        plan->output = g_strdup(DEFAULT_OUTPUT);
-    return plan->options.machine.icount ||
-           accel_choose(arch_default(), &plan->options.machine.accel, &plan->ui, error);
+    if (!request->output)
+        request->output = g_strdup(DEFAULT_OUTPUT);
+    return request->options.machine.icount ||
+           accel_choose(arch_default(), &request->options.machine.accel, &request->ui, error);
 }
 
 /* Of the folders NAME, NAME-2, ... under @parent: the one that the scenario has been run in before,
  * or else the first that no other scenario has. */
-static char *choose_folder(Plan *plan, const char *parent, const Scenario *scenario, GError **error)
+static char *choose_folder(RunRequest *request, const char *parent, const Scenario *scenario,
+                           GError **error)
 {
     g_autofree char *name = text_file_name(scenario->name);
     g_autofree char *first = g_build_filename(parent, name, NULL);
@@ -138,7 +144,7 @@ static char *choose_folder(Plan *plan, const char *parent, const Scenario *scena
         g_autofree char *origin = NULL;
         if (chosen && !g_file_test(folder, G_FILE_TEST_EXISTS))
             break;
-        if (g_ptr_array_find_with_equal_func(plan->folders, folder, g_str_equal, NULL))
+        if (g_ptr_array_find_with_equal_func(request->folders, folder, g_str_equal, NULL))
             continue;
         if (!folder_find_owner(folder, scenario, &owner, &origin, error))
             return NULL;
@@ -152,49 +158,50 @@ static char *choose_folder(Plan *plan, const char *parent, const Scenario *scena
         }
     }
     if (rival)
-        ui_note(&plan->ui, "%s holds the result of %s, so that of %s goes to %s", first, rival,
+        ui_note(&request->ui, "%s holds the result of %s, so that of %s goes to %s", first, rival,
                 scenario->origin, chosen);
     if (orphan)
-        ui_note(&plan->ui, "replacing the result in %s, whose scenario %s is gone", chosen, orphan);
+        ui_note(&request->ui, "replacing the result in %s, whose scenario %s is gone", chosen,
+                orphan);
     return g_steal_pointer(&chosen);
 }
 
 /* Every clash is found before the first boot. */
-static gboolean choose_folders(Plan *plan, GError **error)
+static gboolean choose_folders(RunRequest *request, GError **error)
 {
-    if (plan->into) {
-        g_ptr_array_add(plan->folders, g_strdup(plan->into));
+    if (request->into) {
+        g_ptr_array_add(request->folders, g_strdup(request->into));
         return TRUE;
     }
-    for (guint job = 0; job < job_count(plan); job++) {
-        const Scenario *scenario = plan->scenarios->pdata[job % plan->scenarios->len];
+    for (guint job = 0; job < job_count(request); job++) {
+        const Scenario *scenario = request->scenarios->pdata[job % request->scenarios->len];
         g_autofree char *parent = g_build_filename(
-            plan->output, plan->kernel_names->pdata[job / plan->scenarios->len], NULL);
-        char *folder = choose_folder(plan, parent, scenario, error);
+            request->output, request->kernel_names->pdata[job / request->scenarios->len], NULL);
+        char *folder = choose_folder(request, parent, scenario, error);
         if (!folder)
             return FALSE;
-        g_ptr_array_add(plan->folders, folder);
+        g_ptr_array_add(request->folders, folder);
         if (!folder_check(folder, scenario, error) || !report_check_trace(folder, error))
             return FALSE;
     }
-    return report_check(plan->output, error);
+    return report_check(request->output, error);
 }
 
 static gboolean emulator_is_at_fault(const Run *run)
 {
-    return run->machine && !run->machine->signal && machine_emulator_fault(run->machine);
+    return !machine_signal(run_machine(run)) && machine_emulator_fault(run_machine(run));
 }
 
 static gboolean deserves_prompt(const Run *run)
 {
-    return run->verdict == VERDICT_FAIL && !emulator_is_at_fault(run);
+    return run_view(run)->status->verdict == VERDICT_FAIL && !emulator_is_at_fault(run);
 }
 
 static Verdict drive(Run *run)
 {
-    gboolean wants_prompt = run->options->hold_on_failure;
+    gboolean wants_prompt = run_view(run)->options->hold_on_failure;
     for (gboolean going = run_start(run); going; going = run_turn(run, RUN_NO_LIMIT, NULL, 0)) {
-        if (wants_prompt && deserves_prompt(run) && run->machine->frozen) {
+        if (wants_prompt && deserves_prompt(run) && machine_is_frozen(run_machine(run))) {
             debug_at_failure(run);
             wants_prompt = FALSE;
         }
@@ -206,119 +213,126 @@ static Verdict drive(Run *run)
 }
 
 /* A lone run starts anew, and a scenario that came through a pipe cannot be read twice. */
-static gboolean may_try_again(const Plan *plan)
+static gboolean may_try_again(const RunRequest *request)
 {
-    const char *origin = ((const Scenario *)plan->scenarios->pdata[0])->origin;
-    return !plan->second_attempt && (job_count(plan) > 1 || !strchr(origin, '/') ||
-                                     g_file_test(origin, G_FILE_TEST_IS_REGULAR));
+    const char *origin = ((const Scenario *)request->scenarios->pdata[0])->origin;
+    return !request->second_attempt && (job_count(request) > 1 || !strchr(origin, '/') ||
+                                        g_file_test(origin, G_FILE_TEST_IS_REGULAR));
 }
 
 /* Sets @signal if one interrupted the run. */
-static int run_one(Plan *plan, guint job, int *signal)
+static int run_one(RunRequest *request, guint job, int *signal)
 {
-    guint k = job / plan->scenarios->len, s = job % plan->scenarios->len;
-    g_autofree char *prefix = g_strdup_printf("[%s/%s] ", (char *)plan->kernel_names->pdata[k],
-                                              (char *)plan->scenario_names->pdata[s]);
-    Ui ui = {plan->options.quiet, plan->parallel > 1 && job_count(plan) > 1 ? prefix : NULL};
+    guint k = job / request->scenarios->len, s = job % request->scenarios->len;
+    g_autofree char *prefix = g_strdup_printf("[%s/%s] ", (char *)request->kernel_names->pdata[k],
+                                              (char *)request->scenario_names->pdata[s]);
+    Ui ui = {request->options.quiet,
+             request->parallel > 1 && job_count(request) > 1 ? prefix : NULL};
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(Run) run = run_new(plan->scenarios->pdata[s], &plan->options, plan->kernels->pdata[k],
-                                 plan->folders->pdata[job], &ui, &error);
+    g_autoptr(Machine) machine =
+        machine_new(request->kernels->pdata[k], &request->options.machine, &ui);
+    RunSpec spec = {.scenario = request->scenarios->pdata[s],
+                    .options = &request->options,
+                    .monitors = all_monitors,
+                    .folder = request->folders->pdata[job]};
+    g_autoptr(Run) run = run_new(&spec, machine, &error);
     if (!run)
         return error_report(error);
-    if (plan->second_attempt)
-        run_warn(run, "this is a second attempt: in the first, QEMU corrupted the CPU's flags, as "
-                      "it rarely does before version 8");
+    if (request->second_attempt)
+        run_warn(run_view(run),
+                 "this is a second attempt: in the first, QEMU corrupted the CPU's flags, as "
+                 "it rarely does before version 8");
     Verdict verdict = drive(run);
-    if (verdict == VERDICT_BROKEN && emulator_is_at_fault(run) && may_try_again(plan)) {
+    if (verdict == VERDICT_BROKEN && emulator_is_at_fault(run) && may_try_again(request)) {
         ui_note(&ui,
                 "QEMU corrupted the CPU's flags, which says nothing of the kernel; "
                 "running %s once more",
-                run->scenario->name);
+                spec.scenario->name);
         return EXIT_TRY_AGAIN;
     }
     run_print_table(run, stdout);
     run_print_verdict(run, stdout);
     fflush(stdout);
-    *signal = run->machine ? run->machine->signal : 0;
+    *signal = machine_signal(machine);
     return verdict_exit_code(verdict);
 }
 
 /* The second pool has only the jobs that were spoilt. */
-static guint job_at(const Plan *plan, guint place)
+static guint job_at(const RunRequest *request, guint place)
 {
-    return plan->second_attempt ? g_array_index(plan->spoilt, guint, place) : place;
+    return request->second_attempt ? g_array_index(request->spoilt, guint, place) : place;
 }
 
-static int run_job(guint place, void *plan)
+static int run_job(guint place, void *request)
 {
     /* One write for all that a run prints, so that runs side by side do not mix their tables. */
-    if (((Plan *)plan)->parallel > 1)
+    if (((RunRequest *)request)->parallel > 1)
         setvbuf(stdout, NULL, _IOFBF, 1 << 16);
     int signal;
-    return run_one(plan, job_at(plan, place), &signal);
+    return run_one(request, job_at(request, place), &signal);
 }
 
-static void count_exit(Plan *plan, int code)
+static void count_exit(RunRequest *request, int code)
 {
-    plan->counts[verdict_of_exit_code(code)]++;
-    plan->bad_input |= code == EXIT_USAGE;
+    request->counts[verdict_of_exit_code(code)]++;
+    request->bad_input |= code == EXIT_USAGE;
 }
 
 static gboolean count_job(guint place, const JobEnd *end, void *data)
 {
-    Plan *plan = data;
-    guint job = job_at(plan, place);
+    RunRequest *request = data;
+    guint job = job_at(request, place);
     if (WIFEXITED(end->status) && WEXITSTATUS(end->status) == EXIT_TRY_AGAIN) {
-        g_array_append_val(plan->spoilt, job);
+        g_array_append_val(request->spoilt, job);
         return TRUE;
     }
     if (WIFSIGNALED(end->status))
-        ui_note(&plan->ui, "The run of %s died of signal %d",
-                (char *)plan->scenario_names->pdata[job % plan->scenarios->len],
+        ui_note(&request->ui, "The run of %s died of signal %d",
+                (char *)request->scenario_names->pdata[job % request->scenarios->len],
                 WTERMSIG(end->status));
-    count_exit(plan, WIFEXITED(end->status) ? WEXITSTATUS(end->status) : EXIT_BROKEN);
+    count_exit(request, WIFEXITED(end->status) ? WEXITSTATUS(end->status) : EXIT_BROKEN);
     return TRUE;
 }
 
 /* These return the signal that interrupted them, or 0. libvirt lets a process have only one VM, so
  * a second attempt takes a new process. */
-static int run_in_pool(Plan *plan)
+static int run_in_pool(RunRequest *request)
 {
-    Pool pool = {.job_count = job_count(plan),
-                 .parallel = plan->parallel,
+    Pool pool = {.job_count = job_count(request),
+                 .parallel = request->parallel,
                  .run = run_job,
                  .ended = count_job,
-                 .data = plan};
+                 .data = request};
     int signal = pool_run(&pool);
     if (signal) {
-        plan->counts[VERDICT_BROKEN] += plan->spoilt->len;
+        request->counts[VERDICT_BROKEN] += request->spoilt->len;
         return signal;
     }
-    plan->second_attempt = TRUE;
-    pool.job_count = plan->spoilt->len;
+    request->second_attempt = TRUE;
+    pool.job_count = request->spoilt->len;
     return pool_run(&pool);
 }
 
 /* In this process, which has the terminal for the debugger. @arguments follow "run". */
-static int run_alone(Plan *plan, char **arguments)
+static int run_alone(RunRequest *request, char **arguments)
 {
-    int signal = 0, code = run_one(plan, 0, &signal);
+    int signal = 0, code = run_one(request, 0, &signal);
     if (code == EXIT_TRY_AGAIN) {
         g_autoptr(GError) error = NULL;
         resource_start_second_attempt(run_command.name, arguments, &error);
         code = error_report(error);
     }
-    count_exit(plan, code);
+    count_exit(request, code);
     return signal;
 }
 
-static int conclude(Plan *plan)
+static int conclude(RunRequest *request)
 {
-    const guint *counts = plan->counts;
-    if (plan->bad_input && job_count(plan) == 1)
+    const guint *counts = request->counts;
+    if (request->bad_input && job_count(request) == 1)
         return EXIT_USAGE;
-    if (job_count(plan) > 1)
+    if (job_count(request) > 1)
         printf("\n%u pass, %u fail, %u broken, %u skip\n", counts[VERDICT_PASS],
                counts[VERDICT_FAIL], counts[VERDICT_BROKEN], counts[VERDICT_SKIP]);
     Verdict worst = VERDICT_FAIL;
@@ -326,19 +340,19 @@ static int conclude(Plan *plan)
         worst--;
 
     g_autoptr(GError) error = NULL;
-    g_autofree char *shown = text_safe(plan->into ? plan->into : plan->output);
-    if (!plan->into && !report_write_all(plan->output, &error)) {
+    g_autofree char *shown = text_safe(request->into ? request->into : request->output);
+    if (!request->into && !report_write_all(request->output, &error)) {
         error_report(error);
         worst = MAX(worst, VERDICT_BROKEN);
-    } else if (!plan->options.quiet) {
-        printf("Results: %s%s\n", shown, plan->into ? "" : "/report.html");
+    } else if (!request->options.quiet) {
+        printf("Results: %s%s\n", shown, request->into ? "" : "/report.html");
     }
     return verdict_exit_code(worst);
 }
 
 static int run_main(int argc, char **argv)
 {
-    g_auto(Plan) plan = {
+    g_auto(RunRequest) request = {
         .parallel = 1,
         .scenarios = g_ptr_array_new_with_free_func((GDestroyNotify)scenario_free),
         .kernels = g_ptr_array_new_with_free_func((GDestroyNotify)kernel_free),
@@ -348,30 +362,30 @@ static int run_main(int argc, char **argv)
         .kernel_names = g_ptr_array_new_with_free_func(g_free),
     };
     const GOptionEntry entries[] = {
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &plan.output,
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request.output,
          "Where results go (" DEFAULT_OUTPUT ")", "DIR"},
-        {"into", 0, 0, G_OPTION_ARG_FILENAME, &plan.into,
+        {"into", 0, 0, G_OPTION_ARG_FILENAME, &request.into,
          "Put one run's files here, with no reports", "FOLDER"},
-        {"jobs", 'j', 0, G_OPTION_ARG_INT, &plan.parallel, "Run N VMs at a time", "N"},
-        {"debug-on-failure", 0, 0, G_OPTION_ARG_NONE, &plan.options.hold_on_failure,
+        {"jobs", 'j', 0, G_OPTION_ARG_INT, &request.parallel, "Run N VMs at a time", "N"},
+        {"debug-on-failure", 0, 0, G_OPTION_ARG_NONE, &request.options.hold_on_failure,
          "Stop at the debugger's prompt on a failure"},
-        {"second-attempt", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &plan.second_attempt},
+        {"second-attempt", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &request.second_attempt},
         {NULL},
     };
     g_auto(GStrv) arguments = g_strdupv(argv + 1);
     g_autoptr(GOptionContext) context = command_context_new(&run_command, entries);
-    run_options_add(&plan.options, context);
+    run_options_add(&request.options, context);
     g_autoptr(GError) error = NULL;
     gboolean ready = command_parse(context, &argc, &argv, &error);
-    plan.ui.quiet = plan.options.quiet;
-    ready = ready && load_scenarios(&plan, argv + 1, &error) && open_kernels(&plan, &error) &&
-            check_plan(&plan, &error) && choose_folders(&plan, &error);
-    ui_clear(&plan.ui);
+    request.ui.quiet = request.options.quiet;
+    ready = ready && load_scenarios(&request, argv + 1, &error) && open_kernels(&request, &error) &&
+            check_request(&request, &error) && choose_folders(&request, &error);
+    ui_clear(&request.ui);
     if (!ready)
         return error_report(error);
 
-    int signal = job_count(&plan) == 1 ? run_alone(&plan, arguments) : run_in_pool(&plan);
-    int code = conclude(&plan);
+    int signal = job_count(&request) == 1 ? run_alone(&request, arguments) : run_in_pool(&request);
+    int code = conclude(&request);
     if (signal)
         signals_die_of(signal);
     return code;

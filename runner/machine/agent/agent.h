@@ -191,6 +191,7 @@ int agent_run(Agent *agent, const SpawnSpec *spec, GString *out, GString *err, G
 
 /* Drops a spawn's callbacks, so that their data can be freed. */
 void agent_forget(Agent *agent, guint32 spawn);
+void agent_forget_all(Agent *agent);
 
 typedef struct {
     guint pid;

@@ -132,6 +132,13 @@ void agent_forget(Agent *agent, guint32 spawn)
     }
 }
 
+void agent_forget_all(Agent *agent)
+{
+    g_autoptr(GList) ids = g_hash_table_get_keys(agent->spawns);
+    for (GList *id = ids; id; id = id->next)
+        agent_forget(agent, GPOINTER_TO_UINT(id->data));
+}
+
 static void handle_exit(Agent *agent, const RemoteSpawn *spawn, Frame *frame)
 {
     int status = (int)frame_number(frame);

@@ -143,17 +143,17 @@ gboolean share_serve(Share *share, const Kernel *kernel, GError **error)
 gboolean share_mount(Share *share, Machine *machine, GError **error)
 {
     const struct Transport *via = share->transport;
-    if (*share->passed_over && !machine->ui->quiet)
-        ui_note(machine->ui, "Sharing over %s (%s)", via->name, share->passed_over);
+    if (*share->passed_over && !machine_ui(machine)->quiet)
+        ui_note(machine_ui(machine), "Sharing over %s (%s)", via->name, share->passed_over);
     if (!machine_load_modules(machine, via->modules, FALSE, error) ||
-        !agent_mkdir(machine->agent, share->guest_path, error))
+        !agent_mkdir(machine_agent(machine), share->guest_path, error))
         return FALSE;
     g_autofree char *options =
         g_strconcat(share->device.writable ? "rw" : "ro", via->mount_options, NULL);
     const char *argv[] = {AGENT_BUSYBOX, "mount",           "-t", via->name, "-o", options,
                           SHARE_TAG,     share->guest_path, NULL};
     g_autoptr(GString) said = g_string_new(NULL);
-    int status = agent_run(machine->agent, &(SpawnSpec){.argv = argv}, NULL, said, error);
+    int status = agent_run(machine_agent(machine), &(SpawnSpec){.argv = argv}, NULL, said, error);
     if (status > 0)
         return runner_fail(error, RUNNER_ERROR_BROKEN, "the guest cannot mount %s over %s: %s%s%s",
                            share->host_path, via->name, g_strchomp(said->str),

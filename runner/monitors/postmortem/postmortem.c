@@ -9,8 +9,6 @@
 #define SNAPSHOT_FOLDER "snapshots"
 #define JSON_PRETTY_DEPTH 2
 
-extern const Monitor postmortem_monitor;
-
 /* File names are relative to the run's folder, and NULL where the file could not be written. */
 typedef struct {
     char **diagnosis;
@@ -27,7 +25,8 @@ typedef struct {
     GPtrArray *snapshots; /* the names of those that were asked for */
 } PostmortemMonitor;
 
-static gboolean postmortem_open(G_GNUC_UNUSED Run *run, void **state, G_GNUC_UNUSED GError **error)
+static gboolean postmortem_open(G_GNUC_UNUSED const RunView *run, void **state,
+                                G_GNUC_UNUSED GError **error)
 {
     PostmortemMonitor *monitor = *state = g_new0(PostmortemMonitor, 1);
     monitor->snapshots = g_ptr_array_new_null_terminated(1, g_free, TRUE);
@@ -49,35 +48,35 @@ static void postmortem_close(void *state)
     g_free(monitor);
 }
 
-GuestView *postmortem_view(Run *run, const char *trigger)
+GuestView *postmortem_view(const RunView *run, const char *trigger)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GArray) registers = vm_read_registers(run->machine->vm, &error);
+    g_autoptr(GArray) registers = run_read_registers(run, &error);
     if (!registers)
         run_warn(run, "the vCPUs' registers cannot be read: %s", error->message);
-    g_autofree char **reasons = g_new0(char *, run->reasons->len + 1);
-    for (guint i = 0; i < run->reasons->len; i++)
-        reasons[i] = run->reasons->pdata[i];
+    g_autofree char **reasons = g_new0(char *, run->status->reasons->len + 1);
+    for (guint i = 0; i < run->status->reasons->len; i++)
+        reasons[i] = ((Reason *)run->status->reasons->pdata[i])->text;
     const SnapshotNotes notes = {
         .scenario = (char *)run->scenario->name,
         .root = (char *)run->scenario->root,
-        .release = run->machine->release,
+        .release = (char *)run->release,
         .trigger = (char *)trigger,
         .reasons = reasons,
-        .reproduce = run->reproduce,
-        .clock_ns = run->clock_ns,
+        .reproduce = (char *)run->reproduce,
+        .clock_ns = run->freeze->clock_ns,
         .run_us = run->ledger->now_us,
         .stall_after_us = watch_stall_after_us(run),
     };
-    GuestView *guest = guest_view_new(run->machine->target, registers, &notes);
+    GuestView *guest = guest_view_new(run->target, registers, &notes);
     const Watch *watch = watch_latest(run, NULL);
     if (watch)
         guest_view_adopt_waits(guest, watch->runnable);
     return guest;
 }
 
-static gboolean write_documents(Run *run, GuestView *guest, Capture *capture, const char *stem,
-                                GError **error)
+static gboolean write_documents(const RunView *run, GuestView *guest, Capture *capture,
+                                const char *stem, GError **error)
 {
     g_autofree char *text_name = g_strconcat(stem, ".txt", NULL);
     g_autofree char *json_name = g_strconcat(stem, ".json", NULL);
@@ -99,14 +98,15 @@ static gboolean write_documents(Run *run, GuestView *guest, Capture *capture, co
     return TRUE;
 }
 
-static gboolean save_snapshot(Run *run, const GuestView *guest, const char *name, GError **error)
+static gboolean save_snapshot(const RunView *run, const GuestView *guest, const char *name,
+                              GError **error)
 {
     g_autofree char *path = inventory_draft(run->inventory, name);
     return guest_view_save(guest, path, error) && inventory_publish(run->inventory, name, error);
 }
 
 /* What cannot be written is a warning: the verdict is about the kernel. */
-static void capture_guest(Run *run, PostmortemMonitor *monitor, const char *trigger)
+static void capture_guest(const RunView *run, PostmortemMonitor *monitor, const char *trigger)
 {
     ui_progress(run->ui, "capturing a post-mortem: %s", trigger);
     const char *stem = monitor->count ? "postmortem-2" : "postmortem";
@@ -127,13 +127,13 @@ static void capture_guest(Run *run, PostmortemMonitor *monitor, const char *trig
 }
 
 /* Under `debug` the user looks for themselves. */
-static gboolean wants_captures(const Run *run)
+static gboolean wants_captures(const RunView *run)
 {
     return !run->options->interactive && run->shown_folder;
 }
 
 /* NULL if no task has stalled. */
-static char *describe_stall(const Run *run)
+static char *describe_stall(const RunView *run)
 {
     guint64 threshold_us = watch_stall_after_us(run);
     if (!watch_stalled(run, threshold_us))
@@ -142,17 +142,17 @@ static char *describe_stall(const Run *run)
     return g_strdup_printf("a task has waited over %s", threshold);
 }
 
-static void postmortem_read(Run *run, void *state)
+static void postmortem_read(const RunView *run, void *state)
 {
     PostmortemMonitor *monitor = state;
-    if (monitor->count || run->verdict == VERDICT_FAIL || !wants_captures(run))
+    if (monitor->count || run->status->verdict == VERDICT_FAIL || !wants_captures(run))
         return;
     g_autofree char *stall = describe_stall(run);
     if (stall)
         capture_guest(run, monitor, stall);
 }
 
-static void postmortem_failed(Run *run, void *state)
+static void postmortem_failed(const RunView *run, void *state)
 {
     PostmortemMonitor *monitor = state;
     if (!wants_captures(run) ||
@@ -162,7 +162,7 @@ static void postmortem_failed(Run *run, void *state)
     capture_guest(run, monitor, stall ? stall : "the run has failed");
 }
 
-static gboolean save_requested(Run *run, PostmortemMonitor *monitor, const char *name,
+static gboolean save_requested(const RunView *run, PostmortemMonitor *monitor, const char *name,
                                const char *trigger, GError **error)
 {
     g_autoptr(GuestView) guest = postmortem_view(run, trigger);
@@ -172,21 +172,18 @@ static gboolean save_requested(Run *run, PostmortemMonitor *monitor, const char 
     return TRUE;
 }
 
-static gboolean postmortem_step(Run *run, void *state, const Step *step, GError **error)
+static gboolean postmortem_step(const RunView *run, void *state, const Step *step, GError **error)
 {
-    /* A hold or a release that fails has ended the run already. */
-    if (step->kind != STEP_SNAPSHOT || !run_hold(run))
+    if (step->kind != STEP_SNAPSHOT)
         return TRUE;
     g_autofree char *name = g_strconcat(SNAPSHOT_FOLDER "/", step->name, SNAPSHOT_SUFFIX, NULL);
-    gboolean saved = save_requested(run, state, name, "a step asked for it", error);
-    run_release(run);
-    return saved;
+    return save_requested(run, state, name, "a step asked for it", error);
 }
 
-static void postmortem_judge(Run *run, void *state)
+static void postmortem_judge(const RunView *run, void *state)
 {
     g_autoptr(GError) error = NULL;
-    if (run->options->snapshot && run->machine && run->machine->target &&
+    if (run->options->snapshot && run->target &&
         !save_requested(run, state, "end" SNAPSHOT_SUFFIX, "--snapshot asked for it", &error))
         run_abort(run, error);
 }
@@ -201,7 +198,7 @@ static void write_capture(const Capture *capture, JsonOut *out)
     json_out_string(out, "snapshot", capture->snapshot);
 }
 
-static void postmortem_write_result(G_GNUC_UNUSED Run *run, void *state, JsonOut *out)
+static void postmortem_write_result(G_GNUC_UNUSED const RunView *run, void *state, JsonOut *out)
 {
     const PostmortemMonitor *monitor = state;
     if (monitor->snapshots->len)
@@ -224,7 +221,7 @@ static void print_line(FILE *stream, const char *label, const char *value)
     fprintf(stream, "  %s%s\n", label, safe);
 }
 
-static void print_inspect(const Run *run, const char *snapshot, FILE *stream)
+static void print_inspect(const RunView *run, const char *snapshot, FILE *stream)
 {
     g_autofree char *path = g_build_filename(run->shown_folder, snapshot, NULL);
     g_autofree char *command =
@@ -232,7 +229,7 @@ static void print_inspect(const Run *run, const char *snapshot, FILE *stream)
     print_line(stream, "snapshot: ", command);
 }
 
-static void print_capture(const Run *run, const Capture *capture, FILE *stream)
+static void print_capture(const RunView *run, const Capture *capture, FILE *stream)
 {
     g_autofree char *when = text_duration((double)capture->t_us);
     fprintf(stream, "  post-mortem at %s, when %s:\n", when, capture->trigger);
@@ -246,7 +243,7 @@ static void print_capture(const Run *run, const Capture *capture, FILE *stream)
         print_inspect(run, capture->snapshot, stream);
 }
 
-static void postmortem_print(const Run *run, void *state, FILE *stream)
+static void postmortem_print(const RunView *run, void *state, FILE *stream)
 {
     const PostmortemMonitor *monitor = state;
     for (guint i = 0; i < monitor->count; i++)
@@ -258,6 +255,7 @@ static void postmortem_print(const Run *run, void *state, FILE *stream)
 }
 
 const Monitor postmortem_monitor = {
+    .name = "postmortem",
     .open = postmortem_open,
     .read = postmortem_read,
     .step = postmortem_step,

@@ -1,4 +1,4 @@
-/* The part of a run that explains a failure from the frozen guest. */
+/* The monitor that explains a failure from the frozen guest. */
 #pragma once
 
 #include "runner/inspect/guest_view.h"
@@ -6,4 +6,4 @@
 
 /* The guest of a run whose guest is frozen, with its registers and notes. @trigger says why it is
  * being looked at, and may be NULL. */
-GuestView *postmortem_view(Run *run, const char *trigger);
+GuestView *postmortem_view(const RunView *run, const char *trigger);

@@ -41,14 +41,14 @@ static void write_history(const Attacher *attacher, JsonOut *out)
     json_out_end(out);
 }
 
-static void write_exit(const Run *run, const ScxExit *record, JsonOut *out)
+static void write_exit(const RunView *run, const ScxExit *record, JsonOut *out)
 {
     gboolean saved = record && record->dump &&
                      inventory_write(run->inventory, SCHEDULER_DUMP, record->dump, -1, NULL);
     render_exit_json(record, saved ? SCHEDULER_DUMP : NULL, out);
 }
 
-static void write_failure(const Run *run, const Attachment *attachment, JsonOut *out)
+static void write_failure(const RunView *run, const Attachment *attachment, JsonOut *out)
 {
     gboolean failed = attachment && attachment->failed;
     const char *errors = failed ? attachment->process->errors->str : "";
@@ -62,7 +62,7 @@ static void write_failure(const Run *run, const Attachment *attachment, JsonOut 
     json_out_string(out, "verifier_log", log);
 }
 
-void sched_write_result(Run *run, void *state, JsonOut *out)
+void sched_write_result(const RunView *run, void *state, JsonOut *out)
 {
     const SchedulerMonitor *sched = state;
     const Attachment *attachment = telling_attachment(sched->attacher);
@@ -84,7 +84,7 @@ void sched_write_result(Run *run, void *state, JsonOut *out)
     json_out_end(out);
 }
 
-static void describe_failure(const Run *run, const Attachment *attachment, GString *text)
+static void describe_failure(const RunView *run, const Attachment *attachment, GString *text)
 {
     const char *errors = attachment->process->errors->str;
     g_autofree char *log = scheduler_verifier_log(errors);
@@ -104,7 +104,7 @@ static void describe_failure(const Run *run, const Attachment *attachment, GStri
         render_line(text, "  the kernel made a dump, which -o keeps");
 }
 
-void sched_print(const Run *run, void *state, FILE *stream)
+void sched_print(const RunView *run, void *state, FILE *stream)
 {
     const SchedulerMonitor *sched = state;
     const Attachment *attachment = telling_attachment(sched->attacher);

@@ -15,7 +15,7 @@ static void sched_close(void *state)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchedulerMonitor, sched_close)
 
-static SchedulerMonitor *sched_new(Run *run)
+static SchedulerMonitor *sched_new(const RunView *run)
 {
     SchedulerMonitor *sched = g_new0(SchedulerMonitor, 1);
     sched->sources = g_ptr_array_new_with_free_func((GDestroyNotify)scheduler_source_free);
@@ -38,7 +38,7 @@ static void add_samples(SchedulerMonitor *sched, const SchedulerSpec *spec)
         samples_add(sched->samples, *path);
 }
 
-static gboolean open_first(const Run *run, SchedulerMonitor *sched, GError **error)
+static gboolean open_first(const RunView *run, SchedulerMonitor *sched, GError **error)
 {
     const RunOptions *options = run->options;
     const SchedulerSpec *spec = run->scenario->scheduler;
@@ -61,7 +61,8 @@ static gboolean is_own_step(const Step *step)
            step->kind == STEP_SCHEDULER_RESTART || step->kind == STEP_SCHEDULER_SWAP;
 }
 
-static gboolean open_step(const Run *run, SchedulerMonitor *sched, const Step *step, GError **error)
+static gboolean open_step(const RunView *run, SchedulerMonitor *sched, const Step *step,
+                          GError **error)
 {
     if (step->kind != STEP_SCHEDULER_SWAP) {
         if (sched->sources->len > 0)
@@ -80,15 +81,16 @@ static gboolean open_step(const Run *run, SchedulerMonitor *sched, const Step *s
     return keep_source(sched, source) != NULL;
 }
 
-static gboolean check_kernel(const Run *run, GError **error)
+static gboolean check_kernel(const RunView *run, GError **error)
 {
     g_autofree char *why_not = NULL;
     if (!run->kernel || kernel_has_feature(run->kernel, "sched_ext", &why_not))
         return TRUE;
-    return runner_fail(error, RUNNER_ERROR_SKIP, "a scheduler needs sched_ext: %s", why_not);
+    return reason_fail(error, REASON_REQUIREMENT_UNMET, "sched_ext",
+                       "a scheduler needs sched_ext: %s", why_not);
 }
 
-static gboolean sched_open(Run *run, void **state, GError **error)
+static gboolean sched_open(const RunView *run, void **state, GError **error)
 {
     const Scenario *scenario = run->scenario;
     g_autoptr(SchedulerMonitor) sched = sched_new(run);
@@ -113,7 +115,7 @@ static gboolean sched_open(Run *run, void **state, GError **error)
     return !needed || check_kernel(run, error);
 }
 
-static gboolean sched_prepare(Run *run, void *state, GError **error)
+static gboolean sched_prepare(const RunView *run, void *state, GError **error)
 {
     SchedulerMonitor *sched = state;
     /* All of them now, so that a swap does not wait for its files. */
@@ -130,18 +132,18 @@ static gboolean sched_prepare(Run *run, void *state, GError **error)
 }
 
 /* What a run measures once its scheduler has gone is the kernel's own, so the run ends there. */
-static gboolean confirm(Run *run, SchedulerMonitor *sched, gboolean last)
+static gboolean confirm(const RunView *run, SchedulerMonitor *sched, gboolean last)
 {
     g_autoptr(GError) error = NULL;
-    Standing standing = attacher_look(sched->attacher, last, &error);
-    if (standing == STANDING_FAILED && (last || run->options->interactive))
-        run_fail(run, "%s", error->message);
-    else if (standing == STANDING_FAILED)
+    Presence presence = attacher_look(sched->attacher, last, &error);
+    if (presence == SCHEDULER_FAILED && (last || run->options->interactive))
+        run_add_reason(run, reason_from_error(error, "scheduler"));
+    else if (presence == SCHEDULER_FAILED)
         run_abort(run, error);
-    return standing == STANDING_ATTACHED;
+    return presence == SCHEDULER_ATTACHED;
 }
 
-static void sched_read(Run *run, void *state)
+static void sched_read(const RunView *run, void *state)
 {
     SchedulerMonitor *sched = state;
     gboolean attached = confirm(run, sched, FALSE);
@@ -149,19 +151,19 @@ static void sched_read(Run *run, void *state)
     samples_read(sched->samples, sched->attacher, attached ? sched->attacher->attached : NULL);
 }
 
-static void sched_fold(G_GNUC_UNUSED Run *run, void *state)
+static void sched_fold(G_GNUC_UNUSED const RunView *run, void *state)
 {
     samples_fold(((SchedulerMonitor *)state)->samples);
 }
 
-static void sched_write_sample(G_GNUC_UNUSED Run *run, void *state, JsonOut *out)
+static void sched_write_sample(G_GNUC_UNUSED const RunView *run, void *state, JsonOut *out)
 {
     const Attacher *attacher = ((SchedulerMonitor *)state)->attacher;
     json_out_string(out, "scheduler",
-                    attacher->attached && !attacher->in_doubt ? attacher->attached->name : NULL);
+                    attacher->attached && !attacher->missing ? attacher->attached->name : NULL);
 }
 
-static gboolean sched_step(Run *run, void *state, const Step *step, GError **error)
+static gboolean sched_step(const RunView *run, void *state, const Step *step, GError **error)
 {
     SchedulerMonitor *sched = state;
     if (!is_own_step(step) || (step->kind == STEP_SCHEDULER_ATTACH && sched->attacher->attached))
@@ -173,7 +175,7 @@ static gboolean sched_step(Run *run, void *state, const Step *step, GError **err
     return attacher_attach(sched->attacher, sched->current, run->payload, error);
 }
 
-static void sched_judge(Run *run, void *state)
+static void sched_judge(const RunView *run, void *state)
 {
     SchedulerMonitor *sched = state;
     if (confirm(run, sched, TRUE) && !sched->events && !sched->no_events)
@@ -181,19 +183,19 @@ static void sched_judge(Run *run, void *state)
 }
 
 /* A task needs a CPU to die, and the scheduler may not give it one. */
-static gboolean sched_before_stop(G_GNUC_UNUSED Run *run, void *state, GError **error)
+static gboolean sched_before_stop(G_GNUC_UNUSED const RunView *run, void *state, GError **error)
 {
     return attacher_dismiss(((SchedulerMonitor *)state)->attacher, error);
 }
 
-static gboolean sched_stop(G_GNUC_UNUSED Run *run, void *state, GError **error)
+static gboolean sched_stop(G_GNUC_UNUSED const RunView *run, void *state, GError **error)
 {
     return attacher_detach(((SchedulerMonitor *)state)->attacher, error);
 }
 
-gboolean sched_reload(Run *run, const char *path, GError **error)
+gboolean sched_reload(const RunView *run, const char *path, GError **error)
 {
-    SchedulerMonitor *sched = run_monitor_state(run, &sched_monitor);
+    SchedulerMonitor *sched = run_monitor_state(run, sched_monitor.name);
     const SchedulerSource *old = sched ? sched->current : NULL;
     if (!sched || (!old && !path))
         return runner_fail(error, RUNNER_ERROR_USAGE, "this run has no scheduler to reload");
@@ -211,11 +213,12 @@ gboolean sched_reload(Run *run, const char *path, GError **error)
     sched->current = keep_source(sched, source);
 
     /* The run's own payload would not send a file a second time. */
-    g_autoptr(Payload) payload = payload_new(run->machine->agent);
+    g_autoptr(Payload) payload = payload_new(run->agent);
     return attacher_attach(sched->attacher, source, payload, error);
 }
 
 const Monitor sched_monitor = {
+    .name = "sched",
     .open = sched_open,
     .prepare = sched_prepare,
     .read = sched_read,

@@ -1,4 +1,4 @@
-/* The part of a run that attaches a sched_ext scheduler and keeps watch on it. */
+/* The monitor that attaches a sched_ext scheduler and keeps watch on it. */
 #pragma once
 
 #include "runner/run/monitor.h"
@@ -9,4 +9,4 @@ extern const Monitor sched_monitor;
  * now. Also attaches one that has been ejected. The guest must be running (see run_release()).
  * A scheduler that does not attach is an error that says why, and leaves the run going. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean sched_reload(Run *run, const char *path, GError **error);
+gboolean sched_reload(const RunView *run, const char *path, GError **error);

@@ -1,4 +1,4 @@
-/* What the part keeps through a run, and how it reports that. */
+/* What the monitor keeps through a run, and how it reports that. */
 #pragma once
 
 #include "runner/monitors/sched/samples.h"
@@ -16,5 +16,5 @@ typedef struct {
     GError *no_events;
 } SchedulerMonitor;
 
-void sched_write_result(Run *run, void *state, JsonOut *out);
-void sched_print(const Run *run, void *state, FILE *stream);
+void sched_write_result(const RunView *run, void *state, JsonOut *out);
+void sched_print(const RunView *run, void *state, FILE *stream);

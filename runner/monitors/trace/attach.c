@@ -36,9 +36,10 @@ static void on_end(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void *data
     loader->status = end->status;
 }
 
-static gboolean start_loader(Run *run, const Plan *plan, TraceLoader *loader, GError **error)
+static gboolean start_loader(const RunView *run, const Plan *plan, TraceLoader *loader,
+                             GError **error)
 {
-    Agent *agent = run->machine->agent;
+    Agent *agent = run->agent;
     g_autoptr(GStrvBuilder) command = loader_command(run->payload, "trace", error);
     if (!command)
         return FALSE;
@@ -78,7 +79,7 @@ static void read_report(Plan *plan, TraceLoader *loader)
     }
 }
 
-gboolean trace_attach(Run *run, Plan *plan, TraceLoader *loader, GError **error)
+gboolean trace_attach(const RunView *run, Plan *plan, TraceLoader *loader, GError **error)
 {
     if (!start_loader(run, plan, loader, error))
         return FALSE;
@@ -87,7 +88,7 @@ gboolean trace_attach(Run *run, Plan *plan, TraceLoader *loader, GError **error)
     gint64 deadline_us = g_get_monotonic_time() + patience_us;
     while (!loader->ready && !loader->ended) {
         if (g_get_monotonic_time() > deadline_us)
-            return runner_fail(error, RUNNER_ERROR_BROKEN,
+            return reason_fail(error, REASON_TRACE_FAILED, "loader",
                                "the trace was not attached after %d seconds",
                                (int)(patience_us / G_USEC_PER_SEC));
         if (!run_wait(run, G_USEC_PER_SEC, error))
@@ -97,7 +98,7 @@ gboolean trace_attach(Run *run, Plan *plan, TraceLoader *loader, GError **error)
         const char *tail =
             loader->err->str + loader->err->len - MIN(loader->err->len, ERROR_TAIL_BYTES);
         g_autofree char *text = g_strstrip(g_strdup(tail));
-        return runner_fail(error, RUNNER_ERROR_BROKEN,
+        return reason_fail(error, REASON_TRACE_FAILED, "loader",
                            "the trace's loader ended with status %d: %s", loader->status, text);
     }
     read_report(plan, loader);

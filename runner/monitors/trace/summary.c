@@ -51,7 +51,7 @@ static gboolean was_seen(const Ledger *ledger, const char *path)
 }
 
 /* Work may make cgroups of its own, so a misspelt one shows only at the end. */
-static void warn_of_unseen_cgroups(Run *run, const PolicyFilter *filter)
+static void warn_of_unseen_cgroups(const RunView *run, const PolicyFilter *filter)
 {
     for (guint i = 0; i < filter->values->len; i++) {
         const Literal *value = filter_value(filter, i);
@@ -64,7 +64,7 @@ static void warn_of_unseen_cgroups(Run *run, const PolicyFilter *filter)
 }
 
 /* Programs keep their paths and links in the guest, so the host knows what a path leads to. */
-static void warn_of_linked_binaries(Run *run, const PolicyFilter *filter)
+static void warn_of_linked_binaries(const RunView *run, const PolicyFilter *filter)
 {
     if (filter->operation != OPERATOR_EQUAL)
         return;
@@ -82,7 +82,7 @@ static void warn_of_linked_binaries(Run *run, const PolicyFilter *filter)
     }
 }
 
-void trace_warn(Run *run, const Trace *trace)
+void trace_warn(const RunView *run, const Trace *trace)
 {
     for (Loss loss = 0; loss < LOSS_KINDS; loss++)
         if (lost_by(trace, loss))
@@ -133,7 +133,7 @@ static void write_figure(const Trace *trace, JsonOut *out, const char *key, guin
         json_out_null(out, key);
 }
 
-void trace_write_result(G_GNUC_UNUSED Run *run, void *state, JsonOut *out)
+void trace_write_result(G_GNUC_UNUSED const RunView *run, void *state, JsonOut *out)
 {
     const Trace *trace = state;
     json_out_object(out, "trace");
@@ -174,7 +174,7 @@ static void print_function(const Trace *trace, guint index, FILE *stream)
     fputc('\n', stream);
 }
 
-void trace_print(const Run *run, void *state, FILE *stream)
+void trace_print(const RunView *run, void *state, FILE *stream)
 {
     const Trace *trace = state;
     if (!trace->tally || !trace->plan->functions->len)

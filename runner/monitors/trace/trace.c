@@ -27,7 +27,7 @@ static void trace_free(void *state)
 }
 
 /* Which functions a glob stands for is known only after boot, so the expectations are believed. */
-static void declare_expected(Run *run, const PolicyHook *hook)
+static void declare_expected(const RunView *run, const PolicyHook *hook)
 {
     for (guint i = 0; i < run->scenario->expect->len; i++) {
         const Expectation *expectation = &g_array_index(run->scenario->expect, Expectation, i);
@@ -41,7 +41,7 @@ static void declare_expected(Run *run, const PolicyHook *hook)
     }
 }
 
-static gboolean trace_open(Run *run, void **state, GError **error)
+static gboolean trace_open(const RunView *run, void **state, GError **error)
 {
     const char *option = run->options->trace;
     if (!option && run->scenario->trace_error) {
@@ -83,12 +83,12 @@ static gboolean check_refusals(const Plan *plan, GError **error)
     return TRUE;
 }
 
-static gboolean open_results(Run *run, Trace *trace, GError **error)
+static gboolean open_results(const RunView *run, Trace *trace, GError **error)
 {
-    if (!machine_freeze(run->machine, error))
+    if (!run_freeze(run, error))
         return FALSE;
-    trace->collector = collector_new(run->machine->target, trace->plan, error);
-    if (!machine_resume(run->machine, trace->collector ? error : NULL) || !trace->collector)
+    trace->collector = collector_new(run->target, trace->plan, error);
+    if (!run_resume(run, trace->collector ? error : NULL) || !trace->collector)
         return FALSE;
     trace->events_file = inventory_create(run->inventory, EVENTS_FILE, error);
     if (!trace->events_file)
@@ -98,11 +98,10 @@ static gboolean open_results(Run *run, Trace *trace, GError **error)
     return TRUE;
 }
 
-static gboolean trace_prepare(Run *run, void *state, GError **error)
+static gboolean trace_prepare(const RunView *run, void *state, GError **error)
 {
     Trace *trace = state;
-    PlanGuest guest = {run->machine->target, run->machine->agent, run->scenario->root,
-                       run->scenario->cgroups->len};
+    PlanGuest guest = {run->target, run->agent, run->scenario->root, run->scenario->cgroups->len};
     ui_progress(run->ui, "Attaching the trace");
     trace->plan = plan_compile(trace->policy, &guest, error);
     if (!trace->plan)
@@ -115,7 +114,7 @@ static gboolean trace_prepare(Run *run, void *state, GError **error)
            check_refusals(trace->plan, error) && open_results(run, trace, error);
 }
 
-static void trace_read(G_GNUC_UNUSED Run *run, void *state)
+static void trace_read(G_GNUC_UNUSED const RunView *run, void *state)
 {
     Trace *trace = state;
     g_clear_error(&trace->read_error);
@@ -124,16 +123,16 @@ static void trace_read(G_GNUC_UNUSED Run *run, void *state)
 }
 
 /* The run's time 0, on the clock of the events. */
-static gint64 follow_clock(const Run *run, Trace *trace)
+static gint64 follow_clock(const RunView *run, Trace *trace)
 {
     gint64 offset_ns = trace->collector->state.clock_offset_ns;
     guint64 drift_ns = (guint64)offset_ns - trace->clock_offset_ns + CLOCK_TOLERANCE_NS;
     if (!trace->events || drift_ns > 2 * CLOCK_TOLERANCE_NS)
         trace->clock_offset_ns = offset_ns;
-    return (gint64)(run->baseline_ns - trace->clock_offset_ns);
+    return (gint64)(run->freeze->baseline_ns - trace->clock_offset_ns);
 }
 
-static void write_events(Run *run, Trace *trace)
+static void write_events(const RunView *run, Trace *trace)
 {
     const GByteArray *events = trace->collector->events;
     gint64 zero_ns = follow_clock(run, trace);
@@ -169,20 +168,20 @@ static void count_losses(Trace *trace)
     trace->has_baseline = TRUE;
 }
 
-static void trace_fold(Run *run, void *state)
+static void trace_fold(const RunView *run, void *state)
 {
     Trace *trace = state;
     if (!trace->tally)
         return;
     /* Without the loader its maps are freed, and their memory soon holds something else. */
     if (trace->loader.ended && !trace->read_error)
-        g_set_error(&trace->read_error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
+        reason_fail(&trace->read_error, REASON_TRACE_FAILED, "loader",
                     "the trace's loader ended with status %d, which detached the trace",
                     trace->loader.status);
     if (trace->read_error) {
         tally_put_absent(trace->tally, trace->read_error->message);
         ledger_put_absent(run->ledger->machine, trace->lost_metric, trace->read_error->message);
-        if (!run->cut_short)
+        if (!run->status->cut_short)
             run_abort(run, trace->read_error);
         return;
     }
@@ -196,22 +195,22 @@ static void trace_fold(Run *run, void *state)
     ledger_put(run->ledger, run->ledger->machine, trace->lost_metric, (double)trace_lost(trace));
 }
 
-static void count_open_calls(Run *run, Trace *trace)
+static void count_open_calls(const RunView *run, Trace *trace)
 {
     g_autoptr(GError) error = NULL;
-    guint64 now_ns = run->clock_ns - trace->collector->state.clock_offset_ns;
-    g_autoptr(GArray) calls = open_calls_read(run->machine->target, trace->plan, now_ns, &error);
+    guint64 now_ns = run->freeze->clock_ns - trace->collector->state.clock_offset_ns;
+    g_autoptr(GArray) calls = open_calls_read(run->target, trace->plan, now_ns, &error);
     if (calls)
         tally_add_open_calls(trace->tally, calls);
     else
-        run_mark_broken(run, "cannot read the trace's open calls: %s", error->message);
+        run_give_reason(run, REASON_TRACE_FAILED, "open-calls",
+                        "cannot read the trace's open calls: %s", error->message);
 }
 
-/* It comes before the expectations are judged. */
-static void trace_judge(Run *run, void *state)
+static void trace_judge(const RunView *run, void *state)
 {
     Trace *trace = state;
-    if (trace->tally && trace->plan->header.config.uses_pairs && !run->cut_short)
+    if (trace->tally && trace->plan->header.config.uses_pairs && !run->status->cut_short)
         count_open_calls(run, trace);
     guint64 undecided = trace->tally ? tally_conclude(trace->tally) : 0;
     trace->losses[LOSS_UNREADABLE] += undecided;
@@ -222,6 +221,7 @@ static void trace_judge(Run *run, void *state)
 }
 
 const Monitor trace_monitor = {
+    .name = "trace",
     .open = trace_open,
     .prepare = trace_prepare,
     .read = trace_read,

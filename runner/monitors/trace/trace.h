@@ -39,7 +39,7 @@ typedef struct {
 guint64 trace_lost(const Trace *trace);
 
 /* Warns of losses, and of what was not traced. */
-void trace_warn(Run *run, const Trace *trace);
+void trace_warn(const RunView *run, const Trace *trace);
 
-void trace_write_result(Run *run, void *state, JsonOut *out);
-void trace_print(const Run *run, void *state, FILE *stream);
+void trace_write_result(const RunView *run, void *state, JsonOut *out);
+void trace_print(const RunView *run, void *state, FILE *stream);

@@ -18,7 +18,7 @@ static const JudgeType *type_for(const Expectation *expectation)
     return expectation->kind == EXPECT_METRIC ? &metric_judge : &fault_judge;
 }
 
-Judge *judge_new(const Expectation *expectation, Run *run, GError **error)
+Judge *judge_new(const Expectation *expectation, const RunView *run, GError **error)
 {
     const JudgeType *type = type_for(expectation);
     g_autoptr(Judge) judge = g_malloc0(type->size);
@@ -47,27 +47,27 @@ gboolean judge_is_in_phase(const Judge *judge, const Ledger *ledger)
            (!phase || ledger_find_phase(ledger, phase) == (int)ledger->phase);
 }
 
-static Moment moment_for(const Judge *judge, const Run *run, const Intent *intent,
-                         const Watch *watch)
+static Observation observe(const Judge *judge, const RunView *run, const Intent *intent,
+                           const Watch *watch)
 {
     gboolean follows = judge->last_freeze && judge->last_freeze + 1 == run->ledger->freeze &&
                        intent_is_steady(intent);
-    return (Moment){run, run->ledger, watch, intent, follows};
+    return (Observation){run, run->ledger, watch, intent, follows};
 }
 
-gboolean judge_read(Judge *judge, const Run *run, const Intent *intent, const Watch *watch)
+gboolean judge_read(Judge *judge, const RunView *run, const Intent *intent, const Watch *watch)
 {
     if (!judge->type->read || !watch || !judge_is_in_phase(judge, run->ledger))
         return FALSE;
 
-    Moment moment = moment_for(judge, run, intent, watch);
-    if (!judge->type->read(judge, &moment) || judge->failed_early)
+    Observation observed = observe(judge, run, intent, watch);
+    if (!judge->type->read(judge, &observed) || judge->failed_early)
         return FALSE;
     judge->failed_early = TRUE;
     return TRUE;
 }
 
-void judge_fold(Judge *judge, const Run *run, const Intent *intent, const Watch *watch,
+void judge_fold(Judge *judge, const RunView *run, const Intent *intent, const Watch *watch,
                 const char *why)
 {
     if (!judge_is_in_phase(judge, run->ledger))
@@ -81,9 +81,9 @@ void judge_fold(Judge *judge, const Run *run, const Intent *intent, const Watch 
         judge->blind = g_strdup(why ? why : "the runqueues could not be read");
         return;
     }
-    Moment moment = moment_for(judge, run, intent, watch);
+    Observation observed = observe(judge, run, intent, watch);
     if (judge->type->fold)
-        judge->type->fold(judge, &moment);
+        judge->type->fold(judge, &observed);
     judge->seen_us += run->ledger->interval_us;
     judge->last_freeze = run->ledger->freeze;
     judge->last_us = run->ledger->now_us;

@@ -6,32 +6,32 @@
 #include "runner/monitors/verdict/intent.h"
 #include "runner/monitors/verdict/judgement.h"
 #include "runner/monitors/watch/watch.h"
-#include "runner/run/run.h"
+#include "runner/run/view.h"
 
 typedef struct Judge Judge;
 
 /* A freeze that ends an interval in the judge's phase. */
 typedef struct {
-    const Run *run;
+    const RunView *run;
     const Ledger *ledger;
     const Watch *watch; /* not NULL for a judge that needs it */
     const Intent *intent;
     gboolean follows; /* the judge saw the freeze before too, and no step has come between */
-} Moment;
+} Observation;
 
 typedef struct {
     size_t size; /* of a struct that starts with the Judge. It begins as zeros. */
     gboolean needs_watch;
 
     /* Sets the limits. Only this and @conclude are required. */
-    gboolean (*open)(Judge *judge, Run *run, GError **error);
+    gboolean (*open)(Judge *judge, const RunView *run, GError **error);
 
     /* While the guest is frozen. TRUE if the expectation has failed for good, which fails the run
      * in this freeze, so that the post-mortem shows the cause. */
-    gboolean (*read)(Judge *judge, const Moment *moment);
+    gboolean (*read)(Judge *judge, const Observation *observed);
 
     /* Once the ledger has the freeze's figures. */
-    void (*fold)(Judge *judge, const Moment *moment);
+    void (*fold)(Judge *judge, const Observation *observed);
 
     /* For each heading of a fault's report in the kernel's log. */
     void (*fault)(Judge *judge, const FaultReport *report);
@@ -62,7 +62,7 @@ struct Judge {
 extern const JudgeType metric_judge, fault_judge;
 extern const JudgeType starvation_judge, fairness_judge, isolation_judge, idle_judge;
 
-Judge *judge_new(const Expectation *expectation, Run *run, GError **error);
+Judge *judge_new(const Expectation *expectation, const RunView *run, GError **error);
 void judge_free(Judge *judge);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Judge, judge_free)
 
@@ -71,8 +71,8 @@ gboolean judge_is_in_phase(const Judge *judge, const Ledger *ledger);
 
 /* Show the judge the latest freeze, if that is in its phase. @watch is NULL for the reason @why.
  * judge_read() is TRUE once: in the freeze in which the expectation fails for good. */
-gboolean judge_read(Judge *judge, const Run *run, const Intent *intent, const Watch *watch);
-void judge_fold(Judge *judge, const Run *run, const Intent *intent, const Watch *watch,
+gboolean judge_read(Judge *judge, const RunView *run, const Intent *intent, const Watch *watch);
+void judge_fold(Judge *judge, const RunView *run, const Intent *intent, const Watch *watch,
                 const char *why);
 
 /* At least one Judgement, the worst first. */

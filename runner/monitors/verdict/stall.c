@@ -5,8 +5,8 @@
 
 /* @subject is NULL for a task outside the workload, which no check looks at. It may wait for as
  * long as a check allows the whole workload to. */
-static gboolean is_left_to_a_check(const Run *run, const GPtrArray *judges, const Subject *subject,
-                                   guint64 wait_us)
+static gboolean is_left_to_a_check(const RunView *run, const GPtrArray *judges,
+                                   const Subject *subject, guint64 wait_us)
 {
     for (guint i = 0; i < judges->len; i++) {
         const Judge *judge = judges->pdata[i];
@@ -19,7 +19,7 @@ static gboolean is_left_to_a_check(const Run *run, const GPtrArray *judges, cons
     return FALSE;
 }
 
-gboolean stall_fail_run(Run *run, const GPtrArray *judges)
+gboolean stall_fail_run(const RunView *run, const GPtrArray *judges)
 {
     const Watch *watch = watch_latest(run, NULL);
     guint64 threshold_us = watch_stall_after_us(run), worst_us = 0;
@@ -45,8 +45,10 @@ gboolean stall_fail_run(Run *run, const GPtrArray *judges)
         return FALSE;
     g_autofree char *wait = text_duration((double)worst_us);
     g_autofree char *threshold = text_duration((double)threshold_us);
-    run_fail(run, "task %d (%s) %s%s stalled: it has waited %s for a CPU, and stall_after is %s",
-             worst->pid, worst->name, worst_subject ? "in " : "outside the workload",
-             worst_subject ? worst_subject->path : "", wait, threshold);
+    g_autofree char *outsider = reason_subject_of_line(worst->name);
+    run_give_reason(run, REASON_STALL, worst_subject ? worst_subject->path : outsider,
+                    "task %d (%s) %s%s stalled: it has waited %s for a CPU, and stall_after is %s",
+                    worst->pid, worst->name, worst_subject ? "in " : "outside the workload",
+                    worst_subject ? worst_subject->path : "", wait, threshold);
     return TRUE;
 }

@@ -1,11 +1,9 @@
-/* The part of a run that holds it to the scenario's `expect`, and fails it on a stall, or on a
- * fault that the kernel reports and the scenario does not expect. */
+#include "runner/monitors/verdict/verdict.h"
 #include "runner/monitors/verdict/judge.h"
 #include "runner/monitors/verdict/stall.h"
-#include "runner/run/monitor.h"
 
 /* For each expectation, of which a glob can make thousands of judgements. */
-#define FINDINGS_KEPT 100
+#define JUDGEMENTS_KEPT 100
 #define REASONS_GIVEN 5
 
 #define CUT_SHORT "the run did not reach its end"
@@ -29,7 +27,7 @@ static void verdict_close(void *state)
     g_free(set);
 }
 
-static gboolean verdict_open(Run *run, void **state, GError **error)
+static gboolean verdict_open(const RunView *run, void **state, GError **error)
 {
     const GArray *expect = run->scenario->expect;
     ExpectationSet *set = g_new0(ExpectationSet, 1);
@@ -37,6 +35,7 @@ static gboolean verdict_open(Run *run, void **state, GError **error)
     set->judges = g_ptr_array_new_with_free_func((GDestroyNotify)judge_free);
     set->judgements = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     set->intent = intent_new(run->scenario);
+    g_assert(run_monitor_state(run, WATCH_MONITOR));
     for (guint i = 0; i < expect->len; i++) {
         const Expectation *expectation = &g_array_index(expect, Expectation, i);
         Judge *judge = judge_new(expectation, run, error);
@@ -52,21 +51,23 @@ static gboolean verdict_open(Run *run, void **state, GError **error)
     return TRUE;
 }
 
-static void give_reasons(Run *run, const GPtrArray *judgements)
+static void give_reasons(const RunView *run, const GPtrArray *judgements)
 {
     guint failed = 0, inconclusive = 0;
 
     for (guint i = 0; i < judgements->len; i++) {
         const Judgement *judgement = judgements->pdata[i];
         if (judgement->inconclusive && ++inconclusive <= REASONS_GIVEN)
-            run_mark_broken(run, "%s", judgement->reason);
+            run_give_reason(run, REASON_EXPECTATION_INCONCLUSIVE, judgement->title, "%s",
+                            judgement->reason);
         else if (!judgement->inconclusive && !judgement->held && ++failed <= REASONS_GIVEN)
-            run_fail(run, "%s", judgement->reason);
+            run_give_reason(run, REASON_EXPECTATION_FAILED, judgement->title, "%s",
+                            judgement->reason);
     }
+    const char *name = ((const Judgement *)judgements->pdata[0])->expectation->name;
     if (failed > REASONS_GIVEN)
-        run_fail(run, "%s fails likewise in %u more cgroups",
-                 ((const Judgement *)judgements->pdata[0])->expectation->name,
-                 failed - REASONS_GIVEN);
+        run_give_reason(run, REASON_EXPECTATION_FAILED, name,
+                        "%s fails likewise in %u more cgroups", name, failed - REASONS_GIVEN);
 }
 
 static gboolean has_held(const GPtrArray *judgements)
@@ -74,7 +75,7 @@ static gboolean has_held(const GPtrArray *judgements)
     return ((const Judgement *)judgements->pdata[0])->held;
 }
 
-static void verdict_fault(Run *run, void *state, const FaultReport *report)
+static void verdict_fault(const RunView *run, void *state, const FaultReport *report)
 {
     ExpectationSet *set = state;
 
@@ -90,19 +91,17 @@ static void verdict_fault(Run *run, void *state, const FaultReport *report)
             give_reasons(run, set->judgements->pdata[i]);
         }
     }
-    if (!set->tolerated[report->fault]) {
-        g_autofree char *reason = fault_describe(report);
-        run_fail(run, "%s", reason);
-    }
+    if (!set->tolerated[report->fault])
+        run_add_reason(run, fault_reason(report));
     set->tolerated[report->fault] = TRUE;
 }
 
-static void verdict_read(Run *run, void *state)
+static void verdict_read(const RunView *run, void *state)
 {
     ExpectationSet *set = state;
     const Watch *watch = watch_latest(run, NULL);
 
-    intent_advance(set->intent, run->steps_done, run->ledger->now_us);
+    intent_advance(set->intent, run->freeze->steps_done, run->ledger->now_us);
     for (guint i = 0; i < set->judges->len; i++) {
         if (judge_read(set->judges->pdata[i], run, set->intent, watch)) {
             g_autoptr(GPtrArray) judgements = judge_conclude(set->judges->pdata[i], run->ledger);
@@ -114,7 +113,7 @@ static void verdict_read(Run *run, void *state)
         set->stalled = stall_fail_run(run, set->judges);
 }
 
-static void verdict_fold(Run *run, void *state)
+static void verdict_fold(const RunView *run, void *state)
 {
     ExpectationSet *set = state;
     const char *why = NULL;
@@ -136,7 +135,7 @@ static void mark_unjudged(const GPtrArray *judgements, const char *why)
 
 /* Part of a run proves nothing either way, and must not turn `broken` into `fail`. Nor does a run
  * whose steps came too late. @why_not says which of those it is, or is NULL. */
-static void conclude(Run *run, ExpectationSet *set, const char *why_not)
+static void conclude(const RunView *run, ExpectationSet *set, const char *why_not)
 {
     for (guint i = 0; i < set->judges->len; i++) {
         const Judge *judge = set->judges->pdata[i];
@@ -145,21 +144,21 @@ static void conclude(Run *run, ExpectationSet *set, const char *why_not)
             mark_unjudged(judgements, why_not);
         else if (!judge->failed_early)
             give_reasons(run, judgements);
-        g_ptr_array_set_size(judgements, (int)MIN(judgements->len, FINDINGS_KEPT));
+        g_ptr_array_set_size(judgements, (int)MIN(judgements->len, JUDGEMENTS_KEPT));
         g_ptr_array_add(set->judgements, judgements);
     }
     set->judged = !why_not;
 }
 
-static void verdict_judge(Run *run, void *state)
+static void verdict_judge(const RunView *run, void *state)
 {
     conclude(run, state,
-             run->cut_short    ? CUT_SHORT
-             : run->late_steps ? "a step came too late"
-                               : NULL);
+             run->status->cut_short    ? CUT_SHORT
+             : run->status->late_steps ? "a step came too late"
+                                       : NULL);
 }
 
-static void verdict_write_result(Run *run, void *state, JsonOut *out)
+static void verdict_write_result(const RunView *run, void *state, JsonOut *out)
 {
     ExpectationSet *set = state;
 
@@ -174,7 +173,7 @@ static void verdict_write_result(Run *run, void *state, JsonOut *out)
     json_out_end(out);
 }
 
-static void verdict_print(const Run *run, void *state, FILE *stream)
+static void verdict_print(const RunView *run, void *state, FILE *stream)
 {
     const ExpectationSet *set = state;
     guint held = 0;
@@ -187,6 +186,7 @@ static void verdict_print(const Run *run, void *state, FILE *stream)
 }
 
 const Monitor verdict_monitor = {
+    .name = "verdict",
     .open = verdict_open,
     .fault = verdict_fault,
     .read = verdict_read,
@@ -196,3 +196,9 @@ const Monitor verdict_monitor = {
     .print = verdict_print,
     .close = verdict_close,
 };
+
+const GPtrArray *verdict_judgements(const RunView *run, guint expectation)
+{
+    const ExpectationSet *set = run_monitor_state(run, verdict_monitor.name);
+    return set->judgements->pdata[expectation];
+}

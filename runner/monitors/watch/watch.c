@@ -6,28 +6,26 @@
 /* No watchdog is looked up for the sake of a shorter wait. */
 #define WATCHDOG_MATTERS_NS 50000000
 
-extern const Monitor watch_monitor;
-
 typedef struct {
+    Watch latest; /* first: it is the state that others see */
     Metric *usage, *throttled, *wait, *length;
     RunqueueReader *runqueues;
     TaskReader *tasks;
     RunnableReader *runnable;
     CputimeReader *cputime;
-    Stalls *stalls;
+
     ScxView *scx;
 
     /* The latest freeze. Where one of these could not be read, an error says why. */
-    Watch latest;
     const GArray *cgroup_cpu;
     guint64 machine_usage_ns;
-    guint64 watchdog_us;
-    GError *runqueues_error, *tasks_error, *cputime_error, *machine_error;
-} Watcher;
 
-static gboolean watch_open(Run *run, void **state, G_GNUC_UNUSED GError **error)
+    GError *cputime_error, *machine_error;
+} WatchMonitor;
+
+static gboolean watch_open(const RunView *run, void **state, G_GNUC_UNUSED GError **error)
 {
-    Watcher *watcher = *state = g_new0(Watcher, 1);
+    WatchMonitor *watcher = *state = g_new0(WatchMonitor, 1);
     Ledger *ledger = run->ledger;
     watcher->usage = ledger_declare(ledger, "cpu.usage", METRIC_SHARE, "us", BETTER_NEITHER);
     watcher->throttled = ledger_declare(ledger, "cpu.throttled", METRIC_SHARE, "us", BETTER_LOWER);
@@ -38,15 +36,15 @@ static gboolean watch_open(Run *run, void **state, G_GNUC_UNUSED GError **error)
 
 static void watch_close(void *state)
 {
-    Watcher *watcher = state;
-    g_clear_pointer(&watcher->stalls, stalls_free);
+    WatchMonitor *watcher = state;
+    g_clear_pointer(&watcher->latest.stalls, stalls_free);
     g_clear_pointer(&watcher->runnable, runnable_reader_free);
     g_clear_pointer(&watcher->tasks, task_reader_free);
     g_clear_pointer(&watcher->runqueues, runqueue_reader_free);
     g_clear_pointer(&watcher->cputime, cputime_reader_free);
     g_clear_pointer(&watcher->scx, scx_view_free);
-    g_clear_error(&watcher->runqueues_error);
-    g_clear_error(&watcher->tasks_error);
+    g_clear_error(&watcher->latest.runqueues_error);
+    g_clear_error(&watcher->latest.tasks_error);
     g_clear_error(&watcher->cputime_error);
     g_clear_error(&watcher->machine_error);
     g_free(watcher);
@@ -55,8 +53,8 @@ static void watch_close(void *state)
 /* A step may run a command outside the workload, where the agent is process 1. */
 static gboolean is_own_work(const Task *task, void *data)
 {
-    const Run *run = data;
-    if (cgroup_tree_find(run->tree, task->cgroup))
+    const RunView *run = data;
+    if (cgroup_tree_find(run->freeze->tree, task->cgroup))
         return TRUE;
     for (guint i = 0; i < run->scenario->work->len && !task->kernel_thread && task->tgid != 1; i++)
         if (!((const Work *)run->scenario->work->pdata[i])->cgroup)
@@ -65,24 +63,24 @@ static gboolean is_own_work(const Task *task, void *data)
 }
 
 /* A kernel that lacks a field loses the metrics that need it, and the run goes on. */
-static gboolean watch_prepare(Run *run, void *state, G_GNUC_UNUSED GError **error)
+static gboolean watch_prepare(const RunView *run, void *state, G_GNUC_UNUSED GError **error)
 {
-    Watcher *watcher = state;
-    Target *target = run->machine->target;
+    WatchMonitor *watcher = state;
+    Target *target = run->target;
     watcher->scx = scx_view_new(target, NULL);
-    watcher->runqueues = runqueue_reader_new(target, &watcher->runqueues_error);
+    watcher->runqueues = runqueue_reader_new(target, &watcher->latest.runqueues_error);
     if (!watcher->runqueues)
-        metric_set_absent(watcher->length, watcher->runqueues_error->message);
+        metric_set_absent(watcher->length, watcher->latest.runqueues_error->message);
 
-    watcher->tasks = task_reader_new(target, &watcher->tasks_error);
+    watcher->tasks = task_reader_new(target, &watcher->latest.tasks_error);
     if (watcher->tasks) {
         watcher->runnable = runnable_reader_new(watcher->tasks);
-        watcher->stalls =
-            stalls_new(watcher->tasks, run->ledger->planned_interval_us, is_own_work, run);
+        watcher->latest.stalls =
+            stalls_new(watcher->tasks, run->ledger->planned_interval_us, is_own_work, (void *)run);
         if (task_reader_caveat(watcher->tasks))
             run_warn(run, "%s", task_reader_caveat(watcher->tasks));
     } else {
-        metric_set_absent(watcher->wait, watcher->tasks_error->message);
+        metric_set_absent(watcher->wait, watcher->latest.tasks_error->message);
     }
 
     watcher->cputime = cputime_reader_new(target, &watcher->cputime_error);
@@ -95,7 +93,7 @@ static gboolean watch_prepare(Run *run, void *state, G_GNUC_UNUSED GError **erro
     return TRUE;
 }
 
-static guint64 read_watchdog_us(const Watcher *watcher)
+static guint64 read_watchdog_us(const WatchMonitor *watcher)
 {
     const GArray *runnable = watcher->latest.runnable;
     for (guint i = 0; i < runnable->len && watcher->scx; i++) {
@@ -108,37 +106,37 @@ static guint64 read_watchdog_us(const Watcher *watcher)
     return 0;
 }
 
-static void read_tasks(Run *run, Watcher *watcher)
+static void read_tasks(const RunView *run, WatchMonitor *watcher)
 {
-    g_clear_error(&watcher->tasks_error);
-    watcher->latest.runnable =
-        runnable_reader_read(watcher->runnable, run->clock_ns, &watcher->tasks_error);
+    g_clear_error(&watcher->latest.tasks_error);
+    watcher->latest.runnable = runnable_reader_read(watcher->runnable, run->freeze->clock_ns,
+                                                    &watcher->latest.tasks_error);
     if (!watcher->latest.runnable)
         return;
-    stalls_update(watcher->stalls, watcher->latest.runnable, watcher->latest.runqueues,
-                  run->clock_ns);
-    watcher->watchdog_us = read_watchdog_us(watcher);
+    stalls_update(watcher->latest.stalls, watcher->latest.runnable, watcher->latest.runqueues,
+                  run->freeze->clock_ns);
+    watcher->latest.watchdog_us = read_watchdog_us(watcher);
 }
 
-static void read_cputime(Run *run, Watcher *watcher)
+static void read_cputime(const RunView *run, WatchMonitor *watcher)
 {
     g_clear_error(&watcher->cputime_error);
     g_clear_error(&watcher->machine_error);
     const GArray *activity = watcher->runnable ? runnable_reader_activity(watcher->runnable) : NULL;
-    watcher->cgroup_cpu = cputime_reader_read(watcher->cputime, run->walk, activity, run->clock_ns,
-                                              &watcher->cputime_error);
+    watcher->cgroup_cpu = cputime_reader_read(watcher->cputime, run->freeze->walk, activity,
+                                              run->freeze->clock_ns, &watcher->cputime_error);
     if (!cputime_reader_machine(watcher->cputime, &watcher->machine_usage_ns,
                                 &watcher->machine_error))
         watcher->machine_usage_ns = 0;
 }
 
-static void watch_read(Run *run, void *state)
+static void watch_read(const RunView *run, void *state)
 {
-    Watcher *watcher = state;
+    WatchMonitor *watcher = state;
     if (watcher->runqueues) {
-        g_clear_error(&watcher->runqueues_error);
+        g_clear_error(&watcher->latest.runqueues_error);
         watcher->latest.runqueues =
-            runqueue_reader_read(watcher->runqueues, &watcher->runqueues_error);
+            runqueue_reader_read(watcher->runqueues, &watcher->latest.runqueues_error);
     }
     if (watcher->runnable)
         read_tasks(run, watcher);
@@ -146,11 +144,12 @@ static void watch_read(Run *run, void *state)
         read_cputime(run, watcher);
 }
 
-static void fold_cputime(Run *run, const Watcher *watcher)
+static void fold_cputime(const RunView *run, const WatchMonitor *watcher)
 {
     Ledger *ledger = run->ledger;
-    for (guint i = 0; i < run->walk->len; i++) {
-        Subject *subject = ledger_find_addr(ledger, ((const Cgroup *)run->walk->pdata[i])->addr);
+    for (guint i = 0; i < run->freeze->walk->len; i++) {
+        Subject *subject =
+            ledger_find_addr(ledger, ((const Cgroup *)run->freeze->walk->pdata[i])->addr);
         if (!subject || !watcher->cgroup_cpu)
             continue;
         const CgroupCpu *cpu = &g_array_index(watcher->cgroup_cpu, CgroupCpu, i);
@@ -176,7 +175,7 @@ static void raise_wait(Ledger *ledger, GHashTable *longest, Subject *subject, gu
     }
 }
 
-static void fold_waits(Run *run, const Watcher *watcher)
+static void fold_waits(const RunView *run, const WatchMonitor *watcher)
 {
     Ledger *ledger = run->ledger;
     const GArray *runnable = watcher->latest.runnable;
@@ -195,7 +194,7 @@ static void fold_waits(Run *run, const Watcher *watcher)
     ledger_put(ledger, ledger->machine, watcher->wait, (double)machine_us);
 }
 
-static void fold_runqueues(Run *run, const Watcher *watcher)
+static void fold_runqueues(const RunView *run, const WatchMonitor *watcher)
 {
     const GArray *runqueues = watcher->latest.runqueues;
     guint longest = 0;
@@ -220,20 +219,20 @@ static void put_absent_in_cgroups(Ledger *ledger, const Metric *metric, const GE
         put_absent(ledger, ledger->live->pdata[i], metric, failure);
 }
 
-static void watch_fold(Run *run, void *state)
+static void watch_fold(const RunView *run, void *state)
 {
-    const Watcher *watcher = state;
+    const WatchMonitor *watcher = state;
     Ledger *ledger = run->ledger;
     if (watcher->latest.runqueues)
         fold_runqueues(run, watcher);
-    else if (watcher->runqueues_error)
-        put_absent(ledger, ledger->machine, watcher->length, watcher->runqueues_error);
+    else if (watcher->latest.runqueues_error)
+        put_absent(ledger, ledger->machine, watcher->length, watcher->latest.runqueues_error);
 
     if (watcher->latest.runnable) {
         fold_waits(run, watcher);
-    } else if (watcher->tasks_error) {
-        put_absent(ledger, ledger->machine, watcher->wait, watcher->tasks_error);
-        put_absent_in_cgroups(ledger, watcher->wait, watcher->tasks_error);
+    } else if (watcher->latest.tasks_error) {
+        put_absent(ledger, ledger->machine, watcher->wait, watcher->latest.tasks_error);
+        put_absent_in_cgroups(ledger, watcher->wait, watcher->latest.tasks_error);
     }
 
     if (watcher->cputime)
@@ -244,9 +243,9 @@ static void watch_fold(Run *run, void *state)
     }
 }
 
-static void watch_write_sample(Run *run, void *state, JsonOut *out)
+static void watch_write_sample(const RunView *run, void *state, JsonOut *out)
 {
-    const GArray *runqueues = ((const Watcher *)state)->latest.runqueues;
+    const GArray *runqueues = ((const WatchMonitor *)state)->latest.runqueues;
     if (!runqueues) {
         json_out_null(out, "cpus");
         return;
@@ -259,13 +258,14 @@ static void watch_write_sample(Run *run, void *state, JsonOut *out)
         json_out_uint(out, "length", rq->length);
         json_out_int(out, "pid", rq->current_pid);
         json_out_string(out, "name", rq->current_name);
-        json_out_int(out, "clock_us", (gint64)(rq->clock_ns - run->baseline_ns) / 1000);
+        json_out_int(out, "clock_us", (gint64)(rq->clock_ns - run->freeze->baseline_ns) / 1000);
         json_out_end(out);
     }
     json_out_end(out);
 }
 
 const Monitor watch_monitor = {
+    .name = WATCH_MONITOR,
     .open = watch_open,
     .prepare = watch_prepare,
     .read = watch_read,
@@ -273,54 +273,3 @@ const Monitor watch_monitor = {
     .write_sample = watch_write_sample,
     .close = watch_close,
 };
-
-const Watch *watch_latest(const Run *run, const char **why)
-{
-    const Watcher *watcher = run_monitor_state(run, &watch_monitor);
-    if (watcher->latest.runqueues && watcher->latest.runnable)
-        return &watcher->latest;
-    const GError *failure = watcher->tasks_error ? watcher->tasks_error : watcher->runqueues_error;
-    if (why)
-        *why = failure ? failure->message : "the guest has not been read";
-    return NULL;
-}
-
-guint64 watch_stall_after_us(const Run *run)
-{
-    const Watcher *watcher = run_monitor_state(run, &watch_monitor);
-    if (run->scenario->stall_after_us)
-        return run->scenario->stall_after_us;
-    guint64 default_us = (guint64)STALL_AFTER_DEFAULT_US * run->scenario->slowdown;
-    return watcher->watchdog_us ? MIN(default_us, watcher->watchdog_us / 2) : default_us;
-}
-
-guint64 watch_unexcused_us(const Run *run, const Task *task)
-{
-    const Watcher *watcher = run_monitor_state(run, &watch_monitor);
-    return MIN(task->wait_ns, stalls_unexcused_ns(watcher->stalls, task)) / 1000;
-}
-
-guint64 watch_behind_own_work_us(const Run *run, const Task *task)
-{
-    const Watcher *watcher = run_monitor_state(run, &watch_monitor);
-    return stalls_behind_own_work_ns(watcher->stalls, task) / 1000;
-}
-
-const Task *watch_stalled(const Run *run, guint64 threshold_us)
-{
-    const Watch *watch = watch_latest(run, NULL);
-    const Task *worst = NULL;
-    gboolean worst_is_work = FALSE;
-    for (guint i = 0; watch && i < watch->runnable->len; i++) {
-        const Task *task = &g_array_index(watch->runnable, Task, i);
-        if (watch_unexcused_us(run, task) <= threshold_us)
-            continue;
-        gboolean is_work = cgroup_tree_find(run->tree, task->cgroup) != NULL;
-        if (!worst || is_work > worst_is_work ||
-            (is_work == worst_is_work && task->wait_ns > worst->wait_ns)) {
-            worst = task;
-            worst_is_work = is_work;
-        }
-    }
-    return worst;
-}

@@ -52,7 +52,7 @@ static gboolean has_workers(const Scenario *scenario)
     return FALSE;
 }
 
-static gboolean workers_open(Run *run, void **state, G_GNUC_UNUSED GError **error)
+static gboolean workers_open(const RunView *run, void **state, G_GNUC_UNUSED GError **error)
 {
     Workers *workers = *state = g_new0(Workers, 1);
     workers->all = g_ptr_array_new_with_free_func(g_free);
@@ -77,11 +77,12 @@ static void workers_close(void *state)
     g_free(workers);
 }
 
-static gboolean workers_work_started(Run *run, void *state, const Work *work, const char *cgroup,
-                                     guint32 spawn, G_GNUC_UNUSED GError **error)
+static gboolean workers_work_started(const RunView *run, void *state, const Work *work,
+                                     const char *cgroup, guint32 spawn,
+                                     G_GNUC_UNUSED GError **error)
 {
     Workers *workers = state;
-    const GArray *tasks = work->kind ? agent_spawn_tasks(run->machine->agent, spawn) : NULL;
+    const GArray *tasks = work->kind ? agent_spawn_tasks(run->agent, spawn) : NULL;
     for (guint i = 0; tasks && i < tasks->len; i++) {
         Tracked *worker = g_new0(Tracked, 1);
         worker->work = work;
@@ -94,10 +95,10 @@ static gboolean workers_work_started(Run *run, void *state, const Work *work, co
     return TRUE;
 }
 
-static void workers_read(Run *run, void *state)
+static void workers_read(const RunView *run, void *state)
 {
     Workers *workers = state;
-    Memory *memory = run->machine->target->memory;
+    Memory *memory = run->target->memory;
     for (guint i = 0; i < workers->running->len; i++) {
         const Tracked *worker = workers->running->pdata[i];
         if (!worker->absent)
@@ -201,7 +202,7 @@ static guint64 latest_known_time_ns(const GPtrArray *running)
     return known_ns;
 }
 
-static void workers_fold(Run *run, void *state)
+static void workers_fold(const RunView *run, void *state)
 {
     Workers *workers = state;
     guint64 known_ns = latest_known_time_ns(workers->running);
@@ -210,7 +211,8 @@ static void workers_fold(Run *run, void *state)
         Progress interval = {0};
         if (!worker->absent) {
             follow_moves(run->ledger, worker);
-            worker_track_update(&worker->track, &worker->copy, run->clock_ns, known_ns, &interval);
+            worker_track_update(&worker->track, &worker->copy, run->freeze->clock_ns, known_ns,
+                                &interval);
         }
         credit(workers, run->ledger, worker, &interval);
         if (worker->absent || worker->copy.ended_ns)
@@ -260,7 +262,7 @@ static void write_absence(JsonOut *out, const char *reason)
     json_out_string(out, "absent", reason);
 }
 
-static void workers_write_result(G_GNUC_UNUSED Run *run, void *state, JsonOut *out)
+static void workers_write_result(G_GNUC_UNUSED const RunView *run, void *state, JsonOut *out)
 {
     Workers *workers = state;
     json_out_array(out, "workers");
@@ -281,6 +283,7 @@ static void workers_write_result(G_GNUC_UNUSED Run *run, void *state, JsonOut *o
 }
 
 const Monitor workers_monitor = {
+    .name = "workers",
     .open = workers_open,
     .work_started = workers_work_started,
     .read = workers_read,

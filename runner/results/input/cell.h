@@ -3,7 +3,7 @@
 
 #include "runner/base/error.h"
 
-#define RESULT_FILE "result.json"
+#include "runner/base/inventory/inventory.h"
 
 typedef enum { AXIS_KERNEL, AXIS_SCHEDULER, AXIS_TOPOLOGY, AXIS_SCENARIO, AXIS_COUNT } Axis;
 

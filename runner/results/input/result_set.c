@@ -9,7 +9,6 @@
 #include "runner/base/json/reader.h"
 #include "runner/base/text.h"
 
-#define CELL_LIST_FILE "matrix.json"
 #define CELL_LIST_FORMAT 1
 #define CELL_LIST_START_BYTES 256
 #define MAX_DEPTH 10
@@ -67,7 +66,7 @@ static gboolean is_cell_list(const char *path)
 
 static gboolean read_cell_list(Scan *scan, const char *folder, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, CELL_LIST_FILE, NULL);
+    g_autofree char *path = g_build_filename(folder, MATRIX_FILE, NULL);
     if (!is_cell_list(path))
         return TRUE;
     g_autoptr(JsonObject) cell_list =
@@ -106,7 +105,7 @@ static gboolean scan_folder(Scan *scan, const char *folder, const char *relative
 {
     if (depth > MAX_DEPTH || !is_new_folder(scan, folder))
         return TRUE;
-    if (files_has(folder, CELL_LIST_FILE) && !read_cell_list(scan, folder, error))
+    if (files_has(folder, MATRIX_FILE) && !read_cell_list(scan, folder, error))
         return FALSE;
     Cell *cell = files_has(folder, RESULT_FILE) ? cell_read(folder, relative) : NULL;
     if (cell)
@@ -225,13 +224,13 @@ void cell_write_axes(JsonOut *out, const Cell *cell)
 
 gboolean cell_list_check(const char *dir, GError **error)
 {
-    return inventory_check_in(dir, INVENTORY_REPORTS, CELL_LIST_FILE, error);
+    return inventory_check_in(dir, INVENTORY_REPORTS, MATRIX_FILE, error);
 }
 
 gboolean cell_list_save(const ResultSet *results, const char *dir, GError **error)
 {
     g_autoptr(Inventory) reports = inventory_open(dir, INVENTORY_REPORTS, error);
-    g_autofree char *path = reports ? inventory_draft(reports, CELL_LIST_FILE) : NULL;
+    g_autofree char *path = reports ? inventory_draft(reports, MATRIX_FILE) : NULL;
     g_autoptr(AtomicFile) file = path ? atomic_file_new(path, error) : NULL;
     if (!file)
         return FALSE;
@@ -247,5 +246,5 @@ gboolean cell_list_save(const ResultSet *results, const char *dir, GError **erro
     }
     json_out_end(out);
     json_out_end(out);
-    return atomic_file_commit(file, error) && inventory_publish(reports, CELL_LIST_FILE, error);
+    return atomic_file_commit(file, error) && inventory_publish(reports, MATRIX_FILE, error);
 }

@@ -155,15 +155,6 @@ gboolean report_check_trace(const char *folder, GError **error)
     return inventory_check_in(folder, INVENTORY_REPORTS, TRACE_FILE, error);
 }
 
-gboolean report_remove(const char *folder, GError **error)
-{
-    g_autoptr(Inventory) reports = inventory_open(folder, INVENTORY_REPORTS, error);
-    for (guint i = 0; reports && i < G_N_ELEMENTS(formats); i++)
-        if (!inventory_delete(reports, formats[i]->file, error))
-            return FALSE;
-    return reports && inventory_delete(reports, TRACE_FILE, error);
-}
-
 static const Format *find_format(const char *name)
 {
     for (guint i = 0; i < G_N_ELEMENTS(formats); i++)

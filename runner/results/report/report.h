@@ -18,9 +18,6 @@ gboolean report_write(const ResultSet *results, const char *dir, GError **error)
 G_GNUC_WARN_UNUSED_RESULT gboolean report_check(const char *dir, GError **error);
 G_GNUC_WARN_UNUSED_RESULT gboolean report_check_trace(const char *folder, GError **error);
 
-/* Removes the trace and the reports that coldread wrote in @folder. */
-G_GNUC_WARN_UNUSED_RESULT gboolean report_remove(const char *folder, GError **error);
-
 /* Whether @name is that of a format; if not, a usage error that lists them. */
 gboolean report_check_format(const char *name, GError **error);
 

@@ -14,7 +14,7 @@ static const char *const controllers[] = {"cpu",     "cpuset", "memory", "io",  
 /* The run's table maps a cgroup to the controllers that its children get, as bits. */
 static guint enabled_below(const Run *run, const char *cgroup)
 {
-    return GPOINTER_TO_UINT(g_hash_table_lookup(run->private->controllers, cgroup));
+    return GPOINTER_TO_UINT(g_hash_table_lookup(run->controllers, cgroup));
 }
 
 /* ".." stands for all that is above the workload root. */
@@ -30,7 +30,7 @@ static void enable_down_to(Run *run, const char *cgroup, guint bits)
     char *parent = parent_of(cgroup);
     if ((enabled_below(run, parent) & bits) != bits)
         enable_down_to(run, parent, bits);
-    g_hash_table_replace(run->private->controllers, parent,
+    g_hash_table_replace(run->controllers, parent,
                          GUINT_TO_POINTER(enabled_below(run, parent) | bits));
 }
 
@@ -72,7 +72,7 @@ static GHashTable *find_occupied(const Scenario *scenario)
 static void plan_controllers(Run *run, gboolean has_cpu)
 {
     const Scenario *scenario = run->scenario;
-    run->private->controllers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    run->controllers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) occupied = find_occupied(scenario);
     for (guint i = 0; i < scenario->cgroups->len; i++) {
         const ScenarioCgroup *cgroup = scenario->cgroups->pdata[i];
@@ -93,7 +93,7 @@ static void plan_controllers(Run *run, gboolean has_cpu)
 static gboolean choose_controllers(Run *run, GError **error)
 {
     g_autofree char *text =
-        agent_read_text(run->machine->agent, AGENT_CGROUP_MOUNT "/cgroup.controllers", error);
+        agent_read_text(run->view.agent, AGENT_CGROUP_MOUNT "/cgroup.controllers", error);
     if (!text)
         return FALSE;
     g_auto(GStrv) offered = g_strsplit_set(text, " \n", -1);
@@ -101,8 +101,8 @@ static gboolean choose_controllers(Run *run, GError **error)
     for (guint i = 0; i < G_N_ELEMENTS(controllers); i++) {
         if ((enabled_below(run, "..") >> i & 1) &&
             !g_strv_contains((const char *const *)offered, controllers[i]))
-            return runner_fail(error, RUNNER_ERROR_SKIP, "the kernel has no %s controller",
-                               controllers[i]);
+            return reason_fail(error, REASON_REQUIREMENT_UNMET, controllers[i],
+                               "the kernel has no %s controller", controllers[i]);
     }
     return TRUE;
 }
@@ -121,7 +121,7 @@ static void add_enabling(AgentBatch *batch, const char *folder, guint bits)
 
 static void add_creation(const Run *run, AgentBatch *batch, const char *cgroup)
 {
-    g_autofree char *folder = run_cgroup_path(run, cgroup, NULL);
+    g_autofree char *folder = run_cgroup_path(&run->view, cgroup, NULL);
     agent_batch_mkdir(batch, folder);
     add_enabling(batch, folder, enabled_below(run, cgroup));
 }
@@ -144,9 +144,8 @@ void cgroups_blame(const Setting *setting, const char *path, Agent *agent, GErro
     g_autofree char *where = setting->location.file ? location_text(setting->location) : NULL;
     int number = agent_errno(agent);
     g_clear_error(error);
-    g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_BROKEN,
-                "%s%sthe kernel refused \"%s\" for %s: %s", where ? where : "", where ? ": " : "",
-                setting->value, path, g_strerror(number));
+    reason_fail(error, REASON_SETTING_REFUSED, path, "%s%sthe kernel refused \"%s\" for %s: %s",
+                where ? where : "", where ? ": " : "", setting->value, path, g_strerror(number));
 }
 
 typedef struct {
@@ -162,18 +161,18 @@ static gboolean write_settings(Run *run, GError **error)
         const ScenarioCgroup *cgroup = run->scenario->cgroups->pdata[i];
         for (guint s = 0; s < cgroup->settings->len; s++) {
             Write write = {cgroup->path, &g_array_index(cgroup->settings, Setting, s)};
-            g_autofree char *path = run_cgroup_path(run, write.cgroup, write.setting->name);
+            g_autofree char *path = run_cgroup_path(&run->view, write.cgroup, write.setting->name);
             agent_batch_write(batch, path, write.setting->value);
             g_array_append_val(writes, write);
         }
     }
     guint failed;
-    if (agent_batch_run(run->machine->agent, batch, &failed, error))
+    if (agent_batch_run(run->view.agent, batch, &failed, error))
         return TRUE;
     if (failed < writes->len) {
         const Write *write = &g_array_index(writes, Write, failed);
-        g_autofree char *path = run_cgroup_path(run, write->cgroup, write->setting->name);
-        cgroups_blame(write->setting, path, run->machine->agent, error);
+        g_autofree char *path = run_cgroup_path(&run->view, write->cgroup, write->setting->name);
+        cgroups_blame(write->setting, path, run->view.agent, error);
     }
     return FALSE;
 }
@@ -186,24 +185,24 @@ gboolean cgroups_create_all(Run *run, GError **error)
     add_ancestors(run, batch);
     for (guint i = 0; i < run->scenario->cgroups->len; i++)
         add_creation(run, batch, ((const ScenarioCgroup *)run->scenario->cgroups->pdata[i])->path);
-    return agent_batch_run(run->machine->agent, batch, NULL, error) && write_settings(run, error);
+    return agent_batch_run(run->view.agent, batch, NULL, error) && write_settings(run, error);
 }
 
 gboolean cgroups_create(Run *run, const char *cgroup, GError **error)
 {
     g_autoptr(AgentBatch) batch = agent_batch_new();
     add_creation(run, batch, cgroup);
-    return agent_batch_run(run->machine->agent, batch, NULL, error);
+    return agent_batch_run(run->view.agent, batch, NULL, error);
 }
 
 gboolean cgroups_set(Run *run, const char *cgroup, const Setting *setting, GError **error)
 {
-    g_autofree char *path = run_cgroup_path(run, cgroup, setting->name);
+    g_autofree char *path = run_cgroup_path(&run->view, cgroup, setting->name);
     /* These reclaim memory before they return. */
     gboolean slow =
         g_strv_contains(WORDS("memory.max", "memory.high", "memory.reclaim"), setting->name);
-    if ((slow ? agent_write_aside : agent_write)(run->machine->agent, path, setting->value, error))
+    if ((slow ? agent_write_aside : agent_write)(run->view.agent, path, setting->value, error))
         return TRUE;
-    cgroups_blame(setting, path, run->machine->agent, error);
+    cgroups_blame(setting, path, run->view.agent, error);
     return FALSE;
 }

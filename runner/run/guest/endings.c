@@ -1,7 +1,8 @@
 #include "runner/run/guest/endings.h"
 
 #include "runner/base/text.h"
-#include "runner/run/guest/launch.h"
+#include "runner/run/guest/workload.h"
+#include "runner/run/private.h"
 
 #define OOM_VICTIM "Killed process "
 #define STOPPED_LISTED 20
@@ -19,10 +20,11 @@ static const char *place_of(const Work *work)
 
 static void fail_unseen_status(Run *run, const Work *work, const char *why)
 {
-    if (!work->status_is_written || run->cut_short)
+    if (!work->status_is_written || run->status.cut_short)
         return;
     g_autofree char *what = describe(work);
-    run_fail(run, "`%s` %s, so it never exited with status %d", what, why, work->status);
+    run_give_reason(&run->view, REASON_COMMAND_STATUS_UNSEEN, what,
+                    "`%s` %s, so it never exited with status %d", what, why, work->status);
 }
 
 static gboolean expects_oom_kill(const Scenario *scenario)
@@ -35,62 +37,66 @@ static gboolean expects_oom_kill(const Scenario *scenario)
     return FALSE;
 }
 
-static void fail_worker(const Launch *launch, int signal)
+static void fail_worker(const WorkInstance *instance, int signal)
 {
-    const Work *work = launch->work;
+    const Run *run = instance->workload->run;
     const char *name = sigabbrev_np(signal);
+    g_autofree char *who =
+        g_strdup_printf("%s in %s", instance->work->name, instance->work->cgroup);
     if (signal)
-        run_fail(launch->book->run, "a worker of %s in %s was ended by signal %d (SIG%s)",
-                 work->name, work->cgroup, signal, name ? name : "RT");
+        run_give_reason(&run->view, REASON_WORKER_DIED, who,
+                        "a worker of %s was ended by signal %d (SIG%s)", who, signal,
+                        name ? name : "RT");
     else
-        run_fail(launch->book->run, "a worker of %s in %s exited by itself, with status %d",
-                 work->name, work->cgroup, launch->status);
+        run_give_reason(&run->view, REASON_WORKER_DIED, who,
+                        "a worker of %s exited by itself, with status %d", who, instance->status);
 }
 
-static void judge_worker(Launch *launch, const SpawnExit *end)
+static void judge_worker(WorkInstance *instance, const SpawnExit *end)
 {
-    const Work *work = launch->work;
-    Run *run = launch->book->run;
+    const Work *work = instance->work;
+    Run *run = instance->workload->run;
     if (end->problem) {
-        g_autoptr(GError) error =
-            g_error_new(RUNNER_ERROR, RUNNER_ERROR_BROKEN, "%s in %s gave up: %s", work->kind,
-                        work->cgroup, end->problem);
-        run_abort(run, error);
+        g_autoptr(GError) error = NULL;
+        g_autofree char *who = g_strdup_printf("%s in %s", work->kind, work->cgroup);
+        reason_fail(&error, REASON_WORKER_GAVE_UP, who, "%s gave up: %s", who, end->problem);
+        run_abort(&run->view, error);
     } else if (end->signal != SIGKILL || !end->stopped) {
-        launch->awaits_cause = end->signal == SIGKILL && expects_oom_kill(run->scenario);
-        if (!launch->awaits_cause)
-            fail_worker(launch, end->signal);
+        instance->awaits_cause = end->signal == SIGKILL && expects_oom_kill(run->scenario);
+        if (!instance->awaits_cause)
+            fail_worker(instance, end->signal);
     }
 }
 
-void endings_judge_exit(Launch *launch, const SpawnExit *end)
+void endings_judge_exit(WorkInstance *instance, const SpawnExit *end)
 {
-    const Work *work = launch->work;
-    Run *run = launch->book->run;
+    const Work *work = instance->work;
+    Run *run = instance->workload->run;
     if (work->kind) {
-        judge_worker(launch, end);
-    } else if (end->stopped && !launch->judged) {
+        judge_worker(instance, end);
+    } else if (end->stopped && !instance->judged) {
         fail_unseen_status(run, work, "was stopped");
     } else if (!end->stopped && work->status != WORK_ANY_STATUS && end->status != work->status) {
         g_autofree char *what = describe(work);
-        const char *words = g_strchomp(launch->transcript->last_words->str);
-        run_fail(run, "`%s` in %s exited with status %d, not %d%s%s", what, place_of(work),
-                 end->status, work->status, *words ? "\n" : "", words);
+        const char *words = g_strchomp(instance->transcript->last_words->str);
+        run_give_reason(&run->view, REASON_COMMAND_STATUS, what,
+                        "`%s` in %s exited with status %d, not %d%s%s", what, place_of(work),
+                        end->status, work->status, *words ? "\n" : "", words);
     }
 }
 
-void endings_judge(WorkBook *book)
+void endings_judge(Workload *workload)
 {
-    Run *run = book->run;
+    Run *run = workload->run;
     /* The debugger may be left at any time, and a late step leaves its command less time. */
-    gboolean ran_as_written = !run->options->endless && !run->late_steps;
+    gboolean ran_as_written = !run->options.may_end_early && !run->status.late_steps;
     const GPtrArray *all = run->scenario->work;
     g_autofree gboolean *started = g_new0(gboolean, all->len);
-    for (guint i = 0; i < book->launches->len; i++) {
-        Launch *launch = book->launches->pdata[i];
-        started[launch->work->index] = launch->judged = TRUE;
-        if (!launch->ended && ran_as_written)
-            fail_unseen_status(run, launch->work, "was still running at the end");
+    for (guint i = 0; i < workload->instances->len; i++) {
+        WorkInstance *instance = workload->instances->pdata[i];
+        started[instance->work->index] = instance->judged = TRUE;
+        if (!instance->ended && ran_as_written)
+            fail_unseen_status(run, instance->work, "was still running at the end");
     }
     for (guint i = 0; i < all->len && ran_as_written; i++) {
         if (!started[i])
@@ -98,57 +104,57 @@ void endings_judge(WorkBook *book)
     }
 }
 
-void endings_note_fault(WorkBook *book, const FaultReport *report)
+void endings_note_fault(Workload *workload, const FaultReport *report)
 {
     const char *victim =
         report->fault == FAULT_OOM_KILL ? strstr(report->message, OOM_VICTIM) : NULL;
     if (victim)
-        g_hash_table_add(book->oom_victims,
+        g_hash_table_add(workload->oom_victims,
                          GUINT_TO_POINTER(g_ascii_strtoull(victim + strlen(OOM_VICTIM), NULL, 10)));
 }
 
-static gboolean was_oom_killed(const Launch *launch)
+static gboolean was_oom_killed(const WorkInstance *instance)
 {
-    const WorkBook *book = launch->book;
-    const GArray *tasks = agent_spawn_tasks(book->run->machine->agent, launch->spawn);
+    const Workload *workload = instance->workload;
+    const GArray *tasks = agent_spawn_tasks(workload->run->view.agent, instance->spawn);
     for (guint i = 0; tasks && i < tasks->len; i++)
-        if (g_hash_table_contains(book->oom_victims,
+        if (g_hash_table_contains(workload->oom_victims,
                                   GUINT_TO_POINTER(g_array_index(tasks, SpawnTask, i).pid)))
             return TRUE;
     return FALSE;
 }
 
-void endings_judge_killed(WorkBook *book)
+void endings_judge_killed(Workload *workload)
 {
-    for (guint i = 0; i < book->launches->len; i++) {
-        const Launch *launch = book->launches->pdata[i];
-        if (launch->awaits_cause && !was_oom_killed(launch))
-            fail_worker(launch, SIGKILL);
+    for (guint i = 0; i < workload->instances->len; i++) {
+        const WorkInstance *instance = workload->instances->pdata[i];
+        if (instance->awaits_cause && !was_oom_killed(instance))
+            fail_worker(instance, SIGKILL);
     }
 }
 
-gboolean endings_had_status_to_judge(const WorkBook *book)
+gboolean endings_had_status_to_judge(const Workload *workload)
 {
-    for (guint i = 0; i < book->launches->len; i++) {
-        const Launch *launch = book->launches->pdata[i];
-        if (launch->transcript && launch->ended && !launch->stopped &&
-            launch->work->status != WORK_ANY_STATUS)
+    for (guint i = 0; i < workload->instances->len; i++) {
+        const WorkInstance *instance = workload->instances->pdata[i];
+        if (instance->transcript && instance->ended && !instance->stopped &&
+            instance->work->status != WORK_ANY_STATUS)
             return TRUE;
     }
     return FALSE;
 }
 
-GPtrArray *endings_list_stopped(const WorkBook *book)
+GPtrArray *endings_list_stopped(const Workload *workload)
 {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     guint left_out = 0;
-    for (guint i = 0; i < book->launches->len; i++) {
-        const Launch *launch = book->launches->pdata[i];
-        if (!launch->transcript || !launch->stopped)
+    for (guint i = 0; i < workload->instances->len; i++) {
+        const WorkInstance *instance = workload->instances->pdata[i];
+        if (!instance->transcript || !instance->stopped)
             continue;
-        g_autofree char *what = describe(launch->work);
+        g_autofree char *what = describe(instance->work);
         if (lines->len < STOPPED_LISTED)
-            g_ptr_array_add(lines, g_strdup_printf("`%s` in %s", what, place_of(launch->work)));
+            g_ptr_array_add(lines, g_strdup_printf("`%s` in %s", what, place_of(instance->work)));
         else
             left_out++;
     }
@@ -157,25 +163,25 @@ GPtrArray *endings_list_stopped(const WorkBook *book)
     return lines;
 }
 
-void endings_write_result(const WorkBook *book, JsonOut *out)
+void endings_write_result(const Workload *workload, JsonOut *out)
 {
     json_out_array(out, "commands");
-    for (guint i = 0; i < book->launches->len; i++) {
-        const Launch *launch = book->launches->pdata[i];
-        if (!launch->transcript)
+    for (guint i = 0; i < workload->instances->len; i++) {
+        const WorkInstance *instance = workload->instances->pdata[i];
+        if (!instance->transcript)
             continue;
-        g_autofree char *command = describe(launch->work);
+        g_autofree char *command = describe(instance->work);
         json_out_object(out, NULL);
-        json_out_string(out, "name", launch->work->name);
-        json_out_string(out, "cgroup", launch->work->cgroup);
+        json_out_string(out, "name", instance->work->name);
+        json_out_string(out, "cgroup", instance->work->cgroup);
         json_out_string(out, "command", command);
-        if (launch->ended)
-            json_out_int(out, "status", launch->status);
+        if (instance->ended)
+            json_out_int(out, "status", instance->status);
         else
             json_out_null(out, "status");
-        json_out_bool(out, "stopped", launch->stopped);
-        json_out_string(out, "stdout", launch->transcript->stdout_name);
-        json_out_string(out, "stderr", launch->transcript->stderr_name);
+        json_out_bool(out, "stopped", instance->stopped);
+        json_out_string(out, "stdout", instance->transcript->stdout_name);
+        json_out_string(out, "stderr", instance->transcript->stderr_name);
         json_out_end(out);
     }
     json_out_end(out);

@@ -4,24 +4,24 @@
 #include "runner/base/json/writer.h"
 #include "runner/run/guest/work.h"
 
-struct Launch;
+struct WorkInstance;
 
-/* @launch has just ended. */
-void endings_judge_exit(struct Launch *launch, const SpawnExit *end);
+/* @instance has just ended. */
+void endings_judge_exit(struct WorkInstance *instance, const SpawnExit *end);
 
 /* At the end of the run, before the work is stopped: fails each written status that is unseen. */
-void endings_judge(WorkBook *book);
+void endings_judge(Workload *workload);
 
 /* The kernel logs an OOM kill after it has sent the signal, so a worker that SIGKILL ended may have
  * to wait for its judgement until the log has been read to its end. */
-void endings_note_fault(WorkBook *book, const FaultReport *report);
-void endings_judge_killed(WorkBook *book);
+void endings_note_fault(Workload *workload, const FaultReport *report);
+void endings_judge_killed(Workload *workload);
 
 /* Whether any command ended by itself and had to have a certain status. */
-gboolean endings_had_status_to_judge(const WorkBook *book);
+gboolean endings_had_status_to_judge(const Workload *workload);
 
 /* A line for each command that had to be stopped. Free it with g_ptr_array_unref(). */
-GPtrArray *endings_list_stopped(const WorkBook *book);
+GPtrArray *endings_list_stopped(const Workload *workload);
 
 /* Adds `commands` to result.json. */
-void endings_write_result(const WorkBook *book, JsonOut *out);
+void endings_write_result(const Workload *workload, JsonOut *out);

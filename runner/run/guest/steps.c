@@ -13,11 +13,11 @@ static gboolean enter_phase(Run *run, const Step *step, GError **error)
 {
     /* What earlier steps of this moment took to act belongs to the phase that is ending. */
     gboolean stale = pace_wait_us(run, run->ledger->now_us + STALE_US) == 0 ||
-                     run->private->sampled_us < run->ledger->now_us;
+                     run->sampled_us < run->ledger->now_us;
     if (stale && !run_sample(run, FALSE, error))
         return FALSE;
     ledger_enter_phase(run->ledger, step->name);
-    g_array_append_vals(run->private->phases, &(PhaseStart){run->ledger->now_us, step->name}, 1);
+    g_array_append_vals(run->phases, &(PhaseStart){run->ledger->now_us, step->name}, 1);
     return TRUE;
 }
 
@@ -34,9 +34,8 @@ static gboolean create(Run *run, const Step *step, GError **error)
 /* Work may have made cgroups of its own below the one that goes. */
 static gboolean remove_cgroup(Run *run, const Step *step, GError **error)
 {
-    g_autofree char *path = run_cgroup_path(run, step->cgroup, NULL);
-    if (!agent_kill_cgroup(run->machine->agent, path, KILL_US, error) ||
-        !run_sample(run, FALSE, error))
+    g_autofree char *path = run_cgroup_path(&run->view, step->cgroup, NULL);
+    if (!agent_kill_cgroup(run->view.agent, path, KILL_US, error) || !run_sample(run, FALSE, error))
         return FALSE;
     g_autoptr(AgentBatch) batch = agent_batch_new();
     g_autofree char *prefix = g_strconcat(step->cgroup, "/", NULL);
@@ -45,36 +44,36 @@ static gboolean remove_cgroup(Run *run, const Step *step, GError **error)
         if (!g_str_equal(subject->path, step->cgroup) && !g_str_has_prefix(subject->path, prefix))
             continue;
         subject->retired = TRUE;
-        g_autofree char *folder = run_cgroup_path(run, subject->path, NULL);
+        g_autofree char *folder = run_cgroup_path(&run->view, subject->path, NULL);
         agent_batch_rmdir(batch, folder);
     }
-    return agent_batch_run(run->machine->agent, batch, NULL, error);
+    return agent_batch_run(run->view.agent, batch, NULL, error);
 }
 
 static gboolean start(Run *run, const Step *step, GError **error)
 {
-    return work_launch(run->private->work, step->work, error);
+    return work_launch(run->workload, step->work, error);
 }
 
 static gboolean stop(Run *run, const Step *step, GError **error)
 {
-    return work_end(run->private->work, step->work, error);
+    return work_end(run->workload, step->work, error);
 }
 
 static gboolean reassign_spawn(Run *run, const Step *step, guint32 spawn, GError **error)
 {
-    g_autofree char *from = spawn ? NULL : run_cgroup_path(run, step->cgroup, NULL);
+    g_autofree char *from = spawn ? NULL : run_cgroup_path(&run->view, step->cgroup, NULL);
     if (step->kind == STEP_AFFINITY)
-        return agent_set_affinity(run->machine->agent, spawn, from, step->cpus, error);
-    g_autofree char *to = run_cgroup_path(run, step->to, NULL);
-    return agent_move(run->machine->agent, spawn, from, to, error);
+        return agent_set_affinity(run->view.agent, spawn, from, step->cpus, error);
+    g_autofree char *to = run_cgroup_path(&run->view, step->to, NULL);
+    return agent_move(run->view.agent, spawn, from, to, error);
 }
 
 static gboolean reassign(Run *run, const Step *step, GError **error)
 {
     if (!step->work)
         return reassign_spawn(run, step, 0, error);
-    g_autoptr(GArray) spawns = work_spawns(run->private->work, step->work);
+    g_autoptr(GArray) spawns = work_spawns(run->workload, step->work);
     for (guint i = 0; i < spawns->len; i++) {
         if (!reassign_spawn(run, step, g_array_index(spawns, guint32, i), error))
             return FALSE;
@@ -91,17 +90,16 @@ static gboolean freeze_cgroup(Run *run, const Step *step, GError **error)
 static gboolean hotplug(Run *run, const Step *step, GError **error)
 {
     g_autofree char *path = g_strdup_printf("/sys/devices/system/cpu/cpu%u/online", step->cpu);
-    return agent_write_aside(run->machine->agent, path, step->kind == STEP_ONLINE ? "1" : "0",
-                             error);
+    return agent_write_aside(run->view.agent, path, step->kind == STEP_ONLINE ? "1" : "0", error);
 }
 
 static gboolean pause_vm(Run *run, const Step *step, GError **error)
 {
-    if (!pace_freeze(run, error))
+    if (!run_freeze(&run->view, error))
         return FALSE;
     gint64 end_us = g_get_monotonic_time() + (gint64)step->pause_us;
     for (gint64 left_us; (left_us = end_us - g_get_monotonic_time()) > 0;) {
-        ui_tick(run->ui, "Holding the VM frozen for %.0f s more", (double)left_us / 1e6);
+        ui_tick(run->view.ui, "Holding the VM frozen for %.0f s more", (double)left_us / 1e6);
         if (!machine_poll(run->machine, NULL, 0, left_us, error))
             return FALSE;
     }
@@ -111,18 +109,26 @@ static gboolean pause_vm(Run *run, const Step *step, GError **error)
 static gboolean offer_to_monitors(Run *run, const Step *step, GError **error)
 {
     FOR_EACH_MONITOR (run, active, step) {
-        if (!active->monitor->step(run, active->state, step, error))
+        if (!active->monitor->step(&run->view, active->state, step, error))
             return FALSE;
     }
     return machine_resume(run->machine, error);
 }
 
+static gboolean take_snapshot(Run *run, const Step *step, GError **error)
+{
+    /* A hold that fails has ended the run already. */
+    return !run_hold(run) || offer_to_monitors(run, step, error);
+}
+
 static const Action actions[] = {
-    [STEP_PHASE] = enter_phase,    [STEP_SET] = set,           [STEP_CREATE] = create,
-    [STEP_REMOVE] = remove_cgroup, [STEP_START] = start,       [STEP_STOP] = stop,
-    [STEP_MOVE] = reassign,        [STEP_AFFINITY] = reassign, [STEP_FREEZE] = freeze_cgroup,
-    [STEP_THAW] = freeze_cgroup,   [STEP_OFFLINE] = hotplug,   [STEP_ONLINE] = hotplug,
-    [STEP_PAUSE] = pause_vm,
+    [STEP_PHASE] = enter_phase,    [STEP_SET] = set,
+    [STEP_CREATE] = create,        [STEP_REMOVE] = remove_cgroup,
+    [STEP_START] = start,          [STEP_STOP] = stop,
+    [STEP_MOVE] = reassign,        [STEP_AFFINITY] = reassign,
+    [STEP_FREEZE] = freeze_cgroup, [STEP_THAW] = freeze_cgroup,
+    [STEP_OFFLINE] = hotplug,      [STEP_ONLINE] = hotplug,
+    [STEP_PAUSE] = pause_vm,       [STEP_SNAPSHOT] = take_snapshot,
 };
 
 gboolean step_take(Run *run, const Step *step, GError **error)
@@ -133,8 +139,8 @@ gboolean step_take(Run *run, const Step *step, GError **error)
         return TRUE;
     if (g_error_matches(failure, AGENT_ERROR, AGENT_ERROR_REFUSED)) {
         g_autofree char *where = location_text(step->location);
-        return runner_fail(error, RUNNER_ERROR_BROKEN, "%s: cannot %s: %s", where, step->text,
-                           failure->message);
+        return reason_fail(error, REASON_STEP_REFUSED, step->text, "%s: cannot %s: %s", where,
+                           step->text, failure->message);
     }
     g_propagate_error(error, g_steal_pointer(&failure));
     return FALSE;

@@ -1,36 +1,36 @@
 #include "runner/run/guest/work.h"
 
 #include "runner/run/guest/endings.h"
-#include "runner/run/guest/launch.h"
+#include "runner/run/guest/workload.h"
 #include "runner/run/private.h"
 
 #define GRACE_US G_USEC_PER_SEC
 #define KILL_US (4 * G_USEC_PER_SEC)
 #define OUTPUT_MAX_BYTES (G_GUINT64_CONSTANT(1) << 30)
 
-static void launch_free(void *data)
+static void instance_free(void *data)
 {
-    Launch *launch = data;
-    g_clear_pointer(&launch->transcript, transcript_free);
-    g_free(launch);
+    WorkInstance *instance = data;
+    g_clear_pointer(&instance->transcript, transcript_free);
+    g_free(instance);
 }
 
-WorkBook *work_book_new(Run *run)
+Workload *workload_new(Run *run)
 {
-    WorkBook *book = g_new(WorkBook, 1);
-    *book = (WorkBook){.run = run,
-                       .launches = g_ptr_array_new_with_free_func(launch_free),
-                       .programs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
-                       .oom_victims = g_hash_table_new(NULL, NULL)};
-    return book;
+    Workload *workload = g_new(Workload, 1);
+    *workload = (Workload){.run = run,
+                           .instances = g_ptr_array_new_with_free_func(instance_free),
+                           .programs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+                           .oom_victims = g_hash_table_new(NULL, NULL)};
+    return workload;
 }
 
-void work_book_free(WorkBook *book)
+void workload_free(Workload *workload)
 {
-    g_ptr_array_unref(book->launches);
-    g_hash_table_unref(book->programs);
-    g_hash_table_unref(book->oom_victims);
-    g_free(book);
+    g_ptr_array_unref(workload->instances);
+    g_hash_table_unref(workload->programs);
+    g_hash_table_unref(workload->oom_victims);
+    g_free(workload);
 }
 
 gboolean work_check(const Run *run, GError **error)
@@ -45,23 +45,23 @@ gboolean work_check(const Run *run, GError **error)
             return FALSE;
         }
     }
-    for (char **path = run->options->includes; path && *path; path++) {
+    for (char **path = run->options.includes; path && *path; path++) {
         if (!payload_check_path(*path, NULL, error))
             return FALSE;
     }
     return TRUE;
 }
 
-gboolean work_bring_programs(WorkBook *book, GError **error)
+gboolean work_bring_programs(Workload *workload, GError **error)
 {
-    for (guint i = 0; i < book->run->scenario->work->len; i++) {
-        const Work *work = book->run->scenario->work->pdata[i];
-        if (!work->argv || g_hash_table_contains(book->programs, work->argv[0]))
+    for (guint i = 0; i < workload->run->scenario->work->len; i++) {
+        const Work *work = workload->run->scenario->work->pdata[i];
+        if (!work->argv || g_hash_table_contains(workload->programs, work->argv[0]))
             continue;
-        char *path = payload_add_program(book->run->payload, work->argv[0], NULL, error);
+        char *path = payload_add_program(workload->run->view.payload, work->argv[0], NULL, error);
         if (!path)
             return FALSE;
-        g_hash_table_insert(book->programs, (char *)work->argv[0], path);
+        g_hash_table_insert(workload->programs, (char *)work->argv[0], path);
     }
     return TRUE;
 }
@@ -69,34 +69,35 @@ gboolean work_bring_programs(WorkBook *book, GError **error)
 static void on_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes, size_t size,
                       void *data)
 {
-    Launch *launch = data;
-    Run *run = launch->book->run;
+    WorkInstance *instance = data;
+    Run *run = instance->workload->run;
     g_autoptr(GError) error = NULL;
-    launch->book->output_bytes += size;
-    if (launch->book->output_bytes > OUTPUT_MAX_BYTES)
-        run_warn(run, "the commands' output is cut at 1 GiB");
-    else if (launch->transcript && !transcript_add(launch->transcript, stream, bytes, size, &error))
-        run_abort(run, error);
+    instance->workload->output_bytes += size;
+    if (instance->workload->output_bytes > OUTPUT_MAX_BYTES)
+        run_warn(&run->view, "the commands' output is cut at 1 GiB");
+    else if (instance->transcript &&
+             !transcript_add(instance->transcript, stream, bytes, size, &error))
+        run_abort(&run->view, error);
 }
 
 static void on_exit_of(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void *data)
 {
-    Launch *launch = data;
-    launch->ended = TRUE;
-    launch->stopped = end->stopped;
-    launch->status = end->status;
-    launch->book->commands_running -= !launch->work->kind;
-    endings_judge_exit(launch, end);
+    WorkInstance *instance = data;
+    instance->ended = TRUE;
+    instance->stopped = end->stopped;
+    instance->status = end->status;
+    instance->workload->commands_running -= !instance->work->kind;
+    endings_judge_exit(instance, end);
 }
 
-static char **guest_argv(const WorkBook *book, const Work *work)
+static char **guest_argv(const Workload *workload, const Work *work)
 {
     if (work->shell)
         return g_strdupv((char **)(const char *[]){AGENT_SHELL, work->shell, NULL});
     char **argv = g_strdupv((char **)work->argv);
     if (argv) {
         g_free(argv[0]);
-        argv[0] = g_strdup(g_hash_table_lookup(book->programs, work->argv[0]));
+        argv[0] = g_strdup(g_hash_table_lookup(workload->programs, work->argv[0]));
     }
     return argv;
 }
@@ -113,12 +114,12 @@ static SpawnSched sched_of(const Work *work)
                         work->runtime_us,       work->deadline_us, work->period_us};
 }
 
-static gboolean spawn(WorkBook *book, Launch *launch, gboolean held, GError **error)
+static gboolean spawn(Workload *workload, WorkInstance *instance, gboolean held, GError **error)
 {
-    Run *run = book->run;
-    const Work *work = launch->work;
-    g_auto(GStrv) argv = guest_argv(book, work);
-    g_autofree char *cgroup = work->cgroup ? run_cgroup_path(run, work->cgroup, NULL) : NULL;
+    Run *run = workload->run;
+    const Work *work = instance->work;
+    g_auto(GStrv) argv = guest_argv(workload, work);
+    g_autofree char *cgroup = work->cgroup ? run_cgroup_path(&run->view, work->cgroup, NULL) : NULL;
     SpawnSpec spec = {
         (const char *const *)argv,
         work->env,
@@ -133,13 +134,13 @@ static gboolean spawn(WorkBook *book, Launch *launch, gboolean held, GError **er
         .lifetime_us = work->for_us,
         .on_output = on_output,
         .on_exit = on_exit_of,
-        .data = launch,
+        .data = instance,
     };
-    book->commands_running += !work->kind;
-    launch->spawn = agent_spawn(run->machine->agent, &spec, error);
-    if (launch->spawn)
+    workload->commands_running += !work->kind;
+    instance->spawn = agent_spawn(run->view.agent, &spec, error);
+    if (instance->spawn)
         return TRUE;
-    book->commands_running -= !work->kind && !launch->ended;
+    workload->commands_running -= !work->kind && !instance->ended;
     if (g_error_matches(*error, AGENT_ERROR, AGENT_ERROR_REFUSED)) {
         g_autofree char *where = location_text(work->location);
         g_prefix_error(error, "%s: cannot start %s: ", where, work->name);
@@ -147,59 +148,59 @@ static gboolean spawn(WorkBook *book, Launch *launch, gboolean held, GError **er
     return FALSE;
 }
 
-static gboolean launch_work(WorkBook *book, const Work *work, gboolean held, GError **error)
+static gboolean launch_work(Workload *workload, const Work *work, gboolean held, GError **error)
 {
     for (guint copy = 0; copy < (work->kind ? 1 : work->count); copy++) {
-        Launch *launch = g_new(Launch, 1);
-        *launch = (Launch){book, work};
-        g_ptr_array_add(book->launches, launch);
+        WorkInstance *instance = g_new(WorkInstance, 1);
+        *instance = (WorkInstance){workload, work};
+        g_ptr_array_add(workload->instances, instance);
         if (!work->kind)
-            launch->transcript =
-                transcript_new(book->run->inventory, ++book->commands, work->name, error);
-        if ((!work->kind && !launch->transcript) || !spawn(book, launch, held, error))
+            instance->transcript =
+                transcript_new(workload->run->inventory, ++workload->commands, work->name, error);
+        if ((!work->kind && !instance->transcript) || !spawn(workload, instance, held, error))
             return FALSE;
-        FOR_EACH_MONITOR (book->run, active, work_started) {
-            if (!active->monitor->work_started(book->run, active->state, work, work->cgroup,
-                                               launch->spawn, error))
+        FOR_EACH_MONITOR (workload->run, active, work_started) {
+            if (!active->monitor->work_started(&workload->run->view, active->state, work,
+                                               work->cgroup, instance->spawn, error))
                 return FALSE;
         }
     }
     return TRUE;
 }
 
-gboolean work_hold_initial(WorkBook *book, GError **error)
+gboolean work_hold_initial(Workload *workload, GError **error)
 {
     gboolean has_workers = FALSE;
-    for (guint i = 0; i < book->run->scenario->work->len; i++) {
-        const Work *work = book->run->scenario->work->pdata[i];
-        if (work->at_start && !launch_work(book, work, TRUE, error))
+    for (guint i = 0; i < workload->run->scenario->work->len; i++) {
+        const Work *work = workload->run->scenario->work->pdata[i];
+        if (work->at_start && !launch_work(workload, work, TRUE, error))
             return FALSE;
         has_workers |= work->at_start && work->kind;
     }
-    return !has_workers || agent_gather(book->run->machine->agent, error);
+    return !has_workers || agent_gather(workload->run->view.agent, error);
 }
 
-gboolean work_launch(WorkBook *book, const Work *work, GError **error)
+gboolean work_launch(Workload *workload, const Work *work, GError **error)
 {
-    return launch_work(book, work, FALSE, error);
+    return launch_work(workload, work, FALSE, error);
 }
 
-GArray *work_spawns(const WorkBook *book, const Work *work)
+GArray *work_spawns(const Workload *workload, const Work *work)
 {
     GArray *spawns = g_array_new(FALSE, FALSE, sizeof(guint32));
-    for (guint i = 0; i < book->launches->len; i++) {
-        const Launch *launch = book->launches->pdata[i];
-        if (launch->work == work && launch->spawn && !launch->ended)
-            g_array_append_val(spawns, launch->spawn);
+    for (guint i = 0; i < workload->instances->len; i++) {
+        const WorkInstance *instance = workload->instances->pdata[i];
+        if (instance->work == work && instance->spawn && !instance->ended)
+            g_array_append_val(spawns, instance->spawn);
     }
     return spawns;
 }
 
-gboolean work_end(WorkBook *book, const Work *work, GError **error)
+gboolean work_end(Workload *workload, const Work *work, GError **error)
 {
-    g_autoptr(GArray) spawns = work_spawns(book, work);
+    g_autoptr(GArray) spawns = work_spawns(workload, work);
     for (guint i = 0; i < spawns->len; i++) {
-        if (!agent_stop(book->run->machine->agent, g_array_index(spawns, guint32, i),
+        if (!agent_stop(workload->run->view.agent, g_array_index(spawns, guint32, i),
                         work->kind ? 0 : GRACE_US, error))
             return FALSE;
     }
@@ -207,35 +208,35 @@ gboolean work_end(WorkBook *book, const Work *work, GError **error)
 }
 
 /* Commands get SIGTERM first, so that they can print what they have found. */
-static gboolean stop_commands(WorkBook *book, GError **error)
+static gboolean stop_commands(Workload *workload, GError **error)
 {
-    for (guint i = 0; i < book->launches->len; i++) {
-        Launch *launch = book->launches->pdata[i];
-        if (launch->work->kind || !launch->spawn || launch->ended)
+    for (guint i = 0; i < workload->instances->len; i++) {
+        WorkInstance *instance = workload->instances->pdata[i];
+        if (instance->work->kind || !instance->spawn || instance->ended)
             continue;
-        launch->stopped = TRUE;
-        if (!agent_stop(book->run->machine->agent, launch->spawn, GRACE_US, error))
+        instance->stopped = TRUE;
+        if (!agent_stop(workload->run->view.agent, instance->spawn, GRACE_US, error))
             return FALSE;
     }
     gint64 deadline_us = g_get_monotonic_time() + GRACE_US;
-    while (book->commands_running > 0 && g_get_monotonic_time() < deadline_us) {
-        if (!run_wait(book->run, deadline_us - g_get_monotonic_time(), error))
+    while (workload->commands_running > 0 && g_get_monotonic_time() < deadline_us) {
+        if (!run_wait(&workload->run->view, deadline_us - g_get_monotonic_time(), error))
             return FALSE;
     }
     return TRUE;
 }
 
-gboolean work_end_all(WorkBook *book, GError **error)
+gboolean work_end_all(Workload *workload, GError **error)
 {
-    if (!book->run->private->controllers || book->run->verdict == VERDICT_SKIP)
+    if (!workload->run->controllers || workload->run->status.verdict == VERDICT_SKIP)
         return TRUE;
-    g_autofree char *root = run_cgroup_path(book->run, ".", NULL);
+    g_autofree char *root = run_cgroup_path(&workload->run->view, ".", NULL);
     g_autoptr(GError) failure = NULL;
-    if (stop_commands(book, &failure) &&
-        agent_kill_cgroup(book->run->machine->agent, root, KILL_US, &failure))
+    if (stop_commands(workload, &failure) &&
+        agent_kill_cgroup(workload->run->view.agent, root, KILL_US, &failure))
         return TRUE;
     if (g_error_matches(failure, AGENT_ERROR, AGENT_ERROR_REFUSED)) {
-        run_warn(book->run, "the work could not be stopped: %s", failure->message);
+        run_warn(&workload->run->view, "the work could not be stopped: %s", failure->message);
         return TRUE;
     }
     g_propagate_error(error, g_steal_pointer(&failure));

@@ -1,6 +1,7 @@
 /* One freeze: stop the guest, copy, let it go, then fold and write. */
 #include "host/base/files.h"
 #include "runner/run/ledger/write.h"
+#include "runner/run/output/result.h"
 #include "runner/run/pace.h"
 #include "runner/run/private.h"
 
@@ -18,21 +19,21 @@ static gboolean resume(Run *run, gboolean timed, GError **error)
     if (!machine_resume(run->machine, error))
         return FALSE;
     if (timed)
-        count_time(&run->private->sampler->pause, run->machine->frozen_at_us);
+        count_time(&run->sampler->pause, machine_frozen_at_us(run->machine));
     return TRUE;
 }
 
 /* Leaves the guest frozen, with the sampler's read of it, and says when that read began. */
 static gboolean read_steadily(Run *run, gint64 *read_at_us, GError **error)
 {
-    Sampler *sampler = run->private->sampler;
-    gboolean may_retry = !run->machine->frozen && !run->guest_lost;
+    Sampler *sampler = run->sampler;
+    gboolean may_retry = !machine_is_frozen(run->machine) && !run->status.guest_lost;
     for (guint attempt = 1;; attempt++) {
-        if (!pace_freeze(run, error))
+        if (!run_freeze(&run->view, error))
             return FALSE;
         *read_at_us = g_get_monotonic_time();
         g_autoptr(GError) failure = NULL;
-        gboolean read = sampler_read(sampler, run->private->reached_ns, &failure);
+        gboolean read = sampler_read(sampler, run->reached_ns, &failure);
         if ((read && !sampler->torn) || attempt == MAX_TRIES || !may_retry) {
             if (!read)
                 g_propagate_prefixed_error(error, g_steal_pointer(&failure),
@@ -48,25 +49,25 @@ static gboolean read_steadily(Run *run, gint64 *read_at_us, GError **error)
 
 static void keep_time(Run *run)
 {
-    const Sampler *sampler = run->private->sampler;
-    run->walk = sampler->walk;
-    run->clock_ns = run->private->reached_ns = sampler->clock_ns;
+    const Sampler *sampler = run->sampler;
+    run->freeze.walk = sampler->walk;
+    run->freeze.clock_ns = run->reached_ns = sampler->clock_ns;
     if (run->ledger->freeze == 0)
-        run->baseline_ns = run->clock_ns;
-    ledger_begin_freeze(run->ledger, (run->clock_ns - run->baseline_ns) / 1000);
+        run->freeze.baseline_ns = run->freeze.clock_ns;
+    ledger_begin_freeze(run->ledger, (run->freeze.clock_ns - run->freeze.baseline_ns) / 1000);
 }
 
 static gboolean write_sample(Run *run, GError **error)
 {
-    FILE *file = run->private->samples;
-    run->private->sampler->count++;
-    run->private->sampled_us = run->ledger->now_us;
+    FILE *file = run->samples;
+    run->sampler->count++;
+    run->sampled_us = run->ledger->now_us;
     g_autoptr(JsonOut) out = json_out_new(file, 0);
     json_out_object(out, NULL);
-    json_out_int(out, "format", RUN_FORMAT);
+    json_out_int(out, "format", RESULT_FORMAT);
     ledger_write_sample(run->ledger, out);
     FOR_EACH_MONITOR (run, active, write_sample)
-        active->monitor->write_sample(run, active->state, out);
+        active->monitor->write_sample(&run->view, active->state, out);
     json_out_end(out);
     if (fflush(file) == 0 && !ferror(file))
         return TRUE;
@@ -77,61 +78,64 @@ static gboolean write_sample(Run *run, GError **error)
 
 static gboolean has_unseen_failure(const Run *run)
 {
-    return run->verdict == VERDICT_FAIL && !run->private->failure_seen;
+    return run->status.verdict == VERDICT_FAIL && !run->failure_seen;
 }
 
 static void show_failure(Run *run)
 {
-    run->private->failure_seen = TRUE;
+    run->failure_seen = TRUE;
     FOR_EACH_MONITOR (run, active, failed)
-        active->monitor->failed(run, active->state);
+        active->monitor->failed(&run->view, active->state);
 }
 
-static gboolean take_freeze(Run *run, gboolean hold, guint64 sample_at_us, GError **error)
+gboolean run_take_in(Run *run, const FreezeRequest *request, GError **error)
 {
-    Sampler *sampler = run->private->sampler;
-    gboolean was_frozen = run->machine->frozen;
-    guint64 previous_ns = run->clock_ns;
-    gint64 read_at_us;
-    if (!read_steadily(run, &read_at_us, error))
-        return FALSE;
+    Sampler *sampler = run->sampler;
+    guint64 previous_ns = run->freeze.clock_ns;
     keep_time(run);
-    run->private->held_at_us = run->machine->frozen_at_us;
+    run->held_at_us = machine_frozen_at_us(run->machine);
     FOR_EACH_MONITOR (run, active, read)
-        active->monitor->read(run, active->state);
-    count_time(&sampler->read, read_at_us);
+        active->monitor->read(&run->view, active->state);
+    count_time(&sampler->read, request->read_at_us);
     sampler->torn_count += sampler->torn;
 
     gboolean failing = has_unseen_failure(run);
-    if (!hold && !failing && !resume(run, !was_frozen, error))
+    if (!request->hold && !failing && !resume(run, !request->was_frozen, error))
         return FALSE;
     sampler_fold(sampler, run->ledger, previous_ns,
-                 run->options->endless ? 0 : run->scenario->duration_us);
+                 run->options.ignore_duration ? 0 : run->scenario->duration_us);
     FOR_EACH_MONITOR (run, active, fold)
-        active->monitor->fold(run, active->state);
+        active->monitor->fold(&run->view, active->state);
     if (failing)
         show_failure(run);
-    if (!failing && !run->over && !run->ledger->gap && run->ledger->now_us < sample_at_us)
+    if (!failing && !run->status.over && !run->ledger->gap &&
+        run->ledger->now_us < request->sample_at_us)
         sampler->unwritten++;
     else if (!write_sample(run, error))
         return FALSE;
-    return hold || !failing || run->options->hold_on_failure || resume(run, FALSE, error);
+    return request->hold || !failing || run->options.hold_on_failure || resume(run, FALSE, error);
+}
+
+static gboolean take_freeze(Run *run, FreezeRequest request, GError **error)
+{
+    request.was_frozen = machine_is_frozen(run->machine);
+    return read_steadily(run, &request.read_at_us, error) && run_take_in(run, &request, error);
 }
 
 gboolean run_sample(Run *run, gboolean hold, GError **error)
 {
-    return take_freeze(run, hold, 0, error);
+    return take_freeze(run, (FreezeRequest){.hold = hold}, error);
 }
 
 gboolean run_look(Run *run, guint64 sample_at_us, GError **error)
 {
-    return take_freeze(run, FALSE, sample_at_us, error);
+    return take_freeze(run, (FreezeRequest){.sample_at_us = sample_at_us}, error);
 }
 
 void run_settle_failure(Run *run)
 {
-    if (!has_unseen_failure(run) || !run->machine || !run->machine->target)
+    if (!has_unseen_failure(run) || !run->view.target)
         return;
-    if (machine_freeze(run->machine, NULL) || run->machine->ended)
+    if (machine_freeze(run->machine, NULL) || machine_has_ended(run->machine))
         show_failure(run);
 }

@@ -3,7 +3,6 @@
 #include "runner/run/private.h"
 
 #define PING_EVERY_US G_USEC_PER_SEC
-#define MAX_TURN_FDS 8
 
 /* Takes a freeze if one is due by @wanted_us. Sets @wait_us to the host time until the next. */
 static gboolean sample_if_due(Run *run, guint64 wanted_us, guint64 hold_at_us, gint64 *wait_us,
@@ -22,67 +21,54 @@ static gboolean sample_if_due(Run *run, guint64 wanted_us, guint64 hold_at_us, g
 gint64 run_sample_while_waiting(void *data, GError **error)
 {
     Run *run = data;
-    Schedule *schedule = run->private->schedule;
+    Schedule *schedule = run->schedule;
     gint64 wait_us = G_MAXINT64;
-    if (run->private->sampling &&
+    if (run->sampling &&
         (!sample_if_due(run, schedule_next_meanwhile_us(schedule), RUN_NO_LIMIT, &wait_us, error) ||
          !schedule_take_meanwhile(schedule, error)))
         return -1;
     return wait_us;
 }
 
-static gboolean wait_for_news(Run *run, gint64 timeout_us, GPollFD *fds, guint fd_count,
-                              GError **error)
+gboolean run_wait(const RunView *view, gint64 timeout_us, GError **error)
 {
-    g_assert(fd_count < MAX_TURN_FDS);
-    Agent *agent = run->machine->agent;
-    GPollFD all[MAX_TURN_FDS] = {{agent_fd(agent), agent_events(agent)}};
-    for (guint i = 0; i < fd_count; i++)
-        all[i + 1] = fds[i];
-    gboolean healthy = machine_poll(run->machine, all, fd_count + 1, timeout_us, error);
-    for (guint i = 0; i < fd_count; i++)
-        fds[i].revents = all[i + 1].revents;
-    return healthy && agent_pump(agent, error);
-}
-
-gboolean run_wait(Run *run, gint64 timeout_us, GError **error)
-{
+    Run *run = run_of(view);
     gint64 wait_us = run_sample_while_waiting(run, error);
     return wait_us >= 0 && machine_resume(run->machine, error) &&
-           wait_for_news(run, MIN(wait_us, timeout_us), NULL, 0, error);
+           machine_wait(run->machine, NULL, 0, MIN(wait_us, timeout_us), error);
 }
 
 /* A ping disturbs the guest a little. Under icount it goes by guest time, so that a slower host
  * does not send more of them; pace.c pings a guest whose clock stands still. */
 static gboolean is_ping_due(const Run *run)
 {
-    if (run->options->machine.icount)
-        return run->ledger->now_us - run->private->pinged_us > PING_EVERY_US;
-    return g_get_monotonic_time() - agent_heard_us(run->machine->agent) > PING_EVERY_US;
+    if (run->options.machine.icount)
+        return run->ledger->now_us - run->pinged_us > PING_EVERY_US;
+    return g_get_monotonic_time() - agent_heard_us(run->view.agent) > PING_EVERY_US;
 }
 
 static gboolean check_pulse(Run *run, GError **error)
 {
-    Agent *agent = run->machine->agent;
+    Agent *agent = run->view.agent;
     gint64 asked_us = agent_ping_sent_us(agent);
     if (!asked_us && is_ping_due(run)) {
         agent_ping_start(agent);
-        run->private->pinged_us = run->ledger->now_us;
+        run->pinged_us = run->ledger->now_us;
     }
-    if (!asked_us || run->options->interactive)
+    if (!asked_us || run->options.interactive)
         return TRUE;
     return machine_check_silence(run->machine, MAX(asked_us, agent_heard_us(agent)), error);
 }
 
 static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count, GError **error)
 {
-    Schedule *schedule = run->private->schedule;
+    Schedule *schedule = run->schedule;
     if (!machine_resume(run->machine, error) || !schedule_take_due(schedule, error))
         return FALSE;
-    guint64 end_us = run->options->endless ? RUN_NO_LIMIT : run->scenario->duration_us;
+    guint64 end_us = run->view.end_us;
     guint64 wanted_us = MIN(schedule_next_us(schedule), end_us);
     guint64 due_us = pace_next_freeze_us(run, MIN(wanted_us, hold_at_us));
-    if (!wait_for_news(run, pace_wait_us(run, due_us), fds, fd_count, error) ||
+    if (!machine_wait(run->machine, fds, fd_count, pace_wait_us(run, due_us), error) ||
         !check_pulse(run, error))
         return FALSE;
 
@@ -93,10 +79,11 @@ static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count,
                        &wait_us, error))
         return FALSE;
     if (wait_us == 0)
-        ui_tick(run->ui, "Running %s: %.1f s of %.1f s, %u freezes", run->scenario->name,
+        ui_tick(run->view.ui, "Running %s: %.1f s of %.1f s, %u freezes", run->scenario->name,
                 (double)run->ledger->now_us / 1e6, (double)run->scenario->duration_us / 1e6,
-                run->private->sampler->count);
-    run->over |= run->machine->frozen && !steps_remain && run->ledger->now_us >= end_us;
+                run->sampler->count);
+    run->status.over |=
+        machine_is_frozen(run->machine) && !steps_remain && run->ledger->now_us >= end_us;
     return TRUE;
 }
 
@@ -105,9 +92,9 @@ gboolean run_turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count)
     GError *error = NULL;
     for (guint i = 0; i < fd_count; i++)
         fds[i].revents = 0;
-    if (run->over || turn(run, hold_at_us, fds, fd_count, &error))
-        return !run->over;
-    if (run->options->interactive && run->machine->signal == SIGINT) {
+    if (run->status.over || turn(run, hold_at_us, fds, fd_count, &error))
+        return !run->status.over;
+    if (run->options.interactive && machine_signal(run->machine) == SIGINT) {
         g_error_free(error);
         return TRUE;
     }
@@ -117,17 +104,17 @@ gboolean run_turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count)
 gboolean run_hold(Run *run)
 {
     GError *error = NULL;
-    if (!run->machine || !run->machine->target)
+    if (!run->view.target)
         return FALSE;
     gboolean sampled =
-        run->machine->frozen && run->private->held_at_us == run->machine->frozen_at_us;
-    gboolean held = run->private->sampling ? sampled || run_sample(run, TRUE, &error)
-                                           : machine_freeze(run->machine, &error);
+        machine_is_frozen(run->machine) && run->held_at_us == machine_frozen_at_us(run->machine);
+    gboolean held = run->sampling ? sampled || run_sample(run, TRUE, &error)
+                                  : machine_freeze(run->machine, &error);
     /* A run that has been cut short has its reason already. */
-    if (!held && run->cut_short)
+    if (!held && run->status.cut_short)
         g_clear_error(&error);
     run_go_on(run, error);
-    return run->machine->frozen;
+    return machine_is_frozen(run->machine);
 }
 
 gboolean run_release(Run *run)

@@ -2,7 +2,6 @@
 
 #include "runner/base/error.h"
 #include "runner/base/text.h"
-#include "runner/results/report/report.h"
 #include "runner/run/output/origin.h"
 
 #include <fnmatch.h>
@@ -134,12 +133,24 @@ gboolean folder_check(const char *folder, const Scenario *scenario, GError **err
     return inventory && check(inventory, scenario, error);
 }
 
+/* Those of a matrix's cells lie in folders of their own, and its plan is no report. */
+static gboolean remove_reports(const char *folder, GError **error)
+{
+    g_autoptr(Inventory) reports = inventory_open(folder, INVENTORY_REPORTS, error);
+    g_auto(GStrv) names = reports ? inventory_names(reports) : NULL;
+    for (char **name = names; name && *name; name++)
+        if (!strchr(*name, '/') && !g_str_equal(*name, MATRIX_FILE) &&
+            !inventory_delete(reports, *name, error))
+            return FALSE;
+    return reports != NULL;
+}
+
 /* The result goes first, so that a kill midway cannot leave it without its other files. */
 static gboolean clear(Inventory *inventory, GError **error)
 {
     g_auto(GStrv) names = inventory_names(inventory);
     return inventory_delete(inventory, RESULT_FILE, error) &&
-           (!names[0] || report_remove(inventory_folder(inventory), error)) &&
+           (!names[0] || remove_reports(inventory_folder(inventory), error)) &&
            inventory_clear(inventory, error);
 }
 

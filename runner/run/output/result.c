@@ -1,6 +1,7 @@
 #include "runner/run/output/result.h"
 
 #include "host/base/files.h"
+#include "runner/base/json/reader.h"
 #include "runner/build_info.h"
 #include "runner/machine/accel.h"
 #include "runner/run/guest/endings.h"
@@ -22,24 +23,53 @@ static void write_labels(char **labels, JsonOut *out)
     json_out_node(out, "labels", node);
 }
 
+static void write_reasons(const GPtrArray *reasons, JsonOut *out)
+{
+    json_out_array(out, "reasons");
+    for (guint i = 0; i < reasons->len; i++)
+        json_out_string(out, NULL, ((const Reason *)reasons->pdata[i])->text);
+    json_out_end(out);
+    json_out_array(out, "causes");
+    for (guint i = 0; i < reasons->len; i++) {
+        const Reason *reason = reasons->pdata[i];
+        json_out_object(out, NULL);
+        json_out_string(out, "code", reason_code_name(reason->code));
+        json_out_string(out, "subject", reason->subject);
+        json_out_string(out, "text", reason->text);
+        json_out_end(out);
+    }
+    json_out_end(out);
+}
+
+static void write_heading(const ResultHeading *heading, JsonOut *out)
+{
+    g_autofree char *started = g_date_time_format(heading->started, "%FT%TZ");
+    json_out_int(out, "format", RESULT_FORMAT);
+    json_out_string(out, "coldread", COLDREAD_VERSION);
+    json_out_string(out, "scenario", heading->scenario);
+    json_out_string(out, "verdict", verdict_name(heading->verdict));
+    write_reasons(heading->reasons, out);
+    write_labels(heading->labels, out);
+    json_out_string(out, "started", started);
+    json_out_string(out, "reproduce", heading->reproduce);
+}
+
 static void write_outcome(const Run *run, JsonOut *out)
 {
-    json_out_int(out, "format", RUN_FORMAT);
-    json_out_string(out, "coldread", COLDREAD_VERSION);
-    json_out_string(out, "scenario", run->scenario->name);
-    json_out_string(out, "verdict", verdict_name(run->verdict));
-    json_out_string_array(out, "reasons", run->reasons);
-    json_out_string_array(out, "warnings", run->warnings);
-    write_labels(run->options->labels, out);
-    g_autofree char *started = g_date_time_format(run->private->started, "%FT%TZ");
-    json_out_string(out, "started", started);
-    json_out_int(out, "wall_us", g_get_monotonic_time() - run->private->started_us);
-    gboolean booted = run->machine && run->machine->boot_us;
-    json_out_number(out, "boot_us", booted ? (double)run->machine->boot_us : NAN);
+    write_heading(&(ResultHeading){.scenario = run->scenario->name,
+                                   .verdict = run->status.verdict,
+                                   .reasons = run->status.reasons,
+                                   .labels = run->options.labels,
+                                   .started = run->started,
+                                   .reproduce = run->reproduce},
+                  out);
+    json_out_string_array(out, "warnings", run->status.warnings);
+    json_out_int(out, "wall_us", g_get_monotonic_time() - run->started_us);
+    gint64 boot_us = machine_boot_record(run->machine)->boot_us;
+    json_out_number(out, "boot_us", boot_us ? (double)boot_us : NAN);
     json_out_uint(out, "duration_us", run->ledger->now_us);
     json_out_uint(out, "stretch", run->scenario->stretch);
     json_out_uint(out, "psi_window_us", run->scenario->psi_window_us);
-    json_out_string(out, "reproduce", run->reproduce);
 }
 
 static void write_shape(JsonOut *out, const char *key, const VmShape *shape, guint cpus)
@@ -56,30 +86,29 @@ static void write_shape(JsonOut *out, const char *key, const VmShape *shape, gui
 
 static void write_guest(const Run *run, JsonOut *out)
 {
-    const Machine *machine = run->machine;
-    const Target *target = machine ? machine->target : NULL;
+    const BootRecord *boot = machine_boot_record(run->machine);
+    const Target *target = run->view.target;
     json_out_object(out, "kernel");
-    json_out_string(out, "spec", run->kernel->spec);
-    json_out_string(out, "release",
-                    machine && machine->release ? machine->release : run->kernel->release);
-    json_out_string(out, "sha256", run->kernel->sha256);
-    json_out_string(out, "cmdline", machine ? machine->cmdline : NULL);
+    json_out_string(out, "spec", run->view.kernel->spec);
+    json_out_string(out, "release", boot->release ? boot->release : run->view.kernel->release);
+    json_out_string(out, "sha256", run->view.kernel->sha256);
+    json_out_string(out, "cmdline", boot->cmdline);
     json_out_number(out, "paging_levels", target ? (double)target->paging.levels : NAN);
     json_out_end(out);
 
     const VmShape *asked = &run->scenario->shape;
-    if (machine && machine->machine_differs) {
-        VmShape seen = topology_shape(&machine->topology, asked);
-        write_shape(out, "machine", &seen, topology_cpus(&machine->topology));
+    if (boot->shape_differs) {
+        VmShape seen = topology_shape(&boot->topology, asked);
+        write_shape(out, "machine", &seen, topology_cpus(&boot->topology));
         write_shape(out, "machine_asked", asked, vm_shape_cpus(asked));
     } else {
         write_shape(out, "machine", asked, vm_shape_cpus(asked));
     }
 
-    json_out_string(out, "accel", machine && machine->vm ? accel_name(machine->accel) : NULL);
-    json_out_bool(out, "icount", run->options->machine.icount);
+    json_out_string(out, "accel", machine_vm(run->machine) ? accel_name(boot->accel) : NULL);
+    json_out_bool(out, "icount", run->options.machine.icount);
     json_out_string(out, "reader", target ? memory_name(target->memory) : NULL);
-    json_out_bool(out, "warm", machine && machine->warm);
+    json_out_bool(out, "warm", boot->warm);
     json_out_string(out, "root", run->scenario->root);
 }
 
@@ -108,8 +137,7 @@ static double own_memory_bytes(void)
 
 static void write_costs(const Run *run, JsonOut *out)
 {
-    const struct RunPrivate *private = run->private;
-    const Sampler *sampler = private->sampler;
+    const Sampler *sampler = run->sampler;
     json_out_object(out, "freezes");
     json_out_uint(out, "count", sampler ? sampler->count : 0);
     json_out_uint(out, "unwritten", sampler ? sampler->unwritten : 0);
@@ -120,15 +148,15 @@ static void write_costs(const Run *run, JsonOut *out)
     json_out_end(out);
 
     json_out_object(out, "host");
-    json_out_number(out, "vcpu_wait_us", private->host_wait.waited_us);
-    json_out_number(out, "vcpu_wait_share", private->host_wait.share);
+    json_out_number(out, "vcpu_wait_us", run->host_wait.waited_us);
+    json_out_number(out, "vcpu_wait_share", run->host_wait.share);
     json_out_number(out, "runner_rss_bytes", own_memory_bytes());
     json_out_end(out);
 }
 
 static void write_timeline(const Run *run, JsonOut *out)
 {
-    const GArray *phases = run->private->phases;
+    const GArray *phases = run->phases;
     json_out_array(out, "phases");
     for (guint i = 0; i < phases->len; i++) {
         const PhaseStart *phase = &g_array_index(phases, PhaseStart, i);
@@ -142,27 +170,58 @@ static void write_timeline(const Run *run, JsonOut *out)
         json_out_end(out);
     }
     json_out_end(out);
-    schedule_write_result(run->private->schedule, out);
+    schedule_write_result(run->schedule, out);
 }
 
-gboolean result_write(Run *run, GError **error)
+static void write_run(const void *data, JsonOut *out)
 {
-    g_autofree char *path = inventory_draft(run->inventory, "result.json");
+    const Run *run = data;
+    write_outcome(run, out);
+    write_guest(run, out);
+    write_costs(run, out);
+    write_timeline(run, out);
+    endings_write_result(run->workload, out);
+    FOR_EACH_MONITOR (run, active, write_result)
+        active->monitor->write_result(&run->view, active->state, out);
+    verification_write(run->verification, out);
+    ledger_write_result(run->ledger, out);
+}
+
+static void write_stand_in(const void *data, JsonOut *out)
+{
+    const ResultHeading *heading = data;
+    g_autoptr(GList) names = json_in_names(heading->earlier);
+    if (heading->earlier) {
+        write_reasons(heading->reasons, out);
+    } else {
+        write_heading(heading, out);
+        json_out_strings(out, "cgroups", (const char *const[]){NULL});
+    }
+    for (GList *name = names; name; name = name->next)
+        if (!g_str_equal(name->data, "reasons") && !g_str_equal(name->data, "causes"))
+            json_out_node(out, name->data, json_object_get_member(heading->earlier, name->data));
+}
+
+static gboolean write_file(Inventory *inventory, void (*write_members)(const void *, JsonOut *),
+                           const void *data, GError **error)
+{
+    g_autofree char *path = inventory_draft(inventory, RESULT_FILE);
     g_autoptr(AtomicFile) file = atomic_file_new(path, error);
     if (!file)
         return FALSE;
     g_autoptr(JsonOut) out = json_out_new(file->stream, 2);
     json_out_object(out, NULL);
-    write_outcome(run, out);
-    write_guest(run, out);
-    write_costs(run, out);
-    write_timeline(run, out);
-    endings_write_result(run->private->work, out);
-    FOR_EACH_MONITOR (run, active, write_result)
-        active->monitor->write_result(run, active->state, out);
-    verification_write(run->private->verification, out);
-    ledger_write_result(run->ledger, out);
+    write_members(data, out);
     json_out_end(out);
-    return atomic_file_commit(file, error) &&
-           inventory_publish(run->inventory, "result.json", error);
+    return atomic_file_commit(file, error) && inventory_publish(inventory, RESULT_FILE, error);
+}
+
+gboolean result_write(const Run *run, GError **error)
+{
+    return write_file(run->inventory, write_run, run, error);
+}
+
+gboolean result_write_stand_in(Inventory *inventory, const ResultHeading *heading, GError **error)
+{
+    return write_file(inventory, write_stand_in, heading, error);
 }

@@ -127,14 +127,12 @@ void run_print_table(const Run *run, FILE *stream)
     print_notes(ledger, stream);
 }
 
-static void print_lines(const GPtrArray *items, const char *bullet, FILE *stream)
+static void print_item(const char *text, const char *bullet, FILE *stream)
 {
-    for (guint i = 0; i < items->len; i++) {
-        g_autofree char *safe = text_safe_lines(items->pdata[i]);
-        g_auto(GStrv) lines = g_strsplit(safe, "\n", -1);
-        for (char **line = lines; *line; line++)
-            fprintf(stream, "  %s%s\n", line == lines ? bullet : "    ", *line);
-    }
+    g_autofree char *safe = text_safe_lines(text);
+    g_auto(GStrv) lines = g_strsplit(safe, "\n", -1);
+    for (char **line = lines; *line; line++)
+        fprintf(stream, "  %s%s\n", line == lines ? bullet : "    ", *line);
 }
 
 void run_print_verdict(const Run *run, FILE *stream)
@@ -143,16 +141,19 @@ void run_print_verdict(const Run *run, FILE *stream)
                                    [VERDICT_PASS] = STYLE_GOOD,
                                    [VERDICT_BROKEN] = STYLE_BAD,
                                    [VERDICT_FAIL] = STYLE_BAD};
-    verification_print(run->private->verification, stream);
-    g_autofree char *word = g_ascii_strup(verdict_name(run->verdict), -1);
+    verification_print(run->verification, stream);
+    g_autofree char *word = g_ascii_strup(verdict_name(run->status.verdict), -1);
     g_autofree char *name = text_safe(run->scenario->name);
-    g_autofree char *release = text_safe(run->kernel->release);
-    fprintf(stream, "%s%s%s %s on %s\n", ui_style(stream, styles[run->verdict]), word,
+    g_autofree char *release = text_safe(run->view.kernel->release);
+    fprintf(stream, "%s%s%s %s on %s\n", ui_style(stream, styles[run->status.verdict]), word,
             ui_style(stream, STYLE_PLAIN), name, release);
-    print_lines(run->reasons, "- ", stream);
-    print_lines(run->warnings, "warning: ", stream);
-    g_autoptr(GPtrArray) stopped = endings_list_stopped(run->private->work);
-    print_lines(stopped, "stopped: ", stream);
+    for (guint i = 0; i < run->status.reasons->len; i++)
+        print_item(((const Reason *)run->status.reasons->pdata[i])->text, "- ", stream);
+    for (guint i = 0; i < run->status.warnings->len; i++)
+        print_item(run->status.warnings->pdata[i], "warning: ", stream);
+    g_autoptr(GPtrArray) stopped = endings_list_stopped(run->workload);
+    for (guint i = 0; i < stopped->len; i++)
+        print_item(stopped->pdata[i], "stopped: ", stream);
     FOR_EACH_MONITOR (run, active, print)
-        active->monitor->print(run, active->state, stream);
+        active->monitor->print(&run->view, active->state, stream);
 }

@@ -21,7 +21,7 @@ struct Lateness {
     guint64 grace_us;
     GHashTable *by_location; /* Rounds, by the YAML that the steps came from */
     guint64 kernel_busy_us;  /* when the latest change of scheduler or of CPUs ended */
-    char *reason;
+    Reason *reason;
 };
 
 Lateness *lateness_new(const Scenario *scenario, const StepOrder *order, guint64 grace_us)
@@ -44,7 +44,7 @@ Lateness *lateness_new(const Scenario *scenario, const StepOrder *order, guint64
 void lateness_free(Lateness *lateness)
 {
     g_hash_table_unref(lateness->by_location);
-    g_free(lateness->reason);
+    g_clear_pointer(&lateness->reason, reason_free);
     g_free(lateness);
 }
 
@@ -90,13 +90,16 @@ void lateness_add(Lateness *lateness, guint step, guint64 began_us, guint64 ende
 
     g_autofree char *due = text_duration((double)late->at_us);
     g_autofree char *acted = text_duration((double)acted_us);
-    lateness->reason = g_strdup_printf(
-        "%s: the step \"%s\" came too late for the scenario to mean what it says: it was due at "
-        "%s, and took effect at %s; leave more time around it, or use a quieter host",
-        where, late->text, due, acted);
+    lateness->reason = reason_new(
+        REASON_STEP_LATE, late->text,
+        g_strdup_printf(
+            "%s: the step \"%s\" came too late for the scenario to mean what it says: it was due "
+            "at "
+            "%s, and took effect at %s; leave more time around it, or use a quieter host",
+            where, late->text, due, acted));
 }
 
-const char *lateness_reason(const Lateness *lateness)
+const Reason *lateness_reason(const Lateness *lateness)
 {
     return lateness->reason;
 }

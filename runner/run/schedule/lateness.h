@@ -1,6 +1,7 @@
 /* Tells whether steps came too late for their scenario to mean what it says. */
 #pragma once
 
+#include "runner/base/reason.h"
 #include "runner/run/schedule/order.h"
 
 typedef struct Lateness Lateness;
@@ -14,4 +15,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lateness, lateness_free)
 void lateness_add(Lateness *lateness, guint step, guint64 began_us, guint64 ended_us);
 
 /* Names the first step that was too late, or is NULL. Borrowed. */
-const char *lateness_reason(const Lateness *lateness);
+const Reason *lateness_reason(const Lateness *lateness);

@@ -2,6 +2,7 @@
 
 #include "runner/run/guest/steps.h"
 #include "runner/run/pace.h"
+#include "runner/run/private.h"
 #include "runner/run/schedule/lateness.h"
 
 #include <math.h>
@@ -58,7 +59,7 @@ static guint64 due_us(const Schedule *schedule, guint index)
 
 guint64 schedule_next_us(const Schedule *schedule)
 {
-    return due_us(schedule, schedule->run->steps_done);
+    return due_us(schedule, schedule->run->freeze.steps_done);
 }
 
 guint64 schedule_next_meanwhile_us(const Schedule *schedule)
@@ -85,9 +86,9 @@ static gboolean take(Schedule *schedule, guint index, GError **error)
     guint64 ended_us = MAX(pace_now_us(run), taken.began_us);
     g_array_index(schedule->taken, TakenStep, place).ended_us = (double)ended_us;
     lateness_add(schedule->lateness, index, taken.began_us, ended_us);
-    while (run->steps_done < run->scenario->steps->len &&
-           schedule->states[run->steps_done] == STEP_DONE)
-        run->steps_done++;
+    while (run->freeze.steps_done < run->scenario->steps->len &&
+           schedule->states[run->freeze.steps_done] == STEP_DONE)
+        run->freeze.steps_done++;
     return TRUE;
 }
 
@@ -95,8 +96,8 @@ gboolean schedule_take_due(Schedule *schedule, GError **error)
 {
     Run *run = schedule->run;
     for (guint64 now_us = run->ledger->now_us;
-         schedule_next_us(schedule) <= now_us && !run->over;) {
-        if (!take(schedule, run->steps_done, error))
+         schedule_next_us(schedule) <= now_us && !run->status.over;) {
+        if (!take(schedule, run->freeze.steps_done, error))
             return FALSE;
     }
     return TRUE;
@@ -106,7 +107,7 @@ static gboolean is_free_to_begin(const Schedule *schedule, guint index)
 {
     if (schedule->states[index] != STEP_WAITING)
         return FALSE;
-    for (guint i = index; i-- > schedule->run->steps_done;) {
+    for (guint i = index; i-- > schedule->run->freeze.steps_done;) {
         if (schedule->states[i] != STEP_DONE && step_order_must_wait(schedule->order, i, index))
             return FALSE;
     }
@@ -121,14 +122,14 @@ gboolean schedule_take_meanwhile(Schedule *schedule, GError **error)
         return TRUE;
     schedule->looked_at_freeze = run->ledger->freeze;
     for (guint i = step_order_first_after(schedule->order, schedule_next_us(schedule));
-         due_us(schedule, i) <= run->ledger->now_us && !run->over; i++) {
+         due_us(schedule, i) <= run->ledger->now_us && !run->status.over; i++) {
         if (is_free_to_begin(schedule, i) && !take(schedule, i, error))
             return FALSE;
     }
     return TRUE;
 }
 
-const char *schedule_lateness(const Schedule *schedule)
+const Reason *schedule_lateness(const Schedule *schedule)
 {
     return lateness_reason(schedule->lateness);
 }

@@ -21,7 +21,7 @@ guint64 schedule_next_meanwhile_us(const Schedule *schedule);
 G_GNUC_WARN_UNUSED_RESULT gboolean schedule_take_meanwhile(Schedule *schedule, GError **error);
 
 /* Names a step that came too late, or is NULL. */
-const char *schedule_lateness(const Schedule *schedule);
+const Reason *schedule_lateness(const Schedule *schedule);
 
 /* Adds `steps` to result.json. */
 void schedule_write_result(const Schedule *schedule, JsonOut *out);

@@ -35,18 +35,18 @@ static void compare_samplers(const Sampler *ours, const Sampler *other, GPtrArra
 
 gboolean verify_readers(Run *run, Verification *verification, GError **error)
 {
-    gboolean mapped = g_str_equal(memory_name(run->machine->target->memory), "map");
+    gboolean mapped = g_str_equal(memory_name(run->view.target->memory), "map");
     g_autoptr(GError) failure = NULL;
     g_autoptr(Target) target = machine_new_target(run->machine, mapped ? READER_PEEK : READER_MAP,
                                                   mapped ? error : &failure);
     if (failure)
-        run_warn(run, "the readers were not compared: %s", failure->message);
+        run_warn(&run->view, "the readers were not compared: %s", failure->message);
     if (!target)
         return !mapped;
     g_autoptr(Sampler) other = sampler_new(target, run->scenario->root, error);
-    if (!other || !sampler_read(other, run->clock_ns, error))
+    if (!other || !sampler_read(other, run->freeze.clock_ns, error))
         return FALSE;
-    compare_samplers(run->private->sampler, other, verification->differences);
+    compare_samplers(run->sampler, other, verification->differences);
     verification->readers_compared = TRUE;
     return TRUE;
 }

@@ -23,7 +23,7 @@ typedef struct {
 
 static GArray *ask_for_files(const Run *run, AgentBatch *batch)
 {
-    const Sampler *sampler = run->private->sampler;
+    const Sampler *sampler = run->sampler;
     GArray *questions = g_array_new(FALSE, FALSE, sizeof(Question));
     for (guint i = 0; i < MIN(sampler->walk->len, sampler->readings->len); i++) {
         g_autofree char *last_file = NULL;
@@ -34,8 +34,8 @@ static GArray *ask_for_files(const Run *run, AgentBatch *batch)
                 continue;
             g_autofree char *file = pressure_file(m);
             if (g_strcmp0(file, last_file) != 0) {
-                g_autofree char *path =
-                    run_cgroup_path(run, ((const Cgroup *)sampler->walk->pdata[i])->path, file);
+                g_autofree char *path = run_cgroup_path(
+                    &run->view, ((const Cgroup *)sampler->walk->pdata[i])->path, file);
                 question.item = agent_batch_read(batch, path);
                 agent_batch_allow_refusal(batch);
                 g_free(last_file);
@@ -64,7 +64,7 @@ static GuestTotals *totals_for(Verification *verification, const char *path)
 static void compare_answer(Run *run, Verification *verification, const Question *question,
                            const char *text)
 {
-    const Sampler *sampler = run->private->sampler;
+    const Sampler *sampler = run->sampler;
     const Cgroup *cgroup = sampler->walk->pdata[question->cgroup];
     PsiMetric metric = question->metric;
     PsiFigures figures[PSI_METRIC_COUNT];
@@ -89,10 +89,10 @@ static void compare_answer(Run *run, Verification *verification, const Question 
 
 static void warn_of_unreadable(Run *run, const Question *question)
 {
-    const Cgroup *cgroup = run->private->sampler->walk->pdata[question->cgroup];
+    const Cgroup *cgroup = run->sampler->walk->pdata[question->cgroup];
     g_autofree char *file = pressure_file(question->metric);
-    g_autofree char *path = run_cgroup_path(run, cgroup->path, file);
-    run_warn(run, "--verify left out %s, which the guest cannot read", path);
+    g_autofree char *path = run_cgroup_path(&run->view, cgroup->path, file);
+    run_warn(&run->view, "--verify left out %s, which the guest cannot read", path);
 }
 
 gboolean verify_totals(Run *run, Verification *verification, GError **error)
@@ -100,7 +100,7 @@ gboolean verify_totals(Run *run, Verification *verification, GError **error)
     g_autoptr(AgentBatch) batch = agent_batch_new();
     g_autoptr(GArray) questions = ask_for_files(run, batch);
     if (!machine_resume(run->machine, error) ||
-        !agent_batch_run(run->machine->agent, batch, NULL, error))
+        !agent_batch_run(run->view.agent, batch, NULL, error))
         return FALSE;
     for (guint i = 0; i < questions->len; i++) {
         const Question *question = &g_array_index(questions, Question, i);
@@ -111,6 +111,6 @@ gboolean verify_totals(Run *run, Verification *verification, GError **error)
             warn_of_unreadable(run, question);
     }
     if (verification->compared == 0)
-        run_warn(run, "--verify had no pressure to compare");
+        run_warn(&run->view, "--verify had no pressure to compare");
     return TRUE;
 }

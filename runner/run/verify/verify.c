@@ -34,24 +34,26 @@ static gboolean is_quiet(const Sampler *sampler)
 /* A task that has been reaped may not yet have left its CPU. Leaves the guest frozen. */
 static gboolean read_when_quiet(Run *run, GError **error)
 {
-    Sampler *sampler = run->private->sampler;
+    Sampler *sampler = run->sampler;
     for (gint64 deadline_us = g_get_monotonic_time() + QUIET_WAIT_US;;) {
-        if (!machine_freeze(run->machine, error) || !sampler_read(sampler, run->clock_ns, error))
+        if (!machine_freeze(run->machine, error) ||
+            !sampler_read(sampler, run->freeze.clock_ns, error))
             return FALSE;
-        run->walk = sampler->walk;
+        run->freeze.walk = sampler->walk;
         if (is_quiet(sampler))
             return TRUE;
         if (g_get_monotonic_time() > deadline_us)
-            return runner_fail(error, RUNNER_ERROR_BROKEN, "cannot verify: the work does not stop");
-        if (!run_wait(run, QUIET_STEP_US, error))
+            return reason_fail(error, REASON_VERIFY_FAILED, "work",
+                               "cannot verify: the work does not stop");
+        if (!run_wait(&run->view, QUIET_STEP_US, error))
             return FALSE;
     }
 }
 
 gboolean verify_run(Run *run, GError **error)
 {
-    ui_progress(run->ui, "Verifying against the guest's pressure files");
-    Verification *verification = run->private->verification = g_new(Verification, 1);
+    ui_progress(run->view.ui, "Verifying against the guest's pressure files");
+    Verification *verification = run->verification = g_new(Verification, 1);
     *verification = (Verification){g_array_new(FALSE, FALSE, sizeof(GuestTotals)),
                                    g_ptr_array_new_with_free_func(g_free)};
     g_array_set_clear_func(verification->guest, guest_totals_clear);
@@ -65,7 +67,7 @@ gboolean verify_run(Run *run, GError **error)
     for (guint i = 0; i < MIN(differences->len, DIFFERENCES_SHOWN); i++)
         g_string_append_printf(shown, "\n%s", (const char *)differences->pdata[i]);
     return differences->len == 0 ||
-           runner_fail(error, RUNNER_ERROR_BROKEN, "--verify found %u difference%s:%s",
+           reason_fail(error, REASON_VERIFY_FAILED, "totals", "--verify found %u difference%s:%s",
                        differences->len, differences->len == 1 ? "" : "s", shown->str);
 }
 

@@ -18,24 +18,24 @@ static const char *tree_of(guint cgroups, guint cpus, const char *rest)
 
 static double last_pause_us(const Machine *machine)
 {
-    return (double)(machine->resumed_at_us - machine->frozen_at_us);
+    return (double)(machine_resumed_at_us(machine) - machine_frozen_at_us(machine));
 }
 
 static Costs measure(guint cgroups, guint cpus)
 {
-    g_autoptr(Run) run = live_start("default", tree_of(cgroups, cpus, "duration: 10min"));
+    g_autoptr(LiveRun) run = live_start("default", tree_of(cgroups, cpus, "duration: 10min"));
     double bare[FREEZES], whole[FREEZES];
     for (guint i = 0; i < FREEZES; i++) {
         g_usleep(BETWEEN_US);
-        ck_assert(machine_freeze(run->machine, NULL) && machine_resume(run->machine, NULL));
-        bare[i] = last_pause_us(run->machine);
+        ck_assert(machine_freeze(run_machine(run), NULL) && machine_resume(run_machine(run), NULL));
+        bare[i] = last_pause_us(run_machine(run));
         g_usleep(BETWEEN_US);
         ck_assert(run_sample(run, FALSE, NULL));
-        whole[i] = last_pause_us(run->machine);
+        whole[i] = last_pause_us(run_machine(run));
     }
-    ck_assert_uint_eq(run->ledger->live->len, cgroups);
+    ck_assert_uint_eq(run_view(run)->ledger->live->len, cgroups);
     Costs costs = {median(bare, FREEZES), median(whole, FREEZES),
-                   histogram_percentile_us(&run->private->sampler->read, 0.5)};
+                   histogram_percentile_us(&run->sampler->read, 0.5)};
     test_report("bare suspend and resume %.0f us, whole pause %.0f us, read %.0f us", costs.bare_us,
                 costs.pause_us, costs.read_us);
     return costs;
@@ -97,20 +97,20 @@ SLOW_TEST(ten_times_the_duration)
 
 static double spin_rate(Run *run, guint freezes)
 {
-    const Metric *metric = ledger_metric(run->ledger, "work.iterations");
-    double iterations = ledger_series(run->ledger->machine, metric)->value;
-    guint64 start_us = run->ledger->now_us;
+    const Metric *metric = ledger_metric(run_view(run)->ledger, "work.iterations");
+    double iterations = ledger_series(run_view(run)->ledger->machine, metric)->value;
+    guint64 start_us = run_view(run)->ledger->now_us;
     for (guint i = 0; i < freezes; i++) {
         g_usleep(500000 / freezes);
         ck_assert(run_sample(run, FALSE, NULL));
     }
-    return (ledger_series(run->ledger->machine, metric)->value - iterations) /
-           (double)(run->ledger->now_us - start_us);
+    return (ledger_series(run_view(run)->ledger->machine, metric)->value - iterations) /
+           (double)(run_view(run)->ledger->now_us - start_us);
 }
 
 SLOW_TEST(freezing_every_10_ms_does_not_slow_a_spinner)
 {
-    g_autoptr(Run) run =
+    g_autoptr(LiveRun) run =
         live_start("default", "machine: 1\nduration: 10min\ncgroups: {a: {work: [{kind: spin}]}}");
     double ratios[21];
     for (guint i = 0; i < G_N_ELEMENTS(ratios); i++) {

@@ -61,7 +61,8 @@ static const char *lateness_of(const char *steps, guint count, const guint *dela
             ((const Step *)scenario->steps->pdata[i])->at_us + delays_ms[i % count] * MS;
         lateness_add(lateness, i, at_us, at_us);
     }
-    return test_format("%s", lateness_reason(lateness) ? lateness_reason(lateness) : "in time");
+    return test_format("%s",
+                       lateness_reason(lateness) ? lateness_reason(lateness)->text : "in time");
 }
 
 TEST(a_step_is_too_late_when_it_loses_a_quarter_of_its_time)
@@ -92,5 +93,5 @@ TEST(changes_of_scheduler_may_queue_up_within_the_run)
     lateness_add(lateness, 1, 2200 * MS, 3400 * MS);
     ck_assert_ptr_null(lateness_reason(lateness));
     lateness_add(lateness, 2, 3400 * MS, 4600 * MS);
-    assert_contains(lateness_reason(lateness), "restart the scheduler");
+    assert_contains(lateness_reason(lateness)->text, "restart the scheduler");
 }

@@ -1,4 +1,5 @@
 /* What the accelerator and the machine do to a scenario's times and bounds. */
+#include "runner/monitors/table.h"
 #include "runner/run/run.h"
 #include "runner/scenario/expectation.h"
 #include "tests/runner/scenario/fixture.h"
@@ -53,7 +54,11 @@ TEST(the_bounds_of_both_accelerators_are_checked)
     assert_contains(load_bad("cgroups:\nexpect: {metric: cpu.some, max: {kvm: 1%}}"), "tcg");
     assert_contains(load_bad("cgroups:\nexpect: {metric: cpu.some, max: {kvm: 1%, xen: 2%}}"),
                     "xen");
-    ck_assert(!run_check(load_good("cgroups:\nexpect: {metric: cpu.some, max: {kvm: 1%, tcg: 1s}}"),
-                         &(RunOptions){0}, &error));
+    RunOptions options = {0};
+    RunSpec spec = {.scenario =
+                        load_good("cgroups:\nexpect: {metric: cpu.some, max: {kvm: 1%, tcg: 1s}}"),
+                    .options = &options,
+                    .monitors = all_monitors};
+    ck_assert(!run_check(&spec, &error));
     assert_contains(error->message, "expected a share such as 90%, found \"1s\"");
 }

@@ -1,6 +1,7 @@
 #include "tests/vm/agent/guest.h"
 
 #include "runner/base/text.h"
+#include "runner/monitors/table.h"
 #include "runner/run/private.h"
 
 char *guest_shell(Machine *machine, const char *format, ...)
@@ -8,7 +9,8 @@ char *guest_shell(Machine *machine, const char *format, ...)
     g_autofree char *command = TEXT_FORMAT_REST(format);
     g_autoptr(GError) error = NULL;
     GString *output = test_keep(g_string_new(NULL));
-    int status = agent_run(machine->agent, &(SpawnSpec){SHELL(command)}, output, output, &error);
+    int status =
+        agent_run(machine_agent(machine), &(SpawnSpec){SHELL(command)}, output, output, &error);
     assert_no_error(error);
     ck_assert_msg(status == 0, "%s gave %d: %s", command, status, output->str);
     return output->str;
@@ -37,16 +39,16 @@ Watched *guest_spawn(Machine *machine, SpawnSpec spec)
     spec.on_output = keep_output;
     spec.on_exit = keep_end;
     spec.data = watched;
-    assert_done(watched->id = agent_spawn(machine->agent, &spec, &error));
+    assert_done(watched->id = agent_spawn(machine_agent(machine), &spec, &error));
     return watched;
 }
 
 void guest_turn(Machine *machine)
 {
     g_autoptr(GError) error = NULL;
-    GPollFD link = {agent_fd(machine->agent), agent_events(machine->agent)};
+    GPollFD link = {agent_fd(machine_agent(machine)), agent_events(machine_agent(machine))};
     assert_done(machine_poll(machine, &link, 1, 50000, &error) &&
-                agent_pump(machine->agent, &error));
+                agent_pump(machine_agent(machine), &error));
 }
 
 void guest_await_output(Machine *machine, const Watched *watched, const char *text)
@@ -69,9 +71,9 @@ void guest_await_end(Machine *machine, const Watched *watched)
 static gboolean has_running_command(const Run *run)
 {
     gboolean running = FALSE;
-    for (guint i = 0; i < run->scenario->work->len; i++) {
-        const Work *work = run->scenario->work->pdata[i];
-        g_autoptr(GArray) spawns = work_spawns(run->private->work, work);
+    for (guint i = 0; i < run_view(run)->scenario->work->len; i++) {
+        const Work *work = run_view(run)->scenario->work->pdata[i];
+        g_autoptr(GArray) spawns = work_spawns(run->workload, work);
         running |= !work->kind && spawns->len > 0;
     }
     return running;
@@ -85,13 +87,19 @@ Outcome *run_until_commands_end(const char *yaml)
     const Kernel *kernel = test_kernel("default");
     Outcome *outcome = test_keep(g_new(Outcome, 1));
     *outcome = (Outcome){.out = test_keep(g_strdup("")), .folder = test_path("results")};
-    RunOptions options = {.endless = TRUE};
+    RunOptions options = {.ignore_duration = TRUE};
     Ui ui = {.quiet = TRUE};
-    g_autoptr(Run) run = run_new(scenario, &options, kernel, outcome->folder, &ui, &error);
+    g_autoptr(Machine) machine = machine_new(kernel, &options.machine, &ui);
+    RunSpec spec = {.scenario = scenario,
+                    .options = &options,
+                    .monitors = all_monitors,
+                    .folder = outcome->folder};
+    g_autoptr(Run) run = run_new(&spec, machine, &error);
     assert_no_error(error);
 
     gboolean going = run_start(run);
-    while (going && (run->ledger->now_us < scenario->duration_us || has_running_command(run)))
+    while (going &&
+           (run_view(run)->ledger->now_us < scenario->duration_us || has_running_command(run)))
         going = run_turn(run, RUN_NO_LIMIT, NULL, 0);
     run_conclude(run);
     outcome->status = verdict_exit_code(run_finish(run));

@@ -40,13 +40,14 @@ static void check_kind(Machine *machine, size_t row)
 {
     g_autoptr(GError) error = NULL;
     const char *kind = evidence[row].kind;
-    assert_done(agent_mkdir(machine->agent, WORK, &error));
+    assert_done(agent_mkdir(machine_agent(machine), WORK, &error));
     Watched *work = guest_spawn(machine, (SpawnSpec){.kind = work_kind_find(kind), .cgroup = WORK});
-    const GArray *tasks = agent_spawn_tasks(machine->agent, work->id);
+    const GArray *tasks = agent_spawn_tasks(machine_agent(machine), work->id);
     ck_assert_uint_eq(tasks->len, evidence[row].tasks);
     guint pid = g_array_index(tasks, SpawnTask, 0).pid;
     assert_contains(
-        test_keep(agent_read_text(machine->agent, test_format("/proc/%u/comm", pid), NULL)), kind);
+        test_keep(agent_read_text(machine_agent(machine), test_format("/proc/%u/comm", pid), NULL)),
+        kind);
 
     double figure = 0;
     gint64 deadline_us = g_get_monotonic_time() + PATIENCE_US;
@@ -57,7 +58,7 @@ static void check_kind(Machine *machine, size_t row)
             NULL);
     ck_assert_msg(!work->ended, "%s ended: %s", kind, work->end.problem);
     ck_assert_msg(figure >= evidence[row].least, "%s reached only %g", kind, figure);
-    assert_done(agent_kill_cgroup(machine->agent, WORK, PATIENCE_US, &error));
+    assert_done(agent_kill_cgroup(machine_agent(machine), WORK, PATIENCE_US, &error));
     guest_shell(machine, "rmdir " WORK);
 }
 

@@ -10,9 +10,10 @@ static void check_greeting(Machine *machine)
 {
     g_autoptr(GError) error = NULL;
     AgentHello hello;
-    assert_done(agent_hello(machine->agent, &hello, &error));
-    ck_assert_str_eq(hello.release, machine->kernel->release);
-    ck_assert_str_eq(test_format("%u", hello.hz), kernel_config_value(machine->kernel, "HZ"));
+    assert_done(agent_hello(machine_agent(machine), &hello, &error));
+    ck_assert_str_eq(hello.release, machine_kernel(machine)->release);
+    ck_assert_str_eq(test_format("%u", hello.hz),
+                     kernel_config_value(machine_kernel(machine), "HZ"));
     ck_assert_str_eq(hello.text_symbol, "_text");
     assert_contains(guest_shell(machine, "grep -m 1 ' _text$' /proc/kallsyms"),
                     test_format("%" G_GINT64_MODIFIER "x", hello.text.value));
@@ -31,16 +32,17 @@ static void check_files(Machine *machine)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GBytes) content = g_bytes_new_take(g_strnfill(300000, 'x'), 300000);
-    assert_done(agent_put(machine->agent, "/new/folder/file", 0644, content, &error));
-    g_autoptr(GBytes) back = agent_read(machine->agent, "/new/folder/file", 300000, &error);
+    assert_done(agent_put(machine_agent(machine), "/new/folder/file", 0644, content, &error));
+    g_autoptr(GBytes) back = agent_read(machine_agent(machine), "/new/folder/file", 300000, &error);
     assert_done(back && g_bytes_equal(back, content));
-    ck_assert_ptr_null(agent_read(machine->agent, "/dev/zero", 1 << 20, NULL));
-    ck_assert_int_eq(agent_errno(machine->agent), EFBIG);
+    ck_assert_ptr_null(agent_read(machine_agent(machine), "/dev/zero", 1 << 20, NULL));
+    ck_assert_int_eq(agent_errno(machine_agent(machine)), EFBIG);
 
-    assert_done(agent_put(machine->agent, "/usr/bin/tac", 0644, content, &error));
+    assert_done(agent_put(machine_agent(machine), "/usr/bin/tac", 0644, content, &error));
     ck_assert_str_eq(guest_shell(machine, "stat -c %%F /bin/tac"), "regular file\n");
 
-    ck_assert(!agent_write(machine->agent, AGENT_CGROUP_MOUNT "/cgroup.max.depth", "lots", &error));
+    ck_assert(!agent_write(machine_agent(machine), AGENT_CGROUP_MOUNT "/cgroup.max.depth", "lots",
+                           &error));
     assert_contains(error->message,
                     "\"lots\" to /sys/fs/cgroup/cgroup.max.depth: Invalid argument");
 }
@@ -52,8 +54,8 @@ static void check_statuses(Machine *machine)
                                          (const char *[]){"A=b c", NULL}, "/made/up"});
     Watched *missing = guest_spawn(machine, (SpawnSpec){(const char *[]){"nothing", NULL}});
     Watched *typed = guest_spawn(machine, (SpawnSpec){SHELL("wc -c"), .pty = TRUE});
-    agent_send_input(machine->agent, typed->id, "no newline", strlen("no newline"));
-    agent_end_input(machine->agent, typed->id);
+    agent_send_input(machine_agent(machine), typed->id, "no newline", strlen("no newline"));
+    agent_end_input(machine_agent(machine), typed->id);
     guest_await_end(machine, failing);
     guest_await_end(machine, missing);
     guest_await_end(machine, typed);
@@ -81,13 +83,13 @@ static void check_gate_and_grace(Machine *machine)
         guest_spawn(machine, (SpawnSpec){SHELL(script), .cgroup = TOP "/a", .held = TRUE});
     ck_assert_str_eq(guest_shell(machine, "sleep 0.3; wc -l <" TOP "/a/cgroup.procs"), "1\n");
     ck_assert_uint_eq(held->out->len, 0);
-    assert_done(agent_release(machine->agent, &error));
+    assert_done(agent_release(machine_agent(machine), &error));
     guest_await_output(machine, held, "0::/top/a\n");
-    assert_done(agent_stop(machine->agent, held->id, PATIENCE_US, &error));
+    assert_done(agent_stop(machine_agent(machine), held->id, PATIENCE_US, &error));
     guest_await_end(machine, held);
     ck_assert_str_eq(held->out->str, "0::/top/a\nterm\n");
     ck_assert(held->end.stopped && held->end.status == 5);
-    assert_done(agent_kill_cgroup(machine->agent, TOP, PATIENCE_US, &error));
+    assert_done(agent_kill_cgroup(machine_agent(machine), TOP, PATIENCE_US, &error));
 }
 
 static void check_lifetime(Machine *machine)
@@ -108,15 +110,15 @@ static void check_descendants(Machine *machine)
                                          .cgroup = TOP "/a"});
     guest_await_output(machine, daemon, "ready");
 
-    assert_done(agent_move(machine->agent, daemon->id, NULL, TOP "/b", &error));
-    assert_done(agent_set_affinity(machine->agent, daemon->id, NULL, cpus, &error));
+    assert_done(agent_move(machine_agent(machine), daemon->id, NULL, TOP "/b", &error));
+    assert_done(agent_set_affinity(machine_agent(machine), daemon->id, NULL, cpus, &error));
     ck_assert_str_eq(guest_shell(machine, "for p in $(cat " TOP "/b/cgroup.procs); do "
                                           "grep Cpus_allowed_list /proc/$p/status | cut -f2; done"),
                      "1\n1\n");
-    assert_done(agent_move(machine->agent, 0, TOP "/b", TOP "/a", &error));
+    assert_done(agent_move(machine_agent(machine), 0, TOP "/b", TOP "/a", &error));
     ck_assert_str_eq(guest_shell(machine, "wc -l <" TOP "/a/cgroup.procs"), "2\n");
 
-    assert_done(agent_stop(machine->agent, daemon->id, 0, &error));
+    assert_done(agent_stop(machine_agent(machine), daemon->id, 0, &error));
     guest_await_end(machine, daemon);
     ck_assert(daemon->end.stopped && daemon->end.signal == SIGKILL);
     guest_shell(machine, "while grep -q 'populated 1' " TOP "/cgroup.events; do sleep 0.1; done");
@@ -130,8 +132,8 @@ static void check_emptying(Machine *machine)
     Watched *work = guest_spawn(
         machine, (SpawnSpec){.kind = work_kind_find("fork"), .count = 2, .cgroup = TOP "/a"});
     guest_await_end(machine, gone);
-    assert_done(agent_write(machine->agent, TOP "/a/cgroup.freeze", "1", &error));
-    assert_done(agent_kill_cgroup(machine->agent, TOP, PATIENCE_US, &error));
+    assert_done(agent_write(machine_agent(machine), TOP "/a/cgroup.freeze", "1", &error));
+    assert_done(agent_kill_cgroup(machine_agent(machine), TOP, PATIENCE_US, &error));
     ck_assert(work->ended && work->end.stopped);
     guest_shell(machine, "rmdir " TOP "/a");
 
@@ -146,11 +148,11 @@ static void check_refusals(Machine *machine)
     g_autoptr(GArray) cpus = g_array_new(FALSE, FALSE, sizeof(guint));
     g_array_append_vals(cpus, &(guint){9}, 1);
     SpawnSpec spec = {.kind = work_kind_find("spin"), .cgroup = TOP "/b", .affinity = cpus};
-    ck_assert(!agent_spawn(machine->agent, &spec, &error));
+    ck_assert(!agent_spawn(machine_agent(machine), &spec, &error));
     assert_contains(error->message, "cannot set the affinity");
     spec.cgroup = TOP "/none";
-    ck_assert(!agent_spawn(machine->agent, &spec, NULL));
-    ck_assert_int_eq(agent_errno(machine->agent), ENOENT);
+    ck_assert(!agent_spawn(machine_agent(machine), &spec, NULL));
+    ck_assert_int_eq(agent_errno(machine_agent(machine)), ENOENT);
 }
 
 static void check_terminal(Machine *machine)
@@ -164,9 +166,9 @@ static void check_terminal(Machine *machine)
         {"stty size; exit 7\n", "50 132"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(talk); i++) {
-        agent_send_input(machine->agent, shell->id, talk[i][0], strlen(talk[i][0]));
+        agent_send_input(machine_agent(machine), shell->id, talk[i][0], strlen(talk[i][0]));
         guest_await_output(machine, shell, talk[i][1]);
-        agent_resize(machine->agent, shell->id, 50, 132);
+        agent_resize(machine_agent(machine), shell->id, 50, 132);
     }
     guest_await_end(machine, shell);
     ck_assert_int_eq(shell->end.status, 7);
@@ -194,20 +196,20 @@ TEST(streams_arrive_whole_and_wait_for_a_slow_reader)
         words[i] = g_rand_int(random);
 
     Watched *cat = guest_spawn(machine, (SpawnSpec){SHELL("cat"), .input = SPAWN_INPUT_STREAM});
-    agent_pause_output(machine->agent, cat->id, TRUE);
+    agent_pause_output(machine_agent(machine), cat->id, TRUE);
     gint64 started_us = g_get_monotonic_time();
     for (size_t sent = 0, turns = 0; sent < TOTAL_BYTES; turns++) {
-        size_t size = MIN(agent_input_room(machine->agent, cat->id), TOTAL_BYTES - sent);
-        agent_send_input(machine->agent, cat->id, (char *)words + sent, size);
+        size_t size = MIN(agent_input_room(machine_agent(machine), cat->id), TOTAL_BYTES - sent);
+        agent_send_input(machine_agent(machine), cat->id, (char *)words + sent, size);
         sent += size;
         guest_turn(machine);
         if (turns == 15) {
             ck_assert(cat->out->len == 0 && sent < 2 * PROTOCOL_INPUT_WINDOW);
-            agent_pause_output(machine->agent, cat->id, FALSE);
+            agent_pause_output(machine_agent(machine), cat->id, FALSE);
             started_us = g_get_monotonic_time();
         }
     }
-    agent_end_input(machine->agent, cat->id);
+    agent_end_input(machine_agent(machine), cat->id);
     guest_await_end(machine, cat);
     test_report("%.0f MB/s each way", TOTAL_BYTES / (double)(g_get_monotonic_time() - started_us));
     ck_assert_uint_eq(cat->out->len, TOTAL_BYTES);
@@ -223,7 +225,7 @@ SLOW_TEST(makes_ten_thousand_cgroups_in_one_batch)
         agent_batch_mkdir(batch, test_format(TOP "/%d", i));
     guint stat = agent_batch_read(batch, TOP "/cgroup.stat");
     gint64 started_us = g_get_monotonic_time();
-    assert_done(agent_batch_run(machine->agent, batch, NULL, &error));
+    assert_done(agent_batch_run(machine_agent(machine), batch, NULL, &error));
     test_report("%.1f s", (double)(g_get_monotonic_time() - started_us) / G_USEC_PER_SEC);
     assert_contains(agent_batch_text(batch, stat), "nr_descendants 10000\n");
 }

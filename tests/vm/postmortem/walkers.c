@@ -39,8 +39,8 @@ static const Task *task_in(GuestView *guest, const char *cgroup)
 
 static double latest(Run *run, const char *cgroup, const char *metric)
 {
-    const Series *series =
-        ledger_series(ledger_find_path(run->ledger, cgroup), ledger_metric(run->ledger, metric));
+    const Series *series = ledger_series(ledger_find_path(run_view(run)->ledger, cgroup),
+                                         ledger_metric(run_view(run)->ledger, metric));
     return series->base + series->value;
 }
 
@@ -108,7 +108,7 @@ static void check_stack(const Stack *stack, const char *proc)
 static void check_tasks(Run *run, const char *unwinder)
 {
     live_advance(run, 1000);
-    g_autoptr(GuestView) guest = postmortem_view(run, NULL);
+    g_autoptr(GuestView) guest = postmortem_view(run_view(run), NULL);
     const GArray *tasks = guest_view_tasks(guest, NULL);
     ck_assert_pstr_eq(guest_view_tasks_damage(guest), NULL);
     ck_assert(task_in(guest, "ice")->frozen && !task_in(guest, "ice")->runnable);
@@ -143,7 +143,7 @@ static void check_log(Run *run)
 {
     char *theirs = live_shell(run, "echo '<6>a line of our own' > /dev/kmsg; dmesg");
     live_advance(run, 1);
-    g_autoptr(GArray) records = kernel_log_read(run->machine->target, G_MAXUINT, NULL);
+    g_autoptr(GArray) records = kernel_log_read(run_view(run)->target, G_MAXUINT, NULL);
     ck_assert_uint_gt(records->len, 50);
     for (guint i = 0;; i++) {
         ck_assert_uint_lt(i, records->len);
@@ -159,10 +159,11 @@ static void check_log(Run *run)
 
 static const Task *watched(Run *run, const char *cgroup)
 {
-    const GArray *runnable = watch_latest(run, NULL)->runnable;
+    const GArray *runnable = watch_latest(run_view(run), NULL)->runnable;
     for (guint i = 0; i < runnable->len; i++) {
         const Task *task = &g_array_index(runnable, Task, i);
-        if (ledger_find_addr(run->ledger, task->cgroup) == ledger_find_path(run->ledger, cgroup))
+        if (ledger_find_addr(run_view(run)->ledger, task->cgroup) ==
+            ledger_find_path(run_view(run)->ledger, cgroup))
             return task;
     }
     ck_abort_msg("%s has no runnable task", cgroup);
@@ -179,21 +180,22 @@ static void check_waits(Run *run)
     SpawnSpec spec = {.argv = (const char *const[]){AGENT_SHELL, "while :; do :; done", NULL},
                       .sched = {SPAWN_POLICY_FIFO, .priority = 9},
                       .affinity = cpu};
-    guint64 start_us = run->ledger->now_us;
-    guint32 hog = agent_spawn(run->machine->agent, &spec, NULL);
+    guint64 start_us = run_view(run)->ledger->now_us;
+    guint32 hog = agent_spawn(run_view(run)->agent, &spec, NULL);
     do
         live_advance(run, 100000);
     while (watched(run, "starved")->wait_ns < 500000000);
 
     guint64 wait_us = watched(run, "starved")->wait_ns / 1000;
-    ck_assert_uint_le(wait_us, run->ledger->now_us - start_us + 50000);
+    ck_assert_uint_le(wait_us, run_view(run)->ledger->now_us - start_us + 50000);
     ck_assert_double_eq(latest(run, "starved", "wait.longest"), wait_us);
     ck_assert_double_ge(latest(run, ".", "wait.longest"), wait_us);
     ck_assert_double_eq(latest(run, "ice", "wait.longest"), 0);
-    ck_assert_uint_eq(g_array_index(watch_latest(run, NULL)->runqueues, Runqueue, 1).online, TRUE);
+    ck_assert_uint_eq(
+        g_array_index(watch_latest(run_view(run), NULL)->runqueues, Runqueue, 1).online, TRUE);
 
     run_release(run);
-    ck_assert(agent_stop(run->machine->agent, hog, 0, NULL));
+    ck_assert(agent_stop(run_view(run)->agent, hog, 0, NULL));
     do
         live_advance(run, 10000);
     while (!watched(run, "starved")->running);
@@ -207,15 +209,15 @@ static void check_throttled(Run *run)
     do
         live_advance(run, 50000);
     while (!watched(run, "slow")->throttled || watched(run, "slow")->wait_ns < 300000000);
-    ck_assert_uint_eq(watch_unexcused_us(run, watched(run, "slow")), 0);
-    const Subject *slow = ledger_find_path(run->ledger, "slow");
-    const Metric *throttled = ledger_metric(run->ledger, "cpu.throttled");
-    assert_between(ledger_series(slow, throttled)->value, 200000, run->ledger->now_us);
+    ck_assert_uint_eq(watch_unexcused_us(run_view(run), watched(run, "slow")), 0);
+    const Subject *slow = ledger_find_path(run_view(run)->ledger, "slow");
+    const Metric *throttled = ledger_metric(run_view(run)->ledger, "cpu.throttled");
+    assert_between(ledger_series(slow, throttled)->value, 200000, run_view(run)->ledger->now_us);
 }
 
 static void check_all(const char *kernel, const char *unwinder)
 {
-    g_autoptr(Run) run = live_start(kernel, scenario);
+    g_autoptr(LiveRun) run = live_start(kernel, scenario);
     live_advance(run, 500000);
     check_cpu_time(run);
     check_tasks(run, unwinder);
@@ -237,12 +239,12 @@ SLOW_TEST_EACH(agree_with_a_built_guest, "small", "lockdep")
 /* Every function that /proc/kallsyms puts in a module or a BPF program. */
 static void check_symbols(const char *kernel, const char *yaml, const char *expected)
 {
-    g_autoptr(Run) run = live_start(kernel, yaml);
+    g_autoptr(LiveRun) run = live_start(kernel, yaml);
     char *listing =
         live_shell(run, "grep -F ] /proc/kallsyms | grep -i ' t ' | grep -v __builtin__");
     assert_contains(listing, expected);
     live_advance(run, 1);
-    g_autoptr(Symbolizer) symbolizer = symbolizer_new(run->machine->target);
+    g_autoptr(Symbolizer) symbolizer = symbolizer_new(run_view(run)->target);
     g_auto(GStrv) lines = g_strsplit(g_strchomp(g_strdelimit(listing, "\t", ' ')), "\n", -1);
     for (char **line = lines; *line; line++) {
         guint64 addr = g_ascii_strtoull(*line, NULL, 16);

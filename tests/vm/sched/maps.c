@@ -19,7 +19,7 @@ typedef struct {
 static JsonNode *fill_maps(Machine *machine)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Payload) payload = payload_new(machine->agent);
+    g_autoptr(Payload) payload = payload_new(machine_agent(machine));
     g_autofree char *bpftool = g_find_program_in_path("bpftool");
     if (!bpftool && !g_file_test("/usr/sbin/bpftool", G_FILE_TEST_IS_EXECUTABLE))
         test_skip("bpftool is not installed");
@@ -31,7 +31,7 @@ static JsonNode *fill_maps(Machine *machine)
     }
     g_autoptr(GString) out = g_string_new(NULL);
     g_autoptr(GString) err = g_string_new(NULL);
-    int status = agent_run(machine->agent, &(SpawnSpec){.argv = argv}, out, err, &error);
+    int status = agent_run(machine_agent(machine), &(SpawnSpec){.argv = argv}, out, err, &error);
     assert_no_error(error);
     ck_assert_msg(status == 0, "%.900s", err->str);
     return json_parse(out->str);
@@ -185,12 +185,11 @@ static void compare_all(const char *spec)
                 {"tasks", 5},     {".data", 1},          {".bss", 1},  {"maps.rodata", 1}};
     g_autoptr(GError) error = NULL;
     g_autoptr(Machine) machine = live_boot(spec);
-    if (!machine_open_target(machine, &error))
-        assert_no_error(error);
+
     JsonArray *commands = json_node_get_array(fill_maps(machine));
     ck_assert(machine_freeze(machine, NULL));
 
-    g_autoptr(BpfView) view = bpf_view_new(machine->target, &error);
+    g_autoptr(BpfView) view = bpf_view_new(machine_target(machine), &error);
     g_autoptr(GPtrArray) all = view ? bpf_view_maps(view, &error) : NULL;
     assert_no_error(error);
     Comparison comparison = {view, all};

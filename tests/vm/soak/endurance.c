@@ -66,20 +66,23 @@ static gboolean stalls_are_sound(const Ledger *ledger)
 
 SLOW_TEST(fifty_thousand_freezes_under_churn)
 {
-    g_autoptr(Run) run = live_start("default", "duration: 60min\nfreeze_every: 1ms\ncgroups:\n"
-                                               "  churn: {work: [{kind: cgroup-churn, count: 2}]}\n"
-                                               "  crowd: {work: [{kind: spin, count: 2}]}\n");
+    g_autoptr(LiveRun) run =
+        live_start("default", "duration: 60min\nfreeze_every: 1ms\ncgroups:\n"
+                              "  churn: {work: [{kind: cgroup-churn, count: 2}]}\n"
+                              "  crowd: {work: [{kind: spin, count: 2}]}\n");
     guint descriptors = open_descriptors();
-    while (run->ledger->freeze < FREEZES) {
-        if (!run_turn(run, RUN_NO_LIMIT, NULL, 0) || !stalls_are_sound(run->ledger))
-            ck_abort_msg("at freeze %u: %s", (guint)run->ledger->freeze,
-                         run->reasons->len ? (char *)run->reasons->pdata[0] : "a stall is unsound");
+    while (run_view(run)->ledger->freeze < FREEZES) {
+        if (!run_turn(run, RUN_NO_LIMIT, NULL, 0) || !stalls_are_sound(run_view(run)->ledger))
+            ck_abort_msg("at freeze %u: %s", (guint)run_view(run)->ledger->freeze,
+                         run_view(run)->status->reasons->len
+                             ? ((Reason *)run_view(run)->status->reasons->pdata[0])->text
+                             : "a stall is unsound");
     }
     ck_assert_uint_eq(open_descriptors(), descriptors);
-    ck_assert_uint_gt(run->ledger->cgroups->len, 100);
+    ck_assert_uint_gt(run_view(run)->ledger->cgroups->len, 100);
     test_report("%u cgroups came and went; %u freezes were retried, and %u stayed torn",
-                run->ledger->cgroups->len, run->private->sampler->retried,
-                run->private->sampler->torn_count);
+                run_view(run)->ledger->cgroups->len, run->sampler->retried,
+                run->sampler->torn_count);
     run_conclude(run);
     ck_assert_int_eq(run_finish(run), VERDICT_PASS);
 }

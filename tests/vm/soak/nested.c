@@ -174,10 +174,10 @@ SLOW_TEST(freezes_neither_trip_nor_silence_the_guests_detectors)
 {
     build_faulty_module();
     test_write("inner/crowded.yaml", crowded);
-    g_autoptr(Run) run = run_in_outer_guest(1, "run cold healthy --verify\n"
-                                               "run warm healthy --verify --accel kvm\n"
-                                               "run faulty faulty\n"
-                                               "run crowded crowded --freeze-every 20ms\n");
+    g_autoptr(LiveRun) run = run_in_outer_guest(1, "run cold healthy --verify\n"
+                                                   "run warm healthy --verify --accel kvm\n"
+                                                   "run faulty faulty\n"
+                                                   "run crowded crowded --freeze-every 20ms\n");
     assert_unharmed_by_the_long_freeze(run, "cold");
     assert_unharmed_by_the_long_freeze(run, "warm");
 
@@ -197,7 +197,7 @@ SLOW_TEST(a_machine_that_cannot_be_had_is_skipped)
 {
     test_write("inner/features.yaml", "machine: {paging: 5, cpu_features: [+avx512f, +smap]}\n"
                                       "cgroups: {a: {work: [{kind: spin}]}}\n");
-    g_autoptr(Run) run =
+    g_autoptr(LiveRun) run =
         run_in_outer_guest(1, "run features features\n"
                               "run fewer healthy --cold --cpus 2 --append nr_cpus=1\n"
                               "run clock healthy --cold --append no-kvmclock\n");
@@ -213,7 +213,7 @@ SLOW_TEST(a_machine_that_cannot_be_had_is_skipped)
 /* The inner guest need not boot for this. Its vCPU is pinned before it first runs. */
 SLOW_TEST(a_vcpu_is_pinned_to_the_cpu_asked_for)
 {
-    g_autoptr(Run) run = run_in_outer_guest(
+    g_autoptr(LiveRun) run = run_in_outer_guest(
         2, "run pinned healthy --pin 1 &\n"
            "until grep -qs '[1-9]' /sys/kernel/debug/kvm/*/exits; do kill -0 $!; sleep 1; done\n"
            "vcpu=$(grep -ls 'CPU 0/KVM' /proc/*/task/*/comm || true)\n"

@@ -37,7 +37,8 @@ static Plan *compile(const Machine *machine, const char *text, GError **error)
 {
     g_autoptr(Policy) policy = policy_parse("policy", text, error);
     ck_assert_msg(policy, "%s", (*error)->message);
-    return plan_compile(policy, &(PlanGuest){machine->target, machine->agent, "workload"}, error);
+    return plan_compile(
+        policy, &(PlanGuest){machine_target(machine), machine_agent(machine), "workload"}, error);
 }
 
 static void check_mistake(const Machine *machine, const char *text, const char *message)
@@ -63,9 +64,7 @@ static void check_inference(const Machine *machine, const char *hook, const char
 
 TEST(names_what_the_kernel_lacks)
 {
-    g_autoptr(GError) error = NULL;
     g_autoptr(Machine) machine = live_boot("default");
-    ck_assert_msg(machine_open_target(machine, &error), "%s", error ? error->message : "");
 
     for (guint i = 0; i < G_N_ELEMENTS(mistakes); i++)
         check_mistake(machine, mistakes[i][0], mistakes[i][1]);

@@ -33,29 +33,30 @@ gboolean command_set(Debugger *debugger, const char *argument, const SectionOut 
     if (!*argument || strchr(file, '/'))
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "usage: set CGROUP FILE VALUE, as in: set web cpu.weight 50");
-    const Subject *subject = find_subject(run->ledger, cgroup, error);
+    const Subject *subject = find_subject(run_view(run)->ledger, cgroup, error);
     if (subject && !subject->path)
         return runner_fail(error, RUNNER_ERROR_USAGE, "system is the whole machine, not a cgroup");
     if (!subject || !debugger_release(debugger, error))
         return FALSE;
-    g_autofree char *path = run_cgroup_path(run, subject->path, file), *value = unquote(argument);
-    if (!agent_write(run->machine->agent, path, value, error))
+    g_autofree char *path = run_cgroup_path(run_view(run), subject->path, file),
+                    *value = unquote(argument);
+    if (!agent_write(run_view(run)->agent, path, value, error))
         return FALSE;
     /* Some files, such as cgroup.kill, cannot be read back. */
-    g_autofree char *now = agent_read_text(run->machine->agent, path, NULL);
+    g_autofree char *now = agent_read_text(run_view(run)->agent, path, NULL);
     return say(out, "%s %s is now %s", cgroup, file, now ? g_strchomp(now) : value);
 }
 
 static gboolean open_shell(Debugger *debugger, GError **error)
 {
     Run *run = debugger->run;
-    RelaySpec spec = {run->machine, run->over ? NULL : run, relay_shell_argv(),
-                      .cwd = run->scenario->folder, .pty = TRUE};
+    RelaySpec spec = {run_machine(run), run_view(run)->status->over ? NULL : run,
+                      relay_shell_argv(), .cwd = run_view(run)->scenario->folder, .pty = TRUE};
     fputs("The guest runs until the shell exits. Ctrl-] three times leaves one that is stuck.\n",
           stderr);
     guint32 spawn;
     return relay_run(&spec, &spawn, error) >= 0 &&
-           (!spawn || agent_stop(run->machine->agent, spawn, STOP_GRACE_US, error));
+           (!spawn || agent_stop(run_view(run)->agent, spawn, STOP_GRACE_US, error));
 }
 
 gboolean command_shell(Debugger *debugger, const char *argument, const SectionOut *out,
@@ -68,9 +69,10 @@ gboolean command_shell(Debugger *debugger, const char *argument, const SectionOu
         return FALSE;
     if (!*argument)
         return open_shell(debugger, error);
-    SpawnSpec spec = {(const char *[]){AGENT_SHELL, argument, NULL}, .cwd = run->scenario->folder};
+    SpawnSpec spec = {(const char *[]){AGENT_SHELL, argument, NULL},
+                      .cwd = run_view(run)->scenario->folder};
     g_autoptr(GString) output = g_string_new(NULL);
-    int status = agent_run(run->machine->agent, &spec, output, output, error);
+    int status = agent_run(run_view(run)->agent, &spec, output, output, error);
     if (status > 0)
         return runner_fail(error, RUNNER_ERROR_USAGE, "the command exited with %d%s%s", status,
                            output->len ? ":\n" : "", g_strchomp(output->str));
@@ -82,7 +84,7 @@ gboolean command_reload(Debugger *debugger, const char *argument, const SectionO
 {
     g_autofree char *path = *argument ? file_argument(argument) : NULL;
     gint64 start_us = g_get_monotonic_time();
-    if (!debugger_release(debugger, error) || !sched_reload(debugger->run, path, error))
+    if (!debugger_release(debugger, error) || !sched_reload(run_view(debugger->run), path, error))
         return FALSE;
     gint64 took_us = g_get_monotonic_time() - start_us;
     if (out->json) {
@@ -109,8 +111,8 @@ gboolean command_snapshot(Debugger *debugger, const char *argument, const Sectio
 gboolean command_gdb(Debugger *debugger, G_GNUC_UNUSED const char *argument, const SectionOut *out,
                      GError **error)
 {
-    Machine *machine = debugger->run->machine;
-    if (!machine->options.gdb)
+    Machine *machine = run_machine(debugger->run);
+    if (!machine_options(machine)->gdb)
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "the stub is closed; start coldread with --gdb");
     g_autofree char *command = gdb_command_line(machine, error);

@@ -24,7 +24,7 @@ static void add_cgroups(Debugger *debugger, G_GNUC_UNUSED const char *prefix, GS
 
 static void add_metrics(Debugger *debugger, G_GNUC_UNUSED const char *prefix, GStrvBuilder *words)
 {
-    const GPtrArray *metrics = debugger->run ? debugger->run->ledger->metrics : NULL;
+    const GPtrArray *metrics = debugger->run ? run_view(debugger->run)->ledger->metrics : NULL;
     for (guint i = 0; metrics && i < metrics->len; i++)
         g_strv_builder_add(words, ((Metric *)metrics->pdata[i])->name);
 }

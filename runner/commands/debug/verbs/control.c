@@ -95,7 +95,7 @@ static gboolean run_to(Debugger *debugger, guint64 at_us, GError **error)
 gboolean command_step(Debugger *debugger, const char *argument, const SectionOut *out,
                       GError **error)
 {
-    guint64 length_us = debugger->run->scenario->freeze_every_us;
+    guint64 length_us = run_view(debugger->run)->scenario->freeze_every_us;
     if (*argument && !units_parse_duration(argument, &length_us, error))
         return FALSE;
     return stand_still(debugger, error) &&
@@ -127,11 +127,12 @@ static char *test_condition(Debugger *debugger, const Condition *condition, guin
     const Run *run = debugger->run;
     switch (condition->kind) {
     case CONDITION_METRIC:
-        return condition_find_match(condition, run->ledger);
+        return condition_find_match(condition, run_view(run)->ledger);
     case CONDITION_EXPRESSION:
         return find_truth(debugger, condition->text, error);
     default:
-        return run->reasons->len > reasons_before ? g_strdup("the run has failed") : NULL;
+        return run_view(run)->status->reasons->len > reasons_before ? g_strdup("the run has failed")
+                                                                    : NULL;
     }
 }
 
@@ -148,7 +149,7 @@ static char *run_until(Debugger *debugger, const Condition *condition, GError **
     guint64 limit_us =
         condition->within_us || debugger->attended ? condition->within_us : UNATTENDED_LIMIT_US;
     guint64 end_us = limit_us ? debugger_now_us(debugger) + limit_us : G_MAXUINT64;
-    guint reasons_before = run->reasons->len;
+    guint reasons_before = run_view(run)->status->reasons->len;
     while (debugger_now_us(debugger) < end_us) {
         g_autoptr(GError) stopped = NULL;
         run_to(debugger, pace_next_freeze_us(run, end_us), &stopped);
@@ -177,7 +178,7 @@ gboolean command_until(Debugger *debugger, const char *argument, const SectionOu
                        GError **error)
 {
     g_auto(Condition) condition = {0};
-    if (!condition_parse(&condition, argument, debugger->run->ledger, error) ||
+    if (!condition_parse(&condition, argument, run_view(debugger->run)->ledger, error) ||
         !stand_still(debugger, error))
         return FALSE;
     if (condition.kind == CONDITION_TIME)

@@ -119,7 +119,7 @@ static void write_json(const GArray *rows, double lost, const SectionOut *out)
 gboolean command_trace(Debugger *debugger, const char *argument, const SectionOut *out,
                        GError **error)
 {
-    const Ledger *ledger = debugger->run->ledger;
+    const Ledger *ledger = run_view(debugger->run)->ledger;
     const Metric *lost = ledger_metric(ledger, TRACE_PREFIX "lost");
     if (!lost)
         return runner_fail(error, RUNNER_ERROR_USAGE,

@@ -148,13 +148,14 @@ static void draw_frame(const View *view)
 {
     const Debugger *debugger = view->debugger;
     const Run *run = debugger->run;
-    const char *name = run ? run->scenario->name : debugger->snapshot->notes.scenario;
-    const char *release = run ? run->machine->release : debugger->snapshot->notes.release;
+    const char *name = run ? run_view(run)->scenario->name : debugger->snapshot->notes.scenario;
+    const char *release =
+        run ? machine_boot_record(run_machine(run))->release : debugger->snapshot->notes.release;
     g_autofree char *state = g_ascii_strup(debugger_state(debugger), -1);
     g_autofree char *title =
         g_strdup_printf("%-8s %.3f s%s  %s  %s", state, debugger_now_us(debugger) / 1e6,
-                        run && run->verdict == VERDICT_FAIL ? "  FAILED" : "", name ? name : "",
-                        release ? release : "");
+                        run && run_view(run)->status->verdict == VERDICT_FAIL ? "  FAILED" : "",
+                        name ? name : "", release ? release : "");
     g_autofree char *safe = text_safe(title);
     draw_line(0, A_BOLD, safe, 0);
 

@@ -7,14 +7,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "host/base/files.h"
 #include "runner/base/json/reader.h"
-#include "runner/base/json/writer.h"
 #include "runner/base/text.h"
-#include "runner/build_info.h"
 #include "runner/results/report/excerpt.h"
 #include "runner/results/report/report.h"
 #include "runner/run/output/folder.h"
+#include "runner/run/output/result.h"
 
 /* For a cold boot and a post-mortem under emulation, on a busy host. */
 #define TIMEOUT_BASE_US (G_GINT64_CONSTANT(300) * G_USEC_PER_SEC)
@@ -26,16 +24,15 @@
 /* In the inventory of a cell's folder: its fingerprint, until the matrix has finished. */
 #define RESUMABLE_NOTE "resumable"
 
-/* Keys and values in turn. */
+/* KEY=VALUE */
 static char **labels_of(const Launch *launch)
 {
-    g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
-    g_autofree char *repeat = g_strdup_printf("%u", launch->cell->repeat);
+    GPtrArray *labels = g_ptr_array_new_null_terminated(AXIS_COUNT + 2, NULL, TRUE);
     for (Axis axis = 0; axis < AXIS_COUNT; axis++)
-        g_strv_builder_add_many(labels, axis_names[axis], launch->cell->axes[axis], NULL);
-    g_strv_builder_add_many(labels, "repeat", repeat, "fingerprint", launch->fingerprint.digits,
-                            NULL);
-    return g_strv_builder_end(labels);
+        g_ptr_array_add(labels, g_strconcat(axis_names[axis], "=", launch->cell->axes[axis], NULL));
+    g_ptr_array_add(labels, g_strdup_printf("repeat=%u", launch->cell->repeat));
+    g_ptr_array_add(labels, g_strconcat("fingerprint=", launch->fingerprint.digits, NULL));
+    return (char **)g_ptr_array_free(labels, FALSE);
 }
 
 static void add_option(GStrvBuilder *argv, const char *option, const char *value)
@@ -78,10 +75,8 @@ int launch_exec(const Launch *launch, const char *program)
     g_autoptr(GStrvBuilder) builder = command_of(launch, program);
     g_auto(GStrv) labels = labels_of(launch);
     add_option(builder, "--into", launch->folder);
-    for (char **label = labels; *label; label += 2) {
-        g_autofree char *pair = g_strconcat(label[0], "=", label[1], NULL);
-        add_option(builder, "--label", pair);
-    }
+    for (char **label = labels; *label; label++)
+        add_option(builder, "--label", *label);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     if (redirect(launch->log_fd))
         execv(program, argv);
@@ -135,55 +130,27 @@ gboolean launch_check(const Launch *launch, GError **error)
            inventory_check_in(launch->folder, INVENTORY_RUN, LOG_FILE, error);
 }
 
-/* How a cell ended that left no verdict of its own. */
-typedef struct {
-    Verdict verdict;
-    const char *reason;
-    gint64 elapsed_us;
-} Ending;
-
-static void write_stand_in(JsonOut *out, const Launch *launch, const Ending *ending)
+/* Writes a result for a cell that left no verdict of its own. It keeps all but the reasons of @own,
+ * the run's, if there is one. */
+static gboolean write_outcome(Launch *launch, Inventory *inventory, JsonObject *own, Reason *reason,
+                              gint64 elapsed_us, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = command_of(launch, "coldread");
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     g_autofree char *reproduce = text_command_line((const char *const *)argv);
     g_auto(GStrv) labels = labels_of(launch);
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    g_autoptr(GDateTime) start = g_date_time_add(now, -ending->elapsed_us);
-    g_autofree char *started = g_date_time_format(start, "%FT%TZ");
-    json_out_int(out, "format", 1);
-    json_out_string(out, "coldread", COLDREAD_VERSION);
-    json_out_string(out, "scenario", launch->cell->axes[AXIS_SCENARIO]);
-    json_out_string(out, "verdict", verdict_name(ending->verdict));
-    json_out_string(out, "started", started);
-    json_out_string(out, "reproduce", reproduce);
-    json_out_object(out, "labels");
-    for (char **label = labels; *label; label += 2)
-        json_out_string(out, label[0], label[1]);
-    json_out_end(out);
-    json_out_array(out, "cgroups");
-    json_out_end(out);
-}
-
-/* Writes a result for @ending. It keeps all but the reasons of @own, the run's, if any. */
-static gboolean write_outcome(Launch *launch, Inventory *inventory, JsonObject *own,
-                              const Ending *ending, GError **error)
-{
-    g_autofree char *path = inventory_draft(inventory, RESULT_FILE);
-    g_autoptr(AtomicFile) file = atomic_file_new(path, error);
-    if (!file)
-        return FALSE;
-    g_autoptr(JsonOut) out = json_out_new(file->stream, 2);
-    g_autoptr(GList) names = json_in_names(own);
-    json_out_object(out, NULL);
-    if (!own)
-        write_stand_in(out, launch, ending);
-    json_out_strings(out, "reasons", (const char *const[]){ending->reason, NULL});
-    for (GList *name = names; name; name = name->next)
-        if (!g_str_equal(name->data, "reasons"))
-            json_out_node(out, name->data, json_object_get_member(own, name->data));
-    json_out_end(out);
-    if (!atomic_file_commit(file, error) || !inventory_publish(inventory, RESULT_FILE, error))
+    g_autoptr(GDateTime) started = g_date_time_add(now, -elapsed_us);
+    g_autoptr(GPtrArray) reasons = g_ptr_array_new();
+    g_ptr_array_add(reasons, reason);
+    ResultHeading heading = {.scenario = launch->cell->axes[AXIS_SCENARIO],
+                             .verdict = reason_code_verdict(reason->code),
+                             .reasons = reasons,
+                             .labels = labels,
+                             .started = started,
+                             .reproduce = reproduce,
+                             .earlier = own};
+    if (!result_write_stand_in(inventory, &heading, error))
         return FALSE;
 
     g_autoptr(Cell) written = cell_read(launch->folder, launch->cell->name);
@@ -195,8 +162,10 @@ static gboolean write_outcome(Launch *launch, Inventory *inventory, JsonObject *
 gboolean launch_refuse(Launch *launch, Verdict verdict, const char *reason, GError **error)
 {
     g_autoptr(Inventory) inventory = inventory_open(launch->folder, INVENTORY_RUN, error);
-    return inventory && write_outcome(launch, inventory, NULL,
-                                      &(Ending){.verdict = verdict, .reason = reason}, error);
+    g_autoptr(Reason) cause =
+        reason_new(verdict == VERDICT_SKIP ? REASON_KERNEL_UNAVAILABLE : REASON_HOST_ERROR,
+                   launch->cell->axes[AXIS_KERNEL], g_strdup(reason));
+    return inventory && write_outcome(launch, inventory, NULL, cause, 0, error);
 }
 
 static char *describe_end(const Launch *launch, const JobEnd *end)
@@ -237,11 +206,12 @@ gboolean launch_finish(Launch *launch, const JobEnd *end, GError **error)
         cell_take_outcome(launch->cell, found);
         return TRUE;
     }
-    g_autofree char *reason = describe_end(launch, end);
+    g_autoptr(Reason) reason =
+        reason_new(end->timed_out ? REASON_CELL_TIMEOUT : REASON_CELL_NO_RESULT,
+                   launch->cell->axes[AXIS_SCENARIO], describe_end(launch, end));
     g_autofree char *path = g_build_filename(launch->folder, RESULT_FILE, NULL);
     g_autoptr(JsonObject) own = found ? json_in_file(path, &(JsonIn){0}, NULL) : NULL;
-    Ending ending = {.verdict = VERDICT_BROKEN, .reason = reason, .elapsed_us = end->elapsed_us};
-    return write_outcome(launch, inventory, own, &ending, error);
+    return write_outcome(launch, inventory, own, reason, end->elapsed_us, error);
 }
 
 gint64 launch_timeout_us(const Launch *launch)

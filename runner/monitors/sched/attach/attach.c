@@ -2,11 +2,10 @@
 #include "runner/base/text.h"
 #include "runner/monitors/sched/attach/private.h"
 #include "runner/monitors/sched/attach/witness.h"
-#include "runner/run/pace.h"
 
 static gboolean open_views(Attacher *attacher, GError **error)
 {
-    Target *target = attacher->run->machine->target;
+    Target *target = attacher->run->target;
     if (!attacher->scx)
         attacher->scx = scx_view_new(target, error);
     if (attacher->scx && !attacher->bpf)
@@ -17,9 +16,9 @@ static gboolean open_views(Attacher *attacher, GError **error)
 }
 
 /* Notes what is there before the scheduler starts, so as to know later what is its own. */
-static gboolean note_the_past(Attacher *attacher, Attachment *attachment, GError **error)
+static gboolean note_earlier_state(Attacher *attacher, Attachment *attachment, GError **error)
 {
-    if (!pace_freeze(attacher->run, error))
+    if (!run_freeze(attacher->run, error))
         return FALSE;
     g_auto(ScxStatus) status = {0};
     g_autoptr(GPtrArray) maps = bpf_view_maps(attacher->bpf, NULL);
@@ -28,7 +27,7 @@ static gboolean note_the_past(Attacher *attacher, Attachment *attachment, GError
     if (scx_read_status(attacher->scx, &status, NULL))
         attachment->attach_count = status.attach_count;
     attachment->earlier_exit = attacher_past_exit_serial(attacher);
-    return machine_resume(attacher->run->machine, error);
+    return run_resume(attacher->run, error);
 }
 
 static void accept_attachment(Attacher *attacher, Attachment *attachment, ScxStatus *status)
@@ -38,19 +37,19 @@ static void accept_attachment(Attacher *attacher, Attachment *attachment, ScxSta
     attachment->attach_count = status->attach_count;
     attachment->from_us = attachment->until_us = attacher->run->ledger->now_us;
     attacher->attached = attachment;
-    attacher->in_doubt = FALSE;
+    attacher->missing = FALSE;
     if (!status->switched_all)
         run_warn(attacher->run, "the scheduler %s runs only tasks whose policy is ext",
                  attachment->name);
 }
 
 /* Skips the run if it is the kernel's BTF that kept the scheduler from loading. */
-static gboolean check_kfuncs(Run *run, const Attachment *attachment, GError **error)
+static gboolean check_kfuncs(const RunView *run, const Attachment *attachment, GError **error)
 {
-    const Types *types = run->machine->target->types;
+    const Types *types = run->target->types;
     g_autofree char *function = kfuncs_find_uncallable(types, attachment->process->errors->str);
     if (function)
-        return runner_fail(error, RUNNER_ERROR_SKIP,
+        return reason_fail(error, REASON_KERNEL_BTF_FAULTY, function,
                            "the scheduler %s cannot be loaded, because this kernel's BTF is "
                            "faulty: it gives %s an extra \"aux\" parameter and has no %s_impl, so "
                            "no BPF program can call it; use another kernel",
@@ -64,8 +63,8 @@ static gboolean check_kfuncs(Run *run, const Attachment *attachment, GError **er
     return TRUE;
 }
 
-static gboolean report_no_attachment(Run *run, Attachment *attachment, const ScxStatus *status,
-                                     GError **error)
+static gboolean report_no_attachment(const RunView *run, Attachment *attachment,
+                                     const ScxStatus *status, GError **error)
 {
     if (status->attach_count == attachment->attach_count && !attachment->exit &&
         !check_kfuncs(run, attachment, error))
@@ -83,23 +82,25 @@ static gboolean report_no_attachment(Run *run, Attachment *attachment, const Scx
         detail = text_duration((double)attachment->load_us);
         happened = g_strdup_printf("never attached in %s", detail);
     }
-    return attachment_fail(attachment, happened, error);
+    gboolean attached = status->attach_count != attachment->attach_count;
+    return attachment_fail(attachment,
+                           attached ? REASON_SCHEDULER_LOST : REASON_SCHEDULER_NOT_ATTACHED,
+                           happened, error);
 }
 
 static gboolean await_attachment(Attacher *attacher, Attachment *attachment, GError **error)
 {
     gint64 start_us = g_get_monotonic_time();
-    gint64 timeout_us = 2 * attacher->run->machine->hang_timeout_us;
+    gint64 timeout_us = 2 * attacher->run->hang_timeout_us;
     g_auto(ScxStatus) status = {0};
     for (;;) {
         if (!run_wait(attacher->run, POLL_US, error))
             return FALSE;
         gboolean exited = attachment->process->exited;
-        if (!attacher_glance(attacher, &status, attachment, error))
+        if (!attacher_poll(attacher, &status, attachment, error))
             return FALSE;
         attachment->load_us = g_get_monotonic_time() - start_us;
-        if (in_good_standing(&status) && status.attach_count != attachment->attach_count &&
-            !exited) {
+        if (is_enabled(&status) && status.attach_count != attachment->attach_count && !exited) {
             accept_attachment(attacher, attachment, &status);
             return TRUE;
         }
@@ -114,13 +115,13 @@ static gboolean await_attachment(Attacher *attacher, Attachment *attachment, GEr
 gboolean attacher_attach(Attacher *attacher, const SchedulerSource *source, Payload *payload,
                          GError **error)
 {
-    Run *run = attacher->run;
+    const RunView *run = attacher->run;
     g_auto(GStrv) command = scheduler_source_send(source, payload, error);
     if (!command || !open_views(attacher, error) || !attacher_detach(attacher, error))
         return FALSE;
 
     Attachment start = {source};
-    if (note_the_past(attacher, &start, error))
+    if (note_earlier_state(attacher, &start, error))
         start.process = scheduler_process_start(run, source, (const char *const *)command,
                                                 &attacher->logs, error);
     if (!start.process)

@@ -1,11 +1,10 @@
 #include "runner/base/text.h"
 #include "runner/monitors/sched/attach/private.h"
-#include "runner/run/pace.h"
 
 #define CAUSE_WAIT_US (1 * G_USEC_PER_SEC)    /* for the kernel's record and the exit status */
 #define RESTART_WAIT_US (30 * G_USEC_PER_SEC) /* for one that the kernel asked to restart */
 
-Attacher *attacher_new(Run *run)
+Attacher *attacher_new(const RunView *run)
 {
     Attacher *attacher = g_new0(Attacher, 1);
     attacher->run = run;
@@ -50,10 +49,10 @@ static void keep_exit(Attachment *attachment, ScxExit *record)
 static void report_loss(Attacher *attacher, Attachment *attachment, GError **error)
 {
     g_autofree char *loss = attachment_describe_loss(attachment);
-    g_autofree char *when = text_duration((double)attacher->doubt_since_us);
+    g_autofree char *when = text_duration((double)attacher->missing_since_us);
     g_autofree char *happened = g_strdup_printf("%s, %s into the run", loss, when);
     attacher->attached = NULL;
-    attachment_fail(attachment, happened, error);
+    attachment_fail(attachment, REASON_SCHEDULER_LOST, happened, error);
 }
 
 guint64 attacher_past_exit_serial(Attacher *attacher)
@@ -75,69 +74,65 @@ static void accept_restart(Attacher *attacher, Attachment *attachment, const Scx
 
 /* The scheduler is not where it was. Its loader may be restarting it, or the cause may be a moment
  * from being known. */
-static Standing weigh_doubt(Attacher *attacher, Attachment *attachment, gboolean last,
-                            GError **error)
+static Presence judge_missing(Attacher *attacher, Attachment *attachment, gboolean last,
+                              GError **error)
 {
     guint64 now_us = attacher->run->ledger->now_us;
-    if (!attacher->in_doubt)
-        attacher->doubt_since_us = now_us;
-    attacher->in_doubt = TRUE;
+    if (!attacher->missing)
+        attacher->missing_since_us = now_us;
+    attacher->missing = TRUE;
 
     const ScxExit *record = attachment->exit;
     gboolean alive = !attachment->process->exited;
-    guint64 waited_us = now_us - attacher->doubt_since_us;
+    guint64 waited_us = now_us - attacher->missing_since_us;
     if (attachment_may_restart(attachment)) {
         if (last)
             run_warn(attacher->run, "the run ended while the scheduler %s was restarting",
                      attachment->name);
         if (waited_us < RESTART_WAIT_US)
-            return STANDING_ABSENT;
+            return SCHEDULER_ABSENT;
     }
     if (!last && waited_us < CAUSE_WAIT_US &&
         (!record || (attachment_was_unregistered(attachment) && alive)))
-        return STANDING_ABSENT;
+        return SCHEDULER_ABSENT;
     report_loss(attacher, attachment, error);
-    return STANDING_FAILED;
+    return SCHEDULER_FAILED;
 }
 
-Standing attacher_look(Attacher *attacher, gboolean last, GError **error)
+Presence attacher_look(Attacher *attacher, gboolean last, GError **error)
 {
     Attachment *attachment = attacher->attached;
     g_auto(ScxStatus) status = {0};
     if (!attachment)
-        return STANDING_ABSENT;
+        return SCHEDULER_ABSENT;
     if (!scx_read_status(attacher->scx, &status, error)) {
         g_prefix_error(error, "cannot tell whether the scheduler is attached: ");
         attacher->attached = NULL;
-        return STANDING_FAILED;
+        return SCHEDULER_FAILED;
     }
 
-    gboolean good = in_good_standing(&status) && !attachment->process->exited;
+    gboolean good = is_enabled(&status) && !attachment->process->exited;
     if (!good || status.attach_count != attachment->attach_count) {
         keep_exit(attachment, read_own_exit(attacher, attachment));
         if (!good || !attachment->exit || !attachment->exit->wants_restart)
-            return weigh_doubt(attacher, attachment, last, error);
+            return judge_missing(attacher, attachment, last, error);
         accept_restart(attacher, attachment, &status);
     }
-    attacher->in_doubt = FALSE;
+    attacher->missing = FALSE;
     attachment->until_us = attacher->run->ledger->now_us;
-    return STANDING_ATTACHED;
+    return SCHEDULER_ATTACHED;
 }
 
-gboolean attacher_glance(Attacher *attacher, ScxStatus *status, Attachment *attachment,
-                         GError **error)
+gboolean attacher_poll(Attacher *attacher, ScxStatus *status, Attachment *attachment,
+                       GError **error)
 {
-    Machine *machine = attacher->run->machine;
+
     scx_status_clear(status);
-    if (!pace_freeze(attacher->run, error))
+    if (!run_freeze(attacher->run, error))
         return FALSE;
     gboolean read = scx_read_status(attacher->scx, status, error);
-    if (read && attachment && !in_good_standing(status))
+    if (read && attachment && !is_enabled(status))
         keep_exit(attachment, read_own_exit(attacher, attachment));
-    /* Under icount the run learns the guest's time only by looking, and glances come so often that
-     * its own looks would never fall due. Without this there would be no sample during a step. */
-    gboolean reached;
-    if (read && attacher->run->ledger->freeze > 0)
-        read = pace_has_reached(attacher->run, G_MAXUINT64, &reached, error);
-    return machine_resume(machine, read ? error : NULL) && read;
+    read = read && run_note_time(attacher->run, error);
+    return run_resume(attacher->run, read ? error : NULL) && read;
 }

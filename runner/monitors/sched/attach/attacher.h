@@ -5,18 +5,18 @@
 #include "runner/monitors/sched/attach/attachment.h"
 
 typedef struct {
-    Run *run;
+    const RunView *run;
     ScxView *scx;
     BpfView *bpf;
     GPtrArray *attachments; /* Attachment, in order */
     Attachment *attached;   /* the one that should be attached now, or NULL */
     SchedulerLogs logs;
     gboolean has_witness;
-    gboolean in_doubt; /* @attached was not there at the last look */
-    guint64 doubt_since_us;
+    gboolean missing; /* @attached was not there at the last look */
+    guint64 missing_since_us;
 } Attacher;
 
-Attacher *attacher_new(Run *run);
+Attacher *attacher_new(const RunView *run);
 void attacher_free(Attacher *attacher);
 
 /* The latest Attachment, or NULL. */
@@ -35,8 +35,8 @@ G_GNUC_WARN_UNUSED_RESULT gboolean attacher_detach(Attacher *attacher, GError **
  * stop the work, and then call attacher_detach(). */
 G_GNUC_WARN_UNUSED_RESULT gboolean attacher_dismiss(Attacher *attacher, GError **error);
 
-typedef enum { STANDING_ATTACHED, STANDING_ABSENT, STANDING_FAILED } Standing;
+typedef enum { SCHEDULER_ATTACHED, SCHEDULER_ABSENT, SCHEDULER_FAILED } Presence;
 
 /* Looks at the frozen guest. A failure is reported once, as RUNNER_ERROR_GUEST in @error. Unless
  * this is the @last look, it may wait for a later one to learn the cause. */
-Standing attacher_look(Attacher *attacher, gboolean last, GError **error);
+Presence attacher_look(Attacher *attacher, gboolean last, GError **error);

@@ -9,12 +9,13 @@ void attachment_free(Attachment *attachment)
     g_free(attachment);
 }
 
-gboolean attachment_fail(Attachment *attachment, const char *happened, GError **error)
+gboolean attachment_fail(Attachment *attachment, ReasonCode code, const char *happened,
+                         GError **error)
 {
     const ScxExit *record = attachment->exit;
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "the scheduler %s %s",
-                    attachment->name ? attachment->name : attachment->source->label, happened);
+    const char *name = attachment->name ? attachment->name : attachment->source->label;
+    g_string_printf(text, "the scheduler %s %s", name, happened);
     if (record)
         g_string_append_printf(text, ": %s (%s)", record->kind,
                                record->reason ? record->reason : "no reason given");
@@ -27,7 +28,9 @@ gboolean attachment_fail(Attachment *attachment, const char *happened, GError **
     if (complaint && !(record && record->message))
         g_string_append_printf(text, "; %s", complaint);
     attachment->failed = TRUE;
-    return runner_fail(error, RUNNER_ERROR_GUEST, "%s", text->str);
+    g_autofree char *file = g_path_get_basename(name);
+    g_autofree char *subject = g_strjoin(": ", file, record ? record->kind : NULL, NULL);
+    return reason_fail(error, code, subject, "%s", text->str);
 }
 
 gboolean attachment_was_unregistered(const Attachment *attachment)

@@ -21,9 +21,10 @@ typedef struct {
 
 void attachment_free(Attachment *attachment);
 
-/* Marks @attachment as failed, and says so as RUNNER_ERROR_GUEST: what @happened, then all that is
+/* Marks @attachment as failed, and says so with @code: what @happened, then all that is
  * known of why. Returns FALSE. */
-gboolean attachment_fail(Attachment *attachment, const char *happened, GError **error);
+gboolean attachment_fail(Attachment *attachment, ReasonCode code, const char *happened,
+                         GError **error);
 
 /* How a scheduler that was attached came to an end: "was ejected". Free with g_free(). */
 char *attachment_describe_loss(const Attachment *attachment);

@@ -3,9 +3,9 @@
 
 #include "runner/monitors/sched/attach/attacher.h"
 
-#define POLL_US 20000 /* between glances at a scheduler that is coming or going */
+#define POLL_US 20000 /* between looks at a scheduler that is coming or going */
 
-static inline gboolean in_good_standing(const ScxStatus *status)
+static inline gboolean is_enabled(const ScxStatus *status)
 {
     return status->state == SCX_STATE_ENABLED && !status->exiting && status->name;
 }
@@ -14,8 +14,8 @@ static inline gboolean in_good_standing(const ScxStatus *status)
  * has.
  */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean attacher_glance(Attacher *attacher, ScxStatus *status, Attachment *attachment,
-                         GError **error);
+gboolean attacher_poll(Attacher *attacher, ScxStatus *status, Attachment *attachment,
+                       GError **error);
 
 /* The serial of the last exit that the frozen guest shows, or 0. */
 guint64 attacher_past_exit_serial(Attacher *attacher);

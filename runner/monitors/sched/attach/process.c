@@ -57,7 +57,7 @@ void scheduler_logs_close(SchedulerLogs *logs)
         g_clear_pointer(&logs->files[i], fclose);
 }
 
-SchedulerProcess *scheduler_process_start(Run *run, const SchedulerSource *source,
+SchedulerProcess *scheduler_process_start(const RunView *run, const SchedulerSource *source,
                                           const char *const *command, SchedulerLogs *logs,
                                           GError **error)
 {
@@ -77,7 +77,7 @@ SchedulerProcess *scheduler_process_start(Run *run, const SchedulerSource *sourc
         .data = process,
     };
     if (open_logs(logs, run->inventory, error))
-        process->spawn = agent_spawn(run->machine->agent, &spec, error);
+        process->spawn = agent_spawn(run->agent, &spec, error);
     if (!process->spawn)
         g_clear_pointer(&process, scheduler_process_free);
     return process;

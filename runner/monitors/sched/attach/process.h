@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runner/monitors/sched/source.h"
-#include "runner/run/run.h"
+#include "runner/run/view.h"
 
 /* In the run's folder. Every scheduler of a run adds to them. */
 #define SCHEDULER_STDOUT "output/scheduler.out"
@@ -17,7 +17,7 @@ typedef struct {
 void scheduler_logs_close(SchedulerLogs *logs);
 
 typedef struct {
-    Run *run;
+    const RunView *run;
     guint32 spawn;
     gboolean exited;
     int status, signal; /* as in SpawnExit */
@@ -26,7 +26,7 @@ typedef struct {
 } SchedulerProcess;
 
 /* @command is from scheduler_source_send(). Borrows @logs. */
-SchedulerProcess *scheduler_process_start(Run *run, const SchedulerSource *source,
+SchedulerProcess *scheduler_process_start(const RunView *run, const SchedulerSource *source,
                                           const char *const *command, SchedulerLogs *logs,
                                           GError **error);
 

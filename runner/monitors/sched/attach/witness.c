@@ -25,7 +25,7 @@ static void take_exit(G_GNUC_UNUSED guint32 spawn, G_GNUC_UNUSED const SpawnExit
     ((News *)data)->exited = TRUE;
 }
 
-static char **make_command(Run *run, const guint64 *places, GError **error)
+static char **make_command(const RunView *run, const guint64 *places, GError **error)
 {
     g_autofree char *path = resource_find("witness.bpf.o", "guest/schedulers/witness.bpf.o", error);
     g_autofree char *guest_path = path ? payload_add_path(run->payload, path, NULL, error) : NULL;
@@ -41,7 +41,7 @@ static char **make_command(Run *run, const guint64 *places, GError **error)
     return g_strv_builder_end(command);
 }
 
-static gboolean do_without(Run *run, const char *why)
+static gboolean do_without(const RunView *run, const char *why)
 {
     run_warn(run,
              "if the scheduler is ejected, its exit code and the kernel's dump may be lost: %s",
@@ -49,7 +49,7 @@ static gboolean do_without(Run *run, const char *why)
     return TRUE;
 }
 
-gboolean witness_start(Run *run, ScxView *scx, GError **error)
+gboolean witness_start(const RunView *run, ScxView *scx, GError **error)
 {
     guint64 places[WITNESS_PLACES];
     g_autoptr(GError) unknown = NULL;
@@ -68,13 +68,13 @@ gboolean witness_start(Run *run, ScxView *scx, GError **error)
         .on_exit = take_exit,
         .data = &news,
     };
-    guint32 spawn = agent_spawn(run->machine->agent, &spec, error);
+    guint32 spawn = agent_spawn(run->agent, &spec, error);
     gboolean ok = spawn != 0;
-    gint64 deadline_us = g_get_monotonic_time() + run->machine->hang_timeout_us;
+    gint64 deadline_us = g_get_monotonic_time() + run->hang_timeout_us;
     while (ok && !news.attached && !news.exited && g_get_monotonic_time() < deadline_us)
         ok = run_wait(run, G_USEC_PER_SEC, error);
     if (spawn)
-        agent_forget(run->machine->agent, spawn);
+        agent_forget(run->agent, spawn);
     if (!ok || news.attached)
         return ok;
     g_autofree char *why = scheduler_last_lines(errors->str, 2, "; ");

@@ -6,4 +6,4 @@
 /* Starts the witness (see guest/schedulers/witness.h) in the running guest, and waits until it is
  * in place. A kernel that cannot take it is no failure, only a warning. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean witness_start(Run *run, ScxView *scx, GError **error);
+gboolean witness_start(const RunView *run, ScxView *scx, GError **error);

@@ -36,7 +36,7 @@ typedef struct {
     GHashTable *by_subject;
 } FairnessJudge;
 
-static gboolean fairness_open(Judge *judge, G_GNUC_UNUSED Run *run, GError **error)
+static gboolean fairness_open(Judge *judge, G_GNUC_UNUSED const RunView *run, GError **error)
 {
     FairnessJudge *self = (FairnessJudge *)judge;
 
@@ -102,14 +102,14 @@ static double growth_of(const Ledger *ledger, const Subject *subject, const char
 }
 
 /* FALSE if it is no rival in this interval. */
-static gboolean measure(Account *account, const Moment *moment)
+static gboolean measure(Account *account, const Observation *observed)
 {
-    const Ledger *ledger = moment->ledger;
+    const Ledger *ledger = observed->ledger;
     const Subject *subject = account->subject;
     guint tasks = MIN(account->tasks, account->tasks_before);
     guint width = MIN(tasks, (guint)__builtin_popcountll(account->cpus));
 
-    account->weight = intent_weight(moment->intent, subject->path);
+    account->weight = intent_weight(observed->intent, subject->path);
     account->used_us = growth_of(ledger, subject, "cpu.usage");
     /* Work that sleeps wants no more than it ran and waited. fmin() passes over a NaN. */
     account->demand_us = fmin(width * (double)ledger->interval_us,
@@ -159,17 +159,18 @@ static void deal_out(Account *const *rivals, guint count, guint64 interval_us)
     }
 }
 
-static void fairness_fold(Judge *judge, const Moment *moment)
+static void fairness_fold(Judge *judge, const Observation *observed)
 {
-    const GArray *tasks = moment->watch->runnable;
+    const GArray *tasks = observed->watch->runnable;
     g_autoptr(GPtrArray) active = g_ptr_array_new();
 
     for (guint i = 0; i < tasks->len; i++)
-        count_task((FairnessJudge *)judge, moment->ledger, &g_array_index(tasks, Task, i), active);
-    if (!moment->follows)
+        count_task((FairnessJudge *)judge, observed->ledger, &g_array_index(tasks, Task, i),
+                   active);
+    if (!observed->follows)
         return;
     for (guint i = active->len; i-- > 0;)
-        if (!measure(active->pdata[i], moment))
+        if (!measure(active->pdata[i], observed))
             g_ptr_array_remove_index_fast(active, i);
     g_ptr_array_sort(active, compare_accounts);
 
@@ -178,7 +179,7 @@ static void fairness_fold(Judge *judge, const Moment *moment)
         while (end < active->len && are_rivals(accounts[first], accounts[end]))
             end++;
         if (end - first > 1)
-            deal_out(accounts + first, end - first, moment->ledger->interval_us);
+            deal_out(accounts + first, end - first, observed->ledger->interval_us);
     }
 }
 

@@ -9,7 +9,7 @@ typedef struct {
     guint foretold; /* oopses that were counted before their numbered line */
 } FaultJudge;
 
-static gboolean fault_open(Judge *judge, G_GNUC_UNUSED Run *run, GError **error)
+static gboolean fault_open(Judge *judge, G_GNUC_UNUSED const RunView *run, GError **error)
 {
     if (!limits_init(&judge->limits, judge->expectation, FIGURE_NUMBER, error))
         return FALSE;

@@ -17,57 +17,58 @@ typedef struct {
     guint64 judged_us, wasted_us;
 } IdleJudge;
 
-static gboolean idle_open(Judge *judge, G_GNUC_UNUSED Run *run, GError **error)
+static gboolean idle_open(Judge *judge, G_GNUC_UNUSED const RunView *run, GError **error)
 {
     return judge_set_max(judge, FIGURE_SHARE, DEFAULT_MAX_SHARE, error);
 }
 
 /* The task that has waited longest of those that could have had @cpu, or NULL. */
-static const Task *find_waiter(const Judge *judge, const Moment *moment, guint cpu)
+static const Task *find_waiter(const Judge *judge, const Observation *observed, guint cpu)
 {
     const Task *waiter = NULL;
 
-    for (guint i = 0; i < moment->watch->runnable->len; i++) {
-        const Task *task = &g_array_index(moment->watch->runnable, Task, i);
+    for (guint i = 0; i < observed->watch->runnable->len; i++) {
+        const Task *task = &g_array_index(observed->watch->runnable, Task, i);
         if (!task->running && !task->throttled && !task->frozen &&
             cpu_mask_has(&task->allowed, cpu) && (!waiter || task->wait_ns > waiter->wait_ns) &&
-            judge_subject_of(judge, moment->ledger, task))
+            judge_subject_of(judge, observed->ledger, task))
             waiter = task;
     }
     return waiter;
 }
 
-static gboolean is_wasted(IdleJudge *self, const Moment *moment, const Runqueue *runqueue)
+static gboolean is_wasted(IdleJudge *self, const Observation *observed, const Runqueue *runqueue)
 {
     guint cpu = runqueue->cpu;
     guint64 bit = G_GUINT64_CONSTANT(1) << cpu;
-    gboolean was_suspect = moment->follows && (self->suspects & bit);
+    gboolean was_suspect = observed->follows && (self->suspects & bit);
     gboolean quiet = runqueue->switches - self->switches[cpu] <= QUIET_SWITCHES_MAX;
     const Task *waiter =
-        runqueue->online && runqueue->idle ? find_waiter(&self->judge, moment, cpu) : NULL;
+        runqueue->online && runqueue->idle ? find_waiter(&self->judge, observed, cpu) : NULL;
 
     self->switches[cpu] = runqueue->switches;
     self->suspects = waiter ? self->suspects | bit : self->suspects & ~bit;
-    if (!waiter || !was_suspect || !(quiet || waiter->wait_ns / 1000 > moment->ledger->interval_us))
+    if (!waiter || !was_suspect ||
+        !(quiet || waiter->wait_ns / 1000 > observed->ledger->interval_us))
         return FALSE;
-    judge_blame(&self->judge, waiter, ledger_find_addr(moment->ledger, waiter->cgroup),
+    judge_blame(&self->judge, waiter, ledger_find_addr(observed->ledger, waiter->cgroup),
                 "waited while CPU %u was idle", cpu);
     return TRUE;
 }
 
-static void idle_fold(Judge *judge, const Moment *moment)
+static void idle_fold(Judge *judge, const Observation *observed)
 {
     IdleJudge *self = (IdleJudge *)judge;
-    const GArray *runqueues = moment->watch->runqueues;
+    const GArray *runqueues = observed->watch->runqueues;
     gboolean wasted = FALSE;
 
     for (guint i = 0; i < runqueues->len; i++) {
         const Runqueue *runqueue = &g_array_index(runqueues, Runqueue, i);
         if (runqueue->cpu < MACHINE_MAX_CPUS)
-            wasted |= is_wasted(self, moment, runqueue);
+            wasted |= is_wasted(self, observed, runqueue);
     }
-    self->judged_us += moment->follows ? moment->ledger->interval_us : 0;
-    self->wasted_us += wasted ? moment->ledger->interval_us : 0;
+    self->judged_us += observed->follows ? observed->ledger->interval_us : 0;
+    self->wasted_us += wasted ? observed->ledger->interval_us : 0;
 }
 
 static void idle_conclude(const Judge *judge, G_GNUC_UNUSED const Ledger *ledger,

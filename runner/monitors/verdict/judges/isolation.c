@@ -9,17 +9,17 @@ typedef struct {
     gboolean confined; /* some task was seen that had a CPU to keep off */
 } IsolationJudge;
 
-static gboolean isolation_open(Judge *judge, G_GNUC_UNUSED Run *run, GError **error)
+static gboolean isolation_open(Judge *judge, G_GNUC_UNUSED const RunView *run, GError **error)
 {
     return judge_set_max(judge, FIGURE_NUMBER, 0, error);
 }
 
-static gboolean check_escape(IsolationJudge *self, const Moment *moment, const Task *task,
+static gboolean check_escape(IsolationJudge *self, const Observation *observed, const Task *task,
                              const Subject *subject)
 {
-    guint64 cpus = intent_cpus(moment->intent, subject->path);
+    guint64 cpus = intent_cpus(observed->intent, subject->path);
 
-    self->confined |= (guint)__builtin_popcountll(cpus) < moment->watch->runqueues->len;
+    self->confined |= (guint)__builtin_popcountll(cpus) < observed->watch->runqueues->len;
     if (cpus >> task->cpu & 1)
         return FALSE;
     g_autofree char *text = cpu_mask_text(&(CpuMask){{cpus}});
@@ -33,15 +33,15 @@ typedef struct {
     guint64 cpus;
 } Owner;
 
-static GArray *find_owners(const Judge *judge, const Moment *moment)
+static GArray *find_owners(const Judge *judge, const Observation *observed)
 {
     GArray *owners = g_array_new(FALSE, FALSE, sizeof(Owner));
     const char *glob = judge->expectation->cgroup;
 
-    for (guint i = 0; glob && i < moment->ledger->live->len; i++) {
-        Owner owner = {.path = ((const Subject *)moment->ledger->live->pdata[i])->path};
+    for (guint i = 0; glob && i < observed->ledger->live->len; i++) {
+        Owner owner = {.path = ((const Subject *)observed->ledger->live->pdata[i])->path};
         if (cgroup_glob_matches(glob, owner.path)) {
-            owner.cpus = intent_cpus(moment->intent, owner.path);
+            owner.cpus = intent_cpus(observed->intent, owner.path);
             g_array_append_val(owners, owner);
         }
     }
@@ -65,20 +65,20 @@ static gboolean check_intrusion(IsolationJudge *self, const GArray *owners, cons
     return FALSE;
 }
 
-static gboolean isolation_read(Judge *judge, const Moment *moment)
+static gboolean isolation_read(Judge *judge, const Observation *observed)
 {
     IsolationJudge *self = (IsolationJudge *)judge;
-    const GArray *tasks = moment->watch->runnable;
+    const GArray *tasks = observed->watch->runnable;
 
-    if (!moment->follows)
+    if (!observed->follows)
         return FALSE;
-    g_autoptr(GArray) owners = find_owners(judge, moment);
+    g_autoptr(GArray) owners = find_owners(judge, observed);
     for (guint i = 0; i < tasks->len; i++) {
         const Task *task = &g_array_index(tasks, Task, i);
-        const Subject *subject = ledger_find_addr(moment->ledger, task->cgroup);
+        const Subject *subject = ledger_find_addr(observed->ledger, task->cgroup);
         if (!task->running || !subject || task->cpu >= MACHINE_MAX_CPUS)
             continue;
-        if ((judge_covers(judge, subject->path) && check_escape(self, moment, task, subject)) ||
+        if ((judge_covers(judge, subject->path) && check_escape(self, observed, task, subject)) ||
             check_intrusion(self, owners, task, subject))
             judge->figure++;
     }

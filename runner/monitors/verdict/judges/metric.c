@@ -88,12 +88,12 @@ static gboolean bind_metric(MetricJudge *self, const Metric *metric, GError **er
 }
 
 /* Which functions a policy's globs match is known only once the guest has booted. */
-static gboolean may_be_declared_late(const Run *run, const char *name)
+static gboolean may_be_declared_late(const RunView *run, const char *name)
 {
     return g_str_has_prefix(name, "trace.") && (run->scenario->trace || run->options->trace);
 }
 
-static gboolean metric_open(Judge *judge, Run *run, GError **error)
+static gboolean metric_open(Judge *judge, const RunView *run, GError **error)
 {
     MetricJudge *self = (MetricJudge *)judge;
     const char *name = judge->expectation->name;
@@ -155,11 +155,11 @@ static void follow(MetricJudge *self, const Ledger *ledger, const Subject *subje
     window_add(&track->window, window_us, ledger->interval_us, series->growth);
 }
 
-static void metric_fold(Judge *judge, const Moment *moment)
+static void metric_fold(Judge *judge, const Observation *observed)
 {
     MetricJudge *self = (MetricJudge *)judge;
     const Expectation *expectation = judge->expectation;
-    const Ledger *ledger = moment->ledger;
+    const Ledger *ledger = observed->ledger;
     const Metric *late = self->metric ? NULL : ledger_metric(ledger, expectation->name);
     g_autoptr(GError) error = NULL;
 

@@ -10,27 +10,26 @@ typedef struct {
     guint64 end_us; /* as written; the last freeze comes a little after it */
 } StarvationJudge;
 
-static gboolean starvation_open(Judge *judge, Run *run, GError **error)
+static gboolean starvation_open(Judge *judge, const RunView *run, GError **error)
 {
     guint64 stall_after_us = run->scenario->stall_after_us;
     gboolean stated = stall_after_us > 0 && stall_after_us < G_MAXUINT64;
 
-    ((StarvationJudge *)judge)->end_us =
-        run->options->endless ? G_MAXUINT64 : run->scenario->duration_us;
+    ((StarvationJudge *)judge)->end_us = run->end_us;
     return judge_set_max(judge, FIGURE_US,
                          stated ? (double)stall_after_us : DEFAULT_MAX_US * run->scenario->slowdown,
                          error);
 }
 
-static gboolean starvation_read(Judge *judge, const Moment *moment)
+static gboolean starvation_read(Judge *judge, const Observation *observed)
 {
-    const GArray *tasks = moment->watch->runnable;
+    const GArray *tasks = observed->watch->runnable;
 
     for (guint i = 0; i < tasks->len; i++) {
         const Task *task = &g_array_index(tasks, Task, i);
-        double wait_us = (double)watch_unexcused_us(moment->run, task);
+        double wait_us = (double)watch_unexcused_us(observed->run, task);
         const Subject *subject =
-            wait_us > judge->figure ? judge_subject_of(judge, moment->ledger, task) : NULL;
+            wait_us > judge->figure ? judge_subject_of(judge, observed->ledger, task) : NULL;
         if (!subject)
             continue;
         g_autofree char *allowed = cpu_mask_text(&task->allowed);

@@ -14,13 +14,12 @@ typedef struct {
 static void run_loads(FakeRun *fake, const Load *loads)
 {
     for (guint round = 0; round < ROUNDS; round++) {
-        fake_begin(fake);
         for (const Load *load = loads; load->path; load++) {
             for (guint i = 0; i < load->tasks; i++)
                 fake_runnable(fake, load->path, 0, load->allowed, FALSE);
             fake_grow(fake, load->path, "cpu.usage", load->usage * FAKE_INTERVAL_US);
         }
-        fake_end(fake);
+        fake_freeze(fake);
     }
 }
 
@@ -68,7 +67,7 @@ TEST(fairness_follows_the_steps_that_have_been_done)
 
     run_loads(fake, (Load[]){{"a", 1, 1, .5}, {"b", 1, 1, .5}, {0}});
     run_loads(fake, (Load[]){{"a", 1, 1, 0}, {"b", 1, 1, 1}, {0}}); /* the step is under way */
-    fake->run.steps_done = 1;
+    fake->run->freeze.steps_done = 1;
     run_loads(fake, (Load[]){{"a", 1, 1, .9}, {"b", 1, 1, .1}, {0}});
     ck_assert(fake_worst(fake)->held);
 }
@@ -92,9 +91,8 @@ static const Judgement *judge_isolation(const char *scope, const char *path, gui
                                              "expect: {check: cpuset-isolation, %s}",
                                              scope));
     for (guint round = 0; round < ROUNDS; round++) {
-        fake_begin(fake);
         fake_runnable(fake, path, cpu, 3, TRUE);
-        fake_end(fake);
+        fake_freeze(fake);
     }
     return fake_worst(fake);
 }
@@ -119,11 +117,10 @@ TEST_EACH(an_idle_cpu_is_wasted_only_on_a_task_that_could_use_it, "wasted", "not
     idle->idle = TRUE;
     idle->online = !g_str_equal(param, "offline");
     for (guint round = 0; round < ROUNDS; round++) {
-        fake_begin(fake);
         idle->switches += g_str_equal(param, "switching") ? 100 : 0;
         Task *task = fake_runnable(fake, "a", 0, g_str_equal(param, "not_allowed") ? 1 : 3, FALSE);
         task->throttled = g_str_equal(param, "throttled");
-        fake_end(fake);
+        fake_freeze(fake);
     }
     ck_assert_double_eq(fake_worst(fake)->value, g_str_equal(param, "wasted"));
     if (g_str_equal(param, "wasted"))
@@ -133,12 +130,10 @@ TEST_EACH(an_idle_cpu_is_wasted_only_on_a_task_that_could_use_it, "wasted", "not
 static const Judgement *judge_quiet_second(const char *check, guint64 gap_us)
 {
     FakeRun *fake = fake_run_new(test_format("cgroups:\nexpect: {check: %s}", check));
-    fake->run.ledger->planned_interval_us = FAKE_INTERVAL_US;
+    fake->ledger->planned_interval_us = FAKE_INTERVAL_US;
     run_loads(fake, (Load[]){{0}});
-    if (gap_us) {
-        ledger_begin_freeze(fake->run.ledger, fake->run.ledger->now_us + gap_us);
-        fake_end(fake);
-    }
+    if (gap_us)
+        fake_freeze_after(fake, gap_us);
     return fake_worst(fake);
 }
 

@@ -1,70 +1,136 @@
 #include "tests/runner/monitors/verdict/fake_run.h"
 
-static void walk(FakeRun *fake, guint64 now_us)
+#include "runner/monitors/table.h"
+#include "runner/monitors/verdict/verdict.h"
+#include "host/arch/table.h"
+
+typedef struct {
+    const char *path, *name;
+    double growth;
+    const Histogram *histogram;
+    const char *absent;
+} Figure;
+
+static gboolean script_open(const RunView *run, void **state, G_GNUC_UNUSED GError **error)
 {
-    const GPtrArray *cgroups = fake->run.scenario->cgroups;
-    g_autoptr(GPtrArray) seen = g_ptr_array_new_with_free_func(g_free);
+    ledger_declare(run->ledger, "cpu.usage", METRIC_SHARE, "us", BETTER_NEITHER);
+    ledger_declare(run->ledger, "cpu.throttled", METRIC_SHARE, "us", BETTER_LOWER);
+    ledger_declare(run->ledger, "work.iterations", METRIC_COUNT, "", BETTER_HIGHER);
+    ledger_declare(run->ledger, "wait.longest", METRIC_LEVEL, "us", BETTER_LOWER);
+    ledger_declare(run->ledger, "scheduler.longest_queue", METRIC_LEVEL, "", BETTER_NEITHER);
+    ledger_declare(run->ledger, "work.wakeup", METRIC_HISTOGRAM, "us", BETTER_LOWER);
+    *state = test_keep(g_new0(FakeRun, 1));
+    return TRUE;
+}
+
+static void script_fold(const RunView *run, void *state)
+{
+    const GArray *figures = ((FakeRun *)state)->figures;
+    Ledger *ledger = run->ledger;
+
+    for (guint i = 0; i < figures->len; i++) {
+        const Figure *figure = &g_array_index(figures, Figure, i);
+        Subject *subject = figure->path ? ledger_find_path(ledger, figure->path) : ledger->machine;
+        const Metric *metric = ledger_metric(ledger, figure->name);
+        const Series *series = ledger_series(subject, metric);
+        double before = series && metric->kind != METRIC_LEVEL ? series->value : 0;
+        if (figure->absent)
+            ledger_put_absent(subject, metric, figure->absent);
+        else if (figure->histogram)
+            ledger_put_histogram(ledger, subject, metric, figure->histogram);
+        else
+            ledger_put(ledger, subject, metric, before + figure->growth);
+    }
+}
+
+static const Monitor script_monitor = {
+    .name = WATCH_MONITOR, .open = script_open, .fold = script_fold};
+
+/* The real table, in its order, but for the monitors that read a guest. */
+static const Monitor *const *scripted_monitors(void)
+{
+    GPtrArray *monitors = test_keep(g_ptr_array_new_null_terminated(1, NULL, TRUE));
+    for (const Monitor *const *monitor = all_monitors; *monitor; monitor++) {
+        if (g_str_equal((*monitor)->name, WATCH_MONITOR))
+            g_ptr_array_add(monitors, (void *)&script_monitor);
+        else if (!g_strv_contains((const char *[]){"workers", "postmortem", NULL},
+                                  (*monitor)->name))
+            g_ptr_array_add(monitors, (void *)*monitor);
+    }
+    return (const Monitor *const *)monitors->pdata;
+}
+
+FakeRun *fake_run_new(const char *text)
+{
+    g_autoptr(GError) error = NULL;
+    RunOptions options = {0};
+    RunSpec spec = {.scenario = load_good(text),
+                    .options = &options,
+                    .monitors = scripted_monitors(),
+                    .folder = g_mkdtemp(test_path("run-XXXXXX")),
+                    .reproduce = "the test"};
+    Kernel *kernel = test_keep(g_new0(Kernel, 1));
+kernel->arch = arch_default();
+Machine *unbooted = machine_new(kernel, &(MachineOptions){.accel = ACCEL_TCG}, test_keep(g_new0(Ui, 1)));
+    Run *run = run_new(&spec, test_keep(unbooted), &error);
+    FakeRun *fake =
+        run ? run_monitor_state(run_view(run), WATCH_MONITOR) : test_keep(g_new0(FakeRun, 1));
+    fake->run = run;
+    if (!run) {
+        fake->refusal = test_format("%s", error->message);
+        return fake;
+    }
+    fake->ledger = run->ledger;
+    fake->figures = g_array_new(FALSE, FALSE, sizeof(Figure));
+    fake->watch.runnable = fake->runnable = g_array_new(FALSE, FALSE, sizeof(Task));
+    fake->watch.runqueues = fake->runqueues = g_array_new(FALSE, FALSE, sizeof(Runqueue));
+    for (guint cpu = 0; cpu < vm_shape_cpus(&spec.scenario->shape); cpu++)
+        g_array_append_vals(fake->runqueues, &(Runqueue){.cpu = cpu, .online = TRUE}, 1);
+    run->sampler = g_new0(Sampler, 1);
+    run->sampling = TRUE;
+    fake_freeze_after(fake, 0);
+    return fake;
+}
+
+void fake_freeze_after(FakeRun *fake, guint64 interval_us)
+{
+    ck_assert_msg(fake->run, "%s", fake->refusal);
+    const GPtrArray *cgroups = fake->run->scenario->cgroups;
+    GPtrArray *walk = test_keep(g_ptr_array_new_with_free_func(g_free));
+    g_autoptr(GError) error = NULL;
 
     for (guint i = 0; i < cgroups->len; i++) {
         const ScenarioCgroup *planned = cgroups->pdata[i];
         Cgroup cgroup = {{0x1000 * (i + 1UL)}, i + 1, i + 1, (char *)planned->path, TRUE};
         if (g_strcmp0(fake->gone, planned->path) != 0)
-            g_ptr_array_add(seen, g_memdup2(&cgroup, sizeof cgroup));
+            g_ptr_array_add(walk, g_memdup2(&cgroup, sizeof cgroup));
     }
-    ledger_begin_freeze(fake->run.ledger, now_us);
-    ledger_see_cgroups(fake->run.ledger, seen);
-}
-
-FakeRun *fake_run_new(const char *text)
-{
-    FakeRun *fake = test_keep(g_new0(FakeRun, 1));
-    const Scenario *scenario = load_good(text);
-    Ledger *ledger = ledger_new();
-    g_autoptr(GError) error = NULL;
-
-    ledger_declare(ledger, "cpu.usage", METRIC_SHARE, "us", BETTER_NEITHER);
-    ledger_declare(ledger, "cpu.throttled", METRIC_SHARE, "us", BETTER_LOWER);
-    ledger_declare(ledger, "work.iterations", METRIC_COUNT, "", BETTER_HIGHER);
-    ledger_declare(ledger, "wait.longest", METRIC_LEVEL, "us", BETTER_LOWER);
-    ledger_declare(ledger, "scheduler.longest_queue", METRIC_LEVEL, "", BETTER_NEITHER);
-    ledger_declare(ledger, "work.wakeup", METRIC_HISTOGRAM, "us", BETTER_LOWER);
-    fake->run = (Run){.scenario = scenario, .options = &fake->options, .ledger = ledger};
-    fake->intent = intent_new(scenario);
-    fake->runnable = g_array_new(FALSE, FALSE, sizeof(Task));
-    fake->runqueues = g_array_new(FALSE, FALSE, sizeof(Runqueue));
-    for (guint cpu = 0; cpu < vm_shape_cpus(&scenario->shape); cpu++)
-        g_array_append_vals(fake->runqueues, &(Runqueue){.cpu = cpu, .online = TRUE}, 1);
-    fake->judge = judge_new(&g_array_index(scenario->expect, Expectation, 0), &fake->run, &error);
-    fake->refusal = error ? test_format("%s", error->message) : NULL;
-    walk(fake, 0);
-    return fake;
-}
-
-void fake_begin(FakeRun *fake)
-{
-    ck_assert_msg(fake->judge, "%s", fake->refusal);
+    fake->run->sampler->walk = walk;
+    fake->run->sampler->clock_ns += interval_us * 1000;
+    ck_assert(
+        run_take_in(fake->run, &(FreezeRequest){.read_at_us = g_get_monotonic_time()}, &error));
     g_array_set_size(fake->runnable, 0);
-    walk(fake, fake->run.ledger->now_us + FAKE_INTERVAL_US);
+    g_array_set_size(fake->figures, 0);
 }
 
-void fake_end(FakeRun *fake)
+void fake_freeze(FakeRun *fake)
 {
-    Watch watch = {fake->runqueues, fake->runnable};
-
-    intent_advance(fake->intent, fake->run.steps_done, fake->run.ledger->now_us);
-    judge_read(fake->judge, &fake->run, fake->intent, &watch);
-    judge_fold(fake->judge, &fake->run, fake->intent, &watch, NULL);
+    fake_freeze_after(fake, FAKE_INTERVAL_US);
 }
 
 void fake_grow(FakeRun *fake, const char *path, const char *name, double growth)
 {
-    Ledger *ledger = fake->run.ledger;
-    Subject *subject = path ? ledger_find_path(ledger, path) : ledger->machine;
-    const Metric *metric = ledger_metric(ledger, name);
-    const Series *series = ledger_series(subject, metric);
-    double before = series && metric->kind != METRIC_LEVEL ? series->value : 0;
+    g_array_append_vals(fake->figures, &(Figure){.path = path, .name = name, .growth = growth}, 1);
+}
 
-    ledger_put(ledger, subject, metric, before + growth);
+void fake_histogram(FakeRun *fake, const char *name, const Histogram *histogram)
+{
+    g_array_append_vals(fake->figures, &(Figure){.name = name, .histogram = histogram}, 1);
+}
+
+void fake_absent(FakeRun *fake, const char *path, const char *name, const char *reason)
+{
+    g_array_append_vals(fake->figures, &(Figure){.path = path, .name = name, .absent = reason}, 1);
 }
 
 Task *fake_runnable(FakeRun *fake, const char *path, guint cpu, guint64 allowed, gboolean running)
@@ -72,7 +138,7 @@ Task *fake_runnable(FakeRun *fake, const char *path, guint cpu, guint64 allowed,
     Task task = {
         .pid = 100 + (gint32)fake->runnable->len,
         .name = "spin",
-        .cgroup = ledger_find_path(fake->run.ledger, path)->addr,
+        .cgroup = ledger_find_path(fake->ledger, path)->addr,
         .sched_class = TASK_CLASS_FAIR,
         .cpu = cpu,
         .allowed = {{allowed}},
@@ -83,12 +149,13 @@ Task *fake_runnable(FakeRun *fake, const char *path, guint cpu, guint64 allowed,
     return &g_array_index(fake->runnable, Task, fake->runnable->len - 1);
 }
 
-GPtrArray *fake_findings(FakeRun *fake)
+const GPtrArray *fake_judgements(FakeRun *fake)
 {
-    return test_keep(judge_conclude(fake->judge, fake->run.ledger));
+    run_conclude(fake->run);
+    return verdict_judgements(run_view(fake->run), 0);
 }
 
 const Judgement *fake_worst(FakeRun *fake)
 {
-    return fake_findings(fake)->pdata[0];
+    return fake_judgements(fake)->pdata[0];
 }

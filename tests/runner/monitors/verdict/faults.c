@@ -58,7 +58,7 @@ TEST(an_oops_with_two_headings_counts_once)
     for (; *lines; lines++) {
         FaultReport report;
         ck_assert(fault_recognise(*lines, &report));
-        fake->judge->type->fault(fake->judge, &report);
+        run_hear_fault(&report, fake->run);
     }
     ck_assert_double_eq(fake_worst(fake)->value, 4);
 }

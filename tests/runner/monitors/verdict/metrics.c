@@ -20,8 +20,7 @@ static FakeRun *judged(const char *expectation)
 
     for (guint i = 0; i < G_N_ELEMENTS(usage); i++) {
         if (i == 5)
-            ledger_enter_phase(fake->run.ledger, "late");
-        fake_begin(fake);
+            ledger_enter_phase(fake->ledger, "late");
         fake_grow(fake, "a", "cpu.usage", usage[i] * FAKE_INTERVAL_US);
         fake_grow(fake, "b", "cpu.usage", 0.1 * FAKE_INTERVAL_US);
         fake_grow(fake, NULL, "cpu.usage", 1.5 * FAKE_INTERVAL_US);
@@ -29,7 +28,7 @@ static FakeRun *judged(const char *expectation)
         fake_grow(fake, "b", "work.iterations", 0);
         fake_grow(fake, "a", "wait.longest", i == 3 ? 50000 : 0);
         fake_grow(fake, NULL, "scheduler.longest_queue", i == 3 ? 50 : 0);
-        fake_end(fake);
+        fake_freeze(fake);
     }
     return fake;
 }
@@ -72,7 +71,7 @@ TEST(each_figure_is_judged)
 TEST(a_failure_names_the_cgroup_the_phase_the_value_and_the_bound)
 {
     const GPtrArray *judgements =
-        fake_findings(judged("cgroup: '?', metric: cpu.usage, phase: late, min: 25%"));
+        fake_judgements(judged("cgroup: '?', metric: cpu.usage, phase: late, min: 25%"));
 
     ck_assert_uint_eq(judgements->len, 2);
     ck_assert_str_eq(((Judgement *)judgements->pdata[0])->reason,
@@ -98,32 +97,28 @@ TEST(what_cannot_be_judged_never_passes)
     }
 }
 
-TEST(an_absent_metric_fails_with_its_reason)
+TEST_EACH(an_absent_metric_fails_with_its_reason, "it was switched off", "the kernel lacks it")
 {
     FakeRun *fake = judged("cgroup: a, metric: cpu.usage, max: 100%");
-    Ledger *ledger = fake->run.ledger;
-    Metric *metric = ledger_metric(ledger, "cpu.usage");
 
     for (guint i = 0; i < 5; i++) {
-        fake_begin(fake);
-        ledger_put_absent(ledger_find_path(ledger, "a"), metric, "it was switched off");
-        fake_end(fake);
+        fake_absent(fake, "a", "cpu.usage", "it was switched off");
+        fake_freeze(fake);
     }
-    assert_contains(fake_worst(fake)->reason, "it was switched off");
-    metric_set_absent(metric, "the kernel lacks it");
-    assert_contains(fake_worst(fake)->reason, "the kernel lacks it");
+    if (g_str_equal(param, "the kernel lacks it"))
+        metric_set_absent(ledger_metric(fake->ledger, "cpu.usage"), param);
+    assert_contains(fake_worst(fake)->reason, param);
 }
 
 TEST(a_glob_passes_over_cgroups_that_were_gone_before_the_phase)
 {
     FakeRun *fake = expecting("cgroup: '?', metric: cpu.usage, phase: late, min: 0");
 
-    ledger_enter_phase(fake->run.ledger, "late");
+    ledger_enter_phase(fake->ledger, "late");
     fake->gone = "b";
-    fake_begin(fake);
     fake_grow(fake, "a", "cpu.usage", 1);
-    fake_end(fake);
-    ck_assert_uint_eq(fake_findings(fake)->len, 1);
+    fake_freeze(fake);
+    ck_assert_uint_eq(fake_judgements(fake)->len, 1);
     ck_assert(fake_worst(fake)->held);
 }
 
@@ -141,11 +136,8 @@ TEST(histograms_are_judged_by_percentile)
     histogram.counts[histogram_bucket(100000000)] = 10;
     for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
         FakeRun *fake = expecting(test_format("metric: work.wakeup, %s", cases[i].text));
-        Ledger *ledger = fake->run.ledger;
-        fake_begin(fake);
-        ledger_put_histogram(ledger, ledger->machine, ledger_metric(ledger, "work.wakeup"),
-                             &histogram);
-        fake_end(fake);
+        fake_histogram(fake, "work.wakeup", &histogram);
+        fake_freeze(fake);
         ck_assert_msg(fake_worst(fake)->held == cases[i].held, "%s", cases[i].text);
     }
 }

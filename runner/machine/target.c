@@ -1,7 +1,7 @@
 /* Opens a booted guest's memory, with the symbols and types to make sense of it. */
 #include "host/base/files.h"
 #include "runner/base/error.h"
-#include "runner/machine/machine.h"
+#include "runner/machine/private.h"
 
 #define KALLSYMS_MAX_BYTES (128 << 20)
 

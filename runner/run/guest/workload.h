@@ -1,12 +1,12 @@
 /* What work.c and endings.c share. */
 #pragma once
 
+#include "runner/run/guest/transcript.h"
 #include "runner/run/guest/work.h"
-#include "runner/run/output/transcript.h"
 
 /* One start of a command, or of a piece of built-in work with all its workers. */
-typedef struct Launch {
-    WorkBook *book;
+typedef struct WorkInstance {
+    Workload *workload;
     const Work *work;
     guint32 spawn;
     gboolean ended, stopped;
@@ -14,11 +14,11 @@ typedef struct Launch {
     gboolean awaits_cause; /* a worker got SIGKILL, perhaps in an OOM kill that is expected */
     int status;
     Transcript *transcript; /* NULL for a built-in kind */
-} Launch;
+} WorkInstance;
 
-struct WorkBook {
+struct Workload {
     Run *run;
-    GPtrArray *launches;
+    GPtrArray *instances;
     GHashTable *programs;    /* a command's argv[0] -> its path in the guest */
     GHashTable *oom_victims; /* pids */
     guint commands, commands_running;

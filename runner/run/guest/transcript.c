@@ -1,4 +1,4 @@
-#include "runner/run/output/transcript.h"
+#include "runner/run/guest/transcript.h"
 
 #include "host/base/files.h"
 #include "runner/base/text.h"

@@ -1,0 +1,37 @@
+/* What the files of a machine share. */
+#pragma once
+
+#include "runner/machine/machine.h"
+
+struct Machine {
+    const Kernel *kernel;
+    Ui *ui;
+    MachineOptions options;
+    MachineBorrower borrower;
+    VmConfig config;
+    BootRecord boot;
+    TargetFacts facts;
+    Vm *vm;
+    Agent *agent;
+    Console *console;
+    Target *target;
+    FaultLog *faults;
+    gint64 faults_read_us;
+    gint64 hang_timeout_us;
+    Signals signals; /* its fd is -1 until the boot */
+    int signal;
+    gboolean booting, frozen, ended;
+    gboolean unresponsive;                  /* it has panicked or hung */
+    gint64 frozen_at_us, frozen_total_us;   /* with the calls that freeze and resume it */
+    gint64 stopped_at_us, stopped_total_us; /* without them: no vCPU ran, or waited to */
+    gint64 wait_since_us, wait_frozen_us;   /* a wait, and @frozen_total_us when it began */
+    gint64 resumed_at_us;
+};
+
+/* Whether the started VM's CPUs have the features and the paging depth of its shape. */
+G_GNUC_WARN_UNUSED_RESULT gboolean machine_check_cpu_features(Machine *machine, GError **error);
+
+G_GNUC_WARN_UNUSED_RESULT gboolean machine_open_target(Machine *machine, GError **error);
+
+/* Needs the target. */
+G_GNUC_WARN_UNUSED_RESULT gboolean machine_watch_faults(Machine *machine, GError **error);

@@ -109,7 +109,6 @@ TEST(a_fault_as_the_work_is_stopped_counts_against_its_bound)
 
 /* The hopper changes CPU every 30 ms, so its figure depends on the window more than any other's. */
 static const char hopping[] =
-    "duration: 12s\n"
     "machine: 4\n"
     "cgroups:\n"
     "  quota: {set: {cpu.max: 20000 100000}, work: [{kind: spin}]}\n"
@@ -117,10 +116,11 @@ static const char hopping[] =
     "  hopper: {work: [{kind: affinity-churn, busy: 30ms}]}\n"
     "  crowd: {work: [{kind: spin, affinity: 0, count: 3}]}\n";
 
-static const Outcome *run_hopping(const char *freeze_every, const char *window)
+static const Outcome *run_hopping(const char *freeze_every, const char *window,
+                                  const char *duration, const char *flag)
 {
-    const Outcome *outcome =
-        run_scenario(hopping, "--verify", "--freeze-every", freeze_every, "--psi-window", window);
+    const Outcome *outcome = run_scenario(hopping, "--verify", "--freeze-every", freeze_every,
+                                          "--psi-window", window, "--duration", duration, flag);
     assert_verdict(outcome, "pass");
     JsonNode *samples = outcome_samples(outcome);
     for (guint i = 1; i < json_length(samples, "%s", ""); i++)
@@ -130,28 +130,26 @@ static const Outcome *run_hopping(const char *freeze_every, const char *window)
     return outcome;
 }
 
-/* The work itself differs by some percent from run to run, so the three take turns. */
+/* The hopper's waits are few and uneven, and a busy host lengthens them: two runs of 12 s can
+ * differ by 15% with the same settings. Some 1,800 hops, in time that the host cannot take away, do
+ * not. */
 SLOW_TEST(shares_agree_however_often_the_guest_is_frozen)
 {
-    enum { ROUNDS = 4 };
     const char *const every[] = {"10ms", "100ms", "1s"};
-    double means[G_N_ELEMENTS(every)] = {0}, lowest = 1, highest = 0;
-    for (guint run = 0; run < ROUNDS * G_N_ELEMENTS(every); run++) {
-        guint i = run % G_N_ELEMENTS(every);
-        JsonNode *result = run_hopping(every[i], "100ms")->result;
-        means[i] += json_number(result, "cgroups[path=hopper] psi cpu.some share") / ROUNDS;
-    }
+    double lowest = 1, highest = 0;
     for (guint i = 0; i < G_N_ELEMENTS(every); i++) {
-        test_report("every %s: %.4f", every[i], means[i]);
-        lowest = MIN(lowest, means[i]);
-        highest = MAX(highest, means[i]);
+        JsonNode *result = run_hopping(every[i], "100ms", "100s", "--icount")->result;
+        double share = json_number(result, "cgroups[path=hopper] psi cpu.some share");
+        test_report("every %s: %.4f", every[i], share);
+        lowest = MIN(lowest, share);
+        highest = MAX(highest, share);
     }
     assert_between(highest / lowest, 1, 1.1);
 }
 
 SLOW_TEST_EACH(a_window_of_2_s_agrees_with_the_guests_file, "10ms", "100ms", "1s")
 {
-    JsonNode *result = run_hopping(param, "2s")->result;
+    JsonNode *result = run_hopping(param, "2s", "12s", NULL)->result;
     double folded_us = json_number(result, "cgroups[path=hopper] psi cpu.some stall_us");
     double printed_us = json_number(result, "verify guest[path=hopper] total_us cpu.some");
     test_report("folded %.0f us, printed %.0f us", folded_us, printed_us);

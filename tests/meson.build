@@ -1,5 +1,5 @@
 support_sources = []
-unit_sources = files('guest/wire.c', 'setup/install.c')
+unit_sources = files('guest/wire.c', 'setup/install.c', 'setup/layers.c')
 vm_sources = []
 bench_sources = []
 

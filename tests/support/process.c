@@ -101,10 +101,21 @@ void outcome_assert_status(const Outcome *outcome, int code, const char *file, i
                   outcome->status, code, tail(outcome->err), tail(outcome->out));
 }
 
+char *outcome_causes(const Outcome *outcome)
+{
+    GString *lines = g_string_new("\n");
+    for (guint i = 0; i < json_length(outcome->result, "causes"); i++)
+        g_string_append_printf(lines, "%s %s\n", json_text(outcome->result, "causes[%u] code", i),
+                               json_text(outcome->result, "causes[%u] subject", i));
+    return test_keep(g_string_free(lines, FALSE));
+}
+
 void outcome_assert_verdict(const Outcome *outcome, const char *name, const char *file, int line)
 {
     Verdict verdict = VERDICT_PASS;
     ck_assert(verdict_parse(name, &verdict));
     outcome_assert_status(outcome, verdict_exit_code(verdict), file, line);
     ck_assert_str_eq(json_text(outcome->result, "verdict"), name);
+    ck_assert_uint_eq(json_length(outcome->result, "causes"),
+                      json_length(outcome->result, "reasons"));
 }

@@ -37,6 +37,12 @@ JsonNode *outcome_samples(const Outcome *outcome);
 #define assert_verdict(outcome, name) outcome_assert_verdict(outcome, name, __FILE__, __LINE__)
 #define assert_reason(outcome, part) assert_contains(outcome_reasons(outcome), part)
 
+#define assert_cause(outcome, code, subject)                                                       \
+    assert_contains(outcome_causes(outcome), test_format("\n%s %s\n", code, subject))
+
+/* The code and the subject of each reason, a line each, after an empty line. */
+char *outcome_causes(const Outcome *outcome);
+
 /* The run's reasons, a line each. */
 char *outcome_reasons(const Outcome *outcome);
 void outcome_assert_status(const Outcome *outcome, int code, const char *file, int line);

@@ -3,7 +3,7 @@ executable('trace-caller', 'trace/caller.c', link_args: '-static',
 support_sources += files('trace/traced.c')
 vm_sources += files(
   'agent/commands.c', 'agent/guest.c', 'agent/kinds.c', 'agent/requests.c',
-  'core/background.c', 'core/endings.c', 'core/host.c', 'core/memory.c', 'core/pressure.c',
+  'core/background.c', 'core/borrow.c', 'core/endings.c', 'core/host.c', 'core/memory.c', 'core/pressure.c',
   'core/warm.c',
   'debug/exec.c', 'debug/gdb.c', 'debug/screen.c', 'debug/script.c', 'debug/share.c',
   'debug/terminal.c',

@@ -32,6 +32,7 @@ TEST_EACH(a_signal_to_the_runner_leaves_nothing, "2", "15", "9")
     if (number != SIGKILL) {
         ck_assert_str_eq(json_text(run->result, "verdict"), "broken");
         assert_reason(run, "interrupted by SIG");
+        assert_cause(run, "interrupted", "run");
     }
 }
 
@@ -66,6 +67,7 @@ TEST(a_panic_fails_with_the_consoles_last_lines)
 {
     Outcome *run = run_until("echo c >/proc/sysrq-trigger");
     assert_reason(run, "the guest panicked: Kernel panic - not syncing: sysrq triggered crash");
+    assert_cause(run, "kernel-panic", "Kernel panic - not syncing: sysrq triggered crash");
     assert_reason(run, "The console's last lines:");
     assert_contains(outcome_file(run, "console.log"), "sysrq_handle_crash");
 }
@@ -75,6 +77,7 @@ TEST(a_halted_guest_is_a_hang)
     Outcome *run = run_until("halt -f");
     assert_reason(run, "the guest hung");
     assert_reason(run, "System halted");
+    assert_cause(run, "guest-hung", "run");
 }
 
 TEST(a_reboot_fails)
@@ -96,6 +99,7 @@ TEST(a_boot_that_hangs_before_init)
                                 "--boot-timeout", "3s");
     assert_verdict(run, "fail");
     assert_reason(run, "the boot never reached init: the guest hung for 3.00 s");
+    assert_cause(run, "guest-hung", "boot");
 }
 
 TEST(a_value_that_the_kernel_rejects_is_named_with_its_file)
@@ -104,6 +108,7 @@ TEST(a_value_that_the_kernel_rejects_is_named_with_its_file)
     assert_verdict(run, "broken");
     assert_reason(run, ".yaml:3:");
     assert_reason(run, "\"1 1\" for /sys/fs/cgroup/workload/web/cpu.max: Invalid argument");
+    assert_cause(run, "setting-refused", "/sys/fs/cgroup/workload/web/cpu.max");
 }
 
 TEST(a_status_that_is_never_seen_does_not_pass)

@@ -81,4 +81,5 @@ TEST(verify_shows_a_difference)
                      "--verify");
     assert_verdict(run, "broken");
     assert_reason(run, "web io.some: the host read 0 us, the guest printed 7 us");
+    assert_cause(run, "verify-failed", "totals");
 }

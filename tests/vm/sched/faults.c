@@ -54,6 +54,7 @@ SCX_TEST(an_error_comes_with_the_kernels_record)
     assert_verdict(outcome, "fail");
     assert_reason(outcome, "raises_error was ejected");
     assert_reason(outcome, "SCX_EXIT_ERROR_BPF (scx_bpf_error): gave up after 50 ticks");
+    assert_cause(outcome, "scheduler-lost", "raises_error: SCX_EXIT_ERROR_BPF");
     assert_contains(outcome_file(outcome, json_text(outcome->result, "scheduler exit dump")),
                     "triggered exit kind 1025");
     assert_between(json_number(outcome->result, "duration_us"), 0, 30e6);
@@ -65,6 +66,7 @@ SCX_TEST(a_rejection_comes_with_the_verifiers_log)
     assert_verdict(outcome, "fail");
     assert_reason(outcome, "never attached");
     assert_reason(outcome, "the verifier rejected careless_enqueue");
+    assert_cause(outcome, "scheduler-not-attached", "unverifiable.bpf.o");
     assert_contains(json_text(outcome->result, "scheduler verifier_log"), "enqueued_by_pid[");
     assert_contains(outcome->out, "the end of the verifier's log");
 }
@@ -186,4 +188,5 @@ TEST(a_kernel_without_sched_ext_is_skipped)
     Outcome *outcome = run_scenario(endless, "--scheduler", "fifo", "-k", "debian:6.1");
     assert_verdict(outcome, "skip");
     assert_reason(outcome, "sched_ext");
+    assert_cause(outcome, "requirement-unmet", "sched_ext");
 }

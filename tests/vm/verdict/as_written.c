@@ -23,6 +23,7 @@ TEST(a_written_status_must_be_seen)
     assert_reason(outcome, "`sleep 102` was stopped");
     assert_reason(outcome, "`sleep 103` was still running at the end");
     assert_reason(outcome, "`sleep 104` was never started");
+    assert_cause(outcome, "command-status-unseen", "sleep 104");
     assert_reason(outcome, "`sleep 107` was stopped");
     assert_contains(outcome->out, "stopped: `sleep 105` in a");
     assert_contains(outcome->out, "stopped: `sleep 106` in a");
@@ -106,6 +107,7 @@ TEST(a_stall_fails_the_run_unless_the_scenario_allows_it)
 
     assert_verdict(outcome, "fail");
     assert_reason(outcome, "(spin) in pinned stalled: it has waited");
+    assert_cause(outcome, "stall", "pinned");
     assert_contains(json_text(outcome->result, "postmortem trigger"), "has waited over 700");
     assert_verdict(run_scenario(STRANDED "stall_after: never", "--scheduler", scheduler), "pass");
 }
@@ -130,5 +132,6 @@ TEST(a_check_that_could_not_have_failed_leaves_no_verdict)
 
     assert_verdict(outcome, "broken");
     assert_reason(outcome, "no-starvation cannot be judged: it could not have failed in 1.00 s");
+    assert_cause(outcome, "expectation-inconclusive", "no-starvation");
     ck_assert(!json_truth(outcome->result, "expectations[metric=no-starvation] held"));
 }

@@ -22,6 +22,7 @@ TEST(cpus_left_offline_must_be_meant)
     Outcome *outcome = run_scenario(WORK "kernel_args: maxcpus=1");
     assert_verdict(outcome, "skip");
     assert_reason(outcome, "with maxcpus=1 the guest came up with 1 of the machine's 2 CPUs");
+    assert_cause(outcome, "machine-unavailable", "topology");
     ck_assert_double_eq(json_number(outcome->result, "machine cpus"), 1);
     ck_assert_double_eq(json_number(outcome->result, "machine cores"), 1);
     ck_assert_double_eq(json_number(outcome->result, "machine_asked cpus"), 2);

@@ -34,6 +34,7 @@ TEST(each_check_and_a_bound_fail_on_a_real_guest)
     assert_reason(outcome, "in runaway ran on CPU 1, outside its cpuset of 0");
     assert_reason(outcome, "in crowd waited while CPU 2 was idle");
     assert_reason(outcome, "crowd cpu.some in phase late is ");
+    assert_cause(outcome, "expectation-failed", "crowd cpu.some in phase late");
     assert_reason(outcome, "above the max of 10%");
     assert_reason(outcome, "CONFIG_IRQ_TIME_ACCOUNTING");
     assert_reason(outcome, "matches no cgroup");

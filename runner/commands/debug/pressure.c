@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#define NAME_COLUMNS 20
 #define TREND_COLUMNS 15
 
 typedef struct {
@@ -142,20 +141,9 @@ double pressure_run_share(const Debugger *debugger, const PressureRow *row, PsiM
                   : NAN;
 }
 
-void pressure_append_share(GString *text, int width, double share)
+void pressure_add_share(TextTable *table, double share)
 {
-    if (isnan(share))
-        g_string_append_printf(text, " %*s", width, "-");
-    else
-        g_string_append_printf(text, " %*.1f%%", width - 1, share * 100);
-}
-
-static void append_name(GString *text, const PressureRow *row)
-{
-    const char *slash = strrchr(row->path, '/');
-    g_autofree char *name = text_safe(slash ? slash + 1 : row->path);
-    int padding = NAME_COLUMNS - (int)(row->depth * 2 + text_width(name));
-    g_string_append_printf(text, "%*s%s%*s", row->depth * 2, "", name, MAX(padding, 0), "");
+    table_cell(table, STYLE_PLAIN, isnan(share) ? "-" : "%.1f%%", share * 100);
 }
 
 void pressure_write_tree(const Debugger *debugger, const GArray *rows, PsiMetric metric,
@@ -163,25 +151,27 @@ void pressure_write_tree(const Debugger *debugger, const GArray *rows, PsiMetric
 {
     gboolean is_usual = metric == PSI_MEMORY_SOME || metric == PSI_IO_SOME;
     const PsiMetric shown[] = {is_usual ? PSI_CPU_SOME : metric, PSI_MEMORY_SOME, PSI_IO_SOME};
-    g_string_append_printf(text, "%-*s TASKS WAIT", NAME_COLUMNS, "CGROUP");
+    g_autoptr(TextTable) table = table_new("%-20s %5s %4s %*s %*s %*s  %s");
+    table_row(table, STYLE_PLAIN, "CGROUP", "TASKS", "WAIT", NULL);
     for (guint i = 0; i < G_N_ELEMENTS(shown); i++)
-        g_string_append_printf(text, " %8s", psi_metric_name(shown[i]));
+        table_cell(table, STYLE_PLAIN, "%8s", psi_metric_name(shown[i]));
     if (debugger->run)
-        g_string_append_printf(text, "  %s trend", psi_metric_name(metric));
-    g_string_append_c(text, '\n');
+        table_cell(table, STYLE_PLAIN, "%s trend", psi_metric_name(metric));
     for (guint r = 0; r < rows->len; r++) {
         const PressureRow *row = &g_array_index(rows, PressureRow, r);
-        append_name(text, row);
-        g_string_append_printf(text, " %5u %4u", row->tasks, row->waiting);
+        const char *slash = strrchr(row->path, '/');
+        table_row(table, STYLE_PLAIN,
+                  table_format(table, "%*s%s", row->depth * 2, "", slash ? slash + 1 : row->path),
+                  table_format(table, "%u", row->tasks), table_format(table, "%u", row->waiting),
+                  NULL);
         for (guint i = 0; i < G_N_ELEMENTS(shown); i++)
-            pressure_append_share(text, MAX(8, (int)strlen(psi_metric_name(shown[i]))),
-                                  pressure_share(debugger, row, shown[i]));
+            pressure_add_share(table, pressure_share(debugger, row, shown[i]));
         if (row->subject) {
             double shares[TREND_COLUMNS];
             trends_get(debugger->trends, row->subject, metric, shares, TREND_COLUMNS);
             g_autofree char *line = text_sparkline(shares, TREND_COLUMNS, ui_has_unicode());
-            g_string_append_printf(text, "  %s", line);
+            table_cell(table, STYLE_PLAIN, "%s", line);
         }
-        g_string_append_c(text, '\n');
     }
+    table_append(table, text);
 }

@@ -1,6 +1,7 @@
 /* The cgroups of a frozen guest or a snapshot, with their pressure. */
 #pragma once
 
+#include "runner/base/text_table.h"
 #include "runner/commands/debug/debugger.h"
 
 typedef struct {
@@ -22,8 +23,8 @@ double pressure_share(const Debugger *debugger, const PressureRow *row, PsiMetri
 /* The share of the run so far. NaN if it is absent, and on a snapshot. */
 double pressure_run_share(const Debugger *debugger, const PressureRow *row, PsiMetric metric);
 
-/* A space, then @share as a percentage in @width columns, or "-" for a NaN. */
-void pressure_append_share(GString *text, int width, double share);
+/* Adds a cell with @share as a percentage, or with "-" for a NaN. */
+void pressure_add_share(TextTable *table, double share);
 
 /* A heading and a line for each of @rows, within 80 columns, with the trend of @metric. */
 void pressure_write_tree(const Debugger *debugger, const GArray *rows, PsiMetric metric,

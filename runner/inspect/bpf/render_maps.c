@@ -1,3 +1,4 @@
+#include "runner/base/text_table.h"
 #include "runner/inspect/bpf/map_index.h"
 #include "runner/inspect/bpf/render_entries.h"
 #include "runner/inspect/bpf/render_parts.h"
@@ -7,29 +8,35 @@ static void show_programs(BpfView *view, GString *text)
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) programs = bpf_view_programs(view, &error);
     render_line(text, "programs: %s", !programs ? error->message : programs->len ? "" : "none");
+    g_autoptr(TextTable) table = table_new("  %5s  %-15s  %-15s %6s %s");
     if (programs && programs->len)
-        render_line(text, "  %5s  %-15s  %-15s %6s  %s", "id", "name", "type", "insns", "maps");
+        table_row(table, STYLE_PLAIN, "id", "name", "type", "insns", " maps", NULL);
     for (guint i = 0; programs && i < programs->len; i++) {
         const BpfProgram *program = programs->pdata[i];
         g_autoptr(GString) maps = g_string_new(NULL);
         for (guint m = 0; m < program->map_ids->len; m++)
             g_string_append_printf(maps, " %u", g_array_index(program->map_ids, guint32, m));
-        render_line(text, "  %5u  %-15s  %-15s %6u %s", program->id, program->name,
-                    program->type_name, program->instructions, maps->str);
+        table_row(table, STYLE_PLAIN, table_format(table, "%u", program->id), program->name,
+                  program->type_name, table_format(table, "%u", program->instructions),
+                  maps->len ? maps->str : NULL, NULL);
     }
+    table_append(table, text);
 }
 
 static void show_maps(const GPtrArray *maps, GString *text)
 {
     render_line(text, "maps: %s", maps->len ? "" : "none");
+    g_autoptr(TextTable) table = table_new("  %5s  %-15s  %-15s %6s %7s %8s");
     if (maps->len)
-        render_line(text, "  %5s  %-15s  %-15s %6s %7s %8s", "id", "name", "type", "key", "value",
-                    "entries");
+        table_row(table, STYLE_PLAIN, "id", "name", "type", "key", "value", "entries", NULL);
     for (guint i = 0; i < maps->len; i++) {
         const BpfMap *map = maps->pdata[i];
-        render_line(text, "  %5u  %-15s  %-15s %6u %7u %8u", map->id, map->name, map->type_name,
-                    map->key_size, map->value_size, map->max_entries);
+        table_row(table, STYLE_PLAIN, table_format(table, "%u", map->id), map->name, map->type_name,
+                  table_format(table, "%u", map->key_size),
+                  table_format(table, "%u", map->value_size),
+                  table_format(table, "%u", map->max_entries), NULL);
     }
+    table_append(table, text);
 }
 
 static void show_global(BpfView *view, BpfGlobal *global, const char *indent, GString *text)

@@ -1,5 +1,6 @@
 #include "host/scx/queues.h"
 #include "runner/base/text.h"
+#include "runner/base/text_table.h"
 #include "runner/inspect/bpf/render_parts.h"
 
 #include <math.h>
@@ -58,16 +59,19 @@ static void show_queue(const ScxQueue *queue, GString *text)
     else
         render_line(text, "%s: %u task%s, %s", name, queue->length, queue->length == 1 ? "" : "s",
                     queue->by_vtime ? "by vtime" : "first in, first out");
+    g_autoptr(TextTable) table = table_new("  %7s  %-16s %10s %7s %20s");
     if (queue->tasks->len)
-        render_line(text, "  %7s  %-16s %10s %7s %20s", "pid", "name", "slice", "weight", "vtime");
+        table_row(table, STYLE_PLAIN, "pid", "name", "slice", "weight", "vtime", NULL);
     for (guint i = 0; i < MIN(queue->tasks->len, TASKS_SHOWN); i++) {
         const ScxTask *task = &g_array_index(queue->tasks, ScxTask, i);
         g_autofree char *slice = task->slice_ns == G_MAXUINT64
                                      ? g_strdup("endless")
                                      : text_duration((double)task->slice_ns / 1000);
-        render_line(text, "  %7d  %-16s %10s %7u %20" G_GUINT64_FORMAT, task->pid, task->name,
-                    slice, task->weight, task->vtime);
+        table_row(table, STYLE_PLAIN, table_format(table, "%d", task->pid), task->name, slice,
+                  table_format(table, "%u", task->weight),
+                  table_format(table, "%" G_GUINT64_FORMAT, task->vtime), NULL);
     }
+    table_append(table, text);
     if (queue->tasks->len > TASKS_SHOWN)
         render_line(text, "  and %u more", queue->tasks->len - TASKS_SHOWN);
     if (queue->problem)

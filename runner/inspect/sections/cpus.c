@@ -2,18 +2,28 @@
 #include "runner/inspect/sections/show.h"
 
 #include "runner/base/text.h"
+#include "runner/base/text_table.h"
 
 #define REGISTERS_A_LINE 4
 
-static void runqueue_text(GuestView *guest, const Runqueue *rq, GString *text)
+static void runqueues_text(GuestView *guest, const GArray *runqueues, GString *text)
 {
-    guint64 lag_us = (guest_view_clock_ns(guest) - rq->clock_ns) / 1000;
-    g_autofree char *lag = text_duration((double)lag_us);
-    g_autofree char *current =
-        rq->idle ? g_strdup("idle") : g_strdup_printf("%d (%s)", rq->current_pid, rq->current_name);
-    render_line(text, "%3u  %6u  %9" G_GUINT64_FORMAT "  %12.6f  %9s  %s%s", rq->cpu, rq->length,
-                rq->switches, (double)rq->clock_ns / 1e9, lag, current,
-                rq->online ? "" : ", offline");
+    g_autoptr(TextTable) table = table_new("%3s  %6s  %9s  %12s  %9s  %s");
+    table_row(table, STYLE_PLAIN, "CPU", "LENGTH", "SWITCHES", "CLOCK (s)", "BEHIND", "RUNNING",
+              NULL);
+    for (guint cpu = 0; cpu < runqueues->len; cpu++) {
+        const Runqueue *rq = &g_array_index(runqueues, Runqueue, cpu);
+        guint64 lag_us = (guest_view_clock_ns(guest) - rq->clock_ns) / 1000;
+        g_autofree char *lag = text_duration((double)lag_us);
+        const char *current =
+            rq->idle ? "idle" : table_format(table, "%d (%s)", rq->current_pid, rq->current_name);
+        table_row(table, STYLE_PLAIN, table_format(table, "%u", rq->cpu),
+                  table_format(table, "%u", rq->length),
+                  table_format(table, "%" G_GUINT64_FORMAT, rq->switches),
+                  table_format(table, "%.6f", (double)rq->clock_ns / 1e9), lag, NULL);
+        table_cell(table, STYLE_PLAIN, "%s%s", current, rq->online ? "" : ", offline");
+    }
+    table_append(table, text);
 }
 
 static void runqueue_json(const Runqueue *rq, JsonOut *json)
@@ -36,12 +46,8 @@ gboolean show_runqueues(GuestView *guest, G_GNUC_UNUSED const char *argument, co
     const GArray *runqueues = guest_view_runqueues(guest, error);
     if (!runqueues)
         return FALSE;
-    if (out->text) {
-        render_line(out->text, "%3s  %6s  %9s  %12s  %9s  %s", "CPU", "LENGTH", "SWITCHES",
-                    "CLOCK (s)", "BEHIND", "RUNNING");
-        for (guint cpu = 0; cpu < runqueues->len; cpu++)
-            runqueue_text(guest, &g_array_index(runqueues, Runqueue, cpu), out->text);
-    }
+    if (out->text)
+        runqueues_text(guest, runqueues, out->text);
     if (out->json) {
         json_out_array(out->json, out->key);
         for (guint cpu = 0; cpu < runqueues->len; cpu++)

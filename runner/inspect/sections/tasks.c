@@ -3,8 +3,7 @@
 
 #include "runner/base/error.h"
 #include "runner/base/text.h"
-
-#define TASK_ROW "%7s  %-15s  %1s  %-9s  %9s  %-8s  %-10s  %3s  %-8s  %s"
+#include "runner/base/text_table.h"
 
 const Task *show_find_task(GuestView *guest, const char *argument, GError **error)
 {
@@ -45,18 +44,6 @@ static char *wait_text(const Task *task)
     return task_is_waiting(task) ? text_duration((double)task->wait_ns / 1000) : g_strdup("-");
 }
 
-static void task_row(GuestView *guest, const Task *task, GString *text)
-{
-    g_autofree char *pid = g_strdup_printf("%d", task->pid);
-    g_autofree char *cpu = g_strdup_printf("%u", task->cpu);
-    g_autofree char *wait = wait_text(task);
-    g_autofree char *policy = policy_text(task);
-    g_autofree char *allowed = cpu_mask_text(&task->allowed);
-    const char *cgroup = guest_view_cgroup_name(guest, task->cgroup);
-    render_line(text, TASK_ROW, pid, task->name, (char[]){task->state, 0}, activity(task), wait,
-                task_class_name(task->sched_class), policy, cpu, allowed, cgroup ? cgroup : "?");
-}
-
 static void task_members(GuestView *guest, const Task *task, JsonOut *json)
 {
     g_autofree char *allowed = cpu_mask_text(&task->allowed);
@@ -84,10 +71,21 @@ static void task_members(GuestView *guest, const Task *task, JsonOut *json)
 
 static void tasks_text(GuestView *guest, const GArray *tasks, GString *text)
 {
-    render_line(text, TASK_ROW, "PID", "NAME", "S", "ACTIVITY", "WAITED", "CLASS", "POLICY", "CPU",
-                "ALLOWED", "CGROUP");
-    for (guint i = 0; i < tasks->len; i++)
-        task_row(guest, &g_array_index(tasks, Task, i), text);
+    g_autoptr(TextTable) table =
+        table_new("%7s  %-15s  %1s  %-9s  %9s  %-8s  %-10s  %3s  %-8s  %s");
+    table_row(table, STYLE_PLAIN, "PID", "NAME", "S", "ACTIVITY", "WAITED", "CLASS", "POLICY",
+              "CPU", "ALLOWED", "CGROUP", NULL);
+    for (guint i = 0; i < tasks->len; i++) {
+        const Task *task = &g_array_index(tasks, Task, i);
+        g_autofree char *wait = wait_text(task), *policy = policy_text(task);
+        g_autofree char *allowed = cpu_mask_text(&task->allowed);
+        const char *cgroup = guest_view_cgroup_name(guest, task->cgroup);
+        table_row(table, STYLE_PLAIN, table_format(table, "%d", task->pid), task->name,
+                  (char[]){task->state, 0}, activity(task), wait,
+                  task_class_name(task->sched_class), policy, table_format(table, "%u", task->cpu),
+                  allowed, cgroup ? cgroup : "?", NULL);
+    }
+    table_append(table, text);
     if (guest_view_tasks_damage(guest))
         render_line(text, "(some tasks are missing: %s)", guest_view_tasks_damage(guest));
     if (task_reader_caveat(guest_view_task_reader(guest)))

@@ -1,5 +1,6 @@
 /* What a run says of its trace: in result.json, in warnings and on the terminal. */
 #include "runner/base/text.h"
+#include "runner/base/text_table.h"
 #include "runner/monitors/trace/trace.h"
 
 #include <stdlib.h>
@@ -160,18 +161,18 @@ static int compare_calls(const void *a, const void *b, void *tally)
     return (first < second) - (first > second);
 }
 
-static void print_function(const Trace *trace, guint index, FILE *stream)
+static void add_function(const Trace *trace, guint index, TextTable *table)
 {
     const Totals *totals = tally_totals(trace->tally, index);
-    g_autofree char *name = text_safe(function_at(trace, index)->name);
-    fprintf(stream, "  %-28s %9" G_GUINT64_FORMAT " call%s", name, totals->calls,
-            totals->calls == 1 ? "" : "s");
+    table_row(table, STYLE_PLAIN, function_at(trace, index)->name,
+              table_format(table, "%" G_GUINT64_FORMAT, totals->calls),
+              totals->calls == 1 ? "call" : "calls", NULL);
     if (totals->latency) {
         g_autofree char *median = text_duration(histogram_percentile_us(totals->latency, 0.5));
         g_autofree char *tail = text_duration(histogram_percentile_us(totals->latency, 0.99));
-        fprintf(stream, "   p50 %9s   p99 %9s", median, tail);
+        table_cell(table, STYLE_PLAIN, "%s", median);
+        table_cell(table, STYLE_PLAIN, "%s", tail);
     }
-    fputc('\n', stream);
 }
 
 void trace_print(const RunView *run, void *state, FILE *stream)
@@ -191,8 +192,10 @@ void trace_print(const RunView *run, void *state, FILE *stream)
         fprintf(stream, "; %u not attached%s", trace->plan->functions->len - order->len,
                 run->shown_folder ? " (see result.json)" : "");
     fputc('\n', stream);
+    g_autoptr(TextTable) table = table_new("  %-28s %9s %s   p50 %9s   p99 %9s");
     for (guint i = 0; i < MIN(order->len, PRINTED_FUNCTIONS); i++)
-        print_function(trace, g_array_index(order, guint, i), stream);
+        add_function(trace, g_array_index(order, guint, i), table);
+    table_print(table, stream);
     if (order->len > PRINTED_FUNCTIONS)
         fprintf(stream, "  and %u more\n", order->len - PRINTED_FUNCTIONS);
 }

@@ -1,5 +1,6 @@
 /* The table and the verdict that a run prints. */
 #include "runner/base/text.h"
+#include "runner/base/text_table.h"
 #include "runner/run/guest/endings.h"
 #include "runner/run/private.h"
 #include "runner/run/verify/verify.h"
@@ -38,40 +39,33 @@ static int by_path(const void *a, const void *b)
     return strverscmp(left_key, right_key);
 }
 
-static char *row_name(const Run *run, const Subject *subject, gboolean as_tree)
+static const char *row_name(const Run *run, const Subject *subject, gboolean as_tree,
+                            TextTable *table)
 {
     gboolean is_root = g_str_equal(subject->path, ".");
     const char *name = is_root ? run->scenario->root : subject->path;
     int depth = !is_root;
     for (const char *slash; as_tree && !is_root && (slash = strchr(name, '/')); depth++)
         name = slash + 1;
-    g_autofree char *safe = text_safe(name);
     const char *mark = !subject->complete ? " (partial)" : !subject->alive ? " (removed)" : "";
-    return g_strdup_printf("%*s%s%s", 2 * depth, "", safe, mark);
+    return table_format(table, "%*s%s%s", 2 * depth, "", name, mark);
 }
 
-static void print_row(const Ledger *ledger, const Subject *subject, const char *name, guint width,
-                      FILE *stream)
+static void add_row(const Ledger *ledger, const Subject *subject, const char *name,
+                    TextTable *table)
 {
-    fprintf(stream, "%s%*s", name, (int)(width - MIN(text_width(name), width)), "");
+    table_row(table, STYLE_PLAIN, name, NULL);
     for (PsiMetric m = 0; m < PSI_METRIC_COUNT; m++) {
         const Metric *metric = ledger->metrics->pdata[m];
         const Summary *summary = series_summary(ledger_series(subject, metric), WHOLE_RUN);
         double share = summary ? summary_value(summary, metric) : 0;
-        fputs(ui_style(stream, share >= 0.5     ? STYLE_WARN
-                               : share < 0.0005 ? STYLE_DIM
-                                                : STYLE_PLAIN),
-              stream);
-        if (summary)
-            fprintf(stream, " %5.1f", share * 100);
-        else
-            fprintf(stream, " %5s", "-");
-        fputs(ui_style(stream, STYLE_PLAIN), stream);
+        Style style = share >= 0.5 ? STYLE_WARN : share < 0.0005 ? STYLE_DIM : STYLE_PLAIN;
+        table_cell(table, style, summary ? "%.1f" : "-", share * 100);
     }
     double shares[TREND_CELLS];
     trend_shares(&subject->trend, ledger->now_us, shares);
     g_autofree char *line = text_sparkline(shares, TREND_CELLS, ui_has_unicode());
-    fprintf(stream, "  %s\n", g_strchomp(line));
+    table_cell(table, STYLE_PLAIN, "%s", g_strchomp(line));
 }
 
 static void print_notes(const Ledger *ledger, FILE *stream)
@@ -107,22 +101,23 @@ void run_print_table(const Run *run, FILE *stream)
     }
     g_ptr_array_sort(rows, by_path);
 
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    guint width = NAME_MIN_WIDTH;
-    for (guint i = 0; i < rows->len; i++) {
-        g_ptr_array_add(names, row_name(run, rows->pdata[i], as_tree));
-        width = CLAMP(text_width(names->pdata[i]), width, NAME_MAX_WIDTH);
-    }
-    fprintf(stream,
-            "\n%s%-*s     cpu        memory         io       irq  highest pressure\n"
-            "%-*s  some  full  some  full  some  full  full  over %.1f s%s\n",
-            ui_style(stream, STYLE_BOLD), (int)width, "stalled, %", (int)width, "cgroup",
-            (double)ledger->now_us / 1e6, ui_style(stream, STYLE_PLAIN));
+    g_autoptr(TextTable) table = table_new("%-*s %5s %5s %5s %5s %5s %5s %5s  %s");
+    table_limit_width(table, 0, NAME_MIN_WIDTH, NAME_MAX_WIDTH);
+    table_row(table, STYLE_PLAIN, NULL);
+    table_row(table, STYLE_BOLD, "stalled, %",
+              "    cpu        memory         io       irq  highest pressure", NULL);
+    table_row(table, STYLE_BOLD, "cgroup", "some", "full", "some", "full", "some", "full", "full",
+              NULL);
+    table_cell(table, STYLE_BOLD, "over %.1f s", (double)ledger->now_us / 1e6);
     for (guint i = 0; i < rows->len; i++)
-        print_row(ledger, rows->pdata[i], names->pdata[i], width, stream);
+        add_row(ledger, rows->pdata[i], row_name(run, rows->pdata[i], as_tree, table), table);
     if (!as_tree)
-        fprintf(stream, "  and %u more, under less pressure\n", ledger->cgroups->len - MAX_ROWS);
-    print_row(ledger, ledger->machine, "whole machine", width, stream);
+        table_row(table, STYLE_PLAIN,
+                  table_format(table, "  and %u more, under less pressure",
+                               ledger->cgroups->len - MAX_ROWS),
+                  NULL);
+    add_row(ledger, ledger->machine, "whole machine", table);
+    table_print(table, stream);
     fputc('\n', stream);
     print_notes(ledger, stream);
 }

@@ -67,28 +67,30 @@ gboolean command_cgroups(Debugger *debugger, G_GNUC_UNUSED const char *argument,
 
 static void write_row_text(const Debugger *debugger, const PressureRow *row, GString *text)
 {
-    g_autofree char *path = text_safe(row->path);
-    g_string_append_printf(text, "%-13s   avg10  avg60 avg300   total_us%s  stalled on\n", path,
-                           debugger->run ? " latest    run" : "");
+    g_autoptr(TextTable) table = table_new(debugger->run ? "%-14s %6s %6s %6s %10s %6s %6s  %s"
+                                                         : "%-14s %6s %6s %6s %10s  %s");
+    table_row(table, STYLE_PLAIN, table_format(table, "%s ", row->path), "avg10", "avg60", "avg300",
+              "total_us", debugger->run ? "latest" : NULL, "run", NULL);
+    table_cell(table, STYLE_PLAIN, "stalled on");
     for (PsiMetric metric = 0; metric < PSI_METRIC_COUNT; metric++) {
         const PsiFigures *figures = &row->figures[metric];
-        g_string_append_printf(text, "  %-12s", psi_metric_name(metric));
+        table_row(table, STYLE_PLAIN, table_format(table, "  %s", psi_metric_name(metric)), NULL);
         if (row->absent[metric]) {
-            g_autofree char *why = text_safe(row->absent[metric]);
-            g_string_append_printf(text, " absent: %s\n", why);
+            table_cell(table, STYLE_PLAIN, "absent: %s", row->absent[metric]);
             continue;
         }
         for (guint i = 0; i < PSI_AVERAGE_COUNT; i++)
-            g_string_append_printf(text, " %6.2f", figures->average_percent[i]);
-        g_string_append_printf(text, " %10" G_GUINT64_FORMAT, figures->total_us);
+            table_cell(table, STYLE_PLAIN, "%.2f", figures->average_percent[i]);
+        table_cell(table, STYLE_PLAIN, "%" G_GUINT64_FORMAT, figures->total_us);
         if (debugger->run) {
-            pressure_append_share(text, 6, pressure_share(debugger, row, metric));
-            pressure_append_share(text, 6, pressure_run_share(debugger, row, metric));
+            pressure_add_share(table, pressure_share(debugger, row, metric));
+            pressure_add_share(table, pressure_run_share(debugger, row, metric));
         }
         g_autofree char *cpus = cpu_mask_text(&row->stalled[metric]);
-        g_string_append_printf(text, cpu_mask_count(&row->stalled[metric]) ? "  CPU %s\n" : "\n",
-                               cpus);
+        if (cpu_mask_count(&row->stalled[metric]))
+            table_cell(table, STYLE_PLAIN, "CPU %s", cpus);
     }
+    table_append(table, text);
 }
 
 static gboolean keep_only(GArray *rows, const char *path, GError **error)

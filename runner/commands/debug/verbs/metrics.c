@@ -1,5 +1,6 @@
 /* Figures from the ledger of a live run. */
 #include "runner/base/text.h"
+#include "runner/base/text_table.h"
 #include "runner/commands/debug/verbs/commands.h"
 
 #include <math.h>
@@ -81,21 +82,26 @@ static double percentile_us(const TraceRow *row, guint index)
 
 static void write_text(const GArray *rows, double lost, GString *text)
 {
-    g_string_append_printf(text, "%-36s %10s", "FUNCTION", "CALLS");
+    g_autoptr(GString) layout = g_string_new("%-36s %10s");
     for (guint p = 0; p < G_N_ELEMENTS(percentiles); p++)
-        g_string_append_printf(text, " %9s", percentiles[p].heading);
+        g_string_append(layout, " %9s");
+    g_autoptr(TextTable) table = table_new(layout->str);
+    table_row(table, STYLE_PLAIN, "FUNCTION", "CALLS", NULL);
+    for (guint p = 0; p < G_N_ELEMENTS(percentiles); p++)
+        table_cell(table, STYLE_PLAIN, "%s", percentiles[p].heading);
     for (guint i = 0; i < rows->len; i++) {
         const TraceRow *row = &g_array_index(rows, TraceRow, i);
-        g_autofree char *name = text_safe(row->function);
-        g_string_append_printf(text, isnan(row->calls) ? "\n%-36s          -" : "\n%-36s %10.0f",
-                               name, row->calls);
+        table_row(table, STYLE_PLAIN, row->function, NULL);
+        table_cell(table, STYLE_PLAIN, isnan(row->calls) ? "-" : "%.0f", row->calls);
         for (guint p = 0; p < G_N_ELEMENTS(percentiles); p++) {
             double us = percentile_us(row, p);
             g_autofree char *figure = isnan(us) ? g_strdup("-") : text_duration(us);
-            g_string_append_printf(text, " %9s", figure);
+            table_cell(table, STYLE_PLAIN, "%s", figure);
         }
     }
-    g_string_append_printf(text, isnan(lost) ? "\n" : "\nlost events: %.0f\n", lost);
+    table_append(table, text);
+    if (!isnan(lost))
+        g_string_append_printf(text, "lost events: %.0f\n", lost);
 }
 
 static void write_json(const GArray *rows, double lost, const SectionOut *out)

@@ -3,6 +3,7 @@
 #include "host/kernel/log.h"
 #include "host/scx/queues.h"
 #include "runner/base/text.h"
+#include "runner/base/text_table.h"
 #include "runner/commands/debug/pressure.h"
 #include "runner/commands/debug/verbs/commands.h"
 #include "runner/inspect/sections/show.h"
@@ -63,19 +64,22 @@ static gboolean write_cpus(Debugger *debugger, G_GNUC_UNUSED PsiMetric metric, G
     g_autoptr(GArray) tasks = runqueues ? tasks_by_wait(guest, error) : NULL;
     if (!tasks)
         return FALSE;
-    g_string_append_printf(text, "CPU RUNQUEUE  SWITCHES %-22s WAITING\n", "RUNNING");
+    g_autoptr(TextTable) table = table_new("%3s %8s %9s%-23s%s");
+    table_row(table, STYLE_PLAIN, "CPU", "RUNQUEUE", "SWITCHES", " RUNNING", " WAITING", NULL);
     for (guint i = 0; i < runqueues->len; i++) {
         const Runqueue *rq = &g_array_index(runqueues, Runqueue, i);
-        g_autoptr(GString) current = g_string_new(NULL);
+        g_autoptr(GString) current = g_string_new(NULL), waiting = g_string_new(NULL);
         if (!rq->online || rq->idle)
             g_string_append(current, rq->online ? " idle" : " offline");
         else
             append_task(current, rq->current_pid, rq->current_name);
-        g_string_append_printf(text, "%3u %8u %9" G_GUINT64_FORMAT "%-23s", rq->cpu, rq->length,
-                               rq->switches, current->str);
-        append_waiting(text, tasks, rq->cpu);
-        g_string_append_c(text, '\n');
+        append_waiting(waiting, tasks, rq->cpu);
+        table_row(table, STYLE_PLAIN, table_format(table, "%u", rq->cpu),
+                  table_format(table, "%u", rq->length),
+                  table_format(table, "%" G_GUINT64_FORMAT, rq->switches), current->str,
+                  waiting->str, NULL);
     }
+    table_append(table, text);
     return TRUE;
 }
 
@@ -86,19 +90,22 @@ static gboolean write_tasks(Debugger *debugger, G_GNUC_UNUSED PsiMetric metric, 
     g_autoptr(GArray) tasks = guest ? tasks_by_wait(guest, error) : NULL;
     if (!tasks)
         return FALSE;
-    g_string_append(text, "TASK                PID S    WAITED CPU ALLOWED  CLASS    CGROUP\n");
+    g_autoptr(TextTable) table = table_new("%-16s %6s %s %9s %3s %-8s %-8s %s");
+    table_row(table, STYLE_PLAIN, "TASK", "PID", "S", "WAITED", "CPU", "ALLOWED", "CLASS", "CGROUP",
+              NULL);
     for (guint i = 0; i < tasks->len; i++) {
         const Task *task = &g_array_index(tasks, Task, i);
         const char *path = guest_view_cgroup_name(guest, task->cgroup);
-        g_autofree char *name = text_safe(task->name), *cgroup = text_safe(path ? path : "?");
         g_autofree char *allowed = cpu_mask_text(&task->allowed);
         g_autofree char *wait = task_is_waiting(task) ? text_duration(task->wait_ns / 1e3)
                                                       : g_strdup(task->running ? "running" : "-");
-        g_string_append_printf(text, "%-16s %6d %c %9s %3u %-8s %-8s %s%s\n", name, task->pid,
-                               task->state, wait, task->cpu, allowed,
-                               task_class_name(task->sched_class), cgroup,
-                               task->throttled ? " (throttled)" : "");
+        table_row(table, STYLE_PLAIN, task->name, table_format(table, "%d", task->pid),
+                  (char[]){task->state, 0}, wait, table_format(table, "%u", task->cpu), allowed,
+                  task_class_name(task->sched_class), NULL);
+        table_cell(table, STYLE_PLAIN, "%s%s", path ? path : "?",
+                   task->throttled ? " (throttled)" : "");
     }
+    table_append(table, text);
     return TRUE;
 }
 

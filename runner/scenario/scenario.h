@@ -4,6 +4,7 @@
  * workload root, which is ".". Host paths are absolute. Errors are RUNNER_ERROR_USAGE. */
 #pragma once
 
+#include "guest/protocol.h"
 #include "runner/base/location.h"
 #include "runner/base/units.h"
 #include "runner/scenario/policy.h"
@@ -41,16 +42,6 @@ typedef struct {
     GArray *settings; /* Setting, to be written in this order */
 } ScenarioCgroup;
 
-typedef enum {
-    WORK_POLICY_OTHER,
-    WORK_POLICY_BATCH,
-    WORK_POLICY_IDLE,
-    WORK_POLICY_FIFO,
-    WORK_POLICY_RR,
-    WORK_POLICY_DEADLINE,
-    WORK_POLICY_EXT,
-} WorkPolicy;
-
 #define WORK_ANY_STATUS (-1)
 
 /* Built-in workers, or a command. A step may start the same Work many times. */
@@ -62,7 +53,7 @@ typedef struct Work {
     guint64 for_us;     /* stop it this long after each start; 0 for never */
     guint count;        /* workers, or copies of the command */
     int nice;
-    WorkPolicy policy;
+    SpawnPolicy policy;
     guint priority;                             /* for FIFO and RR */
     guint64 runtime_us, deadline_us, period_us; /* for DEADLINE */
     const GArray *affinity;                     /* guint; NULL to leave it alone */

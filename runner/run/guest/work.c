@@ -104,14 +104,12 @@ static char **guest_argv(const Workload *workload, const Work *work)
 
 static SpawnSched sched_of(const Work *work)
 {
-    static const SpawnPolicy policies[] = {
-        [WORK_POLICY_OTHER] = SPAWN_POLICY_OTHER, [WORK_POLICY_BATCH] = SPAWN_POLICY_BATCH,
-        [WORK_POLICY_IDLE] = SPAWN_POLICY_IDLE,   [WORK_POLICY_FIFO] = SPAWN_POLICY_FIFO,
-        [WORK_POLICY_RR] = SPAWN_POLICY_RR,       [WORK_POLICY_DEADLINE] = SPAWN_POLICY_DEADLINE,
-        [WORK_POLICY_EXT] = SPAWN_POLICY_EXT,
-    };
-    return (SpawnSched){policies[work->policy], work->nice,        work->priority,
-                        work->runtime_us,       work->deadline_us, work->period_us};
+    return (SpawnSched){.policy = work->policy,
+                        .nice = work->nice,
+                        .priority = work->priority,
+                        .runtime_us = work->runtime_us,
+                        .deadline_us = work->deadline_us,
+                        .period_us = work->period_us};
 }
 
 static gboolean spawn(Workload *workload, WorkInstance *instance, gboolean held, GError **error)

@@ -13,10 +13,10 @@
         "deadline", "period", "affinity", "pin"
 
 static const char *const policy_names[] = {
-    [WORK_POLICY_OTHER] = "normal", [WORK_POLICY_BATCH] = "batch",
-    [WORK_POLICY_IDLE] = "idle",    [WORK_POLICY_FIFO] = "fifo",
-    [WORK_POLICY_RR] = "rr",        [WORK_POLICY_DEADLINE] = "deadline",
-    [WORK_POLICY_EXT] = "ext",      NULL,
+    [SPAWN_POLICY_OTHER] = "normal", [SPAWN_POLICY_BATCH] = "batch",
+    [SPAWN_POLICY_IDLE] = "idle",    [SPAWN_POLICY_FIFO] = "fifo",
+    [SPAWN_POLICY_RR] = "rr",        [SPAWN_POLICY_DEADLINE] = "deadline",
+    [SPAWN_POLICY_EXT] = "ext",      NULL,
 };
 
 /* A duration or a size. */
@@ -122,7 +122,7 @@ static gboolean load_policy(const YamlNode *node, Work *work, GError **error)
 {
     const YamlNode *name = yaml_get(node, "policy");
     const YamlNode *priority = yaml_get(node, "priority");
-    guint policy = WORK_POLICY_OTHER;
+    guint policy = SPAWN_POLICY_OTHER;
     gint64 nice = 0;
 
     if (!yaml_int(yaml_get(node, "nice"), -20, 19, &nice, error) ||
@@ -132,10 +132,10 @@ static gboolean load_policy(const YamlNode *node, Work *work, GError **error)
     work->nice = (int)nice;
     work->policy = policy;
 
-    work->priority = policy == WORK_POLICY_FIFO || policy == WORK_POLICY_RR;
+    work->priority = policy == SPAWN_POLICY_FIFO || policy == SPAWN_POLICY_RR;
     if (priority && !work->priority)
         return yaml_fail(priority, error, "\"priority\" goes with the policies fifo and rr");
-    if (policy == WORK_POLICY_DEADLINE)
+    if (policy == SPAWN_POLICY_DEADLINE)
         return load_budget(node, work, error);
     for (const char *const *key = WORDS("runtime", "deadline", "period"); *key; key++)
         if (yaml_get(node, *key) && !kind_has_param(work->kind, *key))

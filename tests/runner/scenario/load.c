@@ -59,7 +59,7 @@ TEST(work_takes_its_kinds_parameters_and_the_common_ones)
     ck_assert(work[0]->params[0] == 5000 && work[0]->params[1] == 2000);
     ck_assert(work[0]->count == 8 && work[0]->nice == -3 && work[0]->for_us == 1000000);
     ck_assert_uint_eq(g_array_index(work[0]->affinity, guint, 0), 3);
-    ck_assert(work[1]->policy == WORK_POLICY_FIFO && work[1]->priority == 1 && !work[1]->at_start);
+    ck_assert(work[1]->policy == SPAWN_POLICY_FIFO && work[1]->priority == 1 && !work[1]->at_start);
     ck_assert(work[2]->runtime_us == 5000 && work[2]->deadline_us == 20000);
     ck_assert_str_eq(work[3]->argv[1], "-l");
     ck_assert_str_eq(work[3]->env[0], "A=b c");

@@ -183,12 +183,6 @@ GArray *run_read_registers(const RunView *view, GError **error)
     return vm_read_registers(machine_vm(run_of(view)->machine), error);
 }
 
-char *run_cgroup_path(const RunView *view, const char *cgroup, const char *file)
-{
-    return g_build_filename(AGENT_CGROUP_MOUNT, view->scenario->root,
-                            g_str_equal(cgroup, ".") ? "" : cgroup, file, NULL);
-}
-
 void *run_monitor_state(const RunView *view, const char *name)
 {
     FOR_EACH_MONITOR (run_of(view), active, name) {

@@ -4,23 +4,10 @@
 
 #include <math.h>
 
-static const JudgeType *type_for(const Expectation *expectation)
+Judge *judge_new(const JudgeType *type, const Expectation *expectation, const RunView *run,
+                 GError **error)
 {
-    static const JudgeType *const checks[] = {
-        [CHECK_NO_STARVATION] = &starvation_judge,
-        [CHECK_FAIRNESS] = &fairness_judge,
-        [CHECK_CPUSET_ISOLATION] = &isolation_judge,
-        [CHECK_NO_IDLE_CPU] = &idle_judge,
-    };
 
-    if (expectation->kind == EXPECT_CHECK)
-        return checks[expectation->check];
-    return expectation->kind == EXPECT_METRIC ? &metric_judge : &fault_judge;
-}
-
-Judge *judge_new(const Expectation *expectation, const RunView *run, GError **error)
-{
-    const JudgeType *type = type_for(expectation);
     g_autoptr(Judge) judge = g_malloc0(type->size);
 
     judge->type = type;

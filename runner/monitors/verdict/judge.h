@@ -62,7 +62,8 @@ struct Judge {
 extern const JudgeType metric_judge, fault_judge;
 extern const JudgeType starvation_judge, fairness_judge, isolation_judge, idle_judge;
 
-Judge *judge_new(const Expectation *expectation, const RunView *run, GError **error);
+Judge *judge_new(const JudgeType *type, const Expectation *expectation, const RunView *run,
+                 GError **error);
 void judge_free(Judge *judge);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Judge, judge_free)
 

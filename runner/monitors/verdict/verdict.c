@@ -27,6 +27,20 @@ static void verdict_close(void *state)
     g_free(set);
 }
 
+static const JudgeType *type_for(const Expectation *expectation)
+{
+    static const JudgeType *const checks[] = {
+        [CHECK_NO_STARVATION] = &starvation_judge,
+        [CHECK_FAIRNESS] = &fairness_judge,
+        [CHECK_CPUSET_ISOLATION] = &isolation_judge,
+        [CHECK_NO_IDLE_CPU] = &idle_judge,
+    };
+
+    if (expectation->kind == EXPECT_CHECK)
+        return checks[expectation->check];
+    return expectation->kind == EXPECT_METRIC ? &metric_judge : &fault_judge;
+}
+
 static gboolean verdict_open(const RunView *run, void **state, GError **error)
 {
     const GArray *expect = run->scenario->expect;
@@ -38,7 +52,7 @@ static gboolean verdict_open(const RunView *run, void **state, GError **error)
     g_assert(run_monitor_state(run, WATCH_MONITOR));
     for (guint i = 0; i < expect->len; i++) {
         const Expectation *expectation = &g_array_index(expect, Expectation, i);
-        Judge *judge = judge_new(expectation, run, error);
+        Judge *judge = judge_new(type_for(expectation), expectation, run, error);
         if (!judge) {
             verdict_close(set);
             return FALSE;

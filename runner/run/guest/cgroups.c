@@ -11,6 +11,12 @@ static const char *const controllers[] = {"cpu",     "cpuset", "memory", "io",  
                                           "hugetlb", "rdma",   "misc",   "dmem"};
 #define CPU_BIT 1u
 
+char *run_cgroup_path(const RunView *view, const char *cgroup, const char *file)
+{
+    return g_build_filename(AGENT_CGROUP_MOUNT, view->scenario->root,
+                            g_str_equal(cgroup, ".") ? "" : cgroup, file, NULL);
+}
+
 /* The run's table maps a cgroup to the controllers that its children get, as bits. */
 static guint enabled_below(const Run *run, const char *cgroup)
 {

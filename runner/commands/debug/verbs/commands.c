@@ -92,13 +92,6 @@ GPtrArray *commands_names(const Debugger *debugger)
     return names;
 }
 
-gboolean fail_unknown(GError **error, const char *kind, const char *word, GPtrArray *known)
-{
-    g_ptr_array_add(known, NULL);
-    g_autofree char *hint = suggest(word, (const char *const *)known->pdata, NULL);
-    return runner_fail(error, RUNNER_ERROR_USAGE, "there is no %s \"%s\"%s", kind, word, hint);
-}
-
 static gboolean require_command(const Debugger *debugger, const char *word, DebugCommand *out,
                                 GError **error)
 {
@@ -150,22 +143,6 @@ static gboolean command_quit(Debugger *debugger, G_GNUC_UNUSED const char *argum
 {
     debugger->wants_quit = TRUE;
     return TRUE;
-}
-
-char *take_word(const char **text)
-{
-    const char *start = *text + strspn(*text, " \t");
-    const char *closing = *start == '"' || *start == '\'' ? strchr(start + 1, *start) : NULL;
-    const char *end = closing ? closing + 1 : start + strcspn(start, " \t");
-    *text = end + strspn(end, " \t");
-    return closing ? g_strndup(start + 1, closing - start - 1) : g_strndup(start, end - start);
-}
-
-char *unquote(const char *text)
-{
-    const char *rest = text;
-    g_autofree char *word = take_word(&rest);
-    return g_strdup(*rest ? text : word);
 }
 
 gboolean commands_call(Debugger *debugger, const char *line, const SectionOut *out, GError **error)

@@ -4,7 +4,7 @@ host_deps = [glib, libbpf, libelf, libm, dependency('libvirt'), dependency('libv
   dependency('json-glib-1.0', include_type: 'system')]
 
 foreach folder : ['btf', 'memory', 'kernel', 'arch', 'vm', 'snapshot', 'psi', 'tasks', 'stacks',
-  'bpf', 'scx', 'expr']
+  'bpf', 'scx', 'trace', 'expr']
   subdir(folder)
 endforeach
 

@@ -1,9 +1,6 @@
 /* What a kernel can do. Its BTF shows what is built in, whether or not its config is known. */
 #include "host/base/files.h"
 #include "kernels/cache/store.h"
-#include "kernels/image/config.h"
-
-#include <bpf/btf.h>
 
 /* A name; the option behind it; a function that only it brings, and that cannot have been inlined
  * away; and the module that may bring it instead. */
@@ -47,24 +44,14 @@ const char *const *kernel_feature_names(void)
     return feature_names;
 }
 
-const char *kernel_config_value(const Kernel *kernel, const char *option)
-{
-    g_autofree char *name =
-        g_strconcat(g_str_has_prefix(option, "CONFIG_") ? "" : "CONFIG_", option, NULL);
-
-    if (!kernel->internals || !kernel->internals->config)
-        return NULL;
-    return config_get(kernel->internals->config, name);
-}
-
 static gboolean is_built_in(const Kernel *kernel, const KernelFeature *feature)
 {
     KernelInternals *internals = kernel->internals;
 
-    if (!internals->btf)
-        internals->btf = btf__parse_raw(kernel->btf_path);
-    return internals->btf &&
-           btf__find_by_name_kind(internals->btf, feature->function, BTF_KIND_FUNC) > 0;
+    g_autoptr(GBytes) btf = internals->types ? NULL : files_map(kernel->btf_path, NULL);
+    if (btf)
+        internals->types = types_new(btf, NULL);
+    return internals->types && types_find(internals->types, BTF_KIND_FUNC, feature->function);
 }
 
 static gboolean has_module(const Kernel *kernel, const KernelFeature *feature)

@@ -291,3 +291,15 @@ gboolean bpf_entries_locate(BpfView *view, const BpfMap *map, guint32 index, gui
         *addr = target_percpu(view->target, virt(reader_u64(&reader, *addr)), cpu);
     return reader_check(&reader, error);
 }
+
+gboolean bpf_entries_locate_own(BpfView *view, const GPtrArray *maps, const char *name,
+                                guint32 value_bytes, guint cpu, VirtAddr *addr, GError **error)
+{
+    const BpfMap *map = bpf_maps_find(maps, name);
+    if (!map)
+        return host_fail(error, HOST_ERROR_MISSING, "the guest has no BPF map \"%s\"", name);
+    if (map->value_size != value_bytes)
+        return host_fail(error, HOST_ERROR_CORRUPT,
+                         "the BPF map \"%s\" was made by another version of coldread", name);
+    return bpf_entries_locate(view, map, 0, cpu, addr, error);
+}

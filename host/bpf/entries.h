@@ -29,6 +29,12 @@ G_GNUC_WARN_UNUSED_RESULT
 gboolean bpf_entries_locate(BpfView *view, const BpfMap *map, guint32 index, guint cpu,
                             VirtAddr *addr, GError **error);
 
+/* Where the elements begin of the array among @maps that coldread's own programs call @name, once
+ * their size has been checked. A per-CPU array gives @cpu's copy. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean bpf_entries_locate_own(BpfView *view, const GPtrArray *maps, const char *name,
+                                guint32 value_bytes, guint cpu, VirtAddr *addr, GError **error);
+
 static inline const void *bpf_entry_value(const BpfEntry *entry, guint index)
 {
     return (const guint8 *)entry->values + index * entry->value_stride;

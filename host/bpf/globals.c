@@ -3,7 +3,6 @@
 #include "host/bpf/private.h"
 #include "host/btf/value_parts.h"
 
-#include <bpf/btf.h>
 #include <linux/bpf.h>
 
 #define GLOBAL_BYTES_MAX (64 << 20)
@@ -38,10 +37,10 @@ static gboolean open_section(BpfView *view, const BpfMap *map, GlobalLocation *s
     if (map->type != BPF_MAP_TYPE_ARRAY || map->max_entries != 1 || !map->value_type_id ||
         map->key_type_id)
         return FALSE;
-    const struct btf *btf = bpf_view_btf(view, map, error);
-    const struct btf_type *type = btf ? btf__type_by_id(btf, map->value_type_id) : NULL;
-    section->value = (TypedValue){btf, map->value_type_id, NULL, map->value_size};
-    return type && btf_is_datasec(type) &&
+    const Types *types = bpf_view_types(view, map, error);
+    section->value =
+        (TypedValue){.types = types, .type_id = map->value_type_id, .size = map->value_size};
+    return types && type_kind(types, map->value_type_id) == BTF_KIND_DATASEC &&
            bpf_entries_locate(view, map, 0, 0, &section->addr, error);
 }
 
@@ -86,31 +85,17 @@ GPtrArray *bpf_globals_list(BpfView *view, const GPtrArray *maps, GError **error
     return NULL;
 }
 
-/* Moves @place to its member @name, looking inside anonymous ones. */
-static gboolean enter_member(GlobalLocation *place, const char *name, guint depth, guint *budget)
-{
-    ValueParts parts = value_parts(&place->value);
-    if (parts.shape != VALUE_SHAPE_RECORD || depth > VALUE_DEPTH_MAX)
-        return FALSE;
-    for (guint i = 0; *budget > 0 && i < parts.count; i++) {
-        const char *own_name;
-        GlobalLocation member = part_of(place, &parts, i, &own_name);
-        --*budget;
-        if (*own_name ? strcmp(own_name, name) == 0
-                      : enter_member(&member, name, depth + 1, budget)) {
-            *place = member;
-            return TRUE;
-        }
-    }
-    return FALSE;
-}
-
 static gboolean enter_named(GlobalLocation *place, const char **path)
 {
     g_autofree char *name = g_strndup(*path, strcspn(*path, ".["));
-    guint budget = VALUE_PARTS_MAX;
-    if (!enter_member(place, name, 0, &budget))
+    ValueParts parts = value_parts(&place->value);
+    TypeMember member;
+    gsize offset;
+    if (parts.shape != VALUE_SHAPE_RECORD ||
+        !type_find_member(parts.value.types, parts.value.type_id, name, &member))
         return FALSE;
+    place->value = value_member(&parts, &member, &offset);
+    place->addr = virt_add(place->addr, offset);
     *path += strlen(name);
     return TRUE;
 }
@@ -136,7 +121,7 @@ static gboolean follow(GlobalLocation *place, const char *path, const char *rest
         if ((*step == '.' && enter_named(place, &rest)) ||
             (*step == '[' && enter_element(place, &rest)))
             continue;
-        g_autofree char *type = typed_value_type_name(place->value.btf, place->value.type_id);
+        g_autofree char *type = type_spell(place->value.types, place->value.type_id);
         return host_fail(error, HOST_ERROR_MISSING, "%.*s, of type %s, has no %.*s",
                          (int)(step - path), path, type, (int)strcspn(step + 1, ".[") + 1, step);
     }

@@ -12,6 +12,6 @@ typedef struct {
 struct BpfView {
     Target *target;
     BpfLayout layout;
-    GHashTable *btfs;            /* struct btf, by its id in the guest */
+    GHashTable *types;           /* Types, by the id of their BTF in the guest */
     struct EntryLayout *entries; /* resolved when it is first needed */
 };

@@ -1,6 +1,5 @@
 #include "host/bpf/private.h"
 
-#include <bpf/btf.h>
 #include <linux/bpf.h>
 
 #define BTF_BYTES_MAX (16 << 20) /* the kernel's own limit */
@@ -54,7 +53,7 @@ BpfView *bpf_view_new(Target *target, GError **error)
     BpfView *view = g_new0(BpfView, 1);
     view->target = target;
     view->layout = layout;
-    view->btfs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)btf__free);
+    view->types = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)types_free);
     return view;
 }
 
@@ -62,7 +61,7 @@ void bpf_view_free(BpfView *view)
 {
     if (!view)
         return;
-    g_hash_table_unref(view->btfs);
+    g_hash_table_unref(view->types);
     g_free(view->entries);
     g_free(view);
 }
@@ -271,28 +270,29 @@ GPtrArray *bpf_view_programs(BpfView *view, GError **error)
     return reader_check(&reader, error) ? g_steal_pointer(&programs) : NULL;
 }
 
-static struct btf *read_btf(Reader *reader, const BpfLayout *layout, const BpfMap *map)
+static Types *read_types(Reader *reader, const BpfLayout *layout, const BpfMap *map)
 {
     guint64 size = reader_uint(reader, map->btf, layout->btf_size);
-    struct btf *btf = NULL;
+    Types *types = NULL;
     if (size > 0 && size <= BTF_BYTES_MAX) {
-        g_autofree void *bytes = g_malloc(size);
-        if (reader_bytes(reader, reader_pointer(reader, map->btf, layout->btf_data), bytes, size))
-            btf = btf__new(bytes, size);
+        void *raw = g_malloc(size);
+        g_autoptr(GBytes) btf = g_bytes_new_take(raw, size);
+        if (reader_bytes(reader, reader_pointer(reader, map->btf, layout->btf_data), raw, size))
+            types = types_new(btf, NULL);
     }
-    if (!btf)
+    if (!types)
         reader_fail(reader, HOST_ERROR_CORRUPT, "the BTF of map %u is damaged", map->id);
-    return btf;
+    return types;
 }
 
-const struct btf *bpf_view_btf(BpfView *view, const BpfMap *map, GError **error)
+const Types *bpf_view_types(BpfView *view, const BpfMap *map, GError **error)
 {
     g_auto(Reader) reader = {view->target};
     if (!map->btf.value || !map->value_type_id)
         reader_fail(&reader, HOST_ERROR_MISSING, "map %u was loaded without BTF", map->id);
     void *id = GUINT_TO_POINTER(reader_uint(&reader, map->btf, view->layout.btf_id));
-    struct btf *btf = g_hash_table_lookup(view->btfs, id);
-    if (!btf && (btf = read_btf(&reader, &view->layout, map)))
-        g_hash_table_insert(view->btfs, id, btf);
-    return reader_check(&reader, error) ? btf : NULL;
+    Types *types = g_hash_table_lookup(view->types, id);
+    if (!types && (types = read_types(&reader, &view->layout, map)))
+        g_hash_table_insert(view->types, id, types);
+    return reader_check(&reader, error) ? types : NULL;
 }

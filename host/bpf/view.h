@@ -51,6 +51,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BpfMap, bpf_map_info_free)
  * section such as ".bss". Borrowed; NULL if there is none. */
 const BpfMap *bpf_maps_find(const GPtrArray *maps, const char *name);
 
-/* The BTF that @map was loaded with. It lasts as long as @view. HOST_ERROR_MISSING if it
+/* The types that @map was loaded with. They last as long as @view. HOST_ERROR_MISSING if it
  * has none. */
-const struct btf *bpf_view_btf(BpfView *view, const BpfMap *map, GError **error);
+const Types *bpf_view_types(BpfView *view, const BpfMap *map, GError **error);

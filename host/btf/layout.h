@@ -11,6 +11,28 @@
 
 #include "host/btf/types.h"
 
+/* Where a member lies. A member that the kernel lacks is all zeros. */
+typedef struct {
+    guint32 offset;    /* bytes from the start of the outermost struct */
+    guint32 size;      /* bytes; of the whole array for an array */
+    guint32 count;     /* elements of an array; 0 for anything else, and for a flexible array */
+    guint32 stride;    /* bytes in one element of an array */
+    guint32 type_id;   /* in the BTF, with typedefs and qualifiers removed */
+    guint8 bit_offset; /* of a bit field, from @offset */
+    guint8 bit_size;   /* 0 unless it is a bit field */
+    gboolean present;
+} Field;
+
+/* Finds @path ("self.serial_nr") in the struct, union or typedef @type_name, looking through
+ * anonymous members and trying every type of that name. The path "" is the type itself. */
+Field types_field(const Types *types, const char *type_name, const char *path);
+
+/* Element @index of an array member, as a member of its own. Absent when out of bounds. */
+Field field_element(Field array, guint index);
+
+/* Decodes an integer, pointer or bit field from a copy of its struct; 0 if it is absent. */
+guint64 field_get(const void *copy, Field field);
+
 typedef struct {
     size_t slot;           /* offset of the Field or Constant in the layout */
     const char *type_name; /* NULL for a Constant */
@@ -19,8 +41,10 @@ typedef struct {
 } FieldSpec;
 
 // clang-format off
-#define REQUIRED(Layout, member, type, ...) {offsetof(Layout, member), type, TRUE, {__VA_ARGS__}}
-#define OPTIONAL(Layout, member, type, ...) {offsetof(Layout, member), type, FALSE, {__VA_ARGS__}}
+#define REQUIRED(Layout, member, type, ...) \
+    {.slot = offsetof(Layout, member), .type_name = type, .required = TRUE, .names = {__VA_ARGS__}}
+#define OPTIONAL(Layout, member, type, ...) \
+    {.slot = offsetof(Layout, member), .type_name = type, .required = FALSE, .names = {__VA_ARGS__}}
 // clang-format on
 #define REQUIRED_CONSTANT(Layout, member, ...) REQUIRED(Layout, member, NULL, __VA_ARGS__)
 #define OPTIONAL_CONSTANT(Layout, member, ...) OPTIONAL(Layout, member, NULL, __VA_ARGS__)

@@ -1,62 +1,58 @@
-#include "host/btf/types.h"
+/* Opens BTF, and finds what is in it by name. */
+#include "host/base/files.h"
+#include "host/btf/private.h"
 
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <string.h>
-
-/* BTF from a snapshot is untrusted, and could nest without end. */
-#define NESTING_MAX 16
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* BTF counts an enum's members in this many. */
 #define ENUMERATOR_BITS 16
 
-/* What only some users of a kernel look up is indexed when it is first wanted. */
+/* Four sizes, signed and unsigned. A kernel uses them all within its first few files. */
+#define INTEGER_TYPES 8
+
+/* Each part is made when it is first wanted, and leaves out what the base holds. */
 typedef struct {
-    GHashTable *first_declared; /* like Types.first_named, for functions and variables */
+    GHashTable *first_named;    /* name -> type id; without functions and variables */
+    GHashTable *first_declared; /* the same for those */
+    guint32 *next_named;        /* type id - first_id -> the next of that name, or 0 */
+    GArray *enums;              /* type ids, highest first; made with @first_named */
     GHashTable *enumerators;    /* name -> type id << ENUMERATOR_BITS | index */
-    GHashTable *fields;         /* "TYPE PATH" -> Field: each new reader asks for the same ones */
-} LateIndexes;
+    GHashTable *fields;
+    gboolean has_integers;
+    guint32 integers[9][2]; /* by size and signedness */
+} TypeIndex;
 
 struct Types {
-    GBytes *bytes;
+    const Types *base; /* whose ids and strings these continue; or NULL */
+    GBytes *bytes;     /* NULL for derived types */
     struct btf *btf;
-    GHashTable *first_named; /* name -> type id; functions and variables are left out */
-    guint32 *next_named;     /* type id -> the next of that name, or 0 */
-    GArray *enums;           /* type ids, highest first */
-    LateIndexes *late;
+    guint32 first_id, parsed_count;
+    TypeIndex *index;
 };
 
-static const char *name_at(const Types *types, guint32 offset)
+static Types *wrap(const Types *base, GBytes *bytes, struct btf *btf)
 {
-    const char *name = btf__name_by_offset(types->btf, offset);
-    return name ? name : "";
+    Types *types = g_new(Types, 1);
+    *types = (Types){.base = base,
+                     .bytes = bytes ? g_bytes_ref(bytes) : NULL,
+                     .btf = btf,
+                     .first_id = base ? types_count(base) : 1,
+                     .parsed_count = btf__type_cnt(btf),
+                     .index = g_new0(TypeIndex, 1)};
+    types->index->next_named = g_new0(guint32, types->parsed_count - types->first_id);
+    types->index->fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return types;
 }
 
-static gboolean is_declaration(int kind)
+static void *unreadable(const char *owner, GError **error)
 {
-    return kind == BTF_KIND_FUNC || kind == BTF_KIND_VAR;
-}
-
-static void put_first(const Types *types, GHashTable *firsts, const char *name, guint32 id)
-{
-    types->next_named[id] = GPOINTER_TO_UINT(g_hash_table_lookup(firsts, name));
-    g_hash_table_insert(firsts, (char *)name, GUINT_TO_POINTER(id));
-}
-
-static void index_names(Types *types)
-{
-    guint32 count = btf__type_cnt(types->btf);
-    types->first_named = g_hash_table_new(g_str_hash, g_str_equal);
-    types->next_named = g_new0(guint32, count);
-    types->enums = g_array_new(FALSE, FALSE, sizeof(guint32));
-    for (guint32 id = count - 1; id > 0; id--) {
-        const struct btf_type *type = btf__type_by_id(types->btf, id);
-        if (btf_is_any_enum(type))
-            g_array_append_val(types->enums, id);
-        if (type->name_off && !is_declaration(btf_kind(type)))
-            put_first(types, types->first_named, name_at(types, type->name_off), id);
-    }
+    g_set_error(error, HOST_ERROR, HOST_ERROR_CORRUPT,
+                "libbpf cannot read the %s's BTF: it is damaged, or newer than libbpf %s", owner,
+                libbpf_version_string());
+    return NULL;
 }
 
 Types *types_new(GBytes *btf, GError **error)
@@ -65,31 +61,44 @@ Types *types_new(GBytes *btf, GError **error)
     const void *raw = g_bytes_get_data(btf, &size);
     libbpf_set_print(NULL);
     struct btf *parsed = raw && size <= G_MAXUINT32 ? btf__new(raw, size) : NULL;
-    if (!parsed) {
-        g_set_error(error, HOST_ERROR, HOST_ERROR_CORRUPT,
-                    "libbpf cannot read the kernel's BTF: it is damaged, or newer than libbpf %s",
-                    libbpf_version_string());
+    return parsed ? wrap(NULL, btf, parsed) : unreadable("kernel", error);
+}
+
+/* Before 1.4, libbpf reads split BTF only from a file. */
+Types *types_new_module(const Types *kernel, GBytes *btf, GError **error)
+{
+    gsize size;
+    const void *raw = g_bytes_get_data(btf, &size);
+    int fd = memfd_create("btf", MFD_CLOEXEC);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    gboolean copied = (fd >= 0 && write(fd, raw, size) == (ssize_t)size) ||
+                      files_fail(error, "copy", "the module's BTF");
+    struct btf *parsed = copied ? btf__parse_raw_split(path, kernel->btf) : NULL;
+    if (fd >= 0)
+        close(fd);
+    if (!copied)
         return NULL;
-    }
-    btf__set_pointer_size(parsed, sizeof(guint64));
-    Types *types = g_new0(Types, 1);
-    types->bytes = g_bytes_ref(btf);
-    types->btf = parsed;
-    types->late = g_new0(LateIndexes, 1);
-    types->late->fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    index_names(types);
-    return types;
+    return parsed ? wrap(kernel, btf, parsed) : unreadable("module", error);
+}
+
+Types *types_new_derived(const Types *base, GError **error)
+{
+    struct btf *empty = btf__new_empty_split(base->btf);
+    if (!empty)
+        files_fail(error, "extend", "the BTF");
+    return empty ? wrap(base, NULL, empty) : NULL;
 }
 
 void types_free(Types *types)
 {
-    g_clear_pointer(&types->late->first_declared, g_hash_table_unref);
-    g_clear_pointer(&types->late->enumerators, g_hash_table_unref);
-    g_hash_table_unref(types->late->fields);
-    g_free(types->late);
-    g_array_unref(types->enums);
-    g_free(types->next_named);
-    g_hash_table_unref(types->first_named);
+    TypeIndex *index = types->index;
+    g_clear_pointer(&index->first_named, g_hash_table_unref);
+    g_clear_pointer(&index->first_declared, g_hash_table_unref);
+    g_clear_pointer(&index->enums, g_array_unref);
+    g_clear_pointer(&index->enumerators, g_hash_table_unref);
+    g_hash_table_unref(index->fields);
+    g_free(index->next_named);
+    g_free(index);
     btf__free(types->btf);
     g_bytes_unref(types->bytes);
     g_free(types);
@@ -100,214 +109,209 @@ GBytes *types_bytes(const Types *types)
     return types->bytes;
 }
 
-const struct btf *types_btf(const Types *types)
+GHashTable *types_field_cache(const Types *types)
 {
-    return types->btf;
+    return types->index->fields;
 }
 
-static guint32 first_named(const Types *types, const char *name)
+guint32 types_count(const Types *types)
 {
-    return GPOINTER_TO_UINT(g_hash_table_lookup(types->first_named, name));
+    return btf__type_cnt(types->btf);
 }
 
-static guint32 first_declared(const Types *types, const char *name)
+const struct btf_type *types_record(const Types *types, guint32 id)
 {
-    LateIndexes *late = types->late;
-    if (!late->first_declared) {
-        late->first_declared = g_hash_table_new(g_str_hash, g_str_equal);
-        for (guint32 id = btf__type_cnt(types->btf) - 1; id > 0; id--) {
-            const struct btf_type *type = btf__type_by_id(types->btf, id);
-            if (is_declaration(btf_kind(type)))
-                put_first(types, late->first_declared, name_at(types, type->name_off), id);
-        }
+    const struct btf_type *record = btf__type_by_id(types->btf, id);
+    return record ? record : btf__type_by_id(types->btf, 0);
+}
+
+/* Derived types have no strings of their own, and libbpf would misplace a module's through them. */
+const char *types_string(const Types *types, guint32 offset)
+{
+    if (!types->bytes)
+        return types_string(types->base, offset);
+    const char *string = btf__name_by_offset(types->btf, offset);
+    return string ? string : "";
+}
+
+static gboolean is_declaration(int kind)
+{
+    return kind == BTF_KIND_FUNC || kind == BTF_KIND_VAR;
+}
+
+static guint32 first_called(const Types *types, gboolean declared, const char *name);
+
+/* Backwards, so that each name leads to its lowest id, and its highest on to the base's. */
+static void index_names(const Types *types, gboolean declared)
+{
+    TypeIndex *index = types->index;
+    GHashTable *firsts = g_hash_table_new(g_str_hash, g_str_equal);
+    *(declared ? &index->first_declared : &index->first_named) = firsts;
+    if (!declared)
+        index->enums = g_array_new(FALSE, FALSE, sizeof(guint32));
+    for (guint32 id = types->parsed_count - 1; id >= types->first_id; id--) {
+        const struct btf_type *record = types_record(types, id);
+        if (!declared && btf_is_any_enum(record))
+            g_array_append_val(index->enums, id);
+        if (!record->name_off || is_declaration(btf_kind(record)) != declared)
+            continue;
+        const char *name = types_string(types, record->name_off);
+        index->next_named[id - types->first_id] = first_called(types, declared, name);
+        g_hash_table_insert(firsts, (char *)name, GUINT_TO_POINTER(id));
     }
-    return GPOINTER_TO_UINT(g_hash_table_lookup(late->first_declared, name));
 }
 
-static guint32 skip_to_kind(const Types *types, guint32 id, int kind)
+static guint32 first_called(const Types *types, gboolean declared, const char *name)
 {
-    while (id && btf_kind(btf__type_by_id(types->btf, id)) != kind)
-        id = types->next_named[id];
-    return id;
+    GHashTable **firsts = declared ? &types->index->first_declared : &types->index->first_named;
+    if (!*firsts)
+        index_names(types, declared);
+    guint32 id = GPOINTER_TO_UINT(g_hash_table_lookup(*firsts, name));
+    return id || !types->base ? id : first_called(types->base, declared, name);
+}
+
+static const Types *owner_of(const Types *types, guint32 id)
+{
+    return id < types->first_id && types->base ? owner_of(types->base, id) : types;
+}
+
+guint32 types_first_named(const Types *types, const char *name)
+{
+    return first_called(types, FALSE, name);
+}
+
+guint32 types_next_named(const Types *types, guint32 id)
+{
+    const Types *owner = owner_of(types, id);
+    return owner->index->next_named[id - owner->first_id];
 }
 
 guint32 types_find(const Types *types, int kind, const char *name)
 {
-    guint32 first = is_declaration(kind) ? first_declared(types, name) : first_named(types, name);
-    return skip_to_kind(types, first, kind);
-}
-
-guint32 types_find_next(const Types *types, guint32 id)
-{
-    return skip_to_kind(types, types->next_named[id], btf_kind(btf__type_by_id(types->btf, id)));
-}
-
-/* Strips typedefs and qualifiers. Gives 0, which is void, for an id that leads nowhere. */
-static guint32 strip(const Types *types, guint32 id)
-{
-    for (guint depth = 0; depth < NESTING_MAX; depth++) {
-        const struct btf_type *type = btf__type_by_id(types->btf, id);
-        if (!type)
-            break;
-        if (!btf_is_mod(type) && !btf_is_typedef(type))
-            return id;
-        id = type->type;
-    }
-    return 0;
-}
-
-static guint32 size_of(const Types *types, guint32 id, guint depth)
-{
-    const struct btf_type *type = btf__type_by_id(types->btf, strip(types, id));
-    if (btf_is_array(type) && depth < NESTING_MAX)
-        return btf_array(type)->nelems * size_of(types, btf_array(type)->type, depth + 1);
-    if (btf_is_ptr(type))
-        return sizeof(guint64);
-    gboolean sized =
-        btf_is_int(type) || btf_is_composite(type) || btf_is_any_enum(type) || btf_is_float(type);
-    return sized ? type->size : 0;
-}
-
-static Field field_of(const Types *types, guint32 id, guint32 bit_offset, guint32 bit_size)
-{
-    id = strip(types, id);
-    Field field = {bit_offset / 8, size_of(types, id, 0), .type_id = id, .present = id != 0};
-    const struct btf_type *type = btf__type_by_id(types->btf, id);
-    if (btf_is_array(type)) {
-        field.count = btf_array(type)->nelems;
-        field.stride = size_of(types, btf_array(type)->type, 0);
-    }
-    if (bit_size) {
-        field.bit_offset = bit_offset % 8;
-        field.bit_size = MIN(bit_size, 64);
-        field.size = MIN((field.bit_offset + bit_size + 7) / 8, sizeof(guint64));
-    }
-    return field.present ? field : (Field){0};
-}
-
-static Field find_member(const Types *types, Field outer, const char *name, guint depth)
-{
-    const struct btf_type *type = btf__type_by_id(types->btf, outer.type_id);
-    if (!btf_is_composite(type) || depth > NESTING_MAX)
-        return (Field){0};
-    for (guint i = 0; i < btf_vlen(type); i++) {
-        const struct btf_member *member = &btf_members(type)[i];
-        if (member->name_off && !g_str_equal(name_at(types, member->name_off), name))
+    guint32 best = 0;
+    for (guint32 id = first_called(types, is_declaration(kind), name); id;
+         id = types_next_named(types, id)) {
+        const struct btf_type *record = types_record(types, id);
+        if (btf_kind(record) != kind)
             continue;
-        Field field =
-            field_of(types, member->type, outer.offset * 8 + btf_member_bit_offset(type, i),
-                     btf_member_bitfield_size(type, i));
-        /* A walker sizes its copy of a struct by the struct, and trusts members to be inside. */
-        if ((guint64)field.offset + field.size > (guint64)outer.offset + outer.size)
-            continue;
-        if (!member->name_off)
-            field = find_member(types, field, name, depth + 1);
-        if (field.present)
-            return field;
+        if (!best || (btf_is_composite(record) && owner_of(types, id) == owner_of(types, best) &&
+                      record->size > types_record(types, best)->size))
+            best = id;
     }
-    return (Field){0};
+    return best;
 }
 
-static Field find_field(const Types *types, const char *type_name, const char *path)
+guint32 types_find_prototype(const Types *types, const char *name)
 {
-    g_auto(GStrv) names = g_strsplit(path, ".", -1);
-    for (guint32 id = first_named(types, type_name); id; id = types->next_named[id]) {
-        if (btf_is_fwd(btf__type_by_id(types->btf, id)))
-            continue;
-        Field field = field_of(types, id, 0, 0);
-        for (char **name = names; *name && field.present; name++)
-            field = find_member(types, field, *name, 0);
-        if (field.present)
-            return field;
-    }
-    return (Field){0};
+    guint32 id = types_record(types, types_find(types, BTF_KIND_FUNC, name))->type;
+    return btf_is_func_proto(types_record(types, id)) ? id : 0;
 }
 
-Field types_field(const Types *types, const char *type_name, const char *path)
+guint32 types_find_variable(const Types *types, const char *name, gboolean *per_cpu)
 {
-    g_autofree char *key = g_strconcat(type_name, " ", path, NULL);
-    Field *field = g_hash_table_lookup(types->late->fields, key);
-    if (!field) {
-        field = g_new(Field, 1);
-        *field = find_field(types, type_name, path);
-        g_hash_table_insert(types->late->fields, g_steal_pointer(&key), field);
-    }
-    return *field;
+    guint32 variable = types_find(types, BTF_KIND_VAR, name);
+    const Types *owner = owner_of(types, variable);
+    const struct btf_type *section =
+        types_record(owner, types_find(owner, BTF_KIND_DATASEC, ".data..percpu"));
+    *per_cpu = FALSE;
+    for (guint i = 0; variable && i < btf_vlen(section); i++)
+        *per_cpu |= btf_var_secinfos(section)[i].type == variable;
+    return types_record(types, variable)->type;
 }
 
-static const char *enumerator(const Types *types, const struct btf_type *type, guint index,
+guint32 types_find_integer(const Types *types, guint size, gboolean is_signed)
+{
+    TypeIndex *index = types->index;
+    guint found = index->has_integers ? INTEGER_TYPES : 0;
+    for (guint32 id = 1; id < types->parsed_count && found < INTEGER_TYPES; id++) {
+        const struct btf_type *record = types_record(types, id);
+        if (!btf_is_int(record) || record->size > 8 || (btf_int_encoding(record) & BTF_INT_BOOL))
+            continue;
+        guint32 *slot =
+            &index->integers[record->size][!!(btf_int_encoding(record) & BTF_INT_SIGNED)];
+        if (!*slot) {
+            *slot = id;
+            found++;
+        }
+    }
+    index->has_integers = TRUE;
+    return index->integers[size][!!is_signed];
+}
+
+/* Adding to parsed BTF, or adding a name, would make libbpf move the strings that others hold. */
+guint32 type_pointer_to(Types *derived, guint32 id)
+{
+    g_return_val_if_fail(!derived->bytes, 0);
+    int added = btf__add_ptr(derived->btf, id);
+    return MAX(added, 0);
+}
+
+guint32 type_array_of(Types *derived, guint32 id, guint32 count)
+{
+    g_return_val_if_fail(!derived->bytes, 0);
+    int added = btf__add_array(derived->btf, types_find_integer(derived, 8, FALSE), id, count);
+    return MAX(added, 0);
+}
+
+GPtrArray *types_names(const Types *types, int kind)
+{
+    GPtrArray *names = g_ptr_array_new();
+    for (guint32 id = 1; id < types->parsed_count; id++) {
+        const struct btf_type *record = types_record(types, id);
+        if (btf_kind(record) == kind && *types_string(types, record->name_off))
+            g_ptr_array_add(names, (char *)types_string(types, record->name_off));
+    }
+    return names;
+}
+
+static const char *enumerator(const Types *types, const struct btf_type *record, guint index,
                               gint64 *value)
 {
-    if (btf_is_enum64(type)) {
-        *value = (gint64)btf_enum64_value(&btf_enum64(type)[index]);
-        return name_at(types, btf_enum64(type)[index].name_off);
+    if (btf_is_enum64(record)) {
+        *value = (gint64)btf_enum64_value(&btf_enum64(record)[index]);
+        return types_string(types, btf_enum64(record)[index].name_off);
     }
-    gint32 raw = btf_enum(type)[index].val;
-    *value = btf_kflag(type) ? (gint64)raw : (gint64)(guint32)raw;
-    return name_at(types, btf_enum(type)[index].name_off);
+    gint32 raw = btf_enum(record)[index].val;
+    *value = btf_kflag(record) ? (gint64)raw : (gint64)(guint32)raw;
+    return types_string(types, btf_enum(record)[index].name_off);
 }
 
 /* Backwards, so that the first of several with one name is the one that stays. */
-static GHashTable *index_enumerators(const Types *types)
+static void index_enumerators(const Types *types)
 {
-    GHashTable *places = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint e = 0; e < types->enums->len; e++) {
-        gsize id = g_array_index(types->enums, guint32, e);
-        const struct btf_type *type = btf__type_by_id(types->btf, id);
-        for (guint i = btf_vlen(type); i-- > 0;) {
-            gint64 value;
-            g_hash_table_insert(places, (char *)enumerator(types, type, i, &value),
+    TypeIndex *index = types->index;
+    if (!index->enums)
+        index_names(types, FALSE);
+    index->enumerators = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint e = 0; e < index->enums->len; e++) {
+        gsize id = g_array_index(index->enums, guint32, e);
+        const struct btf_type *record = types_record(types, id);
+        for (guint i = btf_vlen(record); i-- > 0;)
+            g_hash_table_insert(index->enumerators,
+                                (char *)enumerator(types, record, i, &(gint64){0}),
                                 GSIZE_TO_POINTER(id << ENUMERATOR_BITS | i));
-        }
     }
-    return places;
 }
 
 Constant types_constant(const Types *types, const char *name)
 {
-    if (!types->late->enumerators)
-        types->late->enumerators = index_enumerators(types);
-    gsize place = GPOINTER_TO_SIZE(g_hash_table_lookup(types->late->enumerators, name));
+    if (!types->index->enumerators)
+        index_enumerators(types);
+    gsize place = GPOINTER_TO_SIZE(g_hash_table_lookup(types->index->enumerators, name));
     Constant constant = {.present = place != 0};
     if (place)
-        enumerator(types, btf__type_by_id(types->btf, place >> ENUMERATOR_BITS),
+        enumerator(types, types_record(types, place >> ENUMERATOR_BITS),
                    place % (1 << ENUMERATOR_BITS), &constant.value);
-    return constant;
+    return place || !types->base ? constant : types_constant(types->base, name);
 }
 
-const char *types_enumerator_name(const Types *types, const char *enum_name, gint64 value)
+const char *record_enumerator_name(const Types *types, const struct btf_type *record, guint64 value)
 {
-    for (guint32 id = first_named(types, enum_name); id; id = types->next_named[id]) {
-        const struct btf_type *type = btf__type_by_id(types->btf, strip(types, id));
-        for (guint i = 0; btf_is_any_enum(type) && i < btf_vlen(type); i++) {
-            gint64 found;
-            const char *name = enumerator(types, type, i, &found);
-            if (found == value)
-                return name;
-        }
+    for (guint i = 0; btf_is_any_enum(record) && i < btf_vlen(record); i++) {
+        gint64 own;
+        const char *name = enumerator(types, record, i, &own);
+        if (btf_is_enum64(record) ? (guint64)own == value : (guint32)own == (guint32)value)
+            return name;
     }
     return NULL;
-}
-
-Field field_element(Field array, guint index)
-{
-    if (!array.present || !array.stride || (array.count && index >= array.count))
-        return (Field){0};
-    return (Field){array.offset + index * array.stride, array.stride, .present = TRUE};
-}
-
-guint64 field_get(const void *copy, Field field)
-{
-    const guint8 *bytes = (const guint8 *)copy + field.offset;
-    guint64 value = 0;
-    /* The usual sizes become single loads. */
-    if (field.size >= sizeof(guint64))
-        memcpy(&value, bytes, sizeof(guint64));
-    else if (field.size == sizeof(guint32))
-        memcpy(&value, bytes, sizeof(guint32));
-    else
-        memcpy(&value, bytes, field.size);
-    if (field.bit_size)
-        value = value >> field.bit_offset & G_MAXUINT64 >> (64 - field.bit_size);
-    return value;
 }

@@ -2,14 +2,12 @@
  * untrusted: what does not fit, or nests too deeply, is shown as unreadable. */
 #pragma once
 
-#include "host/base/error.h"
+#include "host/btf/types.h"
 
 #include <json-glib/json-glib.h>
 
-struct btf;
-
 typedef struct {
-    const struct btf *btf; /* NULL, like a @type_id of 0, shows plain bytes */
+    const Types *types; /* NULL, like a @type_id of 0, shows plain bytes */
     guint32 type_id;
     const void *bytes;
     gsize size;
@@ -38,6 +36,3 @@ JsonNode *typed_value_json(const TypedValue *value);
 
 /* An integer, bool, enum, bit field or float as a number. FALSE for any other type. */
 gboolean typed_value_number(const TypedValue *value, double *out);
-
-/* A type as C spells it, in printable ASCII: "struct rq *", "u64[4]". Free with g_free(). */
-char *typed_value_type_name(const struct btf *btf, guint32 type_id);

@@ -36,8 +36,8 @@ ValueParts value_parts(const TypedValue *value);
  * size. @name, which is "" for an anonymous member, and @offset, in bytes, may be NULL. */
 TypedValue value_part(const ValueParts *whole, guint index, const char **name, gsize *offset);
 
-/* A name from BTF; "" for a bad offset. */
-const char *value_name_at(const struct btf *btf, guint32 offset);
+/* The @member of @whole, as value_part() would give it. */
+TypedValue value_member(const ValueParts *whole, const TypeMember *member, gsize *offset);
 
 /* Appends @size bytes with C's escapes for all but printable ASCII. */
 void value_append_escaped(GString *text, const char *bytes, gsize size);

@@ -62,16 +62,6 @@ static void add_members(ExprScope *scope, const char *text, size_t end, GPtrArra
         g_ptr_array_add(names, (char *)g_array_index(members, TypeMember, i).name);
 }
 
-static void add_structs(const struct btf *btf, GPtrArray *names)
-{
-    for (guint32 id = 1; id < btf__type_cnt(btf); id++) {
-        const struct btf_type *type = btf__type_by_id(btf, id);
-        const char *name = btf_is_struct(type) ? btf__name_by_offset(btf, type->name_off) : NULL;
-        if (name && *name)
-            g_ptr_array_add(names, (char *)name);
-    }
-}
-
 static int compare_names(const void *a, const void *b)
 {
     return strcmp(*(char *const *)a, *(char *const *)b);
@@ -87,7 +77,7 @@ char **expr_complete(ExprScope *scope, const char *text, size_t *start)
     if (selector) {
         add_members(scope, text, *start - selector, names);
     } else if (g_str_has_suffix(before, "struct ")) {
-        add_structs(types_btf(scope->target->types), names);
+        g_ptr_array_extend_and_steal(names, types_names(scope->target->types, BTF_KIND_STRUCT));
     } else {
         function_names(names);
         if (*prefix)

@@ -34,21 +34,22 @@ Operand evaluate_mismatch(Evaluation *eval, const char *what, Operand value)
 {
     if (value.untyped)
         return needs_cast(eval, value.untyped);
-    g_autofree char *name = typed_value_type_name(type_table_btf(eval->types), value.type);
+    g_autofree char *name = type_spell(eval->types, value.type);
     return evaluate_fail(eval, "%s, not %s", what, name);
 }
 
-Operand value_at(guint32 type, guint64 address)
+Operand operand_at(guint32 type, guint64 address)
 {
     return (Operand){.type = type, .in_memory = TRUE, .bits = address};
 }
 
-Operand value_integer(Evaluation *eval, guint64 number, gboolean is_signed)
+Operand operand_integer(Evaluation *eval, guint64 number, gboolean is_signed)
 {
-    return (Operand){.type = type_integer(eval->types, sizeof number, is_signed), .bits = number};
+    return (Operand){.type = types_find_integer(eval->types, sizeof number, is_signed),
+                     .bits = number};
 }
 
-Operand value_pointer(Evaluation *eval, guint32 pointee, guint64 address)
+Operand operand_pointer(Evaluation *eval, guint32 pointee, guint64 address)
 {
     return (Operand){.type = type_pointer_to(eval->types, pointee), .bits = address};
 }
@@ -59,7 +60,7 @@ static guint64 size_in_memory(const Evaluation *eval, Operand value)
                           : type_size(eval->types, value.type);
 }
 
-guint64 value_load(Evaluation *eval, Operand value)
+guint64 operand_load(Evaluation *eval, Operand value)
 {
     int kind = type_kind(eval->types, value.type);
     if (kind == BTF_KIND_ARRAY)
@@ -76,50 +77,51 @@ guint64 value_load(Evaluation *eval, Operand value)
                                                    : bits >> unused;
 }
 
-Operand value_dereference(Evaluation *eval, Operand value)
+Operand operand_dereference(Evaluation *eval, Operand value)
 {
     if (!type_has_elements(eval->types, value.type))
         return evaluate_mismatch(eval, "expected a pointer or an array", value);
     guint32 element = type_element(eval->types, value.type);
-    if (!type_strip(eval->types, element))
+    if (!type_resolve(eval->types, element))
         return evaluate_fail(eval, "cannot follow a void *; cast it to another pointer type");
-    return value_at(element, value_load(eval, value));
+    return operand_at(element, operand_load(eval, value));
 }
 
-Operand value_member(Evaluation *eval, Operand value, const char *name)
+Operand operand_member(Evaluation *eval, Operand value, const char *name)
 {
     if (type_has_elements(eval->types, value.type))
-        value = value_dereference(eval, value);
+        value = operand_dereference(eval, value);
     if (!type_is_composite(eval->types, value.type)) {
         g_autofree char *what = g_strdup_printf("\"%s\" needs a struct or union", name);
         return evaluate_mismatch(eval, what, value);
     }
+    TypeMember member;
+    if (type_find_member(eval->types, value.type, name, &member))
+        return (Operand){.type = member.type,
+                         .in_memory = TRUE,
+                         .bits = value.bits + member.bit_offset / 8,
+                         .bit_offset = member.bit_size ? member.bit_offset % 8 : 0,
+                         .bit_size = member.bit_size};
     g_autoptr(GArray) members = type_members(eval->types, value.type);
     g_autoptr(GPtrArray) names = candidates_new();
-    for (guint i = 0; i < members->len; i++) {
-        const TypeMember *member = &g_array_index(members, TypeMember, i);
-        if (g_str_equal(member->name, name))
-            return (Operand){member->type, TRUE, value.bits + member->bit_offset / 8,
-                             member->bit_size ? member->bit_offset % 8 : 0, member->bit_size};
-        g_ptr_array_add(names, (char *)member->name);
-    }
-    g_autofree char *type = typed_value_type_name(type_table_btf(eval->types), value.type);
+    for (guint i = 0; i < members->len; i++)
+        g_ptr_array_add(names, (char *)g_array_index(members, TypeMember, i).name);
+    g_autofree char *type = type_spell(eval->types, value.type);
     g_autofree char *what = g_strdup_printf("%s has no member", type);
     return evaluate_unknown(eval, what, name, names);
 }
 
-Operand value_index(Evaluation *eval, Operand value, Operand index)
+Operand operand_index(Evaluation *eval, Operand value, Operand index)
 {
     if (!type_is_integer(eval->types, index.type))
         return evaluate_mismatch(eval, "an index must be a number", index);
-    guint64 number = value_load(eval, index);
-    gboolean array = type_kind(eval->types, value.type) == BTF_KIND_ARRAY;
-    guint32 length = array ? type_length(eval->types, value.type) : 0;
+    guint64 number = operand_load(eval, index);
+    guint32 length = type_length(eval->types, value.type);
     if (length > 0 && number >= length)
         return evaluate_fail(eval, "index %" G_GINT64_FORMAT " is outside an array of %u",
                              (gint64)number, length);
-    Operand first = value_dereference(eval, value);
-    return value_at(first.type, first.bits + number * type_size(eval->types, first.type));
+    Operand first = operand_dereference(eval, value);
+    return operand_at(first.type, first.bits + number * type_size(eval->types, first.type));
 }
 
 /* The operand of a node that follows a pointer. */
@@ -129,7 +131,7 @@ static Operand evaluate_base(Evaluation *eval, const ExprNode *node)
     const ExprNode *operand = node->operands[0];
     gboolean named = operand->kind == NODE_MEMBER || operand->kind == NODE_NAME;
     if (named && !eval->types_only && type_kind(eval->types, base.type) == BTF_KIND_PTR &&
-        value_load(eval, base) == 0)
+        operand_load(eval, base) == 0)
         reader_fail(&eval->reader, HOST_ERROR_FAULT, "%s is a NULL pointer", operand->text);
     return base;
 }
@@ -140,14 +142,14 @@ Operand evaluate(Evaluation *eval, const ExprNode *node)
         return (Operand){0};
     switch (node->kind) {
     case NODE_NUMBER:
-        return value_integer(eval, node->number, node->number <= G_MAXINT64);
+        return operand_integer(eval, node->number, node->number <= G_MAXINT64);
     case NODE_NAME:
         return evaluate_name(eval, node->text);
     case NODE_MEMBER:
-        return value_member(eval, evaluate_base(eval, node), node->text);
+        return operand_member(eval, evaluate_base(eval, node), node->text);
     case NODE_INDEX: {
         Operand base = evaluate_base(eval, node);
-        return value_index(eval, base, evaluate(eval, node->operands[1]));
+        return operand_index(eval, base, evaluate(eval, node->operands[1]));
     }
     case NODE_CALL:
         return evaluate_call(eval, node);
@@ -174,11 +176,11 @@ static void value_clear(void *value)
 static void add_value(Evaluation *eval, Operand value, ExprResult *result)
 {
     if (type_kind(eval->types, value.type) == BTF_KIND_FUNC_PROTO)
-        value = value_pointer(eval, value.type, value.bits);
+        value = operand_pointer(eval, value.type, value.bits);
     /* Nothing tells how long a flexible array is. */
     if (type_kind(eval->types, value.type) == BTF_KIND_ARRAY &&
         type_length(eval->types, value.type) == 0)
-        value = value_pointer(eval, type_element(eval->types, value.type), value.bits);
+        value = operand_pointer(eval, type_element(eval->types, value.type), value.bits);
     guint64 size = size_in_memory(eval, value);
     if (size == 0 && !type_is_composite(eval->types, value.type))
         evaluate_mismatch(eval, "expected a value of a complete type", value);
@@ -193,7 +195,7 @@ static void add_value(Evaluation *eval, Operand value, ExprResult *result)
     else
         memcpy(bytes, &value.bits, sizeof value.bits);
     ExprValue copy = {
-        {type_table_btf(eval->types), value.type, bytes, size, value.bit_offset, value.bit_size},
+        {eval->types, value.type, bytes, size, value.bit_offset, value.bit_size},
         value.in_memory,
         virt(value.in_memory ? value.bits : 0),
     };
@@ -222,7 +224,7 @@ static void find_type(Evaluation *eval, const ExprNode *node, ExprResult *result
 
 static ExprResult *run(ExprScope *scope, const char *text, gboolean types_only, GError **error)
 {
-    TypeTable *types = type_table_new(scope->target->types, error);
+    Types *types = types_new_derived(scope->target->types, error);
     if (!types)
         return NULL;
     g_autoptr(ExprResult) result = g_new0(ExprResult, 1);
@@ -250,6 +252,6 @@ ExprResult *expr_type(ExprScope *scope, const char *text, GError **error)
 void expr_result_free(ExprResult *result)
 {
     g_array_unref(result->values);
-    type_table_free(result->types);
+    types_free(result->types);
     g_free(result);
 }

@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     ExprScope *scope;
-    TypeTable *types;
+    Types *types;
     Reader reader;
     gboolean types_only; /* every read gives zero */
     guint cpu;           /* whose copy of a per-CPU variable is meant */
@@ -45,17 +45,17 @@ static inline GPtrArray *candidates_new(void)
 /* Fails with "@what, not" and the type of @value. */
 Operand evaluate_mismatch(Evaluation *eval, const char *what, Operand value);
 
-Operand value_at(guint32 type, guint64 address);
-Operand value_integer(Evaluation *eval, guint64 number, gboolean is_signed);
-Operand value_pointer(Evaluation *eval, guint32 pointee, guint64 address);
+Operand operand_at(guint32 type, guint64 address);
+Operand operand_integer(Evaluation *eval, guint64 number, gboolean is_signed);
+Operand operand_pointer(Evaluation *eval, guint32 pointee, guint64 address);
 
 /* Reads an integer or a pointer, extending its sign. An array gives its address. */
-guint64 value_load(Evaluation *eval, Operand value);
+guint64 operand_load(Evaluation *eval, Operand value);
 
 /* The member @name of @value, or of what it points to. */
-Operand value_member(Evaluation *eval, Operand value, const char *name);
-Operand value_dereference(Evaluation *eval, Operand value);
-Operand value_index(Evaluation *eval, Operand value, Operand index);
+Operand operand_member(Evaluation *eval, Operand value, const char *name);
+Operand operand_dereference(Evaluation *eval, Operand value);
+Operand operand_index(Evaluation *eval, Operand value, Operand index);
 
 /* operators.c */
 Operand evaluate_unary(Evaluation *eval, const ExprNode *node);

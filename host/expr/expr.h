@@ -3,7 +3,6 @@
 #pragma once
 
 #include "host/btf/value.h"
-#include "host/expr/type_table.h"
 #include "host/kernel/target.h"
 
 #define EXPR_LENGTH_MAX 4096
@@ -29,7 +28,7 @@ typedef struct {
 } ExprValue;
 
 typedef struct {
-    TypeTable *types;
+    Types *types;
     guint32 type;
     /* The expression leaves the CPU open, and so has a value for each. */
     gboolean per_cpu;

@@ -5,7 +5,7 @@
 
 static guint32 struct_type(Evaluation *eval, const char *name)
 {
-    guint32 type = type_named(eval->types, BTF_KIND_STRUCT, name);
+    guint32 type = types_find(eval->types, BTF_KIND_STRUCT, name);
     if (!type)
         evaluate_fail(eval, "the kernel has no struct %s", name);
     return type;
@@ -13,7 +13,7 @@ static guint32 struct_type(Evaluation *eval, const char *name)
 
 static guint cpu_argument(Evaluation *eval, const ExprNode *node)
 {
-    guint64 cpu = value_load(eval, evaluate(eval, node));
+    guint64 cpu = operand_load(eval, evaluate(eval, node));
     guint count = eval->scope->target->cpu_count;
     if (cpu < count)
         return cpu;
@@ -26,8 +26,8 @@ static Operand call_rq(Evaluation *eval, ExprNode *const *arguments)
 {
     guint cpu = cpu_argument(eval, arguments[0]);
     VirtAddr runqueues = reader_symbol(&eval->reader, "runqueues");
-    return value_at(struct_type(eval, "rq"),
-                    target_percpu(eval->scope->target, runqueues, cpu).value);
+    return operand_at(struct_type(eval, "rq"),
+                      target_percpu(eval->scope->target, runqueues, cpu).value);
 }
 
 static guint64 find_task(Evaluation *eval, guint64 pid)
@@ -46,9 +46,9 @@ static guint64 find_task(Evaluation *eval, guint64 pid)
 
 static Operand call_task(Evaluation *eval, ExprNode *const *arguments)
 {
-    guint64 pid = value_load(eval, evaluate(eval, arguments[0]));
+    guint64 pid = operand_load(eval, evaluate(eval, arguments[0]));
     guint32 type = struct_type(eval, "task_struct");
-    return value_at(type, eval->types_only || eval->reader.error ? 0 : find_task(eval, pid));
+    return operand_at(type, eval->types_only || eval->reader.error ? 0 : find_task(eval, pid));
 }
 
 /* A path that begins with a slash starts at the mount. */
@@ -80,7 +80,7 @@ static Operand call_cgroup(Evaluation *eval, ExprNode *const *arguments)
         return evaluate_fail(eval, "cgroup() takes a path in quotes, as in cgroup(\"web\")");
     guint32 type = struct_type(eval, "cgroup");
     gboolean skip = eval->types_only || eval->reader.error;
-    return value_at(type, skip ? 0 : find_cgroup(eval, arguments[0]->text));
+    return operand_at(type, skip ? 0 : find_cgroup(eval, arguments[0]->text));
 }
 
 static Operand call_per_cpu(Evaluation *eval, ExprNode *const *arguments)
@@ -108,12 +108,12 @@ static Operand call_per_cpu_ptr(Evaluation *eval, ExprNode *const *arguments)
     /* &variable already points into one CPU's copy, so take that of the right CPU. */
     if (operand->kind == NODE_UNARY && operand->text[0] == '&') {
         Operand copy = call_per_cpu(eval, (ExprNode *const[]){operand->operands[0], arguments[1]});
-        return value_pointer(eval, copy.type, copy.bits);
+        return operand_pointer(eval, copy.type, copy.bits);
     }
     Operand pointer = evaluate(eval, operand);
     if (type_kind(eval->types, pointer.type) != BTF_KIND_PTR)
         return evaluate_mismatch(eval, "per_cpu_ptr() takes a pointer", pointer);
-    VirtAddr addr = target_percpu(eval->scope->target, virt(value_load(eval, pointer)), cpu);
+    VirtAddr addr = target_percpu(eval->scope->target, virt(operand_load(eval, pointer)), cpu);
     return (Operand){.type = pointer.type, .bits = addr.value};
 }
 
@@ -126,9 +126,9 @@ static Operand call_sizeof(Evaluation *eval, ExprNode *const *arguments)
         value = evaluate(&dry, arguments[0]);
         eval->reader = dry.reader;
     }
-    if (!type_strip(eval->types, value.type))
+    if (!type_resolve(eval->types, value.type))
         return evaluate_mismatch(eval, "sizeof() needs a complete type", value);
-    return value_integer(eval, type_size(eval->types, value.type), FALSE);
+    return operand_integer(eval, type_size(eval->types, value.type), FALSE);
 }
 
 /* The part of @object that @path, such as se.group_node or a[2].b, designates. */
@@ -141,8 +141,8 @@ static Operand designate(Evaluation *eval, Operand object, const ExprNode *path)
     if (type_kind(eval->types, object.type) == BTF_KIND_PTR)
         return evaluate_fail(eval, "column %u: the member lies behind a pointer", path->column);
     if (path->kind == NODE_INDEX)
-        return value_index(eval, object, evaluate(eval, path->operands[1]));
-    return value_member(eval, object, path->text);
+        return operand_index(eval, object, evaluate(eval, path->operands[1]));
+    return operand_member(eval, object, path->text);
 }
 
 static guint64 offset_of(Evaluation *eval, const ExprNode *type, const ExprNode *path)
@@ -150,19 +150,19 @@ static guint64 offset_of(Evaluation *eval, const ExprNode *type, const ExprNode 
     if (type->kind != NODE_TYPE)
         return evaluate_fail(eval, "column %u: expected a type, such as struct rq", type->column)
             .bits;
-    return designate(eval, value_at(type->number, 0), path).bits;
+    return designate(eval, operand_at(type->number, 0), path).bits;
 }
 
 static Operand call_offsetof(Evaluation *eval, ExprNode *const *arguments)
 {
-    return value_integer(eval, offset_of(eval, arguments[0], arguments[1]), FALSE);
+    return operand_integer(eval, offset_of(eval, arguments[0], arguments[1]), FALSE);
 }
 
 static Operand call_container_of(Evaluation *eval, ExprNode *const *arguments)
 {
-    guint64 member = value_load(eval, evaluate(eval, arguments[0]));
+    guint64 member = operand_load(eval, evaluate(eval, arguments[0]));
     guint64 offset = offset_of(eval, arguments[1], arguments[2]);
-    return value_pointer(eval, eval->reader.error ? 0 : arguments[1]->number, member - offset);
+    return operand_pointer(eval, eval->reader.error ? 0 : arguments[1]->number, member - offset);
 }
 
 static const struct {

@@ -1,2 +1,2 @@
 host_sources += files('complete.c', 'evaluate.c', 'functions.c', 'names.c', 'operators.c',
-  'syntax.c', 'type_table.c')
+  'syntax.c')

@@ -53,7 +53,7 @@ static gboolean has_word(const char *words, const char *word)
     return FALSE;
 }
 
-static guint32 known_type(TypeTable *types, const char *name)
+static guint32 known_type(Types *types, const char *name)
 {
     for (guint i = 0; i < G_N_ELEMENTS(known_variables); i++)
         if (has_word(known_variables[i].names, name))
@@ -64,18 +64,18 @@ static guint32 known_type(TypeTable *types, const char *name)
 static Operand evaluate_symbol(Evaluation *eval, const char *name, VirtAddr addr)
 {
     gboolean per_cpu;
-    guint32 type = type_of_variable(eval->types, name, &per_cpu);
+    guint32 type = types_find_variable(eval->types, name, &per_cpu);
     if (per_cpu) {
         eval->used_cpu = TRUE;
-        return value_at(type, target_percpu(eval->scope->target, addr, eval->cpu).value);
+        return operand_at(type, target_percpu(eval->scope->target, addr, eval->cpu).value);
     }
     if (!type)
         type = known_type(eval->types, name);
     if (type)
-        return value_at(type, addr.value);
-    guint32 function = type_named(eval->types, BTF_KIND_FUNC, name);
-    if (function)
-        return value_pointer(eval, type_element(eval->types, function), addr.value);
+        return operand_at(type, addr.value);
+    guint32 prototype = types_find_prototype(eval->types, name);
+    if (prototype)
+        return operand_pointer(eval, prototype, addr.value);
     return (Operand){.in_memory = TRUE, .bits = addr.value, .untyped = name};
 }
 
@@ -84,16 +84,16 @@ Operand evaluate_name(Evaluation *eval, const char *name)
     const Target *target = eval->scope->target;
     if (g_str_equal(name, "cpu")) {
         eval->used_cpu = TRUE;
-        return value_integer(eval, eval->cpu, TRUE);
+        return operand_integer(eval, eval->cpu, TRUE);
     }
     if (g_str_equal(name, "NULL"))
-        return value_pointer(eval, 0, 0);
+        return operand_pointer(eval, 0, 0);
     VirtAddr addr;
     if (symbols_lookup(target->symbols, name, &addr, NULL))
         return evaluate_symbol(eval, name, addr);
     Constant constant = types_constant(target->types, name);
     if (constant.present)
-        return value_integer(eval, constant.value, constant.value >= G_MININT32);
+        return operand_integer(eval, constant.value, constant.value >= G_MININT32);
     return evaluate_unknown(eval, "the kernel has no symbol or enumerator", name,
                             scope_symbol_names(eval->scope));
 }

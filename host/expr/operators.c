@@ -18,17 +18,17 @@ Operand evaluate_unary(Evaluation *eval, const ExprNode *node)
     Operand operand = evaluate(eval, node->operands[0]);
     switch (node->text[0]) {
     case '*':
-        return value_dereference(eval, operand);
+        return operand_dereference(eval, operand);
     case '&':
         if (!operand.in_memory || operand.bit_size)
             return evaluate_fail(eval, "column %u: this value has no address", node->column);
-        return value_pointer(eval, operand.type, operand.bits);
+        return operand_pointer(eval, operand.type, operand.bits);
     case '!':
-        return value_integer(eval, !value_load(eval, operand), TRUE);
+        return operand_integer(eval, !operand_load(eval, operand), TRUE);
     default: {
-        guint64 bits = value_load(eval, operand);
-        return value_integer(eval, node->text[0] == '-' ? -bits : ~bits,
-                             promotes_to_signed(eval, operand));
+        guint64 bits = operand_load(eval, operand);
+        return operand_integer(eval, node->text[0] == '-' ? -bits : ~bits,
+                               promotes_to_signed(eval, operand));
     }
     }
 }
@@ -40,18 +40,15 @@ Operand evaluate_cast(Evaluation *eval, const ExprNode *node)
     gboolean scalar =
         type_is_integer(eval->types, type) || type_kind(eval->types, type) == BTF_KIND_PTR;
     if (scalar && !operand.untyped) {
-        guint64 bits = value_load(eval, operand);
-        const struct btf_type *to =
-            btf__type_by_id(type_table_btf(eval->types), type_strip(eval->types, type));
-        gboolean truth = btf_is_int(to) && (btf_int_encoding(to) & BTF_INT_BOOL);
-        return (Operand){.type = type, .bits = truth ? bits != 0 : bits};
+        guint64 bits = operand_load(eval, operand);
+        return (Operand){.type = type, .bits = type_is_bool(eval->types, type) ? bits != 0 : bits};
     }
     if (!operand.in_memory || operand.bit_size)
         return evaluate_fail(eval,
                              "column %u: only an object in memory can be cast to this type; "
                              "for an address, write *(TYPE *)ADDRESS",
                              node->column);
-    return value_at(type, operand.bits);
+    return operand_at(type, operand.bits);
 }
 
 static Operand repeat(Evaluation *eval, Operand first, guint64 count)
@@ -60,19 +57,19 @@ static Operand repeat(Evaluation *eval, Operand first, guint64 count)
         return evaluate_mismatch(eval, "@ needs an object in memory on its left", first);
     if ((count == 0 && !eval->types_only) || count > EXPR_VALUE_MAX)
         return evaluate_fail(eval, "@ takes a count from 1 to %d", EXPR_VALUE_MAX);
-    return value_at(type_array_of(eval->types, first.type, count), first.bits);
+    return operand_at(type_array_of(eval->types, first.type, count), first.bits);
 }
 
 static Operand add_to_pointer(Evaluation *eval, char sign, Operand pointer, Operand other)
 {
     guint32 element = type_element(eval->types, pointer.type);
     guint64 stride = MAX(type_size(eval->types, element), 1);
-    guint64 address = value_load(eval, pointer), number = value_load(eval, other);
+    guint64 address = operand_load(eval, pointer), number = operand_load(eval, other);
     if (!is_pointer(eval, other))
-        return value_pointer(eval, element, address + (sign == '-' ? -number : number) * stride);
+        return operand_pointer(eval, element, address + (sign == '-' ? -number : number) * stride);
     if (sign == '+')
         return evaluate_fail(eval, "two pointers cannot be added");
-    return value_integer(eval, (gint64)(address - number) / (gint64)stride, TRUE);
+    return operand_integer(eval, (gint64)(address - number) / (gint64)stride, TRUE);
 }
 
 static guint64 divide(Evaluation *eval, char symbol, guint64 a, guint64 b, gboolean is_signed)
@@ -106,29 +103,29 @@ static gboolean compare(const char *symbol, guint64 a, guint64 b, gboolean is_si
 
 static Operand calculate(Evaluation *eval, const char *symbol, Operand left, Operand right)
 {
-    guint64 a = value_load(eval, left), b = value_load(eval, right);
+    guint64 a = operand_load(eval, left), b = operand_load(eval, right);
     gboolean left_signed = promotes_to_signed(eval, left);
     gboolean is_signed = left_signed && promotes_to_signed(eval, right);
     switch (symbol[0]) {
     case '+':
-        return value_integer(eval, a + b, is_signed);
+        return operand_integer(eval, a + b, is_signed);
     case '-':
-        return value_integer(eval, a - b, is_signed);
+        return operand_integer(eval, a - b, is_signed);
     case '*':
-        return value_integer(eval, a * b, is_signed);
+        return operand_integer(eval, a * b, is_signed);
     case '&':
-        return value_integer(eval, a & b, is_signed);
+        return operand_integer(eval, a & b, is_signed);
     case '|':
-        return value_integer(eval, a | b, is_signed);
+        return operand_integer(eval, a | b, is_signed);
     case '^':
-        return value_integer(eval, a ^ b, is_signed);
+        return operand_integer(eval, a ^ b, is_signed);
     case '/':
     case '%':
-        return value_integer(eval, divide(eval, symbol[0], a, b, is_signed), is_signed);
+        return operand_integer(eval, divide(eval, symbol[0], a, b, is_signed), is_signed);
     default:
         if (g_str_equal(symbol, "<<") || g_str_equal(symbol, ">>"))
-            return value_integer(eval, shift(eval, symbol[0], a, b, left_signed), left_signed);
-        return value_integer(eval, compare(symbol, a, b, is_signed), TRUE);
+            return operand_integer(eval, shift(eval, symbol[0], a, b, left_signed), left_signed);
+        return operand_integer(eval, compare(symbol, a, b, is_signed), TRUE);
     }
 }
 
@@ -137,14 +134,14 @@ Operand evaluate_binary(Evaluation *eval, const ExprNode *node)
     const char *symbol = node->text;
     Operand left = evaluate(eval, node->operands[0]);
     if (g_str_equal(symbol, "&&") || g_str_equal(symbol, "||")) {
-        gboolean truth = value_load(eval, left) != 0;
+        gboolean truth = operand_load(eval, left) != 0;
         if (truth == (symbol[0] == '&'))
-            truth = value_load(eval, evaluate(eval, node->operands[1])) != 0;
-        return value_integer(eval, truth, TRUE);
+            truth = operand_load(eval, evaluate(eval, node->operands[1])) != 0;
+        return operand_integer(eval, truth, TRUE);
     }
     Operand right = evaluate(eval, node->operands[1]);
     if (symbol[0] == '@')
-        return repeat(eval, left, value_load(eval, right));
+        return repeat(eval, left, operand_load(eval, right));
     if ((symbol[0] == '+' || symbol[0] == '-') && is_pointer(eval, left))
         return add_to_pointer(eval, symbol[0], left, right);
     if (symbol[0] == '+' && is_pointer(eval, right))

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 typedef struct {
-    TypeTable *types;
+    Types *types;
     const char *text;
     const char *at; /* always at the start of a token */
     guint depth;
@@ -143,9 +143,9 @@ static gboolean parse_tagged_type(ExprParser *parser, guint tag, guint32 *out)
     g_autofree char *name = take_name(parser, "a type's name");
     if (!name)
         return FALSE;
-    *out = type_named(parser->types, tags[tag].kinds[0], name);
+    *out = types_find(parser->types, tags[tag].kinds[0], name);
     if (!*out)
-        *out = type_named(parser->types, tags[tag].kinds[1], name);
+        *out = types_find(parser->types, tags[tag].kinds[1], name);
     return *out || expr_fail(parser->error, "the kernel has no %s %s", tags[tag].keyword, name);
 }
 
@@ -167,7 +167,7 @@ static guint32 accept_integer_type(ExprParser *parser)
         else if (!accept(parser, "int") && !accept(parser, "signed"))
             break;
     }
-    guint32 id = parser->at == start ? 0 : type_integer(parser->types, size, is_signed);
+    guint32 id = parser->at == start ? 0 : types_find_integer(parser->types, size, is_signed);
     if (!id)
         parser->at = start;
     return id;
@@ -176,9 +176,9 @@ static guint32 accept_integer_type(ExprParser *parser)
 static guint32 accept_named_type(ExprParser *parser)
 {
     g_autofree char *name = g_strndup(parser->at, word_length(parser));
-    guint32 id = *name ? type_named(parser->types, BTF_KIND_TYPEDEF, name) : 0;
+    guint32 id = *name ? types_find(parser->types, BTF_KIND_TYPEDEF, name) : 0;
     if (!id && *name)
-        id = type_named(parser->types, BTF_KIND_INT, name);
+        id = types_find(parser->types, BTF_KIND_INT, name);
     if (id)
         advance(parser, strlen(name));
     return id;
@@ -366,7 +366,7 @@ static ExprNode *parse_binary(ExprParser *parser, guint lowest_precedence)
     return g_steal_pointer(&node);
 }
 
-ExprNode *syntax_parse(TypeTable *types, const char *text, GError **error)
+ExprNode *syntax_parse(Types *types, const char *text, GError **error)
 {
     if (strnlen(text, EXPR_LENGTH_MAX + 1) > EXPR_LENGTH_MAX) {
         (void)expr_fail(error, "the expression is longer than %d bytes", EXPR_LENGTH_MAX);
@@ -381,7 +381,7 @@ ExprNode *syntax_parse(TypeTable *types, const char *text, GError **error)
     return g_steal_pointer(&node);
 }
 
-guint32 syntax_parse_type(TypeTable *types, const char *text, GError **error)
+guint32 syntax_parse_type(Types *types, const char *text, GError **error)
 {
     ExprParser parser = {types, text, text, 0, error};
     guint32 id;

@@ -30,12 +30,12 @@ struct ExprNode {
 };
 
 /* C cannot be parsed without knowing which names are types, hence @types. */
-ExprNode *syntax_parse(TypeTable *types, const char *text, GError **error);
+ExprNode *syntax_parse(Types *types, const char *text, GError **error);
 void node_free(ExprNode *node);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ExprNode, node_free)
 
 /* The id of a type written as in a cast, such as "struct rq *" or "u64 [4]"; 0 on failure. */
-guint32 syntax_parse_type(TypeTable *types, const char *text, GError **error);
+guint32 syntax_parse_type(Types *types, const char *text, GError **error);
 
 static inline gboolean syntax_is_name_char(char c)
 {

@@ -1,6 +1,5 @@
 #include "host/scx/kfuncs.h"
 
-#include <bpf/btf.h>
 #include <string.h>
 
 #define TWIN_SUFFIX "_impl"
@@ -14,15 +13,12 @@
 
 static gboolean is_uncallable(const Types *types, const char *name)
 {
-    const struct btf *btf = types_btf(types);
-    guint32 id = types_find(types, BTF_KIND_FUNC, name);
-    const struct btf_type *type = id ? btf__type_by_id(btf, btf__type_by_id(btf, id)->type) : NULL;
-    if (!type || !btf_is_func_proto(type) || btf_vlen(type) == 0)
-        return FALSE;
-    const struct btf_type *last = btf__type_by_id(btf, btf_params(type)[btf_vlen(type) - 1].type);
-    int pointee = last && btf_is_ptr(last) ? btf__resolve_type(btf, last->type) : 0;
+    g_autoptr(GArray) parameters = type_parameters(types, types_find_prototype(types, name));
+    guint32 last =
+        parameters->len ? g_array_index(parameters, TypeMember, parameters->len - 1).type : 0;
     g_autofree char *twin = g_strconcat(name, TWIN_SUFFIX, NULL);
-    return pointee > 0 && (guint32)pointee == types_find(types, BTF_KIND_STRUCT, "bpf_prog_aux") &&
+    return type_kind(types, last) == BTF_KIND_PTR &&
+           g_str_equal(type_name(types, type_element(types, last)), "bpf_prog_aux") &&
            !g_str_has_suffix(name, TWIN_SUFFIX) && !types_find(types, BTF_KIND_FUNC, twin);
 }
 
@@ -45,12 +41,11 @@ char *kfuncs_find_uncallable(const Types *types, const char *errors)
 
 guint kfuncs_count_uncallable(const Types *types)
 {
-    const struct btf *btf = types_btf(types);
+    g_autoptr(GPtrArray) names = types_names(types, BTF_KIND_FUNC);
     guint count = 0;
-    for (guint32 id = 1; id < btf__type_cnt(btf); id++) {
-        const struct btf_type *type = btf__type_by_id(btf, id);
-        const char *name = btf_is_func(type) ? btf__name_by_offset(btf, type->name_off) : NULL;
-        count += name && (strstr(name, "scx_bpf_") || g_str_has_prefix(name, "bpf_iter_scx_")) &&
+    for (guint i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        count += (strstr(name, "scx_bpf_") || g_str_has_prefix(name, "bpf_iter_scx_")) &&
                  is_uncallable(types, name);
     }
     return count;

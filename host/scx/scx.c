@@ -178,8 +178,7 @@ GPtrArray *scx_read_events(ScxView *view, GError **error)
     g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(event_free);
     for (guint cpu = 0; cpu < view->target->cpu_count; cpu++) {
         if (reader_bytes(&reader, target_percpu(view->target, copies, cpu), copy, counters.size))
-            add_events(events,
-                       &(TypedValue){types_btf(types), counters.type_id, copy, counters.size});
+            add_events(events, &(TypedValue){types, counters.type_id, copy, counters.size});
     }
     return reader_check(&reader, error) ? g_steal_pointer(&events) : NULL;
 }

@@ -6,8 +6,6 @@
 #include "kernels/image/image.h"
 #include "kernels/image/locate.h"
 
-#include <bpf/btf.h>
-
 static CacheFolder *hold_intact(const char *area, const char *name)
 {
     g_autofree char *path = cache_path(area, name, NULL);
@@ -93,7 +91,7 @@ void kernel_free(Kernel *kernel)
         g_clear_pointer(&kernel->internals->image, cache_folder_release);
         g_clear_pointer(&kernel->internals->contents, cache_folder_release);
         g_clear_pointer(&kernel->internals->config, g_hash_table_unref);
-        btf__free(kernel->internals->btf);
+        g_clear_pointer(&kernel->internals->types, types_free);
     }
     void *parts[] = {kernel->spec,        kernel->release,  kernel->sha256,    kernel->image_path,
                      kernel->btf_path,    kernel->elf_path, kernel->state_dir, kernel->config_path,
@@ -187,4 +185,14 @@ Kernel *store_add(const CacheEntry *wanted, const char *image_file, CacheFolder 
         (void)host_fail(error, HOST_ERROR_FAILED, "%s vanished from the cache as it was added",
                         wanted->key);
     return kernel;
+}
+
+const char *kernel_config_value(const Kernel *kernel, const char *option)
+{
+    g_autofree char *name =
+        g_strconcat(g_str_has_prefix(option, "CONFIG_") ? "" : "CONFIG_", option, NULL);
+
+    if (!kernel->internals || !kernel->internals->config)
+        return NULL;
+    return config_get(kernel->internals->config, name);
 }

@@ -1,6 +1,7 @@
 /* Puts kernels into the cache, and makes a Kernel of what is there. */
 #pragma once
 
+#include "host/btf/types.h"
 #include "kernels/cache/entry.h"
 #include "kernels/cache/folder.h"
 
@@ -8,7 +9,7 @@ struct KernelInternals {
     CacheFolder *image;
     CacheFolder *contents; /* or NULL */
     GHashTable *config;    /* with its strings unquoted; or NULL */
-    struct btf *btf;       /* parsed when first needed */
+    Types *types;          /* parsed when first needed */
 };
 
 /* Holds the folder of @entry's package or build. NULL if it has none, or that is damaged. */

@@ -2,12 +2,10 @@
 
 #include "host/arch/table.h"
 #include "host/base/files.h"
+#include "host/btf/types.h"
 #include "kernels/image/config.h"
 #include "kernels/image/elf.h"
 #include "kernels/tools/unpack.h"
-
-#include <bpf/btf.h>
-#include <bpf/libbpf.h>
 
 #define MAX_KERNEL_BYTES ((gsize)1 << 30)
 #define MAX_RELEASE_BYTES 64
@@ -140,14 +138,9 @@ static gboolean read_btf(KernelImage *image, GBytes *vmlinux, GError **error)
                            "it with CONFIG_DEBUG_INFO_BTF=y, which needs pahole",
                            image->release);
 
-    /* libbpf would print its own complaint. */
-    libbpf_set_print(NULL);
-    struct btf *btf = btf__new(g_bytes_get_data(image->btf, NULL), g_bytes_get_size(image->btf));
-    if (!btf)
-        return host_refuse(error, "the BTF of Linux %s is damaged, or too new for this libbpf",
-                           image->release);
-    btf__free(btf);
-    return TRUE;
+    g_autoptr(Types) types = types_new(image->btf, NULL);
+    return types || host_refuse(error, "the BTF of Linux %s is damaged, or too new for this libbpf",
+                                image->release);
 }
 
 /* Debug information is most of a vmlinux, and QEMU would read it all at each boot. */

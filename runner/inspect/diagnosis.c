@@ -1,7 +1,7 @@
 /* The few lines that a post-mortem opens with. */
 #include "runner/inspect/sections.h"
 
-#include "host/kernel/log.h"
+#include "host/kernel/status.h"
 #include "runner/base/text.h"
 #include "runner/inspect/stalls.h"
 
@@ -9,8 +9,6 @@
 
 #define WAITS_EXPLAINED 3
 #define CPUS_EXPLAINED 3
-#define PANIC_SEARCH_RECORDS 4096
-#define PANIC_PREFIX "Kernel panic - not syncing: "
 
 typedef struct {
     GuestView *guest;
@@ -205,24 +203,11 @@ static void explain_waits(Diagnosis *diagnosis)
     say(diagnosis, "%u more task%s waited over %s", more, more == 1 ? " has" : "s have", least);
 }
 
-/* The kernel's last word on why it panicked, or NULL. */
-static char *panic_message(Target *target)
-{
-    g_autoptr(GArray) records = kernel_log_read(target, PANIC_SEARCH_RECORDS, NULL);
-    for (guint i = records ? records->len : 0; i-- > 0;) {
-        const char *text = g_array_index(records, LogRecord, i).text;
-        if (g_str_has_prefix(text, PANIC_PREFIX))
-            return g_strndup(text + strlen(PANIC_PREFIX),
-                             strcspn(text + strlen(PANIC_PREFIX), "\n"));
-    }
-    return NULL;
-}
-
 static gboolean explain_panic(Diagnosis *diagnosis)
 {
-    g_auto(Reader) reader = {guest_view_target(diagnosis->guest)};
-    guint cpu = reader_u32(&reader, reader_symbol(&reader, "panic_cpu"));
-    if (reader.error || cpu >= MIN(reader.target->cpu_count, CPU_MASK_MAX))
+    Target *target = guest_view_target(diagnosis->guest);
+    guint cpu;
+    if (!kernel_has_panicked(target, &cpu) || cpu >= CPU_MASK_MAX)
         return FALSE;
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "the kernel panicked on CPU %u", cpu);
@@ -230,7 +215,7 @@ static gboolean explain_panic(Diagnosis *diagnosis)
         g_string_append(line, ", running ");
         append_task(diagnosis, line, diagnosis->current[cpu]);
     }
-    g_autofree char *message = panic_message(reader.target);
+    g_autofree char *message = kernel_panic_message(target);
     say(diagnosis, "%s%s%s", line->str, message ? ": " : "", message ? message : "");
     return TRUE;
 }
@@ -277,10 +262,9 @@ static void explain_real_time_hold(Diagnosis *diagnosis)
     }
     if (!held)
         return;
-    g_auto(Reader) reader = {guest_view_target(diagnosis->guest)};
-    gint32 budget = (gint32)reader_u32(&reader, reader_symbol(&reader, "sysctl_sched_rt_runtime"));
+    gboolean unthrottled = kernel_rt_throttling_is_off(guest_view_target(diagnosis->guest));
     say(diagnosis, "every CPU is held by a real-time task%s",
-        budget < 0 ? ", and real-time throttling is off" : "");
+        unthrottled ? ", and real-time throttling is off" : "");
 }
 
 static void explain_tasks(Diagnosis *diagnosis)

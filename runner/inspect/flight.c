@@ -1,7 +1,8 @@
 #include "runner/inspect/flight.h"
 
+#include "guest/trace/results.h"
+#include "host/bpf/entries.h"
 #include "runner/base/text.h"
-#include "runner/monitors/trace/results/collect.h"
 
 struct FlightRecording {
     guint cpu_count;
@@ -15,7 +16,7 @@ static gboolean read_ring(Target *target, BpfView *view, const GPtrArray *maps, 
 {
     g_auto(Reader) reader = {target};
     VirtAddr addr;
-    if (!collector_locate(view, maps, TRACE_FLIGHT_MAP, sizeof *ring, cpu, &addr, error))
+    if (!bpf_entries_locate_own(view, maps, TRACE_FLIGHT_MAP, sizeof *ring, cpu, &addr, error))
         return FALSE;
     if (reader_bytes(&reader, addr, ring, sizeof *ring) && ring->count &&
         ring->version != FLIGHT_VERSION)

@@ -1,6 +1,7 @@
 #include "runner/machine/fault_log.h"
 
 #include "host/kernel/log.h"
+#include "host/kernel/status.h"
 #include "runner/base/reason.h"
 
 #define KIND(fault) (1u << (fault))
@@ -24,7 +25,6 @@ struct FaultLog {
     Target *target;
     LogCursor *cursor;
     Console *lines;
-    VirtAddr taint_flags;
     guint64 taints_seen;
     guint kinds_seen;
     FaultListener listener;
@@ -50,7 +50,7 @@ FaultLog *fault_log_new(Target *target, FaultListener listener, void *data, GErr
                       .data = data};
     console_listen(log->lines, hear_line, log);
     log->cursor = log_cursor_new(target, error);
-    if (log->cursor && symbols_lookup(target->symbols, "tainted_mask", &log->taint_flags, error))
+    if (log->cursor && kernel_read_taints(target, &(guint64){0}, error))
         return g_steal_pointer(&log);
     g_prefix_error(error, "the kernel's faults cannot be watched for, which needs CONFIG_PRINTK "
                           "and CONFIG_KALLSYMS_ALL: ");
@@ -80,10 +80,10 @@ static void check_taints(FaultLog *log, guint64 flags)
 /* The kernel prints a report before it sets the flag, so the flags are read first. */
 static gboolean follow(FaultLog *log, gboolean last, GError **error)
 {
-    g_auto(Reader) reader = {log->target};
-    guint64 flags = reader_u64(&reader, log->taint_flags);
-    g_autoptr(GArray) records =
-        reader_check(&reader, error) ? log_cursor_advance(log->cursor, last, error) : NULL;
+    guint64 flags;
+    g_autoptr(GArray) records = kernel_read_taints(log->target, &flags, error)
+                                    ? log_cursor_advance(log->cursor, last, error)
+                                    : NULL;
     for (guint i = 0; records && i < records->len; i++) {
         const char *text = g_array_index(records, LogRecord, i).text;
         console_feed(log->lines, text, strlen(text));

@@ -3,27 +3,13 @@
 #pragma once
 
 #include "guest/trace/plan.h"
+#include "host/trace/value_type.h"
 #include "runner/base/location.h"
 
 #define POLICY_MAX_HOOKS 256
 #define POLICY_MAX_SELECTORS 32
 #define POLICY_MAX_FILTERS 4096
 #define POLICY_MAX_VALUES 16384
-
-typedef enum {
-    VALUE_UNKNOWN,
-    VALUE_NUMBER,
-    VALUE_POINTER,
-    VALUE_STRING,
-    VALUE_FILE,
-    VALUE_TASK,
-} ValueKind;
-
-typedef struct {
-    ValueKind kind;
-    guint size; /* in bytes, of a number */
-    gboolean is_signed;
-} ValueType;
 
 typedef struct {
     guint index;

@@ -12,7 +12,7 @@
 /* Copies of a map's entries, so that they can be put in order. */
 typedef struct {
     const BpfMap *map;
-    const struct btf *btf; /* or NULL */
+    const Types *types; /* or NULL */
     guint max_entries;
     gsize bytes;
     GArray *entries; /* BpfEntry */
@@ -63,7 +63,7 @@ static int compare_keys(const void *a, const void *b, void *data)
 
 static SortedEntries list_entries(BpfView *view, const BpfMap *map, guint max_entries)
 {
-    SortedEntries listing = {map, bpf_view_btf(view, map, NULL), max_entries};
+    SortedEntries listing = {map, bpf_view_types(view, map, NULL), max_entries};
     listing.entries = g_array_new(FALSE, FALSE, sizeof(BpfEntry));
     g_array_set_clear_func(listing.entries, entry_clear);
     if (!bpf_entries_visit(view, map, copy_entry, &listing, &listing.problem))
@@ -85,13 +85,13 @@ static gboolean key_as_number(const SortedEntries *listing, const BpfEntry *entr
 
 static TypedValue key_of(const SortedEntries *listing, const BpfEntry *entry)
 {
-    return (TypedValue){listing->btf, listing->map->key_type_id, entry->key,
+    return (TypedValue){listing->types, listing->map->key_type_id, entry->key,
                         listing->map->key_size};
 }
 
 static TypedValue value_of(const SortedEntries *listing, const BpfEntry *entry, guint cpu)
 {
-    return (TypedValue){listing->btf, listing->map->value_type_id, bpf_entry_value(entry, cpu),
+    return (TypedValue){listing->types, listing->map->value_type_id, bpf_entry_value(entry, cpu),
                         listing->map->value_size};
 }
 

@@ -131,7 +131,7 @@ static void write_map(BpfView *view, const BpfMap *map, guint max_entries, JsonO
 static void write_global(BpfView *view, BpfGlobal *global, JsonOut *out, const char *key)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *type = typed_value_type_name(global->value.btf, global->value.type_id);
+    g_autofree char *type = type_spell(global->value.types, global->value.type_id);
     g_autoptr(JsonNode) value = bpf_global_read(view, global, &error)
                                     ? typed_value_json(&global->value)
                                     : json_node_new(JSON_NODE_NULL);

@@ -56,7 +56,7 @@ static BpfGlobal *find_number(BpfView *bpf, const GPtrArray *maps, const char *p
     double number;
     if (!global || typed_value_number(&global->value, &number))
         return g_steal_pointer(&global);
-    g_autofree char *type = typed_value_type_name(global->value.btf, global->value.type_id);
+    g_autofree char *type = type_spell(global->value.types, global->value.type_id);
     g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING,
                 "%s, of type %s, is not a number; name a member or an element", path, type);
     return NULL;

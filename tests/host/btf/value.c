@@ -1,8 +1,8 @@
 #include "host/btf/value.h"
+#include "host/btf/private.h"
 #include "tests/support/test.h"
 
 #include <bpf/btf.h>
-#include <bpf/libbpf.h>
 
 typedef enum { RED, GREEN = 5 } Colour;
 
@@ -69,9 +69,18 @@ static struct btf *sample_btf(void)
     return btf;
 }
 
+static const Types *parse(const struct btf *btf)
+{
+    guint32 size;
+    const void *raw = btf__raw_data(btf, &size);
+    g_autoptr(GBytes) bytes = g_bytes_new(raw, size);
+    return test_keep(types_new(bytes, NULL));
+}
+
 static TypedValue last_type(const struct btf *btf, const void *bytes, gsize size)
 {
-    return (TypedValue){btf, btf__type_cnt(btf) - 1, bytes, size};
+    return (TypedValue){
+        .types = parse(btf), .type_id = btf__type_cnt(btf) - 1, .bytes = bytes, .size = size};
 }
 
 static char *text_of(TypedValue value, ValueStyle style)
@@ -146,13 +155,13 @@ TEST(types_are_spelt_as_in_c)
         {9999, "?"},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++)
-        ck_assert_str_eq(test_keep(typed_value_type_name(btf, cases[i].id)), cases[i].name);
+        ck_assert_str_eq(test_keep(type_spell(parse(btf), cases[i].id)), cases[i].name);
 }
 
 static void assert_renders_safely(TypedValue value)
 {
     g_autofree char *text = typed_value_text(&value, NULL);
-    g_autofree char *name = typed_value_type_name(value.btf, value.type_id);
+    g_autofree char *name = type_spell(value.types, value.type_id);
     g_autoptr(JsonNode) node = typed_value_json(&value);
     g_autofree char *json = json_to_string(node, FALSE);
     g_autofree char *shown = g_strconcat(text, name, NULL);
@@ -178,18 +187,20 @@ TEST(damaged_btf_renders_safely)
     const void *sound = btf__raw_data(sample_btf(), &size);
     g_autoptr(GRand) random = g_rand_new_with_seed(4);
     guint parsed = 0;
-    libbpf_set_print(NULL);
     for (guint round = 0; round < 3000; round++) {
         g_autofree guint8 *raw = g_memdup2(sound, size);
         g_autofree void *bytes = g_memdup2(&sample, sizeof sample);
         for (guint i = 0; i < 3; i++)
             raw[g_rand_int_range(random, sizeof(struct btf_header), (gint32)size)] =
                 g_rand_int_range(random, 0, g_rand_boolean(random) ? 20 : 256);
-        struct btf *btf = btf__new(raw, size);
-        if (btf)
-            assert_renders_safely(last_type(btf, bytes, sizeof sample));
-        parsed += btf != NULL;
-        btf__free(btf);
+        g_autoptr(GBytes) damaged = g_bytes_new_static(raw, size);
+        g_autoptr(Types) types = types_new(damaged, NULL);
+        if (types)
+            assert_renders_safely((TypedValue){.types = types,
+                                               .type_id = types_count(types) - 1,
+                                               .bytes = bytes,
+                                               .size = sizeof sample});
+        parsed += types != NULL;
     }
     ck_assert_uint_gt(parsed, 1000);
 }

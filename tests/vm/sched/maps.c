@@ -80,7 +80,7 @@ static void compare_value(Comparison *comparison, const void *bytes, JsonNode *t
     comparison->compared++;
     if (!map->key_type_id)
         return;
-    TypedValue value = {bpf_view_btf(comparison->view, map, NULL), map->value_type_id, bytes,
+    TypedValue value = {bpf_view_types(comparison->view, map, NULL), map->value_type_id, bytes,
                         map->value_size};
     g_autoptr(JsonNode) ours = typed_value_json(&value);
     assert_same_value(ours, json_find(theirs, "formatted %s", path));

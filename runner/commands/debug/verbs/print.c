@@ -6,16 +6,15 @@
 
 typedef struct {
     GuestView *guest;
-    const TypeTable *types;
+    const Types *types;
 } PointerContext;
 
 /* The text behind a char pointer, or else the symbol that a pointer points into. */
 static char *describe_pointer(guint64 address, guint32 type, void *data)
 {
     const PointerContext *context = data;
-    const struct btf *btf = type_table_btf(context->types);
-    guint32 element = type_strip(context->types, type_element(context->types, type));
-    g_autofree char *element_name = typed_value_type_name(btf, element);
+    guint32 element = type_resolve(context->types, type_element(context->types, type));
+    g_autofree char *element_name = type_spell(context->types, element);
     g_autofree char *text = NULL;
     if (address && g_str_equal(element_name, "char"))
         text = address_space_read_string(guest_view_target(context->guest)->space, virt(address),
@@ -30,16 +29,11 @@ static char *describe_pointer(guint64 address, guint32 type, void *data)
     return safe ? g_strdup_printf("<%s>", safe) : NULL;
 }
 
-static char *name_of(const ExprResult *result, guint32 type)
-{
-    return typed_value_type_name(type_table_btf(result->types), type);
-}
-
 static void write_values_text(const ExprResult *result, PointerContext *context, gboolean hex,
                               GString *text)
 {
     ValueStyle style = {.hex = hex, .describe_pointer = describe_pointer, .data = context};
-    g_autofree char *type = name_of(result, result->type);
+    g_autofree char *type = type_spell(result->types, result->type);
     for (guint i = 0; i < result->values->len; i++) {
         g_autofree char *value =
             typed_value_text(&g_array_index(result->values, ExprValue, i).typed, &style);
@@ -67,7 +61,7 @@ static void write_value_json(const ExprValue *value, PointerContext *context, Js
 static void write_values_json(const ExprResult *result, PointerContext *context,
                               const SectionOut *out)
 {
-    g_autofree char *type = name_of(result, result->type);
+    g_autofree char *type = type_spell(result->types, result->type);
     json_out_object(out->json, out->key);
     json_out_string(out->json, "type", type);
     if (result->per_cpu) {
@@ -113,7 +107,8 @@ gboolean command_print_hex(Debugger *debugger, const char *argument, const Secti
 
 static void write_member(const ExprResult *result, const TypeMember *member, const SectionOut *out)
 {
-    g_autofree char *type = name_of(result, member->type), *name = text_safe(member->name);
+    g_autofree char *type = type_spell(result->types, member->type),
+                    *name = text_safe(member->name);
     if (out->text) {
         g_string_append_printf(out->text, "%7" G_GUINT64_FORMAT "  %-28s %s",
                                member->bit_offset / 8, name, type);
@@ -126,7 +121,7 @@ static void write_member(const ExprResult *result, const TypeMember *member, con
         json_out_uint(out->json, "offset_bits", member->bit_offset);
         json_out_uint(out->json, "size_bits",
                       member->bit_size ? member->bit_size
-                                       : type_size(result->types, member->type) * 8);
+                                       : (guint64)type_size(result->types, member->type) * 8);
         json_out_end(out->json);
     }
 }
@@ -138,7 +133,7 @@ gboolean command_type(Debugger *debugger, const char *argument, const SectionOut
     if (!result)
         return FALSE;
     guint32 type = result->type;
-    g_autofree char *name = name_of(result, type);
+    g_autofree char *name = type_spell(result->types, type);
     guint64 size = type_size(result->types, type);
     if (out->text)
         g_string_append_printf(out->text, "%s, %" G_GUINT64_FORMAT " bytes\n", name, size);

@@ -1,7 +1,8 @@
 /* What the files of the policy compiler share. */
 #pragma once
 
-#include "runner/monitors/trace/kernel/signature.h"
+#include "host/trace/functions.h"
+#include "host/trace/support.h"
 #include "runner/monitors/trace/plan/plan.h"
 
 /* A probe before it has been put beside the others of its site. */
@@ -16,17 +17,23 @@ typedef struct {
     Plan *plan;
     const Policy *policy;
     const PlanGuest *guest;
+    TraceSupport support;
     FunctionIndex *index;                  /* NULL until a kprobe needs it */
     GArray *drafts;                        /* DraftProbe */
     GHashTable *number_sets, *string_sets; /* from a PolicyFilter to its set, plus 1 */
     GHashTable *function_numbers;          /* from a name to its PlanFunction's index, plus 1 */
-    TraceFetch binary, cgroup;
     guint texts;
 } PolicyCompiler;
 
-/* Fills in the offsets and addresses that the BPF programs need. */
+/* How to fetch the argument that @arg describes, or with @is_result the return value. Free the
+ * name in @out with g_free(). Errors are RUNNER_ERROR_USAGE. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean compiler_read_layout(PolicyCompiler *compiler, GError **error);
+gboolean signature_bind(const Signature *signature, const Types *types, const PolicyArg *arg,
+                        gboolean is_result, Parameter *out, GError **error);
+
+/* Where the kernel lacks the tracepoint, the error is HOST_ERROR_MISSING, with near names. */
+Signature *compiler_describe_tracepoint(const PlanGuest *guest, HookKind kind,
+                                        const PolicyPlace *place, GError **error);
 
 /* Gives @probe those filters of @hook that apply in its role. @types are its sources'. */
 G_GNUC_WARN_UNUSED_RESULT

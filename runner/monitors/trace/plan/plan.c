@@ -154,16 +154,32 @@ static void size_plan(const PolicyCompiler *compiler)
         config->functions + CLAMP(pairs, MIN_ROWS, MAX_ROW_BYTES / trace_row_bytes(config));
 }
 
+static gboolean describe_kernel(PolicyCompiler *compiler, GError **error)
+{
+    TraceSupport *support = &compiler->support;
+    g_autoptr(GError) lack = NULL;
+    if (!trace_support_read(compiler->guest->target, support, &lack))
+        return runner_fail(error, RUNNER_ERROR_SKIP,
+                           "tracing needs Linux 5.18 or later with CONFIG_BPF_EVENTS: %s",
+                           lack->message);
+    TracePlan *header = &compiler->plan->header;
+    header->multi = support->has_multi && !compiler->policy->single_kprobes;
+    header->pooled = support->pools_returns;
+    header->config.at = support->offsets;
+    header->config.runqueues = support->runqueues.value;
+    header->config.percpu_offsets = support->percpu_offsets.value;
+    g_strlcpy(header->config.agent_comm, basename(AGENT_PROGRAM), sizeof header->config.agent_comm);
+    return TRUE;
+}
+
 static gboolean prepare_for_kprobes(PolicyCompiler *compiler, GError **error)
 {
-    Target *target = compiler->guest->target;
     TracePlan *header = &compiler->plan->header;
-    VirtAddr unused;
-    compiler->index = function_index_new(target, error);
+    compiler->index = function_index_new(compiler->guest->target, error);
     if (!compiler->index)
         return FALSE;
     header->multi = header->multi && function_index_has_ftrace(compiler->index);
-    if (!header->multi && !symbols_lookup(target->symbols, "kprobe_dispatcher", &unused, NULL))
+    if (!header->multi && !compiler->support.has_kprobe_events)
         return runner_fail(error, RUNNER_ERROR_SKIP,
                            "the trace policy needs a kernel with CONFIG_KPROBE_EVENTS");
     return TRUE;
@@ -197,13 +213,7 @@ Plan *plan_compile(const Policy *policy, const PlanGuest *guest, GError **error)
         .number_sets = g_hash_table_new(NULL, NULL),
         .string_sets = g_hash_table_new(NULL, NULL),
         .function_numbers = g_hash_table_new(g_str_hash, g_str_equal)};
-    g_autoptr(GError) lack = NULL;
-    if (!compiler_read_layout(&compiler, &lack)) {
-        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_SKIP,
-                    "tracing needs Linux 5.18 or later with CONFIG_BPF_EVENTS: %s", lack->message);
-        return NULL;
-    }
-    if (!compile_hooks(&compiler, error))
+    if (!describe_kernel(&compiler, error) || !compile_hooks(&compiler, error))
         return NULL;
     group_by_site(&compiler);
     if (!number_programs(plan, error))

@@ -36,8 +36,8 @@ static void note_absence(PolicyCompiler *compiler, const PolicyHook *hook, const
 static gboolean bind_arg(const PolicyCompiler *compiler, const Signature *signature,
                          const PolicyArg *arg, guint source, Parameter *out, GError **error)
 {
-    const struct btf *btf = types_btf(compiler->guest->target->types);
-    return signature_bind(signature, btf, arg, source == TRACE_SOURCE_RETURN, out, error) ||
+    return signature_bind(signature, compiler->guest->target->types, arg,
+                          source == TRACE_SOURCE_RETURN, out, error) ||
            location_prefix_error(arg->location, error);
 }
 
@@ -77,6 +77,25 @@ static char *unique_label(const PlanNote *note, const char *label, guint source)
     return g_strdup(label);
 }
 
+static void fetch_from_task(const TraceSupport *support, TraceProbe *probe)
+{
+    const TraceOffsets *at = &support->offsets;
+    probe->fetches[TRACE_SOURCE_BINARY] =
+        (TraceFetch){.kind = TRACE_FETCH_FILE,
+                     .from_task = 1,
+                     .hops = 1,
+                     .size = 8,
+                     .offsets = {at->task_mm, support->mm_binary}};
+    /* Events do not carry the cgroup's path, so it takes a text that they never reach. */
+    probe->fetches[TRACE_SOURCE_CGROUP] =
+        (TraceFetch){.kind = TRACE_FETCH_KERNFS,
+                     .from_task = 1,
+                     .hops = 2,
+                     .size = 8,
+                     .text = TRACE_SOURCES - 1,
+                     .offsets = {at->task_cgroups, at->set_cgroup, at->cgroup_node}};
+}
+
 static gboolean bind_values(PolicyCompiler *compiler, const PolicyHook *hook,
                             const Signature *signature, TraceProbe *probe, PlanNote *note,
                             GError **error)
@@ -99,8 +118,7 @@ static gboolean bind_values(PolicyCompiler *compiler, const PolicyHook *hook,
         }
         g_free(value.name);
     }
-    probe->fetches[TRACE_SOURCE_BINARY] = compiler->binary;
-    probe->fetches[TRACE_SOURCE_CGROUP] = compiler->cgroup;
+    fetch_from_task(&compiler->support, probe);
     note->types[TRACE_SOURCE_BINARY].kind = note->types[TRACE_SOURCE_CGROUP].kind = VALUE_STRING;
     note->types[TRACE_SOURCE_TASK] = (ValueType){VALUE_NUMBER, 4, FALSE};
     if (probe->posting)
@@ -202,7 +220,11 @@ static gboolean check_size(const PolicyCompiler *compiler, const PolicyHook *hoo
 static gboolean add_kprobe(PolicyCompiler *compiler, guint number, GError **error)
 {
     const PolicyHook *hook = compiler->policy->hooks->pdata[number];
-    g_autoptr(GArray) functions = function_index_find(compiler->index, hook, error);
+    FunctionQuery query = {.pattern = hook->place.name,
+                           .syscall = hook->syscall,
+                           .syscall_given = hook->syscall_given,
+                           .merge_aliases = hook->name != NULL};
+    g_autoptr(GArray) functions = function_index_find(compiler->index, &query, error);
     if (!functions || !check_size(compiler, hook, functions->len, error))
         return FALSE;
     guint drafts_before = compiler->drafts->len;
@@ -229,21 +251,15 @@ static gboolean add_kprobe(PolicyCompiler *compiler, guint number, GError **erro
     return FALSE;
 }
 
-static Signature *describe_event(const PolicyCompiler *compiler, const PolicyHook *hook,
-                                 const PolicyPlace *place, GError **error)
-{
-    const PlanGuest *guest = compiler->guest;
-    return hook->kind == HOOK_RAW_TRACEPOINT
-               ? signature_of_raw_tracepoint(guest->target, place->name, error)
-               : signature_of_tracepoint(guest->target, guest->agent, place, error);
-}
-
 static gboolean add_tracepoint(PolicyCompiler *compiler, guint number, GError **error)
 {
     const PolicyHook *hook = compiler->policy->hooks->pdata[number];
-    g_autoptr(Signature) start = describe_event(compiler, hook, &hook->place, error);
+    g_autoptr(Signature) start =
+        compiler_describe_tracepoint(compiler->guest, hook->kind, &hook->place, error);
     g_autoptr(Signature) end =
-        start && hook->until.name ? describe_event(compiler, hook, &hook->until, error) : NULL;
+        start && hook->until.name
+            ? compiler_describe_tracepoint(compiler->guest, hook->kind, &hook->until, error)
+            : NULL;
     return start && (end || !hook->until.name) &&
            add_probes(compiler, number, start, end ? end : start, NULL, error);
 }

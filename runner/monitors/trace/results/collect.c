@@ -10,18 +10,6 @@ typedef struct CollectorSource {
     guint64 next_event;
 } CollectorSource;
 
-gboolean collector_locate(BpfView *view, const GPtrArray *maps, const char *name,
-                          guint32 value_bytes, guint cpu, VirtAddr *addr, GError **error)
-{
-    const BpfMap *map = bpf_maps_find(maps, name);
-    if (!map)
-        return host_fail(error, HOST_ERROR_MISSING, "the guest has no BPF map \"%s\"", name);
-    if (map->value_size != value_bytes)
-        return host_fail(error, HOST_ERROR_CORRUPT,
-                         "the BPF map \"%s\" was made by another version of coldread", name);
-    return bpf_entries_locate(view, map, 0, cpu, addr, error);
-}
-
 static gboolean find_maps(Collector *collector, const Plan *plan, GError **error)
 {
     CollectorSource *source = collector->source;
@@ -29,12 +17,12 @@ static gboolean find_maps(Collector *collector, const Plan *plan, GError **error
     g_autoptr(BpfView) view = bpf_view_new(source->target, error);
     g_autoptr(GPtrArray) maps = view ? bpf_view_maps(view, error) : NULL;
     return maps &&
-           collector_locate(view, maps, TRACE_STATE_MAP, sizeof(TraceState), 0, &source->state,
-                            error) &&
-           collector_locate(view, maps, TRACE_ROWS_MAP, trace_row_bytes(config), 0, &source->rows,
-                            error) &&
-           collector_locate(view, maps, TRACE_EVENTS_MAP, trace_slot_bytes(config), 0,
-                            &source->events, error) &&
+           bpf_entries_locate_own(view, maps, TRACE_STATE_MAP, sizeof(TraceState), 0,
+                                  &source->state, error) &&
+           bpf_entries_locate_own(view, maps, TRACE_ROWS_MAP, trace_row_bytes(config), 0,
+                                  &source->rows, error) &&
+           bpf_entries_locate_own(view, maps, TRACE_EVENTS_MAP, trace_slot_bytes(config), 0,
+                                  &source->events, error) &&
            (collector->misses = misses_new(source->target, view, plan, error));
 }
 

@@ -21,9 +21,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
 /* The first call is the baseline, and leaves out the events before it. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean collector_read(Collector *collector, GError **error);
-
-/* Where the elements of the trace's array map @name begin, once their size has been checked. A
- * per-CPU array gives @cpu's copy. */
-G_GNUC_WARN_UNUSED_RESULT
-gboolean collector_locate(BpfView *view, const GPtrArray *maps, const char *name,
-                          guint32 value_bytes, guint cpu, VirtAddr *addr, GError **error);

@@ -1,15 +1,8 @@
 /* The probes that the kernel skipped, from its own counters. */
 #pragma once
 
-#include "host/bpf/view.h"
-#include "host/kernel/reader.h"
+#include "host/trace/miss_counters.h"
 #include "runner/monitors/trace/plan/plan.h"
-
-typedef enum {
-    MISS_CALL,   /* it came on a CPU that was inside another probe */
-    MISS_RETURN, /* the kernel had no room to await it */
-    MISS_KINDS
-} MissKind;
 
 typedef struct Misses Misses;
 

@@ -1,9 +1,6 @@
-#include "runner/monitors/trace/kernel/functions.h"
+#include "host/trace/functions.h"
 
 #include "host/base/suggest.h"
-#include "runner/monitors/trace/kernel/abi.h"
-#include "runner/monitors/trace/kernel/private.h"
-#include "runner/monitors/trace/kernel/syscalls.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -92,7 +89,8 @@ static gboolean can_probe(const FunctionIndex *index, VirtAddr addr)
 {
     if (!function_index_has_ftrace(index))
         return addr.value < index->text_end.value;
-    for (guint64 call = addr.value; call <= addr.value + ABI_MAX_FTRACE_OFFSET; call++)
+    for (guint64 call = addr.value;
+         call <= addr.value + index->target->arch->abi->max_ftrace_offset; call++)
         if (bsearch(&call, index->calls->data, index->calls->len, sizeof call, compare_addresses))
             return TRUE;
     return FALSE;
@@ -106,39 +104,41 @@ static size_t stem_length(const char *symbol)
     return strstr(symbol, ".part") || strstr(symbol, ".cold") ? 0 : strcspn(symbol, ".");
 }
 
-/* What @hook would call @symbol, or NULL if it cannot mean it. */
-static const char *spelling(const PolicyHook *hook, const char *symbol)
+/* What @query would call @symbol, or NULL if it cannot mean it. */
+static const char *spelling(const ArchAbi *abi, const FunctionQuery *query, const char *symbol)
 {
-    const char *pattern = hook->place.name;
-    SyscallEntry entry;
-    if (!syscall_parse_symbol(symbol, &entry))
-        return hook->syscall ? NULL : symbol;
-    gboolean has_prefix = g_str_has_prefix(pattern, ABI_SYSCALL_PREFIX) ||
-                          g_str_has_prefix(pattern, ABI_SYSCALL32_PREFIX);
-    return !has_prefix && (hook->syscall || g_str_has_prefix(pattern, "sys_")) ? entry.call
-                                                                               : symbol;
+    const char *pattern = query->pattern;
+    SyscallFunction entry;
+    if (!abi->parse_syscall(symbol, &entry))
+        return query->syscall ? NULL : symbol;
+    for (const char *const *prefix = abi->syscall_prefixes; *prefix; prefix++)
+        if (g_str_has_prefix(pattern, *prefix))
+            return symbol;
+    return query->syscall || g_str_has_prefix(pattern, "sys_") ? entry.call : symbol;
 }
 
-static gboolean matches(const PolicyHook *hook, const char *name)
+static gboolean matches(const FunctionQuery *query, const char *name)
 {
-    if (*hook->place.name != *name && !strchr("*?[", *hook->place.name))
+    if (*query->pattern != *name && !strchr("*?[", *query->pattern))
         return FALSE;
-    g_autofree char *pattern = g_strdup(hook->place.name);
+    g_autofree char *pattern = g_strdup(query->pattern);
     symbol_drop_lto_suffix(pattern);
     g_autofree char *stem =
         strchr(pattern, '.') ? g_strdup(name) : g_strndup(name, stem_length(name));
     return *stem && fnmatch(pattern, stem, 0) == 0;
 }
 
-static void explain_absence(const FunctionIndex *index, const PolicyHook *hook, GError **error)
+static void explain_absence(const FunctionIndex *index, const FunctionQuery *query, GError **error)
 {
     const Symbols *symbols = index->target->symbols;
-    const char *what = hook->syscall ? "system call" : "function", *call = hook->place.name;
+    const ArchAbi *abi = index->target->arch->abi;
+    const char *what = query->syscall ? "system call" : "function", *call = query->pattern;
+    gboolean is_glob = strpbrk(call, "*?[") != NULL;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (guint i = 0; i < symbols_count(symbols); i++) {
         Symbol symbol = symbols_nth(symbols, i);
-        const char *name = is_function(&symbol) ? spelling(hook, symbol.name) : NULL;
-        if (name && !hook_is_glob(hook) && matches(hook, name)) {
+        const char *name = is_function(&symbol) ? spelling(abi, query, symbol.name) : NULL;
+        if (name && !is_glob && matches(query, name)) {
             g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING,
                         "the kernel does not let \"%s\" be probed", call);
             return;
@@ -148,45 +148,46 @@ static void explain_absence(const FunctionIndex *index, const PolicyHook *hook, 
     }
     g_autofree char *hint = suggest_several(call, names);
     g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING, "the kernel has no %s %s\"%s\"%s", what,
-                hook_is_glob(hook) ? "that can be probed and matches " : "", call,
-                *hint || hook->syscall || hook_is_glob(hook) ? hint : "; it may have been inlined");
+                is_glob ? "that can be probed and matches " : "", call,
+                *hint || query->syscall || is_glob ? hint : "; it may have been inlined");
 }
 
 /* A system call without arguments has one function under several names. */
-static gboolean is_alias(const GArray *found, const PolicyHook *hook, const char *name,
+static gboolean is_alias(const GArray *found, const FunctionQuery *query, const char *name,
                          VirtAddr addr)
 {
     for (guint i = found->len; i-- > 0;) {
         const Function *other = &g_array_index(found, Function, i);
         if (other->addr.value != addr.value)
             break;
-        if (hook->name || g_str_equal(other->name, name))
+        if (query->merge_aliases || g_str_equal(other->name, name))
             return TRUE;
     }
     return FALSE;
 }
 
-GArray *function_index_find(const FunctionIndex *index, const PolicyHook *hook, GError **error)
+GArray *function_index_find(const FunctionIndex *index, const FunctionQuery *query, GError **error)
 {
     const Symbols *symbols = index->target->symbols;
+    const ArchAbi *abi = index->target->arch->abi;
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(Function));
     for (guint i = 0; i < symbols_count(symbols); i++) {
         Symbol symbol = symbols_nth(symbols, i);
-        const char *name = is_function(&symbol) ? spelling(hook, symbol.name) : NULL;
-        if (!name || !matches(hook, name) || !can_probe(index, symbol.addr) ||
-            is_alias(found, hook, name, symbol.addr))
+        const char *name = is_function(&symbol) ? spelling(abi, query, symbol.name) : NULL;
+        if (!name || !matches(query, name) || !can_probe(index, symbol.addr) ||
+            is_alias(found, query, name, symbol.addr))
             continue;
-        gboolean is_entry_point = syscall_parse_symbol(symbol.name, &(SyscallEntry){0});
+        gboolean is_entry_point = abi->parse_syscall(symbol.name, &(SyscallFunction){0});
         Function function = {.name = name,
                              .symbol = symbol.name,
                              .addr = symbol.addr,
                              .is_entry_point = is_entry_point,
                              .is_syscall =
-                                 is_entry_point && (hook->syscall || !hook->syscall_given)};
+                                 is_entry_point && (query->syscall || !query->syscall_given)};
         g_array_append_val(found, function);
     }
     if (found->len)
         return g_steal_pointer(&found);
-    explain_absence(index, hook, error);
+    explain_absence(index, query, error);
     return NULL;
 }

@@ -1,12 +1,11 @@
 /* C spells a type from the inside out: pointers go before what has been said, arrays after it. */
+#include "host/btf/private.h"
 #include "host/btf/value_parts.h"
-
-#include <bpf/btf.h>
 
 #define PARAMETERS_MAX 16
 #define LAYERS_MAX 256 /* in one name, those of parameters included */
 
-static char *spell(const struct btf *btf, guint32 id, guint *budget);
+static char *spell(const Types *types, guint32 id, guint *budget);
 
 static const char *keyword_of(const struct btf_type *type)
 {
@@ -17,20 +16,20 @@ static const char *keyword_of(const struct btf_type *type)
     return btf_is_any_enum(type) ? "enum " : "";
 }
 
-static void append_parameters(const struct btf *btf, const struct btf_type *function,
+static void append_parameters(const Types *types, const struct btf_type *function,
                               GString *declarator, guint *budget)
 {
     g_string_append(declarator, btf_vlen(function) ? "(" : "(void");
     for (guint i = 0; i < MIN(btf_vlen(function), PARAMETERS_MAX); i++) {
         guint32 id = btf_params(function)[i].type;
-        g_autofree char *parameter = id ? spell(btf, id, budget) : g_strdup("...");
+        g_autofree char *parameter = id ? spell(types, id, budget) : g_strdup("...");
         g_string_append_printf(declarator, "%s%s", i ? ", " : "", parameter);
     }
     g_string_append_c(declarator, ')');
 }
 
 /* Adds one layer of @type, and returns the type inside it; -1 if @type is the innermost. */
-static gint64 peel(const struct btf *btf, const struct btf_type *type, GString *qualifiers,
+static gint64 peel(const Types *types, const struct btf_type *type, GString *qualifiers,
                    GString *declarator, guint *budget)
 {
     if ((btf_is_array(type) || btf_is_func_proto(type)) && declarator->str[0] == '*')
@@ -44,7 +43,7 @@ static gint64 peel(const struct btf *btf, const struct btf_type *type, GString *
         g_string_prepend_c(g_string_prepend(declarator, qualifiers->str), '*');
         g_string_truncate(qualifiers, 0);
     } else if (btf_is_func_proto(type)) {
-        append_parameters(btf, type, declarator, budget);
+        append_parameters(types, type, declarator, budget);
     } else if (btf_is_const(type) || btf_is_volatile(type)) {
         const char *word = btf_is_const(type) ? "const " : "volatile ";
         if (!strstr(qualifiers->str, word))
@@ -55,13 +54,13 @@ static gint64 peel(const struct btf *btf, const struct btf_type *type, GString *
     return type->type;
 }
 
-static char *spell(const struct btf *btf, guint32 id, guint *budget)
+static char *spell(const Types *types, guint32 id, guint *budget)
 {
     GString *text = g_string_new(NULL);
     g_autoptr(GString) declarator = g_string_new(NULL);
     const struct btf_type *type = NULL;
-    for (gint64 next = id; next >= 0; next = peel(btf, type, text, declarator, budget)) {
-        type = btf && *budget > 0 ? btf__type_by_id(btf, next) : NULL;
+    for (gint64 next = id; next >= 0; next = peel(types, type, text, declarator, budget)) {
+        type = types && *budget > 0 && next < types_count(types) ? types_record(types, next) : NULL;
         if (!type)
             break;
         --*budget;
@@ -69,7 +68,7 @@ static char *spell(const struct btf *btf, guint32 id, guint *budget)
 
     const char *name = !type               ? "?"
                        : btf_is_void(type) ? "void"
-                                           : value_name_at(btf, type->name_off);
+                                           : types_string(types, type->name_off);
     g_string_append(text, type ? keyword_of(type) : "");
     value_append_escaped(text, name, strlen(name));
     g_string_append_printf(text, "%s%s%s", *name ? "" : "{...}",
@@ -78,8 +77,8 @@ static char *spell(const struct btf *btf, guint32 id, guint *budget)
     return g_strchomp(g_string_free(text, FALSE));
 }
 
-char *typed_value_type_name(const struct btf *btf, guint32 type_id)
+char *type_spell(const Types *types, guint32 id)
 {
     guint budget = LAYERS_MAX;
-    return spell(btf, type_id, &budget);
+    return spell(types, id, &budget);
 }

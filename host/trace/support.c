@@ -1,7 +1,6 @@
-#include "runner/monitors/trace/kernel/abi.h"
-#include "runner/monitors/trace/plan/compiler.h"
+#include "host/trace/support.h"
 
-#include <string.h>
+#include "host/kernel/reader.h"
 
 typedef struct {
     Field regs_sp, task_pid, task_tgid, task_comm, task_parent, task_leader, task_thread_pid;
@@ -16,7 +15,6 @@ typedef struct {
 
 static const FieldSpec trace_fields[] = {
     REQUIRED_CONSTANT(TraceLayout, recent_enough, "BPF_TRACE_KPROBE_MULTI"),
-    REQUIRED(TraceLayout, regs_sp, "pt_regs", ABI_STACK_REGISTER),
     REQUIRED(TraceLayout, task_pid, "task_struct", "pid"),
     REQUIRED(TraceLayout, task_tgid, "task_struct", "tgid"),
     REQUIRED(TraceLayout, task_comm, "task_struct", "comm"),
@@ -66,31 +64,26 @@ static TraceOffsets offsets_of(const TraceLayout *layout)
     // clang-format on
 }
 
-gboolean compiler_read_layout(PolicyCompiler *compiler, GError **error)
+gboolean trace_support_read(Target *target, TraceSupport *out, GError **error)
 {
-    Target *target = compiler->guest->target;
-    TracePlan *header = &compiler->plan->header;
+    const FieldSpec registers[] = {
+        REQUIRED(TraceLayout, regs_sp, "pt_regs", target->arch->abi->stack_register),
+    };
     TraceLayout layout;
-    if (!LAYOUT_RESOLVE(target->types, trace_fields, &layout, error))
+    if (!LAYOUT_RESOLVE(target->types, trace_fields, &layout, error) ||
+        !LAYOUT_RESOLVE(target->types, registers, &layout, error))
         return FALSE;
-    const TraceOffsets *at = &header->config.at;
-    header->config.at = offsets_of(&layout);
-    g_strlcpy(header->config.agent_comm, basename(AGENT_PROGRAM), sizeof header->config.agent_comm);
-    header->multi = layout.fprobe.present && !compiler->policy->single_kprobes;
-    header->pooled = layout.fprobe_pool.present;
-    compiler->binary = (TraceFetch){TRACE_FETCH_FILE, .from_task = 1, .hops = 1, .size = 8,
-                                    .offsets = {layout.task_mm.offset, layout.mm_binary.offset}};
-    /* Events do not carry the cgroup's path, so it takes a text that they never reach. */
-    compiler->cgroup = (TraceFetch){TRACE_FETCH_KERNFS,
-                                    .from_task = 1,
-                                    .hops = 2,
-                                    .size = 8,
-                                    .text = TRACE_SOURCES - 1,
-                                    .offsets = {at->task_cgroups, at->set_cgroup, at->cgroup_node}};
-
+    *out = (TraceSupport){
+        .offsets = offsets_of(&layout),
+        .mm_binary = layout.mm_binary.offset,
+        .has_kprobe_events =
+            symbols_lookup(target->symbols, "kprobe_dispatcher", &(VirtAddr){0}, NULL),
+        .has_multi = layout.fprobe.present,
+        .pools_returns = layout.fprobe_pool.present,
+    };
     g_auto(Reader) reader = {target};
     reader_symbol(&reader, "bpf_probe_register");
-    header->config.runqueues = reader_symbol(&reader, "runqueues").value;
-    header->config.percpu_offsets = reader_symbol(&reader, "__per_cpu_offset").value;
+    out->runqueues = reader_symbol(&reader, "runqueues");
+    out->percpu_offsets = reader_symbol(&reader, "__per_cpu_offset");
     return reader_check(&reader, error);
 }

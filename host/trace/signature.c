@@ -1,7 +1,5 @@
-#include "runner/base/text.h"
-#include "runner/monitors/trace/kernel/private.h"
+#include "host/trace/private.h"
 
-#include <bpf/btf.h>
 #include <string.h>
 
 static void parameter_clear(void *pointer)
@@ -35,18 +33,6 @@ Parameter *signature_add(Signature *signature, const char *name, guint32 offset)
     return &g_array_index(signature->parameters, Parameter, index);
 }
 
-guint32 bare_type_id(const struct btf *btf, guint32 type_id)
-{
-    int id = btf__resolve_type(btf, type_id);
-    return id > 0 ? id : 0;
-}
-
-static const char *type_name(const struct btf *btf, guint32 type_id)
-{
-    const char *name = btf__name_by_offset(btf, btf__type_by_id(btf, type_id)->name_off);
-    return name ? name : "";
-}
-
 static ValueKind pointer_kind(const char *pointee)
 {
     return g_str_equal(pointee, "char")          ? VALUE_STRING
@@ -55,24 +41,21 @@ static ValueKind pointer_kind(const char *pointee)
                                                  : VALUE_POINTER;
 }
 
-void parameter_set_type(Parameter *parameter, const struct btf *btf, guint32 type_id)
+void parameter_set_type(Parameter *parameter, const Types *types, guint32 type_id)
 {
-    parameter->type_id = bare_type_id(btf, type_id);
-    const struct btf_type *type = btf__type_by_id(btf, parameter->type_id);
-    gint64 size = btf__resolve_size(btf, parameter->type_id);
+    parameter->type_id = type_resolve(types, type_id);
+    int kind = type_kind(types, type_id);
+    guint32 size = type_size(types, type_id);
+    const char *element = type_name(types, type_element(types, type_id));
     parameter->unusable = NULL;
-    if (btf_is_ptr(type)) {
-        const char *pointee = type_name(btf, bare_type_id(btf, type->type));
-        parameter->type = (ValueType){pointer_kind(pointee), WORD_BYTES};
-    } else if (btf_is_array(type) &&
-               g_str_equal(type_name(btf, bare_type_id(btf, btf_array(type)->type)), "char")) {
-        parameter->type = (ValueType){VALUE_STRING};
+    if (kind == BTF_KIND_PTR) {
+        parameter->type = (ValueType){.kind = pointer_kind(element), .size = WORD_BYTES};
+    } else if (kind == BTF_KIND_ARRAY && g_str_equal(element, "char")) {
+        parameter->type = (ValueType){.kind = VALUE_STRING};
         parameter->fetch.kind = TRACE_FETCH_CHARS;
         parameter->fetch.size = size > 0 ? MIN(size, TRACE_PATH_BYTES - 1) : TRACE_PATH_BYTES - 1;
     } else if (size > 0 && size <= WORD_BYTES) {
-        gboolean is_signed = btf_is_int(type) ? btf_int_encoding(type) & BTF_INT_SIGNED
-                                              : btf_is_any_enum(type) && btf_kflag(type);
-        parameter->type = (ValueType){VALUE_NUMBER, size, is_signed};
+        parameter->type = (ValueType){VALUE_NUMBER, size, type_is_signed(types, type_id)};
     } else {
         parameter->unusable = parameter->type_id ? "is wider than 64 bits" : "is void";
     }
@@ -83,7 +66,7 @@ void parameter_declare(Parameter *parameter, const Types *types, const char *dec
     g_auto(GStrv) words = g_regex_split_simple("[ *]+", declaration, 0, 0);
     const char *last = "", *star = strchr(declaration, '*');
     for (char **word = words; *word; word++)
-        if (**word && !g_strv_contains(WORDS("const", "__user"), *word))
+        if (**word && !g_str_equal(*word, "const") && !g_str_equal(*word, "__user"))
             last = *word;
     gboolean is_signed = !g_strv_contains((const char **)words, "unsigned");
     guint32 id = types_find(types, BTF_KIND_TYPEDEF, last);
@@ -95,13 +78,5 @@ void parameter_declare(Parameter *parameter, const Types *types, const char *dec
     else if (g_str_equal(last, "int") || g_str_equal(last, "unsigned"))
         parameter->type = (ValueType){VALUE_NUMBER, 4, is_signed};
     else if (id)
-        parameter_set_type(parameter, types_btf(types), id);
-}
-
-const struct btf_type *find_prototype(const Types *types, const char *function)
-{
-    const struct btf *btf = types_btf(types);
-    guint32 id = types_find(types, BTF_KIND_FUNC, function);
-    const struct btf_type *type = id ? btf__type_by_id(btf, btf__type_by_id(btf, id)->type) : NULL;
-    return type && btf_is_func_proto(type) ? type : NULL;
+        parameter_set_type(parameter, types, id);
 }

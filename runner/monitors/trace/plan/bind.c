@@ -1,82 +1,48 @@
 /* Joins what a policy says of an argument to what the kernel says of it. */
 #include "host/base/suggest.h"
 #include "runner/base/error.h"
-#include "runner/monitors/trace/kernel/private.h"
-
-#include <bpf/btf.h>
-
-#define MAX_ANONYMOUS_DEPTH 16
-
-typedef struct {
-    const struct btf *btf;
-    const char *wanted;
-    GPtrArray *passed; /* the names of the other members */
-    guint32 type_id, bit_offset;
-    gboolean is_bit_field;
-} MemberSearch;
-
-static gboolean find_member(MemberSearch *search, guint32 type_id, guint depth)
-{
-    const struct btf_type *type = btf__type_by_id(search->btf, bare_type_id(search->btf, type_id));
-    for (guint i = 0; btf_is_composite(type) && i < btf_vlen(type); i++) {
-        const struct btf_member *member = &btf_members(type)[i];
-        const char *name = btf__name_by_offset(search->btf, member->name_off);
-        if (name && *name && g_str_equal(name, search->wanted)) {
-            search->type_id = member->type;
-            search->is_bit_field = btf_member_bitfield_size(type, i) != 0;
-        } else if (name && *name) {
-            g_ptr_array_add(search->passed, (char *)name);
-            continue;
-        } else if (depth == MAX_ANONYMOUS_DEPTH || !find_member(search, member->type, depth + 1)) {
-            continue;
-        }
-        search->bit_offset += btf_member_bit_offset(type, i);
-        return TRUE;
-    }
-    return FALSE;
-}
+#include "runner/monitors/trace/plan/compiler.h"
 
 /* Moves @value to one of its members, through any pointers on the way. */
-static gboolean step_into(Parameter *value, const struct btf *btf, const char *member,
-                          GError **error)
+static gboolean step_into(Parameter *value, const Types *types, const char *member, GError **error)
 {
     TraceFetch *fetch = &value->fetch;
     guint32 id = value->type_id;
-    for (; btf_is_ptr(btf__type_by_id(btf, id));
-         id = bare_type_id(btf, btf__type_by_id(btf, id)->type))
+    for (; type_kind(types, id) == BTF_KIND_PTR; id = type_element(types, id))
         if (++fetch->hops == TRACE_MAX_HOPS)
             return runner_fail(error, RUNNER_ERROR_USAGE,
                                "\"resolve\" may follow at most %d pointers", TRACE_MAX_HOPS - 1);
-    g_autoptr(GPtrArray) passed = g_ptr_array_new();
-    MemberSearch search = {btf, member, passed};
-    if (!find_member(&search, id, 0)) {
-        g_autofree char *hint = suggest_several(member, passed);
+    TypeMember found;
+    if (!type_find_member(types, id, member, &found)) {
+        g_autoptr(GArray) members = type_members(types, id);
+        g_autoptr(GPtrArray) names = g_ptr_array_new();
+        for (guint i = 0; i < members->len; i++)
+            g_ptr_array_add(names, (char *)g_array_index(members, TypeMember, i).name);
+        g_autofree char *hint = suggest_several(member, names);
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s has no member \"%s\"%s", value->name,
                            member, hint);
     }
     char *name = g_strconcat(value->name, ".", member, NULL);
     g_free(value->name);
     value->name = name;
-    fetch->offsets[fetch->hops] += search.bit_offset / 8;
-    parameter_set_type(value, btf, search.type_id);
-    if (search.is_bit_field)
+    fetch->offsets[fetch->hops] += found.bit_offset / 8;
+    parameter_set_type(value, types, found.type);
+    if (found.bit_size)
         value->unusable = "is a bit field";
     return TRUE;
 }
 
-static gboolean points_to_anything(const Parameter *value, const struct btf *btf)
+static gboolean points_to_anything(const Parameter *value, const Types *types)
 {
     if (value->type.kind == VALUE_NUMBER)
         return value->type.size == sizeof(guint64);
     if (value->type.kind != VALUE_POINTER)
         return value->type.kind == VALUE_UNKNOWN;
-    guint32 pointee = bare_type_id(btf, btf__type_by_id(btf, value->type_id)->type);
-    return !btf_is_composite(btf__type_by_id(btf, pointee));
+    return !type_is_composite(types, type_element(types, value->type_id));
 }
 
 /* Settles the type, and with it how much to read. */
-static gboolean apply_type(Parameter *value, const struct btf *btf, ValueType wanted,
-                           GError **error)
+static gboolean apply_type(Parameter *value, const Types *types, ValueType wanted, GError **error)
 {
     static const TraceFetchKind kinds[] = {
         [VALUE_NUMBER] = TRACE_FETCH_NUMBER, [VALUE_POINTER] = TRACE_FETCH_NUMBER,
@@ -90,7 +56,7 @@ static gboolean apply_type(Parameter *value, const struct btf *btf, ValueType wa
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "the kernel does not describe %s, so it needs a \"type\"", value->name);
     gboolean fits = wanted.kind == VALUE_NUMBER ? value->fetch.kind == TRACE_FETCH_NONE
-                                                : points_to_anything(value, btf);
+                                                : points_to_anything(value, types);
     if (wanted.kind != actual.kind && !fits)
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s is %s%s, not %s", value->name,
                            value_kind_name(actual.kind),
@@ -141,20 +107,19 @@ static const Parameter *find_parameter(const Signature *signature, const PolicyA
     return NULL;
 }
 
-static gboolean refine(Parameter *value, const struct btf *btf, const PolicyArg *arg,
-                       GError **error)
+static gboolean refine(Parameter *value, const Types *types, const PolicyArg *arg, GError **error)
 {
     g_auto(GStrv) members =
         g_strsplit(arg->resolve && !value->unusable ? arg->resolve : "", ".", -1);
     for (char **member = members; *member; member++)
-        if (!step_into(value, btf, *member, error))
+        if (!step_into(value, types, *member, error))
             return FALSE;
     if (value->unusable)
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s %s", value->name, value->unusable);
-    return apply_type(value, btf, arg->type, error);
+    return apply_type(value, types, arg->type, error);
 }
 
-gboolean signature_bind(const Signature *signature, const struct btf *btf, const PolicyArg *arg,
+gboolean signature_bind(const Signature *signature, const Types *types, const PolicyArg *arg,
                         gboolean is_result, Parameter *out, GError **error)
 {
     const Parameter *found = is_result ? &signature->result : find_parameter(signature, arg, error);
@@ -162,7 +127,7 @@ gboolean signature_bind(const Signature *signature, const struct btf *btf, const
         return FALSE;
     *out = *found;
     out->name = g_strdup(is_result ? "the return value" : out->name);
-    if (refine(out, btf, arg, error))
+    if (refine(out, types, arg, error))
         return TRUE;
     g_prefix_error(error, "in %s, ", signature->name);
     g_clear_pointer(&out->name, g_free);

@@ -8,20 +8,6 @@
 #include "kernels/spec.h"
 #include "kernels/tools/unpack.h"
 
-#define DEFAULT_SERIES "6.18"
-#define DEFAULT_SPEC "debian:" DEFAULT_SERIES
-
-char *kernel_default_spec(void)
-{
-    static const char *const specs[] = {
-        [DEBIAN_MAY_HAVE] = DEFAULT_SPEC,
-        [DEBIAN_DROPPED] = "debian:latest",
-        [DEBIAN_NO_MIRROR] = "host",
-    };
-    g_autoptr(CacheEntry) cached = cache_entry_read(DEFAULT_SPEC);
-    return g_strdup(cached ? DEFAULT_SPEC : specs[debian_offer(DEFAULT_SERIES)]);
-}
-
 /* The entry for @spec, unless its files have changed since. */
 static CacheEntry *current_entry(const KernelSpec *spec)
 {

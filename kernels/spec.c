@@ -11,6 +11,8 @@
 #include <sys/utsname.h>
 
 #define MAX_NAME_BYTES 64
+#define DEFAULT_SERIES "6.18"
+#define DEFAULT_SPEC "debian:" DEFAULT_SERIES
 
 /* The beginnings of the names of packages that make up one kernel; the rest of the name is the
  * same for all. Longer ones come first. */
@@ -29,6 +31,17 @@ static const char *const package_parts[] = {
     "kernel-",
     NULL,
 };
+
+char *kernel_default_spec(void)
+{
+    static const char *const specs[] = {
+        [DEBIAN_MAY_HAVE] = DEFAULT_SPEC,
+        [DEBIAN_DROPPED] = "debian:latest",
+        [DEBIAN_NO_MIRROR] = "host",
+    };
+    g_autoptr(CacheEntry) cached = cache_entry_read(DEFAULT_SPEC);
+    return g_strdup(cached ? DEFAULT_SPEC : specs[debian_offer(DEFAULT_SERIES)]);
+}
 
 gboolean spec_check_name(const char *name, GError **error)
 {

@@ -7,8 +7,7 @@
 
 struct ExprScope {
     Target *target;
-    char *root; /* as an absolute path from the mount */
-
+    char *root;              /* as an absolute path from the mount */
     GPtrArray *symbol_names; /* use scope_symbol_names() */
 };
 
@@ -30,6 +29,8 @@ typedef struct {
 } Evaluation;
 
 Operand evaluate(Evaluation *eval, const ExprNode *node);
+
+/* operand.c */
 Operand evaluate_fail(Evaluation *eval, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Fails with "@what "@word"", and a suggestion from @candidates if one is near. */
@@ -45,6 +46,11 @@ static inline GPtrArray *candidates_new(void)
 /* Fails with "@what, not" and the type of @value. */
 Operand evaluate_mismatch(Evaluation *eval, const char *what, Operand value);
 
+/* Fails, for a @symbol whose type is unknown. */
+Operand evaluate_untyped(Evaluation *eval, const char *symbol);
+
+guint64 operand_size(const Evaluation *eval, Operand value);
+
 Operand operand_at(guint32 type, guint64 address);
 Operand operand_integer(Evaluation *eval, guint64 number, gboolean is_signed);
 Operand operand_pointer(Evaluation *eval, guint32 pointee, guint64 address);
@@ -58,11 +64,11 @@ Operand operand_dereference(Evaluation *eval, Operand value);
 Operand operand_index(Evaluation *eval, Operand value, Operand index);
 
 /* operators.c */
-Operand evaluate_unary(Evaluation *eval, const ExprNode *node);
-Operand evaluate_binary(Evaluation *eval, const ExprNode *node);
-Operand evaluate_cast(Evaluation *eval, const ExprNode *node);
+Operand apply_unary(Evaluation *eval, const ExprNode *node, Operand operand);
+Operand apply_cast(Evaluation *eval, const ExprNode *node, Operand operand);
+Operand apply_binary(Evaluation *eval, const char *symbol, Operand left, Operand right);
 
-/* functions.c */
+/* functions.c. They call evaluate() themselves, since sizeof() and per_cpu() change how. */
 Operand evaluate_call(Evaluation *eval, const ExprNode *node);
 void function_names(GPtrArray *names);
 

@@ -13,9 +13,8 @@ static gboolean promotes_to_signed(const Evaluation *eval, Operand value)
            (type_is_signed(eval->types, value.type) || type_size(eval->types, value.type) < 8);
 }
 
-Operand evaluate_unary(Evaluation *eval, const ExprNode *node)
+Operand apply_unary(Evaluation *eval, const ExprNode *node, Operand operand)
 {
-    Operand operand = evaluate(eval, node->operands[0]);
     switch (node->text[0]) {
     case '*':
         return operand_dereference(eval, operand);
@@ -33,10 +32,9 @@ Operand evaluate_unary(Evaluation *eval, const ExprNode *node)
     }
 }
 
-Operand evaluate_cast(Evaluation *eval, const ExprNode *node)
+Operand apply_cast(Evaluation *eval, const ExprNode *node, Operand operand)
 {
     guint32 type = node->number;
-    Operand operand = evaluate(eval, node->operands[0]);
     gboolean scalar =
         type_is_integer(eval->types, type) || type_kind(eval->types, type) == BTF_KIND_PTR;
     if (scalar && !operand.untyped) {
@@ -129,17 +127,8 @@ static Operand calculate(Evaluation *eval, const char *symbol, Operand left, Ope
     }
 }
 
-Operand evaluate_binary(Evaluation *eval, const ExprNode *node)
+Operand apply_binary(Evaluation *eval, const char *symbol, Operand left, Operand right)
 {
-    const char *symbol = node->text;
-    Operand left = evaluate(eval, node->operands[0]);
-    if (g_str_equal(symbol, "&&") || g_str_equal(symbol, "||")) {
-        gboolean truth = operand_load(eval, left) != 0;
-        if (truth == (symbol[0] == '&'))
-            truth = operand_load(eval, evaluate(eval, node->operands[1])) != 0;
-        return operand_integer(eval, truth, TRUE);
-    }
-    Operand right = evaluate(eval, node->operands[1]);
     if (symbol[0] == '@')
         return repeat(eval, left, operand_load(eval, right));
     if ((symbol[0] == '+' || symbol[0] == '-') && is_pointer(eval, left))

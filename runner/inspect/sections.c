@@ -7,12 +7,6 @@
 #define MAP_ENTRIES_MAX 4096
 #define FLIGHT_EVENTS_SHOWN 32
 
-void show_address(JsonOut *json, const char *key, guint64 value)
-{
-    g_autofree char *text = g_strdup_printf("0x%" G_GINT64_MODIFIER "x", value);
-    json_out_string(json, key, text);
-}
-
 static gboolean show_diagnosis(GuestView *guest, G_GNUC_UNUSED const char *argument,
                                const SectionOut *out, G_GNUC_UNUSED GError **error)
 {

@@ -1,4 +1,4 @@
-unit_sources += files('base/suggest.c', 'bpf/maps.c', 'btf/value.c', 'expr/expr.c', 'kernel/log.c',
-  'kernel/symbols.c', 'memory/address_space.c', 'memory/readers.c', 'psi/fold.c', 'psi/walk.c',
-  'psi/world.c', 'scx/kfuncs.c', 'scx/scx.c', 'snapshot/snapshot.c', 'stacks/stacks.c',
-  'tasks/cputime.c', 'tasks/tasks.c')
+unit_sources += files('arch/table.c', 'base/suggest.c', 'bpf/maps.c', 'btf/types.c', 'btf/value.c',
+  'expr/expr.c', 'kernel/log.c', 'kernel/symbols.c', 'memory/address_space.c', 'memory/readers.c',
+  'psi/fold.c', 'psi/walk.c', 'psi/world.c', 'scx/kfuncs.c', 'scx/scx.c', 'snapshot/snapshot.c',
+  'stacks/stacks.c', 'tasks/cputime.c', 'tasks/tasks.c')

@@ -8,7 +8,7 @@ vm_sources += files(
   'debug/exec.c', 'debug/gdb.c', 'debug/screen.c', 'debug/script.c', 'debug/share.c',
   'debug/terminal.c',
   'install/install.c',
-  'kernels/built.c', 'kernels/series.c', 'kernels/specs.c',
+  'kernels/built.c', 'kernels/module_types.c', 'kernels/series.c', 'kernels/specs.c',
   'matrix/bisect.c', 'matrix/compare.c', 'matrix/faults.c', 'matrix/folders.c', 'matrix/night.c',
   'matrix/retry.c',
   'postmortem/captures.c', 'postmortem/walkers.c',

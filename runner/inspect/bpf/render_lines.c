@@ -15,3 +15,9 @@ void render_block(GString *text, const char *indent, const char *lines)
     for (char **line = split; *line; line++)
         g_string_append_printf(text, "%s%s\n", **line ? indent : "", *line);
 }
+
+void render_address(JsonOut *json, const char *key, guint64 value)
+{
+    g_autofree char *text = g_strdup_printf("0x%" G_GINT64_MODIFIER "x", value);
+    json_out_string(json, key, text);
+}

@@ -15,3 +15,6 @@ void render_exit_json(const ScxExit *record, const char *dump, JsonOut *out);
 
 /* An object of the counts of ScxEvents; null for NULL. */
 void render_events_json(const GPtrArray *events, JsonOut *out, const char *key);
+
+/* An address goes into JSON as a string, since a JSON number cannot be trusted with 64 bits. */
+void render_address(JsonOut *json, const char *key, guint64 value);

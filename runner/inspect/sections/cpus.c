@@ -104,14 +104,14 @@ static void cpu_json(GuestView *guest, guint cpu, JsonOut *json)
     json_out_bool(json, "halted", registers->halted);
     json_out_bool(json, "user_mode", registers->in_user_mode);
     json_out_bool(json, "interrupts_enabled", registers->interrupts_enabled);
-    show_address(json, "pc", registers->pc.value);
+    render_address(json, "pc", registers->pc.value);
     json_out_string(json, "symbol", pc_symbol);
     json_out_array(json, "registers");
     for (guint i = 0; i < registers->count; i++) {
         g_autofree char *symbol = symbolize(guest, registers->all[i].value);
         json_out_object(json, NULL);
         json_out_string(json, "name", registers->all[i].name);
-        show_address(json, "value", registers->all[i].value);
+        render_address(json, "value", registers->all[i].value);
         json_out_string(json, "symbol", symbol);
         json_out_end(json);
     }

@@ -16,9 +16,6 @@ gboolean show_log(GuestView *guest, const char *argument, const SectionOut *out,
 /* LogRecords as dmesg prints them. */
 void show_log_text(const GArray *records, GString *text);
 
-/* An address goes into JSON as a string, since a JSON number cannot be trusted with 64 bits. */
-void show_address(JsonOut *json, const char *key, guint64 value);
-
 /* The task whose pid is @argument. */
 const Task *show_find_task(GuestView *guest, const char *argument, GError **error);
 

@@ -47,7 +47,7 @@ void show_stack_members(GuestView *guest, const Task *task, JsonOut *json)
     for (guint i = 0; i < stack->frames->len; i++) {
         const StackFrame *frame = &g_array_index(stack->frames, StackFrame, i);
         json_out_object(json, NULL);
-        show_address(json, "pc", frame->pc.value);
+        render_address(json, "pc", frame->pc.value);
         json_out_string(json, "symbol", frame->symbol);
         json_out_end(json);
     }

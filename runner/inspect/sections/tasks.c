@@ -50,7 +50,7 @@ static void task_members(GuestView *guest, const Task *task, JsonOut *json)
     json_out_int(json, "pid", task->pid);
     json_out_int(json, "tgid", task->tgid);
     json_out_string(json, "name", task->name);
-    show_address(json, "address", task->addr.value);
+    render_address(json, "address", task->addr.value);
     json_out_string(json, "state", (char[]){task->state, 0});
     json_out_string(json, "cgroup", guest_view_cgroup_name(guest, task->cgroup));
     json_out_string(json, "class", task_class_name(task->sched_class));

@@ -1,10 +1,9 @@
 #include "runner/monitors/sched/source.h"
 #include "host/base/files.h"
+#include "kernels/image/elf.h"
 #include "runner/base/error.h"
 #include "runner/base/process/resources.h"
 #include "runner/machine/agent/files/loader.h"
-
-#include <elf.h>
 
 static const char *const shipped_names[] = {"fifo", "vtime", NULL};
 
@@ -44,18 +43,31 @@ static char *locate(const char *what, const char *folder, GError **error)
     return NULL;
 }
 
-static gboolean check_object(const SchedulerSource *source, const char *bytes, gsize size,
-                             GError **error)
+static gboolean has_section(GBytes *file, const char *name)
 {
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)bytes;
+    g_autoptr(GBytes) section = elf_file_section(file, name);
+    return section != NULL;
+}
+
+/* A "?" tells libbpf not to create that map unless it is asked to. */
+static gboolean has_struct_ops(GBytes *file)
+{
+    return has_section(file, ".struct_ops") || has_section(file, ".struct_ops.link") ||
+           has_section(file, "?.struct_ops") || has_section(file, "?.struct_ops.link");
+}
+
+static gboolean check_object(const SchedulerSource *source, GBytes *file, GError **error)
+{
+    gsize size;
+    const Elf64_Ehdr *header = g_bytes_get_data(file, &size);
     if (header->e_shoff > size || size - header->e_shoff < header->e_shnum * sizeof(Elf64_Shdr))
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s is cut short", source->path);
-    if (!memmem(bytes, size, ".struct_ops", strlen(".struct_ops")))
+    if (!has_struct_ops(file))
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "%s is a BPF object, but no scheduler: it has no .struct_ops or "
                            ".struct_ops.link section",
                            source->path);
-    if (!memmem(bytes, size, ".BTF", sizeof ".BTF"))
+    if (!has_section(file, ".BTF"))
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s has no BTF; compile it with -g",
                            source->path);
     for (char **argument = source->arguments; *argument; argument++) {
@@ -84,7 +96,7 @@ static gboolean examine(SchedulerSource *source, GError **error)
                                 : NULL;
     source->is_object = elf && elf->e_machine == EM_BPF;
     if (source->is_object)
-        return check_object(source, bytes, size, error);
+        return check_object(source, file, error);
     if (elf && elf->e_type == ET_REL)
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "%s is not compiled for BPF; use clang -target bpf", source->path);

@@ -8,12 +8,6 @@
 #define SPARE_CGROUPS 8 /* beside the scenario's own */
 #define MAX_ROW_BYTES (16 << 20)
 
-void plan_note_clear(PlanNote *note)
-{
-    for (guint i = 0; i < TRACE_SOURCES; i++)
-        g_clear_pointer(&note->labels[i], g_free);
-}
-
 static void function_clear(PlanFunction *function)
 {
     g_free(function->name);

@@ -6,6 +6,12 @@
 
 #define MAX_COMPILED_FILTERS (1 << 18)
 
+void plan_note_clear(PlanNote *note)
+{
+    for (guint i = 0; i < TRACE_SOURCES; i++)
+        g_clear_pointer(&note->labels[i], g_free);
+}
+
 /* Returns the index of the PlanFunction that @name is counted under. */
 static guint note_function(PolicyCompiler *compiler, const PolicyHook *hook, const char *name)
 {

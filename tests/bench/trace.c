@@ -57,7 +57,7 @@ SLOW_TEST(cost_of_a_call)
     static const struct {
         const char *what, *keys;
         guint calls;
-        double ratio; /* to a call that is not traced, as docs/tracing.md gives it */
+        double ratio; /* to a call that is not traced, as docs/performance.md gives it */
     } cases[] = {
         {.what = "filtered out by a number",
          .keys = "selectors: [{matchArgs: [{index: 0, operator: Equal, values: [7]}]}]",

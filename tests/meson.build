@@ -1,5 +1,6 @@
 support_sources = []
-unit_sources = files('guest/wire.c', 'setup/install.c', 'setup/layers.c')
+unit_sources = files('docs/manual.c', 'docs/page.c',
+  'guest/wire.c', 'setup/install.c', 'setup/layers.c')
 vm_sources = []
 bench_sources = []
 

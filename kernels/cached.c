@@ -61,7 +61,8 @@ GPtrArray *cached_kernels_list(void)
 gboolean cached_kernels_remove(const char *spec, KernelProgress progress, void *data,
                                GError **error)
 {
-    g_autoptr(CacheLock) lock = cache_lock(spec, &(Listener){progress, data}, error);
+    g_autoptr(CacheLock) lock =
+        cache_lock(spec, &(Listener){.function = progress, .data = data}, error);
     if (!lock)
         return FALSE;
 

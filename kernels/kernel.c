@@ -145,10 +145,10 @@ static Kernel *open_spec(const char *text, gboolean update, const Listener *list
 
 Kernel *kernel_open(const char *spec, KernelProgress progress, void *data, GError **error)
 {
-    return open_spec(spec, FALSE, &(Listener){progress, data}, error);
+    return open_spec(spec, FALSE, &(Listener){.function = progress, .data = data}, error);
 }
 
 Kernel *kernel_update(const char *spec, KernelProgress progress, void *data, GError **error)
 {
-    return open_spec(spec, TRUE, &(Listener){progress, data}, error);
+    return open_spec(spec, TRUE, &(Listener){.function = progress, .data = data}, error);
 }

@@ -137,7 +137,7 @@ static gboolean add_file(ModuleResolver *resolver, const char *name, const char 
         return FALSE;
     }
 
-    KernelModule module = {g_strdup(name), g_steal_pointer(&contents)};
+    KernelModule module = {.name = g_strdup(name), .contents = g_steal_pointer(&contents)};
     g_ptr_array_add(resolver->order, g_memdup2(&module, sizeof module));
     return TRUE;
 }
@@ -185,7 +185,8 @@ GPtrArray *kernel_load_modules(const Kernel *kernel, const char *const *names, g
     g_autoptr(GHashTable) built_in = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) order = g_ptr_array_new_with_free_func(module_free);
-    ModuleResolver resolver = {kernel, paths, built_in, visited, order};
+    ModuleResolver resolver = {
+        .kernel = kernel, .paths = paths, .built_in = built_in, .visited = visited, .order = order};
 
     if (names && *names)
         index_modules(&resolver);

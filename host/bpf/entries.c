@@ -174,10 +174,13 @@ static void walk_hash(EntryWalk *walk)
     need(walk, layout->buckets.present && layout->bucket_count.present && layout->key.present);
     /* While a CPU replaces an element, the old and the new one are both linked. */
     walk->left = MIN((guint64)walk->map->max_entries + walk->reader.target->cpu_count, ENTRIES_MAX);
-    walk_table(walk,
-               &(HashBuckets){reader_pointer(&walk->reader, walk->map->addr, layout->buckets),
-                              reader_uint(&walk->reader, walk->map->addr, layout->bucket_count),
-                              layout->bucket, layout->bucket_first, layout->next, visit_hashed});
+    walk_table(walk, &(HashBuckets){
+                         .buckets = reader_pointer(&walk->reader, walk->map->addr, layout->buckets),
+                         .count = reader_uint(&walk->reader, walk->map->addr, layout->bucket_count),
+                         .bucket = layout->bucket,
+                         .first = layout->bucket_first,
+                         .next = layout->next,
+                         .visit = visit_hashed});
 }
 
 static void visit_stored(EntryWalk *walk, VirtAddr element)
@@ -200,20 +203,23 @@ static void walk_task_storage(EntryWalk *walk)
                    layout->owner.present && walk->map->key_size == sizeof(gint32));
     guint64 log = reader_uint(&walk->reader, walk->map->addr, layout->storage_log);
     walk->left = TASKS_MAX;
-    walk_table(walk, &(HashBuckets){
-                         reader_pointer(&walk->reader, walk->map->addr, layout->storage_buckets),
-                         G_GUINT64_CONSTANT(1) << MIN(log, 63), layout->storage_bucket,
-                         layout->storage_first, layout->storage_next, visit_stored});
+    walk_table(walk, &(HashBuckets){.buckets = reader_pointer(&walk->reader, walk->map->addr,
+                                                              layout->storage_buckets),
+                                    .count = G_GUINT64_CONSTANT(1) << MIN(log, 63),
+                                    .bucket = layout->storage_bucket,
+                                    .first = layout->storage_first,
+                                    .next = layout->storage_next,
+                                    .visit = visit_stored});
 }
 
 static const MapKind map_kinds[] = {
-    {BPF_MAP_TYPE_ARRAY, FALSE, walk_array},
-    {BPF_MAP_TYPE_PERCPU_ARRAY, TRUE, walk_array},
-    {BPF_MAP_TYPE_HASH, FALSE, walk_hash},
-    {BPF_MAP_TYPE_PERCPU_HASH, TRUE, walk_hash},
-    {BPF_MAP_TYPE_LRU_HASH, FALSE, walk_hash},
-    {BPF_MAP_TYPE_LRU_PERCPU_HASH, TRUE, walk_hash},
-    {BPF_MAP_TYPE_TASK_STORAGE, FALSE, walk_task_storage},
+    {.type = BPF_MAP_TYPE_ARRAY, .walk = walk_array},
+    {.type = BPF_MAP_TYPE_PERCPU_ARRAY, .percpu = TRUE, .walk = walk_array},
+    {.type = BPF_MAP_TYPE_HASH, .walk = walk_hash},
+    {.type = BPF_MAP_TYPE_PERCPU_HASH, .percpu = TRUE, .walk = walk_hash},
+    {.type = BPF_MAP_TYPE_LRU_HASH, .walk = walk_hash},
+    {.type = BPF_MAP_TYPE_LRU_PERCPU_HASH, .percpu = TRUE, .walk = walk_hash},
+    {.type = BPF_MAP_TYPE_TASK_STORAGE, .walk = walk_task_storage},
 };
 
 static const MapKind *kind_of(const BpfMap *map)
@@ -267,8 +273,15 @@ gboolean bpf_entries_visit(BpfView *view, const BpfMap *map, BpfEntryVisitor vis
 
     g_autofree guint8 *key = g_malloc0(map->key_size);
     g_autofree guint8 *values = g_malloc0(stride * count);
-    EntryWalk walk = {{view->target}, layout, map, visit, data, {key, values, count, stride}, key,
-                      values};
+    EntryWalk walk = {
+        .reader = {.target = view->target},
+        .layout = layout,
+        .map = map,
+        .visit = visit,
+        .data = data,
+        .entry = {.key = key, .values = values, .value_count = count, .value_stride = stride},
+        .key = key,
+        .values = values};
     kind->walk(&walk);
     return reader_check(&walk.reader, error);
 }
@@ -285,7 +298,7 @@ gboolean bpf_entries_locate(BpfView *view, const BpfMap *map, guint32 index, gui
         return host_fail(error, HOST_ERROR_MISSING, "map %u is not an array with an element %u",
                          map->id, index);
 
-    g_auto(Reader) reader = {view->target};
+    g_auto(Reader) reader = {.target = view->target};
     *addr = array_slot(layout, map, index);
     if (kind->percpu)
         *addr = target_percpu(view->target, virt(reader_u64(&reader, *addr)), cpu);

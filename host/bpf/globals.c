@@ -25,7 +25,8 @@ void bpf_global_free(BpfGlobal *global)
 static BpfGlobal *global_new(const char *name, const BpfMap *map, const GlobalLocation *place)
 {
     BpfGlobal *global = g_new(BpfGlobal, 1);
-    *global = (BpfGlobal){g_strdup(name), map->id, place->addr, place->value};
+    *global = (BpfGlobal){
+        .name = g_strdup(name), .map_id = map->id, .addr = place->addr, .value = place->value};
     global->value.size = value_parts(&place->value).value.size;
     return global;
 }
@@ -49,7 +50,7 @@ static GlobalLocation part_of(const GlobalLocation *whole, const ValueParts *par
 {
     gsize offset;
     TypedValue value = value_part(parts, index, name, &offset);
-    return (GlobalLocation){virt_add(whole->addr, offset), value};
+    return (GlobalLocation){.addr = virt_add(whole->addr, offset), .value = value};
 }
 
 /* Variables that overlapped could add up to any size, and each gets a copy when it is read. */

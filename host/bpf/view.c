@@ -111,7 +111,7 @@ static void walk_slot(IdrWalk *walk, guint64 slot, guint parent_shift)
 static GArray *list_objects(const BpfView *view, const char *symbol, GError **error)
 {
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(VirtAddr));
-    IdrWalk walk = {{view->target}, &view->layout, found};
+    IdrWalk walk = {.reader = {.target = view->target}, .layout = &view->layout, .found = found};
     VirtAddr idr = reader_symbol(&walk.reader, symbol);
     walk_slot(&walk, reader_uint(&walk.reader, idr, view->layout.root), ID_BITS);
     return reader_check(&walk.reader, error) ? g_steal_pointer(&found) : NULL;
@@ -178,7 +178,7 @@ GPtrArray *bpf_view_maps(BpfView *view, GError **error)
     g_autoptr(GArray) found = list_objects(view, "map_idr", error);
     if (!found)
         return NULL;
-    g_auto(Reader) reader = {view->target};
+    g_auto(Reader) reader = {.target = view->target};
     g_autoptr(GPtrArray) maps = g_ptr_array_new_with_free_func((GDestroyNotify)bpf_map_info_free);
     for (guint i = 0; i < found->len && !reader.error; i++)
         g_ptr_array_add(maps, read_map(&reader, &view->layout, g_array_index(found, VirtAddr, i)));
@@ -192,7 +192,7 @@ GArray *bpf_view_links(BpfView *view, GError **error)
 
 BpfMap *bpf_view_map(BpfView *view, guint32 id, GError **error)
 {
-    g_auto(Reader) reader = {view->target};
+    g_auto(Reader) reader = {.target = view->target};
     VirtAddr addr = find_object(&reader, &view->layout, "map_idr", id);
     g_autoptr(BpfMap) map = addr.value ? read_map(&reader, &view->layout, addr) : NULL;
     if (!map || map->id != id)
@@ -262,7 +262,7 @@ GPtrArray *bpf_view_programs(BpfView *view, GError **error)
     g_autoptr(GArray) found = list_objects(view, "prog_idr", error);
     if (!found)
         return NULL;
-    g_auto(Reader) reader = {view->target};
+    g_auto(Reader) reader = {.target = view->target};
     g_autoptr(GPtrArray) programs = g_ptr_array_new_with_free_func(program_free);
     for (guint i = 0; i < found->len && !reader.error; i++)
         g_ptr_array_add(programs, read_program(&reader, &layout, view->layout.map_id,
@@ -287,7 +287,7 @@ static Types *read_types(Reader *reader, const BpfLayout *layout, const BpfMap *
 
 const Types *bpf_view_types(BpfView *view, const BpfMap *map, GError **error)
 {
-    g_auto(Reader) reader = {view->target};
+    g_auto(Reader) reader = {.target = view->target};
     if (!map->btf.value || !map->value_type_id)
         reader_fail(&reader, HOST_ERROR_MISSING, "map %u was loaded without BTF", map->id);
     void *id = GUINT_TO_POINTER(reader_uint(&reader, map->btf, view->layout.btf_id));

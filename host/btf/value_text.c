@@ -152,7 +152,7 @@ static char *render(ValuePrinter *printer, const TypedValue *value, guint depth)
 
 char *typed_value_text(const TypedValue *value, const ValueStyle *style)
 {
-    ValuePrinter printer = {style ? *style : (ValueStyle){0}, VALUE_PARTS_MAX};
+    ValuePrinter printer = {.style = style ? *style : (ValueStyle){0}, .budget = VALUE_PARTS_MAX};
     if (!printer.style.max_elements)
         printer.style.max_elements = DEFAULT_ELEMENTS;
     return render(&printer, value, 0);

@@ -83,9 +83,14 @@ static void add_value(Evaluation *eval, Operand value, ExprResult *result)
     else
         memcpy(bytes, &value.bits, sizeof value.bits);
     ExprValue copy = {
-        {eval->types, value.type, bytes, size, value.bit_offset, value.bit_size},
-        value.in_memory,
-        virt(value.in_memory ? value.bits : 0),
+        .typed = {.types = eval->types,
+                  .type_id = value.type,
+                  .bytes = bytes,
+                  .size = size,
+                  .bit_offset = value.bit_offset,
+                  .bit_size = value.bit_size},
+        .in_memory = value.in_memory,
+        .addr = virt(value.in_memory ? value.bits : 0),
     };
     g_array_append_val(result->values, copy);
     result->type = value.type;
@@ -122,7 +127,10 @@ static ExprResult *run(ExprScope *scope, const char *text, gboolean types_only, 
     g_autoptr(ExprNode) node = syntax_parse(types, text, error);
     if (!node)
         return NULL;
-    Evaluation eval = {scope, types, {scope->target}, types_only};
+    Evaluation eval = {.scope = scope,
+                       .types = types,
+                       .reader = {.target = scope->target},
+                       .types_only = types_only};
     (types_only ? find_type : add_values)(&eval, node, result);
     return reader_check(&eval.reader, error) ? g_steal_pointer(&result) : NULL;
 }

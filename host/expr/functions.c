@@ -171,14 +171,17 @@ static const struct {
     guint count;
     Operand (*call)(Evaluation *eval, ExprNode *const *arguments);
 } functions[] = {
-    {"rq", "CPU", 1, call_rq},
-    {"task", "PID", 1, call_task},
-    {"cgroup", "\"PATH\"", 1, call_cgroup},
-    {"per_cpu", "VARIABLE, CPU", 2, call_per_cpu},
-    {"per_cpu_ptr", "POINTER, CPU", 2, call_per_cpu_ptr},
-    {"sizeof", "TYPE or VALUE", 1, call_sizeof},
-    {"offsetof", "TYPE, MEMBER", 2, call_offsetof},
-    {"container_of", "POINTER, TYPE, MEMBER", 3, call_container_of},
+    {.name = "rq", .parameters = "CPU", .count = 1, .call = call_rq},
+    {.name = "task", .parameters = "PID", .count = 1, .call = call_task},
+    {.name = "cgroup", .parameters = "\"PATH\"", .count = 1, .call = call_cgroup},
+    {.name = "per_cpu", .parameters = "VARIABLE, CPU", .count = 2, .call = call_per_cpu},
+    {.name = "per_cpu_ptr", .parameters = "POINTER, CPU", .count = 2, .call = call_per_cpu_ptr},
+    {.name = "sizeof", .parameters = "TYPE or VALUE", .count = 1, .call = call_sizeof},
+    {.name = "offsetof", .parameters = "TYPE, MEMBER", .count = 2, .call = call_offsetof},
+    {.name = "container_of",
+     .parameters = "POINTER, TYPE, MEMBER",
+     .count = 3,
+     .call = call_container_of},
 };
 
 Operand evaluate_call(Evaluation *eval, const ExprNode *node)

@@ -6,42 +6,49 @@ static const struct {
     const char *type;
     const char *names;
 } known_variables[] = {
-    {"struct task_struct", "init_task"},
-    {"struct task_struct *", "kthreadd_task"},
-    {"struct task_group", "root_task_group"},
-    {"struct root_domain", "def_root_domain"},
-    {"struct sched_class", "stop_sched_class dl_sched_class rt_sched_class fair_sched_class "
-                           "ext_sched_class idle_sched_class"},
-    {"struct list_head", "task_groups modules cgroup_roots"},
-    {"struct cgroup_root", "cgrp_dfl_root"},
-    {"struct css_set", "init_css_set"},
-    {"struct psi_group", "psi_system"},
-    {"struct scx_sched *", "scx_root"},
-    {"struct sched_ext_ops", "scx_ops"},
-    {"struct scx_exit_info *", "scx_exit_info"},
-    {"struct pid_namespace", "init_pid_ns"},
-    {"struct uts_namespace", "init_uts_ns"},
-    {"struct nsproxy", "init_nsproxy"},
-    {"struct mm_struct", "init_mm"},
-    {"struct cred", "init_cred"},
-    {"struct idr", "prog_idr map_idr"},
-    {"struct cpumask",
-     "__cpu_possible_mask __cpu_online_mask __cpu_present_mask __cpu_active_mask"},
-    {"struct static_key_false", "__scx_enabled __scx_ops_enabled __scx_switched_all psi_disabled "
-                                "sched_schedstats sched_smt_present"},
-    {"enum system_states", "system_state"},
-    {"atomic_t", "__num_online_cpus panic_cpu scx_enable_state_var scx_ops_enable_state_var"},
-    {"atomic_long_t", "calc_load_tasks scx_nr_rejected scx_enable_seq _totalram_pages"},
-    {"unsigned long", "jiffies jiffies_64 total_forks tainted_mask scx_watchdog_timeout "
-                      "scx_watchdog_timestamp max_pfn page_offset_base vmemmap_base"},
-    {"unsigned long [3]", "avenrun"},
-    {"unsigned int", "nr_cpu_ids sysctl_sched_base_slice sysctl_sched_features "
-                     "sysctl_sched_migration_cost sysctl_sched_nr_migrate cpu_khz tsc_khz"},
-    {"int", "nr_threads max_threads sysctl_sched_rt_period sysctl_sched_rt_runtime "
-            "sched_rr_timeslice panic_on_oops panic_timeout oops_in_progress"},
-    {"int [40]", "sched_prio_to_weight"},
-    {"char *", "saved_command_line"},
-    {"char [256]", "linux_banner"},
+    {.type = "struct task_struct", .names = "init_task"},
+    {.type = "struct task_struct *", .names = "kthreadd_task"},
+    {.type = "struct task_group", .names = "root_task_group"},
+    {.type = "struct root_domain", .names = "def_root_domain"},
+    {.type = "struct sched_class",
+     .names = "stop_sched_class dl_sched_class rt_sched_class fair_sched_class "
+              "ext_sched_class idle_sched_class"},
+    {.type = "struct list_head", .names = "task_groups modules cgroup_roots"},
+    {.type = "struct cgroup_root", .names = "cgrp_dfl_root"},
+    {.type = "struct css_set", .names = "init_css_set"},
+    {.type = "struct psi_group", .names = "psi_system"},
+    {.type = "struct scx_sched *", .names = "scx_root"},
+    {.type = "struct sched_ext_ops", .names = "scx_ops"},
+    {.type = "struct scx_exit_info *", .names = "scx_exit_info"},
+    {.type = "struct pid_namespace", .names = "init_pid_ns"},
+    {.type = "struct uts_namespace", .names = "init_uts_ns"},
+    {.type = "struct nsproxy", .names = "init_nsproxy"},
+    {.type = "struct mm_struct", .names = "init_mm"},
+    {.type = "struct cred", .names = "init_cred"},
+    {.type = "struct idr", .names = "prog_idr map_idr"},
+    {.type = "struct cpumask",
+     .names = "__cpu_possible_mask __cpu_online_mask __cpu_present_mask __cpu_active_mask"},
+    {.type = "struct static_key_false",
+     .names = "__scx_enabled __scx_ops_enabled __scx_switched_all psi_disabled "
+              "sched_schedstats sched_smt_present"},
+    {.type = "enum system_states", .names = "system_state"},
+    {.type = "atomic_t",
+     .names = "__num_online_cpus panic_cpu scx_enable_state_var scx_ops_enable_state_var"},
+    {.type = "atomic_long_t",
+     .names = "calc_load_tasks scx_nr_rejected scx_enable_seq _totalram_pages"},
+    {.type = "unsigned long",
+     .names = "jiffies jiffies_64 total_forks tainted_mask scx_watchdog_timeout "
+              "scx_watchdog_timestamp max_pfn page_offset_base vmemmap_base"},
+    {.type = "unsigned long [3]", .names = "avenrun"},
+    {.type = "unsigned int",
+     .names = "nr_cpu_ids sysctl_sched_base_slice sysctl_sched_features "
+              "sysctl_sched_migration_cost sysctl_sched_nr_migrate cpu_khz tsc_khz"},
+    {.type = "int",
+     .names = "nr_threads max_threads sysctl_sched_rt_period sysctl_sched_rt_runtime "
+              "sched_rr_timeslice panic_on_oops panic_timeout oops_in_progress"},
+    {.type = "int [40]", .names = "sched_prio_to_weight"},
+    {.type = "char *", .names = "saved_command_line"},
+    {.type = "char [256]", .names = "linux_banner"},
 };
 
 static gboolean has_word(const char *words, const char *word)
@@ -115,7 +122,7 @@ const GPtrArray *scope_symbol_names(ExprScope *scope)
 ExprScope *expr_scope_new(Target *target, const char *root)
 {
     ExprScope *scope = g_new(ExprScope, 1);
-    *scope = (ExprScope){target, g_canonicalize_filename(root ? root : "", "/")};
+    *scope = (ExprScope){.target = target, .root = g_canonicalize_filename(root ? root : "", "/")};
     return scope;
 }
 

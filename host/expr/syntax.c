@@ -15,9 +15,16 @@ static const struct {
     guint precedence;
 } binary_operators[] = {
     /* Longer tokens first. */
-    {"||", 1}, {"&&", 2}, {"==", 6}, {"!=", 6}, {"<=", 7}, {">=", 7}, {"<<", 8},
-    {">>", 8}, {"|", 3},  {"^", 4},  {"&", 5},  {"<", 7},  {">", 7},  {"@", 9},
-    {"+", 10}, {"-", 10}, {"*", 11}, {"/", 11}, {"%", 11},
+    {.token = "||", .precedence = 1}, {.token = "&&", .precedence = 2},
+    {.token = "==", .precedence = 6}, {.token = "!=", .precedence = 6},
+    {.token = "<=", .precedence = 7}, {.token = ">=", .precedence = 7},
+    {.token = "<<", .precedence = 8}, {.token = ">>", .precedence = 8},
+    {.token = "|", .precedence = 3},  {.token = "^", .precedence = 4},
+    {.token = "&", .precedence = 5},  {.token = "<", .precedence = 7},
+    {.token = ">", .precedence = 7},  {.token = "@", .precedence = 9},
+    {.token = "+", .precedence = 10}, {.token = "-", .precedence = 10},
+    {.token = "*", .precedence = 11}, {.token = "/", .precedence = 11},
+    {.token = "%", .precedence = 11},
 };
 
 static ExprNode *parse_binary(ExprParser *parser, guint lowest_precedence);
@@ -133,9 +140,9 @@ static const struct {
     const char *keyword;
     int kinds[2];
 } tags[] = {
-    {"struct", {BTF_KIND_STRUCT, BTF_KIND_STRUCT}},
-    {"union", {BTF_KIND_UNION, BTF_KIND_UNION}},
-    {"enum", {BTF_KIND_ENUM, BTF_KIND_ENUM64}},
+    {.keyword = "struct", .kinds = {BTF_KIND_STRUCT, BTF_KIND_STRUCT}},
+    {.keyword = "union", .kinds = {BTF_KIND_UNION, BTF_KIND_UNION}},
+    {.keyword = "enum", .kinds = {BTF_KIND_ENUM, BTF_KIND_ENUM64}},
 };
 
 static gboolean parse_tagged_type(ExprParser *parser, guint tag, guint32 *out)
@@ -372,7 +379,7 @@ ExprNode *syntax_parse(Types *types, const char *text, GError **error)
         (void)expr_fail(error, "the expression is longer than %d bytes", EXPR_LENGTH_MAX);
         return NULL;
     }
-    ExprParser parser = {types, text, text, 0, error};
+    ExprParser parser = {.types = types, .text = text, .at = text, .depth = 0, .error = error};
     advance(&parser, 0);
     g_autoptr(ExprNode) node =
         at_type(&parser) ? parse_type_node(&parser, NODE_TYPE) : parse_binary(&parser, 0);
@@ -383,7 +390,7 @@ ExprNode *syntax_parse(Types *types, const char *text, GError **error)
 
 guint32 syntax_parse_type(Types *types, const char *text, GError **error)
 {
-    ExprParser parser = {types, text, text, 0, error};
+    ExprParser parser = {.types = types, .text = text, .at = text, .depth = 0, .error = error};
     guint32 id;
     return parse_type(&parser, &id) ? id : 0;
 }

@@ -160,7 +160,7 @@ GArray *kernel_log_read(Target *target, guint limit, GError **error)
     LogRing ring = {0};
     if (!LAYOUT_RESOLVE(target->types, log_fields, &ring.layout, error))
         return NULL;
-    g_auto(Reader) reader = {target};
+    g_auto(Reader) reader = {.target = target};
     read_ring(&reader, &ring);
     g_autoptr(GArray) records = records_new();
     for (guint64 age = MIN(count_held(&ring), limit); age-- > 0 && !reader.error;)
@@ -182,7 +182,7 @@ LogCursor *log_cursor_new(Target *target, GError **error)
     cursor->target = target;
     if (!LAYOUT_RESOLVE(target->types, log_fields, &cursor->ring.layout, error))
         return NULL;
-    g_auto(Reader) reader = {target};
+    g_auto(Reader) reader = {.target = target};
     read_ring(&reader, &cursor->ring);
     return check_reads(&reader, error) ? g_steal_pointer(&cursor) : NULL;
 }
@@ -190,7 +190,7 @@ LogCursor *log_cursor_new(Target *target, GError **error)
 GArray *log_cursor_advance(LogCursor *cursor, gboolean last, GError **error)
 {
     LogRing *ring = &cursor->ring;
-    g_auto(Reader) reader = {cursor->target};
+    g_auto(Reader) reader = {.target = cursor->target};
     read_ring(&reader, ring);
     guint64 left = count_held(ring);
     if (cursor->placed)

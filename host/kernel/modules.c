@@ -4,7 +4,7 @@
 
 GArray *modules_list(Target *target)
 {
-    g_auto(Reader) reader = {target};
+    g_auto(Reader) reader = {.target = target};
     Field link = types_field(target->types, "module", "list");
     if (!link.present)
         return g_array_new(FALSE, FALSE, sizeof(VirtAddr));

@@ -1,7 +1,7 @@
 /* Typed reads that remember their first failure, so that a walker checks once after a run of
  * them. After a failure every read gives zero, NULL or an empty list.
  *
- *     g_auto(Reader) reader = {target};
+ *     g_auto(Reader) reader = {.target = target};
  *     VirtAddr task = reader_pointer(&reader, rq, layout.curr);
  *     gint64 pid = reader_int(&reader, task, layout.pid);
  *     return reader_check(&reader, error);

@@ -7,14 +7,14 @@
 
 gboolean kernel_read_taints(Target *target, guint64 *out, GError **error)
 {
-    g_auto(Reader) reader = {target};
+    g_auto(Reader) reader = {.target = target};
     *out = reader_u64(&reader, reader_symbol(&reader, "tainted_mask"));
     return reader_check(&reader, error);
 }
 
 gboolean kernel_has_panicked(Target *target, guint *cpu)
 {
-    g_auto(Reader) reader = {target};
+    g_auto(Reader) reader = {.target = target};
     *cpu = reader_u32(&reader, reader_symbol(&reader, "panic_cpu"));
     return !reader.error && *cpu < target->cpu_count;
 }
@@ -33,6 +33,6 @@ char *kernel_panic_message(Target *target)
 
 gboolean kernel_rt_throttling_is_off(Target *target)
 {
-    g_auto(Reader) reader = {target};
+    g_auto(Reader) reader = {.target = target};
     return (gint32)reader_u32(&reader, reader_symbol(&reader, "sysctl_sched_rt_runtime")) < 0;
 }

@@ -62,7 +62,10 @@ static void add_line(SymbolTableDraft *draft, char *line, VirtAddr text_addr)
     /* Padding before a function. */
     if (g_str_has_prefix(rest + 3, "__pfx_"))
         return;
-    SymbolRecord entry = {addr, draft->names->len, rest[1], .absolute = addr < text_addr.value / 2};
+    SymbolRecord entry = {.value = addr,
+                          .name_offset = draft->names->len,
+                          .type = rest[1],
+                          .absolute = addr < text_addr.value / 2};
     if (!entry.absolute)
         entry.value -= text_addr.value;
     /* It was static in the source, so a global of the same name comes first. */
@@ -116,7 +119,7 @@ GBytes *symbols_encode(GBytes *kallsyms, VirtAddr text_addr, GError **error)
 {
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(SymbolRecord));
     g_autoptr(GString) names = g_string_new(NULL);
-    SymbolTableDraft draft = {entries, names};
+    SymbolTableDraft draft = {.entries = entries, .names = names};
     g_autofree char *text = g_strndup(g_bytes_get_data(kallsyms, NULL), g_bytes_get_size(kallsyms));
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
         add_line(&draft, line, text_addr);
@@ -162,9 +165,10 @@ Symbols *symbols_new(GBytes *table, VirtAddr text_addr, GError **error)
         return NULL;
     }
     Symbols *symbols = g_new(Symbols, 1);
-    *symbols =
-        (Symbols){g_steal_pointer(&aligned), text_addr, ((const SymbolTableHeader *)bytes)->count,
-                  (const SymbolRecord *)(bytes + sizeof(SymbolTableHeader))};
+    *symbols = (Symbols){.table = g_steal_pointer(&aligned),
+                         .text = text_addr,
+                         .count = ((const SymbolTableHeader *)bytes)->count,
+                         .entries = (const SymbolRecord *)(bytes + sizeof(SymbolTableHeader))};
     symbols->by_name = (const guint32 *)(symbols->entries + symbols->count);
     symbols->names = (const char *)(symbols->by_name + symbols->count);
     return symbols;
@@ -219,8 +223,10 @@ Symbol symbols_nth(const Symbols *symbols, guint index)
     while (next < symbols->count && address_of(symbols, next) == addr)
         next++;
     gboolean bounded = next < symbols->count && symbols->entries[next].absolute == entry->absolute;
-    return (Symbol){name_of(symbols, index), virt(addr),
-                    bounded ? address_of(symbols, next) - addr : 0, entry->type};
+    return (Symbol){.name = name_of(symbols, index),
+                    .addr = virt(addr),
+                    .size_bytes = bounded ? address_of(symbols, next) - addr : 0,
+                    .type = entry->type};
 }
 
 gboolean symbols_at(const Symbols *symbols, VirtAddr addr, Symbol *out)

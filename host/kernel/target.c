@@ -29,7 +29,7 @@ static gboolean find_cpus(Target *target, GError **error)
         target->percpu_offsets = g_new0(guint64, 1);
         return TRUE;
     }
-    g_auto(Reader) reader = {target};
+    g_auto(Reader) reader = {.target = target};
     guint32 count = reader_u32(&reader, reader_symbol(&reader, "nr_cpu_ids"));
     if (count == 0 || count > TARGET_MAX_CPUS) {
         reader_fail(&reader, HOST_ERROR_CORRUPT, "the kernel claims to have %u CPUs", count);

@@ -60,8 +60,10 @@ static inline const CachedPage *find_page(AddressSpace *space, VirtAddr addr, GE
     if (!space->paging.translate(space->memory, &space->paging, addr, &found, error))
         return NULL;
     guint64 offset = addr.value & (found.page_size - 1);
-    *page = (CachedPage){space->generation, addr.value - offset, found.page_size,
-                         found.addr.value - offset};
+    *page = (CachedPage){.generation = space->generation,
+                         .start = addr.value - offset,
+                         .size = found.page_size,
+                         .phys_start = found.addr.value - offset};
     if (found.page_size > space->paging.page_size)
         space->last_huge = *page;
     return page;

@@ -43,7 +43,9 @@ static void unmap(void *element)
     close(mapping->source.fd);
 }
 
-static const MemoryBackend backend = {"map", map_read, .is_blank = map_is_blank,
+static const MemoryBackend backend = {.name = "map",
+                                      .read = map_read,
+                                      .is_blank = map_is_blank,
                                       .prefetch = map_prefetch,
                                       .free = (GDestroyNotify)g_array_unref};
 
@@ -58,7 +60,10 @@ static gboolean map_range(const MapSource *source, guint64 size, MappedRange *ou
         return host_fail(error, HOST_ERROR_FAILED, "cannot map the guest's RAM: %s",
                          g_strerror(errno));
     madvise(bytes, size, MADV_DONTDUMP);
-    *out = (MappedRange){bytes, size, {fcntl(source->fd, F_DUPFD_CLOEXEC, 0), source->offset}};
+    *out = (MappedRange){
+        .bytes = bytes,
+        .size = size,
+        .source = {.fd = fcntl(source->fd, F_DUPFD_CLOEXEC, 0), .offset = source->offset}};
     return TRUE;
 }
 

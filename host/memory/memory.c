@@ -11,8 +11,10 @@ Memory *memory_new(const MemoryBackend *backend, void *state, const MemoryRange 
                    guint range_count)
 {
     Memory *memory = g_new(Memory, 1);
-    *memory =
-        (Memory){backend, state, g_memdup2(ranges, range_count * sizeof(*ranges)), range_count};
+    *memory = (Memory){.backend = backend,
+                       .state = state,
+                       .ranges = g_memdup2(ranges, range_count * sizeof(*ranges)),
+                       .range_count = range_count};
     return memory;
 }
 
@@ -46,7 +48,8 @@ static inline RangeOffset locate(const Memory *memory, PhysAddr addr)
     for (guint i = memory->range_count; i-- > 0;) {
         guint64 offset = addr.value - memory->ranges[i].start.value;
         if (offset < memory->ranges[i].size_bytes)
-            return (RangeOffset){i, offset, memory->ranges[i].size_bytes - offset};
+            return (RangeOffset){
+                .range = i, .offset = offset, .left = memory->ranges[i].size_bytes - offset};
     }
     return (RangeOffset){0};
 }

@@ -118,21 +118,23 @@ static void peek_free(void *state)
     g_free(peek);
 }
 
-static const MemoryBackend backend = {"peek", peek_read, peek_invalidate, .free = peek_free};
+static const MemoryBackend backend = {
+    .name = "peek", .read = peek_read, .invalidate = peek_invalidate, .free = peek_free};
 
 Memory *peek_memory_new(const MemoryRange *ranges, guint count, PeekFetch fetch, void *data)
 {
     PeekCache *peek = g_new(PeekCache, 1);
     /* Generation 2, so that no block seems to have been used in the one before. */
-    *peek = (PeekCache){fetch,
-                        data,
-                        g_new(PeekRange, count),
-                        count,
-                        g_ptr_array_new_with_free_func(g_free),
+    *peek = (PeekCache){.fetch = fetch,
+                        .data = data,
+                        .areas = g_new(PeekRange, count),
+                        .area_count = count,
+                        .buffers = g_ptr_array_new_with_free_func(g_free),
                         .generation = 2};
     for (guint a = 0; a < count; a++) {
         guint64 blocks = (ranges[a].size_bytes + PEEK_BLOCK_BYTES - 1) / PEEK_BLOCK_BYTES;
-        peek->areas[a] = (PeekRange){ranges[a], g_new0(PeekBlock, blocks), blocks};
+        peek->areas[a] = (PeekRange){
+            .range = ranges[a], .blocks = g_new0(PeekBlock, blocks), .block_count = blocks};
     }
     return memory_new(&backend, peek, ranges, count);
 }

@@ -99,9 +99,11 @@ static CgroupLinks read_links(CgroupTree *tree, Reader *reader, VirtAddr addr)
         tree->budget--;
     reader_bytes(reader, virt_add(addr, tree->copy_start), copy + tree->copy_start,
                  tree->copy_size);
-    return (CgroupLinks){addr, virt(field_get(copy, layout->children)),
-                         virt(field_get(copy, layout->sibling)), field_get(copy, layout->serial),
-                         (field_get(copy, layout->flags) & layout->online.value) != 0};
+    return (CgroupLinks){.addr = addr,
+                         .first_child_link = virt(field_get(copy, layout->children)),
+                         .next_link = virt(field_get(copy, layout->sibling)),
+                         .serial = field_get(copy, layout->serial),
+                         .online = (field_get(copy, layout->flags) & layout->online.value) != 0};
 }
 
 /* Steps @child to the next online child of @parent; to the first if its address is 0. A removed
@@ -143,7 +145,7 @@ static CachedCgroup *recognize(CgroupTree *tree, Reader *reader, const CgroupLin
     if (reader->error)
         return NULL;
     known = g_new(CachedCgroup, 1);
-    *known = (CachedCgroup){{links->addr, links->serial, id}};
+    *known = (CachedCgroup){.public = {.addr = links->addr, .serial = links->serial, .id = id}};
     if (!parent)
         known->public.path = g_strdup(".");
     else if (parent == tree->order->pdata[0])
@@ -201,7 +203,7 @@ const GPtrArray *cgroup_tree_walk(CgroupTree *tree, GError **error)
     tree->walk++;
     tree->budget = CGROUP_WALK_MAX;
 
-    g_auto(Reader) reader = {tree->target};
+    g_auto(Reader) reader = {.target = tree->target};
     CgroupLinks root = read_links(tree, &reader, tree->top);
     gboolean found = TRUE;
     for (char **name = tree->root_names; *name && found; name++)

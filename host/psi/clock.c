@@ -11,7 +11,7 @@ gboolean guest_clock_init(GuestClock *clock, Target *target, GError **error)
 
 gboolean guest_clock_read(const GuestClock *clock, guint64 *now_ns, GError **error)
 {
-    g_auto(Reader) reader = {clock->target};
+    g_auto(Reader) reader = {.target = clock->target};
     *now_ns = 0;
     for (guint cpu = 0; cpu < clock->target->cpu_count; cpu++) {
         VirtAddr runqueue = target_percpu(clock->target, clock->runqueues, cpu);

@@ -67,7 +67,7 @@ static Field cell(Field array, guint row, guint column, guint columns, guint siz
     guint64 offset = ((guint64)row * columns + column) * size;
     if (column >= columns || offset + size > array.size)
         return (Field){0};
-    return (Field){array.offset + offset, size, .present = TRUE};
+    return (Field){.offset = array.offset + offset, .size = size, .present = TRUE};
 }
 
 static gboolean place_states(PsiReader *psi, GError **error)
@@ -78,13 +78,14 @@ static gboolean place_states(PsiReader *psi, GError **error)
             continue;
         guint index = layout->states[bucket].value, row = layout->aggregator.value;
         StateLayout *state = &psi->states[psi->state_count++];
-        *state = (StateLayout){
-            bucket,
-            index,
-            field_element(layout->times, index),
-            cell(layout->aggregated, row, index, layout->times.count, layout->times.stride),
-            cell(layout->total, row, index, layout->averaged.count, layout->averaged.stride),
-            field_element(layout->averaged, index)};
+        *state = (StateLayout){.bucket = bucket,
+                               .bit = index,
+                               .time = field_element(layout->times, index),
+                               .aggregated = cell(layout->aggregated, row, index,
+                                                  layout->times.count, layout->times.stride),
+                               .total = cell(layout->total, row, index, layout->averaged.count,
+                                             layout->averaged.stride),
+                               .averaged = field_element(layout->averaged, index)};
         for (guint a = 0; a < PSI_AVERAGE_COUNT; a++)
             state->averages[a] =
                 cell(layout->averages, index, a, PSI_AVERAGE_COUNT, sizeof(guint64));
@@ -104,7 +105,7 @@ static gboolean place_states(PsiReader *psi, GError **error)
 /* A static key and an int both begin with their value. @otherwise is for a kernel without it. */
 static gboolean is_switched_on(Target *target, const char *symbol, gboolean otherwise)
 {
-    g_auto(Reader) reader = {target};
+    g_auto(Reader) reader = {.target = target};
     guint32 value = reader_u32(&reader, reader_symbol(&reader, symbol));
     return reader.error ? otherwise : value != 0;
 }
@@ -145,7 +146,7 @@ PsiReader *psi_reader_new(Target *target, GError **error)
         return NULL;
     psi->psi_is_embedded = psi->layout.cgroup_psi.size == psi->layout.group.size;
 
-    g_auto(Reader) reader = {target};
+    g_auto(Reader) reader = {.target = target};
     psi->system = reader_symbol(&reader, "psi_system");
     if (!psi->layout.sequence.present)
         psi->sequence = reader_symbol(&reader, "psi_seq");
@@ -172,7 +173,7 @@ const char *psi_reader_absent(const PsiReader *psi, PsiMetric metric, gboolean m
 gboolean psi_reader_begin(PsiReader *psi, GError **error)
 {
     watch_irq_switch(psi);
-    g_auto(Reader) reader = {psi->target};
+    g_auto(Reader) reader = {.target = psi->target};
     for (guint cpu = 0; !psi->layout.sequence.present && cpu < psi->target->cpu_count; cpu++)
         psi->updating[cpu] =
             reader_u32(&reader, target_percpu(psi->target, psi->sequence, cpu)) & 1;
@@ -230,7 +231,7 @@ static VirtAddr find_group(const PsiReader *psi, Reader *reader, VirtAddr cgroup
 gboolean psi_reader_read(PsiReader *psi, VirtAddr cgroup, PsiReading *out, GError **error)
 {
     const PsiLayout *layout = &psi->layout;
-    g_auto(Reader) reader = {psi->target};
+    g_auto(Reader) reader = {.target = psi->target};
     guint8 copy[COPY_MAX_BYTES];
     reader_bytes(&reader, find_group(psi, &reader, cgroup), copy, layout->group.size);
     decode_group(psi, copy, out);

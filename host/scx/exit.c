@@ -11,15 +11,15 @@
 static const struct {
     const char *kind, *reason;
 } reasons[] = {
-    {"SCX_EXIT_UNREG", "unregistered from user space"},
-    {"SCX_EXIT_UNREG_BPF", "unregistered from BPF"},
-    {"SCX_EXIT_UNREG_KERN", "unregistered from the main kernel"},
-    {"SCX_EXIT_SYSRQ", "disabled by sysrq-S"},
-    {"SCX_EXIT_ERROR", "runtime error"},
-    {"SCX_EXIT_ERROR_BPF", "scx_bpf_error"},
-    {"SCX_EXIT_ERROR_STALL", "runnable task stall"},
-    {"SCX_EXIT_ERROR_REENQ", "reenqueue limit"},
-    {"SCX_EXIT_ERROR_RESCUE", "rescue bandwidth overload"},
+    {.kind = "SCX_EXIT_UNREG", .reason = "unregistered from user space"},
+    {.kind = "SCX_EXIT_UNREG_BPF", .reason = "unregistered from BPF"},
+    {.kind = "SCX_EXIT_UNREG_KERN", .reason = "unregistered from the main kernel"},
+    {.kind = "SCX_EXIT_SYSRQ", .reason = "disabled by sysrq-S"},
+    {.kind = "SCX_EXIT_ERROR", .reason = "runtime error"},
+    {.kind = "SCX_EXIT_ERROR_BPF", .reason = "scx_bpf_error"},
+    {.kind = "SCX_EXIT_ERROR_STALL", .reason = "runnable task stall"},
+    {.kind = "SCX_EXIT_ERROR_REENQ", .reason = "reenqueue limit"},
+    {.kind = "SCX_EXIT_ERROR_RESCUE", .reason = "rescue bandwidth overload"},
 };
 
 void scx_exit_free(ScxExit *record)
@@ -156,7 +156,7 @@ static ScxExit *from_log(const ScxView *view)
 
 ScxExit *scx_read_past_exit(ScxView *view)
 {
-    g_auto(Reader) reader = {view->target};
+    g_auto(Reader) reader = {.target = view->target};
     VirtAddr copy = find_witness(view->target);
     g_autoptr(ScxExit) record = copy.value ? from_witness(view, &reader, copy) : NULL;
     return copy.value && !reader.error ? g_steal_pointer(&record) : from_log(view);
@@ -169,7 +169,7 @@ ScxExit *scx_read_exit(ScxView *view, GError **error)
         return NULL;
 
     /* While the state is "enabled", the copy and the log still tell of an earlier scheduler. */
-    g_auto(Reader) reader = {view->target};
+    g_auto(Reader) reader = {.target = view->target};
     gboolean gone = status.state == SCX_STATE_DISABLED || status.state == SCX_STATE_DISABLING;
     g_autoptr(ScxExit) record = status.exiting && status.name ? from_kernel(view, &reader) : NULL;
     if (!record && gone)

@@ -73,8 +73,10 @@ static const QueueLayout *queue_layout(ScxView *view, GError **error)
 
 static void note_queue(QueueWalk *search, VirtAddr addr, ScxQueueKind kind, int index)
 {
-    QueueLocation found = {addr,
-                           {kind, reader_uint(&search->reader, addr, search->layout->id), index}};
+    QueueLocation found = {.addr = addr,
+                           .id = {.kind = kind,
+                                  .id = reader_uint(&search->reader, addr, search->layout->id),
+                                  .index = index}};
     if (search->found->len >= SCX_QUEUES_MAX)
         reader_fail(&search->reader, HOST_ERROR_CORRUPT,
                     "the dispatch queues form a cycle, or there are more than %d", SCX_QUEUES_MAX);
@@ -197,8 +199,8 @@ static void queue_free(void *pointer)
  * on it too. Takes all that it walks, cursors included, off @room. */
 static void read_tasks(Target *target, const QueueLayout *layout, guint *room, ScxQueue *queue)
 {
-    g_auto(Reader) list_reader = {target};
-    g_auto(Reader) reader = {target};
+    g_auto(Reader) list_reader = {.target = target};
+    g_auto(Reader) reader = {.target = target};
     g_autoptr(GArray) tasks =
         reader_list(&list_reader, field_addr(queue->addr, layout->list), layout->link, *room);
     *room -= MIN(*room, tasks->len);
@@ -227,10 +229,12 @@ static GPtrArray *read_found(QueueWalk *search)
             (i > 0 && found[-1].addr.value == found->addr.value))
             continue;
         ScxQueue *queue = g_new(ScxQueue, 1);
-        *queue =
-            (ScxQueue){found->addr, found->id, length,
-                       reader_uint(&search->reader, found->addr, search->layout->by_vtime) != 0,
-                       g_array_new(FALSE, FALSE, sizeof(ScxTask))};
+        *queue = (ScxQueue){
+            .addr = found->addr,
+            .id = found->id,
+            .length = length,
+            .by_vtime = reader_uint(&search->reader, found->addr, search->layout->by_vtime) != 0,
+            .tasks = g_array_new(FALSE, FALSE, sizeof(ScxTask))};
         read_tasks(search->view->target, search->layout, &room, queue);
         g_ptr_array_add(queues, queue);
     }
@@ -240,7 +244,10 @@ static GPtrArray *read_found(QueueWalk *search)
 GPtrArray *scx_read_queues(ScxView *view, GError **error)
 {
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(QueueLocation));
-    QueueWalk search = {{view->target}, view, queue_layout(view, error), found};
+    QueueWalk search = {.reader = {.target = view->target},
+                        .view = view,
+                        .layout = queue_layout(view, error),
+                        .found = found};
     if (!search.layout)
         return NULL;
     find_builtin(&search);
@@ -253,7 +260,9 @@ GPtrArray *scx_read_queues(ScxView *view, GError **error)
 static ScxQueueId identify(QueueWalk *search, VirtAddr queue)
 {
     const QueueLayout *layout = search->layout;
-    ScxQueueId id = {SCX_QUEUE_CUSTOM, reader_uint(&search->reader, queue, layout->id), -1};
+    ScxQueueId id = {.kind = SCX_QUEUE_CUSTOM,
+                     .id = reader_uint(&search->reader, queue, layout->id),
+                     .index = -1};
     if (!(id.id & (guint64)layout->builtin.value))
         return id;
 
@@ -269,7 +278,10 @@ static ScxQueueId identify(QueueWalk *search, VirtAddr queue)
 gboolean scx_read_task(ScxView *view, VirtAddr task, ScxTask *out, GError **error)
 {
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(QueueLocation));
-    QueueWalk search = {{view->target}, view, queue_layout(view, error), found};
+    QueueWalk search = {.reader = {.target = view->target},
+                        .view = view,
+                        .layout = queue_layout(view, error),
+                        .found = found};
     if (!search.layout)
         return FALSE;
     *out = read_task(&search.reader, search.layout, task);

@@ -23,12 +23,20 @@ static const struct {
     const char *members[2];
     const char *symbol;
 } variable_specs[] = {
-    {offsetof(ScxVariables, ops), {"ops"}, "scx_ops"},
-    {offsetof(ScxVariables, exit_kind), {"exit_kind"}, "scx_exit_kind"},
-    {offsetof(ScxVariables, exit_info), {"exit_info"}, "scx_exit_info"},
-    {offsetof(ScxVariables, timeout), {"watchdog_timeout"}, "scx_watchdog_timeout"},
-    {offsetof(ScxVariables, queue_table), {"dsq_hash"}, "dsq_hash"},
-    {offsetof(ScxVariables, global_queues), {"pnode", "global_dsqs"}, "global_dsqs"},
+    {.slot = offsetof(ScxVariables, ops), .members = {"ops"}, .symbol = "scx_ops"},
+    {.slot = offsetof(ScxVariables, exit_kind),
+     .members = {"exit_kind"},
+     .symbol = "scx_exit_kind"},
+    {.slot = offsetof(ScxVariables, exit_info),
+     .members = {"exit_info"},
+     .symbol = "scx_exit_info"},
+    {.slot = offsetof(ScxVariables, timeout),
+     .members = {"watchdog_timeout"},
+     .symbol = "scx_watchdog_timeout"},
+    {.slot = offsetof(ScxVariables, queue_table), .members = {"dsq_hash"}, .symbol = "dsq_hash"},
+    {.slot = offsetof(ScxVariables, global_queues),
+     .members = {"pnode", "global_dsqs"},
+     .symbol = "global_dsqs"},
 };
 
 VirtAddr scx_symbol(const Target *target, const char *name, const char *other)
@@ -128,8 +136,8 @@ static void read_scheduler(const ScxView *view, Reader *reader, ScxStatus *statu
 
 gboolean scx_read_status(ScxView *view, ScxStatus *status, GError **error)
 {
-    g_auto(Reader) reader = {view->target};
-    *status = (ScxStatus){read_state(view, &reader)};
+    g_auto(Reader) reader = {.target = view->target};
+    *status = (ScxStatus){.state = read_state(view, &reader)};
     if (view->attach_count.value)
         status->attach_count = reader_u64(&reader, view->attach_count);
     if (status->state != SCX_STATE_DISABLED)
@@ -155,7 +163,8 @@ static void add_events(GPtrArray *events, const TypedValue *counters)
         const char *name;
         TypedValue counter = value_part(&parts, i, &name, NULL);
         if (i == events->len)
-            g_ptr_array_add(events, g_memdup2(&(ScxEvent){g_strdup(name)}, sizeof(ScxEvent)));
+            g_ptr_array_add(events,
+                            g_memdup2(&(ScxEvent){.name = g_strdup(name)}, sizeof(ScxEvent)));
         ScxEvent *event = events->pdata[i];
         event->count = (gint64)(event->count + value_parts(&counter).bits);
     }
@@ -166,7 +175,7 @@ GPtrArray *scx_read_events(ScxView *view, GError **error)
     const Types *types = view->target->types;
     Field counters = view->layout.events.present ? view->layout.events
                                                  : types_field(types, "scx_event_stats", "");
-    g_auto(Reader) reader = {view->target};
+    g_auto(Reader) reader = {.target = view->target};
     VirtAddr root = scx_root(view, &reader);
     if (!view->layout.percpu.present || !counters.present)
         reader_fail(&reader, HOST_ERROR_MISSING, "this kernel's sched_ext counts no events");
@@ -178,7 +187,10 @@ GPtrArray *scx_read_events(ScxView *view, GError **error)
     g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(event_free);
     for (guint cpu = 0; cpu < view->target->cpu_count; cpu++) {
         if (reader_bytes(&reader, target_percpu(view->target, copies, cpu), copy, counters.size))
-            add_events(events, &(TypedValue){types, counters.type_id, copy, counters.size});
+            add_events(events, &(TypedValue){.types = types,
+                                             .type_id = counters.type_id,
+                                             .bytes = copy,
+                                             .size = counters.size});
     }
     return reader_check(&reader, error) ? g_steal_pointer(&events) : NULL;
 }

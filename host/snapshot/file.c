@@ -82,7 +82,8 @@ static gboolean read_in_chunk(SnapshotFile *file, guint64 chunk, guint64 offset,
     CachedChunk *slot = &file->cache[chunk % CACHE_SLOTS];
     if (!slot->bytes || slot->chunk != chunk) {
         g_bytes_unref(slot->bytes);
-        *slot = (CachedChunk){chunk, unpack(file, extent, SNAPSHOT_CHUNK_BYTES, "memory", error)};
+        *slot = (CachedChunk){.chunk = chunk,
+                              .bytes = unpack(file, extent, SNAPSHOT_CHUNK_BYTES, "memory", error)};
         if (!slot->bytes)
             return FALSE;
     }

@@ -12,17 +12,17 @@ typedef struct {
 } NoteKey;
 
 static const NoteKey text_notes[] = {
-    {"scenario", offsetof(SnapshotNotes, scenario)},
-    {"root", offsetof(SnapshotNotes, root)},
-    {"release", offsetof(SnapshotNotes, release)},
-    {"trigger", offsetof(SnapshotNotes, trigger)},
-    {"reproduce", offsetof(SnapshotNotes, reproduce)},
+    {.key = "scenario", .offset = offsetof(SnapshotNotes, scenario)},
+    {.key = "root", .offset = offsetof(SnapshotNotes, root)},
+    {.key = "release", .offset = offsetof(SnapshotNotes, release)},
+    {.key = "trigger", .offset = offsetof(SnapshotNotes, trigger)},
+    {.key = "reproduce", .offset = offsetof(SnapshotNotes, reproduce)},
 };
 
 static const NoteKey number_notes[] = {
-    {"clock_ns", offsetof(SnapshotNotes, clock_ns)},
-    {"run_us", offsetof(SnapshotNotes, run_us)},
-    {"stall_after_us", offsetof(SnapshotNotes, stall_after_us)},
+    {.key = "clock_ns", .offset = offsetof(SnapshotNotes, clock_ns)},
+    {.key = "run_us", .offset = offsetof(SnapshotNotes, run_us)},
+    {.key = "stall_after_us", .offset = offsetof(SnapshotNotes, stall_after_us)},
 };
 
 #define TEXT_NOTE(notes, i) G_STRUCT_MEMBER(char *, notes, text_notes[i].offset)

@@ -80,7 +80,7 @@ static gboolean write_frame(SnapshotWriter *writer, const void *bytes, size_t si
         return writer_fail(writer, ZSTD_getErrorName(packed), error);
     if (fwrite(frame->data, 1, packed, writer->stream) != packed)
         return writer_fail(writer, g_strerror(errno), error);
-    *extent = (Extent){writer->offset, packed};
+    *extent = (Extent){.offset = writer->offset, .size = packed};
     writer->offset += packed;
     return TRUE;
 }
@@ -173,7 +173,7 @@ static gboolean writer_commit(SnapshotWriter *writer, const SnapshotManifest *ma
 gboolean snapshot_write(const char *path, Target *target, const GArray *registers,
                         const SnapshotNotes *notes, GError **error)
 {
-    g_auto(SnapshotWriter) writer = {path};
+    g_auto(SnapshotWriter) writer = {.path = path};
     g_auto(SnapshotManifest) manifest = {0};
     snapshot_manifest_init(&manifest);
     if (registers)

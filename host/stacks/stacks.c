@@ -13,7 +13,7 @@ StackReader *stack_reader_new(Target *target, Symbolizer *symbolizer, GError **e
     if (!unwinder)
         return NULL;
     StackReader *reader = g_new0(StackReader, 1);
-    *reader = (StackReader){unwinder, symbolizer};
+    *reader = (StackReader){.unwinder = unwinder, .symbolizer = symbolizer};
     for (guint i = 0; i < G_N_ELEMENTS(reader->names); i++)
         reader->names[i] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return reader;
@@ -73,7 +73,7 @@ static Stack *symbolize(StackReader *reader, GArray *calls, GError *failure)
     stack->cut_short = failure ? g_strdup(failure->message) : NULL;
     for (guint i = 0; i < calls->len; i++) {
         const UnwoundFrame *call = &g_array_index(calls, UnwoundFrame, i);
-        StackFrame frame = {call->pc, name_of(reader, call)};
+        StackFrame frame = {.pc = call->pc, .symbol = name_of(reader, call)};
         g_array_append_val(stack->frames, frame);
     }
     g_array_unref(calls);

@@ -54,22 +54,26 @@ static void add_region(Symbolizer *symbolizer, CodeRegion region)
 static void add_module(Symbolizer *symbolizer, VirtAddr module)
 {
     const SymbolizerLayout *layout = &symbolizer->layout;
-    g_auto(Reader) reader = {symbolizer->target};
+    g_auto(Reader) reader = {.target = symbolizer->target};
     add_region(symbolizer,
-               (CodeRegion){reader_pointer(&reader, module, layout->core_base),
-                            reader_uint(&reader, module, layout->core_size), module, TRUE});
+               (CodeRegion){.start = reader_pointer(&reader, module, layout->core_base),
+                            .size_bytes = reader_uint(&reader, module, layout->core_size),
+                            .owner = module,
+                            .is_module = TRUE});
     for (guint i = 0; i < layout->regions.count && !reader.error; i++) {
         VirtAddr memory = field_addr(module, field_element(layout->regions, i));
         add_region(symbolizer,
-                   (CodeRegion){reader_pointer(&reader, memory, layout->region_base),
-                                reader_uint(&reader, memory, layout->region_size), module, TRUE});
+                   (CodeRegion){.start = reader_pointer(&reader, memory, layout->region_base),
+                                .size_bytes = reader_uint(&reader, memory, layout->region_size),
+                                .owner = module,
+                                .is_module = TRUE});
     }
 }
 
 static void add_programs(Symbolizer *symbolizer)
 {
     const SymbolizerLayout *layout = &symbolizer->layout;
-    g_auto(Reader) reader = {symbolizer->target};
+    g_auto(Reader) reader = {.target = symbolizer->target};
     if (!layout->program_link.present)
         return;
     g_autoptr(GArray) programs = reader_list(&reader, reader_symbol(&reader, "bpf_kallsyms"),
@@ -80,7 +84,10 @@ static void add_programs(Symbolizer *symbolizer)
         VirtAddr start = reader_pointer(&reader, program, layout->program_start);
         guint64 end = reader_uint(&reader, program, layout->program_end);
         if (end > start.value)
-            add_region(symbolizer, (CodeRegion){start, end - start.value, program, FALSE});
+            add_region(symbolizer, (CodeRegion){.start = start,
+                                                .size_bytes = end - start.value,
+                                                .owner = program,
+                                                .is_module = FALSE});
     }
 }
 
@@ -118,7 +125,7 @@ static char *name_in_module(Symbolizer *symbolizer, const CodeRegion *region, Vi
                             VirtAddr addr)
 {
     const SymbolizerLayout *layout = &symbolizer->layout;
-    g_auto(Reader) reader = {symbolizer->target};
+    g_auto(Reader) reader = {.target = symbolizer->target};
     g_autofree char *module = reader_chars(&reader, region->owner, layout->module_name);
     VirtAddr kallsyms = reader_pointer(&reader, region->owner, layout->kallsyms);
     guint64 claimed = reader_uint(&reader, kallsyms, layout->count);
@@ -144,7 +151,7 @@ static char *name_in_module(Symbolizer *symbolizer, const CodeRegion *region, Vi
 
 static char *name_in_program(Symbolizer *symbolizer, const CodeRegion *region, VirtAddr addr)
 {
-    g_auto(Reader) reader = {symbolizer->target};
+    g_auto(Reader) reader = {.target = symbolizer->target};
     g_autofree char *name = reader_chars(&reader, region->owner, symbolizer->layout.program_name);
     return name ? format_name(name, addr.value - region->start.value, "bpf") : NULL;
 }

@@ -124,7 +124,8 @@ const char *cputime_reader_throttling_absent(const CputimeReader *reader)
     return reader->cpu_css.present ? NULL : "the kernel was built without CONFIG_CFS_BANDWIDTH";
 }
 
-int cputime_reader_index(const CputimeReader *reader, VirtAddr addr)
+/* The index in the latest walk of the struct cgroup at @addr, or -1. */
+static int index_of(const CputimeReader *reader, VirtAddr addr)
 {
     const CgroupUsage *node = g_hash_table_lookup(reader->by_addr, &addr.value);
     return node ? (int)(node - node_at(reader, 0)) : -1;
@@ -156,11 +157,12 @@ static void adopt_walk(CputimeReader *reader, Reader *guest, const GPtrArray *wa
         const Cgroup *cgroup = walk->pdata[i];
         const CgroupUsage *before = g_hash_table_lookup(old_by_addr, &cgroup->addr.value);
         CgroupUsage *node = node_at(reader, i);
-        *node =
-            is_same_cgroup(before, cgroup) ? *before : (CgroupUsage){cgroup->addr, cgroup->serial};
+        *node = is_same_cgroup(before, cgroup)
+                    ? *before
+                    : (CgroupUsage){.addr = cgroup->addr, .serial = cgroup->serial};
         node->counters = reader_pointer(guest, node->addr, layout->counters);
         VirtAddr parent = reader_pointer(guest, node->addr, layout->parent);
-        node->figures.parent = cputime_reader_index(reader, field_container(parent, layout->self));
+        node->figures.parent = index_of(reader, field_container(parent, layout->self));
         g_hash_table_add(reader->by_addr, node);
     }
 }
@@ -215,7 +217,7 @@ static guint64 read_dying(CputimeReader *reader, Reader *guest, VirtAddr cgroup,
         reader_fail(guest, HOST_ERROR_CORRUPT, "removed cgroups are nested %u deep", depth);
     for (guint i = 0; i < children->len && !guest->error; i++) {
         VirtAddr child = g_array_index(children, VirtAddr, i);
-        if (cputime_reader_index(reader, child) >= 0)
+        if (index_of(reader, child) >= 0)
             continue;
         VirtAddr counters = reader_pointer(guest, child, layout->counters);
         pending_ns += sum_over_cpus(guest, counters, layout->counter) -
@@ -321,7 +323,7 @@ static void add_up(CputimeReader *reader, Reader *guest, guint64 now_ns)
 const GArray *cputime_reader_read(CputimeReader *reader, const GPtrArray *walk,
                                   const GArray *activity, guint64 now_ns, GError **error)
 {
-    g_auto(Reader) guest = {reader->target};
+    g_auto(Reader) guest = {.target = reader->target};
     reader->reads++;
     gboolean known = !reader->stale && is_same_walk(reader, walk);
     if (!known)
@@ -341,7 +343,7 @@ gboolean cputime_reader_machine(CputimeReader *reader, guint64 *usage_ns, GError
 {
     if (!reader->busy[0].present || !reader->machine_times.value)
         return host_fail(error, HOST_ERROR_MISSING, "the kernel has no kernel_cpustat");
-    g_auto(Reader) guest = {reader->target};
+    g_auto(Reader) guest = {.target = reader->target};
     *usage_ns = 0;
     for (guint i = 0; i < G_N_ELEMENTS(reader->busy); i++)
         *usage_ns += sum_over_cpus(&guest, reader->machine_times, reader->busy[i]);

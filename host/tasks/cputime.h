@@ -27,9 +27,6 @@ const char *cputime_reader_throttling_absent(const CputimeReader *reader);
 const GArray *cputime_reader_read(CputimeReader *reader, const GPtrArray *walk,
                                   const GArray *activity, guint64 now_ns, GError **error);
 
-/* The index in the latest walk of the struct cgroup at @addr, or -1. */
-int cputime_reader_index(const CputimeReader *reader, VirtAddr addr);
-
 /* The whole machine's usage, which the kernel counts by ticks and with interrupts. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean cputime_reader_machine(CputimeReader *reader, guint64 *usage_ns, GError **error);

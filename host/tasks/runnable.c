@@ -57,7 +57,7 @@ void runnable_reader_free(RunnableReader *reader)
 
 static gboolean task_set_changed(RunnableReader *reader)
 {
-    g_auto(Reader) guest = {reader->tasks->target};
+    g_auto(Reader) guest = {.target = reader->tasks->target};
     ForkCounts before = reader->fork_counts;
     reader->fork_counts.forks = reader_u64(&guest, reader->forks);
     reader->fork_counts.threads = reader_u32(&guest, reader->threads);
@@ -67,7 +67,7 @@ static gboolean task_set_changed(RunnableReader *reader)
 
 static gboolean list_again(RunnableReader *reader, GError **error)
 {
-    g_auto(Reader) guest = {reader->tasks->target};
+    g_auto(Reader) guest = {.target = reader->tasks->target};
     g_autoptr(GArray) addrs = task_reader_list(reader->tasks, &guest.error);
     g_autoptr(GArray) old = reader->known;
     g_autoptr(GHashTable) by_addr = g_hash_table_new(g_int64_hash, g_int64_equal);
@@ -87,8 +87,8 @@ static gboolean list_again(RunnableReader *reader, GError **error)
 static void note_activity(RunnableReader *reader, Reader *guest, PreviousTask *known,
                           guint64 runtime_ns)
 {
-    TaskActivity activity = {task_reader_cgroup(reader->tasks, guest, known->addr),
-                             runtime_ns - known->runtime_ns};
+    TaskActivity activity = {.cgroup = task_reader_cgroup(reader->tasks, guest, known->addr),
+                             .ran_ns = runtime_ns - known->runtime_ns};
     if (activity.cgroup.value != known->cgroup.value)
         reader->activity_is_whole = FALSE;
     g_array_append_val(reader->activity, activity);
@@ -151,7 +151,7 @@ static void prefetch(const RunnableReader *reader, guint index)
 
 static gboolean look_at_all(RunnableReader *reader, guint64 now_ns, GError **error)
 {
-    g_auto(Reader) guest = {reader->tasks->target};
+    g_auto(Reader) guest = {.target = reader->tasks->target};
     GArray *spare = reader->previous;
     reader->previous = reader->runnable;
     reader->runnable = g_array_set_size(spare, 0);

@@ -12,7 +12,7 @@ static void keep_first_failure(Reader *reader, GError **first)
 GArray *task_reader_list(TaskReader *tasks, GError **error)
 {
     const TaskLayout *layout = &tasks->layout;
-    g_auto(Reader) reader = {tasks->target};
+    g_auto(Reader) reader = {.target = tasks->target};
     GError *failure = NULL;
     GArray *all = g_array_new(FALSE, FALSE, sizeof(VirtAddr));
     g_autoptr(GArray) leaders = reader_list(&reader, field_addr(tasks->init_task, layout->tasks),
@@ -42,7 +42,7 @@ VirtAddr task_reader_find(TaskReader *reader, gint32 pid, GError **error)
     g_autoptr(GError) damage = NULL;
     g_autoptr(GArray) addrs = task_reader_list(reader, &damage);
     for (guint i = 0; i < addrs->len; i++) {
-        g_auto(Reader) guest = {reader->target};
+        g_auto(Reader) guest = {.target = reader->target};
         VirtAddr addr = g_array_index(addrs, VirtAddr, i);
         if (reader_int(&guest, addr, reader->layout.pid) == pid && !guest.error)
             return addr;

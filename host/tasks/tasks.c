@@ -63,13 +63,13 @@ static const FieldSpec task_fields[] = {
 static const struct {
     const char *name, *symbol;
 } classes[] = {
-    [TASK_CLASS_STOP] = {"stop", "stop_sched_class"},
-    [TASK_CLASS_DEADLINE] = {"deadline", "dl_sched_class"},
-    [TASK_CLASS_REALTIME] = {"rt", "rt_sched_class"},
-    [TASK_CLASS_FAIR] = {"fair", "fair_sched_class"},
-    [TASK_CLASS_EXT] = {"ext", "ext_sched_class"},
-    [TASK_CLASS_IDLE] = {"idle", "idle_sched_class"},
-    [TASK_CLASS_UNKNOWN] = {"unknown", NULL},
+    [TASK_CLASS_STOP] = {.name = "stop", .symbol = "stop_sched_class"},
+    [TASK_CLASS_DEADLINE] = {.name = "deadline", .symbol = "dl_sched_class"},
+    [TASK_CLASS_REALTIME] = {.name = "rt", .symbol = "rt_sched_class"},
+    [TASK_CLASS_FAIR] = {.name = "fair", .symbol = "fair_sched_class"},
+    [TASK_CLASS_EXT] = {.name = "ext", .symbol = "ext_sched_class"},
+    [TASK_CLASS_IDLE] = {.name = "idle", .symbol = "idle_sched_class"},
+    [TASK_CLASS_UNKNOWN] = {.name = "unknown", .symbol = NULL},
 };
 
 const char *task_class_name(TaskClass sched_class)
@@ -245,7 +245,7 @@ static void read_activity(const TaskReader *tasks, Reader *reader, Task *task)
 gboolean task_reader_read(TaskReader *reader, VirtAddr addr, guint64 now_ns, Task *out,
                           GError **error)
 {
-    g_auto(Reader) guest = {reader->target};
+    g_auto(Reader) guest = {.target = reader->target};
     *out = (Task){.addr = addr};
     read_activity(reader, &guest, out);
     task_reader_refresh(reader, &guest, out);
@@ -269,7 +269,7 @@ void task_reader_prefetch(const TaskReader *tasks, VirtAddr task)
 double task_reader_fair_share(TaskReader *reader, const Task *task)
 {
     const TaskLayout *layout = &reader->layout;
-    g_auto(Reader) guest = {reader->target};
+    g_auto(Reader) guest = {.target = reader->target};
     double share = 1;
     VirtAddr entity = field_addr(task->addr, layout->entity);
     for (guint depth = 0; entity.value && depth <= CGROUP_DEPTH_MAX; depth++) {
@@ -288,7 +288,7 @@ double task_reader_fair_share(TaskReader *reader, const Task *task)
 char *task_reader_cgroup_path(TaskReader *reader, VirtAddr cgroup, GError **error)
 {
     const TaskLayout *layout = &reader->layout;
-    g_auto(Reader) guest = {reader->target};
+    g_auto(Reader) guest = {.target = reader->target};
     g_autoptr(GString) path = g_string_new(NULL);
     for (guint depth = 0; !guest.error; depth++) {
         VirtAddr parent = reader_pointer(&guest, cgroup, layout->cgroup_parent);

@@ -58,7 +58,7 @@ static void read_ftrace_calls(Reader *reader, const FtraceLayout *layout, GArray
 FunctionIndex *function_index_new(Target *target, GError **error)
 {
     g_autoptr(FunctionIndex) index = g_new0(FunctionIndex, 1);
-    g_auto(Reader) reader = {target};
+    g_auto(Reader) reader = {.target = target};
     FtraceLayout layout;
     index->target = target;
     index->calls = g_array_new(FALSE, FALSE, sizeof(guint64));

@@ -27,7 +27,7 @@ void signature_free(Signature *signature)
 Parameter *signature_add(Signature *signature, const char *name, guint32 offset)
 {
     guint index = signature->parameters->len;
-    Parameter parameter = {name && *name ? g_strdup(name) : g_strdup_printf("arg%u", index),
+    Parameter parameter = {.name = name && *name ? g_strdup(name) : g_strdup_printf("arg%u", index),
                            .fetch.offsets = {offset}};
     g_array_append_val(signature->parameters, parameter);
     return &g_array_index(signature->parameters, Parameter, index);
@@ -55,7 +55,8 @@ void parameter_set_type(Parameter *parameter, const Types *types, guint32 type_i
         parameter->fetch.kind = TRACE_FETCH_CHARS;
         parameter->fetch.size = size > 0 ? MIN(size, TRACE_PATH_BYTES - 1) : TRACE_PATH_BYTES - 1;
     } else if (size > 0 && size <= WORD_BYTES) {
-        parameter->type = (ValueType){VALUE_NUMBER, size, type_is_signed(types, type_id)};
+        parameter->type = (ValueType){
+            .kind = VALUE_NUMBER, .size = size, .is_signed = type_is_signed(types, type_id)};
     } else {
         parameter->unusable = parameter->type_id ? "is wider than 64 bits" : "is void";
     }
@@ -71,12 +72,13 @@ void parameter_declare(Parameter *parameter, const Types *types, const char *dec
     gboolean is_signed = !g_strv_contains((const char **)words, "unsigned");
     guint32 id = types_find(types, BTF_KIND_TYPEDEF, last);
     if (star)
-        parameter->type =
-            (ValueType){strchr(star + 1, '*') ? VALUE_POINTER : pointer_kind(last), WORD_BYTES};
+        parameter->type = (ValueType){
+            .kind = strchr(star + 1, '*') ? VALUE_POINTER : pointer_kind(last), .size = WORD_BYTES};
     else if (g_strv_contains((const char **)words, "long"))
-        parameter->type = (ValueType){VALUE_NUMBER, WORD_BYTES, is_signed};
+        parameter->type =
+            (ValueType){.kind = VALUE_NUMBER, .size = WORD_BYTES, .is_signed = is_signed};
     else if (g_str_equal(last, "int") || g_str_equal(last, "unsigned"))
-        parameter->type = (ValueType){VALUE_NUMBER, 4, is_signed};
+        parameter->type = (ValueType){.kind = VALUE_NUMBER, .size = 4, .is_signed = is_signed};
     else if (id)
         parameter_set_type(parameter, types, id);
 }

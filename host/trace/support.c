@@ -81,7 +81,7 @@ gboolean trace_support_read(Target *target, TraceSupport *out, GError **error)
         .has_multi = layout.fprobe.present,
         .pools_returns = layout.fprobe_pool.present,
     };
-    g_auto(Reader) reader = {target};
+    g_auto(Reader) reader = {.target = target};
     reader_symbol(&reader, "bpf_probe_register");
     out->runqueues = reader_symbol(&reader, "runqueues");
     out->percpu_offsets = reader_symbol(&reader, "__per_cpu_offset");

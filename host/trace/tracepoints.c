@@ -71,7 +71,9 @@ static void add_field(Signature *signature, const Types *types, const GMatchInfo
     } else if (*bounds || !size || size > WORD_BYTES || strstr(declaration, "_loc ")) {
         field->unusable = "is an array";
     } else {
-        field->type = (ValueType){VALUE_NUMBER, size, match_number(match, GROUP_SIGNED) != 0};
+        field->type = (ValueType){.kind = VALUE_NUMBER,
+                                  .size = size,
+                                  .is_signed = match_number(match, GROUP_SIGNED) != 0};
         parameter_declare(field, types, declaration);
     }
 }

@@ -138,5 +138,10 @@ char *vm_describe(const VmConfig *config)
     hardware.cmdline = "";
     hardware.pins = NULL;
     char none[] = "";
-    return domain_xml(&hardware, &(DomainPaths){none, none, none, none, none, none});
+    return domain_xml(&hardware, &(DomainPaths){.emulator = none,
+                                                .kernel = none,
+                                                .initramfs = none,
+                                                .scratch = none,
+                                                .console = none,
+                                                .agent_socket = none});
 }

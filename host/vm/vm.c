@@ -59,7 +59,9 @@ static gboolean place_gdb_socket(Vm *vm, GError **error)
 Vm *vm_new(const VmConfig *config, GError **error)
 {
     g_autoptr(Vm) vm = g_new(Vm, 1);
-    *vm = (Vm){config, workspace_new(config->arch, config->shim_path, error), .console_fd = -1};
+    *vm = (Vm){.config = config,
+               .workspace = workspace_new(config->arch, config->shim_path, error),
+               .console_fd = -1};
     if (!vm->workspace || (config->gdb && !place_gdb_socket(vm, error)))
         return NULL;
     vm->agent_socket = g_build_filename(vm->workspace->root, "agent", NULL);
@@ -138,10 +140,10 @@ static gboolean add_files(Vm *vm, gboolean restoring, DomainPaths *paths, GError
         GBytes *content;
         guint64 size_bytes;
     } files[] = {
-        {&paths->kernel, "kernel", kernel},
-        {&paths->scratch, "scratch", NULL, SCRATCH_BYTES},
-        {&paths->console, "console"},
-        {&paths->initramfs, "initramfs", vm->config->initramfs},
+        {.path = &paths->kernel, .name = "kernel", .content = kernel},
+        {.path = &paths->scratch, .name = "scratch", .content = NULL, .size_bytes = SCRATCH_BYTES},
+        {.path = &paths->console, .name = "console"},
+        {.path = &paths->initramfs, .name = "initramfs", .content = vm->config->initramfs},
     };
     for (guint i = 0; i < G_N_ELEMENTS(files) - (restoring ? 1 : 0); i++) {
         *files[i].path = workspace_add_file(vm->workspace, files[i].name, files[i].content,
@@ -155,8 +157,10 @@ static gboolean add_files(Vm *vm, gboolean restoring, DomainPaths *paths, GError
 
 static gboolean create_domain(Vm *vm, gboolean restoring, GError **error)
 {
-    g_auto(DomainPaths) paths = {vm->workspace->emulator, .agent_socket = vm->agent_socket,
-                                 .gdb_socket = vm->gdb_socket, .runner = getpid()};
+    g_auto(DomainPaths) paths = {.emulator = vm->workspace->emulator,
+                                 .agent_socket = vm->agent_socket,
+                                 .gdb_socket = vm->gdb_socket,
+                                 .runner = getpid()};
     if (!add_files(vm, restoring, &paths, error))
         return FALSE;
     g_autofree char *xml = domain_xml(vm->config, &paths);
@@ -183,7 +187,7 @@ gboolean vm_start(Vm *vm, GBytes *saved, GError **error)
     if (!saved)
         return TRUE;
     supervisor_begin_call(vm->supervisor);
-    gboolean loaded = saved_load(vm->domain, vm_pid(vm), saved, error);
+    gboolean loaded = saved_load(vm->domain, supervisor_pid(vm->supervisor), saved, error);
     supervisor_end_call(vm->supervisor);
     return loaded && vm_resume(vm, error);
 }
@@ -191,7 +195,7 @@ gboolean vm_start(Vm *vm, GBytes *saved, GError **error)
 gboolean vm_save(Vm *vm, FILE *file, GError **error)
 {
     supervisor_begin_call(vm->supervisor);
-    gboolean saved = saved_write(vm->domain, vm_pid(vm), file, error);
+    gboolean saved = saved_write(vm->domain, supervisor_pid(vm->supervisor), file, error);
     supervisor_end_call(vm->supervisor);
     return saved;
 }
@@ -275,7 +279,7 @@ gboolean vm_was_killed(Vm *vm)
 
 int vm_connect_agent(Vm *vm, GError **error)
 {
-    struct sockaddr_un address = {AF_UNIX};
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
     g_strlcpy(address.sun_path, vm->agent_socket, sizeof(address.sun_path));
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
@@ -296,11 +300,6 @@ const char *vm_gdb_socket(const Vm *vm)
     return vm->gdb_socket;
 }
 
-pid_t vm_pid(const Vm *vm)
-{
-    return supervisor_pid(vm->supervisor);
-}
-
 gint64 vm_vcpu_wait_us(const Vm *vm)
 {
     return supervisor_vcpu_wait_us(vm->supervisor);
@@ -309,7 +308,7 @@ gint64 vm_vcpu_wait_us(const Vm *vm)
 Memory *vm_map_memory(Vm *vm, GError **error)
 {
     supervisor_begin_call(vm->supervisor);
-    Memory *memory = ram_map(vm->config->arch, vm->domain, vm_pid(vm), error);
+    Memory *memory = ram_map(vm->config->arch, vm->domain, supervisor_pid(vm->supervisor), error);
     supervisor_end_call(vm->supervisor);
     return memory;
 }

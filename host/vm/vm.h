@@ -83,7 +83,6 @@ int vm_connect_agent(Vm *vm, GError **error);
 /* The file that the serial console is written to, open for reading. */
 int vm_console_fd(const Vm *vm);
 const char *vm_gdb_socket(const Vm *vm);
-pid_t vm_pid(const Vm *vm);
 
 /* How long the host has kept a vCPU waiting for a CPU so far; -1 if the host does not say. */
 gint64 vm_vcpu_wait_us(const Vm *vm);

@@ -9,9 +9,12 @@ static const struct {
     const char *name;
     gsize offset;
 } fields[] = {
-    {"key", offsetof(CacheEntry, key)},       {"stamp", offsetof(CacheEntry, stamp)},
-    {"origin", offsetof(CacheEntry, origin)}, {"contents", offsetof(CacheEntry, contents)},
-    {"sha256", offsetof(CacheEntry, sha256)}, {"release", offsetof(CacheEntry, release)},
+    {.name = "key", .offset = offsetof(CacheEntry, key)},
+    {.name = "stamp", .offset = offsetof(CacheEntry, stamp)},
+    {.name = "origin", .offset = offsetof(CacheEntry, origin)},
+    {.name = "contents", .offset = offsetof(CacheEntry, contents)},
+    {.name = "sha256", .offset = offsetof(CacheEntry, sha256)},
+    {.name = "release", .offset = offsetof(CacheEntry, release)},
 };
 
 static char *entry_path(const char *key)

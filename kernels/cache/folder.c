@@ -168,7 +168,8 @@ static gboolean file_is_intact(const CacheFolder *folder, const char *name, gint
     g_autofree char *actual = files_sha256(path, NULL);
     if (g_strcmp0(actual, sha256) != 0)
         return FALSE;
-    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {time_ns / SECOND_NS, time_ns % SECOND_NS}};
+    struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
+                               {.tv_sec = time_ns / SECOND_NS, .tv_nsec = time_ns % SECOND_NS}};
     (void)utimensat(folder->fd, name, times, 0);
     return TRUE;
 }
@@ -212,7 +213,8 @@ CacheLock *cache_lock(const char *key, const Listener *listener, GError **error)
     /* Each holder removes the file as it leaves, and those who waited on it start again. */
     for (int fd; (fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644)) >= 0;) {
         if (wait_for_lock(fd, key, listener))
-            return g_memdup2(&(CacheLock){fd, g_steal_pointer(&path)}, sizeof(CacheLock));
+            return g_memdup2(&(CacheLock){.fd = fd, .path = g_steal_pointer(&path)},
+                             sizeof(CacheLock));
         close(fd);
         if (errno != ESTALE)
             break;

@@ -40,7 +40,7 @@ gboolean make_run(Make *make, const char *const *arguments, GError **error)
     ToolOptions options = {
         /* A new host name, as each CI job has, would otherwise relink the kernel. */
         .environment = ARGV("KBUILD_BUILD_USER=coldread", "KBUILD_BUILD_HOST=coldread"),
-        .lines = {take_line, make},
+        .lines = {.function = take_line, .data = make},
     };
     make->reported_us = g_get_monotonic_time();
     return tool_run((const char *const *)argv, &options, error);

@@ -152,7 +152,7 @@ static Waiter weigh(const Diagnosis *diagnosis, const Task *task, guint64 floor_
 {
     const Task *holder = diagnosis->current[task->cpu];
     const char *cgroup = guest_view_cgroup_name(diagnosis->guest, task->cgroup);
-    Waiter waiter = {task, 1, .is_work = cgroup && cgroup[0] != '/'};
+    Waiter waiter = {.task = task, .fair_share = 1, .is_work = cgroup && cgroup[0] != '/'};
     if (task->sched_class == TASK_CLASS_FAIR && holder && holder->sched_class == TASK_CLASS_FAIR)
         waiter.fair_share = task_reader_fair_share(guest_view_task_reader(diagnosis->guest), task);
     double counted_ns = (double)task->wait_ns * stalls_fair_weight(waiter.fair_share);
@@ -287,8 +287,10 @@ char **guest_view_diagnose(GuestView *guest)
     guint64 threshold_us = guest_view_notes(guest)->stall_after_us;
     if (!threshold_us || threshold_us > G_MAXUINT64 / 1000)
         threshold_us = STALL_AFTER_DEFAULT_US;
-    Diagnosis diagnosis = {guest, guest_view_tasks(guest, &error),
-                           guest_view_runqueues(guest, NULL), .threshold_ns = threshold_us * 1000,
+    Diagnosis diagnosis = {.guest = guest,
+                           .tasks = guest_view_tasks(guest, &error),
+                           .runqueues = guest_view_runqueues(guest, NULL),
+                           .threshold_ns = threshold_us * 1000,
                            .lines = g_ptr_array_new()};
     for (guint i = 0; diagnosis.tasks && i < diagnosis.tasks->len; i++) {
         const Task *task = &g_array_index(diagnosis.tasks, Task, i);

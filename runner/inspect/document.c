@@ -47,7 +47,8 @@ static void write_section(GuestView *guest, const Section *section, GString *tex
 {
     g_autoptr(GError) error = NULL;
     g_string_append_printf(text, "\n== %s: %s ==\n", section->name, section->summary);
-    if (section->write(guest, NULL, &(SectionOut){text, json, section->name}, &error))
+    if (section->write(guest, NULL, &(SectionOut){.text = text, .json = json, .key = section->name},
+                       &error))
         return;
     render_line(text, "(absent: %s)", error->message);
     json_out_null(json, section->name);
@@ -60,7 +61,8 @@ void document_write(GuestView *guest, const char *snapshot, GString *text, JsonO
     const Section *diagnosis = section_find("why");
     json_out_object(json, NULL);
     json_out_uint(json, "format", DOCUMENT_FORMAT);
-    diagnosis->write(guest, NULL, &(SectionOut){text, json, "diagnosis"}, NULL);
+    diagnosis->write(guest, NULL, &(SectionOut){.text = text, .json = json, .key = "diagnosis"},
+                     NULL);
     notes_text(guest_view_notes(guest), snapshot, text);
     notes_json(guest_view_notes(guest), snapshot, json);
 

@@ -14,7 +14,7 @@ static const char *const kind_names[] = {"switch", "preempt", "wakeup", "migrate
 static gboolean read_ring(Target *target, BpfView *view, const GPtrArray *maps, guint cpu,
                           FlightRing *ring, GError **error)
 {
-    g_auto(Reader) reader = {target};
+    g_auto(Reader) reader = {.target = target};
     VirtAddr addr;
     if (!bpf_entries_locate_own(view, maps, TRACE_FLIGHT_MAP, sizeof *ring, cpu, &addr, error))
         return FALSE;

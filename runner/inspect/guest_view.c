@@ -1,5 +1,7 @@
 #include "runner/inspect/guest_view.h"
 
+#include "runner/base/error.h"
+
 /* Each part is read when it is first asked for. */
 struct GuestView {
     Target *target;
@@ -92,6 +94,22 @@ const GArray *guest_view_tasks(GuestView *guest, GError **error)
         return guest->tasks;
     g_propagate_error(error, g_error_copy(guest->tasks_error));
     return NULL;
+}
+
+const Task *guest_view_find_task(GuestView *guest, const char *argument, GError **error)
+{
+    gint64 pid;
+    if (!argument || !g_ascii_string_to_signed(argument, 10, 0, G_MAXINT32, &pid, NULL)) {
+        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
+                    "\"%s\" is not a pid; `tasks` lists them", argument ? argument : "");
+        return NULL;
+    }
+    const GArray *tasks = guest_view_tasks(guest, error);
+    const Task *task = tasks ? tasks_find(tasks, (gint32)pid) : NULL;
+    if (tasks && !task)
+        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE, "there is no task %s; %s", argument,
+                    pid ? "`tasks` lists them" : "`cpus` shows the idle tasks");
+    return task;
 }
 
 const char *guest_view_tasks_damage(GuestView *guest)

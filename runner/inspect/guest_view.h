@@ -24,6 +24,9 @@ const CpuRegisters *guest_view_registers(const GuestView *guest, guint cpu);
 const GArray *guest_view_runqueues(GuestView *guest, GError **error);
 const GArray *guest_view_tasks(GuestView *guest, GError **error);
 
+/* The task whose pid the user gave as @argument. */
+const Task *guest_view_find_task(GuestView *guest, const char *argument, GError **error);
+
 /* Why guest_view_tasks() lacks some tasks, or NULL. */
 const char *guest_view_tasks_damage(GuestView *guest);
 

@@ -55,7 +55,10 @@ static TrackedWait *find_wait(Stalls *stalls, const Task *task, guint64 now_ns)
     TrackedWait *wait = g_hash_table_lookup(stalls->waits, &task->addr.value);
     if (wait && wait->pid == task->pid && wait->switches == task->switches)
         return wait;
-    TrackedWait fresh = {task->addr, task->pid, task->switches, .seen_ns = now_ns - task->wait_ns};
+    TrackedWait fresh = {.task = task->addr,
+                         .pid = task->pid,
+                         .switches = task->switches,
+                         .seen_ns = now_ns - task->wait_ns};
     if (wait)
         *wait = fresh;
     else

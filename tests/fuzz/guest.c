@@ -93,7 +93,7 @@ void walk(Target *target, const GArray *registers, const SnapshotNotes *notes, g
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
     gboolean written =
-        section->write(guest, section->argument ? "1" : NULL, &(SectionOut){text}, &error);
+        section->write(guest, section->argument ? "1" : NULL, &(SectionOut){.text = text}, &error);
     g_assert(written == !error);
 }
 

@@ -7,9 +7,10 @@ static const struct {
     const char *name;
     void (*run)(const guint8 *data, size_t size);
 } targets[] = {
-    {"scenario", fuzz_scenario}, {"policy", fuzz_policy},     {"protocol", fuzz_protocol},
-    {"image", fuzz_image},       {"snapshot", fuzz_snapshot}, {"expression", fuzz_expression},
-    {"walkers", fuzz_walkers},
+    {.name = "scenario", .run = fuzz_scenario}, {.name = "policy", .run = fuzz_policy},
+    {.name = "protocol", .run = fuzz_protocol}, {.name = "image", .run = fuzz_image},
+    {.name = "snapshot", .run = fuzz_snapshot}, {.name = "expression", .run = fuzz_expression},
+    {.name = "walkers", .run = fuzz_walkers},
 };
 
 int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)

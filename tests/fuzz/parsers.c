@@ -68,7 +68,7 @@ static void ask(Agent *agent, guint8 request, GError **error)
     g_autoptr(GPtrArray) entries = request == 0 ? agent_list(agent, "/", error) : NULL;
     g_autofree char *text = request == 1 ? agent_read_text(agent, "/a", error) : NULL;
     if (request == 2)
-        agent_run(agent, &(SpawnSpec){(const char *[]){"true", NULL}}, out, out, error);
+        agent_run(agent, &(SpawnSpec){.argv = (const char *[]){"true", NULL}}, out, out, error);
     if (request == 3 && agent_hello(agent, &hello, error))
         g_string_append(out, hello.release);
 }
@@ -78,7 +78,7 @@ void fuzz_protocol(const guint8 *data, size_t size)
     int ends[2];
     if (size == 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
         return;
-    Guest guest = {ends[1], data + 1, size - 1};
+    Guest guest = {.fd = ends[1], .data = data + 1, .size = size - 1};
     g_autoptr(Agent) agent = agent_new(ends[0]);
     agent_set_wait(agent, answer, &guest);
     for (guint turn = 0; turn < 4; turn++) {

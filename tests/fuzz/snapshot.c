@@ -62,9 +62,9 @@ static void damage_manifest(const Copy *copy, const Damage *damages, guint count
         return;
     g_autofree void *frame = g_malloc(ZSTD_compressBound(size));
     SnapshotHeader header = copy->header;
-    header.manifest =
-        (Extent){g_mapped_file_get_length(copy->original),
-                 ZSTD_compress(frame, ZSTD_compressBound(size), bytes, size, ZSTD_minCLevel())};
+    header.manifest = (Extent){
+        .offset = g_mapped_file_get_length(copy->original),
+        .size = ZSTD_compress(frame, ZSTD_compressBound(size), bytes, size, ZSTD_minCLevel())};
     put(copy, header.manifest.offset, frame, header.manifest.size);
     put(copy, 0, &header, sizeof header);
 }
@@ -164,22 +164,27 @@ static void open_with_new_facts(Memory *memory, const SnapshotManifest *manifest
 /* Repeats only the stages of opening whose input has changed. */
 static void open_and_walk(const Copy *copy, guint walker)
 {
-    static const MemoryBackend backend = {"overlay", read_overlay};
+    static const MemoryBackend backend = {.name = "overlay", .read = read_overlay};
     g_autoptr(GError) error = NULL;
     g_autoptr(SnapshotFile) file = snapshot_file_open(copy->path, &error);
     g_assert(!file != !error);
     if (!file)
         return;
     const SnapshotManifest *now = snapshot_file_manifest(file);
-    const SnapshotManifest *before = snapshot_file_index(sound_guest()->file);
+    const SnapshotManifest *before = snapshot_file_manifest(sound_guest()->file);
     g_autoptr(Memory) memory = snapshot_file_into_memory(g_steal_pointer(&file));
     if (!is_intact(copy, now->btf, before->btf) || !is_intact(copy, now->symbols, before->symbols))
         open_anew(copy, walker);
     else if (!has_same_facts(now, before))
         open_with_new_facts(g_steal_pointer(&memory), now, walker);
     else
-        walk_through(&backend, &(Overlay){copy, now, before, sound_guest()->ram, memory}, now,
-                     walker);
+        walk_through(&backend,
+                     &(Overlay){.copy = copy,
+                                .now = now,
+                                .before = before,
+                                .ram = sound_guest()->ram,
+                                .damaged = memory},
+                     now, walker);
 }
 
 void fuzz_snapshot(const guint8 *data, size_t size)

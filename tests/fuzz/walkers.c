@@ -37,7 +37,7 @@ UNTRACED static gboolean read_corrupt(void *state, guint range, guint64 offset, 
 /* Returns the number of reads. */
 static guint walk_corrupted(Corrupter *corrupter, guint walker)
 {
-    static const MemoryBackend backend = {"corrupt", read_corrupt};
+    static const MemoryBackend backend = {.name = "corrupt", .read = read_corrupt};
     corrupter->ram = sound_guest()->ram;
     walk_through(&backend, corrupter, snapshot_file_manifest(sound_guest()->file), walker);
     return corrupter->reads;

@@ -31,7 +31,8 @@ static gboolean translate(Memory *memory, const Paging *paging, VirtAddr addr, T
         table = entry & ENTRY_ADDRESS;
         if (level == 1 || (level <= 3 && (entry & ENTRY_HUGE))) {
             guint64 size = G_GUINT64_CONSTANT(1) << shift;
-            *out = (Translation){phys((table & ~(size - 1)) | (addr.value & (size - 1))), size};
+            *out = (Translation){.addr = phys((table & ~(size - 1)) | (addr.value & (size - 1))),
+                                 .page_size = size};
             return TRUE;
         }
     }

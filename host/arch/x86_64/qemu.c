@@ -39,7 +39,8 @@ static ClockPair read_clocks(void)
         guint64 spread = __builtin_ia32_rdtsc() - before;
         if (spread < best_spread) {
             best_spread = spread;
-            best = (ClockPair){before + spread / 2, now.tv_sec * 1000000000LL + now.tv_nsec};
+            best = (ClockPair){.ticks = before + spread / 2,
+                               .ns = now.tv_sec * 1000000000LL + now.tv_nsec};
         }
     }
     return best;

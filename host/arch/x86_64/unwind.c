@@ -47,7 +47,8 @@ typedef struct {
 
 static void return_to_caller(Reader *reader, UnwindCursor *cursor, VirtAddr caller_sp)
 {
-    cursor->frame = (UnwoundFrame){virt(reader_u64(reader, virt_sub(caller_sp, WORD))), TRUE};
+    cursor->frame = (UnwoundFrame){.pc = virt(reader_u64(reader, virt_sub(caller_sp, WORD))),
+                                   .is_return_address = TRUE};
     cursor->sp = caller_sp;
     cursor->has_scratch = FALSE;
     cursor->ended = !cursor->frame.pc.value;
@@ -57,7 +58,8 @@ static void return_to_caller(Reader *reader, UnwindCursor *cursor, VirtAddr call
 static void return_from_interrupt(const UnwindLayout *layout, Reader *reader, UnwindCursor *cursor,
                                   VirtAddr saved, gboolean whole)
 {
-    cursor->frame = (UnwoundFrame){reader_pointer(reader, saved, layout->ip), FALSE};
+    cursor->frame =
+        (UnwoundFrame){.pc = reader_pointer(reader, saved, layout->ip), .is_return_address = FALSE};
     cursor->sp = reader_pointer(reader, saved, layout->sp);
     /* A kernel thread's outermost registers are zeros. */
     cursor->ended =
@@ -174,7 +176,7 @@ static GArray *unwind_task(Unwinder *self, VirtAddr task, guint limit, GError **
 {
     const X86Unwinder *unwinder = (X86Unwinder *)self;
     const UnwindLayout *layout = &unwinder->layout;
-    g_auto(Reader) reader = {unwinder->target};
+    g_auto(Reader) reader = {.target = unwinder->target};
     if (!reader_pointer(&reader, task, layout->stack).value)
         reader_fail(&reader, HOST_ERROR_MISSING, "the task has exited, and its stack is freed");
     VirtAddr saved = reader_pointer(&reader, task, layout->saved_sp);
@@ -195,7 +197,7 @@ static GArray *unwind_cpu(Unwinder *self, const CpuRegisters *registers, guint l
                           GError **error)
 {
     const X86Unwinder *unwinder = (X86Unwinder *)self;
-    g_auto(Reader) reader = {unwinder->target};
+    g_auto(Reader) reader = {.target = unwinder->target};
     UnwindCursor cursor = {.frame.pc = registers->pc,
                            .sp = registers->sp,
                            .bp = registers->fp,

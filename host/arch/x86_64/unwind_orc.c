@@ -82,10 +82,10 @@ static OrcKind read_kind(const Orc *orc, Reader *reader, VirtAddr entry, OrcBase
 static OrcRule find_in(const Orc *orc, const OrcTable *table, VirtAddr pc)
 {
     const OrcLayout *layout = &orc->layout;
-    g_auto(Reader) reader = {orc->target};
+    g_auto(Reader) reader = {.target = orc->target};
     VirtAddr entry = search(orc, &reader, table, pc);
     if (!entry.value)
-        return (OrcRule){ORC_UNKNOWN};
+        return (OrcRule){.kind = ORC_UNKNOWN};
     OrcRule rule = {
         .sp_base = read_base(orc, &reader, entry, layout->sp_base),
         .bp_base = read_base(orc, &reader, entry, layout->bp_base),
@@ -95,13 +95,13 @@ static OrcRule find_in(const Orc *orc, const OrcTable *table, VirtAddr pc)
     rule.kind = read_kind(orc, &reader, entry, rule.sp_base);
     rule.interrupted = layout->signal.present ? reader_uint(&reader, entry, layout->signal) != 0
                                               : rule.kind != ORC_CALL;
-    return reader.error ? (OrcRule){ORC_UNKNOWN} : rule;
+    return reader.error ? (OrcRule){.kind = ORC_UNKNOWN} : rule;
 }
 
 OrcRule orc_find(const Orc *orc, VirtAddr pc)
 {
     /* Each table ends with an unknown entry, so only the one that covers @pc has a rule. */
-    OrcRule rule = {ORC_UNKNOWN};
+    OrcRule rule = {.kind = ORC_UNKNOWN};
     for (guint i = 0; i < orc->tables->len && rule.kind == ORC_UNKNOWN; i++)
         rule = find_in(orc, &g_array_index(orc->tables, OrcTable, i), pc);
     return rule;
@@ -124,20 +124,20 @@ static void add_module_tables(Orc *orc)
     const OrcLayout *layout = &orc->layout;
     g_autoptr(GArray) modules = modules_list(orc->target);
     for (guint i = 0; i < modules->len; i++) {
-        g_auto(Reader) reader = {orc->target};
+        g_auto(Reader) reader = {.target = orc->target};
         VirtAddr module = g_array_index(modules, VirtAddr, i);
-        OrcTable table = {reader_pointer(&reader, module, layout->module_addresses),
-                          reader_pointer(&reader, module, layout->module_entries),
-                          reader_uint(&reader, module, layout->module_count)};
+        OrcTable table = {.addresses = reader_pointer(&reader, module, layout->module_addresses),
+                          .entries = reader_pointer(&reader, module, layout->module_entries),
+                          .count = reader_uint(&reader, module, layout->module_count)};
         g_array_append_val(orc->tables, table);
     }
 }
 
 Orc *orc_new(Target *target)
 {
-    g_auto(Reader) reader = {target};
-    OrcTable core = {reader_symbol(&reader, "__start_orc_unwind_ip"),
-                     reader_symbol(&reader, "__start_orc_unwind")};
+    g_auto(Reader) reader = {.target = target};
+    OrcTable core = {.addresses = reader_symbol(&reader, "__start_orc_unwind_ip"),
+                     .entries = reader_symbol(&reader, "__start_orc_unwind")};
     VirtAddr end = reader_symbol(&reader, "__stop_orc_unwind_ip");
     core.count = (end.value - core.addresses.value) / sizeof(gint32);
     VirtAddr function = reader_symbol(&reader, "schedule");

@@ -62,7 +62,7 @@ static Runqueue read_runqueue(const RunqueueReader *reader, Reader *guest, guint
 
 const GArray *runqueue_reader_read(RunqueueReader *reader, GError **error)
 {
-    g_auto(Reader) guest = {reader->target};
+    g_auto(Reader) guest = {.target = reader->target};
     for (guint cpu = 0; cpu < reader->latest->len; cpu++) {
         g_array_index(reader->latest, Runqueue, cpu) = read_runqueue(reader, &guest, cpu);
         if (!reader_check(&guest, error)) {

@@ -36,7 +36,8 @@ GArray *ram_parse_ranges(const Arch *arch, const char *mtree)
     g_regex_match_full(line, view, next_view ? next_view - view : -1, 0, 0, &match, NULL);
     for (guint64 last_node = 0; g_match_info_matches(match); g_match_info_next(match, NULL)) {
         guint64 start = fetch_number(match, 1, 16), node = fetch_number(match, 4, 10);
-        MemoryRange range = {phys(start), fetch_number(match, 2, 16) + 1 - start};
+        MemoryRange range = {.start = phys(start),
+                             .size_bytes = fetch_number(match, 2, 16) + 1 - start};
         MemoryRange *last =
             ranges->len ? &g_array_index(ranges, MemoryRange, ranges->len - 1) : NULL;
         if (last && node == last_node && last->start.value + last->size_bytes == start)
@@ -150,8 +151,8 @@ static gboolean find_source(const char *maps, const GArray *files, guint64 addre
             continue;
         for (guint i = 0; i < files->len; i++) {
             struct stat status;
-            *out = (MapSource){g_array_index(files, int, i),
-                               fetch_number(match, 3, 16) + address - start};
+            *out = (MapSource){.fd = g_array_index(files, int, i),
+                               .offset = fetch_number(match, 3, 16) + address - start};
             if (fstat(out->fd, &status) == 0 && status.st_ino == fetch_number(match, 4, 10))
                 return TRUE;
         }

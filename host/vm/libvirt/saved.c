@@ -24,7 +24,7 @@ typedef struct {
     guint32 file; /* which RAM file, or DEVICES_FILE */
     guint32 size;
     guint64 offset;
-} SavedRun;
+} SavedExtent;
 
 typedef struct {
     guint64 checksum; /* of all before the trailer */
@@ -153,7 +153,8 @@ static void put_chunk(ChecksumWriter *writer, guint32 file, guint64 offset, cons
                (file == DEVICES_FILE || !is_zero(bytes + end, MIN(GRAIN_BYTES, size - end))))
             end = MIN(end + GRAIN_BYTES, size);
         if (end > start) {
-            put(writer, &(SavedRun){file, end - start, offset + start}, sizeof(SavedRun));
+            put(writer, &(SavedExtent){.file = file, .size = end - start, .offset = offset + start},
+                sizeof(SavedExtent));
             put(writer, bytes + start, end - start);
         }
         start = end + GRAIN_BYTES;
@@ -179,14 +180,14 @@ gboolean saved_write(virDomainPtr domain, pid_t qemu, FILE *file, GError **error
     if (!state_files_open(&files, qemu, O_RDONLY, error))
         return FALSE;
 
-    ChecksumWriter writer = {file, XXH3_createState()};
+    ChecksumWriter writer = {.file = file, .hash = XXH3_createState()};
     XXH3_64bits_reset(writer.hash);
     gboolean done = migrate(domain, FALSE, files.devices, error) &&
                     put_file(&writer, DEVICES_FILE, files.devices, error);
     for (guint i = 0; done && i < files.ram->len; i++)
         done = put_file(&writer, i, g_array_index(files.ram, int, i), error);
 
-    SavedTrailer trailer = {XXH3_64bits_digest(writer.hash), FORMAT_VERSION};
+    SavedTrailer trailer = {.checksum = XXH3_64bits_digest(writer.hash), .version = FORMAT_VERSION};
     memcpy(trailer.magic, FORMAT_MAGIC, sizeof(trailer.magic));
     put(&writer, &trailer, sizeof(trailer));
     XXH3_freeState(writer.hash);
@@ -212,8 +213,8 @@ static gboolean unpack(GBytes *saved, const StateFiles *files, GError **error)
     const GArray *ram = files->ram;
     gsize size;
     const guint8 *at = g_bytes_get_data(saved, &size), *end = at + size - sizeof(SavedTrailer);
-    while ((size_t)(end - at) >= sizeof(SavedRun)) {
-        SavedRun extent;
+    while ((size_t)(end - at) >= sizeof(SavedExtent)) {
+        SavedExtent extent;
         memcpy(&extent, at, sizeof(extent));
         at += sizeof(extent);
         if (extent.size > end - at || (extent.file != DEVICES_FILE && extent.file >= ram->len))

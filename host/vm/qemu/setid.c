@@ -18,11 +18,15 @@ typedef struct {
     unsigned mode;
 } ModeSyscall;
 
-static const ModeSyscall opens[] = {{SCMP_SYS(open), 2}, {SCMP_SYS(openat), 3}};
-static const ModeSyscall makes[] = {
-    {SCMP_SYS(creat), 1}, {SCMP_SYS(mknod), 1}, {SCMP_SYS(mknodat), 2}};
-static const ModeSyscall chmods[] = {
-    {SCMP_SYS(chmod), 1}, {SCMP_SYS(fchmod), 1}, {SCMP_SYS(fchmodat), 2}, {SYSCALL_FCHMODAT2, 2}};
+static const ModeSyscall opens[] = {{.number = SCMP_SYS(open), .mode = 2},
+                                    {.number = SCMP_SYS(openat), .mode = 3}};
+static const ModeSyscall makes[] = {{.number = SCMP_SYS(creat), .mode = 1},
+                                    {.number = SCMP_SYS(mknod), .mode = 1},
+                                    {.number = SCMP_SYS(mknodat), .mode = 2}};
+static const ModeSyscall chmods[] = {{.number = SCMP_SYS(chmod), .mode = 1},
+                                     {.number = SCMP_SYS(fchmod), .mode = 1},
+                                     {.number = SCMP_SYS(fchmodat), .mode = 2},
+                                     {.number = SYSCALL_FCHMODAT2, .mode = 2}};
 
 /* mkdir needs no rule: the kernel drops both bits from its mode. */
 static int refuse_new_files(scmp_filter_ctx filter, unsigned bit)

@@ -69,7 +69,8 @@ static void check(Supervisor *supervisor, gboolean quitting)
 static void *supervise(void *data)
 {
     Supervisor *supervisor = data;
-    struct pollfd fds[] = {{supervisor->quit_fd, POLLIN}, {-1, POLLIN}};
+    struct pollfd fds[] = {{.fd = supervisor->quit_fd, .events = POLLIN},
+                           {.fd = -1, .events = POLLIN}};
     gboolean quitting = FALSE;
     for (gboolean done = FALSE; !done;) {
         poll(fds, G_N_ELEMENTS(fds), supervisor->pid && !quitting ? TICK_MS : 5);

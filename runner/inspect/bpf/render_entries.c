@@ -63,7 +63,8 @@ static int compare_keys(const void *a, const void *b, void *data)
 
 static SortedEntries list_entries(BpfView *view, const BpfMap *map, guint max_entries)
 {
-    SortedEntries listing = {map, bpf_view_types(view, map, NULL), max_entries};
+    SortedEntries listing = {
+        .map = map, .types = bpf_view_types(view, map, NULL), .max_entries = max_entries};
     listing.entries = g_array_new(FALSE, FALSE, sizeof(BpfEntry));
     g_array_set_clear_func(listing.entries, entry_clear);
     if (!bpf_entries_visit(view, map, copy_entry, &listing, &listing.problem))
@@ -85,14 +86,18 @@ static gboolean key_as_number(const SortedEntries *listing, const BpfEntry *entr
 
 static TypedValue key_of(const SortedEntries *listing, const BpfEntry *entry)
 {
-    return (TypedValue){listing->types, listing->map->key_type_id, entry->key,
-                        listing->map->key_size};
+    return (TypedValue){.types = listing->types,
+                        .type_id = listing->map->key_type_id,
+                        .bytes = entry->key,
+                        .size = listing->map->key_size};
 }
 
 static TypedValue value_of(const SortedEntries *listing, const BpfEntry *entry, guint cpu)
 {
-    return (TypedValue){listing->types, listing->map->value_type_id, bpf_entry_value(entry, cpu),
-                        listing->map->value_size};
+    return (TypedValue){.types = listing->types,
+                        .type_id = listing->map->value_type_id,
+                        .bytes = bpf_entry_value(entry, cpu),
+                        .size = listing->map->value_size};
 }
 
 static char *key_text(const SortedEntries *listing, const BpfEntry *entry)

@@ -16,9 +16,6 @@ gboolean show_log(GuestView *guest, const char *argument, const SectionOut *out,
 /* LogRecords as dmesg prints them. */
 void show_log_text(const GArray *records, GString *text);
 
-/* The task whose pid is @argument. */
-const Task *show_find_task(GuestView *guest, const char *argument, GError **error);
-
 /* The stack of @task as indented lines, and as members of an object. Where it cannot be read, the
  * reason stands in its place. */
 void show_stack_text(GuestView *guest, const Task *task, GString *text);

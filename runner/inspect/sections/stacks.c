@@ -66,7 +66,7 @@ static void stack_json(GuestView *guest, const Task *task, JsonOut *json, const 
 
 gboolean show_stack(GuestView *guest, const char *argument, const SectionOut *out, GError **error)
 {
-    const Task *task = show_find_task(guest, argument, error);
+    const Task *task = guest_view_find_task(guest, argument, error);
     if (!task)
         return FALSE;
     if (out->text) {
@@ -99,7 +99,7 @@ static StackGroup *find_group(GPtrArray *groups, GHashTable *table, void *key)
     StackGroup *group = g_hash_table_lookup(table, key);
     if (!group) {
         group = g_new(StackGroup, 1);
-        *group = (StackGroup){g_string_new(NULL), g_string_new(NULL)};
+        *group = (StackGroup){.stack = g_string_new(NULL), .names = g_string_new(NULL)};
         g_ptr_array_add(groups, group);
     }
     g_hash_table_replace(table, key, group);

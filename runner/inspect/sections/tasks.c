@@ -1,25 +1,8 @@
 /* The sections `tasks` and `task PID`. */
 #include "runner/inspect/sections/show.h"
 
-#include "runner/base/error.h"
 #include "runner/base/text.h"
 #include "runner/base/text_table.h"
-
-const Task *show_find_task(GuestView *guest, const char *argument, GError **error)
-{
-    gint64 pid;
-    if (!argument || !g_ascii_string_to_signed(argument, 10, 0, G_MAXINT32, &pid, NULL)) {
-        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
-                    "\"%s\" is not a pid; `tasks` lists them", argument ? argument : "");
-        return NULL;
-    }
-    const GArray *tasks = guest_view_tasks(guest, error);
-    const Task *task = tasks ? tasks_find(tasks, (gint32)pid) : NULL;
-    if (tasks && !task)
-        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE, "there is no task %s; %s", argument,
-                    pid ? "`tasks` lists them" : "`cpus` shows the idle tasks");
-    return task;
-}
 
 static const char *activity(const Task *task)
 {
@@ -165,7 +148,7 @@ static void task_json(GuestView *guest, const Task *task, const ScxTask *scx, Js
 
 gboolean show_task(GuestView *guest, const char *argument, const SectionOut *out, GError **error)
 {
-    const Task *task = show_find_task(guest, argument, error);
+    const Task *task = guest_view_find_task(guest, argument, error);
     if (!task)
         return FALSE;
     ScxTask scx;

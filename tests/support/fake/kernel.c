@@ -76,9 +76,14 @@ static void name(FakeKernel *fake, const char *symbol, VirtAddr addr)
 FakeKernel *fake_kernel_new_paged(guint cpu_count, guint levels)
 {
     FakeKernel *fake = test_keep(g_new(FakeKernel, 1));
-    *fake = (FakeKernel){fake_types_new(),       g_malloc0(RAM_BYTES),          .levels = levels,
-                         .cpu_count = cpu_count, .next_text = TEXT + 2 * PAGE,  .next_heap = HEAP,
-                         .next_percpu = PAGE,    .kallsyms = g_string_new(NULL)};
+    *fake = (FakeKernel){.types = fake_types_new(),
+                         .ram = g_malloc0(RAM_BYTES),
+                         .levels = levels,
+                         .cpu_count = cpu_count,
+                         .next_text = TEXT + 2 * PAGE,
+                         .next_heap = HEAP,
+                         .next_percpu = PAGE,
+                         .kallsyms = g_string_new(NULL)};
     /* As in a real image, the top table lies as far from the text in RAM as in addresses. */
     guint64 text_phys = take_page(fake);
     fake->root_phys = text_phys + PAGE;
@@ -224,15 +229,17 @@ static gboolean read_ram(void *ram, G_GNUC_UNUSED guint range, guint64 offset, v
 
 Target *fake_target(FakeKernel *fake)
 {
-    static const MemoryBackend backend = {"fake", read_ram};
+    static const MemoryBackend backend = {.name = "fake", .read = read_ram};
     if (!fake->target) {
         g_autoptr(GError) error = NULL;
         name(fake, "_end", virt(fake->next_text));
         g_autoptr(GBytes) text = g_bytes_new(fake->kallsyms->str, fake->kallsyms->len);
         g_autoptr(GBytes) table = symbols_encode(text, virt(TEXT), &error);
         assert_no_error(error);
-        TargetFacts facts = {virt(TEXT), phys(physical(fake, TEXT)), 1000};
-        Memory *memory = memory_new(&backend, fake->ram, &(MemoryRange){phys(0), RAM_BYTES}, 1);
+        TargetFacts facts = {
+            .text = virt(TEXT), .text_phys = phys(physical(fake, TEXT)), .hz = 1000};
+        Memory *memory = memory_new(&backend, fake->ram,
+                                    &(MemoryRange){.start = phys(0), .size_bytes = RAM_BYTES}, 1);
         fake->target = target_new(&arch_x86_64, memory, types_bytes(fake_types_get(fake->types)),
                                   table, &facts, &error);
         assert_no_error(error);

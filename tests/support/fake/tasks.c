@@ -81,7 +81,7 @@ VirtAddr fake_task(FakeTasks *fake, const char *name)
 
 VirtAddr fake_thread(FakeTasks *fake, VirtAddr leader, const char *name)
 {
-    Reader reader = {fake_target(fake->kernel)};
+    Reader reader = {.target = fake_target(fake->kernel)};
     VirtAddr signal = virt(reader_u64(&reader, task_member(fake, leader, "signal")));
     VirtAddr task = new_task(fake, ++fake->last_pid, name, signal);
     fake_task_set(fake, task, "tgid", reader_u32(&reader, task_member(fake, leader, "pid")));

@@ -57,7 +57,7 @@ static Member parse_member(FakeTypes *fake, const char *declaration)
 {
     g_auto(GStrv) words = g_strsplit(declaration, " ", 2);
     ck_assert_msg(words[0] && words[1], "\"%s\" is not TYPE NAME", declaration);
-    Member member = {test_format("%s", words[1]), find_type(fake, words[0])};
+    Member member = {.name = test_format("%s", words[1]), .type = find_type(fake, words[0])};
     char *colon = strchr(member.name, ':');
     if (colon) {
         member.size_bits = g_ascii_strtoull(colon + 1, NULL, 10);

@@ -25,7 +25,7 @@ static gboolean add_string(PolicyCompiler *compiler, const PolicyFilter *filter,
     if (filter->operation == OPERATOR_POSTFIX)
         g_strreverse(text);
     gboolean whole = filter->operation == OPERATOR_EQUAL && !is_cgroup;
-    TraceString string = {set, {8 * (length + whole)}};
+    TraceString string = {.set = set, .text = {.bits = 8 * (length + whole)}};
     memcpy(string.text.bytes, text, length + 1);
     g_array_append_val(compiler->plan->tables[TRACE_TABLE_STRINGS], string);
     return TRUE;
@@ -41,7 +41,7 @@ static gboolean find_set(PolicyCompiler *compiler, const PolicyFilter *filter, g
         return TRUE;
     for (guint i = 0; i < filter->values->len; i++) {
         if (!textual) {
-            TraceNumber number = {*set, filter_number(filter, i)};
+            TraceNumber number = {.set = *set, .value = filter_number(filter, i)};
             g_array_append_val(compiler->plan->tables[TRACE_TABLE_NUMBERS], number);
         } else if (!add_string(compiler, filter, filter_value(filter, i), *set, error)) {
             return FALSE;
@@ -93,8 +93,12 @@ static gboolean add_filter(PolicyCompiler *compiler, const PolicyFilter *filter,
     if (!filter_check(filter, type, error))
         return FALSE;
     gboolean textual = filter_is_textual(filter, type);
-    TraceFilter out = {test_of(filter, textual), source_of(filter),    filter->negate,
-                       filter->follow_forks,     filter->in_namespace, 1U << filter->selector};
+    TraceFilter out = {.test = test_of(filter, textual),
+                       .source = source_of(filter),
+                       .negate = filter->negate,
+                       .follow_forks = filter->follow_forks,
+                       .in_namespace = filter->in_namespace,
+                       .selector = 1U << filter->selector};
     if (filter->operation >= OPERATOR_MASK)
         out.operand = widest_operand(filter, type);
     else if (!find_set(compiler, filter, textual, &out.operand, error))

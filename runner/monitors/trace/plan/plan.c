@@ -200,9 +200,9 @@ Plan *plan_compile(const Policy *policy, const PlanGuest *guest, GError **error)
 {
     g_autoptr(Plan) plan = plan_new();
     g_auto(PolicyCompiler) compiler = {
-        plan,
-        policy,
-        guest,
+        .plan = plan,
+        .policy = policy,
+        .guest = guest,
         .drafts = array_new(sizeof(DraftProbe), (GDestroyNotify)draft_clear),
         .number_sets = g_hash_table_new(NULL, NULL),
         .string_sets = g_hash_table_new(NULL, NULL),

@@ -19,7 +19,7 @@ static guint note_function(PolicyCompiler *compiler, const PolicyHook *hook, con
     name = hook->name ? hook->name : hook_is_glob(hook) ? name : hook->place.name;
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(compiler->function_numbers, name));
     if (!number) {
-        PlanFunction function = {g_strdup(name)};
+        PlanFunction function = {.name = g_strdup(name)};
         g_array_append_val(functions, function);
         number = functions->len;
         g_hash_table_insert(compiler->function_numbers, function.name, GUINT_TO_POINTER(number));
@@ -126,7 +126,8 @@ static gboolean bind_values(PolicyCompiler *compiler, const PolicyHook *hook,
     }
     fetch_from_task(&compiler->support, probe);
     note->types[TRACE_SOURCE_BINARY].kind = note->types[TRACE_SOURCE_CGROUP].kind = VALUE_STRING;
-    note->types[TRACE_SOURCE_TASK] = (ValueType){VALUE_NUMBER, 4, FALSE};
+    note->types[TRACE_SOURCE_TASK] =
+        (ValueType){.kind = VALUE_NUMBER, .size = 4, .is_signed = FALSE};
     if (probe->posting)
         compiler->texts = MAX(compiler->texts, texts);
     return bind_task(compiler, signature, &hook->place, probe, error);
@@ -169,7 +170,8 @@ static TraceProbe entry_of(const PolicyCompiler *compiler, const PolicyHook *hoo
 static void add_draft(PolicyCompiler *compiler, TraceSite site, const TraceProbe *probe,
                       PlanNote *note)
 {
-    DraftProbe draft = {site, *probe, *note, compiler->drafts->len};
+    DraftProbe draft = {
+        .site = site, .probe = *probe, .note = *note, .number = compiler->drafts->len};
     g_array_append_val(compiler->drafts, draft);
     *note = (PlanNote){0};
 }
@@ -180,7 +182,9 @@ static gboolean add_probes(PolicyCompiler *compiler, guint number, const Signatu
                            const Signature *end, const Function *function, GError **error)
 {
     const PolicyHook *hook = compiler->policy->hooks->pdata[number];
-    g_auto(PlanNote) note = {number, hook->selector_count > 0, hook_is_paired(hook)};
+    g_auto(PlanNote) note = {.hook = number,
+                             .has_selectors = hook->selector_count > 0,
+                             .is_paired = hook_is_paired(hook)};
     TraceProbe entry = entry_of(compiler, hook);
     if (!bind_values(compiler, hook, start, &entry, &note, error) ||
         !compiler_add_filters(compiler, hook, note.types, &entry, error))

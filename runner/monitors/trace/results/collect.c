@@ -87,7 +87,7 @@ gboolean collector_read(Collector *collector, GError **error)
 {
     CollectorSource *source = collector->source;
     const TraceConfig *config = source->config;
-    g_auto(Reader) reader = {source->target};
+    g_auto(Reader) reader = {.target = source->target};
     TraceState state;
     g_byte_array_set_size(collector->events, 0);
     if (!reader_bytes(&reader, source->state, &state, sizeof state))

@@ -29,23 +29,15 @@ static gboolean wait_for_agent(int fd, short events, gint64 since_us, void *data
            (link.revents || machine_check_silence(machine, since_us, error));
 }
 
-/* Emulated vCPUs take turns on one thread, so more of them need more time. */
-static gint64 default_timeout_us(const Machine *machine, double base_s, double per_cpu_s)
+/* How long the guest may be silent. Emulated vCPUs take turns on one thread, so more of them need
+ * more time. */
+static gint64 silence_timeout_us(const Machine *machine, gboolean in_boot)
 {
+    const MachineOptions *options = &machine->options;
+    gint64 chosen_us = in_boot ? options->boot_timeout_us : options->hang_timeout_us;
     guint cpus = machine->boot.accel == ACCEL_TCG ? vm_shape_cpus(&machine->config.shape) : 0;
-    return (gint64)((base_s + per_cpu_s * cpus) * (machine->options.icount ? 3 : 1) * 1e6);
-}
-
-static gint64 hang_timeout_us(const Machine *machine)
-{
-    gint64 chosen_us = machine->options.hang_timeout_us;
-    return chosen_us ? chosen_us : default_timeout_us(machine, 10, 0.25);
-}
-
-static gint64 boot_timeout_us(const Machine *machine)
-{
-    gint64 chosen_us = machine->options.boot_timeout_us;
-    return chosen_us ? chosen_us : default_timeout_us(machine, 60, 2);
+    double default_s = in_boot ? 60 + 2 * cpus : 10 + 0.25 * cpus;
+    return chosen_us ? chosen_us : (gint64)(default_s * (options->icount ? 3 : 1) * 1e6);
 }
 
 /* QEMU cannot tell a misspelt feature from one that is newer than itself, so this is no skip. */
@@ -79,7 +71,7 @@ static gboolean start_guest(Machine *machine, const char *cmdline, GBytes *saved
     if (!machine_check_cpu_features(machine, error))
         return FALSE;
     agent_set_wait(machine->agent, wait_for_agent, machine);
-    machine->hang_timeout_us = saved ? hang_timeout_us(machine) : boot_timeout_us(machine);
+    machine->hang_timeout_us = silence_timeout_us(machine, !saved);
 
     AgentHello hello;
     if (agent_hello(machine->agent, &hello, error)) {
@@ -132,7 +124,7 @@ static gboolean save_warm(Machine *machine, const char *path, GError **error)
     return machine_resume(machine, error);
 }
 
-static gboolean choose_accel(Machine *machine, GError **error)
+static gboolean configure(Machine *machine, const VmShape *shape, GError **error)
 {
     const MachineOptions *options = &machine->options;
     machine->boot.accel = options->icount ? ACCEL_TCG : options->accel;
@@ -140,12 +132,6 @@ static gboolean choose_accel(Machine *machine, GError **error)
         return FALSE;
     if (options->pins && machine->boot.accel != ACCEL_KVM)
         ui_note(machine->ui, "--pin is ignored: under TCG all vCPUs share one thread");
-    return TRUE;
-}
-
-static gboolean configure(Machine *machine, const VmShape *shape, GError **error)
-{
-    const MachineOptions *options = &machine->options;
     machine->config = (VmConfig){.arch = machine->kernel->arch,
                                  .shape = *shape,
                                  .accel = machine->boot.accel,
@@ -174,46 +160,35 @@ static char *make_cmdline(const Machine *machine, const char *clock_arg, const c
     return g_string_free(line, FALSE);
 }
 
-/* Where this guest's saved VM belongs; NULL if it is to have none. */
-static char *find_warm_path(const Machine *machine, const char *user_args)
-{
-    /* A shared folder's server holds state that cannot be saved. */
-    if (machine->options.cold || machine->options.share)
-        return NULL;
-    g_autofree char *steady_args = make_cmdline(machine, NULL, user_args);
-    return warm_path(machine->kernel, &machine->config, steady_args);
-}
-
-static gboolean boot_cold(Machine *machine, const char *user_args, GError **error)
-{
-    ui_progress(machine->ui, "Booting %s", machine->kernel->release);
-    g_autofree char *clock_arg = machine->kernel->arch->qemu->clock_arg(
-        machine->boot.accel == ACCEL_KVM, machine->options.icount);
-    g_autofree char *cmdline = make_cmdline(machine, clock_arg, user_args);
-    return start_guest(machine, cmdline, NULL, error);
-}
-
 gboolean machine_boot(Machine *machine, const VmShape *shape, const char *kernel_args,
                       GError **error)
 {
     gint64 start_us = g_get_monotonic_time();
     signals_catch(&machine->signals, 0);
-    if (!choose_accel(machine, error) || !configure(machine, shape, error))
-        return FALSE;
-    machine->vm = vm_new(&machine->config, error);
+    machine->vm = configure(machine, shape, error) ? vm_new(&machine->config, error) : NULL;
     if (!machine->vm)
         return FALSE;
 
     const char *user_args = kernel_args ? kernel_args : "";
-    g_autofree char *path = find_warm_path(machine, user_args);
+    g_autofree char *steady_args = make_cmdline(machine, NULL, user_args);
+    /* A shared folder's server holds state that cannot be saved. */
+    g_autofree char *path = machine->options.cold || machine->options.share
+                                ? NULL
+                                : warm_path(machine->kernel, &machine->config, steady_args);
     machine->booting = TRUE;
     if (path && !try_warm(machine, path, error))
         return FALSE;
-    if (!machine->boot.warm &&
-        (!boot_cold(machine, user_args, error) || (path && !save_warm(machine, path, error))))
-        return FALSE;
+    if (!machine->boot.warm) {
+        ui_progress(machine->ui, "Booting %s", machine->kernel->release);
+        g_autofree char *clock_arg = machine->kernel->arch->qemu->clock_arg(
+            machine->boot.accel == ACCEL_KVM, machine->options.icount);
+        g_autofree char *cmdline = make_cmdline(machine, clock_arg, user_args);
+        if (!start_guest(machine, cmdline, NULL, error) ||
+            (path && !save_warm(machine, path, error)))
+            return FALSE;
+    }
     machine->booting = FALSE;
-    machine->hang_timeout_us = hang_timeout_us(machine);
+    machine->hang_timeout_us = silence_timeout_us(machine, FALSE);
     machine->boot.boot_us = g_get_monotonic_time() - start_us;
     return machine_open_target(machine, error) && machine_watch_faults(machine, error);
 }

@@ -169,9 +169,9 @@ gboolean machine_check_silence(Machine *machine, gint64 asked_us, GError **error
     return guest_failed(machine, REASON_GUEST_HUNG, stage_of(machine), cause, error);
 }
 
-static void replace_with_cause(Machine *machine, gint64 patience_us, GError **error)
+static void replace_with_cause(Machine *machine, GError **error)
 {
-    gint64 deadline_us = g_get_monotonic_time() + patience_us;
+    gint64 deadline_us = g_get_monotonic_time() + EXPLAIN_US;
     g_autoptr(GError) cause = NULL;
     while (check_health(machine, &cause) && g_get_monotonic_time() < deadline_us)
         g_usleep(POLL_SLICE_US / 5);
@@ -184,7 +184,7 @@ static void replace_with_cause(Machine *machine, gint64 patience_us, GError **er
 void machine_explain(Machine *machine, GError **error)
 {
     if (error && machine->vm && g_error_matches(*error, AGENT_ERROR, AGENT_ERROR_LOST))
-        replace_with_cause(machine, EXPLAIN_US, error);
+        replace_with_cause(machine, error);
 }
 
 const char *machine_emulator_fault(const Machine *machine)
@@ -203,7 +203,7 @@ gboolean machine_freeze(Machine *machine, GError **error)
         return TRUE;
     machine->frozen_at_us = g_get_monotonic_time();
     if (!vm_freeze(machine->vm, error)) {
-        replace_with_cause(machine, EXPLAIN_US, error);
+        replace_with_cause(machine, error);
         return FALSE;
     }
     machine->frozen = TRUE;
@@ -221,7 +221,7 @@ gboolean machine_resume(Machine *machine, GError **error)
         return TRUE;
     gint64 stopped_us = g_get_monotonic_time() - machine->stopped_at_us;
     if (!vm_resume(machine->vm, error)) {
-        replace_with_cause(machine, EXPLAIN_US, error);
+        replace_with_cause(machine, error);
         return FALSE;
     }
     machine->frozen = FALSE;

@@ -64,19 +64,6 @@ void fault_log_free(FaultLog *log)
     g_free(log);
 }
 
-static void check_taints(FaultLog *log, guint64 flags)
-{
-    for (guint i = 0; i < G_N_ELEMENTS(taints); i++) {
-        if (!((flags & ~log->taints_seen) >> taints[i].bit & 1) ||
-            (log->kinds_seen & taints[i].explained_by))
-            continue;
-        FaultReport report = {
-            .fault = taints[i].fault, .role = HEADING_NONE, .message = taints[i].message};
-        log->listener(&report, log->data);
-    }
-    log->taints_seen |= flags;
-}
-
 /* The kernel prints a report before it sets the flag, so the flags are read first. */
 static gboolean follow(FaultLog *log, gboolean last, GError **error)
 {
@@ -89,9 +76,18 @@ static gboolean follow(FaultLog *log, gboolean last, GError **error)
         console_feed(log->lines, text, strlen(text));
         console_feed(log->lines, "\n", 1);
     }
-    if (records && log_cursor_is_at_end(log->cursor))
-        check_taints(log, flags);
-    return records != NULL;
+    if (!records || !log_cursor_is_at_end(log->cursor))
+        return records != NULL;
+
+    for (guint i = 0; i < G_N_ELEMENTS(taints); i++) {
+        FaultReport report = {
+            .fault = taints[i].fault, .role = HEADING_NONE, .message = taints[i].message};
+        if (((flags & ~log->taints_seen) >> taints[i].bit & 1) &&
+            !(log->kinds_seen & taints[i].explained_by))
+            log->listener(&report, log->data);
+    }
+    log->taints_seen |= flags;
+    return TRUE;
 }
 
 void fault_log_follow(FaultLog *log)

@@ -6,8 +6,7 @@
 
 typedef enum {
     HEADING_ALONE,
-    HEADING_PRELUDE, /* "BUG: kernel NULL pointer dereference": the same oops has a numbered one too
-                      */
+    HEADING_PRELUDE,  /* "BUG: kernel NULL pointer dereference", which a numbered one follows */
     HEADING_NUMBERED, /* "Oops: 0002 [#1] SMP", which may come without a prelude */
     HEADING_NONE,     /* only a taint flag shows the fault */
 } HeadingRole;

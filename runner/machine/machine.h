@@ -36,8 +36,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, machine_free)
 /* Whoever is using the machine. Any member may be NULL. */
 typedef struct {
     FILE *console_log; /* gets a copy of the console; the machine closes it */
-    FaultListener
-        fault; /* is told of the boot's faults, then of each that a freeze or a poll finds */
+
+    /* Is told of the boot's faults, then of each that a freeze or a poll finds. */
+    FaultListener fault;
 
     /* Called over and over while a call to the agent waits. Returns the microseconds until it wants
      * to be called again, or -1, with @error set, to give up the wait. */

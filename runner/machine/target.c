@@ -5,26 +5,20 @@
 
 #define KALLSYMS_MAX_BYTES (128 << 20)
 
-static GBytes *load_cached_symbols(const char *path)
-{
-    g_autoptr(GBytes) table = files_map(path, NULL);
-    g_autoptr(Symbols) sound = table ? symbols_new(table, virt(0), NULL) : NULL;
-    return sound ? g_steal_pointer(&table) : NULL;
-}
-
 /* Reading /proc/kallsyms takes seconds under emulation, so it is done once for each kernel. The
  * table in the image would do without a boot, but its encoding changes every few releases. */
 static GBytes *find_symbols(Machine *machine, GError **error)
 {
     g_autofree char *path = g_build_filename(machine->kernel->state_dir, "symbols-v2", NULL);
-    GBytes *table = load_cached_symbols(path);
-    if (table)
-        return table;
+    g_autoptr(GBytes) cached = files_map(path, NULL);
+    g_autoptr(Symbols) sound = cached ? symbols_new(cached, virt(0), NULL) : NULL;
+    if (sound)
+        return g_steal_pointer(&cached);
 
     ui_progress(machine->ui, "Reading the kernel's symbols (once for each kernel)");
     g_autoptr(GBytes) text =
         agent_read(machine->agent, "/proc/kallsyms", KALLSYMS_MAX_BYTES, error);
-    table = text ? symbols_encode(text, machine->facts.text, error) : NULL;
+    GBytes *table = text ? symbols_encode(text, machine->facts.text, error) : NULL;
     if (table)
         g_file_set_contents_full(path, g_bytes_get_data(table, NULL), g_bytes_get_size(table),
                                  G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL);

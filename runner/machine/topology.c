@@ -1,5 +1,6 @@
 #include "runner/machine/topology.h"
 
+#include "host/tasks/cpu/mask.h"
 #include "runner/base/reason.h"
 #include "runner/base/units.h"
 
@@ -16,8 +17,7 @@ static guint64 all_cpus(const VmShape *shape)
     return G_MAXUINT64 >> (MASK_BITS - vm_shape_cpus(shape));
 }
 
-/* A list such as "0-3,8\n". A file that is missing gives the empty set. */
-static guint64 parse_mask(const char *text)
+guint64 topology_parse_mask(const char *text)
 {
     g_autofree char *line = g_strchomp(g_strdup(text ? text : ""));
     g_autoptr(GArray) members = units_parse_cpus(line, NULL);
@@ -27,16 +27,6 @@ static guint64 parse_mask(const char *text)
             mask |= G_GUINT64_CONSTANT(1) << g_array_index(members, guint, i);
     }
     return mask;
-}
-
-static char *format_mask(guint64 mask)
-{
-    g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(guint));
-    for (guint bit = 0; bit < MASK_BITS; bit++) {
-        if (mask >> bit & 1)
-            g_array_append_val(members, bit);
-    }
-    return units_format_cpus(members);
 }
 
 static guint read_if_there(AgentBatch *batch, const char *path)
@@ -60,11 +50,11 @@ gboolean topology_read(Topology *topology, const Arch *arch, Agent *agent, GErro
     topology_clear(topology);
     *topology = (Topology){
         .arch = arch,
-        .possible = parse_mask(agent_batch_text(batch, possible)),
-        .online = parse_mask(agent_batch_text(batch, online)) | 1,
-        .nodes = count_bits(parse_mask(agent_batch_text(batch, nodes)) | 1),
-        .core_cpus = count_bits(parse_mask(agent_batch_text(batch, core))),
-        .llc_cpus = count_bits(parse_mask(agent_batch_text(batch, llc))),
+        .possible = topology_parse_mask(agent_batch_text(batch, possible)),
+        .online = topology_parse_mask(agent_batch_text(batch, online)) | 1,
+        .nodes = count_bits(topology_parse_mask(agent_batch_text(batch, nodes)) | 1),
+        .core_cpus = count_bits(topology_parse_mask(agent_batch_text(batch, core))),
+        .llc_cpus = count_bits(topology_parse_mask(agent_batch_text(batch, llc))),
         .cmdline = g_strdup(agent_batch_text(batch, cmdline)),
     };
     return TRUE;
@@ -80,12 +70,12 @@ guint topology_cpus(const Topology *topology)
     return count_bits(topology->online);
 }
 
-/* The first of the kernel's arguments that bears on @part, or NULL. */
-static char *find_argument(const Topology *topology, ShapeAspect part)
+/* The first of the kernel's arguments that bears on @aspect, or NULL. */
+static char *find_argument(const Topology *topology, ShapeAspect aspect)
 {
     g_auto(GStrv) words = g_strsplit_set(topology->cmdline, " \t\n", -1);
     for (char **word = words; *word; word++) {
-        if (g_regex_match_simple(topology->arch->qemu->limits[part].arguments, *word, G_REGEX_RAW,
+        if (g_regex_match_simple(topology->arch->qemu->limits[aspect].arguments, *word, G_REGEX_RAW,
                                  0))
             return g_strdup(*word);
     }
@@ -112,19 +102,10 @@ VmShape topology_shape(const Topology *topology, const VmShape *asked)
 
 /* One way in which the guest falls short of the machine. */
 typedef struct {
-    ShapeAspect part;
+    ShapeAspect aspect;
     char *text;         /* NULL if it does not */
     const char *remedy; /* for when no argument is the cause */
 } Shortfall;
-
-static char *compare_cpus(const Topology *topology, const VmShape *asked, guint64 offline)
-{
-    guint64 missing = all_cpus(asked) & ~topology->online & ~(offline & topology->possible);
-    if (!missing)
-        return NULL;
-    return g_strdup_printf("%u of the machine's %u CPUs", topology_cpus(topology),
-                           vm_shape_cpus(asked));
-}
 
 /* Cores and caches are told by their online CPUs, so they can be compared only if all are. */
 static char *compare_sharing(const Topology *topology, const VmShape *asked)
@@ -145,8 +126,8 @@ static gboolean refuse(const Topology *topology, const VmShape *asked, const Sho
                        const char *argument, GError **error)
 {
     guint64 offline = all_cpus(asked) & topology->possible & ~topology->online;
-    g_autofree char *list = format_mask(offline);
-    if (shortfall->part == SHAPE_CPUS && offline && !argument)
+    g_autofree char *list = cpu_mask_text(&(CpuMask){.words = {offline}});
+    if (shortfall->aspect == SHAPE_CPUS && offline && !argument)
         return reason_fail(error, REASON_CPU_NOT_STARTED, list,
                            "the guest came up with %s: the kernel failed to start CPU %s",
                            shortfall->text, list);
@@ -154,7 +135,7 @@ static gboolean refuse(const Topology *topology, const VmShape *asked, const Sho
         return reason_fail(error, REASON_MACHINE_UNAVAILABLE, "topology",
                            "the guest came up with %s; %s", shortfall->text, shortfall->remedy);
     g_autofree char *remedy =
-        shortfall->part == SHAPE_CPUS && offline
+        shortfall->aspect == SHAPE_CPUS && offline
             ? g_strdup_printf("if that is meant, add the step {at: 0s, offline: \"%s\"}", list)
             : g_strdup("drop the argument, or ask for the machine that it leaves");
     return reason_fail(error, REASON_MACHINE_UNAVAILABLE, "topology",
@@ -165,7 +146,10 @@ static gboolean refuse(const Topology *topology, const VmShape *asked, const Sho
 gboolean topology_check(const Topology *topology, guint paging_levels, const VmShape *asked,
                         const TopologyIntent *intent, char **note, GError **error)
 {
-    g_autofree char *cpus = compare_cpus(topology, asked, intent->offline);
+    guint64 missing = all_cpus(asked) & ~topology->online & ~(intent->offline & topology->possible);
+    g_autofree char *cpus = missing ? g_strdup_printf("%u of the machine's %u CPUs",
+                                                      topology_cpus(topology), vm_shape_cpus(asked))
+                                    : NULL;
     g_autofree char *sharing = compare_sharing(topology, asked);
     g_autofree char *nodes =
         topology->nodes < asked->nodes
@@ -176,19 +160,19 @@ gboolean topology_check(const Topology *topology, guint paging_levels, const VmS
                                   : NULL;
     const ArchQemu *qemu = topology->arch->qemu;
     const Shortfall shortfalls[] = {
-        {.part = SHAPE_CPUS, .text = cpus, .remedy = qemu->limits[SHAPE_CPUS].remedy},
-        {.part = SHAPE_CPUS,
+        {.aspect = SHAPE_CPUS, .text = cpus, .remedy = qemu->limits[SHAPE_CPUS].remedy},
+        {.aspect = SHAPE_CPUS,
          .text = sharing,
          .remedy = "this kernel does not read that topology from the CPU that QEMU offers here"},
-        {.part = SHAPE_NODES, .text = nodes, .remedy = qemu->limits[SHAPE_NODES].remedy},
-        {.part = SHAPE_PAGING, .text = paging, .remedy = qemu->limits[SHAPE_PAGING].remedy},
+        {.aspect = SHAPE_NODES, .text = nodes, .remedy = qemu->limits[SHAPE_NODES].remedy},
+        {.aspect = SHAPE_PAGING, .text = paging, .remedy = qemu->limits[SHAPE_PAGING].remedy},
     };
 
     g_autoptr(GString) allowed = g_string_new(NULL);
     for (guint i = 0; i < G_N_ELEMENTS(shortfalls); i++) {
         if (!shortfalls[i].text)
             continue;
-        g_autofree char *argument = find_argument(topology, shortfalls[i].part);
+        g_autofree char *argument = find_argument(topology, shortfalls[i].aspect);
         if (!argument || !intent->arguments)
             return refuse(topology, asked, &shortfalls[i], argument, error);
         g_string_append_printf(allowed, "%swith %.100s the guest came up with %s",

@@ -17,6 +17,9 @@ G_GNUC_WARN_UNUSED_RESULT gboolean topology_read(Topology *topology, const Arch 
                                                  GError **error);
 void topology_clear(Topology *topology);
 
+/* A bit for each CPU or node of a list such as "0-3,8\n"; none if @text is NULL or no list. */
+guint64 topology_parse_mask(const char *text);
+
 /* How many are online. */
 guint topology_cpus(const Topology *topology);
 

@@ -21,12 +21,12 @@
 typedef struct {
     guint64 text_size;
     guint64 text_checksum;
-} Header;
+} WarmHeader;
 
 typedef struct {
     char *path;
     struct stat status;
-} Entry;
+} CacheEntry;
 
 static char *describe_host_cpu(const Arch *arch)
 {
@@ -62,7 +62,7 @@ WarmVm *warm_load(const char *path)
     g_autoptr(GBytes) file = files_map(path, NULL);
     gsize size = 0;
     const char *bytes = file ? g_bytes_get_data(file, &size) : NULL;
-    Header header;
+    WarmHeader header;
     if (size < sizeof(header))
         return NULL;
     memcpy(&header, bytes, sizeof(header));
@@ -93,8 +93,8 @@ void warm_vm_free(WarmVm *warm)
 
 static int newest_first(const void *a, const void *b)
 {
-    const struct timespec *left = &((const Entry *)a)->status.st_mtim;
-    const struct timespec *right = &((const Entry *)b)->status.st_mtim;
+    const struct timespec *left = &((const CacheEntry *)a)->status.st_mtim;
+    const struct timespec *right = &((const CacheEntry *)b)->status.st_mtim;
     if (left->tv_sec != right->tv_sec)
         return left->tv_sec < right->tv_sec ? 1 : -1;
     return (left->tv_nsec < right->tv_nsec) - (left->tv_nsec > right->tv_nsec);
@@ -102,17 +102,17 @@ static int newest_first(const void *a, const void *b)
 
 static void trim(const char *folder, guint64 limit_bytes)
 {
-    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(Entry));
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(CacheEntry));
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        Entry entry = {g_build_filename(folder, name, NULL)};
+        CacheEntry entry = {g_build_filename(folder, name, NULL)};
         stat(entry.path, &entry.status);
         g_array_append_val(entries, entry);
     }
     g_array_sort(entries, newest_first);
     guint64 total_bytes = 0;
     for (guint i = 0; i < entries->len; i++) {
-        Entry *entry = &g_array_index(entries, Entry, i);
+        CacheEntry *entry = &g_array_index(entries, CacheEntry, i);
         gboolean finished = g_str_has_suffix(entry->path, ".vm");
         total_bytes += finished ? entry->status.st_size : 0;
         if (finished ? total_bytes > limit_bytes
@@ -141,7 +141,7 @@ gboolean warm_store(const char *path, Vm *vm, const char *cmdline, const char *c
     fchmod(fileno(file->stream), 0600);
     file->skip_sync = TRUE;
     g_autofree char *text = g_strconcat(cmdline, "\n", console, NULL);
-    Header header = {strlen(text), XXH3_64bits(text, strlen(text))};
+    WarmHeader header = {strlen(text), XXH3_64bits(text, strlen(text))};
     fwrite(&header, sizeof(header), 1, file->stream);
     fputs(text, file->stream);
     gboolean stored = vm_save(vm, file->stream, error) && atomic_file_commit(file, error);

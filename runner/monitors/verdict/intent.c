@@ -1,5 +1,7 @@
 #include "runner/monitors/verdict/intent.h"
 
+#include "runner/machine/topology.h"
+
 #include <math.h>
 
 #define DEFAULT_WEIGHT 100.0
@@ -19,16 +21,6 @@ struct Intent {
     guint steps_done;
     gboolean steady;
 };
-
-static guint64 parse_mask(const char *text)
-{
-    g_autoptr(GArray) cpus = units_parse_cpus(text, NULL);
-    guint64 mask = 0;
-
-    for (guint i = 0; cpus && i < cpus->len; i++)
-        mask |= G_GUINT64_CONSTANT(1) << g_array_index(cpus, guint, i);
-    return mask;
-}
 
 /* The kernel resets the weight only when cpu.idle changes. */
 static void set_idle(Wish *wish, gboolean idle)
@@ -55,7 +47,7 @@ static void apply_setting(Intent *intent, const char *path, const Setting *setti
     else if (g_str_equal(setting->name, "cpu.idle"))
         set_idle(wish, number > 0);
     else if (g_str_equal(setting->name, "cpuset.cpus"))
-        wish->cpus = parse_mask(setting->value);
+        wish->cpus = topology_parse_mask(setting->value);
 }
 
 Intent *intent_new(const Scenario *scenario)

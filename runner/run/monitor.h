@@ -21,9 +21,8 @@ typedef struct {
      * or @stop, does so through the agent or run_wait(). */
     gboolean (*prepare)(const RunView *run, void *state, GError **error);
 
-    /* @work has been spawned, as @spawn, in the scenario's cgroup @cgroup. */
-    gboolean (*work_started)(const RunView *run, void *state, const Work *work, const char *cgroup,
-                             guint32 spawn, GError **error);
+    /* @work has been spawned, as @spawn. */
+    void (*work_started)(const RunView *run, void *state, const Work *work, guint32 spawn);
 
     /* At each freeze, with the guest frozen: copies, briefly. run->freeze and the
      * ledger's time are this freeze's; the ledger's cgroups are not yet. */
@@ -40,8 +39,7 @@ typedef struct {
      * guest is frozen for a snapshot step, and runs for any other. */
     gboolean (*step)(const RunView *run, void *state, const Step *step, GError **error);
 
-    /* After the last freeze, with the guest still frozen: passes judgement with run_give_reason().
-     */
+    /* After the last freeze, with the guest still frozen: judges, with run_give_reason(). */
     void (*judge)(const RunView *run, void *state);
 
     /* Once, when the verdict first becomes `fail`, with the guest frozen: in the same freeze if

@@ -11,7 +11,7 @@ typedef struct {
     const char *help;
     const char *value_name;
     gboolean changes_run;
-} Flag;
+} OptionFlag;
 
 #define AT(member) offsetof(RunOptions, member)
 #define SWITCH G_OPTION_ARG_NONE
@@ -19,7 +19,7 @@ typedef struct {
 #define TEXT G_OPTION_ARG_FILENAME
 #define TEXTS G_OPTION_ARG_FILENAME_ARRAY
 
-static const Flag flags[] = {
+static const OptionFlag flags[] = {
     {"kernel", 'k', TEXTS, AT(kernels), "A path, host, apt:PACKAGE, debian:SERIES or a built name",
      "KERNEL"},
     {"machine", 'm', TEXT, AT(overrides.machine), "A preset, or nodes=N,llcs=N,cores=N,threads=N",
@@ -125,7 +125,7 @@ void run_options_add(RunOptions *options, GOptionContext *context)
     };
     GOptionGroup *group =
         g_option_group_new("vm", "VM Options:", "Show the VM's options", options, NULL);
-    for (const Flag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++) {
+    for (const OptionFlag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++) {
         const GOptionEntry entry[] = {{flag->name, flag->letter, 0, flag->type,
                                        (char *)options + flag->slot, flag->help, flag->value_name},
                                       {NULL}};
@@ -149,7 +149,7 @@ static void add_timeout(GPtrArray *argv, const char *name, gint64 time_us)
 
 void run_options_to_argv(const RunOptions *options, GPtrArray *argv)
 {
-    for (const Flag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++) {
+    for (const OptionFlag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++) {
         const void *slot = (const char *)options + flag->slot;
         if (!flag->changes_run)
             continue;
@@ -175,7 +175,7 @@ void run_options_to_argv(const RunOptions *options, GPtrArray *argv)
 
 void run_options_clear(RunOptions *options)
 {
-    for (const Flag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++) {
+    for (const OptionFlag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++) {
         void *slot = (char *)options + flag->slot;
         if (flag->type == TEXT)
             g_clear_pointer((char **)slot, g_free);

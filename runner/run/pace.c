@@ -50,11 +50,15 @@ static guint64 reached_us(const Run *run)
     return (run->reached_ns - run->freeze.baseline_ns) / 1000;
 }
 
+/* Host time since the latest resume; 0 while the guest is frozen. */
+static gint64 running_us(const Machine *machine)
+{
+    return machine_is_frozen(machine) ? 0 : g_get_monotonic_time() - machine_resumed_at_us(machine);
+}
+
 guint64 pace_now_us(const Run *run)
 {
-    gboolean running = follows_host_clock(run) && !machine_is_frozen(run->machine);
-    return reached_us(run) +
-           (running ? g_get_monotonic_time() - machine_resumed_at_us(run->machine) : 0);
+    return reached_us(run) + (follows_host_clock(run) ? running_us(run->machine) : 0);
 }
 
 gint64 pace_wait_us(const Run *run, guint64 guest_us)
@@ -66,10 +70,7 @@ gint64 pace_wait_us(const Run *run, guint64 guest_us)
     if (!follows_host_clock(run))
         host_us = CLAMP(LOOK_SHARE * ahead_us / MAX(run->speed, SLOWEST_SPEED), SHORTEST_LOOK_US,
                         LONGEST_LOOK_US);
-    gint64 running_us = machine_is_frozen(run->machine)
-                            ? 0
-                            : g_get_monotonic_time() - machine_resumed_at_us(run->machine);
-    return MAX((gint64)host_us - running_us, 0);
+    return MAX((gint64)host_us - running_us(run->machine), 0);
 }
 
 guint64 pace_interval_us(const Scenario *scenario)

@@ -64,31 +64,32 @@ static inline Run *run_of(const RunView *view)
          (active)++)                                                                               \
         if ((active)->monitor->hook)
 
-/* Freezes the guest, reads it, and resumes it unless @hold; then folds and records. */
-G_GNUC_WARN_UNUSED_RESULT gboolean run_sample(Run *run, gboolean hold, GError **error);
-
-/* The same, but writes no sample unless the guest turns out to have reached @sample_at_us. */
-G_GNUC_WARN_UNUSED_RESULT gboolean run_look(Run *run, guint64 sample_at_us, GError **error);
-
 typedef struct {
-    gboolean hold;
-    guint64 sample_at_us;
+    gboolean hold;        /* leave the guest frozen */
+    guint64 sample_at_us; /* write no sample unless the guest turns out to have reached this */
+
+    /* run_sample() sets these. */
     gboolean was_frozen; /* before it was asked for, so its pause is not timed */
     gint64 read_at_us;   /* when the sampler's read began, on the host's clock */
 } FreezeRequest;
+
+/* Freezes the guest, reads it, and resumes it; then folds and records. */
+G_GNUC_WARN_UNUSED_RESULT gboolean run_sample(Run *run, FreezeRequest request, GError **error);
 
 /* All of a freeze that follows the sampler's read: shows it to the monitors, resumes the guest,
  * folds, and writes the sample. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean run_take_in(Run *run, const FreezeRequest *request, GError **error);
 
+/* Does to the guest what @step says, and returns once that has had its effect. */
+G_GNUC_WARN_UNUSED_RESULT gboolean step_take(Run *run, const Step *step, GError **error);
+
 /* The hooks of a MachineBorrower, whose data is the Run. The second keeps the freezes and the steps
  * coming while the agent is being waited for. */
 void run_hear_fault(const FaultReport *report, void *data);
 gint64 run_sample_while_waiting(void *data, GError **error);
 
-/* Ends the run because of @error, which it frees, if there is one. Returns whether there was none.
- */
+/* If there is an @error, ends the run because of it, frees it, and returns FALSE. */
 gboolean run_go_on(Run *run, GError *error);
 
 /* Shows a failure to the monitors, with the guest frozen, if they have not seen it. */

@@ -7,7 +7,7 @@
 #include "runner/run/output/folder.h"
 #include "runner/run/pace.h"
 #include "runner/run/private.h"
-#include "runner/run/verify/verify.h"
+#include "runner/run/verify.h"
 
 static void close_monitor(void *element)
 {
@@ -92,13 +92,6 @@ gboolean run_check(const RunSpec *spec, GError **error)
     return emulated_run && open_monitors(emulated_run, spec->monitors, error);
 }
 
-static gboolean will_be_emulated(const MachineOptions *options)
-{
-    Accel accel = options->accel;
-    return options->icount ||
-           (accel_choose(arch_default(), &accel, NULL, NULL) && accel == ACCEL_TCG);
-}
-
 static char *reproducing_command(const Run *run)
 {
     g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
@@ -114,7 +107,9 @@ Run *run_new(const RunSpec *spec, Machine *machine, GError **error)
 {
     const Scenario *scenario = spec->scenario;
     Scenario *emulated = NULL;
-    if (scenario->differs_when_emulated && will_be_emulated(machine_options(machine))) {
+    Accel accel = machine_options(machine)->icount ? ACCEL_TCG : machine_options(machine)->accel;
+    if (scenario->differs_when_emulated && accel_choose(arch_default(), &accel, NULL, NULL) &&
+        accel == ACCEL_TCG) {
         scenario = emulated = scenario_load_emulated(scenario, &spec->options->overrides, error);
         if (!emulated)
             return NULL;
@@ -138,7 +133,6 @@ Run *run_new(const RunSpec *spec, Machine *machine, GError **error)
 
 void run_free(Run *run)
 {
-
     g_array_unref(run->monitors);
     g_clear_pointer(&run->sampler, sampler_free);
     g_clear_pointer(&run->view.payload, payload_free);

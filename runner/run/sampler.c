@@ -86,8 +86,16 @@ gboolean sampler_read(Sampler *sampler, guint64 at_least_ns, GError **error)
     return TRUE;
 }
 
-static void record(const Sampler *sampler, Ledger *ledger, Subject *subject, guint64 duration_us)
+static void fold_group(const Sampler *sampler, Ledger *ledger, Subject *subject,
+                       const PsiReading *reading, guint64 previous_ns, guint64 duration_us)
 {
+    if (!subject->psi)
+        subject->psi = psi_fold_new(reading->cpu_count, previous_ns);
+    if (ledger->freeze == 1)
+        psi_fold_rebase(subject->psi, reading, sampler->clock_ns);
+    psi_fold_add(subject->psi, reading, sampler->clock_ns, sampler->target->facts.hz);
+    if (ledger->window_ends)
+        psi_fold_close_window(subject->psi);
     double highest = 0;
     for (PsiMetric m = 0; m < PSI_METRIC_COUNT; m++) {
         const Metric *metric = ledger->metrics->pdata[m];
@@ -106,18 +114,6 @@ static void record(const Sampler *sampler, Ledger *ledger, Subject *subject, gui
     if (!subject->psi->was_disabled && ledger->gap != GAP_LONG)
         trend_add(&subject->trend, duration_us, ledger->now_us - ledger->interval_us,
                   ledger->now_us, highest);
-}
-
-static void fold_group(const Sampler *sampler, const Ledger *ledger, Subject *subject,
-                       const PsiReading *reading, guint64 previous_ns)
-{
-    if (!subject->psi)
-        subject->psi = psi_fold_new(reading->cpu_count, previous_ns);
-    if (ledger->freeze == 1)
-        psi_fold_rebase(subject->psi, reading, sampler->clock_ns);
-    psi_fold_add(subject->psi, reading, sampler->clock_ns, sampler->target->facts.hz);
-    if (ledger->window_ends)
-        psi_fold_close_window(subject->psi);
 }
 
 /* A figure that stopped growing part of the way through would pass for a low one. */
@@ -141,11 +137,8 @@ void sampler_fold(Sampler *sampler, Ledger *ledger, guint64 previous_ns, guint64
     if (!sampler->psi)
         return;
     withdraw_lost_metrics(sampler, ledger);
-    fold_group(sampler, ledger, ledger->machine, sampler->machine, previous_ns);
-    record(sampler, ledger, ledger->machine, duration_us);
-    for (guint i = 0; i < ledger->live->len && has_cgroup_pressure(sampler); i++) {
+    fold_group(sampler, ledger, ledger->machine, sampler->machine, previous_ns, duration_us);
+    for (guint i = 0; i < ledger->live->len && has_cgroup_pressure(sampler); i++)
         fold_group(sampler, ledger, ledger->live->pdata[i], sampler->readings->pdata[i],
-                   previous_ns);
-        record(sampler, ledger, ledger->live->pdata[i], duration_us);
-    }
+                   previous_ns, duration_us);
 }

@@ -4,7 +4,6 @@
 #include "host/vm/workspace/home.h"
 #include "runner/base/error.h"
 #include "runner/run/output/folder.h"
-#include "runner/run/output/origin.h"
 
 #include <gio/gio.h>
 #include <stdlib.h>

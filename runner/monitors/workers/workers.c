@@ -1,5 +1,6 @@
 /* Reads what built-in workers record about themselves, from the frozen guest's memory. */
 #include "runner/monitors/workers/progress.h"
+#include "runner/run/ledger/write.h"
 #include "runner/run/monitor.h"
 
 #include <string.h>
@@ -77,9 +78,7 @@ static void workers_close(void *state)
     g_free(workers);
 }
 
-static gboolean workers_work_started(const RunView *run, void *state, const Work *work,
-                                     const char *cgroup, guint32 spawn,
-                                     G_GNUC_UNUSED GError **error)
+static void workers_work_started(const RunView *run, void *state, const Work *work, guint32 spawn)
 {
     Workers *workers = state;
     const GArray *tasks = work->kind ? agent_spawn_tasks(run->agent, spawn) : NULL;
@@ -87,12 +86,11 @@ static gboolean workers_work_started(const RunView *run, void *state, const Work
         Tracked *worker = g_new0(Tracked, 1);
         worker->work = work;
         worker->task = g_array_index(tasks, SpawnTask, i);
-        worker->cgroup = g_intern_string(cgroup);
+        worker->cgroup = g_intern_string(work->cgroup);
         worker->absent = worker->task.record.value ? NULL : NO_ADDRESS;
         g_ptr_array_add(workers->all, worker);
         g_ptr_array_add(workers->running, worker);
     }
-    return TRUE;
 }
 
 static void workers_read(const RunView *run, void *state)
@@ -228,11 +226,7 @@ static void write_wakeups(JsonOut *out, const WorkerTrack *track)
         wakeups.counts[i] = track->last.wakeups[i];
     worker_track_add_open_wakeup(track, &wakeups);
     json_out_object(out, "wakeup_us");
-    json_out_uint(out, "count", histogram_count(&wakeups));
-    json_out_number(out, "p50", histogram_percentile_us(&wakeups, 0.5));
-    json_out_number(out, "p90", histogram_percentile_us(&wakeups, 0.9));
-    json_out_number(out, "p99", histogram_percentile_us(&wakeups, 0.99));
-    json_out_number(out, "max", histogram_percentile_us(&wakeups, 1));
+    histogram_write(&wakeups, out);
     json_out_end(out);
 }
 

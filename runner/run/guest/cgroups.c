@@ -59,9 +59,17 @@ static void offer_cpu(Run *run, GHashTable *occupied, const char *cgroup)
         enable_down_to(run, cgroup, CPU_BIT);
 }
 
-static GHashTable *find_occupied(const Scenario *scenario)
+static gboolean choose_controllers(Run *run, GError **error)
 {
-    GHashTable *occupied = g_hash_table_new(g_str_hash, g_str_equal);
+    const Scenario *scenario = run->scenario;
+    g_autofree char *text =
+        agent_read_text(run->view.agent, AGENT_CGROUP_MOUNT "/cgroup.controllers", error);
+    if (!text)
+        return FALSE;
+    g_auto(GStrv) offered = g_strsplit_set(text, " \n", -1);
+    gboolean has_cpu = g_strv_contains((const char *const *)offered, "cpu");
+
+    g_autoptr(GHashTable) occupied = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < scenario->work->len; i++) {
         const Work *work = scenario->work->pdata[i];
         if (work->cgroup)
@@ -72,14 +80,8 @@ static GHashTable *find_occupied(const Scenario *scenario)
         if (step->kind == STEP_MOVE)
             g_hash_table_add(occupied, (char *)step->to);
     }
-    return occupied;
-}
 
-static void plan_controllers(Run *run, gboolean has_cpu)
-{
-    const Scenario *scenario = run->scenario;
     run->controllers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) occupied = find_occupied(scenario);
     for (guint i = 0; i < scenario->cgroups->len; i++) {
         const ScenarioCgroup *cgroup = scenario->cgroups->pdata[i];
         if (has_cpu)
@@ -94,16 +96,6 @@ static void plan_controllers(Run *run, gboolean has_cpu)
         if (step->kind == STEP_SET)
             need_for(run, step->cgroup, &step->setting);
     }
-}
-
-static gboolean choose_controllers(Run *run, GError **error)
-{
-    g_autofree char *text =
-        agent_read_text(run->view.agent, AGENT_CGROUP_MOUNT "/cgroup.controllers", error);
-    if (!text)
-        return FALSE;
-    g_auto(GStrv) offered = g_strsplit_set(text, " \n", -1);
-    plan_controllers(run, g_strv_contains((const char *const *)offered, "cpu"));
     for (guint i = 0; i < G_N_ELEMENTS(controllers); i++) {
         if ((enabled_below(run, "..") >> i & 1) &&
             !g_strv_contains((const char *const *)offered, controllers[i]))
@@ -132,17 +124,6 @@ static void add_creation(const Run *run, AgentBatch *batch, const char *cgroup)
     add_enabling(batch, folder, enabled_below(run, cgroup));
 }
 
-static void add_ancestors(const Run *run, AgentBatch *batch)
-{
-    g_autoptr(GString) folder = g_string_new(AGENT_CGROUP_MOUNT);
-    g_auto(GStrv) names = g_strsplit(run->scenario->root, "/", -1);
-    for (char **name = names; *name; name++) {
-        agent_batch_mkdir(batch, folder->str);
-        add_enabling(batch, folder->str, enabled_below(run, ".."));
-        g_string_append_printf(folder, "/%s", *name);
-    }
-}
-
 void cgroups_blame(const Setting *setting, const char *path, Agent *agent, GError **error)
 {
     if (!g_error_matches(*error, AGENT_ERROR, AGENT_ERROR_REFUSED))
@@ -154,32 +135,26 @@ void cgroups_blame(const Setting *setting, const char *path, Agent *agent, GErro
                 where ? where : "", where ? ": " : "", setting->value, path, g_strerror(number));
 }
 
-typedef struct {
-    const char *cgroup;
-    const Setting *setting;
-} Write;
-
 static gboolean write_settings(Run *run, GError **error)
 {
     g_autoptr(AgentBatch) batch = agent_batch_new();
-    g_autoptr(GArray) writes = g_array_new(FALSE, FALSE, sizeof(Write));
+    g_autoptr(GPtrArray) settings = g_ptr_array_new(),
+                         paths = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < run->scenario->cgroups->len; i++) {
         const ScenarioCgroup *cgroup = run->scenario->cgroups->pdata[i];
         for (guint s = 0; s < cgroup->settings->len; s++) {
-            Write write = {cgroup->path, &g_array_index(cgroup->settings, Setting, s)};
-            g_autofree char *path = run_cgroup_path(&run->view, write.cgroup, write.setting->name);
-            agent_batch_write(batch, path, write.setting->value);
-            g_array_append_val(writes, write);
+            Setting *setting = &g_array_index(cgroup->settings, Setting, s);
+            char *path = run_cgroup_path(&run->view, cgroup->path, setting->name);
+            agent_batch_write(batch, path, setting->value);
+            g_ptr_array_add(settings, setting);
+            g_ptr_array_add(paths, path);
         }
     }
     guint failed;
     if (agent_batch_run(run->view.agent, batch, &failed, error))
         return TRUE;
-    if (failed < writes->len) {
-        const Write *write = &g_array_index(writes, Write, failed);
-        g_autofree char *path = run_cgroup_path(&run->view, write->cgroup, write->setting->name);
-        cgroups_blame(write->setting, path, run->view.agent, error);
-    }
+    if (failed < settings->len)
+        cgroups_blame(settings->pdata[failed], paths->pdata[failed], run->view.agent, error);
     return FALSE;
 }
 
@@ -188,7 +163,13 @@ gboolean cgroups_create_all(Run *run, GError **error)
     if (!choose_controllers(run, error))
         return FALSE;
     g_autoptr(AgentBatch) batch = agent_batch_new();
-    add_ancestors(run, batch);
+    g_autoptr(GString) ancestor = g_string_new(AGENT_CGROUP_MOUNT);
+    g_auto(GStrv) names = g_strsplit(run->scenario->root, "/", -1);
+    for (char **name = names; *name; name++) {
+        agent_batch_mkdir(batch, ancestor->str);
+        add_enabling(batch, ancestor->str, enabled_below(run, ".."));
+        g_string_append_printf(ancestor, "/%s", *name);
+    }
     for (guint i = 0; i < run->scenario->cgroups->len; i++)
         add_creation(run, batch, ((const ScenarioCgroup *)run->scenario->cgroups->pdata[i])->path);
     return agent_batch_run(run->view.agent, batch, NULL, error) && write_settings(run, error);

@@ -1,7 +1,6 @@
 #include "runner/run/guest/endings.h"
 
 #include "runner/base/text.h"
-#include "runner/run/guest/workload.h"
 #include "runner/run/private.h"
 
 #define OOM_VICTIM "Killed process "
@@ -52,33 +51,25 @@ static void fail_worker(const WorkInstance *instance, int signal)
                         "a worker of %s exited by itself, with status %d", who, instance->status);
 }
 
-static void judge_worker(WorkInstance *instance, const SpawnExit *end)
-{
-    const Work *work = instance->work;
-    Run *run = instance->workload->run;
-    if (end->problem) {
-        g_autoptr(GError) error = NULL;
-        g_autofree char *who = g_strdup_printf("%s in %s", work->kind, work->cgroup);
-        reason_fail(&error, REASON_WORKER_GAVE_UP, who, "%s gave up: %s", who, end->problem);
-        run_abort(&run->view, error);
-    } else if (end->signal != SIGKILL || !end->stopped) {
-        instance->awaits_cause = end->signal == SIGKILL && expects_oom_kill(run->scenario);
-        if (!instance->awaits_cause)
-            fail_worker(instance, end->signal);
-    }
-}
-
 void endings_judge_exit(WorkInstance *instance, const SpawnExit *end)
 {
     const Work *work = instance->work;
     Run *run = instance->workload->run;
-    if (work->kind) {
-        judge_worker(instance, end);
+    if (work->kind && end->problem) {
+        g_autoptr(GError) error = NULL;
+        g_autofree char *who = g_strdup_printf("%s in %s", work->kind, work->cgroup);
+        reason_fail(&error, REASON_WORKER_GAVE_UP, who, "%s gave up: %s", who, end->problem);
+        run_abort(&run->view, error);
+    } else if (work->kind) {
+        gboolean killed = end->signal == SIGKILL;
+        instance->awaits_cause = killed && !end->stopped && expects_oom_kill(run->scenario);
+        if (!instance->awaits_cause && !(killed && end->stopped))
+            fail_worker(instance, end->signal);
     } else if (end->stopped && !instance->judged) {
         fail_unseen_status(run, work, "was stopped");
     } else if (!end->stopped && work->status != WORK_ANY_STATUS && end->status != work->status) {
         g_autofree char *what = describe(work);
-        const char *words = g_strchomp(instance->transcript->last_words->str);
+        const char *words = g_strchomp(instance->stderr_tail->str);
         run_give_reason(&run->view, REASON_COMMAND_STATUS, what,
                         "`%s` in %s exited with status %d, not %d%s%s", what, place_of(work),
                         end->status, work->status, *words ? "\n" : "", words);
@@ -113,22 +104,18 @@ void endings_note_fault(Workload *workload, const FaultReport *report)
                          GUINT_TO_POINTER(g_ascii_strtoull(victim + strlen(OOM_VICTIM), NULL, 10)));
 }
 
-static gboolean was_oom_killed(const WorkInstance *instance)
-{
-    const Workload *workload = instance->workload;
-    const GArray *tasks = agent_spawn_tasks(workload->run->view.agent, instance->spawn);
-    for (guint i = 0; tasks && i < tasks->len; i++)
-        if (g_hash_table_contains(workload->oom_victims,
-                                  GUINT_TO_POINTER(g_array_index(tasks, SpawnTask, i).pid)))
-            return TRUE;
-    return FALSE;
-}
-
 void endings_judge_killed(Workload *workload)
 {
     for (guint i = 0; i < workload->instances->len; i++) {
         const WorkInstance *instance = workload->instances->pdata[i];
-        if (instance->awaits_cause && !was_oom_killed(instance))
+        if (!instance->awaits_cause)
+            continue;
+        const GArray *tasks = agent_spawn_tasks(workload->run->view.agent, instance->spawn);
+        gboolean oom_killed = FALSE;
+        for (guint t = 0; tasks && t < tasks->len; t++)
+            oom_killed |= g_hash_table_contains(
+                workload->oom_victims, GUINT_TO_POINTER(g_array_index(tasks, SpawnTask, t).pid));
+        if (!oom_killed)
             fail_worker(instance, SIGKILL);
     }
 }
@@ -137,7 +124,7 @@ gboolean endings_had_status_to_judge(const Workload *workload)
 {
     for (guint i = 0; i < workload->instances->len; i++) {
         const WorkInstance *instance = workload->instances->pdata[i];
-        if (instance->transcript && instance->ended && !instance->stopped &&
+        if (instance->stderr_tail && instance->ended && !instance->stopped &&
             instance->work->status != WORK_ANY_STATUS)
             return TRUE;
     }
@@ -150,7 +137,7 @@ GPtrArray *endings_list_stopped(const Workload *workload)
     guint left_out = 0;
     for (guint i = 0; i < workload->instances->len; i++) {
         const WorkInstance *instance = workload->instances->pdata[i];
-        if (!instance->transcript || !instance->stopped)
+        if (!instance->stderr_tail || !instance->stopped)
             continue;
         g_autofree char *what = describe(instance->work);
         if (lines->len < STOPPED_LISTED)
@@ -168,7 +155,7 @@ void endings_write_result(const Workload *workload, JsonOut *out)
     json_out_array(out, "commands");
     for (guint i = 0; i < workload->instances->len; i++) {
         const WorkInstance *instance = workload->instances->pdata[i];
-        if (!instance->transcript)
+        if (!instance->stderr_tail)
             continue;
         g_autofree char *command = describe(instance->work);
         json_out_object(out, NULL);
@@ -180,8 +167,8 @@ void endings_write_result(const Workload *workload, JsonOut *out)
         else
             json_out_null(out, "status");
         json_out_bool(out, "stopped", instance->stopped);
-        json_out_string(out, "stdout", instance->transcript->stdout_name);
-        json_out_string(out, "stderr", instance->transcript->stderr_name);
+        json_out_string(out, "stdout", instance->stdout_name);
+        json_out_string(out, "stderr", instance->stderr_name);
         json_out_end(out);
     }
     json_out_end(out);

@@ -4,10 +4,8 @@
 #include "runner/base/json/writer.h"
 #include "runner/run/guest/work.h"
 
-struct WorkInstance;
-
 /* @instance has just ended. */
-void endings_judge_exit(struct WorkInstance *instance, const SpawnExit *end);
+void endings_judge_exit(WorkInstance *instance, const SpawnExit *end);
 
 /* At the end of the run, before the work is stopped: fails each written status that is unseen. */
 void endings_judge(Workload *workload);

@@ -1,5 +1,4 @@
-#include "runner/run/guest/steps.h"
-
+/* What each kind of step does to the guest. */
 #include "runner/run/guest/cgroups.h"
 #include "runner/run/pace.h"
 #include "runner/run/private.h"
@@ -7,35 +6,24 @@
 #define STALE_US 20000
 #define KILL_US (8 * G_USEC_PER_SEC)
 
-typedef gboolean (*Action)(Run *run, const Step *step, GError **error);
-
 static gboolean enter_phase(Run *run, const Step *step, GError **error)
 {
     /* What earlier steps of this moment took to act belongs to the phase that is ending. */
     gboolean stale = pace_wait_us(run, run->ledger->now_us + STALE_US) == 0 ||
                      run->sampled_us < run->ledger->now_us;
-    if (stale && !run_sample(run, FALSE, error))
+    if (stale && !run_sample(run, (FreezeRequest){0}, error))
         return FALSE;
     ledger_enter_phase(run->ledger, step->name);
     g_array_append_vals(run->phases, &(PhaseStart){run->ledger->now_us, step->name}, 1);
     return TRUE;
 }
 
-static gboolean set(Run *run, const Step *step, GError **error)
-{
-    return cgroups_set(run, step->cgroup, &step->setting, error);
-}
-
-static gboolean create(Run *run, const Step *step, GError **error)
-{
-    return cgroups_create(run, step->cgroup, error);
-}
-
 /* Work may have made cgroups of its own below the one that goes. */
 static gboolean remove_cgroup(Run *run, const Step *step, GError **error)
 {
     g_autofree char *path = run_cgroup_path(&run->view, step->cgroup, NULL);
-    if (!agent_kill_cgroup(run->view.agent, path, KILL_US, error) || !run_sample(run, FALSE, error))
+    if (!agent_kill_cgroup(run->view.agent, path, KILL_US, error) ||
+        !run_sample(run, (FreezeRequest){0}, error))
         return FALSE;
     g_autoptr(AgentBatch) batch = agent_batch_new();
     g_autofree char *prefix = g_strconcat(step->cgroup, "/", NULL);
@@ -48,16 +36,6 @@ static gboolean remove_cgroup(Run *run, const Step *step, GError **error)
         agent_batch_rmdir(batch, folder);
     }
     return agent_batch_run(run->view.agent, batch, NULL, error);
-}
-
-static gboolean start(Run *run, const Step *step, GError **error)
-{
-    return work_launch(run->workload, step->work, error);
-}
-
-static gboolean stop(Run *run, const Step *step, GError **error)
-{
-    return work_end(run->workload, step->work, error);
 }
 
 static gboolean reassign_spawn(Run *run, const Step *step, guint32 spawn, GError **error)
@@ -79,12 +57,6 @@ static gboolean reassign(Run *run, const Step *step, GError **error)
             return FALSE;
     }
     return TRUE;
-}
-
-static gboolean freeze_cgroup(Run *run, const Step *step, GError **error)
-{
-    Setting setting = {"cgroup.freeze", step->kind == STEP_FREEZE ? "1" : "0", step->location};
-    return cgroups_set(run, step->cgroup, &setting, error);
 }
 
 static gboolean hotplug(Run *run, const Step *step, GError **error)
@@ -115,27 +87,48 @@ static gboolean offer_to_monitors(Run *run, const Step *step, GError **error)
     return machine_resume(run->machine, error);
 }
 
-static gboolean take_snapshot(Run *run, const Step *step, GError **error)
+static gboolean act(Run *run, const Step *step, GError **error)
 {
-    /* A hold that fails has ended the run already. */
-    return !run_hold(run) || offer_to_monitors(run, step, error);
+    switch (step->kind) {
+    case STEP_PHASE:
+        return enter_phase(run, step, error);
+    case STEP_SET:
+        return cgroups_set(run, step->cgroup, &step->setting, error);
+    case STEP_CREATE:
+        return cgroups_create(run, step->cgroup, error);
+    case STEP_REMOVE:
+        return remove_cgroup(run, step, error);
+    case STEP_START:
+        return work_launch(run->workload, step->work, FALSE, error);
+    case STEP_STOP:
+        return work_end(run->workload, step->work, error);
+    case STEP_MOVE:
+    case STEP_AFFINITY:
+        return reassign(run, step, error);
+    case STEP_FREEZE:
+    case STEP_THAW:
+        return cgroups_set(run, step->cgroup,
+                           &(Setting){.name = "cgroup.freeze",
+                                      .value = step->kind == STEP_FREEZE ? "1" : "0",
+                                      .location = step->location},
+                           error);
+    case STEP_OFFLINE:
+    case STEP_ONLINE:
+        return hotplug(run, step, error);
+    case STEP_PAUSE:
+        return pause_vm(run, step, error);
+    case STEP_SNAPSHOT:
+        /* A hold that fails has ended the run already. */
+        return !run_hold(run) || offer_to_monitors(run, step, error);
+    default:
+        return offer_to_monitors(run, step, error);
+    }
 }
-
-static const Action actions[] = {
-    [STEP_PHASE] = enter_phase,    [STEP_SET] = set,
-    [STEP_CREATE] = create,        [STEP_REMOVE] = remove_cgroup,
-    [STEP_START] = start,          [STEP_STOP] = stop,
-    [STEP_MOVE] = reassign,        [STEP_AFFINITY] = reassign,
-    [STEP_FREEZE] = freeze_cgroup, [STEP_THAW] = freeze_cgroup,
-    [STEP_OFFLINE] = hotplug,      [STEP_ONLINE] = hotplug,
-    [STEP_PAUSE] = pause_vm,       [STEP_SNAPSHOT] = take_snapshot,
-};
 
 gboolean step_take(Run *run, const Step *step, GError **error)
 {
-    Action action = step->kind < G_N_ELEMENTS(actions) ? actions[step->kind] : NULL;
     g_autoptr(GError) failure = NULL;
-    if ((action ? action : offer_to_monitors)(run, step, &failure))
+    if (act(run, step, &failure))
         return TRUE;
     if (g_error_matches(failure, AGENT_ERROR, AGENT_ERROR_REFUSED)) {
         g_autofree char *where = location_text(step->location);

@@ -1,17 +1,24 @@
 #include "runner/run/guest/work.h"
 
+#include "host/base/files.h"
+#include "runner/base/text.h"
 #include "runner/run/guest/endings.h"
-#include "runner/run/guest/workload.h"
 #include "runner/run/private.h"
+
+#include <unistd.h>
 
 #define GRACE_US G_USEC_PER_SEC
 #define KILL_US (4 * G_USEC_PER_SEC)
+#define STDERR_TAIL_BYTES 400
 #define OUTPUT_MAX_BYTES (G_GUINT64_CONSTANT(1) << 30)
 
 static void instance_free(void *data)
 {
     WorkInstance *instance = data;
-    g_clear_pointer(&instance->transcript, transcript_free);
+    g_free(instance->stdout_name);
+    g_free(instance->stderr_name);
+    if (instance->stderr_tail)
+        g_string_free(instance->stderr_tail, TRUE);
     g_free(instance);
 }
 
@@ -66,17 +73,38 @@ gboolean work_bring_programs(Workload *workload, GError **error)
     return TRUE;
 }
 
+/* They are not kept open: there may be more commands than descriptors. */
+static gboolean make_output_files(WorkInstance *instance, GError **error)
+{
+    Inventory *inventory = instance->workload->run->inventory;
+    guint number = ++instance->workload->commands;
+    g_autofree char *stem = text_file_name(instance->work->name);
+    instance->stdout_name = g_strdup_printf("output/%u-%s.out", number, stem);
+    instance->stderr_name = g_strdup_printf("output/%u-%s.err", number, stem);
+    g_autoptr(FILE) out = inventory_create(inventory, instance->stdout_name, error);
+    g_autoptr(FILE) err = out ? inventory_create(inventory, instance->stderr_name, error) : NULL;
+    instance->stderr_tail = err ? g_string_new(NULL) : NULL;
+    return err != NULL;
+}
+
 static void on_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes, size_t size,
                       void *data)
 {
     WorkInstance *instance = data;
     Run *run = instance->workload->run;
-    g_autoptr(GError) error = NULL;
+    GString *tail = instance->stderr_tail;
     instance->workload->output_bytes += size;
-    if (instance->workload->output_bytes > OUTPUT_MAX_BYTES)
+    if (instance->workload->output_bytes > OUTPUT_MAX_BYTES) {
         run_warn(&run->view, "the commands' output is cut at 1 GiB");
-    else if (instance->transcript &&
-             !transcript_add(instance->transcript, stream, bytes, size, &error))
+        return;
+    }
+    if (tail && stream == STDERR_FILENO) {
+        g_string_append_len(tail, bytes, size);
+        g_string_erase(tail, 0, tail->len - MIN(tail->len, STDERR_TAIL_BYTES));
+    }
+    const char *name = stream == STDERR_FILENO ? instance->stderr_name : instance->stdout_name;
+    g_autoptr(GError) error = NULL;
+    if (name && !inventory_append(run->inventory, name, bytes, size, &error))
         run_abort(&run->view, error);
 }
 
@@ -102,16 +130,6 @@ static char **guest_argv(const Workload *workload, const Work *work)
     return argv;
 }
 
-static SpawnSched sched_of(const Work *work)
-{
-    return (SpawnSched){.policy = work->policy,
-                        .nice = work->nice,
-                        .priority = work->priority,
-                        .runtime_us = work->runtime_us,
-                        .deadline_us = work->deadline_us,
-                        .period_us = work->period_us};
-}
-
 static gboolean spawn(Workload *workload, WorkInstance *instance, gboolean held, GError **error)
 {
     Run *run = workload->run;
@@ -126,7 +144,12 @@ static gboolean spawn(Workload *workload, WorkInstance *instance, gboolean held,
         .values = work->params,
         .count = work->kind ? work->count : 1,
         .cgroup = cgroup,
-        .sched = sched_of(work),
+        .sched = {.policy = work->policy,
+                  .nice = work->nice,
+                  .priority = work->priority,
+                  .runtime_us = work->runtime_us,
+                  .deadline_us = work->deadline_us,
+                  .period_us = work->period_us},
         .affinity = work->affinity,
         .held = held,
         .lifetime_us = work->for_us,
@@ -146,22 +169,18 @@ static gboolean spawn(Workload *workload, WorkInstance *instance, gboolean held,
     return FALSE;
 }
 
-static gboolean launch_work(Workload *workload, const Work *work, gboolean held, GError **error)
+gboolean work_launch(Workload *workload, const Work *work, gboolean held, GError **error)
 {
     for (guint copy = 0; copy < (work->kind ? 1 : work->count); copy++) {
         WorkInstance *instance = g_new(WorkInstance, 1);
         *instance = (WorkInstance){workload, work};
         g_ptr_array_add(workload->instances, instance);
-        if (!work->kind)
-            instance->transcript =
-                transcript_new(workload->run->inventory, ++workload->commands, work->name, error);
-        if ((!work->kind && !instance->transcript) || !spawn(workload, instance, held, error))
+        if ((!work->kind && !make_output_files(instance, error)) ||
+            !spawn(workload, instance, held, error))
             return FALSE;
-        FOR_EACH_MONITOR (workload->run, active, work_started) {
-            if (!active->monitor->work_started(&workload->run->view, active->state, work,
-                                               work->cgroup, instance->spawn, error))
-                return FALSE;
-        }
+        FOR_EACH_MONITOR (workload->run, active, work_started)
+            active->monitor->work_started(&workload->run->view, active->state, work,
+                                          instance->spawn);
     }
     return TRUE;
 }
@@ -171,16 +190,11 @@ gboolean work_hold_initial(Workload *workload, GError **error)
     gboolean has_workers = FALSE;
     for (guint i = 0; i < workload->run->scenario->work->len; i++) {
         const Work *work = workload->run->scenario->work->pdata[i];
-        if (work->at_start && !launch_work(workload, work, TRUE, error))
+        if (work->at_start && !work_launch(workload, work, TRUE, error))
             return FALSE;
         has_workers |= work->at_start && work->kind;
     }
     return !has_workers || agent_gather(workload->run->view.agent, error);
-}
-
-gboolean work_launch(Workload *workload, const Work *work, GError **error)
-{
-    return launch_work(workload, work, FALSE, error);
 }
 
 GArray *work_spawns(const Workload *workload, const Work *work)

@@ -189,16 +189,6 @@ static void remove_if_mapped(GHashTable *table, const void *key, const Subject *
         g_hash_table_remove(table, key);
 }
 
-static void bury(Ledger *ledger, Subject *subject)
-{
-    close_window_of(ledger, subject);
-    subject->alive = FALSE;
-    subject->complete &= subject->retired;
-    remove_if_mapped(ledger->by_path, subject->path, subject);
-    remove_if_mapped(ledger->by_id, &subject->id, subject);
-    remove_if_mapped(ledger->by_addr, &subject->addr.value, subject);
-}
-
 static Subject *see(Ledger *ledger, const Cgroup *cgroup)
 {
     Subject *subject = ledger_find_addr(ledger, cgroup->addr);
@@ -218,6 +208,7 @@ static Subject *see(Ledger *ledger, const Cgroup *cgroup)
     subject->leaf &= cgroup->leaf;
     subject->complete &= ledger->gap != GAP_LONG;
     subject->seen_us = ledger->now_us;
+    subject->alive = TRUE;
     return subject;
 }
 
@@ -227,13 +218,16 @@ void ledger_see_cgroups(Ledger *ledger, const GPtrArray *cgroups)
     for (guint i = 0; i < before->len; i++)
         ((Subject *)before->pdata[i])->alive = FALSE;
     ledger->live = g_ptr_array_sized_new(cgroups->len);
-    for (guint i = 0; i < cgroups->len; i++) {
-        Subject *subject = see(ledger, cgroups->pdata[i]);
-        subject->alive = TRUE;
-        g_ptr_array_add(ledger->live, subject);
-    }
+    for (guint i = 0; i < cgroups->len; i++)
+        g_ptr_array_add(ledger->live, see(ledger, cgroups->pdata[i]));
     for (guint i = 0; i < before->len; i++) {
-        if (!((Subject *)before->pdata[i])->alive)
-            bury(ledger, before->pdata[i]);
+        Subject *subject = before->pdata[i];
+        if (subject->alive)
+            continue;
+        close_window_of(ledger, subject);
+        subject->complete &= subject->retired;
+        remove_if_mapped(ledger->by_path, subject->path, subject);
+        remove_if_mapped(ledger->by_id, &subject->id, subject);
+        remove_if_mapped(ledger->by_addr, &subject->addr.value, subject);
     }
 }

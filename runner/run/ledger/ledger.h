@@ -1,4 +1,4 @@
-/* Every metric of a run, by cgroup and by phase. Parts of the run put figures in at each freeze;
+/* Every metric of a run, by cgroup and by phase. Monitors put figures in at each freeze;
  * expectations, results and reports take them out by name. Its size does not grow with time. */
 #pragma once
 

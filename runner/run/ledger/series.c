@@ -78,7 +78,7 @@ static void extend(Summary *summary, const Series *series, guint64 span_us, Gap 
         summary->peak = summary->lowest = NAN;
 }
 
-static Series *put(Ledger *ledger, Subject *subject, const Metric *metric, double value)
+void ledger_put(Ledger *ledger, Subject *subject, const Metric *metric, double value)
 {
     Series *series = open_series(subject, metric);
     gboolean is_level = metric->kind == METRIC_LEVEL;
@@ -90,12 +90,12 @@ static Series *put(Ledger *ledger, Subject *subject, const Metric *metric, doubl
     if (ledger->freeze <= 1) {
         series->base = is_level ? 0 : value;
         series->value = series->latest = is_level ? value : 0;
-        return series;
+        return;
     }
     /* No time has passed: what has grown is left for the next interval. */
     if (span_us == 0) {
         series->growth = 0;
-        return series;
+        return;
     }
 
     value -= series->base;
@@ -109,18 +109,12 @@ static Series *put(Ledger *ledger, Subject *subject, const Metric *metric, doubl
     if (is_level) {
         note_extreme(&series->whole, value, TRUE);
         note_extreme(phase, value, TRUE);
-        return series;
+        return;
     }
     series->window_growth += series->growth;
     series->window_us += span_us;
     if (ledger->window_ends)
         series_close_window(ledger, series, metric);
-    return series;
-}
-
-void ledger_put(Ledger *ledger, Subject *subject, const Metric *metric, double value)
-{
-    put(ledger, subject, metric, value);
 }
 
 static void add_growth(Summary *summary, const Histogram *now, const Histogram *before)
@@ -160,7 +154,8 @@ void ledger_put_unfinished(Ledger *ledger, Subject *subject, const Metric *metri
 void ledger_put_histogram(Ledger *ledger, Subject *subject, const Metric *metric,
                           const Histogram *cumulative)
 {
-    Series *series = put(ledger, subject, metric, (double)histogram_count(cumulative));
+    ledger_put(ledger, subject, metric, (double)histogram_count(cumulative));
+    Series *series = open_series(subject, metric);
     if (!series->last_histogram)
         series->last_histogram = g_new0(Histogram, 1);
     if (ledger->freeze > 1 && ledger->interval_us == 0)

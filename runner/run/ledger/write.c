@@ -62,15 +62,17 @@ void ledger_write_sample(const Ledger *ledger, JsonOut *out)
     json_out_end(out);
 }
 
-static void write_histogram(const Histogram *histogram, gboolean with_buckets, JsonOut *out)
+void histogram_write(const Histogram *histogram, JsonOut *out)
 {
     json_out_uint(out, "count", histogram_count(histogram));
     json_out_number(out, "p50", histogram_percentile_us(histogram, 0.5));
     json_out_number(out, "p90", histogram_percentile_us(histogram, 0.9));
     json_out_number(out, "p99", histogram_percentile_us(histogram, 0.99));
     json_out_number(out, "max", histogram_percentile_us(histogram, 1));
-    if (!with_buckets)
-        return;
+}
+
+static void write_buckets(const Histogram *histogram, JsonOut *out)
+{
     json_out_array(out, "buckets");
     for (guint b = 0; histogram && b < HISTOGRAM_BUCKETS; b++) {
         if (!histogram->counts[b])
@@ -95,7 +97,9 @@ static void write_summary(const Summary *summary, const Metric *metric, gboolean
     }
     json_out_number(out, "value", summary_value(summary, metric));
     if (metric->kind == METRIC_HISTOGRAM) {
-        write_histogram(summary->histogram, whole, out);
+        histogram_write(summary->histogram, out);
+        if (whole)
+            write_buckets(summary->histogram, out);
         return;
     }
     if (metric->kind != METRIC_LEVEL)

@@ -9,3 +9,6 @@ void ledger_write_sample(const Ledger *ledger, JsonOut *out);
 
 /* For result.json. */
 void ledger_write_result(const Ledger *ledger, JsonOut *out);
+
+/* The count and the percentiles of @histogram, which may be NULL. */
+void histogram_write(const Histogram *histogram, JsonOut *out);

@@ -1,9 +1,8 @@
 /* The end of a run: the last sample, the judgement, and the result. */
 #include "runner/run/guest/endings.h"
-#include "runner/run/guest/setup.h"
 #include "runner/run/output/result.h"
 #include "runner/run/private.h"
-#include "runner/run/verify/verify.h"
+#include "runner/run/verify.h"
 
 #define NOTEWORTHY_WAIT_SHARE 0.1
 
@@ -24,6 +23,24 @@ void run_conclude(Run *run)
             active->monitor->judge(&run->view, active->state);
     }
     run_settle_failure(run);
+}
+
+static gboolean collect_files(Run *run, GError **error)
+{
+    g_autofree char *folder = inventory_draft(run->inventory, "collected");
+    CollectBudget budget = COLLECT_BUDGET_DEFAULT;
+    for (const char *const *pattern = run->scenario->collect; *pattern; pattern++) {
+        g_autoptr(GError) failure = NULL;
+        if (payload_collect(run->view.agent, *pattern, folder, &budget, &failure))
+            continue;
+        if (!g_error_matches(failure, AGENT_ERROR, AGENT_ERROR_REFUSED)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return FALSE;
+        }
+        run_warn(&run->view, "collect: %s", failure->message);
+    }
+    return !g_file_test(folder, G_FILE_TEST_EXISTS) ||
+           inventory_publish(run->inventory, "collected", error);
 }
 
 static gboolean wind_down(Run *run, GError **error)
@@ -47,17 +64,10 @@ static gboolean wind_down(Run *run, GError **error)
         if (!active->monitor->stop(&run->view, active->state, error))
             return FALSE;
     }
-    return setup_collect(run, error) && machine_poll(run->machine, NULL, 0, 0, error);
+    return collect_files(run, error) && machine_poll(run->machine, NULL, 0, 0, error);
 }
 
-static void finish_faults(Run *run)
-{
-    g_autoptr(GError) error = NULL;
-    if (!machine_finish_faults(run->machine, &error) && !run->status.guest_lost)
-        run_add_reason(&run->view, reason_from_error(error, "kernel-log"));
-}
-
-static void warn_of_host(Run *run)
+static void add_last_warnings(Run *run)
 {
     double share = run->host_wait.share;
     if (run->status.verdict == VERDICT_FAIL && share > NOTEWORTHY_WAIT_SHARE &&
@@ -68,31 +78,12 @@ static void warn_of_host(Run *run)
                  share * 100);
     if (run->ledger->gap_reason)
         run_warn(&run->view, "%s", run->ledger->gap_reason);
-}
-
-static void warn_if_nothing_was_judged(Run *run)
-{
     if (run->status.verdict == VERDICT_PASS && run->scenario->expect->len == 0 &&
         !run->options.verify && !run->options.needs_no_checks &&
         !endings_had_status_to_judge(run->workload))
         run_warn(&run->view,
                  "there was nothing to judge: the scenario has no expectations, so this pass "
                  "says only that nothing crashed or stalled");
-}
-
-static void excuse_emulator_fault(Run *run)
-{
-    const char *fault =
-        run->status.verdict == VERDICT_FAIL ? machine_emulator_fault(run->machine) : NULL;
-    if (!fault)
-        return;
-    run->status.verdict = VERDICT_BROKEN;
-    g_ptr_array_insert(run->status.reasons, 0,
-                       reason_new(REASON_EMULATOR_FAULT, "cpu-flags", g_strdup(fault)));
-}
-
-static void warn_of_console_log(Run *run)
-{
     g_autoptr(GError) error = NULL;
     if (!machine_check_console_log(run->machine, &error))
         run_warn(&run->view, "%s", error->message);
@@ -104,13 +95,21 @@ Verdict run_finish(Run *run)
     host_wait_end(&run->host_wait, run->machine);
     if (run->view.payload && !run->status.guest_lost && !wind_down(run, &error))
         run_go_on(run, error);
-    finish_faults(run);
+    g_autoptr(GError) unread = NULL;
+    if (!machine_finish_faults(run->machine, &unread) && !run->status.guest_lost)
+        run_add_reason(&run->view, reason_from_error(unread, "kernel-log"));
     endings_judge_killed(run->workload);
     run_settle_failure(run);
-    excuse_emulator_fault(run);
-    warn_of_host(run);
-    warn_if_nothing_was_judged(run);
-    warn_of_console_log(run);
+
+    const char *emulator_fault =
+        run->status.verdict == VERDICT_FAIL ? machine_emulator_fault(run->machine) : NULL;
+    if (emulator_fault) {
+        run->status.verdict = VERDICT_BROKEN;
+        g_ptr_array_insert(
+            run->status.reasons, 0,
+            reason_new(REASON_EMULATOR_FAULT, "cpu-flags", g_strdup(emulator_fault)));
+    }
+    add_last_warnings(run);
     ui_clear(run->view.ui);
 
     g_autoptr(GError) failure = NULL;

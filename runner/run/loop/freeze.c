@@ -47,16 +47,6 @@ static gboolean read_steadily(Run *run, gint64 *read_at_us, GError **error)
     }
 }
 
-static void keep_time(Run *run)
-{
-    const Sampler *sampler = run->sampler;
-    run->freeze.walk = sampler->walk;
-    run->freeze.clock_ns = run->reached_ns = sampler->clock_ns;
-    if (run->ledger->freeze == 0)
-        run->freeze.baseline_ns = run->freeze.clock_ns;
-    ledger_begin_freeze(run->ledger, (run->freeze.clock_ns - run->freeze.baseline_ns) / 1000);
-}
-
 static gboolean write_sample(Run *run, GError **error)
 {
     FILE *file = run->samples;
@@ -92,7 +82,11 @@ gboolean run_take_in(Run *run, const FreezeRequest *request, GError **error)
 {
     Sampler *sampler = run->sampler;
     guint64 previous_ns = run->freeze.clock_ns;
-    keep_time(run);
+    run->freeze.walk = sampler->walk;
+    run->freeze.clock_ns = run->reached_ns = sampler->clock_ns;
+    if (run->ledger->freeze == 0)
+        run->freeze.baseline_ns = run->freeze.clock_ns;
+    ledger_begin_freeze(run->ledger, (run->freeze.clock_ns - run->freeze.baseline_ns) / 1000);
     run->held_at_us = machine_frozen_at_us(run->machine);
     FOR_EACH_MONITOR (run, active, read)
         active->monitor->read(&run->view, active->state);
@@ -116,20 +110,10 @@ gboolean run_take_in(Run *run, const FreezeRequest *request, GError **error)
     return request->hold || !failing || run->options.hold_on_failure || resume(run, FALSE, error);
 }
 
-static gboolean take_freeze(Run *run, FreezeRequest request, GError **error)
+gboolean run_sample(Run *run, FreezeRequest request, GError **error)
 {
     request.was_frozen = machine_is_frozen(run->machine);
     return read_steadily(run, &request.read_at_us, error) && run_take_in(run, &request, error);
-}
-
-gboolean run_sample(Run *run, gboolean hold, GError **error)
-{
-    return take_freeze(run, (FreezeRequest){.hold = hold}, error);
-}
-
-gboolean run_look(Run *run, guint64 sample_at_us, GError **error)
-{
-    return take_freeze(run, (FreezeRequest){.sample_at_us = sample_at_us}, error);
 }
 
 void run_settle_failure(Run *run)

@@ -1,6 +1,6 @@
 /* The start of a run: the boot, the set-up, and the baseline at time 0. */
+#include "runner/run/guest/cgroups.h"
 #include "runner/run/guest/endings.h"
-#include "runner/run/guest/setup.h"
 #include "runner/run/private.h"
 
 void run_hear_fault(const FaultReport *report, void *data)
@@ -21,7 +21,12 @@ static gboolean boot(Run *run, GError **error)
                                              .fault = run_hear_fault,
                                              .idle = run_sample_while_waiting,
                                              .data = run});
-    g_autofree char *kernel_args = setup_kernel_args(run);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, (const char **)run->scenario->kernel_args);
+    if (run->options.kernel_args)
+        g_strv_builder_addv(builder, (const char **)run->options.kernel_args);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    g_autofree char *kernel_args = g_strjoinv(" ", words);
     run->stage = "boot";
     gboolean booted = machine_boot(machine, &run->scenario->shape, kernel_args, error);
     run->view.target = machine_target(machine);
@@ -59,8 +64,56 @@ static gboolean check_machine(Run *run, GError **error)
     return machine_check_clock(run->machine, error);
 }
 
-static gboolean prepare_monitors(Run *run, GError **error)
+/* A kernel without one of them is skipped. */
+static gboolean load_modules(Run *run, GError **error)
 {
+    const char *const *names = run->scenario->modules;
+    g_autoptr(GError) failure = NULL;
+    if (!names[0] || machine_load_modules(run->machine, names, TRUE, &failure))
+        return TRUE;
+    if (error_is_usage(failure))
+        return reason_fail(error, REASON_REQUIREMENT_UNMET, "modules", "%s", failure->message);
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
+}
+
+static gboolean write_sysctls(Run *run, GError **error)
+{
+    for (guint i = 0; i < run->scenario->sysctls->len; i++) {
+        const Setting *sysctl = &g_array_index(run->scenario->sysctls, Setting, i);
+        g_autofree char *path =
+            g_strdelimit(g_strconcat("/proc/sys/", sysctl->name, NULL), ".", '/');
+        if (!agent_write(run->view.agent, path, sysctl->value, error)) {
+            cgroups_blame(sysctl, path, run->view.agent, error);
+            return FALSE;
+        }
+    }
+    return TRUE;
+}
+
+static gboolean bring_files(Run *run, GError **error)
+{
+    for (guint i = 0; i < run->scenario->includes->len; i++) {
+        const Include *file = &g_array_index(run->scenario->includes, Include, i);
+        if (!payload_add_path_at(run->view.payload, file->host_path, file->guest_path, error))
+            return FALSE;
+    }
+    for (char **path = run->options.includes; path && *path; path++) {
+        g_autofree char *placed = payload_add_path(run->view.payload, *path, NULL, error);
+        if (!placed)
+            return FALSE;
+    }
+    return work_bring_programs(run->workload, error);
+}
+
+/* Turns the freshly booted guest into the one that the scenario describes. */
+static gboolean set_up(Run *run, GError **error)
+{
+    guint count = run->scenario->cgroups->len;
+    ui_progress(run->view.ui, "Setting up %u cgroup%s", count, count == 1 ? "" : "s");
+    if (!load_modules(run, error) || !write_sysctls(run, error) || !bring_files(run, error) ||
+        !cgroups_create_all(run, error))
+        return FALSE;
     FOR_EACH_MONITOR (run, active, prepare) {
         if (!active->monitor->prepare(&run->view, active->state, error))
             return FALSE;
@@ -72,7 +125,8 @@ static gboolean prepare_monitors(Run *run, GError **error)
  * for which the host is slow to tell it does not count as the work's. */
 static gboolean begin(Run *run, GError **error)
 {
-    if (!work_hold_initial(run->workload, error) || !run_sample(run, TRUE, error))
+    if (!work_hold_initial(run->workload, error) ||
+        !run_sample(run, (FreezeRequest){.hold = TRUE}, error))
         return FALSE;
     run->sampling = TRUE;
     run->stage = "run";
@@ -85,8 +139,7 @@ gboolean run_start(Run *run)
 {
     GError *error = NULL;
     if (!run->status.over && boot(run, &error) && check_machine(run, &error) &&
-        setup_guest(run, &error) && prepare_monitors(run, &error) && !run->status.over &&
-        begin(run, &error))
+        set_up(run, &error) && !run->status.over && begin(run, &error))
         return !run->status.over;
     run_go_on(run, error);
     return FALSE;

@@ -14,8 +14,9 @@ static gboolean sample_if_due(Run *run, guint64 wanted_us, guint64 hold_at_us, g
     if (*wait_us == 0 && !pace_has_reached(run, due_us, &reached, error))
         return FALSE;
     guint64 sample_at_us = pace_next_sample_us(run, MIN(wanted_us, hold_at_us));
-    return !reached || (due_us < sample_at_us ? run_look(run, sample_at_us, error)
-                                              : run_sample(run, due_us == hold_at_us, error));
+    FreezeRequest request = due_us < sample_at_us ? (FreezeRequest){.sample_at_us = sample_at_us}
+                                                  : (FreezeRequest){.hold = due_us == hold_at_us};
+    return !reached || run_sample(run, request, error);
 }
 
 gint64 run_sample_while_waiting(void *data, GError **error)
@@ -40,18 +41,14 @@ gboolean run_wait(const RunView *view, gint64 timeout_us, GError **error)
 
 /* A ping disturbs the guest a little. Under icount it goes by guest time, so that a slower host
  * does not send more of them; pace.c pings a guest whose clock stands still. */
-static gboolean is_ping_due(const Run *run)
-{
-    if (run->options.machine.icount)
-        return run->ledger->now_us - run->pinged_us > PING_EVERY_US;
-    return g_get_monotonic_time() - agent_heard_us(run->view.agent) > PING_EVERY_US;
-}
-
-static gboolean check_pulse(Run *run, GError **error)
+static gboolean check_agent_answers(Run *run, GError **error)
 {
     Agent *agent = run->view.agent;
     gint64 asked_us = agent_ping_sent_us(agent);
-    if (!asked_us && is_ping_due(run)) {
+    gboolean due = run->options.machine.icount
+                       ? run->ledger->now_us - run->pinged_us > PING_EVERY_US
+                       : g_get_monotonic_time() - agent_heard_us(agent) > PING_EVERY_US;
+    if (!asked_us && due) {
         agent_ping_start(agent);
         run->pinged_us = run->ledger->now_us;
     }
@@ -69,7 +66,7 @@ static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count,
     guint64 wanted_us = MIN(schedule_next_us(schedule), end_us);
     guint64 due_us = pace_next_freeze_us(run, MIN(wanted_us, hold_at_us));
     if (!machine_wait(run->machine, fds, fd_count, pace_wait_us(run, due_us), error) ||
-        !check_pulse(run, error))
+        !check_agent_answers(run, error))
         return FALSE;
 
     /* The last freeze is held, for the conclusion. */
@@ -108,8 +105,9 @@ gboolean run_hold(Run *run)
         return FALSE;
     gboolean sampled =
         machine_is_frozen(run->machine) && run->held_at_us == machine_frozen_at_us(run->machine);
-    gboolean held = run->sampling ? sampled || run_sample(run, TRUE, &error)
-                                  : machine_freeze(run->machine, &error);
+    gboolean held = run->sampling
+                        ? sampled || run_sample(run, (FreezeRequest){.hold = TRUE}, &error)
+                        : machine_freeze(run->machine, &error);
     /* A run that has been cut short has its reason already. */
     if (!held && run->status.cut_short)
         g_clear_error(&error);

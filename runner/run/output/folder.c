@@ -1,8 +1,9 @@
 #include "runner/run/output/folder.h"
 
+#include "host/base/files.h"
 #include "runner/base/error.h"
+#include "runner/base/json/reader.h"
 #include "runner/base/text.h"
-#include "runner/run/output/origin.h"
 
 #include <fnmatch.h>
 
@@ -13,6 +14,90 @@ static const char *const usual_files[] = {
     "postmortem-2.txt",     "postmortem-2.json",    "postmortem-2.snapshot", "scheduler-dump.txt",
     "output/scheduler.out", "output/scheduler.err",
 };
+
+/* Which scenario the run in a folder came from. A scenario stays the same one when it is edited, so
+ * it is known by its file, and not by its text or its name. Members are NULL where not known. */
+typedef struct {
+    char *name;
+    char *file;     /* an absolute path, or else the name of a shipped scenario or of a command */
+    char *relative; /* the way from the folder to the file, for when both have moved together */
+} Origin;
+
+static void origin_clear(Origin *origin)
+{
+    g_free(origin->name);
+    g_free(origin->file);
+    g_free(origin->relative);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Origin, origin_clear)
+
+/* @what is as scenario_load() takes it. A link that names the file, such as /dev/stdin, is kept. */
+static char *file_of(const char *what)
+{
+    if (!strchr(what, '/') && !g_file_test(what, G_FILE_TEST_IS_REGULAR) &&
+        !g_str_has_suffix(what, ".yaml"))
+        return g_strdup(what);
+    return g_canonicalize_filename(what, NULL);
+}
+
+static Origin origin_read(const Inventory *inventory)
+{
+    if (inventory_note(inventory, "scenario-file"))
+        return (Origin){.name = g_strdup(inventory_note(inventory, "scenario-name")),
+                        .file = g_strdup(inventory_note(inventory, "scenario-file")),
+                        .relative = g_strdup(inventory_note(inventory, "scenario-relative"))};
+
+    /* A folder with no record has only the command that reproduces its run. A relative path in that
+     * is taken to start where this command does. */
+    static const char *const members[] = {"scenario", "reproduce", NULL};
+    g_autofree char *path = g_build_filename(inventory_folder(inventory), "result.json", NULL);
+    g_autoptr(JsonObject) result = g_file_test(path, G_FILE_TEST_IS_REGULAR)
+                                       ? json_in_file(path, &(JsonIn){.only = members}, NULL)
+                                       : NULL;
+    const char *command = json_in_string(result, "reproduce");
+    g_auto(GStrv) argv = NULL;
+    int argc;
+    if (!command || !g_shell_parse_argv(command, &argc, &argv, NULL) || argc < 3 ||
+        !g_str_equal(argv[1], "run"))
+        return (Origin){0};
+    return (Origin){.name = g_strdup(json_in_string(result, "scenario")), .file = file_of(argv[2])};
+}
+
+/* Both are absolute. */
+static char *way_between(const char *folder, const char *file)
+{
+    g_autofree char *from = g_build_filename(folder, "/", NULL);
+    size_t shared = 0;
+    for (size_t i = 0; from[i] && from[i] == file[i]; i++)
+        shared = from[i] == '/' ? i + 1 : shared;
+    GString *way = g_string_new(file + shared);
+    for (const char *slash = from + shared; (slash = strchr(slash, '/')); slash++)
+        g_string_prepend(way, "../");
+    return g_string_free(way, FALSE);
+}
+
+static gboolean origin_write(Inventory *inventory, const Scenario *scenario, GError **error)
+{
+    g_autofree char *file = file_of(scenario->origin);
+    g_autofree char *folder = g_canonicalize_filename(inventory_folder(inventory), NULL);
+    g_autofree char *relative = g_path_is_absolute(file) ? way_between(folder, file) : NULL;
+    return inventory_set_note(inventory, "scenario-name", scenario->name, error) &&
+           inventory_set_note(inventory, "scenario-file", file, error) &&
+           (!relative || inventory_set_note(inventory, "scenario-relative", relative, error));
+}
+
+static char *from_folder(const Inventory *inventory, const char *relative)
+{
+    g_autofree char *folder = g_canonicalize_filename(inventory_folder(inventory), NULL);
+    return relative ? g_canonicalize_filename(relative, folder) : NULL;
+}
+
+static gboolean is_same_file(const char *file, const char *other)
+{
+    return other &&
+           (g_str_equal(file, other) ||
+            (g_path_is_absolute(file) && g_path_is_absolute(other) && files_are_same(file, other)));
+}
 
 /* Checks all below @name that the globs @parts match, a folder's depth for each. */
 static gboolean check_matches(const Inventory *inventory, const char *name, char **parts,
@@ -91,9 +176,17 @@ static FolderOwner owner_of(const Inventory *inventory, const Scenario *scenario
 {
     if (!earlier->file)
         return FOLDER_FREE;
-    if (has_scenario_text(inventory, scenario) || origin_is_of(earlier, inventory, scenario))
+    g_autofree char *file = file_of(scenario->origin);
+    g_autofree char *moved = from_folder(inventory, earlier->relative);
+    /* A scenario is also its own copy in the folder. */
+    g_autofree char *copy = from_folder(inventory, SCENARIO_FILE);
+    if (has_scenario_text(inventory, scenario) || is_same_file(file, earlier->file) ||
+        is_same_file(file, moved) || is_same_file(file, copy))
         return FOLDER_OWN;
-    return origin_is_gone(earlier, inventory) ? FOLDER_ORPHAN : FOLDER_OTHER;
+    gboolean gone = g_path_is_absolute(earlier->file) &&
+                    !g_file_test(earlier->file, G_FILE_TEST_EXISTS) &&
+                    !(moved && g_file_test(moved, G_FILE_TEST_EXISTS));
+    return gone ? FOLDER_ORPHAN : FOLDER_OTHER;
 }
 
 gboolean folder_find_owner(const char *folder, const Scenario *scenario, FolderOwner *owner,

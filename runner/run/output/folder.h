@@ -4,6 +4,9 @@
 #include "runner/base/inventory/inventory.h"
 #include "runner/scenario/scenario.h"
 
+/* The scenario's text, in the folder. */
+#define SCENARIO_FILE "scenario.yaml"
+
 /* Whose results a folder holds. */
 typedef enum {
     FOLDER_FREE,   /* none, or none that tell their scenario */

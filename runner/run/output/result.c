@@ -7,21 +7,9 @@
 #include "runner/run/guest/endings.h"
 #include "runner/run/ledger/write.h"
 #include "runner/run/private.h"
-#include "runner/run/verify/verify.h"
+#include "runner/run/verify.h"
 
 #include <math.h>
-
-/* Of two with one key, the later wins. */
-static void write_labels(char **labels, JsonOut *out)
-{
-    g_autoptr(JsonNode) node = json_node_new(JSON_NODE_OBJECT);
-    json_node_take_object(node, json_object_new());
-    for (char **label = labels; label && *label; label++) {
-        g_auto(GStrv) pair = g_strsplit(*label, "=", 2);
-        json_object_set_string_member(json_node_get_object(node), pair[0], pair[1]);
-    }
-    json_out_node(out, "labels", node);
-}
 
 static void write_reasons(const GPtrArray *reasons, JsonOut *out)
 {
@@ -49,7 +37,15 @@ static void write_heading(const ResultHeading *heading, JsonOut *out)
     json_out_string(out, "scenario", heading->scenario);
     json_out_string(out, "verdict", verdict_name(heading->verdict));
     write_reasons(heading->reasons, out);
-    write_labels(heading->labels, out);
+
+    /* Of two labels with one key, the later wins. */
+    g_autoptr(JsonNode) labels = json_node_new(JSON_NODE_OBJECT);
+    json_node_take_object(labels, json_object_new());
+    for (char **label = heading->labels; label && *label; label++) {
+        g_auto(GStrv) pair = g_strsplit(*label, "=", 2);
+        json_object_set_string_member(json_node_get_object(labels), pair[0], pair[1]);
+    }
+    json_out_node(out, "labels", labels);
     json_out_string(out, "started", started);
     json_out_string(out, "reproduce", heading->reproduce);
 }

@@ -3,7 +3,7 @@
 #include "runner/base/text_table.h"
 #include "runner/run/guest/endings.h"
 #include "runner/run/private.h"
-#include "runner/run/verify/verify.h"
+#include "runner/run/verify.h"
 
 #define MAX_ROWS 40
 #define NAME_MIN_WIDTH 14

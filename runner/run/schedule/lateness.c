@@ -48,28 +48,21 @@ void lateness_free(Lateness *lateness)
     g_free(lateness);
 }
 
-/* How long the kernel takes over the others is part of what is being tested. */
-static gboolean acts_only_at_its_end(const Step *step)
-{
-    return step->kind == STEP_SET || step->kind == STEP_CREATE || step->kind == STEP_START ||
-           step->kind == STEP_STOP || step->kind == STEP_MOVE || step->kind == STEP_AFFINITY ||
-           step->kind == STEP_FREEZE || step->kind == STEP_THAW;
-}
-
-static gboolean changes_the_machine(const Step *step)
-{
-    return step->kind == STEP_OFFLINE || step->kind == STEP_ONLINE ||
-           step->kind == STEP_SCHEDULER_DETACH || step->kind == STEP_SCHEDULER_ATTACH ||
-           step->kind == STEP_SCHEDULER_RESTART || step->kind == STEP_SCHEDULER_SWAP;
-}
-
 void lateness_add(Lateness *lateness, guint step, guint64 began_us, guint64 ended_us)
 {
     const Step *late = lateness->scenario->steps->pdata[step];
-    guint64 acted_us = acts_only_at_its_end(late) ? ended_us : began_us;
+    StepKind kind = late->kind;
+    /* How long the kernel takes over the other kinds is part of what is being tested. */
+    gboolean acts_at_end = kind == STEP_SET || kind == STEP_CREATE || kind == STEP_START ||
+                           kind == STEP_STOP || kind == STEP_MOVE || kind == STEP_AFFINITY ||
+                           kind == STEP_FREEZE || kind == STEP_THAW;
+    guint64 acted_us = acts_at_end ? ended_us : began_us;
     guint64 due_us = late->at_us;
-    /* Such steps in a row are a sequence, which may take its time as long as it fits in the run. */
-    if (changes_the_machine(late)) {
+    /* Changes of CPUs or of scheduler in a row are a sequence, which may take its time as long as
+     * it fits in the run. */
+    if (kind == STEP_OFFLINE || kind == STEP_ONLINE || kind == STEP_SCHEDULER_DETACH ||
+        kind == STEP_SCHEDULER_ATTACH || kind == STEP_SCHEDULER_RESTART ||
+        kind == STEP_SCHEDULER_SWAP) {
         if (began_us < lateness->scenario->duration_us)
             due_us = MAX(due_us, lateness->kernel_busy_us);
         lateness->kernel_busy_us = ended_us;
@@ -94,8 +87,7 @@ void lateness_add(Lateness *lateness, guint step, guint64 began_us, guint64 ende
         REASON_STEP_LATE, late->text,
         g_strdup_printf(
             "%s: the step \"%s\" came too late for the scenario to mean what it says: it was due "
-            "at "
-            "%s, and took effect at %s; leave more time around it, or use a quieter host",
+            "at %s, and took effect at %s; leave more time around it, or use a quieter host",
             where, late->text, due, acted));
 }
 

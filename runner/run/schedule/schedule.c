@@ -1,6 +1,5 @@
 #include "runner/run/schedule/schedule.h"
 
-#include "runner/run/guest/steps.h"
 #include "runner/run/pace.h"
 #include "runner/run/private.h"
 #include "runner/run/schedule/lateness.h"

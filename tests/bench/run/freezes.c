@@ -30,7 +30,7 @@ static Costs measure(guint cgroups, guint cpus)
         ck_assert(machine_freeze(run_machine(run), NULL) && machine_resume(run_machine(run), NULL));
         bare[i] = last_pause_us(run_machine(run));
         g_usleep(BETWEEN_US);
-        ck_assert(run_sample(run, FALSE, NULL));
+        ck_assert(run_sample(run, (FreezeRequest){0}, NULL));
         whole[i] = last_pause_us(run_machine(run));
     }
     ck_assert_uint_eq(run_view(run)->ledger->live->len, cgroups);
@@ -102,7 +102,7 @@ static double spin_rate(Run *run, guint freezes)
     guint64 start_us = run_view(run)->ledger->now_us;
     for (guint i = 0; i < freezes; i++) {
         g_usleep(500000 / freezes);
-        ck_assert(run_sample(run, FALSE, NULL));
+        ck_assert(run_sample(run, (FreezeRequest){0}, NULL));
     }
     return (ledger_series(run_view(run)->ledger->machine, metric)->value - iterations) /
            (double)(run_view(run)->ledger->now_us - start_us);

@@ -224,30 +224,26 @@ static void print_line(FILE *stream, const char *label, const char *value)
 static void print_inspect(const RunView *run, const char *snapshot, FILE *stream)
 {
     g_autofree char *path = g_build_filename(run->shown_folder, snapshot, NULL);
-    g_autofree char *command =
-        text_command_line((const char *const[]){"coldread", "inspect", path, NULL});
+    g_autofree char *command = text_command_line(WORDS("coldread", "inspect", path));
     print_line(stream, "snapshot: ", command);
-}
-
-static void print_capture(const RunView *run, const Capture *capture, FILE *stream)
-{
-    g_autofree char *when = text_duration((double)capture->t_us);
-    fprintf(stream, "  post-mortem at %s, when %s:\n", when, capture->trigger);
-    for (char **line = capture->diagnosis; *line; line++)
-        print_line(stream, "  ", *line);
-    if (capture->text) {
-        g_autofree char *path = g_build_filename(run->shown_folder, capture->text, NULL);
-        print_line(stream, "in full: ", path);
-    }
-    if (capture->snapshot)
-        print_inspect(run, capture->snapshot, stream);
 }
 
 static void postmortem_print(const RunView *run, void *state, FILE *stream)
 {
     const PostmortemMonitor *monitor = state;
-    for (guint i = 0; i < monitor->count; i++)
-        print_capture(run, &monitor->captures[i], stream);
+    for (guint i = 0; i < monitor->count; i++) {
+        const Capture *capture = &monitor->captures[i];
+        g_autofree char *when = text_duration((double)capture->t_us);
+        fprintf(stream, "  post-mortem at %s, when %s:\n", when, capture->trigger);
+        for (char **line = capture->diagnosis; *line; line++)
+            print_line(stream, "  ", *line);
+        if (capture->text) {
+            g_autofree char *path = g_build_filename(run->shown_folder, capture->text, NULL);
+            print_line(stream, "in full: ", path);
+        }
+        if (capture->snapshot)
+            print_inspect(run, capture->snapshot, stream);
+    }
     if (monitor->count)
         print_line(stream, "reproduce: ", run->reproduce);
     for (guint i = 0; run->shown_folder && i < monitor->snapshots->len; i++)

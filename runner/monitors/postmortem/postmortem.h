@@ -4,6 +4,6 @@
 #include "runner/inspect/guest_view.h"
 #include "runner/run/monitor.h"
 
-/* The guest of a run whose guest is frozen, with its registers and notes. @trigger says why it is
+/* A view of the run's frozen guest, with its registers and notes. @trigger says why it is
  * being looked at, and may be NULL. */
 GuestView *postmortem_view(const RunView *run, const char *trigger);

@@ -23,39 +23,17 @@ static void write_source(const SchedulerSource *source, const char *name, JsonOu
     json_out_strings(out, "arguments", (const char *const *)source->arguments);
 }
 
-static void write_history(const Attacher *attacher, JsonOut *out)
-{
-    json_out_array(out, "history");
-    for (guint i = 0; i < attacher->attachments->len; i++) {
-        const Attachment *attachment = attacher->attachments->pdata[i];
-        if (!attachment->name)
-            continue;
-        json_out_object(out, NULL);
-        write_source(attachment->source, attachment->name, out);
-        json_out_uint(out, "from_us", attachment->from_us);
-        json_out_uint(out, "until_us", attachment->until_us);
-        json_out_int(out, "load_us", attachment->load_us);
-        json_out_uint(out, "restarts", attachment->restarts);
-        json_out_end(out);
-    }
-    json_out_end(out);
-}
-
-static void write_exit(const RunView *run, const ScxExit *record, JsonOut *out)
-{
-    gboolean saved = record && record->dump &&
-                     inventory_write(run->inventory, SCHEDULER_DUMP, record->dump, -1, NULL);
-    render_exit_json(record, saved ? SCHEDULER_DUMP : NULL, out);
-}
-
 static void write_failure(const RunView *run, const Attachment *attachment, JsonOut *out)
 {
     gboolean failed = attachment && attachment->failed;
-    const char *errors = failed ? attachment->process->errors->str : "";
+    const char *errors = failed ? attachment->errors->str : "";
     g_autofree char *tail = scheduler_last_lines(errors, STDERR_LINES, "\n");
     g_autofree char *log = scheduler_verifier_log(errors);
+    const ScxExit *record = failed ? attachment->exit : NULL;
+    gboolean saved = record && record->dump &&
+                     inventory_write(run->inventory, SCHEDULER_DUMP, record->dump, -1, NULL);
     json_out_bool(out, "failed", failed);
-    write_exit(run, failed ? attachment->exit : NULL, out);
+    render_exit_json(record, saved ? SCHEDULER_DUMP : NULL, out);
     json_out_string(out, "stdout", attachment ? SCHEDULER_STDOUT : NULL);
     json_out_string(out, "stderr", attachment ? SCHEDULER_STDERR : NULL);
     json_out_string(out, "stderr_tail", failed ? tail : NULL);
@@ -72,7 +50,20 @@ void sched_write_result(const RunView *run, void *state, JsonOut *out)
     write_source(attachment ? attachment->source : sched->sources->pdata[0],
                  attachment ? attachment->name : NULL, out);
     json_out_uint(out, "confirmed_freezes", sched->confirmed);
-    write_history(sched->attacher, out);
+    json_out_array(out, "history");
+    for (guint i = 0; i < sched->attacher->attachments->len; i++) {
+        const Attachment *past = sched->attacher->attachments->pdata[i];
+        if (!past->name)
+            continue;
+        json_out_object(out, NULL);
+        write_source(past->source, past->name, out);
+        json_out_uint(out, "from_us", past->from_us);
+        json_out_uint(out, "until_us", past->until_us);
+        json_out_int(out, "load_us", past->load_us);
+        json_out_uint(out, "restarts", past->restarts);
+        json_out_end(out);
+    }
+    json_out_end(out);
     write_failure(run, attachment, out);
     samples_write(sched->samples, out, "globals");
     render_events_json(sched->events, out, "events");
@@ -86,7 +77,7 @@ void sched_write_result(const RunView *run, void *state, JsonOut *out)
 
 static void describe_failure(const RunView *run, const Attachment *attachment, GString *text)
 {
-    const char *errors = attachment->process->errors->str;
+    const char *errors = attachment->errors->str;
     g_autofree char *log = scheduler_verifier_log(errors);
     g_autofree char *tail = scheduler_last_lines(log ? log : errors, PRINTED_LINES, "\n");
     const char *what = log ? "verifier's log" : "scheduler's standard error";

@@ -10,17 +10,17 @@ typedef struct {
     char *absent;      /* and why */
     gboolean fresh;    /* @value is this freeze's */
     double value;
-} Sample;
+} SampledGlobal;
 
 struct Samples {
     Ledger *ledger;
-    GArray *all;          /* Sample */
+    GArray *all;          /* SampledGlobal */
     guint64 attach_count; /* of the scheduler whose variables have been looked up */
 };
 
 static void sample_clear(void *pointer)
 {
-    Sample *sample = pointer;
+    SampledGlobal *sample = pointer;
     g_clear_pointer(&sample->global, bpf_global_free);
     g_clear_pointer(&sample->absent, g_free);
 }
@@ -29,7 +29,7 @@ Samples *samples_new(Ledger *ledger)
 {
     Samples *samples = g_new0(Samples, 1);
     samples->ledger = ledger;
-    samples->all = g_array_new(FALSE, FALSE, sizeof(Sample));
+    samples->all = g_array_new(FALSE, FALSE, sizeof(SampledGlobal));
     g_array_set_clear_func(samples->all, sample_clear);
     return samples;
 }
@@ -46,20 +46,8 @@ void samples_add(Samples *samples, const char *path)
     if (ledger_metric(samples->ledger, name))
         return;
     const Metric *metric = ledger_declare(samples->ledger, name, METRIC_LEVEL, "", BETTER_NEITHER);
-    Sample sample = {metric->name + strlen(SAMPLES_PREFIX), metric, .value = NAN};
+    SampledGlobal sample = {metric->name + strlen(SAMPLES_PREFIX), metric, .value = NAN};
     g_array_append_val(samples->all, sample);
-}
-
-static BpfGlobal *find_number(BpfView *bpf, const GPtrArray *maps, const char *path, GError **error)
-{
-    g_autoptr(BpfGlobal) global = map_index_read_global(bpf, maps, path, error);
-    double number;
-    if (!global || typed_value_number(&global->value, &number))
-        return g_steal_pointer(&global);
-    g_autofree char *type = type_spell(global->value.types, global->value.type_id);
-    g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING,
-                "%s, of type %s, is not a number; name a member or an element", path, type);
-    return NULL;
 }
 
 static void look_up(Samples *samples, const Attacher *attacher, const Attachment *attachment)
@@ -70,10 +58,19 @@ static void look_up(Samples *samples, const Attacher *attacher, const Attachment
         g_ptr_array_remove_index(maps, 0);
 
     for (guint i = 0; i < samples->all->len; i++) {
-        Sample *sample = &g_array_index(samples->all, Sample, i);
+        SampledGlobal *sample = &g_array_index(samples->all, SampledGlobal, i);
         g_autoptr(GError) error = NULL;
         sample_clear(sample);
-        sample->global = maps ? find_number(attacher->bpf, maps, sample->path, &error) : NULL;
+        sample->global =
+            maps ? map_index_read_global(attacher->bpf, maps, sample->path, &error) : NULL;
+        const TypedValue *value = sample->global ? &sample->global->value : NULL;
+        if (value && !typed_value_number(value, &(double){0})) {
+            g_autofree char *type = type_spell(value->types, value->type_id);
+            g_set_error(&error, HOST_ERROR, HOST_ERROR_MISSING,
+                        "%s, of type %s, is not a number; name a member or an element",
+                        sample->path, type);
+            sample_clear(sample);
+        }
         if (sample->global)
             continue;
         sample->absent = g_strdup_printf("in the scheduler %s, %s", attachment->name,
@@ -90,7 +87,7 @@ void samples_read(Samples *samples, const Attacher *attacher, const Attachment *
     if (attachment && samples->all->len && attachment->attach_count != samples->attach_count)
         look_up(samples, attacher, attachment);
     for (guint i = 0; i < samples->all->len; i++) {
-        Sample *sample = &g_array_index(samples->all, Sample, i);
+        SampledGlobal *sample = &g_array_index(samples->all, SampledGlobal, i);
         sample->fresh = attachment && sample->global &&
                         bpf_global_read(attacher->bpf, sample->global, NULL) &&
                         typed_value_number(&sample->global->value, &sample->value);
@@ -101,7 +98,7 @@ void samples_fold(Samples *samples)
 {
     Ledger *ledger = samples->ledger;
     for (guint i = 0; i < samples->all->len; i++) {
-        const Sample *sample = &g_array_index(samples->all, Sample, i);
+        const SampledGlobal *sample = &g_array_index(samples->all, SampledGlobal, i);
         if (sample->fresh)
             ledger_put(ledger, ledger->machine, sample->metric, sample->value);
         else if (isnan(sample->value))
@@ -114,7 +111,7 @@ void samples_write(const Samples *samples, JsonOut *out, const char *key)
 {
     json_out_object(out, key);
     for (guint i = 0; i < samples->all->len; i++) {
-        const Sample *sample = &g_array_index(samples->all, Sample, i);
+        const SampledGlobal *sample = &g_array_index(samples->all, SampledGlobal, i);
         json_out_number(out, sample->path, sample->value);
     }
     json_out_end(out);

@@ -15,16 +15,6 @@ static void sched_close(void *state)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchedulerMonitor, sched_close)
 
-static SchedulerMonitor *sched_new(const RunView *run)
-{
-    SchedulerMonitor *sched = g_new0(SchedulerMonitor, 1);
-    sched->sources = g_ptr_array_new_with_free_func((GDestroyNotify)scheduler_source_free);
-    sched->by_spec = g_hash_table_new(NULL, NULL);
-    sched->attacher = attacher_new(run);
-    sched->samples = samples_new(run->ledger);
-    return sched;
-}
-
 static const SchedulerSource *keep_source(SchedulerMonitor *sched, SchedulerSource *source)
 {
     if (source)
@@ -93,7 +83,11 @@ static gboolean check_kernel(const RunView *run, GError **error)
 static gboolean sched_open(const RunView *run, void **state, GError **error)
 {
     const Scenario *scenario = run->scenario;
-    g_autoptr(SchedulerMonitor) sched = sched_new(run);
+    g_autoptr(SchedulerMonitor) sched = g_new0(SchedulerMonitor, 1);
+    sched->sources = g_ptr_array_new_with_free_func((GDestroyNotify)scheduler_source_free);
+    sched->by_spec = g_hash_table_new(NULL, NULL);
+    sched->attacher = attacher_new(run);
+    sched->samples = samples_new(run->ledger);
     if (!open_first(run, sched, error))
         return FALSE;
     for (guint i = 0; i < scenario->steps->len; i++) {
@@ -169,7 +163,7 @@ static gboolean sched_step(const RunView *run, void *state, const Step *step, GE
     if (!is_own_step(step) || (step->kind == STEP_SCHEDULER_ATTACH && sched->attacher->attached))
         return TRUE;
     if (step->kind == STEP_SCHEDULER_DETACH)
-        return attacher_detach(sched->attacher, error);
+        return attacher_detach(sched->attacher, TRUE, error);
     if (step->kind == STEP_SCHEDULER_SWAP)
         sched->current = g_hash_table_lookup(sched->by_spec, step->scheduler);
     return attacher_attach(sched->attacher, sched->current, run->payload, error);
@@ -185,12 +179,12 @@ static void sched_judge(const RunView *run, void *state)
 /* A task needs a CPU to die, and the scheduler may not give it one. */
 static gboolean sched_before_stop(G_GNUC_UNUSED const RunView *run, void *state, GError **error)
 {
-    return attacher_dismiss(((SchedulerMonitor *)state)->attacher, error);
+    return attacher_detach(((SchedulerMonitor *)state)->attacher, FALSE, error);
 }
 
 static gboolean sched_stop(G_GNUC_UNUSED const RunView *run, void *state, GError **error)
 {
-    return attacher_detach(((SchedulerMonitor *)state)->attacher, error);
+    return attacher_detach(((SchedulerMonitor *)state)->attacher, TRUE, error);
 }
 
 gboolean sched_reload(const RunView *run, const char *path, GError **error)

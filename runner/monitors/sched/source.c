@@ -49,20 +49,15 @@ static gboolean has_section(GBytes *file, const char *name)
     return section != NULL;
 }
 
-/* A "?" tells libbpf not to create that map unless it is asked to. */
-static gboolean has_struct_ops(GBytes *file)
-{
-    return has_section(file, ".struct_ops") || has_section(file, ".struct_ops.link") ||
-           has_section(file, "?.struct_ops") || has_section(file, "?.struct_ops.link");
-}
-
 static gboolean check_object(const SchedulerSource *source, GBytes *file, GError **error)
 {
     gsize size;
     const Elf64_Ehdr *header = g_bytes_get_data(file, &size);
     if (header->e_shoff > size || size - header->e_shoff < header->e_shnum * sizeof(Elf64_Shdr))
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s is cut short", source->path);
-    if (!has_struct_ops(file))
+    /* A "?" tells libbpf not to create that map unless it is asked to. */
+    if (!has_section(file, ".struct_ops") && !has_section(file, ".struct_ops.link") &&
+        !has_section(file, "?.struct_ops") && !has_section(file, "?.struct_ops.link"))
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "%s is a BPF object, but no scheduler: it has no .struct_ops or "
                            ".struct_ops.link section",

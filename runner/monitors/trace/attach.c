@@ -1,9 +1,8 @@
-#include "runner/monitors/trace/attach.h"
+#include "runner/monitors/trace/trace.h"
 
 #include "host/base/files.h"
 #include "runner/base/process/resources.h"
 #include "runner/machine/agent/files/loader.h"
-#include "runner/run/monitor.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -48,8 +47,6 @@ static gboolean start_loader(const RunView *run, const Plan *plan, TraceLoader *
     g_autofree char *path = resource_find("trace/trace.bpf.o", "guest/trace/trace.bpf.o", error);
     g_autoptr(GBytes) object = path ? files_map(path, error) : NULL;
     g_autoptr(GBytes) encoded = plan_encode(plan);
-    loader->out = g_string_new(NULL);
-    loader->err = g_string_new(NULL);
     /* As a real-time task it is no business of the scheduler under test. */
     SpawnSpec spec = {.argv = (const char *const *)argv,
                       .sched = {SPAWN_POLICY_FIFO, .priority = LOADER_PRIORITY},
@@ -103,12 +100,4 @@ gboolean trace_attach(const RunView *run, Plan *plan, TraceLoader *loader, GErro
     }
     read_report(plan, loader);
     return TRUE;
-}
-
-void trace_loader_clear(TraceLoader *loader)
-{
-    if (!loader->out)
-        return;
-    g_string_free(loader->out, TRUE);
-    g_string_free(loader->err, TRUE);
 }

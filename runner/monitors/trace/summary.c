@@ -101,13 +101,6 @@ void trace_warn(const RunView *run, const Trace *trace)
     }
 }
 
-static const char *attach_method(const Trace *trace)
-{
-    if (!trace->tally || !plan_has_kprobes(trace->plan))
-        return NULL;
-    return trace->plan->header.multi ? "kprobe.multi" : "kprobe";
-}
-
 static void write_functions(const Trace *trace, gboolean attached, JsonOut *out)
 {
     json_out_array(out, attached ? "functions" : "not_attached");
@@ -139,7 +132,11 @@ void trace_write_result(G_GNUC_UNUSED const RunView *run, void *state, JsonOut *
     const Trace *trace = state;
     json_out_object(out, "trace");
     json_out_string(out, "policy", trace->policy->name);
-    json_out_string(out, "attach", attach_method(trace));
+    gboolean has_kprobes = trace->tally && plan_has_kprobes(trace->plan);
+    json_out_string(out, "attach",
+                    !has_kprobes                ? NULL
+                    : trace->plan->header.multi ? "kprobe.multi"
+                                                : "kprobe");
     json_out_bool(out, "flight_recorder", trace->tally && trace->policy->flight_recorder);
     write_figure(trace, out, "load_us", trace->loader.load_us);
     write_figure(trace, out, "attach_us", trace->loader.attach_us);
@@ -161,20 +158,6 @@ static int compare_calls(const void *a, const void *b, void *tally)
     return (first < second) - (first > second);
 }
 
-static void add_function(const Trace *trace, guint index, TextTable *table)
-{
-    const Totals *totals = tally_totals(trace->tally, index);
-    table_row(table, STYLE_PLAIN, function_at(trace, index)->name,
-              table_format(table, "%" G_GUINT64_FORMAT, totals->calls),
-              totals->calls == 1 ? "call" : "calls", NULL);
-    if (totals->latency) {
-        g_autofree char *median = text_duration(histogram_percentile_us(totals->latency, 0.5));
-        g_autofree char *tail = text_duration(histogram_percentile_us(totals->latency, 0.99));
-        table_cell(table, STYLE_PLAIN, "%s", median);
-        table_cell(table, STYLE_PLAIN, "%s", tail);
-    }
-}
-
 void trace_print(const RunView *run, void *state, FILE *stream)
 {
     const Trace *trace = state;
@@ -193,8 +176,19 @@ void trace_print(const RunView *run, void *state, FILE *stream)
                 run->shown_folder ? " (see result.json)" : "");
     fputc('\n', stream);
     g_autoptr(TextTable) table = table_new("  %-28s %9s %s   p50 %9s   p99 %9s");
-    for (guint i = 0; i < MIN(order->len, PRINTED_FUNCTIONS); i++)
-        add_function(trace, g_array_index(order, guint, i), table);
+    for (guint i = 0; i < MIN(order->len, PRINTED_FUNCTIONS); i++) {
+        guint index = g_array_index(order, guint, i);
+        const Totals *totals = tally_totals(trace->tally, index);
+        table_row(table, STYLE_PLAIN, function_at(trace, index)->name,
+                  table_format(table, "%" G_GUINT64_FORMAT, totals->calls),
+                  totals->calls == 1 ? "call" : "calls", NULL);
+        if (totals->latency) {
+            g_autofree char *median = text_duration(histogram_percentile_us(totals->latency, 0.5));
+            g_autofree char *tail = text_duration(histogram_percentile_us(totals->latency, 0.99));
+            table_cell(table, STYLE_PLAIN, "%s", median);
+            table_cell(table, STYLE_PLAIN, "%s", tail);
+        }
+    }
     table_print(table, stream);
     if (order->len > PRINTED_FUNCTIONS)
         fprintf(stream, "  and %u more\n", order->len - PRINTED_FUNCTIONS);

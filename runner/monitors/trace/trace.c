@@ -21,7 +21,8 @@ static void trace_free(void *state)
     g_clear_pointer(&trace->collector, collector_free);
     g_clear_pointer(&trace->plan, plan_free);
     g_clear_error(&trace->read_error);
-    trace_loader_clear(&trace->loader);
+    g_string_free(trace->loader.out, TRUE);
+    g_string_free(trace->loader.err, TRUE);
     g_clear_pointer(&trace->option_policy, policy_free);
     g_free(trace);
 }
@@ -55,6 +56,7 @@ static gboolean trace_open(const RunView *run, void **state, GError **error)
     Trace *trace = *state = g_new0(Trace, 1);
     trace->policy = policy;
     trace->option_policy = option_policy;
+    trace->loader = (TraceLoader){.out = g_string_new(NULL), .err = g_string_new(NULL)};
     for (guint i = 0; i < policy->hooks->len; i++) {
         const PolicyHook *hook = policy->hooks->pdata[i];
         if (hook->name || !hook_is_glob(hook))
@@ -83,21 +85,6 @@ static gboolean check_refusals(const Plan *plan, GError **error)
     return TRUE;
 }
 
-static gboolean open_results(const RunView *run, Trace *trace, GError **error)
-{
-    if (!run_freeze(run, error))
-        return FALSE;
-    trace->collector = collector_new(run->target, trace->plan, error);
-    if (!run_resume(run, trace->collector ? error : NULL) || !trace->collector)
-        return FALSE;
-    trace->events_file = inventory_create(run->inventory, EVENTS_FILE, error);
-    if (!trace->events_file)
-        return FALSE;
-    trace->events_out = json_out_new(trace->events_file, 0);
-    trace->tally = tally_new(trace->plan, run->ledger);
-    return TRUE;
-}
-
 static gboolean trace_prepare(const RunView *run, void *state, GError **error)
 {
     Trace *trace = state;
@@ -110,8 +97,18 @@ static gboolean trace_prepare(const RunView *run, void *state, GError **error)
         !trace->policy->single_kprobes)
         ui_note(run->ui, "The kernel has no kprobe.multi (CONFIG_FPROBE), so the trace attaches "
                          "single kprobes, which takes longer");
-    return trace_attach(run, trace->plan, &trace->loader, error) &&
-           check_refusals(trace->plan, error) && open_results(run, trace, error);
+    if (!trace_attach(run, trace->plan, &trace->loader, error) ||
+        !check_refusals(trace->plan, error) || !run_freeze(run, error))
+        return FALSE;
+    trace->collector = collector_new(run->target, trace->plan, error);
+    if (!run_resume(run, trace->collector ? error : NULL) || !trace->collector)
+        return FALSE;
+    trace->events_file = inventory_create(run->inventory, EVENTS_FILE, error);
+    if (!trace->events_file)
+        return FALSE;
+    trace->events_out = json_out_new(trace->events_file, 0);
+    trace->tally = tally_new(trace->plan, run->ledger);
+    return TRUE;
 }
 
 static void trace_read(G_GNUC_UNUSED const RunView *run, void *state)
@@ -122,20 +119,15 @@ static void trace_read(G_GNUC_UNUSED const RunView *run, void *state)
         g_prefix_error(&trace->read_error, "cannot read the trace: ");
 }
 
-/* The run's time 0, on the clock of the events. */
-static gint64 follow_clock(const RunView *run, Trace *trace)
+static void write_events(const RunView *run, Trace *trace)
 {
+    const GByteArray *events = trace->collector->events;
     gint64 offset_ns = trace->collector->state.clock_offset_ns;
     guint64 drift_ns = (guint64)offset_ns - trace->clock_offset_ns + CLOCK_TOLERANCE_NS;
     if (!trace->events || drift_ns > 2 * CLOCK_TOLERANCE_NS)
         trace->clock_offset_ns = offset_ns;
-    return (gint64)(run->freeze->baseline_ns - trace->clock_offset_ns);
-}
-
-static void write_events(const RunView *run, Trace *trace)
-{
-    const GByteArray *events = trace->collector->events;
-    gint64 zero_ns = follow_clock(run, trace);
+    /* The run's time 0, on the clock of the events. */
+    gint64 zero_ns = (gint64)(run->freeze->baseline_ns - trace->clock_offset_ns);
     for (guint at = 0; at < events->len; at += trace_slot_bytes(&trace->plan->header.config)) {
         if (trace->events == trace->policy->max_events)
             trace->losses[LOSS_MAX_EVENTS]++;
@@ -195,23 +187,19 @@ static void trace_fold(const RunView *run, void *state)
     ledger_put(run->ledger, run->ledger->machine, trace->lost_metric, (double)trace_lost(trace));
 }
 
-static void count_open_calls(const RunView *run, Trace *trace)
-{
-    g_autoptr(GError) error = NULL;
-    guint64 now_ns = run->freeze->clock_ns - trace->collector->state.clock_offset_ns;
-    g_autoptr(GArray) calls = open_calls_read(run->target, trace->plan, now_ns, &error);
-    if (calls)
-        tally_add_open_calls(trace->tally, calls);
-    else
-        run_give_reason(run, REASON_TRACE_FAILED, "open-calls",
-                        "cannot read the trace's open calls: %s", error->message);
-}
-
 static void trace_judge(const RunView *run, void *state)
 {
     Trace *trace = state;
-    if (trace->tally && trace->plan->header.config.uses_pairs && !run->status->cut_short)
-        count_open_calls(run, trace);
+    if (trace->tally && trace->plan->header.config.uses_pairs && !run->status->cut_short) {
+        g_autoptr(GError) error = NULL;
+        guint64 now_ns = run->freeze->clock_ns - trace->collector->state.clock_offset_ns;
+        g_autoptr(GArray) calls = open_calls_read(run->target, trace->plan, now_ns, &error);
+        if (calls)
+            tally_add_open_calls(trace->tally, calls);
+        else
+            run_give_reason(run, REASON_TRACE_FAILED, "open-calls",
+                            "cannot read the trace's open calls: %s", error->message);
+    }
     guint64 undecided = trace->tally ? tally_conclude(trace->tally) : 0;
     trace->losses[LOSS_UNREADABLE] += undecided;
     if (undecided)

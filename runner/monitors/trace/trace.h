@@ -1,7 +1,6 @@
-/* The state of the run's `trace` part, which part.c keeps and summary.c shows. */
+/* The state of the trace's monitor, which trace.c keeps and summary.c shows. */
 #pragma once
 
-#include "runner/monitors/trace/attach.h"
 #include "runner/monitors/trace/results/collect.h"
 #include "runner/monitors/trace/results/tally.h"
 #include "runner/run/monitor.h"
@@ -17,6 +16,14 @@ typedef enum {
     LOSS_UNREADABLE,
     LOSS_KINDS
 } Loss;
+
+/* The guest's loader. Times are the guest's. */
+typedef struct {
+    gboolean ready, ended;
+    int status;
+    guint64 load_us, attach_us;
+    GString *out, *err;
+} TraceLoader;
 
 typedef struct {
     const Policy *policy;  /* the scenario's, or the next */
@@ -34,6 +41,11 @@ typedef struct {
     guint64 events; /* written */
     guint64 losses[LOSS_KINDS], losses_before[LOSS_KINDS];
 } Trace;
+
+/* Sends @plan to the guest and waits until it is attached. Takes the sites that the kernel refuses
+ * off @plan. @loader must outlive the agent's last call. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean trace_attach(const RunView *run, Plan *plan, TraceLoader *loader, GError **error);
 
 /* Since the baseline. */
 guint64 trace_lost(const Trace *trace);

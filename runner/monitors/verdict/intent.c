@@ -12,42 +12,37 @@ typedef struct {
     double weight;
     gboolean idle;
     guint64 cpus; /* 0 to inherit */
-} Wish;
+} CgroupIntent;
 
 struct Intent {
     const Scenario *scenario;
-    GHashTable *wishes; /* by path */
+    GHashTable *cgroups; /* by path */
     guint64 online;
     guint steps_done;
     gboolean steady;
 };
 
-/* The kernel resets the weight only when cpu.idle changes. */
-static void set_idle(Wish *wish, gboolean idle)
-{
-    if (wish->idle != idle)
-        wish->weight = idle ? IDLE_WEIGHT : DEFAULT_WEIGHT;
-    wish->idle = idle;
-}
-
 static void apply_setting(Intent *intent, const char *path, const Setting *setting)
 {
-    Wish *wish = g_hash_table_lookup(intent->wishes, path);
+    CgroupIntent *wanted = g_hash_table_lookup(intent->cgroups, path);
     double number = g_ascii_strtod(setting->value, NULL);
 
-    if (!wish) {
-        wish = g_new(Wish, 1);
-        *wish = (Wish){.weight = DEFAULT_WEIGHT};
-        g_hash_table_insert(intent->wishes, (void *)path, wish);
+    if (!wanted) {
+        wanted = g_new(CgroupIntent, 1);
+        *wanted = (CgroupIntent){.weight = DEFAULT_WEIGHT};
+        g_hash_table_insert(intent->cgroups, (void *)path, wanted);
     }
     if (g_str_equal(setting->name, "cpu.weight"))
-        wish->weight = number;
+        wanted->weight = number;
     else if (g_str_equal(setting->name, "cpu.weight.nice"))
-        wish->weight = DEFAULT_WEIGHT / pow(NICE_STEP, number);
-    else if (g_str_equal(setting->name, "cpu.idle"))
-        set_idle(wish, number > 0);
+        wanted->weight = DEFAULT_WEIGHT / pow(NICE_STEP, number);
     else if (g_str_equal(setting->name, "cpuset.cpus"))
-        wish->cpus = topology_parse_mask(setting->value);
+        wanted->cpus = topology_parse_mask(setting->value);
+    /* The kernel resets the weight only when cpu.idle changes. */
+    if (g_str_equal(setting->name, "cpu.idle") && wanted->idle != (number > 0)) {
+        wanted->idle = number > 0;
+        wanted->weight = wanted->idle ? IDLE_WEIGHT : DEFAULT_WEIGHT;
+    }
 }
 
 Intent *intent_new(const Scenario *scenario)
@@ -55,7 +50,7 @@ Intent *intent_new(const Scenario *scenario)
     Intent *intent = g_new0(Intent, 1);
 
     intent->scenario = scenario;
-    intent->wishes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    intent->cgroups = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     intent->online = G_MAXUINT64 >> (64 - vm_shape_cpus(&scenario->shape));
     for (guint i = 0; i < scenario->cgroups->len; i++) {
         const ScenarioCgroup *cgroup = scenario->cgroups->pdata[i];
@@ -67,22 +62,8 @@ Intent *intent_new(const Scenario *scenario)
 
 void intent_free(Intent *intent)
 {
-    if (!intent)
-        return;
-    g_hash_table_unref(intent->wishes);
+    g_hash_table_unref(intent->cgroups);
     g_free(intent);
-}
-
-static void apply_step(Intent *intent, const Step *step)
-{
-    if (step->kind == STEP_SET)
-        apply_setting(intent, step->cgroup, &step->setting);
-    else if (step->kind == STEP_REMOVE)
-        g_hash_table_remove(intent->wishes, step->cgroup);
-    else if (step->kind == STEP_OFFLINE)
-        intent->online &= ~(G_GUINT64_CONSTANT(1) << step->cpu);
-    else if (step->kind == STEP_ONLINE)
-        intent->online |= G_GUINT64_CONSTANT(1) << step->cpu;
 }
 
 void intent_advance(Intent *intent, guint steps_done, guint64 now_us)
@@ -90,8 +71,17 @@ void intent_advance(Intent *intent, guint steps_done, guint64 now_us)
     const GPtrArray *steps = intent->scenario->steps;
 
     intent->steady = intent->steps_done == steps_done;
-    while (intent->steps_done < steps_done)
-        apply_step(intent, steps->pdata[intent->steps_done++]);
+    while (intent->steps_done < steps_done) {
+        const Step *step = steps->pdata[intent->steps_done++];
+        if (step->kind == STEP_SET)
+            apply_setting(intent, step->cgroup, &step->setting);
+        else if (step->kind == STEP_REMOVE)
+            g_hash_table_remove(intent->cgroups, step->cgroup);
+        else if (step->kind == STEP_OFFLINE)
+            intent->online &= ~(G_GUINT64_CONSTANT(1) << step->cpu);
+        else if (step->kind == STEP_ONLINE)
+            intent->online |= G_GUINT64_CONSTANT(1) << step->cpu;
+    }
     if (steps_done < steps->len && ((const Step *)steps->pdata[steps_done])->at_us <= now_us)
         intent->steady = FALSE;
 }
@@ -103,15 +93,15 @@ gboolean intent_is_steady(const Intent *intent)
 
 double intent_weight(const Intent *intent, const char *path)
 {
-    const Wish *wish = g_hash_table_lookup(intent->wishes, path);
-    return wish ? wish->weight : DEFAULT_WEIGHT;
+    const CgroupIntent *wanted = g_hash_table_lookup(intent->cgroups, path);
+    return wanted ? wanted->weight : DEFAULT_WEIGHT;
 }
 
 guint64 intent_cpus(const Intent *intent, const char *path)
 {
-    const Wish *wish = g_hash_table_lookup(intent->wishes, path);
+    const CgroupIntent *wanted = g_hash_table_lookup(intent->cgroups, path);
     g_autofree char *parent = g_path_get_dirname(path);
     guint64 inherited = g_str_equal(path, parent) ? intent->online : intent_cpus(intent, parent);
 
-    return wish && (wish->cpus & inherited) ? wish->cpus & inherited : inherited;
+    return wanted && (wanted->cpus & inherited) ? wanted->cpus & inherited : inherited;
 }

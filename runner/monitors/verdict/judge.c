@@ -7,7 +7,6 @@
 Judge *judge_new(const JudgeType *type, const Expectation *expectation, const RunView *run,
                  GError **error)
 {
-
     g_autoptr(Judge) judge = g_malloc0(type->size);
 
     judge->type = type;
@@ -18,11 +17,9 @@ Judge *judge_new(const JudgeType *type, const Expectation *expectation, const Ru
 
 void judge_free(Judge *judge)
 {
-    if (!judge)
-        return;
     if (judge->type->close)
         judge->type->close(judge);
-    g_free(judge->blind);
+    g_free(judge->why_unread);
     g_free(judge->culprit);
     g_free(judge);
 }
@@ -62,10 +59,10 @@ void judge_fold(Judge *judge, const RunView *run, const Intent *intent, const Wa
     judge->gap = MAX(judge->gap, run->ledger->gap);
     judge->longest_interval_us = MAX(judge->longest_interval_us, run->ledger->interval_us);
     if (judge->type->needs_watch && !watch) {
-        judge->blind_us += run->ledger->interval_us;
-        judge->longest_blind_us = MAX(judge->longest_blind_us, judge->blind_us);
-        g_free(judge->blind);
-        judge->blind = g_strdup(why ? why : "the runqueues could not be read");
+        judge->unread_us += run->ledger->interval_us;
+        judge->longest_unread_us = MAX(judge->longest_unread_us, judge->unread_us);
+        g_free(judge->why_unread);
+        judge->why_unread = g_strdup(why ? why : "the runqueues could not be read");
         return;
     }
     Observation observed = observe(judge, run, intent, watch);
@@ -74,15 +71,7 @@ void judge_fold(Judge *judge, const RunView *run, const Intent *intent, const Wa
     judge->seen_us += run->ledger->interval_us;
     judge->last_freeze = run->ledger->freeze;
     judge->last_us = run->ledger->now_us;
-    judge->blind_us = 0;
-}
-
-static gboolean matches_any(const Ledger *ledger, const char *glob)
-{
-    for (guint i = 0; i < ledger->cgroups->len; i++)
-        if (cgroup_glob_matches(glob, ((const Subject *)ledger->cgroups->pdata[i])->path))
-            return TRUE;
-    return FALSE;
+    judge->unread_us = 0;
 }
 
 static const char *why_unjudged(const Judge *judge, const Ledger *ledger)
@@ -91,13 +80,15 @@ static const char *why_unjudged(const Judge *judge, const Ledger *ledger)
 
     if (expectation->kind == EXPECT_CONSOLE || judge->failed_early)
         return NULL;
-    if (judge->blind && (judge->seen_us == 0 || judge->longest_blind_us > UNREAD_MAX_US))
-        return judge->blind;
+    if (judge->why_unread && (judge->seen_us == 0 || judge->longest_unread_us > UNREAD_MAX_US))
+        return judge->why_unread;
     if (judge->seen_us == 0)
         return expectation->phase ? "no time was spent in that phase" : "no sample was taken";
-    if (expectation->cgroup && !matches_any(ledger, expectation->cgroup))
-        return "it matches no cgroup";
-    return NULL;
+    for (guint i = 0; expectation->cgroup && i < ledger->cgroups->len; i++)
+        if (cgroup_glob_matches(expectation->cgroup,
+                                ((const Subject *)ledger->cgroups->pdata[i])->path))
+            return NULL;
+    return expectation->cgroup ? "it matches no cgroup" : NULL;
 }
 
 GPtrArray *judge_conclude(const Judge *judge, const Ledger *ledger)

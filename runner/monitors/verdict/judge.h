@@ -48,9 +48,9 @@ struct Judge {
     guint64 seen_us;     /* the time for which it has been shown the run */
     guint64 last_freeze; /* the latest that it was shown */
     guint64 last_us;     /* and its time */
-    char *blind;         /* why there was no Watch for it, the last time that was so */
-    guint64 blind_us, longest_blind_us; /* for how long that has been so, and the most in a row */
-    Gap gap;                            /* the worst in its phase */
+    char *why_unread;    /* why there was no Watch for it, the last time that was so */
+    guint64 unread_us, longest_unread_us; /* for how long that has been so, and the most in a row */
+    Gap gap;                              /* the worst in its phase */
     guint64 longest_interval_us;
     gboolean failed_early;
 

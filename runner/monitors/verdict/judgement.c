@@ -68,30 +68,24 @@ GPtrArray *judgements_new(void)
     return g_ptr_array_new_with_free_func(judgement_free);
 }
 
-static void append_figure(GString *title, const Expectation *expectation)
+static char *make_title(const Expectation *expectation, const char *cgroup)
 {
     static const char *const words[STATISTIC_PERCENTILE + 1] = {
         [STATISTIC_PEAK] = " peak", [STATISTIC_LOWEST] = " lowest", [STATISTIC_TOTAL] = " total"};
-
-    if (words[expectation->statistic])
-        g_string_append(title, words[expectation->statistic]);
-    if (expectation->statistic == STATISTIC_PERCENTILE)
-        g_string_append_printf(title, " p%g", expectation->percentile * 100);
-    if (expectation->window_us) {
-        g_autofree char *window = text_duration((double)expectation->window_us);
-        g_string_append_printf(title, " over %s", window);
-    }
-    if (expectation->ratio_to)
-        g_string_append_printf(title, " relative to %s", expectation->ratio_to);
-}
-
-static char *make_title(const Expectation *expectation, const char *cgroup)
-{
     GString *title = g_string_new("");
 
     if (expectation->kind == EXPECT_METRIC) {
         g_string_printf(title, "%s %s", cgroup ? cgroup : "the machine's", expectation->name);
-        append_figure(title, expectation);
+        if (words[expectation->statistic])
+            g_string_append(title, words[expectation->statistic]);
+        if (expectation->statistic == STATISTIC_PERCENTILE)
+            g_string_append_printf(title, " p%g", expectation->percentile * 100);
+        if (expectation->window_us) {
+            g_autofree char *window = text_duration((double)expectation->window_us);
+            g_string_append_printf(title, " over %s", window);
+        }
+        if (expectation->ratio_to)
+            g_string_append_printf(title, " relative to %s", expectation->ratio_to);
     } else if (expectation->kind == EXPECT_CHECK) {
         g_string_printf(title, "%s%s%s", expectation->name, cgroup ? " of " : "",
                         cgroup ? cgroup : "");
@@ -144,7 +138,7 @@ static double margin_of(const Judgement *judgement)
                                    : limits_margin(&judgement->limits, judgement->value);
 }
 
-static int compare_findings(const void *a, const void *b)
+static int compare_judgements(const void *a, const void *b)
 {
     double first = margin_of(*(Judgement *const *)a), second = margin_of(*(Judgement *const *)b);
     return (first > second) - (first < second);
@@ -152,7 +146,7 @@ static int compare_findings(const void *a, const void *b)
 
 void judgements_sort(GPtrArray *judgements)
 {
-    g_ptr_array_sort(judgements, compare_findings);
+    g_ptr_array_sort(judgements, compare_judgements);
 }
 
 static char *make_text(const Judgement *judgement)

@@ -1,4 +1,4 @@
-/* The monitor that skips it if the kernel or the machine lacks what `requires` lists. */
+/* The monitor that skips a run if the kernel or the machine lacks what `requires` lists. */
 #include "runner/run/monitor.h"
 
 static gboolean requires_open(const RunView *run, G_GNUC_UNUSED void **state, GError **error)

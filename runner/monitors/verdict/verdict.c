@@ -1,6 +1,6 @@
 #include "runner/monitors/verdict/verdict.h"
+#include "runner/base/text.h"
 #include "runner/monitors/verdict/judge.h"
-#include "runner/monitors/verdict/stall.h"
 
 /* For each expectation, of which a glob can make thousands of judgements. */
 #define JUDGEMENTS_KEPT 100
@@ -71,12 +71,12 @@ static void give_reasons(const RunView *run, const GPtrArray *judgements)
 
     for (guint i = 0; i < judgements->len; i++) {
         const Judgement *judgement = judgements->pdata[i];
-        if (judgement->inconclusive && ++inconclusive <= REASONS_GIVEN)
-            run_give_reason(run, REASON_EXPECTATION_INCONCLUSIVE, judgement->title, "%s",
-                            judgement->reason);
-        else if (!judgement->inconclusive && !judgement->held && ++failed <= REASONS_GIVEN)
-            run_give_reason(run, REASON_EXPECTATION_FAILED, judgement->title, "%s",
-                            judgement->reason);
+        guint *count = judgement->inconclusive ? &inconclusive : &failed;
+        if (!judgement->held && ++*count <= REASONS_GIVEN)
+            run_give_reason(run,
+                            judgement->inconclusive ? REASON_EXPECTATION_INCONCLUSIVE
+                                                    : REASON_EXPECTATION_FAILED,
+                            judgement->title, "%s", judgement->reason);
     }
     const char *name = ((const Judgement *)judgements->pdata[0])->expectation->name;
     if (failed > REASONS_GIVEN)
@@ -110,6 +110,59 @@ static void verdict_fault(const RunView *run, void *state, const FaultReport *re
     set->tolerated[report->fault] = TRUE;
 }
 
+/* @subject is NULL for a task outside the workload, which no check looks at. It may wait for as
+ * long as a check allows the whole workload to. */
+static gboolean is_left_to_a_check(const RunView *run, const GPtrArray *judges,
+                                   const Subject *subject, guint64 wait_us)
+{
+    for (guint i = 0; i < judges->len; i++) {
+        const Judge *judge = judges->pdata[i];
+        if (judge->type != &starvation_judge || !judge_is_in_phase(judge, run->ledger))
+            continue;
+        if (subject ? judge_covers(judge, subject->path)
+                    : !judge->expectation->cgroup && (double)wait_us <= judge->limits.max)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* A stall fails a run whatever its scenario lists. This does so, and is TRUE, if the latest freeze
+ * shows a task that has waited past `stall_after` with no excuse. Where one of @judges is a
+ * no-starvation check on that task, its max holds instead. */
+static gboolean stall_fail_run(const RunView *run, const GPtrArray *judges)
+{
+    const Watch *watch = watch_latest(run, NULL);
+    guint64 threshold_us = watch_stall_after_us(run), worst_us = 0;
+    const Task *worst = NULL;
+    const Subject *worst_subject = NULL;
+
+    for (guint i = 0; watch && i < watch->runnable->len; i++) {
+        const Task *task = &g_array_index(watch->runnable, Task, i);
+        if (task->wait_ns / 1000 <= threshold_us)
+            continue;
+        guint64 wait_us = watch_unexcused_us(run, task);
+        wait_us -= MIN(wait_us, watch_behind_own_work_us(run, task));
+        const Subject *subject = ledger_find_addr(run->ledger, task->cgroup);
+        gboolean is_worse = !subject == !worst_subject ? wait_us > worst_us : subject != NULL;
+        if (wait_us > threshold_us && is_worse &&
+            !is_left_to_a_check(run, judges, subject, wait_us)) {
+            worst = task;
+            worst_subject = subject;
+            worst_us = wait_us;
+        }
+    }
+    if (!worst)
+        return FALSE;
+    g_autofree char *wait = text_duration((double)worst_us);
+    g_autofree char *threshold = text_duration((double)threshold_us);
+    g_autofree char *outsider = reason_subject_of_line(worst->name);
+    run_give_reason(run, REASON_STALL, worst_subject ? worst_subject->path : outsider,
+                    "task %d (%s) %s%s stalled: it has waited %s for a CPU, and stall_after is %s",
+                    worst->pid, worst->name, worst_subject ? "in " : "outside the workload",
+                    worst_subject ? worst_subject->path : "", wait, threshold);
+    return TRUE;
+}
+
 static void verdict_read(const RunView *run, void *state)
 {
     ExpectationSet *set = state;
@@ -137,16 +190,6 @@ static void verdict_fold(const RunView *run, void *state)
         judge_fold(set->judges->pdata[i], run, set->intent, watch, why);
 }
 
-static void mark_unjudged(const GPtrArray *judgements, const char *why)
-{
-    for (guint i = 0; i < judgements->len; i++) {
-        Judgement *judgement = judgements->pdata[i];
-        g_free(judgement->reason);
-        judgement->reason = g_strdup_printf("%s was not judged: %s", judgement->title, why);
-        judgement->held = FALSE;
-    }
-}
-
 /* Part of a run proves nothing either way, and must not turn `broken` into `fail`. Nor does a run
  * whose steps came too late. @why_not says which of those it is, or is NULL. */
 static void conclude(const RunView *run, ExpectationSet *set, const char *why_not)
@@ -154,9 +197,13 @@ static void conclude(const RunView *run, ExpectationSet *set, const char *why_no
     for (guint i = 0; i < set->judges->len; i++) {
         const Judge *judge = set->judges->pdata[i];
         GPtrArray *judgements = judge_conclude(judge, run->ledger);
-        if (!judge->failed_early && why_not)
-            mark_unjudged(judgements, why_not);
-        else if (!judge->failed_early)
+        for (guint j = 0; why_not && !judge->failed_early && j < judgements->len; j++) {
+            Judgement *judgement = judgements->pdata[j];
+            g_free(judgement->reason);
+            judgement->reason = g_strdup_printf("%s was not judged: %s", judgement->title, why_not);
+            judgement->held = FALSE;
+        }
+        if (!why_not && !judge->failed_early)
             give_reasons(run, judgements);
         g_ptr_array_set_size(judgements, (int)MIN(judgements->len, JUDGEMENTS_KEPT));
         g_ptr_array_add(set->judgements, judgements);

@@ -1,4 +1,4 @@
-/* The monitor that holds it to the scenario's `expect`, and fails it on a stall, or on a
+/* The monitor that holds a run to its scenario's `expect`, and fails it on a stall, or on a
  * fault that the kernel reports and the scenario does not expect. */
 #pragma once
 

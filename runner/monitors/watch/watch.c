@@ -106,42 +106,33 @@ static guint64 read_watchdog_us(const WatchMonitor *watcher)
     return 0;
 }
 
-static void read_tasks(const RunView *run, WatchMonitor *watcher)
+static void watch_read(const RunView *run, void *state)
 {
-    g_clear_error(&watcher->latest.tasks_error);
-    watcher->latest.runnable = runnable_reader_read(watcher->runnable, run->freeze->clock_ns,
-                                                    &watcher->latest.tasks_error);
-    if (!watcher->latest.runnable)
+    WatchMonitor *watcher = state;
+    Watch *latest = &watcher->latest;
+    guint64 clock_ns = run->freeze->clock_ns;
+    if (watcher->runqueues) {
+        g_clear_error(&latest->runqueues_error);
+        latest->runqueues = runqueue_reader_read(watcher->runqueues, &latest->runqueues_error);
+    }
+    if (watcher->runnable) {
+        g_clear_error(&latest->tasks_error);
+        latest->runnable = runnable_reader_read(watcher->runnable, clock_ns, &latest->tasks_error);
+    }
+    if (latest->runnable) {
+        stalls_update(latest->stalls, latest->runnable, latest->runqueues, clock_ns);
+        latest->watchdog_us = read_watchdog_us(watcher);
+    }
+    if (!watcher->cputime)
         return;
-    stalls_update(watcher->latest.stalls, watcher->latest.runnable, watcher->latest.runqueues,
-                  run->freeze->clock_ns);
-    watcher->latest.watchdog_us = read_watchdog_us(watcher);
-}
-
-static void read_cputime(const RunView *run, WatchMonitor *watcher)
-{
     g_clear_error(&watcher->cputime_error);
     g_clear_error(&watcher->machine_error);
     const GArray *activity = watcher->runnable ? runnable_reader_activity(watcher->runnable) : NULL;
     watcher->cgroup_cpu = cputime_reader_read(watcher->cputime, run->freeze->walk, activity,
-                                              run->freeze->clock_ns, &watcher->cputime_error);
+                                              clock_ns, &watcher->cputime_error);
     if (!cputime_reader_machine(watcher->cputime, &watcher->machine_usage_ns,
                                 &watcher->machine_error))
         watcher->machine_usage_ns = 0;
-}
-
-static void watch_read(const RunView *run, void *state)
-{
-    WatchMonitor *watcher = state;
-    if (watcher->runqueues) {
-        g_clear_error(&watcher->latest.runqueues_error);
-        watcher->latest.runqueues =
-            runqueue_reader_read(watcher->runqueues, &watcher->latest.runqueues_error);
-    }
-    if (watcher->runnable)
-        read_tasks(run, watcher);
-    if (watcher->cputime)
-        read_cputime(run, watcher);
 }
 
 static void fold_cputime(const RunView *run, const WatchMonitor *watcher)
@@ -165,26 +156,23 @@ static void fold_cputime(const RunView *run, const WatchMonitor *watcher)
         ledger_put(ledger, ledger->machine, watcher->usage, (double)machine_us);
 }
 
-/* Raises the longest wait of @subject and of its ancestors, which @longest holds by Subject. */
-static void raise_wait(Ledger *ledger, GHashTable *longest, Subject *subject, guint64 wait_us)
-{
-    while (subject && wait_us > GPOINTER_TO_SIZE(g_hash_table_lookup(longest, subject))) {
-        g_hash_table_insert(longest, subject, GSIZE_TO_POINTER(wait_us));
-        g_autofree char *parent = g_path_get_dirname(subject->path);
-        subject = ledger_find_path(ledger, parent);
-    }
-}
-
 static void fold_waits(const RunView *run, const WatchMonitor *watcher)
 {
     Ledger *ledger = run->ledger;
     const GArray *runnable = watcher->latest.runnable;
-    g_autoptr(GHashTable) longest = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) longest = g_hash_table_new(NULL, NULL); /* by Subject */
     guint64 machine_us = 0;
     for (guint i = 0; i < runnable->len; i++) {
         const Task *task = &g_array_index(runnable, Task, i);
-        raise_wait(ledger, longest, ledger_find_addr(ledger, task->cgroup), task->wait_ns / 1000);
-        machine_us = MAX(machine_us, task->wait_ns / 1000);
+        guint64 wait_us = task->wait_ns / 1000;
+        machine_us = MAX(machine_us, wait_us);
+        /* It counts in its cgroup and in those above. */
+        Subject *subject = ledger_find_addr(ledger, task->cgroup);
+        while (subject && wait_us > GPOINTER_TO_SIZE(g_hash_table_lookup(longest, subject))) {
+            g_hash_table_insert(longest, subject, GSIZE_TO_POINTER(wait_us));
+            g_autofree char *parent = g_path_get_dirname(subject->path);
+            subject = ledger_find_path(ledger, parent);
+        }
     }
     for (guint i = 0; i < ledger->live->len; i++) {
         Subject *subject = ledger->live->pdata[i];
@@ -194,17 +182,7 @@ static void fold_waits(const RunView *run, const WatchMonitor *watcher)
     ledger_put(ledger, ledger->machine, watcher->wait, (double)machine_us);
 }
 
-static void fold_runqueues(const RunView *run, const WatchMonitor *watcher)
-{
-    const GArray *runqueues = watcher->latest.runqueues;
-    guint longest = 0;
-    for (guint cpu = 0; cpu < runqueues->len; cpu++)
-        longest = MAX(longest, g_array_index(runqueues, Runqueue, cpu).length);
-    ledger_put(run->ledger, run->ledger->machine, watcher->length, longest);
-}
-
-/* A freeze can fall inside an update, so a metric may miss a few. One that misses more is absent.
- */
+/* A freeze can fall inside an update, so a metric may miss a few. Missing more makes it absent. */
 static void put_absent(const Ledger *ledger, Subject *subject, const Metric *metric,
                        const GError *failure)
 {
@@ -223,8 +201,12 @@ static void watch_fold(const RunView *run, void *state)
 {
     const WatchMonitor *watcher = state;
     Ledger *ledger = run->ledger;
-    if (watcher->latest.runqueues)
-        fold_runqueues(run, watcher);
+    const GArray *runqueues = watcher->latest.runqueues;
+    guint longest = 0;
+    for (guint cpu = 0; runqueues && cpu < runqueues->len; cpu++)
+        longest = MAX(longest, g_array_index(runqueues, Runqueue, cpu).length);
+    if (runqueues)
+        ledger_put(ledger, ledger->machine, watcher->length, longest);
     else if (watcher->latest.runqueues_error)
         put_absent(ledger, ledger->machine, watcher->length, watcher->latest.runqueues_error);
 

@@ -6,8 +6,7 @@
 #include "runner/inspect/stalls.h"
 #include "runner/run/monitor.h"
 
-/* For how long in a row the guest may be unreadable before a figure or a check has missed too much.
- */
+/* For how long in a row the guest may be unreadable before a figure or a check misses too much. */
 #define UNREAD_MAX_US G_USEC_PER_SEC
 
 #define WATCH_MONITOR "watch"

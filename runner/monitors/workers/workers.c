@@ -30,36 +30,30 @@ typedef struct {
     const char *absent;
     WorkerRecord copy; /* from the latest freeze */
     WorkerTrack track;
-} Tracked;
+} TrackedWorker;
 
 /* Of a cgroup and all below it, or of the machine. Its gap and its open wake-ups are those
  * of the latest interval. */
 typedef struct {
     Progress progress;
     const char *absent;
-} Totals;
+} ProgressSum;
 
 typedef struct {
     Metric *metrics[METRIC_TOTAL];
-    GPtrArray *all, *running; /* Tracked */
-    GHashTable *totals;       /* Totals, by Subject */
-} Workers;
-
-static gboolean has_workers(const Scenario *scenario)
-{
-    for (guint i = 0; i < scenario->work->len; i++)
-        if (((const Work *)scenario->work->pdata[i])->kind)
-            return TRUE;
-    return FALSE;
-}
+    GPtrArray *all, *running; /* TrackedWorker */
+    GHashTable *totals;       /* ProgressSum, by Subject */
+} WorkersMonitor;
 
 static gboolean workers_open(const RunView *run, void **state, G_GNUC_UNUSED GError **error)
 {
-    Workers *workers = *state = g_new0(Workers, 1);
+    WorkersMonitor *workers = *state = g_new0(WorkersMonitor, 1);
     workers->all = g_ptr_array_new_with_free_func(g_free);
     workers->running = g_ptr_array_new();
     workers->totals = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    gboolean wanted = has_workers(run->scenario);
+    gboolean wanted = FALSE;
+    for (guint i = 0; i < run->scenario->work->len; i++)
+        wanted |= ((const Work *)run->scenario->work->pdata[i])->kind != NULL;
     for (guint i = 0; i < METRIC_TOTAL; i++) {
         workers->metrics[i] = ledger_declare(run->ledger, metric_rows[i].name, metric_rows[i].kind,
                                              metric_rows[i].unit, metric_rows[i].better);
@@ -71,7 +65,7 @@ static gboolean workers_open(const RunView *run, void **state, G_GNUC_UNUSED GEr
 
 static void workers_close(void *state)
 {
-    Workers *workers = state;
+    WorkersMonitor *workers = state;
     g_ptr_array_unref(workers->running);
     g_ptr_array_unref(workers->all);
     g_hash_table_unref(workers->totals);
@@ -80,10 +74,10 @@ static void workers_close(void *state)
 
 static void workers_work_started(const RunView *run, void *state, const Work *work, guint32 spawn)
 {
-    Workers *workers = state;
+    WorkersMonitor *workers = state;
     const GArray *tasks = work->kind ? agent_spawn_tasks(run->agent, spawn) : NULL;
     for (guint i = 0; tasks && i < tasks->len; i++) {
-        Tracked *worker = g_new0(Tracked, 1);
+        TrackedWorker *worker = g_new0(TrackedWorker, 1);
         worker->work = work;
         worker->task = g_array_index(tasks, SpawnTask, i);
         worker->cgroup = g_intern_string(work->cgroup);
@@ -95,15 +89,15 @@ static void workers_work_started(const RunView *run, void *state, const Work *wo
 
 static void workers_read(const RunView *run, void *state)
 {
-    Workers *workers = state;
+    WorkersMonitor *workers = state;
     Memory *memory = run->target->memory;
     for (guint i = 0; i < workers->running->len; i++) {
-        const Tracked *worker = workers->running->pdata[i];
+        const TrackedWorker *worker = workers->running->pdata[i];
         if (!worker->absent)
             memory_prefetch(memory, worker->task.record, sizeof worker->copy);
     }
     for (guint i = 0; i < workers->running->len; i++) {
-        Tracked *worker = workers->running->pdata[i];
+        TrackedWorker *worker = workers->running->pdata[i];
         if (!worker->absent &&
             (!memory_read(memory, worker->task.record, &worker->copy, sizeof worker->copy, NULL) ||
              worker->copy.magic != WORKER_RECORD_MAGIC))
@@ -111,12 +105,12 @@ static void workers_read(const RunView *run, void *state)
     }
 }
 
-static void credit_one(Workers *workers, Subject *subject, const Progress *progress,
+static void credit_one(WorkersMonitor *workers, Subject *subject, const Progress *progress,
                        const char *absent)
 {
-    Totals *totals = g_hash_table_lookup(workers->totals, subject);
+    ProgressSum *totals = g_hash_table_lookup(workers->totals, subject);
     if (!totals) {
-        totals = g_new0(Totals, 1);
+        totals = g_new0(ProgressSum, 1);
         g_hash_table_insert(workers->totals, subject, totals);
     }
     progress_add(&totals->progress, progress);
@@ -125,7 +119,7 @@ static void credit_one(Workers *workers, Subject *subject, const Progress *progr
 }
 
 /* A worker counts in its cgroup, in those above it, and in the machine. */
-static void credit(Workers *workers, Ledger *ledger, const Tracked *worker,
+static void credit(WorkersMonitor *workers, Ledger *ledger, const TrackedWorker *worker,
                    const Progress *progress)
 {
     credit_one(workers, ledger->machine, progress, worker->absent);
@@ -145,17 +139,8 @@ static void credit(Workers *workers, Ledger *ledger, const Tracked *worker,
     }
 }
 
-static void follow_moves(const Ledger *ledger, Tracked *worker)
-{
-    Subject *subject = ledger_find_id(ledger, worker->copy.cgroup_id);
-    if (subject && subject != worker->subject) {
-        worker->subject = subject;
-        worker->cgroup = g_intern_string(subject->path);
-    }
-}
-
-static void put_totals(const Workers *workers, Ledger *ledger, Subject *subject,
-                       const Totals *totals)
+static void put_totals(const WorkersMonitor *workers, Ledger *ledger, Subject *subject,
+                       const ProgressSum *totals)
 {
     Metric *const *metrics = workers->metrics;
     const Progress *progress = &totals->progress;
@@ -172,13 +157,13 @@ static void put_totals(const Workers *workers, Ledger *ledger, Subject *subject,
     ledger_put_unfinished(ledger, subject, metrics[WAKEUP], &progress->open_wakeups);
 }
 
-static void publish(Workers *workers, Ledger *ledger)
+static void publish(WorkersMonitor *workers, Ledger *ledger)
 {
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, workers->totals);
     for (void *key, *value; g_hash_table_iter_next(&iter, &key, &value);) {
         Subject *subject = key;
-        Totals *totals = value;
+        ProgressSum *totals = value;
         if (subject->path && !subject->alive) {
             g_hash_table_iter_remove(&iter);
             continue;
@@ -189,26 +174,24 @@ static void publish(Workers *workers, Ledger *ledger)
     }
 }
 
-static guint64 latest_known_time_ns(const GPtrArray *running)
+static void workers_fold(const RunView *run, void *state)
 {
+    WorkersMonitor *workers = state;
     guint64 known_ns = 0;
-    for (guint i = 0; i < running->len; i++) {
-        const Tracked *worker = running->pdata[i];
+    for (guint i = 0; i < workers->running->len; i++) {
+        const TrackedWorker *worker = workers->running->pdata[i];
         guint64 time_ns = worker->absent ? 0 : worker_record_time_ns(&worker->copy);
         known_ns = MAX(known_ns, time_ns);
     }
-    return known_ns;
-}
-
-static void workers_fold(const RunView *run, void *state)
-{
-    Workers *workers = state;
-    guint64 known_ns = latest_known_time_ns(workers->running);
     for (guint i = workers->running->len; i-- > 0;) {
-        Tracked *worker = workers->running->pdata[i];
+        TrackedWorker *worker = workers->running->pdata[i];
         Progress interval = {0};
         if (!worker->absent) {
-            follow_moves(run->ledger, worker);
+            Subject *subject = ledger_find_id(run->ledger, worker->copy.cgroup_id);
+            if (subject && subject != worker->subject) {
+                worker->subject = subject;
+                worker->cgroup = g_intern_string(subject->path);
+            }
             worker_track_update(&worker->track, &worker->copy, run->freeze->clock_ns, known_ns,
                                 &interval);
         }
@@ -219,20 +202,19 @@ static void workers_fold(const RunView *run, void *state)
     publish(workers, run->ledger);
 }
 
-static void write_wakeups(JsonOut *out, const WorkerTrack *track)
+static void write_figures(JsonOut *out, const TrackedWorker *worker)
 {
-    Histogram wakeups;
-    for (guint i = 0; i < HISTOGRAM_BUCKETS; i++)
-        wakeups.counts[i] = track->last.wakeups[i];
-    worker_track_add_open_wakeup(track, &wakeups);
-    json_out_object(out, "wakeup_us");
-    histogram_write(&wakeups, out);
-    json_out_end(out);
-}
-
-static void write_figures(JsonOut *out, const WorkerTrack *track)
-{
+    static const char *const members[] = {"ended", "iterations",     "cpu_time_us", "migrations",
+                                          "cpus",  "longest_gap_us", "open_gap_us", "wakeup_us"};
+    const WorkerTrack *track = &worker->track;
     const WorkerRecord *record = &track->last;
+    if (worker->absent || !record->magic) {
+        for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
+            json_out_null(out, members[i]);
+        json_out_string(out, "absent",
+                        worker->absent ? worker->absent : "no freeze came after its start");
+        return;
+    }
     json_out_bool(out, "ended", record->ended_ns != 0);
     json_out_uint(out, "iterations", record->iterations);
     json_out_uint(out, "cpu_time_us", record->cpu_ns / 1000);
@@ -244,33 +226,28 @@ static void write_figures(JsonOut *out, const WorkerTrack *track)
     json_out_end(out);
     json_out_uint(out, "longest_gap_us", track->longest_gap_ns / 1000);
     json_out_uint(out, "open_gap_us", track->open_gap_ns / 1000);
-    write_wakeups(out, track);
-}
 
-static void write_absence(JsonOut *out, const char *reason)
-{
-    static const char *const members[] = {"ended", "iterations",     "cpu_time_us", "migrations",
-                                          "cpus",  "longest_gap_us", "open_gap_us", "wakeup_us"};
-    for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
-        json_out_null(out, members[i]);
-    json_out_string(out, "absent", reason);
+    Histogram wakeups;
+    for (guint i = 0; i < HISTOGRAM_BUCKETS; i++)
+        wakeups.counts[i] = track->last.wakeups[i];
+    worker_track_add_open_wakeup(track, &wakeups);
+    json_out_object(out, "wakeup_us");
+    histogram_write(&wakeups, out);
+    json_out_end(out);
 }
 
 static void workers_write_result(G_GNUC_UNUSED const RunView *run, void *state, JsonOut *out)
 {
-    Workers *workers = state;
+    WorkersMonitor *workers = state;
     json_out_array(out, "workers");
     for (guint i = 0; i < workers->all->len; i++) {
-        const Tracked *worker = workers->all->pdata[i];
+        const TrackedWorker *worker = workers->all->pdata[i];
         json_out_object(out, NULL);
         json_out_string(out, "name", worker->work->name);
         json_out_string(out, "kind", worker->work->kind);
         json_out_string(out, "cgroup", worker->cgroup);
         json_out_uint(out, "pid", worker->task.pid);
-        if (worker->absent || !worker->track.last.magic)
-            write_absence(out, worker->absent ? worker->absent : "no freeze came after its start");
-        else
-            write_figures(out, &worker->track);
+        write_figures(out, worker);
         json_out_end(out);
     }
     json_out_end(out);

@@ -1,19 +1,6 @@
 #include "host/scx/kfuncs.h"
 #include "runner/base/text.h"
 #include "runner/monitors/sched/attach/private.h"
-#include "runner/monitors/sched/attach/witness.h"
-
-static gboolean open_views(Attacher *attacher, GError **error)
-{
-    Target *target = attacher->run->target;
-    if (!attacher->scx)
-        attacher->scx = scx_view_new(target, error);
-    if (attacher->scx && !attacher->bpf)
-        attacher->bpf = bpf_view_new(target, error);
-    if (attacher->bpf && !attacher->has_witness)
-        attacher->has_witness = witness_start(attacher->run, attacher->scx, error);
-    return attacher->has_witness;
-}
 
 /* Notes what is there before the scheduler starts, so as to know later what is its own. */
 static gboolean note_earlier_state(Attacher *attacher, Attachment *attachment, GError **error)
@@ -30,24 +17,11 @@ static gboolean note_earlier_state(Attacher *attacher, Attachment *attachment, G
     return run_resume(attacher->run, error);
 }
 
-static void accept_attachment(Attacher *attacher, Attachment *attachment, ScxStatus *status)
-{
-    g_clear_pointer(&attachment->exit, scx_exit_free);
-    attachment->name = g_steal_pointer(&status->name);
-    attachment->attach_count = status->attach_count;
-    attachment->from_us = attachment->until_us = attacher->run->ledger->now_us;
-    attacher->attached = attachment;
-    attacher->missing = FALSE;
-    if (!status->switched_all)
-        run_warn(attacher->run, "the scheduler %s runs only tasks whose policy is ext",
-                 attachment->name);
-}
-
 /* Skips the run if it is the kernel's BTF that kept the scheduler from loading. */
 static gboolean check_kfuncs(const RunView *run, const Attachment *attachment, GError **error)
 {
     const Types *types = run->target->types;
-    g_autofree char *function = kfuncs_find_uncallable(types, attachment->process->errors->str);
+    g_autofree char *function = kfuncs_find_uncallable(types, attachment->errors->str);
     if (function)
         return reason_fail(error, REASON_KERNEL_BTF_FAULTY, function,
                            "the scheduler %s cannot be loaded, because this kernel's BTF is "
@@ -66,23 +40,22 @@ static gboolean check_kfuncs(const RunView *run, const Attachment *attachment, G
 static gboolean report_no_attachment(const RunView *run, Attachment *attachment,
                                      const ScxStatus *status, GError **error)
 {
-    if (status->attach_count == attachment->attach_count && !attachment->exit &&
-        !check_kfuncs(run, attachment, error))
+    gboolean attached = status->attach_count != attachment->attach_count;
+    if (!attached && !attachment->exit && !check_kfuncs(run, attachment, error))
         return FALSE;
     g_autofree char *detail = NULL, *happened = NULL;
-    if (status->attach_count != attachment->attach_count) {
+    if (attached) {
         detail = attachment_describe_loss(attachment);
         happened = g_strdup_printf("%s as soon as it had attached", detail);
     } else if (attachment->exit) {
         happened = g_strdup("never attached");
-    } else if (attachment->process->exited) {
-        detail = scheduler_process_ending(attachment->process);
+    } else if (attachment->exited) {
+        detail = attachment_describe_loss(attachment);
         happened = g_strdup_printf("never attached, and %s", detail);
     } else {
         detail = text_duration((double)attachment->load_us);
         happened = g_strdup_printf("never attached in %s", detail);
     }
-    gboolean attached = status->attach_count != attachment->attach_count;
     return attachment_fail(attachment,
                            attached ? REASON_SCHEDULER_LOST : REASON_SCHEDULER_NOT_ATTACHED,
                            happened, error);
@@ -96,20 +69,29 @@ static gboolean await_attachment(Attacher *attacher, Attachment *attachment, GEr
     for (;;) {
         if (!run_wait(attacher->run, POLL_US, error))
             return FALSE;
-        gboolean exited = attachment->process->exited;
+        gboolean exited = attachment->exited;
         if (!attacher_poll(attacher, &status, attachment, error))
             return FALSE;
         attachment->load_us = g_get_monotonic_time() - start_us;
-        if (is_enabled(&status) && status.attach_count != attachment->attach_count && !exited) {
-            accept_attachment(attacher, attachment, &status);
-            return TRUE;
-        }
+        if (is_enabled(&status) && status.attach_count != attachment->attach_count && !exited)
+            break;
         /* When ops.init() fails, the loader is told that all went well. */
         gboolean refused = status.state == SCX_STATE_DISABLED && attachment->exit &&
                            !attachment_may_restart(attachment);
         if (exited || refused || attachment->load_us > timeout_us)
             return report_no_attachment(attacher->run, attachment, &status, error);
     }
+
+    g_clear_pointer(&attachment->exit, scx_exit_free);
+    attachment->name = g_steal_pointer(&status.name);
+    attachment->attach_count = status.attach_count;
+    attachment->from_us = attachment->until_us = attacher->run->ledger->now_us;
+    attacher->attached = attachment;
+    attacher->missing = FALSE;
+    if (!status.switched_all)
+        run_warn(attacher->run, "the scheduler %s runs only tasks whose policy is ext",
+                 attachment->name);
+    return TRUE;
 }
 
 gboolean attacher_attach(Attacher *attacher, const SchedulerSource *source, Payload *payload,
@@ -117,15 +99,21 @@ gboolean attacher_attach(Attacher *attacher, const SchedulerSource *source, Payl
 {
     const RunView *run = attacher->run;
     g_auto(GStrv) command = scheduler_source_send(source, payload, error);
-    if (!command || !open_views(attacher, error) || !attacher_detach(attacher, error))
+    if (!command)
+        return FALSE;
+    if (!attacher->scx)
+        attacher->scx = scx_view_new(run->target, error);
+    if (attacher->scx && !attacher->bpf)
+        attacher->bpf = bpf_view_new(run->target, error);
+    if (attacher->bpf && !attacher->has_witness)
+        attacher->has_witness = witness_start(run, attacher->scx, error);
+    if (!attacher->has_witness || !attacher_detach(attacher, TRUE, error))
         return FALSE;
 
-    Attachment start = {source};
-    if (note_earlier_state(attacher, &start, error))
-        start.process = scheduler_process_start(run, source, (const char *const *)command,
-                                                &attacher->logs, error);
-    if (!start.process)
+    g_autoptr(Attachment) attachment = attachment_new(run, source, &attacher->logs);
+    if (!note_earlier_state(attacher, attachment, error) ||
+        !attachment_start(attachment, (const char *const *)command, error))
         return FALSE;
-    g_ptr_array_add(attacher->attachments, g_memdup2(&start, sizeof start));
+    g_ptr_array_add(attacher->attachments, g_steal_pointer(&attachment));
     return await_attachment(attacher, attacher_latest(attacher), error);
 }

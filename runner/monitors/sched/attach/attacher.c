@@ -15,7 +15,8 @@ Attacher *attacher_new(const RunView *run)
 void attacher_free(Attacher *attacher)
 {
     g_ptr_array_unref(attacher->attachments);
-    scheduler_logs_close(&attacher->logs);
+    for (guint i = 0; i < G_N_ELEMENTS(attacher->logs.files); i++)
+        g_clear_pointer(&attacher->logs.files[i], fclose);
     scx_view_free(attacher->scx);
     bpf_view_free(attacher->bpf);
     g_free(attacher);
@@ -27,32 +28,18 @@ Attachment *attacher_latest(const Attacher *attacher)
                                       : NULL;
 }
 
-/* The kernel's record of why @attachment's scheduler left, or NULL. */
-static ScxExit *read_own_exit(Attacher *attacher, const Attachment *attachment)
+/* Keeps the kernel's record of why @attachment's scheduler left, if there is one. */
+static void note_exit(Attacher *attacher, Attachment *attachment)
 {
     ScxExit *record = scx_read_exit(attacher->scx, NULL);
     if (!record)
         record = scx_read_past_exit(attacher->scx);
     if (record && record->serial && record->serial == attachment->earlier_exit)
         g_clear_pointer(&record, scx_exit_free);
-    return record;
-}
-
-static void keep_exit(Attachment *attachment, ScxExit *record)
-{
-    if (!record)
-        return;
-    scx_exit_free(attachment->exit);
-    attachment->exit = record;
-}
-
-static void report_loss(Attacher *attacher, Attachment *attachment, GError **error)
-{
-    g_autofree char *loss = attachment_describe_loss(attachment);
-    g_autofree char *when = text_duration((double)attacher->missing_since_us);
-    g_autofree char *happened = g_strdup_printf("%s, %s into the run", loss, when);
-    attacher->attached = NULL;
-    attachment_fail(attachment, REASON_SCHEDULER_LOST, happened, error);
+    if (record) {
+        scx_exit_free(attachment->exit);
+        attachment->exit = record;
+    }
 }
 
 guint64 attacher_past_exit_serial(Attacher *attacher)
@@ -83,7 +70,7 @@ static Presence judge_missing(Attacher *attacher, Attachment *attachment, gboole
     attacher->missing = TRUE;
 
     const ScxExit *record = attachment->exit;
-    gboolean alive = !attachment->process->exited;
+    gboolean alive = !attachment->exited;
     guint64 waited_us = now_us - attacher->missing_since_us;
     if (attachment_may_restart(attachment)) {
         if (last)
@@ -95,7 +82,11 @@ static Presence judge_missing(Attacher *attacher, Attachment *attachment, gboole
     if (!last && waited_us < CAUSE_WAIT_US &&
         (!record || (attachment_was_unregistered(attachment) && alive)))
         return SCHEDULER_ABSENT;
-    report_loss(attacher, attachment, error);
+    g_autofree char *loss = attachment_describe_loss(attachment);
+    g_autofree char *when = text_duration((double)attacher->missing_since_us);
+    g_autofree char *happened = g_strdup_printf("%s, %s into the run", loss, when);
+    attacher->attached = NULL;
+    attachment_fail(attachment, REASON_SCHEDULER_LOST, happened, error);
     return SCHEDULER_FAILED;
 }
 
@@ -111,9 +102,9 @@ Presence attacher_look(Attacher *attacher, gboolean last, GError **error)
         return SCHEDULER_FAILED;
     }
 
-    gboolean good = is_enabled(&status) && !attachment->process->exited;
+    gboolean good = is_enabled(&status) && !attachment->exited;
     if (!good || status.attach_count != attachment->attach_count) {
-        keep_exit(attachment, read_own_exit(attacher, attachment));
+        note_exit(attacher, attachment);
         if (!good || !attachment->exit || !attachment->exit->wants_restart)
             return judge_missing(attacher, attachment, last, error);
         accept_restart(attacher, attachment, &status);
@@ -126,13 +117,12 @@ Presence attacher_look(Attacher *attacher, gboolean last, GError **error)
 gboolean attacher_poll(Attacher *attacher, ScxStatus *status, Attachment *attachment,
                        GError **error)
 {
-
     scx_status_clear(status);
     if (!run_freeze(attacher->run, error))
         return FALSE;
     gboolean read = scx_read_status(attacher->scx, status, error);
     if (read && attachment && !is_enabled(status))
-        keep_exit(attachment, read_own_exit(attacher, attachment));
+        note_exit(attacher, attachment);
     read = read && run_note_time(attacher->run, error);
     return run_resume(attacher->run, read ? error : NULL) && read;
 }

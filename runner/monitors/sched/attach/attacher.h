@@ -28,12 +28,12 @@ Attachment *attacher_latest(const Attacher *attacher);
 G_GNUC_WARN_UNUSED_RESULT
 gboolean attacher_attach(Attacher *attacher, const SchedulerSource *source, Payload *payload,
                          GError **error);
-G_GNUC_WARN_UNUSED_RESULT gboolean attacher_detach(Attacher *attacher, GError **error);
 
-/* Like attacher_detach(), but returns without a kernel that is slow to disable the scheduler, which
- * by then picks no more tasks. Busy work can starve the kernel's own threads at that point, so
- * stop the work, and then call attacher_detach(). */
-G_GNUC_WARN_UNUSED_RESULT gboolean attacher_dismiss(Attacher *attacher, GError **error);
+/* Unless @wholly, returns without a kernel that is slow to disable the scheduler, which by then
+ * picks no more tasks. Busy work can starve the kernel's own threads at that point, so stop the
+ * work, and then detach @wholly. */
+G_GNUC_WARN_UNUSED_RESULT gboolean attacher_detach(Attacher *attacher, gboolean wholly,
+                                                   GError **error);
 
 typedef enum { SCHEDULER_ATTACHED, SCHEDULER_ABSENT, SCHEDULER_FAILED } Presence;
 

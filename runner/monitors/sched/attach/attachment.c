@@ -1,9 +1,81 @@
 #include "runner/monitors/sched/attach/attachment.h"
 #include "runner/monitors/sched/complaint.h"
 
+#include <errno.h>
+
+#define KEPT_BYTES (1 << 20)
+#define LOG_BYTES_MAX (64 << 20)
+
+static const char *const log_names[] = {SCHEDULER_STDOUT, SCHEDULER_STDERR};
+
+static void take_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes, size_t size,
+                        void *data)
+{
+    Attachment *attachment = data;
+    guint index = stream == STDERR_FILENO;
+    SchedulerLogs *logs = attachment->logs;
+    if (logs->bytes[index] < LOG_BYTES_MAX) {
+        logs->bytes[index] += size;
+        if (fwrite(bytes, 1, size, logs->files[index]) != size || fflush(logs->files[index]) != 0)
+            run_warn(attachment->run, "cannot write all of %s: %s", log_names[index],
+                     g_strerror(errno));
+    } else {
+        run_warn(attachment->run, "%s is cut at 64 MiB", log_names[index]);
+    }
+    if (stream != STDERR_FILENO)
+        return;
+
+    GString *errors = attachment->errors;
+    for (const char *byte = bytes; size-- > 0; byte++)
+        g_string_append_c(errors, *byte ? *byte : ' ');
+    if (errors->len > 2 * KEPT_BYTES)
+        g_string_erase(errors, 0, (gssize)(errors->len - KEPT_BYTES));
+}
+
+static void take_exit(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void *data)
+{
+    Attachment *attachment = data;
+    attachment->exited = TRUE;
+    attachment->status = end->status;
+    attachment->signal = end->signal;
+}
+
+gboolean attachment_start(Attachment *attachment, const char *const *command, GError **error)
+{
+    const SchedulerSource *source = attachment->source;
+    FILE **logs = attachment->logs->files;
+    for (guint i = 0; i < G_N_ELEMENTS(log_names); i++) {
+        if (!logs[i])
+            logs[i] = inventory_create(attachment->run->inventory, log_names[i], error);
+        if (!logs[i])
+            return FALSE;
+    }
+    /* The loader is real-time, so that it can let go of a scheduler that runs nothing. A program
+     * runs as it would anywhere else. */
+    SpawnSpec spec = {
+        .argv = command,
+        .env = (const char *const *)source->env,
+        .cwd = source->folder,
+        .sched.policy = source->is_object ? SPAWN_POLICY_FIFO : SPAWN_POLICY_OTHER,
+        .on_output = take_output,
+        .on_exit = take_exit,
+        .data = attachment,
+    };
+    attachment->spawn = agent_spawn(attachment->run->agent, &spec, error);
+    return attachment->spawn != 0;
+}
+
+Attachment *attachment_new(const RunView *run, const SchedulerSource *source, SchedulerLogs *logs)
+{
+    Attachment *attachment = g_new(Attachment, 1);
+    *attachment =
+        (Attachment){.run = run, .source = source, .logs = logs, .errors = g_string_new(NULL)};
+    return attachment;
+}
+
 void attachment_free(Attachment *attachment)
 {
-    scheduler_process_free(attachment->process);
+    g_string_free(attachment->errors, TRUE);
     scx_exit_free(attachment->exit);
     g_free(attachment->name);
     g_free(attachment);
@@ -24,7 +96,7 @@ gboolean attachment_fail(Attachment *attachment, ReasonCode code, const char *ha
     if (record && record->message)
         g_string_append_printf(text, ": %s", record->message);
 
-    g_autofree char *complaint = scheduler_complaint(attachment->process->errors->str);
+    g_autofree char *complaint = scheduler_complaint(attachment->errors->str);
     if (complaint && !(record && record->message))
         g_string_append_printf(text, "; %s", complaint);
     attachment->failed = TRUE;
@@ -41,8 +113,10 @@ gboolean attachment_was_unregistered(const Attachment *attachment)
 char *attachment_describe_loss(const Attachment *attachment)
 {
     const ScxExit *record = attachment->exit;
-    if (attachment_was_unregistered(attachment) && attachment->process->exited)
-        return scheduler_process_ending(attachment->process);
+    if (attachment_was_unregistered(attachment) && attachment->exited)
+        return attachment->signal ? g_strdup_printf("died of signal %d (%s)", attachment->signal,
+                                                    g_strsignal(attachment->signal))
+                                  : g_strdup_printf("exited with status %d", attachment->status);
     if (record && record->is_error)
         return g_strdup("was ejected");
     return g_strdup(record && record->wants_restart ? "left and did not come back" : "left");
@@ -51,6 +125,6 @@ char *attachment_describe_loss(const Attachment *attachment)
 /* A program's own loader acts on the kernel's request. coldread's does not. */
 gboolean attachment_may_restart(const Attachment *attachment)
 {
-    return attachment->exit && attachment->exit->wants_restart && !attachment->process->exited &&
+    return attachment->exit && attachment->exit->wants_restart && !attachment->exited &&
            !attachment->source->is_object;
 }

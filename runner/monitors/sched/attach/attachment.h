@@ -1,12 +1,29 @@
+/* A scheduler's process in the guest, what it prints, and what became of it. */
 #pragma once
 
 #include "host/scx/scx.h"
-#include "runner/monitors/sched/attach/process.h"
+#include "runner/monitors/sched/source.h"
+#include "runner/run/view.h"
+
+/* In the run's folder. Every scheduler of a run adds to them. */
+#define SCHEDULER_STDOUT "output/scheduler.out"
+#define SCHEDULER_STDERR "output/scheduler.err"
+
+/* Those two files. Start it as all zeros; the first process opens them. */
+typedef struct {
+    FILE *files[2];
+    gsize bytes[2];
+} SchedulerLogs;
 
 /* One scheduler, from its start to its end. */
 typedef struct {
+    const RunView *run;
     const SchedulerSource *source;
-    SchedulerProcess *process;
+    SchedulerLogs *logs;
+    guint32 spawn;
+    gboolean exited;
+    int status, signal;   /* as in SpawnExit */
+    GString *errors;      /* the end of its standard error */
     char *name;           /* that it gave the kernel; NULL if it never attached */
     gint64 load_us;       /* host time from its start until it was seen attached */
     guint64 from_us;      /* the run's time then */
@@ -19,14 +36,23 @@ typedef struct {
     ScxExit *exit; /* if it failed, and the kernel said why */
 } Attachment;
 
+/* Borrows all three. */
+Attachment *attachment_new(const RunView *run, const SchedulerSource *source, SchedulerLogs *logs);
+
+/* Does not touch the guest, so the process must have exited, or the agent be gone. */
 void attachment_free(Attachment *attachment);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Attachment, attachment_free)
+
+/* Starts the process. @command is from scheduler_source_send(). */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean attachment_start(Attachment *attachment, const char *const *command, GError **error);
 
 /* Marks @attachment as failed, and says so with @code: what @happened, then all that is
  * known of why. Returns FALSE. */
 gboolean attachment_fail(Attachment *attachment, ReasonCode code, const char *happened,
                          GError **error);
 
-/* How a scheduler that was attached came to an end: "was ejected". Free with g_free(). */
+/* How it came to an end: "was ejected", "exited with status 1". Free with g_free(). */
 char *attachment_describe_loss(const Attachment *attachment);
 
 /* Whether the kernel has given no other cause than that its loader let go. */

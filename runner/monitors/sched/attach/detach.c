@@ -1,5 +1,4 @@
 #include "runner/monitors/sched/attach/private.h"
-#include "runner/run/monitor.h"
 
 #define DISABLING_WAIT_US (2 * G_USEC_PER_SEC)
 
@@ -10,7 +9,7 @@ static gboolean try_detaching(Attacher *attacher, DetachMethod how, const ScxSta
                               GError **error)
 {
     Agent *agent = attacher->run->agent;
-    guint32 spawn = attacher_latest(attacher)->process->spawn;
+    guint32 spawn = attacher_latest(attacher)->spawn;
     if (how != DETACH_SYSRQ)
         return agent_signal(agent, spawn, how == DETACH_KILL ? SIGKILL : SIGINT, error);
 
@@ -37,19 +36,7 @@ static gboolean look_once_more(Attacher *attacher, GError **error)
     return run_resume(run, error);
 }
 
-static gboolean report_no_detachment(Attachment *attachment, const ScxStatus *status,
-                                     GError **error)
-{
-    if (status->state == SCX_STATE_DISABLING)
-        return attachment_fail(attachment, REASON_SCHEDULER_NOT_DETACHED,
-                               "could not be detached, as the kernel never finished disabling it",
-                               error);
-    return attachment_fail(attachment, REASON_SCHEDULER_NOT_DETACHED, "could not be detached",
-                           error);
-}
-
-/* Unless @wholly, it is enough that the kernel has been disabling the scheduler for a while. */
-static gboolean detach(Attacher *attacher, gboolean wholly, GError **error)
+gboolean attacher_detach(Attacher *attacher, gboolean wholly, GError **error)
 {
     static const gint64 try_at_us[DETACH_COUNT] = {0, 1 * G_USEC_PER_SEC, 5 * G_USEC_PER_SEC};
     Attachment *attachment = attacher_latest(attacher);
@@ -66,27 +53,22 @@ static gboolean detach(Attacher *attacher, gboolean wholly, GError **error)
         if (!attacher_poll(attacher, &status,
                            attachment->exit && attachment->failed ? attachment : NULL, error))
             return FALSE;
-        if (status.state == SCX_STATE_DISABLED && attachment->process->exited)
+        if (status.state == SCX_STATE_DISABLED && attachment->exited)
             return TRUE;
         gint64 waited_us = g_get_monotonic_time() - start_us;
         if (!wholly && status.state == SCX_STATE_DISABLING && waited_us > DISABLING_WAIT_US)
             return TRUE;
         if (waited_us > try_at_us[DETACH_KILL] + attacher->run->hang_timeout_us)
-            return report_no_detachment(attachment, &status, error);
+            return attachment_fail(
+                attachment, REASON_SCHEDULER_NOT_DETACHED,
+                status.state == SCX_STATE_DISABLING
+                    ? "could not be detached, as the kernel never finished disabling it"
+                    : "could not be detached",
+                error);
         if (next < DETACH_COUNT && waited_us >= try_at_us[next] &&
             !try_detaching(attacher, next++, &status, error))
             return FALSE;
         if (!run_wait(attacher->run, POLL_US, error))
             return FALSE;
     }
-}
-
-gboolean attacher_detach(Attacher *attacher, GError **error)
-{
-    return detach(attacher, TRUE, error);
-}
-
-gboolean attacher_dismiss(Attacher *attacher, GError **error)
-{
-    return detach(attacher, FALSE, error);
 }

@@ -1,6 +1,6 @@
-#include "runner/monitors/sched/attach/witness.h"
 #include "runner/base/process/resources.h"
 #include "runner/machine/agent/files/loader.h"
+#include "runner/monitors/sched/attach/private.h"
 #include "runner/monitors/sched/complaint.h"
 
 #define ERROR_BYTES_MAX 4096
@@ -8,21 +8,21 @@
 typedef struct {
     gboolean attached, exited;
     GString *errors;
-} News;
+} WitnessState;
 
 static void take_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes, size_t size,
                         void *data)
 {
-    News *news = data;
+    WitnessState *witness = data;
     if (stream == STDOUT_FILENO)
-        news->attached = TRUE;
-    else if (news->errors->len < ERROR_BYTES_MAX)
-        g_string_append_len(news->errors, bytes, (gssize)size);
+        witness->attached = TRUE;
+    else if (witness->errors->len < ERROR_BYTES_MAX)
+        g_string_append_len(witness->errors, bytes, (gssize)size);
 }
 
 static void take_exit(G_GNUC_UNUSED guint32 spawn, G_GNUC_UNUSED const SpawnExit *end, void *data)
 {
-    ((News *)data)->exited = TRUE;
+    ((WitnessState *)data)->exited = TRUE;
 }
 
 static char **make_command(const RunView *run, const guint64 *places, GError **error)
@@ -60,22 +60,22 @@ gboolean witness_start(const RunView *run, ScxView *scx, GError **error)
         return FALSE;
 
     g_autoptr(GString) errors = g_string_new(NULL);
-    News news = {.errors = errors};
+    WitnessState witness = {.errors = errors};
     SpawnSpec spec = {
         .argv = (const char *const *)command,
         .sched.policy = SPAWN_POLICY_FIFO,
         .on_output = take_output,
         .on_exit = take_exit,
-        .data = &news,
+        .data = &witness,
     };
     guint32 spawn = agent_spawn(run->agent, &spec, error);
     gboolean ok = spawn != 0;
     gint64 deadline_us = g_get_monotonic_time() + run->hang_timeout_us;
-    while (ok && !news.attached && !news.exited && g_get_monotonic_time() < deadline_us)
+    while (ok && !witness.attached && !witness.exited && g_get_monotonic_time() < deadline_us)
         ok = run_wait(run, G_USEC_PER_SEC, error);
     if (spawn)
         agent_forget(run->agent, spawn);
-    if (!ok || news.attached)
+    if (!ok || witness.attached)
         return ok;
     g_autofree char *why = scheduler_last_lines(errors->str, 2, "; ");
     return do_without(run, *why ? why : "the witness did not start");

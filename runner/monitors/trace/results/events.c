@@ -8,9 +8,9 @@ typedef struct {
     const TraceRecord *record;
     const TraceProbe *probe;
     const PlanNote *note;
-} Event;
+} DecodedEvent;
 
-static const char *why_absent(const Event *event, guint source)
+static const char *why_absent(const DecodedEvent *event, guint source)
 {
     if (event->record->too_long >> source & 1)
         return "longer than 255 bytes";
@@ -23,7 +23,7 @@ static void write_chars(JsonOut *out, const char *key, const char *chars, size_t
     json_out_string(out, key, text);
 }
 
-static void write_value(JsonOut *out, const char *key, const Event *event, guint source)
+static void write_value(JsonOut *out, const char *key, const DecodedEvent *event, guint source)
 {
     const char *text = event->record->texts[event->probe->fetches[source].text].bytes;
     guint64 value = event->record->values[source];
@@ -48,21 +48,18 @@ static void write_value(JsonOut *out, const char *key, const Event *event, guint
     }
 }
 
-/* What "absent" calls @source; NULL if it is not reported, or needs no reason. */
-static const char *absence_key(const Event *event, guint source)
-{
-    /* A kernel thread has no binary. */
-    if (source == TRACE_SOURCE_BINARY)
-        return event->record->too_long >> source & 1 ? "binary" : NULL;
-    const char *label = event->note->labels[source];
-    return label && source == TRACE_SOURCE_RETURN ? "return" : label;
-}
-
-static void write_absences(JsonOut *out, const Event *event)
+static void write_absences(JsonOut *out, const DecodedEvent *event)
 {
     gboolean any = FALSE;
     for (guint source = 0; source <= TRACE_SOURCE_BINARY; source++) {
-        const char *key = absence_key(event, source), *why = why_absent(event, source);
+        const char *key, *why = why_absent(event, source);
+        /* A kernel thread has no binary, and needs no reason for that. */
+        if (source == TRACE_SOURCE_BINARY)
+            key = event->record->too_long >> source & 1 ? "binary" : NULL;
+        else
+            key = event->note->labels[source];
+        if (key && source == TRACE_SOURCE_RETURN)
+            key = "return";
         if (!key || !why)
             continue;
         if (!any)
@@ -74,20 +71,6 @@ static void write_absences(JsonOut *out, const Event *event)
         json_out_end(out);
 }
 
-static void write_call(JsonOut *out, const Event *event)
-{
-    json_out_object(out, "args");
-    for (guint source = 0; source < TRACE_MAX_ARGS; source++)
-        if (event->note->labels[source])
-            write_value(out, event->note->labels[source], event, source);
-    json_out_end(out);
-    if (event->note->labels[TRACE_SOURCE_RETURN])
-        write_value(out, "return", event, TRACE_SOURCE_RETURN);
-    if (event->note->is_paired)
-        json_out_number(out, "duration_us", (double)event->record->duration_ns / 1000);
-    write_absences(out, event);
-}
-
 gboolean event_write(JsonOut *out, const Plan *plan, const Tally *tally, const void *slot,
                      gint64 zero_ns)
 {
@@ -96,9 +79,9 @@ gboolean event_write(JsonOut *out, const Plan *plan, const Tally *tally, const v
     const TraceRecord *record = &whole.record;
     if (record->probe >= plan->notes->len)
         return FALSE;
-    Event event = {record,
-                   &g_array_index(plan->tables[TRACE_TABLE_PROBES], TraceProbe, record->probe),
-                   &g_array_index(plan->notes, PlanNote, record->probe)};
+    DecodedEvent event = {
+        record, &g_array_index(plan->tables[TRACE_TABLE_PROBES], TraceProbe, record->probe),
+        &g_array_index(plan->notes, PlanNote, record->probe)};
 
     json_out_object(out, NULL);
     json_out_int(out, "format", EVENTS_FORMAT);
@@ -116,7 +99,17 @@ gboolean event_write(JsonOut *out, const Plan *plan, const Tally *tally, const v
     write_chars(out, "comm", record->comm, sizeof record->comm);
     write_value(out, "binary", &event, TRACE_SOURCE_BINARY);
     json_out_string(out, "cgroup", tally_cgroup_path(tally, record->cgroup_id));
-    write_call(out, &event);
+
+    json_out_object(out, "args");
+    for (guint source = 0; source < TRACE_MAX_ARGS; source++)
+        if (event.note->labels[source])
+            write_value(out, event.note->labels[source], &event, source);
+    json_out_end(out);
+    if (event.note->labels[TRACE_SOURCE_RETURN])
+        write_value(out, "return", &event, TRACE_SOURCE_RETURN);
+    if (event.note->is_paired)
+        json_out_number(out, "duration_us", (double)record->duration_ns / 1000);
+    write_absences(out, &event);
     json_out_end(out);
     return TRUE;
 }

@@ -125,14 +125,6 @@ static Account *find_account(const Tally *tally, guint64 id)
     return account ? account : tally->machine;
 }
 
-static Account *nearest_account(const Tally *tally, const TraceRow *row)
-{
-    Account *account = tally->machine;
-    for (guint level = 0; level < TRACE_ROW_LEVELS && account == tally->machine; level++)
-        account = find_account(tally, row->cgroup_ids[level]);
-    return account;
-}
-
 static void open_accounts(Tally *tally)
 {
     const GPtrArray *live = tally->ledger->live;
@@ -194,7 +186,10 @@ static void fold_row(Tally *tally, const GByteArray *rows, guint index)
     if (!tally->functions[row.function].calls && !function->absent)
         declare(tally->ledger, function->name, function->is_timed, &tally->functions[row.function]);
     tally->functions[row.function].lost_cgroups |= index < config->functions;
-    for (Account *account = nearest_account(tally, &row); account; account = account->parent)
+    Account *account = tally->machine;
+    for (guint level = 0; level < TRACE_ROW_LEVELS && account == tally->machine; level++)
+        account = find_account(tally, row.cgroup_ids[level]);
+    for (; account; account = account->parent)
         credit(account, &row, &before, function->is_timed);
 }
 

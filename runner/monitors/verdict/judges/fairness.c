@@ -15,9 +15,9 @@
 #define DUE_FLOOR 0.05
 #define CONTEST_MIN_US 200000
 
-typedef struct Account {
+typedef struct CgroupUsage {
     const Subject *subject;
-    struct Account *parent;
+    struct CgroupUsage *parent;
     gboolean named; /* by the expectation's glob */
 
     guint64 freeze; /* the last at which it had runnable tasks */
@@ -28,11 +28,11 @@ typedef struct Account {
     double weight, used_us, demand_us; /* in this interval */
     double got_us, due_us, pool_us;    /* in all contests */
     guint64 contested_us;
-} Account;
+} CgroupUsage;
 
 typedef struct {
     Judge judge;
-    GPtrArray *accounts;
+    GPtrArray *usages;
     GHashTable *by_subject;
 } FairnessJudge;
 
@@ -40,7 +40,7 @@ static gboolean fairness_open(Judge *judge, G_GNUC_UNUSED const RunView *run, GE
 {
     FairnessJudge *self = (FairnessJudge *)judge;
 
-    self->accounts = g_ptr_array_new_with_free_func(g_free);
+    self->usages = g_ptr_array_new_with_free_func(g_free);
     self->by_subject = g_hash_table_new(NULL, NULL);
     return judge_set_max(judge, FIGURE_SHARE, DEFAULT_MAX_SHARE, error);
 }
@@ -49,47 +49,47 @@ static void fairness_close(Judge *judge)
 {
     FairnessJudge *self = (FairnessJudge *)judge;
 
-    g_ptr_array_unref(self->accounts);
+    g_ptr_array_unref(self->usages);
     g_hash_table_unref(self->by_subject);
 }
 
 /* NULL for the workload root, which has no siblings, and outside it. */
-static Account *account_for(FairnessJudge *self, const Ledger *ledger, const Subject *subject)
+static CgroupUsage *usage_for(FairnessJudge *self, const Ledger *ledger, const Subject *subject)
 {
     const char *glob = self->judge.expectation->cgroup;
-    Account *account = g_hash_table_lookup(self->by_subject, subject);
+    CgroupUsage *usage = g_hash_table_lookup(self->by_subject, subject);
 
-    if (account || !subject || g_str_equal(subject->path, "."))
-        return account;
+    if (usage || !subject || g_str_equal(subject->path, "."))
+        return usage;
     g_autofree char *parent = g_path_get_dirname(subject->path);
-    account = g_new0(Account, 1);
-    account->subject = subject;
-    account->parent = account_for(self, ledger, ledger_find_path(ledger, parent));
-    account->named = !glob || cgroup_glob_matches(glob, subject->path);
-    g_ptr_array_add(self->accounts, account);
-    g_hash_table_insert(self->by_subject, (void *)subject, account);
-    return account;
+    usage = g_new0(CgroupUsage, 1);
+    usage->subject = subject;
+    usage->parent = usage_for(self, ledger, ledger_find_path(ledger, parent));
+    usage->named = !glob || cgroup_glob_matches(glob, subject->path);
+    g_ptr_array_add(self->usages, usage);
+    g_hash_table_insert(self->by_subject, (void *)subject, usage);
+    return usage;
 }
 
 /* Counts @task in its cgroup and those above, adding to @active the ones that it is first in. */
 static void count_task(FairnessJudge *self, const Ledger *ledger, const Task *task,
                        GPtrArray *active)
 {
-    Account *account = account_for(self, ledger, ledger_find_addr(ledger, task->cgroup));
+    CgroupUsage *usage = usage_for(self, ledger, ledger_find_addr(ledger, task->cgroup));
     gboolean weighed = task->sched_class == TASK_CLASS_FAIR || task->sched_class == TASK_CLASS_EXT;
 
-    for (; account; account = account->parent) {
-        if (account->freeze != ledger->freeze) {
-            account->tasks_before = account->freeze + 1 == ledger->freeze ? account->tasks : 0;
-            account->freeze = ledger->freeze;
-            account->tasks = 0;
-            account->cpus = 0;
-            account->unfit = FALSE;
-            g_ptr_array_add(active, account);
+    for (; usage; usage = usage->parent) {
+        if (usage->freeze != ledger->freeze) {
+            usage->tasks_before = usage->freeze + 1 == ledger->freeze ? usage->tasks : 0;
+            usage->freeze = ledger->freeze;
+            usage->tasks = 0;
+            usage->cpus = 0;
+            usage->unfit = FALSE;
+            g_ptr_array_add(active, usage);
         }
-        account->tasks++;
-        account->cpus |= task->allowed.words[0];
-        account->unfit |= !weighed || task->throttled;
+        usage->tasks++;
+        usage->cpus |= task->allowed.words[0];
+        usage->unfit |= !weighed || task->throttled;
     }
 }
 
@@ -102,34 +102,29 @@ static double growth_of(const Ledger *ledger, const Subject *subject, const char
 }
 
 /* FALSE if it is no rival in this interval. */
-static gboolean measure(Account *account, const Observation *observed)
+static gboolean measure(CgroupUsage *usage, const Observation *observed)
 {
     const Ledger *ledger = observed->ledger;
-    const Subject *subject = account->subject;
-    guint tasks = MIN(account->tasks, account->tasks_before);
-    guint width = MIN(tasks, (guint)__builtin_popcountll(account->cpus));
+    const Subject *subject = usage->subject;
+    guint tasks = MIN(usage->tasks, usage->tasks_before);
+    guint width = MIN(tasks, (guint)__builtin_popcountll(usage->cpus));
 
-    account->weight = intent_weight(observed->intent, subject->path);
-    account->used_us = growth_of(ledger, subject, "cpu.usage");
+    usage->weight = intent_weight(observed->intent, subject->path);
+    usage->used_us = growth_of(ledger, subject, "cpu.usage");
     /* Work that sleeps wants no more than it ran and waited. fmin() passes over a NaN. */
-    account->demand_us = fmin(width * (double)ledger->interval_us,
-                              account->used_us + tasks * growth_of(ledger, subject, "cpu.some"));
-    account->demand_us = fmax(account->demand_us, account->used_us);
-    return account->named && tasks > 0 && !account->unfit && account->weight > 0 &&
-           !isnan(account->used_us) && !(growth_of(ledger, subject, "cpu.throttled") > 0);
-}
-
-static gboolean are_rivals(const Account *a, const Account *b)
-{
-    return a->parent == b->parent && a->cpus == b->cpus;
+    usage->demand_us = fmin(width * (double)ledger->interval_us,
+                            usage->used_us + tasks * growth_of(ledger, subject, "cpu.some"));
+    usage->demand_us = fmax(usage->demand_us, usage->used_us);
+    return usage->named && tasks > 0 && !usage->unfit && usage->weight > 0 &&
+           !isnan(usage->used_us) && !(growth_of(ledger, subject, "cpu.throttled") > 0);
 }
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* Rivals together, and among them first those that are soonest sated. */
-static int compare_accounts(const void *first, const void *second)
+static int compare_usages(const void *first, const void *second)
 {
-    const Account *a = *(Account *const *)first, *b = *(Account *const *)second;
+    const CgroupUsage *a = *(CgroupUsage *const *)first, *b = *(CgroupUsage *const *)second;
 
     if (a->parent != b->parent)
         return COMPARE((guintptr)a->parent, (guintptr)b->parent);
@@ -138,7 +133,7 @@ static int compare_accounts(const void *first, const void *second)
     return COMPARE(a->demand_us / a->weight, b->demand_us / b->weight);
 }
 
-static void deal_out(Account *const *rivals, guint count, guint64 interval_us)
+static void deal_out(CgroupUsage *const *rivals, guint count, guint64 interval_us)
 {
     double pool_us = 0, weight = 0;
 
@@ -148,14 +143,14 @@ static void deal_out(Account *const *rivals, guint count, guint64 interval_us)
     }
     double left_us = pool_us;
     for (guint i = 0; i < count; i++) {
-        Account *account = rivals[i];
-        double due_us = fmin(account->demand_us, left_us * account->weight / weight);
+        CgroupUsage *usage = rivals[i];
+        double due_us = fmin(usage->demand_us, left_us * usage->weight / weight);
         left_us -= due_us;
-        weight -= account->weight;
-        account->due_us += due_us;
-        account->got_us += account->used_us;
-        account->pool_us += pool_us;
-        account->contested_us += interval_us;
+        weight -= usage->weight;
+        usage->due_us += due_us;
+        usage->got_us += usage->used_us;
+        usage->pool_us += pool_us;
+        usage->contested_us += interval_us;
     }
 }
 
@@ -172,31 +167,32 @@ static void fairness_fold(Judge *judge, const Observation *observed)
     for (guint i = active->len; i-- > 0;)
         if (!measure(active->pdata[i], observed))
             g_ptr_array_remove_index_fast(active, i);
-    g_ptr_array_sort(active, compare_accounts);
+    g_ptr_array_sort(active, compare_usages);
 
-    Account **accounts = (Account **)active->pdata;
+    CgroupUsage **usages = (CgroupUsage **)active->pdata;
     for (guint first = 0, end = 0; first < active->len; first = end) {
-        while (end < active->len && are_rivals(accounts[first], accounts[end]))
+        while (end < active->len && usages[end]->parent == usages[first]->parent &&
+               usages[end]->cpus == usages[first]->cpus)
             end++;
         if (end - first > 1)
-            deal_out(accounts + first, end - first, observed->ledger->interval_us);
+            deal_out(usages + first, end - first, observed->ledger->interval_us);
     }
 }
 
 static void fairness_conclude(const Judge *judge, G_GNUC_UNUSED const Ledger *ledger,
                               GPtrArray *judgements)
 {
-    const GPtrArray *accounts = ((const FairnessJudge *)judge)->accounts;
+    const GPtrArray *usages = ((const FairnessJudge *)judge)->usages;
 
-    for (guint i = 0; i < accounts->len; i++) {
-        const Account *account = accounts->pdata[i];
-        if (account->contested_us < CONTEST_MIN_US || account->pool_us <= 0)
+    for (guint i = 0; i < usages->len; i++) {
+        const CgroupUsage *usage = usages->pdata[i];
+        if (usage->contested_us < CONTEST_MIN_US || usage->pool_us <= 0)
             continue;
-        double got = account->got_us / account->pool_us, due = account->due_us / account->pool_us;
+        double got = usage->got_us / usage->pool_us, due = usage->due_us / usage->pool_us;
         g_autofree char *detail = g_strdup_printf(
             "it got %.1f%% of the CPU time that it competed for, and its weight is worth %.1f%%",
             got * 100, due * 100);
-        judgements_add(judgements, judge->expectation, &judge->limits, account->subject->path,
+        judgements_add(judgements, judge->expectation, &judge->limits, usage->subject->path,
                        fabs(got - due) / fmax(due, DUE_FLOOR), detail);
     }
     if (judgements->len == 0)

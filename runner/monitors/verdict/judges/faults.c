@@ -6,7 +6,7 @@
 typedef struct {
     Judge judge;
     guint count;
-    guint foretold; /* oopses that were counted before their numbered line */
+    guint unnumbered; /* oopses that were counted before their numbered line */
 } FaultJudge;
 
 static gboolean fault_open(Judge *judge, G_GNUC_UNUSED const RunView *run, GError **error)
@@ -24,12 +24,12 @@ static void fault_count(Judge *judge, const FaultReport *report)
 
     if (report->fault != judge->expectation->fault)
         return;
-    if (report->role == HEADING_NUMBERED && self->foretold > 0)
-        self->foretold--;
+    if (report->role == HEADING_NUMBERED && self->unnumbered > 0)
+        self->unnumbered--;
     else
         self->count++;
     if (report->role == HEADING_PRELUDE)
-        self->foretold++;
+        self->unnumbered++;
 }
 
 static void fault_conclude(const Judge *judge, G_GNUC_UNUSED const Ledger *ledger,

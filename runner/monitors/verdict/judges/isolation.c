@@ -31,28 +31,13 @@ static gboolean check_escape(IsolationJudge *self, const Observation *observed, 
 typedef struct {
     const char *path;
     guint64 cpus;
-} Owner;
-
-static GArray *find_owners(const Judge *judge, const Observation *observed)
-{
-    GArray *owners = g_array_new(FALSE, FALSE, sizeof(Owner));
-    const char *glob = judge->expectation->cgroup;
-
-    for (guint i = 0; glob && i < observed->ledger->live->len; i++) {
-        Owner owner = {.path = ((const Subject *)observed->ledger->live->pdata[i])->path};
-        if (cgroup_glob_matches(glob, owner.path)) {
-            owner.cpus = intent_cpus(observed->intent, owner.path);
-            g_array_append_val(owners, owner);
-        }
-    }
-    return owners;
-}
+} CpusetOwner;
 
 static gboolean check_intrusion(IsolationJudge *self, const GArray *owners, const Task *task,
                                 const Subject *subject)
 {
     for (guint i = 0; i < owners->len; i++) {
-        const Owner *owner = &g_array_index(owners, Owner, i);
+        const CpusetOwner *owner = &g_array_index(owners, CpusetOwner, i);
         if (cgroup_path_is_within(subject->path, owner->path))
             continue;
         self->confined = TRUE;
@@ -72,7 +57,15 @@ static gboolean isolation_read(Judge *judge, const Observation *observed)
 
     if (!observed->follows)
         return FALSE;
-    g_autoptr(GArray) owners = find_owners(judge, observed);
+    g_autoptr(GArray) owners = g_array_new(FALSE, FALSE, sizeof(CpusetOwner));
+    const char *glob = judge->expectation->cgroup;
+    for (guint i = 0; glob && i < observed->ledger->live->len; i++) {
+        CpusetOwner owner = {.path = ((const Subject *)observed->ledger->live->pdata[i])->path};
+        if (cgroup_glob_matches(glob, owner.path)) {
+            owner.cpus = intent_cpus(observed->intent, owner.path);
+            g_array_append_val(owners, owner);
+        }
+    }
     for (guint i = 0; i < tasks->len; i++) {
         const Task *task = &g_array_index(tasks, Task, i);
         const Subject *subject = ledger_find_addr(observed->ledger, task->cgroup);

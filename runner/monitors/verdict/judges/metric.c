@@ -10,7 +10,7 @@ typedef struct {
     const Subject *subject;
     guint64 last_freeze;
     Window window;
-} Track;
+} SubjectTrack;
 
 typedef struct {
     Judge judge;
@@ -18,12 +18,12 @@ typedef struct {
     const Metric *metric; /* NULL until it is declared */
     char *refusal;        /* why a metric that was declared late does not suit */
     GPtrArray *tracks;
-    GHashTable *by_subject; /* to its Track, or to NULL if it does not match */
+    GHashTable *by_subject; /* to its SubjectTrack, or to NULL if it does not match */
 } MetricJudge;
 
 static void track_free(void *data)
 {
-    Track *track = data;
+    SubjectTrack *track = data;
     window_break(&track->window);
     g_free(track);
 }
@@ -87,12 +87,6 @@ static gboolean bind_metric(MetricJudge *self, const Metric *metric, GError **er
     return TRUE;
 }
 
-/* Which functions a policy's globs match is known only once the guest has booted. */
-static gboolean may_be_declared_late(const RunView *run, const char *name)
-{
-    return g_str_has_prefix(name, "trace.") && (run->scenario->trace || run->options->trace);
-}
-
 static gboolean metric_open(Judge *judge, const RunView *run, GError **error)
 {
     MetricJudge *self = (MetricJudge *)judge;
@@ -104,7 +98,8 @@ static gboolean metric_open(Judge *judge, const RunView *run, GError **error)
     self->by_subject = g_hash_table_new(NULL, NULL);
     if (ledger_metric(run->ledger, name))
         return bind_metric(self, ledger_metric(run->ledger, name), error);
-    if (may_be_declared_late(run, name))
+    /* Which functions a policy's globs match is known only once the guest has booted. */
+    if (g_str_has_prefix(name, "trace.") && (run->scenario->trace || run->options->trace))
         return TRUE;
 
     g_autofree const char **names = g_new0(const char *, metrics->len + 1);
@@ -122,31 +117,26 @@ static void metric_close(Judge *judge)
     g_free(self->refusal);
 }
 
-static Track *track_for(MetricJudge *self, const Subject *subject)
-{
-    const Expectation *expectation = self->judge.expectation;
-    Track *track = NULL;
-
-    if (g_hash_table_lookup_extended(self->by_subject, subject, NULL, (void **)&track))
-        return track;
-    if (!subject->path || cgroup_glob_matches(expectation->cgroup, subject->path) ||
-        g_strcmp0(expectation->ratio_to, subject->path) == 0) {
-        track = g_new0(Track, 1);
-        track->subject = subject;
-        g_ptr_array_add(self->tracks, track);
-    }
-    g_hash_table_insert(self->by_subject, (void *)subject, track);
-    return track;
-}
-
 static void follow(MetricJudge *self, const Ledger *ledger, const Subject *subject)
 {
-    Track *track = subject ? track_for(self, subject) : NULL;
+    const Expectation *expectation = self->judge.expectation;
+    SubjectTrack *track = NULL;
+
+    if (subject &&
+        !g_hash_table_lookup_extended(self->by_subject, subject, NULL, (void **)&track)) {
+        if (!subject->path || cgroup_glob_matches(expectation->cgroup, subject->path) ||
+            g_strcmp0(expectation->ratio_to, subject->path) == 0) {
+            track = g_new0(SubjectTrack, 1);
+            track->subject = subject;
+            g_ptr_array_add(self->tracks, track);
+        }
+        g_hash_table_insert(self->by_subject, (void *)subject, track);
+    }
     if (!track)
         return;
 
     const Series *series = self->metric ? ledger_series(subject, self->metric) : NULL;
-    guint64 window_us = self->judge.expectation->window_us;
+    guint64 window_us = expectation->window_us;
     if (!window_us || !series || series->freeze != ledger->freeze)
         return;
     if (track->last_freeze + 1 != ledger->freeze)
@@ -214,7 +204,7 @@ static double summary_figure(const MetricJudge *self, const Summary *summary)
 }
 
 /* NaN, with @why, if there is none. */
-static double figure_of(const MetricJudge *self, const Ledger *ledger, const Track *track,
+static double figure_of(const MetricJudge *self, const Ledger *ledger, const SubjectTrack *track,
                         const char **why)
 {
     const Expectation *expectation = self->judge.expectation;
@@ -238,20 +228,15 @@ static double figure_of(const MetricJudge *self, const Ledger *ledger, const Tra
     return summary_figure(self, summary);
 }
 
-/* Of a cgroup that was made more than once, the last. */
-static const Track *find_divisor(const MetricJudge *self)
-{
-    for (guint i = self->tracks->len; i-- > 0;) {
-        const Track *track = self->tracks->pdata[i];
-        if (g_strcmp0(track->subject->path, self->judge.expectation->ratio_to) == 0)
-            return track;
-    }
-    return NULL;
-}
-
 static double divisor_figure(const MetricJudge *self, const Ledger *ledger, const char **why)
 {
-    const Track *track = find_divisor(self);
+    /* Of a cgroup that was made more than once, the last. */
+    const SubjectTrack *track = NULL;
+    for (guint i = 0; i < self->tracks->len; i++) {
+        const SubjectTrack *candidate = self->tracks->pdata[i];
+        if (g_strcmp0(candidate->subject->path, self->judge.expectation->ratio_to) == 0)
+            track = candidate;
+    }
     double figure = track ? figure_of(self, ledger, track, why) : NAN;
 
     if (!track)
@@ -261,15 +246,8 @@ static double divisor_figure(const MetricJudge *self, const Ledger *ledger, cons
     return figure == 0 ? NAN : figure;
 }
 
-static const char *why_no_metric(const MetricJudge *self)
-{
-    if (!self->metric)
-        return "the run has no such metric";
-    return self->refusal ? self->refusal : self->metric->absent;
-}
-
-static void add_finding(const Judge *judge, const Ledger *ledger, GPtrArray *judgements,
-                        const char *cgroup, double value, const char *why)
+static void add_judgement(const Judge *judge, const Ledger *ledger, GPtrArray *judgements,
+                          const char *cgroup, double value, const char *why)
 {
     if (isnan(value) && why == ledger->gap_reason)
         judge_add_inconclusive(judge, judgements, cgroup, why);
@@ -282,22 +260,24 @@ static void metric_conclude(const Judge *judge, const Ledger *ledger, GPtrArray 
 {
     const MetricJudge *self = (const MetricJudge *)judge;
     const Expectation *expectation = judge->expectation;
-    const char *why = why_no_metric(self);
+    const char *why = !self->metric   ? "the run has no such metric"
+                      : self->refusal ? self->refusal
+                                      : self->metric->absent;
     double divisor = why ? NAN : 1;
 
     if (!why && expectation->ratio_to)
         divisor = divisor_figure(self, ledger, &why);
     for (guint i = 0; !isnan(divisor) && i < self->tracks->len; i++) {
-        const Track *track = self->tracks->pdata[i];
+        const SubjectTrack *track = self->tracks->pdata[i];
         const char *path = track->subject->path;
         if (expectation->ratio_to && g_str_equal(path, expectation->ratio_to))
             continue;
         double value = figure_of(self, ledger, track, &why) / divisor;
-        add_finding(judge, ledger, judgements, path, value, why);
+        add_judgement(judge, ledger, judgements, path, value, why);
     }
     if (judgements->len == 0)
-        add_finding(judge, ledger, judgements, expectation->cgroup, NAN,
-                    isnan(divisor) ? why : "it matches no cgroup at that time");
+        add_judgement(judge, ledger, judgements, expectation->cgroup, NAN,
+                      isnan(divisor) ? why : "it matches no cgroup at that time");
 }
 
 const JudgeType metric_judge = {

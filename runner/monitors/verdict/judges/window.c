@@ -3,17 +3,18 @@
 typedef struct {
     guint64 interval_us;
     double growth;
-} Slice;
+} WindowInterval;
 
 void window_add(Window *window, guint64 length_us, guint64 interval_us, double growth)
 {
-    g_queue_push_tail(&window->slices, g_memdup2(&(Slice){interval_us, growth}, sizeof(Slice)));
+    g_queue_push_tail(&window->slices,
+                      g_memdup2(&(WindowInterval){interval_us, growth}, sizeof(WindowInterval)));
     window->span_us += interval_us;
     window->sum += growth;
     if (window->span_us < length_us)
         return;
 
-    const Slice *oldest = g_queue_peek_head(&window->slices);
+    const WindowInterval *oldest = g_queue_peek_head(&window->slices);
     while (window->span_us - oldest->interval_us >= length_us) {
         window->span_us -= oldest->interval_us;
         window->sum -= oldest->growth;

@@ -4,20 +4,12 @@
 #include "runner/monitors/table.h"
 #include "runner/run/run.h"
 
-static void print_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
-static void print_line(const char *format, ...)
+G_GNUC_PRINTF(1, 2) static void print_line(const char *format, ...)
 {
     g_autofree char *line = TEXT_FORMAT_REST(format);
     g_autofree char *safe = text_safe(line);
 
     puts(safe);
-}
-
-static void print_work(const Work *work)
-{
-    g_autofree char *cpus = work->affinity ? units_format_cpus(work->affinity) : NULL;
-    print_line("  work %s: %u x %s%s%s", work->cgroup, work->count, work->name,
-               cpus ? " on CPUs " : "", cpus ? cpus : "");
 }
 
 static void print_plan(const Scenario *scenario)
@@ -30,9 +22,13 @@ static void print_plan(const Scenario *scenario)
             print_line("    %s = %s", setting->name, setting->value);
         }
     }
-    for (guint i = 0; i < scenario->work->len; i++)
-        if (((const Work *)scenario->work->pdata[i])->at_start)
-            print_work(scenario->work->pdata[i]);
+    for (guint i = 0; i < scenario->work->len; i++) {
+        const Work *work = scenario->work->pdata[i];
+        g_autofree char *cpus = work->affinity ? units_format_cpus(work->affinity) : NULL;
+        if (work->at_start)
+            print_line("  work %s: %u x %s%s%s", work->cgroup, work->count, work->name,
+                       cpus ? " on CPUs " : "", cpus ? cpus : "");
+    }
     for (guint i = 0; i < scenario->steps->len; i++) {
         const Step *step = scenario->steps->pdata[i];
         print_line("  at %.3f s: %s", (double)step->at_us / G_USEC_PER_SEC, step->text);
@@ -59,29 +55,7 @@ static gboolean check_one(const char *what, const RunOptions *options, gboolean 
     return TRUE;
 }
 
-/* Goes on past a bad scenario, so that one call shows them all. */
-static int check_all(char **names, const RunOptions *options, gboolean plan)
-{
-    int status = 0;
-
-    for (; *names; names++) {
-        g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
-        g_autoptr(GError) error = NULL;
-        if (!scenario_expand(*names, found, &error))
-            status = error_report(error);
-        for (guint i = 0; i < found->len; i++) {
-            g_clear_error(&error);
-            if (!check_one(found->pdata[i], options, plan, &error))
-                status = error_report(error);
-        }
-    }
-    return status;
-}
-
-static int check_main(int argc, char **argv);
-
-const Command check_command = {"check", "SCENARIO|DIR|all...", "validate scenarios without booting",
-                               check_main};
+extern const Command check_command;
 
 static int check_main(int argc, char **argv)
 {
@@ -96,13 +70,29 @@ static int check_main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
 
     run_options_add(&options, context);
-    if (!command_parse(context, &argc, &argv, &error))
-        return error_report(error);
-    if (argc < 2) {
+    if (command_parse(context, &argc, &argv, &error) && argc < 2)
         g_set_error(&error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
                     "name a scenario, a folder of them, or \"all\" for those that ship");
+    if (error)
         return error_report(error);
+
+    /* Goes on past a bad scenario, so that one call shows them all. */
+    int status = 0;
+    for (char **name = argv + 1; *name; name++) {
+        g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+        g_clear_error(&error);
+        if (!scenario_expand(*name, found, &error))
+            status = error_report(error);
+        for (guint i = 0; i < found->len; i++) {
+            g_clear_error(&error);
+            if (!check_one(found->pdata[i], &options, plan, &error))
+                status = error_report(error);
+        }
     }
-    argv[argc] = NULL;
-    return check_all(argv + 1, &options, plan);
+    return status;
 }
+
+const Command check_command = {.name = "check",
+                               .arguments = "SCENARIO|DIR|all...",
+                               .summary = "validate scenarios without booting",
+                               .main = check_main};

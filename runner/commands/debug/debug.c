@@ -2,9 +2,9 @@
 #include "runner/commands/debug/debug.h"
 
 #include "runner/commands/command.h"
+#include "runner/commands/debug/dashboard/dashboard.h"
 #include "runner/commands/debug/prompt.h"
 #include "runner/commands/debug/verbs/commands.h"
-#include "runner/commands/debug/view/view.h"
 #include "runner/commands/exec/request.h"
 #include "runner/commands/exec/terminal.h"
 #include "runner/monitors/table.h"
@@ -33,30 +33,25 @@ static void script_add_options(Script *script, GOptionContext *context)
     g_option_context_add_main_entries(context, entries, NULL);
 }
 
-static void converse(Debugger *debugger)
-{
-    while (!debugger->wants_quit) {
-        g_autoptr(GError) error = NULL;
-        if (debugger->wants_view && !view_run(debugger, &error))
-            error_report(error);
-        if (debugger->wants_quit)
-            break;
-        fputs("\"help\" lists the commands, Tab completes, and \"view\" fills the screen.\n",
-              stderr);
-        prompt_run(debugger);
-    }
-}
-
 /* Returns the exit code: 1 if a command of a script failed. */
-static int drive(Debugger *debugger, const Script *script, gboolean open_view)
+static int drive(Debugger *debugger, const Script *script, gboolean open_dashboard)
 {
     debugger->json = script->json;
     debugger->attended = !script->commands && terminal_is_ours();
     gboolean ok = TRUE;
     if (debugger->attended) {
-        debugger->wants_view = debugger->running = open_view;
+        debugger->wants_dashboard = debugger->running = open_dashboard;
         pid_t owner = terminal_claim();
-        converse(debugger);
+        while (!debugger->wants_quit) {
+            g_autoptr(GError) error = NULL;
+            if (debugger->wants_dashboard && !dashboard_run(debugger, &error))
+                error_report(error);
+            if (debugger->wants_quit)
+                break;
+            fputs("\"help\" lists the commands, Tab completes, and \"view\" fills the screen.\n",
+                  stderr);
+            prompt_run(debugger);
+        }
         terminal_give_back(owner);
     } else if (!script->commands) {
         ok = prompt_run_script(debugger);
@@ -95,34 +90,8 @@ static Verdict judge(Run *run)
 {
     run_conclude(run);
     Verdict verdict = run_finish(run);
-    ui_clear(run_view(run)->ui);
     run_print_verdict(run, stderr);
     return verdict;
-}
-
-static int debug_run(Run *run, DebugRequest *request)
-{
-    run_start(run);
-    ui_clear(run_view(run)->ui);
-    if (!run_view(run)->target || machine_signal(run_machine(run)) ||
-        run_view(run)->status->verdict == VERDICT_SKIP ||
-        run_view(run)->status->verdict == VERDICT_BROKEN) {
-        request->signal = machine_signal(run_machine(run));
-        return verdict_exit_code(judge(run));
-    }
-    g_autoptr(Debugger) debugger = debugger_new_live(run);
-    gboolean gdb = request->options.machine.gdb;
-    debugger->json = request->script.json;
-    if (gdb)
-        commands_run(debugger, "gdb");
-    int status =
-        drive(debugger, &request->script, !request->prompt && !gdb && !run_view(run)->status->over);
-    request->signal = debugger->fatal_signal;
-    /* From here on the run's notes are printed, and not kept as news. */
-    g_clear_pointer(&debugger, debugger_free);
-    if (request->folder && !request->signal)
-        judge(run);
-    return status;
 }
 
 static int debug_scenario(const char *what, DebugRequest *request)
@@ -139,7 +108,29 @@ static int debug_scenario(const char *what, DebugRequest *request)
                     .folder = request->folder};
     g_autoptr(Run) run = machine ? run_new(&spec, machine, &error) : NULL;
     ui_clear(&ui);
-    return run ? debug_run(run, request) : error_report(error);
+    if (!run)
+        return error_report(error);
+
+    run_start(run);
+    ui_clear(&ui);
+    const RunStatus *state = run_view(run)->status;
+    if (!run_view(run)->target || machine_signal(machine) || state->verdict == VERDICT_SKIP ||
+        state->verdict == VERDICT_BROKEN) {
+        request->signal = machine_signal(machine);
+        return verdict_exit_code(judge(run));
+    }
+    g_autoptr(Debugger) debugger = debugger_new_live(run);
+    gboolean gdb = options->machine.gdb;
+    debugger->json = request->script.json;
+    if (gdb)
+        commands_run(debugger, "gdb");
+    int status = drive(debugger, &request->script, !request->prompt && !gdb && !state->over);
+    request->signal = debugger->fatal_signal;
+    /* From here on the run's notes are printed, and not kept as news. */
+    g_clear_pointer(&debugger, debugger_free);
+    if (request->folder && !request->signal)
+        judge(run);
+    return status;
 }
 
 static gboolean parse_with_operand(GOptionContext *context, const Command *command, int argc,

@@ -16,17 +16,18 @@ static void add_note(const char *line, void *debugger)
 
 Debugger *debugger_new_live(Run *run)
 {
+    const RunView *view = run_view(run);
     Debugger *debugger = g_new0(Debugger, 1);
     debugger->run = run;
     debugger->signals = machine_signals(run_machine(run));
-    debugger->scope = expr_scope_new(run_view(run)->target, run_view(run)->scenario->root);
+    debugger->scope = expr_scope_new(view->target, view->scenario->root);
     debugger->trends = trends_new();
-    debugger->warnings_told = run_view(run)->status->warnings->len;
-    ui_clear(run_view(run)->ui);
-    debugger->ui_before = *run_view(run)->ui;
-    run_view(run)->ui->quiet = TRUE;
-    run_view(run)->ui->sink = add_note;
-    run_view(run)->ui->sink_data = debugger;
+    debugger->warnings_told = view->status->warnings->len;
+    ui_clear(view->ui);
+    debugger->ui_before = *view->ui;
+    view->ui->quiet = TRUE;
+    view->ui->sink = add_note;
+    view->ui->sink_data = debugger;
     debugger_settle(debugger);
     return debugger;
 }
@@ -141,7 +142,8 @@ void debugger_settle(Debugger *debugger)
         hold(debugger);
 }
 
-gboolean debugger_take_signal(Debugger *debugger)
+/* Whether a signal has come since the last call. Any but a person's Ctrl-C ends the debugger. */
+static gboolean take_signal(Debugger *debugger)
 {
     Machine *machine = debugger->run ? run_machine(debugger->run) : NULL;
     int number = machine && machine_signal(machine) ? machine_signal(machine)
@@ -177,7 +179,7 @@ static gboolean turn(Debugger *debugger, guint64 hold_at_us, GPollFD *fds, guint
 gboolean debugger_turn(Debugger *debugger, guint64 hold_at_us, GError **error)
 {
     gboolean going = !run_view(debugger->run)->status->over && turn(debugger, hold_at_us, NULL, 0);
-    if (debugger_take_signal(debugger))
+    if (take_signal(debugger))
         return runner_fail(error, RUNNER_ERROR_INTERRUPTED, "interrupted");
     return going || fail_as_over(error);
 }
@@ -194,23 +196,21 @@ Wake debugger_wait(Debugger *debugger, gint64 timeout_us)
         add_note(RUN_IS_OVER, debugger);
         debugger_settle(debugger);
     }
-    if (debugger_take_signal(debugger))
+    if (take_signal(debugger))
         return WAKE_INTERRUPT;
     return fds[0].revents ? WAKE_INPUT : WAKE_OTHER;
 }
 
 char *debugger_take_news(Debugger *debugger)
 {
-    const Run *run = debugger->run;
+    const RunStatus *status = debugger->run ? run_view(debugger->run)->status : NULL;
     g_autofree char *news = NULL;
-    if (run && debugger->reasons_told < run_view(run)->status->reasons->len)
-        news = g_strconcat(
-            verdict_name(run_view(run)->status->verdict), ": ",
-            ((Reason *)run_view(run)->status->reasons->pdata[debugger->reasons_told++])->text,
-            NULL);
-    else if (run && debugger->warnings_told < run_view(run)->status->warnings->len)
-        news = g_strconcat(
-            "warning: ", run_view(run)->status->warnings->pdata[debugger->warnings_told++], NULL);
+    if (status && debugger->reasons_told < status->reasons->len)
+        news =
+            g_strconcat(verdict_name(status->verdict), ": ",
+                        ((Reason *)status->reasons->pdata[debugger->reasons_told++])->text, NULL);
+    else if (status && debugger->warnings_told < status->warnings->len)
+        news = g_strconcat("warning: ", status->warnings->pdata[debugger->warnings_told++], NULL);
     else
         news = g_queue_pop_head(&debugger->news);
     return news ? text_safe_lines(news) : NULL;

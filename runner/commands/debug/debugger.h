@@ -1,8 +1,8 @@
-/* A run or a snapshot under the user's control. The prompt and the live view both drive one. */
+/* A run or a snapshot under the user's control. The prompt and the dashboard both drive one. */
 #pragma once
 
 #include "host/expr/expr.h"
-#include "runner/commands/debug/view/trends.h"
+#include "runner/commands/debug/dashboard/trends.h"
 #include "runner/inspect/sections.h"
 #include "runner/run/run.h"
 
@@ -20,7 +20,7 @@ typedef struct {
     gboolean lent_to_gdb;
     gboolean json;
     gboolean attended; /* a person is at the terminal */
-    gboolean wants_view, wants_quit;
+    gboolean wants_dashboard, wants_quit;
     int fatal_signal; /* that ended the debugger */
 } Debugger;
 
@@ -38,7 +38,7 @@ guint64 debugger_now_us(const Debugger *debugger);
 /* "running", "frozen", "ended" or "snapshot". */
 const char *debugger_state(const Debugger *debugger);
 
-/* Holds the guest and gives its guest, which lasts until the guest next runs. */
+/* Holds the guest and gives a view of it, which lasts until the guest next runs. */
 GuestView *debugger_look(Debugger *debugger, GError **error);
 
 /* Lets the guest run, as it must before a call to the agent. Fails if it no longer can. */
@@ -59,9 +59,6 @@ typedef enum { WAKE_INPUT, WAKE_INTERRUPT, WAKE_OTHER } Wake;
 /* Waits for standard input or for news, while the guest runs if it should. @timeout_us may be -1.
  * It may return sooner, and, while the guest runs, as much later as the next freeze. */
 Wake debugger_wait(Debugger *debugger, gint64 timeout_us);
-
-/* Whether a signal has come since the last call. Any but a person's Ctrl-C ends the debugger. */
-gboolean debugger_take_signal(Debugger *debugger);
 
 /* The next piece of news, safe for a terminal, or NULL. Free with g_free(). */
 char *debugger_take_news(Debugger *debugger);

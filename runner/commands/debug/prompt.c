@@ -38,17 +38,6 @@ static char *prompt_text(EditLine *editor)
     return prompt->text;
 }
 
-/* Above the line that is being typed. */
-static void show_news(Prompt *prompt)
-{
-    g_autofree char *first = debugger_take_news(prompt->debugger);
-    if (!first)
-        return;
-    fprintf(stderr, "\n%s\n", first);
-    commands_print_news(prompt->debugger);
-    el_set(prompt->editor, EL_REFRESH);
-}
-
 /* libedit reads keys through this, so the run goes on while the user types. */
 static int read_key(EditLine *editor, wchar_t *key)
 {
@@ -59,7 +48,13 @@ static int read_key(EditLine *editor, wchar_t *key)
         prompt->interrupted = wake == WAKE_INTERRUPT;
         if (prompt->interrupted)
             return -1;
-        show_news(prompt);
+        /* News goes above the line that is being typed. */
+        g_autofree char *news = debugger_take_news(prompt->debugger);
+        if (news) {
+            fprintf(stderr, "\n%s\n", news);
+            commands_print_news(prompt->debugger);
+            el_set(editor, EL_REFRESH);
+        }
         if (wake != WAKE_INPUT)
             continue;
         char byte;
@@ -126,7 +121,7 @@ static unsigned char complete(EditLine *editor, G_GNUC_UNUSED int key)
     return CC_REDISPLAY;
 }
 
-static void open_history(Prompt *prompt)
+static void open_editor(Prompt *prompt)
 {
     g_autofree char *folder = g_build_filename(g_get_user_state_dir(), "coldread", NULL);
     g_mkdir_with_parents(folder, 0700);
@@ -136,10 +131,7 @@ static void open_history(Prompt *prompt)
     history(prompt->history, &event, H_SETSIZE, HISTORY_LINES);
     history(prompt->history, &event, H_SETUNIQUE, 1);
     history(prompt->history, &event, H_LOAD, prompt->history_path);
-}
 
-static void open_editor(Prompt *prompt)
-{
     EditLine *editor = prompt->editor = el_init("coldread", stdin, stdout, stderr);
     el_set(editor, EL_CLIENTDATA, prompt);
     el_set(editor, EL_EDITOR, "emacs");
@@ -179,9 +171,8 @@ void prompt_run(Debugger *debugger)
 {
     g_autoptr(TerminalGuard) guard = terminal_guard_new(NULL);
     Prompt prompt = {debugger};
-    open_history(&prompt);
     open_editor(&prompt);
-    while (!debugger->wants_quit && !debugger->wants_view)
+    while (!debugger->wants_quit && !debugger->wants_dashboard)
         take_command(&prompt);
     el_end(prompt.editor);
     history_end(prompt.history);

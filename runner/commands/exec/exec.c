@@ -15,7 +15,7 @@
 #define EXIT_NOT_FOUND 127
 
 typedef struct {
-    Request request;
+    ExecRequest request;
     char *command_line; /* coldread's own */
     Ui ui;
     Kernel *kernel;
@@ -24,35 +24,22 @@ typedef struct {
     Payload *payload; /* the run's, or else its own */
     Staging *staging; /* if there is both a share and a result folder */
 
-    /* Where there is no run to judge the kernel: a reason for each kind of fault that it has had.
-     */
+    /* Where there is no run to judge the kernel: a reason for each kind of fault it has had. */
     Reason *faults[FAULT_KIND_COUNT];
     gboolean started; /* the command */
     Reason *failure;  /* how the command failed, or NULL */
 } Exec;
 
-static SpawnInput classify_input(void)
-{
-    struct stat input, null;
-    gboolean is_null = fstat(STDIN_FILENO, &input) == 0 && stat("/dev/null", &null) == 0 &&
-                       S_ISCHR(input.st_mode) && input.st_rdev == null.st_rdev;
-    return is_null ? SPAWN_INPUT_NULL : SPAWN_INPUT_STREAM;
-}
-
-/* One argument that is no program's name, such as 'dmesg | tail', is for the guest's shell. */
-static gboolean is_shell_text(char *const *argv)
-{
-    return argv[0] && !argv[1] && strpbrk(argv[0], " \t\n|&;<>()$`*?") &&
-           !g_file_test(argv[0], G_FILE_TEST_IS_EXECUTABLE);
-}
-
 /* The host's name for the program to run, or NULL where the guest's shell does the running. */
-static char *host_program(const Request *request)
+static char *host_program(const ExecRequest *request)
 {
-    if (!request->argv[0] || is_shell_text(request->argv))
+    char *const *argv = request->argv;
+    /* One argument that is no program's name, such as 'dmesg | tail', is for the guest's shell. */
+    if (!argv[0] || (!argv[1] && strpbrk(argv[0], " \t\n|&;<>()$`*?") &&
+                     !g_file_test(argv[0], G_FILE_TEST_IS_EXECUTABLE)))
         return NULL;
-    char *shared = request->share ? share_host_path(request->share, request->argv[0]) : NULL;
-    return shared ? shared : g_strdup(request->argv[0]);
+    char *shared = request->share ? share_host_path(request->share, argv[0]) : NULL;
+    return shared ? shared : g_strdup(argv[0]);
 }
 
 static char **guest_argv(const Exec *exec, GError **error)
@@ -100,7 +87,7 @@ static gboolean boot_without_run(Exec *exec, GError **error)
 
 static gboolean boot_run(Exec *exec, GError **error)
 {
-    const Request *request = &exec->request;
+    const ExecRequest *request = &exec->request;
     if (request->share && request->folder) {
         exec->staging = staging_new(request->share, request->folder, request->scenario, error);
         if (!exec->staging)
@@ -124,9 +111,18 @@ static gboolean boot_run(Exec *exec, GError **error)
 
 static gboolean boot(Exec *exec, GError **error)
 {
-    exec->machine = machine_new(exec->kernel, &exec->request.options.machine, &exec->ui);
-    if (!(request_needs_run(&exec->request) ? boot_run(exec, error)
-                                            : boot_without_run(exec, error)))
+    ExecRequest *request = &exec->request;
+    for (char **include = request->options.includes; include && *include; include++)
+        if (!payload_check_path(*include, NULL, error))
+            return FALSE;
+    /* Standard error belongs to the command, unless a person is watching it. */
+    exec->ui.quiet = request->options.quiet || !ui_is_terminal(stderr);
+    exec->kernel = open_only_kernel(&request->options, &exec->ui, error);
+    if (!exec->kernel || (request->share && !share_serve(request->share, exec->kernel, error)))
+        return FALSE;
+
+    exec->machine = machine_new(exec->kernel, &request->options.machine, &exec->ui);
+    if (!(request_needs_run(request) ? boot_run(exec, error) : boot_without_run(exec, error)))
         return FALSE;
     const char *note = machine_boot_record(exec->machine)->shape_note;
     if (note)
@@ -142,17 +138,16 @@ static gboolean offer_gdb(Exec *exec, GError **error)
     ui_note(&exec->ui, "attach with: %s", command);
     if (!exec->request.argv[0] || !terminal_is_ours())
         return TRUE;
-    RelaySpec pause = {
-        exec->machine, exec->run,
-        (const char *[]){AGENT_SHELL, "echo press Enter to start the command >&2; read x", NULL},
-        .input = SPAWN_INPUT_STREAM};
+    RelaySpec pause = {exec->machine, exec->run,
+                       WORDS(AGENT_SHELL, "echo press Enter to start the command >&2; read x"),
+                       .input = SPAWN_INPUT_STREAM};
     guint32 spawn;
     return relay_run(&pause, &spawn, error) >= 0;
 }
 
 static int run_command(Exec *exec, GError **error)
 {
-    const Request *request = &exec->request;
+    const ExecRequest *request = &exec->request;
     /* Files go in before the mount, so that none lands in a writable share. */
     g_auto(GStrv) argv = guest_argv(exec, error);
     if (!argv || (request->share && !share_mount(request->share, exec->machine, error)))
@@ -164,6 +159,9 @@ static int run_command(Exec *exec, GError **error)
     g_autofree char *cwd = g_get_current_dir();
     g_autofree char *cgroup =
         exec->run ? run_cgroup_path(run_view(exec->run), request->cgroup, NULL) : NULL;
+    struct stat input, null;
+    gboolean input_is_null = fstat(STDIN_FILENO, &input) == 0 && stat("/dev/null", &null) == 0 &&
+                             S_ISCHR(input.st_mode) && input.st_rdev == null.st_rdev;
     RelaySpec spec = {
         .machine = exec->machine,
         .run = exec->run,
@@ -171,7 +169,7 @@ static int run_command(Exec *exec, GError **error)
         .env = (const char *const *)request->env,
         .cwd = cwd,
         .cgroup = cgroup,
-        .input = classify_input(),
+        .input = input_is_null ? SPAWN_INPUT_NULL : SPAWN_INPUT_STREAM,
         .pty = request->pty,
         .timeout_us = request->timeout_us,
         .kernel_log = request->kernel_log,
@@ -236,28 +234,6 @@ static gboolean finish_without_run(Exec *exec)
     return sound;
 }
 
-static int report_failure(Exec *exec, GError **error)
-{
-    ui_clear(&exec->ui);
-    if (exec->request.share)
-        share_explain(exec->request.share, error);
-    if (!g_error_matches(*error, RUNNER_ERROR, RUNNER_ERROR_INTERRUPTED))
-        error_report(*error);
-    return error_is_usage(*error) ? EXIT_USAGE : EXIT_VM_FAILED;
-}
-
-static gboolean prepare(Exec *exec, GError **error)
-{
-    Request *request = &exec->request;
-    for (char **include = request->options.includes; include && *include; include++)
-        if (!payload_check_path(*include, NULL, error))
-            return FALSE;
-    /* Standard error belongs to the command, unless a person is watching it. */
-    exec->ui.quiet = request->options.quiet || !ui_is_terminal(stderr);
-    exec->kernel = open_only_kernel(&request->options, &exec->ui, error);
-    return exec->kernel && (!request->share || share_serve(request->share, exec->kernel, error));
-}
-
 static int execute(Exec *exec)
 {
     g_autoptr(GError) error = NULL;
@@ -266,9 +242,15 @@ static int execute(Exec *exec)
         error_report(error);
         return EXIT_NOT_FOUND;
     }
-    int status = prepare(exec, &error) && boot(exec, &error) ? run_command(exec, &error) : -1;
-    if (error)
-        status = report_failure(exec, &error);
+    int status = boot(exec, &error) ? run_command(exec, &error) : -1;
+    if (error) {
+        ui_clear(&exec->ui);
+        if (exec->request.share)
+            share_explain(exec->request.share, &error);
+        if (!g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_INTERRUPTED))
+            error_report(error);
+        status = error_is_usage(error) ? EXIT_USAGE : EXIT_VM_FAILED;
+    }
     gboolean sound = exec->run ? finish_run(exec) : !exec->machine || finish_without_run(exec);
     return sound ? status : EXIT_VM_FAILED;
 }
@@ -287,19 +269,13 @@ static void exec_clear(Exec *exec)
         g_clear_pointer(&exec->faults[fault], reason_free);
 }
 
-/* FALSE, with the cause printed, if the results could not be put in their place. */
-static gboolean deliver_results(Exec *exec)
-{
-    g_autoptr(Staging) staging = g_steal_pointer(&exec->staging);
-    g_autoptr(GError) error = NULL;
-    if (!staging || staging_deliver(staging, &error))
-        return TRUE;
-    error_report(error);
-    return FALSE;
-}
+extern const Command exec_command, shell_command;
 
-static int exec_or_shell(const Command *command, gboolean shell, int argc, char **argv)
+/* Of both commands. */
+static int exec_main(int argc, char **argv)
 {
+    gboolean shell = g_str_equal(argv[0], shell_command.name);
+    const Command *command = shell ? &shell_command : &exec_command;
     g_autofree char *arguments = text_command_line((const char *const *)argv);
     g_auto(GStrv) given = g_strdupv(argv);
     Exec exec = {.command_line = g_strconcat("coldread ", arguments, NULL)};
@@ -314,8 +290,12 @@ static int exec_or_shell(const Command *command, gboolean shell, int argc, char 
     gboolean try_again = exec.machine && !exec.started && !exec.request.second_attempt &&
                          machine_emulator_fault(exec.machine);
     exec_clear(&exec);
-    if (!deliver_results(&exec))
+    g_clear_error(&error);
+    if (exec.staging && !staging_deliver(exec.staging, &error)) {
+        error_report(error);
         status = EXIT_VM_FAILED;
+    }
+    g_clear_pointer(&exec.staging, staging_free);
     if (signal)
         signals_die_of(signal);
     if (try_again) {
@@ -327,18 +307,6 @@ static int exec_or_shell(const Command *command, gboolean shell, int argc, char 
     return status;
 }
 
-extern const Command exec_command, shell_command;
-
-static int exec_main(int argc, char **argv)
-{
-    return exec_or_shell(&exec_command, FALSE, argc, argv);
-}
-
-static int shell_main(int argc, char **argv)
-{
-    return exec_or_shell(&shell_command, TRUE, argc, argv);
-}
-
 const Command exec_command = {"exec", "-- COMMAND...",
                               "run a command in a guest, and exit with its status", exec_main};
-const Command shell_command = {"shell", "[-- COMMAND...]", "open a shell in a guest", shell_main};
+const Command shell_command = {"shell", "[-- COMMAND...]", "open a shell in a guest", exec_main};

@@ -87,7 +87,6 @@ static gboolean write_symbols(const Target *target, const char *path, GError **e
 
 char *gdb_command_line(Machine *machine, GError **error)
 {
-
     elf_version(EV_CURRENT);
     const char *socket = vm_gdb_socket(machine_vm(machine)),
                *vmlinux = machine_kernel(machine)->elf_path;
@@ -100,7 +99,7 @@ char *gdb_command_line(Machine *machine, GError **error)
     g_autofree char *load = g_strdup_printf("symbol-file -o 0x%" G_GINT64_MODIFIER "x \"%s\"",
                                             text.value - linked.value, file);
     g_autofree char *attach = g_strconcat("target remote ", socket, NULL);
-    return text_command_line((const char *const[]){"gdb", "-q", "-ex", load, "-ex", attach, NULL});
+    return text_command_line(WORDS("gdb", "-q", "-ex", load, "-ex", attach));
 }
 
 /* A connection that a socket has accepted is listed under the same path as the socket itself. */

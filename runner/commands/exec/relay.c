@@ -24,13 +24,13 @@ typedef struct {
     int fd;
     size_t size, written;
     char bytes[];
-} Chunk;
+} OutputChunk;
 
 typedef struct {
     const RelaySpec *spec;
     Agent *agent;
     guint32 spawn;
-    GQueue backlog; /* Chunk: both streams, in order of arrival */
+    GQueue backlog; /* OutputChunk: both streams, in order of arrival */
     size_t backlog_bytes;
     gboolean paused;
     gboolean reading;
@@ -54,8 +54,8 @@ static void on_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes
                       void *data)
 {
     Relay *relay = data;
-    Chunk *chunk = g_malloc(sizeof *chunk + size);
-    *chunk = (Chunk){stream == STDERR_FILENO ? STDERR_FILENO : STDOUT_FILENO, size};
+    OutputChunk *chunk = g_malloc(sizeof *chunk + size);
+    *chunk = (OutputChunk){stream == STDERR_FILENO ? STDERR_FILENO : STDOUT_FILENO, size};
     memcpy(chunk->bytes, bytes, size);
     g_queue_push_tail(&relay->backlog, chunk);
     relay->backlog_bytes += size;
@@ -96,17 +96,13 @@ static void abandon(Relay *relay, int status)
     relay->status = status;
 }
 
-static gboolean is_ready(int fd, short events)
-{
-    return poll(&(struct pollfd){fd, events}, 1, 0) > 0;
-}
-
 /* Never blocks, so that timeouts, signals and freezes go on behind a slow reader. O_NONBLOCK would
  * reach every process that shares the descriptor; a pipe that polls ready takes PIPE_BUF bytes. */
 static gboolean write_backlog(Relay *relay, GError **error)
 {
-    Chunk *chunk;
-    while ((chunk = g_queue_peek_head(&relay->backlog)) && is_ready(chunk->fd, POLLOUT)) {
+    OutputChunk *chunk;
+    while ((chunk = g_queue_peek_head(&relay->backlog)) &&
+           poll(&(struct pollfd){.fd = chunk->fd, .events = POLLOUT}, 1, 0) > 0) {
         ssize_t count = write(chunk->fd, chunk->bytes + chunk->written,
                               MIN(chunk->size - chunk->written, PIPE_BUF));
         if (count < 0 && errno == EPIPE)
@@ -122,15 +118,6 @@ static gboolean write_backlog(Relay *relay, GError **error)
     return TRUE;
 }
 
-static void watch_for_escape(Relay *relay, const char *keys, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        relay->escapes = keys[i] == ESCAPE_KEY ? relay->escapes + 1 : 0;
-        if (relay->escapes == ESCAPE_COUNT)
-            abandon(relay, 128 + SIGHUP);
-    }
-}
-
 static void read_input(Relay *relay)
 {
     char bytes[PROTOCOL_CHUNK];
@@ -143,47 +130,41 @@ static void read_input(Relay *relay)
         agent_end_input(relay->agent, relay->spawn);
         return;
     }
-    if (relay->spec->pty && isatty(STDIN_FILENO))
-        watch_for_escape(relay, bytes, count);
+    gboolean from_keyboard = relay->spec->pty && isatty(STDIN_FILENO);
+    for (ssize_t i = 0; from_keyboard && i < count; i++) {
+        relay->escapes = bytes[i] == ESCAPE_KEY ? relay->escapes + 1 : 0;
+        if (relay->escapes == ESCAPE_COUNT)
+            abandon(relay, 128 + SIGHUP);
+    }
     agent_send_input(relay->agent, relay->spawn, bytes, count);
 }
 
-/* SIGWINCH may go to any of libvirt's threads, so the size is compared at each tick instead. */
-static void follow_size(Relay *relay)
+static gboolean wait_for_guest(Relay *relay, GPollFD *fds, guint count, GError **error)
 {
-    TerminalSize size = terminal_size();
-    if (size.rows != relay->size.rows || size.columns != relay->size.columns)
-        agent_resize(relay->agent, relay->spawn, size.rows, size.columns);
-    relay->size = size;
-}
-
-static gboolean check_alive(Machine *machine, GError **error)
-{
-    gint64 heard_us = agent_heard_us(machine_agent(machine)),
-           sent_us = agent_ping_sent_us(machine_agent(machine));
+    Machine *machine = relay->spec->machine;
+    if (relay->spec->run) {
+        gboolean going = gdb_run_turn(relay->spec->run, RUN_NO_LIMIT, fds, count);
+        if (machine_signal(machine))
+            return runner_fail(error, RUNNER_ERROR_INTERRUPTED, "interrupted");
+        return going ||
+               runner_fail(error, RUNNER_ERROR_GUEST, "the run ended before the command did");
+    }
+    if (!machine_wait(machine, fds, count, TICK_US, error))
+        return FALSE;
+    gint64 heard_us = agent_heard_us(relay->agent), sent_us = agent_ping_sent_us(relay->agent);
     if (g_get_monotonic_time() - heard_us > G_TIME_SPAN_SECOND)
-        agent_ping_start(machine_agent(machine));
+        agent_ping_start(relay->agent);
     return !sent_us || machine_check_silence(machine, MAX(sent_us, heard_us), error);
-}
-
-static gboolean wait_in_run(Run *run, GPollFD *fds, guint count, GError **error)
-{
-    gboolean going = gdb_run_turn(run, RUN_NO_LIMIT, fds, count);
-    if (machine_signal(run_machine(run)))
-        return runner_fail(error, RUNNER_ERROR_INTERRUPTED, "interrupted");
-    return going || runner_fail(error, RUNNER_ERROR_GUEST, "the run ended before the command did");
 }
 
 static gboolean turn(Relay *relay, GError **error)
 {
     const RelaySpec *spec = relay->spec;
-    const Chunk *next = g_queue_peek_head(&relay->backlog);
+    const OutputChunk *next = g_queue_peek_head(&relay->backlog);
     gboolean wants_input = relay->reading && !relay->exited && !terminal_is_in_background() &&
                            agent_input_room(relay->agent, relay->spawn) > 0;
     GPollFD fds[] = {{wants_input ? STDIN_FILENO : -1, G_IO_IN}, {next ? next->fd : -1, G_IO_OUT}};
-    if (!(spec->run ? wait_in_run(spec->run, fds, 2, error)
-                    : machine_wait(spec->machine, fds, 2, TICK_US, error) &&
-                          check_alive(spec->machine, error)))
+    if (!wait_for_guest(relay, fds, G_N_ELEMENTS(fds), error))
         return FALSE;
     /* The console is a file, and can wait there. */
     if (relay->console && relay->backlog_bytes <= BACKLOG_FULL_BYTES)
@@ -196,8 +177,11 @@ static gboolean turn(Relay *relay, GError **error)
 
     if (relay->exited)
         return TRUE;
-    if (spec->pty)
-        follow_size(relay);
+    /* SIGWINCH may go to any of libvirt's threads, so the size is compared at each tick instead. */
+    TerminalSize size = spec->pty ? terminal_size() : relay->size;
+    if (size.rows != relay->size.rows || size.columns != relay->size.columns)
+        agent_resize(relay->agent, relay->spawn, size.rows, size.columns);
+    relay->size = size;
     if (fds[0].revents)
         read_input(relay);
     gboolean full = relay->backlog_bytes > BACKLOG_FULL_BYTES;

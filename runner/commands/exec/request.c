@@ -22,7 +22,7 @@ static void raw_flags_clear(RawFlags *flags)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RawFlags, raw_flags_clear)
 
-static gboolean parse_flags(Request *request, RawFlags *raw, const Command *command, int argc,
+static gboolean parse_flags(ExecRequest *request, RawFlags *raw, const Command *command, int argc,
                             char **argv, GError **error)
 {
     const GOptionEntry entries[] = {
@@ -59,13 +59,11 @@ static gboolean parse_flags(Request *request, RawFlags *raw, const Command *comm
     run_options_add(&request->options, context);
     if (!command_parse(context, &argc, &argv, error))
         return FALSE;
-    request->argv = g_new0(char *, argc);
-    for (int i = 1; i < argc; i++)
-        request->argv[i - 1] = g_strdup(argv[i]);
+    request->argv = g_strdupv(argv + 1);
     return TRUE;
 }
 
-static gboolean parse_timeout(Request *request, const char *text, GError **error)
+static gboolean parse_timeout(ExecRequest *request, const char *text, GError **error)
 {
     /* A bare number is seconds, as for timeout(1). */
     g_autofree char *with_unit =
@@ -76,7 +74,7 @@ static gboolean parse_timeout(Request *request, const char *text, GError **error
     return FALSE;
 }
 
-static gboolean parse_share(Request *request, const RawFlags *raw, GError **error)
+static gboolean parse_share(ExecRequest *request, const RawFlags *raw, GError **error)
 {
     char **given = raw->shares ? raw->shares : raw->writable_shares;
     if (!given)
@@ -91,7 +89,7 @@ static gboolean parse_share(Request *request, const RawFlags *raw, GError **erro
     return request->share != NULL;
 }
 
-static gboolean parse_allowed(Request *request, char **names, GError **error)
+static gboolean parse_allowed(ExecRequest *request, char **names, GError **error)
 {
     for (; names && *names; names++) {
         FaultKind fault = 0;
@@ -122,26 +120,16 @@ static gboolean resolve_env(char **env, GError **error)
     return TRUE;
 }
 
-static gboolean write_settings(JsonOut *out, char **settings, GError **error)
+static gboolean make_scenario(ExecRequest *request, const char *name, GError **error)
 {
-    json_out_object(out, "set");
-    for (; settings && *settings; settings++) {
-        g_auto(GStrv) parts = g_strsplit(*settings, "=", 2);
-        if (!parts[0] || !parts[1])
-            return runner_fail(error, RUNNER_ERROR_USAGE,
-                               "--set takes FILE=VALUE, such as cpu.weight=50, not \"%s\"",
-                               *settings);
-        json_out_string(out, parts[0], parts[1]);
-    }
-    json_out_end(out);
-    return TRUE;
-}
-
-static void write_allowed(JsonOut *out, const gboolean *allowed)
-{
+    g_autofree char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    JsonOut *out = json_out_new(stream, 0);
+    json_out_object(out, NULL);
     json_out_array(out, "expect");
     for (FaultKind fault = 0; fault < FAULT_KIND_COUNT; fault++) {
-        if (!allowed[fault])
+        if (!request->allowed[fault])
             continue;
         json_out_object(out, NULL);
         json_out_string(out, "console", fault_kind_names[fault]);
@@ -149,20 +137,19 @@ static void write_allowed(JsonOut *out, const gboolean *allowed)
         json_out_end(out);
     }
     json_out_end(out);
-}
-
-static gboolean make_scenario(Request *request, const char *name, GError **error)
-{
-    g_autofree char *text = NULL;
-    size_t size;
-    FILE *stream = open_memstream(&text, &size);
-    JsonOut *out = json_out_new(stream, 0);
-    json_out_object(out, NULL);
-    write_allowed(out, request->allowed);
     json_out_object(out, "cgroups");
     json_out_object(out, request->cgroup ? request->cgroup : DEFAULT_CGROUP);
-    gboolean ok = write_settings(out, request->settings, error);
-    for (guint open = 3; open > 0; open--)
+    json_out_object(out, "set");
+    gboolean ok = TRUE;
+    for (char **setting = request->settings; ok && setting && *setting; setting++) {
+        g_auto(GStrv) pair = g_strsplit(*setting, "=", 2);
+        if (pair[0] && pair[1])
+            json_out_string(out, pair[0], pair[1]);
+        else
+            ok = runner_fail(error, RUNNER_ERROR_USAGE,
+                             "--set takes FILE=VALUE, such as cpu.weight=50, not \"%s\"", *setting);
+    }
+    for (guint open = 4; open > 0; open--)
         json_out_end(out);
     json_out_free(out);
     fclose(stream);
@@ -171,7 +158,7 @@ static gboolean make_scenario(Request *request, const char *name, GError **error
     return request->scenario != NULL;
 }
 
-gboolean request_parse(Request *request, const Command *command, int argc, char **argv,
+gboolean request_parse(ExecRequest *request, const Command *command, int argc, char **argv,
                        GError **error)
 {
     g_auto(RawFlags) raw = {0};
@@ -193,7 +180,7 @@ gboolean request_parse(Request *request, const Command *command, int argc, char 
     return make_scenario(request, command->name, error);
 }
 
-gboolean request_needs_run(const Request *request)
+gboolean request_needs_run(const ExecRequest *request)
 {
     const RunOptions *options = &request->options;
     return request->cgroup || request->settings || request->pressure || request->folder ||
@@ -201,7 +188,7 @@ gboolean request_needs_run(const Request *request)
            options->snapshot;
 }
 
-void request_clear(Request *request)
+void request_clear(ExecRequest *request)
 {
     g_clear_pointer(&request->scenario, scenario_free);
     g_clear_pointer(&request->share, share_free);

@@ -18,17 +18,16 @@ typedef struct {
     gboolean pty, pressure, kernel_log;
     gboolean second_attempt;
     Scenario *scenario; /* the machine and the cgroup, with no work */
-} Request;
+} ExecRequest;
 
 /* Errors are RUNNER_ERROR_USAGE. @request starts as all zeros. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean request_parse(Request *request, const Command *command, int argc, char **argv,
+gboolean request_parse(ExecRequest *request, const Command *command, int argc, char **argv,
                        GError **error);
-void request_clear(Request *request);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
+void request_clear(ExecRequest *request);
 
-/* Whether it takes freezes and the parts of a run, or only a booted guest. */
-gboolean request_needs_run(const Request *request);
+/* Whether it takes freezes and the monitors of a run, or only a booted guest. */
+gboolean request_needs_run(const ExecRequest *request);
 
 /* The one kernel that -k names, or the default. */
 Kernel *open_only_kernel(const RunOptions *options, Ui *ui, GError **error);

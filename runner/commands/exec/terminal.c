@@ -9,13 +9,14 @@
 
 struct TerminalGuard {
     struct termios settings;
-    pid_t attacher;
-    int lifeline; /* the attacher acts when this closes */
+    pid_t restorer;
+    int lifeline; /* the restorer acts when this closes */
 };
 
 /* No handler runs on SIGKILL, so a child does the restoring. It is forked from a process with
  * threads, and so keeps to system calls. */
-G_NORETURN static void keep(const struct termios *settings, int lifeline, const char *epilogue)
+G_NORETURN static void restore_when_orphaned(const struct termios *settings, int lifeline,
+                                             const char *epilogue)
 {
     sigset_t all;
     sigfillset(&all);
@@ -32,14 +33,14 @@ G_NORETURN static void keep(const struct termios *settings, int lifeline, const 
 
 TerminalGuard *terminal_guard_new(const char *epilogue)
 {
-    TerminalGuard guard = {.attacher = -1, .lifeline = -1};
+    TerminalGuard guard = {.restorer = -1, .lifeline = -1};
     if (tcgetattr(STDIN_FILENO, &guard.settings) < 0)
         return NULL;
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) == 0) {
-        guard.attacher = fork();
-        if (guard.attacher == 0)
-            keep(&guard.settings, ends[0], epilogue);
+        guard.restorer = fork();
+        if (guard.restorer == 0)
+            restore_when_orphaned(&guard.settings, ends[0], epilogue);
         close(ends[0]);
         guard.lifeline = ends[1];
     }
@@ -49,9 +50,9 @@ TerminalGuard *terminal_guard_new(const char *epilogue)
 void terminal_guard_free(TerminalGuard *guard)
 {
     tcsetattr(STDIN_FILENO, TCSADRAIN, &guard->settings);
-    if (guard->attacher > 0) {
-        kill(guard->attacher, SIGKILL);
-        waitpid(guard->attacher, NULL, 0);
+    if (guard->restorer > 0) {
+        kill(guard->restorer, SIGKILL);
+        waitpid(guard->restorer, NULL, 0);
     }
     if (guard->lifeline >= 0)
         close(guard->lifeline);

@@ -212,14 +212,6 @@ static Verdict drive(Run *run)
     return run_finish(run);
 }
 
-/* A lone run starts anew, and a scenario that came through a pipe cannot be read twice. */
-static gboolean may_try_again(const RunRequest *request)
-{
-    const char *origin = ((const Scenario *)request->scenarios->pdata[0])->origin;
-    return !request->second_attempt && (job_count(request) > 1 || !strchr(origin, '/') ||
-                                        g_file_test(origin, G_FILE_TEST_IS_REGULAR));
-}
-
 /* Sets @signal if one interrupted the run. */
 static int run_one(RunRequest *request, guint job, int *signal)
 {
@@ -244,7 +236,11 @@ static int run_one(RunRequest *request, guint job, int *signal)
                  "this is a second attempt: in the first, QEMU corrupted the CPU's flags, as "
                  "it rarely does before version 8");
     Verdict verdict = drive(run);
-    if (verdict == VERDICT_BROKEN && emulator_is_at_fault(run) && may_try_again(request)) {
+    /* A lone run starts anew, and a scenario that came through a pipe cannot be read twice. */
+    const char *origin = spec.scenario->origin;
+    if (verdict == VERDICT_BROKEN && emulator_is_at_fault(run) && !request->second_attempt &&
+        (job_count(request) > 1 || !strchr(origin, '/') ||
+         g_file_test(origin, G_FILE_TEST_IS_REGULAR))) {
         ui_note(&ui,
                 "QEMU corrupted the CPU's flags, which says nothing of the kernel; "
                 "running %s once more",

@@ -28,51 +28,49 @@ static char *file_argument(const char *text)
 gboolean command_set(Debugger *debugger, const char *argument, const SectionOut *out,
                      GError **error)
 {
-    Run *run = debugger->run;
+    const RunView *view = run_view(debugger->run);
     g_autofree char *cgroup = take_word(&argument), *file = take_word(&argument);
     if (!*argument || strchr(file, '/'))
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "usage: set CGROUP FILE VALUE, as in: set web cpu.weight 50");
-    const Subject *subject = find_subject(run_view(run)->ledger, cgroup, error);
+    const Subject *subject = find_subject(view->ledger, cgroup, error);
     if (subject && !subject->path)
         return runner_fail(error, RUNNER_ERROR_USAGE, "system is the whole machine, not a cgroup");
     if (!subject || !debugger_release(debugger, error))
         return FALSE;
-    g_autofree char *path = run_cgroup_path(run_view(run), subject->path, file),
-                    *value = unquote(argument);
-    if (!agent_write(run_view(run)->agent, path, value, error))
+    g_autofree char *path = run_cgroup_path(view, subject->path, file), *value = unquote(argument);
+    if (!agent_write(view->agent, path, value, error))
         return FALSE;
     /* Some files, such as cgroup.kill, cannot be read back. */
-    g_autofree char *now = agent_read_text(run_view(run)->agent, path, NULL);
+    g_autofree char *now = agent_read_text(view->agent, path, NULL);
     return say(out, "%s %s is now %s", cgroup, file, now ? g_strchomp(now) : value);
-}
-
-static gboolean open_shell(Debugger *debugger, GError **error)
-{
-    Run *run = debugger->run;
-    RelaySpec spec = {run_machine(run), run_view(run)->status->over ? NULL : run,
-                      relay_shell_argv(), .cwd = run_view(run)->scenario->folder, .pty = TRUE};
-    fputs("The guest runs until the shell exits. Ctrl-] three times leaves one that is stuck.\n",
-          stderr);
-    guint32 spawn;
-    return relay_run(&spec, &spawn, error) >= 0 &&
-           (!spawn || agent_stop(run_view(run)->agent, spawn, STOP_GRACE_US, error));
 }
 
 gboolean command_shell(Debugger *debugger, const char *argument, const SectionOut *out,
                        GError **error)
 {
     Run *run = debugger->run;
+    const RunView *view = run_view(run);
     if (!*argument && !debugger->attended)
         return runner_fail(error, RUNNER_ERROR_USAGE, "with no terminal, shell needs a command");
     if (!debugger_release(debugger, error))
         return FALSE;
-    if (!*argument)
-        return open_shell(debugger, error);
-    SpawnSpec spec = {(const char *[]){AGENT_SHELL, argument, NULL},
-                      .cwd = run_view(run)->scenario->folder};
+    if (!*argument) {
+        RelaySpec shell = {.machine = run_machine(run),
+                           .run = view->status->over ? NULL : run,
+                           .argv = relay_shell_argv(),
+                           .cwd = view->scenario->folder,
+                           .pty = TRUE};
+        fputs(
+            "The guest runs until the shell exits. Ctrl-] three times leaves one that is stuck.\n",
+            stderr);
+        guint32 spawn;
+        return relay_run(&shell, &spawn, error) >= 0 &&
+               (!spawn || agent_stop(view->agent, spawn, STOP_GRACE_US, error));
+    }
+    SpawnSpec spec = {.argv = WORDS(AGENT_SHELL, argument), .cwd = view->scenario->folder};
     g_autoptr(GString) output = g_string_new(NULL);
-    int status = agent_run(run_view(run)->agent, &spec, output, output, error);
+    int status = agent_run(view->agent, &spec, output, output, error);
     if (status > 0)
         return runner_fail(error, RUNNER_ERROR_USAGE, "the command exited with %d%s%s", status,
                            output->len ? ":\n" : "", g_strchomp(output->str));
@@ -103,8 +101,7 @@ gboolean command_snapshot(Debugger *debugger, const char *argument, const Sectio
     GuestView *guest = debugger_look(debugger, error);
     if (!guest || !guest_view_save(guest, path, error))
         return FALSE;
-    g_autofree char *inspect =
-        text_command_line((const char *[]){"coldread", "inspect", path, NULL});
+    g_autofree char *inspect = text_command_line(WORDS("coldread", "inspect", path));
     return say(out, "saved; open it with: %s", inspect);
 }
 

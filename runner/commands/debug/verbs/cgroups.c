@@ -3,35 +3,30 @@
 #include "runner/commands/debug/pressure.h"
 #include "runner/commands/debug/verbs/commands.h"
 
-static void write_figures_json(const Debugger *debugger, const PressureRow *row, PsiMetric metric,
-                               JsonOut *json)
-{
-    static const char *const averages[] = {"avg10", "avg60", "avg300"};
-    g_autofree char *cpus = cpu_mask_text(&row->stalled[metric]);
-    json_out_object(json, psi_metric_name(metric));
-    json_out_uint(json, "kernel_total_us", row->figures[metric].total_us);
-    for (guint i = 0; i < PSI_AVERAGE_COUNT; i++)
-        json_out_number(json, averages[i], row->figures[metric].average_percent[i]);
-    json_out_string(json, "stalled_cpus", cpus);
-    if (debugger->run) {
-        json_out_number(json, "latest_share", pressure_share(debugger, row, metric));
-        json_out_number(json, "share", pressure_run_share(debugger, row, metric));
-    }
-    json_out_end(json);
-}
-
 static void write_row_json(const Debugger *debugger, const PressureRow *row, JsonOut *json)
 {
+    static const char *const averages[] = {"avg10", "avg60", "avg300"};
     json_out_object(json, NULL);
     json_out_string(json, "path", row->path);
     json_out_uint(json, "tasks", row->tasks);
     json_out_uint(json, "waiting", row->waiting);
     json_out_object(json, "psi");
     for (PsiMetric metric = 0; metric < PSI_METRIC_COUNT; metric++) {
-        if (row->absent[metric])
+        if (row->absent[metric]) {
             json_out_null(json, psi_metric_name(metric));
-        else
-            write_figures_json(debugger, row, metric, json);
+            continue;
+        }
+        g_autofree char *cpus = cpu_mask_text(&row->stalled[metric]);
+        json_out_object(json, psi_metric_name(metric));
+        json_out_uint(json, "kernel_total_us", row->figures[metric].total_us);
+        for (guint i = 0; i < PSI_AVERAGE_COUNT; i++)
+            json_out_number(json, averages[i], row->figures[metric].average_percent[i]);
+        json_out_string(json, "stalled_cpus", cpus);
+        if (debugger->run) {
+            json_out_number(json, "latest_share", pressure_share(debugger, row, metric));
+            json_out_number(json, "share", pressure_run_share(debugger, row, metric));
+        }
+        json_out_end(json);
     }
     json_out_end(json);
     json_out_object(json, "absent");

@@ -48,6 +48,29 @@ static const char *const aliases[][2] = {
     {"q", "quit"},      {"exit", "quit"},       {"?", "help"},
 };
 
+char *take_word(const char **text)
+{
+    const char *start = *text + strspn(*text, " \t");
+    const char *closing = *start == '"' || *start == '\'' ? strchr(start + 1, *start) : NULL;
+    const char *end = closing ? closing + 1 : start + strcspn(start, " \t");
+    *text = end + strspn(end, " \t");
+    return closing ? g_strndup(start + 1, closing - start - 1) : g_strndup(start, end - start);
+}
+
+char *unquote(const char *text)
+{
+    const char *rest = text;
+    g_autofree char *word = take_word(&rest);
+    return g_strdup(*rest ? text : word);
+}
+
+gboolean fail_unknown(GError **error, const char *kind, const char *word, GPtrArray *known)
+{
+    g_ptr_array_add(known, NULL);
+    g_autofree char *hint = suggest(word, (const char *const *)known->pdata, NULL);
+    return runner_fail(error, RUNNER_ERROR_USAGE, "there is no %s \"%s\"%s", kind, word, hint);
+}
+
 /* Our own commands, then the sections. FALSE past the last. */
 static gboolean nth_command(guint index, DebugCommand *out)
 {
@@ -133,7 +156,7 @@ static gboolean command_help(Debugger *debugger, const char *argument, const Sec
 static gboolean command_view(Debugger *debugger, G_GNUC_UNUSED const char *argument,
                              G_GNUC_UNUSED const SectionOut *out, GError **error)
 {
-    debugger->wants_view = debugger->attended;
+    debugger->wants_dashboard = debugger->attended;
     return debugger->attended ||
            runner_fail(error, RUNNER_ERROR_USAGE, "the view needs a terminal");
 }
@@ -162,41 +185,33 @@ gboolean commands_call(Debugger *debugger, const char *line, const SectionOut *o
     return guest && section_find(command.name)->write(guest, *line ? line : NULL, out, error);
 }
 
-static gboolean run_as_json(Debugger *debugger, const char *line)
-{
-    g_autoptr(JsonOut) json = json_out_new(stdout, 0);
-    g_autoptr(GError) error = NULL;
-    json_out_object(json, NULL);
-    json_out_int(json, "format", OUTPUT_FORMAT);
-    json_out_string(json, "command", line);
-    if (!commands_call(debugger, line, &(SectionOut){NULL, json, "result"}, &error))
-        json_out_string(json, "error", error->message);
-    json_out_end(json);
-    commands_print_news(debugger);
-    return !error;
-}
-
-static gboolean run_as_text(Debugger *debugger, const char *line)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(GError) error = NULL;
-    gboolean ok = commands_call(debugger, line, &(SectionOut){text}, &error);
-    commands_print_news(debugger);
-    fputs(text->str, stdout);
-    if (!ok) {
-        g_autofree char *safe = text_safe_lines(error->message);
-        fprintf(stderr, "%serror:%s %s\n", ui_style(stderr, STYLE_BAD),
-                ui_style(stderr, STYLE_PLAIN), safe);
-    }
-    return ok;
-}
-
 gboolean commands_run(Debugger *debugger, const char *line)
 {
     g_autofree char *trimmed = g_strstrip(g_strdup(line));
     if (!*trimmed || *trimmed == '#')
         return TRUE;
-    gboolean ok = (debugger->json ? run_as_json : run_as_text)(debugger, trimmed);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GError) error = NULL;
+    gboolean ok;
+    if (debugger->json) {
+        g_autoptr(JsonOut) json = json_out_new(stdout, 0);
+        json_out_object(json, NULL);
+        json_out_int(json, "format", OUTPUT_FORMAT);
+        json_out_string(json, "command", trimmed);
+        ok = commands_call(debugger, trimmed, &(SectionOut){.json = json, .key = "result"}, &error);
+        if (!ok)
+            json_out_string(json, "error", error->message);
+        json_out_end(json);
+    } else {
+        ok = commands_call(debugger, trimmed, &(SectionOut){.text = text}, &error);
+    }
+    commands_print_news(debugger);
+    fputs(text->str, stdout);
+    if (!ok && !debugger->json) {
+        g_autofree char *safe = text_safe_lines(error->message);
+        fprintf(stderr, "%serror:%s %s\n", ui_style(stderr, STYLE_BAD),
+                ui_style(stderr, STYLE_PLAIN), safe);
+    }
     fflush(stdout);
     debugger_settle(debugger);
     return ok;

@@ -91,19 +91,6 @@ static const struct {
     {"reload", {add_files}},
 };
 
-/* @rest is what follows the command, up to the word in question. */
-static Candidates find_completer(const char *command, const char *rest)
-{
-    guint position = 0;
-    for (; *rest; position++)
-        g_free(take_word(&rest));
-    for (guint i = 0; i < G_N_ELEMENTS(completers); i++)
-        if (g_strcmp0(command, completers[i].command) == 0 &&
-            position < G_N_ELEMENTS(completers[i].arguments))
-            return completers[i].arguments[position];
-    return NULL;
-}
-
 static char **matching(Debugger *debugger, Candidates candidates, const char *prefix)
 {
     g_autoptr(GStrvBuilder) all = g_strv_builder_new(), kept = g_strv_builder_new();
@@ -114,16 +101,6 @@ static char **matching(Debugger *debugger, Candidates candidates, const char *pr
         if (g_str_has_prefix(*word, prefix))
             g_strv_builder_add(kept, *word);
     return g_strv_builder_end(kept);
-}
-
-static char **complete_expression(Debugger *debugger, const char *line, size_t *start)
-{
-    const char *call = g_strrstr(line, "cgroup(\""), *path = call ? strchr(call, '"') + 1 : NULL;
-    if (path && !strchr(path, '"')) {
-        *start = path - line;
-        return matching(debugger, add_cgroups, path);
-    }
-    return expr_complete(debugger->scope, line, start);
 }
 
 char **complete_line(Debugger *debugger, const char *line, size_t *start)
@@ -137,7 +114,22 @@ char **complete_line(Debugger *debugger, const char *line, size_t *start)
         return matching(debugger, add_commands, line + *start);
     const char *command = commands_resolve(word);
     if (command && (g_str_has_prefix(command, "print") || g_str_equal(command, "type") ||
-                    (g_str_equal(command, "until") && strchr(line, '('))))
-        return complete_expression(debugger, line, start);
-    return matching(debugger, find_completer(command, rest), line + *start);
+                    (g_str_equal(command, "until") && strchr(line, '(')))) {
+        const char *call = g_strrstr(line, "cgroup(\""),
+                   *path = call ? strchr(call, '"') + 1 : NULL;
+        if (!path || strchr(path, '"'))
+            return expr_complete(debugger->scope, line, start);
+        *start = path - line;
+        return matching(debugger, add_cgroups, path);
+    }
+
+    guint position = 0; /* of the last word, among the arguments */
+    for (; *rest; position++)
+        g_free(take_word(&rest));
+    Candidates candidates = NULL;
+    for (guint i = 0; i < G_N_ELEMENTS(completers); i++)
+        if (g_strcmp0(command, completers[i].command) == 0 &&
+            position < G_N_ELEMENTS(completers[i].arguments))
+            candidates = completers[i].arguments[position];
+    return matching(debugger, candidates, line + *start);
 }

@@ -52,8 +52,7 @@ static gboolean parse_comparison(Condition *condition, const char *text, const L
     g_autofree char *first = take_word(&rest), *second = take_word(&rest);
     const char *bound = sign + strlen(symbol);
     if (*rest || !*first || !*bound ||
-        !g_strv_contains((const char *const[]){"<", "<=", "=", "==", "!=", ">=", ">", NULL},
-                         symbol))
+        !g_strv_contains(WORDS("<", "<=", "=", "==", "!=", ">=", ">"), symbol))
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "write it as [CGROUP] METRIC > VALUE, as in: until web cpu.some > 50%%");
     condition->kind = CONDITION_METRIC;
@@ -96,13 +95,6 @@ void condition_clear(Condition *condition)
     g_free(condition->text);
 }
 
-static char *figure_text(const Metric *metric, double value)
-{
-    if (metric->kind == METRIC_SHARE)
-        return g_strdup_printf("%.1f%%", value * 100);
-    return g_str_equal(metric->unit, "us") ? text_duration(value) : g_strdup_printf("%.10g", value);
-}
-
 /* Shares and levels are judged at this freeze; counts and percentiles over the run so far. */
 static char *match(const Condition *condition, const Ledger *ledger, const Subject *subject)
 {
@@ -116,7 +108,9 @@ static char *match(const Condition *condition, const Ledger *ledger, const Subje
         !(condition->equal && value == condition->bound) &&
         !(condition->above && value > condition->bound))
         return NULL;
-    g_autofree char *figure = figure_text(metric, value);
+    g_autofree char *figure = metric->kind == METRIC_SHARE ? g_strdup_printf("%.1f%%", value * 100)
+                              : g_str_equal(metric->unit, "us") ? text_duration(value)
+                                                                : g_strdup_printf("%.10g", value);
     return g_strdup_printf("%s %s is %s", subject->path ? subject->path : "system", metric->name,
                            figure);
 }

@@ -61,11 +61,16 @@ gboolean command_status(Debugger *debugger, G_GNUC_UNUSED const char *argument,
     return TRUE;
 }
 
-gboolean command_freeze(Debugger *debugger, G_GNUC_UNUSED const char *argument,
-                        const SectionOut *out, G_GNUC_UNUSED GError **error)
+static void stand_still(Debugger *debugger)
 {
     debugger->running = FALSE;
     debugger_settle(debugger);
+}
+
+gboolean command_freeze(Debugger *debugger, G_GNUC_UNUSED const char *argument,
+                        const SectionOut *out, G_GNUC_UNUSED GError **error)
+{
+    stand_still(debugger);
     return write_state(debugger, NULL, out);
 }
 
@@ -75,13 +80,6 @@ gboolean command_continue(Debugger *debugger, G_GNUC_UNUSED const char *argument
     debugger->running =
         debugger_check_can_run(debugger, error) && debugger_release(debugger, error);
     return debugger->running && write_state(debugger, NULL, out);
-}
-
-static gboolean stand_still(Debugger *debugger, GError **error)
-{
-    debugger->running = FALSE;
-    debugger_settle(debugger);
-    return debugger_check_can_run(debugger, error);
 }
 
 static gboolean run_to(Debugger *debugger, guint64 at_us, GError **error)
@@ -98,12 +96,13 @@ gboolean command_step(Debugger *debugger, const char *argument, const SectionOut
     guint64 length_us = run_view(debugger->run)->scenario->freeze_every_us;
     if (*argument && !units_parse_duration(argument, &length_us, error))
         return FALSE;
-    return stand_still(debugger, error) &&
+    stand_still(debugger);
+    return debugger_check_can_run(debugger, error) &&
            run_to(debugger, debugger_now_us(debugger) + length_us, error) &&
            write_state(debugger, NULL, out);
 }
 
-static char *find_truth(Debugger *debugger, const char *text, GError **error)
+static char *test_expression(Debugger *debugger, const char *text, GError **error)
 {
     g_autofree char *test = g_strdup_printf("(%s) != 0", text);
     g_autoptr(ExprResult) checked = expr_type(debugger->scope, text, error);
@@ -118,22 +117,6 @@ static char *find_truth(Debugger *debugger, const char *text, GError **error)
                                    : g_strdup_printf("%s holds", text);
     }
     return NULL;
-}
-
-/* How @condition is met, or NULL: with @error set if it never can be. */
-static char *test_condition(Debugger *debugger, const Condition *condition, guint reasons_before,
-                            GError **error)
-{
-    const Run *run = debugger->run;
-    switch (condition->kind) {
-    case CONDITION_METRIC:
-        return condition_find_match(condition, run_view(run)->ledger);
-    case CONDITION_EXPRESSION:
-        return find_truth(debugger, condition->text, error);
-    default:
-        return run_view(run)->status->reasons->len > reasons_before ? g_strdup("the run has failed")
-                                                                    : NULL;
-    }
 }
 
 static gboolean give_up(guint64 limit_us, GError **error)
@@ -153,7 +136,13 @@ static char *run_until(Debugger *debugger, const Condition *condition, GError **
     while (debugger_now_us(debugger) < end_us) {
         g_autoptr(GError) stopped = NULL;
         run_to(debugger, pace_next_freeze_us(run, end_us), &stopped);
-        char *met = test_condition(debugger, condition, reasons_before, stopped ? NULL : &stopped);
+        char *met = NULL;
+        if (condition->kind == CONDITION_METRIC)
+            met = condition_find_match(condition, run_view(run)->ledger);
+        else if (condition->kind == CONDITION_EXPRESSION)
+            met = test_expression(debugger, condition->text, stopped ? NULL : &stopped);
+        else if (run_view(run)->status->reasons->len > reasons_before)
+            met = g_strdup("the run has failed");
         if (met)
             return met;
         if (stopped) {
@@ -165,24 +154,22 @@ static char *run_until(Debugger *debugger, const Condition *condition, GError **
     return NULL;
 }
 
-/* A time is its own limit, so a script needs none. */
-static gboolean run_until_time(Debugger *debugger, const Condition *condition, GError **error)
-{
-    guint64 end_us = debugger_now_us(debugger) + condition->within_us;
-    if (!condition->within_us || condition->at_us <= end_us)
-        return run_to(debugger, condition->at_us, error);
-    return run_to(debugger, end_us, error) && give_up(condition->within_us, error);
-}
-
 gboolean command_until(Debugger *debugger, const char *argument, const SectionOut *out,
                        GError **error)
 {
     g_auto(Condition) condition = {0};
-    if (!condition_parse(&condition, argument, run_view(debugger->run)->ledger, error) ||
-        !stand_still(debugger, error))
+    if (!condition_parse(&condition, argument, run_view(debugger->run)->ledger, error))
         return FALSE;
-    if (condition.kind == CONDITION_TIME)
-        return run_until_time(debugger, &condition, error) && write_state(debugger, NULL, out);
+    stand_still(debugger);
+    if (!debugger_check_can_run(debugger, error))
+        return FALSE;
+    /* A time is its own limit, so a script needs none. */
+    if (condition.kind == CONDITION_TIME) {
+        guint64 end_us = debugger_now_us(debugger) + condition.within_us;
+        if (condition.within_us && condition.at_us > end_us)
+            return run_to(debugger, end_us, error) && give_up(condition.within_us, error);
+        return run_to(debugger, condition.at_us, error) && write_state(debugger, NULL, out);
+    }
     g_autofree char *met = run_until(debugger, &condition, error);
     debugger_settle(debugger);
     return met && write_state(debugger, met, out);

@@ -9,15 +9,15 @@
 #define CALLS_SUFFIX ".calls"
 
 static const struct {
-    const char *heading, *key;
+    const char *key;
     double fraction;
-} percentiles[] = {{"P50", "p50_us", 0.5}, {"P90", "p90_us", 0.9}, {"P99", "p99_us", 0.99}};
+} percentiles[] = {{"p50_us", 0.5}, {"p90_us", 0.9}, {"p99_us", 0.99}};
 
 typedef struct {
     char *function;
     double calls;
     const Histogram *latency; /* NULL unless returns are traced */
-} TraceRow;
+} FunctionRow;
 
 Subject *find_subject(const Ledger *ledger, const char *path, GError **error)
 {
@@ -44,28 +44,26 @@ static double total(const Subject *subject, const Metric *metric)
 
 static int by_calls(const void *a, const void *b)
 {
-    const TraceRow *first = a, *second = b;
+    const FunctionRow *first = a, *second = b;
     return (first->calls < second->calls) - (first->calls > second->calls);
 }
 
 static void row_clear(void *row)
 {
-    g_free(((TraceRow *)row)->function);
+    g_free(((FunctionRow *)row)->function);
 }
 
 static GArray *trace_rows(const Ledger *ledger, const Subject *subject)
 {
-    GArray *rows = g_array_new(FALSE, FALSE, sizeof(TraceRow));
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(FunctionRow));
     g_array_set_clear_func(rows, row_clear);
     for (guint i = 0; i < ledger->metrics->len; i++) {
         const Metric *calls = ledger->metrics->pdata[i];
-        if (!g_str_has_prefix(calls->name, TRACE_PREFIX))
+        if (!g_pattern_match_simple(TRACE_PREFIX "*" CALLS_SUFFIX, calls->name))
             continue;
         const char *name = calls->name + strlen(TRACE_PREFIX);
-        if (!g_str_has_suffix(name, CALLS_SUFFIX))
-            continue;
-        TraceRow row = {g_strndup(name, strlen(name) - strlen(CALLS_SUFFIX)),
-                        total(subject, calls)};
+        FunctionRow row = {g_strndup(name, strlen(name) - strlen(CALLS_SUFFIX)),
+                           total(subject, calls)};
         g_autofree char *latency = g_strconcat(TRACE_PREFIX, row.function, ".latency", NULL);
         const Summary *summary = whole_run(subject, ledger_metric(ledger, latency));
         row.latency = summary ? summary->histogram : NULL;
@@ -75,22 +73,17 @@ static GArray *trace_rows(const Ledger *ledger, const Subject *subject)
     return rows;
 }
 
-static double percentile_us(const TraceRow *row, guint index)
+static double percentile_us(const FunctionRow *row, guint index)
 {
     return row->latency ? histogram_percentile_us(row->latency, percentiles[index].fraction) : NAN;
 }
 
 static void write_text(const GArray *rows, double lost, GString *text)
 {
-    g_autoptr(GString) layout = g_string_new("%-36s %10s");
-    for (guint p = 0; p < G_N_ELEMENTS(percentiles); p++)
-        g_string_append(layout, " %9s");
-    g_autoptr(TextTable) table = table_new(layout->str);
-    table_row(table, STYLE_PLAIN, "FUNCTION", "CALLS", NULL);
-    for (guint p = 0; p < G_N_ELEMENTS(percentiles); p++)
-        table_cell(table, STYLE_PLAIN, "%s", percentiles[p].heading);
+    g_autoptr(TextTable) table = table_new("%-36s %10s %9s %9s %9s");
+    table_row(table, STYLE_PLAIN, "FUNCTION", "CALLS", "P50", "P90", "P99", NULL);
     for (guint i = 0; i < rows->len; i++) {
-        const TraceRow *row = &g_array_index(rows, TraceRow, i);
+        const FunctionRow *row = &g_array_index(rows, FunctionRow, i);
         table_row(table, STYLE_PLAIN, row->function, NULL);
         table_cell(table, STYLE_PLAIN, isnan(row->calls) ? "-" : "%.0f", row->calls);
         for (guint p = 0; p < G_N_ELEMENTS(percentiles); p++) {
@@ -110,7 +103,7 @@ static void write_json(const GArray *rows, double lost, const SectionOut *out)
     json_out_number(out->json, "lost", lost);
     json_out_array(out->json, "functions");
     for (guint i = 0; i < rows->len; i++) {
-        const TraceRow *row = &g_array_index(rows, TraceRow, i);
+        const FunctionRow *row = &g_array_index(rows, FunctionRow, i);
         json_out_object(out->json, NULL);
         json_out_string(out->json, "name", row->function);
         json_out_number(out->json, "calls", row->calls);

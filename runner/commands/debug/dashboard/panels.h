@@ -1,4 +1,4 @@
-/* What the full-screen view shows, as text that is safe for a terminal. */
+/* What the dashboard shows, as text that is safe for a terminal. */
 #pragma once
 
 #include "runner/commands/debug/debugger.h"
@@ -14,7 +14,7 @@ typedef struct {
 #define PANEL_COUNT 9
 #define OVERVIEW_PANEL_COUNT 5 /* the first ones share the opening page */
 
-const Panel *panel_nth(guint index);
+extern const Panel dashboard_panels[PANEL_COUNT];
 
 /* The heading and the rows; what cannot be read is a row that says why. Free with g_strfreev(). */
 char **panel_lines(const Panel *panel, Debugger *debugger, PsiMetric metric);

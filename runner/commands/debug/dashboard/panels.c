@@ -1,4 +1,4 @@
-#include "runner/commands/debug/view/panels.h"
+#include "runner/commands/debug/dashboard/panels.h"
 
 #include "host/kernel/log.h"
 #include "host/scx/queues.h"
@@ -44,18 +44,6 @@ static GArray *tasks_by_wait(GuestView *guest, GError **error)
     return sorted;
 }
 
-static void append_waiting(GString *text, const GArray *tasks, guint cpu)
-{
-    guint shown = 0;
-    for (guint i = 0; i < tasks->len && shown < NAMES_PER_ROW_MAX; i++) {
-        const Task *task = &g_array_index(tasks, Task, i);
-        if (task->cpu == cpu && task_is_waiting(task)) {
-            append_task(text, task->pid, task->name);
-            shown++;
-        }
-    }
-}
-
 static gboolean write_cpus(Debugger *debugger, G_GNUC_UNUSED PsiMetric metric, GString *text,
                            GError **error)
 {
@@ -73,7 +61,13 @@ static gboolean write_cpus(Debugger *debugger, G_GNUC_UNUSED PsiMetric metric, G
             g_string_append(current, rq->online ? " idle" : " offline");
         else
             append_task(current, rq->current_pid, rq->current_name);
-        append_waiting(waiting, tasks, rq->cpu);
+        for (guint t = 0, shown = 0; t < tasks->len && shown < NAMES_PER_ROW_MAX; t++) {
+            const Task *task = &g_array_index(tasks, Task, t);
+            if (task->cpu == rq->cpu && task_is_waiting(task)) {
+                append_task(waiting, task->pid, task->name);
+                shown++;
+            }
+        }
         table_row(table, STYLE_PLAIN, table_format(table, "%u", rq->cpu),
                   table_format(table, "%u", rq->length),
                   table_format(table, "%" G_GUINT64_FORMAT, rq->switches), current->str,
@@ -156,7 +150,7 @@ static gboolean write_log(Debugger *debugger, G_GNUC_UNUSED PsiMetric metric, GS
     return records != NULL;
 }
 
-static const Panel panels[PANEL_COUNT] = {
+const Panel dashboard_panels[PANEL_COUNT] = {
     {"cgroups", write_cgroups},
     {"cpus", write_cpus},
     {"tasks", write_tasks},
@@ -167,11 +161,6 @@ static const Panel panels[PANEL_COUNT] = {
     {"maps"},
     {"trace"},
 };
-
-const Panel *panel_nth(guint index)
-{
-    return &panels[index];
-}
 
 char **panel_lines(const Panel *panel, Debugger *debugger, PsiMetric metric)
 {

@@ -1,8 +1,8 @@
-#include "runner/commands/debug/view/view.h"
+#include "runner/commands/debug/dashboard/dashboard.h"
 
 #include "runner/base/text.h"
+#include "runner/commands/debug/dashboard/panels.h"
 #include "runner/commands/debug/verbs/commands.h"
-#include "runner/commands/debug/view/panels.h"
 #include "runner/commands/exec/terminal.h"
 
 #include <curses.h>
@@ -47,7 +47,7 @@ typedef struct {
     char *message;
     gint64 drawn_us;
     gboolean wants_prompt;
-} View;
+} Dashboard;
 
 /* Where @text leaves the screen. */
 static const char *visible_end(const char *text)
@@ -88,15 +88,15 @@ static void draw_line(int y, attr_t attributes, const char *text, int skip)
 }
 
 /* Draws the heading and @height - 1 rows from the one numbered @first, which it corrects. */
-static int draw_panel(const View *view, char **lines, int y, int height, int first)
+static int draw_panel(const Dashboard *board, char **lines, int y, int height, int first)
 {
     int rows = (int)g_strv_length(lines) - 1, room = height - 1;
     if (height < 1)
         return 0;
     first = CLAMP(first, 0, MAX(rows - room, 0));
-    draw_line(y, A_REVERSE, lines[0], view->column);
+    draw_line(y, A_REVERSE, lines[0], board->column);
     for (int i = 0; i < room && first + i < rows; i++)
-        draw_line(y + 1 + i, A_NORMAL, lines[1 + first + i], view->column);
+        draw_line(y + 1 + i, A_NORMAL, lines[1 + first + i], board->column);
     g_autofree char *hidden = g_strdup_printf(" +%d", rows - room);
     if (rows > room && (int)(strlen(lines[0]) + strlen(hidden)) <= COLS) {
         attrset(A_REVERSE);
@@ -106,14 +106,14 @@ static int draw_panel(const View *view, char **lines, int y, int height, int fir
     return first;
 }
 
-static void draw_overview(const View *view, int height)
+static void draw_overview(const Dashboard *board, int height)
 {
     /* Rows are dealt out in rounds, this many to each panel that still has use for them. */
     static const int portions[OVERVIEW_PANEL_COUNT] = {3, 2, 2, 1, 1};
     char **lines[OVERVIEW_PANEL_COUNT];
     int wanted[OVERVIEW_PANEL_COUNT], given[OVERVIEW_PANEL_COUNT];
     for (guint i = 0; i < OVERVIEW_PANEL_COUNT; i++) {
-        lines[i] = panel_lines(panel_nth(i), view->debugger, view->metric);
+        lines[i] = panel_lines(&dashboard_panels[i], board->debugger, board->metric);
         wanted[i] = g_strv_length(lines[i]);
         given[i] = height > 0 ? 1 : 0; /* its heading */
         height -= given[i];
@@ -126,31 +126,30 @@ static void draw_overview(const View *view, int height)
         }
     }
     for (int i = 0, y = TOP_ROWS; i < OVERVIEW_PANEL_COUNT; y += given[i++]) {
-        draw_panel(view, lines[i], y, given[i], panel_nth(i)->shows_end ? G_MAXINT : 0);
+        draw_panel(board, lines[i], y, given[i], dashboard_panels[i].shows_end ? G_MAXINT : 0);
         g_strfreev(lines[i]);
     }
 }
 
-static void draw_page(View *view, int height)
+static void draw_page(Dashboard *board, int height)
 {
-    g_auto(GStrv) lines = view->page == HELP_PAGE
-                              ? g_strdupv((char **)help_lines)
-                              : panel_lines(panel_nth(view->page), view->debugger, view->metric);
-    if (view->page >= 0 && panel_nth(view->page)->is_prose)
+    g_auto(GStrv) lines = board->page == HELP_PAGE ? g_strdupv((char **)help_lines)
+                                                   : panel_lines(&dashboard_panels[board->page],
+                                                                 board->debugger, board->metric);
+    if (board->page >= 0 && dashboard_panels[board->page].is_prose)
         lines = wrap(lines);
-    int first = draw_panel(view, lines, TOP_ROWS, height, view->row);
+    int first = draw_panel(board, lines, TOP_ROWS, height, board->row);
     gboolean at_end = first + height >= (int)g_strv_length(lines);
-    view->row = at_end && view->row > 0 ? G_MAXINT : first;
-    view->last_first = first;
+    board->row = at_end && board->row > 0 ? G_MAXINT : first;
+    board->last_first = first;
 }
 
-static void draw_frame(const View *view)
+static void draw_frame(const Dashboard *board)
 {
-    const Debugger *debugger = view->debugger;
+    const Debugger *debugger = board->debugger;
     const Run *run = debugger->run;
     const char *name = run ? run_view(run)->scenario->name : debugger->snapshot->notes.scenario;
-    const char *release =
-        run ? machine_boot_record(run_machine(run))->release : debugger->snapshot->notes.release;
+    const char *release = run ? run_view(run)->release : debugger->snapshot->notes.release;
     g_autofree char *state = g_ascii_strup(debugger_state(debugger), -1);
     g_autofree char *title =
         g_strdup_printf("%-8s %.3f s%s  %s  %s", state, debugger_now_us(debugger) / 1e6,
@@ -161,169 +160,163 @@ static void draw_frame(const View *view)
 
     g_autoptr(GString) pages = g_string_new("0 overview");
     for (guint i = 0; i < PANEL_COUNT; i++)
-        g_string_append_printf(pages, " %u %s", i + 1, panel_nth(i)->name);
+        g_string_append_printf(pages, " %u %s", i + 1, dashboard_panels[i].name);
     g_autofree char *keys =
         g_strdup_printf("f freeze  c continue  s step %s  +/-  m metric  : prompt  ? help  q quit",
-                        step_lengths[view->step]);
-    draw_line(LINES - 3, A_BOLD, view->message ? view->message : "", 0);
+                        step_lengths[board->step]);
+    draw_line(LINES - 3, A_BOLD, board->message ? board->message : "", 0);
     draw_line(LINES - 2, A_NORMAL, pages->str, 0);
     draw_line(LINES - 1, A_REVERSE, run ? keys : "m metric  : prompt  ? help  q quit", 0);
 }
 
-static void set_message(View *view, const char *text)
+static void set_message(Dashboard *board, const char *text)
 {
-    g_autofree char *first_line = g_strndup(text, strcspn(text, "\n"));
-    g_free(view->message);
-    view->message = text_safe(first_line);
+    g_autofree char *first_line = text_first_line(text);
+    g_free(board->message);
+    board->message = text_safe(first_line);
 }
 
-static void draw(View *view)
+static void draw(Dashboard *board)
 {
     TerminalSize size = terminal_size();
     if (is_term_resized(size.rows, size.columns))
         resizeterm(size.rows, size.columns);
     erase();
     int height = LINES - TOP_ROWS - BOTTOM_ROWS;
-    if (view->page == OVERVIEW)
-        draw_overview(view, height);
+    if (board->page == OVERVIEW)
+        draw_overview(board, height);
     else
-        draw_page(view, height);
-    debugger_settle(view->debugger);
-    for (char *news; (news = debugger_take_news(view->debugger));) {
-        set_message(view, news);
-        g_ptr_array_add(view->news, news);
+        draw_page(board, height);
+    debugger_settle(board->debugger);
+    for (char *news; (news = debugger_take_news(board->debugger));) {
+        set_message(board, news);
+        g_ptr_array_add(board->news, news);
     }
-    draw_frame(view);
+    draw_frame(board);
     refresh();
-    view->drawn_us = g_get_monotonic_time();
+    board->drawn_us = g_get_monotonic_time();
 }
 
-static void call(View *view, const char *command, const char *argument)
+static void call(Dashboard *board, const char *command, const char *argument)
 {
     g_autofree char *line = g_strjoin(" ", command, argument, NULL);
     g_autoptr(GError) error = NULL;
-    if (!commands_call(view->debugger, line, &(SectionOut){0}, &error))
-        set_message(view, error->message);
+    if (!commands_call(board->debugger, line, &(SectionOut){0}, &error))
+        set_message(board, error->message);
 }
 
-static void open_page(View *view, int page)
+static void open_page(Dashboard *board, int page)
 {
-    view->page = page;
-    view->column = 0;
-    view->row = page >= 0 && panel_nth(page)->shows_end ? G_MAXINT : 0;
+    board->page = page;
+    board->column = 0;
+    board->row = page >= 0 && dashboard_panels[page].shows_end ? G_MAXINT : 0;
 }
 
-static void press_to_move(View *view, int key)
+static void press_to_move(Dashboard *board, int key)
 {
     int screenful = LINES - TOP_ROWS - BOTTOM_ROWS - 1;
     int rows = (key == KEY_DOWN || key == 'j') - (key == KEY_UP || key == 'k') +
                ((key == KEY_NPAGE) - (key == KEY_PPAGE)) * screenful;
     if (rows)
-        view->row = MAX(view->last_first + rows, 0);
+        board->row = MAX(board->last_first + rows, 0);
     if (key == KEY_HOME || key == KEY_END)
-        view->row = key == KEY_HOME ? 0 : G_MAXINT;
-    view->column = MAX(view->column + ((key == KEY_RIGHT) - (key == KEY_LEFT)) * COLS / 4, 0);
+        board->row = key == KEY_HOME ? 0 : G_MAXINT;
+    board->column = MAX(board->column + ((key == KEY_RIGHT) - (key == KEY_LEFT)) * COLS / 4, 0);
     if (key == ESCAPE || key == '0')
-        open_page(view, OVERVIEW);
+        open_page(board, OVERVIEW);
     if (key >= '1' && key < '1' + PANEL_COUNT)
-        open_page(view, key - '1');
+        open_page(board, key - '1');
 }
 
-static void press(View *view, int key)
+static void press(Dashboard *board, int key)
 {
     switch (key) {
     case ' ':
-        call(view, view->debugger->running ? "freeze" : "continue", NULL);
+        call(board, board->debugger->running ? "freeze" : "continue", NULL);
         break;
     case 'f':
-        call(view, "freeze", NULL);
+        call(board, "freeze", NULL);
         break;
     case 'c':
     case 'r':
-        call(view, "continue", NULL);
+        call(board, "continue", NULL);
         break;
     case 's':
-        call(view, "step", step_lengths[view->step]);
+        call(board, "step", step_lengths[board->step]);
         break;
     case '+':
-        view->step = MIN(view->step + 1, G_N_ELEMENTS(step_lengths) - 1);
+        board->step = MIN(board->step + 1, G_N_ELEMENTS(step_lengths) - 1);
         break;
     case '-':
-        view->step -= view->step > 0;
+        board->step -= board->step > 0;
         break;
     case 'm':
-        view->metric = (view->metric + 1) % PSI_METRIC_COUNT;
+        board->metric = (board->metric + 1) % PSI_METRIC_COUNT;
         break;
     case '?':
     case 'h':
-        open_page(view, view->page == HELP_PAGE ? OVERVIEW : HELP_PAGE);
+        open_page(board, board->page == HELP_PAGE ? OVERVIEW : HELP_PAGE);
         break;
     case ':':
     case '\n':
-        view->wants_prompt = TRUE;
+        board->wants_prompt = TRUE;
         break;
     case 'q':
-        view->debugger->wants_quit = TRUE;
+        board->debugger->wants_quit = TRUE;
         break;
     default:
-        press_to_move(view, key);
+        press_to_move(board, key);
     }
 }
 
-static gboolean is_open(const View *view)
+static gboolean is_open(const Dashboard *board)
 {
-    return !view->wants_prompt && !view->debugger->wants_quit;
+    return !board->wants_prompt && !board->debugger->wants_quit;
 }
 
-static void take_keys(View *view)
+static void show(Dashboard *board)
 {
-    struct pollfd input = {STDIN_FILENO, POLLIN};
-    if (poll(&input, 1, 0) > 0 && (input.revents & (POLLHUP | POLLERR)))
-        view->debugger->wants_quit = TRUE;
-    for (int key; is_open(view) && (key = getch()) != ERR;)
-        press(view, key);
-}
-
-static void show(View *view)
-{
-    Debugger *debugger = view->debugger;
+    Debugger *debugger = board->debugger;
     cbreak();
     noecho();
     curs_set(0);
     keypad(stdscr, TRUE);
     nodelay(stdscr, TRUE);
     set_escdelay(ESCAPE_DELAY_MS);
-    draw(view);
-    while (is_open(view)) {
+    draw(board);
+    while (is_open(board)) {
         Wake wake = debugger_wait(debugger, REFRESH_US);
-        if (wake == WAKE_INPUT)
-            take_keys(view);
+        struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+        if (wake == WAKE_INPUT && poll(&input, 1, 0) > 0 && (input.revents & (POLLHUP | POLLERR)))
+            debugger->wants_quit = TRUE;
+        for (int key; wake == WAKE_INPUT && is_open(board) && (key = getch()) != ERR;)
+            press(board, key);
         /* Ctrl-C freezes a guest that runs, and otherwise quits. */
         if (wake == WAKE_INTERRUPT)
-            press(view, debugger->running ? 'f' : 'q');
-        if (is_open(view) &&
-            (wake != WAKE_OTHER || g_get_monotonic_time() - view->drawn_us >= REFRESH_US))
-            draw(view);
+            press(board, debugger->running ? 'f' : 'q');
+        if (is_open(board) &&
+            (wake != WAKE_OTHER || g_get_monotonic_time() - board->drawn_us >= REFRESH_US))
+            draw(board);
     }
 }
 
-gboolean view_run(Debugger *debugger, GError **error)
+gboolean dashboard_run(Debugger *debugger, GError **error)
 {
-    debugger->wants_view = FALSE;
+    debugger->wants_dashboard = FALSE;
     g_autoptr(TerminalGuard) guard = terminal_guard_new(SCREEN_RESET);
     SCREEN *screen = newterm(NULL, stdout, stdin);
     gboolean capable = screen && tigetstr("cup");
     g_autoptr(GPtrArray) news = g_ptr_array_new_with_free_func(g_free);
-    View view = {debugger, OVERVIEW, .step = 1, .news = news};
+    Dashboard board = {debugger, OVERVIEW, .step = 1, .news = news};
     if (capable)
-        show(&view);
+        show(&board);
     if (screen) {
         endwin();
         delscreen(screen);
     }
     for (guint i = 0; i < news->len; i++)
         fprintf(stderr, "%s\n", (char *)news->pdata[i]);
-    g_free(view.message);
+    g_free(board.message);
     return capable || runner_fail(error, RUNNER_ERROR_USAGE,
                                   "this terminal cannot draw the view; check the variable TERM");
 }

@@ -1,4 +1,4 @@
-#include "runner/commands/debug/view/trends.h"
+#include "runner/commands/debug/dashboard/trends.h"
 
 #include <math.h>
 
@@ -7,7 +7,7 @@ typedef struct {
     double stall_us[PSI_METRIC_COUNT]; /* at that time */
     float shares[PSI_METRIC_COUNT][TREND_LENGTH];
     guint count; /* ever added; the newest is at (count - 1) % TREND_LENGTH */
-} Recent;
+} RecentPressure;
 
 struct Trends {
     GHashTable *by_subject;
@@ -29,10 +29,10 @@ void trends_free(Trends *trends)
 
 static void add_point(Trends *trends, const Ledger *ledger, Subject *subject)
 {
-    Recent *recent = g_hash_table_lookup(trends->by_subject, subject);
+    RecentPressure *recent = g_hash_table_lookup(trends->by_subject, subject);
     gboolean first = !recent;
     if (first) {
-        recent = g_new0(Recent, 1);
+        recent = g_new0(RecentPressure, 1);
         g_hash_table_insert(trends->by_subject, subject, recent);
     }
     for (PsiMetric metric = 0; metric < PSI_METRIC_COUNT; metric++) {
@@ -70,7 +70,7 @@ void trends_record(Trends *trends, const Ledger *ledger, guint64 period_us)
 void trends_get(const Trends *trends, const Subject *subject, PsiMetric metric, double *shares,
                 guint count)
 {
-    const Recent *recent = g_hash_table_lookup(trends->by_subject, subject);
+    const RecentPressure *recent = g_hash_table_lookup(trends->by_subject, subject);
     for (guint i = 0; i < count; i++) {
         guint age = count - i;
         gboolean known = recent && age <= MIN(recent->count, TREND_LENGTH);

@@ -28,30 +28,24 @@ typedef struct {
     struct stat status;
 } CacheEntry;
 
-static char *describe_host_cpu(const Arch *arch)
-{
-    GString *text = g_string_new(NULL);
-    g_autoptr(FILE) file = fopen("/proc/cpuinfo", "re");
-    char line[4096];
-    while (file && fgets(line, sizeof(line), file) && line[0] != '\n') {
-        for (const char *const *key = arch->qemu->cpuinfo_keys; *key; key++)
-            if (g_str_has_prefix(line, *key))
-                g_string_append(text, line);
-    }
-    return g_string_free(text, FALSE);
-}
-
 char *warm_path(const Kernel *kernel, const VmConfig *config, const char *steady_args)
 {
     g_autofree char *qemu = qemu_find(kernel->arch, NULL);
     g_autofree char *qemu_stamp = qemu_program_stamp(qemu ? qemu : "");
-    g_autofree char *host_cpu = describe_host_cpu(kernel->arch);
+    g_autoptr(GString) host_cpu = g_string_new(NULL);
+    g_autoptr(FILE) cpuinfo = fopen("/proc/cpuinfo", "re");
+    char line[4096];
+    while (cpuinfo && fgets(line, sizeof(line), cpuinfo) && line[0] != '\n') {
+        for (const char *const *key = kernel->arch->qemu->cpuinfo_keys; *key; key++)
+            if (g_str_has_prefix(line, *key))
+                g_string_append(host_cpu, line);
+    }
     g_autofree char *machine = vm_describe(config);
     guint64 initramfs =
         XXH3_64bits(g_bytes_get_data(config->initramfs, NULL), g_bytes_get_size(config->initramfs));
     g_autofree char *all =
         g_strdup_printf("%d\n%s\n%s\n%s\n%s\n%s\n%" G_GUINT64_FORMAT, HEADER_VERSION,
-                        kernel->sha256, steady_args, machine, qemu_stamp, host_cpu, initramfs);
+                        kernel->sha256, steady_args, machine, qemu_stamp, host_cpu->str, initramfs);
     g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
     g_autofree char *root = kernel_cache_root();
     return g_strdup_printf("%s/warm-v1/%.32s.vm", root, key);

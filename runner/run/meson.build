@@ -2,7 +2,7 @@ runner_sources += files(
   'options.c', 'pace.c', 'reasons.c', 'run.c', 'sampler.c', 'verify.c',
   'guest/cgroups.c', 'guest/endings.c', 'guest/steps.c', 'guest/work.c',
   'ledger/ledger.c', 'ledger/series.c', 'ledger/trend.c', 'ledger/write.c',
-  'loop/finish.c', 'loop/freeze.c', 'loop/host_wait.c', 'loop/start.c', 'loop/turn.c',
+  'loop/finish.c', 'loop/freeze.c', 'loop/start.c', 'loop/turn.c',
   'output/folder.c', 'output/result.c', 'output/terminal.c',
   'schedule/lateness.c', 'schedule/order.c', 'schedule/schedule.c',
 )

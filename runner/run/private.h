@@ -2,7 +2,6 @@
 #pragma once
 
 #include "runner/run/guest/work.h"
-#include "runner/run/loop/host_wait.h"
 #include "runner/run/run.h"
 #include "runner/run/sampler.h"
 #include "runner/run/schedule/schedule.h"
@@ -16,6 +15,13 @@ typedef struct {
     guint64 t_us;
     const char *name;
 } PhaseStart;
+
+/* How long the host kept a vCPU waiting for a CPU, over a stretch of the run. */
+typedef struct {
+    double waited_us; /* NaN until the stretch has ended, and where the host does not say */
+    double share;     /* of the time for which the guest was not frozen; NaN likewise */
+    gint64 waited_before_us, ran_before_us; /* the first is -1 until it has begun */
+} HostWait;
 
 struct Run {
     RunView view; /* first, for run_of() */

@@ -9,6 +9,8 @@
 #include "runner/run/private.h"
 #include "runner/run/verify.h"
 
+#include <math.h>
+
 static void close_monitor(void *element)
 {
     ActiveMonitor *active = element;
@@ -34,7 +36,7 @@ static Run *run_alloc(const Scenario *scenario, const RunOptions *options, const
         .speed = 1,
         .started = g_date_time_new_now_utc(),
         .started_us = g_get_monotonic_time(),
-        .host_wait = HOST_WAIT_UNKNOWN,
+        .host_wait = {.waited_us = NAN, .share = NAN, .waited_before_us = -1},
     };
     run->view = (RunView){
         .scenario = scenario,

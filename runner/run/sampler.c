@@ -116,9 +116,12 @@ static void fold_group(const Sampler *sampler, Ledger *ledger, Subject *subject,
                   ledger->now_us, highest);
 }
 
-/* A figure that stopped growing part of the way through would pass for a low one. */
-static void withdraw_lost_metrics(const Sampler *sampler, Ledger *ledger)
+void sampler_fold(Sampler *sampler, Ledger *ledger, guint64 previous_ns, guint64 duration_us)
 {
+    ledger_see_cgroups(ledger, sampler->walk);
+    if (!sampler->psi)
+        return;
+    /* A figure that stopped growing part of the way through would pass for a low one. */
     for (PsiMetric m = 0; m < PSI_METRIC_COUNT; m++) {
         Metric *metric = ledger->metrics->pdata[m];
         const char *reason = absent_reason(sampler, m, FALSE);
@@ -129,14 +132,6 @@ static void withdraw_lost_metrics(const Sampler *sampler, Ledger *ledger)
         for (guint i = 0; i < ledger->cgroups->len; i++)
             ledger_put_absent(ledger->cgroups->pdata[i], metric, reason);
     }
-}
-
-void sampler_fold(Sampler *sampler, Ledger *ledger, guint64 previous_ns, guint64 duration_us)
-{
-    ledger_see_cgroups(ledger, sampler->walk);
-    if (!sampler->psi)
-        return;
-    withdraw_lost_metrics(sampler, ledger);
     fold_group(sampler, ledger, ledger->machine, sampler->machine, previous_ns, duration_us);
     for (guint i = 0; i < ledger->live->len && has_cgroup_pressure(sampler); i++)
         fold_group(sampler, ledger, ledger->live->pdata[i], sampler->readings->pdata[i],

@@ -78,25 +78,6 @@ static gboolean same_reading(const PsiReading *a, const PsiReading *b)
     return same;
 }
 
-static void compare_samplers(const Sampler *ours, const Sampler *other, GPtrArray *differences)
-{
-    if (ours->walk->len != other->walk->len) {
-        g_ptr_array_add(differences, g_strdup_printf("one reader finds %u cgroups, the other %u",
-                                                     ours->walk->len, other->walk->len));
-        return;
-    }
-    if (ours->clock_ns != other->clock_ns || !same_reading(ours->machine, other->machine))
-        g_ptr_array_add(differences, g_strdup("map and peek read the whole machine differently"));
-    for (guint i = 0; i < ours->walk->len; i++) {
-        const Cgroup *a = ours->walk->pdata[i], *b = other->walk->pdata[i];
-        if (a->serial != b->serial || !g_str_equal(a->path, b->path) ||
-            (i < other->readings->len &&
-             !same_reading(ours->readings->pdata[i], other->readings->pdata[i])))
-            g_ptr_array_add(differences,
-                            g_strdup_printf("map and peek read %s differently", a->path));
-    }
-}
-
 /* Reads the guest again with the other reader. Like verify_totals(), it starts from the sampler's
  * read of the frozen, quiet guest, notes what differs, and fails only if it cannot compare. */
 static gboolean verify_readers(Run *run, Verification *verification, GError **error)
@@ -112,8 +93,25 @@ static gboolean verify_readers(Run *run, Verification *verification, GError **er
     g_autoptr(Sampler) other = sampler_new(target, run->scenario->root, error);
     if (!other || !sampler_read(other, run->freeze.clock_ns, error))
         return FALSE;
-    compare_samplers(run->sampler, other, verification->differences);
     verification->readers_compared = TRUE;
+
+    const Sampler *ours = run->sampler;
+    GPtrArray *differences = verification->differences;
+    if (ours->walk->len != other->walk->len) {
+        g_ptr_array_add(differences, g_strdup_printf("one reader finds %u cgroups, the other %u",
+                                                     ours->walk->len, other->walk->len));
+        return TRUE;
+    }
+    if (ours->clock_ns != other->clock_ns || !same_reading(ours->machine, other->machine))
+        g_ptr_array_add(differences, g_strdup("map and peek read the whole machine differently"));
+    for (guint i = 0; i < ours->walk->len; i++) {
+        const Cgroup *a = ours->walk->pdata[i], *b = other->walk->pdata[i];
+        if (a->serial != b->serial || !g_str_equal(a->path, b->path) ||
+            (i < other->readings->len &&
+             !same_reading(ours->readings->pdata[i], other->readings->pdata[i])))
+            g_ptr_array_add(differences,
+                            g_strdup_printf("map and peek read %s differently", a->path));
+    }
     return TRUE;
 }
 

@@ -4,7 +4,6 @@
 #include "runner/commands/debug/verbs/commands.h"
 #include "runner/commands/exec/terminal.h"
 
-#include <errno.h>
 #include <histedit.h>
 #include <unistd.h>
 #include <wchar.h>

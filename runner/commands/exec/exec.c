@@ -48,7 +48,7 @@ static char **guest_argv(const Exec *exec, GError **error)
     g_autofree char *program = host_program(&exec->request);
     if (!program)
         return g_strdupv(given[0] ? (char **)(const char *[]){AGENT_SHELL, given[0], NULL}
-                                  : (char **)relay_shell_argv());
+                                  : (char **)relay_shell_argv);
     g_autofree char *path = payload_add_program(exec->payload, program, NULL, error);
     if (!path)
         return NULL;

@@ -23,4 +23,4 @@ typedef struct {
 int relay_run(const RelaySpec *spec, guint32 *spawn, GError **error);
 
 /* The argv of an interactive shell in the guest. */
-const char *const *relay_shell_argv(void);
+extern const char *const relay_shell_argv[];

@@ -6,63 +6,6 @@
 #define DEFAULT_CGROUP "command"
 #define SNAPSHOT_FOLDER "coldread-exec"
 
-/* The flags that are checked and converted before they reach the request. */
-typedef struct {
-    char *timeout, *transport;
-    char **shares, **writable_shares, **allowed;
-} RawFlags;
-
-static void raw_flags_clear(RawFlags *flags)
-{
-    g_free(flags->timeout);
-    g_free(flags->transport);
-    g_strfreev(flags->shares);
-    g_strfreev(flags->writable_shares);
-    g_strfreev(flags->allowed);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RawFlags, raw_flags_clear)
-
-static gboolean parse_flags(ExecRequest *request, RawFlags *raw, const Command *command, int argc,
-                            char **argv, GError **error)
-{
-    const GOptionEntry entries[] = {
-        {"timeout", 0, 0, G_OPTION_ARG_STRING, &raw->timeout,
-         "End the command after this long, and exit with 124", "TIME"},
-        {"tty", 't', 0, G_OPTION_ARG_NONE, &request->pty, "Give the command a terminal"},
-        {"env", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->env,
-         "Set a variable; a NAME alone passes the host's value on", "NAME[=VALUE]"},
-        {"share", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &raw->shares, "Share a host folder, read-only",
-         "DIR[:GUEST_DIR]"},
-        {"share-rw", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &raw->writable_shares,
-         "Share a host folder that the guest may change", "DIR[:GUEST_DIR]"},
-        {"share-via", 0, 0, G_OPTION_ARG_STRING, &raw->transport,
-         "Share over this, not over the first that works", "virtiofs|9p"},
-        {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &request->cgroup,
-         "Run the command in this cgroup, below /sys/fs/cgroup/workload", "NAME"},
-        {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->settings,
-         "Write a file of that cgroup first", "FILE=VALUE"},
-        {"pressure", 'p', 0, G_OPTION_ARG_NONE, &request->pressure,
-         "Print that cgroup's pressure afterwards, on standard error"},
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->folder,
-         "Keep the samples, events and console in this folder", "DIR"},
-        {"allow", 0, 0, G_OPTION_ARG_STRING_ARRAY, &raw->allowed,
-         "Do not fail on this fault of the kernel, such as warning or oom-kill", "FAULT"},
-        {"second-attempt", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &request->second_attempt},
-        {"dmesg", 0, 0, G_OPTION_ARG_NONE, &request->kernel_log,
-         "Copy the kernel's messages to standard error"},
-        {"gdb", 0, 0, G_OPTION_ARG_NONE, &request->options.machine.gdb,
-         "Open QEMU's gdb stub, and print how to attach"},
-        {NULL},
-    };
-    g_autoptr(GOptionContext) context = command_context_new(command, entries);
-    g_option_context_set_strict_posix(context, TRUE);
-    run_options_add(&request->options, context);
-    if (!command_parse(context, &argc, &argv, error))
-        return FALSE;
-    request->argv = g_strdupv(argv + 1);
-    return TRUE;
-}
-
 static gboolean parse_timeout(ExecRequest *request, const char *text, GError **error)
 {
     /* A bare number is seconds, as for timeout(1). */
@@ -74,16 +17,17 @@ static gboolean parse_timeout(ExecRequest *request, const char *text, GError **e
     return FALSE;
 }
 
-static gboolean parse_share(ExecRequest *request, const RawFlags *raw, GError **error)
+static gboolean parse_share(ExecRequest *request, char **read_only, char **writable,
+                            const char *transport, GError **error)
 {
-    char **given = raw->shares ? raw->shares : raw->writable_shares;
+    char **given = read_only ? read_only : writable;
     if (!given)
-        return !raw->transport ||
+        return !transport ||
                runner_fail(error, RUNNER_ERROR_USAGE, "--share-via needs --share or --share-rw");
-    if (given[1] || (raw->shares && raw->writable_shares))
+    if (given[1] || (read_only && writable))
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "only one folder can be shared; --include copies others in");
-    request->share = share_new(given[0], !raw->shares, raw->transport, error);
+    request->share = share_new(given[0], !read_only, transport, error);
     if (request->share)
         request->options.machine.share = &request->share->device;
     return request->share != NULL;
@@ -161,11 +105,47 @@ static gboolean make_scenario(ExecRequest *request, const char *name, GError **e
 gboolean request_parse(ExecRequest *request, const Command *command, int argc, char **argv,
                        GError **error)
 {
-    g_auto(RawFlags) raw = {0};
-    if (!parse_flags(request, &raw, command, argc, argv, error) ||
-        (raw.timeout && !parse_timeout(request, raw.timeout, error)) ||
-        !parse_share(request, &raw, error) || !parse_allowed(request, raw.allowed, error) ||
-        !resolve_env(request->env, error))
+    g_autofree char *timeout = NULL, *transport = NULL;
+    g_auto(GStrv) shares = NULL, writable_shares = NULL, allowed = NULL;
+    const GOptionEntry entries[] = {
+        {"timeout", 0, 0, G_OPTION_ARG_STRING, &timeout,
+         "End the command after this long, and exit with 124", "TIME"},
+        {"tty", 't', 0, G_OPTION_ARG_NONE, &request->pty, "Give the command a terminal"},
+        {"env", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->env,
+         "Set a variable; a NAME alone passes the host's value on", "NAME[=VALUE]"},
+        {"share", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &shares, "Share a host folder, read-only",
+         "DIR[:GUEST_DIR]"},
+        {"share-rw", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &writable_shares,
+         "Share a host folder that the guest may change", "DIR[:GUEST_DIR]"},
+        {"share-via", 0, 0, G_OPTION_ARG_STRING, &transport,
+         "Share over this, not over the first that works", "virtiofs|9p"},
+        {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &request->cgroup,
+         "Run the command in this cgroup, below /sys/fs/cgroup/workload", "NAME"},
+        {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->settings,
+         "Write a file of that cgroup first", "FILE=VALUE"},
+        {"pressure", 'p', 0, G_OPTION_ARG_NONE, &request->pressure,
+         "Print that cgroup's pressure afterwards, on standard error"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->folder,
+         "Keep the samples, events and console in this folder", "DIR"},
+        {"allow", 0, 0, G_OPTION_ARG_STRING_ARRAY, &allowed,
+         "Do not fail on this fault of the kernel, such as warning or oom-kill", "FAULT"},
+        {"second-attempt", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &request->second_attempt},
+        {"dmesg", 0, 0, G_OPTION_ARG_NONE, &request->kernel_log,
+         "Copy the kernel's messages to standard error"},
+        {"gdb", 0, 0, G_OPTION_ARG_NONE, &request->options.machine.gdb,
+         "Open QEMU's gdb stub, and print how to attach"},
+        {NULL},
+    };
+    g_autoptr(GOptionContext) context = command_context_new(command, entries);
+    g_option_context_set_strict_posix(context, TRUE);
+    run_options_add(&request->options, context);
+    if (!command_parse(context, &argc, &argv, error))
+        return FALSE;
+    request->argv = g_strdupv(argv + 1);
+
+    if ((timeout && !parse_timeout(request, timeout, error)) ||
+        !parse_share(request, shares, writable_shares, transport, error) ||
+        !parse_allowed(request, allowed, error) || !resolve_env(request->env, error))
         return FALSE;
     if (request->options.overrides.duration)
         return runner_fail(error, RUNNER_ERROR_USAGE,

@@ -132,24 +132,23 @@ static gboolean wants_captures(const RunView *run)
     return !run->options->interactive && run->shown_folder;
 }
 
-/* NULL if no task has stalled. */
-static char *describe_stall(const RunView *run)
+/* FALSE if no task has stalled. */
+static gboolean capture_stall(const RunView *run, PostmortemMonitor *monitor)
 {
     guint64 threshold_us = watch_stall_after_us(run);
     if (!watch_stalled(run, threshold_us))
-        return NULL;
+        return FALSE;
     g_autofree char *threshold = text_duration((double)threshold_us);
-    return g_strdup_printf("a task has waited over %s", threshold);
+    g_autofree char *trigger = g_strdup_printf("a task has waited over %s", threshold);
+    capture_guest(run, monitor, trigger);
+    return TRUE;
 }
 
 static void postmortem_read(const RunView *run, void *state)
 {
     PostmortemMonitor *monitor = state;
-    if (monitor->count || run->status->verdict == VERDICT_FAIL || !wants_captures(run))
-        return;
-    g_autofree char *stall = describe_stall(run);
-    if (stall)
-        capture_guest(run, monitor, stall);
+    if (!monitor->count && run->status->verdict != VERDICT_FAIL && wants_captures(run))
+        capture_stall(run, monitor);
 }
 
 static void postmortem_failed(const RunView *run, void *state)
@@ -158,8 +157,8 @@ static void postmortem_failed(const RunView *run, void *state)
     if (!wants_captures(run) ||
         (monitor->count && monitor->captures[0].freeze == run->ledger->freeze))
         return;
-    g_autofree char *stall = monitor->count ? NULL : describe_stall(run);
-    capture_guest(run, monitor, stall ? stall : "the run has failed");
+    if (monitor->count || !capture_stall(run, monitor))
+        capture_guest(run, monitor, "the run has failed");
 }
 
 static gboolean save_requested(const RunView *run, PostmortemMonitor *monitor, const char *name,

@@ -65,7 +65,12 @@ void sched_write_result(const RunView *run, void *state, JsonOut *out)
     }
     json_out_end(out);
     write_failure(run, attachment, out);
-    samples_write(sched->samples, out, "globals");
+    json_out_object(out, "globals");
+    for (guint i = 0; i < sched->samples->len; i++) {
+        const SampledGlobal *sample = &g_array_index(sched->samples, SampledGlobal, i);
+        json_out_number(out, sample->path, sample->value);
+    }
+    json_out_end(out);
     render_events_json(sched->events, out, "events");
     json_out_object(out, "absent");
     if (!sched->events)

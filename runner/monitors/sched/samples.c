@@ -1,64 +1,37 @@
-#include "runner/monitors/sched/samples.h"
+/* The scheduler's global variables as metrics. */
 #include "runner/inspect/bpf/map_index.h"
+#include "runner/monitors/sched/state.h"
 
 #include <math.h>
 
-typedef struct {
-    const char *path; /* the end of its metric's name */
-    const Metric *metric;
-    BpfGlobal *global; /* NULL if the attached scheduler has no such number */
-    char *absent;      /* and why */
-    gboolean fresh;    /* @value is this freeze's */
-    double value;
-} SampledGlobal;
-
-struct Samples {
-    Ledger *ledger;
-    GArray *all;          /* SampledGlobal */
-    guint64 attach_count; /* of the scheduler whose variables have been looked up */
-};
-
-static void sample_clear(void *pointer)
+void sample_clear(void *pointer)
 {
     SampledGlobal *sample = pointer;
     g_clear_pointer(&sample->global, bpf_global_free);
     g_clear_pointer(&sample->absent, g_free);
 }
 
-Samples *samples_new(Ledger *ledger)
+void samples_add(SchedulerMonitor *sched, const char *path)
 {
-    Samples *samples = g_new0(Samples, 1);
-    samples->ledger = ledger;
-    samples->all = g_array_new(FALSE, FALSE, sizeof(SampledGlobal));
-    g_array_set_clear_func(samples->all, sample_clear);
-    return samples;
-}
-
-void samples_free(Samples *samples)
-{
-    g_array_unref(samples->all);
-    g_free(samples);
-}
-
-void samples_add(Samples *samples, const char *path)
-{
+    Ledger *ledger = sched->attacher->run->ledger;
     g_autofree char *name = g_strconcat(SAMPLES_PREFIX, path, NULL);
-    if (ledger_metric(samples->ledger, name))
+    if (ledger_metric(ledger, name))
         return;
-    const Metric *metric = ledger_declare(samples->ledger, name, METRIC_LEVEL, "", BETTER_NEITHER);
+    const Metric *metric = ledger_declare(ledger, name, METRIC_LEVEL, "", BETTER_NEITHER);
     SampledGlobal sample = {metric->name + strlen(SAMPLES_PREFIX), metric, .value = NAN};
-    g_array_append_val(samples->all, sample);
+    g_array_append_val(sched->samples, sample);
 }
 
-static void look_up(Samples *samples, const Attacher *attacher, const Attachment *attachment)
+static void look_up(SchedulerMonitor *sched, const Attachment *attachment)
 {
+    const Attacher *attacher = sched->attacher;
     g_autoptr(GError) unlisted = NULL;
     g_autoptr(GPtrArray) maps = bpf_view_maps(attacher->bpf, &unlisted);
     while (maps && maps->len && ((const BpfMap *)maps->pdata[0])->id <= attachment->earlier_map)
         g_ptr_array_remove_index(maps, 0);
 
-    for (guint i = 0; i < samples->all->len; i++) {
-        SampledGlobal *sample = &g_array_index(samples->all, SampledGlobal, i);
+    for (guint i = 0; i < sched->samples->len; i++) {
+        SampledGlobal *sample = &g_array_index(sched->samples, SampledGlobal, i);
         g_autoptr(GError) error = NULL;
         sample_clear(sample);
         sample->global =
@@ -79,40 +52,31 @@ static void look_up(Samples *samples, const Attacher *attacher, const Attachment
             run_warn(attacher->run, "%s cannot be sampled: %s", sample->metric->name,
                      sample->absent);
     }
-    samples->attach_count = attachment->attach_count;
+    sched->sampled_count = attachment->attach_count;
 }
 
-void samples_read(Samples *samples, const Attacher *attacher, const Attachment *attachment)
+void samples_read(SchedulerMonitor *sched, const Attachment *attachment)
 {
-    if (attachment && samples->all->len && attachment->attach_count != samples->attach_count)
-        look_up(samples, attacher, attachment);
-    for (guint i = 0; i < samples->all->len; i++) {
-        SampledGlobal *sample = &g_array_index(samples->all, SampledGlobal, i);
+    if (attachment && sched->samples->len && attachment->attach_count != sched->sampled_count)
+        look_up(sched, attachment);
+    for (guint i = 0; i < sched->samples->len; i++) {
+        SampledGlobal *sample = &g_array_index(sched->samples, SampledGlobal, i);
         sample->fresh = attachment && sample->global &&
-                        bpf_global_read(attacher->bpf, sample->global, NULL) &&
+                        bpf_global_read(sched->attacher->bpf, sample->global, NULL) &&
                         typed_value_number(&sample->global->value, &sample->value);
     }
 }
 
-void samples_fold(Samples *samples)
+void sched_fold(const RunView *run, void *state)
 {
-    Ledger *ledger = samples->ledger;
-    for (guint i = 0; i < samples->all->len; i++) {
-        const SampledGlobal *sample = &g_array_index(samples->all, SampledGlobal, i);
+    const SchedulerMonitor *sched = state;
+    Ledger *ledger = run->ledger;
+    for (guint i = 0; i < sched->samples->len; i++) {
+        const SampledGlobal *sample = &g_array_index(sched->samples, SampledGlobal, i);
         if (sample->fresh)
             ledger_put(ledger, ledger->machine, sample->metric, sample->value);
         else if (isnan(sample->value))
             ledger_put_absent(ledger->machine, sample->metric,
                               sample->absent ? sample->absent : "no scheduler is attached");
     }
-}
-
-void samples_write(const Samples *samples, JsonOut *out, const char *key)
-{
-    json_out_object(out, key);
-    for (guint i = 0; i < samples->all->len; i++) {
-        const SampledGlobal *sample = &g_array_index(samples->all, SampledGlobal, i);
-        json_out_number(out, sample->path, sample->value);
-    }
-    json_out_end(out);
 }

@@ -5,7 +5,7 @@
 static void sched_close(void *state)
 {
     SchedulerMonitor *sched = state;
-    samples_free(sched->samples);
+    g_array_unref(sched->samples);
     attacher_free(sched->attacher);
     g_clear_pointer(&sched->events, g_ptr_array_unref);
     g_clear_error(&sched->no_events);
@@ -25,24 +25,7 @@ static const SchedulerSource *keep_source(SchedulerMonitor *sched, SchedulerSour
 static void add_samples(SchedulerMonitor *sched, const SchedulerSpec *spec)
 {
     for (const char *const *path = spec ? spec->sample : NULL; path && *path; path++)
-        samples_add(sched->samples, *path);
-}
-
-static gboolean open_first(const RunView *run, SchedulerMonitor *sched, GError **error)
-{
-    const RunOptions *options = run->options;
-    const SchedulerSpec *spec = run->scenario->scheduler;
-    const char *const *arguments = (const char *const *)options->scheduler_args;
-    if (arguments && *arguments && !options->scheduler)
-        return runner_fail(error, RUNNER_ERROR_USAGE, "--scheduler-arg needs --scheduler");
-    if (!options->scheduler && !spec)
-        return TRUE;
-
-    add_samples(sched, spec);
-    sched->current = keep_source(
-        sched, options->scheduler ? scheduler_source_new(options->scheduler, arguments, NULL, error)
-                                  : scheduler_source_from_spec(spec, run->scenario->folder, error));
-    return sched->current != NULL;
+        samples_add(sched, *path);
 }
 
 static gboolean is_own_step(const Step *step)
@@ -87,9 +70,22 @@ static gboolean sched_open(const RunView *run, void **state, GError **error)
     sched->sources = g_ptr_array_new_with_free_func((GDestroyNotify)scheduler_source_free);
     sched->by_spec = g_hash_table_new(NULL, NULL);
     sched->attacher = attacher_new(run);
-    sched->samples = samples_new(run->ledger);
-    if (!open_first(run, sched, error))
-        return FALSE;
+    sched->samples = g_array_new(FALSE, FALSE, sizeof(SampledGlobal));
+    g_array_set_clear_func(sched->samples, sample_clear);
+
+    const RunOptions *options = run->options;
+    const char *const *arguments = (const char *const *)options->scheduler_args;
+    if (arguments && *arguments && !options->scheduler)
+        return runner_fail(error, RUNNER_ERROR_USAGE, "--scheduler-arg needs --scheduler");
+    if (options->scheduler || scenario->scheduler) {
+        add_samples(sched, scenario->scheduler);
+        sched->current = keep_source(
+            sched, options->scheduler
+                       ? scheduler_source_new(options->scheduler, arguments, NULL, error)
+                       : scheduler_source_from_spec(scenario->scheduler, scenario->folder, error));
+        if (!sched->current)
+            return FALSE;
+    }
     for (guint i = 0; i < scenario->steps->len; i++) {
         const Step *step = scenario->steps->pdata[i];
         if (is_own_step(step) && !open_step(run, sched, step, error))
@@ -101,7 +97,7 @@ static gboolean sched_open(const RunView *run, void **state, GError **error)
         const Expectation *expectation = &g_array_index(scenario->expect, Expectation, i);
         if (expectation->kind == EXPECT_METRIC &&
             g_str_has_prefix(expectation->name, SAMPLES_PREFIX))
-            samples_add(sched->samples, expectation->name + strlen(SAMPLES_PREFIX));
+            samples_add(sched, expectation->name + strlen(SAMPLES_PREFIX));
     }
     /* Someone at the prompt may bring a scheduler later. */
     if (needed || run->options->interactive)
@@ -142,12 +138,7 @@ static void sched_read(const RunView *run, void *state)
     SchedulerMonitor *sched = state;
     gboolean attached = confirm(run, sched, FALSE);
     sched->confirmed += attached;
-    samples_read(sched->samples, sched->attacher, attached ? sched->attacher->attached : NULL);
-}
-
-static void sched_fold(G_GNUC_UNUSED const RunView *run, void *state)
-{
-    samples_fold(((SchedulerMonitor *)state)->samples);
+    samples_read(sched, attached ? sched->attacher->attached : NULL);
 }
 
 static void sched_write_sample(G_GNUC_UNUSED const RunView *run, void *state, JsonOut *out)

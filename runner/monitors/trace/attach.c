@@ -57,25 +57,6 @@ static gboolean start_loader(const RunView *run, const Plan *plan, TraceLoader *
            agent_put(agent, PLAN_PATH, 0644, encoded, error) && agent_spawn(agent, &spec, error);
 }
 
-/* The lines are "refused SITE ERRNO", and at last "ready LOAD_US ATTACH_US". */
-static void read_report(Plan *plan, TraceLoader *loader)
-{
-    g_auto(GStrv) lines = g_strsplit(loader->out->str, "\n", -1);
-    for (char **line = lines; *line; line++) {
-        g_auto(GStrv) words = g_strsplit(*line, " ", -1);
-        if (g_strv_length(words) != 3)
-            continue;
-        guint64 first = g_ascii_strtoull(words[1], NULL, 10);
-        guint64 second = g_ascii_strtoull(words[2], NULL, 10);
-        if (g_str_equal(words[0], "refused")) {
-            plan_drop_site(plan, first, g_strerror((int)MIN(second, ERRNO_MAX)));
-        } else if (g_str_equal(words[0], "ready")) {
-            loader->load_us = first;
-            loader->attach_us = second;
-        }
-    }
-}
-
 gboolean trace_attach(const RunView *run, Plan *plan, TraceLoader *loader, GError **error)
 {
     if (!start_loader(run, plan, loader, error))
@@ -98,6 +79,21 @@ gboolean trace_attach(const RunView *run, Plan *plan, TraceLoader *loader, GErro
         return reason_fail(error, REASON_TRACE_FAILED, "loader",
                            "the trace's loader ended with status %d: %s", loader->status, text);
     }
-    read_report(plan, loader);
+
+    /* The lines are "refused SITE ERRNO", and at last "ready LOAD_US ATTACH_US". */
+    g_auto(GStrv) lines = g_strsplit(loader->out->str, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) words = g_strsplit(*line, " ", -1);
+        if (g_strv_length(words) != 3)
+            continue;
+        guint64 first = g_ascii_strtoull(words[1], NULL, 10);
+        guint64 second = g_ascii_strtoull(words[2], NULL, 10);
+        if (g_str_equal(words[0], "refused")) {
+            plan_drop_site(plan, first, g_strerror((int)MIN(second, ERRNO_MAX)));
+        } else if (g_str_equal(words[0], "ready")) {
+            loader->load_us = first;
+            loader->attach_us = second;
+        }
+    }
     return TRUE;
 }

@@ -43,14 +43,6 @@ static const PlanFunction *function_at(const Trace *trace, guint index)
     return &g_array_index(trace->plan->functions, PlanFunction, index);
 }
 
-static gboolean was_seen(const Ledger *ledger, const char *path)
-{
-    for (guint i = 0; i < ledger->cgroups->len; i++)
-        if (g_str_equal(((const Subject *)ledger->cgroups->pdata[i])->path, path))
-            return TRUE;
-    return FALSE;
-}
-
 /* Work may make cgroups of its own, so a misspelt one shows only at the end. */
 static void warn_of_unseen_cgroups(const RunView *run, const PolicyFilter *filter)
 {
@@ -58,7 +50,10 @@ static void warn_of_unseen_cgroups(const RunView *run, const PolicyFilter *filte
         const Literal *value = filter_value(filter, i);
         g_autofree char *path = g_canonicalize_filename(value->text, "/");
         g_autofree char *where = location_text(value->location);
-        if (*value->text != '/' && path[1] && !was_seen(run->ledger, path + 1))
+        gboolean seen = FALSE;
+        for (guint c = 0; c < run->ledger->cgroups->len && !seen; c++)
+            seen = g_str_equal(((const Subject *)run->ledger->cgroups->pdata[c])->path, path + 1);
+        if (*value->text != '/' && path[1] && !seen)
             run_warn(run, "%s: matchCgroups names \"%s\", but no such cgroup was seen", where,
                      value->text);
     }

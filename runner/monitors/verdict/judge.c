@@ -11,6 +11,7 @@ Judge *judge_new(const JudgeType *type, const Expectation *expectation, const Ru
 
     judge->type = type;
     judge->expectation = expectation;
+    judge->end_us = run->end_us;
     judge->limits = (Limits){FIGURE_NUMBER, NAN, NAN};
     return type->open(judge, run, error) ? g_steal_pointer(&judge) : NULL;
 }

@@ -45,6 +45,7 @@ struct Judge {
     const JudgeType *type;
     const Expectation *expectation;
     Limits limits;
+    guint64 end_us;      /* the run's, as written; the last freeze comes a little after it */
     guint64 seen_us;     /* the time for which it has been shown the run */
     guint64 last_freeze; /* the latest that it was shown */
     guint64 last_us;     /* and its time */

@@ -149,26 +149,20 @@ void judgements_sort(GPtrArray *judgements)
     g_ptr_array_sort(judgements, compare_judgements);
 }
 
-static char *make_text(const Judgement *judgement)
+void judgement_write(const Judgement *judgement, JsonOut *out)
 {
     const Limits *limits = &judgement->limits;
     g_autofree char *min = isnan(limits->min) ? NULL : figure_text(limits->unit, limits->min);
     g_autofree char *max = isnan(limits->max) ? NULL : figure_text(limits->unit, limits->max);
+    g_autoptr(GString) text = g_string_new(judgement->title);
 
     if (min && max)
-        return g_strdup_printf("%s from %s to %s", judgement->title, min, max);
-    if (!min && !max)
-        return g_strdup(judgement->title);
-    return g_strdup_printf("%s at %s %s", judgement->title, min ? "least" : "most",
-                           min ? min : max);
-}
-
-void judgement_write(const Judgement *judgement, JsonOut *out)
-{
-    g_autofree char *text = make_text(judgement);
+        g_string_append_printf(text, " from %s to %s", min, max);
+    else if (min || max)
+        g_string_append_printf(text, " at %s %s", min ? "least" : "most", min ? min : max);
 
     json_out_object(out, NULL);
-    json_out_string(out, "text", text);
+    json_out_string(out, "text", text->str);
     json_out_string(out, "cgroup", judgement->cgroup);
     json_out_string(out, "metric", judgement->expectation->name);
     json_out_string(out, "phase", judgement->expectation->phase);

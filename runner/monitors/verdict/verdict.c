@@ -27,7 +27,7 @@ static void verdict_close(void *state)
     g_free(set);
 }
 
-static const JudgeType *type_for(const Expectation *expectation)
+static gboolean verdict_open(const RunView *run, void **state, GError **error)
 {
     static const JudgeType *const checks[] = {
         [CHECK_NO_STARVATION] = &starvation_judge,
@@ -35,16 +35,8 @@ static const JudgeType *type_for(const Expectation *expectation)
         [CHECK_CPUSET_ISOLATION] = &isolation_judge,
         [CHECK_NO_IDLE_CPU] = &idle_judge,
     };
-
-    if (expectation->kind == EXPECT_CHECK)
-        return checks[expectation->check];
-    return expectation->kind == EXPECT_METRIC ? &metric_judge : &fault_judge;
-}
-
-static gboolean verdict_open(const RunView *run, void **state, GError **error)
-{
     const GArray *expect = run->scenario->expect;
-    ExpectationSet *set = g_new0(ExpectationSet, 1);
+    ExpectationSet *set = *state = g_new0(ExpectationSet, 1);
 
     set->judges = g_ptr_array_new_with_free_func((GDestroyNotify)judge_free);
     set->judgements = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
@@ -52,16 +44,18 @@ static gboolean verdict_open(const RunView *run, void **state, GError **error)
     g_assert(run_monitor_state(run, WATCH_MONITOR));
     for (guint i = 0; i < expect->len; i++) {
         const Expectation *expectation = &g_array_index(expect, Expectation, i);
-        Judge *judge = judge_new(type_for(expectation), expectation, run, error);
+        const JudgeType *type = expectation->kind == EXPECT_CHECK    ? checks[expectation->check]
+                                : expectation->kind == EXPECT_METRIC ? &metric_judge
+                                                                     : &fault_judge;
+        Judge *judge = judge_new(type, expectation, run, error);
         if (!judge) {
-            verdict_close(set);
+            g_clear_pointer(state, verdict_close);
             return FALSE;
         }
         g_ptr_array_add(set->judges, judge);
         if (expectation->kind == EXPECT_CONSOLE)
             set->tolerated[expectation->fault] = TRUE;
     }
-    *state = set;
     return TRUE;
 }
 

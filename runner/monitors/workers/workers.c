@@ -140,10 +140,10 @@ static void credit(WorkersMonitor *workers, Ledger *ledger, const TrackedWorker 
 }
 
 static void put_totals(const WorkersMonitor *workers, Ledger *ledger, Subject *subject,
-                       const ProgressSum *totals)
+                       ProgressSum *totals)
 {
     Metric *const *metrics = workers->metrics;
-    const Progress *progress = &totals->progress;
+    Progress *progress = &totals->progress;
     if (totals->absent) {
         for (guint i = 0; i < METRIC_TOTAL; i++)
             ledger_put_absent(subject, metrics[i], totals->absent);
@@ -155,23 +155,8 @@ static void put_totals(const WorkersMonitor *workers, Ledger *ledger, Subject *s
     ledger_put(ledger, subject, metrics[LONGEST_GAP], (double)progress->gap_ns / 1000);
     ledger_put_histogram(ledger, subject, metrics[WAKEUP], &progress->wakeups);
     ledger_put_unfinished(ledger, subject, metrics[WAKEUP], &progress->open_wakeups);
-}
-
-static void publish(WorkersMonitor *workers, Ledger *ledger)
-{
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, workers->totals);
-    for (void *key, *value; g_hash_table_iter_next(&iter, &key, &value);) {
-        Subject *subject = key;
-        ProgressSum *totals = value;
-        if (subject->path && !subject->alive) {
-            g_hash_table_iter_remove(&iter);
-            continue;
-        }
-        put_totals(workers, ledger, subject, totals);
-        totals->progress.gap_ns = 0;
-        totals->progress.open_wakeups = (Histogram){0};
-    }
+    progress->gap_ns = 0;
+    progress->open_wakeups = (Histogram){0};
 }
 
 static void workers_fold(const RunView *run, void *state)
@@ -199,7 +184,16 @@ static void workers_fold(const RunView *run, void *state)
         if (worker->absent || worker->copy.ended_ns)
             g_ptr_array_remove_index_fast(workers->running, i);
     }
-    publish(workers, run->ledger);
+
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, workers->totals);
+    for (void *key, *totals; g_hash_table_iter_next(&iter, &key, &totals);) {
+        Subject *subject = key;
+        if (subject->path && !subject->alive)
+            g_hash_table_iter_remove(&iter);
+        else
+            put_totals(workers, run->ledger, subject, totals);
+    }
 }
 
 static void write_figures(JsonOut *out, const TrackedWorker *worker)

@@ -38,22 +38,21 @@ static gboolean remove_cgroup(Run *run, const Step *step, GError **error)
     return agent_batch_run(run->view.agent, batch, NULL, error);
 }
 
-static gboolean reassign_spawn(Run *run, const Step *step, guint32 spawn, GError **error)
-{
-    g_autofree char *from = spawn ? NULL : run_cgroup_path(&run->view, step->cgroup, NULL);
-    if (step->kind == STEP_AFFINITY)
-        return agent_set_affinity(run->view.agent, spawn, from, step->cpus, error);
-    g_autofree char *to = run_cgroup_path(&run->view, step->to, NULL);
-    return agent_move(run->view.agent, spawn, from, to, error);
-}
-
 static gboolean reassign(Run *run, const Step *step, GError **error)
 {
-    if (!step->work)
-        return reassign_spawn(run, step, 0, error);
+    Agent *agent = run->view.agent;
+    gboolean moves = step->kind == STEP_MOVE;
+    g_autofree char *to = moves ? run_cgroup_path(&run->view, step->to, NULL) : NULL;
+    if (!step->work) {
+        g_autofree char *from = run_cgroup_path(&run->view, step->cgroup, NULL);
+        return moves ? agent_move(agent, 0, from, to, error)
+                     : agent_set_affinity(agent, 0, from, step->cpus, error);
+    }
     g_autoptr(GArray) spawns = work_spawns(run->workload, step->work);
     for (guint i = 0; i < spawns->len; i++) {
-        if (!reassign_spawn(run, step, g_array_index(spawns, guint32, i), error))
+        guint32 spawn = g_array_index(spawns, guint32, i);
+        if (moves ? !agent_move(agent, spawn, NULL, to, error)
+                  : !agent_set_affinity(agent, spawn, NULL, step->cpus, error))
             return FALSE;
     }
     return TRUE;

@@ -118,23 +118,16 @@ static void on_exit_of(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void *
     endings_judge_exit(instance, end);
 }
 
-static char **guest_argv(const Workload *workload, const Work *work)
-{
-    if (work->shell)
-        return g_strdupv((char **)(const char *[]){AGENT_SHELL, work->shell, NULL});
-    char **argv = g_strdupv((char **)work->argv);
-    if (argv) {
-        g_free(argv[0]);
-        argv[0] = g_strdup(g_hash_table_lookup(workload->programs, work->argv[0]));
-    }
-    return argv;
-}
-
 static gboolean spawn(Workload *workload, WorkInstance *instance, gboolean held, GError **error)
 {
     Run *run = workload->run;
     const Work *work = instance->work;
-    g_auto(GStrv) argv = guest_argv(workload, work);
+    g_auto(GStrv) argv =
+        g_strdupv((char **)(work->shell ? WORDS(AGENT_SHELL, work->shell) : work->argv));
+    if (argv && !work->shell) {
+        g_free(argv[0]);
+        argv[0] = g_strdup(g_hash_table_lookup(workload->programs, work->argv[0]));
+    }
     g_autofree char *cgroup = work->cgroup ? run_cgroup_path(&run->view, work->cgroup, NULL) : NULL;
     SpawnSpec spec = {
         (const char *const *)argv,

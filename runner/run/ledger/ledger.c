@@ -153,24 +153,6 @@ void ledger_enter_phase(Ledger *ledger, const char *name)
     ledger->phase = ledger_find_phase(ledger, name);
 }
 
-static void note_gap(Ledger *ledger)
-{
-    guint64 interval_us = ledger->interval_us, planned_us = ledger->planned_interval_us;
-    if (interval_us > PSI_FOLD_MAX_INTERVAL_NS / 1000)
-        ledger->gap = GAP_LONG;
-    else
-        ledger->gap =
-            planned_us && interval_us > planned_us + LATE_FREEZE_US ? GAP_SHORT : GAP_NONE;
-    if (!ledger->gap || interval_us <= ledger->longest_gap_us)
-        return;
-    g_autofree char *length = text_duration((double)interval_us);
-    g_autofree char *start = text_duration((double)(ledger->now_us - interval_us));
-    g_autofree char *reason = g_strdup_printf(
-        "the host held the runner up, which left a gap of %s in the samples at %s", length, start);
-    ledger->gap_reason = g_intern_string(reason);
-    ledger->longest_gap_us = interval_us;
-}
-
 void ledger_begin_freeze(Ledger *ledger, guint64 now_us)
 {
     ledger->freeze++;
@@ -180,7 +162,21 @@ void ledger_begin_freeze(Ledger *ledger, guint64 now_us)
     ledger->window_ends = now_us >= ledger->window_end_us || ledger->freeze == 1;
     if (ledger->window_ends)
         ledger->window_end_us = ledger_next_multiple_us(now_us, ledger->window_us);
-    note_gap(ledger);
+
+    guint64 interval_us = ledger->interval_us, planned_us = ledger->planned_interval_us;
+    if (interval_us > PSI_FOLD_MAX_INTERVAL_NS / 1000)
+        ledger->gap = GAP_LONG;
+    else
+        ledger->gap =
+            planned_us && interval_us > planned_us + LATE_FREEZE_US ? GAP_SHORT : GAP_NONE;
+    if (!ledger->gap || interval_us <= ledger->longest_gap_us)
+        return;
+    g_autofree char *length = text_duration((double)interval_us);
+    g_autofree char *start = text_duration((double)(now_us - interval_us));
+    g_autofree char *reason = g_strdup_printf(
+        "the host held the runner up, which left a gap of %s in the samples at %s", length, start);
+    ledger->gap_reason = g_intern_string(reason);
+    ledger->longest_gap_us = interval_us;
 }
 
 static void remove_if_mapped(GHashTable *table, const void *key, const Subject *subject)

@@ -2,7 +2,6 @@
 #include "host/base/files.h"
 #include "runner/run/ledger/write.h"
 #include "runner/run/output/result.h"
-#include "runner/run/pace.h"
 #include "runner/run/private.h"
 
 /* With many busy CPUs, some CPU is nearly always inside an update; the fold copes with that. */

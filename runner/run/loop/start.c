@@ -11,6 +11,12 @@ void run_hear_fault(const FaultReport *report, void *data)
         active->monitor->fault(&run->view, active->state, report);
 }
 
+static void begin_host_wait(Run *run)
+{
+    run->host_wait.waited_before_us = vm_vcpu_wait_us(machine_vm(run->machine));
+    run->host_wait.ran_before_us = machine_running_clock_us(run->machine);
+}
+
 static gboolean boot(Run *run, GError **error)
 {
     FILE *console = inventory_create(run->inventory, "console.log", error);
@@ -34,7 +40,7 @@ static gboolean boot(Run *run, GError **error)
     if (!booted)
         return FALSE;
     run->stage = "set-up";
-    host_wait_begin(&run->host_wait, machine);
+    begin_host_wait(run);
     run->view.agent = machine_agent(machine);
     run->view.payload = payload_new(run->view.agent);
     run->view.hang_timeout_us = machine_hang_timeout_us(machine);
@@ -121,26 +127,22 @@ static gboolean set_up(Run *run, GError **error)
     return TRUE;
 }
 
-/* The guest stays frozen from the baseline until it has been told to let the work go, so that time
- * for which the host is slow to tell it does not count as the work's. */
-static gboolean begin(Run *run, GError **error)
-{
-    if (!work_hold_initial(run->workload, error) ||
-        !run_sample(run, (FreezeRequest){.hold = TRUE}, error))
-        return FALSE;
-    run->sampling = TRUE;
-    run->stage = "run";
-    host_wait_begin(&run->host_wait, run->machine);
-    ui_progress(run->view.ui, "Running %s", run->scenario->name);
-    return agent_release(run->view.agent, error);
-}
-
 gboolean run_start(Run *run)
 {
     GError *error = NULL;
-    if (!run->status.over && boot(run, &error) && check_machine(run, &error) &&
-        set_up(run, &error) && !run->status.over && begin(run, &error))
-        return !run->status.over;
-    run_go_on(run, error);
-    return FALSE;
+    /* The guest stays frozen from the baseline until it has been told to let the work go, so that
+     * time for which the host is slow to tell it does not count as the work's. */
+    if (run->status.over || !boot(run, &error) || !check_machine(run, &error) ||
+        !set_up(run, &error) || run->status.over || !work_hold_initial(run->workload, &error) ||
+        !run_sample(run, (FreezeRequest){.hold = TRUE}, &error)) {
+        run_go_on(run, error);
+        return FALSE;
+    }
+    run->sampling = TRUE;
+    run->stage = "run";
+    begin_host_wait(run);
+    ui_progress(run->view.ui, "Running %s", run->scenario->name);
+    if (!agent_release(run->view.agent, &error))
+        return run_go_on(run, error);
+    return !run->status.over;
 }

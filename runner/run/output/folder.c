@@ -63,27 +63,24 @@ static Origin origin_read(const Inventory *inventory)
     return (Origin){.name = g_strdup(json_in_string(result, "scenario")), .file = file_of(argv[2])};
 }
 
-/* Both are absolute. */
-static char *way_between(const char *folder, const char *file)
+static gboolean origin_write(Inventory *inventory, const Scenario *scenario, GError **error)
 {
+    g_autofree char *file = file_of(scenario->origin);
+    if (!inventory_set_note(inventory, "scenario-name", scenario->name, error) ||
+        !inventory_set_note(inventory, "scenario-file", file, error))
+        return FALSE;
+    if (!g_path_is_absolute(file))
+        return TRUE;
+
+    g_autofree char *folder = g_canonicalize_filename(inventory_folder(inventory), NULL);
     g_autofree char *from = g_build_filename(folder, "/", NULL);
     size_t shared = 0;
     for (size_t i = 0; from[i] && from[i] == file[i]; i++)
         shared = from[i] == '/' ? i + 1 : shared;
-    GString *way = g_string_new(file + shared);
+    g_autoptr(GString) relative = g_string_new(file + shared);
     for (const char *slash = from + shared; (slash = strchr(slash, '/')); slash++)
-        g_string_prepend(way, "../");
-    return g_string_free(way, FALSE);
-}
-
-static gboolean origin_write(Inventory *inventory, const Scenario *scenario, GError **error)
-{
-    g_autofree char *file = file_of(scenario->origin);
-    g_autofree char *folder = g_canonicalize_filename(inventory_folder(inventory), NULL);
-    g_autofree char *relative = g_path_is_absolute(file) ? way_between(folder, file) : NULL;
-    return inventory_set_note(inventory, "scenario-name", scenario->name, error) &&
-           inventory_set_note(inventory, "scenario-file", file, error) &&
-           (!relative || inventory_set_note(inventory, "scenario-relative", relative, error));
+        g_string_prepend(relative, "../");
+    return inventory_set_note(inventory, "scenario-relative", relative->str, error);
 }
 
 static char *from_folder(const Inventory *inventory, const char *relative)
@@ -140,28 +137,6 @@ static gboolean check_transcripts(const Inventory *inventory, const Scenario *sc
     return TRUE;
 }
 
-static gboolean check_files(const Inventory *inventory, const Scenario *scenario, GError **error)
-{
-    for (guint i = 0; i < G_N_ELEMENTS(usual_files); i++)
-        if (!inventory_check(inventory, usual_files[i], error))
-            return FALSE;
-    for (guint i = 0; i < scenario->steps->len; i++) {
-        const Step *step = scenario->steps->pdata[i];
-        g_autofree char *name = step->kind == STEP_SNAPSHOT
-                                    ? g_strconcat("snapshots/", step->name, ".snapshot", NULL)
-                                    : NULL;
-        if (name && !inventory_check(inventory, name, error))
-            return FALSE;
-    }
-    for (const char *const *pattern = scenario->collect; *pattern; pattern++) {
-        g_autofree char *canonical = g_canonicalize_filename(*pattern, "/");
-        g_auto(GStrv) parts = g_strsplit(canonical + strspn(canonical, "/"), "/", -1);
-        if (!check_matches(inventory, "collected", parts, error))
-            return FALSE;
-    }
-    return check_transcripts(inventory, scenario, error);
-}
-
 /* Then it need not be written, whoever's it is. It may be the very file that is being run. */
 static gboolean has_scenario_text(const Inventory *inventory, const Scenario *scenario)
 {
@@ -213,9 +188,27 @@ static gboolean check(const Inventory *inventory, const Scenario *scenario, GErr
                            "%s holds the result of another scenario called \"%s\", %s; give one "
                            "another \"name:\", or choose another folder for the results",
                            inventory_folder(inventory), earlier.name, earlier.file);
-    return (has_scenario_text(inventory, scenario) ||
-            inventory_check(inventory, SCENARIO_FILE, error)) &&
-           check_files(inventory, scenario, error);
+    if (!has_scenario_text(inventory, scenario) &&
+        !inventory_check(inventory, SCENARIO_FILE, error))
+        return FALSE;
+    for (guint i = 0; i < G_N_ELEMENTS(usual_files); i++)
+        if (!inventory_check(inventory, usual_files[i], error))
+            return FALSE;
+    for (guint i = 0; i < scenario->steps->len; i++) {
+        const Step *step = scenario->steps->pdata[i];
+        g_autofree char *name = step->kind == STEP_SNAPSHOT
+                                    ? g_strconcat("snapshots/", step->name, ".snapshot", NULL)
+                                    : NULL;
+        if (name && !inventory_check(inventory, name, error))
+            return FALSE;
+    }
+    for (const char *const *pattern = scenario->collect; *pattern; pattern++) {
+        g_autofree char *canonical = g_canonicalize_filename(*pattern, "/");
+        g_auto(GStrv) parts = g_strsplit(canonical + strspn(canonical, "/"), "/", -1);
+        if (!check_matches(inventory, "collected", parts, error))
+            return FALSE;
+    }
+    return check_transcripts(inventory, scenario, error);
 }
 
 gboolean folder_check(const char *folder, const Scenario *scenario, GError **error)

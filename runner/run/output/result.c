@@ -50,24 +50,6 @@ static void write_heading(const ResultHeading *heading, JsonOut *out)
     json_out_string(out, "reproduce", heading->reproduce);
 }
 
-static void write_outcome(const Run *run, JsonOut *out)
-{
-    write_heading(&(ResultHeading){.scenario = run->scenario->name,
-                                   .verdict = run->status.verdict,
-                                   .reasons = run->status.reasons,
-                                   .labels = run->options.labels,
-                                   .started = run->started,
-                                   .reproduce = run->reproduce},
-                  out);
-    json_out_string_array(out, "warnings", run->status.warnings);
-    json_out_int(out, "wall_us", g_get_monotonic_time() - run->started_us);
-    gint64 boot_us = machine_boot_record(run->machine)->boot_us;
-    json_out_number(out, "boot_us", boot_us ? (double)boot_us : NAN);
-    json_out_uint(out, "duration_us", run->ledger->now_us);
-    json_out_uint(out, "stretch", run->scenario->stretch);
-    json_out_uint(out, "psi_window_us", run->scenario->psi_window_us);
-}
-
 static void write_shape(JsonOut *out, const char *key, const VmShape *shape, guint cpus)
 {
     json_out_object(out, key);
@@ -172,7 +154,20 @@ static void write_timeline(const Run *run, JsonOut *out)
 static void write_run(const void *data, JsonOut *out)
 {
     const Run *run = data;
-    write_outcome(run, out);
+    write_heading(&(ResultHeading){.scenario = run->scenario->name,
+                                   .verdict = run->status.verdict,
+                                   .reasons = run->status.reasons,
+                                   .labels = run->options.labels,
+                                   .started = run->started,
+                                   .reproduce = run->reproduce},
+                  out);
+    json_out_string_array(out, "warnings", run->status.warnings);
+    json_out_int(out, "wall_us", g_get_monotonic_time() - run->started_us);
+    gint64 boot_us = machine_boot_record(run->machine)->boot_us;
+    json_out_number(out, "boot_us", boot_us ? (double)boot_us : NAN);
+    json_out_uint(out, "duration_us", run->ledger->now_us);
+    json_out_uint(out, "stretch", run->scenario->stretch);
+    json_out_uint(out, "psi_window_us", run->scenario->psi_window_us);
     write_guest(run, out);
     write_costs(run, out);
     write_timeline(run, out);

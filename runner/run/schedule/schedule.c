@@ -102,17 +102,6 @@ gboolean schedule_take_due(Schedule *schedule, GError **error)
     return TRUE;
 }
 
-static gboolean is_free_to_begin(const Schedule *schedule, guint index)
-{
-    if (schedule->states[index] != STEP_WAITING)
-        return FALSE;
-    for (guint i = index; i-- > schedule->run->freeze.steps_done;) {
-        if (schedule->states[i] != STEP_DONE && step_order_must_wait(schedule->order, i, index))
-            return FALSE;
-    }
-    return TRUE;
-}
-
 gboolean schedule_take_meanwhile(Schedule *schedule, GError **error)
 {
     Run *run = schedule->run;
@@ -122,7 +111,11 @@ gboolean schedule_take_meanwhile(Schedule *schedule, GError **error)
     schedule->looked_at_freeze = run->ledger->freeze;
     for (guint i = step_order_first_after(schedule->order, schedule_next_us(schedule));
          due_us(schedule, i) <= run->ledger->now_us && !run->status.over; i++) {
-        if (is_free_to_begin(schedule, i) && !take(schedule, i, error))
+        gboolean may_begin = schedule->states[i] == STEP_WAITING;
+        for (guint earlier = i; may_begin && earlier-- > run->freeze.steps_done;)
+            may_begin = schedule->states[earlier] == STEP_DONE ||
+                        !step_order_must_wait(schedule->order, earlier, i);
+        if (may_begin && !take(schedule, i, error))
             return FALSE;
     }
     return TRUE;

@@ -58,7 +58,7 @@ gboolean command_shell(Debugger *debugger, const char *argument, const SectionOu
     if (!*argument) {
         RelaySpec shell = {.machine = run_machine(run),
                            .run = view->status->over ? NULL : run,
-                           .argv = relay_shell_argv(),
+                           .argv = relay_shell_argv,
                            .cwd = view->scenario->folder,
                            .pty = TRUE};
         fputs(

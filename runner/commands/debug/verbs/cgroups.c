@@ -1,5 +1,4 @@
 /* The commands `cgroups` and `psi`. */
-#include "runner/base/text.h"
 #include "runner/commands/debug/pressure.h"
 #include "runner/commands/debug/verbs/commands.h"
 
@@ -88,27 +87,23 @@ static void write_row_text(const Debugger *debugger, const PressureRow *row, GSt
     table_append(table, text);
 }
 
-static gboolean keep_only(GArray *rows, const char *path, GError **error)
-{
-    g_autoptr(GPtrArray) paths = g_ptr_array_new();
-    for (guint i = 0; i < rows->len; i++) {
-        g_ptr_array_add(paths, g_array_index(rows, PressureRow, i).path);
-        if (g_str_equal(paths->pdata[i], path)) {
-            g_array_set_size(rows, i + 1);
-            g_array_remove_range(rows, 0, i);
-            return TRUE;
-        }
-    }
-    return fail_unknown(error, "cgroup", path, paths);
-}
-
 gboolean command_psi(Debugger *debugger, const char *argument, const SectionOut *out,
                      GError **error)
 {
     g_autofree char *path = unquote(argument);
     g_autoptr(GArray) rows = pressure_read(debugger, error);
-    if (!rows || (*path && !keep_only(rows, path, error)))
+    if (!rows)
         return FALSE;
+    if (*path) {
+        g_autoptr(GPtrArray) paths = g_ptr_array_new();
+        for (guint i = 0; i < rows->len; i++)
+            g_ptr_array_add(paths, g_array_index(rows, PressureRow, i).path);
+        guint place;
+        if (!g_ptr_array_find_with_equal_func(paths, path, g_str_equal, &place))
+            return fail_unknown(error, "cgroup", path, paths);
+        g_array_set_size(rows, place + 1);
+        g_array_remove_range(rows, 0, place);
+    }
     for (guint i = 0; out->text && i < rows->len; i++)
         write_row_text(debugger, &g_array_index(rows, PressureRow, i), out->text);
     if (out->json)

@@ -97,24 +97,6 @@ static void write_text(const GArray *rows, double lost, GString *text)
         g_string_append_printf(text, "lost events: %.0f\n", lost);
 }
 
-static void write_json(const GArray *rows, double lost, const SectionOut *out)
-{
-    json_out_object(out->json, out->key);
-    json_out_number(out->json, "lost", lost);
-    json_out_array(out->json, "functions");
-    for (guint i = 0; i < rows->len; i++) {
-        const FunctionRow *row = &g_array_index(rows, FunctionRow, i);
-        json_out_object(out->json, NULL);
-        json_out_string(out->json, "name", row->function);
-        json_out_number(out->json, "calls", row->calls);
-        for (guint p = 0; p < G_N_ELEMENTS(percentiles); p++)
-            json_out_number(out->json, percentiles[p].key, percentile_us(row, p));
-        json_out_end(out->json);
-    }
-    json_out_end(out->json);
-    json_out_end(out->json);
-}
-
 gboolean command_trace(Debugger *debugger, const char *argument, const SectionOut *out,
                        GError **error)
 {
@@ -130,7 +112,21 @@ gboolean command_trace(Debugger *debugger, const char *argument, const SectionOu
     g_autoptr(GArray) rows = trace_rows(ledger, subject);
     if (out->text)
         write_text(rows, total(ledger->machine, lost), out->text);
-    if (out->json)
-        write_json(rows, total(ledger->machine, lost), out);
+    if (!out->json)
+        return TRUE;
+    json_out_object(out->json, out->key);
+    json_out_number(out->json, "lost", total(ledger->machine, lost));
+    json_out_array(out->json, "functions");
+    for (guint i = 0; i < rows->len; i++) {
+        const FunctionRow *row = &g_array_index(rows, FunctionRow, i);
+        json_out_object(out->json, NULL);
+        json_out_string(out->json, "name", row->function);
+        json_out_number(out->json, "calls", row->calls);
+        for (guint p = 0; p < G_N_ELEMENTS(percentiles); p++)
+            json_out_number(out->json, percentiles[p].key, percentile_us(row, p));
+        json_out_end(out->json);
+    }
+    json_out_end(out->json);
+    json_out_end(out->json);
     return TRUE;
 }

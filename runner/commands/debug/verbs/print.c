@@ -29,20 +29,6 @@ static char *describe_pointer(guint64 address, guint32 type, void *data)
     return safe ? g_strdup_printf("<%s>", safe) : NULL;
 }
 
-static void write_values_text(const ExprResult *result, PointerContext *context, gboolean hex,
-                              GString *text)
-{
-    ValueStyle style = {.hex = hex, .describe_pointer = describe_pointer, .data = context};
-    g_autofree char *type = type_spell(result->types, result->type);
-    for (guint i = 0; i < result->values->len; i++) {
-        g_autofree char *value =
-            typed_value_text(&g_array_index(result->values, ExprValue, i).typed, &style);
-        if (result->per_cpu)
-            g_string_append_printf(text, "cpu %u: ", i);
-        g_string_append_printf(text, "(%s) %s\n", type, value);
-    }
-}
-
 static void write_value_json(const ExprValue *value, PointerContext *context, JsonOut *json)
 {
     g_autofree char *address =
@@ -58,26 +44,6 @@ static void write_value_json(const ExprValue *value, PointerContext *context, Js
     }
 }
 
-static void write_values_json(const ExprResult *result, PointerContext *context,
-                              const SectionOut *out)
-{
-    g_autofree char *type = type_spell(result->types, result->type);
-    json_out_object(out->json, out->key);
-    json_out_string(out->json, "type", type);
-    if (result->per_cpu) {
-        json_out_array(out->json, "per_cpu");
-        for (guint i = 0; i < result->values->len; i++) {
-            json_out_object(out->json, NULL);
-            write_value_json(&g_array_index(result->values, ExprValue, i), context, out->json);
-            json_out_end(out->json);
-        }
-        json_out_end(out->json);
-    } else {
-        write_value_json(&g_array_index(result->values, ExprValue, 0), context, out->json);
-    }
-    json_out_end(out->json);
-}
-
 static gboolean print(Debugger *debugger, const char *text, gboolean hex, const SectionOut *out,
                       GError **error)
 {
@@ -86,10 +52,32 @@ static gboolean print(Debugger *debugger, const char *text, gboolean hex, const 
     if (!result)
         return FALSE;
     PointerContext context = {guest, result->types};
-    if (out->text)
-        write_values_text(result, &context, hex, out->text);
-    if (out->json)
-        write_values_json(result, &context, out);
+    ValueStyle style = {.hex = hex, .describe_pointer = describe_pointer, .data = &context};
+    g_autofree char *type = type_spell(result->types, result->type);
+    for (guint i = 0; out->text && i < result->values->len; i++) {
+        g_autofree char *value =
+            typed_value_text(&g_array_index(result->values, ExprValue, i).typed, &style);
+        if (result->per_cpu)
+            g_string_append_printf(out->text, "cpu %u: ", i);
+        g_string_append_printf(out->text, "(%s) %s\n", type, value);
+    }
+    if (!out->json)
+        return TRUE;
+
+    json_out_object(out->json, out->key);
+    json_out_string(out->json, "type", type);
+    if (result->per_cpu) {
+        json_out_array(out->json, "per_cpu");
+        for (guint i = 0; i < result->values->len; i++) {
+            json_out_object(out->json, NULL);
+            write_value_json(&g_array_index(result->values, ExprValue, i), &context, out->json);
+            json_out_end(out->json);
+        }
+        json_out_end(out->json);
+    } else {
+        write_value_json(&g_array_index(result->values, ExprValue, 0), &context, out->json);
+    }
+    json_out_end(out->json);
     return TRUE;
 }
 

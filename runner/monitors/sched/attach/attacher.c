@@ -48,17 +48,6 @@ guint64 attacher_past_exit_serial(Attacher *attacher)
     return record ? record->serial : 0;
 }
 
-static void accept_restart(Attacher *attacher, Attachment *attachment, const ScxStatus *status)
-{
-    if (attachment->restarts++ == 0)
-        run_warn(attacher->run, "the scheduler %s restarted itself, as the kernel asked: %s",
-                 attachment->name,
-                 attachment->exit->message ? attachment->exit->message : attachment->exit->kind);
-    g_clear_pointer(&attachment->exit, scx_exit_free);
-    attachment->attach_count = status->attach_count;
-    attachment->earlier_exit = attacher_past_exit_serial(attacher);
-}
-
 /* The scheduler is not where it was. Its loader may be restarting it, or the cause may be a moment
  * from being known. */
 static Presence judge_missing(Attacher *attacher, Attachment *attachment, gboolean last,
@@ -107,7 +96,14 @@ Presence attacher_look(Attacher *attacher, gboolean last, GError **error)
         note_exit(attacher, attachment);
         if (!good || !attachment->exit || !attachment->exit->wants_restart)
             return judge_missing(attacher, attachment, last, error);
-        accept_restart(attacher, attachment, &status);
+        if (attachment->restarts++ == 0)
+            run_warn(attacher->run, "the scheduler %s restarted itself, as the kernel asked: %s",
+                     attachment->name,
+                     attachment->exit->message ? attachment->exit->message
+                                               : attachment->exit->kind);
+        g_clear_pointer(&attachment->exit, scx_exit_free);
+        attachment->attach_count = status.attach_count;
+        attachment->earlier_exit = attacher_past_exit_serial(attacher);
     }
     attacher->missing = FALSE;
     attachment->until_us = attacher->run->ledger->now_us;

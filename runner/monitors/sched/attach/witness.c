@@ -25,22 +25,6 @@ static void take_exit(G_GNUC_UNUSED guint32 spawn, G_GNUC_UNUSED const SpawnExit
     ((WitnessState *)data)->exited = TRUE;
 }
 
-static char **make_command(const RunView *run, const guint64 *places, GError **error)
-{
-    g_autofree char *path = resource_find("witness.bpf.o", "guest/schedulers/witness.bpf.o", error);
-    g_autofree char *guest_path = path ? payload_add_path(run->payload, path, NULL, error) : NULL;
-    g_autoptr(GStrvBuilder) command =
-        guest_path ? loader_command(run->payload, "witness", error) : NULL;
-    if (!command)
-        return NULL;
-    g_strv_builder_add(command, guest_path);
-    for (guint i = 0; i < WITNESS_PLACES; i++) {
-        g_autofree char *number = g_strdup_printf("%" G_GUINT64_FORMAT, places[i]);
-        g_strv_builder_add(command, number);
-    }
-    return g_strv_builder_end(command);
-}
-
 static gboolean do_without(const RunView *run, const char *why)
 {
     run_warn(run,
@@ -55,9 +39,18 @@ gboolean witness_start(const RunView *run, ScxView *scx, GError **error)
     g_autoptr(GError) unknown = NULL;
     if (!scx_witness_places(scx, places, &unknown))
         return do_without(run, unknown->message);
-    g_auto(GStrv) command = make_command(run, places, error);
-    if (!command)
+    g_autofree char *path = resource_find("witness.bpf.o", "guest/schedulers/witness.bpf.o", error);
+    g_autofree char *guest_path = path ? payload_add_path(run->payload, path, NULL, error) : NULL;
+    g_autoptr(GStrvBuilder) words =
+        guest_path ? loader_command(run->payload, "witness", error) : NULL;
+    if (!words)
         return FALSE;
+    g_strv_builder_add(words, guest_path);
+    for (guint i = 0; i < WITNESS_PLACES; i++) {
+        g_autofree char *number = g_strdup_printf("%" G_GUINT64_FORMAT, places[i]);
+        g_strv_builder_add(words, number);
+    }
+    g_auto(GStrv) command = g_strv_builder_end(words);
 
     g_autoptr(GString) errors = g_string_new(NULL);
     WitnessState witness = {.errors = errors};

@@ -22,29 +22,23 @@ static gboolean idle_open(Judge *judge, G_GNUC_UNUSED const RunView *run, GError
     return judge_set_max(judge, FIGURE_SHARE, DEFAULT_MAX_SHARE, error);
 }
 
-/* The task that has waited longest of those that could have had @cpu, or NULL. */
-static const Task *find_waiter(const Judge *judge, const Observation *observed, guint cpu)
-{
-    const Task *waiter = NULL;
-
-    for (guint i = 0; i < observed->watch->runnable->len; i++) {
-        const Task *task = &g_array_index(observed->watch->runnable, Task, i);
-        if (!task->running && !task->throttled && !task->frozen &&
-            cpu_mask_has(&task->allowed, cpu) && (!waiter || task->wait_ns > waiter->wait_ns) &&
-            judge_subject_of(judge, observed->ledger, task))
-            waiter = task;
-    }
-    return waiter;
-}
-
 static gboolean is_wasted(IdleJudge *self, const Observation *observed, const Runqueue *runqueue)
 {
     guint cpu = runqueue->cpu;
     guint64 bit = G_GUINT64_CONSTANT(1) << cpu;
     gboolean was_suspect = observed->follows && (self->suspects & bit);
     gboolean quiet = runqueue->switches - self->switches[cpu] <= QUIET_SWITCHES_MAX;
-    const Task *waiter =
-        runqueue->online && runqueue->idle ? find_waiter(&self->judge, observed, cpu) : NULL;
+
+    /* The task that has waited longest of those that could have had this CPU, if it is idle. */
+    const GArray *tasks = observed->watch->runnable;
+    const Task *waiter = NULL;
+    for (guint i = 0; runqueue->online && runqueue->idle && i < tasks->len; i++) {
+        const Task *task = &g_array_index(tasks, Task, i);
+        if (!task->running && !task->throttled && !task->frozen &&
+            cpu_mask_has(&task->allowed, cpu) && (!waiter || task->wait_ns > waiter->wait_ns) &&
+            judge_subject_of(&self->judge, observed->ledger, task))
+            waiter = task;
+    }
 
     self->switches[cpu] = runqueue->switches;
     self->suspects = waiter ? self->suspects | bit : self->suspects & ~bit;

@@ -228,24 +228,6 @@ static double figure_of(const MetricJudge *self, const Ledger *ledger, const Sub
     return summary_figure(self, summary);
 }
 
-static double divisor_figure(const MetricJudge *self, const Ledger *ledger, const char **why)
-{
-    /* Of a cgroup that was made more than once, the last. */
-    const SubjectTrack *track = NULL;
-    for (guint i = 0; i < self->tracks->len; i++) {
-        const SubjectTrack *candidate = self->tracks->pdata[i];
-        if (g_strcmp0(candidate->subject->path, self->judge.expectation->ratio_to) == 0)
-            track = candidate;
-    }
-    double figure = track ? figure_of(self, ledger, track, why) : NAN;
-
-    if (!track)
-        *why = "the cgroup to divide by did not exist";
-    else if (figure == 0)
-        *why = "the figure to divide by is zero";
-    return figure == 0 ? NAN : figure;
-}
-
 static void add_judgement(const Judge *judge, const Ledger *ledger, GPtrArray *judgements,
                           const char *cgroup, double value, const char *why)
 {
@@ -265,8 +247,20 @@ static void metric_conclude(const Judge *judge, const Ledger *ledger, GPtrArray 
                                       : self->metric->absent;
     double divisor = why ? NAN : 1;
 
-    if (!why && expectation->ratio_to)
-        divisor = divisor_figure(self, ledger, &why);
+    if (!why && expectation->ratio_to) {
+        why = "the cgroup to divide by did not exist";
+        divisor = NAN;
+        /* Of a cgroup that was made more than once, the last. */
+        for (guint i = 0; i < self->tracks->len; i++) {
+            const SubjectTrack *track = self->tracks->pdata[i];
+            if (g_strcmp0(track->subject->path, expectation->ratio_to) == 0)
+                divisor = figure_of(self, ledger, track, &why);
+        }
+        if (divisor == 0) {
+            why = "the figure to divide by is zero";
+            divisor = NAN;
+        }
+    }
     for (guint i = 0; !isnan(divisor) && i < self->tracks->len; i++) {
         const SubjectTrack *track = self->tracks->pdata[i];
         const char *path = track->subject->path;

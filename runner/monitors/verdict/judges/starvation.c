@@ -5,17 +5,11 @@
 
 #define DEFAULT_MAX_US 1e6
 
-typedef struct {
-    Judge judge;
-    guint64 end_us; /* as written; the last freeze comes a little after it */
-} StarvationJudge;
-
 static gboolean starvation_open(Judge *judge, const RunView *run, GError **error)
 {
     guint64 stall_after_us = run->scenario->stall_after_us;
     gboolean stated = stall_after_us > 0 && stall_after_us < G_MAXUINT64;
 
-    ((StarvationJudge *)judge)->end_us = run->end_us;
     return judge_set_max(judge, FIGURE_US,
                          stated ? (double)stall_after_us : DEFAULT_MAX_US * run->scenario->slowdown,
                          error);
@@ -42,7 +36,7 @@ static gboolean starvation_read(Judge *judge, const Observation *observed)
 static void starvation_conclude(const Judge *judge, const Ledger *ledger, GPtrArray *judgements)
 {
     const char *cgroup = judge->expectation->cgroup;
-    double span_us = (double)MIN(judge->last_us, ((const StarvationJudge *)judge)->end_us);
+    double span_us = (double)MIN(judge->last_us, judge->end_us);
     g_autofree char *span = text_duration(span_us);
     g_autofree char *why = g_strdup_printf(
         "it could not have failed in %s; lengthen the run, or give the check a lower max", span);
@@ -57,7 +51,7 @@ static void starvation_conclude(const Judge *judge, const Ledger *ledger, GPtrAr
 }
 
 const JudgeType starvation_judge = {
-    .size = sizeof(StarvationJudge),
+    .size = sizeof(Judge),
     .needs_watch = TRUE,
     .open = starvation_open,
     .read = starvation_read,

@@ -164,7 +164,7 @@ Symbols *symbols_new(GBytes *table, VirtAddr text_addr, GError **error)
                     "the symbol table is damaged, or from another version of coldread");
         return NULL;
     }
-    Symbols *symbols = g_new(Symbols, 1);
+    Symbols *symbols = g_rc_box_new(Symbols);
     *symbols = (Symbols){.table = g_steal_pointer(&aligned),
                          .text = text_addr,
                          .count = ((const SymbolTableHeader *)bytes)->count,
@@ -174,10 +174,19 @@ Symbols *symbols_new(GBytes *table, VirtAddr text_addr, GError **error)
     return symbols;
 }
 
-void symbols_free(Symbols *symbols)
+Symbols *symbols_ref(Symbols *symbols)
 {
-    g_bytes_unref(symbols->table);
-    g_free(symbols);
+    return g_rc_box_acquire(symbols);
+}
+
+static void symbols_clear(void *symbols)
+{
+    g_bytes_unref(((Symbols *)symbols)->table);
+}
+
+void symbols_unref(Symbols *symbols)
+{
+    g_rc_box_release_full(symbols, symbols_clear);
 }
 
 GBytes *symbols_bytes(const Symbols *symbols)

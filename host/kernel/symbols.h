@@ -24,8 +24,9 @@ GBytes *symbols_encode(GBytes *kallsyms, VirtAddr text_addr, GError **error);
 /* Opens a table for a boot whose text begins at @text_addr. A damaged table, or one of another
  * version, is HOST_ERROR_CORRUPT. Keeps a reference to @table. */
 Symbols *symbols_new(GBytes *table, VirtAddr text_addr, GError **error);
-void symbols_free(Symbols *symbols);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbols, symbols_free)
+Symbols *symbols_ref(Symbols *symbols);
+void symbols_unref(Symbols *symbols);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbols, symbols_unref)
 
 GBytes *symbols_bytes(const Symbols *symbols);
 

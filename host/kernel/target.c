@@ -41,7 +41,7 @@ static gboolean find_cpus(Target *target, GError **error)
     return reader_check(&reader, error);
 }
 
-Target *target_new(const Arch *arch, Memory *memory, GBytes *btf, GBytes *symbol_table,
+Target *target_new(const Arch *arch, Memory *memory, GBytes *btf, Symbols *symbols,
                    const TargetFacts *facts, GError **error)
 {
     g_autoptr(Target) target = g_new0(Target, 1);
@@ -52,8 +52,8 @@ Target *target_new(const Arch *arch, Memory *memory, GBytes *btf, GBytes *symbol
         g_set_error(error, HOST_ERROR, HOST_ERROR_CORRUPT, "the kernel claims HZ=%u", facts->hz);
         return NULL;
     }
-    target->symbols = symbols_new(symbol_table, facts->text, error);
-    if (!target->symbols || !find_paging(target, error) || !find_cpus(target, error))
+    target->symbols = symbols_ref(symbols);
+    if (!find_paging(target, error) || !find_cpus(target, error))
         return NULL;
     target->types = types_new(btf, error);
     return target->types ? g_steal_pointer(&target) : NULL;
@@ -62,7 +62,7 @@ Target *target_new(const Arch *arch, Memory *memory, GBytes *btf, GBytes *symbol
 void target_free(Target *target)
 {
     g_free(target->percpu_offsets);
-    g_clear_pointer(&target->symbols, symbols_free);
+    g_clear_pointer(&target->symbols, symbols_unref);
     g_clear_pointer(&target->types, types_free);
     g_clear_pointer(&target->space, address_space_free);
     memory_free(target->memory);

@@ -28,8 +28,8 @@ struct Target {
     guint64 *percpu_offsets;
 };
 
-/* Takes @memory, also on failure. @symbol_table comes from symbols_encode(). */
-Target *target_new(const Arch *arch, Memory *memory, GBytes *btf, GBytes *symbol_table,
+/* Takes @memory, also on failure. Keeps a reference to @symbols, opened for the text of @facts. */
+Target *target_new(const Arch *arch, Memory *memory, GBytes *btf, Symbols *symbols,
                    const TargetFacts *facts, GError **error);
 void target_free(Target *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)

@@ -12,8 +12,7 @@ static Target *open_target(SnapshotFile *file, GBytes *btf, GBytes *symbol_table
         g_autofree char *names = arch_names();
         g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING, "it is not an %s kernel", names);
     }
-    return arch ? target_new(arch, g_steal_pointer(&memory), btf, symbol_table, facts, error)
-                : NULL;
+    return arch ? target_new(arch, g_steal_pointer(&memory), btf, symbols, facts, error) : NULL;
 }
 
 Snapshot *snapshot_open(const char *path, GError **error)

@@ -7,25 +7,26 @@
 
 /* Reading /proc/kallsyms takes seconds under emulation, so it is done once for each kernel. The
  * table in the image would do without a boot, but its encoding changes every few releases. */
-static GBytes *find_symbols(Machine *machine, GError **error)
+static Symbols *find_symbols(Machine *machine, GError **error)
 {
     g_autofree char *path = g_build_filename(machine->kernel->state_dir, "symbols-v2", NULL);
     g_autoptr(GBytes) cached = files_map(path, NULL);
-    g_autoptr(Symbols) sound = cached ? symbols_new(cached, virt(0), NULL) : NULL;
-    if (sound)
-        return g_steal_pointer(&cached);
+    Symbols *symbols = cached ? symbols_new(cached, machine->facts.text, NULL) : NULL;
+    if (symbols)
+        return symbols;
 
     ui_progress(machine->ui, "Reading the kernel's symbols (once for each kernel)");
     g_autoptr(GBytes) text =
         agent_read(machine->agent, "/proc/kallsyms", KALLSYMS_MAX_BYTES, error);
-    GBytes *table = text ? symbols_encode(text, machine->facts.text, error) : NULL;
-    if (table)
-        g_file_set_contents_full(path, g_bytes_get_data(table, NULL), g_bytes_get_size(table),
-                                 G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL);
-    return table;
+    g_autoptr(GBytes) table = text ? symbols_encode(text, machine->facts.text, error) : NULL;
+    if (!table)
+        return NULL;
+    g_file_set_contents_full(path, g_bytes_get_data(table, NULL), g_bytes_get_size(table),
+                             G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL);
+    return symbols_new(table, machine->facts.text, error);
 }
 
-static Target *open_target(Machine *machine, ReaderKind reader, GBytes *btf, GBytes *symbols,
+static Target *open_target(Machine *machine, ReaderKind reader, GBytes *btf, Symbols *symbols,
                            GError **error)
 {
     Memory *memory = reader == READER_MAP ? vm_map_memory(machine->vm, error)
@@ -37,7 +38,7 @@ static Target *open_target(Machine *machine, ReaderKind reader, GBytes *btf, GBy
 Target *machine_new_target(Machine *machine, ReaderKind reader, GError **error)
 {
     return open_target(machine, reader, types_bytes(machine->target->types),
-                       symbols_bytes(machine->target->symbols), error);
+                       machine->target->symbols, error);
 }
 
 gboolean machine_open_target(Machine *machine, GError **error)
@@ -47,7 +48,7 @@ gboolean machine_open_target(Machine *machine, GError **error)
                            "the guest cannot say where its kernel lies; coldread needs "
                            "/proc/kallsyms (CONFIG_KALLSYMS_ALL=y) and /proc/iomem");
     g_autoptr(GBytes) btf = files_map(machine->kernel->btf_path, error);
-    g_autoptr(GBytes) symbols = btf ? find_symbols(machine, error) : NULL;
+    g_autoptr(Symbols) symbols = btf ? find_symbols(machine, error) : NULL;
     if (!symbols)
         return FALSE;
 

@@ -154,8 +154,10 @@ static void open_with_new_facts(Memory *memory, const SnapshotManifest *manifest
 {
     const Target *sound = sound_guest()->snapshot->target;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Target) target = target_new(sound->arch, memory, types_bytes(sound->types),
-                                          symbols_bytes(sound->symbols), &manifest->facts, &error);
+    g_autoptr(Symbols) symbols =
+        symbols_new(symbols_bytes(sound->symbols), manifest->facts.text, NULL);
+    g_autoptr(Target) target = target_new(sound->arch, memory, types_bytes(sound->types), symbols,
+                                          &manifest->facts, &error);
     g_assert(!target != !error);
     if (target)
         walk(target, manifest->registers, &manifest->notes, walker);

@@ -236,12 +236,13 @@ Target *fake_target(FakeKernel *fake)
         g_autoptr(GBytes) text = g_bytes_new(fake->kallsyms->str, fake->kallsyms->len);
         g_autoptr(GBytes) table = symbols_encode(text, virt(TEXT), &error);
         assert_no_error(error);
+        g_autoptr(Symbols) symbols = symbols_new(table, virt(TEXT), NULL);
         TargetFacts facts = {
             .text = virt(TEXT), .text_phys = phys(physical(fake, TEXT)), .hz = 1000};
         Memory *memory = memory_new(&backend, fake->ram,
                                     &(MemoryRange){.start = phys(0), .size_bytes = RAM_BYTES}, 1);
         fake->target = target_new(&arch_x86_64, memory, types_bytes(fake_types_get(fake->types)),
-                                  table, &facts, &error);
+                                  symbols, &facts, &error);
         assert_no_error(error);
     }
     address_space_invalidate(fake->target->space);

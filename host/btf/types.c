@@ -18,7 +18,7 @@ typedef struct {
     GHashTable *first_named;    /* name -> type id; without functions and variables */
     GHashTable *first_declared; /* the same for those */
     guint32 *next_named;        /* type id - first_id -> the next of that name, or 0 */
-    GArray *enums;              /* type ids, highest first; made with @first_named */
+    GArray *enums;              /* type ids, highest first; filled with @first_named */
     GHashTable *enumerators;    /* name -> type id << ENUMERATOR_BITS | index */
     GHashTable *fields;
     gboolean has_integers;
@@ -43,6 +43,7 @@ static Types *wrap(const Types *base, GBytes *bytes, struct btf *btf)
                      .parsed_count = btf__type_cnt(btf),
                      .index = g_new0(TypeIndex, 1)};
     types->index->next_named = g_new0(guint32, types->parsed_count - types->first_id);
+    types->index->enums = g_array_new(FALSE, FALSE, sizeof(guint32));
     types->index->fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return types;
 }
@@ -94,7 +95,7 @@ void types_free(Types *types)
     TypeIndex *index = types->index;
     g_clear_pointer(&index->first_named, g_hash_table_unref);
     g_clear_pointer(&index->first_declared, g_hash_table_unref);
-    g_clear_pointer(&index->enums, g_array_unref);
+    g_array_unref(index->enums);
     g_clear_pointer(&index->enumerators, g_hash_table_unref);
     g_hash_table_unref(index->fields);
     g_free(index->next_named);
@@ -147,8 +148,6 @@ static void index_names(const Types *types, gboolean declared)
     TypeIndex *index = types->index;
     GHashTable *firsts = g_hash_table_new(g_str_hash, g_str_equal);
     *(declared ? &index->first_declared : &index->first_named) = firsts;
-    if (!declared)
-        index->enums = g_array_new(FALSE, FALSE, sizeof(guint32));
     for (guint32 id = types->parsed_count - 1; id >= types->first_id; id--) {
         const struct btf_type *record = types_record(types, id);
         if (!declared && btf_is_any_enum(record))
@@ -280,7 +279,7 @@ static const char *enumerator(const Types *types, const struct btf_type *record,
 static void index_enumerators(const Types *types)
 {
     TypeIndex *index = types->index;
-    if (!index->enums)
+    if (!index->first_named)
         index_names(types, FALSE);
     index->enumerators = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint e = 0; e < index->enums->len; e++) {

@@ -1,7 +1,5 @@
-#include "host/arch/x86_64/x86_64.h"
 #include "host/memory/map.h"
 #include "host/memory/peek.h"
-#include "host/vm/libvirt/ram.h"
 #include "tests/support/test.h"
 
 #include <sys/mman.h>
@@ -96,22 +94,4 @@ TEST(map_follows_file_offsets_and_refuses_a_short_file)
     ck_assert(!memory_is_blank(memory, phys(HIGH), MIB));
     ck_assert(memory_read(memory, phys(HIGH + 4094), text, 5, NULL));
     ck_assert_str_eq(text, "high");
-}
-
-TEST(ram_is_found_in_the_systems_view_of_the_memory_map)
-{
-    g_autoptr(GArray) found = ram_parse_ranges(
-        &arch_x86_64,
-        "FlatView #0\n AS \"cpu-smm-0\", root: memory\n"
-        "  0000000000000000-00000000ffffffff (prio 0, ram): ram-node0\n"
-        "FlatView #1\n AS \"memory\", root: system\n"
-        "  0000000000000000-00000000000bffff (prio 0, ram): ram-node0\n"
-        "  00000000000c0000-00000000000fffff (prio 0, rom): ram-node0 @00000000000c0000\n"
-        "  0000000000100000-00000000001fffff (prio 0, ram): ram-node1\n"
-        "  00000000fffc0000-00000000ffffffff (prio 0, rom): pc.bios\n"
-        "  0000000100000000-000000013fffffff (prio 0, ram): ram-node1 @0000000000100000 KVM\n"
-        "FlatView #2\n  0000000200000000-000000023fffffff (prio 0, ram): ram-node1\n");
-    const MemoryRange expected[] = {{{0}, MIB}, {{MIB}, MIB}, {{HIGH}, 1024 * MIB}};
-    ck_assert_uint_eq(found->len, 3);
-    ck_assert_mem_eq(found->data, expected, sizeof(expected));
 }

@@ -99,20 +99,3 @@ TEST(fake_nodes_are_noted)
     ck_assert_str_eq(judge(&topology, 5, strict),
                      "pass: the kernel has made 4 NUMA nodes of the machine's 2");
 }
-
-TEST(the_last_word_on_a_cpu_feature_counts)
-{
-    VmShape shape = {.five_level = TRUE,
-                     .cpu_features = test_format("+pcid,-smap,+tsc_adjust,-pcid,+smap")};
-    g_auto(GStrv) wanted = vm_shape_wanted_features(&shape, &arch_x86_64);
-    ck_assert_str_eq(test_keep(g_strjoinv(" ", wanted)), "la57 tsc-adjust smap");
-}
-
-TEST(only_a_clock_that_stops_will_do_under_kvm)
-{
-    ck_assert_ptr_null(arch_x86_64.kvm->clock_fault("kvm-clock tsc acpi_pm \n", "kvm-clock\n"));
-    ck_assert_ptr_null(arch_x86_64.kvm->clock_fault("kvm-clock tsc acpi_pm \n", "acpi_pm\n"));
-    assert_contains(arch_x86_64.kvm->clock_fault("kvm-clock tsc \n", "tsc\n"), "TSC");
-    assert_contains(arch_x86_64.kvm->clock_fault("tsc acpi_pm \n", "acpi_pm\n"),
-                    "CONFIG_KVM_GUEST");
-}

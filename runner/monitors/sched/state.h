@@ -31,7 +31,7 @@ typedef struct {
     GError *no_events;
 } SchedulerMonitor;
 
-void sample_clear(void *sample);
+void sample_clear(void *pointer);
 
 /* Declares the metric for a variable or a part of one, unless that has been done. */
 void samples_add(SchedulerMonitor *sched, const char *path);

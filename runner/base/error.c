@@ -24,6 +24,12 @@ ErrorCause *error_cause(const GError *error)
     return error->domain == RUNNER_ERROR ? runner_error_get_private(error) : NULL;
 }
 
+gboolean error_prefix(GError **error, const char *what)
+{
+    g_prefix_error(error, "%s: ", what);
+    return FALSE;
+}
+
 static const struct {
     const char *name;
     int exit_code;

@@ -18,6 +18,9 @@ typedef enum {
 /* Sets @error in the RUNNER_ERROR domain and evaluates to FALSE. */
 #define runner_fail(error, code, ...) (g_set_error(error, RUNNER_ERROR, code, __VA_ARGS__), FALSE)
 
+/* Puts "@what: " before the message of an error that is already set. Returns FALSE. */
+gboolean error_prefix(GError **error, const char *what);
+
 /* What an error of the runner's carries besides its message: see reason_fail(). */
 typedef struct {
     int code;

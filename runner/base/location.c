@@ -14,8 +14,7 @@ char *location_text(Location location)
 gboolean location_prefix_error(Location location, GError **error)
 {
     g_autofree char *where = location_text(location);
-    g_prefix_error(error, "%s: ", where);
-    return FALSE;
+    return error_prefix(error, where);
 }
 
 void location_set_error(Location location, GError **error, const char *format, ...)

@@ -6,11 +6,6 @@
 
 #define FILE_NAME_MAX_BYTES 120
 
-static gboolean is_direction_control(gunichar c)
-{
-    return (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
-}
-
 static char *escape(const char *text, const char *kept)
 {
     GString *out = g_string_new(NULL);
@@ -20,9 +15,10 @@ static char *escape(const char *text, const char *kept)
             g_string_append_printf(out, "\\x%02x", (guchar)*at++);
             continue;
         }
+        gboolean sets_direction = (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
         if (c < 0x80 && g_unichar_iscntrl(c) && !strchr(kept, (int)c))
             g_string_append_printf(out, "\\x%02x", c);
-        else if (c >= 0x80 && (g_unichar_iscntrl(c) || is_direction_control(c)))
+        else if (c >= 0x80 && (g_unichar_iscntrl(c) || sets_direction))
             g_string_append_printf(out, "\\u%04x", c);
         else
             g_string_append_unichar(out, c);

@@ -1,9 +1,7 @@
 #include "host/base/files.h"
 #include "runner/base/error.h"
 #include "runner/base/inventory/private.h"
-#include "runner/base/inventory/recognise.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -80,14 +78,6 @@ static void adopt(Inventory *inventory, const char *name)
         record_set(inventory, name, S_ISDIR(status.st_mode), contents);
 }
 
-/* Its name tells in which boot of the host a folder of drafts was made. */
-static char *drafts_prefix_of_this_boot(void)
-{
-    g_autofree char *boot = NULL;
-    g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL);
-    return g_strdup_printf(DRAFTS_PREFIX "%.8s-", boot ? boot : "");
-}
-
 /* Tidies up after the processes that died with the inventory open. */
 static void recover(Inventory *inventory, const GPtrArray *abandoned, const char *this_boot)
 {
@@ -132,7 +122,10 @@ static gboolean load(Inventory *inventory, InventoryKind kind, GError **error)
     if (!files_make_folder(inventory->folder, 0777, error) ||
         !record_open(inventory, kind == INVENTORY_REPORTS, abandoned, error))
         return FALSE;
-    g_autofree char *this_boot = drafts_prefix_of_this_boot();
+    /* Its name tells in which boot of the host a folder of drafts was made. */
+    g_autofree char *boot = NULL;
+    g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL);
+    g_autofree char *this_boot = g_strdup_printf(DRAFTS_PREFIX "%.8s-", boot ? boot : "");
     recover(inventory, abandoned, this_boot);
     g_auto(GStrv) known = is_empty(inventory) ? kinds[kind].recognise(inventory->folder) : NULL;
     for (char **name = known; name && *name; name++)

@@ -1,7 +1,6 @@
-#include "runner/base/inventory/recognise.h"
-
 #include "host/base/files.h"
 #include "host/snapshot/format.h"
+#include "runner/base/inventory/private.h"
 #include "runner/base/json/reader.h"
 
 #include <math.h>

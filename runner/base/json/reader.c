@@ -26,31 +26,22 @@ typedef struct {
     JsonObject *omitted;
 } JsonInState;
 
-static gboolean in_streamed_array(const JsonInState *state)
-{
-    return state->depth == 2 && JSON_NODE_HOLDS_ARRAY(state->levels[1].node) &&
-           g_strcmp0(state->levels[0].key->str, state->how->each) == 0;
-}
-
-static gboolean member_is_wanted(const JsonIn *how, const char *name)
-{
-    if (g_strcmp0(name, how->each) == 0)
-        return TRUE;
-    return (!how->only || g_strv_contains(how->only, name)) &&
-           !(how->skip && g_strv_contains(how->skip, name));
-}
-
 /* Whether to keep the value that begins now. */
 static gboolean wanted(JsonInState *state)
 {
+    const JsonIn *how = state->how;
     if (state->ignored_depth || state->depth == 0)
         return FALSE;
-    if (state->depth == 1)
-        return member_is_wanted(state->how, state->levels[0].key->str);
+    if (state->depth == 1) {
+        const char *name = state->levels[0].key->str;
+        return g_strcmp0(name, how->each) == 0 ||
+               ((!how->only || g_strv_contains(how->only, name)) &&
+                !(how->skip && g_strv_contains(how->skip, name)));
+    }
 
     JsonNode *parent = state->levels[state->depth - 1].node;
-    if (!state->how->max_items || !JSON_NODE_HOLDS_ARRAY(parent) ||
-        json_array_get_length(json_node_get_array(parent)) < state->how->max_items)
+    if (!how->max_items || !JSON_NODE_HOLDS_ARRAY(parent) ||
+        json_array_get_length(json_node_get_array(parent)) < how->max_items)
         return TRUE;
     const char *name = state->levels[state->depth - 2].key->str;
     gint64 count = json_object_get_int_member_with_default(state->omitted, name, 0);
@@ -61,7 +52,9 @@ static gboolean wanted(JsonInState *state)
 static int add(JsonInState *state, JsonNode *node)
 {
     Level *parent = &state->levels[state->depth - 1];
-    if (in_streamed_array(state)) {
+    gboolean streamed = state->depth == 2 && JSON_NODE_HOLDS_ARRAY(parent->node) &&
+                        g_strcmp0(state->levels[0].key->str, state->how->each) == 0;
+    if (streamed) {
         if (JSON_NODE_HOLDS_OBJECT(node))
             state->how->visit(json_node_get_object(node), state->how->data);
         json_node_unref(node);

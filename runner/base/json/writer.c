@@ -184,12 +184,6 @@ static void write_member(G_GNUC_UNUSED JsonObject *object, const char *key, Json
     json_out_node(out, key, node);
 }
 
-static void write_element(G_GNUC_UNUSED JsonArray *array, G_GNUC_UNUSED guint index, JsonNode *node,
-                          void *out)
-{
-    json_out_node(out, NULL, node);
-}
-
 void json_out_node(JsonOut *out, const char *key, JsonNode *node)
 {
     if (!node || JSON_NODE_HOLDS_NULL(node) || out->depth == MAX_DEPTH) {
@@ -199,8 +193,10 @@ void json_out_node(JsonOut *out, const char *key, JsonNode *node)
         json_object_foreach_member(json_node_get_object(node), write_member, out);
         json_out_end(out);
     } else if (JSON_NODE_HOLDS_ARRAY(node)) {
+        JsonArray *array = json_node_get_array(node);
         json_out_array(out, key);
-        json_array_foreach_element(json_node_get_array(node), write_element, out);
+        for (guint i = 0; i < json_array_get_length(array); i++)
+            json_out_node(out, NULL, json_array_get_element(array, i));
         json_out_end(out);
     } else if (json_node_get_value_type(node) == G_TYPE_STRING) {
         json_out_string(out, key, json_node_get_string(node));

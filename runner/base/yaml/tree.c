@@ -269,20 +269,15 @@ static SizedNode *follow_alias(YamlBuilder *builder, const yaml_event_t *event, 
     return check_limits(builder, event, node->weight, depth + node->height, error) ? node : NULL;
 }
 
-/* A long scalar weighs more, since whoever reads the tree may copy it for each alias. */
-static guint own_weight(const yaml_event_t *event)
-{
-    return 1 + (event->type == YAML_SCALAR_EVENT
-                    ? event->data.scalar.length / SCALAR_BYTES_PER_WEIGHT
-                    : 0);
-}
-
 static SizedNode *build(YamlBuilder *builder, const yaml_event_t *event, guint depth,
                         GError **error)
 {
     if (event->type == YAML_ALIAS_EVENT)
         return follow_alias(builder, event, depth, error);
-    if (!check_limits(builder, event, own_weight(event), depth, error))
+    /* A long scalar weighs more, since whoever reads the tree may copy it for each alias. */
+    size_t length = event->type == YAML_SCALAR_EVENT ? event->data.scalar.length : 0;
+    guint weight = 1 + length / SCALAR_BYTES_PER_WEIGHT;
+    if (!check_limits(builder, event, weight, depth, error))
         return NULL;
 
     const yaml_char_t *anchor;
@@ -291,7 +286,7 @@ static SizedNode *build(YamlBuilder *builder, const yaml_event_t *event, guint d
         anchor = event->data.scalar.anchor;
         node = build_scalar(builder, event, error);
         if (node)
-            node->weight = own_weight(event);
+            node->weight = weight;
     } else {
         anchor = event->type == YAML_MAPPING_START_EVENT ? event->data.mapping_start.anchor
                                                          : event->data.sequence_start.anchor;

@@ -3,7 +3,6 @@
 
 #include "runner/base/cgroup_paths.h"
 #include "runner/results/compare/conditions.h"
-#include "runner/results/compare/groups.h"
 #include "runner/results/input/figures.h"
 
 /* The least spread that a figure is taken to have from run to run. A percentile moves in steps of a
@@ -130,13 +129,6 @@ static void read_group(Comparison *comparison, const RunGroup *group, const Comp
     comparison->thin_count += least < STATS_MIN_COUNT;
 }
 
-static gboolean is_constant(const Change *change)
-{
-    const SampleStats *sides = change->sides;
-    return sides[SIDE_OLD].mean == sides[SIDE_NEW].mean && sides[SIDE_OLD].squares == 0 &&
-           sides[SIDE_NEW].squares == 0;
-}
-
 /* Which figures go does not depend on which side is which, so it biases no test. */
 static void drop_untestable(Comparison *comparison)
 {
@@ -145,10 +137,11 @@ static void drop_untestable(Comparison *comparison)
     const char *example = NULL;
     for (guint i = 0; i < changes->len; i++) {
         Change *change = changes->pdata[i];
-        if (!change->sides[SIDE_OLD].count || !change->sides[SIDE_NEW].count) {
+        const SampleStats *old = &change->sides[SIDE_OLD], *new = &change->sides[SIDE_NEW];
+        if (!old->count || !new->count) {
             one_sided++;
             example = change->metric;
-        } else if (is_constant(change)) {
+        } else if (old->mean == new->mean && old->squares == 0 && new->squares == 0) {
             comparison->constant_count += change->cgroup != NULL;
         } else {
             changes->pdata[i] = changes->pdata[kept];

@@ -75,6 +75,12 @@ Comparison *comparison_new(GPtrArray *const cells[SIDE_COUNT], const CompareOpti
 void comparison_free(Comparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
 
+/* For comparison_new(): fills the groups, and notes the runs that have no counterpart or no
+ * verdict. An axis with one value on each side is what is being compared; runs must agree on every
+ * other. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean groups_form(Comparison *comparison, GPtrArray *const cells[SIDE_COUNT], GError **error);
+
 /* Adds a warning, unless it is there already: many groups give rise to the same one. */
 void comparison_warn(Comparison *comparison, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

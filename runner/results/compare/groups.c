@@ -1,4 +1,5 @@
-#include "runner/results/compare/groups.h"
+/* Decides which runs of two sides are to be held against each other. */
+#include "runner/results/compare/comparison.h"
 
 /* Outside a matrix, only the run itself names its axes. A damaged result names none, and a
  * scheduler that was never attached goes by its file's name in place of its own. */
@@ -57,13 +58,19 @@ static void add_side(Comparison *comparison, GHashTable *by_name, const gboolean
     }
 }
 
+static guint count_planned(const RunGroup *group, Side side)
+{
+    return group->runs[side]->len + group->broken[side] + group->missing[side] +
+           group->skipped[side];
+}
+
 /* A run with no verdict may be the very one that the change has ruined. */
 static void note_gaps(Comparison *comparison, const RunGroup *group)
 {
     guint old = group->runs[SIDE_OLD]->len, new = group->runs[SIDE_NEW]->len;
     guint old_lost = group->broken[SIDE_OLD] + group->missing[SIDE_OLD];
     guint broken = group->broken[SIDE_NEW], missing = group->missing[SIDE_NEW];
-    guint skipped = group->skipped[SIDE_NEW], planned = new + broken + missing + skipped;
+    guint skipped = group->skipped[SIDE_NEW], planned = count_planned(group, SIDE_NEW);
     if (broken)
         comparison_doubt(comparison, "%s is broken in %u of %u runs on the new side", group->name,
                          broken, planned);
@@ -85,44 +92,27 @@ static void note_gaps(Comparison *comparison, const RunGroup *group)
                         group->name, old_lost);
 }
 
-static void drop_unmatched(Comparison *comparison)
+gboolean groups_form(Comparison *comparison, GPtrArray *const cells[SIDE_COUNT], GError **error)
 {
+    gboolean keyed[AXIS_SCENARIO];
+    for (Axis axis = 0; axis < AXIS_SCENARIO; axis++)
+        keyed[axis] = varies(cells[SIDE_OLD], axis) || varies(cells[SIDE_NEW], axis);
+
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        add_side(comparison, by_name, keyed, side, cells[side]);
+
+    gboolean overlap = FALSE;
     for (guint i = 0; i < comparison->groups->len;) {
         const RunGroup *group = comparison->groups->pdata[i];
+        overlap |= count_planned(group, SIDE_OLD) && count_planned(group, SIDE_NEW);
         note_gaps(comparison, group);
         if (group->runs[SIDE_OLD]->len && group->runs[SIDE_NEW]->len)
             i++;
         else
             g_ptr_array_remove_index(comparison->groups, i);
     }
-}
-
-static gboolean share_a_scenario(GPtrArray *const cells[SIDE_COUNT], const gboolean *keyed)
-{
-    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < cells[SIDE_OLD]->len; i++)
-        g_hash_table_add(names, group_name(cells[SIDE_OLD]->pdata[i], keyed));
-    for (guint i = 0; i < cells[SIDE_NEW]->len; i++) {
-        g_autofree char *name = group_name(cells[SIDE_NEW]->pdata[i], keyed);
-        if (g_hash_table_contains(names, name))
-            return TRUE;
-    }
-    return FALSE;
-}
-
-gboolean groups_form(Comparison *comparison, GPtrArray *const cells[SIDE_COUNT], GError **error)
-{
-    gboolean keyed[AXIS_SCENARIO];
-    for (Axis axis = 0; axis < AXIS_SCENARIO; axis++)
-        keyed[axis] = varies(cells[SIDE_OLD], axis) || varies(cells[SIDE_NEW], axis);
-    if (!share_a_scenario(cells, keyed))
-        return runner_fail(error, RUNNER_ERROR_USAGE,
-                           "the two sides have no scenario in common on the same kernels, "
-                           "schedulers and topologies");
-
-    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    for (Side side = 0; side < SIDE_COUNT; side++)
-        add_side(comparison, by_name, keyed, side, cells[side]);
-    drop_unmatched(comparison);
-    return TRUE;
+    return overlap || runner_fail(error, RUNNER_ERROR_USAGE,
+                                  "the two sides have no scenario in common on the same kernels, "
+                                  "schedulers and topologies");
 }

@@ -62,13 +62,6 @@ static char **row_of(const Change *change)
     return g_memdup2(fields, sizeof fields);
 }
 
-/* A change in failures is worth a look even where it may be chance. */
-static gboolean is_shown(const Printout *printout, const Change *change)
-{
-    return printout->all || change->kind < CHANGE_UNCLEAR ||
-           (!change->cgroup && change->change.estimate != 0);
-}
-
 /* The heading, then a row for each change shown; empty if there is none. */
 static GPtrArray *rows_of(const Printout *printout)
 {
@@ -76,9 +69,13 @@ static GPtrArray *rows_of(const Printout *printout)
                                                      "old",     "new",  "change", "interval"};
     const GPtrArray *changes = printout->comparison->changes;
     GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
-    for (guint i = 0; i < changes->len; i++)
-        if (is_shown(printout, changes->pdata[i]))
-            g_ptr_array_add(rows, row_of(changes->pdata[i]));
+    for (guint i = 0; i < changes->len; i++) {
+        const Change *change = changes->pdata[i];
+        /* A change in failures is worth a look even where it may be chance. */
+        if (printout->all || change->kind < CHANGE_UNCLEAR ||
+            (!change->cgroup && change->change.estimate != 0))
+            g_ptr_array_add(rows, row_of(change));
+    }
     if (rows->len)
         g_ptr_array_insert(rows, 0, g_strdupv((char **)heading));
     return rows;
@@ -96,10 +93,9 @@ static char *explanation(const Printout *printout)
 {
     const Comparison *comparison = printout->comparison;
     const guint *counts = comparison->counts;
-    GString *text = g_string_new("");
     if (comparison->groups->len == 0)
-        return g_string_free(g_string_append(text, "No scenario has a verdict on both sides."),
-                             FALSE);
+        return g_strdup("No scenario has a verdict on both sides.");
+    GString *text = g_string_new("");
     if (comparison->thin_count)
         g_string_append_printf(text,
                                "Too few runs in %u of %u groups: each side needs %d, and 5 or more "
@@ -120,27 +116,6 @@ static char *explanation(const Printout *printout)
     return g_string_free(text, FALSE);
 }
 
-static Style row_style(char **row)
-{
-    if (g_str_equal(row[0], kind_names[CHANGE_REGRESSION]))
-        return STYLE_BAD;
-    return g_str_equal(row[0], kind_names[CHANGE_IMPROVEMENT]) ? STYLE_GOOD : STYLE_PLAIN;
-}
-
-static void print_table(const GPtrArray *rows, FILE *stream)
-{
-    g_autoptr(TextTable) table = table_new("%-*s  %-*s  %-*s  %-*s  %*s  %*s  %*s  %*s");
-    for (guint r = 0; r < rows->len; r++) {
-        char **row = rows->pdata[r];
-        table_row(table, STYLE_PLAIN, NULL);
-        for (char **field = row; *field; field++)
-            table_cell(table, r ? row_style(row) : STYLE_BOLD, "%s", *field);
-    }
-    table_print(table, stream);
-    if (rows->len)
-        fputc('\n', stream);
-}
-
 static void print_line(FILE *stream, char *(*escape)(const char *), const char *label,
                        const char *text)
 {
@@ -157,7 +132,21 @@ void compare_print_text(const Printout *printout, FILE *stream)
     print_line(stream, text_safe, "old: ", printout->names[SIDE_OLD]);
     print_line(stream, text_safe, "new: ", printout->names[SIDE_NEW]);
     fputc('\n', stream);
-    print_table(rows, stream);
+
+    g_autoptr(TextTable) table = table_new("%-*s  %-*s  %-*s  %-*s  %*s  %*s  %*s  %*s");
+    for (guint r = 0; r < rows->len; r++) {
+        char **row = rows->pdata[r];
+        Style style = g_str_equal(row[0], kind_names[CHANGE_REGRESSION])    ? STYLE_BAD
+                      : g_str_equal(row[0], kind_names[CHANGE_IMPROVEMENT]) ? STYLE_GOOD
+                                                                            : STYLE_PLAIN;
+        table_row(table, STYLE_PLAIN, NULL);
+        for (char **field = row; *field; field++)
+            table_cell(table, r ? style : STYLE_BOLD, "%s", *field);
+    }
+    table_print(table, stream);
+    if (rows->len)
+        fputc('\n', stream);
+
     for (guint i = 0; i < warnings->len; i++)
         print_line(stream, text_safe, "warning: ", warnings->pdata[i]);
     for (guint i = 0; i < doubts->len; i++)

@@ -56,21 +56,17 @@ static const char *either(const char *first, const char *second)
     return first ? first : second;
 }
 
-/* A scheduler that never attached has no name but its file's. */
-static const char *scheduler_name(JsonObject *scheduler)
-{
-    const char *path = either(json_in_string(scheduler, "path"), AXIS_DEFAULT);
-    return either(json_in_string(scheduler, "name"),
-                  strchr(path, '/') ? strrchr(path, '/') + 1 : path);
-}
-
 static Cell *cell_from_labels(JsonObject *result, const char *fallback_name)
 {
     JsonObject *labels = json_in_object(result, "labels");
     JsonObject *kernel = json_in_object(result, "kernel");
+    JsonObject *scheduler = json_in_object(result, "scheduler");
+    /* A scheduler that never attached has no name but its file's. */
+    const char *path = either(json_in_string(scheduler, "path"), AXIS_DEFAULT);
+    const char *file = strchr(path, '/') ? strrchr(path, '/') + 1 : path;
     const char *axes[AXIS_COUNT] = {
         [AXIS_KERNEL] = either(json_in_string(kernel, "spec"), AXIS_UNKNOWN),
-        [AXIS_SCHEDULER] = scheduler_name(json_in_object(result, "scheduler")),
+        [AXIS_SCHEDULER] = either(json_in_string(scheduler, "name"), file),
         [AXIS_TOPOLOGY] = AXIS_DEFAULT,
         [AXIS_SCENARIO] = either(json_in_string(result, "scenario"), fallback_name),
     };

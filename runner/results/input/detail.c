@@ -47,26 +47,20 @@ static void add_expectation(JsonObject *expectation, void *data)
     g_ptr_array_set_size(kept, MIN(kept->len, MAX_EXPECTATIONS));
 }
 
-static double highest_pressure(JsonObject *cgroup)
-{
-    JsonObject *psi = json_in_object(cgroup, "psi");
-    g_autoptr(GList) names = json_in_names(psi);
-    double highest = 0;
-    for (GList *name = names; name; name = name->next)
-        highest = fmax(highest, json_in_number(json_in_object(psi, name->data), "share"));
-    return highest;
-}
-
 static void add_candidate(JsonObject *cgroup, void *data)
 {
     Loading *loading = data;
     const char *path = json_in_string(cgroup, "path");
     Candidate candidate = {.serial = timeline_serial(cgroup),
                            .born_us = json_in_number(cgroup, "born_us"),
-                           .interest = highest_pressure(cgroup),
                            .order = loading->candidates->len};
     if (!path || candidate.serial == NO_SERIAL)
         return;
+    JsonObject *psi = json_in_object(cgroup, "psi");
+    g_autoptr(GList) names = json_in_names(psi);
+    for (GList *name = names; name; name = name->next)
+        candidate.interest =
+            fmax(candidate.interest, json_in_number(json_in_object(psi, name->data), "share"));
     if (g_str_equal(path, ".") || g_hash_table_contains(loading->failed_paths, path))
         candidate.interest += INTEREST_MUST_SHOW;
     candidate.path = g_strdup(path);

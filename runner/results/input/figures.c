@@ -25,12 +25,6 @@ const char *result_metric_kind(JsonObject *head, const char *metric)
     return info_string(head, metric, "kind", "share");
 }
 
-static const char *why_absent(JsonObject *head, JsonObject *subject, const char *metric)
-{
-    const char *reason = json_in_string(json_in_object(subject, "absent"), metric);
-    return reason ? reason : json_in_string(json_in_object(head, "absent"), metric);
-}
-
 static void visit_phases(const FigureWalk *walk, Figure figure, const char *headline)
 {
     JsonObject *phases = json_in_object(figure.all, "phases");
@@ -62,8 +56,11 @@ static void visit_group(const FigureWalk *walk, JsonObject *subject, const char 
         if (g_str_equal(figure.kind, "share"))
             figure.unit = "share";
         figure.value = json_in_number(figure.all, headline);
-        if (isnan(figure.value))
-            figure.absent = why_absent(walk->head, subject, figure.metric);
+        if (isnan(figure.value)) {
+            const char *own = json_in_string(json_in_object(subject, "absent"), figure.metric);
+            figure.absent =
+                own ? own : json_in_string(json_in_object(walk->head, "absent"), figure.metric);
+        }
         walk->visit(&figure, walk->data);
         if (json_in_length(walk->head, "phases") > 1)
             visit_phases(walk, figure, headline);

@@ -54,20 +54,15 @@ static void add_planned(JsonObject *entry, void *data)
         add_cell(scan, g_steal_pointer(&cell));
 }
 
-/* A user's matrix file may have the cell list's name. Only the start is looked at, so that a cell
- * list which is damaged further on is an error. */
-static gboolean is_cell_list(const char *path)
-{
-    char start[CELL_LIST_START_BYTES + 1] = "";
-    g_autoptr(FILE) file = fopen(path, "re");
-    return !file || !fread(start, 1, CELL_LIST_START_BYTES, file) ||
-           g_regex_match_simple("^\\s*{\\s*\"format\"|\"cells\"", start, G_REGEX_RAW, 0);
-}
-
 static gboolean read_cell_list(Scan *scan, const char *folder, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, MATRIX_FILE, NULL);
-    if (!is_cell_list(path))
+    /* A user's matrix file may have the cell list's name. Only the start is looked at, so that a
+     * cell list which is damaged further on is an error. */
+    char start[CELL_LIST_START_BYTES + 1] = "";
+    g_autoptr(FILE) file = fopen(path, "re");
+    if (file && fread(start, 1, CELL_LIST_START_BYTES, file) &&
+        !g_regex_match_simple("^\\s*{\\s*\"format\"|\"cells\"", start, G_REGEX_RAW, 0))
         return TRUE;
     g_autoptr(JsonObject) cell_list =
         json_in_file(path, &(JsonIn){.each = "cells", .visit = add_planned, .data = scan}, error);
@@ -81,29 +76,13 @@ static gboolean read_cell_list(Scan *scan, const char *folder, GError **error)
     return TRUE;
 }
 
-static gboolean is_new_folder(Scan *scan, const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) &&
-           g_hash_table_add(scan->visited, g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev,
-                                                           (uintmax_t)status.st_ino));
-}
-
-static GPtrArray *list_folder(const char *folder)
-{
-    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
-    for (const char *name; dir && (name = g_dir_read_name(dir));)
-        if (name[0] != '.')
-            g_ptr_array_add(names, g_strdup(name));
-    text_sort((char **)names->pdata, names->len);
-    return names;
-}
-
 static gboolean scan_folder(Scan *scan, const char *folder, const char *relative, guint depth,
                             GError **error)
 {
-    if (depth > MAX_DEPTH || !is_new_folder(scan, folder))
+    struct stat status;
+    if (depth > MAX_DEPTH || stat(folder, &status) != 0 || !S_ISDIR(status.st_mode) ||
+        !g_hash_table_add(scan->visited, g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev,
+                                                         (uintmax_t)status.st_ino)))
         return TRUE;
     if (files_has(folder, MATRIX_FILE) && !read_cell_list(scan, folder, error))
         return FALSE;
@@ -113,12 +92,12 @@ static gboolean scan_folder(Scan *scan, const char *folder, const char *relative
 
     /* What a guest handed over is never taken for a result. */
     gboolean is_run = cell || files_has(folder, "scenario.yaml");
-    g_autoptr(GPtrArray) names = list_folder(folder);
-    for (guint i = 0; i < names->len; i++) {
-        const char *name = names->pdata[i];
-        g_autofree char *child = g_build_filename(folder, name, NULL);
-        g_autofree char *below = depth ? g_build_filename(relative, name, NULL) : g_strdup(name);
-        if (!(is_run && g_str_equal(name, "collected")) &&
+    g_auto(GStrv) names = files_list(folder);
+    text_sort(names, g_strv_length(names));
+    for (char **name = names; *name; name++) {
+        g_autofree char *child = g_build_filename(folder, *name, NULL);
+        g_autofree char *below = depth ? g_build_filename(relative, *name, NULL) : g_strdup(*name);
+        if (**name != '.' && !(is_run && g_str_equal(*name, "collected")) &&
             !scan_folder(scan, child, below, depth + 1, error))
             return FALSE;
     }
@@ -158,8 +137,10 @@ static void make_unique(char **text, GHashTable *taken)
 
 static void place_results(Scan *scan)
 {
-    for (guint i = 0; i < scan->found->len; i++) {
-        Cell *found = scan->found->pdata[i];
+    gsize count;
+    g_autofree void **cells = g_ptr_array_steal(scan->found, &count);
+    for (gsize i = 0; i < count; i++) {
+        g_autoptr(Cell) found = cells[i];
         Cell *planned = find_planned(scan, found);
         if (planned && !planned->source) {
             cell_take_outcome(planned, found);
@@ -171,15 +152,8 @@ static void place_results(Scan *scan)
          */
         make_unique(&found->name, scan->by_name);
         make_unique(&found->folder, scan->folders);
-        add_cell(scan, found);
-        scan->found->pdata[i] = NULL;
+        add_cell(scan, g_steal_pointer(&found));
     }
-}
-
-static void free_unless_placed(void *cell)
-{
-    if (cell)
-        cell_free(cell);
 }
 
 ResultSet *result_set_scan(const char *const *dirs, GError **error)
@@ -189,7 +163,7 @@ ResultSet *result_set_scan(const char *const *dirs, GError **error)
         .visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .by_name = g_hash_table_new(g_str_hash, g_str_equal),
         .folders = g_hash_table_new(g_str_hash, g_str_equal),
-        .found = g_ptr_array_new_with_free_func(free_unless_placed),
+        .found = g_ptr_array_new_with_free_func((GDestroyNotify)cell_free),
     };
     scan.results->cells = g_ptr_array_new_with_free_func((GDestroyNotify)cell_free);
     for (; *dirs; dirs++) {
@@ -222,6 +196,17 @@ void cell_write_axes(JsonOut *out, const Cell *cell)
     json_out_bool(out, "allow_failure", cell->allow_failure);
 }
 
+void cells_write_axes(JsonOut *out, const char *key, const GPtrArray *cells)
+{
+    json_out_array(out, key);
+    for (guint i = 0; i < cells->len; i++) {
+        json_out_object(out, NULL);
+        cell_write_axes(out, cells->pdata[i]);
+        json_out_end(out);
+    }
+    json_out_end(out);
+}
+
 gboolean cell_list_check(const char *dir, GError **error)
 {
     return inventory_check_in(dir, INVENTORY_REPORTS, MATRIX_FILE, error);
@@ -238,13 +223,7 @@ gboolean cell_list_save(const ResultSet *results, const char *dir, GError **erro
     json_out_object(out, NULL);
     json_out_int(out, "format", CELL_LIST_FORMAT);
     json_out_string(out, "name", results->title);
-    json_out_array(out, "cells");
-    for (guint i = 0; i < results->cells->len; i++) {
-        json_out_object(out, NULL);
-        cell_write_axes(out, results->cells->pdata[i]);
-        json_out_end(out);
-    }
-    json_out_end(out);
+    cells_write_axes(out, "cells", results->cells);
     json_out_end(out);
     return atomic_file_commit(file, error) && inventory_publish(reports, MATRIX_FILE, error);
 }

@@ -24,3 +24,6 @@ gboolean cell_list_save(const ResultSet *results, const char *dir, GError **erro
 
 /* Writes the members that place @cell in a matrix into the open object. */
 void cell_write_axes(JsonOut *out, const Cell *cell);
+
+/* Writes an array with an object of just those for each of @cells. */
+void cells_write_axes(JsonOut *out, const char *key, const GPtrArray *cells);

@@ -12,17 +12,6 @@ static char *square_key(const Cell *row, const Cell *column)
     return g_strjoin("\n", key, row->axes[AXIS_SCENARIO], NULL);
 }
 
-/* After the last column of the same kernel, if there is one. */
-static void add_column(Grid *grid, Cell *cell)
-{
-    guint place = grid->columns->len;
-    for (guint i = 0; i < grid->columns->len; i++)
-        if (g_str_equal(((Cell *)grid->columns->pdata[i])->axes[AXIS_KERNEL],
-                        cell->axes[AXIS_KERNEL]))
-            place = i + 1;
-    g_ptr_array_insert(grid->columns, place, cell);
-}
-
 Grid *grid_new(const GPtrArray *cells)
 {
     Grid *grid = g_new0(Grid, 1);
@@ -36,8 +25,15 @@ Grid *grid_new(const GPtrArray *cells)
         Cell *cell = cells->pdata[i];
         if (g_hash_table_add(rows, cell->axes[AXIS_SCENARIO]))
             g_ptr_array_add(grid->rows, cell);
-        if (g_hash_table_add(columns, column_key(cell)))
-            add_column(grid, cell);
+        if (g_hash_table_add(columns, column_key(cell))) {
+            /* After the last column of the same kernel, if there is one. */
+            guint place = grid->columns->len;
+            for (guint c = 0; c < grid->columns->len; c++)
+                if (g_str_equal(((Cell *)grid->columns->pdata[c])->axes[AXIS_KERNEL],
+                                cell->axes[AXIS_KERNEL]))
+                    place = c + 1;
+            g_ptr_array_insert(grid->columns, place, cell);
+        }
         for (Axis axis = 0; axis < AXIS_SCENARIO; axis++)
             grid->shown[axis] |= !g_str_equal(cell->axes[axis], AXIS_DEFAULT);
 

@@ -98,40 +98,21 @@ static void write_index(JsonOut *out, const void *data)
     json_out_end(out);
 }
 
-/* Three or four digits are more than a chart can show. */
-static double rounded(double value)
-{
-    double scale = fabs(value) < 10 ? 1000 : fabs(value) < 1000 ? 10 : 1;
-    return round(value * scale) / scale;
-}
-
 static void write_track(JsonOut *out, const char *key, const TimelineTrack *track)
 {
     json_out_object(out, key);
     for (guint i = 0; track && i < track->curves->len; i++) {
         const Curve *curve = track->curves->pdata[i];
         json_out_array(out, curve->metric);
-        for (guint point = 0; point < curve->values->len; point++)
-            json_out_number(out, NULL, rounded(curve_value(curve, point)));
+        for (guint point = 0; point < curve->values->len; point++) {
+            /* Three or four digits are more than a chart can show. */
+            double value = curve_value(curve, point);
+            double scale = fabs(value) < 10 ? 1000 : fabs(value) < 1000 ? 10 : 1;
+            json_out_number(out, NULL, round(value * scale) / scale);
+        }
         json_out_end(out);
     }
     json_out_end(out);
-}
-
-/* Most pressure is nil, and says no more in a dozen zeros than in one. */
-static void shorten_idle_metrics(JsonObject *cgroup)
-{
-    JsonObject *psi = json_in_object(cgroup, "psi");
-    g_autoptr(GList) names = json_in_names(psi);
-    for (GList *name = names; name; name = name->next) {
-        JsonObject *figures = json_in_object(psi, name->data);
-        if (json_in_number(figures, "stall_us") != 0)
-            continue;
-        g_autoptr(GList) members = json_in_names(figures);
-        for (GList *member = members; member; member = member->next)
-            if (!g_str_equal(member->data, "share"))
-                json_object_remove_member(figures, member->data);
-    }
 }
 
 typedef struct {
@@ -145,7 +126,19 @@ static void write_cgroup(JsonObject *cgroup, void *data)
     const TimelineTrack *track = timeline_track(cgroups->timeline, timeline_serial(cgroup));
     if (!track)
         return;
-    shorten_idle_metrics(cgroup);
+    /* Most pressure is nil, and says no more in a dozen zeros than in one. */
+    JsonObject *psi = json_in_object(cgroup, "psi");
+    g_autoptr(GList) names = json_in_names(psi);
+    for (GList *name = names; name; name = name->next) {
+        JsonObject *figures = json_in_object(psi, name->data);
+        if (json_in_number(figures, "stall_us") != 0)
+            continue;
+        g_autoptr(GList) members = json_in_names(figures);
+        for (GList *member = members; member; member = member->next)
+            if (!g_str_equal(member->data, "share"))
+                json_object_remove_member(figures, member->data);
+    }
+
     json_out_object(cgroups->out, NULL);
     write_object(cgroups->out, "figures", cgroup);
     write_track(cgroups->out, "curves", track);

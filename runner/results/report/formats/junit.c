@@ -92,19 +92,6 @@ static void put_element(FILE *stream, const char *element, const char *text)
     fprintf(stream, "</%s>\n", element);
 }
 
-/* Not every CI engine takes properties on a test case, but all show its output. */
-static void put_output(FILE *stream, const Cell *cell)
-{
-    const char *problem = cell->verdict > VERDICT_PASS ? cell->source : NULL;
-    g_autofree char *postmortem =
-        excerpt_file(problem, "postmortem.txt", KEEP_START, MAX_TEXT_BYTES);
-    g_autofree char *console = excerpt_file(problem, "console.log", KEEP_END, MAX_TEXT_BYTES);
-    g_autofree char *facts = provenance_and_notes(cell);
-    g_autofree char *text = g_strconcat(facts, postmortem, NULL);
-    put_element(stream, "system-out", text);
-    put_element(stream, "system-err", console);
-}
-
 static void entry(FILE *stream, const ReportRun *run)
 {
     const Cell *cell = run->detail->cell;
@@ -118,7 +105,16 @@ static void entry(FILE *stream, const ReportRun *run)
     fputs(">\n", stream);
     if (cell->verdict != VERDICT_PASS)
         put_outcome(stream, cell);
-    put_output(stream, cell);
+
+    /* Not every CI engine takes properties on a test case, but all show its output. */
+    const char *problem = cell->verdict > VERDICT_PASS ? cell->source : NULL;
+    g_autofree char *postmortem =
+        excerpt_file(problem, "postmortem.txt", KEEP_START, MAX_TEXT_BYTES);
+    g_autofree char *console = excerpt_file(problem, "console.log", KEEP_END, MAX_TEXT_BYTES);
+    g_autofree char *facts = provenance_and_notes(cell);
+    g_autofree char *text = g_strconcat(facts, postmortem, NULL);
+    put_element(stream, "system-out", text);
+    put_element(stream, "system-err", console);
     fputs("  </testcase>\n", stream);
 }
 

@@ -40,7 +40,7 @@ static void put(FILE *stream, const char *before, const char *text, const char *
     fprintf(stream, "%s%s%s", before, escaped, after);
 }
 
-static void put_heading_row(FILE *stream, const Grid *grid)
+static void put_grid(FILE *stream, const Grid *grid)
 {
     fputs("| scenario |", stream);
     for (guint column = 0; column < grid->columns->len; column++) {
@@ -54,11 +54,7 @@ static void put_heading_row(FILE *stream, const Grid *grid)
     for (guint column = 0; column < grid->columns->len; column++)
         fputs("---|", stream);
     fputc('\n', stream);
-}
 
-static void put_grid(FILE *stream, const Grid *grid)
-{
-    put_heading_row(stream, grid);
     for (guint row = 0; row < grid->rows->len; row++) {
         put(stream, "| ", ((Cell *)grid->rows->pdata[row])->axes[AXIS_SCENARIO], " |");
         for (guint column = 0; column < grid->columns->len; column++) {
@@ -71,22 +67,18 @@ static void put_grid(FILE *stream, const Grid *grid)
     }
 }
 
-static void put_reason(FILE *stream, const char *reason)
-{
-    g_autofree char *raw = text_first_line(reason);
-    g_autofree char *line = g_utf8_make_valid(raw, -1);
-    gboolean too_long = g_utf8_strlen(line, -1) > MAX_REASON_CHARACTERS;
-    if (too_long)
-        *g_utf8_offset_to_pointer(line, MAX_REASON_CHARACTERS) = '\0';
-    put(stream, "  - ", line, too_long ? "...\n" : "\n");
-}
-
 static void put_lines(FILE *stream, const Cell *cell, const GPtrArray *lines, guint max_lines)
 {
     fprintf(stream, "- **%s** ", cell_state(cell));
     put(stream, "", cell->name, "\n");
-    for (guint i = 0; i < MIN(lines->len, max_lines); i++)
-        put_reason(stream, lines->pdata[i]);
+    for (guint i = 0; i < MIN(lines->len, max_lines); i++) {
+        g_autofree char *raw = text_first_line(lines->pdata[i]);
+        g_autofree char *line = g_utf8_make_valid(raw, -1);
+        gboolean too_long = g_utf8_strlen(line, -1) > MAX_REASON_CHARACTERS;
+        if (too_long)
+            *g_utf8_offset_to_pointer(line, MAX_REASON_CHARACTERS) = '\0';
+        put(stream, "  - ", line, too_long ? "...\n" : "\n");
+    }
     if (lines->len > max_lines)
         fputs("  - and more\n", stream);
 }

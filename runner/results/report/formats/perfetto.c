@@ -122,18 +122,6 @@ static void put_call(JsonOut *out, JsonObject *call, GHashTable *named)
     json_out_end(out);
 }
 
-static void put_calls(JsonOut *out, const char *folder)
-{
-    g_autofree char *path = g_build_filename(folder, "events.jsonl", NULL);
-    g_autoptr(FILE) file = fopen(path, "re");
-    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
-    while (file && !feof(file) && !ferror(file)) {
-        g_autoptr(JsonObject) call = json_in_line(file, &(JsonIn){0}, NULL);
-        if (json_in_string(call, "function"))
-            put_call(out, call, named);
-    }
-}
-
 void perfetto_write(FILE *stream, const Detail *detail)
 {
     g_autoptr(JsonOut) out = json_out_new(stream, 2);
@@ -142,8 +130,17 @@ void perfetto_write(FILE *stream, const Detail *detail)
     put_plot(out, detail);
     for (guint i = 0; i < detail->timeline->tracks->len; i++)
         put_track(out, detail, i);
-    put_calls(out, detail->cell->source);
+
+    g_autofree char *path = g_build_filename(detail->cell->source, "events.jsonl", NULL);
+    g_autoptr(FILE) file = fopen(path, "re");
+    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+    while (file && !feof(file) && !ferror(file)) {
+        g_autoptr(JsonObject) call = json_in_line(file, &(JsonIn){0}, NULL);
+        if (json_in_string(call, "function"))
+            put_call(out, call, named);
+    }
     json_out_end(out);
+
     json_out_object(out, "metadata");
     json_out_int(out, "format", 1);
     json_out_string(out, "run", detail->cell->name);

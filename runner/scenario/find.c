@@ -1,10 +1,10 @@
-#include "runner/scenario/find.h"
+/* Where scenarios lie. */
+#include "runner/scenario/scenario.h"
 
 #include "host/base/suggest.h"
 #include "runner/base/error.h"
 #include "runner/base/process/resources.h"
 #include "runner/base/text.h"
-#include "runner/scenario/scenario.h"
 
 static gboolean is_scenario_file(const char *name)
 {

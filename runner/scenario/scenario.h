@@ -186,3 +186,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scenario, scenario_free)
  * *.yml in order of name; for "all", the shipped names; otherwise @what itself. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean scenario_expand(const char *what, GPtrArray *found, GError **error);
+
+/* The file that @what, a path or a shipped name, stands for. A path need not exist. Free it with
+ * g_free(). */
+char *scenario_find_file(const char *what, GError **error);
+
+/* "mine" for "suite/mine.yaml". Free it with g_free(). */
+char *scenario_name_of_file(const char *path);

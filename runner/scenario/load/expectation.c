@@ -21,19 +21,6 @@ const char *const fault_kind_names[] = {
     NULL,
 };
 
-/* Of `{kvm: 5ms, tcg: 20ms}`, the one that applies. Any other @node is itself. */
-static gboolean choose_by_accelerator(ScenarioLoader *loader, const YamlNode **node, GError **error)
-{
-    const YamlNode *map = *node;
-
-    if (map->kind != YAML_MAP)
-        return TRUE;
-    loader->scenario->differs_when_emulated = TRUE;
-    *node = yaml_get(map, loader->emulated ? "tcg" : "kvm");
-    return yaml_check_map(map, WORDS("kvm", "tcg"), error) && yaml_require(map, "kvm", error) &&
-           yaml_require(map, "tcg", error);
-}
-
 static gboolean load_bound(ScenarioLoader *loader, const YamlNode *node, Bound *bound,
                            GError **error)
 {
@@ -41,7 +28,15 @@ static gboolean load_bound(ScenarioLoader *loader, const YamlNode *node, Bound *
 
     if (!node)
         return TRUE;
-    if (!choose_by_accelerator(loader, &node, error) || !yaml_string(node, &text, error))
+    /* Of `{kvm: 5ms, tcg: 20ms}`, take the one that applies. */
+    if (node->kind == YAML_MAP) {
+        if (!yaml_check_map(node, WORDS("kvm", "tcg"), error) ||
+            !yaml_require(node, "kvm", error) || !yaml_require(node, "tcg", error))
+            return FALSE;
+        loader->scenario->differs_when_emulated = TRUE;
+        node = yaml_get(node, loader->emulated ? "tcg" : "kvm");
+    }
+    if (!yaml_string(node, &text, error))
         return FALSE;
     g_auto(GStrv) parts = g_regex_split_simple("\\s*per[ _-]*cpu$", text, G_REGEX_CASELESS, 0);
     bound->written = (Literal){.text = text, .location = node->location};

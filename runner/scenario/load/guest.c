@@ -82,25 +82,21 @@ static gboolean load_include(ScenarioLoader *loader, const YamlNode *node, GErro
     return include.guest_path != NULL;
 }
 
-static gboolean load_files(ScenarioLoader *loader, const YamlNode *include, const YamlNode *collect,
-                           GError **error)
+gboolean load_guest(ScenarioLoader *loader, const YamlNode *root, GError **error)
 {
+    const YamlNode *include = yaml_get(root, "include"), *collect = yaml_get(root, "collect");
     const char **paths = loader_keep(loader, g_new0(const char *, yaml_length(collect) + 1));
 
-    loader->scenario->collect = paths;
+    if (!load_kernel_args(loader, yaml_get(root, "kernel_args"), error) ||
+        !load_sysctls(loader, yaml_get(root, "sysctls"), error) ||
+        !load_modules(loader, yaml_get(root, "modules"), error))
+        return FALSE;
     for (guint i = 0; i < yaml_length(include); i++)
         if (!load_include(loader, yaml_item(include, i), error))
             return FALSE;
     for (guint i = 0; i < yaml_length(collect); i++)
         if (!(paths[i] = load_guest_path(loader, yaml_item(collect, i), error)))
             return FALSE;
+    loader->scenario->collect = paths;
     return TRUE;
-}
-
-gboolean load_guest(ScenarioLoader *loader, const YamlNode *root, GError **error)
-{
-    return load_kernel_args(loader, yaml_get(root, "kernel_args"), error) &&
-           load_sysctls(loader, yaml_get(root, "sysctls"), error) &&
-           load_modules(loader, yaml_get(root, "modules"), error) &&
-           load_files(loader, yaml_get(root, "include"), yaml_get(root, "collect"), error);
 }

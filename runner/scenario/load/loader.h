@@ -150,9 +150,8 @@ gboolean load_steps(ScenarioLoader *loader, const YamlNode *node, GError **error
 
 typedef struct {
     const char *key;
-    /* @value stands under @key in the map @step. */
-    gboolean (*load)(ScenarioLoader *loader, const YamlNode *value, const YamlNode *step,
-                     GError **error);
+    gboolean (*load)(ScenarioLoader *loader, const YamlNode *value, GError **error);
+    gboolean takes_step; /* @value is the whole step, and not what stands under @key */
 } StepAction;
 
 /* Ends with a NULL key. */

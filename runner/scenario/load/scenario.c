@@ -3,7 +3,6 @@
 
 #include "runner/base/error.h"
 #include "runner/base/text.h"
-#include "runner/scenario/find.h"
 #include "runner/scenario/load/policy/parse.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup/"
@@ -56,10 +55,9 @@ static gboolean load_time(const YamlNode *root, const TimeKey *key, guint64 *out
 
 static gboolean override_time(const char *text, const TimeKey *key, guint64 *out_us, GError **error)
 {
-    if (!text || (units_parse_duration(text, out_us, error) && check_time(key, *out_us, error)))
-        return TRUE;
-    g_prefix_error(error, "%s: ", key->option);
-    return FALSE;
+    return !text ||
+           (units_parse_duration(text, out_us, error) && check_time(key, *out_us, error)) ||
+           error_prefix(error, key->option);
 }
 
 static gboolean load_times(ScenarioLoader *loader, const YamlNode *root,

@@ -59,22 +59,6 @@ static gboolean load_topology(const YamlNode *node, VmShape *shape, GError **err
     return shape_check(shape, error) || yaml_locate(node, error);
 }
 
-static gboolean load_cpu_features(ScenarioLoader *loader, const YamlNode *node, GError **error)
-{
-    g_auto(GStrv) features = NULL;
-
-    if (yaml_length(node) == 0)
-        return TRUE;
-    if (!yaml_strings(node, &features, error))
-        return FALSE;
-    char *text = loader_keep(loader, g_strjoinv(",", features));
-    loader->scenario->shape.cpu_features = text;
-    return (strlen(text) < CPU_FEATURES_MAX_BYTES &&
-            g_regex_match_simple("^[+-][\\w.-]+(,[+-][\\w.-]+)*$", text, G_REGEX_DOLLAR_ENDONLY,
-                                 0)) ||
-           yaml_fail(node, error, "expected CPU features such as [+pcid, -smap]");
-}
-
 gboolean load_machine(ScenarioLoader *loader, const YamlNode *node, GError **error)
 {
     VmShape *shape = &loader->scenario->shape;
@@ -95,13 +79,18 @@ gboolean load_machine(ScenarioLoader *loader, const YamlNode *node, GError **err
     if (memory && !parse_memory(memory_text, &shape->memory_bytes, error))
         return yaml_locate(memory, error);
     shape->five_level = paging == 5;
-    return load_cpu_features(loader, yaml_get(node, "cpu_features"), error);
-}
 
-static gboolean blame_option(const char *option, GError **error)
-{
-    g_prefix_error(error, "%s: ", option);
-    return FALSE;
+    const YamlNode *list = yaml_get(node, "cpu_features");
+    g_auto(GStrv) features = NULL;
+    if (yaml_length(list) == 0)
+        return TRUE;
+    if (!yaml_strings(list, &features, error))
+        return FALSE;
+    shape->cpu_features = loader_keep(loader, g_strjoinv(",", features));
+    return (strlen(shape->cpu_features) < CPU_FEATURES_MAX_BYTES &&
+            g_regex_match_simple("^[+-][\\w.-]+(,[+-][\\w.-]+)*$", shape->cpu_features,
+                                 G_REGEX_DOLLAR_ENDONLY, 0)) ||
+           yaml_fail(list, error, "expected CPU features such as [+pcid, -smap]");
 }
 
 gboolean override_machine(VmShape *shape, const ScenarioOverrides *overrides, GError **error)
@@ -109,15 +98,15 @@ gboolean override_machine(VmShape *shape, const ScenarioOverrides *overrides, GE
     VmShape flat;
 
     if (overrides->machine && !shape_parse(overrides->machine, shape, error))
-        return blame_option("--machine", error);
+        return error_prefix(error, "--machine");
     if (overrides->cpus && !g_ascii_isdigit(*overrides->cpus))
         return runner_fail(error, RUNNER_ERROR_USAGE, "--cpus: \"%.80s\" is not a number",
                            overrides->cpus);
     if (overrides->cpus && !(shape_parse(overrides->cpus, &flat, error) &&
                              shape_resize(shape, vm_shape_cpus(&flat), error)))
-        return blame_option("--cpus", error);
+        return error_prefix(error, "--cpus");
     if (overrides->memory && !parse_memory(overrides->memory, &shape->memory_bytes, error))
-        return blame_option("--memory", error);
+        return error_prefix(error, "--memory");
     if (shape->memory_bytes == 0)
         shape->memory_bytes =
             vm_shape_cpus(shape) > SMALL_MACHINE_CPUS ? LARGE_MEMORY_BYTES : SMALL_MEMORY_BYTES;

@@ -12,8 +12,18 @@ static void stretch_bound(Bound *bound, guint factor)
         bound->quantity.value *= factor;
 }
 
-static void stretch(Scenario *scenario, guint factor)
+gboolean load_stretch(ScenarioLoader *loader, const YamlNode *node, GError **error)
 {
+    Scenario *scenario = loader->scenario;
+    guint slowdown = MAX(1, vm_shape_cpus(&scenario->shape) / CPUS_FOR_EACH_STRETCH);
+    gboolean wanted = FALSE;
+
+    if (!yaml_bool(node, &wanted, error))
+        return FALSE;
+    scenario->differs_when_emulated |= slowdown > 1;
+    scenario->slowdown = loader->emulated ? slowdown : 1;
+    guint factor = scenario->stretch = wanted ? scenario->slowdown : 1;
+
     scenario->duration_us *= factor;
     if (scenario->stall_after_us != G_MAXUINT64)
         scenario->stall_after_us *= factor;
@@ -27,19 +37,5 @@ static void stretch(Scenario *scenario, guint factor)
         stretch_bound(&expectation->min, factor);
         stretch_bound(&expectation->max, factor);
     }
-}
-
-gboolean load_stretch(ScenarioLoader *loader, const YamlNode *node, GError **error)
-{
-    Scenario *scenario = loader->scenario;
-    guint slowdown = MAX(1, vm_shape_cpus(&scenario->shape) / CPUS_FOR_EACH_STRETCH);
-    gboolean wanted = FALSE;
-
-    if (!yaml_bool(node, &wanted, error))
-        return FALSE;
-    scenario->differs_when_emulated |= slowdown > 1;
-    scenario->slowdown = loader->emulated ? slowdown : 1;
-    scenario->stretch = wanted ? scenario->slowdown : 1;
-    stretch(scenario, scenario->stretch);
     return TRUE;
 }

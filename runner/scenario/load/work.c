@@ -19,12 +19,22 @@ static const char *const policy_names[] = {
     [SPAWN_POLICY_EXT] = "ext",      NULL,
 };
 
-/* A duration or a size. */
-static gboolean load_amount(const YamlNode *node, const WorkParam *param, guint64 *out,
-                            GError **error)
+static gboolean load_param(const YamlNode *node, const WorkParam *param, guint64 *out,
+                           GError **error)
 {
-    gboolean is_time = param->type == WORK_PARAM_DURATION;
+    gboolean is_time = param->type == WORK_PARAM_DURATION, flag = FALSE, read;
+    gint64 number = 0;
 
+    if (param->type == WORK_PARAM_FLAG) {
+        read = yaml_bool(node, &flag, error);
+        *out = flag;
+        return read;
+    }
+    if (param->type == WORK_PARAM_NUMBER) {
+        read = yaml_int(node, (gint64)param->min, (gint64)param->max, &number, error);
+        *out = number;
+        return read;
+    }
     if (!(is_time ? yaml_duration(node, out, error) : yaml_size(node, out, error)))
         return FALSE;
     if (*out >= param->min && *out <= param->max)
@@ -34,46 +44,20 @@ static gboolean load_amount(const YamlNode *node, const WorkParam *param, guint6
     return yaml_fail(node, error, "%s must be from %s to %s", param->name, min, max);
 }
 
-static gboolean load_param(const YamlNode *node, const WorkParam *param, guint64 *out,
-                           GError **error)
-{
-    gboolean flag = FALSE, read;
-    gint64 number = 0;
-
-    switch (param->type) {
-    case WORK_PARAM_FLAG:
-        read = yaml_bool(node, &flag, error);
-        *out = flag;
-        return read;
-    case WORK_PARAM_NUMBER:
-        read = yaml_int(node, (gint64)param->min, (gint64)param->max, &number, error);
-        *out = number;
-        return read;
-    default:
-        return load_amount(node, param, out, error);
-    }
-}
-
-static const WorkKind *find_kind(const YamlNode *node, GError **error)
-{
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, NULL, TRUE);
-    guint index = 0;
-
-    for (const WorkKind *kind = work_kinds; kind->name; kind++)
-        g_ptr_array_add(names, (void *)kind->name);
-    if (!yaml_choice(node, "kind", (const char *const *)names->pdata, &index, error))
-        return NULL;
-    return &work_kinds[index];
-}
-
 /* Sets @team_size to the number of processes for each of the work's `count`. */
 static gboolean load_kind(ScenarioLoader *loader, const YamlNode *node, Work *work,
                           guint *team_size, GError **error)
 {
-    const WorkKind *kind = find_kind(yaml_get(node, "kind"), error);
-    if (!kind)
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    guint index = 0;
+
+    for (guint i = 0; work_kinds[i].name; i++)
+        g_ptr_array_add(names, (void *)work_kinds[i].name);
+    if (!yaml_choice(yaml_get(node, "kind"), "kind", (const char *const *)names->pdata, &index,
+                     error))
         return FALSE;
 
+    const WorkKind *kind = &work_kinds[index];
     const char *keys[WORK_MAX_PARAMS + G_N_ELEMENTS(WORDS(COMMON_KEYS))] = {COMMON_KEYS};
     guint common = g_strv_length((char **)keys);
     guint64 *params = loader_keep(loader, g_new(guint64, WORK_MAX_PARAMS));

@@ -46,15 +46,6 @@ static gboolean parse_hooks(const YamlNode *list, HookParser parse, Policy *poli
     return TRUE;
 }
 
-static gboolean parse_buffer_size(const YamlNode *node, Policy *policy, GError **error)
-{
-    if (!yaml_size(node, &policy->buffer_bytes, error))
-        return FALSE;
-    if (policy->buffer_bytes < MIN_BUFFER_BYTES || policy->buffer_bytes > MAX_BUFFER_BYTES)
-        return yaml_fail(node, error, "buffer-size must be from 4 KiB to 1 GiB");
-    return TRUE;
-}
-
 static gboolean parse_option(const YamlNode *node, Policy *policy, GError **error)
 {
     enum { DISABLE_MULTI, FLIGHT_RECORDER, BUFFER_SIZE, MAX_EVENTS };
@@ -68,30 +59,19 @@ static gboolean parse_option(const YamlNode *node, Policy *policy, GError **erro
                       error) ||
         !(value = yaml_require(node, "value", error)))
         return FALSE;
-    if (option == BUFFER_SIZE)
-        return parse_buffer_size(value, policy, error);
+    if (option == BUFFER_SIZE) {
+        if (!yaml_size(value, &policy->buffer_bytes, error))
+            return FALSE;
+        if (policy->buffer_bytes < MIN_BUFFER_BYTES || policy->buffer_bytes > MAX_BUFFER_BYTES)
+            return yaml_fail(value, error, "buffer-size must be from 4 KiB to 1 GiB");
+        return TRUE;
+    }
     if (option == MAX_EVENTS)
         return yaml_uint(value, 0, G_MAXINT, &policy->max_events, error);
 
     gboolean *flag = option == FLIGHT_RECORDER ? &policy->flight_recorder : &policy->single_kprobes;
     *flag = g_str_equal(value->text, "1");
     return *flag || g_str_equal(value->text, "0") || yaml_bool(value, flag, error);
-}
-
-static gboolean check_limits(const YamlNode *spec, const Policy *policy, GError **error)
-{
-    guint filters = 0, values = 0;
-    for (guint i = 0; i < policy->hooks->len; i++) {
-        const PolicyHook *hook = policy->hooks->pdata[i];
-        filters += hook->filters->len;
-        for (guint j = 0; j < hook->filters->len; j++)
-            values += g_array_index(hook->filters, PolicyFilter, j).values->len;
-    }
-    if (filters > POLICY_MAX_FILTERS || values > POLICY_MAX_VALUES)
-        return yaml_fail(spec, error,
-                         "the policy has %u filters with %u values; the limits are %d and %d",
-                         filters, values, POLICY_MAX_FILTERS, POLICY_MAX_VALUES);
-    return TRUE;
 }
 
 static gboolean parse_spec(const YamlNode *spec, Policy *policy, GError **error)
@@ -114,7 +94,19 @@ static gboolean parse_spec(const YamlNode *spec, Policy *policy, GError **error)
         return FALSE;
     if (policy->hooks->len == 0 && !(yaml_length(options) && policy->flight_recorder))
         return yaml_fail(spec, error, "the policy has no kprobes and no tracepoints");
-    return check_limits(spec, policy, error);
+
+    guint filters = 0, values = 0;
+    for (guint i = 0; i < policy->hooks->len; i++) {
+        const PolicyHook *hook = policy->hooks->pdata[i];
+        filters += hook->filters->len;
+        for (guint j = 0; j < hook->filters->len; j++)
+            values += g_array_index(hook->filters, PolicyFilter, j).values->len;
+    }
+    if (filters > POLICY_MAX_FILTERS || values > POLICY_MAX_VALUES)
+        return yaml_fail(spec, error,
+                         "the policy has %u filters with %u values; the limits are %d and %d",
+                         filters, values, POLICY_MAX_FILTERS, POLICY_MAX_VALUES);
+    return TRUE;
 }
 
 static gboolean parse_document(const YamlNode *root, Policy *policy, GError **error)

@@ -31,28 +31,22 @@ static const char *const unsupported_types[] = {
 };
 // clang-format on
 
-static gboolean parse_type(const YamlNode *node, ValueType *out, GError **error)
+static gboolean parse_arg(const YamlNode *node, PolicyArg *arg, GError **error)
 {
     const char *names[G_N_ELEMENTS(types) + 1] = {NULL};
     for (guint i = 0; i < G_N_ELEMENTS(types); i++)
         names[i] = types[i].name;
     guint choice = 0;
-    if (!parse_choice(node, "type", names, unsupported_types, &choice, error))
+    if (!parse_check_keys(node, WORDS("index", "type", "label", "resolve"),
+                          WORDS("sizeArgIndex", "returnCopy", "maxData", "source", "btfType"),
+                          error) ||
+        !parse_index(yaml_get(node, "index"), arg, error) ||
+        !parse_choice(yaml_get(node, "type"), "type", names, unsupported_types, &choice, error))
         return FALSE;
-    *out = types[choice].type;
-    return TRUE;
-}
-
-static gboolean parse_arg(const YamlNode *node, PolicyArg *arg, GError **error)
-{
+    arg->type = types[choice].type;
     arg->location = node->location;
     arg->reported = TRUE;
-    return parse_check_keys(node, WORDS("index", "type", "label", "resolve"),
-                            WORDS("sizeArgIndex", "returnCopy", "maxData", "source", "btfType"),
-                            error) &&
-           parse_index(yaml_get(node, "index"), arg, error) &&
-           parse_type(yaml_get(node, "type"), &arg->type, error) &&
-           yaml_string(yaml_get(node, "label"), &arg->label, error) &&
+    return yaml_string(yaml_get(node, "label"), &arg->label, error) &&
            yaml_string(yaml_get(node, "resolve"), &arg->resolve, error);
 }
 

@@ -4,10 +4,8 @@
 #include "runner/base/text.h"
 
 #define PAUSE_MAX_US (G_GUINT64_CONSTANT(3600) * G_USEC_PER_SEC)
-#define UNUSED_STEP G_GNUC_UNUSED const YamlNode *step
 
-static gboolean load_phase(ScenarioLoader *loader, const YamlNode *value, UNUSED_STEP,
-                           GError **error)
+static gboolean load_phase(ScenarioLoader *loader, const YamlNode *value, GError **error)
 {
     Step phase = {.kind = STEP_PHASE};
 
@@ -42,19 +40,12 @@ static gboolean load_for_matches(ScenarioLoader *loader, const YamlNode *map, Cg
     return TRUE;
 }
 
-static gboolean load_set(ScenarioLoader *loader, const YamlNode *value, UNUSED_STEP, GError **error)
+static gboolean load_set(ScenarioLoader *loader, const YamlNode *value, GError **error)
 {
     return load_for_matches(loader, value, load_settings, error);
 }
 
-static gboolean load_create(ScenarioLoader *loader, const YamlNode *value, UNUSED_STEP,
-                            GError **error)
-{
-    return load_cgroups(loader, value, error);
-}
-
-static gboolean load_remove(ScenarioLoader *loader, const YamlNode *value, UNUSED_STEP,
-                            GError **error)
+static gboolean load_remove(ScenarioLoader *loader, const YamlNode *value, GError **error)
 {
     g_autoptr(GPtrArray) cgroups = model_match(loader, value, FALSE, error);
 
@@ -94,8 +85,7 @@ static gboolean start_named(ScenarioLoader *loader, const YamlNode *node, GError
     return loader_spend(loader, node, named->len, error);
 }
 
-static gboolean load_start(ScenarioLoader *loader, const YamlNode *value, UNUSED_STEP,
-                           GError **error)
+static gboolean load_start(ScenarioLoader *loader, const YamlNode *value, GError **error)
 {
     if (value->kind == YAML_MAP)
         return load_for_matches(loader, value, load_work, error);
@@ -147,8 +137,7 @@ static gboolean stop_target(ScenarioLoader *loader, const YamlNode *node, GError
            yaml_fail(node, error, "no work runs in \"%s\" at this point", node->text);
 }
 
-static gboolean load_stop(ScenarioLoader *loader, const YamlNode *value, UNUSED_STEP,
-                          GError **error)
+static gboolean load_stop(ScenarioLoader *loader, const YamlNode *value, GError **error)
 {
     for (guint i = 0; i < yaml_length(value); i++)
         if (!stop_target(loader, yaml_item(value, i), error))
@@ -192,8 +181,7 @@ static CgroupModel *match_one(ScenarioLoader *loader, const YamlNode *node, GErr
     return cgroups && cgroups->len == 1 ? cgroups->pdata[0] : NULL;
 }
 
-static gboolean load_move(ScenarioLoader *loader, const YamlNode *value, UNUSED_STEP,
-                          GError **error)
+static gboolean load_move(ScenarioLoader *loader, const YamlNode *value, GError **error)
 {
     const YamlNode *from, *to_node;
     CgroupModel *to;
@@ -206,8 +194,7 @@ static gboolean load_move(ScenarioLoader *loader, const YamlNode *value, UNUSED_
                           to->path, to, error);
 }
 
-static gboolean load_affinity(ScenarioLoader *loader, const YamlNode *value, UNUSED_STEP,
-                              GError **error)
+static gboolean load_affinity(ScenarioLoader *loader, const YamlNode *value, GError **error)
 {
     if (!yaml_check_map(value, NULL, error))
         return FALSE;
@@ -239,14 +226,12 @@ static gboolean add_for_cgroups(ScenarioLoader *loader, const YamlNode *value, S
     return cgroups != NULL;
 }
 
-static gboolean load_freeze(ScenarioLoader *loader, const YamlNode *value, UNUSED_STEP,
-                            GError **error)
+static gboolean load_freeze(ScenarioLoader *loader, const YamlNode *value, GError **error)
 {
     return add_for_cgroups(loader, value, STEP_FREEZE, "freeze", error);
 }
 
-static gboolean load_thaw(ScenarioLoader *loader, const YamlNode *value, UNUSED_STEP,
-                          GError **error)
+static gboolean load_thaw(ScenarioLoader *loader, const YamlNode *value, GError **error)
 {
     return add_for_cgroups(loader, value, STEP_THAW, "thaw", error);
 }
@@ -273,20 +258,17 @@ static gboolean add_hotplug(ScenarioLoader *loader, const YamlNode *value, gbool
     return cpus != NULL;
 }
 
-static gboolean load_offline(ScenarioLoader *loader, const YamlNode *value, UNUSED_STEP,
-                             GError **error)
+static gboolean load_offline(ScenarioLoader *loader, const YamlNode *value, GError **error)
 {
     return add_hotplug(loader, value, TRUE, error);
 }
 
-static gboolean load_online(ScenarioLoader *loader, const YamlNode *value, UNUSED_STEP,
-                            GError **error)
+static gboolean load_online(ScenarioLoader *loader, const YamlNode *value, GError **error)
 {
     return add_hotplug(loader, value, FALSE, error);
 }
 
-static gboolean load_run(ScenarioLoader *loader, G_GNUC_UNUSED const YamlNode *value,
-                         const YamlNode *step, GError **error)
+static gboolean load_run(ScenarioLoader *loader, const YamlNode *step, GError **error)
 {
     const YamlNode *in = yaml_get(step, "in");
     CgroupModel *cgroup = in ? match_one(loader, in, error) : NULL;
@@ -294,8 +276,7 @@ static gboolean load_run(ScenarioLoader *loader, G_GNUC_UNUSED const YamlNode *v
     return (!in || cgroup) && load_step_command(loader, cgroup, step, error);
 }
 
-static gboolean load_pause(ScenarioLoader *loader, const YamlNode *value, UNUSED_STEP,
-                           GError **error)
+static gboolean load_pause(ScenarioLoader *loader, const YamlNode *value, GError **error)
 {
     Step pause = {.kind = STEP_PAUSE};
 
@@ -317,8 +298,7 @@ static gboolean has_snapshot(const Scenario *scenario, const char *name)
     return FALSE;
 }
 
-static gboolean load_snapshot(ScenarioLoader *loader, const YamlNode *value, UNUSED_STEP,
-                              GError **error)
+static gboolean load_snapshot(ScenarioLoader *loader, const YamlNode *value, GError **error)
 {
     const char *text = "";
     gboolean wanted = FALSE;
@@ -359,8 +339,7 @@ static gboolean load_swap(ScenarioLoader *loader, const YamlNode *value, GError 
     return loader_add_step(loader, value, swap, error);
 }
 
-static gboolean load_scheduler_step(ScenarioLoader *loader, const YamlNode *value, UNUSED_STEP,
-                                    GError **error)
+static gboolean load_scheduler_step(ScenarioLoader *loader, const YamlNode *value, GError **error)
 {
     const char *const *verbs = WORDS("detach", "attach", "restart");
     const StepKind kinds[] = {STEP_SCHEDULER_DETACH, STEP_SCHEDULER_ATTACH, STEP_SCHEDULER_RESTART};
@@ -381,7 +360,7 @@ static gboolean load_scheduler_step(ScenarioLoader *loader, const YamlNode *valu
 const StepAction step_actions[] = {
     {.key = "phase", .load = load_phase},
     {.key = "set", .load = load_set},
-    {.key = "create", .load = load_create},
+    {.key = "create", .load = load_cgroups},
     {.key = "remove", .load = load_remove},
     {.key = "start", .load = load_start},
     {.key = "stop", .load = load_stop},
@@ -391,7 +370,7 @@ const StepAction step_actions[] = {
     {.key = "thaw", .load = load_thaw},
     {.key = "offline", .load = load_offline},
     {.key = "online", .load = load_online},
-    {.key = "run", .load = load_run},
+    {.key = "run", .load = load_run, .takes_step = TRUE},
     {.key = "pause", .load = load_pause},
     {.key = "snapshot", .load = load_snapshot},
     {.key = "scheduler", .load = load_scheduler_step},

@@ -154,7 +154,8 @@ gboolean load_steps(ScenarioLoader *loader, const YamlNode *node, GError **error
         loader->now_us = event->at_us;
         if (event->value->kind == YAML_NULL)
             return yaml_fail(event->value, error, "\"%s\" needs a value", event->action->key);
-        if (!event->action->load(loader, event->value, event->step, error))
+        if (!event->action->load(loader, event->action->takes_step ? event->step : event->value,
+                                 error))
             return FALSE;
     }
     return TRUE;

@@ -4,7 +4,7 @@ runner_sources += files(
   'topology.c', 'control.c', 'target.c', 'warm.c',
   'agent/batch.c', 'agent/link.c', 'agent/payload.c', 'agent/requests.c', 'agent/spawn.c',
   'agent/files/collect.c', 'agent/files/elf_needs.c', 'agent/files/file_list.c',
-  'agent/files/initramfs.c', 'agent/files/libraries.c', 'agent/files/loader.c',
+  'agent/files/initramfs.c', 'agent/files/libraries.c',
   'share/ninep.c', 'share/share.c', 'share/view.c', 'share/virtiofsd.c',
   '../../guest/wire.c',
 )

@@ -139,28 +139,23 @@ void agent_forget_all(Agent *agent)
         agent_forget(agent, GPOINTER_TO_UINT(id->data));
 }
 
-static void handle_exit(Agent *agent, const RemoteSpawn *spawn, Frame *frame)
-{
-    int status = (int)frame_number(frame);
-    SpawnExit end = {.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
-    end.status = end.signal ? 128 + end.signal : WEXITSTATUS(status);
-    end.stopped = frame_number(frame) != 0;
-    const char *problem = frame_string(frame);
-    end.problem = *problem ? problem : NULL;
-
-    RemoteSpawn last = *spawn;
-    agent_forget(agent, frame->id);
-    if (last.on_exit && !frame->bad)
-        last.on_exit(frame->id, &end, last.data);
-}
-
 static void handle_event(Agent *agent, Frame *frame)
 {
     RemoteSpawn *spawn = link_find_spawn(agent, frame->id);
     if (!spawn)
         return;
     if (frame->type == EVENT_EXIT) {
-        handle_exit(agent, spawn, frame);
+        int status = (int)frame_number(frame);
+        SpawnExit end = {.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
+        end.status = end.signal ? 128 + end.signal : WEXITSTATUS(status);
+        end.stopped = frame_number(frame) != 0;
+        const char *problem = frame_string(frame);
+        end.problem = *problem ? problem : NULL;
+
+        RemoteSpawn last = *spawn;
+        agent_forget(agent, frame->id);
+        if (last.on_exit && !frame->bad)
+            last.on_exit(frame->id, &end, last.data);
     } else if (frame->type == EVENT_TAKEN) {
         guint64 taken = frame_number(frame);
         spawn->input_in_flight -= MIN(taken, spawn->input_in_flight);

@@ -2,6 +2,7 @@
 
 #include "host/base/files.h"
 #include "runner/base/error.h"
+#include "runner/base/process/resources.h"
 #include "runner/machine/agent/files/file_list.h"
 #include "runner/machine/agent/files/initramfs.h"
 
@@ -33,21 +34,6 @@ void payload_free(Payload *payload)
     g_free(payload);
 }
 
-static gboolean add_to_batch(AgentBatch *batch, const ListedFile *item, GError **error)
-{
-    if (S_ISDIR(item->mode)) {
-        agent_batch_mkdir(batch, item->guest_path);
-    } else if (S_ISLNK(item->mode)) {
-        agent_batch_symlink(batch, item->guest_path, item->source);
-    } else {
-        g_autoptr(GBytes) content = files_map(item->source, error);
-        if (!content)
-            return FALSE;
-        agent_batch_put(batch, item->guest_path, item->mode & 0777, content);
-    }
-    return TRUE;
-}
-
 /* Sends items from *@next on, and moves it past them. */
 static gboolean send_some(Payload *payload, const GPtrArray *items, guint *next, GError **error)
 {
@@ -57,8 +43,16 @@ static gboolean send_some(Payload *payload, const GPtrArray *items, guint *next,
         const ListedFile *item = items->pdata[(*next)++];
         if (g_strcmp0(g_hash_table_lookup(payload->sent, item->guest_path), item->version) == 0)
             continue;
-        if (!add_to_batch(batch, item, error))
-            return FALSE;
+        if (S_ISDIR(item->mode)) {
+            agent_batch_mkdir(batch, item->guest_path);
+        } else if (S_ISLNK(item->mode)) {
+            agent_batch_symlink(batch, item->guest_path, item->source);
+        } else {
+            g_autoptr(GBytes) content = files_map(item->source, error);
+            if (!content)
+                return FALSE;
+            agent_batch_put(batch, item->guest_path, item->mode & 0777, content);
+        }
         bytes += item->size_bytes;
     }
 
@@ -136,6 +130,17 @@ char *payload_add_program(Payload *payload, const char *program, const char *bas
     g_autoptr(FileList) files = file_list_new();
     g_autofree char *path = list_program(files, program, base, error);
     return path && send_all(payload, files, error) ? g_steal_pointer(&path) : NULL;
+}
+
+GStrvBuilder *loader_command(Payload *payload, const char *tool, GError **error)
+{
+    g_autofree char *path = resource_find("coldread-loader", "guest/loader/coldread-loader", error);
+    g_autofree char *guest_path = path ? payload_add_program(payload, path, NULL, error) : NULL;
+    if (!guest_path)
+        return NULL;
+    GStrvBuilder *command = g_strv_builder_new();
+    g_strv_builder_add_many(command, guest_path, tool, NULL);
+    return command;
 }
 
 gboolean payload_check_path(const char *path, const char *base, GError **error)

@@ -29,6 +29,10 @@ gboolean payload_add_path_at(Payload *payload, const char *path, const char *gue
  * lacks but the guest's busybox has is that applet. */
 char *payload_add_program(Payload *payload, const char *program, const char *base, GError **error);
 
+/* Brings in coldread-loader, which loads BPF objects, and starts the command line of its @tool
+ * (guest/loader/tools.h). Returns NULL on failure. */
+GStrvBuilder *loader_command(Payload *payload, const char *tool, GError **error);
+
 /* Whether those would find all they need. They want no guest. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean payload_check_path(const char *path, const char *base, GError **error);

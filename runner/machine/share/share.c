@@ -3,8 +3,6 @@
 #include "host/base/files.h"
 #include "host/vm/workspace/home.h"
 #include "runner/base/error.h"
-#include "runner/machine/share/ninep.h"
-#include "runner/machine/share/virtiofsd.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -14,34 +12,29 @@
 #define SHARE_TAG "coldread"
 
 /* With no config to go by, the mount will tell. */
-static gboolean require_option(const Kernel *kernel, const char *option, GError **error)
+static gboolean require_options(const Kernel *kernel, const char *const *options, GError **error)
 {
-    const char *value = kernel_config_value(kernel, option);
-    return !value || !g_str_equal(value, "n") ||
-           runner_fail(error, RUNNER_ERROR_BROKEN, "the kernel was built without CONFIG_%s",
-                       option);
-}
-
-static gboolean serve_virtiofs(Share *share, const Kernel *kernel, GError **error)
-{
-    return require_option(kernel, "VIRTIO_FS", error) && virtiofsd_start(share, error);
-}
-
-static gboolean serve_9p(Share *share, const Kernel *kernel, GError **error)
-{
-    return require_option(kernel, "9P_FS", error) &&
-           require_option(kernel, "NET_9P_VIRTIO", error) && ninep_offer(share, error);
+    for (; *options; options++)
+        if (g_strcmp0(kernel_config_value(kernel, *options), "n") == 0)
+            return runner_fail(error, RUNNER_ERROR_BROKEN, "the kernel was built without CONFIG_%s",
+                               *options);
+    return TRUE;
 }
 
 static const struct Transport {
     const char *name; /* also the file system's */
-    gboolean (*serve)(Share *share, const Kernel *kernel, GError **error);
-    const char *modules[3];
+    gboolean (*serve)(Share *share, GError **error);
+    const char *kernel_options[3], *modules[3];
     const char *mount_options;
 } transports[] = {
-    {.name = "virtiofs", .serve = serve_virtiofs, .modules = {"virtiofs"}, .mount_options = ""},
+    {.name = "virtiofs",
+     .serve = virtiofsd_start,
+     .kernel_options = {"VIRTIO_FS"},
+     .modules = {"virtiofs"},
+     .mount_options = ""},
     {.name = "9p",
-     .serve = serve_9p,
+     .serve = ninep_offer,
+     .kernel_options = {"9P_FS", "NET_9P_VIRTIO"},
      .modules = {"9pnet_virtio", "9p"},
      .mount_options = ",trans=virtio,version=9p2000.L,msize=512000"},
 };
@@ -126,7 +119,8 @@ gboolean share_serve(Share *share, const Kernel *kernel, GError **error)
         g_autoptr(GError) why_not = NULL;
         if (share->transport && share->transport != via)
             continue;
-        gboolean served = via->serve(share, kernel, &why_not);
+        gboolean served =
+            require_options(kernel, via->kernel_options, &why_not) && via->serve(share, &why_not);
         g_free(view_take_log(share->log_fd));
         if (served) {
             share->transport = via;

@@ -39,3 +39,9 @@ void share_explain(const Share *share, GError **error);
 
 /* The host's path for a guest's path inside the share, or NULL. Free with g_free(). */
 char *share_host_path(const Share *share, const char *guest_path);
+
+/* For share_serve(). The first starts virtiofsd in @share's view, once a trial has shown that it
+ * answers there; both QEMU's old daemon in C and the one in Rust will do. The second gives QEMU,
+ * which is the 9p server, a path to the view. Each fills in the share's server and device. */
+G_GNUC_WARN_UNUSED_RESULT gboolean virtiofsd_start(Share *share, GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean ninep_offer(Share *share, GError **error);

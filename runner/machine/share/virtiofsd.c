@@ -1,4 +1,4 @@
-#include "runner/machine/share/virtiofsd.h"
+#include "runner/machine/share/share.h"
 
 #include "host/base/files.h"
 #include "host/vm/qemu/qemu.h"

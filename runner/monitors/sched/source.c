@@ -3,7 +3,6 @@
 #include "kernels/image/elf.h"
 #include "runner/base/error.h"
 #include "runner/base/process/resources.h"
-#include "runner/machine/agent/files/loader.h"
 
 static const char *const shipped_names[] = {"fifo", "vtime", NULL};
 

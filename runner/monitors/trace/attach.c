@@ -2,7 +2,7 @@
 
 #include "host/base/files.h"
 #include "runner/base/process/resources.h"
-#include "runner/machine/agent/files/loader.h"
+#include "runner/machine/agent/payload.h"
 
 #include <string.h>
 #include <unistd.h>

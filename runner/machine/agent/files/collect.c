@@ -3,7 +3,6 @@
 #include "runner/machine/agent/payload.h"
 
 #include "host/base/files.h"
-#include "runner/base/error.h"
 #include "runner/base/text.h"
 #include "runner/machine/agent/link.h"
 

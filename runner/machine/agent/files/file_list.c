@@ -253,24 +253,6 @@ gboolean file_list_add_program(FileList *files, const char *path, GError **error
     return add_program(files, path, 0, error);
 }
 
-static gboolean add_tree(FileList *files, const char *path, const char *guest_path, GError **error);
-
-static gboolean add_folder(FileList *files, const char *path, const char *guest_path,
-                           GError **error)
-{
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    if (!folder)
-        return cannot_bring(error, path, g_strerror(errno));
-    list_special(files, guest_path, S_IFDIR, NULL);
-    for (const char *name; (name = g_dir_read_name(folder));) {
-        g_autofree char *child = g_build_filename(path, name, NULL);
-        g_autofree char *guest_child = g_build_filename(guest_path, name, NULL);
-        if (!add_tree(files, child, guest_child, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
 /* Links stay links. Sockets, pipes and devices are left out. */
 static gboolean add_tree(FileList *files, const char *path, const char *guest_path, GError **error)
 {
@@ -279,8 +261,19 @@ static gboolean add_tree(FileList *files, const char *path, const char *guest_pa
         return cannot_bring(error, path, "there are more than " G_STRINGIFY(MAX_ITEMS) " files");
     if (lstat(path, &status) < 0 || (S_ISREG(status.st_mode) && access(path, R_OK) < 0))
         return cannot_bring(error, path, g_strerror(errno));
-    if (S_ISDIR(status.st_mode))
-        return add_folder(files, path, guest_path, error);
+    if (S_ISDIR(status.st_mode)) {
+        g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+        if (!folder)
+            return cannot_bring(error, path, g_strerror(errno));
+        list_special(files, guest_path, S_IFDIR, NULL);
+        for (const char *name; (name = g_dir_read_name(folder));) {
+            g_autofree char *child = g_build_filename(path, name, NULL);
+            g_autofree char *guest_child = g_build_filename(guest_path, name, NULL);
+            if (!add_tree(files, child, guest_child, error))
+                return FALSE;
+        }
+        return TRUE;
+    }
 
     g_autofree char *target = S_ISLNK(status.st_mode) ? g_file_read_link(path, NULL) : NULL;
     if (target || S_ISREG(status.st_mode))

@@ -131,25 +131,21 @@ static gboolean add_busybox(Initramfs *image, GError **error)
     return TRUE;
 }
 
-static gboolean add_modules(Initramfs *image, const Kernel *kernel, GError **error)
-{
-    g_autoptr(GPtrArray) modules = kernel_load_modules(kernel, boot_drivers, FALSE, error);
-    for (guint i = 0; modules && i < modules->len; i++) {
-        const KernelModule *module = modules->pdata[i];
-        g_autofree char *path = g_strdup_printf(AGENT_BOOT_MODULES "/%02u-%s", i, module->name);
-        add_bytes(image, path + 1, module->contents);
-    }
-    return modules != NULL;
-}
-
 static gboolean add_all(Initramfs *image, const Kernel *kernel, GError **error)
 {
     for (const SkeletonFile *entry = skeleton; entry < skeleton + G_N_ELEMENTS(skeleton); entry++)
         add(image, entry->path, entry->mode, entry->text, entry->text ? strlen(entry->text) : 0);
     g_autofree char *agent = resource_find("coldread-agent", "guest/agent/coldread-agent", error);
-    if (!add_program(image, "usr" AGENT_PROGRAM, agent, error) || !add_busybox(image, error) ||
-        !add_modules(image, kernel, error))
+    if (!add_program(image, "usr" AGENT_PROGRAM, agent, error) || !add_busybox(image, error))
         return FALSE;
+    g_autoptr(GPtrArray) modules = kernel_load_modules(kernel, boot_drivers, FALSE, error);
+    if (!modules)
+        return FALSE;
+    for (guint i = 0; i < modules->len; i++) {
+        const KernelModule *module = modules->pdata[i];
+        g_autofree char *path = g_strdup_printf(AGENT_BOOT_MODULES "/%02u-%s", i, module->name);
+        add_bytes(image, path + 1, module->contents);
+    }
     if (image->failed || archive_write_close(image->archive) != ARCHIVE_OK)
         return runner_fail(error, RUNNER_ERROR_BROKEN, "cannot make the boot image: %s",
                            archive_error_string(image->archive));

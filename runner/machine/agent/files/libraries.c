@@ -50,19 +50,6 @@ static void add_folders(GPtrArray *folders, const char *list, const char *origin
     }
 }
 
-static void read_conf(GPtrArray *folders, const char *path, int depth);
-
-static void read_included(GPtrArray *folders, const char *from, const char *pattern, int depth)
-{
-    g_autofree char *base = g_path_get_dirname(from);
-    g_autofree char *absolute = g_canonicalize_filename(pattern, base);
-    glob_t matches = {0};
-    if (glob(absolute, 0, NULL, &matches) == 0)
-        for (size_t i = 0; i < matches.gl_pathc; i++)
-            read_conf(folders, matches.gl_pathv[i], depth + 1);
-    globfree(&matches);
-}
-
 static void read_conf(GPtrArray *folders, const char *path, int depth)
 {
     g_autofree char *text = NULL;
@@ -72,10 +59,18 @@ static void read_conf(GPtrArray *folders, const char *path, int depth)
     for (char **line = lines; *line; line++) {
         (*line)[strcspn(*line, "#")] = '\0';
         g_strstrip(*line);
-        if (g_str_has_prefix(*line, "include"))
-            read_included(folders, path, g_strchug(*line + strlen("include")), depth);
-        else if (g_path_is_absolute(*line))
+        if (g_str_has_prefix(*line, "include")) {
+            g_autofree char *base = g_path_get_dirname(path);
+            g_autofree char *pattern =
+                g_canonicalize_filename(g_strchug(*line + strlen("include")), base);
+            glob_t matches = {0};
+            if (glob(pattern, 0, NULL, &matches) == 0)
+                for (size_t i = 0; i < matches.gl_pathc; i++)
+                    read_conf(folders, matches.gl_pathv[i], depth + 1);
+            globfree(&matches);
+        } else if (g_path_is_absolute(*line)) {
             g_ptr_array_add(folders, g_strdup(*line));
+        }
     }
 }
 

@@ -1,5 +1,5 @@
 #include "runner/base/process/resources.h"
-#include "runner/machine/agent/files/loader.h"
+#include "runner/machine/agent/payload.h"
 #include "runner/monitors/sched/attach/private.h"
 #include "runner/monitors/sched/complaint.h"
 

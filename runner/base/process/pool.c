@@ -42,8 +42,6 @@ static RunningJob start(const Pool *pool, guint job, Signals *signals)
     gint64 timeout_us = pool->timeout_us ? pool->timeout_us(job, pool->data) : 0;
     if (timeout_us > 0)
         child.deadline_us = child.started_us + timeout_us;
-    if (pool->started)
-        pool->started(job, pool->data);
     return child;
 }
 

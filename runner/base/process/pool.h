@@ -15,12 +15,11 @@ typedef struct {
     /* Runs in the child, which dies with the parent. Returns its exit code, or execs. */
     int (*run)(guint job, void *data);
     /* The rest are optional, and run in the parent. */
-    gint64 (*timeout_us)(guint job, void *data); /* 0 for none */
-    void (*started)(guint job, void *data);
+    gint64 (*timeout_us)(guint job, void *data);                 /* 0 for none */
+    void (*starting)(guint job, void *data);                     /* just before the fork */
     gboolean (*ended)(guint job, const JobEnd *end, void *data); /* FALSE starts no more */
     void (*tick)(void *data);                                    /* several times a second */
     void *data;
-    void (*starting)(guint job, void *data); /* just before the fork */
 } Pool;
 
 /* Returns 0, or the signal that interrupted it, once the jobs under way have been told and have

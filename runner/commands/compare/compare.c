@@ -32,29 +32,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CompareFlags, flags_clear)
 
 static gboolean read_share(const char *option, const char *text, double *out, GError **error)
 {
-    if (!text || units_parse_share(text, out, error))
-        return TRUE;
-    g_prefix_error(error, "%s: ", option);
-    return FALSE;
-}
-
-static gboolean check_flags(CompareFlags *flags, GError **error)
-{
-    double confidence = 1 - flags->options.alpha;
-    if (!read_share("--confidence", flags->confidence, &confidence, error) ||
-        !read_share("--min-share", flags->min_share, &flags->options.min_share, error) ||
-        !read_share("--min-change", flags->min_change, &flags->options.min_ratio, error))
-        return FALSE;
-    flags->options.alpha = 1 - confidence;
-    if (confidence < 0.5 || confidence > 0.999999)
-        return runner_fail(error, RUNNER_ERROR_USAGE,
-                           "--confidence must be from 50%% to 99.9999%%");
-    if (flags->request.repeat < 1 || flags->request.repeat > MATRIX_MAX_REPEAT)
-        return runner_fail(error, RUNNER_ERROR_USAGE, "--repeat must be from 1 to %d",
-                           MATRIX_MAX_REPEAT);
-    if (flags->request.parallel < 0)
-        return runner_fail(error, RUNNER_ERROR_USAGE, "-j cannot be negative");
-    return TRUE;
+    return !text || units_parse_share(text, out, error) || error_prefix(error, option);
 }
 
 static gboolean parse_flags(CompareFlags *flags, int argc, char **argv, GError **error)
@@ -91,7 +69,22 @@ static gboolean parse_flags(CompareFlags *flags, int argc, char **argv, GError *
         return runner_fail(error, RUNNER_ERROR_USAGE, "name two sides, OLD and NEW");
     request->operands[SIDE_OLD] = argv[1];
     request->operands[SIDE_NEW] = argv[2];
-    return check_flags(flags, error);
+
+    double confidence = 1 - flags->options.alpha;
+    if (!read_share("--confidence", flags->confidence, &confidence, error) ||
+        !read_share("--min-share", flags->min_share, &flags->options.min_share, error) ||
+        !read_share("--min-change", flags->min_change, &flags->options.min_ratio, error))
+        return FALSE;
+    flags->options.alpha = 1 - confidence;
+    if (confidence < 0.5 || confidence > 0.999999)
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "--confidence must be from 50%% to 99.9999%%");
+    if (flags->request.repeat < 1 || flags->request.repeat > MATRIX_MAX_REPEAT)
+        return runner_fail(error, RUNNER_ERROR_USAGE, "--repeat must be from 1 to %d",
+                           MATRIX_MAX_REPEAT);
+    if (flags->request.parallel < 0)
+        return runner_fail(error, RUNNER_ERROR_USAGE, "-j cannot be negative");
+    return TRUE;
 }
 
 typedef void (*ComparePrint)(const Printout *printout, FILE *stream);

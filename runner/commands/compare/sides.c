@@ -62,9 +62,16 @@ static gboolean find_side(Sides *sides, Side side, const SidesRequest *request, 
     return load_side(sides, side, operand, (Selector){0}, error);
 }
 
-/* Names the two "old" and "new", so that a kernel can be compared with itself. */
-static void write_matrix(JsonOut *out, const SidesRequest *request, const Selector *selectors)
+static Matrix *plan_runs(const SidesRequest *request, const Selector *selectors, GError **error)
 {
+    g_autofree char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream)
+        g_error("out of memory");
+    g_autoptr(JsonOut) out = json_out_new(stream, 0);
+
+    /* Names the two "old" and "new", so that a kernel can be compared with itself. */
     g_autofree char *default_kernel = kernel_default_spec();
     gboolean kernels = selectors[0].axis == AXIS_KERNEL;
     json_out_object(out, NULL);
@@ -81,18 +88,6 @@ static void write_matrix(JsonOut *out, const SidesRequest *request, const Select
     }
     json_out_end(out);
     json_out_end(out);
-}
-
-static Matrix *plan_runs(const SidesRequest *request, const Selector *selectors, GError **error)
-{
-    g_autofree char *text = NULL;
-    size_t size;
-    FILE *stream = open_memstream(&text, &size);
-    if (!stream)
-        g_error("out of memory");
-    JsonOut *out = json_out_new(stream, 0);
-    write_matrix(out, request, selectors);
-    json_out_free(out);
     fclose(stream);
     return matrix_parse("compare", text, error);
 }

@@ -171,17 +171,6 @@ static gboolean print_row(const char *name, const char *found, const GError *err
     return found || without;
 }
 
-static gboolean run_host_checks(void)
-{
-    gboolean fit = TRUE;
-    for (guint i = 0; i < G_N_ELEMENTS(host_checks); i++) {
-        g_autoptr(GError) error = NULL;
-        g_autofree char *found = host_checks[i].run(&error);
-        fit &= print_row(host_checks[i].name, found, error, host_checks[i].without);
-    }
-    return fit;
-}
-
 /* @spec may be NULL. A host that cannot fetch the default kernel can still run one of its own. */
 static gboolean run_trials(const char *spec)
 {
@@ -219,7 +208,13 @@ static int doctor_main(int argc, char **argv)
     if (!command_parse(context, &argc, &argv, &error) ||
         (argc > 1 && !runner_fail(&error, RUNNER_ERROR_USAGE, "doctor takes no arguments")))
         return error_report(error);
-    gboolean fit = run_host_checks() && run_trials(kernel);
+    gboolean fit = TRUE;
+    for (guint i = 0; i < G_N_ELEMENTS(host_checks); i++) {
+        g_autoptr(GError) gap = NULL;
+        g_autofree char *found = host_checks[i].run(&gap);
+        fit &= print_row(host_checks[i].name, found, gap, host_checks[i].without);
+    }
+    fit = fit && run_trials(kernel);
     puts(fit ? "This host can run coldread." : "This host cannot run coldread yet.");
     return fit ? 0 : EXIT_BROKEN;
 }

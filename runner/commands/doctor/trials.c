@@ -60,13 +60,6 @@ char *trial_boot(const char *kernel, GError **error)
     return release ? g_strdup_printf("Linux %s ran a command", g_strchomp(release)) : NULL;
 }
 
-static gboolean was_warm(const char *results)
-{
-    g_autofree char *path = g_build_filename(results, "result.json", NULL);
-    g_autoptr(JsonObject) result = json_in_file(path, &(JsonIn){0}, NULL);
-    return json_in_bool(result, "warm");
-}
-
 char *trial_warm_start(const char *kernel, GError **error)
 {
     g_autoptr(TrialFolder) folder = trial_folder_new("trial.yaml", SCENARIO, error);
@@ -82,7 +75,9 @@ char *trial_warm_start(const char *kernel, GError **error)
         g_autofree char *out = run_self(arguments, &said, error);
         if (!out)
             return NULL;
-        if (was_warm(results))
+        g_autofree char *path = g_build_filename(results, "result.json", NULL);
+        g_autoptr(JsonObject) result = json_in_file(path, &(JsonIn){0}, NULL);
+        if (json_in_bool(result, "warm"))
             return g_strdup("a saved VM was resumed");
     }
     g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_BROKEN, "a second run booted again:\n%s", said);

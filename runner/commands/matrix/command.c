@@ -55,35 +55,6 @@ static gboolean parse_flags(MatrixFlags *flags, int *argc, char ***argv, GError 
     return TRUE;
 }
 
-static GPtrArray *select_own_cells(const Matrix *matrix, const GPtrArray *all,
-                                   const MatrixFlags *flags, GError **error)
-{
-    g_autoptr(GPtrArray) named = select_named(all, (const char *const *)flags->names, error);
-    if (!named || !flags->shard)
-        return g_steal_pointer(&named);
-    return select_shard(matrix, named, flags->shard, error);
-}
-
-static void list_names(const GPtrArray *cells)
-{
-    for (guint i = 0; i < cells->len; i++) {
-        g_autofree char *name = text_safe(((Cell *)cells->pdata[i])->name);
-        puts(name);
-    }
-}
-
-static void list_json(const GPtrArray *cells)
-{
-    g_autoptr(JsonOut) out = json_out_new(stdout, 0);
-    json_out_array(out, NULL);
-    for (guint i = 0; i < cells->len; i++) {
-        json_out_object(out, NULL);
-        cell_write_axes(out, cells->pdata[i]);
-        json_out_end(out);
-    }
-    json_out_end(out);
-}
-
 static int run_cells(const Matrix *matrix, GPtrArray *all, GPtrArray *cells,
                      const MatrixFlags *flags)
 {
@@ -117,12 +88,25 @@ static int matrix_main(int argc, char **argv)
     g_autoptr(Matrix) matrix = matrix_load(argv[1], &error);
     g_autoptr(GPtrArray) all =
         matrix ? select_matching(matrix->cells, (const char *const *)flags.filters, &error) : NULL;
-    g_autoptr(GPtrArray) cells = all ? select_own_cells(matrix, all, &flags, &error) : NULL;
+    g_autoptr(GPtrArray) named =
+        all ? select_named(all, (const char *const *)flags.names, &error) : NULL;
+    if (!named)
+        return error_report(error);
+    g_autoptr(GPtrArray) cells =
+        flags.shard ? select_shard(matrix, named, flags.shard, &error) : g_ptr_array_ref(named);
     if (!cells)
         return error_report(error);
     if (!flags.list && !flags.json)
         return run_cells(matrix, all, cells, &flags);
-    (flags.json ? list_json : list_names)(cells);
+    if (flags.json) {
+        g_autoptr(JsonOut) out = json_out_new(stdout, 0);
+        cells_write_axes(out, NULL, cells);
+    } else {
+        for (guint i = 0; i < cells->len; i++) {
+            g_autofree char *name = text_safe(((Cell *)cells->pdata[i])->name);
+            puts(name);
+        }
+    }
     return summary_flush(0);
 }
 

@@ -89,11 +89,10 @@ static void add_texts(const Inputs *inputs, char **texts)
         digest_add_text(inputs->digest, *texts);
 }
 
-/* @name starts from @folder, or with NULL from the working directory. A program brings its
- * interpreter and libraries. */
-static void add_path(const Inputs *inputs, const char *name, const char *folder)
+/* @name starts from the working directory. A program brings its interpreter and libraries. */
+static void add_path(const Inputs *inputs, const char *name)
 {
-    g_autofree char *start = g_canonicalize_filename(folder ? folder : ".", NULL);
+    g_autofree char *start = g_canonicalize_filename(".", NULL);
     g_autofree char *path =
         g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(start, name, NULL);
     gboolean found = file_list_add_path(inputs->files, path, NULL, NULL);
@@ -104,7 +103,7 @@ static void add_program(const Inputs *inputs, const char *name)
 {
     g_autofree char *path = g_find_program_in_path(name);
     if (path)
-        add_path(inputs, path, NULL);
+        add_path(inputs, path);
 }
 
 /* A shipped scheduler or policy is one of coldread's own files. */
@@ -112,7 +111,7 @@ static void add_if_file(const Inputs *inputs, const char *name, const char *fold
 {
     g_autofree char *path = g_canonicalize_filename(name, folder);
     if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        add_path(inputs, path, NULL);
+        add_path(inputs, path);
 }
 
 static void add_scheduler(const Inputs *inputs, const char *name, const char *folder)
@@ -144,7 +143,7 @@ static void gather_scenario(const Inputs *inputs, const void *demand)
             add_program(inputs, work->argv[0]);
     }
     for (guint i = 0; i < scenario->includes->len; i++)
-        add_path(inputs, g_array_index(scenario->includes, Include, i).host_path, NULL);
+        add_path(inputs, g_array_index(scenario->includes, Include, i).host_path);
     add_scheduler_spec(inputs, scenario->scheduler, scenario->folder);
     for (guint i = 0; i < scenario->steps->len; i++) {
         const Step *step = scenario->steps->pdata[i];
@@ -173,7 +172,7 @@ static void gather_common(const Inputs *inputs, const void *data)
     const Matrix *matrix = data;
     add_texts(inputs, matrix->options);
     for (char **include = matrix->parsed_options.includes; include && *include; include++)
-        add_path(inputs, *include, NULL);
+        add_path(inputs, *include);
     if (matrix->parsed_options.trace)
         add_if_file(inputs, matrix->parsed_options.trace, NULL);
 
@@ -184,9 +183,9 @@ static void gather_common(const Inputs *inputs, const void *data)
     const char *own[] = {self, qemu, policies};
     for (guint i = 0; i < G_N_ELEMENTS(own); i++)
         if (own[i])
-            add_path(inputs, own[i], NULL);
+            add_path(inputs, own[i]);
     for (char **path = built; *path; path++)
-        add_path(inputs, *path, NULL);
+        add_path(inputs, *path);
 }
 
 static const char *contents_of(Fingerprinter *fingerprinter, const ListedFile *item)

@@ -8,15 +8,6 @@
 static const char *const axis_keys[AXIS_COUNT] = {"kernels", "schedulers", "topologies",
                                                   "scenarios"};
 
-static gboolean read_axis(Matrix *matrix, const YamlNode *root, Axis axis, GError **error)
-{
-    const YamlNode *list = yaml_get(root, axis_keys[axis]);
-    if (yaml_length(list) == 0 && (axis == AXIS_KERNEL || axis == AXIS_SCENARIO))
-        return yaml_fail(list ? list : root, error, "a matrix needs at least one of \"%s\"",
-                         axis_keys[axis]);
-    return choices_read(matrix, axis, list, error);
-}
-
 /* Refuses now what would make every cell stop with a usage error. */
 static gboolean read_options(Matrix *matrix, const YamlNode *node, RunOptions *options,
                              GError **error)
@@ -105,9 +96,14 @@ static gboolean read_matrix(Matrix *matrix, const char *default_name, GError **e
         !yaml_duration(yaml_get(root, "timeout"), &matrix->timeout_us, error))
         return FALSE;
     matrix->name = g_strdup(name);
-    for (Axis axis = 0; axis < AXIS_COUNT; axis++)
-        if (!read_axis(matrix, root, axis, error))
+    for (Axis axis = 0; axis < AXIS_COUNT; axis++) {
+        const YamlNode *list = yaml_get(root, axis_keys[axis]);
+        if (yaml_length(list) == 0 && (axis == AXIS_KERNEL || axis == AXIS_SCENARIO))
+            return yaml_fail(list ? list : root, error, "a matrix needs at least one of \"%s\"",
+                             axis_keys[axis]);
+        if (!choices_read(matrix, axis, list, error))
             return FALSE;
+    }
     RunOptions *options = &matrix->parsed_options;
     return read_options(matrix, yaml_get(root, "options"), options, error) &&
            rules_make_cells(matrix, root, error) && read_demands(matrix, options->overrides, error);

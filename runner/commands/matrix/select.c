@@ -1,37 +1,30 @@
 #include "runner/commands/matrix/select.h"
 
-static gboolean name_matches(const char *name, const char *const *patterns)
+static gboolean name_matches(const char *name, const char *word, gboolean exact)
 {
-    for (; *patterns; patterns++) {
-        g_autofree char *anywhere = g_strconcat("*", *patterns, "*", NULL);
-        if (g_pattern_match_simple(anywhere, name))
-            return TRUE;
-    }
-    return FALSE;
+    g_autofree char *anywhere = exact ? NULL : g_strconcat("*", word, "*", NULL);
+    return exact ? g_str_equal(word, name) : g_pattern_match_simple(anywhere, name);
 }
 
-static gboolean name_is_listed(const char *name, const char *const *names)
-{
-    return g_strv_contains(names, name);
-}
-
-static GPtrArray *keep(const GPtrArray *cells, const char *const *words,
-                       gboolean (*wanted)(const char *name, const char *const *words))
+static GPtrArray *keep(const GPtrArray *cells, const char *const *words, gboolean exact)
 {
     GPtrArray *kept = g_ptr_array_new();
-    for (guint i = 0; i < cells->len; i++)
-        if (!words || wanted(((Cell *)cells->pdata[i])->name, words))
+    for (guint i = 0; i < cells->len; i++) {
+        gboolean wanted = !words;
+        for (const char *const *word = words; !wanted && *word; word++)
+            wanted = name_matches(((Cell *)cells->pdata[i])->name, *word, exact);
+        if (wanted)
             g_ptr_array_add(kept, cells->pdata[i]);
+    }
     return kept;
 }
 
 /* A word that picks nothing is a slip, and would otherwise pass for a green run. */
-static GPtrArray *keep_checked(const GPtrArray *cells, const char *const *words,
-                               gboolean (*wanted)(const char *name, const char *const *words),
+static GPtrArray *keep_checked(const GPtrArray *cells, const char *const *words, gboolean exact,
                                GError **error)
 {
     for (const char *const *word = words; word && *word; word++) {
-        g_autoptr(GPtrArray) picked = keep(cells, (const char *const[]){*word, NULL}, wanted);
+        g_autoptr(GPtrArray) picked = keep(cells, (const char *const[]){*word, NULL}, exact);
         if (picked->len == 0) {
             g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
                         "no cell matches \"%s\"; --list shows their names, such as %s", *word,
@@ -39,28 +32,17 @@ static GPtrArray *keep_checked(const GPtrArray *cells, const char *const *words,
             return NULL;
         }
     }
-    return keep(cells, words, wanted);
+    return keep(cells, words, exact);
 }
 
 GPtrArray *select_matching(const GPtrArray *cells, const char *const *patterns, GError **error)
 {
-    return keep_checked(cells, patterns, name_matches, error);
+    return keep_checked(cells, patterns, FALSE, error);
 }
 
 GPtrArray *select_named(const GPtrArray *cells, const char *const *names, GError **error)
 {
-    return keep_checked(cells, names, name_is_listed, error);
-}
-
-static gboolean parse_shard(const char *text, guint64 *index, guint64 *count, GError **error)
-{
-    g_auto(GStrv) parts = g_strsplit(text, "/", 2);
-    if (g_strv_length(parts) == 2 &&
-        g_ascii_string_to_unsigned(g_strstrip(parts[1]), 10, 1, G_MAXUINT, count, NULL) &&
-        g_ascii_string_to_unsigned(g_strstrip(parts[0]), 10, 1, *count, index, NULL))
-        return TRUE;
-    return runner_fail(error, RUNNER_ERROR_USAGE,
-                       "--shard takes I/N with I from 1 to N, such as 2/4, not \"%s\"", text);
+    return keep_checked(cells, names, TRUE, error);
 }
 
 static int longest_first(const void *a, const void *b, void *matrix)
@@ -78,9 +60,15 @@ GPtrArray *select_shard(const Matrix *matrix, const GPtrArray *cells, const char
                         GError **error)
 {
     guint64 index, count;
-    if (!parse_shard(shard, &index, &count, error))
+    g_auto(GStrv) parts = g_strsplit(shard, "/", 2);
+    if (g_strv_length(parts) != 2 ||
+        !g_ascii_string_to_unsigned(g_strstrip(parts[1]), 10, 1, G_MAXUINT, &count, NULL) ||
+        !g_ascii_string_to_unsigned(g_strstrip(parts[0]), 10, 1, count, &index, NULL)) {
+        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
+                    "--shard takes I/N with I from 1 to N, such as 2/4, not \"%s\"", shard);
         return NULL;
-    g_autoptr(GPtrArray) sorted = keep(cells, NULL, NULL);
+    }
+    g_autoptr(GPtrArray) sorted = keep(cells, NULL, FALSE);
     g_ptr_array_sort_with_data(sorted, longest_first, (void *)matrix);
 
     /* Dealt back and forth, so that the first shard does not get the longest of every round. */

@@ -183,9 +183,12 @@ static gint64 cell_timeout_us(guint job, void *state)
     return launch_timeout_us(((BatchState *)state)->pending->pdata[job]);
 }
 
-static void cell_starting(guint job, void *state)
+static void cell_starting(guint job, void *data)
 {
-    launch_open_log(((BatchState *)state)->pending->pdata[job]);
+    BatchState *state = data;
+    Launch *launch = state->pending->pdata[job];
+    launch_open_log(launch);
+    g_ptr_array_add(state->running, launch);
 }
 
 /* A cell whose inputs changed while the batch ran may have seen either form of them. */
@@ -197,12 +200,6 @@ static gboolean offer_for_resuming(BatchState *state, const Launch *launch, GErr
     DigestText now = fingerprint_now(state, launch->cell);
     return !g_str_equal(now.digits, launch->fingerprint.digits) ||
            launch_set_resumable(launch, TRUE, error);
-}
-
-static void cell_started(guint job, void *data)
-{
-    BatchState *state = data;
-    g_ptr_array_add(state->running, state->pending->pdata[job]);
 }
 
 static gboolean cell_ended(guint job, const JobEnd *end, void *data)
@@ -259,7 +256,6 @@ static gboolean run_pending(BatchState *state, GError **error)
                                      .run = run_cell,
                                      .timeout_us = cell_timeout_us,
                                      .starting = cell_starting,
-                                     .started = cell_started,
                                      .ended = cell_ended,
                                      .tick = show_progress,
                                      .data = state});
@@ -286,15 +282,6 @@ static gboolean run_cells(BatchState *state, GPtrArray *all, GError **error)
            queue_cells(state, error) && run_pending(state, error);
 }
 
-/* From here on, the same command runs every cell again. */
-static gboolean mark_finished(const BatchState *state, GError **error)
-{
-    for (guint i = 0; i < state->launches->len; i++)
-        if (!launch_set_resumable(state->launches->pdata[i], FALSE, error))
-            return FALSE;
-    return TRUE;
-}
-
 gboolean batch_run(const Batch *batch, GPtrArray *all, GError **error)
 {
     g_auto(BatchState) state = {
@@ -315,7 +302,12 @@ gboolean batch_run(const Batch *batch, GPtrArray *all, GError **error)
         ui_note(batch->ui, "interrupted; the same command goes on from here");
         signals_die_of(state.signal);
     }
-    return report_write(&(ResultSet){.title = batch->matrix->name, .cells = batch->cells},
-                        batch->dir, error) &&
-           mark_finished(&state, error);
+    if (!report_write(&(ResultSet){.title = batch->matrix->name, .cells = batch->cells}, batch->dir,
+                      error))
+        return FALSE;
+    /* From here on, the same command runs every cell again. */
+    for (guint i = 0; i < state.launches->len; i++)
+        if (!launch_set_resumable(state.launches->pdata[i], FALSE, error))
+            return FALSE;
+    return TRUE;
 }

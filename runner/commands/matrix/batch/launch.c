@@ -63,13 +63,6 @@ void launch_open_log(Launch *launch)
     launch->log_fd = memfd_create(LOG_FILE, MFD_CLOEXEC);
 }
 
-static gboolean redirect(int log)
-{
-    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    return log >= 0 && nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
-           dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0;
-}
-
 int launch_exec(const Launch *launch, const char *program)
 {
     g_autoptr(GStrvBuilder) builder = command_of(launch, program);
@@ -78,7 +71,9 @@ int launch_exec(const Launch *launch, const char *program)
     for (char **label = labels; *label; label++)
         add_option(builder, "--label", *label);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
-    if (redirect(launch->log_fd))
+    int log = launch->log_fd, nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (log >= 0 && nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
+        dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0)
         execv(program, argv);
     fprintf(stderr, "cannot start %s: %s\n", program, g_strerror(errno));
     return EXIT_BROKEN;

@@ -189,21 +189,6 @@ static gboolean add_topology(const Adding *to, const YamlNode *node, GError **er
     return add(to, node, name ? name : spec->str, is_default ? NULL : spec->str, NULL, error);
 }
 
-/* Only @text is a pattern: the folder that it starts from may have any name. */
-static void find_files(const Matrix *matrix, const char *text, GPtrArray *found)
-{
-    gboolean from_home = g_str_has_prefix(text, "~/");
-    g_autoptr(GString) folder = g_string_new("");
-    for (const char *c = from_home ? g_get_home_dir() : matrix->folder; *c; c++)
-        g_string_append_printf(folder, "%s%c", strchr("*?[\\", *c) ? "\\" : "", *c);
-    g_autofree char *pattern = g_canonicalize_filename(from_home ? text + 2 : text, folder->str);
-    glob_t matches = {0};
-    glob(pattern, 0, NULL, &matches);
-    for (size_t i = 0; i < matches.gl_pathc; i++)
-        g_ptr_array_add(found, g_strdup(matches.gl_pathv[i]));
-    globfree(&matches);
-}
-
 /* A pattern stands for files if it looks like a path, and otherwise for shipped names. */
 static gboolean expand_scenarios(const Matrix *matrix, const char *text, GPtrArray *found,
                                  GError **error)
@@ -220,7 +205,18 @@ static gboolean expand_scenarios(const Matrix *matrix, const char *text, GPtrArr
                 g_ptr_array_add(found, g_strdup(shipped->pdata[i]));
         return TRUE;
     }
-    find_files(matrix, text, found);
+
+    /* Only @text is a pattern: the folder that it starts from may have any name. */
+    gboolean from_home = g_str_has_prefix(text, "~/");
+    g_autoptr(GString) folder = g_string_new("");
+    for (const char *c = from_home ? g_get_home_dir() : matrix->folder; *c; c++)
+        g_string_append_printf(folder, "%s%c", strchr("*?[\\", *c) ? "\\" : "", *c);
+    g_autofree char *pattern = g_canonicalize_filename(from_home ? text + 2 : text, folder->str);
+    glob_t matches = {0};
+    glob(pattern, 0, NULL, &matches);
+    for (size_t i = 0; i < matches.gl_pathc; i++)
+        g_ptr_array_add(found, g_strdup(matches.gl_pathv[i]));
+    globfree(&matches);
     return TRUE;
 }
 

@@ -35,15 +35,6 @@ static gboolean select_names(const GPtrArray *choices, const char *pattern, GPtr
     return names->len > before;
 }
 
-static gboolean fail_no_match(const Matrix *matrix, Axis axis, const YamlNode *node, GError **error)
-{
-    g_autoptr(GPtrArray) known = g_ptr_array_new();
-    select_names(matrix->choices[axis], "*", known);
-    g_ptr_array_add(known, NULL);
-    return yaml_fail_unknown(node, axis_names[axis], node->text, (const char *const *)known->pdata,
-                             error);
-}
-
 static gboolean read_rule_item(Matrix *matrix, Axis axis, const YamlNode *item, gboolean including,
                                GPtrArray *names, GError **error)
 {
@@ -55,7 +46,11 @@ static gboolean read_rule_item(Matrix *matrix, Axis axis, const YamlNode *item, 
     if (item->kind != YAML_SCALAR)
         return yaml_fail(item, error, "this rule takes a %s by its name, or by a glob",
                          axis_names[axis]);
-    return fail_no_match(matrix, axis, item, error);
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    select_names(matrix->choices[axis], "*", known);
+    g_ptr_array_add(known, NULL);
+    return yaml_fail_unknown(item, axis_names[axis], item->text, (const char *const *)known->pdata,
+                             error);
 }
 
 /* A rule maps axes to patterns. One that is @including may also bring in new values, and takes the
@@ -78,14 +73,6 @@ static gboolean read_rule(Matrix *matrix, const YamlNode *rule, gboolean includi
             if (!read_rule_item(matrix, axis, yaml_item(list, i), including, names, error))
                 return FALSE;
     }
-    return TRUE;
-}
-
-static gboolean selects(const Selection *selection, const Combination *combination)
-{
-    for (Axis axis = 0; axis < AXIS_COUNT; axis++)
-        if (!g_ptr_array_find(selection->names[axis], combination->axes[axis], NULL))
-            return FALSE;
     return TRUE;
 }
 
@@ -133,7 +120,9 @@ static gboolean apply_rules(Matrix *matrix, const YamlNode *rules, RuleKind kind
         guint kept = 0;
         for (guint i = 0; i < combinations->len; i++) {
             Combination combination = g_array_index(combinations, Combination, i);
-            gboolean selected = selects(&selection, &combination);
+            gboolean selected = TRUE;
+            for (Axis axis = 0; selected && axis < AXIS_COUNT; axis++)
+                selected = g_ptr_array_find(selection.names[axis], combination.axes[axis], NULL);
             combination.allow_failure |= selected;
             if (!selected || kind == RULE_ALLOW_FAILURE)
                 g_array_index(combinations, Combination, kept++) = combination;

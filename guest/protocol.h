@@ -86,12 +86,6 @@ typedef enum {
     SPAWN_POLICY_COUNT
 } SpawnPolicy;
 
-/* Initialises an array of strings that SpawnPolicy indexes. */
-#define SPAWN_POLICY_NAMES                                                                         \
-    {                                                                                              \
-        "other", "batch", "idle", "fifo", "rr", "deadline", "ext", NULL                            \
-    }
-
 typedef enum {
     SPAWN_INPUT_NULL,   /* /dev/null */
     SPAWN_INPUT_STREAM, /* what the host sends */

@@ -14,15 +14,6 @@
 
 #define MAX_QUOTED_BYTES 200
 
-static void answer(Server *server, const Frame *frame, bool done, const char *verb,
-                   const char *path)
-{
-    if (done)
-        server_done(server, frame->id);
-    else
-        server_refuse(server, frame->id, "cannot %s %s", verb, path);
-}
-
 void handle_write(Server *server, Frame *frame)
 {
     const char *path = frame_string(frame);
@@ -30,11 +21,9 @@ void handle_write(Server *server, Frame *frame)
     const char *value = frame_bytes(frame, &size);
     purge_note_write(server->spawns, path);
     /* A control file ignores a write of nothing; `echo >` is how one is emptied. */
-    if (file_write(path, size ? value : "\n", size ? size : 1))
-        server_done(server, frame->id);
-    else
-        server_refuse(server, frame->id, "cannot write \"%.*s\" to %s",
-                      size < MAX_QUOTED_BYTES ? (int)size : MAX_QUOTED_BYTES, value, path);
+    server_answer(server, frame->id, file_write(path, size ? value : "\n", size ? size : 1),
+                  "cannot write \"%.*s\" to %s",
+                  size < MAX_QUOTED_BYTES ? (int)size : MAX_QUOTED_BYTES, value, path);
 }
 
 static bool send_file(Server *server, uint32_t id, int fd, uint64_t limit)
@@ -61,7 +50,8 @@ void handle_read(Server *server, Frame *frame)
     const char *path = frame_string(frame);
     uint64_t limit = frame_number(frame);
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-    answer(server, frame, fd >= 0 && send_file(server, frame->id, fd, limit), "read", path);
+    server_answer(server, frame->id, fd >= 0 && send_file(server, frame->id, fd, limit),
+                  "cannot read %s", path);
     fd_close(&fd);
 }
 
@@ -80,7 +70,7 @@ void handle_list(Server *server, Frame *frame)
         wire_end(&server->out);
         server_make_room(server);
     }
-    answer(server, frame, folder != NULL, "list", path);
+    server_answer(server, frame->id, folder != NULL, "cannot list %s", path);
     if (folder)
         closedir(folder);
 }
@@ -88,13 +78,13 @@ void handle_list(Server *server, Frame *frame)
 void handle_mkdir(Server *server, Frame *frame)
 {
     const char *path = frame_string(frame);
-    answer(server, frame, folder_make(path), "make", path);
+    server_answer(server, frame->id, folder_make(path), "cannot make %s", path);
 }
 
 void handle_rmdir(Server *server, Frame *frame)
 {
     const char *path = frame_string(frame);
-    answer(server, frame, rmdir(path) == 0, "remove", path);
+    server_answer(server, frame->id, rmdir(path) == 0, "cannot remove %s", path);
 }
 
 /* Frees the name @path, in a folder that exists. */
@@ -134,7 +124,8 @@ void handle_put(Server *server, Frame *frame)
         fd = open(path, O_WRONLY | O_NOFOLLOW);
     else if (prepare_path(path))
         fd = open(path, O_WRONLY | O_CREAT | O_EXCL, mode);
-    answer(server, frame, fd >= 0 && write_at(fd, bytes, size, offset), "write", path);
+    server_answer(server, frame->id, fd >= 0 && write_at(fd, bytes, size, offset),
+                  "cannot write %s", path);
     fd_close(&fd);
 }
 
@@ -142,7 +133,8 @@ void handle_symlink(Server *server, Frame *frame)
 {
     const char *path = frame_string(frame);
     const char *target = frame_string(frame);
-    answer(server, frame, prepare_path(path) && symlink(target, path) == 0, "link", path);
+    server_answer(server, frame->id, prepare_path(path) && symlink(target, path) == 0,
+                  "cannot link %s", path);
 }
 
 void handle_module(Server *server, Frame *frame)
@@ -151,7 +143,7 @@ void handle_module(Server *server, Frame *frame)
     const char *parameters = frame_string(frame);
     int fd = open(path, O_RDONLY);
     bool loaded = fd >= 0 && (syscall(SYS_finit_module, fd, parameters, 0) == 0 || errno == EEXIST);
-    answer(server, frame, loaded, "load the module", basename(path));
+    server_answer(server, frame->id, loaded, "cannot load the module %s", basename(path));
     fd_close(&fd);
     unlink(path);
 }

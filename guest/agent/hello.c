@@ -71,25 +71,20 @@ static uint64_t find_kernel_code(void)
     return start;
 }
 
-static uint64_t find_hz(void)
-{
-    struct timespec tick;
-    if (clock_getres(CLOCK_MONOTONIC_COARSE, &tick) < 0 || tick.tv_nsec == 0)
-        return 0;
-    return (NS_PER_S + tick.tv_nsec / 2) / tick.tv_nsec;
-}
-
 static void find_facts(WireQueue *facts)
 {
     struct utsname names = {0};
     uint64_t text = 0;
+    struct timespec tick = {0};
     uname(&names);
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    uint64_t hz = tick.tv_nsec ? (NS_PER_S + tick.tv_nsec / 2) / tick.tv_nsec : 0;
     wire_put_number(facts, PROTOCOL_VERSION);
     wire_put_string(facts, names.release);
     wire_put_string(facts, find_text(&text));
     wire_put_number(facts, text);
     wire_put_number(facts, find_kernel_code());
-    wire_put_number(facts, find_hz());
+    wire_put_number(facts, hz);
     wire_put_number(facts, sysconf(_SC_PAGESIZE));
 }
 

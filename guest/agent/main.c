@@ -52,8 +52,15 @@ static void reap_children(Server *server, FdWatch *watch)
             writers_note_exit(server, pid, status);
 }
 
-static _Noreturn void serve(int port)
+int main(void)
 {
+    if (getpid() != 1) {
+        fputs(AGENT_CONSOLE_PREFIX
+              "this is the init of coldread's guests; it has no use by itself\n",
+              stderr);
+        return 2;
+    }
+    int port = init_guest();
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
@@ -75,13 +82,4 @@ static _Noreturn void serve(int port)
         streams_resume(&server);
         server_wait(&server, MIN(lifetime_ns, purge_ns));
     }
-}
-
-int main(void)
-{
-    if (getpid() == 1)
-        serve(init_guest());
-    fputs(AGENT_CONSOLE_PREFIX "this is the init of coldread's guests; it has no use by itself\n",
-          stderr);
-    return 2;
 }

@@ -72,8 +72,12 @@ void server_done(Server *server, uint32_t id)
     wire_end(&server->out);
 }
 
-void server_refuse(Server *server, uint32_t id, const char *format, ...)
+bool server_answer(Server *server, uint32_t id, bool done, const char *format, ...)
 {
+    if (done) {
+        server_done(server, id);
+        return true;
+    }
     int cause = errno;
     char what[PATH_MAX + 256], message[sizeof what + 128];
     va_list arguments;
@@ -86,6 +90,7 @@ void server_refuse(Server *server, uint32_t id, const char *format, ...)
     wire_put_number(&server->out, cause);
     wire_put_string(&server->out, message);
     wire_end(&server->out);
+    return false;
 }
 
 static bool advance_job(Server *server, Job *job)
@@ -124,25 +129,20 @@ void server_advance_jobs(Server *server)
     }
 }
 
-static void serve_frames(Server *server)
-{
-    Frame frame;
-    for (WireResult result; (result = wire_take(&server->in, &frame)) != WIRE_INCOMPLETE;) {
-        if (result == WIRE_GARBAGE || !server->handlers[frame.type])
-            init_die("the host sent something that is no request");
-        server->handlers[frame.type](server, &frame);
-        if (frame.bad)
-            init_die("the host sent a malformed request of type %d", frame.type);
-    }
-}
-
 static void port_ready(Server *server, FdWatch *watch)
 {
     ssize_t size;
     while ((size = read(watch->fd, wire_reserve(&server->in, PORT_READ_BYTES), PORT_READ_BYTES)) >
            0) {
         server->in.end += size;
-        serve_frames(server);
+        Frame frame;
+        for (WireResult result; (result = wire_take(&server->in, &frame)) != WIRE_INCOMPLETE;) {
+            if (result == WIRE_GARBAGE || !server->handlers[frame.type])
+                init_die("the host sent something that is no request");
+            server->handlers[frame.type](server, &frame);
+            if (frame.bad)
+                init_die("the host sent a malformed request of type %d", frame.type);
+        }
         server_flush(server);
     }
 }

@@ -63,7 +63,9 @@ bool server_link_is_full(const Server *server);
 /* Blocks while the link is full. */
 void server_make_room(Server *server);
 
-/* Each ends a request. A refusal's message is followed by errno's text. */
+/* Each ends a request. A refusal's message is followed by errno's text. server_answer() refuses
+ * unless @done, and returns @done. */
 void server_done(Server *server, uint32_t id);
-void server_refuse(Server *server, uint32_t id, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+bool server_answer(Server *server, uint32_t id, bool done, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+#define server_refuse(server, id, ...) server_answer(server, id, false, __VA_ARGS__)

@@ -48,9 +48,6 @@ void writers_note_exit(Server *server, pid_t pid, int status)
         return;
     *link = writer->next;
     errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
-    if (errno == 0)
-        server_done(server, writer->id);
-    else
-        server_refuse(server, writer->id, "cannot write to %s", writer->path);
+    server_answer(server, writer->id, errno == 0, "cannot write to %s", writer->path);
     free(writer);
 }

@@ -33,15 +33,6 @@ void adapt_libbpf(void)
         libbpf_register_prog_handler("struct_ops.s+", BPF_PROG_TYPE_STRUCT_OPS, 0, &sleepable);
 }
 
-/* Cuts the name short where the ELF and the BTF spell it. */
-static void rename_link_section(char *image, size_t size)
-{
-    static const char name[] = ".struct_ops.link";
-    char *end = image + size;
-    for (char *at = image; (at = memmem(at, end - at, name, sizeof name)); at++)
-        at[strlen(".struct_ops")] = '\0';
-}
-
 /* A private copy that is never unmapped: libbpf reads it until the object is loaded. */
 static char *map_file(const char *path, size_t *size)
 {
@@ -66,8 +57,12 @@ struct bpf_object *adapt_open(const char *path)
     if (!image)
         return NULL;
 
-    if (!libbpf_knows_links())
-        rename_link_section(image, size);
+    if (!libbpf_knows_links()) {
+        /* Cuts the section's name short where the ELF and the BTF spell it. */
+        static const char section[] = ".struct_ops.link";
+        for (char *at = image; (at = memmem(at, image + size - at, section, sizeof section)); at++)
+            at[strlen(".struct_ops")] = '\0';
+    }
 
     char name[BPF_OBJ_NAME_LEN];
     const char *file = basename(path);

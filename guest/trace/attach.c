@@ -1,4 +1,5 @@
 /* Links and perf events are left open on purpose: closing one detaches it. */
+#include "guest/system.h"
 #include "guest/trace/loader.h"
 
 #include <bpf/bpf.h>
@@ -27,13 +28,9 @@ static bool attach_perf(int program, __u64 event_id, __u64 cookie)
 
 static bool read_event_id(unsigned site, __u64 *id)
 {
-    char path[96], text[32] = "";
-    snprintf(path, sizeof path, TRACEFS "/events/coldread/site%u/id", site);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    bool got = read(fd, text, sizeof text - 1) > 0;
-    close(fd);
+    char name[32], text[32];
+    snprintf(name, sizeof name, "site%u/id", site);
+    bool got = file_read_start(TRACEFS "/events/coldread", name, text, sizeof text) && *text;
     *id = strtoull(text, NULL, 10);
     return got;
 }

@@ -73,14 +73,6 @@ static void sweep(int map, unsigned limit)
     }
 }
 
-/* Each switch is a sample of the offset between the clocks. */
-static void sample_clocks(void)
-{
-    enum { NAPS = 8, NAP_US = 200 };
-    for (int i = 0; i < NAPS; i++)
-        usleep(NAP_US);
-}
-
 int trace_tool(int argc, char **argv)
 {
     PlanLoader loader;
@@ -99,7 +91,10 @@ int trace_tool(int argc, char **argv)
     expedite_rcu(expedited);
     if (!ready)
         return 1;
-    sample_clocks();
+    /* Each switch is a sample of the offset between the clocks. */
+    enum { NAPS = 8, NAP_US = 200 };
+    for (int i = 0; i < NAPS; i++)
+        usleep(NAP_US);
     printf("ready %" PRIu64 " %" PRIu64 "\n", (loaded_ns - started_ns) / 1000,
            (attached_ns - loaded_ns) / 1000);
     fflush(stdout);

@@ -31,14 +31,6 @@ void work_fork(Worker *worker)
     }
 }
 
-static int next_cpu(const cpu_set_t *cpus, int cpu)
-{
-    do
-        cpu = (cpu + 1) % CPU_SETSIZE;
-    while (!CPU_ISSET(cpu, cpus));
-    return cpu;
-}
-
 /* It keeps to the CPUs that it began with. If none of those will have it any more, because its
  * cpuset changed or they went offline, it starts over with all that will. */
 void work_affinity_churn(Worker *worker)
@@ -48,7 +40,9 @@ void work_affinity_churn(Worker *worker)
     if (sched_getaffinity(0, sizeof allowed, &allowed) < 0)
         worker_fail(worker, "cannot read its affinity");
     for (int cpu = sched_getcpu(), refusals = 0;;) {
-        cpu = next_cpu(&allowed, cpu);
+        do
+            cpu = (cpu + 1) % CPU_SETSIZE;
+        while (!CPU_ISSET(cpu, &allowed));
         CPU_ZERO(&one);
         CPU_SET(cpu, &one);
         if (sched_setaffinity(0, sizeof one, &one) == 0) {

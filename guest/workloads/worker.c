@@ -77,16 +77,6 @@ static void note_gap(WorkerRecord *record, WorkerGap gap)
         record->gaps[place + 1] = (WorkerGap){0};
 }
 
-static void note_cpu(Worker *worker)
-{
-    int cpu = sched_getcpu();
-    if (cpu == worker->cpu || cpu < 0 || cpu >= AGENT_MAX_CPUS)
-        return;
-    worker->record->migrations += worker->cpu >= 0;
-    worker->record->cpus[cpu / 64] |= 1ULL << (cpu % 64);
-    worker->cpu = cpu;
-}
-
 static uint64_t read_cpu_time(Worker *worker)
 {
     worker->cpu_read_ns = worker->record->seen_ns;
@@ -101,7 +91,12 @@ static void note_progress(Worker *worker, uint64_t now)
         note_gap(record, (WorkerGap){.end_ns = now, .length_ns = now - due});
     atomic_store_explicit(&record->due_ns, now, memory_order_relaxed);
     record->seen_ns = now;
-    note_cpu(worker);
+    int cpu = sched_getcpu();
+    if (cpu != worker->cpu && cpu >= 0 && cpu < AGENT_MAX_CPUS) {
+        record->migrations += worker->cpu >= 0;
+        record->cpus[cpu / 64] |= 1ULL << (cpu % 64);
+        worker->cpu = cpu;
+    }
     if (now - worker->cpu_read_ns >= CPU_READ_EVERY_NS)
         read_cpu_time(worker);
 }

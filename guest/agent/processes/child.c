@@ -37,17 +37,6 @@ static void wait_at_gate(const SpawnRequest *request)
         futex_wait(request->gate, request->gate_closed);
 }
 
-static void take_streams(const SpawnRequest *request)
-{
-    if (request->pty)
-        ioctl(request->streams[0], TIOCSCTTY, 0);
-    for (int stream = 0; stream < 3; stream++) {
-        int fd = request->streams[request->pty ? 0 : stream];
-        dup2(fd >= 0 ? fd : open("/dev/null", O_RDWR), stream);
-    }
-    close_from(STDERR_FILENO + 1);
-}
-
 static void add_variables(const char *const *variables)
 {
     for (; *variables; variables++)
@@ -56,7 +45,14 @@ static void add_variables(const char *const *variables)
 
 static _Noreturn void run_command(const SpawnRequest *request)
 {
-    take_streams(request);
+    if (request->pty)
+        ioctl(request->streams[0], TIOCSCTTY, 0);
+    for (int stream = 0; stream < 3; stream++) {
+        int fd = request->streams[request->pty ? 0 : stream];
+        dup2(fd >= 0 ? fd : open("/dev/null", O_RDWR), stream);
+    }
+    close_from(STDERR_FILENO + 1);
+
     setrlimit(RLIMIT_NOFILE, &usual_file_limit);
     clearenv();
     add_variables(default_environment);

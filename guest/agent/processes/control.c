@@ -59,12 +59,9 @@ void handle_affinity(Server *server, Frame *frame)
     bool set = spawn || pids_of_cgroup(cgroup, "cgroup.threads", &threads);
     for (size_t i = 0; set && i < threads.count; i++)
         set = sched_setaffinity(threads.items[i], sizeof cpus, &cpus) == 0 || errno == ESRCH;
-    if (set)
-        server_done(server, frame->id);
-    else
-        server_refuse(server, frame->id, "cannot set the affinity of tasks in %s%s",
-                      spawn ? spawn->cgroup : cgroup,
-                      errno == EINVAL ? " (one of the CPUs must be online and in its cpuset)" : "");
+    server_answer(server, frame->id, set, "cannot set the affinity of tasks in %s%s",
+                  spawn ? spawn->cgroup : cgroup,
+                  errno == EINVAL ? " (one of the CPUs must be online and in its cpuset)" : "");
     free(threads.items);
 }
 

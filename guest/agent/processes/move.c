@@ -58,24 +58,17 @@ static bool move_some(Spawns *spawns, Move *move, uint64_t until_ns)
     return true;
 }
 
-static bool needs_another_pass(const Move *move)
-{
-    return move->passes < MAX_PASSES && move->pids.count > 0 &&
-           move->pids.count != move->count_before && !(move->spawn && move->spawn->kind);
-}
-
 static bool advance_move(Server *server, Job *job, uint64_t until_ns)
 {
     Move *move = (Move *)job;
     bool good = (move->moved < move->pids.count || begin_pass(move)) &&
                 move_some(server->spawns, move, until_ns);
-    if (good && (move->moved < move->pids.count || needs_another_pass(move)))
+    bool again = move->passes < MAX_PASSES && move->pids.count > 0 &&
+                 move->pids.count != move->count_before && !(move->spawn && move->spawn->kind);
+    if (good && (move->moved < move->pids.count || again))
         return false;
-    if (good)
-        server_done(server, job->id);
-    else
-        server_refuse(server, job->id, "cannot move tasks%s%s to %s", move->spawn ? "" : " from ",
-                      move->source, move->destination);
+    server_answer(server, job->id, good, "cannot move tasks%s%s to %s", move->spawn ? "" : " from ",
+                  move->source, move->destination);
     free(move->pids.items);
     return true;
 }

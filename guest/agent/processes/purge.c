@@ -97,20 +97,14 @@ void handle_kill(Server *server, Frame *frame)
     server->spawns->purges = purge;
 }
 
-static bool has_live_spawn(const Spawns *spawns, const char *cgroup)
-{
-    for (const Spawn *spawn = spawns->all; spawn; spawn = spawn->next)
-        if (spawn->alive && spawn->stopped && is_within(spawn->cgroup, cgroup))
-            return true;
-    return false;
-}
-
 /* Returns whether it has been answered. The kernel tells of an emptied cgroup through a kworker,
  * which may not be running, so this polls. Walking a large tree is slow and seldom needed. */
 static bool advance_purge(Server *server, Purge *purge)
 {
     uint64_t now = now_ns();
-    bool dying = has_live_spawn(server->spawns, purge->cgroup);
+    bool dying = false;
+    for (const Spawn *spawn = server->spawns->all; spawn && !dying; spawn = spawn->next)
+        dying = spawn->alive && spawn->stopped && is_within(spawn->cgroup, purge->cgroup);
     if (!dying && !is_populated(purge->cgroup)) {
         server_done(server, purge->id);
         return true;

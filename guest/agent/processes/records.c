@@ -2,7 +2,6 @@
 
 #include "guest/system.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
@@ -27,20 +26,6 @@ static bool pin(void *block)
     return pinned;
 }
 
-static bool grow(RecordPool *pool)
-{
-    void *block = mmap(NULL, BLOCK_BYTES, PROT_READ | PROT_WRITE,
-                       MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (block == MAP_FAILED)
-        return false;
-    if (!pin(block)) {
-        munmap(block, BLOCK_BYTES);
-        return false;
-    }
-    *pool = (RecordPool){.block = block};
-    return true;
-}
-
 /* 0 on a kernel without CONFIG_PROC_PAGE_MONITOR. */
 static uint64_t find_physical_address(const void *pointer)
 {
@@ -55,8 +40,17 @@ static uint64_t find_physical_address(const void *pointer)
 
 WorkerRecord *record_pool_take(RecordPool *pool, uint64_t *physical_address)
 {
-    if ((!pool->block || pool->used_bytes == BLOCK_BYTES) && !grow(pool))
-        return NULL;
+    if (!pool->block || pool->used_bytes == BLOCK_BYTES) {
+        void *block = mmap(NULL, BLOCK_BYTES, PROT_READ | PROT_WRITE,
+                           MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+        if (block == MAP_FAILED)
+            return NULL;
+        if (!pin(block)) {
+            munmap(block, BLOCK_BYTES);
+            return NULL;
+        }
+        *pool = (RecordPool){.block = block};
+    }
     WorkerRecord *record = (WorkerRecord *)(pool->block + pool->used_bytes);
     pool->used_bytes += WORKER_RECORD_BYTES;
     record->magic = WORKER_RECORD_MAGIC;

@@ -29,8 +29,13 @@ static const char **read_strings(Frame *frame)
     return strings;
 }
 
-static void read_sched(Frame *frame, SpawnRequest *request)
+void spawn_request_read(Frame *frame, SpawnRequest *request)
 {
+    *request = (SpawnRequest){.id = frame->id, .cgroup_fd = -1, .streams = {-1, -1, -1}};
+    request->cgroup = frame_string(frame);
+    request->held = frame_number(frame);
+    request->lifetime_ns = frame_number(frame) * NS_PER_US;
+
     request->policy = frame_number(frame) % SPAWN_POLICY_COUNT;
     SchedAttributes *sched = &request->sched;
     sched->policy = kernel_policies[request->policy];
@@ -42,15 +47,6 @@ static void read_sched(Frame *frame, SpawnRequest *request)
     /* A deadline task may fork only if its children do not inherit its reservation. */
     sched->flags = request->policy == SPAWN_POLICY_DEADLINE ? SCHED_FLAG_RESET_ON_FORK : 0;
     frame_cpus(frame, &request->affinity);
-}
-
-void spawn_request_read(Frame *frame, SpawnRequest *request)
-{
-    *request = (SpawnRequest){.id = frame->id, .cgroup_fd = -1, .streams = {-1, -1, -1}};
-    request->cgroup = frame_string(frame);
-    request->held = frame_number(frame);
-    request->lifetime_ns = frame_number(frame) * NS_PER_US;
-    read_sched(frame, request);
 
     request->kind = work_kind_find(frame_string(frame));
     if (request->kind) {

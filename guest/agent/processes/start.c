@@ -7,7 +7,6 @@
 #include <limits.h>
 #include <linux/sched.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -20,7 +19,8 @@
 #define GATHER_POLLS 200
 #define GATHER_POLL_US 1000
 
-static const char *const policy_names[] = SPAWN_POLICY_NAMES;
+static const char *const policy_names[SPAWN_POLICY_COUNT] = {"other", "batch",    "idle", "fifo",
+                                                             "rr",    "deadline", "ext"};
 
 static Spawn *spawn_new(const SpawnRequest *request)
 {
@@ -75,19 +75,15 @@ static bool set_up_task(Server *server, const SpawnRequest *request, pid_t pid)
     struct rlimit mark = {.rlim_cur = MARK_BASE + request->id, .rlim_max = MARK_BASE + request->id};
     prlimit(pid, MARK_LIMIT, &mark, NULL);
     if (CPU_COUNT(&request->affinity) > 0 &&
-        sched_setaffinity(pid, sizeof request->affinity, &request->affinity) < 0) {
-        server_refuse(server, request->id,
-                      "cannot set the affinity (one of its CPUs must be online and in the cpuset "
-                      "of %s)",
-                      request->cgroup);
-        return false;
-    }
+        sched_setaffinity(pid, sizeof request->affinity, &request->affinity) < 0)
+        return server_refuse(
+            server, request->id,
+            "cannot set the affinity (one of its CPUs must be online and in the cpuset of %s)",
+            request->cgroup);
     if ((request->policy != SPAWN_POLICY_OTHER || request->sched.nice != 0) &&
-        !sched_apply(pid, request->sched)) {
-        server_refuse(server, request->id, "cannot set the policy %s%s",
-                      policy_names[request->policy], sched_hint(request->policy));
-        return false;
-    }
+        !sched_apply(pid, request->sched))
+        return server_refuse(server, request->id, "cannot set the policy %s%s",
+                             policy_names[request->policy], sched_hint(request->policy));
     return true;
 }
 
@@ -104,25 +100,21 @@ static bool start_task(Server *server, Spawn *spawn, const SpawnRequest *request
     if (pid == 0)
         child_run(request, worker);
     prctl(PR_SET_NAME, AGENT_COMM);
-    if (pid < 0) {
-        server_refuse(server, request->id, "cannot start a process in %s%s", request->cgroup,
-                      errno == EBUSY ? " (it hands controllers down to its children)" : "");
-        return false;
-    }
+    if (pid < 0)
+        return server_refuse(server, request->id, "cannot start a process in %s%s", request->cgroup,
+                             errno == EBUSY ? " (it hands controllers down to its children)" : "");
     spawns_add_task(server->spawns, spawn, pid);
     return set_up_task(server, request, pid);
 }
 
 static bool start_command(Server *server, Spawn *spawn, SpawnRequest *request)
 {
-    if (*request->cwd && !folder_make(request->cwd)) {
-        server_refuse(server, request->id, "cannot make the working directory %s", request->cwd);
-        return false;
-    }
-    if (!streams_open(spawn, request)) {
-        server_refuse(server, request->id, "cannot make a %s", request->pty ? "terminal" : "pipe");
-        return false;
-    }
+    if (*request->cwd && !folder_make(request->cwd))
+        return server_refuse(server, request->id, "cannot make the working directory %s",
+                             request->cwd);
+    if (!streams_open(spawn, request))
+        return server_refuse(server, request->id, "cannot make a %s",
+                             request->pty ? "terminal" : "pipe");
     return start_task(server, spawn, request, NULL);
 }
 
@@ -216,21 +208,17 @@ typedef struct {
     uint64_t teams_made;
 } Startup;
 
-static bool open_cgroup(Server *server, SpawnRequest *request)
+static bool begin_slice(Server *server, Spawn *spawn, SpawnRequest *request)
 {
-    request->cgroup_fd = open(request->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (request->cgroup_fd < 0)
-        server_refuse(server, request->id, "cannot open the cgroup %s", request->cgroup);
-    return request->cgroup_fd >= 0;
-}
-
-static bool check_none_died(Server *server, const Spawn *spawn)
-{
+        request->cgroup_fd = open(request->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (request->cgroup_fd < 0)
+        return server_refuse(server, request->id, "cannot open the cgroup %s", request->cgroup);
     errno = ESRCH;
     if (spawn->alive < spawn->task_count)
-        server_refuse(server, spawn->id, "a worker got signal %d before it was let go",
-                      WTERMSIG(spawn->status));
-    return spawn->alive == spawn->task_count;
+        return server_refuse(server, spawn->id, "a worker got signal %d before it was let go",
+                             WTERMSIG(spawn->status));
+    return request->kind || start_command(server, spawn, request);
 }
 
 static bool advance_startup(Server *server, Job *job, uint64_t until_ns)
@@ -238,9 +226,7 @@ static bool advance_startup(Server *server, Job *job, uint64_t until_ns)
     Startup *startup = (Startup *)job;
     SpawnRequest *request = &startup->request;
     Spawn *spawn = startup->spawn;
-    bool good = (request->cgroup_fd >= 0 || open_cgroup(server, request)) &&
-                check_none_died(server, spawn) &&
-                (request->kind || start_command(server, spawn, request));
+    bool good = begin_slice(server, spawn, request);
     for (; good && startup->teams_made < request->count; startup->teams_made++) {
         if (now_ns() >= until_ns)
             return false;

@@ -101,7 +101,7 @@ int trace_tool(int argc, char **argv)
 
     while (loader.plan->config.uses_pairs) {
         sleep(1);
-        sweep(loader_map_fd(&loader, "open_calls"), loader.plan->open_calls);
+        sweep(loader_map_fd(&loader, TRACE_OPEN_CALLS_MAP), loader.plan->open_calls);
         sweep(loader_map_fd(&loader, "nests"), loader.plan->open_calls);
     }
     for (;;)

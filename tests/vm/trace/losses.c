@@ -120,3 +120,16 @@ SLOW_TEST_EACH(a_return_that_the_kernel_had_no_room_for_is_lost, STOCK_KERNELS)
     if (lost)
         assert_contains(why_absent(outcome, "a", "trace.sys_pause.latency"), "lost the returns");
 }
+
+/* More tasks exit inside the function than the table of open calls has room for, but not at once.
+ */
+SLOW_TEST(tasks_that_exit_inside_a_call_do_not_fill_the_table)
+{
+    Outcome *outcome = run_traced("default", "- {call: sys_exit_group, return: true}\n",
+                                  "for round in 1 2 3 4 5; do\n"
+                                  "  for i in $(seq 900); do (exit); done; sleep 2\n"
+                                  "done");
+    ck_assert_double_ge(
+        json_number(outcome->result, "system metrics trace.sys_exit_group.calls total"), 4500);
+    ck_assert_double_eq(json_number(outcome->result, "trace lost"), 0);
+}

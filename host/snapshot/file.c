@@ -20,7 +20,6 @@ struct SnapshotFile {
     char *path;
     int fd;
     guint64 size_bytes;
-    ZSTD_DCtx *zstd;
     SnapshotManifest manifest;
     guint64 *first_chunks; /* of each range */
     CachedChunk cache[CACHE_SLOTS];
@@ -32,7 +31,6 @@ void snapshot_file_free(SnapshotFile *file)
         g_bytes_unref(file->cache[i].bytes);
     if (file->fd >= 0)
         close(file->fd);
-    ZSTD_freeDCtx(file->zstd);
     snapshot_manifest_clear(&file->manifest);
     g_free(file->first_chunks);
     g_free(file->path);
@@ -46,7 +44,7 @@ static void *damaged(const SnapshotFile *file, const char *part, const char *cau
     return NULL;
 }
 
-static GBytes *unpack(SnapshotFile *file, Extent extent, guint64 max_bytes, const char *part,
+static GBytes *unpack(const SnapshotFile *file, Extent extent, guint64 max_bytes, const char *part,
                       GError **error)
 {
     if (extent.offset > file->size_bytes || extent.size > file->size_bytes - extent.offset ||
@@ -60,7 +58,7 @@ static GBytes *unpack(SnapshotFile *file, Extent extent, guint64 max_bytes, cons
     if (size > max_bytes)
         return damaged(file, part, "it is not a zstd frame of a likely size", error);
     g_autofree void *bytes = g_malloc(size);
-    size_t made = ZSTD_decompressDCtx(file->zstd, bytes, size, frame, extent.size);
+    size_t made = ZSTD_decompress(bytes, size, frame, extent.size);
     if (ZSTD_isError(made))
         return damaged(file, part, ZSTD_getErrorName(made), error);
     return g_bytes_new_take(g_steal_pointer(&bytes), made);
@@ -156,7 +154,6 @@ SnapshotFile *snapshot_file_open(const char *path, GError **error)
 {
     g_autoptr(SnapshotFile) file = g_new0(SnapshotFile, 1);
     file->path = g_strdup(path);
-    file->zstd = ZSTD_createDCtx();
     snapshot_manifest_init(&file->manifest);
     SnapshotHeader header;
     if (!read_header(file, &header, error))
@@ -180,7 +177,8 @@ const SnapshotManifest *snapshot_file_manifest(const SnapshotFile *file)
     return &file->manifest;
 }
 
-GBytes *snapshot_file_unpack(SnapshotFile *file, Extent extent, const char *part, GError **error)
+GBytes *snapshot_file_unpack(const SnapshotFile *file, Extent extent, const char *part,
+                             GError **error)
 {
     return unpack(file, extent, PART_MAX_BYTES, part, error);
 }

@@ -1,6 +1,18 @@
 #include "host/arch/table.h"
 #include "host/snapshot/file.h"
 
+typedef struct {
+    const SnapshotFile *file;
+    GError *error;
+} SymbolsJob;
+
+static void *unpack_symbols(void *data)
+{
+    SymbolsJob *job = data;
+    return snapshot_file_unpack(job->file, snapshot_file_manifest(job->file)->symbols, "symbols",
+                                &job->error);
+}
+
 /* Takes @file. */
 static Target *open_target(SnapshotFile *file, GBytes *btf, GBytes *symbol_table, GError **error)
 {
@@ -21,10 +33,14 @@ Snapshot *snapshot_open(const char *path, GError **error)
     if (!file)
         return NULL;
     const SnapshotManifest *manifest = snapshot_file_manifest(file);
+    /* These two take most of the time that opening does, and about as long as each other. */
+    SymbolsJob job = {.file = file};
+    GThread *thread = g_thread_new("snapshot-symbols", unpack_symbols, &job);
     g_autoptr(GBytes) btf = snapshot_file_unpack(file, manifest->btf, "BTF", error);
-    g_autoptr(GBytes) symbols =
-        btf ? snapshot_file_unpack(file, manifest->symbols, "symbols", error) : NULL;
+    g_autoptr(GBytes) symbols = g_thread_join(thread);
     if (!symbols)
+        g_propagate_error(btf ? error : NULL, job.error);
+    if (!btf || !symbols)
         return NULL;
 
     g_autoptr(Snapshot) snapshot = g_new0(Snapshot, 1);

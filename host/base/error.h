@@ -16,3 +16,6 @@ typedef enum {
 /* These set @error in the HOST_ERROR domain and evaluate to FALSE. */
 #define host_fail(error, code, ...) (g_set_error(error, HOST_ERROR, code, __VA_ARGS__), FALSE)
 #define host_refuse(error, ...) host_fail(error, HOST_ERROR_INVALID, __VA_ARGS__)
+
+/* The same, for a function that returns a pointer: this evaluates to NULL. */
+#define host_fail_null(error, code, ...) (g_set_error(error, HOST_ERROR, code, __VA_ARGS__), NULL)

@@ -45,10 +45,9 @@ GBytes *files_map_input(const char *path, GError **error)
     g_autoptr(GBytes) bytes = NULL;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
-    if (fd < 0) {
-        (void)host_refuse(error, "cannot read %s: %s", path, g_strerror(errno));
-        return NULL;
-    }
+    if (fd < 0)
+        return host_fail_null(error, HOST_ERROR_INVALID, "cannot read %s: %s", path,
+                              g_strerror(errno));
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
         bytes = files_map_fd(fd, error);
     else

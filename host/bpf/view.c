@@ -200,20 +200,16 @@ BpfMap *bpf_view_map(BpfView *view, guint32 id, GError **error)
     return reader_check(&reader, error) ? g_steal_pointer(&map) : NULL;
 }
 
-static gboolean map_is_called(const BpfMap *map, const char *name)
-{
-    guint64 id;
-    if (g_ascii_string_to_unsigned(name, 10, 1, G_MAXUINT32, &id, NULL))
-        return map->id == id;
-    return strncmp(map->name, name, BPF_OBJ_NAME_LEN - 1) == 0 ||
-           (name[0] == '.' && g_str_has_suffix(map->name, name));
-}
-
 const BpfMap *bpf_maps_find(const GPtrArray *maps, const char *name)
 {
+    guint64 id;
+    gboolean is_id = g_ascii_string_to_unsigned(name, 10, 1, G_MAXUINT32, &id, NULL);
     for (guint i = maps->len; i-- > 0;) {
-        if (map_is_called(maps->pdata[i], name))
-            return maps->pdata[i];
+        const BpfMap *map = maps->pdata[i];
+        if (is_id ? map->id == id
+                  : strncmp(map->name, name, BPF_OBJ_NAME_LEN - 1) == 0 ||
+                        (name[0] == '.' && g_str_has_suffix(map->name, name)))
+            return map;
     }
     return NULL;
 }

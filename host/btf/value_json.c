@@ -11,15 +11,6 @@ static JsonNode *take_string(char *text)
     return node;
 }
 
-static JsonNode *render_integer(const ValueParts *parts)
-{
-    if (parts->enumerator)
-        return take_string(g_utf8_make_valid(parts->enumerator, -1));
-    if (parts->shape == VALUE_SHAPE_UNSIGNED && parts->bits > G_MAXINT64)
-        return take_string(g_strdup_printf("%" G_GUINT64_FORMAT, parts->bits));
-    return json_node_init_int(json_node_alloc(), (gint64)parts->bits);
-}
-
 static JsonNode *render_array(const ValueParts *parts, guint depth, guint *budget)
 {
     g_autoptr(JsonArray) array = json_array_new();
@@ -62,7 +53,11 @@ static JsonNode *render(const TypedValue *value, guint depth, guint *budget)
         return json_node_init_boolean(json_node_alloc(), parts.bits != 0);
     case VALUE_SHAPE_SIGNED:
     case VALUE_SHAPE_UNSIGNED:
-        return render_integer(&parts);
+        if (parts.enumerator)
+            return take_string(g_utf8_make_valid(parts.enumerator, -1));
+        if (parts.shape == VALUE_SHAPE_UNSIGNED && parts.bits > G_MAXINT64)
+            return take_string(g_strdup_printf("%" G_GUINT64_FORMAT, parts.bits));
+        return json_node_init_int(json_node_alloc(), (gint64)parts.bits);
     case VALUE_SHAPE_FLOAT:
         if (isfinite(parts.number))
             return json_node_init_double(json_node_alloc(), parts.number);

@@ -118,14 +118,6 @@ static void append_scalar(const ValueStyle *style, const ValueParts *parts, GStr
     }
 }
 
-static void append_bytes(const ValueStyle *style, const TypedValue *value, GString *text)
-{
-    TypedValue shown = *value;
-    shown.size = MIN(value->size, style->max_elements);
-    g_autofree char *hex = value_hex(&shown);
-    g_string_append_printf(text, "<bytes %s%s>", hex, shown.size < value->size ? "..." : "");
-}
-
 static char *render(ValuePrinter *printer, const TypedValue *value, guint depth)
 {
     ValueParts parts = value_parts(value);
@@ -139,7 +131,11 @@ static char *render(ValuePrinter *printer, const TypedValue *value, guint depth)
 
     GString *text = g_string_new(NULL);
     if (parts.shape == VALUE_SHAPE_BYTES) {
-        append_bytes(&printer->style, &parts.value, text);
+        TypedValue shown = parts.value;
+        shown.size = MIN(parts.value.size, printer->style.max_elements);
+        g_autofree char *hex = value_hex(&shown);
+        g_string_append_printf(text, "<bytes %s%s>", hex,
+                               shown.size < parts.value.size ? "..." : "");
     } else if (parts.shape == VALUE_SHAPE_TEXT) {
         g_string_append_c(text, '"');
         value_append_escaped(text, parts.value.bytes, parts.count);

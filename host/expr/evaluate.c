@@ -96,25 +96,6 @@ static void add_value(Evaluation *eval, Operand value, ExprResult *result)
     result->type = value.type;
 }
 
-static void add_values(Evaluation *eval, const ExprNode *node, ExprResult *result)
-{
-    do {
-        add_value(eval, evaluate(eval, node), result);
-        if (eval->reader.error && eval->used_cpu && eval->reader.error->domain == HOST_ERROR)
-            g_prefix_error(&eval->reader.error, "on CPU %u: ", eval->cpu);
-    } while (eval->used_cpu && !eval->reader.error && ++eval->cpu < eval->scope->target->cpu_count);
-    result->per_cpu = eval->used_cpu;
-}
-
-static void find_type(Evaluation *eval, const ExprNode *node, ExprResult *result)
-{
-    Operand value =
-        node->kind == NODE_TYPE ? (Operand){.type = node->number} : evaluate(eval, node);
-    if (value.untyped)
-        evaluate_untyped(eval, value.untyped);
-    result->type = value.type;
-}
-
 static ExprResult *run(ExprScope *scope, const char *text, gboolean types_only, GError **error)
 {
     Types *types = types_new_derived(scope->target->types, error);
@@ -131,7 +112,20 @@ static ExprResult *run(ExprScope *scope, const char *text, gboolean types_only, 
                        .types = types,
                        .reader = {.target = scope->target},
                        .types_only = types_only};
-    (types_only ? find_type : add_values)(&eval, node, result);
+    if (types_only) {
+        Operand value =
+            node->kind == NODE_TYPE ? (Operand){.type = node->number} : evaluate(&eval, node);
+        if (value.untyped)
+            evaluate_untyped(&eval, value.untyped);
+        result->type = value.type;
+    } else {
+        do
+            add_value(&eval, evaluate(&eval, node), result);
+        while (eval.used_cpu && !eval.reader.error && ++eval.cpu < scope->target->cpu_count);
+        if (eval.reader.error && eval.used_cpu && eval.reader.error->domain == HOST_ERROR)
+            g_prefix_error(&eval.reader.error, "on CPU %u: ", eval.cpu);
+        result->per_cpu = eval.used_cpu;
+    }
     return reader_check(&eval.reader, error) ? g_steal_pointer(&result) : NULL;
 }
 

@@ -30,25 +30,20 @@ static Operand call_rq(Evaluation *eval, ExprNode *const *arguments)
                       target_percpu(eval->scope->target, runqueues, cpu).value);
 }
 
-static guint64 find_task(Evaluation *eval, guint64 pid)
-{
-    g_autoptr(TaskReader) reader = task_reader_new(eval->scope->target, &eval->reader.error);
-    if (!reader)
-        return 0;
-    g_autoptr(GError) damage = NULL;
-    VirtAddr task = pid <= G_MAXINT32 ? task_reader_find(reader, pid, &damage) : virt(0);
-    if (task.value)
-        return task.value;
-    return evaluate_fail(eval, "no task has pid %" G_GINT64_FORMAT "%s%s", (gint64)pid,
-                         damage ? ": " : "", damage ? damage->message : "")
-        .bits;
-}
-
 static Operand call_task(Evaluation *eval, ExprNode *const *arguments)
 {
     guint64 pid = operand_load(eval, evaluate(eval, arguments[0]));
     guint32 type = struct_type(eval, "task_struct");
-    return operand_at(type, eval->types_only || eval->reader.error ? 0 : find_task(eval, pid));
+    if (eval->types_only || eval->reader.error)
+        return operand_at(type, 0);
+
+    g_autoptr(TaskReader) reader = task_reader_new(eval->scope->target, &eval->reader.error);
+    g_autoptr(GError) damage = NULL;
+    VirtAddr task = reader && pid <= G_MAXINT32 ? task_reader_find(reader, pid, &damage) : virt(0);
+    if (!task.value)
+        evaluate_fail(eval, "no task has pid %" G_GINT64_FORMAT "%s%s", (gint64)pid,
+                      damage ? ": " : "", damage ? damage->message : "");
+    return operand_at(type, task.value);
 }
 
 /* A path that begins with a slash starts at the mount. */

@@ -60,14 +60,6 @@ static gboolean has_word(const char *words, const char *word)
     return FALSE;
 }
 
-static guint32 known_type(Types *types, const char *name)
-{
-    for (guint i = 0; i < G_N_ELEMENTS(known_variables); i++)
-        if (has_word(known_variables[i].names, name))
-            return syntax_parse_type(types, known_variables[i].type, NULL);
-    return 0;
-}
-
 static Operand evaluate_symbol(Evaluation *eval, const char *name, VirtAddr addr)
 {
     gboolean per_cpu;
@@ -76,8 +68,9 @@ static Operand evaluate_symbol(Evaluation *eval, const char *name, VirtAddr addr
         eval->used_cpu = TRUE;
         return operand_at(type, target_percpu(eval->scope->target, addr, eval->cpu).value);
     }
-    if (!type)
-        type = known_type(eval->types, name);
+    for (guint i = 0; !type && i < G_N_ELEMENTS(known_variables); i++)
+        if (has_word(known_variables[i].names, name))
+            type = syntax_parse_type(eval->types, known_variables[i].type);
     if (type)
         return operand_at(type, addr.value);
     guint32 prototype = types_find_prototype(eval->types, name);

@@ -2,14 +2,9 @@
  * unsigned number of that size. */
 #include "host/expr/evaluate.h"
 
-static gboolean is_pointer(const Evaluation *eval, Operand value)
-{
-    return type_has_elements(eval->types, value.type);
-}
-
 static gboolean promotes_to_signed(const Evaluation *eval, Operand value)
 {
-    return !is_pointer(eval, value) &&
+    return !type_has_elements(eval->types, value.type) &&
            (type_is_signed(eval->types, value.type) || type_size(eval->types, value.type) < 8);
 }
 
@@ -63,7 +58,7 @@ static Operand add_to_pointer(Evaluation *eval, char sign, Operand pointer, Oper
     guint32 element = type_element(eval->types, pointer.type);
     guint64 stride = MAX(type_size(eval->types, element), 1);
     guint64 address = operand_load(eval, pointer), number = operand_load(eval, other);
-    if (!is_pointer(eval, other))
+    if (!type_has_elements(eval->types, other.type))
         return operand_pointer(eval, element, address + (sign == '-' ? -number : number) * stride);
     if (sign == '+')
         return evaluate_fail(eval, "two pointers cannot be added");
@@ -99,8 +94,15 @@ static gboolean compare(const char *symbol, guint64 a, guint64 b, gboolean is_si
     return symbol[0] == '!' || symbol[0] == (less ? '<' : '>');
 }
 
-static Operand calculate(Evaluation *eval, const char *symbol, Operand left, Operand right)
+Operand apply_binary(Evaluation *eval, const char *symbol, Operand left, Operand right)
 {
+    if (symbol[0] == '@')
+        return repeat(eval, left, operand_load(eval, right));
+    if ((symbol[0] == '+' || symbol[0] == '-') && type_has_elements(eval->types, left.type))
+        return add_to_pointer(eval, symbol[0], left, right);
+    if (symbol[0] == '+' && type_has_elements(eval->types, right.type))
+        return add_to_pointer(eval, '+', right, left);
+
     guint64 a = operand_load(eval, left), b = operand_load(eval, right);
     gboolean left_signed = promotes_to_signed(eval, left);
     gboolean is_signed = left_signed && promotes_to_signed(eval, right);
@@ -125,15 +127,4 @@ static Operand calculate(Evaluation *eval, const char *symbol, Operand left, Ope
             return operand_integer(eval, shift(eval, symbol[0], a, b, left_signed), left_signed);
         return operand_integer(eval, compare(symbol, a, b, is_signed), TRUE);
     }
-}
-
-Operand apply_binary(Evaluation *eval, const char *symbol, Operand left, Operand right)
-{
-    if (symbol[0] == '@')
-        return repeat(eval, left, operand_load(eval, right));
-    if ((symbol[0] == '+' || symbol[0] == '-') && is_pointer(eval, left))
-        return add_to_pointer(eval, symbol[0], left, right);
-    if (symbol[0] == '+' && is_pointer(eval, right))
-        return add_to_pointer(eval, '+', right, left);
-    return calculate(eval, symbol, left, right);
 }

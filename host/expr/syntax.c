@@ -145,17 +145,6 @@ static const struct {
     {.keyword = "enum", .kinds = {BTF_KIND_ENUM, BTF_KIND_ENUM64}},
 };
 
-static gboolean parse_tagged_type(ExprParser *parser, guint tag, guint32 *out)
-{
-    g_autofree char *name = take_name(parser, "a type's name");
-    if (!name)
-        return FALSE;
-    *out = types_find(parser->types, tags[tag].kinds[0], name);
-    if (!*out)
-        *out = types_find(parser->types, tags[tag].kinds[1], name);
-    return *out || expr_fail(parser->error, "the kernel has no %s %s", tags[tag].keyword, name);
-}
-
 /* Compilers spell C's own types differently in BTF, so they are found by size and sign. */
 static guint32 accept_integer_type(ExprParser *parser)
 {
@@ -180,17 +169,6 @@ static guint32 accept_integer_type(ExprParser *parser)
     return id;
 }
 
-static guint32 accept_named_type(ExprParser *parser)
-{
-    g_autofree char *name = g_strndup(parser->at, word_length(parser));
-    guint32 id = *name ? types_find(parser->types, BTF_KIND_TYPEDEF, name) : 0;
-    if (!id && *name)
-        id = types_find(parser->types, BTF_KIND_INT, name);
-    if (id)
-        advance(parser, strlen(name));
-    return id;
-}
-
 static void skip_qualifiers(ExprParser *parser)
 {
     while (accept(parser, "const") || accept(parser, "volatile"))
@@ -200,15 +178,30 @@ static void skip_qualifiers(ExprParser *parser)
 static gboolean parse_base_type(ExprParser *parser, guint32 *out)
 {
     skip_qualifiers(parser);
-    for (guint i = 0; i < G_N_ELEMENTS(tags); i++)
-        if (accept(parser, tags[i].keyword))
-            return parse_tagged_type(parser, i, out);
+    for (guint i = 0; i < G_N_ELEMENTS(tags); i++) {
+        if (!accept(parser, tags[i].keyword))
+            continue;
+        g_autofree char *name = take_name(parser, "a type's name");
+        if (!name)
+            return FALSE;
+        *out = types_find(parser->types, tags[i].kinds[0], name);
+        if (!*out)
+            *out = types_find(parser->types, tags[i].kinds[1], name);
+        return *out || expr_fail(parser->error, "the kernel has no %s %s", tags[i].keyword, name);
+    }
     *out = 0;
     if (accept(parser, "void"))
         return TRUE;
     *out = accept_integer_type(parser);
-    if (!*out)
-        *out = accept_named_type(parser);
+    if (*out)
+        return TRUE;
+
+    g_autofree char *name = g_strndup(parser->at, word_length(parser));
+    *out = *name ? types_find(parser->types, BTF_KIND_TYPEDEF, name) : 0;
+    if (!*out && *name)
+        *out = types_find(parser->types, BTF_KIND_INT, name);
+    if (*out)
+        advance(parser, strlen(name));
     return *out || expected(parser, "a type");
 }
 
@@ -379,7 +372,7 @@ ExprNode *syntax_parse(Types *types, const char *text, GError **error)
         (void)expr_fail(error, "the expression is longer than %d bytes", EXPR_LENGTH_MAX);
         return NULL;
     }
-    ExprParser parser = {.types = types, .text = text, .at = text, .depth = 0, .error = error};
+    ExprParser parser = {.types = types, .text = text, .at = text, .error = error};
     advance(&parser, 0);
     g_autoptr(ExprNode) node =
         at_type(&parser) ? parse_type_node(&parser, NODE_TYPE) : parse_binary(&parser, 0);
@@ -388,9 +381,9 @@ ExprNode *syntax_parse(Types *types, const char *text, GError **error)
     return g_steal_pointer(&node);
 }
 
-guint32 syntax_parse_type(Types *types, const char *text, GError **error)
+guint32 syntax_parse_type(Types *types, const char *text)
 {
-    ExprParser parser = {.types = types, .text = text, .at = text, .depth = 0, .error = error};
+    ExprParser parser = {.types = types, .text = text, .at = text};
     guint32 id;
     return parse_type(&parser, &id) ? id : 0;
 }

@@ -35,7 +35,7 @@ void node_free(ExprNode *node);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ExprNode, node_free)
 
 /* The id of a type written as in a cast, such as "struct rq *" or "u64 [4]"; 0 on failure. */
-guint32 syntax_parse_type(Types *types, const char *text, GError **error);
+guint32 syntax_parse_type(Types *types, const char *text);
 
 static inline gboolean syntax_is_name_char(char c)
 {

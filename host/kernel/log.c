@@ -149,10 +149,8 @@ static guint64 count_held(const LogRing *ring)
 
 static gboolean check_reads(Reader *reader, GError **error)
 {
-    if (reader_check(reader, error))
-        return TRUE;
-    g_prefix_error(error, "the kernel's log: ");
-    return FALSE;
+    g_prefix_error(&reader->error, "the kernel's log: ");
+    return reader_check(reader, error);
 }
 
 GArray *kernel_log_read(Target *target, guint limit, GError **error)

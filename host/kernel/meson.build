@@ -1,1 +1,1 @@
-host_sources += files('log.c', 'modules.c', 'reader.c', 'status.c', 'symbols.c', 'target.c')
+host_sources += files('log.c', 'reader.c', 'status.c', 'symbols.c', 'target.c')

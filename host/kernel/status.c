@@ -2,6 +2,7 @@
 
 #include "host/kernel/log.h"
 
+#define MODULES_MAX 4096
 #define PANIC_SEARCH_RECORDS 4096
 #define PANIC_PREFIX "Kernel panic - not syncing: "
 
@@ -35,4 +36,13 @@ gboolean kernel_rt_throttling_is_off(Target *target)
 {
     g_auto(Reader) reader = {.target = target};
     return (gint32)reader_u32(&reader, reader_symbol(&reader, "sysctl_sched_rt_runtime")) < 0;
+}
+
+GArray *kernel_list_modules(Target *target)
+{
+    g_auto(Reader) reader = {.target = target};
+    Field link = types_field(target->types, "module", "list");
+    if (!link.present)
+        return g_array_new(FALSE, FALSE, sizeof(VirtAddr));
+    return reader_list(&reader, reader_symbol(&reader, "modules"), link, MODULES_MAX);
 }

@@ -14,3 +14,6 @@ char *kernel_panic_message(Target *target);
 
 /* Whether real-time tasks are known to be allowed all of a CPU. */
 gboolean kernel_rt_throttling_is_off(Target *target);
+
+/* Each loaded struct module (as VirtAddr) that can be reached. Never NULL. */
+GArray *kernel_list_modules(Target *target);

@@ -123,10 +123,8 @@ GBytes *symbols_encode(GBytes *kallsyms, VirtAddr text_addr, GError **error)
     g_autofree char *text = g_strndup(g_bytes_get_data(kallsyms, NULL), g_bytes_get_size(kallsyms));
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
         add_line(&draft, line, text_addr);
-    if (entries->len == 0) {
-        g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING, "/proc/kallsyms lists no symbols");
-        return NULL;
-    }
+    if (entries->len == 0)
+        return host_fail_null(error, HOST_ERROR_MISSING, "/proc/kallsyms lists no symbols");
     return serialize(&draft);
 }
 
@@ -159,11 +157,9 @@ Symbols *symbols_new(GBytes *table, VirtAddr text_addr, GError **error)
                                     ? g_bytes_new(bytes, size)
                                     : g_bytes_ref(table);
     bytes = g_bytes_get_data(aligned, NULL);
-    if (!is_sound(bytes, size)) {
-        g_set_error(error, HOST_ERROR, HOST_ERROR_CORRUPT,
-                    "the symbol table is damaged, or from another version of coldread");
-        return NULL;
-    }
+    if (!is_sound(bytes, size))
+        return host_fail_null(error, HOST_ERROR_CORRUPT,
+                              "the symbol table is damaged, or from another version of coldread");
     Symbols *symbols = g_rc_box_new(Symbols);
     *symbols = (Symbols){.table = g_steal_pointer(&aligned),
                          .text = text_addr,
@@ -210,20 +206,6 @@ static const char *name_of(const Symbols *symbols, guint index)
     return symbols->names + symbols->entries[index].name_offset;
 }
 
-/* The index of the first symbol that lies above @addr. */
-static guint first_above(const Symbols *symbols, guint64 addr)
-{
-    guint low = 0;
-    for (guint high = symbols->count; low < high;) {
-        guint middle = low + (high - low) / 2;
-        if (address_of(symbols, middle) <= addr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 Symbol symbols_nth(const Symbols *symbols, guint index)
 {
     const SymbolRecord *entry = &symbols->entries[index];
@@ -240,7 +222,14 @@ Symbol symbols_nth(const Symbols *symbols, guint index)
 
 gboolean symbols_at(const Symbols *symbols, VirtAddr addr, Symbol *out)
 {
-    guint above = first_above(symbols, addr.value);
+    guint above = 0; /* the first symbol that lies above @addr */
+    for (guint high = symbols->count; above < high;) {
+        guint middle = above + (high - above) / 2;
+        if (address_of(symbols, middle) <= addr.value)
+            above = middle + 1;
+        else
+            high = middle;
+    }
     if (above == 0 || above == symbols->count || symbols->entries[above - 1].absolute)
         return FALSE;
     /* Of several names for one address, the kernel lists first the one that it prints itself. */

@@ -48,10 +48,8 @@ Target *target_new(const Arch *arch, Memory *memory, GBytes *btf, Symbols *symbo
     target->arch = arch;
     target->memory = memory;
     target->facts = *facts;
-    if (facts->hz == 0 || facts->hz > 100000) {
-        g_set_error(error, HOST_ERROR, HOST_ERROR_CORRUPT, "the kernel claims HZ=%u", facts->hz);
-        return NULL;
-    }
+    if (facts->hz == 0 || facts->hz > 100000)
+        return host_fail_null(error, HOST_ERROR_CORRUPT, "the kernel claims HZ=%u", facts->hz);
     target->symbols = symbols_ref(symbols);
     if (!find_paging(target, error) || !find_cpus(target, error))
         return NULL;

@@ -49,33 +49,29 @@ static const MemoryBackend backend = {.name = "map",
                                       .prefetch = map_prefetch,
                                       .free = (GDestroyNotify)g_array_unref};
 
-static gboolean map_range(const MapSource *source, guint64 size, MappedRange *out, GError **error)
-{
-    /* A read past the file's end would be a SIGBUS. */
-    struct stat status;
-    if (fstat(source->fd, &status) != 0 || (guint64)status.st_size < source->offset + size)
-        return host_fail(error, HOST_ERROR_FAILED, "the RAM file is shorter than the guest's RAM");
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, source->fd, source->offset);
-    if (bytes == MAP_FAILED)
-        return host_fail(error, HOST_ERROR_FAILED, "cannot map the guest's RAM: %s",
-                         g_strerror(errno));
-    madvise(bytes, size, MADV_DONTDUMP);
-    *out = (MappedRange){
-        .bytes = bytes,
-        .size = size,
-        .source = {.fd = fcntl(source->fd, F_DUPFD_CLOEXEC, 0), .offset = source->offset}};
-    return TRUE;
-}
-
 Memory *map_memory_new(const MemoryRange *ranges, const MapSource *sources, guint count,
                        GError **error)
 {
     g_autoptr(GArray) mappings = g_array_new(FALSE, FALSE, sizeof(MappedRange));
     g_array_set_clear_func(mappings, unmap);
     for (guint i = 0; i < count; i++) {
-        MappedRange mapping;
-        if (!map_range(&sources[i], ranges[i].size_bytes, &mapping, error))
-            return NULL;
+        const MapSource *source = &sources[i];
+        guint64 size = ranges[i].size_bytes;
+        /* A read past the file's end would be a SIGBUS. */
+        struct stat status;
+        if (fstat(source->fd, &status) != 0 || (guint64)status.st_size < source->offset + size)
+            return host_fail_null(error, HOST_ERROR_FAILED,
+                                  "the RAM file is shorter than the guest's RAM");
+
+        void *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, source->fd, source->offset);
+        if (bytes == MAP_FAILED)
+            return host_fail_null(error, HOST_ERROR_FAILED, "cannot map the guest's RAM: %s",
+                                  g_strerror(errno));
+        madvise(bytes, size, MADV_DONTDUMP);
+        MappedRange mapping = {
+            .bytes = bytes,
+            .size = size,
+            .source = {.fd = fcntl(source->fd, F_DUPFD_CLOEXEC, 0), .offset = source->offset}};
         g_array_append_val(mappings, mapping);
     }
     return memory_new(&backend, g_steal_pointer(&mappings), ranges, count);

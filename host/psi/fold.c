@@ -22,16 +22,10 @@ void psi_fold_rebase(PsiFold *fold, const PsiReading *reading, guint64 now_ns)
     fold->now_ns = now_ns;
 }
 
-/* How far to fold a bucket that stands @ahead of the fold, modulo 2^32. No bucket fills faster
+/* How far to fold a bucket that stands ahead of the fold, modulo 2^32. No bucket fills faster
  * than time passes, so more than that is kept for later: IRQ time arrives in lumps. A bucket can
  * also step back, when a change of state was stamped just before the last freeze and stored just
  * after it; then the fold waits for it. */
-static guint32 growth(guint32 ahead, guint64 interval_ns)
-{
-    gboolean behind = ahead > G_MAXINT32 && ahead > interval_ns + CATCH_UP_NS;
-    return behind ? 0 : MIN(ahead, interval_ns);
-}
-
 static guint32 cpu_growth(const PsiFold *fold, const PsiReading *reading, guint cpu, guint bucket,
                           guint64 now_ns)
 {
@@ -41,7 +35,8 @@ static guint32 cpu_growth(const PsiFold *fold, const PsiReading *reading, guint 
     /* Half an update can put a bucket anywhere; the next whole reading will make up for it. */
     if (reading->state == PSI_READ_TORN && ahead > interval_ns + CATCH_UP_NS)
         return 0;
-    return growth(ahead, interval_ns);
+    gboolean behind = ahead > G_MAXINT32 && ahead > interval_ns + CATCH_UP_NS;
+    return behind ? 0 : MIN(ahead, interval_ns);
 }
 
 static void fold_interval(PsiFold *fold, const PsiReading *reading, guint64 now_ns)
@@ -97,17 +92,6 @@ double psi_fold_cpu_stall_ns(const PsiFold *fold, guint cpu, PsiMetric metric)
     return all_ns > 0 ? own_ns / all_ns * fold->stall_ns[metric] : 0;
 }
 
-static void note_kernel_figures(PsiFold *fold, const PsiReading *reading, guint64 now_ns, guint hz)
-{
-    psi_reading_replay(reading, now_ns, hz, fold->kernel);
-    fold->has_kernel = TRUE;
-    for (guint m = 0; m < PSI_METRIC_COUNT; m++) {
-        for (guint a = 0; a < PSI_AVERAGE_COUNT; a++)
-            fold->average_max_percent[m][a] =
-                MAX(fold->average_max_percent[m][a], fold->kernel[m].average_percent[a]);
-    }
-}
-
 void psi_fold_add(PsiFold *fold, const PsiReading *reading, guint64 now_ns, guint hz)
 {
     now_ns = MAX(now_ns, fold->now_ns);
@@ -118,6 +102,14 @@ void psi_fold_add(PsiFold *fold, const PsiReading *reading, guint64 now_ns, guin
         psi_fold_rebase(fold, reading, now_ns);
     else
         fold_interval(fold, reading, now_ns);
-    if (fold->kernel_is_fresh)
-        note_kernel_figures(fold, reading, now_ns, hz);
+    if (!fold->kernel_is_fresh)
+        return;
+
+    psi_reading_replay(reading, now_ns, hz, fold->kernel);
+    fold->has_kernel = TRUE;
+    for (guint m = 0; m < PSI_METRIC_COUNT; m++) {
+        for (guint a = 0; a < PSI_AVERAGE_COUNT; a++)
+            fold->average_max_percent[m][a] =
+                MAX(fold->average_max_percent[m][a], fold->kernel[m].average_percent[a]);
+    }
 }

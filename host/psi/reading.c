@@ -118,32 +118,26 @@ static void watch_irq_switch(PsiReader *psi)
                           "unstable clock)";
 }
 
-static gboolean find_switches(PsiReader *psi, GError **error)
-{
-    if (is_switched_on(psi->target, "psi_disabled", FALSE))
-        return host_fail(error, HOST_ERROR_MISSING,
-                         "PSI is switched off (psi=0 on the kernel's command line)");
-    if (!is_switched_on(psi->target, "psi_cgroups_enabled", TRUE))
-        psi->cgroups_absent = "PSI is switched off for cgroups (cgroup_disable=pressure)";
-    if (!psi->layout.states[PSI_IRQ_FULL].present)
-        psi->irq_absent = "the kernel was built without CONFIG_IRQ_TIME_ACCOUNTING";
-    watch_irq_switch(psi);
-    return TRUE;
-}
-
 PsiReader *psi_reader_new(Target *target, GError **error)
 {
-    if (!types_field(target->types, "psi_group", "pcpu").present) {
-        g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING,
-                    "the kernel was built without CONFIG_PSI");
-        return NULL;
-    }
+    if (!types_field(target->types, "psi_group", "pcpu").present)
+        return host_fail_null(error, HOST_ERROR_MISSING, "the kernel was built without CONFIG_PSI");
     g_autoptr(PsiReader) psi = g_new0(PsiReader, 1);
     psi->target = target;
     psi->updating = g_new0(gboolean, target->cpu_count);
     if (!LAYOUT_RESOLVE(target->types, psi_fields, &psi->layout, error) ||
-        !place_states(psi, error) || !find_switches(psi, error))
+        !place_states(psi, error))
         return NULL;
+
+    if (is_switched_on(target, "psi_disabled", FALSE))
+        return host_fail_null(error, HOST_ERROR_MISSING,
+                              "PSI is switched off (psi=0 on the kernel's command line)");
+    if (!is_switched_on(target, "psi_cgroups_enabled", TRUE))
+        psi->cgroups_absent = "PSI is switched off for cgroups (cgroup_disable=pressure)";
+    if (!psi->layout.states[PSI_IRQ_FULL].present)
+        psi->irq_absent = "the kernel was built without CONFIG_IRQ_TIME_ACCOUNTING";
+    watch_irq_switch(psi);
+
     psi->psi_is_embedded = psi->layout.cgroup_psi.size == psi->layout.group.size;
 
     g_auto(Reader) reader = {.target = target};

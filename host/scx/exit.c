@@ -83,19 +83,6 @@ static ScxExit *from_kernel(const ScxView *view, Reader *reader)
     return record;
 }
 
-/* The address of the witness's record, or 0 if there is no witness. */
-static VirtAddr find_witness(Target *target)
-{
-    g_autoptr(BpfView) bpf = bpf_view_new(target, NULL);
-    g_autoptr(GPtrArray) maps = bpf ? bpf_view_maps(bpf, NULL) : NULL;
-    const BpfMap *map = maps ? bpf_maps_find(maps, WITNESS_MAP) : NULL;
-    VirtAddr addr;
-    if (map && map->value_size == sizeof(struct witness_record) &&
-        bpf_entries_locate(bpf, map, 0, 0, &addr, NULL))
-        return addr;
-    return virt(0);
-}
-
 #define WITNESS_MEMBER(copy, member) virt_add(copy, offsetof(struct witness_record, member))
 
 static ScxExit *from_witness(const ScxView *view, Reader *reader, VirtAddr copy)
@@ -145,21 +132,24 @@ static ScxExit *parse_log(const ScxView *view, const GArray *log, guint index)
     return record;
 }
 
-static ScxExit *from_log(const ScxView *view)
-{
-    g_autoptr(GArray) log = kernel_log_read(view->target, LOG_RECORDS, NULL);
-    ScxExit *record = NULL;
-    for (guint i = log ? log->len : 0; i-- > 0 && !record;)
-        record = parse_log(view, log, i);
-    return record;
-}
-
 ScxExit *scx_read_past_exit(ScxView *view)
 {
     g_auto(Reader) reader = {.target = view->target};
-    VirtAddr copy = find_witness(view->target);
-    g_autoptr(ScxExit) record = copy.value ? from_witness(view, &reader, copy) : NULL;
-    return copy.value && !reader.error ? g_steal_pointer(&record) : from_log(view);
+    g_autoptr(BpfView) bpf = bpf_view_new(view->target, NULL);
+    g_autoptr(GPtrArray) maps = bpf ? bpf_view_maps(bpf, NULL) : NULL;
+    VirtAddr copy;
+    gboolean has_witness =
+        maps && bpf_entries_locate_own(bpf, maps, WITNESS_MAP, sizeof(struct witness_record), 0,
+                                       &copy, NULL);
+    g_autoptr(ScxExit) record = has_witness ? from_witness(view, &reader, copy) : NULL;
+    if (has_witness && !reader.error)
+        return g_steal_pointer(&record);
+
+    g_autoptr(GArray) log = kernel_log_read(view->target, LOG_RECORDS, NULL);
+    ScxExit *logged = NULL;
+    for (guint i = log ? log->len : 0; i-- > 0 && !logged;)
+        logged = parse_log(view, log, i);
+    return logged;
 }
 
 ScxExit *scx_read_exit(ScxView *view, GError **error)

@@ -218,29 +218,6 @@ static void read_tasks(Target *target, const QueueLayout *layout, guint *room, S
     queue->problem = problem ? g_strdup(problem->message) : NULL;
 }
 
-static GPtrArray *read_found(QueueWalk *search)
-{
-    GPtrArray *queues = g_ptr_array_new_with_free_func(queue_free);
-    guint room = SCX_QUEUE_TASKS_MAX; /* shared, as a task can be in only one queue */
-    for (guint i = 0; i < search->found->len; i++) {
-        const QueueLocation *found = &g_array_index(search->found, QueueLocation, i);
-        guint32 length = reader_uint(&search->reader, found->addr, search->layout->length);
-        if ((found->id.kind == SCX_QUEUE_BYPASS && length == 0) ||
-            (i > 0 && found[-1].addr.value == found->addr.value))
-            continue;
-        ScxQueue *queue = g_new(ScxQueue, 1);
-        *queue = (ScxQueue){
-            .addr = found->addr,
-            .id = found->id,
-            .length = length,
-            .by_vtime = reader_uint(&search->reader, found->addr, search->layout->by_vtime) != 0,
-            .tasks = g_array_new(FALSE, FALSE, sizeof(ScxTask))};
-        read_tasks(search->view->target, search->layout, &room, queue);
-        g_ptr_array_add(queues, queue);
-    }
-    return queues;
-}
-
 GPtrArray *scx_read_queues(ScxView *view, GError **error)
 {
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(QueueLocation));
@@ -252,7 +229,25 @@ GPtrArray *scx_read_queues(ScxView *view, GError **error)
         return NULL;
     find_builtin(&search);
     find_custom(&search);
-    g_autoptr(GPtrArray) queues = read_found(&search);
+
+    g_autoptr(GPtrArray) queues = g_ptr_array_new_with_free_func(queue_free);
+    guint room = SCX_QUEUE_TASKS_MAX; /* shared, as a task can be in only one queue */
+    for (guint i = 0; i < found->len; i++) {
+        const QueueLocation *place = &g_array_index(found, QueueLocation, i);
+        guint32 length = reader_uint(&search.reader, place->addr, search.layout->length);
+        if ((place->id.kind == SCX_QUEUE_BYPASS && length == 0) ||
+            (i > 0 && place[-1].addr.value == place->addr.value))
+            continue;
+        ScxQueue *queue = g_new(ScxQueue, 1);
+        *queue = (ScxQueue){
+            .addr = place->addr,
+            .id = place->id,
+            .length = length,
+            .by_vtime = reader_uint(&search.reader, place->addr, search.layout->by_vtime) != 0,
+            .tasks = g_array_new(FALSE, FALSE, sizeof(ScxTask))};
+        read_tasks(view->target, search.layout, &room, queue);
+        g_ptr_array_add(queues, queue);
+    }
     return reader_check(&search.reader, error) ? g_steal_pointer(&queues) : NULL;
 }
 

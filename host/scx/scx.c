@@ -48,33 +48,26 @@ VirtAddr scx_symbol(const Target *target, const char *name, const char *other)
     return virt(0);
 }
 
-static void find_variables(const Target *target, ScxVariables *variables)
+ScxView *scx_view_new(Target *target, GError **error)
 {
+    g_autoptr(ScxView) view = g_new0(ScxView, 1);
+    view->target = target;
+    view->state = scx_symbol(target, "scx_enable_state_var", "scx_ops_enable_state_var");
+    if (!view->state.value)
+        return host_fail_null(error, HOST_ERROR_MISSING, "the kernel has no sched_ext");
+    if (!LAYOUT_RESOLVE(target->types, scx_fields, &view->layout, error))
+        return NULL;
+    view->root = scx_symbol(target, "scx_root", NULL);
+    view->attach_count = scx_symbol(target, "scx_enable_seq", NULL);
+    view->switching_all = scx_symbol(target, "scx_switching_all", NULL);
     for (gsize i = 0; i < G_N_ELEMENTS(variable_specs); i++) {
-        ScxVariable *variable = G_STRUCT_MEMBER_P(variables, variable_specs[i].slot);
+        ScxVariable *variable = G_STRUCT_MEMBER_P(&view->variables, variable_specs[i].slot);
         for (guint m = 0; m < 2 && variable_specs[i].members[m] && !variable->member.present; m++)
             variable->member =
                 types_field(target->types, "scx_sched", variable_specs[i].members[m]);
         if (!variable->member.present)
             variable->symbol = scx_symbol(target, variable_specs[i].symbol, NULL);
     }
-}
-
-ScxView *scx_view_new(Target *target, GError **error)
-{
-    g_autoptr(ScxView) view = g_new0(ScxView, 1);
-    view->target = target;
-    view->state = scx_symbol(target, "scx_enable_state_var", "scx_ops_enable_state_var");
-    if (!view->state.value) {
-        g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING, "the kernel has no sched_ext");
-        return NULL;
-    }
-    if (!LAYOUT_RESOLVE(target->types, scx_fields, &view->layout, error))
-        return NULL;
-    view->root = scx_symbol(target, "scx_root", NULL);
-    view->attach_count = scx_symbol(target, "scx_enable_seq", NULL);
-    view->switching_all = scx_symbol(target, "scx_switching_all", NULL);
-    find_variables(target, &view->variables);
     return g_steal_pointer(&view);
 }
 

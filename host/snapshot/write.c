@@ -139,20 +139,6 @@ static gboolean write_range(SnapshotWriter *writer, const Target *target, const 
     return TRUE;
 }
 
-static gboolean write_target(SnapshotWriter *writer, Target *target, SnapshotManifest *manifest,
-                             GError **error)
-{
-    guint count;
-    const MemoryRange *ranges = memory_ranges(target->memory, &count);
-    g_array_append_vals(manifest->ranges, ranges, count);
-    manifest->facts = target->facts;
-    for (guint i = 0; i < count; i++)
-        if (!write_range(writer, target, &ranges[i], manifest->chunks, error))
-            return FALSE;
-    return write_bytes(writer, types_bytes(target->types), &manifest->btf, error) &&
-           write_bytes(writer, symbols_bytes(target->symbols), &manifest->symbols, error);
-}
-
 static gboolean writer_commit(SnapshotWriter *writer, const SnapshotManifest *manifest,
                               GError **error)
 {
@@ -180,6 +166,18 @@ gboolean snapshot_write(const char *path, Target *target, const GArray *register
         g_array_append_vals(manifest.registers, registers->data, registers->len);
     if (notes)
         snapshot_notes_copy(notes, &manifest.notes);
-    return writer_open(&writer, error) && write_target(&writer, target, &manifest, error) &&
+
+    guint count;
+    const MemoryRange *ranges = memory_ranges(target->memory, &count);
+    g_array_append_vals(manifest.ranges, ranges, count);
+    manifest.facts = target->facts;
+
+    if (!writer_open(&writer, error))
+        return FALSE;
+    for (guint i = 0; i < count; i++)
+        if (!write_range(&writer, target, &ranges[i], manifest.chunks, error))
+            return FALSE;
+    return write_bytes(&writer, types_bytes(target->types), &manifest.btf, error) &&
+           write_bytes(&writer, symbols_bytes(target->symbols), &manifest.symbols, error) &&
            writer_commit(&writer, &manifest, error);
 }

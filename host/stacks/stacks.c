@@ -53,17 +53,6 @@ gboolean stack_equal(const void *a, const void *b)
            memcmp(left->frames->data, right->frames->data, count * sizeof(StackFrame)) == 0;
 }
 
-static const char *name_of(StackReader *reader, const UnwoundFrame *call)
-{
-    GHashTable *names = reader->names[call->is_return_address ? 1 : 0];
-    void *key = GSIZE_TO_POINTER(call->pc.value), *name;
-    if (!g_hash_table_lookup_extended(names, key, NULL, &name)) {
-        name = symbolizer_name(reader->symbolizer, call->pc, call->is_return_address);
-        g_hash_table_insert(names, key, name);
-    }
-    return name;
-}
-
 /* Takes @calls and @failure. */
 static Stack *symbolize(StackReader *reader, GArray *calls, GError *failure)
 {
@@ -73,7 +62,13 @@ static Stack *symbolize(StackReader *reader, GArray *calls, GError *failure)
     stack->cut_short = failure ? g_strdup(failure->message) : NULL;
     for (guint i = 0; i < calls->len; i++) {
         const UnwoundFrame *call = &g_array_index(calls, UnwoundFrame, i);
-        StackFrame frame = {.pc = call->pc, .symbol = name_of(reader, call)};
+        GHashTable *names = reader->names[call->is_return_address ? 1 : 0];
+        void *key = GSIZE_TO_POINTER(call->pc.value), *name;
+        if (!g_hash_table_lookup_extended(names, key, NULL, &name)) {
+            name = symbolizer_name(reader->symbolizer, call->pc, call->is_return_address);
+            g_hash_table_insert(names, key, name);
+        }
+        StackFrame frame = {.pc = call->pc, .symbol = name};
         g_array_append_val(stack->frames, frame);
     }
     g_array_unref(calls);

@@ -1,6 +1,6 @@
 #include "host/stacks/symbolizer.h"
 
-#include "host/kernel/modules.h"
+#include "host/kernel/status.h"
 
 #include <elf.h>
 
@@ -98,7 +98,7 @@ Symbolizer *symbolizer_new(Target *target)
     symbolizer->regions = g_array_new(FALSE, FALSE, sizeof(CodeRegion));
     if (!LAYOUT_RESOLVE(target->types, symbolizer_fields, &symbolizer->layout, NULL))
         return symbolizer;
-    g_autoptr(GArray) modules = modules_list(target);
+    g_autoptr(GArray) modules = kernel_list_modules(target);
     for (guint i = 0; i < modules->len; i++)
         add_module(symbolizer, g_array_index(modules, VirtAddr, i));
     add_programs(symbolizer);

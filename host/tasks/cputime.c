@@ -73,19 +73,6 @@ static CgroupUsage *node_at(const CputimeReader *reader, guint index)
     return &g_array_index(reader->nodes, CgroupUsage, index);
 }
 
-static gboolean resolve_counters(CputimeReader *reader, GError **error)
-{
-    CputimeLayout *layout = &reader->layout;
-    for (guint i = 0; i < G_N_ELEMENTS(counter_types); i++) {
-        const Types *types = reader->target->types;
-        layout->counter = types_field(types, counter_types[i], "bstat" RUNTIME);
-        layout->counter_flushed = types_field(types, counter_types[i], "last_bstat" RUNTIME);
-        if (layout->counter.present && layout->counter_flushed.present)
-            return TRUE;
-    }
-    return host_fail(error, HOST_ERROR_MISSING, "the kernel has no %s.bstat", counter_types[0]);
-}
-
 CputimeReader *cputime_reader_new(Target *target, GError **error)
 {
     g_autoptr(CputimeReader) reader = g_new0(CputimeReader, 1);
@@ -94,9 +81,18 @@ CputimeReader *cputime_reader_new(Target *target, GError **error)
     reader->by_addr = g_hash_table_new(g_int64_hash, g_int64_equal);
     reader->figures = g_array_new(FALSE, TRUE, sizeof(CgroupCpu));
     CputimeLayout *layout = &reader->layout;
-    if (!LAYOUT_RESOLVE(target->types, cputime_fields, layout, error) ||
-        !resolve_counters(reader, error))
+    if (!LAYOUT_RESOLVE(target->types, cputime_fields, layout, error))
         return NULL;
+    gboolean has_counters = FALSE;
+    for (guint i = 0; i < G_N_ELEMENTS(counter_types) && !has_counters; i++) {
+        layout->counter = types_field(target->types, counter_types[i], "bstat" RUNTIME);
+        layout->counter_flushed =
+            types_field(target->types, counter_types[i], "last_bstat" RUNTIME);
+        has_counters = layout->counter.present && layout->counter_flushed.present;
+    }
+    if (!has_counters)
+        return host_fail_null(error, HOST_ERROR_MISSING, "the kernel has no %s.bstat",
+                              counter_types[0]);
 
     if (layout->cpu_subsystem.present && layout->throttled_time.present)
         reader->cpu_css = field_element(layout->subsystems, layout->cpu_subsystem.value);
@@ -134,16 +130,6 @@ static int index_of(const CputimeReader *reader, VirtAddr addr)
 static gboolean is_same_cgroup(const CgroupUsage *node, const Cgroup *cgroup)
 {
     return node && node->addr.value == cgroup->addr.value && node->serial == cgroup->serial;
-}
-
-static gboolean is_same_walk(const CputimeReader *reader, const GPtrArray *walk)
-{
-    if (walk->len != reader->nodes->len)
-        return FALSE;
-    for (guint i = 0; i < walk->len; i++)
-        if (!is_same_cgroup(node_at(reader, i), walk->pdata[i]))
-            return FALSE;
-    return TRUE;
 }
 
 static void adopt_walk(CputimeReader *reader, Reader *guest, const GPtrArray *walk)
@@ -247,16 +233,6 @@ static void read_departed(CputimeReader *reader, Reader *guest)
     }
 }
 
-static void read_everything(CputimeReader *reader, Reader *guest)
-{
-    for (guint i = 0; i < reader->nodes->len; i++)
-        read_own(reader, guest, node_at(reader, i));
-    /* In the middle of a flush some time is in two places. */
-    reader->stale = reader->flush_lock.value && reader_u32(guest, reader->flush_lock);
-    if (!reader->stale)
-        read_departed(reader, guest);
-}
-
 static guint64 read_group_throttling(CputimeReader *reader, Reader *guest, VirtAddr group,
                                      guint64 now_ns)
 {
@@ -325,11 +301,19 @@ const GArray *cputime_reader_read(CputimeReader *reader, const GPtrArray *walk,
 {
     g_auto(Reader) guest = {.target = reader->target};
     reader->reads++;
-    gboolean known = !reader->stale && is_same_walk(reader, walk);
+    gboolean known = !reader->stale && walk->len == reader->nodes->len;
+    for (guint i = 0; known && i < walk->len; i++)
+        known = is_same_cgroup(node_at(reader, i), walk->pdata[i]);
     if (!known)
         adopt_walk(reader, &guest, walk);
-    if (!known || !activity || !read_active(reader, &guest, activity))
-        read_everything(reader, &guest);
+    if (!known || !activity || !read_active(reader, &guest, activity)) {
+        for (guint i = 0; i < reader->nodes->len; i++)
+            read_own(reader, &guest, node_at(reader, i));
+        /* In the middle of a flush some time is in two places. */
+        reader->stale = reader->flush_lock.value && reader_u32(&guest, reader->flush_lock);
+        if (!reader->stale)
+            read_departed(reader, &guest);
+    }
     if (!guest.error)
         add_up(reader, &guest, now_ns);
     if (reader_check(&guest, error))

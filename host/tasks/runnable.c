@@ -84,18 +84,6 @@ static gboolean list_again(RunnableReader *reader, GError **error)
     return reader_check(&guest, error);
 }
 
-static void note_activity(RunnableReader *reader, Reader *guest, PreviousTask *known,
-                          guint64 runtime_ns)
-{
-    TaskActivity activity = {.cgroup = task_reader_cgroup(reader->tasks, guest, known->addr),
-                             .ran_ns = runtime_ns - known->runtime_ns};
-    if (activity.cgroup.value != known->cgroup.value)
-        reader->activity_is_whole = FALSE;
-    g_array_append_val(reader->activity, activity);
-    known->cgroup = activity.cgroup;
-    known->runtime_ns = runtime_ns;
-}
-
 /* @before is the task as it waited at the last freeze, or NULL. */
 static void read_queued(RunnableReader *reader, Reader *guest, const PreviousTask *known,
                         const Task *before, guint64 now_ns, Task *task)
@@ -122,8 +110,15 @@ static void look_at(RunnableReader *reader, Reader *guest, PreviousTask *known, 
         known->waiting ? &g_array_index(reader->previous, Task, known->index) : NULL;
     known->waiting = FALSE;
     guint64 runtime_ns = reader_uint(guest, known->addr, layout->runtime);
-    if (runtime_ns != known->runtime_ns)
-        note_activity(reader, guest, known, runtime_ns);
+    if (runtime_ns != known->runtime_ns) {
+        TaskActivity activity = {.cgroup = task_reader_cgroup(reader->tasks, guest, known->addr),
+                                 .ran_ns = runtime_ns - known->runtime_ns};
+        if (activity.cgroup.value != known->cgroup.value)
+            reader->activity_is_whole = FALSE;
+        g_array_append_val(reader->activity, activity);
+        known->cgroup = activity.cgroup;
+        known->runtime_ns = runtime_ns;
+    }
     if (!reader_uint(guest, known->addr, layout->on_rq))
         return;
 

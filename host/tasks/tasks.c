@@ -86,11 +86,9 @@ const char *task_policy_name(guint policy)
 
 TaskReader *task_reader_new(Target *target, GError **error)
 {
-    if (target->cpu_count > CPU_MASK_MAX) {
-        g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING,
-                    "tasks cannot be read on more than %d CPUs", CPU_MASK_MAX);
-        return NULL;
-    }
+    if (target->cpu_count > CPU_MASK_MAX)
+        return host_fail_null(error, HOST_ERROR_MISSING,
+                              "tasks cannot be read on more than %d CPUs", CPU_MASK_MAX);
     g_autoptr(TaskReader) tasks = g_new0(TaskReader, 1);
     tasks->target = target;
     if (!LAYOUT_RESOLVE(target->types, task_fields, &tasks->layout, error) ||
@@ -124,14 +122,6 @@ static char state_letter(guint64 state, guint64 exit_state)
         return 'D';
     guint reported = (state | exit_state) & STATE_REPORTED;
     return "RSDTtXZP"[reported ? g_bit_storage(reported) : 0];
-}
-
-static TaskClass class_at(const TaskReader *tasks, VirtAddr addr)
-{
-    TaskClass found = TASK_CLASS_STOP;
-    while (found < TASK_CLASS_UNKNOWN && (!addr.value || tasks->classes[found].value != addr.value))
-        found++;
-    return found;
 }
 
 static VirtAddr runqueue_of(const TaskReader *tasks, const Task *task)
@@ -209,7 +199,11 @@ void task_reader_refresh(const TaskReader *tasks, Reader *reader, Task *task)
     const TaskLayout *layout = &tasks->layout;
     VirtAddr addr = task->addr;
     task->cgroup = task_reader_cgroup(tasks, reader, addr);
-    task->sched_class = class_at(tasks, reader_pointer(reader, addr, layout->sched_class));
+    guint64 class_addr = reader_uint(reader, addr, layout->sched_class);
+    task->sched_class = class_addr ? TASK_CLASS_STOP : TASK_CLASS_UNKNOWN;
+    while (task->sched_class < TASK_CLASS_UNKNOWN &&
+           tasks->classes[task->sched_class].value != class_addr)
+        task->sched_class++;
     task->policy = reader_uint(reader, addr, layout->policy);
     task->nice = (int)(reader_uint(reader, addr, layout->static_prio) & 0xff) - PRIORITY_OF_NICE_0;
     task->rt_priority = reader_uint(reader, addr, layout->rt_priority);
@@ -251,10 +245,8 @@ gboolean task_reader_read(TaskReader *reader, VirtAddr addr, guint64 now_ns, Tas
     task_reader_refresh(reader, &guest, out);
     if (task_is_waiting(out) && !guest.error)
         out->wait_ns = read_wait(reader, &guest, out, now_ns);
-    if (reader_check(&guest, error))
-        return TRUE;
-    g_prefix_error(error, "the task at " ADDR_FORMAT ": ", addr.value);
-    return FALSE;
+    g_prefix_error(&guest.error, "the task at " ADDR_FORMAT ": ", addr.value);
+    return reader_check(&guest, error);
 }
 
 void task_reader_prefetch(const TaskReader *tasks, VirtAddr task)

@@ -10,28 +10,23 @@
     "?(\\w+)(\\[[^];]*\\]|);\\s*offset:(\\d+);\\s*size:(\\d+);\\s*signed:(\\d)"
 enum { GROUP_DECLARATION = 1, GROUP_NAME, GROUP_BOUNDS, GROUP_OFFSET, GROUP_SIZE, GROUP_SIGNED };
 
-static void *no_raw_tracepoint(const Target *target, const char *event, GError **error)
-{
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (guint i = 0; i < symbols_count(target->symbols); i++) {
-        const char *name = symbols_nth(target->symbols, i).name;
-        if (g_str_has_prefix(name, "__tracepoint_"))
-            g_ptr_array_add(names, (char *)name + strlen("__tracepoint_"));
-    }
-    g_autofree char *hint = suggest_several(event, names);
-    g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING, "the kernel has no raw tracepoint \"%s\"%s",
-                event, hint);
-    return NULL;
-}
-
 Signature *signature_of_raw_tracepoint(const Target *target, const char *event, GError **error)
 {
     const Types *types = target->types;
     g_autofree char *handler = g_strconcat("btf_trace_", event, NULL);
     g_autofree char *iterator = g_strconcat("__traceiter_", event, NULL);
     guint32 prototype = type_element(types, types_find(types, BTF_KIND_TYPEDEF, handler));
-    if (type_kind(types, prototype) != BTF_KIND_FUNC_PROTO)
-        return no_raw_tracepoint(target, event, error);
+    if (type_kind(types, prototype) != BTF_KIND_FUNC_PROTO) {
+        g_autoptr(GPtrArray) names = g_ptr_array_new();
+        for (guint i = 0; i < symbols_count(target->symbols); i++) {
+            const char *name = symbols_nth(target->symbols, i).name;
+            if (g_str_has_prefix(name, "__tracepoint_"))
+                g_ptr_array_add(names, (char *)name + strlen("__tracepoint_"));
+        }
+        g_autofree char *hint = suggest_several(event, names);
+        return host_fail_null(error, HOST_ERROR_MISSING,
+                              "the kernel has no raw tracepoint \"%s\"%s", event, hint);
+    }
 
     /* Only the iterator's parameters have names. The first is the tracer's own. */
     guint32 named = types_find_prototype(types, iterator);

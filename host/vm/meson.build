@@ -1,6 +1,6 @@
 seccomp = dependency('libseccomp')
 host_deps += seccomp
-host_sources += files('domain_xml.c', 'shape.c', 'vm.c', 'libvirt/cpu.c', 'libvirt/driver.c',
+host_sources += files('domain_xml.c', 'shape.c', 'vm.c', 'libvirt/driver.c',
   'libvirt/ram.c', 'libvirt/saved.c', 'qemu/qemu.c', 'qemu/setid.c', 'qemu/supervisor.c',
   'workspace/home.c', 'workspace/janitor.c', 'workspace/workspace.c')
 

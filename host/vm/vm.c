@@ -3,7 +3,6 @@
 #include "host/base/files.h"
 #include "host/memory/peek.h"
 #include "host/vm/domain_xml.h"
-#include "host/vm/libvirt/cpu.h"
 #include "host/vm/libvirt/driver.h"
 #include "host/vm/libvirt/ram.h"
 #include "host/vm/libvirt/saved.h"
@@ -130,10 +129,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DomainPaths, discard_files)
 /* Copies, because under root libvirt hands these files over to QEMU's account. */
 static gboolean add_files(Vm *vm, gboolean restoring, DomainPaths *paths, GError **error)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(vm->config->kernel_path, FALSE, error);
-    if (!file)
+    g_autoptr(GBytes) kernel = files_map(vm->config->kernel_path, error);
+    if (!kernel)
         return FALSE;
-    g_autoptr(GBytes) kernel = g_mapped_file_get_bytes(file);
     const struct {
         char **path;
         const char *name;
@@ -141,7 +139,7 @@ static gboolean add_files(Vm *vm, gboolean restoring, DomainPaths *paths, GError
         guint64 size_bytes;
     } files[] = {
         {.path = &paths->kernel, .name = "kernel", .content = kernel},
-        {.path = &paths->scratch, .name = "scratch", .content = NULL, .size_bytes = SCRATCH_BYTES},
+        {.path = &paths->scratch, .name = "scratch", .size_bytes = SCRATCH_BYTES},
         {.path = &paths->console, .name = "console"},
         {.path = &paths->initramfs, .name = "initramfs", .content = vm->config->initramfs},
     };
@@ -238,22 +236,19 @@ static char *qemu_last_words(const Vm *vm)
     return g_strdup("");
 }
 
-/* Without it, whatever touches the share would wait for ever. */
-static gboolean has_lost_daemon(const VmShare *share)
-{
-    siginfo_t ending = {0};
-    return share && share->daemon &&
-           waitid(P_PID, share->daemon, &ending, WEXITED | WNOHANG | WNOWAIT) == 0 && ending.si_pid;
-}
-
 VmState vm_state(Vm *vm, char **why)
 {
     int state = VIR_DOMAIN_NOSTATE;
     virDomainGetState(vm->domain, &state, NULL, 0);
     gboolean may_pause = vm->frozen || vm->config->gdb;
     gboolean alive = state == VIR_DOMAIN_RUNNING || (state == VIR_DOMAIN_PAUSED && may_pause);
-    /* The daemon also ends when QEMU does, and may be seen to end first. */
-    gboolean lost_daemon = has_lost_daemon(vm->config->share);
+    /* Without its daemon, whatever touches the share would wait for ever. The daemon also ends
+     * when QEMU does, and may be seen to end first. */
+    const VmShare *share = vm->config->share;
+    siginfo_t child = {0};
+    gboolean lost_daemon = share && share->daemon &&
+                           waitid(P_PID, share->daemon, &child, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+                           child.si_pid;
     g_autofree char *ending =
         supervisor_ending(vm->supervisor, alive && !lost_daemon ? 0 : ENDING_PATIENCE_US);
     if (!ending && lost_daemon)
@@ -333,7 +328,7 @@ Memory *vm_peek_memory(Vm *vm, GError **error)
 gboolean vm_cpu_has_feature(Vm *vm, const char *name, gboolean *present, GError **error)
 {
     supervisor_begin_call(vm->supervisor);
-    gboolean answered = cpu_has_feature(vm->domain, name, present, error);
+    gboolean answered = driver_cpu_has_feature(vm->domain, name, present, error);
     supervisor_end_call(vm->supervisor);
     return answered;
 }

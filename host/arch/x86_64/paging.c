@@ -6,18 +6,14 @@
 #define ENTRY_HUGE 0x80
 #define ENTRY_ADDRESS G_GUINT64_CONSTANT(0x000ffffffffff000)
 
-static gboolean is_canonical(const Paging *paging, VirtAddr addr)
-{
-    guint top_bit = PAGE_SHIFT + INDEX_BITS * paging->levels - 1;
-    guint64 high = addr.value >> top_bit;
-    return high == 0 || high == G_MAXUINT64 >> top_bit;
-}
-
 static gboolean translate(Memory *memory, const Paging *paging, VirtAddr addr, Translation *out,
                           GError **error)
 {
+    guint top_bit = PAGE_SHIFT + INDEX_BITS * paging->levels - 1;
+    guint64 high = addr.value >> top_bit;
+    gboolean is_canonical = high == 0 || high == G_MAXUINT64 >> top_bit;
     guint64 table = paging->root.value;
-    for (guint level = paging->levels; level > 0 && is_canonical(paging, addr); level--) {
+    for (guint level = paging->levels; level > 0 && is_canonical; level--) {
         guint shift = PAGE_SHIFT + INDEX_BITS * (level - 1);
         guint64 index = addr.value >> shift & ((1 << INDEX_BITS) - 1);
         guint64 entry = 0;

@@ -8,6 +8,7 @@
 #define FLAGS_LABEL " EFLAGS: "
 #define FLAGS_RESERVED 0xffc08028
 #define FLAG_INTERRUPTS 0x200
+#define MITIGATION_ARGUMENTS "(^| )(pti|spec|mitigations|retbleed|mds|l1tf)[a-z0-9_]*="
 
 static const char *cpu_model(gboolean kvm, guint threads, const char *features)
 {
@@ -60,12 +61,6 @@ static guint64 host_tsc_khz(void)
 }
 #endif
 
-static gboolean mentions_mitigations(const char *args)
-{
-    return g_regex_match_simple("(^| )(pti|spec|mitigations|retbleed|mds|l1tf)[a-z0-9_]*=", args, 0,
-                                0);
-}
-
 static char *kernel_args(gboolean kvm, const char *user_args)
 {
     GString *args = g_string_new("no_timer_check noreplace-smp pci=lastbus=0 i8042.nokbd "
@@ -77,7 +72,7 @@ static char *kernel_args(gboolean kvm, const char *user_args)
     if (kvm)
         g_string_append(args, " clocksource=kvm-clock");
     /* An emulator does not speculate, and pays dearly for every barrier. */
-    if (!kvm && !mentions_mitigations(user_args))
+    if (!kvm && !g_regex_match_simple(MITIGATION_ARGUMENTS, user_args, 0, 0))
         g_string_append(args, " mitigations=off");
     return g_string_free(args, FALSE);
 }

@@ -122,17 +122,6 @@ static void step_by_rule(const X86Unwinder *unwinder, Reader *reader, UnwindCurs
             virt(reader_u64(reader, virt_add(rule->bp_base == ORC_BP ? bp : sp, rule->bp_offset)));
 }
 
-static OrcRule find_rule(const X86Unwinder *unwinder, VirtAddr pc)
-{
-    OrcRule *rule = g_hash_table_lookup(unwinder->rules, GSIZE_TO_POINTER(pc.value));
-    if (!rule) {
-        rule = g_new(OrcRule, 1);
-        *rule = orc_find(unwinder->orc, pc);
-        g_hash_table_insert(unwinder->rules, GSIZE_TO_POINTER(pc.value), rule);
-    }
-    return *rule;
-}
-
 static void step(const X86Unwinder *unwinder, Reader *reader, UnwindCursor *cursor)
 {
     if (!unwinder->orc) {
@@ -140,12 +129,18 @@ static void step(const X86Unwinder *unwinder, Reader *reader, UnwindCursor *curs
         return;
     }
     VirtAddr pc = virt_sub(cursor->frame.pc, cursor->frame.is_return_address ? 1 : 0);
-    OrcRule rule = find_rule(unwinder, pc);
+    OrcRule *rule = g_hash_table_lookup(unwinder->rules, GSIZE_TO_POINTER(pc.value));
+    if (!rule) {
+        rule = g_new(OrcRule, 1);
+        *rule = orc_find(unwinder->orc, pc);
+        g_hash_table_insert(unwinder->rules, GSIZE_TO_POINTER(pc.value), rule);
+    }
+
     Symbol symbol;
-    if (rule.kind == ORC_END)
+    if (rule->kind == ORC_END)
         cursor->ended = TRUE;
-    else if (rule.kind != ORC_UNKNOWN)
-        step_by_rule(unwinder, reader, cursor, &rule);
+    else if (rule->kind != ORC_UNKNOWN)
+        step_by_rule(unwinder, reader, cursor, rule);
     else if (symbols_at(unwinder->target->symbols, pc, &symbol))
         reader_fail(reader, HOST_ERROR_MISSING, "ORC has no rule for this part of %s", symbol.name);
     else /* Generated code, such as a BPF program, has no table but keeps a frame pointer. */

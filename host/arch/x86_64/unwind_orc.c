@@ -1,6 +1,6 @@
 #include "host/arch/x86_64/unwind_orc.h"
 
-#include "host/kernel/modules.h"
+#include "host/kernel/status.h"
 
 typedef struct {
     Field entry, sp_offset, bp_offset, sp_base, bp_base, type, signal, end;
@@ -122,7 +122,7 @@ static gboolean probe_numbering(Orc *orc, VirtAddr function)
 static void add_module_tables(Orc *orc)
 {
     const OrcLayout *layout = &orc->layout;
-    g_autoptr(GArray) modules = modules_list(orc->target);
+    g_autoptr(GArray) modules = kernel_list_modules(orc->target);
     for (guint i = 0; i < modules->len; i++) {
         g_auto(Reader) reader = {.target = orc->target};
         VirtAddr module = g_array_index(modules, VirtAddr, i);

@@ -117,9 +117,28 @@ char *driver_qmp(virDomainPtr domain, const char *json, int fd, GError **error)
         driver_fail(error, "QEMU does not answer");
         return NULL;
     }
-    if (strstr(reply, "\"error\":")) {
-        g_set_error(error, HOST_ERROR, HOST_ERROR_FAILED, "QEMU refused %s: %s", json, reply);
-        return NULL;
-    }
+    if (strstr(reply, "\"error\":"))
+        return host_fail_null(error, HOST_ERROR_FAILED, "QEMU refused %s: %s", json, reply);
     return g_steal_pointer(&reply);
+}
+
+gboolean driver_cpu_has_feature(virDomainPtr domain, const char *name, gboolean *present,
+                                GError **error)
+{
+    /* The first vCPU's place in QEMU's tree of objects follows this. */
+    static const char key[] = "\"qom-path\":\"";
+    g_autofree char *cpus = driver_qmp(domain, "{\"execute\":\"query-cpus-fast\"}", -1, error);
+    if (!cpus)
+        return FALSE;
+    const char *path = strstr(cpus, key);
+    if (!path)
+        return host_fail(error, HOST_ERROR_FAILED, "QEMU lists no CPU: %s", cpus);
+    path += strlen(key);
+
+    g_autofree char *question = g_strdup_printf(
+        "{\"execute\":\"qom-get\",\"arguments\":{\"path\":\"%.*s\",\"property\":\"%s\"}}",
+        (int)strcspn(path, "\""), path, name);
+    g_autofree char *reply = driver_qmp(domain, question, -1, error);
+    *present = reply && !strstr(reply, "\"return\":false");
+    return reply != NULL;
 }

@@ -53,10 +53,8 @@ GArray *ram_ranges(const Arch *arch, virDomainPtr domain, GError **error)
 {
     g_autofree char *mtree = driver_ask(domain, "info mtree -f", error);
     g_autoptr(GArray) ranges = mtree ? ram_parse_ranges(arch, mtree) : NULL;
-    if (ranges && ranges->len == 0) {
-        g_set_error(error, HOST_ERROR, HOST_ERROR_FAILED, "QEMU's memory map shows no RAM");
-        return NULL;
-    }
+    if (ranges && ranges->len == 0)
+        return host_fail_null(error, HOST_ERROR_FAILED, "QEMU's memory map shows no RAM");
     return g_steal_pointer(&ranges);
 }
 
@@ -118,11 +116,9 @@ GArray *ram_open_files(pid_t qemu, int flags, GError **error)
             g_array_append_val(files, fd);
         misses = fd >= 0 ? 0 : misses + (files->len > 0);
     }
-    if (files->len == 0) {
-        g_set_error(error, HOST_ERROR, HOST_ERROR_FAILED,
-                    "no RAM file can be opened through /proc/%d/fd", (int)qemu);
-        return NULL;
-    }
+    if (files->len == 0)
+        return host_fail_null(error, HOST_ERROR_FAILED,
+                              "no RAM file can be opened through /proc/%d/fd", (int)qemu);
     return g_steal_pointer(&files);
 }
 
@@ -160,19 +156,6 @@ static gboolean find_source(const char *maps, const GArray *files, guint64 addre
     return FALSE;
 }
 
-static gboolean locate(virDomainPtr domain, const char *maps, const GArray *files, PhysAddr addr,
-                       MapSource *out, GError **error)
-{
-    g_autofree char *command = g_strdup_printf("gpa2hva " ADDR_FORMAT, addr.value);
-    g_autofree char *reply = driver_ask(domain, command, error);
-    if (!reply)
-        return FALSE;
-    const char *answer = strstr(reply, " is 0x");
-    return (answer && find_source(maps, files, g_ascii_strtoull(answer + 4, NULL, 16), out)) ||
-           host_fail(error, HOST_ERROR_FAILED, "QEMU does not share the RAM at " ADDR_FORMAT,
-                     addr.value);
-}
-
 Memory *ram_map(const Arch *arch, virDomainPtr domain, pid_t qemu, GError **error)
 {
     g_autoptr(GArray) files = ram_open_files(qemu, O_RDONLY, error);
@@ -182,9 +165,16 @@ Memory *ram_map(const Arch *arch, virDomainPtr domain, pid_t qemu, GError **erro
     g_autofree char *maps = read_maps(qemu);
     g_autofree MapSource *sources = g_new(MapSource, ranges->len);
     for (guint i = 0; i < ranges->len; i++) {
-        if (!locate(domain, maps, files, g_array_index(ranges, MemoryRange, i).start, &sources[i],
-                    error))
+        guint64 start = g_array_index(ranges, MemoryRange, i).start.value;
+        g_autofree char *command = g_strdup_printf("gpa2hva " ADDR_FORMAT, start);
+        g_autofree char *reply = driver_ask(domain, command, error);
+        if (!reply)
             return NULL;
+        const char *answer = strstr(reply, " is 0x");
+        if (!answer ||
+            !find_source(maps, files, g_ascii_strtoull(answer + 4, NULL, 16), &sources[i]))
+            return host_fail_null(error, HOST_ERROR_FAILED,
+                                  "QEMU does not share the RAM at " ADDR_FORMAT, start);
     }
     return map_memory_new((MemoryRange *)ranges->data, sources, ranges->len, error);
 }

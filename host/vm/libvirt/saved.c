@@ -208,9 +208,13 @@ gboolean saved_check(GBytes *saved, GError **error)
     return TRUE;
 }
 
-static gboolean unpack(GBytes *saved, const StateFiles *files, GError **error)
+gboolean saved_load(virDomainPtr domain, pid_t qemu, GBytes *saved, GError **error)
 {
-    const GArray *ram = files->ram;
+    g_auto(StateFiles) files = {0};
+    if (!state_files_open(&files, qemu, O_RDWR, error))
+        return FALSE;
+
+    const GArray *ram = files.ram;
     gsize size;
     const guint8 *at = g_bytes_get_data(saved, &size), *end = at + size - sizeof(SavedTrailer);
     while ((size_t)(end - at) >= sizeof(SavedExtent)) {
@@ -219,18 +223,10 @@ static gboolean unpack(GBytes *saved, const StateFiles *files, GError **error)
         at += sizeof(extent);
         if (extent.size > end - at || (extent.file != DEVICES_FILE && extent.file >= ram->len))
             return host_fail(error, HOST_ERROR_CORRUPT, "it is of another machine");
-        int fd =
-            extent.file == DEVICES_FILE ? files->devices : g_array_index(ram, int, extent.file);
+        int fd = extent.file == DEVICES_FILE ? files.devices : g_array_index(ram, int, extent.file);
         if (pwrite(fd, at, extent.size, extent.offset) != (ssize_t)extent.size)
             return files_fail(error, "fill", "the VM's memory");
         at += extent.size;
     }
-    return TRUE;
-}
-
-gboolean saved_load(virDomainPtr domain, pid_t qemu, GBytes *saved, GError **error)
-{
-    g_auto(StateFiles) files = {0};
-    return state_files_open(&files, qemu, O_RDWR, error) && unpack(saved, &files, error) &&
-           migrate(domain, TRUE, files.devices, error);
+    return migrate(domain, TRUE, files.devices, error);
 }

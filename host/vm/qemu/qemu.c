@@ -48,15 +48,6 @@ char *qemu_program_stamp(const char *path)
                            (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
-/* Debian gives the account the group kvm, which people join too, and a second one of its own. */
-static gid_t find_own_group(const struct passwd *account)
-{
-    const struct group *own = getgrnam(account->pw_name);
-    return own && g_strv_contains((const char *const *)own->gr_mem, account->pw_name)
-               ? own->gr_gid
-               : account->pw_gid;
-}
-
 gboolean qemu_account(QemuAccount *out, GError **error)
 {
     *out = (QemuAccount){.uid = geteuid(), .gid = getegid(), .own_gid = getegid()};
@@ -74,21 +65,12 @@ gboolean qemu_account(QemuAccount *out, GError **error)
     struct stat kvm = {0};
     stat(KVM_DEVICE, &kvm);
     out->uid = account->pw_uid;
-    out->own_gid = find_own_group(account);
+    /* Debian gives the account the group kvm, which people join too, and a second of its own. */
+    const struct group *own = getgrnam(account->pw_name);
+    gboolean is_member = own && g_strv_contains((const char *const *)own->gr_mem, account->pw_name);
+    out->own_gid = is_member ? own->gr_gid : account->pw_gid;
     out->gid = kvm.st_gid ? kvm.st_gid : out->own_gid;
     return TRUE;
-}
-
-/* Root's QEMU runs under another account, which is put in the device's group. */
-static gboolean check_qemu_access(GError **error)
-{
-    struct stat status;
-    if (geteuid() != 0 || stat(KVM_DEVICE, &status) != 0 || (status.st_mode & S_IWOTH) ||
-        (status.st_gid != 0 && (status.st_mode & S_IWGRP)))
-        return TRUE;
-    return host_fail(error, HOST_ERROR_FAILED,
-                     "only root may open " KVM_DEVICE ", and QEMU does not run as root; give the "
-                     "device to the group kvm, with mode 660");
 }
 
 gboolean qemu_probe_kvm(const Arch *arch, GError **error)
@@ -105,5 +87,15 @@ gboolean qemu_probe_kvm(const Arch *arch, GError **error)
                          g_strerror(errno), arch->kvm->modules);
     gboolean works = arch->kvm->try_guest(kvm, error);
     close(kvm);
-    return works && check_qemu_access(error);
+    if (!works)
+        return FALSE;
+
+    /* Root's QEMU runs under another account, which is put in the device's group. */
+    struct stat status;
+    if (geteuid() != 0 || stat(KVM_DEVICE, &status) != 0 || (status.st_mode & S_IWOTH) ||
+        (status.st_gid != 0 && (status.st_mode & S_IWGRP)))
+        return TRUE;
+    return host_fail(error, HOST_ERROR_FAILED,
+                     "only root may open " KVM_DEVICE ", and QEMU does not run as root; give the "
+                     "device to the group kvm, with mode 660");
 }

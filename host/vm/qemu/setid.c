@@ -57,23 +57,18 @@ static int refuse_chmod(scmp_filter_ctx filter, const ModeSyscall *call)
     return status;
 }
 
-static int add_rules(scmp_filter_ctx filter)
+int setid_forbid(void)
 {
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     /* A filter cannot see this call's mode. Its users go back to openat. */
-    int status = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(openat2), 0);
+    int status =
+        filter ? seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(openat2), 0) : -ENOMEM;
     if (status == 0)
         status = refuse_new_files(filter, S_ISUID);
     if (status == 0)
         status = refuse_new_files(filter, S_ISGID);
     for (size_t i = 0; status == 0 && i < COUNT(chmods); i++)
         status = refuse_chmod(filter, &chmods[i]);
-    return status;
-}
-
-int setid_forbid(void)
-{
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-    int status = filter ? add_rules(filter) : -ENOMEM;
     if (status == 0)
         status = seccomp_load(filter);
     seccomp_release(filter);

@@ -157,8 +157,8 @@ gboolean supervisor_saw_kill(Supervisor *supervisor)
 static char *read_task_file(const char *tasks, const char *task, const char *name)
 {
     g_autofree char *path = g_build_filename(tasks, task, name, NULL);
-    g_autofree char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? g_strdup(text) : NULL;
+    char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
 }
 
 gint64 supervisor_vcpu_wait_us(Supervisor *supervisor)

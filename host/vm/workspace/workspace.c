@@ -70,10 +70,9 @@ static gboolean install_emulator(Workspace *workspace, const Arch *arch, const c
                                  const char *shim_path, GError **error)
 {
     g_autofree char *qemu = qemu_find(arch, error);
-    g_autoptr(GMappedFile) file = qemu ? g_mapped_file_new(shim_path, FALSE, error) : NULL;
-    if (!file)
+    g_autoptr(GBytes) shim = qemu ? files_map(shim_path, error) : NULL;
+    if (!shim)
         return FALSE;
-    g_autoptr(GBytes) shim = g_mapped_file_get_bytes(file);
     g_autofree char *stamp = qemu_program_stamp(qemu);
     g_autofree char *key =
         g_compute_hmac_for_data(G_CHECKSUM_SHA256, (guchar *)stamp, strlen(stamp),

@@ -56,6 +56,13 @@ GBytes *files_map_input(const char *path, GError **error)
     return g_steal_pointer(&bytes);
 }
 
+char *files_read_text(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
+}
+
 gboolean files_write(const char *path, const void *data, gsize size, GError **error)
 {
     g_autoptr(GError) cause = NULL;

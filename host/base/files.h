@@ -42,6 +42,9 @@ GBytes *files_map(const char *path, GError **error);
 GBytes *files_map_input(const char *path, GError **error);
 GBytes *files_map_fd(int fd, GError **error);
 
+/* The text of the file @name in @folder, or NULL. Free it with g_free(). */
+char *files_read_text(const char *folder, const char *name);
+
 /* Replaces @path in one step. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean files_write(const char *path, const void *data, gsize size, GError **error);

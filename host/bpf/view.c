@@ -266,21 +266,6 @@ GPtrArray *bpf_view_programs(BpfView *view, GError **error)
     return reader_check(&reader, error) ? g_steal_pointer(&programs) : NULL;
 }
 
-static Types *read_types(Reader *reader, const BpfLayout *layout, const BpfMap *map)
-{
-    guint64 size = reader_uint(reader, map->btf, layout->btf_size);
-    Types *types = NULL;
-    if (size > 0 && size <= BTF_BYTES_MAX) {
-        void *raw = g_malloc(size);
-        g_autoptr(GBytes) btf = g_bytes_new_take(raw, size);
-        if (reader_bytes(reader, reader_pointer(reader, map->btf, layout->btf_data), raw, size))
-            types = types_new(btf, NULL);
-    }
-    if (!types)
-        reader_fail(reader, HOST_ERROR_CORRUPT, "the BTF of map %u is damaged", map->id);
-    return types;
-}
-
 const Types *bpf_view_types(BpfView *view, const BpfMap *map, GError **error)
 {
     g_auto(Reader) reader = {.target = view->target};
@@ -288,7 +273,15 @@ const Types *bpf_view_types(BpfView *view, const BpfMap *map, GError **error)
         reader_fail(&reader, HOST_ERROR_MISSING, "map %u was loaded without BTF", map->id);
     void *id = GUINT_TO_POINTER(reader_uint(&reader, map->btf, view->layout.btf_id));
     Types *types = g_hash_table_lookup(view->types, id);
-    if (!types && (types = read_types(&reader, &view->layout, map)))
-        g_hash_table_insert(view->types, id, types);
+    guint64 size = types ? 0 : reader_uint(&reader, map->btf, view->layout.btf_size);
+    if (size > 0 && size <= BTF_BYTES_MAX) {
+        void *raw = g_malloc(size);
+        g_autoptr(GBytes) btf = g_bytes_new_take(raw, size);
+        VirtAddr data = reader_pointer(&reader, map->btf, view->layout.btf_data);
+        if (reader_bytes(&reader, data, raw, size) && (types = types_new(btf, NULL)))
+            g_hash_table_insert(view->types, id, types);
+    }
+    if (!types)
+        reader_fail(&reader, HOST_ERROR_CORRUPT, "the BTF of map %u is damaged", map->id);
     return reader_check(&reader, error) ? types : NULL;
 }

@@ -3,7 +3,6 @@
 #include "host/btf/private.h"
 
 #include <bpf/libbpf.h>
-#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -50,8 +50,16 @@ static void known_free(void *data)
     g_free(data);
 }
 
-static gboolean plan_copy(CgroupTree *tree, GError **error)
+CgroupTree *cgroup_tree_new(Target *target, const char *root, GError **error)
 {
+    g_autoptr(CgroupTree) tree = g_new0(CgroupTree, 1);
+    tree->target = target;
+    tree->root_names = g_strsplit(root, "/", -1);
+    tree->known = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, known_free);
+    tree->order = g_ptr_array_new();
+    if (!LAYOUT_RESOLVE(target->types, cgroup_fields, &tree->layout, error))
+        return NULL;
+
     const CgroupLayout *layout = &tree->layout;
     const Field fields[] = {layout->children, layout->sibling, layout->serial, layout->flags};
     guint64 start = G_MAXUINT32, end = 0;
@@ -61,20 +69,11 @@ static gboolean plan_copy(CgroupTree *tree, GError **error)
     }
     tree->copy_start = start;
     tree->copy_size = end - start;
-    return end <= COPY_MAX_BYTES ||
-           host_fail(error, HOST_ERROR_MISSING, "struct cgroup does not begin with its links");
-}
+    if (end > COPY_MAX_BYTES)
+        return host_fail_null(error, HOST_ERROR_MISSING,
+                              "struct cgroup does not begin with its links");
 
-CgroupTree *cgroup_tree_new(Target *target, const char *root, GError **error)
-{
-    g_autoptr(CgroupTree) tree = g_new0(CgroupTree, 1);
-    tree->target = target;
-    tree->root_names = g_strsplit(root, "/", -1);
-    tree->known = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, known_free);
-    tree->order = g_ptr_array_new();
-    if (!LAYOUT_RESOLVE(target->types, cgroup_fields, &tree->layout, error) ||
-        !plan_copy(tree, error) ||
-        !symbols_lookup(target->symbols, "cgrp_dfl_root", &tree->top, error))
+    if (!symbols_lookup(target->symbols, "cgrp_dfl_root", &tree->top, error))
         return NULL;
     tree->top = field_addr(tree->top, tree->layout.root_cgroup);
     return g_steal_pointer(&tree);

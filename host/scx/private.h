@@ -24,7 +24,6 @@ struct ScxView {
     ScxLayout layout;
     ScxVariables variables;
     VirtAddr root, state, attach_count, switching_all; /* variables, each 0 if there is none */
-    struct QueueLayout *queues;                        /* resolved when it is first needed */
 };
 
 /* The current struct scx_sched; 0 if there is none, or if this kernel has no such thing. */

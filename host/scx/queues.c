@@ -4,7 +4,7 @@
 #define NODES_MAX 1024
 #define TABLES_MAX 4 /* in the chain of a growing rhashtable */
 
-typedef struct QueueLayout {
+typedef struct {
     Field list, length, id, by_vtime, hash_next;
     Field pid, name, queue, link, link_flags, slice, vtime, weight, flags, ops_state;
     Field local, rejected, rescued, own_bypass, bypass, node_queue;
@@ -59,17 +59,6 @@ typedef struct {
     const QueueLayout *layout;
     GArray *found;
 } QueueWalk;
-
-static const QueueLayout *queue_layout(ScxView *view, GError **error)
-{
-    if (!view->queues) {
-        QueueLayout layout;
-        if (!LAYOUT_RESOLVE(view->target->types, queue_fields, &layout, error))
-            return NULL;
-        view->queues = g_memdup2(&layout, sizeof layout);
-    }
-    return view->queues;
-}
 
 static void note_queue(QueueWalk *search, VirtAddr addr, ScxQueueKind kind, int index)
 {
@@ -220,13 +209,12 @@ static void read_tasks(Target *target, const QueueLayout *layout, guint *room, S
 
 GPtrArray *scx_read_queues(ScxView *view, GError **error)
 {
-    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(QueueLocation));
-    QueueWalk search = {.reader = {.target = view->target},
-                        .view = view,
-                        .layout = queue_layout(view, error),
-                        .found = found};
-    if (!search.layout)
+    QueueLayout layout;
+    if (!LAYOUT_RESOLVE(view->target->types, queue_fields, &layout, error))
         return NULL;
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(QueueLocation));
+    QueueWalk search = {
+        .reader = {.target = view->target}, .view = view, .layout = &layout, .found = found};
     find_builtin(&search);
     find_custom(&search);
 
@@ -234,18 +222,18 @@ GPtrArray *scx_read_queues(ScxView *view, GError **error)
     guint room = SCX_QUEUE_TASKS_MAX; /* shared, as a task can be in only one queue */
     for (guint i = 0; i < found->len; i++) {
         const QueueLocation *place = &g_array_index(found, QueueLocation, i);
-        guint32 length = reader_uint(&search.reader, place->addr, search.layout->length);
+        guint32 length = reader_uint(&search.reader, place->addr, layout.length);
         if ((place->id.kind == SCX_QUEUE_BYPASS && length == 0) ||
             (i > 0 && place[-1].addr.value == place->addr.value))
             continue;
         ScxQueue *queue = g_new(ScxQueue, 1);
-        *queue = (ScxQueue){
-            .addr = place->addr,
-            .id = place->id,
-            .length = length,
-            .by_vtime = reader_uint(&search.reader, place->addr, search.layout->by_vtime) != 0,
-            .tasks = g_array_new(FALSE, FALSE, sizeof(ScxTask))};
-        read_tasks(view->target, search.layout, &room, queue);
+        *queue =
+            (ScxQueue){.addr = place->addr,
+                       .id = place->id,
+                       .length = length,
+                       .by_vtime = reader_uint(&search.reader, place->addr, layout.by_vtime) != 0,
+                       .tasks = g_array_new(FALSE, FALSE, sizeof(ScxTask))};
+        read_tasks(view->target, &layout, &room, queue);
         g_ptr_array_add(queues, queue);
     }
     return reader_check(&search.reader, error) ? g_steal_pointer(&queues) : NULL;
@@ -272,15 +260,14 @@ static ScxQueueId identify(QueueWalk *search, VirtAddr queue)
 
 gboolean scx_read_task(ScxView *view, VirtAddr task, ScxTask *out, GError **error)
 {
-    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(QueueLocation));
-    QueueWalk search = {.reader = {.target = view->target},
-                        .view = view,
-                        .layout = queue_layout(view, error),
-                        .found = found};
-    if (!search.layout)
+    QueueLayout layout;
+    if (!LAYOUT_RESOLVE(view->target->types, queue_fields, &layout, error))
         return FALSE;
-    *out = read_task(&search.reader, search.layout, task);
-    VirtAddr queue = reader_pointer(&search.reader, task, search.layout->queue);
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(QueueLocation));
+    QueueWalk search = {
+        .reader = {.target = view->target}, .view = view, .layout = &layout, .found = found};
+    *out = read_task(&search.reader, &layout, task);
+    VirtAddr queue = reader_pointer(&search.reader, task, layout.queue);
     out->in_queue = queue.value != 0;
     if (out->in_queue)
         out->queue = identify(&search, queue);

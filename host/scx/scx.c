@@ -73,8 +73,6 @@ ScxView *scx_view_new(Target *target, GError **error)
 
 void scx_view_free(ScxView *view)
 {
-    if (view)
-        g_free(view->queues);
     g_free(view);
 }
 

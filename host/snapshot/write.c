@@ -1,8 +1,9 @@
 #include "host/snapshot/format.h"
 
+#include "host/base/files.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <glib/gstdio.h>
 #include <string.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -38,20 +39,15 @@ static gboolean writer_fail(const SnapshotWriter *writer, const char *cause, GEr
     return host_fail(error, HOST_ERROR_FAILED, "cannot write %s: %s", writer->path, cause);
 }
 
-static gboolean is_snapshot(const char *path)
-{
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
-    return file && g_mapped_file_get_length(file) >= sizeof(SnapshotHeader) &&
-           memcmp(g_mapped_file_get_contents(file), SNAPSHOT_MAGIC, strlen(SNAPSHOT_MAGIC)) == 0;
-}
-
 static gboolean writer_open(SnapshotWriter *writer, GError **error)
 {
     GStatBuf status;
     gboolean exists = g_lstat(writer->path, &status) == 0;
     if (exists && !S_ISREG(status.st_mode))
         return writer_fail(writer, "it exists, and is not a regular file", error);
-    if (exists && !is_snapshot(writer->path))
+    g_autoptr(GBytes) old = exists ? files_map(writer->path, NULL) : NULL;
+    const void *header = old ? g_bytes_get_region(old, 1, 0, sizeof(SnapshotHeader)) : NULL;
+    if (exists && (!header || memcmp(header, SNAPSHOT_MAGIC, strlen(SNAPSHOT_MAGIC)) != 0))
         return writer_fail(writer, "it exists, and is not a snapshot", error);
     if (!*writer->path)
         return host_fail(error, HOST_ERROR_FAILED, "a snapshot needs a file's name");

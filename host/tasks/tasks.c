@@ -129,17 +129,6 @@ static VirtAddr runqueue_of(const TaskReader *tasks, const Task *task)
     return target_percpu(tasks->target, tasks->runqueues, task->cpu);
 }
 
-static void read_allowed(const TaskReader *tasks, Reader *reader, Task *task)
-{
-    guint count = tasks->target->cpu_count;
-    guint words = (count + 63) / 64;
-    reader_bytes(reader, field_addr(task->addr, tasks->layout.allowed), task->allowed.words,
-                 words * sizeof(guint64));
-    /* A mask that was never narrowed has bits for CPUs that cannot exist. */
-    if (count % 64)
-        task->allowed.words[words - 1] &= (G_GUINT64_CONSTANT(1) << count % 64) - 1;
-}
-
 static gboolean is_throttled(const TaskReader *tasks, Reader *reader, const Task *task)
 {
     const TaskLayout *layout = &tasks->layout;
@@ -207,7 +196,15 @@ void task_reader_refresh(const TaskReader *tasks, Reader *reader, Task *task)
     task->policy = reader_uint(reader, addr, layout->policy);
     task->nice = (int)(reader_uint(reader, addr, layout->static_prio) & 0xff) - PRIORITY_OF_NICE_0;
     task->rt_priority = reader_uint(reader, addr, layout->rt_priority);
-    read_allowed(tasks, reader, task);
+
+    guint count = tasks->target->cpu_count;
+    guint words = (count + 63) / 64;
+    reader_bytes(reader, field_addr(addr, layout->allowed), task->allowed.words,
+                 words * sizeof(guint64));
+    /* A mask that was never narrowed has bits for CPUs that cannot exist. */
+    if (count % 64)
+        task->allowed.words[words - 1] &= (G_GUINT64_CONSTANT(1) << count % 64) - 1;
+
     task->cpu = reader_uint(reader, addr, layout->cpu);
     if (task->cpu >= tasks->target->cpu_count)
         reader_fail(reader, HOST_ERROR_CORRUPT, "it claims to be on CPU %u", task->cpu);

@@ -6,10 +6,8 @@
 #include "host/vm/libvirt/driver.h"
 #include "host/vm/libvirt/ram.h"
 #include "host/vm/libvirt/saved.h"
-#include "host/vm/qemu/qemu.h"
 #include "host/vm/qemu/supervisor.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <libvirt/libvirt-qemu.h>
 #include <sys/socket.h>
@@ -222,11 +220,8 @@ gboolean vm_resume(Vm *vm, GError **error)
 /* What QEMU printed last, which is where it explains itself. */
 static char *qemu_last_words(const Vm *vm)
 {
-    g_autofree char *path =
-        g_build_filename(vm->workspace->root, "log", "qemu", DOMAIN_NAME ".log", NULL);
-    g_autofree char *log = NULL;
-    const char *start =
-        g_file_get_contents(path, &log, NULL, NULL) ? g_strrstr(log, "timestamp=on") : NULL;
+    g_autofree char *log = files_read_text(vm->workspace->root, "log/qemu/" DOMAIN_NAME ".log");
+    const char *start = log ? g_strrstr(log, "timestamp=on") : NULL;
     g_auto(GStrv) lines = g_strsplit(start ? start : "", "\n", -1);
     for (guint i = 1; lines[0] && lines[i]; i++) {
         if (strstr(lines[i], "error") ||

@@ -119,20 +119,6 @@ static gboolean probe_numbering(Orc *orc, VirtAddr function)
     return FALSE;
 }
 
-static void add_module_tables(Orc *orc)
-{
-    const OrcLayout *layout = &orc->layout;
-    g_autoptr(GArray) modules = kernel_list_modules(orc->target);
-    for (guint i = 0; i < modules->len; i++) {
-        g_auto(Reader) reader = {.target = orc->target};
-        VirtAddr module = g_array_index(modules, VirtAddr, i);
-        OrcTable table = {.addresses = reader_pointer(&reader, module, layout->module_addresses),
-                          .entries = reader_pointer(&reader, module, layout->module_entries),
-                          .count = reader_uint(&reader, module, layout->module_count)};
-        g_array_append_val(orc->tables, table);
-    }
-}
-
 Orc *orc_new(Target *target)
 {
     g_auto(Reader) reader = {.target = target};
@@ -150,7 +136,17 @@ Orc *orc_new(Target *target)
         orc_free(orc);
         return NULL;
     }
-    add_module_tables(orc);
+
+    const OrcLayout *layout = &orc->layout;
+    g_autoptr(GArray) modules = kernel_list_modules(target);
+    for (guint i = 0; i < modules->len; i++) {
+        reader_clear(&reader);
+        VirtAddr module = g_array_index(modules, VirtAddr, i);
+        OrcTable table = {.addresses = reader_pointer(&reader, module, layout->module_addresses),
+                          .entries = reader_pointer(&reader, module, layout->module_entries),
+                          .count = reader_uint(&reader, module, layout->module_count)};
+        g_array_append_val(orc->tables, table);
+    }
     return orc;
 }
 

@@ -2,7 +2,6 @@
 
 #include "host/base/files.h"
 
-#include <errno.h>
 #include <libvirt/libvirt-qemu.h>
 #include <libvirt/virterror.h>
 #include <sys/stat.h>

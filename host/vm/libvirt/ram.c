@@ -3,9 +3,7 @@
 #include "host/memory/map.h"
 #include "host/vm/libvirt/driver.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>

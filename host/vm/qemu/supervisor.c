@@ -1,5 +1,7 @@
 #include "host/vm/qemu/supervisor.h"
 
+#include "host/base/files.h"
+
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -154,13 +156,6 @@ gboolean supervisor_saw_kill(Supervisor *supervisor)
     return supervisor->was_killed;
 }
 
-static char *read_task_file(const char *tasks, const char *task, const char *name)
-{
-    g_autofree char *path = g_build_filename(tasks, task, name, NULL);
-    char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
-}
-
 gint64 supervisor_vcpu_wait_us(Supervisor *supervisor)
 {
     g_autofree char *tasks = g_strdup_printf("/proc/%d/task", (int)supervisor_pid(supervisor));
@@ -168,9 +163,10 @@ gint64 supervisor_vcpu_wait_us(Supervisor *supervisor)
     guint64 total_ns = 0, threads = 0;
     for (const char *task; folder && (task = g_dir_read_name(folder));) {
         /* "CPU 0/KVM", or "ALL CPUs/TCG". The second figure is the time spent waiting to run. */
-        g_autofree char *name = read_task_file(tasks, task, "comm");
+        g_autofree char *thread = g_build_filename(tasks, task, NULL);
+        g_autofree char *name = files_read_text(thread, "comm");
         g_autofree char *figures =
-            name && strstr(name, "CPU") ? read_task_file(tasks, task, "schedstat") : NULL;
+            name && strstr(name, "CPU") ? files_read_text(thread, "schedstat") : NULL;
         if (figures && strchr(figures, ' ')) {
             total_ns += g_ascii_strtoull(strchr(figures, ' '), NULL, 10);
             threads++;

@@ -4,8 +4,6 @@
 
 #include "host/base/error.h"
 
-#include <sys/types.h>
-
 /* Where the driver's small files lie, outside the home, if there is room. */
 #define HOME_RAM_FOLDER "/dev/shm"
 

@@ -44,18 +44,16 @@ const char *const *kernel_feature_names(void)
     return feature_names;
 }
 
-static gboolean is_built_in(const Kernel *kernel, const KernelFeature *feature)
+/* Built in, or as a module. */
+static gboolean is_available(const Kernel *kernel, const KernelFeature *feature)
 {
     KernelInternals *internals = kernel->internals;
 
     g_autoptr(GBytes) btf = internals->types ? NULL : files_map(kernel->btf_path, NULL);
     if (btf)
         internals->types = types_new(btf, NULL);
-    return internals->types && types_find(internals->types, BTF_KIND_FUNC, feature->function);
-}
-
-static gboolean has_module(const Kernel *kernel, const KernelFeature *feature)
-{
+    if (internals->types && types_find(internals->types, BTF_KIND_FUNC, feature->function))
+        return TRUE;
     g_autoptr(GPtrArray) modules =
         feature->module ? kernel_load_modules(kernel, ARGV(feature->module), TRUE, NULL) : NULL;
     return modules != NULL;
@@ -91,7 +89,7 @@ static char *lacks_feature(const Kernel *kernel, const KernelFeature *feature)
 {
     const char *value = kernel_config_value(kernel, feature->option);
 
-    if (g_strcmp0(value, "n") != 0 && (is_built_in(kernel, feature) || has_module(kernel, feature)))
+    if (g_strcmp0(value, "n") != 0 && is_available(kernel, feature))
         return NULL;
     if (g_strcmp0(value, "y") == 0)
         return g_strdup_printf("the kernel has %s but not %s()", feature->option,

@@ -1,6 +1,5 @@
 #include "kernels/kernel.h"
 
-#include "host/base/files.h"
 #include "kernels/cache/store.h"
 #include "kernels/fetch/debian.h"
 #include "kernels/fetch/mirror.h"

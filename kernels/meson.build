@@ -6,7 +6,7 @@ kernels = declare_dependency(
       'cache/entry.c', 'cache/folder.c', 'cache/store.c',
       'fetch/apt.c', 'fetch/debian.c', 'fetch/mirror.c',
       'image/config.c', 'image/elf.c', 'image/image.c', 'image/locate.c',
-      'kbuild/build.c', 'kbuild/configure.c', 'kbuild/git.c', 'kbuild/make.c',
+      'kbuild/build.c', 'kbuild/configure.c', 'kbuild/make.c',
       'kbuild/source.c',
       'cached.c', 'features.c', 'kernel.c', 'modules.c', 'spec.c'),
     dependencies: kernels_deps, include_directories: root_include,

@@ -26,10 +26,7 @@ static char *module_name(const char *path)
 
 static GStrv read_lines(const char *folder, const char *name)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    g_autofree char *text = NULL;
-
-    g_file_get_contents(path, &text, NULL, NULL);
+    g_autofree char *text = files_read_text(folder, name);
     return g_strsplit(text ? g_strstrip(text) : "", "\n", -1);
 }
 
@@ -59,43 +56,8 @@ static void index_installed(ModuleResolver *resolver, const char *folder)
     }
 }
 
-static void index_modules(ModuleResolver *resolver)
-{
-    const char *folder = resolver->kernel->modules_dir;
-    if (!folder)
-        return;
-
-    g_auto(GStrv) built_in = read_lines(folder, "modules.builtin");
-    for (char **line = built_in; *line; line++)
-        g_hash_table_add(resolver->built_in, module_name(*line));
-    if (files_has(folder, ".config"))
-        index_build_tree(resolver, folder);
-    else
-        index_installed(resolver, folder);
-}
-
-/* For a kernel that comes without modules.builtin. */
-static gboolean seems_built_in(const Kernel *kernel, const char *name)
-{
-    g_autofree char *upper = g_ascii_strup(name, -1);
-    const char *value = kernel_config_value(kernel, upper);
-
-    return value && g_str_equal(value, "y");
-}
-
 static gboolean add_module(ModuleResolver *resolver, const char *wanted, gboolean required,
                            GError **error);
-
-static gboolean add_each(ModuleResolver *resolver, const char *list, gboolean required,
-                         GError **error)
-{
-    g_auto(GStrv) names = g_strsplit_set(list, ", ", -1);
-
-    for (char **name = names; *name && !g_str_equal(*name, "post:"); name++)
-        if (**name && !add_module(resolver, *name, required, error))
-            return FALSE;
-    return TRUE;
-}
 
 /* @info is a run of "key=value" strings. */
 static gboolean add_dependencies(ModuleResolver *resolver, GBytes *info, GError **error)
@@ -108,9 +70,12 @@ static gboolean add_dependencies(ModuleResolver *resolver, GBytes *info, GError 
         gboolean hard = g_str_has_prefix(field, "depends=");
 
         at += strlen(field) + 1;
-        if ((hard || g_str_has_prefix(field, "softdep=pre:")) &&
-            !add_each(resolver, strchr(field, hard ? '=' : ':') + 1, hard, error))
-            return FALSE;
+        if (!hard && !g_str_has_prefix(field, "softdep=pre:"))
+            continue;
+        g_auto(GStrv) names = g_strsplit_set(strchr(field, hard ? '=' : ':') + 1, ", ", -1);
+        for (char **name = names; *name && !g_str_equal(*name, "post:"); name++)
+            if (**name && !add_module(resolver, *name, hard, error))
+                return FALSE;
     }
     return TRUE;
 }
@@ -159,7 +124,9 @@ static gboolean add_module(ModuleResolver *resolver, const char *wanted, gboolea
     g_autofree char *generic = g_strconcat(name, "_generic", NULL);
     if (g_hash_table_contains(resolver->paths, generic))
         return add_module(resolver, generic, required, error);
-    if (!required || seems_built_in(kernel, name))
+    /* A kernel may come without modules.builtin. */
+    g_autofree char *option = g_ascii_strup(name, -1);
+    if (!required || g_strcmp0(kernel_config_value(kernel, option), "y") == 0)
         return TRUE;
     if (kernel->modules_dir)
         return host_refuse(error, "Linux %s has no module \"%s\"", kernel->release, wanted);
@@ -188,8 +155,15 @@ GPtrArray *kernel_load_modules(const Kernel *kernel, const char *const *names, g
     ModuleResolver resolver = {
         .kernel = kernel, .paths = paths, .built_in = built_in, .visited = visited, .order = order};
 
-    if (names && *names)
-        index_modules(&resolver);
+    if (names && *names && kernel->modules_dir) {
+        g_auto(GStrv) lines = read_lines(kernel->modules_dir, "modules.builtin");
+        for (char **line = lines; *line; line++)
+            g_hash_table_add(built_in, module_name(*line));
+        if (files_has(kernel->modules_dir, ".config"))
+            index_build_tree(&resolver, kernel->modules_dir);
+        else
+            index_installed(&resolver, kernel->modules_dir);
+    }
     for (; names && *names; names++)
         if (!add_module(&resolver, *names, required, error))
             return NULL;

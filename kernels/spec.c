@@ -125,19 +125,6 @@ static gboolean parse_path(KernelSpec *spec, const char *text, GError **error)
     return FALSE;
 }
 
-static void parse_host(KernelSpec *spec)
-{
-    struct utsname host;
-
-    uname(&host);
-    if (set_image(spec, locate_host_image(host.release, &spec->no_image)))
-        return;
-    spec->kind = SPEC_HOST_PACKAGE;
-    spec->name = g_strconcat("linux-image-", host.release, NULL);
-    g_free(spec->stamp);
-    spec->stamp = g_strdup(host.release);
-}
-
 static gboolean parse(KernelSpec *spec, const char *text, GError **error)
 {
     if (g_str_has_prefix(text, "debian:")) {
@@ -151,7 +138,14 @@ static gboolean parse(KernelSpec *spec, const char *text, GError **error)
         return apt_check_package(spec->name, error);
     }
     if (g_str_equal(text, "host")) {
-        parse_host(spec);
+        struct utsname host;
+        uname(&host);
+        if (set_image(spec, locate_host_image(host.release, &spec->no_image)))
+            return TRUE;
+        spec->kind = SPEC_HOST_PACKAGE;
+        spec->name = g_strconcat("linux-image-", host.release, NULL);
+        g_free(spec->stamp);
+        spec->stamp = g_strdup(host.release);
         return TRUE;
     }
 

@@ -195,13 +195,6 @@ gboolean cache_folder_is_intact(const CacheFolder *folder)
     return TRUE;
 }
 
-static gboolean wait_for_lock(int fd, const char *key, const Listener *listener)
-{
-    if (flock(fd, LOCK_EX | LOCK_NB) != 0)
-        listener_tell(listener, "waiting for another coldread that is working on %s", key);
-    return lock_existing(fd, LOCK_EX);
-}
-
 CacheLock *cache_lock(const char *key, const Listener *listener, GError **error)
 {
     g_autofree char *folder = cache_path("locks", NULL);
@@ -212,7 +205,9 @@ CacheLock *cache_lock(const char *key, const Listener *listener, GError **error)
         return NULL;
     /* Each holder removes the file as it leaves, and those who waited on it start again. */
     for (int fd; (fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644)) >= 0;) {
-        if (wait_for_lock(fd, key, listener))
+        if (flock(fd, LOCK_EX | LOCK_NB) != 0)
+            listener_tell(listener, "waiting for another coldread that is working on %s", key);
+        if (lock_existing(fd, LOCK_EX))
             return g_memdup2(&(CacheLock){.fd = fd, .path = g_steal_pointer(&path)},
                              sizeof(CacheLock));
         close(fd);

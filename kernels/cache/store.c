@@ -19,15 +19,6 @@ CacheFolder *store_hold_contents(const CacheEntry *entry)
     return hold_intact("contents", entry->contents);
 }
 
-/* NULL if @folder has no such file. */
-static char *read_text(const CacheFolder *folder, const char *name)
-{
-    g_autofree char *path = g_build_filename(folder->path, name, NULL);
-    char *text = NULL;
-
-    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
-}
-
 static GHashTable *load_config(const char *path)
 {
     g_autoptr(GHashTable) config = config_new();
@@ -45,29 +36,6 @@ static GHashTable *load_config(const char *path)
     return g_steal_pointer(&config);
 }
 
-static void describe(Kernel *kernel, const CacheEntry *entry, const char *image_file)
-{
-    const CacheFolder *image = kernel->internals->image;
-    g_autofree char *build_id = read_text(image, "build-id");
-    g_autofree char *build_tree = cache_path("builds", entry->key, "objects", NULL);
-
-    kernel->spec = g_strdup(entry->key);
-    kernel->origin = g_strdup(entry->origin);
-    kernel->sha256 = g_strdup(entry->sha256);
-    kernel->release = read_text(image, "release");
-    kernel->image_path = g_build_filename(image->path, "image", NULL);
-    kernel->btf_path = g_build_filename(image->path, "btf", NULL);
-    kernel->state_dir = g_build_filename(image->path, FOLDER_STATE, NULL);
-    (void)g_mkdir(kernel->state_dir, 0755);
-    if (files_has(image->path, "config"))
-        kernel->config_path = g_build_filename(image->path, "config", NULL);
-    g_autoptr(GBytes) bootable = files_map(kernel->image_path, NULL);
-    kernel->arch = bootable ? arch_of_image(bootable) : NULL;
-    if (kernel->release && kernel->arch)
-        locate_companions(kernel, image_file, build_id, build_tree);
-    kernel->internals->config = load_config(kernel->config_path);
-}
-
 Kernel *store_load(const CacheEntry *entry, const char *image_file)
 {
     g_autoptr(Kernel) kernel = g_new0(Kernel, 1);
@@ -79,7 +47,26 @@ Kernel *store_load(const CacheEntry *entry, const char *image_file)
         image_file = inside = locate_image(kernel->internals->contents->path, NULL);
     if (!kernel->internals->image || !image_file)
         return NULL;
-    describe(kernel, entry, image_file);
+
+    const CacheFolder *image = kernel->internals->image;
+    g_autofree char *build_id = files_read_text(image->path, "build-id");
+    g_autofree char *build_tree = cache_path("builds", entry->key, "objects", NULL);
+
+    kernel->spec = g_strdup(entry->key);
+    kernel->origin = g_strdup(entry->origin);
+    kernel->sha256 = g_strdup(entry->sha256);
+    kernel->release = files_read_text(image->path, "release");
+    kernel->image_path = g_build_filename(image->path, "image", NULL);
+    kernel->btf_path = g_build_filename(image->path, "btf", NULL);
+    kernel->state_dir = g_build_filename(image->path, FOLDER_STATE, NULL);
+    (void)g_mkdir(kernel->state_dir, 0755);
+    if (files_has(image->path, "config"))
+        kernel->config_path = g_build_filename(image->path, "config", NULL);
+    g_autoptr(GBytes) bootable = files_map(kernel->image_path, NULL);
+    kernel->arch = bootable ? arch_of_image(bootable) : NULL;
+    if (kernel->release && kernel->arch)
+        locate_companions(kernel, image_file, build_id, build_tree);
+    kernel->internals->config = load_config(kernel->config_path);
     return kernel->release && kernel->arch ? g_steal_pointer(&kernel) : NULL;
 }
 
@@ -169,7 +156,7 @@ Kernel *store_add(const CacheEntry *wanted, const char *image_file, CacheFolder 
     if (!image || (contents && contents->discard && !cache_folder_seal(contents, error)))
         return NULL;
 
-    g_autofree char *release = read_text(image, "release");
+    g_autofree char *release = files_read_text(image->path, "release");
     CacheEntry entry = *wanted;
     char none[] = "";
     entry.sha256 = strrchr(image->path, '/') + 1;

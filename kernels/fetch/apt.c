@@ -106,11 +106,9 @@ Apt *apt_new(const char *sources, GError **error)
     g_autoptr(GError) trouble = NULL;
 
     apt->options = g_ptr_array_new_with_free_func(g_free);
-    if (!program) {
-        (void)host_fail(error, HOST_ERROR_UNAVAILABLE,
-                        "this host has no apt; give the path of a kernel or a package");
-        return NULL;
-    }
+    if (!program)
+        return host_fail_null(error, HOST_ERROR_UNAVAILABLE,
+                              "this host has no apt; give the path of a kernel or a package");
     apt->folder = cache_folder_make_fresh("scratch", error);
     if (!apt->folder || !configure(apt, sources, error))
         return NULL;

@@ -1,10 +1,7 @@
 #include "kernels/fetch/debian.h"
 
 #include "host/arch/table.h"
-#include "host/base/files.h"
 #include "kernels/fetch/mirror.h"
-
-#include <stdlib.h>
 
 #define IMAGE_PREFIX "linux-image-"
 #define RECALL_S 3600
@@ -37,17 +34,12 @@ static const char *const *suites_of_alias(const char *series)
 }
 
 /* A series that Debian has dropped is skipped, so a slip of the finger must not pass for one. */
-static gboolean could_exist(const char *series)
-{
-    return g_ascii_strtoull(strchr(series, '.') + 1, NULL, 10) <= HIGHEST_MINOR;
-}
-
 gboolean debian_check_series(const char *series, GError **error)
 {
     return suites_of_alias(series) ||
            (g_str_is_ascii(series) &&
             g_regex_match_simple("^[0-9]{1,3}(\\.[0-9]{1,4}){1,2}\\z", series, 0, 0) &&
-            could_exist(series)) ||
+            g_ascii_strtoull(strchr(series, '.') + 1, NULL, 10) <= HIGHEST_MINOR) ||
            host_refuse(error,
                        "\"%s\" is not a kernel series; write it as in debian:6.18, "
                        "debian:stable or debian:latest",
@@ -111,12 +103,13 @@ static GStrv series_among(const char *const *names)
     return g_strdupv((char **)found->pdata);
 }
 
-static void report_lack(const char *const *names, GError **error)
+/* Returns NULL. */
+static Apt *report_lack(const char *const *names, GError **error)
 {
     g_auto(GStrv) series = series_among(names);
     g_autofree char *list = g_strjoinv(" ", series);
-    (void)host_fail(error, HOST_ERROR_UNAVAILABLE,
-                    "the Debian mirror has no such cloud kernel; it has the series %s", list);
+    return host_fail_null(error, HOST_ERROR_UNAVAILABLE,
+                          "the Debian mirror has no such cloud kernel; it has the series %s", list);
 }
 
 /* What the suites that have been looked at hold. */
@@ -186,8 +179,16 @@ static Apt *search(SuiteSurvey *survey, const Mirror *mirror, const char *series
     return NULL;
 }
 
-static Apt *find_on(const Mirror *mirror, const char *series, char **package, GError **error)
+Apt *debian_find(const char *series, gboolean afresh, char **package, GError **error)
 {
+    g_autoptr(Mirror) mirror = mirror_find(error);
+    if (!mirror)
+        return NULL;
+
+    g_auto(GStrv) known = afresh ? NULL : mirror_recall(mirror, RECALL_S);
+    if (known && !debian_pick((const char *const *)known, series))
+        return report_lack((const char *const *)known, error);
+
     const char *const *suites = suites_of_alias(series);
     g_auto(SuiteSurvey) survey = survey_start();
     g_autoptr(GError) failure = NULL;
@@ -200,23 +201,7 @@ static Apt *find_on(const Mirror *mirror, const char *series, char **package, GE
         return NULL;
     }
     *package = g_strdup(debian_pick(survey_names(&survey), series));
-    if (*package)
-        return g_steal_pointer(&apt);
-    report_lack(survey_names(&survey), error);
-    return NULL;
-}
-
-Apt *debian_find(const char *series, gboolean afresh, char **package, GError **error)
-{
-    g_autoptr(Mirror) mirror = mirror_find(error);
-    if (!mirror)
-        return NULL;
-
-    g_auto(GStrv) known = afresh ? NULL : mirror_recall(mirror, RECALL_S);
-    if (!known || debian_pick((const char *const *)known, series))
-        return find_on(mirror, series, package, error);
-    report_lack((const char *const *)known, error);
-    return NULL;
+    return *package ? g_steal_pointer(&apt) : report_lack(survey_names(&survey), error);
 }
 
 DebianOffer debian_offer(const char *series)

@@ -97,11 +97,9 @@ Apt *mirror_open(const Mirror *mirror, const char *const *suites, gboolean with_
 {
     g_autoptr(GString) sources = g_string_new(with_host_suites ? mirror->host_sources->str : "");
 
-    if (!g_file_test(mirror->keyring, G_FILE_TEST_EXISTS)) {
-        (void)host_fail(error, HOST_ERROR_FAILED,
-                        "cannot verify Debian's packages; install debian-archive-keyring");
-        return NULL;
-    }
+    if (!g_file_test(mirror->keyring, G_FILE_TEST_EXISTS))
+        return host_fail_null(error, HOST_ERROR_FAILED,
+                              "cannot verify Debian's packages; install debian-archive-keyring");
     for (; *suites; suites++)
         add_source(sources, mirror, mirror->uri, *suites);
     return apt_new(sources->str, error);

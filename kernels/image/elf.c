@@ -29,30 +29,23 @@ GBytes *elf_file_section(GBytes *bytes, const char *name)
     return NULL;
 }
 
-static GBytes *find_note(Elf_Data *notes, const char *owner, guint type)
-{
-    GElf_Nhdr note;
-    size_t name, contents;
-
-    for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &name, &contents));)
-        if (note.n_type == type && note.n_namesz == strlen(owner) + 1 &&
-            memcmp((char *)notes->d_buf + name, owner, note.n_namesz) == 0)
-            return g_bytes_new((char *)notes->d_buf + contents, note.n_descsz);
-    return NULL;
-}
-
 GBytes *elf_file_note(GBytes *bytes, const char *owner, guint type)
 {
     g_autoptr(Elf) elf = elf_file_open(bytes);
-    GBytes *found = NULL;
     GElf_Phdr segment;
 
-    for (int i = 0; elf && !found && gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_NOTE)
-            found =
-                find_note(elf_getdata_rawchunk(elf, segment.p_offset, segment.p_filesz, ELF_T_NHDR),
-                          owner, type);
-    return found;
+    for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_type != PT_NOTE)
+            continue;
+        Elf_Data *notes = elf_getdata_rawchunk(elf, segment.p_offset, segment.p_filesz, ELF_T_NHDR);
+        GElf_Nhdr note;
+        size_t name, contents;
+        for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &name, &contents));)
+            if (note.n_type == type && note.n_namesz == strlen(owner) + 1 &&
+                memcmp((char *)notes->d_buf + name, owner, note.n_namesz) == 0)
+                return g_bytes_new((char *)notes->d_buf + contents, note.n_descsz);
+    }
+    return NULL;
 }
 
 char *elf_file_build_id(GBytes *bytes)

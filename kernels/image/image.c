@@ -1,7 +1,6 @@
 #include "kernels/image/image.h"
 
 #include "host/arch/table.h"
-#include "host/base/files.h"
 #include "host/btf/types.h"
 #include "kernels/image/config.h"
 #include "kernels/image/elf.h"
@@ -19,10 +18,8 @@ static gboolean has_magic(GBytes *file, gsize offset, const char *magic)
 static GBytes *unpack_boot_image(const ArchImage *format, GBytes *file, GError **error)
 {
     gsize offset, size;
-    if (!format->find_payload(file, &offset, &size)) {
-        (void)host_refuse(error, "this %s is cut short", format->name);
-        return NULL;
-    }
+    if (!format->find_payload(file, &offset, &size))
+        return host_fail_null(error, HOST_ERROR_INVALID, "this %s is cut short", format->name);
     GBytes *vmlinux =
         unpack_stream(g_bytes_get_region(file, 1, offset, size), size, MAX_KERNEL_BYTES, error);
     if (!vmlinux)
@@ -106,16 +103,7 @@ static char *find_release(const char *data, const char *end)
     return NULL;
 }
 
-static GBytes *find_config(const char *data, const char *end)
-{
-    const char *start = after(data, end, "IKCFG_ST");
-    const char *stop = start ? after(start, end, "IKCFG_ED") : NULL;
-
-    return stop ? unpack_stream(start, stop - start - strlen("IKCFG_ED"), CONFIG_MAX_BYTES, NULL)
-                : NULL;
-}
-
-static gboolean read_constants(KernelImage *image, GBytes *vmlinux, GError **error)
+static gboolean read_sections(KernelImage *image, GBytes *vmlinux, GError **error)
 {
     g_autoptr(GBytes) constants = elf_file_section(vmlinux, ".rodata");
 
@@ -123,14 +111,15 @@ static gboolean read_constants(KernelImage *image, GBytes *vmlinux, GError **err
         gsize size = 0;
         const char *data = g_bytes_get_data(constants, &size);
         image->release = find_release(data, data + size);
-        image->config = find_config(data, data + size);
+        const char *start = after(data, data + size, "IKCFG_ST");
+        const char *stop = start ? after(start, data + size, "IKCFG_ED") : NULL;
+        if (stop)
+            image->config =
+                unpack_stream(start, stop - start - strlen("IKCFG_ED"), CONFIG_MAX_BYTES, NULL);
     }
-    return image->release ||
-           host_refuse(error, "not a Linux kernel: it has no \"Linux version\" banner");
-}
+    if (!image->release)
+        return host_refuse(error, "not a Linux kernel: it has no \"Linux version\" banner");
 
-static gboolean read_btf(KernelImage *image, GBytes *vmlinux, GError **error)
-{
     image->btf = elf_file_section(vmlinux, ".BTF");
     if (!image->btf)
         return host_refuse(error,
@@ -179,7 +168,7 @@ KernelImage *kernel_image_parse(GBytes *file, GError **error)
         refuse_stranger(file, error);
     }
     if (!vmlinux || !check_elf(arch, vmlinux, &loaded_bytes, error) ||
-        !read_constants(image, vmlinux, error) || !read_btf(image, vmlinux, error))
+        !read_sections(image, vmlinux, error))
         return NULL;
     if (!image->bootable && !keep_loaded_part(image, arch->image, vmlinux, loaded_bytes, error))
         return NULL;

@@ -74,15 +74,6 @@ static char *first_existing(const char *const *patterns, const char *folder, con
     return NULL;
 }
 
-static char *escape_for_glob(const char *text)
-{
-    GString *escaped = g_string_new(NULL);
-
-    for (; *text; text++)
-        g_string_append_printf(escaped, "%s%c", strchr("\\*?[", *text) ? "\\" : "", *text);
-    return g_string_free(escaped, FALSE);
-}
-
 static gboolean glob_for_any_arch(const char *escaped_folder, const char *pattern, glob_t *found)
 {
     for (const Arch *const *arch = arch_list(); *arch; arch++) {
@@ -96,11 +87,13 @@ static gboolean glob_for_any_arch(const char *escaped_folder, const char *patter
 
 char *locate_image(const char *folder, GError **error)
 {
-    g_autofree char *escaped = escape_for_glob(folder);
+    g_autoptr(GString) escaped = g_string_new(NULL);
+    for (const char *at = folder; *at; at++)
+        g_string_append_printf(escaped, "%s%c", strchr("\\*?[", *at) ? "\\" : "", *at);
 
     for (gsize i = 0; i < G_N_ELEMENTS(images_in_folder); i++) {
         glob_t found;
-        if (!glob_for_any_arch(escaped, images_in_folder[i], &found))
+        if (!glob_for_any_arch(escaped->str, images_in_folder[i], &found))
             continue;
 
         char *image = found.gl_pathc == 1 ? g_strdup(found.gl_pathv[0]) : NULL;
@@ -157,21 +150,15 @@ static void try_symbol_file(Kernel *kernel, const char *path, const char *build_
         kernel->elf_path = g_strdup(path);
 }
 
-/* The top of the build tree that an image in @folder lies in, or NULL. */
-static char *find_build_tree(const Arch *arch, const char *folder)
-{
-    g_autofree char *boot = expand("/&/boot", arch, "");
-    gboolean nested = g_str_has_suffix(folder, boot);
-    g_autofree char *top = g_canonicalize_filename(nested ? "../../.." : ".", folder);
-
-    return files_has(top, ".config") && files_has(top, "Makefile") ? g_steal_pointer(&top) : NULL;
-}
-
 void locate_companions(Kernel *kernel, const char *image_path, const char *build_id,
                        const char *build_tree)
 {
     g_autofree char *folder = g_path_get_dirname(image_path);
-    g_autofree char *tree = find_build_tree(kernel->arch, folder);
+    /* The top of the build tree that the image lies in, or NULL. */
+    g_autofree char *boot = expand("/&/boot", kernel->arch, "");
+    g_autofree char *top =
+        g_canonicalize_filename(g_str_has_suffix(folder, boot) ? "../../.." : ".", folder);
+    const char *tree = files_has(top, ".config") && files_has(top, "Makefile") ? top : NULL;
 
     kernel->modules_dir =
         tree ? g_strdup(tree)

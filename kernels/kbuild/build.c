@@ -8,18 +8,6 @@
 #include "kernels/kbuild/source.h"
 #include "kernels/spec.h"
 
-static gboolean check_variables(const char *const *variables, GError **error)
-{
-    for (; variables && *variables; variables++)
-        if (!g_regex_match_simple("^(?!O=|KBUILD_OUTPUT=|KCONFIG_CONFIG=)\\w+=", *variables,
-                                  G_REGEX_RAW, 0))
-            return host_refuse(error,
-                               "cannot pass \"%s\" to make: expected NAME=VALUE, and coldread "
-                               "places the output itself",
-                               *variables);
-    return TRUE;
-}
-
 static gboolean check_path(const char *path, const char *remedy, GError **error)
 {
     return !strpbrk(path, " \t\n:$'\"`;&|<>()\\*?#%") ||
@@ -27,16 +15,6 @@ static gboolean check_path(const char *path, const char *remedy, GError **error)
                        "the kernel's makefiles cannot work in %s, as it has a space, a colon or "
                        "a shell's special character; %s",
                        path, remedy);
-}
-
-static gboolean check_tree(const char *tree, GError **error)
-{
-    if (files_has(tree, ".config"))
-        return host_refuse(error,
-                           "%s has been configured in place, which rules out a build elsewhere; "
-                           "build it there and use it with -k, or run `make mrproper` in it",
-                           tree);
-    return check_path(tree, "move the source", error);
 }
 
 static gboolean copy_out(const Make *make, const char *from, const CacheFolder *contents,
@@ -49,31 +27,8 @@ static gboolean copy_out(const Make *make, const char *from, const CacheFolder *
     return files_make_folder(parent, 0755, error) && files_copy(source, target, error);
 }
 
-/* Lays the kernel out as a package would, apart from the objects, so that the name stays whole
- * through the next build. */
-static gboolean install(Make *make, gboolean has_modules, const CacheFolder *contents,
-                        GError **error)
-{
-    g_autofree char *destination = g_strconcat("INSTALL_MOD_PATH=", contents->path, NULL);
-    g_autofree char *path = g_build_filename(make->objects, "include/config/kernel.release", NULL);
-    g_autofree char *release = NULL;
-
-    if (!g_file_get_contents(path, &release, NULL, NULL))
-        return files_fail(error, "read", path);
-
-    g_autofree char *config = g_strconcat("boot/config-", g_strstrip(release), NULL);
-    g_autofree char *image = g_build_filename("boot", make->image->name, NULL);
-    g_autofree char *built = g_build_filename(make->image->source_folder, image, NULL);
-    return copy_out(make, built, contents, image, error) &&
-           copy_out(make, ".config", contents, config, error) &&
-           (!has_modules ||
-            make_run(make,
-                     ARGV(destination, "INSTALL_MOD_STRIP=1", "DEPMOD=true", "modules_install"),
-                     error));
-}
-
-static gboolean compile(Make *make, GPtrArray *fragments, const CacheFolder *contents,
-                        GError **error)
+static gboolean compile_and_install(Make *make, GPtrArray *fragments, const CacheFolder *contents,
+                                    GError **error)
 {
     listener_tell(&make->request->stages, "configuring");
     g_autoptr(GHashTable) config = configure(make, fragments, error);
@@ -82,8 +37,27 @@ static gboolean compile(Make *make, GPtrArray *fragments, const CacheFolder *con
 
     gboolean has_modules = g_str_equal(config_get(config, "CONFIG_MODULES"), "y");
     listener_tell(&make->request->stages, "building in %s", make->objects);
-    return make_run(make, ARGV(make->image->name, has_modules ? "modules" : NULL), error) &&
-           install(make, has_modules, contents, error);
+    if (!make_run(make, ARGV(make->image->name, has_modules ? "modules" : NULL), error))
+        return FALSE;
+
+    /* Lay the kernel out as a package would, apart from the objects, so that the name stays whole
+     * through the next build. */
+    g_autofree char *destination = g_strconcat("INSTALL_MOD_PATH=", contents->path, NULL);
+    g_autofree char *path = g_build_filename(make->objects, "include/config/kernel.release", NULL);
+    g_autofree char *release = NULL;
+
+    if (!g_file_get_contents(path, &release, NULL, NULL))
+        return files_fail(error, "read", path);
+
+    g_autofree char *config_name = g_strconcat("boot/config-", g_strstrip(release), NULL);
+    g_autofree char *image = g_build_filename("boot", make->image->name, NULL);
+    g_autofree char *built = g_build_filename(make->image->source_folder, image, NULL);
+    return copy_out(make, built, contents, image, error) &&
+           copy_out(make, ".config", contents, config_name, error) &&
+           (!has_modules ||
+            make_run(make,
+                     ARGV(destination, "INSTALL_MOD_STRIP=1", "DEPMOD=true", "modules_install"),
+                     error));
 }
 
 static gboolean compile_with_log(const KernelBuild *request, const SourceTree *source,
@@ -103,7 +77,7 @@ static gboolean compile_with_log(const KernelBuild *request, const SourceTree *s
                  .log = fopen(log_path, "we")};
     if (!make.log)
         return files_fail(error, "create", log_path);
-    gboolean built = compile(&make, fragments, contents, &cause);
+    gboolean built = compile_and_install(&make, fragments, contents, &cause);
     fclose(make.log);
 
     if (g_error_matches(cause, HOST_ERROR, HOST_ERROR_FAILED))
@@ -118,7 +92,12 @@ static Kernel *build_in(const KernelBuild *request, char *name, const CacheFolde
                         GPtrArray *fragments, GError **error)
 {
     g_autoptr(SourceTree) source = source_get(request, home->path, error);
-    if (!source || !check_tree(source->tree, error))
+    if (source && files_has(source->tree, ".config"))
+        return host_fail_null(error, HOST_ERROR_INVALID,
+                              "%s has been configured in place, which rules out a build elsewhere; "
+                              "build it there and use it with -k, or run `make mrproper` in it",
+                              source->tree);
+    if (!source || !check_path(source->tree, "move the source", error))
         return NULL;
 
     make_warn_of_missing_tools(&request->warnings);
@@ -137,8 +116,16 @@ Kernel *kernel_build(const KernelBuild *request, GError **error)
         request->name ? g_strdup(request->name) : source_default_name(request->source);
     g_autofree char *path = cache_path("builds", name, NULL);
 
-    if (!spec_check_name(name, error) || !check_variables(request->variables, error) ||
-        !check_path(path, "set XDG_CACHE_HOME to another folder", error))
+    if (!spec_check_name(name, error))
+        return NULL;
+    for (const char *const *variable = request->variables; variable && *variable; variable++)
+        if (!g_regex_match_simple("^(?!O=|KBUILD_OUTPUT=|KCONFIG_CONFIG=)\\w+=", *variable,
+                                  G_REGEX_RAW, 0))
+            return host_fail_null(error, HOST_ERROR_INVALID,
+                                  "cannot pass \"%s\" to make: expected NAME=VALUE, and coldread "
+                                  "places the output itself",
+                                  *variable);
+    if (!check_path(path, "set XDG_CACHE_HOME to another folder", error))
         return NULL;
 
     g_autoptr(GPtrArray) fragments = configure_read_fragments(request, error);

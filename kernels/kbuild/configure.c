@@ -127,15 +127,6 @@ static void warn_of_misses(const Make *make, GHashTable *wanted, GHashTable *act
     }
 }
 
-static gboolean adopt_draft(const Make *make, const char *draft, GError **error)
-{
-    g_autofree char *path = g_build_filename(make->objects, ".config", NULL);
-    g_autoptr(GBytes) before = files_map_input(path, NULL);
-    g_autoptr(GBytes) after = files_map_input(draft, error);
-
-    return after && ((before && g_bytes_equal(before, after)) || files_copy(draft, path, error));
-}
-
 GHashTable *configure(Make *make, GPtrArray *fragments, GError **error)
 {
     g_autofree char *draft = g_build_filename(make->objects, DRAFT, NULL);
@@ -147,11 +138,16 @@ GHashTable *configure(Make *make, GPtrArray *fragments, GError **error)
         return NULL;
     for (guint i = 0; i < fragments->len; i++)
         warn_of_misses(make, fragments->pdata[i], actual);
-    if (!g_str_equal(config_get(actual, "CONFIG_DEBUG_INFO_BTF"), "y")) {
-        (void)host_refuse(error, "coldread could not read this kernel, as its config ends up "
-                                 "without CONFIG_DEBUG_INFO_BTF=y; that needs debug "
-                                 "information, CONFIG_BPF_SYSCALL, and pahole on the host");
-        return NULL;
-    }
-    return adopt_draft(make, draft, error) ? g_steal_pointer(&actual) : NULL;
+    if (!g_str_equal(config_get(actual, "CONFIG_DEBUG_INFO_BTF"), "y"))
+        return host_fail_null(error, HOST_ERROR_INVALID,
+                              "coldread could not read this kernel, as its config ends up "
+                              "without CONFIG_DEBUG_INFO_BTF=y; that needs debug "
+                              "information, CONFIG_BPF_SYSCALL, and pahole on the host");
+
+    g_autofree char *path = g_build_filename(make->objects, ".config", NULL);
+    g_autoptr(GBytes) before = files_map_input(path, NULL);
+    g_autoptr(GBytes) after = files_map_input(draft, error);
+    gboolean adopted =
+        after && ((before && g_bytes_equal(before, after)) || files_copy(draft, path, error));
+    return adopted ? g_steal_pointer(&actual) : NULL;
 }

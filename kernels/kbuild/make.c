@@ -1,7 +1,5 @@
 #include "kernels/kbuild/make.h"
 
-#include "host/base/files.h"
-
 #define REPORT_EVERY_US (20 * G_USEC_PER_SEC)
 
 static void take_line(const char *line, void *data)

@@ -2,7 +2,6 @@
 
 #include "host/base/files.h"
 #include "kernels/fetch/apt.h"
-#include "kernels/kbuild/git.h"
 #include "kernels/spec.h"
 #include "kernels/tools/unpack.h"
 
@@ -10,6 +9,9 @@
 #include <stdlib.h>
 
 #define SOURCE_FORMS "a source tree, a tarball, a git URL or apt:PACKAGE"
+
+/* Unlike --unshallow, this works on a repository that is whole already. */
+#define WHOLE_HISTORY "--depth=2147483647"
 
 static gboolean is_kernel_tree(const char *folder)
 {
@@ -70,16 +72,6 @@ static gboolean unpack_shared(SourceTree *source, const char *key, const char *t
     files_remove(path);
     return (g_rename(top, path) == 0 && hold_shared(source, key)) ||
            files_fail(error, "create", path);
-}
-
-static gboolean get_tarball(SourceTree *source, const char *path, const Listener *stages,
-                            GError **error)
-{
-    g_autofree char *sha256 = files_sha256(path, error);
-    g_autofree char *key = sha256 ? g_strdup_printf("tarball-%.16s", sha256) : NULL;
-
-    source->origin = g_strdup(path);
-    return key && unpack_shared(source, key, path, stages, error);
 }
 
 static gboolean is_tarball_name(const char *base_name)
@@ -150,6 +142,54 @@ static gboolean get_package(SourceTree *source, const char *package, const Liste
     return unpack_shared(source, source->origin, installed, stages, error);
 }
 
+/* Returns the commit. A server gives out only whole names, so anything else, such as a short hash
+ * or v6.12~3, needs the history. */
+static char *fetch_commit(const char *tree, const char *url, const char *ref, GError **error)
+{
+    gboolean shallow =
+        tool_run(ARGV("git", "-C", tree, "fetch", "-q", "--depth=1", "--", url, ref), NULL, NULL);
+    if (!shallow && !tool_run(ARGV("git", "-C", tree, "fetch", "-qfu", WHOLE_HISTORY, "--tags",
+                                   "--", url, "refs/heads/*:refs/heads/*"),
+                              NULL, error))
+        return NULL;
+
+    g_autofree char *name = g_strconcat(shallow ? "FETCH_HEAD" : ref, "^{commit}", NULL);
+    char *commit = tool_read(ARGV("git", "-C", tree, "rev-parse", "--verify", name), NULL);
+    if (!commit)
+        (void)host_refuse(error, "the repository has no branch, tag or commit \"%s\"", ref);
+    return commit ? g_strstrip(commit) : NULL;
+}
+
+/* Fetches the ref of @request, checks it out below @build_folder, and fills in @source. */
+static gboolean git_checkout(SourceTree *source, const KernelBuild *request,
+                             const char *build_folder, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(request->source, "#", request->ref ? 1 : 2);
+    const char *ref = request->ref ? request->ref : parts[1] ? parts[1] : "HEAD";
+    g_autofree char *url = g_file_test(parts[0], G_FILE_TEST_EXISTS)
+                               ? g_canonicalize_filename(parts[0], NULL)
+                               : g_strdup(parts[0]);
+    /* The address may have a password in it. */
+    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_PARSE_RELAXED, NULL);
+    g_autofree char *shown = uri && g_uri_get_userinfo(uri)
+                                 ? g_uri_to_string_partial(uri, G_URI_HIDE_USERINFO)
+                                 : g_strdup(url);
+
+    if (!*ref || strchr("-+", *ref) || strchr(ref, ':'))
+        return host_refuse(error, "\"%s\" is not a git branch, tag or commit", ref);
+    listener_tell(&request->stages, "fetching %s from %s", ref, shown);
+    source->tree = g_build_filename(build_folder, "checkout", NULL);
+    if (!tool_run(ARGV("git", "init", "-q", source->tree), NULL, error))
+        return FALSE;
+
+    g_autofree char *commit = fetch_commit(source->tree, url, ref, error);
+    if (!commit)
+        return FALSE;
+    source->origin = g_strdup_printf("%s at %.12s", shown, commit);
+    return tool_run(ARGV("git", "-C", source->tree, "checkout", "-qf", "--detach", commit), NULL,
+                    error);
+}
+
 static gboolean get(SourceTree *source, const KernelBuild *request, const char *build_folder,
                     GError **error)
 {
@@ -161,16 +201,22 @@ static gboolean get(SourceTree *source, const KernelBuild *request, const char *
         return host_refuse(error, "a ref is for a git repository, not for %s", text);
     if (g_str_has_prefix(text, "apt:"))
         return get_package(source, strchr(text, ':') + 1, &request->stages, error);
-    if (request->ref || git_is_url(text))
+    gboolean is_url =
+        !g_file_test(text, G_FILE_TEST_EXISTS) &&
+        (strstr(text, "://") || strchr(text, '#') || g_pattern_match_simple("?*@?*:?*", text));
+    if (request->ref || is_url)
         return git_checkout(source, request, build_folder, error);
 
     g_autofree char *path = realpath(text, NULL);
     if (!path)
         return host_refuse(error, "cannot read %s: %s; expected " SOURCE_FORMS, text,
                            g_strerror(errno));
-    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return get_tarball(source, path, &request->stages, error);
     source->origin = g_strdup(path);
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+        g_autofree char *sha256 = files_sha256(path, error);
+        g_autofree char *key = sha256 ? g_strdup_printf("tarball-%.16s", sha256) : NULL;
+        return key && unpack_shared(source, key, path, &request->stages, error);
+    }
     source->tree = g_steal_pointer(&path);
     return TRUE;
 }

@@ -1,7 +1,5 @@
 #include "kernels/tools/tool.h"
 
-#include "host/base/files.h"
-
 #include <errno.h>
 #include <gio/gunixinputstream.h>
 #include <signal.h>

@@ -11,6 +11,8 @@
 
 #define BLOCK_BYTES (64 * 1024)
 #define MAX_ARCHIVE_BYTES ((gsize)16 << 30)
+#define DEB_MAGIC "!<arch>\ndebian-binary"
+#define RPM_MAGIC "\xed\xab\xee\xdb"
 
 typedef struct archive Archive;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Archive, archive_free)
@@ -79,14 +81,9 @@ static gboolean begins_with(const char *path, const char *magic)
     return found && g_str_has_prefix(start, magic);
 }
 
-static gboolean is_deb(const char *path)
-{
-    return begins_with(path, "!<arch>\ndebian-binary");
-}
-
 gboolean unpack_is_package(const char *path)
 {
-    return is_deb(path) || begins_with(path, "\xed\xab\xee\xdb");
+    return begins_with(path, DEB_MAGIC) || begins_with(path, RPM_MAGIC);
 }
 
 /* @name below @folder, or NULL if it would lead out of it. */
@@ -180,7 +177,8 @@ gboolean unpack_package(const char *path, UnpackFilter wanted, const char *folde
     if (archive_read_open_filename(archive, path, BLOCK_BYTES) < ARCHIVE_WARN)
         done = damaged(archive, error);
     else
-        done = (is_deb(path) ? save_from_deb : save_wanted)(archive, wanted, folder, error);
+        done = (begins_with(path, DEB_MAGIC) ? save_from_deb : save_wanted)(archive, wanted, folder,
+                                                                            error);
     if (!done)
         g_prefix_error(error, "%s: ", path);
     return done;

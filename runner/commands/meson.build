@@ -8,7 +8,7 @@ runner_sources += files(
   'debug/debug.c', 'debug/debugger.c', 'debug/pressure.c', 'debug/prompt.c',
   'debug/verbs/actions.c', 'debug/verbs/cgroups.c', 'debug/verbs/commands.c',
   'debug/verbs/complete.c', 'debug/verbs/condition.c', 'debug/verbs/control.c',
-  'debug/verbs/metrics.c', 'debug/verbs/print.c',
+  'debug/verbs/metrics.c', 'debug/verbs/print.c', 'debug/verbs/words.c',
   'debug/dashboard/dashboard.c', 'debug/dashboard/panels.c', 'debug/dashboard/trends.c',
   'doctor/doctor.c', 'doctor/trials.c',
   'exec/exec.c', 'exec/gdb.c', 'exec/relay.c', 'exec/request.c', 'exec/staging.c',

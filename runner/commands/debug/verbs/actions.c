@@ -1,6 +1,7 @@
 /* The commands that change the guest or write a file. */
 #include "runner/base/text.h"
 #include "runner/commands/debug/verbs/commands.h"
+#include "runner/commands/debug/verbs/words.h"
 #include "runner/commands/exec/gdb.h"
 #include "runner/commands/exec/relay.h"
 #include "runner/monitors/sched/sched.h"
@@ -91,7 +92,7 @@ gboolean command_reload(Debugger *debugger, const char *argument, const SectionO
         json_out_end(out->json);
     }
     g_autofree char *took = text_duration(took_us);
-    return say(&(SectionOut){out->text}, "the scheduler is attached, after %s", took);
+    return say(&(SectionOut){.text = out->text}, "the scheduler is attached, after %s", took);
 }
 
 gboolean command_snapshot(Debugger *debugger, const char *argument, const SectionOut *out,

@@ -1,47 +1,46 @@
 /* The commands `cgroups` and `psi`. */
 #include "runner/commands/debug/pressure.h"
 #include "runner/commands/debug/verbs/commands.h"
+#include "runner/commands/debug/verbs/words.h"
 
-static void write_row_json(const Debugger *debugger, const PressureRow *row, JsonOut *json)
+static void write_rows_json(const Debugger *debugger, const GArray *rows, JsonOut *json,
+                            const char *key)
 {
     static const char *const averages[] = {"avg10", "avg60", "avg300"};
-    json_out_object(json, NULL);
-    json_out_string(json, "path", row->path);
-    json_out_uint(json, "tasks", row->tasks);
-    json_out_uint(json, "waiting", row->waiting);
-    json_out_object(json, "psi");
-    for (PsiMetric metric = 0; metric < PSI_METRIC_COUNT; metric++) {
-        if (row->absent[metric]) {
-            json_out_null(json, psi_metric_name(metric));
-            continue;
+    json_out_array(json, key);
+    for (guint r = 0; r < rows->len; r++) {
+        const PressureRow *row = &g_array_index(rows, PressureRow, r);
+        json_out_object(json, NULL);
+        json_out_string(json, "path", row->path);
+        json_out_uint(json, "tasks", row->tasks);
+        json_out_uint(json, "waiting", row->waiting);
+        json_out_object(json, "psi");
+        for (PsiMetric metric = 0; metric < PSI_METRIC_COUNT; metric++) {
+            if (row->absent[metric]) {
+                json_out_null(json, psi_metric_name(metric));
+                continue;
+            }
+            g_autofree char *cpus = cpu_mask_text(&row->stalled[metric]);
+            json_out_object(json, psi_metric_name(metric));
+            json_out_uint(json, "kernel_total_us", row->figures[metric].total_us);
+            for (guint i = 0; i < PSI_AVERAGE_COUNT; i++)
+                json_out_number(json, averages[i], row->figures[metric].average_percent[i]);
+            json_out_string(json, "stalled_cpus", cpus);
+            if (debugger->run) {
+                json_out_number(json, "latest_share", pressure_share(debugger, row, metric));
+                json_out_number(json, "share", pressure_run_share(debugger, row, metric));
+            }
+            json_out_end(json);
         }
-        g_autofree char *cpus = cpu_mask_text(&row->stalled[metric]);
-        json_out_object(json, psi_metric_name(metric));
-        json_out_uint(json, "kernel_total_us", row->figures[metric].total_us);
-        for (guint i = 0; i < PSI_AVERAGE_COUNT; i++)
-            json_out_number(json, averages[i], row->figures[metric].average_percent[i]);
-        json_out_string(json, "stalled_cpus", cpus);
-        if (debugger->run) {
-            json_out_number(json, "latest_share", pressure_share(debugger, row, metric));
-            json_out_number(json, "share", pressure_run_share(debugger, row, metric));
-        }
+        json_out_end(json);
+        json_out_object(json, "absent");
+        for (PsiMetric metric = 0; metric < PSI_METRIC_COUNT; metric++)
+            if (row->absent[metric])
+                json_out_string(json, psi_metric_name(metric), row->absent[metric]);
+        json_out_end(json);
         json_out_end(json);
     }
     json_out_end(json);
-    json_out_object(json, "absent");
-    for (PsiMetric metric = 0; metric < PSI_METRIC_COUNT; metric++)
-        if (row->absent[metric])
-            json_out_string(json, psi_metric_name(metric), row->absent[metric]);
-    json_out_end(json);
-    json_out_end(json);
-}
-
-static void write_rows_json(const Debugger *debugger, const GArray *rows, const SectionOut *out)
-{
-    json_out_array(out->json, out->key);
-    for (guint i = 0; i < rows->len; i++)
-        write_row_json(debugger, &g_array_index(rows, PressureRow, i), out->json);
-    json_out_end(out->json);
 }
 
 gboolean command_cgroups(Debugger *debugger, G_GNUC_UNUSED const char *argument,
@@ -55,7 +54,7 @@ gboolean command_cgroups(Debugger *debugger, G_GNUC_UNUSED const char *argument,
                                        : "Shares are the kernel's 10-second averages.\n");
     }
     if (rows && out->json)
-        write_rows_json(debugger, rows, out);
+        write_rows_json(debugger, rows, out->json, out->key);
     return rows != NULL;
 }
 
@@ -107,6 +106,6 @@ gboolean command_psi(Debugger *debugger, const char *argument, const SectionOut 
     for (guint i = 0; out->text && i < rows->len; i++)
         write_row_text(debugger, &g_array_index(rows, PressureRow, i), out->text);
     if (out->json)
-        write_rows_json(debugger, rows, out);
+        write_rows_json(debugger, rows, out->json, out->key);
     return TRUE;
 }

@@ -25,13 +25,6 @@ GPtrArray *commands_names(const Debugger *debugger);
 /* The full name of the command that @word stands for, or NULL. */
 const char *commands_resolve(const char *word);
 
-/* The first word of @text, which may be in quotes, moving @text to the next; "" at the end. Free
- * with g_free(). */
-char *take_word(const char **text);
-
-/* @text without the quotes around it, if it has any. Free with g_free(). */
-char *unquote(const char *text);
-
 /* As expr_complete(), for a whole command line. */
 char **complete_line(Debugger *debugger, const char *line, size_t *start);
 
@@ -49,10 +42,3 @@ CommandBody command_cgroups, command_psi;
 
 /* metrics.c */
 CommandBody command_trace;
-
-/* The live cgroup at @path; the machine for NULL, and for "system" unless a cgroup has that name;
- * otherwise an error with a near name. */
-Subject *find_subject(const Ledger *ledger, const char *path, GError **error);
-
-/* Fails with RUNNER_ERROR_USAGE: there is no @kind @word, and perhaps one of @known is meant. */
-gboolean fail_unknown(GError **error, const char *kind, const char *word, GPtrArray *known);

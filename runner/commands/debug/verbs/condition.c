@@ -2,27 +2,13 @@
 
 #include "runner/base/cgroup_paths.h"
 #include "runner/base/text.h"
-#include "runner/commands/debug/verbs/commands.h"
+#include "runner/commands/debug/verbs/words.h"
 
 #define WITHIN " within "
 
 static gboolean is_glob(const char *text)
 {
     return text && !cgroup_glob_is_plain(text);
-}
-
-static gboolean parse_metric(Condition *condition, const char *name, const Ledger *ledger,
-                             GError **error)
-{
-    condition->metric = ledger_metric(ledger, name);
-    if (condition->metric)
-        return !condition->metric->absent ||
-               runner_fail(error, RUNNER_ERROR_USAGE, "%s is absent: %s", name,
-                           condition->metric->absent);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (guint i = 0; i < ledger->metrics->len; i++)
-        g_ptr_array_add(names, ((Metric *)ledger->metrics->pdata[i])->name);
-    return fail_unknown(error, "metric", name, names);
 }
 
 static gboolean parse_bound(Condition *condition, const char *text, GError **error)
@@ -60,9 +46,21 @@ static gboolean parse_comparison(Condition *condition, const char *text, const L
     condition->below = strchr("<!", symbol[0]) != NULL;
     condition->above = strchr(">!", symbol[0]) != NULL;
     condition->equal = symbol[0] != '!' && strchr(symbol, '=');
-    return (is_glob(condition->text) || find_subject(ledger, condition->text, error)) &&
-           parse_metric(condition, *second ? second : first, ledger, error) &&
-           parse_bound(condition, bound + strspn(bound, " \t"), error);
+    if (!is_glob(condition->text) && !find_subject(ledger, condition->text, error))
+        return FALSE;
+
+    const char *name = *second ? second : first;
+    condition->metric = ledger_metric(ledger, name);
+    if (!condition->metric) {
+        g_autoptr(GPtrArray) names = g_ptr_array_new();
+        for (guint i = 0; i < ledger->metrics->len; i++)
+            g_ptr_array_add(names, ((Metric *)ledger->metrics->pdata[i])->name);
+        return fail_unknown(error, "metric", name, names);
+    }
+    if (condition->metric->absent)
+        return runner_fail(error, RUNNER_ERROR_USAGE, "%s is absent: %s", name,
+                           condition->metric->absent);
+    return parse_bound(condition, bound + strspn(bound, " \t"), error);
 }
 
 gboolean condition_parse(Condition *condition, const char *text, const Ledger *ledger,

@@ -51,7 +51,7 @@ gboolean command_status(Debugger *debugger, G_GNUC_UNUSED const char *argument,
     write_fact(out, "kernel", notes->release);
     write_fact(out, "reproduce", notes->reproduce);
     for (char **reason = notes->reasons; reason && *reason; reason++)
-        write_fact(&(SectionOut){out->text}, "failed", *reason);
+        write_fact(&(SectionOut){.text = out->text}, "failed", *reason);
     if (out->json) {
         json_out_strings(out->json, "reasons",
                          notes->reasons ? (const char *const *)notes->reasons

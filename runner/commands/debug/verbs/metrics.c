@@ -2,6 +2,7 @@
 #include "runner/base/text.h"
 #include "runner/base/text_table.h"
 #include "runner/commands/debug/verbs/commands.h"
+#include "runner/commands/debug/verbs/words.h"
 
 #include <math.h>
 
@@ -18,18 +19,6 @@ typedef struct {
     double calls;
     const Histogram *latency; /* NULL unless returns are traced */
 } FunctionRow;
-
-Subject *find_subject(const Ledger *ledger, const char *path, GError **error)
-{
-    Subject *subject = path ? ledger_find_path(ledger, path) : NULL;
-    if (subject || !path || g_str_equal(path, "system"))
-        return subject ? subject : ledger->machine;
-    g_autoptr(GPtrArray) paths = g_ptr_array_new();
-    for (guint i = 0; error && i < ledger->live->len; i++)
-        g_ptr_array_add(paths, ((Subject *)ledger->live->pdata[i])->path);
-    fail_unknown(error, "cgroup", path, paths);
-    return NULL;
-}
 
 static const Summary *whole_run(const Subject *subject, const Metric *metric)
 {
@@ -51,26 +40,6 @@ static int by_calls(const void *a, const void *b)
 static void row_clear(void *row)
 {
     g_free(((FunctionRow *)row)->function);
-}
-
-static GArray *trace_rows(const Ledger *ledger, const Subject *subject)
-{
-    GArray *rows = g_array_new(FALSE, FALSE, sizeof(FunctionRow));
-    g_array_set_clear_func(rows, row_clear);
-    for (guint i = 0; i < ledger->metrics->len; i++) {
-        const Metric *calls = ledger->metrics->pdata[i];
-        if (!g_pattern_match_simple(TRACE_PREFIX "*" CALLS_SUFFIX, calls->name))
-            continue;
-        const char *name = calls->name + strlen(TRACE_PREFIX);
-        FunctionRow row = {g_strndup(name, strlen(name) - strlen(CALLS_SUFFIX)),
-                           total(subject, calls)};
-        g_autofree char *latency = g_strconcat(TRACE_PREFIX, row.function, ".latency", NULL);
-        const Summary *summary = whole_run(subject, ledger_metric(ledger, latency));
-        row.latency = summary ? summary->histogram : NULL;
-        g_array_append_val(rows, row);
-    }
-    g_array_sort(rows, by_calls);
-    return rows;
 }
 
 static double percentile_us(const FunctionRow *row, guint index)
@@ -109,7 +78,23 @@ gboolean command_trace(Debugger *debugger, const char *argument, const SectionOu
     const Subject *subject = find_subject(ledger, path, error);
     if (!subject)
         return FALSE;
-    g_autoptr(GArray) rows = trace_rows(ledger, subject);
+
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(FunctionRow));
+    g_array_set_clear_func(rows, row_clear);
+    for (guint i = 0; i < ledger->metrics->len; i++) {
+        const Metric *calls = ledger->metrics->pdata[i];
+        if (!g_pattern_match_simple(TRACE_PREFIX "*" CALLS_SUFFIX, calls->name))
+            continue;
+        const char *name = calls->name + strlen(TRACE_PREFIX);
+        FunctionRow row = {.function = g_strndup(name, strlen(name) - strlen(CALLS_SUFFIX)),
+                           .calls = total(subject, calls)};
+        g_autofree char *latency = g_strconcat(TRACE_PREFIX, row.function, ".latency", NULL);
+        const Summary *summary = whole_run(subject, ledger_metric(ledger, latency));
+        row.latency = summary ? summary->histogram : NULL;
+        g_array_append_val(rows, row);
+    }
+    g_array_sort(rows, by_calls);
+
     if (out->text)
         write_text(rows, total(ledger->machine, lost), out->text);
     if (!out->json)

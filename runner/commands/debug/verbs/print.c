@@ -51,7 +51,7 @@ static gboolean print(Debugger *debugger, const char *text, gboolean hex, const 
     g_autoptr(ExprResult) result = guest ? expr_evaluate(debugger->scope, text, error) : NULL;
     if (!result)
         return FALSE;
-    PointerContext context = {guest, result->types};
+    PointerContext context = {.guest = guest, .types = result->types};
     ValueStyle style = {.hex = hex, .describe_pointer = describe_pointer, .data = &context};
     g_autofree char *type = type_spell(result->types, result->type);
     for (guint i = 0; out->text && i < result->values->len; i++) {

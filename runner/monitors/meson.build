@@ -7,7 +7,6 @@ runner_sources += files(
   'sched/attach/detach.c', 'sched/attach/witness.c',
   'trace/attach.c', 'trace/summary.c', 'trace/trace.c',
   'trace/plan/bind.c', 'trace/plan/filters.c', 'trace/plan/plan.c', 'trace/plan/probes.c',
-  'trace/plan/tracepoints.c',
   'trace/results/collect.c', 'trace/results/events.c', 'trace/results/misses.c',
   'trace/results/open_calls.c', 'trace/results/tally.c',
   'verdict/intent.c', 'verdict/judge.c', 'verdict/judgement.c', 'verdict/requires.c',

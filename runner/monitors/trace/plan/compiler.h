@@ -31,10 +31,6 @@ G_GNUC_WARN_UNUSED_RESULT
 gboolean signature_bind(const Signature *signature, const Types *types, const PolicyArg *arg,
                         gboolean is_result, Parameter *out, GError **error);
 
-/* Where the kernel lacks the tracepoint, the error is HOST_ERROR_MISSING, with near names. */
-Signature *compiler_describe_tracepoint(const PlanGuest *guest, HookKind kind,
-                                        const PolicyPlace *place, GError **error);
-
 /* Gives @probe those filters of @hook that apply in its role. @types are its sources'. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean compiler_add_filters(PolicyCompiler *compiler, const PolicyHook *hook,

@@ -87,33 +87,6 @@ static TraceTest test_of(const PolicyFilter *filter, gboolean textual)
                                                           : tests[filter->operation];
 }
 
-static gboolean add_filter(PolicyCompiler *compiler, const PolicyFilter *filter, ValueType type,
-                           GError **error)
-{
-    if (!filter_check(filter, type, error))
-        return FALSE;
-    gboolean textual = filter_is_textual(filter, type);
-    TraceFilter out = {.test = test_of(filter, textual),
-                       .source = source_of(filter),
-                       .negate = filter->negate,
-                       .follow_forks = filter->follow_forks,
-                       .in_namespace = filter->in_namespace,
-                       .selector = 1U << filter->selector};
-    if (filter->operation >= OPERATOR_MASK)
-        out.operand = widest_operand(filter, type);
-    else if (!find_set(compiler, filter, textual, &out.operand, error))
-        return FALSE;
-    g_array_append_val(compiler->plan->tables[TRACE_TABLE_FILTERS], out);
-
-    TraceConfig *config = &compiler->plan->header.config;
-    config->uses_sets |= textual;
-    config->uses_tails |= out.test == TRACE_TEST_TAIL_IN;
-    config->uses_pids |= out.test == TRACE_TEST_PID_IN;
-    config->uses_paths |= filter->subject == FILTER_CGROUP || filter->subject == FILTER_BINARY ||
-                          type.kind == VALUE_FILE;
-    return TRUE;
-}
-
 gboolean compiler_add_filters(PolicyCompiler *compiler, const PolicyHook *hook,
                               const ValueType *types, TraceProbe *probe, GError **error)
 {
@@ -123,8 +96,28 @@ gboolean compiler_add_filters(PolicyCompiler *compiler, const PolicyHook *hook,
         const PolicyFilter *filter = &g_array_index(hook->filters, PolicyFilter, i);
         if ((filter->subject == FILTER_RETURN) != (probe->role == TRACE_ROLE_EXIT))
             continue;
-        if (!add_filter(compiler, filter, types[source_of(filter)], error))
+        ValueType type = types[source_of(filter)];
+        if (!filter_check(filter, type, error))
             return FALSE;
+        gboolean textual = filter_is_textual(filter, type);
+        TraceFilter out = {.test = test_of(filter, textual),
+                           .source = source_of(filter),
+                           .negate = filter->negate,
+                           .follow_forks = filter->follow_forks,
+                           .in_namespace = filter->in_namespace,
+                           .selector = 1U << filter->selector};
+        if (filter->operation >= OPERATOR_MASK)
+            out.operand = widest_operand(filter, type);
+        else if (!find_set(compiler, filter, textual, &out.operand, error))
+            return FALSE;
+        g_array_append_val(compiler->plan->tables[TRACE_TABLE_FILTERS], out);
+
+        TraceConfig *config = &compiler->plan->header.config;
+        config->uses_sets |= textual;
+        config->uses_tails |= out.test == TRACE_TEST_TAIL_IN;
+        config->uses_pids |= out.test == TRACE_TEST_PID_IN;
+        config->uses_paths |= filter->subject == FILTER_CGROUP ||
+                              filter->subject == FILTER_BINARY || type.kind == VALUE_FILE;
         probe->filter_count++;
     }
     return TRUE;

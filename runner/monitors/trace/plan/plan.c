@@ -26,16 +26,6 @@ static GArray *array_new(guint element_size, GDestroyNotify clear)
     return array;
 }
 
-static Plan *plan_new(void)
-{
-    Plan *plan = g_new0(Plan, 1);
-    for (TraceTable table = 0; table < TRACE_TABLES; table++)
-        plan->tables[table] = array_new(trace_element_bytes(table), NULL);
-    plan->functions = array_new(sizeof(PlanFunction), (GDestroyNotify)function_clear);
-    plan->notes = array_new(sizeof(PlanNote), (GDestroyNotify)plan_note_clear);
-    return plan;
-}
-
 void plan_free(Plan *plan)
 {
     for (TraceTable table = 0; table < TRACE_TABLES; table++)
@@ -198,7 +188,12 @@ static gboolean compile_hooks(PolicyCompiler *compiler, GError **error)
 
 Plan *plan_compile(const Policy *policy, const PlanGuest *guest, GError **error)
 {
-    g_autoptr(Plan) plan = plan_new();
+    g_autoptr(Plan) plan = g_new0(Plan, 1);
+    for (TraceTable table = 0; table < TRACE_TABLES; table++)
+        plan->tables[table] = array_new(trace_element_bytes(table), NULL);
+    plan->functions = array_new(sizeof(PlanFunction), (GDestroyNotify)function_clear);
+    plan->notes = array_new(sizeof(PlanNote), (GDestroyNotify)plan_note_clear);
+
     g_auto(PolicyCompiler) compiler = {
         .plan = plan,
         .policy = policy,

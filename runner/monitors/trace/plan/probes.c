@@ -1,10 +1,13 @@
 /* Turns a hook into probes: one for each place that it stands for, and one more for each exit. */
+#include "host/base/suggest.h"
+#include "host/trace/tracepoints.h"
 #include "runner/base/error.h"
 #include "runner/monitors/trace/plan/compiler.h"
 
 #include <string.h>
 
 #define MAX_COMPILED_FILTERS (1 << 18)
+#define EVENTS_FOLDER "/sys/kernel/tracing/events"
 
 void plan_note_clear(PlanNote *note)
 {
@@ -83,25 +86,6 @@ static char *unique_label(const PlanNote *note, const char *label, guint source)
     return g_strdup(label);
 }
 
-static void fetch_from_task(const TraceSupport *support, TraceProbe *probe)
-{
-    const TraceOffsets *at = &support->offsets;
-    probe->fetches[TRACE_SOURCE_BINARY] =
-        (TraceFetch){.kind = TRACE_FETCH_FILE,
-                     .from_task = 1,
-                     .hops = 1,
-                     .size = 8,
-                     .offsets = {at->task_mm, support->mm_binary}};
-    /* Events do not carry the cgroup's path, so it takes a text that they never reach. */
-    probe->fetches[TRACE_SOURCE_CGROUP] =
-        (TraceFetch){.kind = TRACE_FETCH_KERNFS,
-                     .from_task = 1,
-                     .hops = 2,
-                     .size = 8,
-                     .text = TRACE_SOURCES - 1,
-                     .offsets = {at->task_cgroups, at->set_cgroup, at->cgroup_node}};
-}
-
 static gboolean bind_values(PolicyCompiler *compiler, const PolicyHook *hook,
                             const Signature *signature, TraceProbe *probe, PlanNote *note,
                             GError **error)
@@ -124,7 +108,22 @@ static gboolean bind_values(PolicyCompiler *compiler, const PolicyHook *hook,
         }
         g_free(value.name);
     }
-    fetch_from_task(&compiler->support, probe);
+
+    const TraceOffsets *at = &compiler->support.offsets;
+    probe->fetches[TRACE_SOURCE_BINARY] =
+        (TraceFetch){.kind = TRACE_FETCH_FILE,
+                     .from_task = 1,
+                     .hops = 1,
+                     .size = 8,
+                     .offsets = {at->task_mm, compiler->support.mm_binary}};
+    /* Events do not carry the cgroup's path, so it takes a text that they never reach. */
+    probe->fetches[TRACE_SOURCE_CGROUP] =
+        (TraceFetch){.kind = TRACE_FETCH_KERNFS,
+                     .from_task = 1,
+                     .hops = 2,
+                     .size = 8,
+                     .text = TRACE_SOURCES - 1,
+                     .offsets = {at->task_cgroups, at->set_cgroup, at->cgroup_node}};
     note->types[TRACE_SOURCE_BINARY].kind = note->types[TRACE_SOURCE_CGROUP].kind = VALUE_STRING;
     note->types[TRACE_SOURCE_TASK] =
         (ValueType){.kind = VALUE_NUMBER, .size = 4, .is_signed = FALSE};
@@ -261,14 +260,50 @@ static gboolean add_kprobe(PolicyCompiler *compiler, guint number, GError **erro
     return FALSE;
 }
 
+static void explain_absence(Agent *agent, const PolicyPlace *place, GError **error)
+{
+    g_autofree char *folder = g_build_filename(EVENTS_FOLDER, place->subsystem, NULL);
+    g_autoptr(GPtrArray) entries = agent_list(agent, folder, NULL);
+    gboolean has_subsystem = entries != NULL;
+    if (!entries && !(entries = agent_list(agent, EVENTS_FOLDER, error)))
+        return;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < entries->len; i++)
+        g_ptr_array_add(names, ((AgentEntry *)entries->pdata[i])->name);
+    const char *name = has_subsystem ? place->name : place->subsystem;
+    g_autofree char *hint = suggest_several(name, names);
+    g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING, "the kernel has no %s \"%s\"%s",
+                has_subsystem ? "tracepoint" : "subsystem of tracepoints", name, hint);
+}
+
+/* Finds a raw tracepoint in the BTF, and any other in the guest's tracefs. Where the kernel lacks
+ * it, the error is HOST_ERROR_MISSING, with near names. */
+static Signature *describe_tracepoint(const PlanGuest *guest, HookKind kind,
+                                      const PolicyPlace *place, GError **error)
+{
+    if (kind == HOOK_RAW_TRACEPOINT)
+        return signature_of_raw_tracepoint(guest->target, place->name, error);
+    g_autofree char *path =
+        g_build_filename(EVENTS_FOLDER, place->subsystem, place->name, "format", NULL);
+    g_autoptr(GError) failure = NULL;
+    g_autofree char *format = agent_read_text(guest->agent, path, &failure);
+    if (format)
+        return signature_of_tracepoint(guest->target->types, place->name, format);
+    if (g_error_matches(failure, AGENT_ERROR, AGENT_ERROR_REFUSED))
+        explain_absence(guest->agent, place, error);
+    else
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return NULL;
+}
+
 static gboolean add_tracepoint(PolicyCompiler *compiler, guint number, GError **error)
 {
     const PolicyHook *hook = compiler->policy->hooks->pdata[number];
     g_autoptr(Signature) start =
-        compiler_describe_tracepoint(compiler->guest, hook->kind, &hook->place, error);
+        describe_tracepoint(compiler->guest, hook->kind, &hook->place, error);
     g_autoptr(Signature) end =
         start && hook->until.name
-            ? compiler_describe_tracepoint(compiler->guest, hook->kind, &hook->until, error)
+            ? describe_tracepoint(compiler->guest, hook->kind, &hook->until, error)
             : NULL;
     return start && (end || !hook->until.name) &&
            add_probes(compiler, number, start, end ? end : start, NULL, error);

@@ -83,17 +83,6 @@ static void append_place(const Diagnosis *diagnosis, GString *line, const Task *
     }
 }
 
-static void append_allowed(const Diagnosis *diagnosis, GString *line, const Task *task)
-{
-    if (cpu_mask_count(&task->allowed) == guest_view_target(diagnosis->guest)->cpu_count) {
-        g_string_append(line, "; it may run on any CPU");
-        return;
-    }
-    g_string_append(line, "; it may run on ");
-    append_cpus(line, &task->allowed);
-    g_string_append(line, " only");
-}
-
 static gboolean append_idle_cpus(const Diagnosis *diagnosis, GString *line, const Task *task)
 {
     CpuMask idle = {0};
@@ -143,7 +132,13 @@ static void explain_wait(Diagnosis *diagnosis, const char *opening, const Waiter
     g_autofree char *wait = text_duration((double)waiter->task->wait_ns / 1000);
     g_string_append_printf(line, " has waited %s", wait);
     append_place(diagnosis, line, waiter->task);
-    append_allowed(diagnosis, line, waiter->task);
+    if (cpu_mask_count(&waiter->task->allowed) == guest_view_target(diagnosis->guest)->cpu_count) {
+        g_string_append(line, "; it may run on any CPU");
+    } else {
+        g_string_append(line, "; it may run on ");
+        append_cpus(line, &waiter->task->allowed);
+        g_string_append(line, " only");
+    }
     append_cause(diagnosis, line, waiter);
     say(diagnosis, "%s", line->str);
 }
@@ -168,17 +163,6 @@ static int most_telling_first(const void *a, const void *b)
     if (left->is_work != right->is_work)
         return right->is_work - left->is_work;
     return task_compare_waits(left->task, right->task);
-}
-
-static const Task *longest_waiter(const Diagnosis *diagnosis)
-{
-    const Task *longest = NULL;
-    for (guint i = 0; i < diagnosis->tasks->len; i++) {
-        const Task *task = &g_array_index(diagnosis->tasks, Task, i);
-        if (task->wait_ns > (longest ? longest->wait_ns : 0))
-            longest = task;
-    }
-    return longest;
 }
 
 /* The first task to cross the threshold is often a kernel thread, with the workload just behind. */
@@ -269,7 +253,12 @@ static void explain_real_time_hold(Diagnosis *diagnosis)
 
 static void explain_tasks(Diagnosis *diagnosis)
 {
-    const Task *longest = longest_waiter(diagnosis);
+    const Task *longest = NULL;
+    for (guint i = 0; i < diagnosis->tasks->len; i++) {
+        const Task *task = &g_array_index(diagnosis->tasks, Task, i);
+        if (task->wait_ns > (longest ? longest->wait_ns : 0))
+            longest = task;
+    }
     if (longest && longest->wait_ns >= diagnosis->threshold_ns) {
         explain_waits(diagnosis);
         explain_real_time_hold(diagnosis);

@@ -1,7 +1,7 @@
 #include "runner/inspect/document.h"
 
 #include "runner/base/text.h"
-#include "runner/inspect/sections/show.h"
+#include "runner/inspect/bpf/render.h"
 
 #define DOCUMENT_FORMAT 1
 
@@ -41,21 +41,6 @@ static void notes_json(const SnapshotNotes *notes, const char *snapshot, JsonOut
     json_out_string(json, "reproduce", notes->reproduce);
 }
 
-/* Adds its name and a reason to @absent if it cannot be read. */
-static void write_section(GuestView *guest, const Section *section, GString *text, JsonOut *json,
-                          GPtrArray *absent)
-{
-    g_autoptr(GError) error = NULL;
-    g_string_append_printf(text, "\n== %s: %s ==\n", section->name, section->summary);
-    if (section->write(guest, NULL, &(SectionOut){.text = text, .json = json, .key = section->name},
-                       &error))
-        return;
-    render_line(text, "(absent: %s)", error->message);
-    json_out_null(json, section->name);
-    g_ptr_array_add(absent, g_strdup(section->name));
-    g_ptr_array_add(absent, g_strdup(error->message));
-}
-
 void document_write(GuestView *guest, const char *snapshot, GString *text, JsonOut *json)
 {
     const Section *diagnosis = section_find("why");
@@ -66,10 +51,21 @@ void document_write(GuestView *guest, const char *snapshot, GString *text, JsonO
     notes_text(guest_view_notes(guest), snapshot, text);
     notes_json(guest_view_notes(guest), snapshot, json);
 
+    /* The name of each section that cannot be read, and then the reason. */
     g_autoptr(GPtrArray) absent = g_ptr_array_new_with_free_func(g_free);
-    for (const Section *section = sections_all(); section->name; section++)
-        if (section != diagnosis && !section->argument)
-            write_section(guest, section, text, json, absent);
+    for (const Section *section = sections_all(); section->name; section++) {
+        if (section == diagnosis || section->argument)
+            continue;
+        g_autoptr(GError) error = NULL;
+        g_string_append_printf(text, "\n== %s: %s ==\n", section->name, section->summary);
+        if (section->write(guest, NULL,
+                           &(SectionOut){.text = text, .json = json, .key = section->name}, &error))
+            continue;
+        render_line(text, "(absent: %s)", error->message);
+        json_out_null(json, section->name);
+        g_ptr_array_add(absent, g_strdup(section->name));
+        g_ptr_array_add(absent, g_strdup(error->message));
+    }
     json_out_object(json, "absent");
     for (guint i = 0; i < absent->len; i += 2)
         json_out_string(json, absent->pdata[i], absent->pdata[i + 1]);

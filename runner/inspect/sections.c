@@ -1,11 +1,7 @@
 #include "runner/inspect/sections/show.h"
 
-#include "runner/inspect/bpf/render.h"
-#include "runner/inspect/flight.h"
-
 #define MAPS_ENTRIES_MAX 32
 #define MAP_ENTRIES_MAX 4096
-#define FLIGHT_EVENTS_SHOWN 32
 
 static gboolean show_diagnosis(GuestView *guest, G_GNUC_UNUSED const char *argument,
                                const SectionOut *out, G_GNUC_UNUSED GError **error)
@@ -21,38 +17,18 @@ static gboolean show_diagnosis(GuestView *guest, G_GNUC_UNUSED const char *argum
 static gboolean show_queues(GuestView *guest, G_GNUC_UNUSED const char *argument,
                             const SectionOut *out, GError **error)
 {
-    Target *target = guest_view_target(guest);
-    return (!out->text || render_scx_text(target, out->text, error)) &&
-           (!out->json || render_scx_json(target, out->json, out->key, error));
+    return render_scx(guest_view_target(guest), out, error);
 }
 
 static gboolean show_maps(GuestView *guest, G_GNUC_UNUSED const char *argument,
                           const SectionOut *out, GError **error)
 {
-    Target *target = guest_view_target(guest);
-    return (!out->text || render_maps_text(target, MAPS_ENTRIES_MAX, out->text, error)) &&
-           (!out->json || render_maps_json(target, MAPS_ENTRIES_MAX, out->json, out->key, error));
+    return render_maps(guest_view_target(guest), MAPS_ENTRIES_MAX, out, error);
 }
 
 static gboolean show_map(GuestView *guest, const char *name, const SectionOut *out, GError **error)
 {
-    Target *target = guest_view_target(guest);
-    return (!out->text || render_map_text(target, name, MAP_ENTRIES_MAX, out->text, error)) &&
-           (!out->json ||
-            render_map_json(target, name, MAP_ENTRIES_MAX, out->json, out->key, error));
-}
-
-static gboolean show_flight(GuestView *guest, G_GNUC_UNUSED const char *argument,
-                            const SectionOut *out, GError **error)
-{
-    g_autoptr(FlightRecording) flight = flight_read(guest_view_target(guest), error);
-    if (!flight)
-        return FALSE;
-    if (out->text)
-        flight_write_text(flight, guest_view_clock_ns(guest), FLIGHT_EVENTS_SHOWN, out->text);
-    if (out->json)
-        flight_write_json(flight, guest_view_clock_ns(guest), out->json, out->key);
-    return TRUE;
+    return render_map(guest_view_target(guest), name, MAP_ENTRIES_MAX, out, error);
 }
 
 static const Section sections[] = {

@@ -1,7 +1,6 @@
 #include "runner/inspect/bpf/map_index.h"
 #include "host/base/suggest.h"
 #include "host/bpf/entries.h"
-#include "runner/inspect/bpf/render.h"
 
 #define BULK_VALUE_BYTES_MAX (64 << 10) /* a map with larger values is shown only by name */
 
@@ -40,7 +39,7 @@ static char **names_of(const GPtrArray *maps, const GPtrArray *globals)
     return g_strv_builder_end(names);
 }
 
-char **render_map_names(Target *target)
+char **map_index_names(Target *target)
 {
     g_auto(MapIndex) index = {0};
     map_index_open(target, &index, NULL);

@@ -27,3 +27,6 @@ gboolean map_index_shows_entries(const MapIndex *index, const BpfMap *map);
 /* bpf_global_find() and bpf_global_read(), with a near name suggested for an unknown one. */
 BpfGlobal *map_index_read_global(BpfView *view, const GPtrArray *maps, const char *path,
                                  GError **error);
+
+/* The names that map_index_open_at() takes, for completion. Never NULL. Free with g_strfreev(). */
+char **map_index_names(Target *target);

@@ -1,7 +1,6 @@
-#include "runner/inspect/bpf/render_entries.h"
 #include "host/bpf/entries.h"
 #include "host/btf/value.h"
-#include "runner/inspect/bpf/render_parts.h"
+#include "runner/inspect/bpf/render.h"
 
 #include <linux/bpf.h>
 
@@ -59,18 +58,6 @@ static int compare_keys(const void *a, const void *b, void *data)
     while (size > 1 && first[size - 1] == second[size - 1])
         size--;
     return first[size - 1] - second[size - 1];
-}
-
-static SortedEntries list_entries(BpfView *view, const BpfMap *map, guint max_entries)
-{
-    SortedEntries listing = {
-        .map = map, .types = bpf_view_types(view, map, NULL), .max_entries = max_entries};
-    listing.entries = g_array_new(FALSE, FALSE, sizeof(BpfEntry));
-    g_array_set_clear_func(listing.entries, entry_clear);
-    if (!bpf_entries_visit(view, map, copy_entry, &listing, &listing.problem))
-        listing.more = FALSE;
-    g_array_sort_with_data(listing.entries, compare_keys, &listing);
-    return listing;
 }
 
 /* An index or a pid is a number even where the map has no BTF. */
@@ -140,21 +127,20 @@ static guint equal_run(const SortedEntries *listing, guint first)
     return length < SHORTEST_RUN ? 1 : length;
 }
 
-void render_entries_text(BpfView *view, const BpfMap *map, guint max_entries, GString *text)
+static void show_entries(const SortedEntries *listing, GString *text)
 {
-    g_auto(SortedEntries) listing = list_entries(view, map, max_entries);
-    for (guint i = 0, run; i < listing.entries->len; i += run) {
-        const BpfEntry *entry = &g_array_index(listing.entries, BpfEntry, i);
-        run = equal_run(&listing, i);
+    for (guint i = 0, run; i < listing->entries->len; i += run) {
+        const BpfEntry *entry = &g_array_index(listing->entries, BpfEntry, i);
+        run = equal_run(listing, i);
         g_autofree char *key =
-            run > 1 ? g_strdup_printf("%u ... %u", i, i + run - 1) : key_text(&listing, entry);
-        show_entry(&listing, entry, key, text);
+            run > 1 ? g_strdup_printf("%u ... %u", i, i + run - 1) : key_text(listing, entry);
+        show_entry(listing, entry, key, text);
     }
-    if (listing.problem)
-        render_line(text, "  %s", listing.problem->message);
-    else if (listing.more)
-        render_line(text, "  and more, after these %u", listing.entries->len);
-    else if (listing.entries->len == 0)
+    if (listing->problem)
+        render_line(text, "  %s", listing->problem->message);
+    else if (listing->more)
+        render_line(text, "  and more, after these %u", listing->entries->len);
+    else if (listing->entries->len == 0)
         render_line(text, "  empty");
 }
 
@@ -184,17 +170,28 @@ static void write_entry(const SortedEntries *listing, const BpfEntry *entry, Jso
     json_out_end(out);
 }
 
-void render_entries_json(BpfView *view, const BpfMap *map, guint max_entries, JsonOut *out)
+void render_entries(BpfView *view, const BpfMap *map, guint max_entries, const SectionOut *out)
 {
-    g_auto(SortedEntries) listing = list_entries(view, map, max_entries);
+    g_auto(SortedEntries) listing = {
+        .map = map, .types = bpf_view_types(view, map, NULL), .max_entries = max_entries};
+    listing.entries = g_array_new(FALSE, FALSE, sizeof(BpfEntry));
+    g_array_set_clear_func(listing.entries, entry_clear);
+    if (!bpf_entries_visit(view, map, copy_entry, &listing, &listing.problem))
+        listing.more = FALSE;
+    g_array_sort_with_data(listing.entries, compare_keys, &listing);
+
+    if (out->text)
+        show_entries(&listing, out->text);
+    if (!out->json)
+        return;
     if (listing.problem && listing.entries->len == 0) {
-        json_out_null(out, "entries");
+        json_out_null(out->json, "entries");
     } else {
-        json_out_array(out, "entries");
+        json_out_array(out->json, "entries");
         for (guint i = 0; i < listing.entries->len; i++)
-            write_entry(&listing, &g_array_index(listing.entries, BpfEntry, i), out);
-        json_out_end(out);
+            write_entry(&listing, &g_array_index(listing.entries, BpfEntry, i), out->json);
+        json_out_end(out->json);
     }
-    json_out_bool(out, "more", listing.more);
-    json_out_string(out, "problem", listing.problem ? listing.problem->message : NULL);
+    json_out_bool(out->json, "more", listing.more);
+    json_out_string(out->json, "problem", listing.problem ? listing.problem->message : NULL);
 }

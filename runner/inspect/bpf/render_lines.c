@@ -1,5 +1,5 @@
 #include "runner/base/text.h"
-#include "runner/inspect/bpf/render_parts.h"
+#include "runner/inspect/bpf/render.h"
 
 void render_line(GString *text, const char *format, ...)
 {
@@ -20,4 +20,19 @@ void render_address(JsonOut *json, const char *key, guint64 value)
 {
     g_autofree char *text = g_strdup_printf("0x%" G_GINT64_MODIFIER "x", value);
     json_out_string(json, key, text);
+}
+
+gboolean render_open_array(JsonOut *json, const char *key, const GPtrArray *items)
+{
+    if (items)
+        json_out_array(json, key);
+    else
+        json_out_null(json, key);
+    return items != NULL;
+}
+
+void render_reason(JsonOut *json, const char *key, const GError *why)
+{
+    if (why)
+        json_out_string(json, key, why->message);
 }

@@ -1,12 +1,9 @@
 #include "runner/base/text_table.h"
 #include "runner/inspect/bpf/map_index.h"
-#include "runner/inspect/bpf/render_entries.h"
-#include "runner/inspect/bpf/render_parts.h"
+#include "runner/inspect/bpf/render.h"
 
-static void show_programs(BpfView *view, GString *text)
+static void show_programs(const GPtrArray *programs, const GError *error, GString *text)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) programs = bpf_view_programs(view, &error);
     render_line(text, "programs: %s", !programs ? error->message : programs->len ? "" : "none");
     g_autoptr(TextTable) table = table_new("  %5s  %-15s  %-15s %6s %s");
     if (programs && programs->len)
@@ -65,40 +62,6 @@ static void show_globals(const MapIndex *index, GString *text)
     }
 }
 
-static void show_map(BpfView *view, const BpfMap *map, guint max_entries, GString *text)
-{
-    render_line(text, "map %u, %s (%s):", map->id, map->name, map->type_name);
-    render_entries_text(view, map, max_entries, text);
-}
-
-gboolean render_maps_text(Target *target, guint max_entries, GString *text, GError **error)
-{
-    g_auto(MapIndex) index = {0};
-    if (!map_index_open(target, &index, error))
-        return FALSE;
-    show_programs(index.view, text);
-    show_maps(index.maps, text);
-    show_globals(&index, text);
-    for (guint i = 0; max_entries > 0 && i < index.maps->len; i++) {
-        if (map_index_shows_entries(&index, index.maps->pdata[i]))
-            show_map(index.view, index.maps->pdata[i], max_entries, text);
-    }
-    return TRUE;
-}
-
-gboolean render_map_text(Target *target, const char *name, guint max_entries, GString *text,
-                         GError **error)
-{
-    g_auto(MapIndex) index = {0};
-    if (!map_index_open_at(target, name, &index, error))
-        return FALSE;
-    if (index.map)
-        show_map(index.view, index.map, max_entries, text);
-    else
-        show_global(index.view, index.global, "", text);
-    return TRUE;
-}
-
 static void write_program(const BpfProgram *program, JsonOut *out)
 {
     json_out_object(out, NULL);
@@ -110,21 +73,6 @@ static void write_program(const BpfProgram *program, JsonOut *out)
     for (guint i = 0; i < program->map_ids->len; i++)
         json_out_uint(out, NULL, g_array_index(program->map_ids, guint32, i));
     json_out_end(out);
-    json_out_end(out);
-}
-
-static void write_map(BpfView *view, const BpfMap *map, guint max_entries, JsonOut *out,
-                      const char *key)
-{
-    json_out_object(out, key);
-    json_out_uint(out, "id", map->id);
-    json_out_string(out, "name", map->name);
-    json_out_string(out, "type", map->type_name);
-    json_out_uint(out, "key_size", map->key_size);
-    json_out_uint(out, "value_size", map->value_size);
-    json_out_uint(out, "max_entries", map->max_entries);
-    if (max_entries > 0)
-        render_entries_json(view, map, max_entries, out);
     json_out_end(out);
 }
 
@@ -140,67 +88,86 @@ static void write_global(BpfView *view, BpfGlobal *global, JsonOut *out, const c
     json_out_uint(out, "map", global->map_id);
     json_out_string(out, "type", type);
     json_out_node(out, "value", value);
-    if (error)
-        json_out_string(out, "problem", error->message);
+    render_reason(out, "problem", error);
     json_out_end(out);
 }
 
-/* Opens an array for @items, or writes null and returns FALSE. */
-static gboolean open_array(const GPtrArray *items, JsonOut *out, const char *key)
+/* A map with no entries to show has no text, beside its row in the table of maps. */
+static void write_map(BpfView *view, const BpfMap *map, guint max_entries, const SectionOut *out)
 {
-    if (items)
-        json_out_array(out, key);
-    else
-        json_out_null(out, key);
-    return items != NULL;
+    if (out->text && max_entries > 0)
+        render_line(out->text, "map %u, %s (%s):", map->id, map->name, map->type_name);
+    if (out->json) {
+        json_out_object(out->json, out->key);
+        json_out_uint(out->json, "id", map->id);
+        json_out_string(out->json, "name", map->name);
+        json_out_string(out->json, "type", map->type_name);
+        json_out_uint(out->json, "key_size", map->key_size);
+        json_out_uint(out->json, "value_size", map->value_size);
+        json_out_uint(out->json, "max_entries", map->max_entries);
+    }
+    if (max_entries > 0)
+        render_entries(view, map, max_entries, out);
+    if (out->json)
+        json_out_end(out->json);
 }
 
-gboolean render_maps_json(Target *target, guint max_entries, JsonOut *out, const char *key,
-                          GError **error)
+gboolean render_maps(Target *target, guint max_entries, const SectionOut *out, GError **error)
 {
     g_auto(MapIndex) index = {0};
     if (!map_index_open(target, &index, error))
         return FALSE;
     g_autoptr(GError) no_programs = NULL;
     g_autoptr(GPtrArray) programs = bpf_view_programs(index.view, &no_programs);
+    JsonOut *json = out->json;
 
-    json_out_object(out, key);
-    if (open_array(programs, out, "programs")) {
-        for (guint i = 0; i < programs->len; i++)
-            write_program(programs->pdata[i], out);
-        json_out_end(out);
+    if (out->text) {
+        show_programs(programs, no_programs, out->text);
+        show_maps(index.maps, out->text);
+        show_globals(&index, out->text);
     }
-    json_out_array(out, "maps");
+    if (json) {
+        json_out_object(json, out->key);
+        if (render_open_array(json, "programs", programs)) {
+            for (guint i = 0; i < programs->len; i++)
+                write_program(programs->pdata[i], json);
+            json_out_end(json);
+        }
+        json_out_array(json, "maps");
+    }
     for (guint i = 0; i < index.maps->len; i++) {
         const BpfMap *map = index.maps->pdata[i];
-        write_map(index.view, map, map_index_shows_entries(&index, map) ? max_entries : 0, out,
-                  NULL);
+        write_map(index.view, map, map_index_shows_entries(&index, map) ? max_entries : 0,
+                  &(SectionOut){.text = out->text, .json = json});
     }
-    json_out_end(out);
-    if (open_array(index.globals, out, "globals")) {
+    if (!json)
+        return TRUE;
+    json_out_end(json);
+
+    if (render_open_array(json, "globals", index.globals)) {
         for (guint i = 0; i < index.globals->len; i++)
-            write_global(index.view, index.globals->pdata[i], out, NULL);
-        json_out_end(out);
+            write_global(index.view, index.globals->pdata[i], json, NULL);
+        json_out_end(json);
     }
-    json_out_object(out, "absent");
-    if (no_programs)
-        json_out_string(out, "programs", no_programs->message);
-    if (index.no_globals)
-        json_out_string(out, "globals", index.no_globals->message);
-    json_out_end(out);
-    json_out_end(out);
+    json_out_object(json, "absent");
+    render_reason(json, "programs", no_programs);
+    render_reason(json, "globals", index.no_globals);
+    json_out_end(json);
+    json_out_end(json);
     return TRUE;
 }
 
-gboolean render_map_json(Target *target, const char *name, guint max_entries, JsonOut *out,
-                         const char *key, GError **error)
+gboolean render_map(Target *target, const char *name, guint max_entries, const SectionOut *out,
+                    GError **error)
 {
     g_auto(MapIndex) index = {0};
     if (!map_index_open_at(target, name, &index, error))
         return FALSE;
     if (index.map)
-        write_map(index.view, index.map, max_entries, out, key);
-    else
-        write_global(index.view, index.global, out, key);
+        write_map(index.view, index.map, max_entries, out);
+    if (index.global && out->text)
+        show_global(index.view, index.global, "", out->text);
+    if (index.global && out->json)
+        write_global(index.view, index.global, out->json, out->key);
     return TRUE;
 }

@@ -1,42 +1,11 @@
 #include "host/scx/queues.h"
 #include "runner/base/text.h"
 #include "runner/base/text_table.h"
-#include "runner/inspect/bpf/render_parts.h"
+#include "runner/inspect/bpf/render.h"
 
 #include <math.h>
 
 #define TASKS_SHOWN 200 /* of each queue, in text */
-
-/* All that is shown, each part with the reason why it could not be read. */
-typedef struct {
-    ScxStatus status;
-    ScxExit *exit;
-    GPtrArray *events, *queues;
-    GError *no_exit, *no_events, *no_queues;
-} ScxReport;
-
-static void picture_clear(ScxReport *picture)
-{
-    scx_status_clear(&picture->status);
-    scx_exit_free(picture->exit);
-    g_clear_pointer(&picture->events, g_ptr_array_unref);
-    g_clear_pointer(&picture->queues, g_ptr_array_unref);
-    g_clear_error(&picture->no_exit);
-    g_clear_error(&picture->no_events);
-    g_clear_error(&picture->no_queues);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ScxReport, picture_clear)
-
-static gboolean picture_take(Target *target, ScxReport *picture, GError **error)
-{
-    g_autoptr(ScxView) view = scx_view_new(target, error);
-    if (!view || !scx_read_status(view, &picture->status, error))
-        return FALSE;
-    picture->exit = scx_read_exit(view, &picture->no_exit);
-    picture->events = scx_read_events(view, &picture->no_events);
-    picture->queues = scx_read_queues(view, &picture->no_queues);
-    return TRUE;
-}
 
 static void show_status(const ScxStatus *status, GString *text)
 {
@@ -78,20 +47,12 @@ static void show_queue(const ScxQueue *queue, GString *text)
         render_line(text, "  the rest cannot be read: %s", queue->problem);
 }
 
-static void show_queues(const ScxReport *picture, GString *text)
+static void show_events(const GPtrArray *events, const GError *no_events, GString *text)
 {
-    if (!picture->queues)
-        render_line(text, "the dispatch queues cannot be read: %s", picture->no_queues->message);
-    for (guint i = 0; picture->queues && i < picture->queues->len; i++)
-        show_queue(picture->queues->pdata[i], text);
-}
-
-static void show_events(const ScxReport *picture, GString *text)
-{
-    render_line(text, "events: %s", picture->events ? "" : picture->no_events->message);
+    render_line(text, "events: %s", events ? "" : no_events->message);
     guint zeros = 0;
-    for (guint i = 0; picture->events && i < picture->events->len; i++) {
-        const ScxEvent *event = picture->events->pdata[i];
+    for (guint i = 0; events && i < events->len; i++) {
+        const ScxEvent *event = events->pdata[i];
         if (event->count)
             render_line(text, "  %-36s %" G_GINT64_FORMAT, event->name, event->count);
         zeros += event->count == 0;
@@ -111,21 +72,6 @@ static void show_exit(const ScxExit *record, GString *text)
         render_line(text, "the kernel's dump:");
         render_block(text, "  ", record->dump);
     }
-}
-
-gboolean render_scx_text(Target *target, GString *text, GError **error)
-{
-    g_auto(ScxReport) picture = {0};
-    if (!picture_take(target, &picture, error))
-        return FALSE;
-    show_status(&picture.status, text);
-    if (picture.status.name) {
-        show_queues(&picture, text);
-        show_events(&picture, text);
-    }
-    if (picture.exit)
-        show_exit(picture.exit, text);
-    return TRUE;
 }
 
 void render_exit_json(const ScxExit *record, const char *dump, JsonOut *out)
@@ -163,10 +109,9 @@ void render_events_json(const GPtrArray *events, JsonOut *out, const char *key)
 
 static void write_queue(const ScxQueue *queue, JsonOut *out)
 {
-    g_autofree char *id = g_strdup_printf("0x%" G_GINT64_MODIFIER "x", queue->id.id);
     json_out_object(out, NULL);
     json_out_string(out, "kind", scx_queue_kind_name(queue->id.kind));
-    json_out_string(out, "id", id);
+    render_address(out, "id", queue->id.id);
     if (queue->id.index >= 0)
         json_out_int(out, queue->id.kind == SCX_QUEUE_GLOBAL ? "node" : "cpu", queue->id.index);
     json_out_uint(out, "length", queue->length);
@@ -187,40 +132,51 @@ static void write_queue(const ScxQueue *queue, JsonOut *out)
     json_out_end(out);
 }
 
-static void write_absences(const ScxReport *picture, JsonOut *out)
+gboolean render_scx(Target *target, const SectionOut *out, GError **error)
 {
-    json_out_object(out, "absent");
-    if (picture->no_exit)
-        json_out_string(out, "exit", picture->no_exit->message);
-    if (picture->no_events)
-        json_out_string(out, "events", picture->no_events->message);
-    if (picture->no_queues)
-        json_out_string(out, "queues", picture->no_queues->message);
-    json_out_end(out);
-}
-
-gboolean render_scx_json(Target *target, JsonOut *out, const char *key, GError **error)
-{
-    g_auto(ScxReport) picture = {0};
-    if (!picture_take(target, &picture, error))
+    g_autoptr(ScxView) view = scx_view_new(target, error);
+    g_auto(ScxStatus) status = {0};
+    if (!view || !scx_read_status(view, &status, error))
         return FALSE;
-    const ScxStatus *status = &picture.status;
-    json_out_object(out, key);
-    json_out_string(out, "state", scx_state_name(status->state));
-    json_out_string(out, "name", status->name);
-    json_out_bool(out, "all_tasks", status->switched_all);
-    json_out_number(out, "watchdog_us", status->timeout_us ? (double)status->timeout_us : NAN);
-    render_exit_json(picture.exit, picture.exit ? picture.exit->dump : NULL, out);
-    render_events_json(picture.events, out, "events");
-    if (picture.queues) {
-        json_out_array(out, "queues");
-        for (guint i = 0; i < picture.queues->len; i++)
-            write_queue(picture.queues->pdata[i], out);
-        json_out_end(out);
-    } else {
-        json_out_null(out, "queues");
+    g_autoptr(GError) no_exit = NULL, no_events = NULL, no_queues = NULL;
+    g_autoptr(ScxExit) record = scx_read_exit(view, &no_exit);
+    g_autoptr(GPtrArray) events = scx_read_events(view, &no_events);
+    g_autoptr(GPtrArray) queues = scx_read_queues(view, &no_queues);
+
+    if (out->text) {
+        show_status(&status, out->text);
+        if (status.name) {
+            if (!queues)
+                render_line(out->text, "the dispatch queues cannot be read: %s",
+                            no_queues->message);
+            for (guint i = 0; queues && i < queues->len; i++)
+                show_queue(queues->pdata[i], out->text);
+            show_events(events, no_events, out->text);
+        }
+        if (record)
+            show_exit(record, out->text);
     }
-    write_absences(&picture, out);
-    json_out_end(out);
+
+    JsonOut *json = out->json;
+    if (!json)
+        return TRUE;
+    json_out_object(json, out->key);
+    json_out_string(json, "state", scx_state_name(status.state));
+    json_out_string(json, "name", status.name);
+    json_out_bool(json, "all_tasks", status.switched_all);
+    json_out_number(json, "watchdog_us", status.timeout_us ? (double)status.timeout_us : NAN);
+    render_exit_json(record, record ? record->dump : NULL, json);
+    render_events_json(events, json, "events");
+    if (render_open_array(json, "queues", queues)) {
+        for (guint i = 0; i < queues->len; i++)
+            write_queue(queues->pdata[i], json);
+        json_out_end(json);
+    }
+    json_out_object(json, "absent");
+    render_reason(json, "exit", no_exit);
+    render_reason(json, "events", no_events);
+    render_reason(json, "queues", no_queues);
+    json_out_end(json);
+    json_out_end(json);
     return TRUE;
 }

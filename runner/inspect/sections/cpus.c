@@ -26,20 +26,6 @@ static void runqueues_text(GuestView *guest, const GArray *runqueues, GString *t
     table_append(table, text);
 }
 
-static void runqueue_json(const Runqueue *rq, JsonOut *json)
-{
-    json_out_object(json, NULL);
-    json_out_uint(json, "cpu", rq->cpu);
-    json_out_bool(json, "online", rq->online);
-    json_out_bool(json, "idle", rq->idle);
-    json_out_uint(json, "length", rq->length);
-    json_out_uint(json, "switches", rq->switches);
-    json_out_uint(json, "clock_us", rq->clock_ns / 1000);
-    json_out_int(json, "pid", rq->current_pid);
-    json_out_string(json, "name", rq->current_name);
-    json_out_end(json);
-}
-
 gboolean show_runqueues(GuestView *guest, G_GNUC_UNUSED const char *argument, const SectionOut *out,
                         GError **error)
 {
@@ -48,12 +34,24 @@ gboolean show_runqueues(GuestView *guest, G_GNUC_UNUSED const char *argument, co
         return FALSE;
     if (out->text)
         runqueues_text(guest, runqueues, out->text);
-    if (out->json) {
-        json_out_array(out->json, out->key);
-        for (guint cpu = 0; cpu < runqueues->len; cpu++)
-            runqueue_json(&g_array_index(runqueues, Runqueue, cpu), out->json);
+    if (!out->json)
+        return TRUE;
+
+    json_out_array(out->json, out->key);
+    for (guint cpu = 0; cpu < runqueues->len; cpu++) {
+        const Runqueue *rq = &g_array_index(runqueues, Runqueue, cpu);
+        json_out_object(out->json, NULL);
+        json_out_uint(out->json, "cpu", rq->cpu);
+        json_out_bool(out->json, "online", rq->online);
+        json_out_bool(out->json, "idle", rq->idle);
+        json_out_uint(out->json, "length", rq->length);
+        json_out_uint(out->json, "switches", rq->switches);
+        json_out_uint(out->json, "clock_us", rq->clock_ns / 1000);
+        json_out_int(out->json, "pid", rq->current_pid);
+        json_out_string(out->json, "name", rq->current_name);
         json_out_end(out->json);
     }
+    json_out_end(out->json);
     return TRUE;
 }
 
@@ -62,8 +60,14 @@ static char *symbolize(GuestView *guest, guint64 value)
     return symbolizer_name(guest_view_symbolizer(guest), virt(value), FALSE);
 }
 
-static void registers_text(GuestView *guest, const CpuRegisters *registers, GString *text)
+static void cpu_text(GuestView *guest, guint cpu, GString *text)
 {
+    const CpuRegisters *registers = guest_view_registers(guest, cpu);
+    render_line(text, "CPU %u: %s, interrupts %s", cpu,
+                registers->halted         ? "halted"
+                : registers->in_user_mode ? "in user mode"
+                                          : "in the kernel",
+                registers->interrupts_enabled ? "on" : "off");
     g_autoptr(GString) line = g_string_new(NULL);
     for (guint i = 0; i < registers->count; i++) {
         g_string_append_printf(line, "  %6s %016" G_GINT64_MODIFIER "x", registers->all[i].name,
@@ -78,17 +82,6 @@ static void registers_text(GuestView *guest, const CpuRegisters *registers, GStr
         if (symbol)
             render_line(text, "  %6s is %s", registers->all[i].name, symbol);
     }
-}
-
-static void cpu_text(GuestView *guest, guint cpu, GString *text)
-{
-    const CpuRegisters *registers = guest_view_registers(guest, cpu);
-    render_line(text, "CPU %u: %s, interrupts %s", cpu,
-                registers->halted         ? "halted"
-                : registers->in_user_mode ? "in user mode"
-                                          : "in the kernel",
-                registers->interrupts_enabled ? "on" : "off");
-    registers_text(guest, registers, text);
     if (registers->in_user_mode)
         return;
     render_line(text, "  stack:");

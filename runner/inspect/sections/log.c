@@ -17,21 +17,6 @@ void show_log_text(const GArray *records, GString *text)
     }
 }
 
-static void log_json(const GArray *records, JsonOut *json, const char *key)
-{
-    json_out_array(json, key);
-    for (guint i = 0; i < records->len; i++) {
-        const LogRecord *record = &g_array_index(records, LogRecord, i);
-        json_out_object(json, NULL);
-        json_out_uint(json, "sequence", record->sequence);
-        json_out_uint(json, "time_us", record->time_ns / 1000);
-        json_out_uint(json, "level", record->level);
-        json_out_string(json, "text", record->text);
-        json_out_end(json);
-    }
-    json_out_end(json);
-}
-
 gboolean show_log(GuestView *guest, G_GNUC_UNUSED const char *argument, const SectionOut *out,
                   GError **error)
 {
@@ -40,7 +25,19 @@ gboolean show_log(GuestView *guest, G_GNUC_UNUSED const char *argument, const Se
         return FALSE;
     if (out->text)
         show_log_text(records, out->text);
-    if (out->json)
-        log_json(records, out->json, out->key);
+    if (!out->json)
+        return TRUE;
+
+    json_out_array(out->json, out->key);
+    for (guint i = 0; i < records->len; i++) {
+        const LogRecord *record = &g_array_index(records, LogRecord, i);
+        json_out_object(out->json, NULL);
+        json_out_uint(out->json, "sequence", record->sequence);
+        json_out_uint(out->json, "time_us", record->time_ns / 1000);
+        json_out_uint(out->json, "level", record->level);
+        json_out_string(out->json, "text", record->text);
+        json_out_end(out->json);
+    }
+    json_out_end(out->json);
     return TRUE;
 }

@@ -1,7 +1,7 @@
 /* The writers behind the table of sections, and what they share. */
 #pragma once
 
-#include "runner/inspect/bpf/render_parts.h"
+#include "runner/inspect/bpf/render.h"
 #include "runner/inspect/sections.h"
 
 gboolean show_runqueues(GuestView *guest, const char *argument, const SectionOut *out,
@@ -11,6 +11,7 @@ gboolean show_tasks(GuestView *guest, const char *argument, const SectionOut *ou
 gboolean show_task(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
 gboolean show_stacks(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
 gboolean show_stack(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
+gboolean show_flight(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
 gboolean show_log(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
 
 /* LogRecords as dmesg prints them. */

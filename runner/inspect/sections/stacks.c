@@ -3,13 +3,13 @@
 
 #define NAMES_A_STACK 8
 
-static void no_stack_text(const GError *why, GString *text)
+/* Without a @stack, says @why. */
+static void frames_text(const Stack *stack, const GError *why, GString *text)
 {
-    render_line(text, "    (no stack: %s)", why->message);
-}
-
-static void frames_text(const Stack *stack, GString *text)
-{
+    if (!stack) {
+        render_line(text, "    (no stack: %s)", why->message);
+        return;
+    }
     for (guint i = 0; i < stack->frames->len; i++) {
         const StackFrame *frame = &g_array_index(stack->frames, StackFrame, i);
         if (frame->symbol)
@@ -27,10 +27,7 @@ void show_stack_text(GuestView *guest, const Task *task, GString *text)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Stack) stack = guest_view_stack(guest, task, &error);
-    if (stack)
-        frames_text(stack, text);
-    else
-        no_stack_text(error, text);
+    frames_text(stack, error, text);
 }
 
 void show_stack_members(GuestView *guest, const Task *task, JsonOut *json)
@@ -106,18 +103,14 @@ static StackGroup *find_group(GPtrArray *groups, GHashTable *table, void *key)
     return group;
 }
 
-static void join_group(StackGroup *group, const Task *task)
+static int runnable_first(const void *a, const void *b)
 {
-    if (group->count < NAMES_A_STACK)
-        g_string_append_printf(group->names, "%s%d (%s)", group->count ? ", " : "", task->pid,
-                               task->name);
-    group->count++;
-    group->runnable |= task->runnable;
+    return (*(StackGroup *const *)b)->runnable - (*(StackGroup *const *)a)->runnable;
 }
 
-static GPtrArray *group_by_stack(GuestView *guest, const GArray *tasks)
+static void stacks_text(GuestView *guest, const GArray *tasks, GString *text)
 {
-    GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
+    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(group_free);
     g_autoptr(GHashTable) by_stack =
         g_hash_table_new_full(stack_hash, stack_equal, (GDestroyNotify)stack_free, NULL);
     g_autoptr(GHashTable) by_reason = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -127,23 +120,15 @@ static GPtrArray *group_by_stack(GuestView *guest, const GArray *tasks)
         Stack *stack = guest_view_stack(guest, task, &error);
         StackGroup *group = stack ? find_group(groups, by_stack, stack)
                                   : find_group(groups, by_reason, g_strdup(error->message));
-        if (!group->count && stack)
-            frames_text(stack, group->stack);
-        else if (!group->count)
-            no_stack_text(error, group->stack);
-        join_group(group, task);
+        if (!group->count)
+            frames_text(stack, error, group->stack);
+        if (group->count < NAMES_A_STACK)
+            g_string_append_printf(group->names, "%s%d (%s)", group->count ? ", " : "", task->pid,
+                                   task->name);
+        group->count++;
+        group->runnable |= task->runnable;
     }
-    return groups;
-}
 
-static int runnable_first(const void *a, const void *b)
-{
-    return (*(StackGroup *const *)b)->runnable - (*(StackGroup *const *)a)->runnable;
-}
-
-static void stacks_text(GuestView *guest, const GArray *tasks, GString *text)
-{
-    g_autoptr(GPtrArray) groups = group_by_stack(guest, tasks);
     g_ptr_array_sort(groups, runnable_first);
     for (guint i = 0; i < groups->len; i++) {
         const StackGroup *group = groups->pdata[i];

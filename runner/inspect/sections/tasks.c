@@ -75,17 +75,6 @@ static void tasks_text(GuestView *guest, const GArray *tasks, GString *text)
         render_line(text, "(%s)", task_reader_caveat(guest_view_task_reader(guest)));
 }
 
-static void tasks_json(GuestView *guest, const GArray *tasks, JsonOut *json, const char *key)
-{
-    json_out_array(json, key);
-    for (guint i = 0; i < tasks->len; i++) {
-        json_out_object(json, NULL);
-        task_members(guest, &g_array_index(tasks, Task, i), json);
-        json_out_end(json);
-    }
-    json_out_end(json);
-}
-
 gboolean show_tasks(GuestView *guest, G_GNUC_UNUSED const char *argument, const SectionOut *out,
                     GError **error)
 {
@@ -96,8 +85,16 @@ gboolean show_tasks(GuestView *guest, G_GNUC_UNUSED const char *argument, const 
     g_array_sort(tasks, task_compare_waits);
     if (out->text)
         tasks_text(guest, tasks, out->text);
-    if (out->json)
-        tasks_json(guest, tasks, out->json, out->key);
+    if (!out->json)
+        return TRUE;
+
+    json_out_array(out->json, out->key);
+    for (guint i = 0; i < tasks->len; i++) {
+        json_out_object(out->json, NULL);
+        task_members(guest, &g_array_index(tasks, Task, i), out->json);
+        json_out_end(out->json);
+    }
+    json_out_end(out->json);
     return TRUE;
 }
 
@@ -128,34 +125,30 @@ static void task_text(GuestView *guest, const Task *task, const ScxTask *scx, GS
     show_stack_text(guest, task, text);
 }
 
-static void task_json(GuestView *guest, const Task *task, const ScxTask *scx, JsonOut *json,
-                      const char *key)
-{
-    json_out_object(json, key);
-    task_members(guest, task, json);
-    if (scx) {
-        g_autofree char *queue = scx->in_queue ? scx_queue_name(&scx->queue) : NULL;
-        json_out_object(json, "sched_ext");
-        json_out_string(json, "queue", queue);
-        json_out_uint(json, "slice_ns", scx->slice_ns);
-        json_out_uint(json, "vtime", scx->vtime);
-        json_out_uint(json, "weight", scx->weight);
-        json_out_end(json);
-    }
-    show_stack_members(guest, task, json);
-    json_out_end(json);
-}
-
 gboolean show_task(GuestView *guest, const char *argument, const SectionOut *out, GError **error)
 {
     const Task *task = guest_view_find_task(guest, argument, error);
     if (!task)
         return FALSE;
-    ScxTask scx;
-    const ScxTask *found = guest_view_scx_task(guest, task, &scx) ? &scx : NULL;
+    ScxTask found;
+    const ScxTask *scx = guest_view_scx_task(guest, task, &found) ? &found : NULL;
     if (out->text)
-        task_text(guest, task, found, out->text);
-    if (out->json)
-        task_json(guest, task, found, out->json, out->key);
+        task_text(guest, task, scx, out->text);
+    if (!out->json)
+        return TRUE;
+
+    json_out_object(out->json, out->key);
+    task_members(guest, task, out->json);
+    if (scx) {
+        g_autofree char *queue = scx->in_queue ? scx_queue_name(&scx->queue) : NULL;
+        json_out_object(out->json, "sched_ext");
+        json_out_string(out->json, "queue", queue);
+        json_out_uint(out->json, "slice_ns", scx->slice_ns);
+        json_out_uint(out->json, "vtime", scx->vtime);
+        json_out_uint(out->json, "weight", scx->weight);
+        json_out_end(out->json);
+    }
+    show_stack_members(guest, task, out->json);
+    json_out_end(out->json);
     return TRUE;
 }

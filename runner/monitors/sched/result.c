@@ -1,4 +1,4 @@
-#include "runner/inspect/bpf/render_parts.h"
+#include "runner/inspect/bpf/render.h"
 #include "runner/monitors/sched/complaint.h"
 #include "runner/monitors/sched/state.h"
 

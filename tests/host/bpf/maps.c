@@ -143,8 +143,8 @@ static char *shown(const Guest *guest, const char *name)
     GString *text = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
     Target *target = fake_target(guest->fake);
-    if (!(name ? render_map_text(target, name, 10, text, &error)
-               : render_maps_text(target, 10, text, &error))) {
+    if (!(name ? render_map(target, name, 10, &(SectionOut){.text = text}, &error)
+               : render_maps(target, 10, &(SectionOut){.text = text}, &error))) {
         ck_assert_uint_eq(text->len, 0);
         g_string_printf(text, "error: %s", error->message);
     }
@@ -193,7 +193,7 @@ TEST(a_damaged_hash_costs_only_itself)
     Guest guest = guest_new();
     fake_set(guest.fake, guest.elements[0], "htab_elem", "hash_node.next", link_of(&guest, 1));
     g_autoptr(GString) text = g_string_new(NULL);
-    ck_assert(render_maps_text(fake_target(guest.fake), 100, text, NULL));
+    ck_assert(render_maps(fake_target(guest.fake), 100, &(SectionOut){.text = text}, NULL));
     assert_contains(text->str, "map 3 has a cycle");
     assert_contains(text->str, "first = 1");
 

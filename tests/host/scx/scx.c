@@ -164,7 +164,7 @@ static char *shown(const Guest *guest)
 {
     GString *text = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
-    if (!render_scx_text(fake_target(guest->fake), text, &error))
+    if (!render_scx(fake_target(guest->fake), &(SectionOut){.text = text}, &error))
         g_string_printf(text, "error: %s", error->message);
     return test_keep(g_string_free(text, FALSE));
 }

@@ -1,7 +1,8 @@
 /* What the last word of a command line could become. */
 #include "runner/commands/debug/pressure.h"
 #include "runner/commands/debug/verbs/commands.h"
-#include "runner/inspect/bpf/render.h"
+#include "runner/commands/debug/verbs/words.h"
+#include "runner/inspect/bpf/map_index.h"
 
 /* Adds candidates for the word that begins with @prefix; they need not match it. */
 typedef void (*Candidates)(Debugger *debugger, const char *prefix, GStrvBuilder *words);
@@ -58,7 +59,7 @@ static void add_maps(Debugger *debugger, G_GNUC_UNUSED const char *prefix, GStrv
 {
     if (!debugger_look(debugger, NULL))
         return;
-    g_auto(GStrv) names = render_map_names(debugger_target(debugger));
+    g_auto(GStrv) names = map_index_names(debugger_target(debugger));
     g_strv_builder_addv(words, (const char **)names);
 }
 

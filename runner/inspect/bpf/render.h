@@ -40,8 +40,5 @@ void render_events_json(const GPtrArray *events, JsonOut *out, const char *key);
 /* An address goes into JSON as a string, since a JSON number cannot be trusted with 64 bits. */
 void render_address(JsonOut *json, const char *key, guint64 value);
 
-/* Opens an array for @items, or writes null and returns FALSE. */
-gboolean render_open_array(JsonOut *json, const char *key, const GPtrArray *items);
-
 /* Writes the message of @why, unless that is NULL. */
 void render_reason(JsonOut *json, const char *key, const GError *why);

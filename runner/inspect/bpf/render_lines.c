@@ -22,15 +22,6 @@ void render_address(JsonOut *json, const char *key, guint64 value)
     json_out_string(json, key, text);
 }
 
-gboolean render_open_array(JsonOut *json, const char *key, const GPtrArray *items)
-{
-    if (items)
-        json_out_array(json, key);
-    else
-        json_out_null(json, key);
-    return items != NULL;
-}
-
 void render_reason(JsonOut *json, const char *key, const GError *why)
 {
     if (why)

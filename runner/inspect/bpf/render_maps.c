@@ -112,6 +112,16 @@ static void write_map(BpfView *view, const BpfMap *map, guint max_entries, const
         json_out_end(out->json);
 }
 
+/* Opens an array for @items, or writes null and returns FALSE. */
+static gboolean open_array(JsonOut *json, const char *key, const GPtrArray *items)
+{
+    if (items)
+        json_out_array(json, key);
+    else
+        json_out_null(json, key);
+    return items != NULL;
+}
+
 gboolean render_maps(Target *target, guint max_entries, const SectionOut *out, GError **error)
 {
     g_auto(MapIndex) index = {0};
@@ -128,7 +138,7 @@ gboolean render_maps(Target *target, guint max_entries, const SectionOut *out, G
     }
     if (json) {
         json_out_object(json, out->key);
-        if (render_open_array(json, "programs", programs)) {
+        if (open_array(json, "programs", programs)) {
             for (guint i = 0; i < programs->len; i++)
                 write_program(programs->pdata[i], json);
             json_out_end(json);
@@ -144,7 +154,7 @@ gboolean render_maps(Target *target, guint max_entries, const SectionOut *out, G
         return TRUE;
     json_out_end(json);
 
-    if (render_open_array(json, "globals", index.globals)) {
+    if (open_array(json, "globals", index.globals)) {
         for (guint i = 0; i < index.globals->len; i++)
             write_global(index.view, index.globals->pdata[i], json, NULL);
         json_out_end(json);

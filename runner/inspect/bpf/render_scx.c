@@ -167,7 +167,10 @@ gboolean render_scx(Target *target, const SectionOut *out, GError **error)
     json_out_number(json, "watchdog_us", status.timeout_us ? (double)status.timeout_us : NAN);
     render_exit_json(record, record ? record->dump : NULL, json);
     render_events_json(events, json, "events");
-    if (render_open_array(json, "queues", queues)) {
+    if (!queues) {
+        json_out_null(json, "queues");
+    } else {
+        json_out_array(json, "queues");
         for (guint i = 0; i < queues->len; i++)
             write_queue(queues->pdata[i], json);
         json_out_end(json);

@@ -23,7 +23,7 @@ static gboolean wait_for_agent(int fd, short events, gint64 since_us, void *data
     /* The hook has made calls of its own, and may have taken in the answer to this one. */
     if (timeout_us >= 0 && agent_heard_us(machine->agent) != heard_us)
         return TRUE;
-    GPollFD link = {fd, events};
+    GPollFD link = {.fd = fd, .events = events};
     return timeout_us >= 0 && machine_resume(machine, error) &&
            machine_poll(machine, &link, 1, timeout_us, error) &&
            (link.revents || machine_check_silence(machine, since_us, error));
@@ -77,7 +77,8 @@ static gboolean start_guest(Machine *machine, const char *cmdline, GBytes *saved
     if (agent_hello(machine->agent, &hello, error)) {
         g_free(machine->boot.release);
         machine->boot.release = g_strdup(hello.release);
-        machine->facts = (TargetFacts){hello.text, hello.text_phys, hello.hz};
+        machine->facts =
+            (TargetFacts){.text = hello.text, .text_phys = hello.text_phys, .hz = hello.hz};
         machine->resumed_at_us = g_get_monotonic_time();
         if (topology_read(&machine->boot.topology, machine->kernel->arch, machine->agent, error))
             return TRUE;

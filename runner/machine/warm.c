@@ -71,9 +71,9 @@ WarmVm *warm_load(const char *path)
     utimensat(AT_FDCWD, path, NULL, 0);
     const char *state = text + header.text_size;
     WarmVm *warm = g_new(WarmVm, 1);
-    *warm =
-        (WarmVm){g_strndup(text, line_end - text), g_strndup(line_end + 1, state - line_end - 1),
-                 g_bytes_new_from_bytes(file, state - bytes, size - (state - bytes))};
+    *warm = (WarmVm){.cmdline = g_strndup(text, line_end - text),
+                     .console = g_strndup(line_end + 1, state - line_end - 1),
+                     .state = g_bytes_new_from_bytes(file, state - bytes, size - (state - bytes))};
     return warm;
 }
 
@@ -99,7 +99,7 @@ static void trim(const char *folder, guint64 limit_bytes)
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(CacheEntry));
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        CacheEntry entry = {g_build_filename(folder, name, NULL)};
+        CacheEntry entry = {.path = g_build_filename(folder, name, NULL)};
         stat(entry.path, &entry.status);
         g_array_append_val(entries, entry);
     }
@@ -135,7 +135,8 @@ gboolean warm_store(const char *path, Vm *vm, const char *cmdline, const char *c
     fchmod(fileno(file->stream), 0600);
     file->skip_sync = TRUE;
     g_autofree char *text = g_strconcat(cmdline, "\n", console, NULL);
-    WarmHeader header = {strlen(text), XXH3_64bits(text, strlen(text))};
+    WarmHeader header = {.text_size = strlen(text),
+                         .text_checksum = XXH3_64bits(text, strlen(text))};
     fwrite(&header, sizeof(header), 1, file->stream);
     fputs(text, file->stream);
     gboolean stored = vm_save(vm, file->stream, error) && atomic_file_commit(file, error);

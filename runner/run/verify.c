@@ -135,7 +135,7 @@ static GArray *ask_for_files(const Run *run, AgentBatch *batch)
     GArray *queries = g_array_new(FALSE, FALSE, sizeof(PressureQuery));
     for (guint i = 0; i < MIN(sampler->walk->len, sampler->readings->len); i++) {
         g_autofree char *last_path = NULL;
-        PressureQuery query = {i};
+        PressureQuery query = {.cgroup = i};
         for (PsiMetric m = 0; m < PSI_METRIC_COUNT; m++) {
             if (psi_reader_absent(sampler->psi, m, FALSE) ||
                 ((const PsiReading *)sampler->readings->pdata[i])->state == PSI_READ_DISABLED)
@@ -217,8 +217,8 @@ gboolean verify_run(Run *run, GError **error)
 {
     ui_progress(run->view.ui, "Verifying against the guest's pressure files");
     Verification *verification = run->verification = g_new(Verification, 1);
-    *verification = (Verification){g_array_new(FALSE, FALSE, sizeof(GuestTotals)),
-                                   g_ptr_array_new_with_free_func(g_free)};
+    *verification = (Verification){.guest = g_array_new(FALSE, FALSE, sizeof(GuestTotals)),
+                                   .differences = g_ptr_array_new_with_free_func(g_free)};
     g_array_set_clear_func(verification->guest, guest_totals_clear);
     /* The host reads first: reading a pressure file makes the kernel do the sum for us. */
     if (!read_when_quiet(run, error) || !verify_readers(run, verification, error) ||

@@ -196,7 +196,11 @@ static int inspect_main(int argc, char **argv)
     return status;
 }
 
-const Command debug_command = {"debug", "SCENARIO", "run a scenario under a live view and a prompt",
-                               debug_main};
-const Command inspect_command = {"inspect", "SNAPSHOT", "examine a saved guest, with no VM",
-                                 inspect_main};
+const Command debug_command = {.name = "debug",
+                               .arguments = "SCENARIO",
+                               .summary = "run a scenario under a live view and a prompt",
+                               .main = debug_main};
+const Command inspect_command = {.name = "inspect",
+                                 .arguments = "SNAPSHOT",
+                                 .summary = "examine a saved guest, with no VM",
+                                 .main = inspect_main};

@@ -75,7 +75,7 @@ static void row_clear(void *row)
 static void add_row(GArray *rows, const PsiSource *source, const Ledger *ledger,
                     const Cgroup *cgroup)
 {
-    PressureRow row = {g_strdup(cgroup ? cgroup->path : "system")};
+    PressureRow row = {.path = g_strdup(cgroup ? cgroup->path : "system")};
     if (ledger)
         row.subject = cgroup ? ledger_find_addr(ledger, cgroup->addr) : ledger->machine;
     row.depth = cgroup && !g_str_equal(row.path, ".");
@@ -98,7 +98,7 @@ GArray *pressure_read(Debugger *debugger, GError **error)
         return NULL;
     g_autoptr(GError) no_psi = NULL;
     g_autoptr(PsiReader) reader = psi_reader_new(target, &no_psi);
-    PsiSource source = {reader, .now_ns = guest_view_clock_ns(guest), .target = target};
+    PsiSource source = {.reader = reader, .now_ns = guest_view_clock_ns(guest), .target = target};
     if (!reader || !psi_reader_begin(reader, &no_psi))
         source.absent = g_intern_string(no_psi->message);
 

@@ -169,7 +169,7 @@ static void take_command(Prompt *prompt)
 void prompt_run(Debugger *debugger)
 {
     g_autoptr(TerminalGuard) guard = terminal_guard_new(NULL);
-    Prompt prompt = {debugger};
+    Prompt prompt = {.debugger = debugger};
     open_editor(&prompt);
     while (!debugger->wants_quit && !debugger->wants_dashboard)
         take_command(&prompt);

@@ -138,8 +138,10 @@ static gboolean offer_gdb(Exec *exec, GError **error)
     ui_note(&exec->ui, "attach with: %s", command);
     if (!exec->request.argv[0] || !terminal_is_ours())
         return TRUE;
-    RelaySpec pause = {exec->machine, exec->run,
-                       WORDS(AGENT_SHELL, "echo press Enter to start the command >&2; read x"),
+    RelaySpec pause = {.machine = exec->machine,
+                       .run = exec->run,
+                       .argv =
+                           WORDS(AGENT_SHELL, "echo press Enter to start the command >&2; read x"),
                        .input = SPAWN_INPUT_STREAM};
     guint32 spawn;
     return relay_run(&pause, &spawn, error) >= 0;
@@ -307,6 +309,11 @@ static int exec_main(int argc, char **argv)
     return status;
 }
 
-const Command exec_command = {"exec", "-- COMMAND...",
-                              "run a command in a guest, and exit with its status", exec_main};
-const Command shell_command = {"shell", "[-- COMMAND...]", "open a shell in a guest", exec_main};
+const Command exec_command = {.name = "exec",
+                              .arguments = "-- COMMAND...",
+                              .summary = "run a command in a guest, and exit with its status",
+                              .main = exec_main};
+const Command shell_command = {.name = "shell",
+                               .arguments = "[-- COMMAND...]",
+                               .summary = "open a shell in a guest",
+                               .main = exec_main};

@@ -32,7 +32,8 @@ enum { SECTION_TEXT = 1, SECTION_STRINGS };
 static void add_section(Elf *elf, Elf64_Shdr header, Elf_Type type, void *bytes, size_t size)
 {
     Elf_Scn *section = elf_newscn(elf);
-    *elf_newdata(section) = (Elf_Data){bytes, type, EV_CURRENT, size, .d_align = 8};
+    *elf_newdata(section) = (Elf_Data){
+        .d_buf = bytes, .d_type = type, .d_version = EV_CURRENT, .d_size = size, .d_align = 8};
     *elf64_getshdr(section) = header;
 }
 
@@ -55,14 +56,22 @@ static gboolean write_symbols(const Target *target, const char *path, GError **e
         if (symbol.addr.value < start)
             continue;
         int kind = strchr("tTwW", symbol.type) ? STT_FUNC : STT_OBJECT;
-        Elf64_Sym entry = {add_string(strings, symbol.name), ELF64_ST_INFO(STB_GLOBAL, kind),
-                           .st_shndx = SECTION_TEXT, symbol.addr.value, symbol.size_bytes};
+        Elf64_Sym entry = {.st_name = add_string(strings, symbol.name),
+                           .st_info = ELF64_ST_INFO(STB_GLOBAL, kind),
+                           .st_shndx = SECTION_TEXT,
+                           symbol.addr.value,
+                           symbol.size_bytes};
         g_array_append_val(table, entry);
         end = symbol.addr.value + 1;
     }
-    Elf64_Shdr text = {add_string(strings, ".text"), SHT_NOBITS, SHF_ALLOC | SHF_EXECINSTR, start};
-    Elf64_Shdr names = {add_string(strings, ".strtab"), SHT_STRTAB};
-    Elf64_Shdr symbols = {add_string(strings, ".symtab"), SHT_SYMTAB, .sh_link = SECTION_STRINGS,
+    Elf64_Shdr text = {.sh_name = add_string(strings, ".text"),
+                       .sh_type = SHT_NOBITS,
+                       .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
+                       .sh_addr = start};
+    Elf64_Shdr names = {.sh_name = add_string(strings, ".strtab"), .sh_type = SHT_STRTAB};
+    Elf64_Shdr symbols = {.sh_name = add_string(strings, ".symtab"),
+                          .sh_type = SHT_SYMTAB,
+                          .sh_link = SECTION_STRINGS,
                           .sh_info = 1};
 
     g_auto(Descriptor) fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -124,9 +133,9 @@ gboolean gdb_run_turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count
     g_autofree GPollFD *all = g_new0(GPollFD, fd_count + 2);
     for (guint i = 0; i < fd_count; i++)
         all[i] = fds[i];
-    all[fd_count] =
-        (GPollFD){agent_fd(machine_agent(machine)), agent_events(machine_agent(machine))};
-    all[fd_count + 1] = (GPollFD){machine_signals(machine)->fd, G_IO_IN};
+    all[fd_count] = (GPollFD){.fd = agent_fd(machine_agent(machine)),
+                              .events = agent_events(machine_agent(machine))};
+    all[fd_count + 1] = (GPollFD){.fd = machine_signals(machine)->fd, .events = G_IO_IN};
     g_poll(all, fd_count + 2, LOOK_EVERY_US / G_TIME_SPAN_MILLISECOND);
     for (guint i = 0; i < fd_count; i++)
         fds[i] = all[i];
@@ -134,5 +143,5 @@ gboolean gdb_run_turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count
         agent_pump(machine_agent(machine), NULL))
         return TRUE;
     g_auto(Descriptor) ready = eventfd(1, EFD_CLOEXEC);
-    return run_turn(run, hold_at_us, &(GPollFD){ready, G_IO_IN}, 1);
+    return run_turn(run, hold_at_us, &(GPollFD){.fd = ready, .events = G_IO_IN}, 1);
 }

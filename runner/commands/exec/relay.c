@@ -51,7 +51,8 @@ static void on_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes
 {
     Relay *relay = data;
     OutputChunk *chunk = g_malloc(sizeof *chunk + size);
-    *chunk = (OutputChunk){stream == STDERR_FILENO ? STDERR_FILENO : STDOUT_FILENO, size};
+    *chunk =
+        (OutputChunk){.fd = stream == STDERR_FILENO ? STDERR_FILENO : STDOUT_FILENO, .size = size};
     memcpy(chunk->bytes, bytes, size);
     g_queue_push_tail(&relay->backlog, chunk);
     relay->backlog_bytes += size;
@@ -216,7 +217,9 @@ static gboolean start(Relay *relay, GError **error)
 
 int relay_run(const RelaySpec *spec, guint32 *spawn, GError **error)
 {
-    Relay relay = {spec, machine_agent(spec->machine), .size = terminal_size(),
+    Relay relay = {.spec = spec,
+                   .agent = machine_agent(spec->machine),
+                   .size = terminal_size(),
                    .reading = spec->pty || spec->input == SPAWN_INPUT_STREAM};
     g_autoptr(TerminalGuard) guard = spec->pty ? terminal_guard_new(NULL) : NULL;
     gboolean ok = (!spec->kernel_log || follow_console(&relay, error)) && start(&relay, error);

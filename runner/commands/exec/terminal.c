@@ -98,9 +98,9 @@ TerminalSize terminal_size(void)
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         struct winsize size;
         if (ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 && size.ws_col > 0)
-            return (TerminalSize){size.ws_row, size.ws_col};
+            return (TerminalSize){.rows = size.ws_row, .columns = size.ws_col};
     }
-    return (TerminalSize){24, 80};
+    return (TerminalSize){.rows = 24, .columns = 80};
 }
 
 gboolean terminal_is_in_background(void)

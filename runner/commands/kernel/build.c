@@ -108,9 +108,9 @@ static int build_main(int argc, char **argv)
         .fragments = (const char *const *)fragments,
         .variables = (const char *const *)options.variables,
         .jobs = options.jobs,
-        .stages = {ui_progress_line, &options.ui},
-        .files = {show_file, &options.ui},
-        .warnings = {show_warning, &options.ui},
+        .stages = {.function = ui_progress_line, .data = &options.ui},
+        .files = {.function = show_file, .data = &options.ui},
+        .warnings = {.function = show_warning, .data = &options.ui},
     };
     g_autoptr(Kernel) kernel = kernel_build(&request, &error);
     ui_clear(&options.ui);

@@ -218,8 +218,8 @@ static int run_one(RunRequest *request, guint job, int *signal)
     guint k = job / request->scenarios->len, s = job % request->scenarios->len;
     g_autofree char *prefix = g_strdup_printf("[%s/%s] ", (char *)request->kernel_names->pdata[k],
                                               (char *)request->scenario_names->pdata[s]);
-    Ui ui = {request->options.quiet,
-             request->parallel > 1 && job_count(request) > 1 ? prefix : NULL};
+    Ui ui = {.quiet = request->options.quiet,
+             .prefix = request->parallel > 1 && job_count(request) > 1 ? prefix : NULL};
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Machine) machine =
@@ -387,5 +387,7 @@ static int run_main(int argc, char **argv)
     return code;
 }
 
-const Command run_command = {"run", "[SCENARIO|DIR]...",
-                             "run scenarios on kernels, and give a verdict", run_main};
+const Command run_command = {.name = "run",
+                             .arguments = "[SCENARIO|DIR]...",
+                             .summary = "run scenarios on kernels, and give a verdict",
+                             .main = run_main};

@@ -112,8 +112,10 @@ static void capture_guest(const RunView *run, PostmortemMonitor *monitor, const 
     const char *stem = monitor->count ? "postmortem-2" : "postmortem";
     g_autoptr(GuestView) guest = postmortem_view(run, trigger);
     Capture *capture = &monitor->captures[monitor->count++];
-    *capture = (Capture){guest_view_diagnose(guest), g_strdup(trigger),
-                         .freeze = run->ledger->freeze, .t_us = run->ledger->now_us};
+    *capture = (Capture){.diagnosis = guest_view_diagnose(guest),
+                         .trigger = g_strdup(trigger),
+                         .freeze = run->ledger->freeze,
+                         .t_us = run->ledger->now_us};
 
     g_autoptr(GError) error = NULL;
     g_autofree char *name = g_strconcat(stem, SNAPSHOT_SUFFIX, NULL);

@@ -18,7 +18,8 @@ void samples_add(SchedulerMonitor *sched, const char *path)
     if (ledger_metric(ledger, name))
         return;
     const Metric *metric = ledger_declare(ledger, name, METRIC_LEVEL, "", BETTER_NEITHER);
-    SampledGlobal sample = {metric->name + strlen(SAMPLES_PREFIX), metric, .value = NAN};
+    SampledGlobal sample = {
+        .path = metric->name + strlen(SAMPLES_PREFIX), .metric = metric, .value = NAN};
     g_array_append_val(sched->samples, sample);
 }
 

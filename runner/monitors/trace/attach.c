@@ -49,7 +49,7 @@ static gboolean start_loader(const RunView *run, const Plan *plan, TraceLoader *
     g_autoptr(GBytes) encoded = plan_encode(plan);
     /* As a real-time task it is no business of the scheduler under test. */
     SpawnSpec spec = {.argv = (const char *const *)argv,
-                      .sched = {SPAWN_POLICY_FIFO, .priority = LOADER_PRIORITY},
+                      .sched = {.policy = SPAWN_POLICY_FIFO, .priority = LOADER_PRIORITY},
                       .on_output = on_output,
                       .on_exit = on_end,
                       .data = loader};

@@ -88,7 +88,10 @@ static gboolean check_refusals(const Plan *plan, GError **error)
 static gboolean trace_prepare(const RunView *run, void *state, GError **error)
 {
     Trace *trace = state;
-    PlanGuest guest = {run->target, run->agent, run->scenario->root, run->scenario->cgroups->len};
+    PlanGuest guest = {.target = run->target,
+                       .agent = run->agent,
+                       .root = run->scenario->root,
+                       .cgroup_count = run->scenario->cgroups->len};
     ui_progress(run->ui, "Attaching the trace");
     trace->plan = plan_compile(trace->policy, &guest, error);
     if (!trace->plan)

@@ -12,7 +12,7 @@ Judge *judge_new(const JudgeType *type, const Expectation *expectation, const Ru
     judge->type = type;
     judge->expectation = expectation;
     judge->end_us = run->end_us;
-    judge->limits = (Limits){FIGURE_NUMBER, NAN, NAN};
+    judge->limits = (Limits){.unit = FIGURE_NUMBER, .min = NAN, .max = NAN};
     return type->open(judge, run, error) ? g_steal_pointer(&judge) : NULL;
 }
 
@@ -37,7 +37,8 @@ static Observation observe(const Judge *judge, const RunView *run, const Intent 
 {
     gboolean follows = judge->last_freeze && judge->last_freeze + 1 == run->ledger->freeze &&
                        intent_is_steady(intent);
-    return (Observation){run, run->ledger, watch, intent, follows};
+    return (Observation){
+        .run = run, .ledger = run->ledger, .watch = watch, .intent = intent, .follows = follows};
 }
 
 gboolean judge_read(Judge *judge, const RunView *run, const Intent *intent, const Watch *watch)

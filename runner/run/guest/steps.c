@@ -14,7 +14,8 @@ static gboolean enter_phase(Run *run, const Step *step, GError **error)
     if (stale && !run_sample(run, (FreezeRequest){0}, error))
         return FALSE;
     ledger_enter_phase(run->ledger, step->name);
-    g_array_append_vals(run->phases, &(PhaseStart){run->ledger->now_us, step->name}, 1);
+    g_array_append_vals(run->phases, &(PhaseStart){.t_us = run->ledger->now_us, .name = step->name},
+                        1);
     return TRUE;
 }
 

@@ -130,9 +130,9 @@ static gboolean spawn(Workload *workload, WorkInstance *instance, gboolean held,
     }
     g_autofree char *cgroup = work->cgroup ? run_cgroup_path(&run->view, work->cgroup, NULL) : NULL;
     SpawnSpec spec = {
-        (const char *const *)argv,
-        work->env,
-        work->kind ? NULL : run->scenario->folder,
+        .argv = (const char *const *)argv,
+        .env = work->env,
+        .cwd = work->kind ? NULL : run->scenario->folder,
         .kind = work->kind ? work_kind_find(work->kind) : NULL,
         .values = work->params,
         .count = work->kind ? work->count : 1,
@@ -166,7 +166,7 @@ gboolean work_launch(Workload *workload, const Work *work, gboolean held, GError
 {
     for (guint copy = 0; copy < (work->kind ? 1 : work->count); copy++) {
         WorkInstance *instance = g_new(WorkInstance, 1);
-        *instance = (WorkInstance){workload, work};
+        *instance = (WorkInstance){.workload = workload, .work = work};
         g_ptr_array_add(workload->instances, instance);
         if ((!work->kind && !make_output_files(instance, error)) ||
             !spawn(workload, instance, held, error))

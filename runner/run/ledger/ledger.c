@@ -79,7 +79,11 @@ Metric *ledger_declare(Ledger *ledger, const char *name, MetricKind kind, const 
     if (metric)
         return metric;
     metric = g_new(Metric, 1);
-    *metric = (Metric){g_strdup(name), kind, unit, better, .index = ledger->metrics->len};
+    *metric = (Metric){.name = g_strdup(name),
+                       .kind = kind,
+                       .unit = unit,
+                       .better = better,
+                       .index = ledger->metrics->len};
     g_ptr_array_add(ledger->metrics, metric);
     g_hash_table_insert(ledger->by_name, metric->name, metric);
     return metric;

@@ -71,7 +71,8 @@ guint64 schedule_next_meanwhile_us(const Schedule *schedule)
 static gboolean take(Schedule *schedule, guint index, GError **error)
 {
     Run *run = schedule->run;
-    TakenStep taken = {run->scenario->steps->pdata[index], pace_now_us(run), NAN};
+    TakenStep taken = {
+        .step = run->scenario->steps->pdata[index], .began_us = pace_now_us(run), .ended_us = NAN};
     guint place = schedule->taken->len;
     g_array_append_val(schedule->taken, taken);
     schedule->states[index] = STEP_UNDER_WAY;

@@ -307,7 +307,7 @@ gboolean dashboard_run(Debugger *debugger, GError **error)
     SCREEN *screen = newterm(NULL, stdout, stdin);
     gboolean capable = screen && tigetstr("cup");
     g_autoptr(GPtrArray) news = g_ptr_array_new_with_free_func(g_free);
-    Dashboard board = {debugger, OVERVIEW, .step = 1, .news = news};
+    Dashboard board = {.debugger = debugger, .page = OVERVIEW, .step = 1, .news = news};
     if (capable)
         show(&board);
     if (screen) {

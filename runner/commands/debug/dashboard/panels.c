@@ -168,9 +168,9 @@ char **panel_lines(const Panel *panel, Debugger *debugger, PsiMetric metric)
     g_autoptr(GError) error = NULL;
     if (!panel->write)
         g_string_printf(text, "%s\n", panel->name);
-    gboolean written = panel->write
-                           ? panel->write(debugger, metric, text, &error)
-                           : commands_call(debugger, panel->name, &(SectionOut){text}, &error);
+    gboolean written =
+        panel->write ? panel->write(debugger, metric, text, &error)
+                     : commands_call(debugger, panel->name, &(SectionOut){.text = text}, &error);
     if (!written) {
         g_autofree char *why = text_safe_lines(error->message);
         if (!g_str_has_suffix(text->str, "\n"))

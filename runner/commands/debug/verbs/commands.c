@@ -56,7 +56,8 @@ static gboolean nth_command(guint index, DebugCommand *out)
         return TRUE;
     }
     const Section *section = &sections_all()[index - G_N_ELEMENTS(own_commands)];
-    *out = (DebugCommand){section->name, section->argument, section->summary};
+    *out = (DebugCommand){
+        .name = section->name, .argument = section->argument, .summary = section->summary};
     return section->name != NULL;
 }
 

@@ -80,8 +80,9 @@ gboolean event_write(JsonOut *out, const Plan *plan, const Tally *tally, const v
     if (record->probe >= plan->notes->len)
         return FALSE;
     DecodedEvent event = {
-        record, &g_array_index(plan->tables[TRACE_TABLE_PROBES], TraceProbe, record->probe),
-        &g_array_index(plan->notes, PlanNote, record->probe)};
+        .record = record,
+        .probe = &g_array_index(plan->tables[TRACE_TABLE_PROBES], TraceProbe, record->probe),
+        .note = &g_array_index(plan->notes, PlanNote, record->probe)};
 
     json_out_object(out, NULL);
     json_out_int(out, "format", EVENTS_FORMAT);

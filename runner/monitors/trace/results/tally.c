@@ -35,8 +35,10 @@ static void totals_free(Totals *totals)
 
 static Account *account_new(Subject *subject, Account *parent)
 {
-    Account account = {subject, parent,
-                       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)totals_free)};
+    Account account = {.subject = subject,
+                       .parent = parent,
+                       .totals =
+                           g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)totals_free)};
     return g_memdup2(&account, sizeof account);
 }
 

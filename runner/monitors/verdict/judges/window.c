@@ -8,7 +8,8 @@ typedef struct {
 void window_add(Window *window, guint64 length_us, guint64 interval_us, double growth)
 {
     g_queue_push_tail(&window->slices,
-                      g_memdup2(&(WindowInterval){interval_us, growth}, sizeof(WindowInterval)));
+                      g_memdup2(&(WindowInterval){.interval_us = interval_us, .growth = growth},
+                                sizeof(WindowInterval)));
     window->span_us += interval_us;
     window->sum += growth;
     if (window->span_us < length_us)

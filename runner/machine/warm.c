@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     char *path;
     struct stat status;
-} CacheEntry;
+} SavedVmFile;
 
 char *warm_path(const Kernel *kernel, const VmConfig *config, const char *steady_args)
 {
@@ -87,8 +87,8 @@ void warm_vm_free(WarmVm *warm)
 
 static int newest_first(const void *a, const void *b)
 {
-    const struct timespec *left = &((const CacheEntry *)a)->status.st_mtim;
-    const struct timespec *right = &((const CacheEntry *)b)->status.st_mtim;
+    const struct timespec *left = &((const SavedVmFile *)a)->status.st_mtim;
+    const struct timespec *right = &((const SavedVmFile *)b)->status.st_mtim;
     if (left->tv_sec != right->tv_sec)
         return left->tv_sec < right->tv_sec ? 1 : -1;
     return (left->tv_nsec < right->tv_nsec) - (left->tv_nsec > right->tv_nsec);
@@ -96,17 +96,17 @@ static int newest_first(const void *a, const void *b)
 
 static void trim(const char *folder, guint64 limit_bytes)
 {
-    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(CacheEntry));
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(SavedVmFile));
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        CacheEntry entry = {.path = g_build_filename(folder, name, NULL)};
+        SavedVmFile entry = {.path = g_build_filename(folder, name, NULL)};
         stat(entry.path, &entry.status);
         g_array_append_val(entries, entry);
     }
     g_array_sort(entries, newest_first);
     guint64 total_bytes = 0;
     for (guint i = 0; i < entries->len; i++) {
-        CacheEntry *entry = &g_array_index(entries, CacheEntry, i);
+        SavedVmFile *entry = &g_array_index(entries, SavedVmFile, i);
         gboolean finished = g_str_has_suffix(entry->path, ".vm");
         total_bytes += finished ? entry->status.st_size : 0;
         if (finished ? total_bytes > limit_bytes

@@ -94,7 +94,7 @@ static void keep(pid_t qemu, int report_fd, pid_t runner, const char *pid_file)
 }
 
 /* To probe QEMU, libvirt has it daemonize, and then waits 40 s for a zombie that neither the runner
- * nor a container's init reaps. So a keeper adopts it. Returns in the process that is to be QEMU.
+ * nor a container's init reaps. So a reaper adopts it. Returns in the process that is to be QEMU.
  */
 static void start_keeper(const char *pid_file)
 {
@@ -102,15 +102,15 @@ static void start_keeper(const char *pid_file)
     int report[2];
     if (pipe2(report, O_CLOEXEC) != 0)
         return;
-    pid_t keeper = fork();
-    if (keeper > 0) {
+    pid_t reaper = fork();
+    if (reaper > 0) {
         unsigned char code = 1;
         close(report[1]);
         _exit(read(report[0], &code, 1) == 1 ? code : 1);
     }
     setsid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    pid_t qemu = keeper == 0 ? fork() : 0;
+    pid_t qemu = reaper == 0 ? fork() : 0;
     if (qemu > 0)
         keep(qemu, report[1], runner, pid_file);
 }

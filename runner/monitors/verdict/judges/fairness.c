@@ -15,9 +15,9 @@
 #define DUE_FLOOR 0.05
 #define CONTEST_MIN_US 200000
 
-typedef struct CgroupUsage {
+typedef struct CgroupShare {
     const Subject *subject;
-    struct CgroupUsage *parent;
+    struct CgroupShare *parent;
     gboolean named; /* by the expectation's glob */
 
     guint64 freeze; /* the last at which it had runnable tasks */
@@ -28,7 +28,7 @@ typedef struct CgroupUsage {
     double weight, used_us, demand_us; /* in this interval */
     double got_us, due_us, pool_us;    /* in all contests */
     guint64 contested_us;
-} CgroupUsage;
+} CgroupShare;
 
 typedef struct {
     Judge judge;
@@ -54,15 +54,15 @@ static void fairness_close(Judge *judge)
 }
 
 /* NULL for the workload root, which has no siblings, and outside it. */
-static CgroupUsage *usage_for(FairnessJudge *self, const Ledger *ledger, const Subject *subject)
+static CgroupShare *usage_for(FairnessJudge *self, const Ledger *ledger, const Subject *subject)
 {
     const char *glob = self->judge.expectation->cgroup;
-    CgroupUsage *usage = g_hash_table_lookup(self->by_subject, subject);
+    CgroupShare *usage = g_hash_table_lookup(self->by_subject, subject);
 
     if (usage || !subject || g_str_equal(subject->path, "."))
         return usage;
     g_autofree char *parent = g_path_get_dirname(subject->path);
-    usage = g_new0(CgroupUsage, 1);
+    usage = g_new0(CgroupShare, 1);
     usage->subject = subject;
     usage->parent = usage_for(self, ledger, ledger_find_path(ledger, parent));
     usage->named = !glob || cgroup_glob_matches(glob, subject->path);
@@ -75,7 +75,7 @@ static CgroupUsage *usage_for(FairnessJudge *self, const Ledger *ledger, const S
 static void count_task(FairnessJudge *self, const Ledger *ledger, const Task *task,
                        GPtrArray *active)
 {
-    CgroupUsage *usage = usage_for(self, ledger, ledger_find_addr(ledger, task->cgroup));
+    CgroupShare *usage = usage_for(self, ledger, ledger_find_addr(ledger, task->cgroup));
     gboolean weighed = task->sched_class == TASK_CLASS_FAIR || task->sched_class == TASK_CLASS_EXT;
 
     for (; usage; usage = usage->parent) {
@@ -102,7 +102,7 @@ static double growth_of(const Ledger *ledger, const Subject *subject, const char
 }
 
 /* FALSE if it is no rival in this interval. */
-static gboolean measure(CgroupUsage *usage, const Observation *observed)
+static gboolean measure(CgroupShare *usage, const Observation *observed)
 {
     const Ledger *ledger = observed->ledger;
     const Subject *subject = usage->subject;
@@ -124,7 +124,7 @@ static gboolean measure(CgroupUsage *usage, const Observation *observed)
 /* Rivals together, and among them first those that are soonest sated. */
 static int compare_usages(const void *first, const void *second)
 {
-    const CgroupUsage *a = *(CgroupUsage *const *)first, *b = *(CgroupUsage *const *)second;
+    const CgroupShare *a = *(CgroupShare *const *)first, *b = *(CgroupShare *const *)second;
 
     if (a->parent != b->parent)
         return COMPARE((guintptr)a->parent, (guintptr)b->parent);
@@ -133,7 +133,7 @@ static int compare_usages(const void *first, const void *second)
     return COMPARE(a->demand_us / a->weight, b->demand_us / b->weight);
 }
 
-static void deal_out(CgroupUsage *const *rivals, guint count, guint64 interval_us)
+static void deal_out(CgroupShare *const *rivals, guint count, guint64 interval_us)
 {
     double pool_us = 0, weight = 0;
 
@@ -143,7 +143,7 @@ static void deal_out(CgroupUsage *const *rivals, guint count, guint64 interval_u
     }
     double left_us = pool_us;
     for (guint i = 0; i < count; i++) {
-        CgroupUsage *usage = rivals[i];
+        CgroupShare *usage = rivals[i];
         double due_us = fmin(usage->demand_us, left_us * usage->weight / weight);
         left_us -= due_us;
         weight -= usage->weight;
@@ -169,7 +169,7 @@ static void fairness_fold(Judge *judge, const Observation *observed)
             g_ptr_array_remove_index_fast(active, i);
     g_ptr_array_sort(active, compare_usages);
 
-    CgroupUsage **usages = (CgroupUsage **)active->pdata;
+    CgroupShare **usages = (CgroupShare **)active->pdata;
     for (guint first = 0, end = 0; first < active->len; first = end) {
         while (end < active->len && usages[end]->parent == usages[first]->parent &&
                usages[end]->cpus == usages[first]->cpus)
@@ -185,7 +185,7 @@ static void fairness_conclude(const Judge *judge, G_GNUC_UNUSED const Ledger *le
     const GPtrArray *usages = ((const FairnessJudge *)judge)->usages;
 
     for (guint i = 0; i < usages->len; i++) {
-        const CgroupUsage *usage = usages->pdata[i];
+        const CgroupShare *usage = usages->pdata[i];
         if (usage->contested_us < CONTEST_MIN_US || usage->pool_us <= 0)
             continue;
         double got = usage->got_us / usage->pool_us, due = usage->due_us / usage->pool_us;

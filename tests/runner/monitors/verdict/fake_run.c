@@ -1,8 +1,8 @@
 #include "tests/runner/monitors/verdict/fake_run.h"
 
+#include "host/arch/table.h"
 #include "runner/monitors/table.h"
 #include "runner/monitors/verdict/verdict.h"
-#include "host/arch/table.h"
 
 typedef struct {
     const char *path, *name;
@@ -60,6 +60,11 @@ static const Monitor *const *scripted_monitors(void)
     return (const Monitor *const *)monitors->pdata;
 }
 
+static void free_run(G_GNUC_UNUSED int status, void *run)
+{
+    run_free(run);
+}
+
 FakeRun *fake_run_new(const char *text)
 {
     g_autoptr(GError) error = NULL;
@@ -70,8 +75,9 @@ FakeRun *fake_run_new(const char *text)
                     .folder = g_mkdtemp(test_path("run-XXXXXX")),
                     .reproduce = "the test"};
     Kernel *kernel = test_keep(g_new0(Kernel, 1));
-kernel->arch = arch_default();
-Machine *unbooted = machine_new(kernel, &(MachineOptions){.accel = ACCEL_TCG}, test_keep(g_new0(Ui, 1)));
+    kernel->arch = arch_default();
+    Machine *unbooted =
+        machine_new(kernel, &(MachineOptions){.accel = ACCEL_TCG}, test_keep(g_new0(Ui, 1)));
     Run *run = run_new(&spec, test_keep(unbooted), &error);
     FakeRun *fake =
         run ? run_monitor_state(run_view(run), WATCH_MONITOR) : test_keep(g_new0(FakeRun, 1));
@@ -87,7 +93,9 @@ Machine *unbooted = machine_new(kernel, &(MachineOptions){.accel = ACCEL_TCG}, t
     for (guint cpu = 0; cpu < vm_shape_cpus(&spec.scenario->shape); cpu++)
         g_array_append_vals(fake->runqueues, &(Runqueue){.cpu = cpu, .online = TRUE}, 1);
     run->sampler = g_new0(Sampler, 1);
+    run->sampler->readings = g_ptr_array_new();
     run->sampling = TRUE;
+    on_exit(free_run, run);
     fake_freeze_after(fake, 0);
     return fake;
 }

@@ -100,6 +100,9 @@ int main(int argc, char **argv)
             fill(map, seed += 1000);
         fprintf(script, "map dump name %s\n", bpf_map__name(map));
     }
+    /* Some builds of bpftool 7.1 take the errno that a dump leaves for an error in the script. A
+     * listing leaves ENOENT, which they accept. */
+    fprintf(script, "link show\n");
     fclose(script);
     execl(argv[2], argv[2], "--json", "batch", "file", SCRIPT, NULL);
     err(1, "cannot run %s", argv[2]);

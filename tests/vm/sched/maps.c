@@ -33,7 +33,8 @@ static JsonNode *fill_maps(Machine *machine)
     g_autoptr(GString) err = g_string_new(NULL);
     int status = agent_run(machine_agent(machine), &(SpawnSpec){.argv = argv}, out, err, &error);
     assert_no_error(error);
-    ck_assert_msg(status == 0, "%.900s", err->str);
+    ck_assert_msg(status == 0, "status %d: %.500s%s", status, err->str,
+                  out->str + out->len - MIN(out->len, 400));
     return json_parse(out->str);
 }
 
@@ -126,7 +127,7 @@ static void compare_map(Comparison *comparison, JsonArray *commands, const char 
     comparison->map = bpf_maps_find(comparison->maps, name);
     comparison->wanted = wanted;
     ck_assert_msg(comparison->map, "no map is called %s", name);
-    for (guint i = 2; i < json_array_get_length(commands); i++) {
+    for (guint i = 2; i < json_array_get_length(commands) - 1; i++) {
         JsonNode *command = json_array_get_element(commands, i);
         if (strcmp(json_text(command, "command[3]"), comparison->map->name) == 0)
             want(comparison, json_find(command, "output"));

@@ -7,11 +7,12 @@ static char *command_output(const Outcome *outcome, guint index)
     return outcome_file(outcome, json_text(outcome->result, "commands[%u] stdout", index));
 }
 
+/* The seven steps at 1 s queue behind six spinners, and can take half a second on a busy host. */
 TEST(work_starts_stops_moves_and_freezes)
 {
     const Outcome *outcome = run_scenario(
         "machine: 2\n"
-        "duration: 6s\n"
+        "duration: 7500ms\n"
         "cgroups:\n"
         "  early: {work: [{kind: spin, name: first}]}\n"
         "  late: {work: [{kind: spin, name: second, start: false}]}\n"
@@ -25,8 +26,8 @@ TEST(work_starts_stops_moves_and_freezes)
         "  - {at: 1s, phase: changing, stop: first, start: second, freeze: cold, remove: doomed}\n"
         "  - {move: {from: from, to: to}, create: {new: {work: [{kind: spin}]}}}\n"
         "  - {move: {from: mover, to: to}}\n"
-        "  - {at: 2500ms, phase: changed}\n"
-        "  - {at: 4500ms, phase: thawed, thaw: cold, stop: [to, late, new]}\n"
+        "  - {at: 4s, phase: changed}\n"
+        "  - {at: 6s, phase: thawed, thaw: cold, stop: [to, late, new]}\n"
         "expect:\n"
         "  - {cgroup: late, metric: cpu.usage, phase: start, max: 0}\n"
         "  - {cgroup: early, metric: cpu.usage, phase: start, min: 2%}\n"

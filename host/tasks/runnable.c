@@ -14,6 +14,7 @@ typedef struct {
     gboolean waiting;
     guint index; /* in the runnable Tasks, if it was waiting */
     guint64 waiting_since_ns;
+    guint64 not_waiting_ns; /* when it was last seen asleep or on a CPU; or 0 */
 } PreviousTask;
 
 /* While these stand still, the same tasks exist. */
@@ -101,6 +102,9 @@ static void read_queued(RunnableReader *reader, Reader *guest, const PreviousTas
     if (before && task->switches == before->switches && !task->running &&
         now_ns > known->waiting_since_ns)
         task->wait_ns = MAX(task->wait_ns, now_ns - known->waiting_since_ns);
+    /* A task that wakes while its dequeue is delayed can keep a stamp from before its sleep. */
+    if (known->not_waiting_ns && now_ns >= known->not_waiting_ns)
+        task->wait_ns = MIN(task->wait_ns, now_ns - known->not_waiting_ns);
 }
 
 static void look_at(RunnableReader *reader, Reader *guest, PreviousTask *known, guint64 now_ns)
@@ -119,14 +123,17 @@ static void look_at(RunnableReader *reader, Reader *guest, PreviousTask *known, 
         known->cgroup = activity.cgroup;
         known->runtime_ns = runtime_ns;
     }
-    if (!reader_uint(guest, known->addr, layout->on_rq))
-        return;
 
     Task task = {0};
-    read_queued(reader, guest, known, before, now_ns, &task);
-    if (!task.runnable || guest->error)
+    if (reader_uint(guest, known->addr, layout->on_rq))
+        read_queued(reader, guest, known, before, now_ns, &task);
+    if (guest->error)
         return;
-    known->waiting = !task.running;
+    known->waiting = task_is_waiting(&task);
+    if (!known->waiting)
+        known->not_waiting_ns = now_ns;
+    if (!task.runnable)
+        return;
     known->waiting_since_ns = now_ns - task.wait_ns;
     known->index = reader->runnable->len;
     g_array_append_val(reader->runnable, task);

@@ -44,7 +44,8 @@ typedef struct {
     guint64 switches; /* times that it has left a CPU */
     /* Since it last ran or woke, whichever is later, time throttled included. 0 unless it is
      * runnable and not running. The kernel restarts this clock when it moves a waiting task to
-     * another CPU; a RunnableReader, which saw the task at earlier freezes, counts on. */
+     * another CPU; a RunnableReader, which saw the task at earlier freezes, counts on. It also
+     * leaves out a sleep that the kernel's stamp takes in. */
     guint64 wait_ns;
 } Task;
 

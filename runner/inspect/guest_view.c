@@ -135,7 +135,7 @@ void guest_view_adopt_waits(GuestView *guest, const GArray *runnable)
         Task *task = &g_array_index(guest->tasks, Task, i);
         const Task *watched = g_hash_table_lookup(by_addr, &task->addr.value);
         if (watched && task_is_waiting(task) && watched->switches == task->switches)
-            task->wait_ns = MAX(task->wait_ns, watched->wait_ns);
+            task->wait_ns = watched->wait_ns;
     }
 }
 

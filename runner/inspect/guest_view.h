@@ -30,7 +30,7 @@ const Task *guest_view_find_task(GuestView *guest, const char *argument, GError 
 /* Why guest_view_tasks() lacks some tasks, or NULL. */
 const char *guest_view_tasks_damage(GuestView *guest);
 
-/* Takes each wait from @runnable, Tasks of the same freeze, if longer: see Task.wait_ns. */
+/* Takes each wait from @runnable, Tasks of the same freeze: see Task.wait_ns. */
 void guest_view_adopt_waits(GuestView *guest, const GArray *runnable);
 
 /* A cgroup's path: from the workload root ("web", ".") for those under it, from the mount ("/")

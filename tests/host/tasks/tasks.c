@@ -174,6 +174,20 @@ TEST(a_wait_goes_on_across_a_migration)
     ck_assert_uint_eq(tasks_find(read_runnable(fake, reader, 200 * MS), 1)->wait_ns, 200 * MS);
 }
 
+TEST(a_wait_does_not_begin_before_a_freeze_that_saw_the_task_asleep)
+{
+    FakeTasks *fake = fake_tasks_new(1);
+    VirtAddr addr = fake_task(fake, "woken");
+    fake_task_wait(fake, addr, 0, 700 * MS);
+    fake_task_set(fake, addr, "se.sched_delayed", 1);
+    g_autoptr(RunnableReader) reader = runnable_reader_new(fake_task_reader(fake));
+    ck_assert_uint_eq(read_runnable(fake, reader, 0)->len, 0);
+
+    fake_task_set(fake, addr, "se.sched_delayed", 0);
+    ck_assert_uint_eq(tasks_find(read_runnable(fake, reader, 100 * MS), 1)->wait_ns, 100 * MS);
+    ck_assert_uint_eq(tasks_find(read_runnable(fake, reader, 2000 * MS), 1)->wait_ns, 2000 * MS);
+}
+
 TEST(tells_which_cgroups_ran)
 {
     FakeTasks *fake = fake_tasks_new(1);

@@ -16,7 +16,14 @@
 
 #define AGENT_PORT_NAME "coldread.agent"
 #define AGENT_PROGRAM "/bin/coldread-agent"
+#define AGENT_HOME "/.coldread"         /* no userland or share covers it */
+#define AGENT_APPLETS AGENT_HOME "/bin" /* busybox, its applets and the agent; last in PATH */
+#define AGENT_SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define AGENT_HOST_NAME "coldread"
+#define AGENT_HOSTS "127.0.0.1 localhost " AGENT_HOST_NAME "\n::1 ip6-localhost ip6-loopback\n"
 #define AGENT_BOOT_MODULES "/.modules" /* init loads what it finds here, in order of name */
+/* A host program may replace the link to an applet, /bin/sh included, so they are run by this. */
+#define AGENT_BUSYBOX "/bin/busybox"
 #define AGENT_CGROUP_MOUNT "/sys/fs/cgroup"
 #define AGENT_SCRATCH_DISK "/dev/vda"
 #define AGENT_MAX_CPUS 1024
@@ -39,10 +46,11 @@ typedef enum {
     REQUEST_WRITE,   /* s path, b value */
     REQUEST_READ,    /* s path, n limit -> data */
     REQUEST_LIST,    /* s path -> data, each of which is: s name, n st_mode */
-    REQUEST_MKDIR,   /* s path */
+    REQUEST_MKDIR,   /* s path, n mode or 0 */
     REQUEST_RMDIR,   /* s path */
     REQUEST_PUT,     /* s path, n mode, n offset, b bytes */
     REQUEST_SYMLINK, /* s path, s target */
+    REQUEST_MOUNT,   /* s path, s source, s type, n flags, s options */
     REQUEST_MODULE,  /* s path, s parameters; removes the file */
     /* s cgroup, n held, n lifetime_us, n policy, n nice, n priority, n runtime_us, n deadline_us,
      * n period_us, [n cpu], s kind, and then

@@ -6,10 +6,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #define MAX_QUOTED_BYTES 200
@@ -78,13 +81,21 @@ void handle_list(Server *server, Frame *frame)
 void handle_mkdir(Server *server, Frame *frame)
 {
     const char *path = frame_string(frame);
-    server_answer(server, frame->id, folder_make(path), "cannot make %s", path);
+    mode_t mode = frame_number(frame);
+    server_answer(server, frame->id, folder_make(path) && (!mode || chmod(path, mode) == 0),
+                  "cannot make %s", path);
 }
 
 void handle_rmdir(Server *server, Frame *frame)
 {
     const char *path = frame_string(frame);
     server_answer(server, frame->id, rmdir(path) == 0, "cannot remove %s", path);
+}
+
+static void find_parent(const char *path, char parent[PATH_MAX])
+{
+    const char *slash = strrchr(path, '/');
+    snprintf(parent, PATH_MAX, "%.*s", slash > path ? (int)(slash - path) : 1, slash ? path : ".");
 }
 
 /* Frees the name @path, in a folder that exists. */
@@ -94,10 +105,9 @@ static bool prepare_path(const char *path)
         return true;
     if (errno != ENOENT)
         return false;
-    const char *slash = strrchr(path, '/');
     char parent[PATH_MAX];
-    snprintf(parent, sizeof parent, "%.*s", slash ? (int)(slash - path) : 0, path);
-    return !*parent || folder_make(parent);
+    find_parent(path, parent);
+    return folder_make(parent);
 }
 
 static bool write_at(int fd, const char *bytes, size_t size, off_t offset)
@@ -135,6 +145,25 @@ void handle_symlink(Server *server, Frame *frame)
     const char *target = frame_string(frame);
     server_answer(server, frame->id, prepare_path(path) && symlink(target, path) == 0,
                   "cannot link %s", path);
+}
+
+/* A link of the guest's own, such as /bin, gives way to a folder. */
+void handle_mount(Server *server, Frame *frame)
+{
+    const char *path = frame_string(frame), *source = frame_string(frame),
+               *type = frame_string(frame);
+    unsigned long flags = frame_number(frame);
+    const char *options = frame_string(frame);
+    struct stat status;
+    struct statfs holder;
+    char parent[PATH_MAX];
+    find_parent(path, parent);
+    if (lstat(path, &status) == 0 && S_ISLNK(status.st_mode) && statfs(parent, &holder) == 0 &&
+        (holder.f_type == TMPFS_MAGIC || holder.f_type == RAMFS_MAGIC))
+        unlink(path);
+    server_answer(server, frame->id,
+                  folder_make(path) && mount(source, path, type, flags, options) == 0,
+                  "cannot mount %s on %s", *type ? type : "a folder", path);
 }
 
 void handle_module(Server *server, Frame *frame)

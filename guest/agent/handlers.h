@@ -5,7 +5,7 @@
 
 Handler handle_hello;
 Handler handle_write, handle_read, handle_list, handle_mkdir, handle_rmdir, handle_put,
-    handle_symlink, handle_module;
+    handle_symlink, handle_mount, handle_module;
 Handler handle_write_aside;
 
 /* Answers for the child @pid, which has ended with @status, if handle_write_aside() made it. */

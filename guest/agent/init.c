@@ -28,7 +28,6 @@
 #define PORT_TIMEOUT_NS (20 * NS_PER_S)
 #define PORT_POLL_US 2000
 #define MAX_OPEN_FILES (1 << 20)
-#define HOST_NAME "coldread"
 
 static const struct {
     const char *type, *path, *options;
@@ -79,6 +78,15 @@ static void raise_priority(void)
     mlockall(MCL_CURRENT | MCL_FUTURE);
     setrlimit(RLIMIT_NOFILE,
               &(struct rlimit){.rlim_cur = MAX_OPEN_FILES, .rlim_max = MAX_OPEN_FILES});
+}
+
+/* pivot_root() refuses the kernel's first mount, which has no parent. A second mount of the same
+ * files, on top of it, has one. Kernel threads share init's root, and so follow. */
+static void remount_root(void)
+{
+    if (mount("/", "/mnt", NULL, MS_BIND, NULL) < 0 || chdir("/mnt") < 0 ||
+        mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0)
+        init_die("cannot mount the root again: %s", strerror(errno));
 }
 
 static void mount_all(void)
@@ -173,11 +181,12 @@ int init_guest(void)
 {
     char module_failure[160] = "";
     raise_priority();
+    remount_root();
     mount_all();
     fill_standard_streams();
     load_modules(module_failure, sizeof module_failure);
     raise_loopback();
-    if (sethostname(HOST_NAME, strlen(HOST_NAME)) < 0)
+    if (sethostname(AGENT_HOST_NAME, strlen(AGENT_HOST_NAME)) < 0)
         init_die("cannot set the host name: %s", strerror(errno));
     return open_port(module_failure);
 }

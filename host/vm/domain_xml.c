@@ -47,20 +47,24 @@ static void add_processors(GString *xml, const VmConfig *config, guint64 node_ki
     add(xml, "</cpu>");
 }
 
-static void add_share(GString *xml, const VmShare *share)
+char *virtiofs_xml(const VmShare *share)
 {
-    if (share->virtiofs_socket) {
+    return g_markup_printf_escaped("<filesystem type='mount'><driver type='virtiofs' queue='1024'/>"
+                                   "<source socket='%s'/><target dir='" VM_SHARE_TAG
+                                   "'/></filesystem>",
+                                   share->virtiofs_socket);
+}
+
+static void add_ninep(GString *xml, const VmShare *share)
+{
+    for (guint i = 0; share->ninep_folders[i]; i++) {
         add(xml,
-            "<filesystem type='mount'><driver type='virtiofs' queue='1024'/>"
-            "<source socket='%s'/><target dir='%s'/></filesystem>",
-            share->virtiofs_socket, share->tag);
-        return;
+            "<filesystem type='mount' accessmode='squash' multidevs='remap'>"
+            "<source dir='%s'/><target dir='" VM_SHARE_TAG "%u'/>",
+            share->ninep_folders[i], i);
+        g_string_append(xml, share->ninep_writable >> i & 1 ? "</filesystem>"
+                                                            : "<readonly/></filesystem>");
     }
-    add(xml,
-        "<filesystem type='mount' accessmode='squash' multidevs='remap'>"
-        "<source dir='%s'/><target dir='%s'/>",
-        share->ninep_folder, share->tag);
-    g_string_append(xml, share->writable ? "</filesystem>" : "<readonly/></filesystem>");
 }
 
 static void add_devices(GString *xml, const VmConfig *config, const DomainPaths *paths)
@@ -78,8 +82,8 @@ static void add_devices(GString *xml, const VmConfig *config, const DomainPaths 
         "<disk type='file'><driver name='qemu' type='raw' cache='unsafe' "
         "error_policy='report'/><source file='%s'/><target dev='vda' bus='virtio'/></disk>",
         paths->scratch);
-    if (config->share)
-        add_share(xml, config->share);
+    if (config->share && config->share->ninep_folders)
+        add_ninep(xml, config->share);
     add(xml, "</devices>");
 }
 
@@ -138,6 +142,16 @@ char *vm_describe(const VmConfig *config)
     hardware.cmdline = "";
     hardware.pins = NULL;
     char none[] = "";
+    VmShare share = {0};
+    g_autofree char **folders = NULL;
+    if (config->share && config->share->ninep_folders) {
+        guint count = g_strv_length(config->share->ninep_folders);
+        share.ninep_folders = folders = g_new0(char *, count + 1);
+        share.ninep_writable = config->share->ninep_writable;
+        while (count > 0)
+            folders[--count] = none;
+    }
+    hardware.share = &share;
     return domain_xml(&hardware, &(DomainPaths){.emulator = none,
                                                 .kernel = none,
                                                 .initramfs = none,

@@ -196,6 +196,17 @@ gboolean vm_save(Vm *vm, FILE *file, GError **error)
     return saved;
 }
 
+gboolean vm_plug_share(Vm *vm, GError **error)
+{
+    if (!vm->config->share->virtiofs_socket)
+        return TRUE;
+    g_autofree char *xml = virtiofs_xml(vm->config->share);
+    supervisor_begin_call(vm->supervisor);
+    int status = virDomainAttachDevice(vm->domain, xml);
+    supervisor_end_call(vm->supervisor);
+    return status == 0 || driver_fail(error, "cannot plug in the virtiofs device");
+}
+
 static gboolean set_frozen(Vm *vm, gboolean frozen, GError **error)
 {
     supervisor_begin_call(vm->supervisor);

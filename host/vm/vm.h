@@ -15,14 +15,16 @@
 
 typedef enum { ACCEL_AUTO, ACCEL_KVM, ACCEL_TCG } Accel;
 
-/* A host folder offered to the guest under @tag. Set one of the two paths. */
+/* The tag of the virtiofs device. That of each 9p device is this and its number. */
+#define VM_SHARE_TAG "coldread"
+
+/* Host folders offered to the guest. Set one of the first two. */
 typedef struct {
-    const char *tag;
-    const char *virtiofs_socket; /* of a virtiofsd that the caller runs */
-    const char *ninep_folder;    /* served by QEMU, with the rights of its account */
-    pid_t daemon;                /* that virtiofsd, a child of this process; its end is VM_FAILED */
-    pid_t namespace_of;          /* a process whose user and mount namespaces QEMU joins; or 0 */
-    gboolean writable;
+    char *virtiofs_socket;  /* of a virtiofsd that the caller runs; see vm_plug_share() */
+    char **ninep_folders;   /* served by QEMU, with the rights of its account */
+    guint32 ninep_writable; /* a bit for each of those */
+    pid_t daemon;           /* that virtiofsd, a child of this process; its end is VM_FAILED */
+    pid_t namespace_of;     /* a process whose user and mount namespaces QEMU joins; or 0 */
 } VmShare;
 
 typedef struct {
@@ -63,6 +65,10 @@ G_GNUC_WARN_UNUSED_RESULT gboolean vm_start(Vm *vm, GBytes *saved, GError **erro
 
 /* Writes the frozen guest to @file, which the caller checks for errors. It can then run on. */
 G_GNUC_WARN_UNUSED_RESULT gboolean vm_save(Vm *vm, FILE *file, GError **error);
+
+/* QEMU can neither save nor resume a VM that has a virtiofs device, so that is plugged in
+ * afterwards. A 9p device is there from the start: it is no obstacle until the guest mounts it. */
+G_GNUC_WARN_UNUSED_RESULT gboolean vm_plug_share(Vm *vm, GError **error);
 
 /* Ends QEMU and removes the VM's files. */
 void vm_free(Vm *vm);

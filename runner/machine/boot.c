@@ -133,14 +133,15 @@ static gboolean configure(Machine *machine, const VmShape *shape, GError **error
         return FALSE;
     if (options->pins && machine->boot.accel != ACCEL_KVM)
         ui_note(machine->ui, "--pin is ignored: under TCG all vCPUs share one thread");
-    machine->config = (VmConfig){.arch = machine->kernel->arch,
-                                 .shape = *shape,
-                                 .accel = machine->boot.accel,
-                                 .kernel_path = machine->kernel->image_path,
-                                 .share = options->share,
-                                 .gdb = options->gdb,
-                                 .icount = options->icount,
-                                 .pins = machine->boot.accel == ACCEL_KVM ? options->pins : NULL};
+    machine->config =
+        (VmConfig){.arch = machine->kernel->arch,
+                   .shape = *shape,
+                   .accel = machine->boot.accel,
+                   .kernel_path = machine->kernel->image_path,
+                   .share = machine->shares ? share_server_device(machine->shares) : NULL,
+                   .gdb = options->gdb,
+                   .icount = options->icount,
+                   .pins = machine->boot.accel == ACCEL_KVM ? options->pins : NULL};
     machine->config.shim_path = resource_find("coldread-qemu", "host/vm/coldread-qemu", error);
     if (machine->config.shim_path)
         machine->config.initramfs = initramfs_build(machine->kernel, error);
@@ -161,37 +162,50 @@ static char *make_cmdline(const Machine *machine, const char *clock_arg, const c
     return g_string_free(line, FALSE);
 }
 
-gboolean machine_boot(Machine *machine, const VmShape *shape, const char *kernel_args,
-                      GError **error)
+/* The modules of the shares go into the saved VM: under emulation they take longer to load than all
+ * the rest of a warm start. */
+static gboolean start_cold_or_warm(Machine *machine, const char *user_args, GError **error)
 {
-    gint64 start_us = g_get_monotonic_time();
-    signals_catch(&machine->signals, 0);
-    machine->vm = configure(machine, shape, error) ? vm_new(&machine->config, error) : NULL;
-    if (!machine->vm)
-        return FALSE;
-
-    const char *user_args = kernel_args ? kernel_args : "";
+    const char *const *modules =
+        machine->shares ? share_server_modules(machine->shares) : (const char *const[]){NULL};
     g_autofree char *steady_args = make_cmdline(machine, NULL, user_args);
-    /* A shared folder's server holds state that cannot be saved. */
-    g_autofree char *path = machine->options.cold || machine->options.share
-                                ? NULL
-                                : warm_path(machine->kernel, &machine->config, steady_args);
-    machine->booting = TRUE;
+    g_autofree char *path =
+        machine->options.cold ? NULL
+                              : warm_path(machine->kernel, &machine->config, steady_args, modules);
     if (path && !try_warm(machine, path, error))
         return FALSE;
-    if (!machine->boot.warm) {
-        ui_progress(machine->ui, "Booting %s", machine->kernel->release);
-        g_autofree char *clock_arg = machine->kernel->arch->qemu->clock_arg(
-            machine->boot.accel == ACCEL_KVM, machine->options.icount);
-        g_autofree char *cmdline = make_cmdline(machine, clock_arg, user_args);
-        if (!start_guest(machine, cmdline, NULL, error) ||
-            (path && !save_warm(machine, path, error)))
-            return FALSE;
-    }
+    if (machine->boot.warm)
+        return TRUE;
+    ui_progress(machine->ui, "Booting %s", machine->kernel->release);
+    g_autofree char *clock_arg = machine->kernel->arch->qemu->clock_arg(
+        machine->boot.accel == ACCEL_KVM, machine->options.icount);
+    g_autofree char *cmdline = make_cmdline(machine, clock_arg, user_args);
+    return start_guest(machine, cmdline, NULL, error) &&
+           (!modules[0] || machine_load_modules(machine, modules, FALSE, error)) &&
+           (!path || save_warm(machine, path, error));
+}
+
+gboolean machine_boot(Machine *machine, const BootSpec *spec, GError **error)
+{
+    gint64 start_us = g_get_monotonic_time();
+    machine->layout = layout_ref(spec->layout);
+    if (!machine_serve_folders(machine, error))
+        return FALSE;
+    signals_catch(&machine->signals, 0);
+    machine->vm = configure(machine, spec->shape, error) ? vm_new(&machine->config, error) : NULL;
+    if (!machine->vm)
+        return FALSE;
+    if (machine->shares)
+        share_server_start_copies(machine->shares);
+
+    machine->booting = TRUE;
+    if (!start_cold_or_warm(machine, spec->kernel_args ? spec->kernel_args : "", error))
+        return FALSE;
     machine->booting = FALSE;
     machine->hang_timeout_us = silence_timeout_us(machine, FALSE);
     machine->boot.boot_us = g_get_monotonic_time() - start_us;
-    return machine_open_target(machine, error) && machine_watch_faults(machine, error);
+    return machine_open_target(machine, error) && machine_watch_faults(machine, error) &&
+           (!machine->shares || machine_mount_folders(machine, error));
 }
 
 gboolean machine_load_modules(Machine *machine, const char *const *names, gboolean required,

@@ -186,6 +186,8 @@ void machine_explain(Machine *machine, GError **error)
 {
     if (error && machine->vm && g_error_matches(*error, AGENT_ERROR, AGENT_ERROR_LOST))
         replace_with_cause(machine, error);
+    if (error && machine->shares)
+        share_server_explain(machine->shares, error);
 }
 
 const char *machine_emulator_fault(const Machine *machine)

@@ -19,6 +19,8 @@ void machine_free(Machine *machine)
     g_clear_pointer(&machine->target, target_free);
     g_clear_pointer(&machine->agent, agent_free);
     g_clear_pointer(&machine->vm, vm_free);
+    g_clear_pointer(&machine->shares, share_server_free);
+    layout_unref(machine->layout);
     g_clear_pointer(&machine->config.initramfs, g_bytes_unref);
     g_free((char *)machine->config.shim_path);
     console_free(machine->console);
@@ -26,6 +28,7 @@ void machine_free(Machine *machine)
     g_free(machine->boot.cmdline);
     topology_clear(&machine->boot.topology);
     g_free(machine->boot.shape_note);
+    g_free(machine->boot.userland_note);
     if (machine->signals.fd >= 0)
         signals_release(&machine->signals);
     g_free(machine);

@@ -8,6 +8,7 @@
 #include "runner/base/ui.h"
 #include "runner/machine/agent/agent.h"
 #include "runner/machine/fault_log.h"
+#include "runner/machine/layout/layout.h"
 #include "runner/machine/topology.h"
 
 typedef enum { READER_MAP, READER_PEEK } ReaderKind;
@@ -19,7 +20,7 @@ typedef struct {
     gboolean icount;
     gboolean gdb;
     GArray *pins;
-    const VmShare *share;
+    char *share_via;        /* a transport's name, or NULL for the first that works */
     gint64 boot_timeout_us; /* 0 for a default that suits the machine */
     gint64 hang_timeout_us; /* likewise: how long the agent may leave a request unanswered */
 } MachineOptions;
@@ -51,12 +52,18 @@ typedef struct {
 void machine_lend(Machine *machine, const MachineBorrower *borrower);
 void machine_take_back(Machine *machine);
 
-/* Boots or restores the guest, waits for its agent, and opens its memory. @kernel_args may be NULL.
- * From here to machine_free(), SIGINT, SIGTERM and SIGHUP turn into RUNNER_ERROR_INTERRUPTED, so
- * call it before starting any thread. */
-G_GNUC_WARN_UNUSED_RESULT
-gboolean machine_boot(Machine *machine, const VmShape *shape, const char *kernel_args,
-                      GError **error);
+typedef struct {
+    const VmShape *shape;
+    const char *kernel_args; /* or NULL */
+    Layout *layout; /* or NULL. The machine keeps a reference, and drops a userland that it cannot
+                       show. */
+} BootSpec;
+
+/* Boots or restores the guest, waits for its agent, opens its memory and mounts its folders. From
+ * here to machine_free(), SIGINT, SIGTERM and SIGHUP turn into RUNNER_ERROR_INTERRUPTED, so call it
+ * before starting any thread. */
+G_GNUC_WARN_UNUSED_RESULT gboolean machine_boot(Machine *machine, const BootSpec *spec,
+                                                GError **error);
 
 /* As much as is known so far; all zeros before the boot. */
 typedef struct {
@@ -68,6 +75,7 @@ typedef struct {
     Topology topology;
     gboolean shape_differs; /* from the one asked for, by machine_check_topology() */
     char *shape_note;       /* how it does, if that is allowed; or NULL */
+    char *userland_note;    /* why it has the minimal one, if that was not asked for; or NULL */
 } BootRecord;
 
 const BootRecord *machine_boot_record(const Machine *machine);
@@ -142,7 +150,8 @@ Signals *machine_signals(Machine *machine);
 /* The kernel's panic line, or NULL. */
 const char *machine_panic(const Machine *machine);
 
-/* A lost link to the agent is a symptom. This replaces such an @error with its cause. */
+/* A lost link to the agent is a symptom. This replaces such an @error with its cause, and adds what
+ * a failing virtiofsd has said. */
 void machine_explain(Machine *machine, GError **error);
 
 /* What to tell the user if the guest's crash was QEMU's doing; otherwise NULL. */

@@ -1,10 +1,11 @@
 runner_deps += [libelf, dependency('libarchive')]
 runner_sources += files(
   'accel.c', 'boot.c', 'checks.c', 'console.c', 'fault_log.c', 'fault_report.c', 'machine.c',
-  'topology.c', 'control.c', 'target.c', 'warm.c',
+  'topology.c', 'control.c', 'target.c', 'warm.c', 'folders.c', 'layout/layout.c', 'layout/lookup.c',
   'agent/batch.c', 'agent/link.c', 'agent/payload.c', 'agent/requests.c', 'agent/spawn.c',
   'agent/files/collect.c', 'agent/files/elf_needs.c', 'agent/files/file_list.c',
   'agent/files/initramfs.c', 'agent/files/libraries.c',
-  'share/ninep.c', 'share/share.c', 'share/view.c', 'share/virtiofsd.c',
+  'share/mounts.c', 'share/ninep.c', 'share/public_copy.c', 'share/share.c',
+  'share/view.c', 'share/virtiofsd.c',
   '../../guest/wire.c',
 )

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runner/machine/machine.h"
+#include "runner/machine/share/share.h"
 
 struct Machine {
     const Kernel *kernel;
@@ -11,6 +12,8 @@ struct Machine {
     VmConfig config;
     BootRecord boot;
     TargetFacts facts;
+    Layout *layout;      /* or NULL */
+    ShareServer *shares; /* or NULL */
     Vm *vm;
     Agent *agent;
     Console *console;
@@ -35,3 +38,7 @@ G_GNUC_WARN_UNUSED_RESULT gboolean machine_open_target(Machine *machine, GError 
 
 /* Needs the target. */
 G_GNUC_WARN_UNUSED_RESULT gboolean machine_watch_faults(Machine *machine, GError **error);
+
+/* Before the boot, and after it if that has left a server. */
+G_GNUC_WARN_UNUSED_RESULT gboolean machine_serve_folders(Machine *machine, GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean machine_mount_folders(Machine *machine, GError **error);

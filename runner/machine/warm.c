@@ -28,7 +28,13 @@ typedef struct {
     struct stat status;
 } SavedVmFile;
 
-char *warm_path(const Kernel *kernel, const VmConfig *config, const char *steady_args)
+static guint64 hash_of(GBytes *bytes)
+{
+    return XXH3_64bits(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
+char *warm_path(const Kernel *kernel, const VmConfig *config, const char *steady_args,
+                const char *const *modules)
 {
     g_autofree char *qemu = qemu_find(kernel->arch, NULL);
     g_autofree char *qemu_stamp = qemu_program_stamp(qemu ? qemu : "");
@@ -41,12 +47,17 @@ char *warm_path(const Kernel *kernel, const VmConfig *config, const char *steady
                 g_string_append(host_cpu, line);
     }
     g_autofree char *machine = vm_describe(config);
-    guint64 initramfs =
-        XXH3_64bits(g_bytes_get_data(config->initramfs, NULL), g_bytes_get_size(config->initramfs));
-    g_autofree char *all =
-        g_strdup_printf("%d\n%s\n%s\n%s\n%s\n%s\n%" G_GUINT64_FORMAT, HEADER_VERSION,
-                        kernel->sha256, steady_args, machine, qemu_stamp, host_cpu->str, initramfs);
-    g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
+    guint64 initramfs = hash_of(config->initramfs);
+    g_autoptr(GString) all = g_string_new(NULL);
+    g_string_printf(all, "%d\n%s\n%s\n%s\n%s\n%s\n%" G_GUINT64_FORMAT, HEADER_VERSION,
+                    kernel->sha256, steady_args, machine, qemu_stamp, host_cpu->str, initramfs);
+    /* A module can be rebuilt while the image stays the same. */
+    g_autoptr(GPtrArray) loaded =
+        modules[0] ? kernel_load_modules(kernel, modules, FALSE, NULL) : NULL;
+    for (guint i = 0; loaded && i < loaded->len; i++)
+        g_string_append_printf(all, "\n%" G_GUINT64_FORMAT,
+                               hash_of(((const KernelModule *)loaded->pdata[i])->contents));
+    g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, all->str, -1);
     g_autofree char *root = kernel_cache_root();
     return g_strdup_printf("%s/warm-v1/%.32s.vm", root, key);
 }

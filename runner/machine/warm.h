@@ -13,7 +13,8 @@ typedef struct {
 
 /* Where the VM of @config belongs. The name covers everything that shapes the guest, with
  * @steady_args in place of the whole command line. Free it with g_free(). */
-char *warm_path(const Kernel *kernel, const VmConfig *config, const char *steady_args);
+char *warm_path(const Kernel *kernel, const VmConfig *config, const char *steady_args,
+                const char *const *modules);
 
 /* NULL if there is none, or its start is damaged. vm_start() checks the rest. */
 WarmVm *warm_load(const char *path);

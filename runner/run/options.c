@@ -2,6 +2,7 @@
 
 #include "runner/base/error.h"
 #include "runner/machine/accel.h"
+#include "runner/machine/share/share.h"
 
 typedef struct {
     const char *name;
@@ -33,6 +34,14 @@ static const OptionFlag flags[] = {
      "The window for weighting pressure, and for peaks", "TIME", TRUE},
     {"append", 0, TEXTS, AT(kernel_args), "Add to the kernel's command line", "ARGS", TRUE},
     {"include", 0, TEXTS, AT(includes), "Bring a file or folder into the guest", "PATH", TRUE},
+    {"userland", 0, TEXT, AT(overrides.userland), "The guest's programs and libraries",
+     "host|minimal|DIR", TRUE},
+    {"share", 0, TEXTS, AT(overrides.shares), "Share a host folder, read-only", "DIR[:GUEST_DIR]",
+     TRUE},
+    {"share-rw", 0, TEXTS, AT(overrides.writable_shares),
+     "Share a host folder that the guest may change", "DIR[:GUEST_DIR]", TRUE},
+    {"share-via", 0, TEXT, AT(machine.share_via), "Share over this, not over the first that works",
+     "virtiofs|9p", TRUE},
     {"scheduler", 0, TEXT, AT(scheduler), "A sched_ext program, BPF object or shipped name", "PATH",
      TRUE},
     {"scheduler-arg", 0, TEXTS, AT(scheduler_args), "An argument for the scheduler", "ARG", TRUE},
@@ -104,6 +113,8 @@ static gboolean check_together(G_GNUC_UNUSED GOptionContext *context,
         if (!g_regex_match_simple("^[ -~]*\\z", *args, G_REGEX_RAW, 0))
             return runner_fail(error, RUNNER_ERROR_USAGE, "--append takes printable ASCII only");
     }
+    if (options->machine.share_via && !share_check_transport(options->machine.share_via, error))
+        return FALSE;
     return !options->machine.icount || options->machine.accel != ACCEL_KVM ||
            runner_fail(error, RUNNER_ERROR_USAGE, "--icount needs emulation, so not --accel kvm");
 }

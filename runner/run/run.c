@@ -59,7 +59,8 @@ static Run *run_alloc(const Scenario *scenario, const RunOptions *options, const
 /* Fails on bad input. A monitor that cannot work with this kernel ends the run instead. */
 static gboolean open_monitors(Run *run, const Monitor *const *monitors, GError **error)
 {
-    if (!work_check(run, error))
+    run->view.layout = layout_new(run->scenario, run->folder, error);
+    if (!run->view.layout || !work_check(run, error))
         return FALSE;
     for (const Monitor *const *monitor = monitors; *monitor; monitor++) {
         ActiveMonitor active = {.monitor = *monitor};
@@ -139,6 +140,7 @@ void run_free(Run *run)
     g_clear_pointer(&run->sampler, sampler_free);
     g_clear_pointer(&run->view.payload, payload_free);
     g_clear_pointer(&run->machine, machine_take_back);
+    layout_unref(run->view.layout);
     workload_free(run->workload);
     g_clear_pointer(&run->verification, verification_free);
     g_clear_pointer(&run->controllers, g_hash_table_unref);

@@ -32,6 +32,7 @@ typedef struct {
     const Scenario *scenario;
     const RunOptions *options;
     const Kernel *kernel; /* NULL under run_check() */
+    Layout *layout;       /* what the guest is shown of the host */
     const RunStatus *status;
     const Freeze *freeze;
     guint64 end_us; /* the guest time at which it is to end, or RUN_NO_LIMIT */

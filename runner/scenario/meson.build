@@ -1,7 +1,7 @@
 runner_sources += files(
   'find.c', 'policy.c', 'shapes.c',
   'load/cgroups.c', 'load/command.c', 'load/expectation.c', 'load/guest.c', 'load/loader.c',
-  'load/model.c', 'load/requires.c', 'load/scenario.c', 'load/settings.c', 'load/shape.c',
+  'load/model.c', 'load/requires.c', 'load/scenario.c', 'load/settings.c', 'load/shape.c', 'load/shares.c',
   'load/stretch.c', 'load/work.c',
   'load/policy/document.c', 'load/policy/hook.c', 'load/policy/selector.c', 'load/policy/values.c',
   'load/steps/actions.c', 'load/steps/expand.c',

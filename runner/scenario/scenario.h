@@ -18,6 +18,10 @@
 #define SCENARIO_MAX_PHASES 256
 #define SCENARIO_MAX_SNAPSHOTS 100
 #define SCENARIO_MAX_EXPECTATIONS 1000
+#define SCENARIO_MAX_SHARES 16 /* over 9p, each takes a PCI slot */
+
+#define USERLAND_HOST "host"
+#define USERLAND_MINIMAL "minimal"
 
 /* From the command line or a matrix, as typed; NULL leaves the scenario's own. */
 typedef struct {
@@ -27,7 +31,9 @@ typedef struct {
     char *duration; /* steps that a shorter one cuts off are dropped */
     char *freeze_every;
     char *psi_window;
-    gboolean emulated; /* the guest will run under TCG */
+    char *userland;
+    char **shares, **writable_shares; /* DIR or DIR:GUEST_DIR; these add to the scenario's */
+    gboolean emulated;                /* the guest will run under TCG */
 } ScenarioOverrides;
 
 /* A value for a cgroup's file, or for a sysctl (whose name has dots: "kernel.panic"). */
@@ -125,6 +131,12 @@ typedef struct {
     const char *guest_path; /* absolute; the same as @host_path unless the scenario says `to:` */
 } Include;
 
+typedef struct {
+    const char *host_path;
+    const char *guest_path; /* absolute */
+    gboolean writable;
+} ShareSpec;
+
 typedef struct Scenario {
     const char *name;
     const char *description; /* or NULL */
@@ -139,6 +151,8 @@ typedef struct Scenario {
     const char *const *modules;
     const char *const *requires; /* as kernel_has_feature() takes them */
     const char *unmet;           /* why the machine is too small for `requires`, or NULL */
+    const char *userland;        /* USERLAND_HOST or a folder; NULL for the minimal guest */
+    GArray *shares;              /* ShareSpec */
     GArray *includes;            /* Include */
     const char *const *collect;  /* absolute guest paths */
 

@@ -15,7 +15,8 @@ Machine *live_boot(const char *kernel)
     Machine *machine = machine_new(test_kernel(kernel), &(MachineOptions){0}, ui);
     machine_lend(machine, &(MachineBorrower){.console_log = fopen(test_path("console.log"), "we")});
     VmShape shape = {.nodes = 1, .llcs = 1, .cores = 2, .threads = 1, .memory_bytes = 512 << 20};
-    ck_assert_msg(machine_boot(machine, &shape, NULL, &error), "%s", error ? error->message : "");
+    ck_assert_msg(machine_boot(machine, &(BootSpec){.shape = &shape}, &error), "%s",
+                  error ? error->message : "");
     return machine;
 }
 

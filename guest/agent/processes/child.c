@@ -20,7 +20,7 @@
 static const struct rlimit usual_file_limit = {.rlim_cur = 1024, .rlim_max = 1 << 19};
 
 static const char *const default_environment[] = {
-    "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+    ("PATH=" AGENT_SYSTEM_PATH ":" AGENT_APPLETS),
     "HOME=/root",
     "TERM=linux",
     NULL,

@@ -20,6 +20,7 @@ typedef struct {
     Ui ui;
     Kernel *kernel;
     Machine *machine;
+    Layout *layout;   /* a run has its own */
     Run *run;         /* if the request needs one */
     Payload *payload; /* the run's, or else its own */
     Staging *staging; /* if there is both a share and a result folder */
@@ -30,33 +31,28 @@ typedef struct {
     Reason *failure;  /* how the command failed, or NULL */
 } Exec;
 
-/* The host's name for the program to run, or NULL where the guest's shell does the running. */
-static char *host_program(const ExecRequest *request)
+/* The program to run, or NULL where the guest's shell does the running. */
+static const char *program_of(const ExecRequest *request)
 {
     char *const *argv = request->argv;
     /* One argument that is no program's name, such as 'dmesg | tail', is for the guest's shell. */
     if (!argv[0] || (!argv[1] && strpbrk(argv[0], " \t\n|&;<>()$`*?") &&
                      !g_file_test(argv[0], G_FILE_TEST_IS_EXECUTABLE)))
         return NULL;
-    char *shared = request->share ? share_host_path(request->share, argv[0]) : NULL;
-    return shared ? shared : g_strdup(argv[0]);
+    return argv[0];
 }
 
 static char **guest_argv(const Exec *exec, GError **error)
 {
     char **given = exec->request.argv;
-    g_autofree char *program = host_program(&exec->request);
-    if (!program)
-        return g_strdupv(given[0] ? (char **)(const char *[]){AGENT_SHELL, given[0], NULL}
-                                  : (char **)relay_shell_argv);
-    g_autofree char *path = payload_add_program(exec->payload, program, NULL, error);
+    if (!program_of(&exec->request))
+        return layout_shell_argv(exec->run ? run_view(exec->run)->layout : exec->layout, given[0]);
+    char *path = payload_add_program(exec->payload, given[0], NULL, error);
     if (!path)
         return NULL;
     char **argv = g_strdupv(given);
-    if (g_str_equal(program, given[0])) {
-        g_free(argv[0]);
-        argv[0] = g_steal_pointer(&path);
-    }
+    g_free(argv[0]);
+    argv[0] = path;
     return argv;
 }
 
@@ -73,10 +69,14 @@ static gboolean boot_without_run(Exec *exec, GError **error)
     g_autofree char *arguments =
         options->kernel_args ? g_strjoinv(" ", options->kernel_args) : NULL;
     machine_lend(exec->machine, &(MachineBorrower){.fault = hear_fault, .data = exec});
-    if (!machine_boot(exec->machine, &exec->request.scenario->shape, arguments, error) ||
+    if (!machine_boot(exec->machine,
+                      &(BootSpec){.shape = &exec->request.scenario->shape,
+                                  .kernel_args = arguments,
+                                  .layout = exec->layout},
+                      error) ||
         !machine_check_topology(exec->machine, &(TopologyIntent){.arguments = TRUE}, error))
         return FALSE;
-    exec->payload = payload_new(machine_agent(exec->machine));
+    exec->payload = payload_new(machine_agent(exec->machine), exec->layout);
     for (char **include = options->includes; include && *include; include++) {
         g_autofree char *path = payload_add_path(exec->payload, *include, NULL, error);
         if (!path)
@@ -88,8 +88,8 @@ static gboolean boot_without_run(Exec *exec, GError **error)
 static gboolean boot_run(Exec *exec, GError **error)
 {
     const ExecRequest *request = &exec->request;
-    if (request->share && request->folder) {
-        exec->staging = staging_new(request->share, request->folder, request->scenario, error);
+    if (request->scenario->shares->len && request->folder) {
+        exec->staging = staging_new(request->folder, request->scenario, error);
         if (!exec->staging)
             return FALSE;
     }
@@ -118,15 +118,17 @@ static gboolean boot(Exec *exec, GError **error)
     /* Standard error belongs to the command, unless a person is watching it. */
     exec->ui.quiet = request->options.quiet || !ui_is_terminal(stderr);
     exec->kernel = open_only_kernel(&request->options, &exec->ui, error);
-    if (!exec->kernel || (request->share && !share_serve(request->share, exec->kernel, error)))
+    if (!exec->kernel)
         return FALSE;
 
     exec->machine = machine_new(exec->kernel, &request->options.machine, &exec->ui);
     if (!(request_needs_run(request) ? boot_run(exec, error) : boot_without_run(exec, error)))
         return FALSE;
-    const char *note = machine_boot_record(exec->machine)->shape_note;
-    if (note)
-        ui_note(&exec->ui, "coldread: %s", note);
+    const BootRecord *record = machine_boot_record(exec->machine);
+    if (record->shape_note)
+        ui_note(&exec->ui, "coldread: %s", record->shape_note);
+    if (record->userland_note)
+        ui_note(&exec->ui, "coldread: %s", record->userland_note);
     return TRUE;
 }
 
@@ -150,9 +152,8 @@ static gboolean offer_gdb(Exec *exec, GError **error)
 static int run_command(Exec *exec, GError **error)
 {
     const ExecRequest *request = &exec->request;
-    /* Files go in before the mount, so that none lands in a writable share. */
     g_auto(GStrv) argv = guest_argv(exec, error);
-    if (!argv || (request->share && !share_mount(request->share, exec->machine, error)))
+    if (!argv)
         return -1;
     ui_clear(&exec->ui);
     exec->ui.quiet = TRUE;
@@ -239,16 +240,19 @@ static gboolean finish_without_run(Exec *exec)
 static int execute(Exec *exec)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *program = host_program(&exec->request);
-    if (program && !payload_check_program(program, NULL, &error)) {
+    exec->layout = layout_new(exec->request.scenario, NULL, &error);
+    if (!exec->layout)
+        return error_report(error);
+    const char *program = program_of(&exec->request);
+    if (program && !payload_check_program(exec->layout, program, NULL, &error)) {
         error_report(error);
         return EXIT_NOT_FOUND;
     }
     int status = boot(exec, &error) ? run_command(exec, &error) : -1;
     if (error) {
         ui_clear(&exec->ui);
-        if (exec->request.share)
-            share_explain(exec->request.share, &error);
+        if (exec->machine)
+            machine_explain(exec->machine, &error);
         if (!g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_INTERRUPTED))
             error_report(error);
         status = error_is_usage(error) ? EXIT_USAGE : EXIT_VM_FAILED;
@@ -264,6 +268,7 @@ static void exec_clear(Exec *exec)
     g_clear_pointer(&exec->run, run_free);
     g_clear_pointer(&exec->machine, machine_free);
     g_clear_pointer(&exec->kernel, kernel_free);
+    layout_unref(exec->layout);
     request_clear(&exec->request);
     g_free(exec->command_line);
     g_clear_pointer(&exec->failure, reason_free);

@@ -44,8 +44,6 @@ typedef struct {
     int console_fd;
 } Relay;
 
-const char *const relay_shell_argv[] = {AGENT_BUSYBOX, "sh", NULL};
-
 static void on_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes, size_t size,
                       void *data)
 {

@@ -21,6 +21,3 @@ typedef struct {
 /* Returns the command's status, or EXIT_TIMED_OUT, or -1 with @error set. If the command did not
  * end by itself, it is still running, as @spawn; otherwise that is 0. */
 int relay_run(const RelaySpec *spec, guint32 *spawn, GError **error);
-
-/* The argv of an interactive shell in the guest. */
-extern const char *const relay_shell_argv[];

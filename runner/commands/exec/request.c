@@ -17,22 +17,6 @@ static gboolean parse_timeout(ExecRequest *request, const char *text, GError **e
     return FALSE;
 }
 
-static gboolean parse_share(ExecRequest *request, char **read_only, char **writable,
-                            const char *transport, GError **error)
-{
-    char **given = read_only ? read_only : writable;
-    if (!given)
-        return !transport ||
-               runner_fail(error, RUNNER_ERROR_USAGE, "--share-via needs --share or --share-rw");
-    if (given[1] || (read_only && writable))
-        return runner_fail(error, RUNNER_ERROR_USAGE,
-                           "only one folder can be shared; --include copies others in");
-    request->share = share_new(given[0], !read_only, transport, error);
-    if (request->share)
-        request->options.machine.share = &request->share->device;
-    return request->share != NULL;
-}
-
 static gboolean parse_allowed(ExecRequest *request, char **names, GError **error)
 {
     for (; names && *names; names++) {
@@ -71,6 +55,7 @@ static gboolean make_scenario(ExecRequest *request, const char *name, GError **e
     FILE *stream = open_memstream(&text, &size);
     JsonOut *out = json_out_new(stream, 0);
     json_out_object(out, NULL);
+    json_out_string(out, "userland", USERLAND_HOST);
     json_out_array(out, "expect");
     for (FaultKind fault = 0; fault < FAULT_KIND_COUNT; fault++) {
         if (!request->allowed[fault])
@@ -105,20 +90,14 @@ static gboolean make_scenario(ExecRequest *request, const char *name, GError **e
 gboolean request_parse(ExecRequest *request, const Command *command, int argc, char **argv,
                        GError **error)
 {
-    g_autofree char *timeout = NULL, *transport = NULL;
-    g_auto(GStrv) shares = NULL, writable_shares = NULL, allowed = NULL;
+    g_autofree char *timeout = NULL;
+    g_auto(GStrv) allowed = NULL;
     const GOptionEntry entries[] = {
         {"timeout", 0, 0, G_OPTION_ARG_STRING, &timeout,
          "End the command after this long, and exit with 124", "TIME"},
         {"tty", 't', 0, G_OPTION_ARG_NONE, &request->pty, "Give the command a terminal"},
         {"env", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->env,
          "Set a variable; a NAME alone passes the host's value on", "NAME[=VALUE]"},
-        {"share", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &shares, "Share a host folder, read-only",
-         "DIR[:GUEST_DIR]"},
-        {"share-rw", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &writable_shares,
-         "Share a host folder that the guest may change", "DIR[:GUEST_DIR]"},
-        {"share-via", 0, 0, G_OPTION_ARG_STRING, &transport,
-         "Share over this, not over the first that works", "virtiofs|9p"},
         {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &request->cgroup,
          "Run the command in this cgroup, below /sys/fs/cgroup/workload", "NAME"},
         {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->settings,
@@ -144,7 +123,6 @@ gboolean request_parse(ExecRequest *request, const Command *command, int argc, c
     request->argv = g_strdupv(argv + 1);
 
     if ((timeout && !parse_timeout(request, timeout, error)) ||
-        !parse_share(request, shares, writable_shares, transport, error) ||
         !parse_allowed(request, allowed, error) || !resolve_env(request->env, error))
         return FALSE;
     if (request->options.overrides.duration)
@@ -171,7 +149,6 @@ gboolean request_needs_run(const ExecRequest *request)
 void request_clear(ExecRequest *request)
 {
     g_clear_pointer(&request->scenario, scenario_free);
-    g_clear_pointer(&request->share, share_free);
     run_options_clear(&request->options);
     g_strfreev(request->argv);
     g_strfreev(request->env);

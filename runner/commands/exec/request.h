@@ -2,7 +2,6 @@
 #pragma once
 
 #include "runner/commands/command.h"
-#include "runner/machine/share/share.h"
 #include "runner/run/options.h"
 
 typedef struct {
@@ -12,7 +11,6 @@ typedef struct {
     char *cgroup;    /* or NULL */
     char **settings; /* FILE=VALUE */
     char *folder;    /* for results, or NULL */
-    Share *share;    /* or NULL */
     guint64 timeout_us;
     gboolean allowed[FAULT_KIND_COUNT];
     gboolean pty, pressure, kernel_log;

@@ -17,8 +17,17 @@ static gboolean lies_in(const char *real, const char *folder)
     return !g_str_equal(parent, real) && lies_in(parent, folder);
 }
 
-Staging *staging_new(const Share *share, const char *wanted, const Scenario *scenario,
-                     GError **error)
+static gboolean guest_may_change(const Scenario *scenario, const char *real)
+{
+    for (guint i = 0; i < scenario->shares->len; i++) {
+        const ShareSpec *share = &g_array_index(scenario->shares, ShareSpec, i);
+        if (share->writable && lies_in(real, share->host_path))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+Staging *staging_new(const char *wanted, const Scenario *scenario, GError **error)
 {
     if (!files_make_folder(wanted, 0777, error))
         return NULL;
@@ -28,7 +37,7 @@ Staging *staging_new(const Share *share, const char *wanted, const Scenario *sce
         files_fail(error, "find", wanted);
         return NULL;
     }
-    if (!share->device.writable || !lies_in(staging->destination, share->host_path)) {
+    if (!guest_may_change(scenario, staging->destination)) {
         staging->folder = g_strdup(staging->destination);
         return g_steal_pointer(&staging);
     }

@@ -3,7 +3,6 @@
  * moved in once the guest is gone. */
 #pragma once
 
-#include "runner/machine/share/share.h"
 #include "runner/scenario/scenario.h"
 
 typedef struct {
@@ -12,8 +11,7 @@ typedef struct {
 } Staging;
 
 /* Makes @wanted ready for a run of @scenario, before the guest starts. */
-Staging *staging_new(const Share *share, const char *wanted, const Scenario *scenario,
-                     GError **error);
+Staging *staging_new(const char *wanted, const Scenario *scenario, GError **error);
 
 /* Call it when the VM and the share are gone. If it fails, the results stay where they are, and
  * the error says where that is. */

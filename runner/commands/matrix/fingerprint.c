@@ -236,7 +236,7 @@ static const char *digest_input(Fingerprinter *fingerprinter, const void *subjec
     DigestText *known = g_hash_table_lookup(fingerprinter->inputs, subject);
     if (!known) {
         g_autoptr(Digest) digest = digest_new();
-        g_autoptr(FileList) files = file_list_new();
+        g_autoptr(FileList) files = file_list_new(NULL);
         Inputs inputs = {.digest = digest, .files = files};
         gather(&inputs, subject);
         add_files(fingerprinter, &inputs);

@@ -116,11 +116,21 @@ void agent_batch_free(AgentBatch *batch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AgentBatch, agent_batch_free)
 
 guint agent_batch_mkdir(AgentBatch *batch, const char *path);
+guint agent_batch_mkdir_mode(AgentBatch *batch, const char *path, guint mode);
 guint agent_batch_rmdir(AgentBatch *batch, const char *path);
 guint agent_batch_write(AgentBatch *batch, const char *path, const char *value);
 guint agent_batch_read(AgentBatch *batch, const char *path); /* up to 1 MiB */
 guint agent_batch_put(AgentBatch *batch, const char *path, guint mode, GBytes *content);
 guint agent_batch_symlink(AgentBatch *batch, const char *path, const char *target);
+
+/* The arguments of mount(2). The strings may be NULL. */
+typedef struct {
+    const char *source, *type, *options;
+    guint64 flags;
+} GuestMount;
+
+/* Makes the folder @path first. */
+guint agent_batch_mount(AgentBatch *batch, const char *path, const GuestMount *mount);
 
 /* A refusal of the item added last does not fail the batch. */
 void agent_batch_allow_refusal(AgentBatch *batch);
@@ -135,10 +145,8 @@ const char *agent_batch_text(const AgentBatch *batch, guint index);
 
 /* Processes */
 
-/* A host program may replace the link to an applet, /bin/sh included, so they are run by this. */
-#define AGENT_BUSYBOX "/bin/busybox"
-
-/* Begins the argv of a shell command: {AGENT_SHELL, "echo hi", NULL}. */
+/* Begins the argv of a shell command of coldread's own: {AGENT_SHELL, "echo hi", NULL}. For a
+ * user's, see layout_shell_argv(). */
 #define AGENT_SHELL AGENT_BUSYBOX, "sh", "-c"
 
 typedef struct {

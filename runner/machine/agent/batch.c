@@ -10,8 +10,9 @@
 typedef struct {
     FrameType type;
     char *path;
-    char *value; /* to write, or a link's target */
-    guint mode;
+    char *value; /* to write, a link's target, or a mount's source */
+    char *file_system, *options;
+    guint64 mode; /* or a mount's flags */
     GBytes *content;
     gboolean may_be_refused, refused;
     GString *text;
@@ -41,6 +42,8 @@ static void item_clear(void *data)
     BatchItem *item = data;
     g_free(item->path);
     g_free(item->value);
+    g_free(item->file_system);
+    g_free(item->options);
     g_bytes_unref(item->content);
     if (item->text)
         g_string_free(item->text, TRUE);
@@ -70,7 +73,22 @@ static guint add(AgentBatch *batch, const char *path, BatchItem item)
 
 guint agent_batch_mkdir(AgentBatch *batch, const char *path)
 {
-    return add(batch, path, (BatchItem){.type = REQUEST_MKDIR});
+    return agent_batch_mkdir_mode(batch, path, 0);
+}
+
+guint agent_batch_mkdir_mode(AgentBatch *batch, const char *path, guint mode)
+{
+    return add(batch, path, (BatchItem){.type = REQUEST_MKDIR, .mode = mode});
+}
+
+guint agent_batch_mount(AgentBatch *batch, const char *path, const GuestMount *mount)
+{
+    return add(batch, path,
+               (BatchItem){.type = REQUEST_MOUNT,
+                           .value = g_strdup(mount->source ? mount->source : ""),
+                           .file_system = g_strdup(mount->type ? mount->type : ""),
+                           .options = g_strdup(mount->options ? mount->options : ""),
+                           .mode = mount->flags});
 }
 
 guint agent_batch_rmdir(AgentBatch *batch, const char *path)
@@ -133,6 +151,14 @@ static size_t put_chunk(WireQueue *request, const BatchItem *item, size_t offset
     return offset + size < total ? offset + size : 0;
 }
 
+static void put_mount(WireQueue *request, const BatchItem *item)
+{
+    wire_put_string(request, item->value);
+    wire_put_string(request, item->file_system);
+    wire_put_number(request, item->mode);
+    wire_put_string(request, item->options);
+}
+
 static void send_next(BatchWindow *window)
 {
     const BatchItem *item = &g_array_index(window->items, BatchItem, window->next_item);
@@ -146,6 +172,10 @@ static void send_next(BatchWindow *window)
         wire_put_bytes(request, item->value, strlen(item->value));
     else if (item->type == REQUEST_SYMLINK)
         wire_put_string(request, item->value);
+    else if (item->type == REQUEST_MKDIR)
+        wire_put_number(request, item->mode);
+    else if (item->type == REQUEST_MOUNT)
+        put_mount(request, item);
     else if (item->type == REQUEST_READ)
         wire_put_number(request, MAX_READ_BYTES);
     else if (item->type == REQUEST_PUT)

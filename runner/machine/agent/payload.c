@@ -7,6 +7,7 @@
 #include "runner/machine/agent/files/initramfs.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -16,13 +17,15 @@
 
 struct Payload {
     Agent *agent;
+    const Layout *layout;
     GHashTable *sent; /* the version of each path in the guest */
 };
 
-Payload *payload_new(Agent *agent)
+Payload *payload_new(Agent *agent, const Layout *layout)
 {
     Payload *payload = g_new(Payload, 1);
     *payload = (Payload){.agent = agent,
+                         .layout = layout,
                          .sent = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     return payload;
 }
@@ -34,14 +37,47 @@ void payload_free(Payload *payload)
     g_free(payload);
 }
 
+/* Whether the host's own file is at that path in the guest, and is as it was when the guest first
+ * could have cached it. */
+static gboolean shows_the_same(const Layout *layout, const ListedFile *item)
+{
+    struct stat status;
+    g_autofree char *target = S_ISLNK(item->mode) ? g_file_read_link(item->guest_path, NULL) : NULL;
+    if (lstat(item->guest_path, &status) != 0 || strstr(item->guest_path, "/lib/modules/"))
+        return FALSE;
+    if (!S_ISREG(item->mode))
+        return g_strcmp0(target, item->source) == 0;
+    return g_str_equal(item->source, item->guest_path) &&
+           status.st_ctim.tv_sec * G_USEC_PER_SEC + status.st_ctim.tv_nsec / 1000 <
+               layout->made_at_us;
+}
+
+/* @wanted is the guest's path of what was asked for by name, or NULL. Only that replaces a file of
+ * another root file system, whose libraries belong together. */
+static gboolean must_send(const Payload *payload, const ListedFile *item, const char *wanted)
+{
+    const Layout *layout = payload->layout;
+    const Export *export = layout_export_at(layout, item->guest_path);
+    const char *sent = g_hash_table_lookup(payload->sent, item->guest_path);
+    if (export && export->access != EXPORT_OVERLAID)
+        return FALSE;
+    if (sent)
+        return !g_str_equal(sent, item->version);
+    if (layout_is_foreign(layout) && (!export || export->parts))
+        return (wanted && layout_path_below(item->guest_path, wanted)) ||
+               !layout_root_has(layout, item->guest_path, FALSE);
+    return !export || export->public_only || !shows_the_same(layout, item);
+}
+
 /* Sends items from *@next on, and moves it past them. */
-static gboolean send_some(Payload *payload, const GPtrArray *items, guint *next, GError **error)
+static gboolean send_some(Payload *payload, const GPtrArray *items, const char *wanted, guint *next,
+                          GError **error)
 {
     g_autoptr(AgentBatch) batch = agent_batch_new();
     guint first = *next;
     for (guint64 bytes = 0; *next < MIN(items->len, first + BATCH_ITEMS) && bytes < BATCH_BYTES;) {
         const ListedFile *item = items->pdata[(*next)++];
-        if (g_strcmp0(g_hash_table_lookup(payload->sent, item->guest_path), item->version) == 0)
+        if (!must_send(payload, item, wanted))
             continue;
         if (S_ISDIR(item->mode)) {
             agent_batch_mkdir(batch, item->guest_path);
@@ -69,10 +105,11 @@ static gboolean send_some(Payload *payload, const GPtrArray *items, guint *next,
     return TRUE;
 }
 
-static gboolean send_all(Payload *payload, const FileList *files, GError **error)
+static gboolean send_all(Payload *payload, const FileList *files, const char *wanted,
+                         GError **error)
 {
     for (guint next = 0; next < files->items->len;)
-        if (!send_some(payload, files->items, &next, error))
+        if (!send_some(payload, files->items, wanted, &next, error))
             return FALSE;
     return TRUE;
 }
@@ -92,31 +129,53 @@ static char *find_applet(const char *name, GError **error)
     if (!applets)
         return NULL;
     if (g_strv_contains((const char *const *)applets, name))
-        return g_build_filename("/bin", name, NULL);
+        return g_build_filename(AGENT_APPLETS, name, NULL);
     g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
                 "there is no program \"%s\" in PATH; install it, or give its path", name);
     return NULL;
 }
 
+/* Where another root file system runs @program with nothing of the host's; or NULL. */
+static char *find_in_foreign_root(const Layout *layout, const char *program, const char *base)
+{
+    if (!strchr(program, '/'))
+        return layout_find_in_root(layout, program);
+    g_autofree char *path = make_absolute(program, base);
+    const Export *export = layout_export_at(layout, path);
+    g_autofree char *shared = export && !export->parts ? layout_host_path(layout, path) : NULL;
+    return (shared ? g_file_test(shared, G_FILE_TEST_EXISTS) : layout_root_has(layout, path, TRUE))
+               ? g_steal_pointer(&path)
+               : NULL;
+}
+
 /* Returns the path to run. */
 static char *list_program(FileList *files, const char *program, const char *base, GError **error)
 {
+    const Layout *layout = files->layout;
+    char *foreign = layout_is_foreign(layout) ? find_in_foreign_root(layout, program, base) : NULL;
+    if (foreign)
+        return foreign;
     g_autofree char *found =
-        strchr(program, '/') ? g_strdup(program) : g_find_program_in_path(program);
+        strchr(program, '/') ? g_strdup(program) : layout_find_on_host(layout, program);
     if (!found)
         return find_applet(program, error);
     g_autofree char *path = make_absolute(found, base);
-    return file_list_add_program(files, path, error) ? g_steal_pointer(&path) : NULL;
+    /* One in a share that has another path on the host still needs its libraries. */
+    const Export *export = layout_export_at(layout, path);
+    g_autofree char *shared =
+        export && export->access != EXPORT_OVERLAID ? layout_host_path(layout, path) : NULL;
+    return file_list_add_program(files, shared ? shared : path, error) ? g_steal_pointer(&path)
+                                                                       : NULL;
 }
 
 gboolean payload_add_path_at(Payload *payload, const char *path, const char *guest_path,
                              GError **error)
 {
-    g_autoptr(FileList) files = file_list_new();
-    g_autofree char *absolute = make_absolute(path, NULL);
-    return file_list_add_path(files, absolute,
-                              g_strcmp0(guest_path, absolute) == 0 ? NULL : guest_path, error) &&
-           send_all(payload, files, error);
+    g_autoptr(FileList) files = file_list_new(payload->layout);
+    g_autofree char *absolute = make_absolute(path, NULL), *real = realpath(absolute, NULL);
+    gboolean moves = guest_path && !g_str_equal(guest_path, absolute);
+    return file_list_add_path(files, absolute, moves ? guest_path : NULL, error) &&
+           send_all(payload, files, moves ? guest_path : real, error);
 }
 
 char *payload_add_path(Payload *payload, const char *path, const char *base, GError **error)
@@ -127,9 +186,9 @@ char *payload_add_path(Payload *payload, const char *path, const char *base, GEr
 
 char *payload_add_program(Payload *payload, const char *program, const char *base, GError **error)
 {
-    g_autoptr(FileList) files = file_list_new();
+    g_autoptr(FileList) files = file_list_new(payload->layout);
     g_autofree char *path = list_program(files, program, base, error);
-    return path && send_all(payload, files, error) ? g_steal_pointer(&path) : NULL;
+    return path && send_all(payload, files, NULL, error) ? g_steal_pointer(&path) : NULL;
 }
 
 GStrvBuilder *loader_command(Payload *payload, const char *tool, GError **error)
@@ -145,14 +204,15 @@ GStrvBuilder *loader_command(Payload *payload, const char *tool, GError **error)
 
 gboolean payload_check_path(const char *path, const char *base, GError **error)
 {
-    g_autoptr(FileList) files = file_list_new();
+    g_autoptr(FileList) files = file_list_new(NULL);
     g_autofree char *absolute = make_absolute(path, base);
     return file_list_add_path(files, absolute, NULL, error);
 }
 
-gboolean payload_check_program(const char *program, const char *base, GError **error)
+gboolean payload_check_program(const Layout *layout, const char *program, const char *base,
+                               GError **error)
 {
-    g_autoptr(FileList) files = file_list_new();
+    g_autoptr(FileList) files = file_list_new(layout);
     g_autofree char *path = list_program(files, program, base, error);
     return path != NULL;
 }

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "runner/machine/agent/agent.h"
+#include "runner/machine/layout/layout.h"
 
 typedef struct Payload Payload;
 
-/* Borrows @agent. Sends a file once, however often it is asked for, unless it has changed. */
-Payload *payload_new(Agent *agent);
+/* Borrows both; @layout may be NULL. Sends a file once, however often it is asked for, unless it
+ * has changed. Sends nothing that the layout shows already, and nothing into a share. */
+Payload *payload_new(Agent *agent, const Layout *layout);
 void payload_free(Payload *payload);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Payload, payload_free)
 
@@ -26,7 +28,8 @@ gboolean payload_add_path_at(Payload *payload, const char *path, const char *gue
 
 /* Brings in a program with its interpreter, loader and libraries. Returns the path to run in the
  * guest, which ends in the same file name; free it with g_free(). A name that the host's PATH
- * lacks but the guest's busybox has is that applet. */
+ * lacks but the guest's busybox has is that applet. Another root file system's own program comes
+ * before the host's. */
 char *payload_add_program(Payload *payload, const char *program, const char *base, GError **error);
 
 /* Brings in coldread-loader, which loads BPF objects, and starts the command line of its @tool
@@ -37,7 +40,8 @@ GStrvBuilder *loader_command(Payload *payload, const char *tool, GError **error)
 G_GNUC_WARN_UNUSED_RESULT
 gboolean payload_check_path(const char *path, const char *base, GError **error);
 G_GNUC_WARN_UNUSED_RESULT
-gboolean payload_check_program(const char *program, const char *base, GError **error);
+gboolean payload_check_program(const Layout *layout, const char *program, const char *base,
+                               GError **error);
 
 /* What may still be collected. Each file and folder is taken off it. */
 typedef struct {

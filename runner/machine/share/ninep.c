@@ -1,4 +1,4 @@
-#include "runner/machine/share/share.h"
+#include "runner/machine/share/private.h"
 
 #include "host/base/files.h"
 #include "host/vm/qemu/qemu.h"
@@ -25,33 +25,40 @@ static gboolean become_qemu_and_let_it_join(void)
 /* libvirt starts QEMU, outside the view's namespace. So an idle process stands in the view, and
  * QEMU goes in through that one's working directory. A mount point holds a name in place only
  * against processes of its own namespace, so where that matters QEMU joins the namespace. */
-static char *hold_view(Share *share, GError **error)
+static char *hold_view(ShareServer *server, GError **error)
 {
-    gboolean join = view_guarded_folder(share->view) != NULL;
+    gboolean join = view_guarded_folder(server->view) != NULL;
     ViewProgram holder = {.argv = (const char *[]){"/bin/sleep", "infinity", NULL},
-                          .place = share->view_place,
-                          .log_fd = share->log_fd,
+                          .place = server->view_place,
+                          .log_fd = server->log_fd,
                           .passed_fd = -1};
     if (geteuid() == 0)
         holder.restrain = join ? become_qemu_and_let_it_join : become_qemu;
-    share->server = view_spawn(share->view, &holder, error);
-    share->device.namespace_of = join ? share->server : 0;
-    return share->server ? g_strdup_printf("/proc/%d/cwd", share->server) : NULL;
+    server->pid = view_spawn(server->view, &holder, error);
+    server->device.namespace_of = join ? server->pid : 0;
+    return server->pid ? g_strdup_printf("/proc/%d/cwd", server->pid) : NULL;
 }
 
-gboolean ninep_offer(Share *share, GError **error)
+gboolean ninep_offer(ShareServer *server, GError **error)
 {
     g_autoptr(GError) no_view = NULL;
-    g_autofree char *held = hold_view(share, &no_view);
-    const char *guarded = view_guarded_folder(share->view);
+    g_autofree char *held = hold_view(server, &no_view);
+    const char *guarded = view_guarded_folder(server->view);
     if (!held && guarded)
         return runner_fail(error, RUNNER_ERROR_BROKEN,
                            "the guest cannot be kept out of %s (%s); share a folder that does not "
                            "hold it",
                            guarded, no_view->message);
-    /* A link, because libvirt's XML cannot carry every name that a folder can have. */
-    share->endpoint = g_build_filename(share->folder, "9p", NULL);
-    share->device.ninep_folder = share->endpoint;
-    return symlink(held ? held : share->host_path, share->endpoint) == 0 ||
-           files_fail(error, "create", share->endpoint);
+    server->device.ninep_folders = g_new0(char *, server->sources->len + 1);
+    for (guint i = 0; i < server->sources->len; i++) {
+        const Export *export = server->layout->exports->pdata[i];
+        g_autofree char *in_view = held ? g_strdup_printf("%s/%u", held, i) : NULL;
+        /* A link, because libvirt's XML cannot carry every name that a folder can have. */
+        char *link = server->device.ninep_folders[i] =
+            g_strdup_printf("%s/9p-%u", server->folder, i);
+        server->device.ninep_writable |= (guint32)(export->access == EXPORT_WRITABLE) << i;
+        if (symlink(held ? in_view : server->sources->pdata[i], link) != 0)
+            return files_fail(error, "create", link);
+    }
+    return TRUE;
 }

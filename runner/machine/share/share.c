@@ -1,171 +1,192 @@
-#include "runner/machine/share/share.h"
+/* The server's life, and the choice of a transport. */
+#include "runner/machine/share/private.h"
 
 #include "host/base/files.h"
 #include "host/vm/workspace/home.h"
 #include "runner/base/error.h"
+#include "runner/machine/share/public_copy.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SHARE_TAG "coldread"
+static const Transport transports[] = {
+    {.name = "virtiofs",
+     .serve = virtiofsd_start,
+     .kernel_options = {"VIRTIO_FS"},
+     .modules = {"virtiofs"}},
+    {.name = "9p",
+     .serve = ninep_offer,
+     .kernel_options = {"9P_FS", "NET_9P_VIRTIO"},
+     .modules = {"9pnet_virtio", "9p"}},
+};
+
+gboolean share_check_transport(const char *name, GError **error)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(transports); i++)
+        if (g_str_equal(name, transports[i].name))
+            return TRUE;
+    return runner_fail(error, RUNNER_ERROR_USAGE, "--share-via takes virtiofs or 9p, not \"%s\"",
+                       name);
+}
 
 /* With no config to go by, the mount will tell. */
 static gboolean require_options(const Kernel *kernel, const char *const *options, GError **error)
 {
-    for (; *options; options++)
-        if (g_strcmp0(kernel_config_value(kernel, *options), "n") == 0)
+    for (; *options; options++) {
+        const char *value = kernel_config_value(kernel, *options);
+        if (g_strcmp0(value, "n") == 0)
             return runner_fail(error, RUNNER_ERROR_BROKEN, "the kernel was built without CONFIG_%s",
                                *options);
+        if (g_strcmp0(value, "m") == 0 && !kernel->modules_dir)
+            return runner_fail(error, RUNNER_ERROR_BROKEN,
+                               "CONFIG_%s is a module, and the kernel's modules were not found",
+                               *options);
+    }
     return TRUE;
 }
 
-static const struct Transport {
-    const char *name; /* also the file system's */
-    gboolean (*serve)(Share *share, GError **error);
-    const char *kernel_options[3], *modules[3];
-    const char *mount_options;
-} transports[] = {
-    {.name = "virtiofs",
-     .serve = virtiofsd_start,
-     .kernel_options = {"VIRTIO_FS"},
-     .modules = {"virtiofs"},
-     .mount_options = ""},
-    {.name = "9p",
-     .serve = ninep_offer,
-     .kernel_options = {"9P_FS", "NET_9P_VIRTIO"},
-     .modules = {"9pnet_virtio", "9p"},
-     .mount_options = ",trans=virtio,version=9p2000.L,msize=512000"},
-};
-
-static gboolean choose_transport(Share *share, const char *name, GError **error)
+static gboolean add_sources(ShareServer *server, GError **error)
 {
-    for (guint i = 0; name && i < G_N_ELEMENTS(transports); i++)
-        if (g_str_equal(name, transports[i].name))
-            share->transport = &transports[i];
-    return !name || share->transport ||
-           runner_fail(error, RUNNER_ERROR_USAGE, "--share-via takes virtiofs or 9p, not \"%s\"",
-                       name);
-}
-
-static gboolean check_paths(const Share *share, GError **error)
-{
-    if (!g_file_test(share->host_path, G_FILE_TEST_IS_DIR))
-        return runner_fail(error, RUNNER_ERROR_USAGE,
-                           "cannot share %s: it is not a folder; --include brings in a file",
-                           share->host_path);
-    if (g_strv_contains((const char *const[]){"/", "/bin", "/dev", "/proc", "/sys", NULL},
-                        share->guest_path))
-        return runner_fail(error, RUNNER_ERROR_USAGE,
-                           "the guest needs its own %s; name another place, as in %s:/host",
-                           share->guest_path, share->host_path);
+    const GPtrArray *exports = server->layout->exports;
+    for (guint i = 0; i < exports->len; i++) {
+        const Export *export = exports->pdata[i];
+        char *source = export->public_only ? g_strdup_printf("%s/copy-%u", server->folder, i)
+                                           : g_strdup(export->host_path);
+        g_ptr_array_add(server->sources, source);
+        if (export->public_only && (mkdir(source, 0755) != 0 || chmod(source, 0755) != 0))
+            return files_fail(error, "create", source);
+        if (!view_add(server->view, source, export->access == EXPORT_WRITABLE,
+                      server->layout->results, error))
+            return FALSE;
+    }
     return TRUE;
 }
 
-Share *share_new(const char *text, gboolean writable, const char *transport, GError **error)
+static gboolean prepare(ShareServer *server, GError **error)
 {
-    const char *colon = g_file_test(text, G_FILE_TEST_IS_DIR) ? NULL : g_strrstr(text, ":/");
-    g_autofree char *host = colon ? g_strndup(text, colon - text) : g_strdup(text);
-    g_autoptr(Share) share = g_new0(Share, 1);
-    share->log_fd = -1;
-    share->host_path = g_canonicalize_filename(host, NULL);
-    share->guest_path = g_canonicalize_filename(colon ? colon + 1 : host, NULL);
-    share->device = (VmShare){.tag = SHARE_TAG, .writable = writable};
-    if (!check_paths(share, error) || !choose_transport(share, transport, error))
-        return NULL;
-    return g_steal_pointer(&share);
+    server->folder = home_make_folder("share-XXXXXX", error);
+    if (!server->folder)
+        return FALSE;
+    server->janitor = janitor_new((const char *[]){server->folder, NULL}, error);
+    if (!server->janitor)
+        return FALSE;
+    server->view_place = g_build_filename(server->folder, "view", NULL);
+    server->log_fd = memfd_create("share.log", MFD_CLOEXEC);
+    if (server->log_fd < 0 || fcntl(server->log_fd, F_SETFL, O_APPEND) != 0 ||
+        !home_admit_qemu(server->folder) || mkdir(server->view_place, 0700) != 0)
+        return files_fail(error, "fill", server->folder);
+    return add_sources(server, error);
 }
 
-void share_free(Share *share)
+static gboolean serve(ShareServer *server, const char *transport, const Kernel *kernel,
+                      GError **error)
 {
-    view_stop(&share->server);
-    g_clear_pointer(&share->janitor, janitor_free);
-    g_clear_pointer(&share->view, view_free);
-    if (share->log_fd >= 0)
-        close(share->log_fd);
-    g_free(share->passed_over);
-    g_free(share->endpoint);
-    g_free(share->view_place);
-    g_free(share->folder);
-    g_free(share->host_path);
-    g_free(share->guest_path);
-    g_free(share);
-}
-
-static gboolean prepare(Share *share, GError **error)
-{
-    share->view = view_new(share->host_path, share->device.writable, error);
-    share->folder = share->view ? home_make_folder("share-XXXXXX", error) : NULL;
-    if (!share->folder)
-        return FALSE;
-    share->janitor = janitor_new((const char *[]){share->folder, NULL}, error);
-    if (!share->janitor)
-        return FALSE;
-    share->view_place = g_build_filename(share->folder, "view", NULL);
-    share->log_fd = memfd_create("share.log", MFD_CLOEXEC);
-    return (share->log_fd >= 0 && fcntl(share->log_fd, F_SETFL, O_APPEND) == 0 &&
-            home_admit_qemu(share->folder) && mkdir(share->view_place, 0700) == 0) ||
-           files_fail(error, "fill", share->folder);
-}
-
-gboolean share_serve(Share *share, const Kernel *kernel, GError **error)
-{
-    if (!prepare(share, error))
-        return FALSE;
     g_autoptr(GString) reasons = g_string_new(NULL);
-    for (guint i = 0; i < G_N_ELEMENTS(transports); i++) {
-        const struct Transport *via = &transports[i];
+    for (const Transport *via = transports; via < transports + G_N_ELEMENTS(transports); via++) {
         g_autoptr(GError) why_not = NULL;
-        if (share->transport && share->transport != via)
+        if (transport && !g_str_equal(transport, via->name))
             continue;
         gboolean served =
-            require_options(kernel, via->kernel_options, &why_not) && via->serve(share, &why_not);
-        g_free(view_take_log(share->log_fd));
+            require_options(kernel, via->kernel_options, &why_not) && via->serve(server, &why_not);
+        g_free(view_take_log(server->log_fd));
         if (served) {
-            share->transport = via;
-            share->passed_over = g_strdup(g_strchug(reasons->str));
+            server->transport = via;
+            if (reasons->len)
+                server->note = g_strdup_printf("Sharing over %s (%s)", via->name, reasons->str);
             return TRUE;
         }
-        g_string_append_printf(reasons, "\n  %s: %s", via->name, why_not->message);
+        g_string_append_printf(reasons, "%s%s: %s", reasons->len ? "; " : "", via->name,
+                               why_not->message);
     }
-    return runner_fail(error, RUNNER_ERROR_BROKEN,
-                       "cannot share %s; --include copies a folder in instead%s", share->host_path,
-                       reasons->str);
+    return runner_fail(error, RUNNER_ERROR_BROKEN, "%s", reasons->str);
 }
 
-gboolean share_mount(Share *share, Machine *machine, GError **error)
+ShareServer *share_server_new(const Layout *layout, const char *transport, const Kernel *kernel,
+                              GError **error)
 {
-    const struct Transport *via = share->transport;
-    if (*share->passed_over && !machine_ui(machine)->quiet)
-        ui_note(machine_ui(machine), "Sharing over %s (%s)", via->name, share->passed_over);
-    if (!machine_load_modules(machine, via->modules, FALSE, error) ||
-        !agent_mkdir(machine_agent(machine), share->guest_path, error))
-        return FALSE;
-    g_autofree char *options =
-        g_strconcat(share->device.writable ? "rw" : "ro", via->mount_options, NULL);
-    const char *argv[] = {AGENT_BUSYBOX, "mount",           "-t", via->name, "-o", options,
-                          SHARE_TAG,     share->guest_path, NULL};
-    g_autoptr(GString) said = g_string_new(NULL);
-    int status = agent_run(machine_agent(machine), &(SpawnSpec){.argv = argv}, NULL, said, error);
-    if (status > 0)
-        return runner_fail(error, RUNNER_ERROR_BROKEN, "the guest cannot mount %s over %s: %s%s%s",
-                           share->host_path, via->name, g_strchomp(said->str),
-                           *share->passed_over ? "\n  " : "", share->passed_over);
-    return status == 0;
+    g_autoptr(ShareServer) server = g_new(ShareServer, 1);
+    *server = (ShareServer){.layout = layout,
+                            .view = view_new(),
+                            .sources = g_ptr_array_new_with_free_func(g_free),
+                            .log_fd = -1};
+    if ((layout->userland &&
+         !require_options(kernel, (const char *const[]){"OVERLAY_FS", NULL}, error)) ||
+        !prepare(server, error) || !serve(server, transport, kernel, error))
+        return NULL;
+    g_autoptr(GStrvBuilder) modules = g_strv_builder_new();
+    g_strv_builder_addv(modules, (const char **)server->transport->modules);
+    if (layout->userland)
+        g_strv_builder_add(modules, "overlay");
+    server->modules = g_strv_builder_end(modules);
+    return g_steal_pointer(&server);
 }
 
-void share_explain(const Share *share, GError **error)
+void share_server_free(ShareServer *server)
 {
-    g_autofree char *said = view_take_log(share->log_fd);
+    g_autoptr(GError) unheard = NULL;
+    if (!share_server_finish_copies(server, &unheard))
+        g_clear_error(&unheard);
+    view_stop(&server->pid);
+    g_clear_pointer(&server->janitor, janitor_free);
+    view_free(server->view);
+    if (server->log_fd >= 0)
+        close(server->log_fd);
+    g_ptr_array_unref(server->sources);
+    g_free(server->device.virtiofs_socket);
+    g_strfreev(server->device.ninep_folders);
+    g_strfreev(server->modules);
+    g_free(server->note);
+    g_free(server->view_place);
+    g_free(server->folder);
+    g_free(server);
+}
+
+const VmShare *share_server_device(const ShareServer *server)
+{
+    return &server->device;
+}
+
+const char *const *share_server_modules(const ShareServer *server)
+{
+    return (const char *const *)server->modules;
+}
+
+const char *share_server_note(const ShareServer *server)
+{
+    return server->note;
+}
+
+static void *make_copies(void *data)
+{
+    const ShareServer *server = data;
+    GError *error = NULL;
+    for (guint i = 0; i < server->sources->len; i++) {
+        const Export *export = server->layout->exports->pdata[i];
+        if (export->public_only &&
+            !public_copy(export->host_path, server->sources->pdata[i], &error))
+            break;
+    }
+    return error;
+}
+
+void share_server_start_copies(ShareServer *server)
+{
+    server->copier = g_thread_new("public copy", make_copies, server);
+}
+
+gboolean share_server_finish_copies(ShareServer *server, GError **error)
+{
+    GError *failure = server->copier ? g_thread_join(g_steal_pointer(&server->copier)) : NULL;
+    if (failure)
+        g_propagate_error(error, failure);
+    return !failure;
+}
+
+void share_server_explain(const ShareServer *server, GError **error)
+{
+    g_autofree char *said = view_take_log(server->log_fd);
     if (*error && *said)
         g_prefix_error(error, "virtiofsd: %s\n", said);
-}
-
-char *share_host_path(const Share *share, const char *guest_path)
-{
-    size_t length = strlen(share->guest_path);
-    if (!g_str_has_prefix(guest_path, share->guest_path) || guest_path[length] != '/')
-        return NULL;
-    return g_build_filename(share->host_path, guest_path + length, NULL);
 }

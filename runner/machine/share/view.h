@@ -1,5 +1,6 @@
-/* What the server of a share sees: the shared folder, mounted again in a namespace of the server's
- * own, with whatever the guest must not change made read-only. */
+/* What the server of the shares sees: a folder in which each shared one is mounted under its
+ * number, in a namespace of the server's own, with whatever the guest must not change made
+ * read-only. */
 #pragma once
 
 #include <glib.h>
@@ -7,10 +8,15 @@
 
 typedef struct ShareView ShareView;
 
-/* Plans the view of @folder. If it is @writable, coldread's cache and temporary folders in it stay
- * read-only; a @folder that lies in one of those is RUNNER_ERROR_USAGE. */
-ShareView *view_new(const char *folder, gboolean writable, GError **error);
+ShareView *view_new(void);
 void view_free(ShareView *view);
+
+/* Adds @folder to the plan. If it is @writable, coldread's cache and temporary folders in it stay
+ * read-only, and so does the folder @results unless that is NULL. A @folder that lies in one of
+ * those is RUNNER_ERROR_USAGE. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean view_add(ShareView *view, const char *folder, gboolean writable, const char *results,
+                  GError **error);
 
 /* One of coldread's own folders that only the view keeps the guest from; or NULL. */
 const char *view_guarded_folder(const ShareView *view);

@@ -1,4 +1,4 @@
-#include "runner/machine/share/share.h"
+#include "runner/machine/share/private.h"
 
 #include "host/base/files.h"
 #include "host/vm/qemu/qemu.h"
@@ -46,6 +46,9 @@ static char **make_argv(const char *program, const char *place)
     g_strv_builder_add_many(argv, program, "--fd=" G_STRINGIFY(VIEW_PASSED_FD), "--rlimit-nofile=0",
                             folder, in_rust ? "--log-level=error" : "-olog_level=err",
                             in_rust ? "--modcaps=" MODCAPS : "-omodcaps=" MODCAPS, NULL);
+    /* The guest would make a mount of each, and overlayfs cannot look into those. */
+    if (in_rust && strstr(help, "--no-announce-submounts"))
+        g_strv_builder_add(argv, "--no-announce-submounts");
     return g_strv_builder_end(argv);
 }
 
@@ -77,7 +80,8 @@ static gboolean restrain_daemon(void)
     return shed_or_keep_groups() && setid_forbid() == 0;
 }
 
-static gboolean launch(Share *share, char **argv, const struct sockaddr_un *address, GError **error)
+static gboolean launch(ShareServer *server, char **argv, const struct sockaddr_un *address,
+                       GError **error)
 {
     QemuAccount qemu;
     if (!qemu_account(&qemu, error))
@@ -88,12 +92,12 @@ static gboolean launch(Share *share, char **argv, const struct sockaddr_un *addr
         listen(listener, 1) < 0 || chown(address->sun_path, qemu.uid, -1) < 0)
         return files_fail(error, "listen on", address->sun_path);
     ViewProgram daemon = {.argv = (const char *const *)argv,
-                          .place = share->view_place,
-                          .log_fd = share->log_fd,
+                          .place = server->view_place,
+                          .log_fd = server->log_fd,
                           .passed_fd = listener,
                           .restrain = restrain_daemon};
-    share->server = view_spawn(share->view, &daemon, error);
-    return share->server != 0;
+    server->pid = view_spawn(server->view, &daemon, error);
+    return server->pid != 0;
 }
 
 /* Asks what QEMU asks first. The daemon answers only once its sandbox stands. */
@@ -108,29 +112,29 @@ static gboolean answers(const struct sockaddr_un *address)
            recv(fd, reply, sizeof reply, MSG_WAITALL) == sizeof reply && reply[0] == request[0];
 }
 
-gboolean virtiofsd_start(Share *share, GError **error)
+gboolean virtiofsd_start(ShareServer *server, GError **error)
 {
     g_autofree char *program = find_program();
     if (!program)
         return runner_fail(error, RUNNER_ERROR_BROKEN,
                            "the host has no virtiofsd; install the package of that name");
-    g_auto(GStrv) argv = make_argv(program, share->view_place);
-    g_autofree char *path = g_build_filename(share->folder, "virtiofs", NULL);
+    g_auto(GStrv) argv = make_argv(program, server->view_place);
+    g_autofree char *path = g_build_filename(server->folder, "virtiofs", NULL);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     g_strlcpy(address.sun_path, path, sizeof address.sun_path);
 
     /* A daemon serves one connection, so the trial takes one of its own. */
-    if (!launch(share, argv, &address, error))
+    if (!launch(server, argv, &address, error))
         return FALSE;
     gboolean works = answers(&address);
-    view_stop(&share->server);
-    g_autofree char *said = view_take_log(share->log_fd);
+    view_stop(&server->pid);
+    g_autofree char *said = view_take_log(server->log_fd);
     if (!works)
         return runner_fail(error, RUNNER_ERROR_BROKEN, "%s failed: %s", program,
                            *said ? said : "it did not answer");
-    if (!launch(share, argv, &address, error))
+    if (!launch(server, argv, &address, error))
         return FALSE;
-    share->device.daemon = share->server;
-    share->device.virtiofs_socket = share->endpoint = g_steal_pointer(&path);
+    server->device.daemon = server->pid;
+    server->device.virtiofs_socket = g_steal_pointer(&path);
     return TRUE;
 }

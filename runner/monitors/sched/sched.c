@@ -198,7 +198,7 @@ gboolean sched_reload(const RunView *run, const char *path, GError **error)
     sched->current = keep_source(sched, source);
 
     /* The run's own payload would not send a file a second time. */
-    g_autoptr(Payload) payload = payload_new(run->agent);
+    g_autoptr(Payload) payload = payload_new(run->agent, run->layout);
     return attacher_attach(sched->attacher, source, payload, error);
 }
 

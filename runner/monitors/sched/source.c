@@ -28,7 +28,7 @@ static char *locate(const char *what, const char *folder, GError **error)
     g_autofree char *path = g_canonicalize_filename(what, folder);
     if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return g_steal_pointer(&path);
-    if (!strchr(what, '/') && payload_check_program(what, folder, NULL))
+    if (!strchr(what, '/') && payload_check_program(NULL, what, folder, NULL))
         return g_strdup(what);
 
     g_autofree char *names = g_strjoinv(", ", (char **)shipped_names);
@@ -97,7 +97,7 @@ static gboolean examine(SchedulerSource *source, GError **error)
     if (!elf && (size < 2 || memcmp(bytes, "#!", 2) != 0))
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "the scheduler %s is neither a BPF object nor a program", source->path);
-    return payload_check_program(source->path, NULL, error);
+    return payload_check_program(NULL, source->path, NULL, error);
 }
 
 SchedulerSource *scheduler_source_new(const char *what, const char *const *arguments,

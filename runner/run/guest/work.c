@@ -46,7 +46,7 @@ gboolean work_check(const Run *run, GError **error)
     for (guint i = 0; i < run->scenario->work->len; i++) {
         const Work *work = run->scenario->work->pdata[i];
         if (work->argv && g_hash_table_add(checked, (char *)work->argv[0]) &&
-            !payload_check_program(work->argv[0], NULL, error)) {
+            !payload_check_program(run->view.layout, work->argv[0], NULL, error)) {
             g_autofree char *where = location_text(work->location);
             g_prefix_error(error, "%s: ", where);
             return FALSE;
@@ -122,8 +122,8 @@ static gboolean spawn(Workload *workload, WorkInstance *instance, gboolean held,
 {
     Run *run = workload->run;
     const Work *work = instance->work;
-    g_auto(GStrv) argv =
-        g_strdupv((char **)(work->shell ? WORDS(AGENT_SHELL, work->shell) : work->argv));
+    g_auto(GStrv) argv = work->shell ? layout_shell_argv(run->view.layout, work->shell)
+                                     : g_strdupv((char **)work->argv);
     if (argv && !work->shell) {
         g_free(argv[0]);
         argv[0] = g_strdup(g_hash_table_lookup(workload->programs, work->argv[0]));

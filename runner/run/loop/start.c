@@ -34,15 +34,21 @@ static gboolean boot(Run *run, GError **error)
     g_auto(GStrv) words = g_strv_builder_end(builder);
     g_autofree char *kernel_args = g_strjoinv(" ", words);
     run->stage = "boot";
-    gboolean booted = machine_boot(machine, &run->scenario->shape, kernel_args, error);
+    gboolean booted = machine_boot(machine,
+                                   &(BootSpec){.shape = &run->scenario->shape,
+                                               .kernel_args = kernel_args,
+                                               .layout = run->view.layout},
+                                   error);
     run->view.target = machine_target(machine);
     run->view.release = machine_boot_record(machine)->release;
     if (!booted)
         return FALSE;
     run->stage = "set-up";
+    if (machine_boot_record(machine)->userland_note)
+        run_warn(&run->view, "%s", machine_boot_record(machine)->userland_note);
     begin_host_wait(run);
     run->view.agent = machine_agent(machine);
-    run->view.payload = payload_new(run->view.agent);
+    run->view.payload = payload_new(run->view.agent, run->view.layout);
     run->view.hang_timeout_us = machine_hang_timeout_us(machine);
     run->sampler = sampler_new(run->view.target, run->scenario->root, error);
     if (!run->sampler)

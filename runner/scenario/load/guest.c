@@ -54,7 +54,7 @@ static gboolean load_modules(ScenarioLoader *loader, const YamlNode *node, GErro
     return TRUE;
 }
 
-static const char *load_guest_path(ScenarioLoader *loader, const YamlNode *node, GError **error)
+const char *loader_guest_path(ScenarioLoader *loader, const YamlNode *node, GError **error)
 {
     const char *text = "";
 
@@ -77,7 +77,7 @@ static gboolean load_include(ScenarioLoader *loader, const YamlNode *node, GErro
     Include include = {.host_path = loader_host_path(loader, from, error)};
     if (!include.host_path)
         return FALSE;
-    include.guest_path = to ? load_guest_path(loader, to, error) : include.host_path;
+    include.guest_path = to ? loader_guest_path(loader, to, error) : include.host_path;
     g_array_append_val(loader->scenario->includes, include);
     return include.guest_path != NULL;
 }
@@ -95,7 +95,7 @@ gboolean load_guest(ScenarioLoader *loader, const YamlNode *root, GError **error
         if (!load_include(loader, yaml_item(include, i), error))
             return FALSE;
     for (guint i = 0; i < yaml_length(collect); i++)
-        if (!(paths[i] = load_guest_path(loader, yaml_item(collect, i), error)))
+        if (!(paths[i] = loader_guest_path(loader, yaml_item(collect, i), error)))
             return FALSE;
     loader->scenario->collect = paths;
     return TRUE;

@@ -68,6 +68,7 @@ gboolean loader_strings(ScenarioLoader *loader, const YamlNode *node, const char
 
 /* The absolute path of a readable file or folder, given from the scenario's folder. */
 const char *loader_host_path(ScenarioLoader *loader, const YamlNode *node, GError **error);
+const char *loader_guest_path(ScenarioLoader *loader, const YamlNode *node, GError **error);
 
 /* @text with $i and $n filled in. */
 const char *loader_substitute(ScenarioLoader *loader, const char *text, CopyIndex copy);
@@ -97,6 +98,8 @@ gboolean override_machine(VmShape *shape, const ScenarioOverrides *overrides, GE
 gboolean load_requires(ScenarioLoader *loader, const YamlNode *node, const VmShape *shape,
                        GError **error);
 gboolean load_guest(ScenarioLoader *loader, const YamlNode *root, GError **error);
+gboolean load_shares(ScenarioLoader *loader, const YamlNode *root,
+                     const ScenarioOverrides *overrides, GError **error);
 
 /* cgroups.c */
 gboolean load_cgroups(ScenarioLoader *loader, const YamlNode *node, GError **error);

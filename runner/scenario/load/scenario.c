@@ -106,9 +106,9 @@ static gboolean load_heading(Scenario *scenario, const YamlNode *root, GError **
         return yaml_fail(format, error, "this coldread reads only scenarios of format 1");
     if (!yaml_check_map(root,
                         WORDS("format", "name", "description", "machine", "kernel_args", "sysctls",
-                              "modules", "requires", "include", "collect", "root", "duration",
-                              "freeze_every", "psi_window", "stall_after", "stretch", "cgroups",
-                              "steps", "expect", "scheduler", "trace"),
+                              "modules", "requires", "userland", "shares", "include", "collect",
+                              "root", "duration", "freeze_every", "psi_window", "stall_after",
+                              "stretch", "cgroups", "steps", "expect", "scheduler", "trace"),
                         error) ||
         !yaml_require(root, "cgroups", error) || !yaml_string(name, &scenario->name, error) ||
         !yaml_string(yaml_get(root, "description"), &scenario->description, error))
@@ -154,6 +154,7 @@ static gboolean load(ScenarioLoader *loader, const YamlNode *root,
     if (!scenario->unmet)
         scenario->shape = shape;
     if (!load_times(loader, root, overrides, error) || !load_guest(loader, root, error) ||
+        !load_shares(loader, root, overrides, error) ||
         !load_root(loader, yaml_get(root, "root"), error) ||
         (yaml_length(scheduler) &&
          !load_scheduler(loader, scheduler, &scenario->scheduler, error)) ||

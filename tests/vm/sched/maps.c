@@ -19,7 +19,7 @@ typedef struct {
 static JsonNode *fill_maps(Machine *machine)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Payload) payload = payload_new(machine_agent(machine));
+    g_autoptr(Payload) payload = payload_new(machine_agent(machine), NULL);
     g_autofree char *bpftool = g_find_program_in_path("bpftool");
     if (!bpftool && !g_file_test("/usr/sbin/bpftool", G_FILE_TEST_IS_EXECUTABLE))
         test_skip("bpftool is not installed");

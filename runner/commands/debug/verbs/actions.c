@@ -56,10 +56,11 @@ gboolean command_shell(Debugger *debugger, const char *argument, const SectionOu
         return runner_fail(error, RUNNER_ERROR_USAGE, "with no terminal, shell needs a command");
     if (!debugger_release(debugger, error))
         return FALSE;
+    g_auto(GStrv) argv = layout_shell_argv(view->layout, *argument ? argument : NULL);
     if (!*argument) {
         RelaySpec shell = {.machine = run_machine(run),
                            .run = view->status->over ? NULL : run,
-                           .argv = relay_shell_argv,
+                           .argv = (const char *const *)argv,
                            .cwd = view->scenario->folder,
                            .pty = TRUE};
         fputs(
@@ -69,7 +70,7 @@ gboolean command_shell(Debugger *debugger, const char *argument, const SectionOu
         return relay_run(&shell, &spawn, error) >= 0 &&
                (!spawn || agent_stop(view->agent, spawn, STOP_GRACE_US, error));
     }
-    SpawnSpec spec = {.argv = WORDS(AGENT_SHELL, argument), .cwd = view->scenario->folder};
+    SpawnSpec spec = {.argv = (const char *const *)argv, .cwd = view->scenario->folder};
     g_autoptr(GString) output = g_string_new(NULL);
     int status = agent_run(view->agent, &spec, output, output, error);
     if (status > 0)

@@ -29,9 +29,10 @@ static void item_free(void *data)
     g_free(item);
 }
 
-FileList *file_list_new(void)
+FileList *file_list_new(const Layout *layout)
 {
     FileList *files = g_new0(FileList, 1);
+    files->layout = layout;
     files->items = g_ptr_array_new_with_free_func(item_free);
     files->listed = g_hash_table_new(g_str_hash, g_str_equal);
     files->examined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -200,7 +201,10 @@ static gboolean add_named_by_env(FileList *files, char **words, int depth, GErro
 {
     while (*words && (!**words || **words == '-' || strchr(*words, '=')))
         words++;
-    g_autofree char *path = *words ? g_find_program_in_path(*words) : NULL;
+    g_autofree char *path = *words
+                                ? (strchr(*words, '/') ? g_find_program_in_path(*words)
+                                                       : layout_find_on_host(files->layout, *words))
+                                : NULL;
     if (!path)
         return runner_fail(error, RUNNER_ERROR_USAGE, "\"%s\" is not in PATH",
                            *words ? *words : "");

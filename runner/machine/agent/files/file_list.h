@@ -1,7 +1,7 @@
 /* Works out which of the host's files, folders and links a guest needs. Sends nothing. */
 #pragma once
 
-#include <glib.h>
+#include "runner/machine/layout/layout.h"
 
 typedef struct {
     char *guest_path;
@@ -12,12 +12,13 @@ typedef struct {
 } ListedFile;
 
 typedef struct {
+    const Layout *layout; /* or NULL */
     GPtrArray *items;     /* ListedFile, in the order in which to make them */
     GHashTable *listed;   /* their guest paths */
     GHashTable *examined; /* the programs whose needs have been listed */
 } FileList;
 
-FileList *file_list_new(void);
+FileList *file_list_new(const Layout *layout);
 void file_list_free(FileList *files);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileList, file_list_free)
 

@@ -20,11 +20,12 @@ typedef struct {
 
 /* There is no /lib or /sbin: a host program brings its own distribution's arrangement of them. */
 static const SkeletonFile skeleton[] = {
+    {".", S_IFDIR | 0755},
     {"dev", S_IFDIR | 0755},
     {"dev/console", S_IFCHR | 0600},
     {"etc", S_IFDIR | 0755},
     {"etc/group", S_IFREG | 0644, "root:x:0:\nnogroup:x:65534:\n"},
-    {"etc/hosts", S_IFREG | 0644, "127.0.0.1 localhost coldread\n"},
+    {"etc/hosts", S_IFREG | 0644, AGENT_HOSTS},
     {"etc/mtab", S_IFLNK | 0777, "/proc/self/mounts"},
     {"etc/passwd", S_IFREG | 0644,
      "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n"},
@@ -32,10 +33,19 @@ static const SkeletonFile skeleton[] = {
     {"mnt", S_IFDIR | 0755},
     {"root", S_IFDIR | 0700},
     {"run", S_IFDIR | 0755},
+    {"run/lock", S_IFDIR | 01777},
+    {"var", S_IFDIR | 0755},
+    {"var/lib", S_IFDIR | 0755},
+    {"var/lock", S_IFLNK | 0777, "../run/lock"},
+    {"var/log", S_IFDIR | 0755},
+    {"var/run", S_IFLNK | 0777, "../run"},
+    {"var/tmp", S_IFDIR | 01777},
     {"usr", S_IFDIR | 0755},
     {"usr/bin", S_IFDIR | 0755},
     {"bin", S_IFLNK | 0777, "usr/bin"},
     {"init", S_IFLNK | 0777, AGENT_PROGRAM},
+    {"." AGENT_HOME, S_IFDIR | 0755},
+    {"." AGENT_APPLETS, S_IFLNK | 0777, "/usr/bin"},
     {"." AGENT_BOOT_MODULES, S_IFDIR | 0755},
 };
 

@@ -5,10 +5,10 @@
 static Staging *stage(const char *shared, const char *folder)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Share) share = share_new(shared, TRUE, NULL, NULL);
-    g_autoptr(Scenario) scenario = scenario_parse("test", "cgroups: {a: {}}", NULL, NULL);
+    ScenarioOverrides overrides = {.writable_shares = (char *[]){(char *)shared, NULL}};
+    g_autoptr(Scenario) scenario = scenario_parse("test", "cgroups: {a: {}}", &overrides, NULL);
     g_setenv("TMPDIR", test_path("."), TRUE);
-    Staging *staging = test_keep(staging_new(share, folder, scenario, &error));
+    Staging *staging = test_keep(staging_new(folder, scenario, &error));
     assert_no_error(error);
     return staging;
 }

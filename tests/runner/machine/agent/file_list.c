@@ -24,7 +24,7 @@ static char *describe(const FileList *files)
 
 static char *needs_of(const char *program)
 {
-    g_autoptr(FileList) files = file_list_new();
+    g_autoptr(FileList) files = file_list_new(NULL);
     g_autoptr(GError) error = NULL;
     gboolean added = file_list_add_program(files, test_path(program), &error);
     ck_assert_msg(added, "%s", error ? error->message : "");
@@ -34,7 +34,7 @@ static char *needs_of(const char *program)
 static char *complaint_about(const char *program)
 {
     g_autoptr(GError) error = NULL;
-    ck_assert(!payload_check_program(program, NULL, &error));
+    ck_assert(!payload_check_program(NULL, program, NULL, &error));
     ck_assert(error_is_usage(error));
     return test_format("%s", error->message);
 }
@@ -109,14 +109,14 @@ TEST(what_is_wrong_with_a_program_is_named)
 TEST(busybox_stands_in_for_what_the_host_lacks)
 {
     g_setenv("PATH", test_path("nothing"), TRUE);
-    ck_assert(payload_check_program("sleep", NULL, NULL));
+    ck_assert(payload_check_program(NULL, "sleep", NULL, NULL));
 }
 
 TEST(a_folder_comes_whole)
 {
     test_write("data/deep/file", "x");
     assert_status(run_shell("cd data && mkdir empty && mkfifo pipe && ln -s .. loop"), 0);
-    g_autoptr(FileList) files = file_list_new();
+    g_autoptr(FileList) files = file_list_new(NULL);
     ck_assert(file_list_add_path(files, test_path("data"), "/opt/x", NULL));
     char *items = describe(files);
     assert_contains(items, "/opt/x/deep/file\n");

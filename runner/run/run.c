@@ -4,6 +4,7 @@
 #include "host/vm/workspace/home.h"
 #include "runner/base/text.h"
 #include "runner/machine/accel.h"
+#include "runner/run/guest/figures.h"
 #include "runner/run/output/folder.h"
 #include "runner/run/pace.h"
 #include "runner/run/private.h"
@@ -62,6 +63,7 @@ static gboolean open_monitors(Run *run, const Monitor *const *monitors, GError *
     run->view.layout = layout_new(run->scenario, run->folder, error);
     if (!run->view.layout || !work_check(run, error))
         return FALSE;
+    figures_declare(run->ledger, run->scenario);
     for (const Monitor *const *monitor = monitors; *monitor; monitor++) {
         ActiveMonitor active = {.monitor = *monitor};
         g_autoptr(GError) failure = NULL;

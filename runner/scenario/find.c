@@ -45,15 +45,22 @@ static char *shipped_folder(GError **error)
     return resource_find("scenarios", "tests/scenarios", error);
 }
 
+/* Recipes need programs that a host may lack, so `all` leaves them out. */
 static char *find_shipped(const char *name, GError **error)
 {
-    g_autofree char *folder = shipped_folder(error);
+    g_autofree char *suite = shipped_folder(error);
+    g_autofree char *recipes =
+        suite ? resource_find("recipes", "runner/scenario/recipes", error) : NULL;
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, g_free, TRUE);
 
-    if (!folder || !list_folder(folder, TRUE, names, error))
+    if (!recipes)
         return NULL;
-    if (g_strv_contains((const char *const *)names->pdata, name))
-        return g_strdup_printf("%s/%s.yaml", folder, name);
+    for (const char *const *folder = WORDS(suite, recipes); *folder; folder++) {
+        if (!list_folder(*folder, TRUE, names, error))
+            return NULL;
+        if (g_strv_contains((const char *const *)names->pdata, name))
+            return g_strdup_printf("%s/%s.yaml", *folder, name);
+    }
 
     g_autofree char *advice = suggest(name, (const char *const *)names->pdata,
                                       "`coldread check all` lists those that ship");

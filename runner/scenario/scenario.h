@@ -7,6 +7,7 @@
 #include "guest/protocol.h"
 #include "runner/base/location.h"
 #include "runner/base/units.h"
+#include "runner/scenario/figure.h"
 #include "runner/scenario/policy.h"
 #include "runner/scenario/shapes.h"
 
@@ -50,6 +51,17 @@ typedef struct {
 
 #define WORK_ANY_STATUS (-1)
 
+typedef enum {
+    RESULTS_NONE,
+    RESULTS_TAP,       /* its output has the results */
+    RESULTS_KSELFTEST, /* its exit code is a result too, and it need print none */
+} ResultsFormat;
+
+typedef struct {
+    const char *name; /* a glob */
+    const char *why;  /* or NULL */
+} KnownFailure;
+
 /* Built-in workers, or a command. A step may start the same Work many times. */
 typedef struct Work {
     guint index;        /* in Scenario.work */
@@ -74,6 +86,11 @@ typedef struct Work {
     const char *const *env;     /* NAME=VALUE */
     int status;                 /* that it must exit with, or WORK_ANY_STATUS */
     gboolean status_is_written; /* so it must be seen; otherwise the command may be stopped */
+    gboolean background;        /* `until-done` does not wait for it */
+    ResultsFormat results;
+    const KnownFailure *known_failures; /* with @results; ends with a NULL name */
+    const FigureSpec *figures;
+    guint figure_count;
     Location location;
 } Work;
 
@@ -160,7 +177,9 @@ typedef struct Scenario {
     guint slowdown;   /* how many times longer everything takes, with many emulated vCPUs; else 1 */
     guint stretch;    /* by which its times have been multiplied: @slowdown, or 1 */
     gboolean differs_when_emulated;
-    guint64 duration_us;
+    guint64 duration_us; /* with @until_done, the timeout */
+    gboolean until_done; /* it ends when its commands have, and its first @awaited_steps are done */
+    guint awaited_steps;
     guint64 freeze_every_us;
     guint64 psi_window_us;
     guint64 stall_after_us; /* 0 if the scenario does not say; G_MAXUINT64 for `never` */

@@ -54,6 +54,7 @@ struct Judge {
     Gap gap;                              /* the worst in its phase */
     guint64 longest_interval_us;
     gboolean failed_early;
+    gboolean waits_for_stop; /* its figure is known only once the work has been stopped */
 
     /* For a check that ends with one figure: that, and the task most to blame. */
     double figure;

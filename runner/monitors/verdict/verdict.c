@@ -186,21 +186,28 @@ static void verdict_fold(const RunView *run, void *state)
 
 /* Part of a run proves nothing either way, and must not turn `broken` into `fail`. Nor does a run
  * whose steps came too late. @why_not says which of those it is, or is NULL. */
+static GPtrArray *conclude_one(const RunView *run, const Judge *judge, const char *why_not)
+{
+    GPtrArray *judgements = judge_conclude(judge, run->ledger);
+
+    for (guint j = 0; why_not && !judge->failed_early && j < judgements->len; j++) {
+        Judgement *judgement = judgements->pdata[j];
+        g_free(judgement->reason);
+        judgement->reason = g_strdup_printf("%s was not judged: %s", judgement->title, why_not);
+        judgement->held = FALSE;
+    }
+    if (!why_not && !judge->failed_early)
+        give_reasons(run, judgements);
+    g_ptr_array_set_size(judgements, (int)MIN(judgements->len, JUDGEMENTS_KEPT));
+    return judgements;
+}
+
 static void conclude(const RunView *run, ExpectationSet *set, const char *why_not)
 {
     for (guint i = 0; i < set->judges->len; i++) {
         const Judge *judge = set->judges->pdata[i];
-        GPtrArray *judgements = judge_conclude(judge, run->ledger);
-        for (guint j = 0; why_not && !judge->failed_early && j < judgements->len; j++) {
-            Judgement *judgement = judgements->pdata[j];
-            g_free(judgement->reason);
-            judgement->reason = g_strdup_printf("%s was not judged: %s", judgement->title, why_not);
-            judgement->held = FALSE;
-        }
-        if (!why_not && !judge->failed_early)
-            give_reasons(run, judgements);
-        g_ptr_array_set_size(judgements, (int)MIN(judgements->len, JUDGEMENTS_KEPT));
-        g_ptr_array_add(set->judgements, judgements);
+        const char *why = !why_not && judge->waits_for_stop ? CUT_SHORT : why_not;
+        g_ptr_array_add(set->judgements, conclude_one(run, judge, why));
     }
     set->judged = !why_not;
 }
@@ -211,6 +218,20 @@ static void verdict_judge(const RunView *run, void *state)
              run->status->cut_short    ? CUT_SHORT
              : run->status->late_steps ? "a step came too late"
                                        : NULL);
+}
+
+static gboolean verdict_stop(const RunView *run, void *state, G_GNUC_UNUSED GError **error)
+{
+    ExpectationSet *set = state;
+
+    for (guint i = 0; set->judged && i < set->judges->len; i++) {
+        const Judge *judge = set->judges->pdata[i];
+        if (!judge->waits_for_stop)
+            continue;
+        g_ptr_array_unref(set->judgements->pdata[i]);
+        set->judgements->pdata[i] = conclude_one(run, judge, NULL);
+    }
+    return TRUE;
 }
 
 static void verdict_write_result(const RunView *run, void *state, JsonOut *out)
@@ -247,6 +268,7 @@ const Monitor verdict_monitor = {
     .read = verdict_read,
     .fold = verdict_fold,
     .judge = verdict_judge,
+    .stop = verdict_stop,
     .write_result = verdict_write_result,
     .print = verdict_print,
     .close = verdict_close,

@@ -1,29 +1,26 @@
 #include "runner/run/guest/endings.h"
 
 #include "runner/base/text.h"
+#include "runner/run/guest/tests.h"
 #include "runner/run/private.h"
 
 #define OOM_VICTIM "Killed process "
 #define STOPPED_LISTED 20
-
-static char *describe(const Work *work)
-{
-    return work->argv ? text_command_line(work->argv)
-                      : g_strdup(work->kind ? work->kind : work->shell);
-}
 
 static const char *place_of(const Work *work)
 {
     return work->cgroup ? work->cgroup : "the guest";
 }
 
-static void fail_unseen_status(Run *run, const Work *work, const char *why)
+/* Returns whether that fails the run. */
+static gboolean fail_unseen_status(Run *run, const Work *work, const char *why)
 {
     if (!work->status_is_written || run->status.cut_short)
-        return;
-    g_autofree char *what = describe(work);
+        return FALSE;
+    g_autofree char *what = work_describe(work);
     run_give_reason(&run->view, REASON_COMMAND_STATUS_UNSEEN, what,
                     "`%s` %s, so it never exited with status %d", what, why, work->status);
+    return TRUE;
 }
 
 static gboolean expects_oom_kill(const Scenario *scenario)
@@ -55,6 +52,9 @@ void endings_judge_exit(WorkInstance *instance, const SpawnExit *end)
 {
     const Work *work = instance->work;
     Run *run = instance->workload->run;
+    gboolean explained = instance->tap &&
+                         tests_conclude(instance, end->stopped ? TAP_UNFINISHED : end->status) &&
+                         !work->status_is_written;
     if (work->kind && end->problem) {
         g_autoptr(GError) error = NULL;
         g_autofree char *who = g_strdup_printf("%s in %s", work->kind, work->cgroup);
@@ -66,9 +66,10 @@ void endings_judge_exit(WorkInstance *instance, const SpawnExit *end)
         if (!instance->awaits_cause && !(killed && end->stopped))
             fail_worker(instance, end->signal);
     } else if (end->stopped && !instance->judged) {
-        fail_unseen_status(run, work, "was stopped");
-    } else if (!end->stopped && work->status != WORK_ANY_STATUS && end->status != work->status) {
-        g_autofree char *what = describe(work);
+        instance->failed |= fail_unseen_status(run, work, "was stopped");
+    } else if (!end->stopped && work->status != WORK_ANY_STATUS && end->status != work->status && !explained) {
+        instance->failed = TRUE;
+        g_autofree char *what = work_describe(work);
         const char *words = g_strchomp(instance->stderr_tail->str);
         run_give_reason(&run->view, REASON_COMMAND_STATUS, what,
                         "`%s` in %s exited with status %d, not %d%s%s", what, place_of(work),
@@ -86,12 +87,42 @@ void endings_judge(Workload *workload)
     for (guint i = 0; i < workload->instances->len; i++) {
         WorkInstance *instance = workload->instances->pdata[i];
         started[instance->work->index] = instance->judged = TRUE;
-        if (!instance->ended && ran_as_written)
-            fail_unseen_status(run, instance->work, "was still running at the end");
+        if (!instance->ended && !instance->failed && ran_as_written)
+            instance->failed |= fail_unseen_status(run, instance->work, "was still running at the end");
     }
     for (guint i = 0; i < all->len && ran_as_written; i++) {
-        if (!started[i])
-            fail_unseen_status(run, all->pdata[i], "was never started");
+        const Work *work = all->pdata[i];
+        if (started[i] || (work->background && run->scenario->until_done) ||
+            fail_unseen_status(run, work, "was never started"))
+            continue;
+        if (work->results && !run->status.cut_short)
+            run_give_reason(&run->view, REASON_TEST_OUTPUT, work->name,
+                            "%s was never started, so it has no results", work->name);
+    }
+}
+
+void endings_time_out(Workload *workload)
+{
+    Run *run = workload->run;
+    g_autofree char *timeout = text_duration((double)run->scenario->duration_us);
+    for (guint i = 0; i < workload->instances->len; i++) {
+        WorkInstance *instance = workload->instances->pdata[i];
+        const Work *work = instance->work;
+        if (work->kind || work->background || instance->ended)
+            continue;
+        g_autofree char *what = work_describe(work);
+        instance->failed = TRUE;
+        run_give_reason(&run->view, REASON_COMMAND_TIMEOUT, what,
+                        "`%s` in %s was still running at the timeout of %s", what, place_of(work),
+                        timeout);
+    }
+}
+
+void endings_blame_running(Workload *workload)
+{
+    for (guint i = 0; i < workload->instances->len; i++) {
+        WorkInstance *instance = workload->instances->pdata[i];
+        instance->failed |= !instance->ended;
     }
 }
 
@@ -124,6 +155,8 @@ gboolean endings_had_status_to_judge(const Workload *workload)
 {
     for (guint i = 0; i < workload->instances->len; i++) {
         const WorkInstance *instance = workload->instances->pdata[i];
+        if (instance->tests)
+            return TRUE;
         if (instance->stderr_tail && instance->ended && !instance->stopped &&
             instance->work->status != WORK_ANY_STATUS)
             return TRUE;
@@ -139,7 +172,7 @@ GPtrArray *endings_list_stopped(const Workload *workload)
         const WorkInstance *instance = workload->instances->pdata[i];
         if (!instance->stderr_tail || !instance->stopped)
             continue;
-        g_autofree char *what = describe(instance->work);
+        g_autofree char *what = work_describe(instance->work);
         if (lines->len < STOPPED_LISTED)
             g_ptr_array_add(lines, g_strdup_printf("`%s` in %s", what, place_of(instance->work)));
         else
@@ -148,28 +181,4 @@ GPtrArray *endings_list_stopped(const Workload *workload)
     if (left_out)
         g_ptr_array_add(lines, g_strdup_printf("%u more, which result.json lists", left_out));
     return lines;
-}
-
-void endings_write_result(const Workload *workload, JsonOut *out)
-{
-    json_out_array(out, "commands");
-    for (guint i = 0; i < workload->instances->len; i++) {
-        const WorkInstance *instance = workload->instances->pdata[i];
-        if (!instance->stderr_tail)
-            continue;
-        g_autofree char *command = describe(instance->work);
-        json_out_object(out, NULL);
-        json_out_string(out, "name", instance->work->name);
-        json_out_string(out, "cgroup", instance->work->cgroup);
-        json_out_string(out, "command", command);
-        if (instance->ended)
-            json_out_int(out, "status", instance->status);
-        else
-            json_out_null(out, "status");
-        json_out_bool(out, "stopped", instance->stopped);
-        json_out_string(out, "stdout", instance->stdout_name);
-        json_out_string(out, "stderr", instance->stderr_name);
-        json_out_end(out);
-    }
-    json_out_end(out);
 }

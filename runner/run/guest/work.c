@@ -5,6 +5,7 @@
 #include "runner/run/guest/endings.h"
 #include "runner/run/private.h"
 
+#include <math.h>
 #include <unistd.h>
 
 #define GRACE_US G_USEC_PER_SEC
@@ -19,6 +20,11 @@ static void instance_free(void *data)
     g_free(instance->stderr_name);
     if (instance->stderr_tail)
         g_string_free(instance->stderr_tail, TRUE);
+    g_clear_pointer(&instance->tap, tap_reader_free);
+    g_clear_pointer(&instance->tests, test_results_free);
+    for (guint i = 0; instance->figures && i < instance->work->figure_count; i++)
+        g_free(instance->figures[i].absent);
+    g_free(instance->figures);
     g_free(instance);
 }
 
@@ -37,7 +43,14 @@ void workload_free(Workload *workload)
     g_ptr_array_unref(workload->instances);
     g_hash_table_unref(workload->programs);
     g_hash_table_unref(workload->oom_victims);
+    g_queue_clear(&workload->unread);
     g_free(workload);
+}
+
+char *work_describe(const Work *work)
+{
+    return work->argv ? text_command_line(work->argv)
+                      : g_strdup(work->kind ? work->kind : work->shell);
 }
 
 gboolean work_check(const Run *run, GError **error)
@@ -77,7 +90,7 @@ gboolean work_bring_programs(Workload *workload, GError **error)
 static gboolean make_output_files(WorkInstance *instance, GError **error)
 {
     Inventory *inventory = instance->workload->run->inventory;
-    guint number = ++instance->workload->commands;
+    guint number = instance->number = ++instance->workload->commands;
     g_autofree char *stem = text_file_name(instance->work->name);
     instance->stdout_name = g_strdup_printf("output/%u-%s.out", number, stem);
     instance->stderr_name = g_strdup_printf("output/%u-%s.err", number, stem);
@@ -87,15 +100,38 @@ static gboolean make_output_files(WorkInstance *instance, GError **error)
     return err != NULL;
 }
 
+static gboolean prepare_command(WorkInstance *instance, GError **error)
+{
+    const Work *work = instance->work;
+    if (!make_output_files(instance, error))
+        return FALSE;
+    if (work->results)
+        instance->tap = tap_reader_new(work->name, work->results == RESULTS_KSELFTEST);
+    instance->figures = g_new(ReportedFigure, work->figure_count);
+    for (guint i = 0; i < work->figure_count; i++)
+        instance->figures[i] = (ReportedFigure){.value = NAN};
+    return TRUE;
+}
+
+static void count_running(const WorkInstance *instance, int change)
+{
+    const Work *work = instance->work;
+    instance->workload->commands_running += work->kind ? 0 : change;
+    instance->workload->awaited += work->kind || work->background ? 0 : change;
+}
+
 static void on_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes, size_t size,
                       void *data)
 {
     WorkInstance *instance = data;
     Run *run = instance->workload->run;
     GString *tail = instance->stderr_tail;
+    if (instance->tap && stream == STDOUT_FILENO)
+        tap_reader_feed(instance->tap, bytes, size);
     instance->workload->output_bytes += size;
     if (instance->workload->output_bytes > OUTPUT_MAX_BYTES) {
         run_warn(&run->view, "the commands' output is cut at 1 GiB");
+        instance->output_is_cut = TRUE;
         return;
     }
     if (tail && stream == STDERR_FILENO) {
@@ -114,7 +150,10 @@ static void on_exit_of(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void *
     instance->ended = TRUE;
     instance->stopped = end->stopped;
     instance->status = end->status;
-    instance->workload->commands_running -= !instance->work->kind;
+    instance->elapsed_us = end->stopped ? NAN : (double)end->elapsed_us;
+    count_running(instance, -1);
+    if (instance->figures)
+        g_queue_push_tail(&instance->workload->unread, instance);
     endings_judge_exit(instance, end);
 }
 
@@ -150,11 +189,12 @@ static gboolean spawn(Workload *workload, WorkInstance *instance, gboolean held,
         .on_exit = on_exit_of,
         .data = instance,
     };
-    workload->commands_running += !work->kind;
+    count_running(instance, 1);
     instance->spawn = agent_spawn(run->view.agent, &spec, error);
     if (instance->spawn)
         return TRUE;
-    workload->commands_running -= !work->kind && !instance->ended;
+    if (!instance->ended)
+        count_running(instance, -1);
     if (g_error_matches(*error, AGENT_ERROR, AGENT_ERROR_REFUSED)) {
         g_autofree char *where = location_text(work->location);
         g_prefix_error(error, "%s: cannot start %s: ", where, work->name);
@@ -166,9 +206,9 @@ gboolean work_launch(Workload *workload, const Work *work, gboolean held, GError
 {
     for (guint copy = 0; copy < (work->kind ? 1 : work->count); copy++) {
         WorkInstance *instance = g_new(WorkInstance, 1);
-        *instance = (WorkInstance){.workload = workload, .work = work};
+        *instance = (WorkInstance){.workload = workload, .work = work, .started_us = workload->run->ledger->now_us, .elapsed_us = NAN};
         g_ptr_array_add(workload->instances, instance);
-        if ((!work->kind && !make_output_files(instance, error)) ||
+        if ((!work->kind && !prepare_command(instance, error)) ||
             !spawn(workload, instance, held, error))
             return FALSE;
         FOR_EACH_MONITOR (workload->run, active, work_started)

@@ -1,6 +1,7 @@
 /* Starts and stops a scenario's work, and keeps what its commands print. */
 #pragma once
 
+#include "runner/run/parse/tap.h"
 #include "runner/run/run.h"
 
 typedef struct {
@@ -9,8 +10,16 @@ typedef struct {
     GHashTable *programs;    /* a command's argv[0] -> its path in the guest */
     GHashTable *oom_victims; /* pids */
     guint commands, commands_running;
+    guint awaited;          /* of the commands that are running, those not in the background */
+    GQueue unread;          /* WorkInstance: ended, with figures that may lie in files */
+    gboolean has_recorded;  /* its figures, in the ledger */
     guint64 output_bytes;
 } Workload;
+
+typedef struct {
+    double value; /* NaN if it is absent, or has not been looked for */
+    char *absent; /* why, or NULL */
+} ReportedFigure;
 
 /* One start of a command, or of a piece of built-in work with all its workers. */
 typedef struct {
@@ -21,14 +30,25 @@ typedef struct {
     gboolean judged;       /* its end has been */
     gboolean awaits_cause; /* a worker got SIGKILL, perhaps in an OOM kill that is expected */
     int status;
+    gboolean failed;    /* a command that has failed the run */
+    guint64 started_us; /* the time of the last freeze before it */
+    double elapsed_us;  /* NaN unless it is a command that exited by itself */
 
     /* What a command prints. NULL for a built-in kind. */
     char *stdout_name, *stderr_name; /* its files, relative to the run's folder */
     GString *stderr_tail;            /* set once those have been made */
+    guint number;                    /* with which their names begin */
+    gboolean output_is_cut;
+    TapReader *tap;     /* with `results`, until it has ended */
+    TestResults *tests; /* and from then on */
+    ReportedFigure *figures;    /* one for each of the work's; NULL if it has none */
 } WorkInstance;
 
 Workload *workload_new(Run *run);
 void workload_free(Workload *workload);
+
+/* The command line, or the kind. Free it with g_free(). */
+char *work_describe(const Work *work);
 
 /* Whether the host has the programs and files that the run will bring in. */
 G_GNUC_WARN_UNUSED_RESULT gboolean work_check(const Run *run, GError **error);

@@ -6,20 +6,20 @@
 #include "host/psi/cgroups.h"
 #include "host/psi/fold.h"
 #include "runner/run/ledger/trend.h"
+#include "runner/scenario/figure.h"
 
 typedef enum {
     METRIC_SHARE,     /* cumulative microseconds, judged as a share of guest time */
     METRIC_COUNT,     /* cumulative, judged as a total */
     METRIC_LEVEL,     /* a value at the freeze, judged by its mean over time or its peak */
     METRIC_HISTOGRAM, /* cumulative counts of durations, judged by percentiles */
+    METRIC_REPORTED,  /* one figure for the whole run, known once the work has been stopped */
 } MetricKind;
-
-typedef enum { BETTER_NEITHER, BETTER_LOWER, BETTER_HIGHER } Better;
 
 typedef struct {
     char *name;
     MetricKind kind;
-    const char *unit; /* "us", or "" for a plain number; a histogram's figures are in "us" */
+    const char *unit; /* "" for a plain number, "us" for a time, or as a FigureSpec has it */
     Better better;
     char *absent; /* why no subject has it, or NULL */
     guint index;  /* the first PSI_METRIC_COUNT are the PSI metrics, in PsiMetric's order */
@@ -136,6 +136,9 @@ void ledger_put_histogram(Ledger *ledger, Subject *subject, const Metric *metric
  * the next call, and for good in a phase that ends before it. */
 void ledger_put_unfinished(Ledger *ledger, Subject *subject, const Metric *metric,
                            const Histogram *unfinished);
+
+/* Records a METRIC_REPORTED figure, which belongs to no freeze and no phase. */
+void ledger_put_reported(Subject *subject, const Metric *metric, double value);
 
 void ledger_put_absent(Subject *subject, const Metric *metric, const char *reason);
 

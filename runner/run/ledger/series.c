@@ -167,6 +167,13 @@ void ledger_put_histogram(Ledger *ledger, Subject *subject, const Metric *metric
     *series->last_histogram = *cumulative;
 }
 
+void ledger_put_reported(Subject *subject, const Metric *metric, double value)
+{
+    /* As a level that held for one moment, whose mean is the figure. */
+    open_series(subject, metric)->whole =
+        (Summary){.observed_us = 1, .sum = value, .peak = value, .lowest = value};
+}
+
 void ledger_put_absent(Subject *subject, const Metric *metric, const char *reason)
 {
     open_series(subject, metric)->absent = g_intern_string(reason);

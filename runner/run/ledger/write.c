@@ -96,6 +96,8 @@ static void write_summary(const Summary *summary, const Metric *metric, gboolean
         return;
     }
     json_out_number(out, "value", summary_value(summary, metric));
+    if (metric->kind == METRIC_REPORTED)
+        return;
     if (metric->kind == METRIC_HISTOGRAM) {
         histogram_write(summary->histogram, out);
         if (whole)
@@ -171,7 +173,7 @@ static void write_subject(const Ledger *ledger, const Subject *subject, JsonOut 
 
 static void write_metric_info(const Ledger *ledger, JsonOut *out)
 {
-    static const char *const kinds[] = {"share", "count", "level", "histogram"};
+    static const char *const kinds[] = {"share", "count", "level", "histogram", "reported"};
     static const char *const betters[] = {"neither", "lower", "higher"};
     json_out_object(out, "metric_info");
     for (guint i = 0; i < ledger->metrics->len; i++) {

@@ -1,5 +1,7 @@
 /* The end of a run: the last sample, the judgement, and the result. */
 #include "runner/run/guest/endings.h"
+#include "runner/run/guest/figures.h"
+#include "runner/run/guest/tests.h"
 #include "runner/run/output/result.h"
 #include "runner/run/private.h"
 #include "runner/run/verify.h"
@@ -71,8 +73,9 @@ static gboolean wind_down(Run *run, GError **error)
         if (!active->monitor->before_stop(&run->view, active->state, error))
             return FALSE;
     }
-    if (!work_end_all(run->workload, error))
+    if (!work_end_all(run->workload, error) || !figures_read_ended(run->workload, error))
         return FALSE;
+    figures_record(run->workload);
     if (run->options.verify && !run->status.cut_short && !verify_run(run, error))
         return FALSE;
     FOR_EACH_MONITOR (run, active, stop) {
@@ -114,6 +117,10 @@ Verdict run_finish(Run *run)
     if (!machine_finish_faults(run->machine, &unread) && !run->status.guest_lost)
         run_add_reason(&run->view, reason_from_error(unread, "kernel-log"));
     endings_judge_killed(run->workload);
+    if (run->status.guest_lost && run->status.verdict == VERDICT_FAIL)
+        endings_blame_running(run->workload);
+    figures_record(run->workload);
+    tests_conclude_all(run->workload);
     run_settle_failure(run);
 
     const char *emulator_fault =

@@ -1,4 +1,6 @@
 /* The middle of a run: waits for the next thing to happen, and deals with it. */
+#include "runner/run/guest/endings.h"
+#include "runner/run/guest/figures.h"
 #include "runner/run/pace.h"
 #include "runner/run/private.h"
 
@@ -57,6 +59,12 @@ static gboolean check_agent_answers(Run *run, GError **error)
     return machine_check_silence(run->machine, MAX(asked_us, agent_heard_us(agent)), error);
 }
 
+static gboolean is_done(const Run *run)
+{
+    return run->scenario->until_done && run->view.end_us != RUN_NO_LIMIT &&
+           run->workload->awaited == 0 && run->freeze.steps_done >= run->scenario->awaited_steps;
+}
+
 static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count, GError **error)
 {
     Schedule *schedule = run->schedule;
@@ -66,8 +74,12 @@ static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count,
     guint64 wanted_us = MIN(schedule_next_us(schedule), end_us);
     guint64 due_us = pace_next_freeze_us(run, MIN(wanted_us, hold_at_us));
     if (!machine_wait(run->machine, fds, fd_count, pace_wait_us(run, due_us), error) ||
-        !check_agent_answers(run, error))
+        !check_agent_answers(run, error) || !figures_read_ended(run->workload, error))
         return FALSE;
+    if (is_done(run)) {
+        run->status.over = TRUE;
+        return run_sample(run, (FreezeRequest){.hold = TRUE}, error);
+    }
 
     /* The last freeze is held, for the conclusion. */
     gint64 wait_us;
@@ -76,11 +88,14 @@ static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count,
                        &wait_us, error))
         return FALSE;
     if (wait_us == 0)
-        ui_tick(run->view.ui, "Running %s: %.1f s of %.1f s, %u freezes", run->scenario->name,
-                (double)run->ledger->now_us / 1e6, (double)run->scenario->duration_us / 1e6,
+        ui_tick(run->view.ui, "Running %s: %.1f s of %s%.1f s, %u freezes", run->scenario->name,
+                (double)run->ledger->now_us / 1e6, run->scenario->until_done ? "at most " : "", (double)run->scenario->duration_us / 1e6,
                 run->sampler->count);
-    run->status.over |=
-        machine_is_frozen(run->machine) && !steps_remain && run->ledger->now_us >= end_us;
+    if (machine_is_frozen(run->machine) && !steps_remain && run->ledger->now_us >= end_us) {
+        run->status.over = TRUE;
+        if (run->scenario->until_done)
+            endings_time_out(run->workload);
+    }
     return TRUE;
 }
 

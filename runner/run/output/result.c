@@ -4,7 +4,7 @@
 #include "runner/base/json/reader.h"
 #include "runner/build_info.h"
 #include "runner/machine/accel.h"
-#include "runner/run/guest/endings.h"
+#include "runner/run/output/commands.h"
 #include "runner/run/ledger/write.h"
 #include "runner/run/private.h"
 #include "runner/run/verify.h"
@@ -171,7 +171,7 @@ static void write_run(const void *data, JsonOut *out)
     write_guest(run, out);
     write_costs(run, out);
     write_timeline(run, out);
-    endings_write_result(run->workload, out);
+    commands_write_result(run->workload, out);
     FOR_EACH_MONITOR (run, active, write_result)
         active->monitor->write_result(&run->view, active->state, out);
     verification_write(run->verification, out);

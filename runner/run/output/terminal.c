@@ -2,6 +2,7 @@
 #include "runner/base/text.h"
 #include "runner/base/text_table.h"
 #include "runner/run/guest/endings.h"
+#include "runner/run/output/commands.h"
 #include "runner/run/private.h"
 #include "runner/run/verify.h"
 
@@ -136,6 +137,7 @@ void run_print_verdict(const Run *run, FILE *stream)
                                    [VERDICT_PASS] = STYLE_GOOD,
                                    [VERDICT_BROKEN] = STYLE_BAD,
                                    [VERDICT_FAIL] = STYLE_BAD};
+    commands_print(run->workload, stream);
     verification_print(run->verification, stream);
     g_autofree char *word = g_ascii_strup(verdict_name(run->status.verdict), -1);
     g_autofree char *name = text_safe(run->scenario->name);

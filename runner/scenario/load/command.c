@@ -1,6 +1,8 @@
 /* Programs with their arguments and environment: those of work, and schedulers. */
 #include "runner/scenario/load/loader.h"
 
+#define KNOWN_FAILURES_MAX 1000
+
 static gboolean load_argv(ScenarioLoader *loader, const YamlNode *node, const char *const **out,
                           GError **error)
 {
@@ -37,6 +39,44 @@ static gboolean load_env(ScenarioLoader *loader, const YamlNode *node, const cha
     return TRUE;
 }
 
+/* A list of names, or a map from each name to the reason. */
+static gboolean load_known_failures(ScenarioLoader *loader, const YamlNode *node, Work *work,
+                                    GError **error)
+{
+    gboolean is_map = node && node->kind == YAML_MAP;
+    guint count = is_map ? node->count : yaml_length(node);
+    KnownFailure *known = loader_keep(loader, g_new0(KnownFailure, count + 1));
+
+    work->known_failures = known;
+    if (count > KNOWN_FAILURES_MAX)
+        return yaml_fail(node, error, "a command may have at most %d known failures; use globs",
+                         KNOWN_FAILURES_MAX);
+    for (guint i = 0; i < count; i++) {
+        const YamlNode *why = is_map && node->items[i]->kind != YAML_NULL ? node->items[i] : NULL;
+        if (!yaml_string(is_map ? node->keys[i] : yaml_item(node, i), &known[i].name, error) ||
+            !yaml_string(why, &known[i].why, error) || !loader_spend(loader, node, 1, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean load_results(ScenarioLoader *loader, const YamlNode *node, Work *work,
+                             GError **error)
+{
+    const YamlNode *results = yaml_get(node, "results"), *known = yaml_get(node, "known_failures");
+    guint format = 0;
+
+    if (!results)
+        return !known || yaml_fail(known, error, "\"known_failures\" goes with \"results\"");
+    if (!yaml_choice(results, "format of results", WORDS("tap", "kselftest"), &format, error))
+        return FALSE;
+    work->results = RESULTS_TAP + format;
+    if (work->results == RESULTS_KSELFTEST && yaml_get(node, "status"))
+        return yaml_fail(yaml_get(node, "status"), error,
+                         "a kselftest's exit code is its result, so it takes no \"status\"");
+    return load_known_failures(loader, known, work, error);
+}
+
 gboolean load_command(ScenarioLoader *loader, const YamlNode *node, Work *work, GError **error)
 {
     const YamlNode *run = yaml_get(node, "run"), *status = yaml_get(node, "status");
@@ -54,7 +94,10 @@ gboolean load_command(ScenarioLoader *loader, const YamlNode *node, Work *work, 
         return FALSE;
     work->status = (int)code;
     work->status_is_written = status && code != WORK_ANY_STATUS;
-    return load_env(loader, yaml_get(node, "env"), &work->env, error);
+    return load_env(loader, yaml_get(node, "env"), &work->env, error) &&
+           yaml_bool(yaml_get(node, "background"), &work->background, error) &&
+           load_results(loader, node, work, error) &&
+           load_figures(loader, yaml_get(node, "metrics"), work, error);
 }
 
 gboolean load_scheduler(ScenarioLoader *loader, const YamlNode *node, const SchedulerSpec **out,

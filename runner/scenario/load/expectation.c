@@ -1,5 +1,6 @@
 #include "runner/scenario/expectation.h"
 
+#include "runner/base/error.h"
 #include "runner/scenario/load/loader.h"
 
 static const char *const check_names[] = {
@@ -21,8 +22,29 @@ const char *const fault_kind_names[] = {
     NULL,
 };
 
-static gboolean load_bound(ScenarioLoader *loader, const YamlNode *node, Bound *bound,
-                           GError **error)
+/* The bound of a command's figure may carry the figure's unit, and is in that unit without one. */
+static gboolean parse_figure_bound(const FigureSpec *figure, const char *text, Quantity *out,
+                                   GError **error)
+{
+    gboolean is_size = g_str_has_prefix(figure->unit, "bytes");
+    gboolean is_time = g_str_equal(figure->unit, "us");
+    const char *suffix = is_size ? figure->unit + strlen("bytes") : is_time ? "" : figure->unit;
+    g_autofree char *number =
+        g_strndup(text, strlen(text) - (g_str_has_suffix(text, suffix) ? strlen(suffix) : 0));
+
+    if (!units_parse_quantity(number, out, error))
+        return FALSE;
+    if (out->kind == QUANTITY_PLAIN)
+        *out = (Quantity){.kind = is_time ? QUANTITY_DURATION : QUANTITY_PLAIN,
+                          .value = out->value * figure->scale};
+    return out->kind != QUANTITY_SIZE || is_size ||
+           runner_fail(error, RUNNER_ERROR_USAGE, "\"%.80s\" is a size, and %s is not", text,
+                       figure->metric);
+}
+
+/* @figure is NULL unless the bound is on one of a command's `metrics`. */
+static gboolean load_bound(ScenarioLoader *loader, const YamlNode *node, const FigureSpec *figure,
+                           Bound *bound, GError **error)
 {
     const char *text = NULL;
 
@@ -41,7 +63,9 @@ static gboolean load_bound(ScenarioLoader *loader, const YamlNode *node, Bound *
     g_auto(GStrv) parts = g_regex_split_simple("\\s*per[ _-]*cpu$", text, G_REGEX_CASELESS, 0);
     bound->written = (Literal){.text = text, .location = node->location};
     bound->per_cpu = g_strv_length(parts) > 1;
-    if (!units_parse_quantity(bound->per_cpu ? parts[0] : text, &bound->quantity, error))
+    text = bound->per_cpu ? parts[0] : text;
+    if (!(figure ? parse_figure_bound(figure, text, &bound->quantity, error)
+                 : units_parse_quantity(text, &bound->quantity, error)))
         return yaml_locate(node, error);
     if (bound->per_cpu)
         bound->quantity.value *= vm_shape_cpus(&loader->scenario->shape);
@@ -52,9 +76,11 @@ static gboolean load_bounds(ScenarioLoader *loader, const YamlNode *node, Expect
                             GError **error)
 {
     Bound *min = &expectation->min, *max = &expectation->max;
+    const FigureSpec *figure =
+        yaml_get(node, "ratio_to") ? NULL : g_hash_table_lookup(loader->figures, expectation->name);
 
-    if (!load_bound(loader, yaml_get(node, "min"), min, error) ||
-        !load_bound(loader, yaml_get(node, "max"), max, error))
+    if (!load_bound(loader, yaml_get(node, "min"), figure, min, error) ||
+        !load_bound(loader, yaml_get(node, "max"), figure, max, error))
         return FALSE;
     /* Of a duration and a percentage one is in the wrong unit, which the metric's judge will say.
      */
@@ -165,6 +191,7 @@ static gboolean load_metric(ScenarioLoader *loader, const YamlNode *node, Expect
                           error) &&
            yaml_require(node, "metric", error) && yaml_string(metric, &expectation->name, error) &&
            load_scope(loader, node, expectation, error) &&
+           figures_place_expectation(loader, node, expectation, error) &&
            load_bounds(loader, node, expectation, error) &&
            load_statistic(yaml_get(node, "of"), expectation, error) &&
            yaml_duration(yaml_get(node, "window"), &expectation->window_us, error) &&

@@ -22,6 +22,7 @@ Scenario *scenario_new(YamlFile *file)
         .file = file,
         .blocks = g_ptr_array_new_with_free_func(g_free),
         .arrays = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+        .regexes = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref),
     };
     scenario->source = yaml_file_text(file);
     scenario->sysctls = g_array_new(FALSE, FALSE, sizeof(Setting));
@@ -48,6 +49,7 @@ void scenario_free(Scenario *scenario)
     yaml_file_free(scenario->store->file);
     g_ptr_array_unref(scenario->store->blocks);
     g_ptr_array_unref(scenario->store->arrays);
+    g_ptr_array_unref(scenario->store->regexes);
     g_free(scenario->store);
     g_free(scenario);
 }
@@ -70,6 +72,7 @@ void loader_init(ScenarioLoader *loader, Scenario *scenario)
         .by_name =
             g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
         .homes = g_ptr_array_new(),
+        .figures = g_hash_table_new(g_str_hash, g_str_equal),
         .phases = g_hash_table_new(g_str_hash, g_str_equal),
     };
     g_hash_table_add(loader->phases, (void *)"start");
@@ -82,6 +85,7 @@ void loader_clear(ScenarioLoader *loader)
     g_hash_table_unref(loader->by_name);
     g_ptr_array_unref(loader->homes);
     g_hash_table_unref(loader->phases);
+    g_hash_table_unref(loader->figures);
 }
 
 void *loader_keep(ScenarioLoader *loader, void *block)
@@ -244,5 +248,7 @@ gboolean loader_add_step(ScenarioLoader *loader, const YamlNode *node, Step step
     step.at_us = loader->now_us;
     if (step.at_us < loader->scenario->duration_us)
         g_ptr_array_add(loader->scenario->steps, g_memdup2(&step, sizeof step));
+    if (!loader->in_open_repeat)
+        loader->scenario->awaited_steps = loader->scenario->steps->len;
     return loader_spend(loader, node, 1, error);
 }

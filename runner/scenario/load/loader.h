@@ -3,6 +3,7 @@
 
 #include "runner/base/cgroup_paths.h"
 #include "runner/base/yaml/yaml.h"
+#include "runner/scenario/expectation.h"
 #include "runner/scenario/scenario.h"
 
 /* A cgroup as the scenario has it, at the moment up to which the steps have been read. */
@@ -34,8 +35,10 @@ typedef struct {
     GHashTable *by_name; /* a name that the scenario gave, to a GPtrArray of Work */
     GPtrArray *homes;    /* by Work.index, the CgroupModel that it starts in */
     GHashTable *phases;
+    GHashTable *figures; /* the first FigureSpec of each metric */
 
     gboolean in_steps; /* changes become steps at @now_us, and not part of the set-up */
+    gboolean in_open_repeat; /* in a round that happens only if the run lasts that long */
     guint64 now_us;
     guint step_count;
     guint snapshot_count;
@@ -47,6 +50,7 @@ struct ScenarioStore {
     YamlFile *file; /* which owns most of the strings */
     GPtrArray *blocks;
     GPtrArray *arrays;
+    GPtrArray *regexes;
     Policy *trace;
     GError *trace_error;
 };
@@ -136,10 +140,20 @@ gboolean model_check_cpus(const CgroupModel *cgroup, const GArray *cpus, const Y
 gboolean load_settings(ScenarioLoader *loader, CgroupModel *cgroup, const YamlNode *node,
                        CopyIndex copy, GError **error);
 
+#define COMMAND_KEYS "env", "status", "background", "results", "known_failures", "metrics"
+
 /* command.c. The first fills in the command that the map @node has under "run". */
 gboolean load_command(ScenarioLoader *loader, const YamlNode *node, Work *work, GError **error);
 gboolean load_scheduler(ScenarioLoader *loader, const YamlNode *node, const SchedulerSpec **out,
                         GError **error);
+
+/* figures.c */
+gboolean load_figures(ScenarioLoader *loader, const YamlNode *node, Work *work, GError **error);
+
+/* For an expectation on a command's metric: checks that its cgroup has such a command, or fills in
+ * the only cgroup that does. */
+gboolean figures_place_expectation(ScenarioLoader *loader, const YamlNode *node,
+                                   Expectation *expectation, GError **error);
 
 /* work.c */
 gboolean load_work(ScenarioLoader *loader, CgroupModel *cgroup, const YamlNode *node,

@@ -6,6 +6,7 @@
 #include "runner/scenario/load/policy/parse.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup/"
+#define UNTIL_DONE "until-done"
 #define NAME_MAX_BYTES 200
 #define MILLISECOND_US G_GUINT64_CONSTANT(1000)
 #define SECOND_US (1000 * MILLISECOND_US)
@@ -21,6 +22,11 @@ static const TimeKey duration_key = {.key = "duration",
                                      .default_us = 3 * SECOND_US,
                                      .min_us = MILLISECOND_US,
                                      .max_us = 30 * DAY_US};
+
+static const TimeKey timeout_key = {.key = "timeout",
+                                    .default_us = 300 * SECOND_US,
+                                    .min_us = MILLISECOND_US,
+                                    .max_us = 30 * DAY_US};
 
 /* The kernel's per-CPU counters wrap after 4.29 s. */
 static const TimeKey freeze_key = {.key = "freeze_every",
@@ -60,6 +66,40 @@ static gboolean override_time(const char *text, const TimeKey *key, guint64 *out
            error_prefix(error, key->option);
 }
 
+static gboolean load_duration(ScenarioLoader *loader, const YamlNode *root, const char *override,
+                              GError **error)
+{
+    Scenario *scenario = loader->scenario;
+    const YamlNode *duration = yaml_get(root, "duration"), *timeout = yaml_get(root, "timeout");
+    gboolean is_written = duration && g_str_equal(duration->text, UNTIL_DONE);
+
+    if (timeout && !is_written)
+        return yaml_fail(timeout, error, "\"timeout\" goes with \"duration: " UNTIL_DONE "\"");
+    if (!load_time(root, is_written ? &timeout_key : &duration_key, &scenario->duration_us, error))
+        return FALSE;
+    loader->written_duration_us = scenario->duration_us;
+    scenario->until_done = override ? g_str_equal(override, UNTIL_DONE) : is_written;
+    if (!scenario->until_done)
+        return override_time(override, &duration_key, &scenario->duration_us, error);
+    if (!is_written)
+        scenario->duration_us = MAX(scenario->duration_us, timeout_key.default_us);
+    return TRUE;
+}
+
+static gboolean check_until_done(const Scenario *scenario, const YamlNode *root, GError **error)
+{
+    const YamlNode *duration = yaml_get(root, "duration");
+
+    for (guint i = 0; i < scenario->work->len; i++) {
+        const Work *work = scenario->work->pdata[i];
+        if (!work->kind && !work->background)
+            return TRUE;
+    }
+    return !scenario->until_done ||
+           yaml_fail(duration ? duration : root, error,
+                     UNTIL_DONE " needs a command to wait for; built-in workers never end");
+}
+
 static gboolean load_times(ScenarioLoader *loader, const YamlNode *root,
                            const ScenarioOverrides *overrides, GError **error)
 {
@@ -73,10 +113,7 @@ static gboolean load_times(ScenarioLoader *loader, const YamlNode *root,
     if (stall && scenario->stall_after_us == 0)
         return yaml_fail(stall, error, "stall_after must be above zero, or \"never\"");
 
-    if (!load_time(root, &duration_key, &scenario->duration_us, error))
-        return FALSE;
-    loader->written_duration_us = scenario->duration_us;
-    return override_time(overrides->duration, &duration_key, &scenario->duration_us, error) &&
+    return load_duration(loader, root, overrides->duration, error) &&
            load_time(root, &freeze_key, &scenario->freeze_every_us, error) &&
            override_time(overrides->freeze_every, &freeze_key, &scenario->freeze_every_us, error) &&
            load_time(root, &window_key, &scenario->psi_window_us, error) &&
@@ -107,7 +144,7 @@ static gboolean load_heading(Scenario *scenario, const YamlNode *root, GError **
     if (!yaml_check_map(root,
                         WORDS("format", "name", "description", "machine", "kernel_args", "sysctls",
                               "modules", "requires", "userland", "shares", "include", "collect",
-                              "root", "duration", "freeze_every", "psi_window", "stall_after",
+                              "root", "duration", "timeout", "freeze_every", "psi_window", "stall_after",
                               "stretch", "cgroups", "steps", "expect", "scheduler", "trace"),
                         error) ||
         !yaml_require(root, "cgroups", error) || !yaml_string(name, &scenario->name, error) ||
@@ -160,6 +197,7 @@ static gboolean load(ScenarioLoader *loader, const YamlNode *root,
          !load_scheduler(loader, scheduler, &scenario->scheduler, error)) ||
         !load_cgroups(loader, yaml_get(root, "cgroups"), error) ||
         !load_steps(loader, yaml_get(root, "steps"), error) ||
+        !check_until_done(scenario, root, error) ||
         !load_expectations(loader, yaml_get(root, "expect"), error) ||
         !load_stretch(loader, yaml_get(root, "stretch"), error))
         return FALSE;

@@ -175,10 +175,11 @@ static gboolean work_add(ScenarioLoader *loader, CgroupModel *cgroup, const Yaml
     work->index = all->len;
     work->cgroup = cgroup ? cgroup->path : NULL;
     work->at_start = pattern->at_start && !loader->in_steps;
+    work->background |= loader->in_open_repeat && loader->scenario->until_done;
     g_ptr_array_add(all, work);
     g_ptr_array_add(loader->homes, cgroup);
 
-    if (yaml_get(node, "name")) {
+    if (cgroup && yaml_get(node, "name")) {
         if (!g_hash_table_contains(loader->by_name, work->name))
             g_hash_table_insert(loader->by_name, (void *)work->name, g_ptr_array_new());
         g_ptr_array_add(g_hash_table_lookup(loader->by_name, work->name), work);
@@ -211,7 +212,7 @@ static gboolean work_add_pinned(ScenarioLoader *loader, CgroupModel *cgroup, con
 static gboolean load_program(ScenarioLoader *loader, const YamlNode *node, Work *work,
                              guint *team_size, GError **error)
 {
-    const char *const *command_keys = WORDS(COMMON_KEYS, "env", "status");
+    const char *const *command_keys = WORDS(COMMON_KEYS, COMMAND_KEYS);
 
     if (yaml_get(node, "kind") && yaml_get(node, "run"))
         return yaml_fail(node, error, "work has a \"kind\" or a \"run\", not both");
@@ -262,5 +263,6 @@ gboolean load_step_command(ScenarioLoader *loader, CgroupModel *cgroup, const Ya
                            GError **error)
 {
     Work work = {.location = step->location, .at_start = TRUE, .count = 1};
-    return load_command(loader, step, &work, error) && work_add(loader, cgroup, step, &work, error);
+    return load_command(loader, step, &work, error) &&
+ yaml_string(yaml_get(step, "name"), &work.name, error) && work_add(loader, cgroup, step, &work, error);
 }

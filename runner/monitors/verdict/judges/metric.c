@@ -67,6 +67,13 @@ static gboolean bind_metric(MetricJudge *self, const Metric *metric, GError **er
     Statistic statistic = expectation->statistic;
 
     self->metric = metric;
+    self->judge.waits_for_stop = metric->kind == METRIC_REPORTED;
+    if (metric->kind == METRIC_REPORTED &&
+        (statistic != STATISTIC_VALUE || expectation->window_us || expectation->phase))
+        return location_fail(location, error,
+                             "%s is one figure for the whole run, so it takes no \"of\", "
+                             "\"window\" or \"phase\"",
+                             metric->name);
     if (metric->kind != METRIC_HISTOGRAM && statistic == STATISTIC_PERCENTILE)
         return location_fail(location, error, "%s is no histogram, so it has no percentiles",
                              metric->name);

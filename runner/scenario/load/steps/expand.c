@@ -4,11 +4,13 @@
 #include "runner/base/text.h"
 
 #define STEP_EFFORT 32
+#define RUN_KEYS "in", "name", COMMAND_KEYS
 
 typedef struct {
     guint64 at_us;
     const StepAction *action;
     const YamlNode *value, *step;
+    gboolean open;
 } TimedAction;
 
 typedef struct {
@@ -33,6 +35,8 @@ static gboolean load_time(const ScenarioLoader *loader, const YamlNode *node, gu
 
     if (!node || !g_str_has_suffix(node->text, "%"))
         return yaml_duration(node, out_us, error);
+    if (loader->scenario->until_done)
+        return yaml_fail(node, error, "an until-done run has no length to take a share of");
     if (!yaml_share(node, &share, error))
         return FALSE;
     *out_us = (guint64)(share * (double)loader->scenario->duration_us + 0.5);
@@ -48,7 +52,7 @@ static gboolean check_step(const Expansion *expansion, const YamlNode *step, GEr
     for (guint i = 0; i < step->count; i++) {
         const char *key = step->keys[i]->text;
         acts |= find_action(key) != NULL;
-        if (g_strv_contains(WORDS("in", "env", "status"), key) && !yaml_get(step, "run"))
+        if (g_strv_contains(WORDS(RUN_KEYS), key) && !yaml_get(step, "run"))
             return yaml_fail(step->keys[i], error, "\"%s\" goes with \"run\"", key);
     }
     if (yaml_get(step, "repeat") && !yaml_get(step, "every"))
@@ -76,7 +80,8 @@ static gboolean add_round(Expansion *expansion, const YamlNode *step, guint64 at
         TimedAction event = {.at_us = at_us,
                              .action = find_action(step->keys[i]->text),
                              .value = step->items[i],
-                             .step = step};
+                             .step = step,
+.open = open};
         if (event.action)
             g_array_append_val(expansion->events, event);
     }
@@ -137,7 +142,7 @@ gboolean load_steps(ScenarioLoader *loader, const YamlNode *node, GError **error
 {
     g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(TimedAction));
     g_autoptr(GPtrArray) keys = g_ptr_array_new_null_terminated(0, NULL, TRUE);
-    const char *const *modifiers = WORDS("at", "every", "repeat", "steps", "in", "env", "status");
+    const char *const *modifiers = WORDS("at", "every", "repeat", "steps", RUN_KEYS);
     Expansion expansion = {.loader = loader, .events = events, .keys = keys};
 
     for (const StepAction *action = step_actions; action->key; action++)
@@ -152,6 +157,7 @@ gboolean load_steps(ScenarioLoader *loader, const YamlNode *node, GError **error
     for (guint i = 0; i < events->len; i++) {
         const TimedAction *event = &g_array_index(events, TimedAction, i);
         loader->now_us = event->at_us;
+        loader->in_open_repeat = event->open;
         if (event->value->kind == YAML_NULL)
             return yaml_fail(event->value, error, "\"%s\" needs a value", event->action->key);
         if (!event->action->load(loader, event->action->takes_step ? event->step : event->value,

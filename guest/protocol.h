@@ -78,7 +78,7 @@ typedef enum {
 
     EVENT_OUTPUT, /* n stream, b bytes */
     EVENT_TAKEN,  /* n bytes of input */
-    EVENT_EXIT,   /* n wait status, n stopped, s problem */
+    EVENT_EXIT,   /* n wait status, n stopped, s problem, n ns since it was let go */
 
     FRAME_TYPE_COUNT
 } FrameType;

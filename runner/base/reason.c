@@ -31,6 +31,8 @@ static const struct {
     [REASON_COMMAND_STATUS] = {"command-status", VERDICT_FAIL},
     [REASON_COMMAND_STATUS_UNSEEN] = {"command-status-unseen", VERDICT_FAIL},
     [REASON_COMMAND_TIMEOUT] = {"command-timeout", VERDICT_FAIL},
+    [REASON_TEST_FAILED] = {"test-failed", VERDICT_FAIL},
+    [REASON_TEST_OUTPUT] = {"test-output", VERDICT_FAIL},
     [REASON_WORKER_DIED] = {"worker-died", VERDICT_FAIL},
     [REASON_EXPECTATION_INCONCLUSIVE] = {"expectation-inconclusive", VERDICT_BROKEN},
     [REASON_STEP_LATE] = {"step-late", VERDICT_BROKEN},
@@ -52,6 +54,7 @@ static const struct {
     [REASON_MACHINE_UNAVAILABLE] = {"machine-unavailable", VERDICT_SKIP},
     [REASON_KERNEL_UNAVAILABLE] = {"kernel-unavailable", VERDICT_SKIP},
     [REASON_KERNEL_BTF_FAULTY] = {"kernel-btf-faulty", VERDICT_SKIP},
+    [REASON_TESTS_SKIPPED] = {"tests-skipped", VERDICT_SKIP},
 };
 
 const char *reason_code_name(ReasonCode code)

@@ -37,11 +37,13 @@ bool spawns_note_exit(Server *server, pid_t pid, int status)
     if (--spawn->alive > 0 || spawn->starting)
         return true;
 
+    uint64_t elapsed_ns = spawn->released_ns ? now_ns() - spawn->released_ns : 0;
     streams_drain(server, spawn);
     wire_begin(&server->out, EVENT_EXIT, spawn->id);
     wire_put_number(&server->out, spawn->status);
     wire_put_number(&server->out, !spawn->ended_by_itself);
     wire_put_string(&server->out, spawn->problem);
+    wire_put_number(&server->out, elapsed_ns);
     wire_end(&server->out);
     return true;
 }

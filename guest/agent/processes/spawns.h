@@ -39,7 +39,7 @@ struct Spawn {
     bool starting;        /* more of its tasks are to come */
     bool ended_by_itself; /* its first task ended before it was stopped */
     uint64_t lifetime_ns;
-    uint64_t stop_at_ns, kill_at_ns;
+    uint64_t released_ns, stop_at_ns, kill_at_ns;
 
     FdWatch input, outputs[2];
     WireQueue pending; /* input that it has not taken */

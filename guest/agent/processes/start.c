@@ -160,6 +160,7 @@ static bool start_team(Server *server, Spawn *spawn, const SpawnRequest *request
 static void release(Spawns *spawns, Spawn *spawn, uint64_t now)
 {
     spawn->held = false;
+    spawn->released_ns = now;
     for (size_t i = 0; spawn->kind && i < spawn->task_count; i++)
         if (spawn->tasks[i].alive)
             spawn->tasks[i].record->due_ns = now;

@@ -154,6 +154,7 @@ typedef struct {
     int signal;          /* that ended it, or 0 */
     gboolean stopped;    /* by its lifetime, agent_stop() or agent_kill_cgroup() */
     const char *problem; /* why built-in work gave up, or NULL */
+    guint64 elapsed_us;  /* since it was let go, on the guest's clock */
 } SpawnExit;
 
 typedef struct {

@@ -151,6 +151,7 @@ static void handle_event(Agent *agent, Frame *frame)
         end.stopped = frame_number(frame) != 0;
         const char *problem = frame_string(frame);
         end.problem = *problem ? problem : NULL;
+        end.elapsed_us = frame_number(frame) / 1000;
 
         RemoteSpawn last = *spawn;
         agent_forget(agent, frame->id);

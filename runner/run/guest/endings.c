@@ -67,7 +67,8 @@ void endings_judge_exit(WorkInstance *instance, const SpawnExit *end)
             fail_worker(instance, end->signal);
     } else if (end->stopped && !instance->judged) {
         instance->failed |= fail_unseen_status(run, work, "was stopped");
-    } else if (!end->stopped && work->status != WORK_ANY_STATUS && end->status != work->status && !explained) {
+    } else if (!end->stopped && work->status != WORK_ANY_STATUS && end->status != work->status &&
+               !explained) {
         instance->failed = TRUE;
         g_autofree char *what = work_describe(work);
         const char *words = g_strchomp(instance->stderr_tail->str);
@@ -88,7 +89,8 @@ void endings_judge(Workload *workload)
         WorkInstance *instance = workload->instances->pdata[i];
         started[instance->work->index] = instance->judged = TRUE;
         if (!instance->ended && !instance->failed && ran_as_written)
-            instance->failed |= fail_unseen_status(run, instance->work, "was still running at the end");
+            instance->failed |=
+                fail_unseen_status(run, instance->work, "was still running at the end");
     }
     for (guint i = 0; i < all->len && ran_as_written; i++) {
         const Work *work = all->pdata[i];

@@ -44,7 +44,8 @@ static void search(ReportedFigure *figure, const FigureSpec *spec, GBytes *text,
 }
 
 /* Standard error is searched only if standard output lacks the figure. */
-static void search_output(const WorkInstance *instance, const FigureSpec *spec, ReportedFigure *figure)
+static void search_output(const WorkInstance *instance, const FigureSpec *spec,
+                          ReportedFigure *figure)
 {
     const char *const *names = WORDS(instance->stdout_name, instance->stderr_name);
     const Workload *workload = instance->workload;
@@ -180,7 +181,8 @@ static void gather_command(GHashTable *all, WorkInstance *instance)
     if (!subject)
         return;
     g_autofree char *name = elapsed_name(work);
-    ReportedFigure elapsed = {.value = instance->elapsed_us, .absent = (char *)"it did not exit by itself"};
+    ReportedFigure elapsed = {.value = instance->elapsed_us,
+                              .absent = (char *)"it did not exit by itself"};
     gather(all, instance, subject, name, COMBINE_MAX, elapsed);
     if (!work->background)
         gather(all, instance, subject, ANY_ELAPSED, COMBINE_MAX, elapsed);

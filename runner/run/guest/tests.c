@@ -27,10 +27,11 @@ static void give_reasons(const WorkInstance *instance)
         if (test->outcome != OUTCOME_FAIL || ++failed > REASONS_GIVEN)
             continue;
         g_autofree char *name = test_case_name(test);
-        g_autofree char *subject =
-            work->results == RESULTS_TAP ? g_strconcat(work->name, "/", name, NULL) : g_strdup(name);
-        g_autofree char *directive = test->directive ? g_strdup_printf(" (%s)", test->directive)
-                                                     : g_strdup("");
+        g_autofree char *subject = work->results == RESULTS_TAP
+                                       ? g_strconcat(work->name, "/", name, NULL)
+                                       : g_strdup(name);
+        g_autofree char *directive =
+            test->directive ? g_strdup_printf(" (%s)", test->directive) : g_strdup("");
         run_give_reason(view, REASON_TEST_FAILED, subject, "the test %s failed%s%s%s", subject,
                         directive, test->diagnostics ? "\n" : "",
                         test->diagnostics ? last_lines(test->diagnostics) : "");

@@ -206,7 +206,10 @@ gboolean work_launch(Workload *workload, const Work *work, gboolean held, GError
 {
     for (guint copy = 0; copy < (work->kind ? 1 : work->count); copy++) {
         WorkInstance *instance = g_new(WorkInstance, 1);
-        *instance = (WorkInstance){.workload = workload, .work = work, .started_us = workload->run->ledger->now_us, .elapsed_us = NAN};
+        *instance = (WorkInstance){.workload = workload,
+                                   .work = work,
+                                   .started_us = workload->run->ledger->now_us,
+                                   .elapsed_us = NAN};
         g_ptr_array_add(workload->instances, instance);
         if ((!work->kind && !prepare_command(instance, error)) ||
             !spawn(workload, instance, held, error))

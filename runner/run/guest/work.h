@@ -10,9 +10,9 @@ typedef struct {
     GHashTable *programs;    /* a command's argv[0] -> its path in the guest */
     GHashTable *oom_victims; /* pids */
     guint commands, commands_running;
-    guint awaited;          /* of the commands that are running, those not in the background */
-    GQueue unread;          /* WorkInstance: ended, with figures that may lie in files */
-    gboolean has_recorded;  /* its figures, in the ledger */
+    guint awaited;         /* of the commands that are running, those not in the background */
+    GQueue unread;         /* WorkInstance: ended, with figures that may lie in files */
+    gboolean has_recorded; /* its figures, in the ledger */
     guint64 output_bytes;
 } Workload;
 
@@ -39,9 +39,9 @@ typedef struct {
     GString *stderr_tail;            /* set once those have been made */
     guint number;                    /* with which their names begin */
     gboolean output_is_cut;
-    TapReader *tap;     /* with `results`, until it has ended */
-    TestResults *tests; /* and from then on */
-    ReportedFigure *figures;    /* one for each of the work's; NULL if it has none */
+    TapReader *tap;          /* with `results`, until it has ended */
+    TestResults *tests;      /* and from then on */
+    ReportedFigure *figures; /* one for each of the work's; NULL if it has none */
 } WorkInstance;
 
 Workload *workload_new(Run *run);

@@ -95,8 +95,9 @@ gboolean run_take_in(Run *run, const FreezeRequest *request, GError **error)
     gboolean failing = has_unseen_failure(run);
     if (!request->hold && !failing && !resume(run, !request->was_frozen, error))
         return FALSE;
-    sampler_fold(sampler, run->ledger, previous_ns,
-                 run->options.ignore_duration || run->scenario->until_done ? 0 : run->scenario->duration_us);
+    sampler_fold(
+        sampler, run->ledger, previous_ns,
+        run->options.ignore_duration || run->scenario->until_done ? 0 : run->scenario->duration_us);
     FOR_EACH_MONITOR (run, active, fold)
         active->monitor->fold(&run->view, active->state);
     if (failing)

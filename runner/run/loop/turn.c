@@ -89,8 +89,8 @@ static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count,
         return FALSE;
     if (wait_us == 0)
         ui_tick(run->view.ui, "Running %s: %.1f s of %s%.1f s, %u freezes", run->scenario->name,
-                (double)run->ledger->now_us / 1e6, run->scenario->until_done ? "at most " : "", (double)run->scenario->duration_us / 1e6,
-                run->sampler->count);
+                (double)run->ledger->now_us / 1e6, run->scenario->until_done ? "at most " : "",
+                (double)run->scenario->duration_us / 1e6, run->sampler->count);
     if (machine_is_frozen(run->machine) && !steps_remain && run->ledger->now_us >= end_us) {
         run->status.over = TRUE;
         if (run->scenario->until_done)

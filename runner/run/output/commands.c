@@ -112,10 +112,9 @@ static void print_command(const WorkInstance *instance, FILE *stream)
     const Work *work = instance->work;
     g_autofree char *elapsed =
         isnan(instance->elapsed_us) ? NULL : text_duration(instance->elapsed_us);
-    g_autofree char *heading =
-        g_strdup_printf("%s%s%s, %s%s", work->name, work->cgroup ? " in " : "",
-                        work->cgroup ? work->cgroup : "", elapsed ? "which took " : "unfinished",
-                        elapsed ? elapsed : "");
+    g_autofree char *heading = g_strdup_printf(
+        "%s%s%s, %s%s", work->name, work->cgroup ? " in " : "", work->cgroup ? work->cgroup : "",
+        elapsed ? "which took " : "unfinished", elapsed ? elapsed : "");
     g_autofree char *safe = text_safe(heading);
     g_autoptr(TextTable) cases = table_new("  %-5s  %-*s  %s");
     g_autoptr(TextTable) figures = table_new("  %-*s  %s");

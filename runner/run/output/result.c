@@ -4,8 +4,8 @@
 #include "runner/base/json/reader.h"
 #include "runner/build_info.h"
 #include "runner/machine/accel.h"
-#include "runner/run/output/commands.h"
 #include "runner/run/ledger/write.h"
+#include "runner/run/output/commands.h"
 #include "runner/run/private.h"
 #include "runner/run/verify.h"
 

@@ -33,11 +33,11 @@ struct TapReader {
     GString *line;
     guint64 line_number, result_line; /* of the latest line, and of the latest result */
 
-    GString *text;            /* since the last result */
+    GString *text;             /* since the last result */
     gboolean text_comes_first; /* as in KTAP; in TAP it follows the result that it is about */
-    TestCase *explained;      /* the case that text is going to instead, or NULL */
-    TestCase *latest;         /* that the line before gave, or NULL */
-    int yaml_indent;          /* inside a YAML block, or 0 */
+    TestCase *explained;       /* the case that text is going to instead, or NULL */
+    TestCase *latest;          /* that the line before gave, or NULL */
+    int yaml_indent;           /* inside a YAML block, or 0 */
     size_t diagnostics_bytes;
 };
 
@@ -82,7 +82,7 @@ TapReader *tap_reader_new(const char *name, gboolean is_one_test)
                           .line = g_string_new(""),
                           .text = g_string_new(""),
                           .result_line = G_MAXUINT64,
-.text_comes_first = is_one_test};
+                          .text_comes_first = is_one_test};
     open_level(reader, -1);
     open_level(reader, 0);
     return reader;
@@ -175,9 +175,9 @@ static void check_plan(const Level *level, Level *parent)
         distinct += GPOINTER_TO_SIZE(number) >= 1 && GPOINTER_TO_SIZE(number) <= planned;
     if (level->bailed_out || (level->planned < 0 && !level->needs_plan))
         return;
-    g_autofree char *miscount = g_strdup_printf(
-        "%" G_GUINT64_FORMAT " %s planned, but %" G_GUINT64_FORMAT " came", planned,
-        planned == 1 ? "result was" : "results were", level->results);
+    g_autofree char *miscount =
+        g_strdup_printf("%" G_GUINT64_FORMAT " %s planned, but %" G_GUINT64_FORMAT " came", planned,
+                        planned == 1 ? "result was" : "results were", level->results);
     if (level->planned < 0 && !parent->shortfall)
         parent->shortfall = g_strdup("there is no plan, so results may be missing");
     else if (level->planned < 0)
@@ -187,9 +187,10 @@ static void check_plan(const Level *level, Level *parent)
     else if (level->results != planned)
         add_fault(parent, g_steal_pointer(&miscount));
     else if (distinct < planned && !g_hash_table_contains(level->numbers, NULL))
-        add_fault(parent, g_strdup_printf("the results are not numbered from 1 to %" G_GUINT64_FORMAT
-                                          ", so some are missing",
-                                          planned));
+        add_fault(parent,
+                  g_strdup_printf("the results are not numbered from 1 to %" G_GUINT64_FORMAT
+                                  ", so some are missing",
+                                  planned));
 }
 
 /* Judges the innermost stream, and leaves its level ready for another. */
@@ -348,8 +349,8 @@ static gboolean take_yaml(TapReader *reader, const TapLine *line, gboolean follo
 {
     int width = (int)(line->body - line->text);
 
-    if (follows_result && g_str_equal(line->body, "---") && width == level_at(reader, 0)->width + 2 &&
-        line->body[-2] == ' ') {
+    if (follows_result && g_str_equal(line->body, "---") &&
+        width == level_at(reader, 0)->width + 2 && line->body[-2] == ' ') {
         reader->yaml_indent = width;
         reader->explained = reader->latest;
         return TRUE;
@@ -441,8 +442,8 @@ static void add_own_result(TapReader *reader, int status)
 {
     g_autofree char *comment = status == TAP_UNFINISHED          ? g_strdup("did not finish")
                                : status == KSELFTEST_SKIP_STATUS ? g_strdup("SKIP")
-                               : status                          ? g_strdup_printf("exit=%d", status)
-                                                                 : NULL;
+                               : status ? g_strdup_printf("exit=%d", status)
+                                        : NULL;
     TapLine line = {.ok = status == 0,
                     .name = reader->name,
                     .comment = comment,

@@ -45,8 +45,8 @@ static TapDirective find_directive(const char *comment, const char **rest)
         const char *word;
         TapDirective directive;
     } words[] = {
-        {"SKIP", DIRECTIVE_SKIP},     {"SKIPPED", DIRECTIVE_SKIP}, {"TODO", DIRECTIVE_TODO},
-        {"XFAIL", DIRECTIVE_XFAIL},   {"XPASS", DIRECTIVE_XPASS},  {"TIMEOUT", DIRECTIVE_ABORT},
+        {"SKIP", DIRECTIVE_SKIP},   {"SKIPPED", DIRECTIVE_SKIP}, {"TODO", DIRECTIVE_TODO},
+        {"XFAIL", DIRECTIVE_XFAIL}, {"XPASS", DIRECTIVE_XPASS},  {"TIMEOUT", DIRECTIVE_ABORT},
         {"ERROR", DIRECTIVE_ABORT},
     };
 

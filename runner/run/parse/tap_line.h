@@ -23,8 +23,8 @@ typedef enum {
 
 typedef struct {
     TapLineKind kind;
-    const char *text; /* the line, without a kernel log's time stamp */
-    const char *body; /* what follows the spaces and "#" that show its nesting */
+    const char *text;    /* the line, without a kernel log's time stamp */
+    const char *body;    /* what follows the spaces and "#" that show its nesting */
     gboolean in_comment; /* there is a "#" among those */
 
     gint64 number; /* of a result, or -1; the count of a plan */

@@ -10,10 +10,11 @@
 static gboolean load_json_path(ScenarioLoader *loader, const YamlNode *node, FigureSpec *figure,
                                GError **error)
 {
-    g_autoptr(GRegex) form = g_regex_new("(?|(?:^\\.?|\\.)((?:[^][.\\\\\"]|\\\\.)+)|"
-                                         "\\.?\\[(\\d+|\\*)\\]|\\.?\\[\"((?:[^\\\\\"]|\\\\.)*)\"\\]|"
-                                         "\\.?\\['((?:[^\\\\']|\\\\.)*)'\\])",
-                                         G_REGEX_ANCHORED | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) form =
+        g_regex_new("(?|(?:^\\.?|\\.)((?:[^][.\\\\\"]|\\\\.)+)|"
+                    "\\.?\\[(\\d+|\\*)\\]|\\.?\\[\"((?:[^\\\\\"]|\\\\.)*)\"\\]|"
+                    "\\.?\\['((?:[^\\\\']|\\\\.)*)'\\])",
+                    G_REGEX_ANCHORED | G_REGEX_RAW, 0, NULL);
     g_autoptr(GRegex) escape = g_regex_new("\\\\(.)", G_REGEX_RAW, 0, NULL);
     const char *text = node->text;
 
@@ -183,8 +184,9 @@ gboolean figures_place_expectation(ScenarioLoader *loader, const YamlNode *node,
         const Work *work = all->pdata[i];
         if (!reports(work, expectation->name))
             continue;
-        if (expectation->cgroup ? work->cgroup && cgroup_glob_matches(expectation->cgroup, work->cgroup)
-                                : !work->cgroup)
+        if (expectation->cgroup
+                ? work->cgroup && cgroup_glob_matches(expectation->cgroup, work->cgroup)
+                : !work->cgroup)
             return TRUE;
         first = first ? first : work;
         in_one_place &= g_strcmp0(first->cgroup, work->cgroup) == 0;
@@ -198,7 +200,7 @@ gboolean figures_place_expectation(ScenarioLoader *loader, const YamlNode *node,
                          first->cgroup ? "in " : "outside the workload",
                          first->cgroup ? first->cgroup : "");
     expectation->cgroup = first->cgroup;
-    return in_one_place || yaml_fail(node, error,
-                                     "commands in several cgroups report %s; say which \"cgroup\"",
-                                     expectation->name);
+    return in_one_place ||
+           yaml_fail(node, error, "commands in several cgroups report %s; say which \"cgroup\"",
+                     expectation->name);
 }

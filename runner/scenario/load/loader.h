@@ -37,7 +37,7 @@ typedef struct {
     GHashTable *phases;
     GHashTable *figures; /* the first FigureSpec of each metric */
 
-    gboolean in_steps; /* changes become steps at @now_us, and not part of the set-up */
+    gboolean in_steps;       /* changes become steps at @now_us, and not part of the set-up */
     gboolean in_open_repeat; /* in a round that happens only if the run lasts that long */
     guint64 now_us;
     guint step_count;

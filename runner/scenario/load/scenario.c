@@ -144,8 +144,9 @@ static gboolean load_heading(Scenario *scenario, const YamlNode *root, GError **
     if (!yaml_check_map(root,
                         WORDS("format", "name", "description", "machine", "kernel_args", "sysctls",
                               "modules", "requires", "userland", "shares", "include", "collect",
-                              "root", "duration", "timeout", "freeze_every", "psi_window", "stall_after",
-                              "stretch", "cgroups", "steps", "expect", "scheduler", "trace"),
+                              "root", "duration", "timeout", "freeze_every", "psi_window",
+                              "stall_after", "stretch", "cgroups", "steps", "expect", "scheduler",
+                              "trace"),
                         error) ||
         !yaml_require(root, "cgroups", error) || !yaml_string(name, &scenario->name, error) ||
         !yaml_string(yaml_get(root, "description"), &scenario->description, error))

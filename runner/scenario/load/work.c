@@ -264,5 +264,6 @@ gboolean load_step_command(ScenarioLoader *loader, CgroupModel *cgroup, const Ya
 {
     Work work = {.location = step->location, .at_start = TRUE, .count = 1};
     return load_command(loader, step, &work, error) &&
- yaml_string(yaml_get(step, "name"), &work.name, error) && work_add(loader, cgroup, step, &work, error);
+           yaml_string(yaml_get(step, "name"), &work.name, error) &&
+           work_add(loader, cgroup, step, &work, error);
 }

@@ -81,7 +81,7 @@ static gboolean add_round(Expansion *expansion, const YamlNode *step, guint64 at
                              .action = find_action(step->keys[i]->text),
                              .value = step->items[i],
                              .step = step,
-.open = open};
+                             .open = open};
         if (event.action)
             g_array_append_val(expansion->events, event);
     }

@@ -129,6 +129,7 @@ static void run_and_get_killed(FakeGuest *guest, Frame *request)
     wire_put_number(out, SIGKILL);
     wire_put_number(out, 0);
     wire_put_string(out, "");
+    wire_put_number(out, 1000);
     wire_end(out);
 }
 

@@ -15,7 +15,8 @@
 #define PROTOCOL_INPUT_WINDOW (1 << 20) /* input that a spawn may have been sent and not taken */
 
 #define AGENT_PORT_NAME "coldread.agent"
-#define AGENT_PROGRAM "/bin/coldread-agent"
+#define AGENT_NAME "coldread-agent"
+#define AGENT_PROGRAM "/bin/" AGENT_NAME
 #define AGENT_HOME "/.coldread"         /* no userland or share covers it */
 #define AGENT_APPLETS AGENT_HOME "/bin" /* busybox, its applets and the agent; last in PATH */
 #define AGENT_SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -27,6 +28,7 @@
 #define AGENT_CGROUP_MOUNT "/sys/fs/cgroup"
 #define AGENT_SCRATCH_DISK "/dev/vda"
 #define AGENT_MAX_CPUS 1024
+#define QUESTION_MAX_NAME 512
 
 /* Begins the console line on which init says why it cannot go on. */
 #define AGENT_CONSOLE_PREFIX "coldread-agent: "
@@ -50,12 +52,15 @@ typedef enum {
     REQUEST_RMDIR,   /* s path */
     REQUEST_PUT,     /* s path, n mode, n offset, b bytes */
     REQUEST_SYMLINK, /* s path, s target */
+    REQUEST_MKNOD,   /* s path, n mode, n device */
+    REQUEST_EXISTS,  /* s path; refused if nothing is there */
     REQUEST_MOUNT,   /* s path, s source, s type, n flags, s options */
     REQUEST_MODULE,  /* s path, s parameters; removes the file */
     /* s cgroup, n held, n lifetime_us, n policy, n nice, n priority, n runtime_us, n deadline_us,
      * n period_us, [n cpu], s kind, and then
      *   with a kind: n count, n value * WORK_MAX_PARAMS
-     *   without: [s argument], [s variable], s cwd, n input, n pty, n rows, n columns
+     *   without: [s argument], [s variable], s cwd, n input, n pty, n rows, n columns,
+     *     s user or "", and with a user: s home, n uid, n gid, [n group]
      * -> [n pid, n physical address of its WorkerRecord or 0] */
     REQUEST_SPAWN,
     REQUEST_GATHER, /* -> n held workers that are not yet at the gate, after a short wait */
@@ -72,6 +77,8 @@ typedef enum {
     NOTICE_RESIZE, /* n rows, n columns */
     NOTICE_PAUSE,  /* n paused */
 
+    NOTICE_ANSWER, /* b part of the answer to the latest EVENT_QUESTION; none for the end */
+
     REPLY_DATA, /* b bytes, unless the request says otherwise; empty for a long spawn or move */
     REPLY_DONE,
     REPLY_REFUSED, /* n errno, s message */
@@ -80,8 +87,19 @@ typedef enum {
     EVENT_TAKEN,  /* n bytes of input */
     EVENT_EXIT,   /* n wait status, n stopped, s problem, n ns since it was let go */
 
+    EVENT_QUESTION, /* n kind, s name. Its id is 0. The next waits for the end of its answer. */
+
     FRAME_TYPE_COUNT
 } FrameType;
+
+/* An answer is itself frames: any number of REPLY_DATA, then REPLY_DONE or REPLY_REFUSED. */
+typedef enum {
+    /* A module's name or alias -> data for each module to load, in order: s name, n wanted (and not
+     * only a dependency). There is none for a module that is built in. */
+    QUESTION_FIND_MODULE,
+    QUESTION_FETCH_MODULE, /* a module's name -> data: b bytes */
+    QUESTION_KIND_COUNT
+} QuestionKind;
 
 typedef enum {
     SPAWN_POLICY_OTHER,

@@ -44,15 +44,20 @@ const char *const *kernel_feature_names(void)
     return feature_names;
 }
 
-/* Built in, or as a module. */
-static gboolean is_available(const Kernel *kernel, const KernelFeature *feature)
+static gboolean is_built_in(const Kernel *kernel, const KernelFeature *feature)
 {
     KernelInternals *internals = kernel->internals;
 
     g_autoptr(GBytes) btf = internals->types ? NULL : files_map(kernel->btf_path, NULL);
     if (btf)
         internals->types = types_new(btf, NULL);
-    if (internals->types && types_find(internals->types, BTF_KIND_FUNC, feature->function))
+    return internals->types && types_find(internals->types, BTF_KIND_FUNC, feature->function);
+}
+
+/* Built in, or as a module. */
+static gboolean is_available(const Kernel *kernel, const KernelFeature *feature)
+{
+    if (is_built_in(kernel, feature))
         return TRUE;
     g_autoptr(GPtrArray) modules =
         feature->module ? kernel_load_modules(kernel, ARGV(feature->module), TRUE, NULL) : NULL;
@@ -119,4 +124,37 @@ gboolean kernel_has_feature(const Kernel *kernel, const char *feature, char **wh
     if (why_not)
         *why_not = g_steal_pointer(&reason);
     return present;
+}
+
+/* Beside the features, options that BPF programs commonly declare as __kconfig externs. */
+static const KernelFeature kconfig_externs[] = {
+    {.option = "CONFIG_PREEMPT_RCU", .function = "__rcu_read_lock"},
+    {.option = "CONFIG_SMP", .function = "smp_call_function_many"},
+    {.option = "CONFIG_CGROUPS", .function = "cgroup_mkdir"},
+    {.option = "CONFIG_MMU", .function = "handle_mm_fault"},
+    {.option = "CONFIG_ARCH_HAS_SYSCALL_WRAPPER", .function = "__x64_sys_getpid"},
+    {.option = "CONFIG_X86_64", .function = "do_syscall_64"},
+};
+
+static void add_proven(GString *text, const Kernel *kernel, const KernelFeature *rows, gsize count)
+{
+    for (gsize i = 0; i < count; i++)
+        if (is_built_in(kernel, &rows[i]))
+            g_string_append_printf(text, "%s=y\n", rows[i].option);
+}
+
+GBytes *kernel_config_text(const Kernel *kernel, guint hz, GError **error)
+{
+    if (kernel->internals->config)
+        return files_map(kernel->config_path, error);
+
+    GString *text = g_string_new(
+        "# This kernel came without its config. coldread found these options in the kernel.\n"
+        "# An option that is not listed here may still be set.\n"
+        "CONFIG_DEBUG_INFO_BTF=y\n");
+    if (hz)
+        g_string_append_printf(text, "CONFIG_HZ=%u\n", hz);
+    add_proven(text, kernel, features, G_N_ELEMENTS(features));
+    add_proven(text, kernel, kconfig_externs, G_N_ELEMENTS(kconfig_externs));
+    return g_string_free_to_bytes(text);
 }

@@ -51,13 +51,19 @@ char *kernel_cache_root(void);
  * leave out "CONFIG_". */
 const char *kernel_config_value(const Kernel *kernel, const char *option);
 
+/* The text for the guest's /boot/config-RELEASE. Where the config is unknown, it has the few
+ * options that the kernel's BTF and its tick rate @hz (or 0) prove. */
+GBytes *kernel_config_text(const Kernel *kernel, guint hz, GError **error);
+
 typedef struct {
     char *name;
     GBytes *contents; /* decompressed */
+    gboolean is_own;  /* the user gave its path */
 } KernelModule;
 
 /* The KernelModules to load for @names, dependencies first; built-in ones are left out. Unless
- * @required, a name that is not found is passed over. The array frees its members. */
+ * @required, a name that is not found is passed over. An absolute path names a file of the user's
+ * own. The array frees its members. */
 GPtrArray *kernel_load_modules(const Kernel *kernel, const char *const *names, gboolean required,
                                GError **error);
 

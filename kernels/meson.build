@@ -8,7 +8,8 @@ kernels = declare_dependency(
       'image/config.c', 'image/elf.c', 'image/image.c', 'image/locate.c',
       'kbuild/build.c', 'kbuild/configure.c', 'kbuild/make.c',
       'kbuild/source.c',
-      'cached.c', 'features.c', 'kernel.c', 'modules.c', 'spec.c'),
+      'modules/aliases.c', 'modules/set.c',
+      'cached.c', 'features.c', 'kernel.c', 'spec.c'),
     dependencies: kernels_deps, include_directories: root_include,
     implicit_include_directories: false),
   dependencies: kernels_deps, include_directories: root_include)

@@ -11,7 +11,6 @@
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -147,6 +146,24 @@ void handle_symlink(Server *server, Frame *frame)
                   "cannot link %s", path);
 }
 
+void handle_mknod(Server *server, Frame *frame)
+{
+    const char *path = frame_string(frame);
+    mode_t mode = frame_number(frame);
+    dev_t device = frame_number(frame);
+    char parent[PATH_MAX];
+    find_parent(path, parent);
+    server_answer(server, frame->id,
+                  folder_make(parent) && mknod(path, mode, device) == 0 && chmod(path, mode) == 0,
+                  "cannot make %s", path);
+}
+
+void handle_exists(Server *server, Frame *frame)
+{
+    const char *path = frame_string(frame);
+    server_answer(server, frame->id, access(path, F_OK) == 0, "cannot find %s", path);
+}
+
 /* A link of the guest's own, such as /bin, gives way to a folder. */
 void handle_mount(Server *server, Frame *frame)
 {
@@ -164,15 +181,4 @@ void handle_mount(Server *server, Frame *frame)
     server_answer(server, frame->id,
                   folder_make(path) && mount(source, path, type, flags, options) == 0,
                   "cannot mount %s on %s", *type ? type : "a folder", path);
-}
-
-void handle_module(Server *server, Frame *frame)
-{
-    const char *path = frame_string(frame);
-    const char *parameters = frame_string(frame);
-    int fd = open(path, O_RDONLY);
-    bool loaded = fd >= 0 && (syscall(SYS_finit_module, fd, parameters, 0) == 0 || errno == EEXIST);
-    server_answer(server, frame->id, loaded, "cannot load the module %s", basename(path));
-    fd_close(&fd);
-    unlink(path);
 }

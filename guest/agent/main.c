@@ -1,10 +1,12 @@
 /* The agent's event loop, and the handler of each request. */
 #include "guest/agent/handlers.h"
 #include "guest/agent/init.h"
+#include "guest/agent/modules/modules.h"
 #include "guest/agent/processes/processes.h"
 
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
@@ -21,14 +23,15 @@ static Handler *const handlers[FRAME_TYPE_COUNT] = {
     [REQUEST_WRITE] = handle_write,     [REQUEST_READ] = handle_read,
     [REQUEST_LIST] = handle_list,       [REQUEST_MKDIR] = handle_mkdir,
     [REQUEST_RMDIR] = handle_rmdir,     [REQUEST_PUT] = handle_put,
-    [REQUEST_SYMLINK] = handle_symlink, [REQUEST_MOUNT] = handle_mount,
+    [REQUEST_SYMLINK] = handle_symlink, [REQUEST_MKNOD] = handle_mknod,
+    [REQUEST_EXISTS] = handle_exists,   [REQUEST_MOUNT] = handle_mount,
     [REQUEST_MODULE] = handle_module,   [REQUEST_SPAWN] = handle_spawn,
     [REQUEST_GATHER] = handle_gather,   [REQUEST_RELEASE] = handle_release,
     [REQUEST_SIGNAL] = handle_signal,   [REQUEST_STOP] = handle_stop,
     [REQUEST_MOVE] = handle_move,       [REQUEST_AFFINITY] = handle_affinity,
     [REQUEST_KILL] = handle_kill,       [REQUEST_WRITE_ASIDE] = handle_write_aside,
     [NOTICE_INPUT] = handle_input,      [NOTICE_RESIZE] = handle_resize,
-    [NOTICE_PAUSE] = handle_pause,
+    [NOTICE_PAUSE] = handle_pause,      [NOTICE_ANSWER] = handle_answer,
 };
 
 static void reap_children(Server *server, FdWatch *watch)
@@ -39,11 +42,15 @@ static void reap_children(Server *server, FdWatch *watch)
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
         if (!spawns_note_exit(server, pid, status))
-            writers_note_exit(server, pid, status);
+            aside_note_exit(server, pid, status);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (strcmp(basename(argv[0]), "modprobe") == 0)
+        return modprobe_main(argc, argv);
+    if (strcmp(basename(argv[0]), "modinfo") == 0)
+        return modinfo_main(argc, argv);
     if (getpid() != 1) {
         fputs(AGENT_CONSOLE_PREFIX
               "this is the init of coldread's guests; it has no use by itself\n",
@@ -62,6 +69,7 @@ int main(void)
     if (server.epoll < 0 || children.fd < 0)
         init_die("cannot wait for events; the kernel needs CONFIG_EPOLL and CONFIG_SIGNALFD");
     server_listen(&server, port);
+    module_relay_listen(&server);
     server_watch(&server, &children, EPOLLIN);
 
     for (;;) {

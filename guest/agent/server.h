@@ -37,7 +37,8 @@ struct Server {
     /* The handlers' state. */
     WireQueue facts; /* the answer to a greeting, once it is known */
     struct Spawns *spawns;
-    struct PendingWrite *writers;
+    struct AsideRequest *aside;
+    struct ModuleRelay *modules;
 };
 
 void server_listen(Server *server, int port);

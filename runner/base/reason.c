@@ -34,6 +34,8 @@ static const struct {
     [REASON_TEST_FAILED] = {"test-failed", VERDICT_FAIL},
     [REASON_TEST_OUTPUT] = {"test-output", VERDICT_FAIL},
     [REASON_WORKER_DIED] = {"worker-died", VERDICT_FAIL},
+    [REASON_WORK_NOT_READY] = {"work-not-ready", VERDICT_FAIL},
+    [REASON_WORK_ENDED_EARLY] = {"work-ended-early", VERDICT_FAIL},
     [REASON_EXPECTATION_INCONCLUSIVE] = {"expectation-inconclusive", VERDICT_BROKEN},
     [REASON_STEP_LATE] = {"step-late", VERDICT_BROKEN},
     [REASON_STEP_REFUSED] = {"step-refused", VERDICT_BROKEN},

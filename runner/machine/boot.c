@@ -68,6 +68,7 @@ static gboolean start_guest(Machine *machine, const char *cmdline, GBytes *saved
         return FALSE;
     }
     machine->agent = agent_new(fd);
+    machine->modules = module_server_new(machine->agent, machine->kernel);
     if (!machine_check_cpu_features(machine, error))
         return FALSE;
     agent_set_wait(machine->agent, wait_for_agent, machine);
@@ -205,17 +206,12 @@ gboolean machine_boot(Machine *machine, const BootSpec *spec, GError **error)
     machine->hang_timeout_us = silence_timeout_us(machine, FALSE);
     machine->boot.boot_us = g_get_monotonic_time() - start_us;
     return machine_open_target(machine, error) && machine_watch_faults(machine, error) &&
-           (!machine->shares || machine_mount_folders(machine, error));
+           (!machine->shares || machine_mount_folders(machine, error)) &&
+           machine_install_kernel(machine, error);
 }
 
 gboolean machine_load_modules(Machine *machine, const char *const *names, gboolean required,
                               GError **error)
 {
-    g_autoptr(GPtrArray) modules = kernel_load_modules(machine->kernel, names, required, error);
-    for (guint i = 0; modules && i < modules->len; i++) {
-        const KernelModule *module = modules->pdata[i];
-        if (!agent_load_module(machine->agent, module->name, module->contents, NULL, error))
-            return FALSE;
-    }
-    return modules != NULL;
+    return module_server_load(machine->modules, names, required, error);
 }

@@ -2,10 +2,12 @@ runner_deps += [libelf, dependency('libarchive')]
 runner_sources += files(
   'accel.c', 'boot.c', 'checks.c', 'console.c', 'fault_log.c', 'fault_report.c', 'machine.c',
   'topology.c', 'control.c', 'target.c', 'warm.c', 'folders.c', 'layout/layout.c', 'layout/lookup.c',
-  'agent/batch.c', 'agent/link.c', 'agent/payload.c', 'agent/requests.c', 'agent/spawn.c',
+  'agent/batch.c', 'agent/link.c', 'agent/payload.c', 'agent/questions.c', 'agent/requests.c',
+  'agent/spawn.c',
   'agent/files/collect.c', 'agent/files/elf_needs.c', 'agent/files/file_list.c',
-  'agent/files/initramfs.c', 'agent/files/libraries.c',
+  'agent/files/initramfs.c', 'agent/files/libraries.c', 'agent/files/runtimes.c',
   'share/mounts.c', 'share/ninep.c', 'share/public_copy.c', 'share/share.c',
   'share/view.c', 'share/virtiofsd.c',
+  'system/install.c', 'system/modules.c', 'system/ports.c', 'system/scratch.c', 'system/users.c',
   '../../guest/wire.c',
 )

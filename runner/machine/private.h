@@ -3,6 +3,7 @@
 
 #include "runner/machine/machine.h"
 #include "runner/machine/share/share.h"
+#include "runner/machine/system/modules.h"
 
 struct Machine {
     const Kernel *kernel;
@@ -16,6 +17,7 @@ struct Machine {
     ShareServer *shares; /* or NULL */
     Vm *vm;
     Agent *agent;
+    ModuleServer *modules; /* the agent owns it */
     Console *console;
     Target *target;
     FaultLog *faults;
@@ -42,3 +44,6 @@ G_GNUC_WARN_UNUSED_RESULT gboolean machine_watch_faults(Machine *machine, GError
 /* Before the boot, and after it if that has left a server. */
 G_GNUC_WARN_UNUSED_RESULT gboolean machine_serve_folders(Machine *machine, GError **error);
 G_GNUC_WARN_UNUSED_RESULT gboolean machine_mount_folders(Machine *machine, GError **error);
+
+/* Last of all, since the folders would cover what it makes. */
+G_GNUC_WARN_UNUSED_RESULT gboolean machine_install_kernel(Machine *machine, GError **error);

@@ -1,7 +1,7 @@
 runner_sources += files(
   'options.c', 'pace.c', 'reasons.c', 'run.c', 'sampler.c', 'verify.c',
-  'guest/cgroups.c', 'guest/endings.c', 'guest/figures.c', 'guest/steps.c', 'guest/tests.c',
-  'guest/work.c',
+  'guest/cgroups.c', 'guest/endings.c', 'guest/figures.c', 'guest/readiness.c', 'guest/steps.c',
+  'guest/tests.c', 'guest/work.c',
   'ledger/ledger.c', 'ledger/series.c', 'ledger/trend.c', 'ledger/write.c',
   'loop/finish.c', 'loop/freeze.c', 'loop/start.c', 'loop/turn.c',
   'output/commands.c', 'output/folder.c', 'output/result.c', 'output/terminal.c',

@@ -4,6 +4,7 @@ runner_sources += files(
   'load/loader.c', 'load/model.c', 'load/requires.c', 'load/scenario.c', 'load/settings.c',
   'load/shape.c', 'load/shares.c',
   'load/stretch.c', 'load/work.c',
+  'load/after.c', 'load/scratch.c',
   'load/policy/document.c', 'load/policy/hook.c', 'load/policy/selector.c', 'load/policy/values.c',
   'load/steps/actions.c', 'load/steps/expand.c',
   '../../guest/workloads/kinds.c',

@@ -19,6 +19,7 @@
 #define SCENARIO_MAX_PHASES 256
 #define SCENARIO_MAX_SNAPSHOTS 100
 #define SCENARIO_MAX_EXPECTATIONS 1000
+#define SCENARIO_MAX_AFTER_DEPTH 1000
 #define SCENARIO_MAX_SHARES 16 /* over 9p, each takes a PCI slot */
 
 #define USERLAND_HOST "host"
@@ -62,12 +63,24 @@ typedef struct {
     const char *why;  /* or NULL */
 } KnownFailure;
 
+/* What work waits for before it starts. With no port, file or line, that is the others' success. */
+typedef struct {
+    const char *name;   /* of the commands that it waits for */
+    guint port;         /* or 0 */
+    const char *file;   /* an absolute guest path, or NULL */
+    const char *line;   /* a valid regular expression, or NULL */
+    guint64 timeout_us; /* before it is stretched; 0 for none */
+    Location location;
+} After;
+
 /* Built-in workers, or a command. A step may start the same Work many times. */
 typedef struct Work {
     guint index;        /* in Scenario.work */
     const char *name;   /* as the scenario gave it, or else its kind or program. Not unique. */
     const char *cgroup; /* where it starts; NULL for a step's `run` outside the workload */
     gboolean at_start;  /* FALSE if only a step starts it */
+    gboolean is_named;  /* by the scenario */
+    const After *after; /* or NULL */
     guint64 for_us;     /* stop it this long after each start; 0 for never */
     guint count;        /* workers, or copies of the command */
     int nice;
@@ -84,6 +97,7 @@ typedef struct Work {
     const char *const *argv;
     const char *shell;          /* for the guest's sh -c */
     const char *const *env;     /* NAME=VALUE */
+    const char *user;           /* USER[:GROUP], or NULL for root */
     int status;                 /* that it must exit with, or WORK_ANY_STATUS */
     gboolean status_is_written; /* so it must be seen; otherwise the command may be stopped */
     gboolean background;        /* `until-done` does not wait for it */
@@ -154,6 +168,14 @@ typedef struct {
     gboolean writable;
 } ShareSpec;
 
+typedef enum { SCRATCH_EXT4, SCRATCH_XFS, SCRATCH_BTRFS } ScratchType;
+extern const char *const scratch_type_names[];
+
+typedef struct {
+    const char *path; /* where the guest mounts the scratch disk; NULL to leave the disk blank */
+    ScratchType type;
+} Scratch;
+
 typedef struct Scenario {
     const char *name;
     const char *description; /* or NULL */
@@ -165,7 +187,8 @@ typedef struct Scenario {
     VmShape shape;
     const char *const *kernel_args; /* a word each */
     GArray *sysctls;                /* Setting */
-    const char *const *modules;
+    const char *const *modules;     /* names, and absolute host paths */
+    Scratch scratch;
     const char *const *requires; /* as kernel_has_feature() takes them */
     const char *unmet;           /* why the machine is too small for `requires`, or NULL */
     const char *userland;        /* USERLAND_HOST or a folder; NULL for the minimal guest */

@@ -5,11 +5,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -43,6 +45,23 @@ static void add_variables(const char *const *variables)
         putenv((char *)*variables);
 }
 
+/* A home that the guest lacks is made, unless the account is meant to have none. */
+static void prepare_home(const RequestedUser *user)
+{
+    if (strcmp(user->home, "/nonexistent") != 0 && access(user->home, F_OK) < 0 &&
+        folder_make(user->home) && chown(user->home, user->uid, user->gid) < 0)
+        rmdir(user->home);
+    setenv("HOME", user->home, true);
+    setenv("USER", user->name, true);
+    setenv("LOGNAME", user->name, true);
+}
+
+static bool become(const RequestedUser *user)
+{
+    return setgroups(user->group_count, user->groups) == 0 && setgid(user->gid) == 0 &&
+           setuid(user->uid) == 0;
+}
+
 static _Noreturn void run_command(const SpawnRequest *request)
 {
     if (request->pty)
@@ -50,20 +69,26 @@ static _Noreturn void run_command(const SpawnRequest *request)
     for (int stream = 0; stream < 3; stream++) {
         int fd = request->streams[request->pty ? 0 : stream];
         dup2(fd >= 0 ? fd : open("/dev/null", O_RDWR), stream);
+        /* Opening /dev/stderr opens the pipe anew, which any user that it becomes must be able to.
+         */
+        fchmod(stream, 0666);
     }
     close_from(STDERR_FILENO + 1);
 
     setrlimit(RLIMIT_NOFILE, &usual_file_limit);
     clearenv();
     add_variables(default_environment);
+    if (*request->user.name)
+        prepare_home(&request->user);
     add_variables(request->env);
     wait_at_gate(request);
 
-    if (!*request->cwd || chdir(request->cwd) == 0)
+    if ((!*request->cwd || chdir(request->cwd) == 0) &&
+        (!*request->user.name || become(&request->user)))
         execvp(request->argv[0], (char *const *)request->argv);
     int cause = errno;
-    dprintf(STDERR_FILENO, "coldread: cannot run %s in the guest: %s\n", request->argv[0],
-            strerror(cause));
+    dprintf(STDERR_FILENO, "coldread: cannot run %s in the guest%s%s: %s\n", request->argv[0],
+            *request->user.name ? " as " : "", request->user.name, strerror(cause));
     _exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 

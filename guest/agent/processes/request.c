@@ -29,6 +29,20 @@ static const char **read_strings(Frame *frame)
     return strings;
 }
 
+static void read_user(Frame *frame, RequestedUser *user)
+{
+    user->name = frame_string(frame);
+    if (!*user->name)
+        return;
+    user->home = frame_string(frame);
+    user->uid = frame_number(frame);
+    user->gid = frame_number(frame);
+    user->group_count = frame_count(frame);
+    user->groups = allocate(user->group_count, sizeof *user->groups);
+    for (size_t i = 0; i < user->group_count; i++)
+        user->groups[i] = frame_number(frame);
+}
+
 void spawn_request_read(Frame *frame, SpawnRequest *request)
 {
     *request = (SpawnRequest){.id = frame->id, .cgroup_fd = -1, .streams = {-1, -1, -1}};
@@ -62,6 +76,7 @@ void spawn_request_read(Frame *frame, SpawnRequest *request)
     request->pty = frame_number(frame);
     request->window.ws_row = frame_number(frame);
     request->window.ws_col = frame_number(frame);
+    read_user(frame, &request->user);
     frame->bad |= !request->argv[0];
 }
 
@@ -72,4 +87,5 @@ void spawn_request_clear(SpawnRequest *request)
         fd_close(&request->streams[i]);
     free(request->argv);
     free(request->env);
+    free(request->user.groups);
 }

@@ -7,6 +7,14 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 
+typedef struct {
+    const char *name; /* empty to stay root */
+    const char *home;
+    uid_t uid;
+    gid_t gid, *groups;
+    size_t group_count;
+} RequestedUser;
+
 /* A spawn request, decoded, and what its children inherit. */
 typedef struct {
     uint32_t id;
@@ -25,6 +33,7 @@ typedef struct {
     SpawnInput input;
     bool pty;
     struct winsize window;
+    RequestedUser user;
 
     int cgroup_fd;
     int streams[3]; /* the child's ends; -1 for /dev/null */

@@ -6,6 +6,8 @@
 #include "runner/commands/exec/request.h"
 #include "runner/commands/exec/staging.h"
 #include "runner/commands/exec/terminal.h"
+#include "runner/machine/system/scratch.h"
+#include "runner/machine/system/users.h"
 #include "runner/monitors/table.h"
 
 #include <sys/stat.h>
@@ -77,6 +79,8 @@ static gboolean boot_without_run(Exec *exec, GError **error)
         !machine_check_topology(exec->machine, &(TopologyIntent){.arguments = TRUE}, error))
         return FALSE;
     exec->payload = payload_new(machine_agent(exec->machine), exec->layout);
+    if (!scratch_mount(&exec->request.scenario->scratch, exec->machine, exec->payload, error))
+        return FALSE;
     for (char **include = options->includes; include && *include; include++) {
         g_autofree char *path = payload_add_path(exec->payload, *include, NULL, error);
         if (!path)
@@ -115,6 +119,8 @@ static gboolean boot(Exec *exec, GError **error)
     for (char **include = request->options.includes; include && *include; include++)
         if (!payload_check_path(*include, NULL, error))
             return FALSE;
+    if (!scratch_check(&request->scenario->scratch, error))
+        return FALSE;
     /* Standard error belongs to the command, unless a person is watching it. */
     exec->ui.quiet = request->options.quiet || !ui_is_terminal(stderr);
     exec->kernel = open_only_kernel(&request->options, &exec->ui, error);
@@ -153,7 +159,10 @@ static int run_command(Exec *exec, GError **error)
 {
     const ExecRequest *request = &exec->request;
     g_auto(GStrv) argv = guest_argv(exec, error);
-    if (!argv)
+    g_autoptr(SpawnUser) user = argv && request->user
+                                    ? user_find(machine_agent(exec->machine), request->user, error)
+                                    : NULL;
+    if (!argv || (request->user && !user))
         return -1;
     ui_clear(&exec->ui);
     exec->ui.quiet = TRUE;
@@ -171,6 +180,7 @@ static int run_command(Exec *exec, GError **error)
         .argv = (const char *const *)argv,
         .env = (const char *const *)request->env,
         .cwd = cwd,
+        .user = user,
         .cgroup = cgroup,
         .input = input_is_null ? SPAWN_INPUT_NULL : SPAWN_INPUT_STREAM,
         .pty = request->pty,
@@ -244,7 +254,8 @@ static int execute(Exec *exec)
     if (!exec->layout)
         return error_report(error);
     const char *program = program_of(&exec->request);
-    if (program && !payload_check_program(exec->layout, program, NULL, &error)) {
+    if (program && !payload_check_runtime(exec->layout, program, exec->request.scenario->includes,
+                                          exec->request.options.includes, &error)) {
         error_report(error);
         return EXIT_NOT_FOUND;
     }

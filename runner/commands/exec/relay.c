@@ -198,6 +198,7 @@ static gboolean start(Relay *relay, GError **error)
         .argv = spec->argv,
         .env = (const char *const *)env,
         .cwd = spec->cwd,
+        .user = spec->user,
         .cgroup = spec->cgroup,
         .input = spec->input,
         .pty = spec->pty,

@@ -12,6 +12,7 @@ typedef struct {
     const char *const *env; /* or NULL */
     const char *cwd;        /* or NULL */
     const char *cgroup;     /* the guest's path, or NULL */
+    const SpawnUser *user;  /* NULL for root */
     SpawnInput input;
     gboolean pty;        /* give it a terminal, and make the user's raw */
     guint64 timeout_us;  /* 0 for none */

@@ -48,6 +48,16 @@ static gboolean resolve_env(char **env, GError **error)
     return TRUE;
 }
 
+static void write_scratch(JsonOut *out, const char *option)
+{
+    g_auto(GStrv) parts = g_strsplit(option, ":", 2);
+    json_out_object(out, "scratch");
+    json_out_string(out, "at", parts[0] ? parts[0] : "");
+    if (parts[0] && parts[1])
+        json_out_string(out, "type", parts[1]);
+    json_out_end(out);
+}
+
 static gboolean make_scenario(ExecRequest *request, const char *name, GError **error)
 {
     g_autofree char *text = NULL;
@@ -56,6 +66,8 @@ static gboolean make_scenario(ExecRequest *request, const char *name, GError **e
     JsonOut *out = json_out_new(stream, 0);
     json_out_object(out, NULL);
     json_out_string(out, "userland", USERLAND_HOST);
+    if (request->scratch)
+        write_scratch(out, request->scratch);
     json_out_array(out, "expect");
     for (FaultKind fault = 0; fault < FAULT_KIND_COUNT; fault++) {
         if (!request->allowed[fault])
@@ -98,6 +110,10 @@ gboolean request_parse(ExecRequest *request, const Command *command, int argc, c
         {"tty", 't', 0, G_OPTION_ARG_NONE, &request->pty, "Give the command a terminal"},
         {"env", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->env,
          "Set a variable; a NAME alone passes the host's value on", "NAME[=VALUE]"},
+        {"user", 0, 0, G_OPTION_ARG_FILENAME, &request->user,
+         "Run the command as this user, by name or number", "USER[:GROUP]"},
+        {"scratch", 0, 0, G_OPTION_ARG_FILENAME, &request->scratch,
+         "Format the scratch disk as ext4, xfs or btrfs, and mount it here", "DIR[:TYPE]"},
         {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &request->cgroup,
          "Run the command in this cgroup, below /sys/fs/cgroup/workload", "NAME"},
         {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->settings,
@@ -154,6 +170,8 @@ void request_clear(ExecRequest *request)
     g_strfreev(request->env);
     g_strfreev(request->settings);
     g_free(request->cgroup);
+    g_free(request->user);
+    g_free(request->scratch);
     g_free(request->folder);
 }
 

@@ -9,6 +9,8 @@ typedef struct {
     char **argv; /* empty for an interactive shell */
     char **env;
     char *cgroup;    /* or NULL */
+    char *user;      /* USER[:GROUP], or NULL */
+    char *scratch;   /* DIR[:TYPE], or NULL */
     char **settings; /* FILE=VALUE */
     char *folder;    /* for results, or NULL */
     guint64 timeout_us;

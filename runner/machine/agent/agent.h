@@ -95,6 +95,9 @@ typedef struct {
 /* A folder's AgentEntry items. */
 GPtrArray *agent_list(Agent *agent, const char *path, GError **error);
 
+G_GNUC_WARN_UNUSED_RESULT
+gboolean agent_path_exists(Agent *agent, const char *path, gboolean *exists, GError **error);
+
 /* Makes parents too, and is content with a folder that exists. */
 G_GNUC_WARN_UNUSED_RESULT gboolean agent_mkdir(Agent *agent, const char *path, GError **error);
 
@@ -102,8 +105,8 @@ G_GNUC_WARN_UNUSED_RESULT gboolean agent_mkdir(Agent *agent, const char *path, G
 G_GNUC_WARN_UNUSED_RESULT
 gboolean agent_put(Agent *agent, const char *path, guint mode, GBytes *content, GError **error);
 
-/* @image is an uncompressed module. One that is loaded already is no error. @parameters may be
- * NULL. */
+/* @image is an uncompressed module. One that is loaded already is refused, with EEXIST.
+ * @parameters may be NULL. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean agent_load_module(Agent *agent, const char *name, GBytes *image, const char *parameters,
                            GError **error);
@@ -122,6 +125,7 @@ guint agent_batch_write(AgentBatch *batch, const char *path, const char *value);
 guint agent_batch_read(AgentBatch *batch, const char *path); /* up to 1 MiB */
 guint agent_batch_put(AgentBatch *batch, const char *path, guint mode, GBytes *content);
 guint agent_batch_symlink(AgentBatch *batch, const char *path, const char *target);
+guint agent_batch_mknod(AgentBatch *batch, const char *path, guint mode, guint64 device);
 
 /* The arguments of mount(2). The strings may be NULL. */
 typedef struct {
@@ -164,6 +168,12 @@ typedef struct {
     guint64 runtime_us, deadline_us, period_us; /* for deadline; 0 means 10 ms, period, 100 ms */
 } SpawnSched;
 
+typedef struct {
+    char *name, *home; /* for USER and LOGNAME, and HOME */
+    guint uid, gid;
+    GArray *groups; /* guint */
+} SpawnUser;
+
 /* Zero is the default of every member. Give @argv or @kind. */
 typedef struct {
     const char *const *argv; /* looked up in the guest's PATH; see payload_add_program() */
@@ -172,6 +182,7 @@ typedef struct {
     SpawnInput input;
     gboolean pty; /* a controlling terminal for all three streams; its output is stream 1 */
     guint rows, columns;
+    const SpawnUser *user; /* NULL for root */
 
     const WorkKind *kind;
     const uint64_t *values; /* WORK_MAX_PARAMS of them, or NULL for the defaults */

@@ -13,6 +13,7 @@ typedef struct {
     char *value; /* to write, a link's target, or a mount's source */
     char *file_system, *options;
     guint64 mode; /* or a mount's flags */
+    guint64 device;
     GBytes *content;
     gboolean may_be_refused, refused;
     GString *text;
@@ -117,6 +118,11 @@ guint agent_batch_symlink(AgentBatch *batch, const char *path, const char *targe
     return add(batch, path, (BatchItem){.type = REQUEST_SYMLINK, .value = g_strdup(target)});
 }
 
+guint agent_batch_mknod(AgentBatch *batch, const char *path, guint mode, guint64 device)
+{
+    return add(batch, path, (BatchItem){.type = REQUEST_MKNOD, .mode = mode, .device = device});
+}
+
 void agent_batch_allow_refusal(AgentBatch *batch)
 {
     g_array_index(batch->items, BatchItem, batch->items->len - 1).may_be_refused = TRUE;
@@ -180,6 +186,10 @@ static void send_next(BatchWindow *window)
         wire_put_number(request, MAX_READ_BYTES);
     else if (item->type == REQUEST_PUT)
         window->next_offset = put_chunk(request, item, window->next_offset);
+    if (item->type == REQUEST_MKNOD) {
+        wire_put_number(request, item->mode);
+        wire_put_number(request, item->device);
+    }
     call_send(&slot->call);
     window->next_item += window->next_offset == 0;
 }

@@ -46,6 +46,7 @@ void agent_free(Agent *agent)
     if (!agent)
         return;
     close(agent->fd);
+    questions_clear(&agent->questions);
     call_clear(&agent->ping);
     wire_clear(&agent->in);
     wire_clear(&agent->out);
@@ -181,6 +182,8 @@ static void dispatch(Agent *agent)
             frame.bad = true;
         else if (frame.type < EVENT_OUTPUT)
             handle_reply(agent, &frame);
+        else if (frame.type == EVENT_QUESTION)
+            questions_take(&agent->questions, &frame);
         else
             handle_event(agent, &frame);
         if (frame.bad)
@@ -209,6 +212,7 @@ gboolean agent_pump(Agent *agent, GError **error)
         g_propagate_error(error, g_error_copy(agent->broken));
         return FALSE;
     }
+    questions_answer(&agent->questions, &agent->out);
     link_flush(agent);
     return TRUE;
 }

@@ -1,8 +1,7 @@
 /* What the files behind agent.h share: the connection, and the calls and spawns on it. */
 #pragma once
 
-#include "guest/wire.h"
-#include "runner/machine/agent/agent.h"
+#include "runner/machine/agent/questions.h"
 
 #define agent_fail(error, code, ...) (g_set_error(error, AGENT_ERROR, code, __VA_ARGS__), FALSE)
 
@@ -31,6 +30,14 @@ typedef struct {
     size_t input_in_flight;
 } RemoteSpawn;
 
+typedef struct {
+    AgentAnswerer answerer;
+    void *data;
+    GDestroyNotify free_data;
+    QuestionKind kind;
+    char *name; /* of the question that awaits its answer, or NULL */
+} Questions;
+
 struct Agent {
     int fd;
     WireQueue in, out;
@@ -41,6 +48,7 @@ struct Agent {
     GHashTable *calls;  /* AgentCall, by id */
     GHashTable *spawns; /* RemoteSpawn, by id */
     int guest_errno;
+    Questions questions;
     AgentCall ping;
     gint64 ping_sent_us, heard_us;
 };
@@ -69,3 +77,8 @@ G_GNUC_WARN_UNUSED_RESULT gboolean link_wait(Agent *agent, gint64 since_us, GErr
 
 /* NULL if there is none. */
 RemoteSpawn *link_find_spawn(const Agent *agent, guint32 id);
+
+/* questions.c. The first takes an EVENT_QUESTION, and the second adds its answer to @out. */
+void questions_take(Questions *questions, Frame *frame);
+void questions_answer(Questions *questions, WireQueue *out);
+void questions_clear(Questions *questions);

@@ -5,6 +5,7 @@
 #include "runner/base/process/resources.h"
 #include "runner/machine/agent/files/file_list.h"
 #include "runner/machine/agent/files/initramfs.h"
+#include "runner/machine/agent/files/runtimes.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -59,7 +60,7 @@ static gboolean must_send(const Payload *payload, const ListedFile *item, const 
     const Layout *layout = payload->layout;
     const Export *export = layout_export_at(layout, item->guest_path);
     const char *sent = g_hash_table_lookup(payload->sent, item->guest_path);
-    if (export && export->access != EXPORT_OVERLAID)
+    if ((export && export->access != EXPORT_OVERLAID) || initramfs_is_module_tool(item->guest_path))
         return FALSE;
     if (sent)
         return !g_str_equal(sent, item->version);
@@ -151,6 +152,8 @@ static char *find_in_foreign_root(const Layout *layout, const char *program, con
 /* Returns the path to run. */
 static char *list_program(FileList *files, const char *program, const char *base, GError **error)
 {
+    if (initramfs_is_module_tool(program))
+        return g_strconcat(AGENT_APPLETS "/", basename(program), NULL);
     const Layout *layout = files->layout;
     char *foreign = layout_is_foreign(layout) ? find_in_foreign_root(layout, program, base) : NULL;
     if (foreign)
@@ -215,4 +218,20 @@ gboolean payload_check_program(const Layout *layout, const char *program, const 
     g_autoptr(FileList) files = file_list_new(layout);
     g_autofree char *path = list_program(files, program, base, error);
     return path != NULL;
+}
+
+gboolean payload_check_runtime(const Layout *layout, const char *program, const GArray *includes,
+                               char *const *more_includes, GError **error)
+{
+    g_autoptr(GPtrArray) provided = g_ptr_array_new();
+    for (guint i = 0; i < includes->len; i++)
+        g_ptr_array_add(provided, (char *)g_array_index(includes, Include, i).host_path);
+    for (; more_includes && *more_includes; more_includes++)
+        g_ptr_array_add(provided, *more_includes);
+    for (guint i = 0; layout && i < layout->exports->len; i++)
+        g_ptr_array_add(provided, ((const Export *)layout->exports->pdata[i])->host_path);
+
+    g_autoptr(FileList) files = file_list_new(layout);
+    g_autofree char *path = list_program(files, program, NULL, error);
+    return path && runtimes_check(files, path, provided, error);
 }

@@ -43,6 +43,12 @@ G_GNUC_WARN_UNUSED_RESULT
 gboolean payload_check_program(const Layout *layout, const char *program, const char *base,
                                GError **error);
 
+/* The same, but it also refuses a program that needs a userland, such as a Python script, unless
+ * the guest has one. The scenario's @includes and the paths @more_includes may stand in for it. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean payload_check_runtime(const Layout *layout, const char *program, const GArray *includes,
+                               char *const *more_includes, GError **error);
+
 /* What may still be collected. Each file and folder is taken off it. */
 typedef struct {
     guint64 bytes;

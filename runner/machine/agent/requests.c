@@ -64,6 +64,18 @@ gboolean agent_write_aside(Agent *agent, const char *path, const char *value, GE
     return call_finish(&call, error);
 }
 
+gboolean agent_path_exists(Agent *agent, const char *path, gboolean *exists, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    AgentCall call = {0};
+    wire_put_string(call_begin(&call, agent, REQUEST_EXISTS), path);
+    *exists = call_finish(&call, &failure);
+    if (*exists || g_error_matches(failure, AGENT_ERROR, AGENT_ERROR_REFUSED))
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
+}
+
 gboolean agent_mkdir(Agent *agent, const char *path, GError **error)
 {
     g_autoptr(AgentBatch) batch = agent_batch_new();

@@ -14,11 +14,11 @@ static void put_strings(WireQueue *request, const char *const *strings)
         wire_put_string(request, *strings);
 }
 
-static void put_cpus(WireQueue *request, const GArray *cpus)
+static void put_numbers(WireQueue *request, const GArray *numbers)
 {
-    wire_put_number(request, cpus ? cpus->len : 0);
-    for (guint i = 0; cpus && i < cpus->len; i++)
-        wire_put_number(request, g_array_index(cpus, guint, i));
+    wire_put_number(request, numbers ? numbers->len : 0);
+    for (guint i = 0; numbers && i < numbers->len; i++)
+        wire_put_number(request, g_array_index(numbers, guint, i));
 }
 
 static void put_sched(WireQueue *request, const SpawnSched *sched)
@@ -62,6 +62,13 @@ static guint put_command(WireQueue *request, const SpawnSpec *spec)
     wire_put_number(request, spec->pty);
     wire_put_number(request, spec->rows);
     wire_put_number(request, spec->columns);
+    wire_put_string(request, spec->user ? spec->user->name : NULL);
+    if (spec->user) {
+        wire_put_string(request, spec->user->home);
+        wire_put_number(request, spec->user->uid);
+        wire_put_number(request, spec->user->gid);
+        put_numbers(request, spec->user->groups);
+    }
     return 1;
 }
 
@@ -97,7 +104,7 @@ guint32 agent_spawn(Agent *agent, const SpawnSpec *spec, GError **error)
     wire_put_number(request, spec->held);
     wire_put_number(request, spec->lifetime_us);
     put_sched(request, &spec->sched);
-    put_cpus(request, spec->affinity);
+    put_numbers(request, spec->affinity);
     spawn->task_count = spec->kind ? put_work(request, spec) : put_command(request, spec);
     if (call_finish(&call, error))
         return call.id;
@@ -216,7 +223,7 @@ gboolean agent_set_affinity(Agent *agent, guint32 spawn, const char *cgroup, con
                             GError **error)
 {
     AgentCall call = {0};
-    put_cpus(begin_on_tasks(&call, agent, REQUEST_AFFINITY, spawn, cgroup), cpus);
+    put_numbers(begin_on_tasks(&call, agent, REQUEST_AFFINITY, spawn, cgroup), cpus);
     return call_finish(&call, error);
 }
 

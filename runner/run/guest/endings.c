@@ -1,6 +1,7 @@
 #include "runner/run/guest/endings.h"
 
 #include "runner/base/text.h"
+#include "runner/run/guest/readiness.h"
 #include "runner/run/guest/tests.h"
 #include "runner/run/private.h"
 
@@ -94,13 +95,16 @@ void endings_judge(Workload *workload)
     }
     for (guint i = 0; i < all->len && ran_as_written; i++) {
         const Work *work = all->pdata[i];
-        if (started[i] || (work->background && run->scenario->until_done) ||
+        if (started[i] || readiness_holds(workload->readiness, work) ||
+            (work->background && run->scenario->until_done) ||
             fail_unseen_status(run, work, "was never started"))
             continue;
         if (work->results && !run->status.cut_short)
             run_give_reason(&run->view, REASON_TEST_OUTPUT, work->name,
                             "%s was never started, so it has no results", work->name);
     }
+    if (ran_as_written)
+        readiness_judge(workload->readiness);
 }
 
 void endings_time_out(Workload *workload)

@@ -2,7 +2,10 @@
 
 #include "host/base/files.h"
 #include "runner/base/text.h"
+#include "runner/machine/system/scratch.h"
+#include "runner/machine/system/users.h"
 #include "runner/run/guest/endings.h"
+#include "runner/run/guest/readiness.h"
 #include "runner/run/private.h"
 
 #include <math.h>
@@ -31,10 +34,13 @@ static void instance_free(void *data)
 Workload *workload_new(Run *run)
 {
     Workload *workload = g_new(Workload, 1);
-    *workload = (Workload){.run = run,
-                           .instances = g_ptr_array_new_with_free_func(instance_free),
-                           .programs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
-                           .oom_victims = g_hash_table_new(NULL, NULL)};
+    *workload = (Workload){
+        .run = run,
+        .instances = g_ptr_array_new_with_free_func(instance_free),
+        .programs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+        .users = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)user_free),
+        .oom_victims = g_hash_table_new(NULL, NULL)};
+    workload->readiness = readiness_new(workload);
     return workload;
 }
 
@@ -42,6 +48,8 @@ void workload_free(Workload *workload)
 {
     g_ptr_array_unref(workload->instances);
     g_hash_table_unref(workload->programs);
+    g_hash_table_unref(workload->users);
+    readiness_free(workload->readiness);
     g_hash_table_unref(workload->oom_victims);
     g_queue_clear(&workload->unread);
     g_free(workload);
@@ -59,7 +67,8 @@ gboolean work_check(const Run *run, GError **error)
     for (guint i = 0; i < run->scenario->work->len; i++) {
         const Work *work = run->scenario->work->pdata[i];
         if (work->argv && g_hash_table_add(checked, (char *)work->argv[0]) &&
-            !payload_check_program(run->view.layout, work->argv[0], NULL, error)) {
+            !payload_check_runtime(run->view.layout, work->argv[0], run->scenario->includes,
+                                   run->options.includes, error)) {
             g_autofree char *where = location_text(work->location);
             g_prefix_error(error, "%s: ", where);
             return FALSE;
@@ -69,13 +78,28 @@ gboolean work_check(const Run *run, GError **error)
         if (!payload_check_path(*path, NULL, error))
             return FALSE;
     }
-    return TRUE;
+    return scratch_check(&run->scenario->scratch, error);
+}
+
+static gboolean find_user(Workload *workload, const Work *work, GError **error)
+{
+    if (!work->user || g_hash_table_contains(workload->users, work->user))
+        return TRUE;
+    SpawnUser *user = user_find(workload->run->view.agent, work->user, error);
+    g_autofree char *where = location_text(work->location);
+    if (user)
+        g_hash_table_insert(workload->users, (char *)work->user, user);
+    else
+        g_prefix_error(error, "%s: ", where);
+    return user != NULL;
 }
 
 gboolean work_bring_programs(Workload *workload, GError **error)
 {
     for (guint i = 0; i < workload->run->scenario->work->len; i++) {
         const Work *work = workload->run->scenario->work->pdata[i];
+        if (!find_user(workload, work, error))
+            return FALSE;
         if (!work->argv || g_hash_table_contains(workload->programs, work->argv[0]))
             continue;
         char *path = payload_add_program(workload->run->view.payload, work->argv[0], NULL, error);
@@ -128,6 +152,7 @@ static void on_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes
     GString *tail = instance->stderr_tail;
     if (instance->tap && stream == STDOUT_FILENO)
         tap_reader_feed(instance->tap, bytes, size);
+    readiness_hear(instance->workload->readiness, instance, stream, bytes, size);
     instance->workload->output_bytes += size;
     if (instance->workload->output_bytes > OUTPUT_MAX_BYTES) {
         run_warn(&run->view, "the commands' output is cut at 1 GiB");
@@ -171,6 +196,7 @@ static gboolean spawn(Workload *workload, WorkInstance *instance, gboolean held,
     SpawnSpec spec = {
         .argv = (const char *const *)argv,
         .env = work->env,
+        .user = work->user ? g_hash_table_lookup(workload->users, work->user) : NULL,
         .cwd = work->kind ? NULL : run->scenario->folder,
         .kind = work->kind ? work_kind_find(work->kind) : NULL,
         .values = work->params,
@@ -203,6 +229,14 @@ static gboolean spawn(Workload *workload, WorkInstance *instance, gboolean held,
 }
 
 gboolean work_launch(Workload *workload, const Work *work, gboolean held, GError **error)
+{
+    if (!work->after)
+        return work_launch_now(workload, work, held, error);
+    readiness_hold(workload->readiness, work);
+    return TRUE;
+}
+
+gboolean work_launch_now(Workload *workload, const Work *work, gboolean held, GError **error)
 {
     for (guint copy = 0; copy < (work->kind ? 1 : work->count); copy++) {
         WorkInstance *instance = g_new(WorkInstance, 1);
@@ -246,6 +280,7 @@ GArray *work_spawns(const Workload *workload, const Work *work)
 
 gboolean work_end(Workload *workload, const Work *work, GError **error)
 {
+    readiness_cancel(workload->readiness, work);
     g_autoptr(GArray) spawns = work_spawns(workload, work);
     for (guint i = 0; i < spawns->len; i++) {
         if (!agent_stop(workload->run->view.agent, g_array_index(spawns, guint32, i),

@@ -6,8 +6,10 @@
 
 typedef struct {
     Run *run;
-    GPtrArray *instances;    /* WorkInstance */
-    GHashTable *programs;    /* a command's argv[0] -> its path in the guest */
+    GPtrArray *instances; /* WorkInstance */
+    GHashTable *programs; /* a command's argv[0] -> its path in the guest */
+    GHashTable *users;    /* a command's `user` -> its SpawnUser */
+    struct Readiness *readiness;
     GHashTable *oom_victims; /* pids */
     guint commands, commands_running;
     guint awaited;         /* of the commands that are running, those not in the background */
@@ -53,14 +55,17 @@ char *work_describe(const Work *work);
 /* Whether the host has the programs and files that the run will bring in. */
 G_GNUC_WARN_UNUSED_RESULT gboolean work_check(const Run *run, GError **error);
 
-/* Those of steps too, so that no step has to wait for a copy. */
+/* With the commands' users. Those of steps too, so that no step has to wait for a copy. */
 G_GNUC_WARN_UNUSED_RESULT gboolean work_bring_programs(Workload *workload, GError **error);
 
 /* Spawns the work of time 0, held until agent_release(), and lets the workers start up. */
 G_GNUC_WARN_UNUSED_RESULT gboolean work_hold_initial(Workload *workload, GError **error);
 
+/* The first leaves work that has an `after` to wait for that. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean work_launch(Workload *workload, const Work *work, gboolean held, GError **error);
+G_GNUC_WARN_UNUSED_RESULT
+gboolean work_launch_now(Workload *workload, const Work *work, gboolean held, GError **error);
 
 /* The ids (guint32) of @work's spawns that have not ended. Free with g_array_unref(). */
 GArray *work_spawns(const Workload *workload, const Work *work);

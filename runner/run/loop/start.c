@@ -1,4 +1,5 @@
 /* The start of a run: the boot, the set-up, and the baseline at time 0. */
+#include "runner/machine/system/scratch.h"
 #include "runner/run/guest/cgroups.h"
 #include "runner/run/guest/endings.h"
 #include "runner/run/private.h"
@@ -95,7 +96,8 @@ static gboolean write_sysctls(Run *run, GError **error)
         const Setting *sysctl = &g_array_index(run->scenario->sysctls, Setting, i);
         g_autofree char *path =
             g_strdelimit(g_strconcat("/proc/sys/", sysctl->name, NULL), ".", '/');
-        if (!agent_write(run->view.agent, path, sysctl->value, error)) {
+        /* Aside, since the kernel may run modprobe for it, as it does for a congestion control. */
+        if (!agent_write_aside(run->view.agent, path, sysctl->value, error)) {
             cgroups_blame(sysctl, path, run->view.agent, error);
             return FALSE;
         }
@@ -123,8 +125,9 @@ static gboolean set_up(Run *run, GError **error)
 {
     guint count = run->scenario->cgroups->len;
     ui_progress(run->view.ui, "Setting up %u cgroup%s", count, count == 1 ? "" : "s");
-    if (!load_modules(run, error) || !write_sysctls(run, error) || !bring_files(run, error) ||
-        !cgroups_create_all(run, error))
+    if (!load_modules(run, error) || !write_sysctls(run, error) ||
+        !scratch_mount(&run->scenario->scratch, run->machine, run->view.payload, error) ||
+        !bring_files(run, error) || !cgroups_create_all(run, error))
         return FALSE;
     FOR_EACH_MONITOR (run, active, prepare) {
         if (!active->monitor->prepare(&run->view, active->state, error))

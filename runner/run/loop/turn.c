@@ -1,6 +1,7 @@
 /* The middle of a run: waits for the next thing to happen, and deals with it. */
 #include "runner/run/guest/endings.h"
 #include "runner/run/guest/figures.h"
+#include "runner/run/guest/readiness.h"
 #include "runner/run/pace.h"
 #include "runner/run/private.h"
 
@@ -62,13 +63,15 @@ static gboolean check_agent_answers(Run *run, GError **error)
 static gboolean is_done(const Run *run)
 {
     return run->scenario->until_done && run->view.end_us != RUN_NO_LIMIT &&
-           run->workload->awaited == 0 && run->freeze.steps_done >= run->scenario->awaited_steps;
+           run->workload->awaited == 0 && !readiness_holds(run->workload->readiness, NULL) &&
+           run->freeze.steps_done >= run->scenario->awaited_steps;
 }
 
 static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count, GError **error)
 {
     Schedule *schedule = run->schedule;
-    if (!machine_resume(run->machine, error) || !schedule_take_due(schedule, error))
+    if (!machine_resume(run->machine, error) || !schedule_take_due(schedule, error) ||
+        !readiness_advance(run->workload->readiness, error))
         return FALSE;
     guint64 end_us = run->view.end_us;
     guint64 wanted_us = MIN(schedule_next_us(schedule), end_us);

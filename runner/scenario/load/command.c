@@ -92,6 +92,8 @@ gboolean load_command(ScenarioLoader *loader, const YamlNode *node, Work *work, 
         code = WORK_ANY_STATUS;
     else if (!yaml_int(status, 0, G_MAXUINT8, &code, error))
         return FALSE;
+    if (!yaml_string(yaml_get(node, "user"), &work->user, error))
+        return FALSE;
     work->status = (int)code;
     work->status_is_written = status && code != WORK_ANY_STATUS;
     return load_env(loader, yaml_get(node, "env"), &work->env, error) &&

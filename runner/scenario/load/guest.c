@@ -1,4 +1,5 @@
 /* The keys that shape the guest: its kernel's options and modules, and its files. */
+#include "kernels/modules/set.h"
 #include "runner/scenario/load/loader.h"
 
 #define KERNEL_ARGS_MAX 1024 /* half of the kernel's command line; the runner needs some too */
@@ -42,14 +43,21 @@ static gboolean load_sysctls(ScenarioLoader *loader, const YamlNode *node, GErro
     return TRUE;
 }
 
+/* Each is a name, or the path of a file. */
 static gboolean load_modules(ScenarioLoader *loader, const YamlNode *node, GError **error)
 {
     if (!loader_strings(loader, node, &loader->scenario->modules, error))
         return FALSE;
+    const char **names = (const char **)loader->scenario->modules;
     for (guint i = 0; i < yaml_length(node); i++) {
-        const char *name = loader->scenario->modules[i];
-        if (!*name || name[strspn(name, NAME_CHARACTERS)])
-            return yaml_fail(yaml_item(node, i), error, "\"%.80s\" is not a module's name", name);
+        const YamlNode *item = yaml_item(node, i);
+        if (strchr(names[i], '/') || strstr(names[i], ".ko")) {
+            names[i] = loader_host_path(loader, item, error);
+            if (!names[i] || !(module_check_file(names[i], error) || yaml_locate(item, error)))
+                return FALSE;
+        } else if (!*names[i] || names[i][strspn(names[i], NAME_CHARACTERS)]) {
+            return yaml_fail(item, error, "\"%.80s\" is not a module's name", names[i]);
+        }
     }
     return TRUE;
 }

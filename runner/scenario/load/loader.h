@@ -140,7 +140,7 @@ gboolean model_check_cpus(const CgroupModel *cgroup, const GArray *cpus, const Y
 gboolean load_settings(ScenarioLoader *loader, CgroupModel *cgroup, const YamlNode *node,
                        CopyIndex copy, GError **error);
 
-#define COMMAND_KEYS "env", "status", "background", "results", "known_failures", "metrics"
+#define COMMAND_KEYS "env", "status", "user", "background", "results", "known_failures", "metrics"
 
 /* command.c. The first fills in the command that the map @node has under "run". */
 gboolean load_command(ScenarioLoader *loader, const YamlNode *node, Work *work, GError **error);
@@ -161,6 +161,11 @@ gboolean load_work(ScenarioLoader *loader, CgroupModel *cgroup, const YamlNode *
 gboolean load_step_command(ScenarioLoader *loader, CgroupModel *cgroup, const YamlNode *step,
                            GError **error);
 gboolean work_start(ScenarioLoader *loader, const Work *work, const YamlNode *node, GError **error);
+
+/* after.c and scratch.c. The last two need all the work. */
+gboolean load_after(ScenarioLoader *loader, const YamlNode *node, Work *work, GError **error);
+gboolean check_afters(const ScenarioLoader *loader, GError **error);
+gboolean load_scratch(ScenarioLoader *loader, const YamlNode *node, GError **error);
 
 /* expand.c and actions.c */
 gboolean load_steps(ScenarioLoader *loader, const YamlNode *node, GError **error);

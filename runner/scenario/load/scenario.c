@@ -143,10 +143,10 @@ static gboolean load_heading(Scenario *scenario, const YamlNode *root, GError **
         return yaml_fail(format, error, "this coldread reads only scenarios of format 1");
     if (!yaml_check_map(root,
                         WORDS("format", "name", "description", "machine", "kernel_args", "sysctls",
-                              "modules", "requires", "userland", "shares", "include", "collect",
-                              "root", "duration", "timeout", "freeze_every", "psi_window",
-                              "stall_after", "stretch", "cgroups", "steps", "expect", "scheduler",
-                              "trace"),
+                              "modules", "scratch", "requires", "userland", "shares", "include",
+                              "collect", "root", "duration", "timeout", "freeze_every",
+                              "psi_window", "stall_after", "stretch", "cgroups", "steps", "expect",
+                              "scheduler", "trace"),
                         error) ||
         !yaml_require(root, "cgroups", error) || !yaml_string(name, &scenario->name, error) ||
         !yaml_string(yaml_get(root, "description"), &scenario->description, error))
@@ -198,7 +198,8 @@ static gboolean load(ScenarioLoader *loader, const YamlNode *root,
          !load_scheduler(loader, scheduler, &scenario->scheduler, error)) ||
         !load_cgroups(loader, yaml_get(root, "cgroups"), error) ||
         !load_steps(loader, yaml_get(root, "steps"), error) ||
-        !check_until_done(scenario, root, error) ||
+        !check_until_done(scenario, root, error) || !check_afters(loader, error) ||
+        !load_scratch(loader, yaml_get(root, "scratch"), error) ||
         !load_expectations(loader, yaml_get(root, "expect"), error) ||
         !load_stretch(loader, yaml_get(root, "stretch"), error))
         return FALSE;

@@ -10,7 +10,7 @@
 
 #define COMMON_KEYS                                                                                \
     "kind", "run", "name", "start", "for", "count", "nice", "policy", "priority", "runtime",       \
-        "deadline", "period", "affinity", "pin"
+        "deadline", "period", "affinity", "pin", "after"
 
 static const char *const policy_names[] = {
     [SPAWN_POLICY_OTHER] = "normal", [SPAWN_POLICY_BATCH] = "batch",
@@ -173,13 +173,14 @@ static gboolean work_add(ScenarioLoader *loader, CgroupModel *cgroup, const Yaml
                          SCENARIO_MAX_WORK);
     Work *work = g_memdup2(pattern, sizeof *pattern);
     work->index = all->len;
+    work->is_named = cgroup && yaml_get(node, "name");
     work->cgroup = cgroup ? cgroup->path : NULL;
     work->at_start = pattern->at_start && !loader->in_steps;
     work->background |= loader->in_open_repeat && loader->scenario->until_done;
     g_ptr_array_add(all, work);
     g_ptr_array_add(loader->homes, cgroup);
 
-    if (cgroup && yaml_get(node, "name")) {
+    if (work->is_named) {
         if (!g_hash_table_contains(loader->by_name, work->name))
             g_hash_table_insert(loader->by_name, (void *)work->name, g_ptr_array_new());
         g_ptr_array_add(g_hash_table_lookup(loader->by_name, work->name), work);
@@ -235,7 +236,9 @@ static gboolean load_one(ScenarioLoader *loader, CgroupModel *cgroup, const Yaml
     guint team_size = 1;
 
     if (!load_program(loader, node, &work, &team_size, error) || !load_policy(node, &work, error) ||
-        !load_lifetime(node, &work, error) || !yaml_bool(yaml_get(node, "pin"), &pin, error) ||
+        !load_lifetime(node, &work, error) ||
+        !load_after(loader, yaml_get(node, "after"), &work, error) ||
+        !yaml_bool(yaml_get(node, "pin"), &pin, error) ||
         !loader_count(loader, yaml_get(node, "count"), WORK_MAX_TASKS / team_size, &work.count,
                       error))
         return FALSE;

@@ -166,6 +166,17 @@ static gboolean add_library(FileList *files, const Library *library, const char 
     return real != NULL;
 }
 
+/* A library names no loader, but its C library needs one. Returns the path without links. */
+static char *find_loader_among(const GPtrArray *libraries)
+{
+    for (guint i = 0; i < libraries->len; i++) {
+        const Library *library = libraries->pdata[i];
+        if (g_str_has_prefix(library->name, "ld-"))
+            return realpath(library->path, NULL);
+    }
+    return NULL;
+}
+
 static gboolean add_elf_needs(FileList *files, const char *path, const ElfNeeds *needs,
                               GError **error)
 {
@@ -174,9 +185,11 @@ static gboolean add_elf_needs(FileList *files, const char *path, const ElfNeeds 
         g_prefix_error(error, "the loader of %s: ", path);
         return FALSE;
     }
-    g_autofree char *loader_folder = loader ? g_path_get_dirname(loader) : NULL;
     g_autoptr(GPtrArray) libraries = g_ptr_array_new_with_free_func(library_free);
     gboolean complete = libraries_find(path, libraries, error);
+    if (!loader)
+        loader = find_loader_among(libraries);
+    g_autofree char *loader_folder = loader ? g_path_get_dirname(loader) : NULL;
     for (guint i = 0; i < libraries->len; i++)
         if (!add_library(files, libraries->pdata[i], loader_folder, complete ? error : NULL))
             return FALSE;
@@ -257,6 +270,12 @@ gboolean file_list_add_program(FileList *files, const char *path, GError **error
     return add_program(files, path, 0, error);
 }
 
+static gboolean needs_libraries(const char *path)
+{
+    g_autoptr(ElfNeeds) needs = elf_needs_read(path);
+    return needs && needs->libraries->len > 0;
+}
+
 /* Links stay links. Sockets, pipes and devices are left out. */
 static gboolean add_tree(FileList *files, const char *path, const char *guest_path, GError **error)
 {
@@ -282,8 +301,8 @@ static gboolean add_tree(FileList *files, const char *path, const char *guest_pa
     g_autofree char *target = S_ISLNK(status.st_mode) ? g_file_read_link(path, NULL) : NULL;
     if (target || S_ISREG(status.st_mode))
         list(files, guest_path, &status, target ? target : path);
-    /* It may never be run, so what it lacks is no error. */
-    if (S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR))
+    /* It may never be run or loaded, so what it lacks is no error. */
+    if (S_ISREG(status.st_mode) && ((status.st_mode & S_IXUSR) || needs_libraries(path)))
         add_needs(files, path, 0, NULL);
     return TRUE;
 }

@@ -31,7 +31,7 @@ static const SkeletonFile skeleton[] = {
      "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n"},
     {"etc/shadow", S_IFREG | 0600, "root:*:::::::\nnobody:*:::::::\n"},
     {"mnt", S_IFDIR | 0755},
-    {"root", S_IFDIR | 0700},
+    {"root", S_IFDIR | 0755}, /* programs below it may be run as another user */
     {"run", S_IFDIR | 0755},
     {"run/lock", S_IFDIR | 01777},
     {"var", S_IFDIR | 0755},
@@ -50,6 +50,8 @@ static const SkeletonFile skeleton[] = {
 };
 
 static const char *const boot_drivers[] = {"virtio_pci", "virtio_console", "virtio_blk", NULL};
+
+const char *const initramfs_module_tools[] = {"modinfo", "modprobe", NULL};
 
 static const char *const busybox_paths[] = {"/usr/bin/busybox", "/bin/busybox", "/usr/sbin/busybox",
                                             "/usr/bin/busybox-static", "/bin/busybox.static"};
@@ -86,6 +88,16 @@ char **initramfs_applets(GError **error)
         return NULL;
     }
     return g_strsplit(g_strstrip(list), "\n", -1);
+}
+
+gboolean initramfs_is_module_tool(const char *program)
+{
+    const char *slash = strrchr(program, '/');
+    if (!g_strv_contains(initramfs_module_tools, slash ? slash + 1 : program))
+        return FALSE;
+    g_autofree char *folder =
+        g_strdup_printf(":%.*s:", slash ? (int)(slash - program) : 0, program);
+    return !slash || strstr(":" AGENT_SYSTEM_PATH ":", folder);
 }
 
 static la_ssize_t keep_bytes(G_GNUC_UNUSED struct archive *archive, void *bytes, const void *more,
@@ -128,15 +140,33 @@ static gboolean add_program(Initramfs *image, const char *path, const char *host
     return content != NULL;
 }
 
+/* busybox's sh, env and timeout run an applet without a look at PATH, and its modprobe would find
+ * no /lib/modules. So the guest's copy gets other names for the two in its sorted table. */
+static void rename_module_applets(GByteArray *busybox)
+{
+    static const char names[] = "\0modinfo\0modprobe", others[] = "\0modinf_\0modprob_";
+    void *table = memmem(busybox->data, busybox->len, names, sizeof names);
+    if (table)
+        memcpy(table, others, sizeof others);
+}
+
 static gboolean add_busybox(Initramfs *image, GError **error)
 {
     g_auto(GStrv) applets = initramfs_applets(error);
-    if (!applets || !add_program(image, "usr/bin/busybox", find_busybox(error), error))
+    GBytes *content = applets ? files_map(find_busybox(NULL), error) : NULL;
+    if (!content)
         return FALSE;
+    g_autoptr(GByteArray) busybox = g_bytes_unref_to_array(content);
+    rename_module_applets(busybox);
+    add(image, "usr/bin/busybox", S_IFREG | 0755, busybox->data, busybox->len);
     for (char **name = applets; *name; name++) {
         g_autofree char *path = g_strconcat("usr/bin/", *name, NULL);
-        if (!g_str_equal(*name, "busybox"))
+        if (!g_str_equal(*name, "busybox") && !initramfs_is_module_tool(*name))
             add(image, path, S_IFLNK | 0777, "busybox", 0);
+    }
+    for (const char *const *name = initramfs_module_tools; *name; name++) {
+        g_autofree char *path = g_strconcat("usr/bin/", *name, NULL);
+        add(image, path, S_IFLNK | 0777, AGENT_NAME, 0);
     }
     return TRUE;
 }

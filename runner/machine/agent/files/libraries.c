@@ -9,11 +9,17 @@
 #define MAX_CONF_DEPTH 8
 #define LOADER_FOLDERS "/lib64:/usr/lib64:/lib:/usr/lib"
 
+/* glibc opens these itself: the unwinder, for pthread_exit(), pthread_cancel() and backtrace();
+ * and, before 2.34, the readers of /etc/passwd and /etc/hosts. */
+#define GLIBC "libc.so.6"
+static const char *const opened_by_glibc[] = {"libgcc_s.so.1", "libnss_files.so.2"};
+
 typedef struct {
     GPtrArray *libraries;
     GHashTable *names; /* the loader takes each once, whoever else needs it */
     GPtrArray *environment_folders, *system_folders;
-    GQueue pending; /* ElfObject, breadth first like the loader */
+    GError *missing; /* the first library that is */
+    GQueue pending;  /* ElfObject, breadth first like the loader */
 } LibrarySearch;
 
 /* A program or library whose needs are yet to be found. */
@@ -129,29 +135,43 @@ static void enqueue(LibrarySearch *search, const char *path, const GPtrArray *rp
     g_queue_push_tail(&search->pending, object);
 }
 
-static gboolean find_needs(LibrarySearch *search, ElfObject *object, GError **error)
+/* Returns FALSE if there is no such library. */
+static gboolean take(LibrarySearch *search, const ElfObject *user, const ElfNeeds *needs,
+                     const char *name)
+{
+    if (g_hash_table_contains(search->names, name))
+        return TRUE;
+    Library library = locate(search, user, needs, name);
+    if (!library.path)
+        return FALSE;
+    g_hash_table_add(search->names, g_strdup(name));
+    g_ptr_array_add(search->libraries, g_memdup2(&library, sizeof library));
+    enqueue(search, library.path, user->rpaths);
+    return TRUE;
+}
+
+static void find_needs(LibrarySearch *search, ElfObject *object)
 {
     g_autoptr(ElfNeeds) needs = elf_needs_read(object->path);
+    if (!needs && !search->missing)
+        g_set_error(&search->missing, RUNNER_ERROR, RUNNER_ERROR_USAGE,
+                    "the library %s cannot be read, or is not an ELF file", object->path);
     if (!needs)
-        return runner_fail(error, RUNNER_ERROR_USAGE,
-                           "the library %s cannot be read, or is not an ELF file", object->path);
+        return;
     g_autofree char *origin = g_path_get_dirname(object->path);
     add_folders(object->rpaths, needs->runpath ? NULL : needs->rpath, origin);
 
     for (guint i = 0; i < needs->libraries->len; i++) {
         const char *name = needs->libraries->pdata[i];
-        if (!g_hash_table_add(search->names, g_strdup(name)))
-            continue;
-        Library library = locate(search, object, needs, name);
-        if (!library.path)
-            return runner_fail(error, RUNNER_ERROR_USAGE,
-                               "%s needs the library %s, which this host lacks; install it, or "
-                               "name its folder in LD_LIBRARY_PATH",
-                               object->path, name);
-        g_ptr_array_add(search->libraries, g_memdup2(&library, sizeof library));
-        enqueue(search, library.path, object->rpaths);
+        if (!take(search, object, needs, name) && !search->missing)
+            g_set_error(&search->missing, RUNNER_ERROR, RUNNER_ERROR_USAGE,
+                        "%s needs the library %s, which this host lacks; install it, or name its "
+                        "folder in LD_LIBRARY_PATH",
+                        object->path, name);
     }
-    return TRUE;
+    if (g_str_has_suffix(object->path, "/" GLIBC))
+        for (size_t i = 0; i < G_N_ELEMENTS(opened_by_glibc); i++)
+            take(search, object, needs, opened_by_glibc[i]);
 }
 
 gboolean libraries_find(const char *path, GPtrArray *libraries, GError **error)
@@ -168,11 +188,12 @@ gboolean libraries_find(const char *path, GPtrArray *libraries, GError **error)
                             .system_folders = system_folders};
     enqueue(&search, path, NULL);
 
-    gboolean found = TRUE;
     while (!g_queue_is_empty(&search.pending)) {
         g_autofree ElfObject *object = g_queue_pop_head(&search.pending);
-        found = found && find_needs(&search, object, error);
+        find_needs(&search, object);
         g_ptr_array_unref(object->rpaths);
     }
-    return found;
+    if (search.missing)
+        g_propagate_error(error, search.missing);
+    return !search.missing;
 }

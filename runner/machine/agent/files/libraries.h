@@ -10,7 +10,8 @@ typedef struct {
 } Library;
 
 /* Adds to @libraries, which owns them, each Library that the ELF file @path needs, at first hand
- * or not. One that is missing is RUNNER_ERROR_USAGE; those before it stay added. */
+ * or not, and those that glibc opens as it runs. One that is missing is RUNNER_ERROR_USAGE; the
+ * others are still added. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean libraries_find(const char *path, GPtrArray *libraries, GError **error);
 void library_free(void *library);

@@ -32,7 +32,6 @@ static Run *run_alloc(const Scenario *scenario, const RunOptions *options, const
                    .warnings = g_ptr_array_new_with_free_func(g_free)},
         .stage = "check",
         .ledger = ledger_new(),
-        .workload = workload_new(run),
         .phases = g_array_new(FALSE, FALSE, sizeof(PhaseStart)),
         .speed = 1,
         .started = g_date_time_new_now_utc(),
@@ -49,6 +48,7 @@ static Run *run_alloc(const Scenario *scenario, const RunOptions *options, const
         .ui = ui,
         .ledger = run->ledger,
     };
+    run->workload = workload_new(run);
     run->schedule = schedule_new(run);
     g_array_set_clear_func(run->monitors, close_monitor);
     g_array_append_vals(run->phases, &(PhaseStart){.name = "start"}, 1);

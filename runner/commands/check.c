@@ -45,9 +45,10 @@ static gboolean check_one(const char *what, const RunOptions *options, gboolean 
 
     g_autofree char *memory = text_size(scenario->shape.memory_bytes);
     g_autofree char *duration = text_duration((double)scenario->duration_us);
-    print_line("%s: ok (CPUs %u, memory %s, duration %s, cgroups %u, steps %u, expectations %u)",
-               scenario->name, vm_shape_cpus(&scenario->shape), memory, duration,
-               scenario->cgroups->len - 1, scenario->steps->len, scenario->expect->len);
+    print_line("%s: ok (CPUs %u, memory %s, duration %s%s, cgroups %u, steps %u, expectations %u)",
+               scenario->name, vm_shape_cpus(&scenario->shape), memory,
+               scenario->until_done ? "up to " : "", duration, scenario->cgroups->len - 1,
+               scenario->steps->len, scenario->expect->len);
     if (scenario->unmet)
         print_line("  it would be skipped: %s", scenario->unmet);
     else if (plan)

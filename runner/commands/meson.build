@@ -14,11 +14,12 @@ runner_sources += files(
   'exec/exec.c', 'exec/gdb.c', 'exec/relay.c', 'exec/request.c', 'exec/staging.c',
   'exec/terminal.c',
   'kernel/actions.c', 'kernel/build.c', 'kernel/command.c', 'kernel/info.c', 'kernel/manage.c',
+  'kselftest/installed.c', 'kselftest/kselftest.c',
   'matrix/command.c', 'matrix/fingerprint.c', 'matrix/matrix.c', 'matrix/select.c',
   'matrix/batch/batch.c', 'matrix/batch/capacity.c', 'matrix/batch/fetch.c',
   'matrix/batch/launch.c',
   'matrix/file/choices.c', 'matrix/file/rules.c',
-  'run/run.c',
+  'run/request.c', 'run/run.c',
 )
 
 install_data('compare/coldread-bisect', install_dir: get_option('bindir'),

@@ -27,7 +27,10 @@ _coldread_words() {
     --config) _coldread_shipped "$1" configs ;;
     *)
         case $2 in
-        run | check | debug) _coldread_shipped "$1" scenarios ;;
+        run | check | debug)
+            _coldread_shipped "$1" scenarios
+            _coldread_shipped "$1" recipes
+            ;;
         "kernel get" | "kernel info" | "kernel rm") _coldread_kernels "$1" ;;
         esac
         ;;

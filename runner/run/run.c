@@ -97,12 +97,15 @@ gboolean run_check(const RunSpec *spec, GError **error)
     return emulated_run && open_monitors(emulated_run, spec->monitors, error);
 }
 
-static char *reproducing_command(const Run *run)
+static char *reproducing_command(const Run *run, const char *const *invocation)
 {
     g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
-    const char *words[] = {"coldread", "run", run->scenario->origin, "-k", run->view.kernel->spec};
-    for (guint i = 0; i < G_N_ELEMENTS(words); i++)
-        g_ptr_array_add(argv, g_strdup(words[i]));
+    const char *const *parts[] = {WORDS("coldread"),
+                                  invocation ? invocation : WORDS("run", run->scenario->origin),
+                                  WORDS("-k", run->view.kernel->spec)};
+    for (guint i = 0; i < G_N_ELEMENTS(parts); i++)
+        for (const char *const *word = parts[i]; *word; word++)
+            g_ptr_array_add(argv, g_strdup(*word));
     run_options_to_argv(&run->options, argv);
     g_ptr_array_add(argv, NULL);
     return text_command_line((const char *const *)argv->pdata);
@@ -124,7 +127,7 @@ Run *run_new(const RunSpec *spec, Machine *machine, GError **error)
     run->machine = machine;
     run->own_scenario = emulated;
     run->view.reproduce = run->reproduce =
-        spec->reproduce ? g_strdup(spec->reproduce) : reproducing_command(run);
+        spec->reproduce ? g_strdup(spec->reproduce) : reproducing_command(run, spec->invocation);
     run->folder = spec->folder ? g_strdup(spec->folder) : home_make_folder("run-XXXXXX", error);
     run->folder_is_temporary = !spec->folder;
     run->view.shown_folder = spec->shown_folder ? spec->shown_folder : spec->folder;

@@ -21,6 +21,7 @@ typedef struct {
     const char *folder; /* for the results; NULL for a temporary one, which run_free() removes */
     const char *shown_folder; /* where the user will find them, if that is not @folder */
     const char *reproduce;    /* the command that runs it again, if that is not `coldread run` */
+    const char *const *invocation; /* or only what replaces "run SCENARIO" in it, or NULL */
 } RunSpec;
 
 /* Validates without a kernel: lets each monitor open. Errors are RUNNER_ERROR_USAGE. */

@@ -230,6 +230,10 @@ Scenario *scenario_load(const char *what, const ScenarioOverrides *overrides, GE
 Scenario *scenario_parse(const char *name, const char *text, const ScenarioOverrides *overrides,
                          GError **error);
 
+/* The same, with paths that start from @folder. */
+Scenario *scenario_parse_in(const char *folder, const char *name, const char *text,
+                            const ScenarioOverrides *overrides, GError **error);
+
 /* Loads @scenario's text again, as it is under emulation. @overrides are those that it was loaded
  * with. */
 Scenario *scenario_load_emulated(const Scenario *scenario, const ScenarioOverrides *overrides,

@@ -8,6 +8,12 @@
 #define OOM_VICTIM "Killed process "
 #define STOPPED_LISTED 20
 
+/* A kselftest is known by its name, and not by the script that starts it. */
+static char *describe(const Work *work)
+{
+    return work->results == RESULTS_KSELFTEST ? g_strdup(work->name) : work_describe(work);
+}
+
 static const char *place_of(const Work *work)
 {
     return work->cgroup ? work->cgroup : "the guest";
@@ -18,7 +24,7 @@ static gboolean fail_unseen_status(Run *run, const Work *work, const char *why)
 {
     if (!work->status_is_written || run->status.cut_short)
         return FALSE;
-    g_autofree char *what = work_describe(work);
+    g_autofree char *what = describe(work);
     run_give_reason(&run->view, REASON_COMMAND_STATUS_UNSEEN, what,
                     "`%s` %s, so it never exited with status %d", what, why, work->status);
     return TRUE;
@@ -71,7 +77,7 @@ void endings_judge_exit(WorkInstance *instance, const SpawnExit *end)
     } else if (!end->stopped && work->status != WORK_ANY_STATUS && end->status != work->status &&
                !explained) {
         instance->failed = TRUE;
-        g_autofree char *what = work_describe(work);
+        g_autofree char *what = describe(work);
         const char *words = g_strchomp(instance->stderr_tail->str);
         run_give_reason(&run->view, REASON_COMMAND_STATUS, what,
                         "`%s` in %s exited with status %d, not %d%s%s", what, place_of(work),
@@ -116,7 +122,7 @@ void endings_time_out(Workload *workload)
         const Work *work = instance->work;
         if (work->kind || work->background || instance->ended)
             continue;
-        g_autofree char *what = work_describe(work);
+        g_autofree char *what = describe(work);
         instance->failed = TRUE;
         run_give_reason(&run->view, REASON_COMMAND_TIMEOUT, what,
                         "`%s` in %s was still running at the timeout of %s", what, place_of(work),
@@ -178,7 +184,7 @@ GPtrArray *endings_list_stopped(const Workload *workload)
         const WorkInstance *instance = workload->instances->pdata[i];
         if (!instance->stderr_tail || !instance->stopped)
             continue;
-        g_autofree char *what = work_describe(instance->work);
+        g_autofree char *what = describe(instance->work);
         if (lines->len < STOPPED_LISTED)
             g_ptr_array_add(lines, g_strdup_printf("`%s` in %s", what, place_of(instance->work)));
         else

@@ -231,7 +231,13 @@ static Scenario *build(YamlFile *file, const char *name, const char *origin, con
 Scenario *scenario_parse(const char *name, const char *text, const ScenarioOverrides *overrides,
                          GError **error)
 {
-    return build(yaml_file_parse(name, text, -1, error), name, name, ".", overrides, error);
+    return scenario_parse_in(".", name, text, overrides, error);
+}
+
+Scenario *scenario_parse_in(const char *folder, const char *name, const char *text,
+                            const ScenarioOverrides *overrides, GError **error)
+{
+    return build(yaml_file_parse(name, text, -1, error), name, name, folder, overrides, error);
 }
 
 Scenario *scenario_load(const char *what, const ScenarioOverrides *overrides, GError **error)

@@ -165,8 +165,13 @@ char *files_sha256(const char *path, GError **error)
 
 AtomicFile *atomic_file_new(const char *path, GError **error)
 {
+    return atomic_file_new_full(path, 0666, error);
+}
+
+AtomicFile *atomic_file_new_full(const char *path, int mode, GError **error)
+{
     g_autofree char *temporary_path = g_strconcat(path, ".XXXXXX", NULL);
-    int fd = g_mkstemp_full(temporary_path, O_WRONLY | O_CLOEXEC, 0666);
+    int fd = g_mkstemp_full(temporary_path, O_WRONLY | O_CLOEXEC, mode);
     if (fd < 0) {
         files_fail(error, "write", path);
         return NULL;

@@ -15,6 +15,7 @@ typedef struct {
 } AtomicFile;
 
 AtomicFile *atomic_file_new(const char *path, GError **error);
+AtomicFile *atomic_file_new_full(const char *path, int mode, GError **error);
 
 /* Reports any earlier failed write too, such as one to a full disk. */
 G_GNUC_WARN_UNUSED_RESULT

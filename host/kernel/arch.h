@@ -82,6 +82,28 @@ typedef struct {
     gboolean (*parse_syscall)(const char *symbol, SyscallFunction *out);
 } ArchAbi;
 
+typedef struct {
+    VirtAddr virt;
+    PhysAddr phys;
+    guint64 size_bytes;
+} Mapping;
+
+/* What an ELF core needs. */
+typedef struct {
+    /* The Mappings in the kernel's part of its page tables, by address, with neighbours joined. A
+     * table that is reached again, or that cannot be read, is passed over. */
+    GArray *(*list_mappings)(const Target *target);
+    /* Where the kernel maps physical address 0. */
+    VirtAddr (*direct_map)(Target *target);
+    /* How far KASLR has moved the kernel from the addresses in its vmlinux. */
+    guint64 (*kaslr_offset)(Target *target);
+    /* Appends the lines of VMCOREINFO that are this architecture's own. */
+    void (*describe)(Target *target, GString *vmcoreinfo);
+    /* Appends the registers of @cpu as an elf_gregset_t. */
+    void (*put_registers)(const Target *target, guint cpu, const CpuRegisters *registers,
+                          GByteArray *out);
+} ArchCore;
+
 typedef enum { SHAPE_CPUS, SHAPE_NODES, SHAPE_PAGING, SHAPE_ASPECTS } ShapeAspect;
 
 /* The machine that QEMU gives a guest. */
@@ -144,6 +166,7 @@ typedef struct {
 
     const ArchImage *image;
     const ArchAbi *abi;
+    const ArchCore *core;
     const ArchQemu *qemu;
     const ArchKvm *kvm;
 } Arch;

@@ -1,1 +1,2 @@
-host_sources += files('file.c', 'format.c', 'open.c', 'write.c')
+host_sources += files('dump.c', 'file.c', 'format.c', 'open.c', 'vmcore.c', 'vmcoreinfo.c',
+  'write.c')

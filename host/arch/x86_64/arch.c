@@ -61,6 +61,7 @@ const Arch arch_x86_64 = {
     .unwinder_new = x86_64_unwinder_new,
     .image = &bzimage,
     .abi = &x86_64_abi,
+    .core = &x86_64_core,
     .qemu = &x86_64_qemu,
     .kvm = &x86_64_kvm,
 };

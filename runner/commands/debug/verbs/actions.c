@@ -1,4 +1,5 @@
 /* The commands that change the guest or write a file. */
+#include "host/snapshot/vmcore.h"
 #include "runner/base/text.h"
 #include "runner/commands/debug/verbs/commands.h"
 #include "runner/commands/debug/verbs/words.h"
@@ -105,6 +106,49 @@ gboolean command_snapshot(Debugger *debugger, const char *argument, const Sectio
         return FALSE;
     g_autofree char *inspect = text_command_line(WORDS("coldread", "inspect", path));
     return say(out, "saved; open it with: %s", inspect);
+}
+
+static gboolean add_core_cpus(GuestView *guest, gboolean by_pid, GArray *cpus, GError **error)
+{
+    const GArray *runqueues = by_pid ? guest_view_runqueues(guest, error) : NULL;
+    if (by_pid && !runqueues)
+        return FALSE;
+    for (guint i = 0; i < guest_view_target(guest)->cpu_count && guest_view_registers(guest, i);
+         i++) {
+        VmcoreCpu cpu = {.registers = guest_view_registers(guest, i),
+                         .thread = by_pid ? g_array_index(runqueues, Runqueue, i).current_pid
+                                          : (gint32)i + 1};
+        g_array_append_val(cpus, cpu);
+    }
+    return TRUE;
+}
+
+gboolean command_vmcore(Debugger *debugger, const char *argument, const SectionOut *out,
+                        GError **error)
+{
+    const char *rest = argument;
+    g_autofree char *first = take_word(&rest);
+    gboolean by_pid = g_str_equal(first, "--pids");
+    g_autofree char *path = file_argument(by_pid ? rest : argument);
+    if (!*path || (!by_pid && *argument == '-'))
+        return runner_fail(error, RUNNER_ERROR_USAGE, "usage: vmcore [--pids] FILE");
+    g_autoptr(GArray) cpus = g_array_new(FALSE, FALSE, sizeof(VmcoreCpu));
+    GuestView *guest = debugger_look(debugger, error);
+    VmcoreFacts facts;
+    if (!guest || !add_core_cpus(guest, by_pid, cpus, error) ||
+        !vmcore_write(path, guest_view_target(guest), cpus, &facts, error))
+        return FALSE;
+    g_autofree char *file = text_command_line(WORDS(path));
+    return say(out,
+               "saved; open it with the kernel's vmlinux:\n"
+               "  drgn -c %s -s vmlinux\n"
+               "  crash vmlinux %s\n"
+               "  gdb -ex 'symbol-file -o " ADDR_FORMAT " vmlinux' -c %s%s%s",
+               file, file, facts.kaslr_offset, file,
+               cpus->len ? "" : "\nIt has no registers, because none could be read.",
+               facts.lacks_mappings
+                   ? "\nThe guest has too many mappings for gdb to see all of its vmalloc area."
+                   : "");
 }
 
 gboolean command_gdb(Debugger *debugger, G_GNUC_UNUSED const char *argument, const SectionOut *out,

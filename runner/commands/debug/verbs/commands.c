@@ -30,6 +30,7 @@ static const DebugCommand own_commands[] = {
      LIVE_ONLY},
     {"reload", "[PATH]", "swap in the rebuilt scheduler, or another", command_reload, LIVE_ONLY},
     {"snapshot", "FILE", "save the guest, for coldread inspect", command_snapshot, LIVE_ONLY},
+    {"vmcore", "[--pids] FILE", "write an ELF core, for drgn, crash and gdb", command_vmcore},
     {"gdb", NULL, "the command that attaches gdb, under --gdb", command_gdb, LIVE_ONLY},
     {"trace", "[CGROUP]", "calls and latencies of the traced functions", command_trace, LIVE_ONLY},
     {"cgroups", NULL, "the cgroup tree, with tasks and pressure", command_cgroups},

@@ -32,7 +32,8 @@ char **complete_line(Debugger *debugger, const char *line, size_t *start);
 CommandBody command_status, command_freeze, command_continue, command_step, command_until;
 
 /* actions.c */
-CommandBody command_set, command_shell, command_reload, command_snapshot, command_gdb;
+CommandBody command_set, command_shell, command_reload, command_snapshot, command_vmcore,
+    command_gdb;
 
 /* print.c */
 CommandBody command_print, command_print_hex, command_type;

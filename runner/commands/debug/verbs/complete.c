@@ -89,6 +89,7 @@ static const struct {
     {"stack", {add_pids}},
     {"map", {add_maps}},
     {"snapshot", {add_files}},
+    {"vmcore", {add_files, add_files}},
     {"reload", {add_files}},
 };
 

@@ -6,10 +6,13 @@
 #include "host/base/files.h"
 #include "runner/base/text.h"
 #include "runner/base/text_table.h"
+#include "runner/results/input/commands.h"
 #include "runner/results/report/grid.h"
 #include "runner/results/report/provenance.h"
 
 #define PAGE_WIDTH 98
+#define MAX_NEWS_OF_A_KIND 20
+#define OUTPUT_BYTES 400
 
 static Style cell_style(const Cell *cell)
 {
@@ -48,6 +51,14 @@ static void print_grid(const GPtrArray *cells)
     table_print_pages(table, PAGE_WIDTH, stdout);
 }
 
+static void add_commands(TextTable *table, const Cell *cell)
+{
+    g_autofree char *output = g_strchomp(commands_failed_text(cell, OUTPUT_BYTES));
+    g_auto(GStrv) lines = g_strsplit(g_strdelimit(output, "\t", ' '), "\n", -1);
+    for (char **line = lines; *line; line++)
+        table_row(table, STYLE_DIM, "", table_format(table, "  %s", *line), NULL);
+}
+
 static void print_remarks(const GPtrArray *cells)
 {
     g_autoptr(TextTable) table = table_new("%-7s %s");
@@ -71,8 +82,43 @@ static void print_remarks(const GPtrArray *cells)
         table_cell(table, STYLE_PLAIN, "%s%s%s%s", cell->name,
                    cell_is_excused(cell) ? " (allowed)" : "", cell->source ? ": " : "",
                    cell->source ? reason : "");
+        if (cell_is_problem(cell))
+            add_commands(table, cell);
+    }
+    guint counts[SUBTEST_OUTCOME_COUNT] = {0}, total = 0;
+    for (guint i = 0; i < cells->len; i++)
+        total += subtests_count(cells->pdata[i], counts);
+    g_autofree char *subtests = subtests_summary(counts);
+    if (total)
+        table_row(table, STYLE_PLAIN, table_format(table, "subtests: %s", subtests), NULL);
+    table_print(table, stdout);
+}
+
+void summary_print_news(const History *history)
+{
+    static const Style styles[TREND_KIND_COUNT] = {
+        [TREND_NEWLY_FAILING] = STYLE_BAD, [TREND_FIXED] = STYLE_GOOD, [TREND_FLAKY] = STYLE_WARN};
+    g_autoptr(TextTable) table = table_new("%-13s  %s");
+    g_autofree char *summary = history_summary(history);
+    table_row(table, STYLE_BOLD, summary, NULL);
+    guint listed[TREND_KIND_COUNT] = {0};
+    for (guint i = 0; i < history->news->len; i++) {
+        const Record *record = history->news->pdata[i];
+        TrendKind kind = record->trend.kind;
+        if (listed[kind]++ > MAX_NEWS_OF_A_KIND)
+            continue;
+        table_row(table, styles[kind], trend_kind_names[kind], NULL);
+        if (listed[kind] > MAX_NEWS_OF_A_KIND) {
+            table_cell(table, STYLE_DIM, "and %u more, in report.html",
+                       history->counts[kind] - MAX_NEWS_OF_A_KIND);
+            continue;
+        }
+        g_autofree char *name = record_name(record), *story = record_story(history, record);
+        table_cell(table, STYLE_PLAIN, "%s", name);
+        table_row(table, STYLE_DIM, "", story, NULL);
     }
     table_print(table, stdout);
+    putchar('\n');
 }
 
 void summary_print(const GPtrArray *cells, const char *dir)

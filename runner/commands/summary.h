@@ -1,7 +1,10 @@
 /* How `report`, `matrix` and `compare` end on standard output. */
 #pragma once
 
-#include <glib.h>
+#include "runner/results/history/history.h"
+
+/* Prints what is new in @history, and what is wrong with it. */
+void summary_print_news(const History *history);
 
 /* Prints the grid of @cells, what went wrong and the summary, and points to the page in @dir. */
 void summary_print(const GPtrArray *cells, const char *dir);

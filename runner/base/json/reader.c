@@ -66,6 +66,13 @@ static int add(JsonInState *state, JsonNode *node)
     return TRUE;
 }
 
+/* Whether the value that begins now is a member with one of @names. */
+static gboolean is_named(const JsonInState *state, const char *const *names)
+{
+    return !state->ignored_depth && state->depth > 0 &&
+           g_strv_contains(names, state->levels[state->depth - 1].key->str);
+}
+
 static int on_null(void *state)
 {
     return !wanted(state) || add(state, json_node_new(JSON_NODE_NULL));
@@ -78,7 +85,8 @@ static int on_boolean(void *state, int value)
 
 static int on_number(void *state, const char *digits, size_t length)
 {
-    if (!wanted(state))
+    const char *const *only = ((JsonInState *)state)->how->only_numbers;
+    if ((only && !is_named(state, only)) || !wanted(state))
         return TRUE;
     g_autofree char *text = g_strndup(digits, length);
     gint64 whole;
@@ -111,7 +119,8 @@ static int open_container(JsonInState *state, JsonNodeType type)
 {
     if (state->depth == MAX_DEPTH || (state->depth == 0 && type != JSON_NODE_OBJECT))
         return FALSE;
-    if (state->depth > 0 && !wanted(state)) {
+    const char *const *skip = type == JSON_NODE_ARRAY ? state->how->skip_arrays : NULL;
+    if (state->depth > 0 && ((skip && is_named(state, skip)) || !wanted(state))) {
         state->ignored_depth++;
         return TRUE;
     }

@@ -18,6 +18,9 @@ typedef struct {
     /* Other arrays are cut to this many items, unless it is 0. The result's "omitted" then maps the
      * name of each array that was cut to the number of items it lost. */
     guint max_items;
+    /* At any depth: the arrays to leave out, and the only numbers to keep. Either may be NULL. */
+    const char *const *skip_arrays;
+    const char *const *only_numbers;
 } JsonIn;
 
 /* Reads a file that holds one object. */

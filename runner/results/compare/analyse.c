@@ -11,6 +11,9 @@
 #define LEAST_LOG_DEVIATION 0.01
 #define LEAST_PERCENTILE_LOG_DEVIATION 0.06
 
+/* A command may count in any unit, so 0.5 against 0.4 must be a fifth too. */
+#define LEAST_REPORTED_VALUE 1e-9
+
 /* The share of a group's runs that failed is a metric too. */
 static const Figure failed_runs = {
     .metric = "failed runs", .kind = "share", .unit = "share", .better = "lower"};
@@ -24,15 +27,15 @@ typedef struct {
     Side side;
 } GroupReader;
 
-/* Near the logarithm for large values, yet defined at zero and below. */
-static double to_log(double value)
+/* Near the logarithm for values well above the figure's least, yet defined at zero and below. */
+static double to_log(const Change *change, double value)
 {
-    return copysign(log1p(fabs(value)), value);
+    return copysign(log1p(fabs(value) / change->least_value), value);
 }
 
-static double from_log(double value)
+static double from_log(const Change *change, double value)
 {
-    return copysign(expm1(fabs(value)), value);
+    return copysign(expm1(fabs(value)) * change->least_value, value);
 }
 
 /* The machine is no cgroup, so no glob matches it but its own name. */
@@ -72,8 +75,10 @@ static Change *add_change(Comparison *comparison, const RunGroup *group, const F
         .worse = g_str_equal(figure->better, "lower") - g_str_equal(figure->better, "higher"),
         .by_ratio = !g_str_equal(figure->kind, "share"),
         .counted = g_str_equal(figure->kind, "count"),
+        .reported = g_str_equal(figure->kind, FIGURE_REPORTED),
         .p_value = NAN,
     };
+    change->least_value = change->reported ? LEAST_REPORTED_VALUE : 1;
     change->least_deviation = g_str_equal(figure->kind, "histogram")
                                   ? LEAST_PERCENTILE_LOG_DEVIATION
                               : change->by_ratio ? LEAST_LOG_DEVIATION
@@ -100,7 +105,7 @@ static void add_figure(const Figure *figure, void *data)
         return;
     change->last_run = reader->run;
     sample_add(&change->sides[reader->side],
-               change->by_ratio ? to_log(figure->value) : figure->value);
+               change->by_ratio ? to_log(change, figure->value) : figure->value);
 }
 
 static void read_group(Comparison *comparison, const RunGroup *group, const CompareOptions *options)
@@ -129,6 +134,21 @@ static void read_group(Comparison *comparison, const RunGroup *group, const Comp
     comparison->thin_count += least < STATS_MIN_COUNT;
 }
 
+/* A benchmark that no longer gives its figure may no longer work at all. */
+static void doubt_if_vanished(Comparison *comparison, const Change *change)
+{
+    guint old = change->sides[SIDE_OLD].count, new = change->sides[SIDE_NEW].count;
+    guint old_runs = change->group->runs[SIDE_OLD]->len, runs = change->group->runs[SIDE_NEW]->len;
+    if (!change->reported || !old)
+        return;
+    if ((guint64) new *old_runs < (guint64)old * runs)
+        comparison_doubt(comparison, "%s of %s in %s is absent from %u of %u runs on the new side",
+                         change->metric, change->cgroup, change->group->name, runs - new, runs);
+    else if (MIN(old, new) < STATS_MIN_COUNT && MIN(old_runs, runs) >= STATS_MIN_COUNT)
+        comparison_doubt(comparison, "%s of %s in %s is in too few runs to be compared",
+                         change->metric, change->cgroup, change->group->name);
+}
+
 /* Which figures go does not depend on which side is which, so it biases no test. */
 static void drop_untestable(Comparison *comparison)
 {
@@ -138,6 +158,7 @@ static void drop_untestable(Comparison *comparison)
     for (guint i = 0; i < changes->len; i++) {
         Change *change = changes->pdata[i];
         const SampleStats *old = &change->sides[SIDE_OLD], *new = &change->sides[SIDE_NEW];
+        doubt_if_vanished(comparison, change);
         if (!old->count || !new->count) {
             one_sided++;
             example = change->metric;
@@ -163,18 +184,38 @@ static ChangeKind kind_of(Shift shift, int worse)
     return (shift == SHIFT_UP) == (worse > 0) ? CHANGE_REGRESSION : CHANGE_IMPROVEMENT;
 }
 
-static void test_figure(Change *change, const CompareOptions *options, double alpha)
+/* A command's figure is the one that its user came for, so it need not prove the whole margin: a
+ * shift counts if it is surely not zero, and is estimated to be beyond the margin. */
+static Shift shift_of(const Change *change, Interval interval, double margin)
+{
+    Shift sure = stats_shift(interval, 0);
+    if (change->reported && fabs(interval.estimate) > margin &&
+        (sure == SHIFT_UP || sure == SHIFT_DOWN))
+        return sure;
+    return stats_shift(interval, margin);
+}
+
+static void test_figure(Comparison *comparison, Change *change, const CompareOptions *options,
+                        double alpha)
 {
     const SampleStats *sides = change->sides;
     for (Side side = 0; side < SIDE_COUNT; side++)
-        change->typical[side] = change->by_ratio ? from_log(sides[side].mean) : sides[side].mean;
+        change->typical[side] =
+            change->by_ratio ? from_log(change, sides[side].mean) : sides[side].mean;
     /* A count varies by its square root from chance alone. */
     double count = fmax(fabs(change->typical[SIDE_OLD]), fabs(change->typical[SIDE_NEW]));
     double least = fmax(change->least_deviation, change->counted ? 1 / sqrt(count + 1) : 0);
 
     Interval interval = stats_difference(&sides[SIDE_OLD], &sides[SIDE_NEW], least, alpha);
     double margin = change->by_ratio ? log1p(options->min_ratio) : options->min_share;
-    change->kind = kind_of(stats_shift(interval, margin), change->worse);
+    change->kind = kind_of(shift_of(change, interval, margin), change->worse);
+    Interval alone = stats_difference(&sides[SIDE_OLD], &sides[SIDE_NEW], least, options->alpha);
+    if (change->reported && change->kind == CHANGE_UNCLEAR &&
+        kind_of(shift_of(change, alone, margin), change->worse) == CHANGE_REGRESSION)
+        comparison_doubt(
+            comparison,
+            "%s of %s in %s has changed by %+.0f%%, but more runs are needed to be sure",
+            change->metric, change->cgroup, change->group->name, 100 * expm1(interval.estimate));
     change->change = change->by_ratio ? (Interval){.estimate = expm1(interval.estimate),
                                                    .low = expm1(interval.low),
                                                    .high = expm1(interval.high)}
@@ -237,20 +278,25 @@ static Change *add_failures_together(Comparison *comparison, GArray *groups)
 
 /* Bonferroni's correction: the intervals hold all together, however the figures depend on each
  * other. An alarm needs an interval to miss on its worse side, which leaves half of alpha for the
- * failures. */
+ * failures. The commands' few figures get half of alpha to themselves, so that the many others do
+ * not widen their intervals. */
 static void test_changes(Comparison *comparison, const CompareOptions *options)
 {
     g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(Failures));
     const Change *together = add_failures_together(comparison, groups);
-    guint figures = 0;
-    for (guint i = 0; i < comparison->changes->len; i++)
+    guint figures = 0, reported = 0;
+    for (guint i = 0; i < comparison->changes->len; i++) {
         figures += ((Change *)comparison->changes->pdata[i])->cgroup != NULL;
+        reported += ((Change *)comparison->changes->pdata[i])->reported;
+    }
+    double family_alpha = options->alpha / (reported && reported < figures ? 2 : 1);
     double failure_alpha = options->alpha / 2 / MAX(comparison->changes->len - figures, 1);
 
     for (guint i = 0; i < comparison->changes->len; i++) {
         Change *change = comparison->changes->pdata[i];
         if (change->cgroup)
-            test_figure(change, options, options->alpha / figures);
+            test_figure(comparison, change, options,
+                        family_alpha / (change->reported ? reported : figures - reported));
         else if (change == together)
             test_failures(change, (Failures *)groups->data, groups->len, failure_alpha);
         else

@@ -47,6 +47,8 @@ typedef struct {
      * they are compared by their ratio, through logarithms. */
     gboolean by_ratio;
     gboolean counted;       /* it is a count of events */
+    gboolean reported;      /* a command gave it */
+    double least_value;     /* below which a ratio means little */
     double least_deviation; /* see stats_difference() */
     SampleStats sides[SIDE_COUNT];
     const Cell *last_run; /* that gave it a value */

@@ -20,9 +20,7 @@ static char *value_text(const Change *change, Side side)
                                change->sides[side].count);
     if (!change->by_ratio)
         return g_strdup_printf("%.1f%%", value * 100);
-    if (g_str_equal(change->unit, "us"))
-        return text_duration(value);
-    return g_strdup_printf("%.*f", fabs(value) < 100 ? 2 : 0, value);
+    return figure_text(value, change->unit);
 }
 
 static char *amount_text(const Change *change, double amount)

@@ -95,16 +95,22 @@ typedef struct {
     guint more;
 } Stopped;
 
-static void add_if_stopped(JsonObject *command, void *data)
+typedef struct {
+    Stopped stopped;
+    gboolean subtests, figures, failed;
+} CommandsSeen;
+
+char *command_describe(JsonObject *command)
 {
-    Stopped *stopped = data;
-    if (!json_in_bool(command, "stopped"))
-        return;
     const char *cgroup = json_in_string(command, "cgroup");
     g_autofree char *line = text_first_line(either(json_in_string(command, "command"), ""));
-    g_autofree char *text =
-        g_strdup_printf("%s%s%s (%s)", either(json_in_string(command, "name"), "a command"),
-                        cgroup ? " in " : "", either(cgroup, ""), line);
+    return g_strdup_printf("%s%s%s (%s)", either(json_in_string(command, "name"), "a command"),
+                           cgroup ? " in " : "", either(cgroup, ""), line);
+}
+
+static void add_stopped(Stopped *stopped, JsonObject *command)
+{
+    g_autofree char *text = command_describe(command);
     guint index = stopped->texts->len;
     g_ptr_array_find_with_equal_func(stopped->texts, text, g_str_equal, &index);
     if (index == MAX_STOPPED) {
@@ -114,6 +120,17 @@ static void add_if_stopped(JsonObject *command, void *data)
     if (index == stopped->texts->len)
         g_ptr_array_add(stopped->texts, g_steal_pointer(&text));
     stopped->counts[index]++;
+}
+
+static void see_command(JsonObject *command, void *data)
+{
+    CommandsSeen *seen = data;
+    seen->subtests |= json_in_object(command, "tests") != NULL;
+    seen->figures |=
+        json_in_object(command, "metrics") || !isnan(json_in_number(command, "elapsed_us"));
+    seen->failed |= json_in_bool(command, "failed");
+    if (json_in_bool(command, "stopped"))
+        add_stopped(&seen->stopped, command);
 }
 
 static void read_notes(Cell *cell, JsonObject *result, const Stopped *stopped)
@@ -166,11 +183,12 @@ Cell *cell_read(const char *source, const char *fallback_name)
     g_autoptr(GError) error = NULL;
     g_autofree char *path = g_build_filename(source, RESULT_FILE, NULL);
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-    Stopped stopped = {.texts = texts};
+    CommandsSeen seen = {.stopped.texts = texts};
     JsonIn how = {.only = members,
                   .each = "commands",
-                  .visit = add_if_stopped,
-                  .data = &stopped,
+                  .visit = see_command,
+                  .data = &seen,
+                  .skip_arrays = WORDS("cases"),
                   .max_items = MAX_REASONS};
     g_autoptr(JsonObject) result = json_in_file(path, &how, &error);
     if (result && !json_object_has_member(result, "format"))
@@ -182,8 +200,13 @@ Cell *cell_read(const char *source, const char *fallback_name)
         read_outcome(cell, result, path);
     else
         g_ptr_array_add(cell->reasons, g_strdup(error->message));
-    if (result_is_readable(result))
-        read_notes(cell, result, &stopped);
+    cell->is_damaged = !result_is_readable(result);
+    if (cell->is_damaged)
+        return cell;
+    read_notes(cell, result, &seen.stopped);
+    cell->commands.have_subtests = seen.subtests;
+    cell->commands.have_figures = seen.figures;
+    cell->commands.have_failed = seen.failed;
     return cell;
 }
 
@@ -206,6 +229,21 @@ void cell_take_outcome(Cell *cell, Cell *found)
     cell->notes = g_ptr_array_ref(found->notes);
     cell->verdict = found->verdict;
     cell->wall_us = found->wall_us;
+    cell->is_damaged = found->is_damaged;
+    cell->commands = found->commands;
+}
+
+char *cell_test_name(const Cell *cell)
+{
+    return g_strjoin("/", cell->axes[AXIS_KERNEL], cell->axes[AXIS_SCHEDULER],
+                     cell->axes[AXIS_TOPOLOGY], cell->axes[AXIS_SCENARIO], NULL);
+}
+
+gint64 cell_started_s(const Cell *cell)
+{
+    g_autoptr(GDateTime) time =
+        cell->started ? g_date_time_new_from_iso8601(cell->started, NULL) : NULL;
+    return time ? g_date_time_to_unix(time) : 0;
 }
 
 const char *cell_state(const Cell *cell)

@@ -4,6 +4,7 @@
 #include "runner/base/error.h"
 
 #include "runner/base/inventory/inventory.h"
+#include "runner/base/json/reader.h"
 
 typedef enum { AXIS_KERNEL, AXIS_SCHEDULER, AXIS_TOPOLOGY, AXIS_SCENARIO, AXIS_COUNT } Axis;
 
@@ -35,6 +36,11 @@ typedef struct {
     /* What a reader should know whatever the verdict: its warnings, then the commands that had to
      * be stopped. */
     GPtrArray *notes;
+    gboolean is_damaged; /* its result cannot be read */
+    /* Whether there is anything for commands.h to read. */
+    struct {
+        gboolean have_subtests, have_figures, have_failed;
+    } commands;
 } Cell;
 
 /* A cell of a matrix, with no result yet. */
@@ -48,6 +54,15 @@ Cell *cell_read(const char *source, const char *fallback_name);
 
 /* Moves the outcome of @found into @cell. */
 void cell_take_outcome(Cell *cell, Cell *found);
+
+/* Its axes, joined by "/": the same for each of its repeats, on every night. */
+char *cell_test_name(const Cell *cell);
+
+/* In Unix time; 0 if it is not known. */
+gint64 cell_started_s(const Cell *cell);
+
+/* One of a result's `commands`: "stress-ng in web (stress-ng --switch 1)". */
+char *command_describe(JsonObject *command);
 
 /* Its verdict's name, or "missing". */
 const char *cell_state(const Cell *cell);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "runner/base/text.h"
 #include "runner/results/input/cell.h"
 
 #define MAX_LIST_ITEMS 500
@@ -25,6 +26,28 @@ const char *result_metric_kind(JsonObject *head, const char *metric)
     return info_string(head, metric, "kind", "share");
 }
 
+Figure figure_describe(JsonObject *head, const char *metric)
+{
+    const char *kind = result_metric_kind(head, metric);
+    return (Figure){
+        .metric = metric,
+        .kind = kind,
+        .unit = g_str_equal(kind, "share") ? "share" : info_string(head, metric, "unit", ""),
+        .better = info_string(head, metric, "better", ""),
+    };
+}
+
+char *figure_text(double value, const char *unit)
+{
+    if (g_str_equal(unit, "us"))
+        return text_duration(value);
+    if (g_str_equal(unit, "bytes") && value >= 1024 && value < (double)G_MAXINT64)
+        return text_size((guint64)value);
+    double size = fabs(value);
+    return g_strdup_printf(size && size < 0.1 ? "%.*g%s%s" : "%.*f%s%s", size < 100 ? 2 : 0, value,
+                           *unit ? " " : "", unit);
+}
+
 static void visit_phases(const FigureWalk *walk, Figure figure, const char *headline)
 {
     JsonObject *phases = json_in_object(figure.all, "phases");
@@ -44,17 +67,10 @@ static void visit_group(const FigureWalk *walk, JsonObject *subject, const char 
     JsonObject *metrics = json_in_object(subject, group);
     g_autoptr(GList) names = json_in_names(metrics);
     for (GList *name = names; name; name = name->next) {
-        Figure figure = {
-            .cgroup = path ? path : MACHINE_PATH,
-            .serial = json_in_number(subject, "serial"),
-            .metric = name->data,
-            .kind = result_metric_kind(walk->head, name->data),
-            .unit = info_string(walk->head, name->data, "unit", ""),
-            .better = info_string(walk->head, name->data, "better", ""),
-            .all = json_in_object(metrics, name->data),
-        };
-        if (g_str_equal(figure.kind, "share"))
-            figure.unit = "share";
+        Figure figure = figure_describe(walk->head, name->data);
+        figure.cgroup = path ? path : MACHINE_PATH;
+        figure.serial = json_in_number(subject, "serial");
+        figure.all = json_in_object(metrics, name->data);
         figure.value = json_in_number(figure.all, headline);
         if (isnan(figure.value)) {
             const char *own = json_in_string(json_in_object(subject, "absent"), figure.metric);
@@ -62,7 +78,9 @@ static void visit_group(const FigureWalk *walk, JsonObject *subject, const char 
                 own ? own : json_in_string(json_in_object(walk->head, "absent"), figure.metric);
         }
         walk->visit(&figure, walk->data);
-        if (json_in_length(walk->head, "phases") > 1)
+        JsonObject *phases = json_in_object(figure.all, "phases");
+        if (walk->head ? json_in_length(walk->head, "phases") > 1
+                       : phases && json_object_get_size(phases) > 1)
             visit_phases(walk, figure, headline);
     }
 }
@@ -86,6 +104,19 @@ static JsonObject *read_result(const char *folder, const JsonIn *how)
     return json_in_file(path, how, NULL);
 }
 
+void figures_skim(const char *folder, FigureVisit visit, void *data)
+{
+    FigureWalk walk = {.visit = visit, .data = data};
+    g_autoptr(JsonObject) rest =
+        read_result(folder, &(JsonIn){.only = WORDS("system"),
+                                      .each = "cgroups",
+                                      .visit = visit_subject,
+                                      .data = &walk,
+                                      .skip_arrays = WORDS("buckets", "per_cpu_us"),
+                                      .only_numbers = WORDS("share", "value")});
+    visit_subject(json_in_object(rest, "system"), &walk);
+}
+
 gboolean result_is_readable(JsonObject *result)
 {
     return json_in_number(result, "format") == 1;
@@ -94,8 +125,9 @@ gboolean result_is_readable(JsonObject *result)
 JsonObject *result_read_head(const char *folder)
 {
     static const char *const skip[] = {"cgroups", "expectations", NULL};
-    g_autoptr(JsonObject) head =
-        read_result(folder, &(JsonIn){.skip = skip, .max_items = MAX_LIST_ITEMS});
+    g_autoptr(JsonObject) head = read_result(
+        folder,
+        &(JsonIn){.skip = skip, .skip_arrays = WORDS("cases"), .max_items = MAX_LIST_ITEMS});
     return result_is_readable(head) ? g_steal_pointer(&head) : NULL;
 }
 

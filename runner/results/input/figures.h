@@ -6,12 +6,15 @@
 /* What stands for the whole machine where a cgroup's path is expected. No path begins with "/". */
 #define MACHINE_PATH "/"
 
+/* The kind of a figure that a command gave, or of its elapsed time. */
+#define FIGURE_REPORTED "reported"
+
 typedef struct {
     const char *cgroup;
     double serial; /* NaN for the machine */
     const char *metric;
-    const char *kind;   /* share, count, level or histogram */
-    const char *unit;   /* of @value: "share", "us" or "" */
+    const char *kind;   /* share, count, level, histogram or reported */
+    const char *unit;   /* of @value: "share", "us", "bytes", a command's own, or "" */
     const char *better; /* lower, higher, or anything else for neither */
     const char *phase;  /* NULL for the whole run */
     double value;       /* NaN if it is absent */
@@ -26,10 +29,21 @@ typedef void (*FigureVisit)(const Figure *figure, void *data);
  * one cgroup in memory at a time. */
 void figures_of_run(JsonObject *head, const char *folder, FigureVisit visit, void *data);
 
+/* Like figures_of_run(), but several times as fast, and with no head. It gives only the cgroup, the
+ * metric, the phase and the value. */
+void figures_skim(const char *folder, FigureVisit visit, void *data);
+
+/* The kind, unit and direction of @metric. */
+Figure figure_describe(JsonObject *head, const char *metric);
+
+/* "412 us", "1523 ops/s". Free it with g_free(). */
+char *figure_text(double value, const char *unit);
+
 /* Whether this coldread knows the format of @result. Every released format must stay known. */
 gboolean result_is_readable(JsonObject *result);
 
-/* The result in @folder without its cgroups, and with long lists cut; NULL if it is damaged. */
+/* The result in @folder without its cgroups and subtests, and with long lists cut; NULL if it is
+ * damaged. */
 JsonObject *result_read_head(const char *folder);
 
 /* Visits each object of the result's top-level array @name. */

@@ -15,7 +15,6 @@
 
 typedef struct {
     ResultSet *results;
-    gboolean has_cell_list;
     GHashTable *visited; /* folders, by device and inode */
     GHashTable *by_name; /* the result set's cells */
     GHashTable *folders; /* and their folders */
@@ -70,7 +69,7 @@ static gboolean read_cell_list(Scan *scan, const char *folder, GError **error)
         return FALSE;
     if (json_in_number(cell_list, "format") > CELL_LIST_FORMAT)
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s comes from a newer coldread", path);
-    scan->has_cell_list = TRUE;
+    scan->results->has_cell_list = TRUE;
     if (!scan->results->title)
         scan->results->title = g_strdup(json_in_string(cell_list, "name"));
     return TRUE;
@@ -146,7 +145,7 @@ static void place_results(Scan *scan)
             cell_take_outcome(planned, found);
             continue;
         }
-        found->is_left_over = scan->has_cell_list && found->fingerprint && !planned;
+        found->is_left_over = scan->results->has_cell_list && found->fingerprint && !planned;
         found->allow_failure = planned && planned->allow_failure;
         /* A cell may come twice, from a shard that ran again. Hiding either could hide a failure.
          */

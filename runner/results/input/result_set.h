@@ -4,9 +4,13 @@
 #include "runner/base/json/writer.h"
 #include "runner/results/input/cell.h"
 
+typedef struct History History;
+
 typedef struct {
     char *title;      /* the matrix's name, or NULL */
     GPtrArray *cells; /* Cell: those of the cell lists, in their order, then any others by folder */
+    gboolean has_cell_list;
+    const History *history; /* the earlier nights that reports show, or NULL; borrowed */
 } ResultSet;
 
 /* Each matrix.json that is found adds its cells, with or without a result. A run

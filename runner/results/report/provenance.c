@@ -1,5 +1,7 @@
 #include "runner/results/report/provenance.h"
 
+#include "runner/results/input/commands.h"
+
 typedef struct {
     const Cell *first, *last;
     guint count;
@@ -7,9 +9,8 @@ typedef struct {
 
 char *provenance_started(const Cell *cell)
 {
-    g_autoptr(GDateTime) time =
-        cell->started ? g_date_time_new_from_iso8601(cell->started, NULL) : NULL;
-    g_autoptr(GDateTime) utc = time ? g_date_time_to_utc(time) : NULL;
+    gint64 started_s = cell_started_s(cell);
+    g_autoptr(GDateTime) utc = started_s ? g_date_time_new_from_unix_utc(started_s) : NULL;
     return utc ? g_date_time_format(utc, "%F %T UTC") : g_strdup("");
 }
 
@@ -60,5 +61,8 @@ char *provenance_and_notes(const Cell *cell)
                         cell->release ? cell->release : "");
     for (guint i = 0; i < cell->notes->len; i++)
         g_string_append_printf(text, "%s\n", (char *)cell->notes->pdata[i]);
+    g_auto(GStrv) figures = commands_figures(cell);
+    for (char **figure = figures; *figure; figure++)
+        g_string_append_printf(text, "%s\n", *figure);
     return g_string_free(text, FALSE);
 }

@@ -11,5 +11,6 @@ char *provenance_started(const Cell *cell);
  * ... to ...". Free with g_strfreev(). */
 char **provenance_by_kernel(const GPtrArray *cells);
 
-/* "started ... on 6.18.15" and the cell's notes, each as a line. Free with g_free(). */
+/* "started ... on 6.18.15", the cell's notes and its commands' figures, each as a line. Free with
+ * g_free(). */
 char *provenance_and_notes(const Cell *cell);

@@ -87,8 +87,10 @@ static gboolean write_outputs(const ResultSet *results, const Output *outputs, g
             return FALSE;
         for (const Output *output = outputs; output < outputs + count; output++)
             if (output->format->entry)
-                output->format->entry(output->stream,
-                                      &(ReportRun){.detail = detail, .index = i, .trace = trace});
+                output->format->entry(output->stream, &(ReportRun){.detail = detail,
+                                                                   .index = i,
+                                                                   .count = results->cells->len,
+                                                                   .trace = trace});
     }
     for (const Output *output = outputs; output < outputs + count; output++)
         if (output->format->end)

@@ -7,6 +7,7 @@
 #include "host/base/files.h"
 #include "runner/base/json/writer.h"
 #include "runner/base/text.h"
+#include "runner/results/input/commands.h"
 #include "tests/support/process.h"
 
 #define SAMPLE_US 100000
@@ -81,9 +82,12 @@ static void write_figures(JsonOut *out, const FakeRun *run, guint cgroup)
     json_out_null(out, "irq.full");
     json_out_end(out);
     write_members(out,
-                  "{'absent': {}, 'metrics': {'work.iterations': {'value': %f, 'peak': 9},"
+                  "{'absent': {}, 'metrics': {%s'work.iterations': {'value': %f, 'peak': 9},"
                   " 'work.wakeup': {'value': %f, 'count': 9, 'p50': 70, 'p90': 90, 'p99': %f,"
                   " 'max': 2000, 'buckets': [[65.5, 81.9, 6], [81.9, 98.3, 2], [1835, 2097, 1]]}}}",
+                  cgroup || !run->rate ? ""
+                  : isnan(run->rate)   ? "'command.rate': null, "
+                                       : test_format("'command.rate': {'value': %f}, ", run->rate),
                   run->iterations, run->wakeup_us, run->wakeup_us);
 }
 
@@ -93,14 +97,14 @@ static void write_setting(JsonOut *out, const FakeRun *run)
         out,
         "{'format': 1, 'wall_us': 5200000, 'duration_us': %.0f, 'root': 'workload', 'accel': '%s',"
         " 'verdict': '%s', 'reproduce': 'coldread run it', 'warnings': [],"
-        " 'kernel': {'spec': '%s', 'release': '6.18.15'},"
+        " 'kernel': {'spec': '%s', 'release': '%s'},"
         " 'machine': {'cpus': %u, 'nodes': 1, 'llcs': 1, 'cores': %u, 'threads': 1,"
         "  'memory_bytes': 536870912},"
         " 'phases': [{'name': 'start', 'start_us': 0, 'end_us': %.0f},"
         "  {'name': 'second', 'start_us': %.0f, 'end_us': %.0f}],"
         " 'steps': [{'t_us': %.0f, 'text': 'set g0 cpu.weight to 1'}],"
         " 'absent': {'irq.full': 'no IRQ time accounting'}}",
-        duration_us(run), run->accel, run->verdict, run->kernel, run->cpus, run->cpus,
+        duration_us(run), run->accel, run->verdict, run->kernel, run->release, run->cpus, run->cpus,
         duration_us(run) / 2, duration_us(run) / 2, duration_us(run), duration_us(run) / 2);
     json_out_object(out, "metric_info");
     for (guint i = 0; i <= G_N_ELEMENTS(idle_metrics); i++)
@@ -109,7 +113,43 @@ static void write_setting(JsonOut *out, const FakeRun *run)
     write_members(out, "{'irq.full': {'kind': 'share', 'unit': 'us', 'better': 'lower'},"
                        " 'work.iterations': {'kind': 'count', 'unit': '', 'better': 'higher'},"
                        " 'work.wakeup': {'kind': 'histogram', 'unit': 'us', 'better': 'lower'}}");
+    if (run->rate)
+        write_members(
+            out, "{'command.rate': {'kind': 'reported', 'unit': 'ops/s', 'better': 'higher'}}");
     json_out_end(out);
+}
+
+static void write_command(JsonOut *out, const FakeRun *run)
+{
+    static const char letters[] = "pfsku";
+    const char *subtests = run->subtests ? run->subtests : "";
+    gboolean failed = strchr(subtests, 'f') != NULL;
+    json_out_array(out, "commands");
+    json_out_object(out, NULL);
+    write_members(
+        out,
+        "{'name': 'suite', 'cgroup': 'g0', 'command': './suite', 'status': %d, 'failed': %s,"
+        " 'elapsed_us': 9, 'stdout': 'output/1.out', 'stderr': 'output/1.err'}",
+        failed, failed ? "true" : "false");
+    json_out_object(out, "tests");
+    json_out_array(out, "cases");
+    for (guint i = 0; subtests[i]; i++) {
+        json_out_object(out, NULL);
+        write_members(out, "{'name': 't%u', 'outcome': '%s'}", i,
+                      subtest_outcome_names[strchr(letters, subtests[i]) - letters]);
+        json_out_string(out, "directive",
+                        subtests[i] == 's'   ? "SKIP no swap"
+                        : subtests[i] == 'k' ? HOSTILE_TEXT
+                                             : NULL);
+        json_out_string(out, "diagnostics",
+                        subtests[i] == 'f' ? "expected 2\nok 1 " HOSTILE_TEXT : NULL);
+        json_out_end(out);
+    }
+    for (guint depth = 0; depth < 4; depth++)
+        json_out_end(out);
+    if (failed)
+        write_members(out,
+                      "{'causes': [{'code': 'command-status', 'subject': 'suite', 'text': ''}]}");
 }
 
 static void write_result(JsonOut *out, const FakeRun *run)
@@ -118,6 +158,10 @@ static void write_result(JsonOut *out, const FakeRun *run)
     write_setting(out, run);
     json_out_string(out, "scenario", run->scenario);
     json_out_strings(out, "reasons", (const char *const[]){run->reason, NULL});
+    if (run->started)
+        json_out_string(out, "started", run->started);
+    if (run->subtests || run->rate)
+        write_command(out, run);
     if (run->repeat)
         write_members(out, "{'labels': {'repeat': '%u', 'scheduler': '%s', 'fingerprint': 'f'}}",
                       run->repeat, run->scheduler);
@@ -138,7 +182,8 @@ static void write_result(JsonOut *out, const FakeRun *run)
     write_members(out,
                   "{'text': 'cpu.some at most 40%%', 'metric': 'cpu.some', 'value': %f,"
                   " 'min': null, 'max': 0.4, 'unit': 'share', 'held': %s}",
-                  run->share, g_str_equal(run->verdict, "fail") ? "false" : "true");
+                  run->share,
+                  g_str_equal(run->verdict, "fail") && !run->subtests ? "false" : "true");
     json_out_end(out);
     json_out_end(out);
     json_out_end(out);
@@ -172,6 +217,7 @@ static FakeRun with_defaults(FakeRun run)
     run.scheduler = run.scheduler ? run.scheduler : "default";
     run.scenario = run.scenario ? run.scenario : "noisy";
     run.verdict = run.verdict ? run.verdict : "pass";
+    run.release = run.release ? run.release : "6.18.15";
     run.accel = run.accel ? run.accel : "tcg";
     run.cpus = run.cpus ? run.cpus : 2;
     run.cgroups = run.cgroups ? run.cgroups : 2;
@@ -197,6 +243,43 @@ void fake_run_write(const char *folder, FakeRun run)
         write_sample(samples_out, &run, sample);
 }
 
+static gboolean vary_number(const GMatchInfo *match, GString *text, void *random)
+{
+    g_autofree char *digits = g_match_info_fetch(match, 0);
+    g_string_append_printf(text, "%.10g",
+                           g_ascii_strtod(digits, NULL) * g_rand_double_range(random, 0.9, 1));
+    return FALSE;
+}
+
+void fake_nights(guint night_count, guint cell_count)
+{
+    const char *real = test_read(test_source_path(
+        "tests/runner/results/format-1/debian-6.18/default/default/stored/result.json"));
+    g_autoptr(GRegex) numbers = g_regex_new("\"(value|share)\": \\K[0-9.]+", 0, 0, NULL);
+    g_autoptr(GRand) random = g_rand_new_with_seed(15);
+    g_autoptr(GDateTime) first = g_date_time_new_utc(2026, 1, 1, 3, 0, 0);
+    for (guint night = 0; night < night_count; night++) {
+        g_autoptr(GDateTime) time = g_date_time_add_days(first, night);
+        g_autofree char *started = g_date_time_format_iso8601(time);
+        g_autofree char *varied =
+            g_regex_replace_eval(numbers, real, -1, 0, 0, vary_number, random, NULL);
+        for (guint cell = 0; cell < cell_count; cell++) {
+            g_autofree char *scenario = g_strdup_printf("\"scenario\": \"s%u\"", cell);
+            g_autofree char *folder =
+                g_strdup_printf("nights/%02u/debian-6.18/default/default/s%u", night, cell);
+            g_autofree char *path = g_build_filename(folder, "result.json", NULL);
+            g_autoptr(GString) text = g_string_new(varied);
+            g_string_replace(text, "\"scenario\": \"stored\"", scenario, 2);
+            g_string_replace(text, "2026-12-25T15:29:36Z", started, 1);
+            if (cell == 0 && night + 2 >= night_count)
+                g_string_replace(text, "\"pass\"", "\"fail\"", 1);
+            g_mkdir_with_parents(folder, 0777);
+            ck_assert(g_file_set_contents_full(path, text->str, text->len, G_FILE_SET_CONTENTS_NONE,
+                                               0666, NULL));
+        }
+    }
+}
+
 void assert_fits_schema(const char *schema, const char *const *paths)
 {
     /* Debian's packages install for this Python, which need not be the first on PATH. */
@@ -207,6 +290,11 @@ void assert_fits_schema(const char *schema, const char *const *paths)
     g_strv_builder_addv(builder, (const char **)paths);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     assert_status(run_argv((const char *const *)argv), 0);
+}
+
+char *xpath(const char *path, const char *expression)
+{
+    return g_strchomp(run_program("xmllint", "--xpath", expression, path)->out);
 }
 
 void assert_valid_junit(const char *path)

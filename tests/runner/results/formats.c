@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "runner/results/report/excerpt.h"
+#include "runner/results/input/excerpt.h"
 #include "runner/results/report/report.h"
 #include "tests/runner/results/fixture.h"
 #include "tests/support/process.h"
@@ -22,7 +22,8 @@ static void write_plan(const char *dir, const char *const *scenarios)
         g_ptr_array_add(cells, cell);
     }
     g_mkdir_with_parents(dir, 0777);
-    ck_assert(cell_list_save(&(ResultSet){test_format("night"), cells}, dir, NULL));
+    ck_assert(
+        cell_list_save(&(ResultSet){.title = test_format("night"), .cells = cells}, dir, NULL));
 }
 
 /* One cell in each state. */
@@ -37,11 +38,6 @@ static void write_night(void)
              .reason = "no sched_ext");
     fake_run("night/e", .repeat = 1, .scenario = "sick", .verdict = "broken", .reason = "no QEMU");
     write_reports("night");
-}
-
-static char *xpath(const char *path, const char *expression)
-{
-    return g_strchomp(run_program("xmllint", "--xpath", expression, path)->out);
 }
 
 TEST(junit_validates_and_counts)

@@ -116,6 +116,44 @@ async function notesAndTimes() {
   return text;
 }
 
+const cards = () => all('#view > .card').map(card => card.id);
+
+async function news() {
+  expect(cards()[0] === 'news', 'the news first');
+  const kinds = all('#news tbody .badge').map(node => node.textContent).join();
+  expect(all('#news tbody tr')[0].querySelectorAll('.strip span').length === 5, 'five nights');
+  await follow(all('#news a').find(link => link.textContent.endsWith('t1')));
+  expect(
+      textOf('#view').includes('first bad 2026-01-02 on 6.19-rc2'), 'the story on the run\'s page');
+  expect(textOf('#subtests tbody').includes('newly failing'), 'the subtest\'s trend');
+  type('#nights input', 'command.rate');
+  const points = all('#nights .night title').map(node => node.textContent.split('\n')[3]);
+  expect(all('#nights circle').length === 4, 'no point for the night without the figure');
+  type('#nights input', 'cpu.some g1 second');
+  expect(all('#nights circle').length === 5, 'a phase of any cgroup');
+  exercise();
+  return `${kinds}; ${points.join()}`;
+}
+
+async function manyNights() {
+  expect(all('*').length < 8000, 'a small document');
+  await follow(all('#news a')[0]);
+  expect(all('#nights circle').length === 90, '90 points');
+  return `${all('#nights option').length}`;
+}
+
+// Gives the cards of a run, in order.
+async function commandsOfRun() {
+  const order = cards().join(' ');
+  exercise();
+  expect(all('#subtests tbody tr').length === 5, 'a row for each subtest');
+  expect(textOf('#subtests tbody tr').includes('expected 2'), 'the failure first, with its output');
+  expect(textOf('#output').includes('last words'), 'the command\'s output');
+  expect(textOf('#figures').includes('1,500 ops/s'), 'its figure');
+  expect(all('img').length === 0 && document.title !== 'pwned', 'no markup from a test');
+  return order;
+}
+
 function runProbe(probe) {
   const errors = [];
   addEventListener('error', event => errors.push(event.message));

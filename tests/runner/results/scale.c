@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include "runner/results/input/detail.h"
 #include "runner/results/report/report.h"
 #include "tests/runner/results/fixture.h"
@@ -61,4 +63,22 @@ TEST(the_page_works_with_500_cells_in_the_dark)
                  .reason = i % 50 == 9 ? "too slow" : NULL);
     assert_status(run_shell("$COLDREAD report night --format html >night.html"), 1);
     ck_assert_str_eq(browse("night.html", "manyCells", TRUE), "done");
+}
+
+SLOW_TEST(ninety_nights_of_500_cells_take_little_memory)
+{
+    fake_nights(90, 500);
+    Outcome *outcome = coldread("report", "nights/89", "--history", "nights");
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    test_report("%.0f MiB", usage.ru_maxrss / 1024.0);
+    assert_between(usage.ru_maxrss / 1024.0, 1, 200);
+    assert_status(outcome, 1);
+    assert_contains(outcome->out, "against 89 earlier nights: 1 still failing\n");
+    assert_contains(outcome->out, "first bad 2026-03-30 on 6.18.15");
+    /* Every figure of the run, as a whole and in each phase, can be plotted. */
+    ck_assert_str_eq(
+        browse("nights/89/report.html", "manyNights", FALSE),
+        g_strchomp(
+            run_shell("awk -F, '$5 == \"s0\" && $14 != \"\"' nights/89/metrics.csv | wc -l")->out));
 }

@@ -9,7 +9,7 @@
 
 #include "runner/base/json/reader.h"
 #include "runner/base/text.h"
-#include "runner/results/report/excerpt.h"
+#include "runner/results/input/excerpt.h"
 #include "runner/results/report/report.h"
 #include "runner/run/output/folder.h"
 #include "runner/run/output/result.h"

@@ -7,8 +7,8 @@
 
 typedef struct {
     const Detail *detail;
-    guint index;       /* in the result set */
-    const char *trace; /* its Perfetto trace, relative to the reports; or NULL */
+    guint index, count; /* its place in the result set, and the size of that */
+    const char *trace;  /* its Perfetto trace, relative to the reports; or NULL */
 } ReportRun;
 
 /* Any of the functions may be NULL. */
@@ -24,6 +24,9 @@ extern const Format junit_format, tap_format, markdown_format, csv_format, html_
 
 /* @text as Markdown that shows it literally, on one line and inside a table. */
 char *markdown_escape(const char *text);
+
+/* Writes @text so, between two pieces of Markdown. */
+void markdown_put(FILE *stream, const char *before, const char *text, const char *after);
 
 /* Writes one run in the JSON trace event format, which Perfetto opens. */
 void perfetto_write(FILE *stream, const Detail *detail);

@@ -3,16 +3,22 @@
 #include <math.h>
 #include <string.h>
 
+#include "runner/results/input/commands.h"
+#include "runner/results/input/excerpt.h"
 #include "runner/results/input/figures.h"
 #include "runner/results/page_resources.h"
-#include "runner/results/report/excerpt.h"
 #include "runner/results/report/formats/format.h"
+#include "runner/results/report/formats/html_history.h"
 #include "runner/results/report/provenance.h"
 
 #define DATA_MARK "<!-- data -->"
 #define INCLUDE_MARK "/* include "
 #define TEXT_BYTES_PASSED 8192
 #define TEXT_BYTES_FAILED 131072
+#define OUTPUT_BYTES 32768
+
+/* What all the runs of a page share out among them, and the least that one gets. */
+enum { SUBTEST_BUDGET = 50000, MIN_SUBTESTS = 500 };
 
 static GBytes *page_file(const char *name)
 {
@@ -80,6 +86,11 @@ static void write_index(JsonOut *out, const void *data)
     json_out_string(out, "verdict", verdict_name(cells_verdict(results->cells)));
     g_auto(GStrv) kernels = provenance_by_kernel(results->cells);
     json_out_strings(out, "kernels", (const char *const *)kernels);
+    if (results->history) {
+        json_out_object(out, "history");
+        html_write_history(out, results->history);
+        json_out_end(out);
+    }
     json_out_array(out, "cells");
     for (guint i = 0; i < results->cells->len; i++) {
         const Cell *cell = results->cells->pdata[i];
@@ -93,6 +104,9 @@ static void write_index(JsonOut *out, const void *data)
         json_out_string(out, "started", started);
         json_out_string(out, "release", cell->release);
         json_out_string_array(out, "notes", cell->notes);
+        guint counts[SUBTEST_OUTCOME_COUNT] = {0};
+        g_autofree char *subtests = subtests_count(cell, counts) ? subtests_summary(counts) : NULL;
+        json_out_string(out, "subtests", subtests);
         json_out_end(out);
     }
     json_out_end(out);
@@ -169,6 +183,55 @@ static void write_figures(JsonOut *out, const Detail *detail)
     json_out_end(out);
 }
 
+typedef struct {
+    JsonOut *out;
+    SubtestOutcome outcome; /* that is being written */
+    guint room, left_out;
+} SubtestList;
+
+static void write_subtest(const Subtest *subtest, void *data)
+{
+    SubtestList *list = data;
+    if (subtest->outcome != list->outcome)
+        return;
+    if (!list->room) {
+        list->left_out++;
+        return;
+    }
+    list->room--;
+    json_out_object(list->out, NULL);
+    json_out_string(list->out, "name", subtest->name);
+    json_out_string(list->out, "outcome", subtest_outcome_names[subtest->outcome]);
+    json_out_string(list->out, "remark", subtest->remark);
+    json_out_string(list->out, "diagnostics", subtest->diagnostics);
+    json_out_end(list->out);
+}
+
+static void write_commands(JsonOut *out, const ReportRun *run)
+{
+    static const SubtestOutcome order[] = {SUBTEST_FAIL, SUBTEST_UNEXPECTED_PASS,
+                                           SUBTEST_KNOWN_FAILURE, SUBTEST_SKIP, SUBTEST_PASS};
+    const Cell *cell = run->detail->cell;
+    SubtestList list = {.out = out, .room = MAX(SUBTEST_BUDGET / run->count, MIN_SUBTESTS)};
+    json_out_array(out, "subtests");
+    for (guint i = 0; i < G_N_ELEMENTS(order); i++) {
+        list.outcome = order[i];
+        subtests_of_cell(cell, write_subtest, &list);
+    }
+    json_out_end(out);
+    json_out_uint(out, "more_subtests", list.left_out);
+
+    g_autoptr(GPtrArray) failed = commands_failed(cell, OUTPUT_BYTES);
+    json_out_array(out, "failed_commands");
+    for (guint i = 0; i < failed->len; i++) {
+        json_out_object(out, NULL);
+        json_out_string(out, "title", ((FailedCommand *)failed->pdata[i])->title);
+        json_out_string(out, "output", ((FailedCommand *)failed->pdata[i])->output);
+        json_out_end(out);
+    }
+    json_out_end(out);
+}
+
 static void write_run(JsonOut *out, const void *data)
 {
     static const struct {
@@ -184,6 +247,7 @@ static void write_run(JsonOut *out, const void *data)
     json_out_string(out, "trace", run->trace);
     if (run->detail->head)
         write_figures(out, run->detail);
+    write_commands(out, run);
     json_out_object(out, "texts");
     for (guint i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_autofree char *text =
@@ -205,8 +269,25 @@ static void entry(FILE *stream, const ReportRun *run)
     put_block(stream, id, write_run, run);
 }
 
-static void end(FILE *stream, G_GNUC_UNUSED const ResultSet *results)
+typedef struct {
+    const History *history;
+    const TestHistory *test;
+} TestBlock;
+
+static void write_test(JsonOut *out, const void *data)
 {
+    const TestBlock *block = data;
+    html_write_test_history(out, block->history, block->test);
+}
+
+static void end(FILE *stream, const ResultSet *results)
+{
+    const History *history = results->history;
+    for (guint i = 0; history && i < history->tests->len; i++) {
+        g_autofree char *id = g_strdup_printf("test-%u", i);
+        put_block(stream, id, write_test,
+                  &(TestBlock){.history = history, .test = history->tests->pdata[i]});
+    }
     put_template(stream, TRUE);
 }
 

@@ -1,5 +1,6 @@
 #include "runner/base/text.h"
-#include "runner/results/report/excerpt.h"
+#include "runner/results/input/commands.h"
+#include "runner/results/input/excerpt.h"
 #include "runner/results/report/formats/format.h"
 #include "runner/results/report/provenance.h"
 
@@ -39,26 +40,59 @@ static Case case_of(const Cell *cell)
     return cell->verdict == VERDICT_PASS ? CASE_PASSED : CASE_SKIPPED;
 }
 
+static Case case_of_subtest(const Cell *cell, SubtestOutcome outcome)
+{
+    if (outcome == SUBTEST_PASS || outcome == SUBTEST_UNEXPECTED_PASS)
+        return CASE_PASSED;
+    return outcome == SUBTEST_FAIL && !cell_is_excused(cell) ? CASE_FAILURE : CASE_SKIPPED;
+}
+
+/* Adds to @counts. FALSE if @cell has none. */
+static gboolean count_subtests(const Cell *cell, guint counts[CASE_COUNT])
+{
+    guint outcomes[SUBTEST_OUTCOME_COUNT] = {0};
+    guint total = subtests_count(cell, outcomes);
+    for (SubtestOutcome outcome = 0; outcome < SUBTEST_OUTCOME_COUNT; outcome++)
+        counts[case_of_subtest(cell, outcome)] += outcomes[outcome];
+    return total > 0;
+}
+
+/* Leaves the tag open. */
+static void put_counts(FILE *stream, const char *element, const char *name,
+                       const guint counts[CASE_COUNT])
+{
+    fprintf(stream, "<%s", element);
+    put_attribute(stream, "name", name);
+    fprintf(stream, " tests=\"%u\" failures=\"%u\" errors=\"%u\"",
+            counts[CASE_PASSED] + counts[CASE_FAILURE] + counts[CASE_ERROR] + counts[CASE_SKIPPED],
+            counts[CASE_FAILURE], counts[CASE_ERROR]);
+}
+
+static void open_suite(FILE *stream, const char *name, const guint counts[CASE_COUNT],
+                       double wall_us)
+{
+    put_counts(stream, "testsuite", name, counts);
+    fprintf(stream, " skipped=\"%u\"", counts[CASE_SKIPPED]);
+    put_time(stream, wall_us);
+    fputs(">\n", stream);
+}
+
 static void begin(FILE *stream, const ResultSet *results)
 {
-    guint counts[CASE_COUNT] = {0};
+    guint runs[CASE_COUNT] = {0}, all[CASE_COUNT] = {0};
     double wall_us = 0;
     for (guint i = 0; i < results->cells->len; i++) {
         const Cell *cell = results->cells->pdata[i];
-        counts[case_of(cell)]++;
+        runs[case_of(cell)]++;
+        all[case_of(cell)]++;
+        count_subtests(cell, all);
         wall_us += cell->wall_us;
     }
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", stream);
-    for (guint inner = 0; inner < 2; inner++) {
-        fputs(inner ? "<testsuite" : "<testsuites", stream);
-        put_attribute(stream, "name", inner && results->title ? results->title : "coldread");
-        fprintf(stream, " tests=\"%u\" failures=\"%u\" errors=\"%u\"", results->cells->len,
-                counts[CASE_FAILURE], counts[CASE_ERROR]);
-        if (inner)
-            fprintf(stream, " skipped=\"%u\"", counts[CASE_SKIPPED]);
-        put_time(stream, wall_us);
-        fputs(">\n", stream);
-    }
+    put_counts(stream, "testsuites", "coldread", all);
+    put_time(stream, wall_us);
+    fputs(">\n", stream);
+    open_suite(stream, results->title ? results->title : "coldread", runs, wall_us);
 }
 
 static void put_outcome(FILE *stream, const Cell *cell)
@@ -76,6 +110,8 @@ static void put_outcome(FILE *stream, const Cell *cell)
         put_text(stream, cell->reasons->pdata[i]);
         fputc('\n', stream);
     }
+    g_autofree char *output = commands_failed_text(cell, MAX_TEXT_BYTES);
+    put_text(stream, output);
     if (cell->reproduce && cell->verdict != VERDICT_SKIP) {
         fputs("To reproduce: ", stream);
         put_text(stream, cell->reproduce);
@@ -92,6 +128,13 @@ static void put_element(FILE *stream, const char *element, const char *text)
     fprintf(stream, "</%s>\n", element);
 }
 
+/* CI engines split a class name into packages at its dots. */
+static void put_class(FILE *stream, const char *name)
+{
+    g_autofree char *class = g_strdup(name);
+    put_attribute(stream, "classname", g_strdelimit(class, ".", '_'));
+}
+
 static void entry(FILE *stream, const ReportRun *run)
 {
     const Cell *cell = run->detail->cell;
@@ -99,8 +142,7 @@ static void entry(FILE *stream, const ReportRun *run)
                                        cell->axes[AXIS_TOPOLOGY], NULL);
     fputs("  <testcase", stream);
     put_attribute(stream, "name", cell->name);
-    /* CI engines split a class name into packages at its dots. */
-    put_attribute(stream, "classname", g_strdelimit(class, ".", '_'));
+    put_class(stream, class);
     put_time(stream, cell->wall_us);
     fputs(">\n", stream);
     if (cell->verdict != VERDICT_PASS)
@@ -118,9 +160,60 @@ static void entry(FILE *stream, const ReportRun *run)
     fputs("  </testcase>\n", stream);
 }
 
-static void end(FILE *stream, G_GNUC_UNUSED const ResultSet *results)
+typedef struct {
+    FILE *stream;
+    const Cell *cell;
+} Suite;
+
+static void put_subtest(const Subtest *subtest, void *data)
 {
-    fputs("</testsuite>\n</testsuites>\n", stream);
+    static const char *const messages[SUBTEST_OUTCOME_COUNT] = {
+        [SUBTEST_FAIL] = "failed",
+        [SUBTEST_SKIP] = "skipped",
+        [SUBTEST_KNOWN_FAILURE] = "known failure",
+        [SUBTEST_UNEXPECTED_PASS] = "a known failure passed"};
+    const Suite *suite = data;
+    FILE *stream = suite->stream;
+    fputs("  <testcase", stream);
+    put_attribute(stream, "name", subtest->name);
+    put_class(stream, suite->cell->name);
+    put_time(stream, 0);
+    fputs(">\n", stream);
+
+    Case result = case_of_subtest(suite->cell, subtest->outcome);
+    gboolean is_excused = subtest->outcome == SUBTEST_FAIL && result == CASE_SKIPPED;
+    g_autofree char *message =
+        g_strjoin(": ", is_excused ? "allowed to fail" : messages[subtest->outcome],
+                  *subtest->remark ? subtest->remark : NULL, NULL);
+    if (result == CASE_PASSED) {
+        put_element(stream, "system-out", message);
+    } else {
+        const char *element = result == CASE_FAILURE ? "failure" : "skipped";
+        fprintf(stream, "    <%s", element);
+        put_attribute(stream, "message", message);
+        if (result == CASE_FAILURE)
+            put_attribute(stream, "type", "fail");
+        fputc('>', stream);
+        put_text(stream, subtest->diagnostics);
+        fprintf(stream, "</%s>\n", element);
+    }
+    fputs("  </testcase>\n", stream);
+}
+
+/* A run's subtests are a suite of their own, whose time the run's case has already. */
+static void end(FILE *stream, const ResultSet *results)
+{
+    fputs("</testsuite>\n", stream);
+    for (guint i = 0; i < results->cells->len; i++) {
+        const Cell *cell = results->cells->pdata[i];
+        guint counts[CASE_COUNT] = {0};
+        if (!count_subtests(cell, counts))
+            continue;
+        open_suite(stream, cell->name, counts, 0);
+        subtests_of_cell(cell, put_subtest, &(Suite){.stream = stream, .cell = cell});
+        fputs("</testsuite>\n", stream);
+    }
+    fputs("</testsuites>\n", stream);
 }
 
 const Format junit_format = {

@@ -6,6 +6,10 @@ const PLOT = {
   bottom: 32
 };
 
+function plotWidth() {
+  return Math.max(document.getElementById('view').clientWidth - 86, 280);
+}
+
 function highest(values) {
   return values.reduce((most, value) => Math.max(most, value ?? 0), 0);
 }

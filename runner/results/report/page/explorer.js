@@ -53,13 +53,22 @@ function metricsOf(run, subjects) {
       active: subjects.some(subject => value(subject)),
     };
   };
-  return Object.entries(run.result.metric_info ?? {}).map(describe);
+  return Object.entries(run.result.metric_info ?? {})
+      .filter(([, info]) => info.kind !== 'reported')
+      .map(describe);
 }
 
-// Starts with the cgroups that a failed expectation names, then the leaves that stand highest.
+// The first expectation on a metric. Those that failed come first.
+function judgedExpectation(run) {
+  return run.expectations?.find(item => item.metric);
+}
+
+// Starts with the cgroups that were judged, then the leaves that stand highest.
 function chooseMetric(view, metric) {
-  const accused =
-      new Set(view.run.expectations.filter(item => !item.held).map(item => item.cgroup));
+  const {expectations} = view.run, failed = expectations.filter(item => !item.held);
+  const judged =
+      failed.length > 0 ? failed : expectations.filter(item => item.metric === metric.name);
+  const accused = new Set(judged.map(item => item.cgroup ?? undefined));
   const rank = subject => accused.has(subject.path) ? 0 : subject.leaf ? 1 : 2;
   const ranked =
       view.subjects.filter(subject => subject.curves.has(metric.name))
@@ -126,7 +135,7 @@ function chartView(view) {
       steps,
       format: metric.formatCurve,
       label: `${metric.name} over time`,
-      width: Math.max(document.getElementById('view').clientWidth - 86, 280),
+      width: plotWidth(),
     }),
     html(
         'div', {class: 'row legend'},
@@ -243,9 +252,9 @@ function subjectView(view, subject) {
 }
 
 function firstMetric(view) {
-  const failed = view.run.expectations.find(item => !item.held)?.metric;
+  const judged = judgedExpectation(view.run)?.metric;
   const present = view.metrics.filter(metric => metric.present);
-  return present.find(metric => metric.name === failed) ?? present.find(metric => metric.active) ??
+  return present.find(metric => metric.name === judged) ?? present.find(metric => metric.active) ??
       present[0];
 }
 

@@ -6,12 +6,16 @@ function setTheme(dark) {
   document.documentElement.dataset.theme = dark ? 'dark' : 'light';
 }
 
+function hasOverview(index) {
+  return index.cells.length !== 1 || index.history != null;
+}
+
 function navigation(index, place) {
   const link = (text, cell) => cell ? html('a', {href: cellLink(cell)}, text) : soft(text);
   const click = () => setTheme(document.documentElement.dataset.theme !== 'dark');
   return [
     html('b', null, 'coldread'),
-    place >= 0 && index.cells.length > 1 &&
+    place >= 0 && hasOverview(index) &&
         [
           html('a', {href: '#'}, 'All runs'),
           link('Previous', index.cells[place - 1]),
@@ -26,13 +30,16 @@ function navigation(index, place) {
 // The address names the run, so that a link to one can be passed on.
 function route(index, filter) {
   const name = new URLSearchParams(location.hash.slice(1)).get('run');
-  const place = index.cells.length === 1 ? 0 : index.cells.findIndex(cell => cell.name === name);
+  const place = !hasOverview(index) ? 0 : index.cells.findIndex(cell => cell.name === name);
   const cell = index.cells[place], view = document.getElementById('view');
   window.onresize = null;
   document.title = `${cell?.state ?? index.verdict}: ${cell?.name ?? index.title ?? 'coldread'}`;
   show(document.getElementById('bar'), navigation(index, place));
   try {
-    show(view, cell ? runView(cell, readData(`run-${place}`)) : overview(index, filter));
+    show(
+        view,
+        cell ? runView(cell, readData(`run-${place}`), pastOf(index.history, cell)) :
+               overview(index, filter));
   } catch (error) {
     show(view, html('div', {class: 'callout broken'}, `This cannot be shown: ${error}`));
   }

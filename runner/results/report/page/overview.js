@@ -98,7 +98,8 @@ function runsTable(cells) {
   const columns = [
     {title: 'started', key: cell => cell.started, cell: cell => cell.started},
     {title: 'kernel release', key: cell => cell.release, cell: cell => cell.release},
-  ];
+    cells.some(cell => cell.subtests) && {title: 'subtests', cell: cell => cell.subtests},
+  ].filter(Boolean);
   return table([...RUN_COLUMNS, ...columns], cells);
 }
 
@@ -146,6 +147,7 @@ function overview(index, filter) {
         excused > 0 && `; ${excused} allowed to fail`),
     html('p', {class: 'soft'}, index.kernels.map(line => html('div', null, line))),
     html('div', {class: 'tally'}, states.map(part)),
+    index.history && [newsCard(index.history), everyTestCard(index.history)],
     row(buttons, html('span', {class: 'spacer'}),
         searchBox('Filter by name or reason', filter.query, query => update({query}))),
     body,

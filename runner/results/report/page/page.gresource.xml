@@ -8,6 +8,8 @@
     <file>charts.js</file>
     <file>overview.js</file>
     <file>explorer.js</file>
+    <file>commands.js</file>
+    <file>history.js</file>
     <file>run.js</file>
     <file>main.js</file>
   </gresource>

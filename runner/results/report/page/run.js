@@ -1,5 +1,8 @@
 // The page of one run.
 
+// The reasons that the state of the guest cannot explain.
+const COMMAND_CAUSES = ['command-status'];
+
 function callout(state, lines) {
   return lines?.some(Boolean) &&
       html('div', {class: `callout ${state}`}, lines.map(line => html('div', null, line)));
@@ -55,7 +58,7 @@ function summaryCard(cell, run) {
 }
 
 function describeBounds({min, max, unit}) {
-  const format = formatterFor(unit);
+  const format = formatterFor(unit, true);
   if (min != null && max != null) return `${format(min)} to ${format(max)}`;
   return min != null ? `at least ${format(min)}` : max != null ? `at most ${format(max)}` : '';
 }
@@ -72,7 +75,7 @@ function expectationsCard({expectations, expectation_count}) {
       cell: item => [item.text, item.reason && html('div', {class: 'soft'}, item.reason)],
     },
     {title: 'cgroup', key: item => item.cgroup, cell: item => item.cgroup},
-    {title: 'measured', number: true, cell: item => formatterFor(item.unit)(item.value)},
+    {title: 'measured', number: true, cell: item => formatterFor(item.unit, true)(item.value)},
     {title: '', cell: boundsBar},
     {title: 'bound', cell: describeBounds},
   ];
@@ -102,7 +105,7 @@ function recordCards(result) {
     ['steps', 'Steps', result.steps?.map(({t_us, text}) => ({at_us: t_us, step: text}))],
     ['scheduler', 'Scheduler', result.scheduler],
     ['workers', 'Workers', result.workers],
-    ['commands', 'Commands', result.commands],
+    ['commands', 'Commands', result.commands?.map(({tests, metrics, ...command}) => command)],
     ['trace', 'Trace', result.trace],
     ['verify', 'Check against the guest\'s own figures', result.verify],
   ];
@@ -116,36 +119,83 @@ function recordCards(result) {
               () => [recordView(value), [id, ...Object.keys(value)].map(omitted)]));
 }
 
-// A log is read from its end.
-function textCards(cell, texts) {
+function textCards(cell, texts, blame) {
   const files = [
-    ['console', 'Console', 'console.log', isProblem(cell)],
+    ['console', 'Console', 'console.log', blame === 'guest'],
     ['runner', 'What coldread printed', 'runner.log', cell.state === 'broken'],
     ['scenario', 'Scenario', 'scenario.yaml', false],
   ];
-  const textView = name => {
-    const node = html('pre', null, texts[name]);
-    if (name.endsWith('.log')) setTimeout(() => node.scrollTop = node.scrollHeight);
-    return node;
-  };
+  const textView = name =>
+      name.endsWith('.log') ? logView(texts[name]) : html('pre', null, texts[name]);
   return files.filter(([, , name]) => texts[name])
       .map(
           ([id, title, name, open]) =>
               folded({class: 'card', id, open}, html('h2', null, title), () => textView(name)));
 }
 
-function runView(cell, run) {
+// Where to look for the cause: at the 'commands', at the 'metrics', or at the 'guest'. It is null
+// for a run with no problem.
+function blameOf(cell, run) {
+  if (!isProblem(cell)) return null;
+  const codes =
+      run.result?.causes?.map(cause => cause.code).filter(code => code !== 'left-out') ?? [];
+  const isJudged = code => code === 'expectation-failed';
+  if (codes.length === 0 || !codes.every(code => isJudged(code) || COMMAND_CAUSES.includes(code)))
+    return 'guest';
+  const isReported = item => run.result.metric_info?.[item.metric]?.kind === 'reported';
+  return run.expectations.every(item => item.held || isReported(item)) ? 'commands' : 'metrics';
+}
+
+// The cards that explain the verdict come first.
+function runCards(cell, run, past) {
+  const {result} = run, blame = blameOf(cell, run);
+  const hasFailed = (items, test) => items?.some(test) ?? false;
+  const cards = {
+    subtests: subtestsCard(cell, run, past),
+    output: outputCard(
+        run, !hasFailed(run.subtests, item => item.outcome === 'fail' && item.diagnostics)),
+    expectations: result && expectationsCard(run),
+    figures: result && figuresCard(run),
+    nights: past && nightsCard(past, run),
+    metrics: result && explorer(run),
+    postmortem: (blame !== 'commands' || result.postmortem?.trigger !== 'the run has failed') &&
+        postmortemCard(run),
+    summary: result && summaryCard(cell, run),
+  };
+  const first = [
+    blame === 'guest' && 'postmortem',
+    hasFailed(run.subtests, item => item.outcome === 'fail') && 'subtests',
+    'output',
+    hasFailed(run.expectations, item => !item.held) && 'expectations',
+    ...(blame === 'metrics' ? ['nights', 'metrics'] : []),
+    'subtests',
+    'expectations',
+    'figures',
+    'nights',
+    'summary',
+    'metrics',
+    'postmortem',
+  ];
+  return [
+    [...new Set(first)].map(name => cards[name]),
+    result && recordCards(result),
+    textCards(cell, run.texts, blame),
+  ];
+}
+
+function runView(cell, run, past) {
   const {result} = run;
   const reasons = result?.reasons?.length > 0 ? result.reasons : [cell.reason];
+  const where = [
+    cell.name !== cell.scenario && cell.name, cell.release, cell.started,
+    cell.excused && 'allowed to fail'
+  ];
   return [
     html('h1', null, badge(cell.state, cell.excused), cell.scenario),
-    cell.name !== cell.scenario &&
-        html('p', {class: 'soft'}, cell.name, cell.excused && ', allowed to fail'),
+    html('p', {class: 'soft'}, where.filter(Boolean).join(', ')),
+    past?.record.story && row(trendBadge(past.record), past.record.story),
     callout(cell.state, reasons),
     callout('broken', cell.notes),
-    result && [summaryCard(cell, run), expectationsCard(run)],
-    postmortemCard(run),
-    result && [explorer(run), recordCards(result)],
-    textCards(cell, run.texts),
+    runCards(cell, run, past),
   ];
 }

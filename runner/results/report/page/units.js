@@ -5,6 +5,7 @@ const NUMBER_FORMATS =
 function formatNumber(value) {
   if (value == null) return ABSENT;
   const size = Math.abs(value);
+  if (size > 0 && size < 0.01) return String(Number(value.toPrecision(2)));
   return NUMBER_FORMATS[size >= 100 ? 0 : size >= 10 ? 1 : size >= 1 ? 2 : 3].format(value);
 }
 
@@ -30,14 +31,16 @@ function formatRate(rate) {
   return rate == null ? ABSENT : `${formatNumber(rate)}/s`;
 }
 
-function formatterFor(unit) {
+// A unit that is not known here is a command's own, and is shown only if it is wanted.
+function formatterFor(unit, withUnit) {
   const formatters = new Map([
     ['share', formatShare],
     ['us', formatDuration],
     ['ns', ns => formatDuration(ns == null ? ns : ns / 1000)],
     ['bytes', formatSize],
   ]);
-  return formatters.get(unit) ?? formatNumber;
+  const own = value => value == null ? ABSENT : `${formatNumber(value)} ${unit}`;
+  return formatters.get(unit) ?? (withUnit && unit ? own : formatNumber);
 }
 
 // A member of a result, whose name ends with its unit if it has one.

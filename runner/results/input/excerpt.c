@@ -1,4 +1,4 @@
-#include "runner/results/report/excerpt.h"
+#include "runner/results/input/excerpt.h"
 
 #include <string.h>
 

@@ -16,7 +16,7 @@
 #define ALIAS_KEY "alias="
 
 typedef struct {
-    const char *name, *path;
+    const char *path;
     GStrv fields; /* NULL if the file is no module */
 } ModuleScan;
 
@@ -34,23 +34,17 @@ static char *normalize(const char *alias)
     return copy;
 }
 
-static GList *sorted_names(const ModuleSet *set)
-{
-    return g_list_sort(g_hash_table_get_keys(set->paths), (GCompareFunc)strcmp);
-}
-
 /* The image's hash names the state folder, but modules can be rebuilt without the image. */
 static char *stamp_modules(const ModuleSet *set)
 {
-    g_autoptr(GList) names = sorted_names(set);
+    g_auto(GStrv) paths = module_set_list_files(set);
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
 
-    for (GList *name = names; name; name = name->next) {
+    for (char **path = paths; *path; path++) {
         GStatBuf status = {0};
-        g_stat(g_hash_table_lookup(set->paths, name->data), &status);
-        g_autofree char *line =
-            g_strdup_printf("%s %jd %jd\n", (char *)name->data, (intmax_t)status.st_size,
-                            (intmax_t)status.st_mtime);
+        g_stat(*path, &status);
+        g_autofree char *line = g_strdup_printf(
+            "%s %jd %jd\n", basename(*path), (intmax_t)status.st_size, (intmax_t)status.st_mtime);
         g_checksum_update(sum, (const guchar *)line, -1);
     }
     return g_strconcat(g_checksum_get_string(sum), "\n", NULL);
@@ -65,14 +59,14 @@ static void scan_module(void *item, G_GNUC_UNUSED void *data)
 static void add_lines(const ModuleScan *scan, GString *aliases, GString *devices)
 {
     const char *node = NULL;
-    g_autofree char *numbers = NULL;
+    g_autofree char *name = module_name(scan->path), *numbers = NULL;
 
     for (char **field = scan->fields; field && *field; field++) {
         if (!g_str_has_prefix(*field, ALIAS_KEY) || strchr(*field, '\n'))
             continue;
         const char *alias = *field + strlen(ALIAS_KEY);
         g_autofree char *pattern = normalize(alias);
-        g_string_append_printf(aliases, "%s %s\n", scan->name, pattern);
+        g_string_append_printf(aliases, "%s %s\n", name, pattern);
         if (g_str_has_prefix(alias, "devname:"))
             node = alias + strlen("devname:");
         else if (!numbers && g_str_has_prefix(alias, "char-major-") && !strchr(alias, '*'))
@@ -95,16 +89,15 @@ static void save(const Kernel *kernel, const char *name, const GString *text)
 /* Fills both texts, and saves them. */
 static void scan_all(const ModuleSet *set, GString *aliases, GString *devices)
 {
-    g_autoptr(GList) names = sorted_names(set);
+    g_auto(GStrv) paths = module_set_list_files(set);
     g_autofree ModuleScan *scans = g_new0(ModuleScan, g_hash_table_size(set->paths));
     g_autofree char *stamp = stamp_modules(set);
     GThreadPool *pool =
         g_thread_pool_new(scan_module, NULL, (int)g_get_num_processors(), TRUE, NULL);
     guint count = 0;
 
-    for (GList *name = names; name; name = name->next, count++) {
-        scans[count].name = name->data;
-        scans[count].path = g_hash_table_lookup(set->paths, name->data);
+    for (; paths[count]; count++) {
+        scans[count].path = paths[count];
         g_thread_pool_push(pool, &scans[count], NULL);
     }
     g_thread_pool_free(pool, FALSE, TRUE);
@@ -140,7 +133,7 @@ GStrv module_set_match(ModuleSet *set, const char *name)
     gboolean is_alias = FALSE;
 
     if (!is_module && !set->aliases)
-        set->aliases = load_aliases(set);
+        set->aliases = set->kernel->modules_dir ? load_aliases(set) : g_new0(char *, 1);
     for (char **line = set->aliases; !is_module && *line; line++) {
         const char *space = strchr(*line, ' ');
         if (!space || fnmatch(space + 1, wanted, 0) != 0)

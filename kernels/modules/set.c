@@ -85,6 +85,16 @@ void module_set_free(ModuleSet *set)
     g_free(set);
 }
 
+GStrv module_set_list_files(const ModuleSet *set)
+{
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(set->paths), (GCompareFunc)strcmp);
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+
+    for (GList *name = names; name; name = name->next)
+        g_strv_builder_add(paths, g_hash_table_lookup(set->paths, name->data));
+    return g_strv_builder_end(paths);
+}
+
 GBytes *module_read(const char *path, GStrv *fields, GError **error)
 {
     g_autoptr(GBytes) file = files_map_input(path, error);

@@ -10,6 +10,9 @@ ModuleSet *module_set_new(const Kernel *kernel);
 void module_set_free(ModuleSet *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModuleSet, module_set_free)
 
+/* The paths of the kernel's modules, in order of name. */
+GStrv module_set_list_files(const ModuleSet *set);
+
 /* As kernel_load_modules(). A file that is given by its path is known by its name from then on. */
 GPtrArray *module_set_read(ModuleSet *set, const char *const *names, gboolean required,
                            GError **error);

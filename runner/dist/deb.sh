@@ -30,7 +30,8 @@ Architecture: $(dpkg --print-architecture)
 Maintainer: ${DEBFULLNAME:-coldread} <${DEBEMAIL:-coldread@localhost}>
 Installed-Size: $(du -sk --apparent-size "$root/usr" | cut -f1)
 Depends: ${libraries#*=}, $programs, passwd
-Suggests: make, gcc, flex, bison, bc, pahole, lz4, libelf-dev, libssl-dev, git, gdb, stress-ng
+Suggests: make, gcc, flex, bison, bc, pahole, lz4, libelf-dev, libssl-dev, git, gdb, stress-ng,
+ e2fsprogs, xfsprogs, btrfs-progs
 Section: devel
 Priority: optional
 Description: tests Linux kernels and schedulers in a VM, reading them from outside

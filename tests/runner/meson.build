@@ -8,6 +8,7 @@ unit_sources += files(
   'machine/console.c', 'machine/topology.c',
   'machine/agent/collect.c', 'machine/agent/fake_guest.c', 'machine/agent/initramfs.c',
   'machine/agent/link.c', 'machine/agent/file_list.c',
+  'machine/agent/questions.c', 'machine/agent/runtimes.c', 'machine/users.c',
   'monitors/sched/complaint.c',
   'monitors/trace/plan.c', 'monitors/trace/tally.c',
   'monitors/verdict/checks.c', 'monitors/verdict/fake_run.c', 'monitors/verdict/faults.c',
@@ -17,5 +18,5 @@ unit_sources += files(
   'results/scale.c', 'results/stored.c',
   'run/folder.c', 'run/ledger.c', 'run/schedule.c',
   'scenario/limits.c', 'scenario/load.c', 'scenario/policy.c', 'scenario/refusals.c',
-  'scenario/shapes.c', 'scenario/steps.c', 'scenario/stretch.c',
+  'scenario/shapes.c', 'scenario/steps.c', 'scenario/stretch.c', 'scenario/system.c',
 )

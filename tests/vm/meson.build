@@ -14,6 +14,7 @@ vm_sources += files(
   'postmortem/captures.c', 'postmortem/vmcore.c', 'postmortem/walkers.c',
   'sched/faults.c', 'sched/maps.c', 'sched/scx_simple.c', 'sched/sources.c', 'sched/working.c',
   'soak/endurance.c', 'soak/faults.c', 'soak/fuzzers.c', 'soak/nested.c',
+  'system/after.c', 'system/minimal.c', 'system/modules.c', 'system/scratch.c', 'system/users.c',
   'trace/callers.c', 'trace/calls.c', 'trace/losses.c', 'trace/mistakes.c', 'trace/property.c',
   'trace/results.c', 'trace/selectors.c',
   'verdict/as_written.c', 'verdict/faults.c', 'verdict/machines.c', 'verdict/other_machines.c',

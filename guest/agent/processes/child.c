@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #define EXIT_CANNOT_RUN 126
@@ -45,12 +47,22 @@ static void add_variables(const char *const *variables)
         putenv((char *)*variables);
 }
 
+/* Whether coldread made @home only on the way to something in it, such as the working directory. */
+static bool is_stand_in(const char *home)
+{
+    struct statfs holder;
+    return strncmp(home, "/home/", strlen("/home/")) == 0 && statfs(home, &holder) == 0 &&
+           (holder.f_type == TMPFS_MAGIC || holder.f_type == RAMFS_MAGIC);
+}
+
 /* A home that the guest lacks is made, unless the account is meant to have none. */
 static void prepare_home(const RequestedUser *user)
 {
-    if (strcmp(user->home, "/nonexistent") != 0 && access(user->home, F_OK) < 0 &&
-        folder_make(user->home) && chown(user->home, user->uid, user->gid) < 0)
-        rmdir(user->home);
+    bool made = strcmp(user->home, "/nonexistent") != 0 && access(user->home, F_OK) < 0 &&
+                folder_make(user->home);
+    if ((made || is_stand_in(user->home)) && chown(user->home, user->uid, user->gid) < 0)
+        dprintf(STDERR_FILENO, "coldread: cannot give %s to %s: %s\n", user->home, user->name,
+                strerror(errno));
     setenv("HOME", user->home, true);
     setenv("USER", user->name, true);
     setenv("LOGNAME", user->name, true);

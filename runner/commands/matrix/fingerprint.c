@@ -5,6 +5,7 @@
 
 #include "host/arch/table.h"
 #include "host/vm/qemu/qemu.h"
+#include "kernels/modules/set.h"
 #include "runner/base/process/resources.h"
 #include "runner/base/text.h"
 #include "runner/machine/agent/files/file_list.h"
@@ -39,21 +40,23 @@ DigestText fingerprint_kernel(const Matrix *matrix, const Kernel *kernel)
     if (kernel->config_path)
         digest_add_file(digest, kernel->config_path, G_MAXUINT64);
 
+    /* The guest can load any of them. */
+    g_autoptr(ModuleSet) set = module_set_new(kernel);
+    g_auto(GStrv) module_files = module_set_list_files(set);
+    for (char **path = module_files; *path; path++)
+        digest_add_file(digest, *path, G_MAXUINT64);
+
     g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GList) demands = g_hash_table_get_values(matrix->demands);
     for (GList *demand = demands; demand; demand = demand->next)
         for (const char *const *name = ((Demand *)demand->data)->scenario->modules; *name; name++)
-            g_hash_table_add(wanted, (char *)*name);
+            if (g_path_is_absolute(*name))
+                g_hash_table_add(wanted, (char *)*name);
     guint count;
     g_autofree char **names = (char **)g_hash_table_get_keys_as_array(wanted, &count);
     text_sort(names, count);
-    /* One at a time, so that a module that cannot be loaded hides no other. */
-    for (char **name = names; *name; name++) {
-        g_autoptr(GPtrArray) modules =
-            kernel_load_modules(kernel, (const char *const[]){*name, NULL}, FALSE, NULL);
-        for (guint i = 0; modules && i < modules->len; i++)
-            add_bytes(digest, ((KernelModule *)modules->pdata[i])->contents);
-    }
+    for (char **name = names; *name; name++)
+        digest_add_file(digest, *name, G_MAXUINT64);
     return digest_text(digest);
 }
 

@@ -18,7 +18,7 @@ runner_sources += files(
   'matrix/command.c', 'matrix/fingerprint.c', 'matrix/matrix.c', 'matrix/select.c',
   'matrix/batch/batch.c', 'matrix/batch/capacity.c', 'matrix/batch/fetch.c',
   'matrix/batch/launch.c',
-  'matrix/file/choices.c', 'matrix/file/rules.c',
+  'matrix/file/choices.c', 'matrix/file/folders.c', 'matrix/file/rules.c',
   'run/request.c', 'run/run.c',
 )
 

@@ -20,6 +20,7 @@ _coldread_words() {
     case $3 in
     -k | --kernel) _coldread_kernels "$1" ;;
     --accel) echo auto kvm tcg ;;
+    --userland) echo host minimal ;;
     --share-via) echo virtiofs 9p ;;
     --reader) echo map peek ;;
     --scheduler) _coldread_shipped "$1" schedulers ;;

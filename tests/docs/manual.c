@@ -167,7 +167,7 @@ static void check_page(Survey *survey, const char *path)
 static Survey survey_begin(void)
 {
     test_write("scenarios/mine.yaml", "cgroups: {app: }");
-    assert_status(run_shell("mkdir build data && cp /bin/true scx_mine && cp scx_mine build && "
+    assert_status(run_shell("mkdir build data out && cp /bin/true scx_mine && cp scx_mine build && "
                             "cp '%s' mine.bpf.o",
                             test_build_path("guest/schedulers/fifo.bpf.o")),
                   0);

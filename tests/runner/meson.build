@@ -5,7 +5,7 @@ unit_sources += files(
   'commands/debug/condition.c', 'commands/debug/usage.c',
   'commands/exec/staging.c', 'commands/exec/terminal.c',
   'inspect/sections.c', 'inspect/stalls.c',
-  'machine/console.c', 'machine/topology.c',
+  'machine/console.c', 'machine/layout.c', 'machine/topology.c',
   'machine/agent/collect.c', 'machine/agent/fake_guest.c', 'machine/agent/initramfs.c',
   'machine/agent/link.c', 'machine/agent/file_list.c',
   'machine/agent/questions.c', 'machine/agent/runtimes.c', 'machine/users.c',

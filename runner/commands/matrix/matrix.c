@@ -4,18 +4,23 @@
 
 #include "runner/commands/matrix/file/choices.h"
 #include "runner/commands/matrix/file/rules.h"
+#include "runner/commands/matrix/file/folders.h"
 
 static const char *const axis_keys[AXIS_COUNT] = {"kernels", "schedulers", "topologies",
                                                   "scenarios"};
 
 /* Refuses now what would make every cell stop with a usage error. */
-static gboolean read_options(Matrix *matrix, const YamlNode *node, RunOptions *options,
+static gboolean read_options(Matrix *matrix, const YamlNode *root, RunOptions *options,
                              GError **error)
 {
-    if (!yaml_strings(node, &matrix->options, error))
+    const YamlNode *node = yaml_get(root, "options");
+    g_auto(GStrv) written = NULL;
+    g_autoptr(GStrvBuilder) all = g_strv_builder_new();
+    if (!folders_read(root, matrix->folder, all, error) || !yaml_strings(node, &written, error))
         return FALSE;
-    if (!matrix->options)
-        matrix->options = g_new0(char *, 1);
+    if (written)
+        g_strv_builder_addv(all, (const char **)written);
+    matrix->options = g_strv_builder_end(all);
 
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add(builder, "run");
@@ -90,7 +95,7 @@ static gboolean read_matrix(Matrix *matrix, const char *default_name, GError **e
     if (!yaml_check_map(root,
                         WORDS("name", "kernels", "schedulers", "topologies", "scenarios", "include",
                               "exclude", "allow_failure", "allow-failure", "repeat", "timeout",
-                              "options"),
+                              "userland", "shares", "options"),
                         error) ||
         !yaml_string(yaml_get(root, "name"), &name, error) ||
         !yaml_duration(yaml_get(root, "timeout"), &matrix->timeout_us, error))
@@ -105,7 +110,7 @@ static gboolean read_matrix(Matrix *matrix, const char *default_name, GError **e
             return FALSE;
     }
     RunOptions *options = &matrix->parsed_options;
-    return read_options(matrix, yaml_get(root, "options"), options, error) &&
+    return read_options(matrix, root, options, error) &&
            rules_make_cells(matrix, root, error) && read_demands(matrix, options->overrides, error);
 }
 

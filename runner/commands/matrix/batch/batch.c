@@ -194,7 +194,9 @@ static void cell_starting(guint job, void *data)
 /* A cell whose inputs changed while the batch ran may have seen either form of them. */
 static gboolean offer_for_resuming(BatchState *state, const Launch *launch, GError **error)
 {
-    if (launch->cell->verdict == VERDICT_BROKEN)
+    /* No fingerprint can cover all that a guest may have read in the host's folders. */
+    const Scenario *scenario = matrix_demand(launch->matrix, launch->cell)->scenario;
+    if (launch->cell->verdict == VERDICT_BROKEN || scenario->userland || scenario->shares->len)
         return TRUE;
     fingerprinter_refresh(state->fingerprinter);
     DigestText now = fingerprint_now(state, launch->cell);

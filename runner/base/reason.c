@@ -72,6 +72,8 @@ Verdict reason_code_verdict(ReasonCode code)
 Reason *reason_new(ReasonCode code, const char *subject, char *text)
 {
     Reason reason = {.code = code, .subject = g_strdup(subject), .text = text};
+    reason.is_commands_own = code == REASON_COMMAND_STATUS || code == REASON_TEST_FAILED ||
+                             code == REASON_TEST_OUTPUT || code == REASON_WORK_ENDED_EARLY;
     return g_memdup2(&reason, sizeof reason);
 }
 

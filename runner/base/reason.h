@@ -66,6 +66,9 @@ typedef struct {
     ReasonCode code;
     char *subject; /* what it is about, with no pid, address or time in it */
     char *text;
+    /* It is a command's own word: its status, its tests or its figures. The state of the guest
+     * afterwards does not explain that. */
+    gboolean is_commands_own;
 } Reason;
 
 /* Copies @subject, and takes @text. */

@@ -42,8 +42,9 @@ typedef struct {
     /* After the last freeze, with the guest still frozen: judges, with run_give_reason(). */
     void (*judge)(const RunView *run, void *state);
 
-    /* Once, when the verdict first becomes `fail`, with the guest frozen: in the same freeze if
-     * @read or @judge failed it, otherwise in the next. Not called if there is no target. */
+    /* When the verdict first becomes `fail`, and again if RunStatus.guest_failed is set later. The
+     * guest is frozen: in the same freeze if @read or @judge failed it, otherwise in the next. Not
+     * called if there is no target. */
     void (*failed)(const RunView *run, void *state);
 
     /* The guest runs, and its work is about to be killed. Not called if the guest is lost. */

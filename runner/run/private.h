@@ -47,10 +47,10 @@ struct Run {
     struct Verification *verification;
     GArray *phases; /* PhaseStart */
 
-    gboolean sampling;     /* from the baseline to the conclusion */
-    gboolean failure_seen; /* by the monitors' `failed` hooks */
-    guint64 reached_ns;    /* the guest clock is known to be at least this */
-    double speed;          /* guest time to host time, lately */
+    gboolean sampling;                         /* from the baseline to the conclusion */
+    gboolean failure_seen, guest_failure_seen; /* by the monitors' `failed` hooks */
+    guint64 reached_ns;                        /* the guest clock is known to be at least this */
+    double speed;                              /* guest time to host time, lately */
     GDateTime *started;
     gint64 started_us;
     gint64 held_at_us;  /* the frozen_at_us of the latest sample */

@@ -15,6 +15,7 @@ void run_add_reason(const RunView *view, Reason *reason)
     RunStatus *status = &run_of(view)->status;
     Verdict verdict = reason_code_verdict(reason->code);
     status->verdict = status->verdict == VERDICT_PASS ? verdict : MAX(status->verdict, verdict);
+    status->guest_failed |= verdict == VERDICT_FAIL && !reason->is_commands_own;
     if (status->reasons->len < MAX_LISTED &&
         !g_ptr_array_find_with_equal_func(status->reasons, reason, has_same_text, NULL)) {
         g_ptr_array_add(status->reasons, reason);

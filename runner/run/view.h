@@ -20,12 +20,13 @@ typedef struct {
 
 typedef struct {
     Verdict verdict;
-    GPtrArray *reasons;  /* Reason */
-    GPtrArray *warnings; /* strings */
-    gboolean over;       /* its time is up, or something ended it */
-    gboolean cut_short;  /* something ended it */
-    gboolean late_steps; /* one came too late for the scenario to mean what it says */
-    gboolean guest_lost; /* the agent can no longer be asked; memory may still be read */
+    GPtrArray *reasons;    /* Reason */
+    GPtrArray *warnings;   /* strings */
+    gboolean over;         /* its time is up, or something ended it */
+    gboolean cut_short;    /* something ended it */
+    gboolean late_steps;   /* one came too late for the scenario to mean what it says */
+    gboolean guest_failed; /* a failure is not just a command's own: see Reason */
+    gboolean guest_lost;   /* the agent can no longer be asked; memory may still be read */
 } RunStatus;
 
 typedef struct {

@@ -149,14 +149,14 @@ static gboolean capture_stall(const RunView *run, PostmortemMonitor *monitor)
 static void postmortem_read(const RunView *run, void *state)
 {
     PostmortemMonitor *monitor = state;
-    if (!monitor->count && run->status->verdict != VERDICT_FAIL && wants_captures(run))
+    if (!monitor->count && !run->status->guest_failed && wants_captures(run))
         capture_stall(run, monitor);
 }
 
 static void postmortem_failed(const RunView *run, void *state)
 {
     PostmortemMonitor *monitor = state;
-    if (!wants_captures(run) ||
+    if (!wants_captures(run) || !run->status->guest_failed ||
         (monitor->count && monitor->captures[0].freeze == run->ledger->freeze))
         return;
     if (monitor->count || !capture_stall(run, monitor))
@@ -245,7 +245,7 @@ static void postmortem_print(const RunView *run, void *state, FILE *stream)
         if (capture->snapshot)
             print_inspect(run, capture->snapshot, stream);
     }
-    if (monitor->count)
+    if (monitor->count || (run->status->verdict == VERDICT_FAIL && wants_captures(run)))
         print_line(stream, "reproduce: ", run->reproduce);
     for (guint i = 0; run->shown_folder && i < monitor->snapshots->len; i++)
         print_inspect(run, monitor->snapshots->pdata[i], stream);

@@ -1,6 +1,7 @@
 #include "runner/monitors/verdict/verdict.h"
 #include "runner/base/text.h"
 #include "runner/monitors/verdict/judge.h"
+#include "runner/scenario/figure.h"
 
 /* For each expectation, of which a glob can make thousands of judgements. */
 #define JUDGEMENTS_KEPT 100
@@ -59,23 +60,36 @@ static gboolean verdict_open(const RunView *run, void **state, GError **error)
     return TRUE;
 }
 
+static void give_reason(const RunView *run, const Judgement *judgement, const char *subject,
+                        char *text)
+{
+    Reason *reason = reason_new(judgement->inconclusive ? REASON_EXPECTATION_INCONCLUSIVE
+                                                        : REASON_EXPECTATION_FAILED,
+                                subject, text);
+    reason->is_commands_own = g_str_has_prefix(judgement->expectation->name, FIGURE_PREFIX);
+    run_add_reason(run, reason);
+}
+
 static void give_reasons(const RunView *run, const GPtrArray *judgements)
 {
     guint failed = 0, inconclusive = 0;
+    const Judgement *last_failed = NULL;
 
     for (guint i = 0; i < judgements->len; i++) {
         const Judgement *judgement = judgements->pdata[i];
         guint *count = judgement->inconclusive ? &inconclusive : &failed;
-        if (!judgement->held && ++*count <= REASONS_GIVEN)
-            run_give_reason(run,
-                            judgement->inconclusive ? REASON_EXPECTATION_INCONCLUSIVE
-                                                    : REASON_EXPECTATION_FAILED,
-                            judgement->title, "%s", judgement->reason);
+        if (judgement->held)
+            continue;
+        if (++*count <= REASONS_GIVEN)
+            give_reason(run, judgement, judgement->title, g_strdup(judgement->reason));
+        last_failed = judgement->inconclusive ? last_failed : judgement;
     }
-    const char *name = ((const Judgement *)judgements->pdata[0])->expectation->name;
-    if (failed > REASONS_GIVEN)
-        run_give_reason(run, REASON_EXPECTATION_FAILED, name,
-                        "%s fails likewise in %u more cgroups", name, failed - REASONS_GIVEN);
+    if (!last_failed || failed <= REASONS_GIVEN)
+        return;
+    const char *name = last_failed->expectation->name;
+    give_reason(
+        run, last_failed, name,
+        g_strdup_printf("%s fails likewise in %u more cgroups", name, failed - REASONS_GIVEN));
 }
 
 static gboolean has_held(const GPtrArray *judgements)

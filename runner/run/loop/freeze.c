@@ -67,12 +67,14 @@ static gboolean write_sample(Run *run, GError **error)
 
 static gboolean has_unseen_failure(const Run *run)
 {
-    return run->status.verdict == VERDICT_FAIL && !run->failure_seen;
+    return run->status.verdict == VERDICT_FAIL &&
+           (!run->failure_seen || run->status.guest_failed != run->guest_failure_seen);
 }
 
 static void show_failure(Run *run)
 {
     run->failure_seen = TRUE;
+    run->guest_failure_seen = run->status.guest_failed;
     FOR_EACH_MONITOR (run, active, failed)
         active->monitor->failed(&run->view, active->state);
 }

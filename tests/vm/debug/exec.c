@@ -140,8 +140,7 @@ TEST(a_failed_command_is_a_failure_in_its_results)
     JsonNode *result = json_load("out/false/result.json");
     ck_assert_str_eq(json_text(result, "verdict"), "fail");
     ck_assert_str_eq(json_text(result, "reasons[0]"), "the command exited with status 7");
-    assert_contains(test_read(test_format("out/false/%s", json_text(result, "postmortem text"))),
-                    "exited with status 7");
+    ck_assert_ptr_null(json_find(result, "postmortem"));
     assert_status(coldread("report", "out"), 1);
     assert_contains(test_read("out/junit.xml"), "<failure");
 }

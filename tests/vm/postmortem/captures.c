@@ -199,3 +199,46 @@ SLOW_TEST_EACH(no_alarm_in_a_longer_run, STOCK_KERNELS)
 {
     raise_no_false_alarm(param, "15s");
 }
+
+static const char failing_commands[] =
+    "duration: until-done\n"
+    "cgroups:\n"
+    "  tests:\n"
+    "    work:\n"
+    "      - {name: quits, run: 'echo its last words >&2; exit 3'}\n"
+    "      - name: suite\n"
+    "        run: printf '1..3\\nok 1 a\\nnot ok 2 b\\nok 3 c %s SKIP no swap\\n' '#'\n"
+    "        results: tap\n"
+    "      - name: bench\n"
+    "        run: echo 250 ops\n"
+    "        metrics: {rate: {regex: '(\\d+) ops', unit: ops/s, better: higher}}\n"
+    "expect: [{cgroup: tests, metric: command.rate, min: 300}]\n";
+
+TEST(a_commands_own_failure_gets_its_output_and_no_postmortem)
+{
+    Outcome *outcome = run_scenario(failing_commands, "--snapshot");
+    assert_verdict(outcome, "fail");
+    assert_cause(outcome, "test-failed", "suite/b");
+    assert_cause(outcome, "expectation-failed", "tests command.rate");
+    ck_assert_ptr_null(json_find(outcome->result, "postmortem"));
+    assert_lacks(run_program("ls", outcome->folder)->out, "postmortem");
+    assert_contains(outcome->out, "reproduce: ");
+    snapshot_free(open_snapshot(outcome, "end.snapshot"));
+
+    const char *tap = coldread("report", outcome->folder, "--format", "tap")->out;
+    assert_contains(tap, "# its last words\n");
+    assert_contains(tap, "# command.rate of tests: 250 ops/s\n");
+    assert_contains(tap, ": tests/suite/b\nok 4 - ");
+    assert_contains(tap, ": tests/suite/c # SKIP no swap\n");
+}
+
+TEST(a_panic_after_a_failed_command_still_gets_a_postmortem)
+{
+    Outcome *outcome = run_scenario(
+        "duration: 20s\n"
+        "cgroups:\n"
+        "  a: {work: [{run: exit 3}, {run: 'sleep 2; echo c >/proc/sysrq-trigger'}]}\n");
+    assert_verdict(outcome, "fail");
+    assert_contains(json_text(outcome->result, "reasons[0]"), "status 3");
+    assert_contains(diagnosis_of(json_find(outcome->result, "postmortem")), "panic");
+}

@@ -1,7 +1,7 @@
 // The page of one run.
 
 // The reasons that the state of the guest cannot explain.
-const COMMAND_CAUSES = ['command-status'];
+const COMMAND_CAUSES = ['command-status', 'test-failed', 'test-output', 'work-ended-early'];
 
 function callout(state, lines) {
   return lines?.some(Boolean) &&

@@ -77,7 +77,27 @@ jobs:
         with:
           pattern: shard-*
           path: night
-      - run: build/coldread report night
+      # The newest cache whose key begins so has all the earlier nights.
+      - uses: actions/cache/restore@v4
+        with:
+          path: history
+          key: history-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: history-
+      # A second attempt replaces the first.
+      - run: mkdir -p history && rm -rf "history/$GITHUB_RUN_ID"
+      - run: build/coldread report night --history history
+      - name: Add tonight to the history, and keep 90 nights
+        if: ${{ !cancelled() }}
+        run: |
+          mkdir "history/$GITHUB_RUN_ID"
+          (cd night && find . \( -name result.json -o -name matrix.json \) \
+            -exec cp --parents -t "../history/$GITHUB_RUN_ID" {} +)
+          printf '%s\n' history/* | sort -V | head -n -90 | xargs -r rm -r
+      - uses: actions/cache/save@v4
+        if: ${{ !cancelled() }}
+        with:
+          path: history
+          key: history-${{ github.run_id }}-${{ github.run_attempt }}
       - run: cat night/summary.md >>"$GITHUB_STEP_SUMMARY"
         if: always()
       - uses: actions/upload-artifact@v4

@@ -210,7 +210,10 @@ static void test_figure(Comparison *comparison, Change *change, const CompareOpt
     double margin = change->by_ratio ? log1p(options->min_ratio) : options->min_share;
     change->kind = kind_of(shift_of(change, interval, margin), change->worse);
     Interval alone = stats_difference(&sides[SIDE_OLD], &sides[SIDE_NEW], least, options->alpha);
-    if (change->reported && change->kind == CHANGE_UNCLEAR &&
+    /* Every command has an elapsed time, and among so many one would often be in doubt by chance.
+     */
+    if (change->reported && !g_str_has_suffix(change->metric, ".elapsed") &&
+        change->kind == CHANGE_UNCLEAR &&
         kind_of(shift_of(change, alone, margin), change->worse) == CHANGE_REGRESSION)
         comparison_doubt(
             comparison,

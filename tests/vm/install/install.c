@@ -57,6 +57,11 @@ static void assert_serves_a_makefile(const char *prefix)
     assert_status(as_user("nowhere", test_format("%s vmtest", make)), 0);
     assert_contains(run_shell("cat home/project/coldread-results/*/brief/result.json")->out,
                     "\"fifo\"");
+    const char *keep = "mkdir project/nights && mv project/coldread-results project/nights";
+    Outcome *night =
+        as_user(prefix, test_format("%s && %s vmtest COLDREAD_HISTORY=nights", keep, make));
+    assert_status(night, 0);
+    assert_contains(night->out, "against 1 earlier night: nothing is new");
     ck_assert_int_ne(as_user(prefix, test_format("%s vmtest COLDREAD_SCENARIOS=nil", make))->status,
                      0);
 }

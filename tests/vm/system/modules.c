@@ -88,6 +88,18 @@ TEST(a_scenario_loads_a_file_and_a_sysctl_loads_a_module)
     assert_contains(loaded, "tcp_bbr ");
 }
 
+/* The agent makes this write itself, so it cannot serve the modprobe that the kernel runs for it.
+ */
+SLOW_TEST(modprobe_gives_up_on_an_agent_that_waits_for_it)
+{
+    Machine *machine = live_boot("default");
+    g_autoptr(GError) error = NULL;
+    ck_assert(!agent_write(machine_agent(machine), "/proc/sys/net/ipv4/tcp_congestion_control",
+                           "bbr", &error));
+    ck_assert_msg(g_error_matches(error, AGENT_ERROR, AGENT_ERROR_REFUSED), "%s", error->message);
+    assert_contains(guest_shell(machine, "modprobe tcp_bbr && " LOADED), "tcp_bbr\n");
+}
+
 SLOW_TEST(a_file_that_the_kernel_will_not_take_is_explained)
 {
     Outcome *outcome =
@@ -116,4 +128,15 @@ SLOW_TEST(a_bare_image_gets_the_options_that_it_proves)
     const char *real = test_read(packaged->config_path);
     for (char **line = test_keep(g_strsplit(g_strchomp(outcome->out), "\n", -1)); *line; line++)
         assert_contains(real, test_format("\n%s\n", *line));
+
+    /* libbpf refuses a program whose strong extern it cannot resolve. */
+    test_write("hz.c",
+               "extern unsigned CONFIG_HZ __attribute__((section(\".kconfig\")));\n"
+               "__attribute__((section(\"socket\"))) int hz(void *c) { return CONFIG_HZ; }\n");
+    assert_status(run_shell("clang -target bpf -O2 -g -c hz.c"), 0);
+    if (run_shell("command -v bpftool")->status != 0)
+        test_skip("this host has no bpftool in PATH");
+    assert_status(coldread("exec", "-k", "./bare", "--userland", "minimal", "--include", "hz.o",
+                           "--", "bpftool", "prog", "load", "hz.o", "/sys/fs/bpf/hz"),
+                  0);
 }

@@ -55,3 +55,14 @@ SLOW_TEST(a_kernel_without_its_modules_is_skipped)
     assert_cause(outcome, "requirement-unmet", "scratch");
     assert_reason(outcome, "CONFIG_VIRTIO_BLK");
 }
+
+TEST(a_missing_mkfs_is_refused_before_boot)
+{
+    test_mount_tmpfs("/usr/sbin", "size=1M");
+    test_mount_tmpfs("/sbin", "size=1M");
+    g_setenv("PATH", test_path("nothing"), TRUE);
+    test_write("s.yaml", "{scratch: {at: /s, type: xfs}, cgroups: {a: {}}}");
+    Outcome *outcome = coldread("run", "s.yaml");
+    assert_status(outcome, 2);
+    assert_contains(outcome->err, "install xfsprogs");
+}

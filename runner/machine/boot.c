@@ -183,7 +183,7 @@ static gboolean start_cold_or_warm(Machine *machine, const char *user_args, GErr
     g_autofree char *cmdline = make_cmdline(machine, clock_arg, user_args);
     return start_guest(machine, cmdline, NULL, error) &&
            (!modules[0] || machine_load_modules(machine, modules, FALSE, error)) &&
-           (!path || save_warm(machine, path, error));
+           machine_install_kernel(machine, error) && (!path || save_warm(machine, path, error));
 }
 
 gboolean machine_boot(Machine *machine, const BootSpec *spec, GError **error)
@@ -207,7 +207,7 @@ gboolean machine_boot(Machine *machine, const BootSpec *spec, GError **error)
     machine->boot.boot_us = g_get_monotonic_time() - start_us;
     return machine_open_target(machine, error) && machine_watch_faults(machine, error) &&
            (!machine->shares || machine_mount_folders(machine, error)) &&
-           machine_install_kernel(machine, error);
+           machine_reinstall_kernel(machine, error);
 }
 
 gboolean machine_load_modules(Machine *machine, const char *const *names, gboolean required,

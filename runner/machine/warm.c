@@ -51,6 +51,10 @@ char *warm_path(const Kernel *kernel, const VmConfig *config, const char *steady
     g_autoptr(GString) all = g_string_new(NULL);
     g_string_printf(all, "%d\n%s\n%s\n%s\n%s\n%s\n%" G_GUINT64_FORMAT, HEADER_VERSION,
                     kernel->sha256, steady_args, machine, qemu_stamp, host_cpu->str, initramfs);
+    /* The guest has the config, and the modules' device nodes, which an image can come without. */
+    g_autoptr(GBytes) options = kernel->config_path ? files_map(kernel->config_path, NULL) : NULL;
+    g_string_append_printf(all, "\n%" G_GUINT64_FORMAT " %d", options ? hash_of(options) : 0,
+                           kernel->modules_dir != NULL);
     /* A module can be rebuilt while the image stays the same. */
     g_autoptr(GPtrArray) loaded =
         modules[0] ? kernel_load_modules(kernel, modules, FALSE, NULL) : NULL;

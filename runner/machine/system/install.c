@@ -9,33 +9,31 @@
 #include <sys/sysmacros.h>
 
 #define TOOLS "/sbin"
+#define MERGED_TOOLS "/usr/sbin"
 
 /* As udev's rules have it. */
 static const char *const public_devices[] = {"/dev/fuse", "/dev/net/tun", NULL};
 
-/* Nothing may land in the host's folder. */
-static gboolean is_shared(const Layout *layout, const char *guest_path)
+static void add_tools(AgentBatch *batch)
 {
-    const Export *export = layout_export_at(layout, guest_path);
-    return export && export->access != EXPORT_OVERLAID;
-}
-
-static void add_tools(const Layout *layout, AgentBatch *batch)
-{
-    g_autofree char *real = realpath(TOOLS, NULL);
-    if (is_shared(layout, TOOLS) || (real && is_shared(layout, real)))
-        return;
-    /* The minimal guest gets the host's arrangement, so that the host's programs can join these. */
-    if (!(layout && layout->userland) && real && !g_str_equal(real, TOOLS)) {
-        agent_batch_mkdir(batch, real);
-        agent_batch_symlink(batch, TOOLS, real);
-    }
     for (const char *const *name = initramfs_module_tools; *name; name++) {
         g_autofree char *path = g_build_filename(TOOLS, *name, NULL);
         agent_batch_symlink(batch, path, AGENT_APPLETS "/" AGENT_NAME);
     }
-    agent_batch_write(batch, "/proc/sys/kernel/modprobe", TOOLS "/modprobe");
-    agent_batch_allow_refusal(batch);
+}
+
+static char *config_path(const Machine *machine)
+{
+    return g_strconcat("/boot/config-", machine->kernel->release, NULL);
+}
+
+static gboolean add_config(const Machine *machine, AgentBatch *batch, GError **error)
+{
+    g_autoptr(GBytes) config = kernel_config_text(machine->kernel, machine->facts.hz, error);
+    g_autofree char *path = config_path(machine);
+    if (config)
+        agent_batch_put(batch, path, 0644, config);
+    return config != NULL;
 }
 
 /* The node of a module that is loaded already exists. */
@@ -51,16 +49,43 @@ static void add_devices(const Kernel *kernel, AgentBatch *batch)
     }
 }
 
+/* /sbin is a link, which any userland can replace. It leads where the host's /usr/sbin does, so
+ * that the host's programs can be copied in beside the tools. */
 gboolean machine_install_kernel(Machine *machine, GError **error)
 {
-    g_autoptr(GBytes) config = kernel_config_text(machine->kernel, machine->facts.hz, error);
-    if (!config)
-        return FALSE;
     g_autoptr(AgentBatch) batch = agent_batch_new();
-    g_autofree char *config_path = g_strconcat("/boot/config-", machine->kernel->release, NULL);
-    if (!is_shared(machine->layout, config_path))
-        agent_batch_put(batch, config_path, 0644, config);
-    add_tools(machine->layout, batch);
+    g_autofree char *real = realpath(MERGED_TOOLS, NULL);
+    agent_batch_mkdir(batch, real ? real : MERGED_TOOLS);
+    agent_batch_symlink(batch, TOOLS, real ? real : MERGED_TOOLS);
+    add_tools(batch);
+    agent_batch_write(batch, "/proc/sys/kernel/modprobe", TOOLS "/modprobe");
+    agent_batch_allow_refusal(batch);
     add_devices(machine->kernel, batch);
+    return add_config(machine, batch, error) && agent_batch_run(machine->agent, batch, NULL, error);
+}
+
+/* Nothing may land in the host's folder. */
+static gboolean is_shared(const Layout *layout, const char *guest_path)
+{
+    const Export *export = layout_export_at(layout, guest_path);
+    return export && export->access != EXPORT_OVERLAID;
+}
+
+gboolean machine_reinstall_kernel(Machine *machine, GError **error)
+{
+    const Layout *layout = machine->layout;
+    if (!layout || !layout->userland)
+        return TRUE;
+    g_autoptr(AgentBatch) batch = agent_batch_new();
+    g_autofree char *real = realpath(MERGED_TOOLS, NULL), *config = config_path(machine);
+    if (!is_shared(layout, TOOLS) && !is_shared(layout, MERGED_TOOLS) &&
+        !(real && is_shared(layout, real))) {
+        if (!layout_root_has(layout, TOOLS, TRUE))
+            agent_batch_mkdir(batch, real ? real : MERGED_TOOLS);
+        add_tools(batch);
+    }
+    if (layout_export_at(layout, config) && !is_shared(layout, config) &&
+        !add_config(machine, batch, error))
+        return FALSE;
     return agent_batch_run(machine->agent, batch, NULL, error);
 }

@@ -72,6 +72,16 @@ SLOW_TEST_EACH(the_kernel_asks_for_modules_in_the_minimal_guest, STOCK_KERNELS)
     assert_the_kernel_gets_modules(param, "minimal");
 }
 
+/* The root has neither /sbin nor a modprobe, and its /boot covers the guest's. */
+SLOW_TEST(another_root_file_system_gets_modules_too)
+{
+    assert_status(run_shell("mkdir -p root/usr/bin root/boot && ln -s usr/bin root/bin"), 0);
+    Outcome *outcome = coldread("exec", "--userland", "./root", "--",
+                                "ip link add type veth && grep veth /proc/modules && ls /boot");
+    assert_status(outcome, 0);
+    assert_contains(outcome->out, "config-");
+}
+
 /* The sysctl makes the kernel run modprobe while coldread waits for the write. */
 TEST(a_scenario_loads_a_file_and_a_sysctl_loads_a_module)
 {

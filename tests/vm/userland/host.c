@@ -70,7 +70,7 @@ TEST(a_scenario_gets_it_with_several_shares_from_a_warm_start)
     test_need_namespaces();
     enter_project();
     assert_status(run_shell("mkdir out"), 0);
-    test_write("project/s.yaml", "userland: host\n"
+    test_write("s.yaml", "userland: host\n"
                "shares: [{from: ../beside, to: /in}, {from: ., to: /all, writable: true}, {from: out, writable: true}]\n"
                "duration: until-done\n"
                "cgroups: {a: {work: [{run: './hello.py >out/made && cat /in/secret >>/all/log && "
@@ -107,8 +107,8 @@ SLOW_TEST(a_matrix_gives_it_to_every_cell)
     test_need_namespaces();
     enter_project();
     assert_status(run_shell("mkdir out"), 0);
-    test_write("project/s.yaml", "duration: until-done\ncgroups: {a: {work: [{run: './hello.py >>/out/log'}]}}\n");
-    test_write("project/m.yaml", "kernels: debian:6.18\nscenarios: s.yaml\nrepeat: 2\nuserland: host\n"
+    test_write("s.yaml", "duration: until-done\ncgroups: {a: {work: [{run: './hello.py >>/out/log'}]}}\n");
+    test_write("m.yaml", "kernels: debian:6.18\nscenarios: s.yaml\nrepeat: 2\nuserland: host\n"
                          "shares: {from: out, to: /out, writable: true}\n");
     assert_status(run_shell("cd .. && \"$COLDREAD\" matrix project/m.yaml -j 1"), 0);
     ck_assert_str_eq(test_read("out/log"), "[1]\n[1]\n");

@@ -290,7 +290,7 @@ char *record_story(const History *history, const Record *record)
         g_string_append_printf(text, "; bad on %u of %u nights", trend->bad_count,
                                trend->night_count);
 
-    Mark tonight = record->marks[history->nights->len - 1];
+    char tonight = record->marks[history->nights->len - 1];
     if (tonight == MARK_MIXED)
         g_string_append(text, "; only some repeats fail");
     if (tonight == MARK_BROKEN || tonight == MARK_MISSING)

@@ -157,7 +157,8 @@ async function commandsOfRun() {
 function runProbe(probe) {
   const errors = [];
   addEventListener('error', event => errors.push(event.message));
-  probe()
+  new Promise(resolve => addEventListener('DOMContentLoaded', resolve))
+      .then(probe)
       .then(answer => errors.length > 0 ? errors.join() : `ok: ${answer}`, String)
       .then(
           textContent => document.body.append(

@@ -1,5 +1,6 @@
-/* The page is the files of page/, followed by the data as JSON: one block for the list of runs, and
- * one for each run, which the browser parses only when that run is opened. */
+/* The page is the files of page/, with the data as JSON. The list of runs comes before the script,
+ * so the front page shows while the rest loads. Each run, and each test's history, has a block
+ * after the script, which the browser parses only when that run is opened. */
 #include <math.h>
 #include <string.h>
 
@@ -26,12 +27,14 @@ static GBytes *page_file(const char *name)
     return g_resource_lookup_data(page_get_resource(), path, 0, NULL);
 }
 
-/* Writes report.html up to DATA_MARK, or from there on, with its includes filled in. */
-static void put_template(FILE *stream, gboolean after_data)
+typedef enum { PART_HEAD, PART_SCRIPT, PART_END } TemplatePart;
+
+/* Writes a part of report.html, which DATA_MARK divides, with its includes filled in. */
+static void put_template(FILE *stream, TemplatePart part)
 {
     g_autoptr(GBytes) template = page_file("report.html");
-    g_auto(GStrv) halves = g_strsplit(g_bytes_get_data(template, NULL), DATA_MARK, 2);
-    g_auto(GStrv) pieces = g_strsplit(halves[after_data], INCLUDE_MARK, -1);
+    g_auto(GStrv) parts = g_strsplit(g_bytes_get_data(template, NULL), DATA_MARK, -1);
+    g_auto(GStrv) pieces = g_strsplit(parts[part], INCLUDE_MARK, -1);
     fputs(pieces[0], stream);
     for (char **piece = pieces + 1; *piece; piece++) {
         g_auto(GStrv) name_and_rest = g_strsplit(*piece, " */", 2);
@@ -259,8 +262,9 @@ static void write_run(JsonOut *out, const void *data)
 
 static void begin(FILE *stream, const ResultSet *results)
 {
-    put_template(stream, FALSE);
+    put_template(stream, PART_HEAD);
     put_block(stream, "index", write_index, results);
+    put_template(stream, PART_SCRIPT);
 }
 
 static void entry(FILE *stream, const ReportRun *run)
@@ -288,7 +292,7 @@ static void end(FILE *stream, const ResultSet *results)
         put_block(stream, id, write_test,
                   &(TestBlock){.history = history, .test = history->tests->pdata[i]});
     }
-    put_template(stream, TRUE);
+    put_template(stream, PART_END);
 }
 
 const Format html_format = {

@@ -32,6 +32,11 @@ function route(index, filter) {
   const name = new URLSearchParams(location.hash.slice(1)).get('run');
   const place = !hasOverview(index) ? 0 : index.cells.findIndex(cell => cell.name === name);
   const cell = index.cells[place], view = document.getElementById('view');
+  if (cell && document.readyState === 'loading') {
+    show(view, soft('Loading…'));
+    document.addEventListener('DOMContentLoaded', () => route(index, filter), {once: true});
+    return;
+  }
   window.onresize = null;
   document.title = `${cell?.state ?? index.verdict}: ${cell?.name ?? index.title ?? 'coldread'}`;
   show(document.getElementById('bar'), navigation(index, place));

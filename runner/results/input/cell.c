@@ -8,6 +8,7 @@
 
 #define MAX_REASONS 50
 #define MAX_STOPPED 50
+#define BPF_SUFFIX ".bpf.o"
 
 const char *const axis_names[AXIS_COUNT + 1] = {"kernel", "scheduler", "topology", "scenario"};
 
@@ -41,6 +42,7 @@ void cell_free(Cell *cell)
         g_free(cell->axes[axis]);
     g_free(cell->name);
     g_free(cell->folder);
+    g_free(cell->scheduler_file);
     g_free(cell->source);
     g_free(cell->fingerprint);
     g_free(cell->reproduce);
@@ -78,6 +80,9 @@ static Cell *cell_from_labels(JsonObject *result, const char *fallback_name)
                                &repeat, NULL);
     Cell *cell = cell_new(axes, repeat);
     cell->fingerprint = g_strdup(json_in_string(labels, "fingerprint"));
+    if (json_in_string(scheduler, "path") && !json_in_string(labels, axis_names[AXIS_SCHEDULER]))
+        cell->scheduler_file = g_strndup(
+            file, strlen(file) - (g_str_has_suffix(file, BPF_SUFFIX) ? strlen(BPF_SUFFIX) : 0));
     if (!cell->fingerprint) {
         g_free(cell->name);
         g_free(cell->folder);
@@ -235,7 +240,8 @@ void cell_take_outcome(Cell *cell, Cell *found)
 
 char *cell_test_name(const Cell *cell)
 {
-    return g_strjoin("/", cell->axes[AXIS_KERNEL], cell->axes[AXIS_SCHEDULER],
+    return g_strjoin("/", cell->axes[AXIS_KERNEL],
+                     either(cell->scheduler_file, cell->axes[AXIS_SCHEDULER]),
                      cell->axes[AXIS_TOPOLOGY], cell->axes[AXIS_SCENARIO], NULL);
 }
 

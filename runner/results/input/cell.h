@@ -21,7 +21,8 @@ typedef struct {
     char *name;
     char *folder; /* relative to the result directory */
     char *axes[AXIS_COUNT];
-    guint repeat; /* from 1 */
+    char *scheduler_file; /* outside a matrix, if it has one: "mine" for ./mine.bpf.o */
+    guint repeat;         /* from 1 */
     gboolean allow_failure;
     gboolean is_left_over; /* a matrix ran it, but the cell list beside it does not have it */
 
@@ -55,7 +56,8 @@ Cell *cell_read(const char *source, const char *fallback_name);
 /* Moves the outcome of @found into @cell. */
 void cell_take_outcome(Cell *cell, Cell *found);
 
-/* Its axes, joined by "/": the same for each of its repeats, on every night. */
+/* Its axes, joined by "/": the same for each of its repeats, on every night. A scheduler
+ * goes by its file, because it has no other name on a night when it does not load. */
 char *cell_test_name(const Cell *cell);
 
 /* In Unix time; 0 if it is not known. */

@@ -177,3 +177,14 @@ TEST(a_damaged_night_is_named_and_costs_only_itself)
     assert_contains(coldread("report", "nights/a", "--history", "nights/a")->out,
                     "against 0 earlier nights");
 }
+
+TEST(a_scheduler_that_does_not_load_is_still_the_same_test)
+{
+    test_write("old/result.json",
+               "{\"format\": 1, \"verdict\": \"pass\", \"scenario\": \"s\", \"scheduler\": "
+               "{\"path\": \"/a/mine.bpf.o\", \"name\": \"clever\"}}");
+    test_write("new/result.json", "{\"format\": 1, \"verdict\": \"fail\", \"scenario\": \"s\", "
+                                  "\"scheduler\": {\"path\": \"/b/mine.bpf.o\", \"name\": null}}");
+    assert_contains(coldread("report", "new", "--history", "old")->out,
+                    "unknown/mine/default/s\n               first bad tonight, last good old\n");
+}

@@ -99,6 +99,8 @@ static void write_index(JsonOut *out, const void *data)
         const Cell *cell = results->cells->pdata[i];
         json_out_object(out, NULL);
         cell_write_axes(out, cell);
+        g_autofree char *test = cell_test_name(cell);
+        json_out_string(out, "test", test);
         json_out_string(out, "state", cell_state(cell));
         json_out_bool(out, "excused", cell_is_excused(cell));
         json_out_string(out, "reason", cell_reason(cell));

@@ -64,8 +64,7 @@ function everyTestCard(history) {
 
 // What the page of a run needs, or null.
 function pastOf(history, cell) {
-  const name = [...COLUMN_AXES, 'scenario'].map(axis => cell[axis]).join('/');
-  const place = history?.tests.findIndex(record => record.test === name) ?? -1;
+  const place = history?.tests.findIndex(record => record.test === cell.test) ?? -1;
   if (place < 0) return null;
   const past = readData(`test-${place}`), {nights} = history;
   const plot = ([cgroup, metric, phase, unit, better, values]) => ({

@@ -149,6 +149,7 @@ function blameOf(cell, run) {
 // The cards that explain the verdict come first.
 function runCards(cell, run, past) {
   const {result} = run, blame = blameOf(cell, run);
+  const hasStall = result?.postmortem?.trigger?.startsWith('a task has waited');
   const hasFailed = (items, test) => items?.some(test) ?? false;
   const cards = {
     subtests: subtestsCard(cell, run, past),
@@ -158,12 +159,11 @@ function runCards(cell, run, past) {
     figures: result && figuresCard(run),
     nights: past && nightsCard(past, run),
     metrics: result && explorer(run),
-    postmortem: (blame !== 'commands' || result.postmortem?.trigger !== 'the run has failed') &&
-        postmortemCard(run),
+    postmortem: (blame !== 'commands' || hasStall) && postmortemCard(run),
     summary: result && summaryCard(cell, run),
   };
   const first = [
-    blame === 'guest' && 'postmortem',
+    (blame === 'guest' || (blame === 'metrics' && hasStall)) && 'postmortem',
     hasFailed(run.subtests, item => item.outcome === 'fail') && 'subtests',
     'output',
     hasFailed(run.expectations, item => !item.held) && 'expectations',

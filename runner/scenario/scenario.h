@@ -108,6 +108,12 @@ typedef struct Work {
     Location location;
 } Work;
 
+/* Whether an until-done run waits for it. */
+static inline gboolean work_is_awaited(const Work *work)
+{
+    return !work->kind && !work->background;
+}
+
 /* Exactly one of the first three is set. */
 typedef struct {
     const char *const *argv; /* `run:`; argv[0] as in Work */

@@ -10,7 +10,8 @@ static const struct {
     {.name = "scenario", .run = fuzz_scenario}, {.name = "policy", .run = fuzz_policy},
     {.name = "protocol", .run = fuzz_protocol}, {.name = "image", .run = fuzz_image},
     {.name = "snapshot", .run = fuzz_snapshot}, {.name = "expression", .run = fuzz_expression},
-    {.name = "walkers", .run = fuzz_walkers},
+    {.name = "walkers", .run = fuzz_walkers},   {.name = "tap", .run = fuzz_tap},
+    {.name = "figure", .run = fuzz_figure},
 };
 
 int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)

@@ -1,7 +1,7 @@
 support_sources += files('results/fixture.c', 'scenario/fixture.c')
 unit_sources += files(
   'base/json.c', 'base/reason.c', 'base/text.c', 'base/text_table.c', 'base/units.c', 'base/yaml.c',
-  'commands/check.c', 'commands/command.c', 'commands/matrix.c',
+  'commands/check.c', 'commands/command.c', 'commands/kselftest.c', 'commands/matrix.c',
   'commands/debug/condition.c', 'commands/debug/usage.c',
   'commands/exec/staging.c', 'commands/exec/terminal.c',
   'inspect/sections.c', 'inspect/stalls.c',
@@ -16,7 +16,7 @@ unit_sources += files(
   'monitors/workers/progress.c',
   'results/commands.c', 'results/compare.c', 'results/formats.c', 'results/history.c',
   'results/scale.c', 'results/stored.c',
-  'run/folder.c', 'run/ledger.c', 'run/schedule.c',
+  'run/figure.c', 'run/folder.c', 'run/ledger.c', 'run/schedule.c', 'run/tap.c',
   'scenario/limits.c', 'scenario/load.c', 'scenario/policy.c', 'scenario/refusals.c',
   'scenario/shapes.c', 'scenario/steps.c', 'scenario/stretch.c', 'scenario/system.c',
 )

@@ -12,13 +12,20 @@
 /* A scenario cannot go without a timeout, and this is its longest. */
 #define LONGEST_TIMEOUT_US (G_GUINT64_CONSTANT(30) * 24 * 3600 * G_USEC_PER_SEC)
 
+#define DISK "/run/kselftest-disk"
+
+/* Replaces the RAM under the working directory's changes with the disk. */
+static const char move_to_disk[] =
+    "mkdir " DISK "/upper " DISK "/work && mount -t overlay -o lowerdir=.,upperdir=" DISK
+    "/upper,workdir=" DISK "/work overlay . && cd \"$PWD\" && ";
+
 extern const Command kselftest_command;
 
 typedef struct {
     const char *folder;
     char **skipped;
     char *timeout, *known_path;
-    gboolean list;
+    gboolean list, on_disk;
     YamlFile *known;
 } Selection;
 
@@ -114,12 +121,17 @@ static gboolean write_scenario(const Selection *selection, const Selftest *test,
     g_autofree char *timeout =
         g_strdup_printf("%" G_GUINT64_FORMAT "us",
                         timeout_us ? MIN(timeout_us, LONGEST_TIMEOUT_US) : LONGEST_TIMEOUT_US);
-    g_autofree char *script = selftest_script(test, selection->folder);
+    g_autofree char *start = selftest_script(test, selection->folder);
+    g_autofree char *script = g_strconcat(selection->on_disk ? move_to_disk : "", start, NULL);
     g_autoptr(JsonOut) out = json_out_new(stream, 3);
     json_out_object(out, NULL);
     json_out_string(out, "name", test->name);
     json_out_string(out, "userland", USERLAND_HOST);
     json_out_string(out, "include", test->collection);
+    if (selection->on_disk) {
+        json_out_string(out, "scratch", DISK);
+        json_out_string(out, "modules", "overlay");
+    }
     json_out_string(out, "duration", "until-done");
     json_out_string(out, "timeout", timeout);
     json_out_string(out, "freeze_every", "1s");
@@ -160,6 +172,8 @@ static gboolean add_test(RunRequest *request, const Selection *selection, const 
     g_strv_builder_add_many(words, kselftest_command.name, selection->folder, test->name, NULL);
     if (selection->timeout)
         g_strv_builder_add_many(words, "--timeout", selection->timeout, NULL);
+    if (selection->on_disk)
+        g_strv_builder_add(words, "--on-disk");
     if (selection->known_path)
         g_strv_builder_add_many(words, "--known-failures", selection->known_path, NULL);
     return run_request_add(request, scenario, g_strv_builder_end(words), error);
@@ -183,6 +197,8 @@ static int kselftest_main(int argc, char **argv)
          "COLLECTION[:TEST]"},
         {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &selection.timeout,
          "For each test, in place of its collection's", "TIME"},
+        {"on-disk", 0, 0, G_OPTION_ARG_NONE, &selection.on_disk,
+         "Keep what tests write in their folder on ext4, not in RAM"},
         {"known-failures", 0, 0, G_OPTION_ARG_FILENAME, &selection.known_path,
          "A YAML file of the tests that are known to fail", "FILE"},
         {NULL},

@@ -120,7 +120,7 @@ void endings_time_out(Workload *workload)
     for (guint i = 0; i < workload->instances->len; i++) {
         WorkInstance *instance = workload->instances->pdata[i];
         const Work *work = instance->work;
-        if (work->kind || work->background || instance->ended)
+        if (!work_is_awaited(work) || instance->ended)
             continue;
         g_autofree char *what = describe(work);
         instance->failed = TRUE;

@@ -188,7 +188,8 @@ static gboolean examine(Readiness *readiness, const After *after, WaitState *sta
         const WorkInstance *instance = awaited->pdata[i];
         int wanted = instance->work->status;
         ended &= instance->ended;
-        succeeded &= instance->stopped || wanted == WORK_ANY_STATUS || instance->status == wanted;
+        succeeded &= instance->stopped || wanted == WORK_ANY_STATUS || instance->status == wanted ||
+                     (instance->tests && !instance->failed);
         ready |= after->line && has_printed(readiness, instance, after->line);
     }
 

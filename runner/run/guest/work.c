@@ -141,7 +141,7 @@ static void count_running(const WorkInstance *instance, int change)
 {
     const Work *work = instance->work;
     instance->workload->commands_running += work->kind ? 0 : change;
-    instance->workload->awaited += work->kind || work->background ? 0 : change;
+    instance->workload->awaited += work_is_awaited(work) ? change : 0;
 }
 
 static void on_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes, size_t size,

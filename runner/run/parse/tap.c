@@ -8,6 +8,7 @@
 #define ALL_DIAGNOSTICS_MAX_BYTES (16U << 20)
 #define FAULTS_KEPT 10
 #define SUBTEST_INDENT 4
+#define SKIPPED_BY_STATUS "SKIP by exit code 4"
 
 /* A stream of results at one depth. The subtests of a result come before it. */
 typedef struct {
@@ -441,7 +442,7 @@ void tap_reader_feed(TapReader *reader, const char *bytes, size_t size)
 static void add_own_result(TapReader *reader, int status)
 {
     g_autofree char *comment = status == TAP_UNFINISHED          ? g_strdup("did not finish")
-                               : status == KSELFTEST_SKIP_STATUS ? g_strdup("SKIP")
+                               : status == KSELFTEST_SKIP_STATUS ? g_strdup(SKIPPED_BY_STATUS)
                                : status ? g_strdup_printf("exit=%d", status)
                                         : NULL;
     TapLine line = {.ok = status == 0,
@@ -466,7 +467,7 @@ static void judge_output(TapReader *reader, int status, gboolean had_plan)
         (command->skip_all && results->cases->len == 0)) {
         TestCase *test = test_results_add(results, OUTCOME_SKIP);
         g_ptr_array_add(test->path, g_ref_string_new(reader->name));
-        test->directive = g_strdup(command->skip_all ? command->skip_all : "SKIP exit code 4");
+        test->directive = g_strdup(command->skip_all ? command->skip_all : SKIPPED_BY_STATUS);
         give_text(reader, test);
     }
     if (results->cases->len == 0 && command->faults->len == 0)

@@ -90,11 +90,9 @@ static gboolean check_until_done(const Scenario *scenario, const YamlNode *root,
 {
     const YamlNode *duration = yaml_get(root, "duration");
 
-    for (guint i = 0; i < scenario->work->len; i++) {
-        const Work *work = scenario->work->pdata[i];
-        if (!work->kind && !work->background)
+    for (guint i = 0; i < scenario->work->len; i++)
+        if (work_is_awaited(scenario->work->pdata[i]))
             return TRUE;
-    }
     return !scenario->until_done ||
            yaml_fail(duration ? duration : root, error,
                      UNTIL_DONE " needs a command to wait for; built-in workers never end");

@@ -37,11 +37,20 @@ static void seed(const char *target)
     test_write("corpus/blank", "0123456789abcdef0");
     g_setenv("SOURCE", test_source_path("."), TRUE);
     if (g_str_equal(target, "scenario")) {
-        assert_status(run_shell("cp \"$SOURCE\"/tests/scenarios/*.yaml corpus"), 0);
+        assert_status(run_shell("cp \"$SOURCE\"/tests/scenarios/*.yaml "
+                                "\"$SOURCE\"/runner/scenario/recipes/*.yaml corpus"),
+                      0);
     } else if (g_str_equal(target, "policy")) {
         assert_status(run_shell("cp \"$SOURCE\"/runner/scenario/policies/*.yaml corpus"), 0);
     } else if (g_str_equal(target, "protocol")) {
         seed_protocol();
+    } else if (g_str_equal(target, "tap")) {
+        test_write("corpus/tap", "0TAP version 14\n1..2\n# Subtest: a\n    ok 1 - b # SKIP c\n"
+                                 "    1..1\nok 1 a\nnot ok 2 # TODO\n  ---\n  d: e\n  ...\n");
+        test_write("corpus/ktap", "1KTAP version 1\n1..1\n# selftests: a: b\n# 1..2\n"
+                                  "# ok 1 c # XFAIL\n# Bail out!\n[ 1.0] not ok 1 b # exit=2\n");
+    } else if (g_str_equal(target, "figure")) {
+        test_write("corpus/figure", "a=1.5\n{\"a\": {\"b\": [1, null], \"c\": [\"2\"]}}\n");
     } else if (g_str_equal(target, "image")) {
         const Kernel *kernel = test_kernel("default");
         assert_status(run_shell("head -c 32768 '%s' >corpus/bzImage && cp '%s' corpus && for tool "
@@ -56,7 +65,7 @@ static void seed(const char *target)
 }
 
 SLOW_TEST_EACH(survives, "scenario", "policy", "protocol", "image", "snapshot", "expression",
-               "walkers")
+               "walkers", "tap", "figure")
 {
     seed(param);
     Outcome *run = run_shell(

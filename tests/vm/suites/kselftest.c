@@ -1,6 +1,6 @@
 #include "runner/base/text.h"
-#include "tests/support/host.h"
 #include "tests/support/process.h"
+#include "tests/support/upstream.h"
 
 #include <sys/stat.h>
 
@@ -47,23 +47,6 @@ SLOW_TEST(runs_tests_as_kselftests_own_runner_does)
     assert_contains(json_text(result_of("b-c-hang"), "reasons[0]"), "the timeout of 2.00 s");
 }
 
-/* Builds a collection from Debian's source of @series, and returns where it is installed. */
-static char *build_selftests(const char *series, const char *collection, const char *first_setting,
-                             const char *second_setting)
-{
-    char *source = test_build_path(test_format("tests/linux-source-%s", series));
-    char *folder = test_build_path(test_format("tests/kselftests/%s-%s", collection, series));
-    Outcome *fetch =
-        run_program(test_source_path("tests/upstream/fetch-linux-source.sh"), series, source);
-    if (fetch->status == 77)
-        test_skip("%s", g_strchomp(fetch->err));
-    assert_status(fetch, 0);
-    assert_status(run_program(test_source_path("tests/upstream/build-kselftests.sh"), source,
-                              collection, folder, first_setting, second_setting),
-                  0);
-    return folder;
-}
-
 static const char *known_failures(void)
 {
     return test_source_path("tests/upstream/known-failures.yaml");
@@ -83,12 +66,11 @@ static void assert_passed(const Outcome *run, const char *const *cases)
 
 SLOW_TEST(cgroup_selftests_of_6_12)
 {
-    test_kernel("debian:6.12");
     /* Two backports in 6.12.y use names that it never declares, on paths that are taken only
      * without cgroup v2 or a page size. */
-    char *folder = build_selftests(
+    char *folder = test_selftests(
         "6.12", "cgroup",
-        "USERCFLAGS=-Dcg_test_v1_named=nsdelegate -DCG_NAMED_NAME=__FILE__ -DBUF_SIZE=4096", NULL);
+        "USERCFLAGS=-Dcg_test_v1_named=nsdelegate -DCG_NAMED_NAME=__FILE__ -DBUF_SIZE=4096");
     Outcome *run = coldread("kselftest", folder, "-k", "debian:6.12", "--memory", "2G", "--on-disk",
                             "--timeout", "20min", "--known-failures", known_failures());
     assert_passed(run,
@@ -98,11 +80,7 @@ SLOW_TEST(cgroup_selftests_of_6_12)
 
 SLOW_TEST(sched_ext_selftests_of_7_3)
 {
-    if (!test_keep(g_find_program_in_path("clang-22")))
-        test_skip("needs the package clang-22");
-    char *folder =
-        build_selftests("7.3", "sched_ext", "CLANG=clang-22",
-                        test_format("VMLINUX_BTF=%s", test_kernel("debian:7.3")->btf_path));
+    char *folder = test_selftests("7.3", "sched_ext", NULL);
     Outcome *run = coldread("kselftest", folder, "-k", "debian:7.3", "--cpus", "4", "--timeout",
                             "20min", "--known-failures", known_failures());
     assert_passed(run, WORDS("sched_ext:runner/maximal", "sched_ext:runner/hotplug"));

@@ -22,6 +22,14 @@ static const struct {
     {.kind = "SCX_EXIT_ERROR_RESCUE", .reason = "rescue bandwidth overload"},
 };
 
+static void backtrace_free(ScxBacktrace *backtrace)
+{
+    g_array_unref(backtrace->frames);
+    g_ptr_array_unref(backtrace->symbols);
+    symbolizer_free(backtrace->symbolizer);
+    g_free(backtrace);
+}
+
 void scx_exit_free(ScxExit *record)
 {
     if (!record)
@@ -30,6 +38,7 @@ void scx_exit_free(ScxExit *record)
     g_free(record->reason);
     g_free(record->message);
     g_free(record->dump);
+    g_clear_pointer(&record->backtrace, backtrace_free);
     g_free(record);
 }
 
@@ -63,11 +72,44 @@ static void read_text(Reader *reader, VirtAddr addr, gsize max, char **text)
     }
 }
 
+static ScxBacktrace *read_backtrace(const ScxView *view, VirtAddr info)
+{
+    g_auto(Reader) reader = {.target = view->target};
+    guint64 calls[STACK_DEPTH_MAX];
+    guint64 count = reader_uint(&reader, info, view->layout.exit_call_count);
+    count = MIN(count, STACK_DEPTH_MAX);
+    if (!count || !reader_bytes(&reader, reader_pointer(&reader, info, view->layout.exit_calls),
+                                calls, count * sizeof *calls))
+        return NULL;
+
+    ScxBacktrace *backtrace = g_new(ScxBacktrace, 1);
+    *backtrace = (ScxBacktrace){.frames = g_array_new(FALSE, FALSE, sizeof(StackFrame)),
+                                .symbolizer = symbolizer_new(view->target),
+                                .symbols = g_ptr_array_new_with_free_func(g_free)};
+    for (guint i = 0; i < count; i++) {
+        VirtAddr pc = virt(calls[i]);
+        char *symbol = symbolizer_name(backtrace->symbolizer, pc, TRUE);
+        StackFrame frame = {
+            .pc = pc, .symbol = symbol, .line = symbolizer_line(backtrace->symbolizer, pc, TRUE)};
+        g_ptr_array_add(backtrace->symbols, symbol);
+        g_array_append_val(backtrace->frames, frame);
+        if (!backtrace->line)
+            backtrace->line = frame.line;
+    }
+    return backtrace;
+}
+
+/* The current struct scx_exit_info, or 0. */
+static VirtAddr find_record(const ScxView *view, Reader *reader)
+{
+    VirtAddr variable = scx_variable_addr(view, reader, &view->variables.exit_info);
+    return virt(variable.value ? reader_u64(reader, variable) : 0);
+}
+
 static ScxExit *from_kernel(const ScxView *view, Reader *reader)
 {
     const ScxLayout *layout = &view->layout;
-    VirtAddr variable = scx_variable_addr(view, reader, &view->variables.exit_info);
-    VirtAddr info = virt(variable.value ? reader_u64(reader, variable) : 0);
+    VirtAddr info = find_record(view, reader);
     gint64 kind = info.value ? reader_int(reader, info, layout->exit_kind) : 0;
     if (kind <= layout->exit_done.value)
         return NULL;
@@ -80,6 +122,8 @@ static ScxExit *from_kernel(const ScxView *view, Reader *reader)
               &record->message);
     read_text(reader, reader_pointer(reader, info, layout->exit_dump), WITNESS_DUMP_BYTES,
               &record->dump);
+    if (record->is_error)
+        record->backtrace = read_backtrace(view, info);
     return record;
 }
 
@@ -167,6 +211,26 @@ ScxExit *scx_read_exit(ScxView *view, GError **error)
     if (!record)
         reader_fail(&reader, HOST_ERROR_MISSING, "no scheduler has left");
     return reader_check(&reader, error) ? g_steal_pointer(&record) : NULL;
+}
+
+gboolean scx_find_next_write(ScxView *view, ScxNextWrite *out, GError **error)
+{
+    const ScxLayout *layout = &view->layout;
+    const ScxVariable *variable = &view->variables.exit_info;
+    g_auto(Reader) reader = {.target = view->target};
+    VirtAddr info = find_record(view, &reader);
+    gint64 kind = info.value ? reader_int(&reader, info, layout->exit_kind) : 0;
+    if (info.value && !kind)
+        *out = (ScxNextWrite){.addr = field_addr(info, layout->exit_kind),
+                              .size_bytes = layout->exit_kind.size};
+    else
+        *out = (ScxNextWrite){.addr = variable->member.present ? view->root : variable->symbol,
+                              .size_bytes = sizeof(guint64),
+                              .failed = kind >= layout->exit_error.value};
+    if (!out->addr.value)
+        reader_fail(&reader, HOST_ERROR_MISSING,
+                    "this kernel keeps a scheduler's exit in a way that coldread does not know");
+    return reader_check(&reader, error);
 }
 
 static guint64 place_of(const ScxVariable *variable)

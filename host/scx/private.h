@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     Field name, percpu, events;
     Field exit_kind, exit_code, exit_reason, exit_message, exit_dump;
+    Field exit_calls, exit_call_count;
     Constant states[4]; /* by ScxState */
     Constant exit_done, exit_error;
 } ScxLayout;

@@ -10,6 +10,8 @@ static const FieldSpec scx_fields[] = {
     REQUIRED(ScxLayout, exit_reason, "scx_exit_info", "reason"),
     REQUIRED(ScxLayout, exit_message, "scx_exit_info", "msg"),
     REQUIRED(ScxLayout, exit_dump, "scx_exit_info", "dump"),
+    OPTIONAL(ScxLayout, exit_calls, "scx_exit_info", "bt"),
+    OPTIONAL(ScxLayout, exit_call_count, "scx_exit_info", "bt_len"),
     REQUIRED_CONSTANT(ScxLayout, states[SCX_STATE_DISABLED], "SCX_DISABLED", "SCX_OPS_DISABLED"),
     REQUIRED_CONSTANT(ScxLayout, states[SCX_STATE_ENABLING], "SCX_ENABLING", "SCX_OPS_ENABLING"),
     REQUIRED_CONSTANT(ScxLayout, states[SCX_STATE_ENABLED], "SCX_ENABLED", "SCX_OPS_ENABLED"),

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "guest/schedulers/witness.h"
-#include "host/kernel/reader.h"
+#include "host/stacks/stacks.h"
 
 /* Keeps the layouts. It may be kept from freeze to freeze. */
 typedef struct ScxView ScxView;
@@ -23,6 +23,14 @@ typedef struct {
     gboolean exiting;      /* it has been told to leave, though it may still be enabled */
 } ScxStatus;
 
+/* The calls that led to an error, as the kernel saved them. */
+typedef struct {
+    GArray *frames;         /* StackFrame, innermost first */
+    const SourceLine *line; /* of the innermost frame in the scheduler; NULL if it has none */
+    Symbolizer *symbolizer; /* these two only own what the frames point to */
+    GPtrArray *symbols;
+} ScxBacktrace;
+
 typedef struct {
     char *kind;        /* "SCX_EXIT_ERROR_STALL" */
     gboolean is_error; /* as opposed to being unregistered */
@@ -31,7 +39,15 @@ typedef struct {
     gboolean wants_restart; /* its loader is asked to attach it again, as after CPU hotplug */
     guint64 serial; /* tells one exit from the next, where the kernel has freed its record; or 0 */
     char *reason, *message, *dump; /* each NULL until the kernel has written it */
+    ScxBacktrace *backtrace; /* NULL if it is no error, or the kernel has freed its record */
 } ScxExit;
+
+/* The word that the kernel writes next, as a scheduler comes or goes. */
+typedef struct {
+    VirtAddr addr;
+    guint size_bytes;
+    gboolean failed; /* the scheduler has had an error, and has not gone yet */
+} ScxNextWrite;
 
 typedef struct {
     char *name; /* "SCX_EV_SELECT_CPU_FALLBACK" */
@@ -59,6 +75,12 @@ ScxExit *scx_read_exit(ScxView *view, GError **error);
 ScxExit *scx_read_past_exit(ScxView *view);
 void scx_exit_free(ScxExit *record);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScxExit, scx_exit_free)
+
+/* While there is a scheduler, the word is the kind in its exit record. Each of the kernel's paths
+ * to an error writes that after the message and the backtrace, and before it starts to disable the
+ * scheduler. Otherwise the word is the pointer that will lead to the next scheduler's record. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean scx_find_next_write(ScxView *view, ScxNextWrite *out, GError **error);
 
 /* What the witness needs to know of this kernel: see guest/schedulers/witness.h. */
 G_GNUC_WARN_UNUSED_RESULT

@@ -1,1 +1,1 @@
-host_sources += files('stacks.c', 'symbolizer.c')
+host_sources += files('lines.c', 'stacks.c', 'symbolizer.c')

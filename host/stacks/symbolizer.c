@@ -43,6 +43,7 @@ struct Symbolizer {
     Target *target;
     SymbolizerLayout layout;
     GArray *regions;
+    GHashTable *lines; /* SourceLine or NULL, by address */
 };
 
 static void add_region(Symbolizer *symbolizer, CodeRegion region)
@@ -96,6 +97,7 @@ Symbolizer *symbolizer_new(Target *target)
     Symbolizer *symbolizer = g_new0(Symbolizer, 1);
     symbolizer->target = target;
     symbolizer->regions = g_array_new(FALSE, FALSE, sizeof(CodeRegion));
+    symbolizer->lines = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)source_line_free);
     if (!LAYOUT_RESOLVE(target->types, symbolizer_fields, &symbolizer->layout, NULL))
         return symbolizer;
     g_autoptr(GArray) modules = kernel_list_modules(target);
@@ -108,6 +110,7 @@ Symbolizer *symbolizer_new(Target *target)
 void symbolizer_free(Symbolizer *symbolizer)
 {
     g_array_unref(symbolizer->regions);
+    g_hash_table_unref(symbolizer->lines);
     g_free(symbolizer);
 }
 
@@ -121,25 +124,35 @@ static char *format_name(const char *name, guint64 offset, const char *owner)
     return g_string_free(text, FALSE);
 }
 
+/* The Elf64_Syms of the struct module at @module. Sets where their @strings are. */
+static GArray *read_module_symbols(Reader *reader, const SymbolizerLayout *layout, VirtAddr module,
+                                   VirtAddr *strings)
+{
+    VirtAddr kallsyms = reader_pointer(reader, module, layout->kallsyms);
+    guint64 claimed = reader_uint(reader, kallsyms, layout->count);
+    GArray *table = g_array_new(TRUE, TRUE, sizeof(Elf64_Sym));
+    g_array_set_size(table, MIN(claimed, MODULE_SYMBOLS_MAX));
+    reader_bytes(reader, reader_pointer(reader, kallsyms, layout->table), table->data,
+                 table->len * sizeof(Elf64_Sym));
+    *strings = reader_pointer(reader, kallsyms, layout->strings);
+    return table;
+}
+
 static char *name_in_module(Symbolizer *symbolizer, const CodeRegion *region, VirtAddr inside,
                             VirtAddr addr)
 {
     const SymbolizerLayout *layout = &symbolizer->layout;
     g_auto(Reader) reader = {.target = symbolizer->target};
     g_autofree char *module = reader_chars(&reader, region->owner, layout->module_name);
-    VirtAddr kallsyms = reader_pointer(&reader, region->owner, layout->kallsyms);
-    guint64 claimed = reader_uint(&reader, kallsyms, layout->count);
-    guint64 count = MIN(claimed, MODULE_SYMBOLS_MAX);
-    g_autofree Elf64_Sym *table = g_new0(Elf64_Sym, count + 1);
-    reader_bytes(&reader, reader_pointer(&reader, kallsyms, layout->table), table,
-                 count * sizeof *table);
+    VirtAddr strings;
+    g_autoptr(GArray) symbols = read_module_symbols(&reader, layout, region->owner, &strings);
+    const Elf64_Sym *table = (const Elf64_Sym *)symbols->data;
 
     const Elf64_Sym *best = NULL;
-    for (const Elf64_Sym *symbol = table; symbol < table + count; symbol++)
+    for (const Elf64_Sym *symbol = table; symbol < table + symbols->len; symbol++)
         if (symbol->st_name && symbol->st_value >= region->start.value &&
             symbol->st_value <= inside.value && (!best || symbol->st_value > best->st_value))
             best = symbol;
-    VirtAddr strings = reader_pointer(&reader, kallsyms, layout->strings);
     g_autofree char *name =
         best ? reader_string(&reader, virt_add(strings, best->st_name), SYMBOL_NAME_MAX) : NULL;
     if (name) {
@@ -156,17 +169,60 @@ static char *name_in_program(Symbolizer *symbolizer, const CodeRegion *region, V
     return name ? format_name(name, addr.value - region->start.value, "bpf") : NULL;
 }
 
+static const CodeRegion *find_region(const Symbolizer *symbolizer, VirtAddr addr)
+{
+    for (guint i = 0; i < symbolizer->regions->len; i++) {
+        const CodeRegion *region = &g_array_index(symbolizer->regions, CodeRegion, i);
+        if (addr.value - region->start.value < region->size_bytes)
+            return region;
+    }
+    return NULL;
+}
+
 char *symbolizer_name(Symbolizer *symbolizer, VirtAddr addr, gboolean return_address)
 {
     VirtAddr inside = virt_sub(addr, return_address ? 1 : 0);
     Symbol symbol;
     if (symbols_at(symbolizer->target->symbols, inside, &symbol))
         return format_name(symbol.name, addr.value - symbol.addr.value, NULL);
-    for (guint i = 0; i < symbolizer->regions->len; i++) {
-        const CodeRegion *region = &g_array_index(symbolizer->regions, CodeRegion, i);
-        if (inside.value - region->start.value < region->size_bytes)
-            return region->is_module ? name_in_module(symbolizer, region, inside, addr)
-                                     : name_in_program(symbolizer, region, addr);
+    const CodeRegion *region = find_region(symbolizer, inside);
+    if (!region)
+        return NULL;
+    return region->is_module ? name_in_module(symbolizer, region, inside, addr)
+                             : name_in_program(symbolizer, region, addr);
+}
+
+const SourceLine *symbolizer_line(Symbolizer *symbolizer, VirtAddr addr, gboolean return_address)
+{
+    VirtAddr inside = virt_sub(addr, return_address ? 1 : 0);
+    void *key = GSIZE_TO_POINTER(inside.value), *line;
+    if (g_hash_table_lookup_extended(symbolizer->lines, key, NULL, &line))
+        return line;
+    const CodeRegion *region = find_region(symbolizer, inside);
+    line = region && !region->is_module
+               ? source_line_read(symbolizer->target, region->owner, inside)
+               : NULL;
+    g_hash_table_insert(symbolizer->lines, key, line);
+    return line;
+}
+
+VirtAddr symbolizer_find_in_modules(Symbolizer *symbolizer, const char *name)
+{
+    g_autoptr(GArray) modules = kernel_list_modules(symbolizer->target);
+    for (guint m = 0; m < modules->len; m++) {
+        g_auto(Reader) reader = {.target = symbolizer->target};
+        VirtAddr strings;
+        g_autoptr(GArray) symbols = read_module_symbols(
+            &reader, &symbolizer->layout, g_array_index(modules, VirtAddr, m), &strings);
+        for (guint i = 0; i < symbols->len && !reader.error; i++) {
+            const Elf64_Sym *symbol = &g_array_index(symbols, Elf64_Sym, i);
+            g_autofree char *own =
+                reader_string(&reader, virt_add(strings, symbol->st_name), SYMBOL_NAME_MAX);
+            if (own)
+                symbol_drop_lto_suffix(own);
+            if (symbol->st_shndx != SHN_UNDEF && g_strcmp0(own, name) == 0)
+                return virt(symbol->st_value);
+        }
     }
-    return NULL;
+    return virt(0);
 }

@@ -1,8 +1,8 @@
 seccomp = dependency('libseccomp')
 host_deps += seccomp
 host_sources += files('domain_xml.c', 'shape.c', 'vm.c', 'libvirt/driver.c',
-  'libvirt/ram.c', 'libvirt/saved.c', 'qemu/qemu.c', 'qemu/setid.c', 'qemu/supervisor.c',
-  'workspace/home.c', 'workspace/janitor.c', 'workspace/workspace.c')
+  'libvirt/ram.c', 'libvirt/saved.c', 'qemu/qemu.c', 'qemu/setid.c', 'qemu/stub.c',
+  'qemu/supervisor.c', 'workspace/home.c', 'workspace/janitor.c', 'workspace/workspace.c')
 
 # Stripped, so that every build of it is the same file and shares what libvirt has probed.
 executable('coldread-qemu', 'qemu/shim.c', 'qemu/kvmclock.c', 'qemu/setid.c', dependencies: seccomp,

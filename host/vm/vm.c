@@ -6,6 +6,7 @@
 #include "host/vm/libvirt/driver.h"
 #include "host/vm/libvirt/ram.h"
 #include "host/vm/libvirt/saved.h"
+#include "host/vm/qemu/stub.h"
 #include "host/vm/qemu/supervisor.h"
 
 #include <fcntl.h>
@@ -26,6 +27,7 @@ struct Vm {
     int shutdown_callback;
     virDomainPtr domain;
     Supervisor *supervisor;
+    Stub *stub; /* while there are watchpoints */
     char *agent_socket, *gdb_socket;
     int console_fd;
     gboolean frozen;
@@ -59,7 +61,7 @@ Vm *vm_new(const VmConfig *config, GError **error)
     *vm = (Vm){.config = config,
                .workspace = workspace_new(config->arch, config->shim_path, error),
                .console_fd = -1};
-    if (!vm->workspace || (config->gdb && !place_gdb_socket(vm, error)))
+    if (!vm->workspace || !place_gdb_socket(vm, error))
         return NULL;
     vm->agent_socket = g_build_filename(vm->workspace->root, "agent", NULL);
     vm->connection = driver_open(vm->workspace, error);
@@ -85,6 +87,7 @@ char *vm_driver_version(Vm *vm, GError **error)
 
 static void end_guest(Vm *vm)
 {
+    g_clear_pointer(&vm->stub, stub_free);
     /* Left to end QEMU itself, libvirt asks politely and then polls for a fifth of a second. */
     g_clear_pointer(&vm->supervisor, supervisor_free);
     if (vm->domain) {
@@ -225,7 +228,21 @@ gboolean vm_freeze(Vm *vm, GError **error)
 
 gboolean vm_resume(Vm *vm, GError **error)
 {
-    return set_frozen(vm, FALSE, error);
+    if (!vm->stub)
+        return set_frozen(vm, FALSE, error);
+    if (!vm_is_trapped(vm)) {
+        /* Once QEMU has answered, the guest runs, and libvirt has heard that it does. */
+        supervisor_begin_call(vm->supervisor);
+        g_autofree char *status =
+            stub_continue(vm->stub, error)
+                ? driver_qmp(vm->domain, "{\"execute\":\"query-status\"}", -1, error)
+                : NULL;
+        supervisor_end_call(vm->supervisor);
+        if (!status)
+            return FALSE;
+    }
+    vm->frozen = FALSE;
+    return TRUE;
 }
 
 /* What QEMU printed last, which is where it explains itself. */
@@ -246,7 +263,7 @@ VmState vm_state(Vm *vm, char **why)
 {
     int state = VIR_DOMAIN_NOSTATE;
     virDomainGetState(vm->domain, &state, NULL, 0);
-    gboolean may_pause = vm->frozen || vm->config->gdb;
+    gboolean may_pause = vm->frozen || vm->config->gdb || vm_is_trapped(vm);
     gboolean alive = state == VIR_DOMAIN_RUNNING || (state == VIR_DOMAIN_PAUSED && may_pause);
     /* Without its daemon, whatever touches the share would wait for ever. The daemon also ends
      * when QEMU does, and may be seen to end first. */
@@ -278,17 +295,71 @@ gboolean vm_was_killed(Vm *vm)
     return supervisor_saw_kill(vm->supervisor);
 }
 
-int vm_connect_agent(Vm *vm, GError **error)
+static int connect_to(const char *path, GError **error)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    g_strlcpy(address.sun_path, vm->agent_socket, sizeof(address.sun_path));
+    g_strlcpy(address.sun_path, path, sizeof(address.sun_path));
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
         return fd;
-    files_fail(error, "connect to", vm->agent_socket);
+    files_fail(error, "connect to", path);
     if (fd >= 0)
         close(fd);
     return -1;
+}
+
+int vm_connect_agent(Vm *vm, GError **error)
+{
+    return connect_to(vm->agent_socket, error);
+}
+
+gboolean vm_watch(Vm *vm, VirtAddr addr, guint size_bytes, GError **error)
+{
+    if (!vm->stub) {
+        int fd = connect_to(vm->gdb_socket, error);
+        if (fd < 0)
+            return FALSE;
+        vm->stub = stub_new(fd);
+    }
+    supervisor_begin_call(vm->supervisor);
+    gboolean set = stub_watch(vm->stub, addr, size_bytes, error);
+    supervisor_end_call(vm->supervisor);
+    if (!stub_is_watching(vm->stub))
+        g_clear_pointer(&vm->stub, stub_free);
+    return set;
+}
+
+gboolean vm_unwatch(Vm *vm, VirtAddr addr, GError **error)
+{
+    if (!vm->stub)
+        return TRUE;
+    supervisor_begin_call(vm->supervisor);
+    gboolean removed = stub_unwatch(vm->stub, addr, error);
+    supervisor_end_call(vm->supervisor);
+    if (!stub_is_watching(vm->stub))
+        g_clear_pointer(&vm->stub, stub_free);
+    return removed;
+}
+
+gboolean vm_is_watching(const Vm *vm)
+{
+    return vm->stub != NULL;
+}
+
+gboolean vm_is_trapped(Vm *vm)
+{
+    return vm->stub && stub_poll(vm->stub) == STUB_TRAPPED;
+}
+
+void vm_release_trap(Vm *vm)
+{
+    if (vm->stub)
+        stub_forget_trap(vm->stub);
+}
+
+int vm_trap_fd(const Vm *vm)
+{
+    return vm->stub ? stub_fd(vm->stub) : -1;
 }
 
 int vm_console_fd(const Vm *vm)

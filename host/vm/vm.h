@@ -36,7 +36,7 @@ typedef struct {
     const char *cmdline;
     const char *shim_path; /* the coldread-qemu program */
     const VmShare *share;  /* or NULL */
-    gboolean gdb;          /* open QEMU's gdb stub on vm_gdb_socket() */
+    gboolean gdb;          /* a user's gdb may stop the guest, through vm_gdb_socket() */
     gboolean icount;       /* tie guest time to instructions; TCG only */
     const GArray *pins;    /* a host CPU (guint) for each vCPU in turn, or NULL; KVM only */
 } VmConfig;
@@ -76,6 +76,23 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Vm, vm_free)
 
 G_GNUC_WARN_UNUSED_RESULT gboolean vm_freeze(Vm *vm, GError **error);
 G_GNUC_WARN_UNUSED_RESULT gboolean vm_resume(Vm *vm, GError **error);
+
+/* Has the frozen guest stop just after any write to the word of @size_bytes at @addr. KVM allows
+ * four of these. They take the gdb stub, which serves one client. They outlast changes to RAM. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean vm_watch(Vm *vm, VirtAddr addr, guint size_bytes, GError **error);
+
+/* Removes the frozen guest's watchpoint at @addr, or every one if that is 0. */
+G_GNUC_WARN_UNUSED_RESULT gboolean vm_unwatch(Vm *vm, VirtAddr addr, GError **error);
+gboolean vm_is_watching(const Vm *vm);
+
+/* Whether the guest has stopped at a watchpoint. It then stays stopped, through any vm_resume(),
+ * until it has been frozen and released. */
+gboolean vm_is_trapped(Vm *vm);
+void vm_release_trap(Vm *vm);
+
+/* Becomes readable when the guest may have been trapped; or -1. */
+int vm_trap_fd(const Vm *vm);
 
 /* Cheap. Unless the state is VM_RUNNING, sets @why if it is not NULL; free it with g_free(). */
 VmState vm_state(Vm *vm, char **why);

@@ -122,11 +122,12 @@ gboolean machine_poll(Machine *machine, GPollFD *fds, guint fd_count, gint64 tim
                       GError **error)
 {
     g_assert(fd_count < MAX_POLLED);
-    struct pollfd polled[MAX_POLLED] = {{machine->signals.fd, POLLIN}};
+    struct pollfd polled[MAX_POLLED + 1] = {{machine->signals.fd, POLLIN}};
     for (guint i = 0; i < fd_count; i++)
         polled[i + 1] = (struct pollfd){.fd = fds[i].fd, .events = (short)fds[i].events};
-    timeout_us = CLAMP(timeout_us, 0, POLL_SLICE_US);
-    ppoll(polled, fd_count + 1, &(struct timespec){.tv_sec = 0, .tv_nsec = timeout_us * 1000},
+    polled[fd_count + 1] = (struct pollfd){.fd = vm_trap_fd(machine->vm), .events = POLLIN};
+    timeout_us = vm_is_trapped(machine->vm) ? 0 : CLAMP(timeout_us, 0, POLL_SLICE_US);
+    ppoll(polled, fd_count + 2, &(struct timespec){.tv_sec = 0, .tv_nsec = timeout_us * 1000},
           NULL);
     for (guint i = 0; i < fd_count; i++)
         fds[i].revents = polled[i + 1].revents;

@@ -47,6 +47,9 @@ void machine_take_back(Machine *machine)
     if (machine->agent)
         agent_forget_all(machine->agent);
     machine_lend(machine, &(MachineBorrower){0});
+    if (machine->vm && vm_is_watching(machine->vm) && !machine->ended &&
+        (!machine_freeze(machine, NULL) || !vm_unwatch(machine->vm, virt(0), NULL)))
+        machine->unresponsive = TRUE;
 }
 
 const BootRecord *machine_boot_record(const Machine *machine)

@@ -48,7 +48,7 @@ typedef struct {
 } MachineBorrower;
 
 /* A machine has one borrower at a time. Once it is taken back, neither the machine nor its agent
- * calls anything of the borrower's. */
+ * calls anything of the borrower's, and the borrower's watchpoints are gone. */
 void machine_lend(Machine *machine, const MachineBorrower *borrower);
 void machine_take_back(Machine *machine);
 
@@ -111,8 +111,8 @@ gint64 machine_resumed_at_us(const Machine *machine);
  * it is being frozen and resumed, which takes long on a busy host, so that time counts. */
 gint64 machine_running_clock_us(const Machine *machine);
 
-/* Waits at most @timeout_us for one of @fds, and may return sooner. Follows the console and the
- * kernel's log, and fails on a panic, on the end of the VM and on a signal. */
+/* Waits at most @timeout_us for one of @fds, and returns sooner if the guest is trapped. Follows
+ * the console and the kernel's log, and fails on a panic, on the end of the VM and on a signal. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean machine_poll(Machine *machine, GPollFD *fds, guint fd_count, gint64 timeout_us,
                       GError **error);

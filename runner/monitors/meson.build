@@ -4,7 +4,7 @@ runner_sources += files(
   'sched/complaint.c', 'sched/result.c', 'sched/samples.c', 'sched/sched.c',
   'sched/source.c',
   'sched/attach/attach.c', 'sched/attach/attacher.c', 'sched/attach/attachment.c',
-  'sched/attach/detach.c', 'sched/attach/witness.c',
+  'sched/attach/detach.c', 'sched/attach/trap.c', 'sched/attach/witness.c',
   'trace/attach.c', 'trace/summary.c', 'trace/trace.c',
   'trace/plan/bind.c', 'trace/plan/filters.c', 'trace/plan/plan.c', 'trace/plan/probes.c',
   'trace/results/collect.c', 'trace/results/events.c', 'trace/results/misses.c',

@@ -6,6 +6,13 @@
 #include "runner/base/json/writer.h"
 #include "runner/run/view.h"
 
+/* What to do with a guest that has stopped at a watchpoint. The highest answer counts. */
+typedef enum {
+    TRAP_PASS,   /* let it go on */
+    TRAP_HOLD,   /* keep it stopped until the current wait has returned, and then ask again */
+    TRAP_SAMPLE, /* take a sample of this instant, and show any failure */
+} TrapAction;
+
 typedef struct {
     const char *name;
 
@@ -23,6 +30,10 @@ typedef struct {
 
     /* @work has been spawned, as @spawn. */
     void (*work_started)(const RunView *run, void *state, const Work *work, guint32 spawn);
+
+    /* The guest has stopped at a watchpoint from run_watch(), perhaps another monitor's, and is
+     * frozen. A freeze that comes at the very same moment can hide the stop. */
+    TrapAction (*trapped)(const RunView *run, void *state);
 
     /* At each freeze, with the guest frozen: copies, briefly. run->freeze and the
      * ledger's time are this freeze's; the ledger's cgroups are not yet. */

@@ -33,7 +33,8 @@ gboolean run_freeze(const RunView *view, GError **error)
         return TRUE;
     if (!machine_freeze(machine, error))
         return FALSE;
-    if (follows_host_clock(run) && run->ledger->freeze > 0)
+    /* Nothing tells how long ago a trapped guest stopped. */
+    if (follows_host_clock(run) && run->ledger->freeze > 0 && !vm_is_trapped(machine_vm(machine)))
         run->reached_ns +=
             (guint64)((double)(machine_frozen_at_us(machine) - machine_resumed_at_us(machine)) *
                       1000 * SURE_SHARE);

@@ -53,10 +53,11 @@ struct Run {
     double speed;                              /* guest time to host time, lately */
     GDateTime *started;
     gint64 started_us;
-    gint64 held_at_us;  /* the frozen_at_us of the latest sample */
-    guint64 sampled_us; /* the guest time of the latest line of samples.jsonl */
-    guint64 pinged_us;  /* the guest time of the latest ping */
-    HostWait host_wait; /* while it was sampling; or over the set-up, if it got no further */
+    gint64 held_at_us;    /* the frozen_at_us of the latest sample */
+    gint64 trapped_at_us; /* and of the latest trap that a monitor did not pass */
+    guint64 sampled_us;   /* the guest time of the latest line of samples.jsonl */
+    guint64 pinged_us;    /* the guest time of the latest ping */
+    HostWait host_wait;   /* while it was sampling; or over the set-up, if it got no further */
 };
 
 static inline Run *run_of(const RunView *view)
@@ -94,6 +95,10 @@ G_GNUC_WARN_UNUSED_RESULT gboolean step_take(Run *run, const Step *step, GError 
  * coming while the agent is being waited for. */
 void run_hear_fault(const FaultReport *report, void *data);
 gint64 run_sample_while_waiting(void *data, GError **error);
+
+/* If the guest has stopped at a watchpoint, does what the monitors ask. Leaves it frozen unless
+ * they all pass. */
+G_GNUC_WARN_UNUSED_RESULT gboolean run_attend_trap(Run *run, GError **error);
 
 /* If there is an @error, ends the run because of it, frees it, and returns FALSE. */
 gboolean run_go_on(Run *run, GError *error);

@@ -55,6 +55,10 @@ gboolean run_turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count);
 gboolean run_hold(Run *run);
 gboolean run_release(Run *run);
 
+/* Whether the guest is frozen where a monitor's watchpoint stopped it, as at a scheduler's error.
+ */
+gboolean run_is_trapped(const Run *run);
+
 /* Takes the last sample and judges the run. Leaves the guest frozen, its work still in place. */
 void run_conclude(Run *run);
 

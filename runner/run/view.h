@@ -71,6 +71,11 @@ G_GNUC_WARN_UNUSED_RESULT gboolean run_wait(const RunView *view, gint64 timeout_
 G_GNUC_WARN_UNUSED_RESULT gboolean run_freeze(const RunView *view, GError **error);
 G_GNUC_WARN_UNUSED_RESULT gboolean run_resume(const RunView *view, GError **error);
 
+/* Add and remove a watchpoint in the frozen guest: see vm_watch(), and the `trapped` hook. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean run_watch(const RunView *view, VirtAddr addr, guint size_bytes, GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean run_unwatch(const RunView *view, VirtAddr addr, GError **error);
+
 /* Under icount the run learns the guest's time only by looking. A monitor that freezes the guest
  * over and over calls this each time, or the run's own looks would never fall due. */
 G_GNUC_WARN_UNUSED_RESULT gboolean run_note_time(const RunView *view, GError **error);

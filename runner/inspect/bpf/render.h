@@ -31,6 +31,13 @@ void render_line(GString *text, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Appends each line of @lines after @indent, likewise. */
 void render_block(GString *text, const char *indent, const char *lines);
 
+/* Appends a line for each of these StackFrames, and adds them to an open object as @key. */
+void render_frames(GString *text, const GArray *frames);
+void render_frames_json(const GArray *frames, JsonOut *json, const char *key);
+
+/* An object; null for NULL. */
+void render_source_json(const SourceLine *line, JsonOut *json, const char *key);
+
 /* Adds "exit" to an open object: @record, with @dump as its dump; null for NULL. */
 void render_exit_json(const ScxExit *record, const char *dump, JsonOut *out);
 

@@ -68,6 +68,10 @@ static void show_exit(const ScxExit *record, GString *text)
         render_line(text, "  code %" G_GINT64_FORMAT, record->code);
     if (record->message)
         render_block(text, "  ", record->message);
+    if (record->backtrace) {
+        render_line(text, "  raised in:");
+        render_frames(text, record->backtrace->frames);
+    }
     if (record->dump) {
         render_line(text, "the kernel's dump:");
         render_block(text, "  ", record->dump);
@@ -90,6 +94,11 @@ void render_exit_json(const ScxExit *record, const char *dump, JsonOut *out)
     json_out_string(out, "reason", record->reason);
     json_out_string(out, "message", record->message);
     json_out_string(out, "dump", dump);
+    render_source_json(record->backtrace ? record->backtrace->line : NULL, out, "source");
+    if (record->backtrace)
+        render_frames_json(record->backtrace->frames, out, "backtrace");
+    else
+        json_out_null(out, "backtrace");
     json_out_end(out);
 }
 

@@ -10,13 +10,7 @@ static void frames_text(const Stack *stack, const GError *why, GString *text)
         render_line(text, "    (no stack: %s)", why->message);
         return;
     }
-    for (guint i = 0; i < stack->frames->len; i++) {
-        const StackFrame *frame = &g_array_index(stack->frames, StackFrame, i);
-        if (frame->symbol)
-            render_line(text, "    %s", frame->symbol);
-        else
-            render_line(text, "    " ADDR_FORMAT, frame->pc.value);
-    }
+    render_frames(text, stack->frames);
     if (stack->cut_short)
         render_line(text, "    (cut short: %s)", stack->cut_short);
     else if (!stack->frames->len)
@@ -40,15 +34,7 @@ void show_stack_members(GuestView *guest, const Task *task, JsonOut *json)
         return;
     }
     json_out_string(json, "unwinder", stack->method);
-    json_out_array(json, "frames");
-    for (guint i = 0; i < stack->frames->len; i++) {
-        const StackFrame *frame = &g_array_index(stack->frames, StackFrame, i);
-        json_out_object(json, NULL);
-        render_address(json, "pc", frame->pc.value);
-        json_out_string(json, "symbol", frame->symbol);
-        json_out_end(json);
-    }
-    json_out_end(json);
+    render_frames_json(stack->frames, json, "frames");
     json_out_string(json, "cut_short", stack->cut_short);
 }
 

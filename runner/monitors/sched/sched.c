@@ -133,6 +133,17 @@ static gboolean confirm(const RunView *run, SchedulerMonitor *sched, gboolean la
     return presence == SCHEDULER_ATTACHED;
 }
 
+static TrapAction sched_trapped(const RunView *run, void *state)
+{
+    Attacher *attacher = ((SchedulerMonitor *)state)->attacher;
+    TrapAction action =
+        error_trap_attend(&attacher->trap, run, attacher->scx, attacher->attached != NULL);
+    /* No sample is taken before the baseline. */
+    if (action == TRAP_SAMPLE && run->ledger->freeze == 0)
+        confirm(run, state, FALSE);
+    return action;
+}
+
 static void sched_read(const RunView *run, void *state)
 {
     SchedulerMonitor *sched = state;
@@ -206,6 +217,7 @@ const Monitor sched_monitor = {
     .name = "sched",
     .open = sched_open,
     .prepare = sched_prepare,
+    .trapped = sched_trapped,
     .read = sched_read,
     .fold = sched_fold,
     .write_sample = sched_write_sample,

@@ -27,6 +27,8 @@ gint64 run_sample_while_waiting(void *data, GError **error)
     Run *run = data;
     Schedule *schedule = run->schedule;
     gint64 wait_us = G_MAXINT64;
+    if (!run_attend_trap(run, error))
+        return -1;
     if (run->sampling &&
         (!sample_if_due(run, schedule_next_meanwhile_us(schedule), RUN_NO_LIMIT, &wait_us, error) ||
          !schedule_take_meanwhile(schedule, error)))
@@ -77,7 +79,11 @@ static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count,
     guint64 wanted_us = MIN(schedule_next_us(schedule), end_us);
     guint64 due_us = pace_next_freeze_us(run, MIN(wanted_us, hold_at_us));
     if (!machine_wait(run->machine, fds, fd_count, pace_wait_us(run, due_us), error) ||
-        !check_agent_answers(run, error) || !figures_read_ended(run->workload, error))
+        !run_attend_trap(run, error))
+        return FALSE;
+    if (run_is_trapped(run))
+        return TRUE;
+    if (!check_agent_answers(run, error) || !figures_read_ended(run->workload, error))
         return FALSE;
     if (is_done(run)) {
         run->status.over = TRUE;

@@ -14,6 +14,7 @@ static gboolean note_earlier_state(Attacher *attacher, Attachment *attachment, G
     if (scx_read_status(attacher->scx, &status, NULL))
         attachment->attach_count = status.attach_count;
     attachment->earlier_exit = attacher_past_exit_serial(attacher);
+    error_trap_arm(&attacher->trap, attacher->run, attacher->scx);
     return run_resume(attacher->run, error);
 }
 
@@ -76,7 +77,8 @@ static gboolean await_attachment(Attacher *attacher, Attachment *attachment, GEr
         if (is_enabled(&status) && status.attach_count != attachment->attach_count && !exited)
             break;
         /* When ops.init() fails, the loader is told that all went well. */
-        gboolean refused = status.state == SCX_STATE_DISABLED && attachment->exit &&
+        gboolean refused = attachment->exit &&
+                           (attachment->exit->is_error || status.state == SCX_STATE_DISABLED) &&
                            !attachment_may_restart(attachment);
         if (exited || refused || attachment->load_us > timeout_us)
             return report_no_attachment(attacher->run, attachment, &status, error);

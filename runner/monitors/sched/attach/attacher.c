@@ -37,6 +37,9 @@ static void note_exit(Attacher *attacher, Attachment *attachment)
     if (record && record->serial && record->serial == attachment->earlier_exit)
         g_clear_pointer(&record, scx_exit_free);
     if (record) {
+        /* Only the kernel's own record has the backtrace, and only while the programs last. */
+        if (attachment->exit && !record->backtrace)
+            record->backtrace = g_steal_pointer(&attachment->exit->backtrace);
         scx_exit_free(attachment->exit);
         attachment->exit = record;
     }
@@ -85,6 +88,7 @@ Presence attacher_look(Attacher *attacher, gboolean last, GError **error)
     g_auto(ScxStatus) status = {0};
     if (!attachment)
         return SCHEDULER_ABSENT;
+    error_trap_follow(&attacher->trap, attacher->run, attacher->scx);
     if (!scx_read_status(attacher->scx, &status, error)) {
         g_prefix_error(error, "cannot tell whether the scheduler is attached: ");
         attacher->attached = NULL;

@@ -3,6 +3,7 @@
 
 #include "host/bpf/view.h"
 #include "runner/monitors/sched/attach/attachment.h"
+#include "runner/monitors/sched/attach/trap.h"
 
 typedef struct {
     const RunView *run;
@@ -11,6 +12,7 @@ typedef struct {
     GPtrArray *attachments; /* Attachment, in order */
     Attachment *attached;   /* the one that should be attached now, or NULL */
     SchedulerLogs logs;
+    ErrorTrap trap; /* armed from the start of a scheduler until it is detached */
     gboolean has_witness;
     gboolean missing; /* @attached was not there at the last look */
     guint64 missing_since_us;

@@ -95,6 +95,10 @@ gboolean attachment_fail(Attachment *attachment, ReasonCode code, const char *ha
         g_string_append_printf(text, ", code %" G_GINT64_FORMAT, record->code);
     if (record && record->message)
         g_string_append_printf(text, ": %s", record->message);
+    if (record && record->backtrace && record->backtrace->line) {
+        g_autofree char *line = source_line_describe(record->backtrace->line);
+        g_string_append_printf(text, "; raised at %s", line);
+    }
 
     g_autofree char *complaint = scheduler_complaint(attachment->errors->str);
     if (complaint && !(record && record->message))

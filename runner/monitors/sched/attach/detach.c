@@ -26,13 +26,12 @@ static gboolean try_detaching(Attacher *attacher, DetachMethod how, const ScxSta
 static gboolean look_once_more(Attacher *attacher, GError **error)
 {
     const RunView *run = attacher->run;
-    if (!attacher->attached || run->status->over)
-        return TRUE;
     if (!run_freeze(run, error))
         return FALSE;
     g_autoptr(GError) failure = NULL;
-    if (attacher_look(attacher, TRUE, &failure) == SCHEDULER_FAILED)
+    if (!run->status->over && attacher_look(attacher, TRUE, &failure) == SCHEDULER_FAILED)
         run_add_reason(run, reason_from_error(failure, "scheduler"));
+    error_trap_disarm(&attacher->trap, run);
     return run_resume(run, error);
 }
 

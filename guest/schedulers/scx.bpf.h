@@ -156,7 +156,8 @@ static __always_inline bool queue_take(__u64 queue)
 }
 
 /* The CPU hotplug operations, without which the kernel ejects a scheduler at each hotplug. Every
- * user of this file names them, with SURVIVES_HOTPLUG. */
+ * user of this file names them, with SURVIVES_HOTPLUG, or else defines RESTARTS_AT_HOTPLUG. */
+#ifndef RESTARTS_AT_HOTPLUG
 void OPERATION(ignore_online)
 {
 }
@@ -166,6 +167,7 @@ void OPERATION(ignore_offline)
 }
 
 #define SURVIVES_HOTPLUG .cpu_online = ignore_online, .cpu_offline = ignore_offline
+#endif
 
 /* The kernel lets only programs under a GPL-compatible licence call its functions. */
 char licence[] SEC("license") = "Dual MIT/GPL";

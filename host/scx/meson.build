@@ -1,1 +1,1 @@
-host_sources += files('exit.c', 'kfuncs.c', 'queues.c', 'scx.c')
+host_sources += files('exit.c', 'kfuncs.c', 'operations.c', 'queues.c', 'scx.c')

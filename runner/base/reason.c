@@ -53,6 +53,7 @@ static const struct {
     [REASON_AGENT_ERROR] = {"agent-error", VERDICT_BROKEN},
     [REASON_HOST_ERROR] = {"host-error", VERDICT_BROKEN},
     [REASON_REQUIREMENT_UNMET] = {"requirement-unmet", VERDICT_SKIP},
+    [REASON_POLICY_UNCLAIMED] = {"policy-unclaimed", VERDICT_SKIP},
     [REASON_MACHINE_UNAVAILABLE] = {"machine-unavailable", VERDICT_SKIP},
     [REASON_KERNEL_UNAVAILABLE] = {"kernel-unavailable", VERDICT_SKIP},
     [REASON_KERNEL_BTF_FAULTY] = {"kernel-btf-faulty", VERDICT_SKIP},

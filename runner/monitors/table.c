@@ -1,7 +1,7 @@
 #include "runner/monitors/table.h"
 
 extern const Monitor sched_monitor, trace_monitor, workers_monitor, watch_monitor, verdict_monitor,
-    requires_monitor, postmortem_monitor;
+    requires_monitor, claims_monitor, postmortem_monitor;
 
 /* A run calls each hook of every monitor in this order, before it goes on to the next hook.
  * Metrics, the members of result.json and the lines on the terminal come in this order too. */
@@ -23,6 +23,9 @@ const Monitor *const all_monitors[] = {
     /* Once a monitor has skipped the run, the bad input that later ones find is not reported. So
      * this comes after all that check input. */
     &requires_monitor,
+
+    /* Skips too, and reads the operations of the scheduler that the first has attached. */
+    &claims_monitor,
 
     /* Last, so that a stall which has just failed the run gets one capture, with every reason of
      * that freeze in it, and `--snapshot` saves the whole verdict. It uses the watch's tasks. */

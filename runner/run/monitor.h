@@ -46,6 +46,10 @@ typedef struct {
     /* Adds members to the freeze's line in samples.jsonl. */
     void (*write_sample)(const RunView *run, void *state, JsonOut *out);
 
+    /* Between freezes, with the guest running and no step under way: does what @read has found to
+     * need the agent. */
+    gboolean (*act)(const RunView *run, void *state, GError **error);
+
     /* Is offered each step that the run loop does not know. Ignores those that are not its own. The
      * guest is frozen for a snapshot step, and runs for any other. */
     gboolean (*step)(const RunView *run, void *state, const Step *step, GError **error);

@@ -45,6 +45,10 @@ static const OptionFlag flags[] = {
     {"scheduler", 0, TEXT, AT(scheduler), "A sched_ext program, BPF object or shipped name", "PATH",
      TRUE},
     {"scheduler-arg", 0, TEXTS, AT(scheduler_args), "An argument for the scheduler", "ARG", TRUE},
+    {"claims", 0, TEXT, AT(claims), "The policies that the scheduler follows, or none or all",
+     "LIST", TRUE},
+    {"skip-unclaimed", 0, SWITCH, AT(skip_unclaimed),
+     "Skip even a named scenario that needs other policies", NULL, TRUE},
     {"trace", 0, TEXT, AT(trace), "A tracing policy's path or shipped name", "POLICY", TRUE},
     {"verify", 0, SWITCH, AT(verify), "Check the figures against the guest's own", NULL, TRUE},
     {"snapshot", 0, SWITCH, AT(snapshot), "Save a snapshot at the end", NULL, TRUE},
@@ -113,6 +117,8 @@ static gboolean check_together(G_GNUC_UNUSED GOptionContext *context,
         if (!g_regex_match_simple("^[ -~]*\\z", *args, G_REGEX_RAW, 0))
             return runner_fail(error, RUNNER_ERROR_USAGE, "--append takes printable ASCII only");
     }
+    if (options->claims && !needs_parse(options->claims, &(NeedSet){0}, error))
+        return error_prefix(error, "--claims");
     if (options->machine.share_via && !share_check_transport(options->machine.share_via, error))
         return FALSE;
     return !options->machine.icount || options->machine.accel != ACCEL_KVM ||

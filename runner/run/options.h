@@ -12,8 +12,11 @@ typedef struct {
     char **includes;
     char *scheduler; /* --scheduler: replaces the scenario's */
     char **scheduler_args;
-    char *trace;   /* --trace: a policy's path or shipped name */
-    char **labels; /* --label KEY=VALUE: copied to the result */
+    char
+        *claims; /* --claims, as needs_parse() reads it; NULL to go by the scheduler's operations */
+    gboolean skip_unclaimed; /* treat a scenario that is named as one of a suite */
+    char *trace;             /* --trace: a policy's path or shipped name */
+    char **labels;           /* --label KEY=VALUE: copied to the result */
     gboolean verify;
     gboolean snapshot; /* save one at the end, whatever the verdict */
     gboolean quiet;

@@ -91,6 +91,9 @@ gboolean run_take_in(Run *run, const FreezeRequest *request, GError **error);
 /* Does to the guest what @step says, and returns once that has had its effect. */
 G_GNUC_WARN_UNUSED_RESULT gboolean step_take(Run *run, const Step *step, GError **error);
 
+/* Takes the scenario's `offline` CPUs offline. */
+G_GNUC_WARN_UNUSED_RESULT gboolean step_set_up_cpus(Run *run, GError **error);
+
 /* The hooks of a MachineBorrower, whose data is the Run. The second keeps the freezes and the steps
  * coming while the agent is being waited for. */
 void run_hear_fault(const FaultReport *report, void *data);

@@ -36,7 +36,7 @@ typedef struct {
     Layout *layout;       /* what the guest is shown of the host */
     const RunStatus *status;
     const Freeze *freeze;
-    guint64 end_us; /* the guest time at which it is to end, or RUN_NO_LIMIT */
+    guint64 end_us; /* the scenario's time at which it is to end, or RUN_NO_LIMIT */
     Ui *ui;
     Ledger *ledger;
     Inventory *inventory;     /* every file of the result is written through it */

@@ -77,15 +77,20 @@ char *scenario_find_file(const char *what, GError **error)
     return is_file ? g_strdup(what) : find_shipped(what, error);
 }
 
+gboolean scenario_is_suite(const char *what)
+{
+    /* A folder of results may bear a shipped scenario's name. */
+    g_autofree char *shipped = strchr(what, '/') ? NULL : find_shipped(what, NULL);
+    return g_str_equal(what, "all") || (!shipped && g_file_test(what, G_FILE_TEST_IS_DIR));
+}
+
 gboolean scenario_expand(const char *what, GPtrArray *found, GError **error)
 {
     if (g_str_equal(what, "all")) {
         g_autofree char *folder = shipped_folder(error);
         return folder && list_folder(folder, TRUE, found, error);
     }
-    /* A folder of results may bear a shipped scenario's name. */
-    g_autofree char *shipped = strchr(what, '/') ? NULL : find_shipped(what, NULL);
-    if (!shipped && g_file_test(what, G_FILE_TEST_IS_DIR))
+    if (scenario_is_suite(what))
         return list_folder(what, FALSE, found, error);
     g_ptr_array_add(found, g_strdup(what));
     return TRUE;

@@ -1,5 +1,5 @@
 runner_sources += files(
-  'find.c', 'policy.c', 'shapes.c',
+  'find.c', 'needs.c', 'policy.c', 'shapes.c',
   'load/cgroups.c', 'load/command.c', 'load/expectation.c', 'load/figures.c', 'load/guest.c',
   'load/loader.c', 'load/model.c', 'load/requires.c', 'load/scenario.c', 'load/settings.c',
   'load/shape.c', 'load/shares.c',

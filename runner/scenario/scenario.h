@@ -8,6 +8,7 @@
 #include "runner/base/location.h"
 #include "runner/base/units.h"
 #include "runner/scenario/figure.h"
+#include "runner/scenario/needs.h"
 #include "runner/scenario/policy.h"
 #include "runner/scenario/shapes.h"
 
@@ -197,10 +198,14 @@ typedef struct Scenario {
     Scratch scratch;
     const char *const *requires; /* as kernel_has_feature() takes them */
     const char *unmet;           /* why the machine is too small for `requires`, or NULL */
-    const char *userland;        /* USERLAND_HOST or a folder; NULL for the minimal guest */
-    GArray *shares;              /* ShareSpec */
-    GArray *includes;            /* Include */
-    const char *const *collect;  /* absolute guest paths */
+    NeedSet needs;
+    gboolean
+        in_suite; /* it came with `all` or a folder, and was not named. The caller sets this. */
+    const GArray *offline;      /* guint: CPUs that go offline in the set-up; or NULL */
+    const char *userland;       /* USERLAND_HOST or a folder; NULL for the minimal guest */
+    GArray *shares;             /* ShareSpec */
+    GArray *includes;           /* Include */
+    const char *const *collect; /* absolute guest paths */
 
     const char *root; /* relative to the cgroup mount */
     guint slowdown;   /* how many times longer everything takes, with many emulated vCPUs; else 1 */
@@ -252,6 +257,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scenario, scenario_free)
  * *.yml in order of name; for "all", the shipped names; otherwise @what itself. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean scenario_expand(const char *what, GPtrArray *found, GError **error);
+
+/* Whether @what stands for a suite of scenarios: "all", or a folder. */
+gboolean scenario_is_suite(const char *what);
 
 /* The file that @what, a path or a shipped name, stands for. A path need not exist. Free it with
  * g_free(). */

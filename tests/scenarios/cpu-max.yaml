@@ -1,5 +1,6 @@
 description: Tasks under cpu.max are held to the quota, and run again when it is lifted.
 requires: [cpu_max]
+needs: [cgroup-max]
 duration: 4s
 stretch: true
 cgroups:

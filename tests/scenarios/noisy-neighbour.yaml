@@ -1,4 +1,5 @@
 description: A service shares a CPU with a batch job, and is then squeezed by a quota.
+needs: [cgroup-weight, cgroup-max, pinned-shares]
 machine: {cpus: 2, memory: 512M}
 duration: 3s
 stretch: true

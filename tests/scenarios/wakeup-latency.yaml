@@ -1,4 +1,5 @@
 description: A task that wakes on a timer gets the CPU promptly beside spinners.
+needs: [low-latency]
 machine: 1
 stretch: true
 cgroups:

@@ -1,9 +1,10 @@
 description: A change of cpu.weight takes effect on tasks that are already running.
+needs: [cgroup-weight]
 duration: 4s
 stretch: true
 cgroups:
-  rising:  {set: {cpu.weight: 100, cpuset.cpus: last}, work: [{kind: spin}]}
-  falling: {set: {cpu.weight: 300, cpuset.cpus: last}, work: [{kind: spin}]}
+  rising:  {set: {cpu.weight: 100}, work: [{kind: spin, count: 3 per cpu}]}
+  falling: {set: {cpu.weight: 300}, work: [{kind: spin, count: 3 per cpu}]}
 steps:
   - {at: 50%, set: {rising: {cpu.weight: 300}, falling: {cpu.weight: 100}}, phase: swapped}
 expect:

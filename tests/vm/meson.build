@@ -13,6 +13,7 @@ vm_sources += files(
   'matrix/retry.c',
   'postmortem/captures.c', 'postmortem/vmcore.c', 'postmortem/walkers.c',
   'sched/faults.c', 'sched/maps.c', 'sched/scx_simple.c', 'sched/sources.c', 'sched/working.c',
+  'sched/claims.c', 'sched/restarts.c',
   'soak/endurance.c', 'soak/faults.c', 'soak/fuzzers.c', 'soak/nested.c',
   'system/after.c', 'system/minimal.c', 'system/modules.c', 'system/scratch.c', 'system/users.c',
   'suites/benchmarks.c', 'suites/kselftest.c', 'suites/results.c',

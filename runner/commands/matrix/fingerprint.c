@@ -258,6 +258,9 @@ DigestText fingerprint_cell(Fingerprinter *fingerprinter, const Cell *cell,
     g_autoptr(Digest) digest = digest_new();
     digest_add_text(digest, kernel->digits);
     digest_add_text(digest, matrix_choice(matrix, cell, AXIS_TOPOLOGY)->value);
+    digest_add_text(digest, scheduler->claims);
+    digest_add_text(digest,
+                    matrix_choice(matrix, cell, AXIS_SCENARIO)->in_suite ? "suite" : "named");
     digest_add_text(digest, digest_input(fingerprinter, matrix, gather_common));
     digest_add_text(digest, digest_input(fingerprinter, scheduler, gather_scheduler));
     digest_add_text(digest,

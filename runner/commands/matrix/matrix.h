@@ -14,6 +14,8 @@ typedef struct {
     char *name;
     char *value; /* a kernel spec, scheduler, machine or scenario for `run`; NULL for the default */
     char **args; /* a scheduler's, or NULL */
+    char *claims;      /* a scheduler's, as --claims takes them, or NULL */
+    gboolean in_suite; /* a scenario that came with `all`, a folder or a pattern */
     gboolean extra;    /* only `include` brought it in, so it is not multiplied with the rest */
     Location location; /* with no file for a default that is not written */
 } Choice;

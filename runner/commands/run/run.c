@@ -1,35 +1,39 @@
 /* coldread run: scenarios, from files or by name. */
+#include "runner/commands/run/choose.h"
 #include "runner/commands/run/request.h"
 
 #define DEFAULT_SCENARIO "noisy-neighbour"
 
 extern const Command run_command;
 
-static gboolean load_scenarios(RunRequest *request, char **operands, GError **error)
+static gboolean load_scenarios(RunRequest *request, char **operands, char **excluded,
+                               GError **error)
 {
-    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
     const char *fallback[] = {request->options.scheduler ? "all" : DEFAULT_SCENARIO, NULL};
-    for (const char *const *operand = operands[0] ? (const char *const *)operands : fallback;
-         *operand; operand++) {
-        if (!scenario_expand(*operand, found, error))
+    g_autoptr(GPtrArray) chosen =
+        choose_scenarios(operands[0] ? (const char *const *)operands : fallback,
+                         (const char *const *)excluded, &request->options.overrides, error);
+    while (chosen && chosen->len > 0) {
+        if (!run_request_add(request, g_ptr_array_steal_index(chosen, 0), NULL, error))
             return FALSE;
     }
-    for (guint i = 0; i < found->len; i++) {
-        Scenario *scenario = scenario_load(found->pdata[i], &request->options.overrides, error);
-        if (!scenario || !run_request_add(request, scenario, NULL, error))
-            return FALSE;
-    }
-    return TRUE;
+    return chosen != NULL;
 }
 
 static int run_main(int argc, char **argv)
 {
     g_auto(RunRequest) request;
     g_autoptr(GError) error = NULL;
+    g_auto(GStrv) excluded = NULL;
+    const GOptionEntry entries[] = {
+        {"exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &excluded,
+         "Leave out the scenarios whose name matches", "GLOB"},
+        {NULL},
+    };
 
     run_request_init(&request, &run_command);
-    if (!run_request_parse(&request, NULL, &argc, &argv, &error) ||
-        !load_scenarios(&request, argv + 1, &error))
+    if (!run_request_parse(&request, entries, &argc, &argv, &error) ||
+        !load_scenarios(&request, argv + 1, excluded, &error))
         return error_report(error);
     return run_request_execute(&request);
 }

@@ -2,6 +2,9 @@
 #include "runner/monitors/sched/state.h"
 #include "runner/scenario/expectation.h"
 
+/* The scenario waits for each restart, so one that came at every freeze would never let it end. */
+#define MAX_RESTARTS_IN_A_ROW 10
+
 static void sched_close(void *state)
 {
     SchedulerMonitor *sched = state;
@@ -117,6 +120,7 @@ static gboolean sched_prepare(const RunView *run, void *state, GError **error)
     }
     if (!sched->current)
         return TRUE;
+    sched->wanted = TRUE;
     ui_progress(run->ui, "attaching the scheduler %s", sched->current->label);
     return attacher_attach(sched->attacher, sched->current, run->payload, error);
 }
@@ -126,6 +130,7 @@ static gboolean confirm(const RunView *run, SchedulerMonitor *sched, gboolean la
 {
     g_autoptr(GError) error = NULL;
     Presence presence = attacher_look(sched->attacher, last, &error);
+    sched->wanted &= presence != SCHEDULER_FAILED || !run->options->interactive;
     if (presence == SCHEDULER_FAILED && (last || run->options->interactive))
         run_add_reason(run, reason_from_error(error, "scheduler"));
     else if (presence == SCHEDULER_FAILED)
@@ -144,11 +149,36 @@ static TrapAction sched_trapped(const RunView *run, void *state)
     return action;
 }
 
+static gboolean count_return(SchedulerMonitor *sched, Attachment *attachment, GError **error)
+{
+    return ++sched->interruptions < MAX_RESTARTS_IN_A_ROW ||
+           attachment_fail(attachment, REASON_SCHEDULER_LOST,
+                           "keeps restarting, and never stays from one freeze to the next", error);
+}
+
+/* An interval counts only if one scheduler was attached all through it. @attachment is the one that
+ * this freeze found, or NULL. */
+static void account_for_interval(const RunView *run, SchedulerMonitor *sched,
+                                 Attachment *attachment)
+{
+    gboolean whole = attachment && attachment->attach_count == sched->seen_count;
+    sched->seen_count = attachment ? attachment->attach_count : 0;
+    if (whole || !sched->wanted || run->ledger->freeze == 1) {
+        sched->interruptions = 0;
+        return;
+    }
+    ledger_leave_out(run->ledger);
+    g_autoptr(GError) error = NULL;
+    if (attachment && attachment->restarts && !count_return(sched, attachment, &error))
+        run_abort(run, error);
+}
+
 static void sched_read(const RunView *run, void *state)
 {
     SchedulerMonitor *sched = state;
     gboolean attached = confirm(run, sched, FALSE);
     sched->confirmed += attached;
+    account_for_interval(run, sched, attached ? sched->attacher->attached : NULL);
     samples_read(sched, attached ? sched->attacher->attached : NULL);
 }
 
@@ -159,11 +189,27 @@ static void sched_write_sample(G_GNUC_UNUSED const RunView *run, void *state, Js
                     attacher->attached && !attacher->missing ? attacher->attached->name : NULL);
 }
 
+/* A program restarts itself when the kernel asks for that. An object has only us to do it. */
+static gboolean sched_act(const RunView *run, void *state, GError **error)
+{
+    SchedulerMonitor *sched = state;
+    Attacher *attacher = sched->attacher;
+    Attachment *gone = attacher->missing ? attacher->attached : NULL;
+    if (!gone || !gone->source->is_object || !attachment_may_restart(gone))
+        return TRUE;
+    run_warn(run, "the scheduler %s was loaded again, as the kernel asked", gone->name);
+    attacher->attached = NULL;
+    gone->restarts++;
+    return count_return(sched, gone, error) &&
+           attacher_attach(attacher, gone->source, run->payload, error);
+}
+
 static gboolean sched_step(const RunView *run, void *state, const Step *step, GError **error)
 {
     SchedulerMonitor *sched = state;
     if (!is_own_step(step) || (step->kind == STEP_SCHEDULER_ATTACH && sched->attacher->attached))
         return TRUE;
+    sched->wanted = step->kind != STEP_SCHEDULER_DETACH;
     if (step->kind == STEP_SCHEDULER_DETACH)
         return attacher_detach(sched->attacher, TRUE, error);
     if (step->kind == STEP_SCHEDULER_SWAP)
@@ -210,7 +256,9 @@ gboolean sched_reload(const RunView *run, const char *path, GError **error)
 
     /* The run's own payload would not send a file a second time. */
     g_autoptr(Payload) payload = payload_new(run->agent, run->layout);
-    return attacher_attach(sched->attacher, source, payload, error);
+    sched->wanted = TRUE;
+    sched->wanted = attacher_attach(sched->attacher, source, payload, error);
+    return sched->wanted;
 }
 
 const Monitor sched_monitor = {
@@ -221,6 +269,7 @@ const Monitor sched_monitor = {
     .read = sched_read,
     .fold = sched_fold,
     .write_sample = sched_write_sample,
+    .act = sched_act,
     .step = sched_step,
     .judge = sched_judge,
     .before_stop = sched_before_stop,

@@ -28,7 +28,7 @@ void judge_free(Judge *judge)
 gboolean judge_is_in_phase(const Judge *judge, const Ledger *ledger)
 {
     const char *phase = judge->expectation->phase;
-    return ledger->interval_us > 0 &&
+    return ledger->interval_us > 0 && !ledger->left_out &&
            (!phase || ledger_find_phase(ledger, phase) == (int)ledger->phase);
 }
 
@@ -72,7 +72,7 @@ void judge_fold(Judge *judge, const RunView *run, const Intent *intent, const Wa
         judge->type->fold(judge, &observed);
     judge->seen_us += run->ledger->interval_us;
     judge->last_freeze = run->ledger->freeze;
-    judge->last_us = run->ledger->now_us;
+    judge->last_us = ledger_scenario_us(run->ledger);
     judge->unread_us = 0;
 }
 

@@ -48,7 +48,7 @@ struct Judge {
     guint64 end_us;      /* the run's, as written; the last freeze comes a little after it */
     guint64 seen_us;     /* the time for which it has been shown the run */
     guint64 last_freeze; /* the latest that it was shown */
-    guint64 last_us;     /* and its time */
+    guint64 last_us;     /* and the scenario's time then */
     char *why_unread;    /* why there was no Watch for it, the last time that was so */
     guint64 unread_us, longest_unread_us; /* for how long that has been so, and the most in a row */
     Gap gap;                              /* the worst in its phase */

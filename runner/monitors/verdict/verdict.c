@@ -176,7 +176,7 @@ static void verdict_read(const RunView *run, void *state)
     ExpectationSet *set = state;
     const Watch *watch = watch_latest(run, NULL);
 
-    intent_advance(set->intent, run->freeze->steps_done, run->ledger->now_us);
+    intent_advance(set->intent, run->freeze->steps_done, ledger_scenario_us(run->ledger));
     for (guint i = 0; i < set->judges->len; i++) {
         if (judge_read(set->judges->pdata[i], run, set->intent, watch)) {
             g_autoptr(GPtrArray) judgements = judge_conclude(set->judges->pdata[i], run->ledger);

@@ -24,7 +24,8 @@ guint64 watch_stall_after_us(const RunView *run)
 guint64 watch_unexcused_us(const RunView *run, const Task *task)
 {
     const Watch *watch = run_monitor_state(run, WATCH_MONITOR);
-    return MIN(task->wait_ns, stalls_unexcused_ns(watch->stalls, task)) / 1000;
+    return ledger_counted_wait_us(
+        run->ledger, MIN(task->wait_ns, stalls_unexcused_ns(watch->stalls, task)) / 1000);
 }
 
 guint64 watch_behind_own_work_us(const RunView *run, const Task *task)

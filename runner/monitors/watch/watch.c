@@ -164,7 +164,7 @@ static void fold_waits(const RunView *run, const WatchMonitor *watcher)
     guint64 machine_us = 0;
     for (guint i = 0; i < runnable->len; i++) {
         const Task *task = &g_array_index(runnable, Task, i);
-        guint64 wait_us = task->wait_ns / 1000;
+        guint64 wait_us = ledger_counted_wait_us(ledger, task->wait_ns / 1000);
         machine_us = MAX(machine_us, wait_us);
         /* It counts in its cgroup and in those above. */
         Subject *subject = ledger_find_addr(ledger, task->cgroup);

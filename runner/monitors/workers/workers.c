@@ -152,7 +152,8 @@ static void put_totals(const WorkersMonitor *workers, Ledger *ledger, Subject *s
     ledger_put(ledger, subject, metrics[ITERATIONS], (double)progress->iterations);
     ledger_put(ledger, subject, metrics[CPU_TIME], (double)progress->cpu_ns / 1000);
     ledger_put(ledger, subject, metrics[MIGRATIONS], (double)progress->migrations);
-    ledger_put(ledger, subject, metrics[LONGEST_GAP], (double)progress->gap_ns / 1000);
+    ledger_put(ledger, subject, metrics[LONGEST_GAP],
+               (double)ledger_counted_wait_us(ledger, progress->gap_ns / 1000));
     ledger_put_histogram(ledger, subject, metrics[WAKEUP], &progress->wakeups);
     ledger_put_unfinished(ledger, subject, metrics[WAKEUP], &progress->open_wakeups);
     progress->gap_ns = 0;

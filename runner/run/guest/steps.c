@@ -59,10 +59,20 @@ static gboolean reassign(Run *run, const Step *step, GError **error)
     return TRUE;
 }
 
-static gboolean hotplug(Run *run, const Step *step, GError **error)
+static gboolean hotplug(Run *run, guint cpu, gboolean online, GError **error)
 {
-    g_autofree char *path = g_strdup_printf("/sys/devices/system/cpu/cpu%u/online", step->cpu);
-    return agent_write_aside(run->view.agent, path, step->kind == STEP_ONLINE ? "1" : "0", error);
+    g_autofree char *path = g_strdup_printf("/sys/devices/system/cpu/cpu%u/online", cpu);
+    return agent_write_aside(run->view.agent, path, online ? "1" : "0", error);
+}
+
+gboolean step_set_up_cpus(Run *run, GError **error)
+{
+    const GArray *offline = run->scenario->offline;
+    for (guint i = 0; offline && i < offline->len; i++) {
+        if (!hotplug(run, g_array_index(offline, guint, i), FALSE, error))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 static gboolean pause_vm(Run *run, const Step *step, GError **error)
@@ -114,7 +124,7 @@ static gboolean act(Run *run, const Step *step, GError **error)
                            error);
     case STEP_OFFLINE:
     case STEP_ONLINE:
-        return hotplug(run, step, error);
+        return hotplug(run, step->cpu, step->kind == STEP_ONLINE, error);
     case STEP_PAUSE:
         return pause_vm(run, step, error);
     case STEP_SNAPSHOT:

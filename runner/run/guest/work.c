@@ -309,6 +309,33 @@ static gboolean stop_commands(Workload *workload, GError **error)
     return TRUE;
 }
 
+static gboolean is_running_under_deadline(const WorkInstance *instance)
+{
+    return instance->work->policy == SPAWN_POLICY_DEADLINE && instance->spawn && !instance->ended;
+}
+
+gboolean work_end_deadline(Workload *workload, GError **error)
+{
+    const GPtrArray *instances = workload->instances;
+    for (guint i = 0; i < instances->len; i++) {
+        WorkInstance *instance = instances->pdata[i];
+        if (!is_running_under_deadline(instance))
+            continue;
+        instance->stopped = TRUE;
+        if (!agent_stop(workload->run->view.agent, instance->spawn, GRACE_US, error))
+            return FALSE;
+    }
+    gint64 deadline_us = g_get_monotonic_time() + KILL_US;
+    for (guint i = 0; i < instances->len; i++) {
+        while (is_running_under_deadline(instances->pdata[i]) &&
+               g_get_monotonic_time() < deadline_us) {
+            if (!run_wait(&workload->run->view, deadline_us - g_get_monotonic_time(), error))
+                return FALSE;
+        }
+    }
+    return TRUE;
+}
+
 gboolean work_end_all(Workload *workload, GError **error)
 {
     if (!workload->run->controllers || workload->run->status.verdict == VERDICT_SKIP)

@@ -73,5 +73,9 @@ GArray *work_spawns(const Workload *workload, const Work *work);
 /* Asks them to end, and does not wait. */
 G_GNUC_WARN_UNUSED_RESULT gboolean work_end(Workload *workload, const Work *work, GError **error);
 
+/* Ends the work whose policy is deadline, and waits a while for that. Linux 6.18 warns if a
+ * scheduler is detached beside such a task, which needs no scheduler in order to die. */
+G_GNUC_WARN_UNUSED_RESULT gboolean work_end_deadline(Workload *workload, GError **error);
+
 /* Ends everything, and waits a while for that. Tasks that will not die get a warning. */
 G_GNUC_WARN_UNUSED_RESULT gboolean work_end_all(Workload *workload, GError **error);

@@ -160,6 +160,7 @@ void ledger_enter_phase(Ledger *ledger, const char *name)
 void ledger_begin_freeze(Ledger *ledger, guint64 now_us)
 {
     ledger->freeze++;
+    ledger->left_out = FALSE;
     ledger->interval_us = now_us - ledger->now_us;
     ledger->now_us = ledger->machine->seen_us = now_us;
     ((Phase *)ledger->phases->pdata[ledger->phase])->observed_us += ledger->interval_us;
@@ -181,6 +182,36 @@ void ledger_begin_freeze(Ledger *ledger, guint64 now_us)
         "the host held the runner up, which left a gap of %s in the samples at %s", length, start);
     ledger->gap_reason = g_intern_string(reason);
     ledger->longest_gap_us = interval_us;
+}
+
+void ledger_leave_out(Ledger *ledger)
+{
+    ledger->left_out = TRUE;
+    ledger->left_out_us += ledger->interval_us;
+    ledger->counts_from_us = ledger->now_us;
+    ((Phase *)ledger->phases->pdata[ledger->phase])->observed_us -= ledger->interval_us;
+}
+
+guint64 ledger_scenario_us(const Ledger *ledger)
+{
+    return ledger->now_us - ledger->left_out_us;
+}
+
+guint64 ledger_due_us(const Ledger *ledger, guint64 scenario_us)
+{
+    if (scenario_us == G_MAXUINT64)
+        return scenario_us;
+    guint64 due_us = scenario_us + ledger->left_out_us;
+    /* A time that lies just ahead of a clock that stands still would be looked for without pause.
+     */
+    return ledger->left_out && due_us > ledger->now_us
+               ? MAX(due_us, ledger->now_us + ledger->planned_interval_us)
+               : due_us;
+}
+
+guint64 ledger_counted_wait_us(const Ledger *ledger, guint64 wait_us)
+{
+    return ledger->left_out_us ? MIN(wait_us, ledger->now_us - ledger->counts_from_us) : wait_us;
 }
 
 static void remove_if_mapped(GHashTable *table, const void *key, const Subject *subject)

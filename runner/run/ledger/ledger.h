@@ -106,6 +106,11 @@ typedef struct {
     const char *gap_reason;      /* of the longest so far, or NULL; interned */
     guint64 longest_gap_us;
 
+    /* Intervals that count in no Summary, and in which the scenario's clock stands still. */
+    gboolean left_out;      /* the last interval is one */
+    guint64 left_out_us;    /* their sum */
+    guint64 counts_from_us; /* the end of the latest, or 0 */
+
     GHashTable *by_name, *by_path, *by_id, *by_addr;
 } Ledger;
 
@@ -174,6 +179,19 @@ double histogram_percentile_us(const Histogram *histogram, double fraction);
 /* For the run loop. A freeze begins by naming the time, then the cgroups that are alive. */
 void ledger_enter_phase(Ledger *ledger, const char *name);
 void ledger_begin_freeze(Ledger *ledger, guint64 now_us);
+
+/* Leaves the last interval out. Call it before any figure of that interval is put. */
+void ledger_leave_out(Ledger *ledger);
+
+/* The scenario's own time at the latest freeze: guest time, less what has been left out. */
+guint64 ledger_scenario_us(const Ledger *ledger);
+
+/* The guest time at which the scenario's clock will show @scenario_us, unless more is left out.
+ * G_MAXUINT64 stays that. */
+guint64 ledger_due_us(const Ledger *ledger, guint64 scenario_us);
+
+/* As much of a wait that is still going on as lies after all that has been left out. */
+guint64 ledger_counted_wait_us(const Ledger *ledger, guint64 wait_us);
 
 /* Ends the open window early, as a new phase does. Call it before the figures are judged. */
 void ledger_close_window(Ledger *ledger);

@@ -102,6 +102,8 @@ void ledger_put(Ledger *ledger, Subject *subject, const Metric *metric, double v
     series->growth = is_level ? value * (double)span_us : value - series->value;
     series->value = value;
     series->latest = is_level ? value : rate_of(metric, series->growth, span_us);
+    if (ledger->now_us - span_us < ledger->counts_from_us)
+        return;
     Summary *phase = open_phase(series, ledger->phase);
     Gap gap = is_level && ledger->gap ? GAP_LONG : ledger->gap;
     extend(&series->whole, series, span_us, gap);
@@ -132,7 +134,7 @@ void ledger_put_unfinished(Ledger *ledger, Subject *subject, const Metric *metri
 {
     Series *series = open_series(subject, metric);
     guint phase = ledger->phase;
-    if (phase >= series->phase_count || !series->phases[phase].histogram)
+    if (ledger->left_out || phase >= series->phase_count || !series->phases[phase].histogram)
         return;
     Histogram *whole = series->whole.histogram, *current = series->phases[phase].histogram;
     for (guint b = 0; series->unfinished && b < HISTOGRAM_BUCKETS; b++) {
@@ -160,7 +162,7 @@ void ledger_put_histogram(Ledger *ledger, Subject *subject, const Metric *metric
         series->last_histogram = g_new0(Histogram, 1);
     if (ledger->freeze > 1 && ledger->interval_us == 0)
         return;
-    if (ledger->freeze > 1) {
+    if (ledger->freeze > 1 && !ledger->left_out) {
         add_growth(&series->whole, cumulative, series->last_histogram);
         add_growth(open_phase(series, ledger->phase), cumulative, series->last_histogram);
     }

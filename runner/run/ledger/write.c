@@ -47,6 +47,8 @@ void ledger_write_sample(const Ledger *ledger, JsonOut *out)
     json_out_string(out, "phase", ((Phase *)ledger->phases->pdata[ledger->phase])->name);
     if (ledger->gap)
         json_out_uint(out, "gap_us", ledger->interval_us);
+    if (ledger->left_out)
+        json_out_bool(out, "left_out", TRUE);
     json_out_array(out, "cgroups");
     for (guint i = 0; i < ledger->live->len; i++) {
         const Subject *subject = ledger->live->pdata[i];
@@ -214,6 +216,7 @@ static void write_worst(const Ledger *ledger, JsonOut *out)
 
 void ledger_write_result(const Ledger *ledger, JsonOut *out)
 {
+    json_out_uint(out, "left_out_us", ledger->left_out_us);
     write_metric_info(ledger, out);
     write_worst(ledger, out);
     json_out_object(out, "system");

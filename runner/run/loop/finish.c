@@ -67,7 +67,7 @@ static gboolean wind_down(Run *run, GError **error)
     /* The ping has brought in every ending up to now. */
     endings_judge(run->workload);
     run_settle_failure(run);
-    if (!machine_resume(run->machine, error))
+    if (!machine_resume(run->machine, error) || !work_end_deadline(run->workload, error))
         return FALSE;
     FOR_EACH_MONITOR (run, active, before_stop) {
         if (!active->monitor->before_stop(&run->view, active->state, error))

@@ -125,7 +125,7 @@ static gboolean set_up(Run *run, GError **error)
 {
     guint count = run->scenario->cgroups->len;
     ui_progress(run->view.ui, "Setting up %u cgroup%s", count, count == 1 ? "" : "s");
-    if (!load_modules(run, error) || !write_sysctls(run, error) ||
+    if (!load_modules(run, error) || !write_sysctls(run, error) || !step_set_up_cpus(run, error) ||
         !scratch_mount(&run->scenario->scratch, run->machine, run->view.payload, error) ||
         !bring_files(run, error) || !cgroups_create_all(run, error))
         return FALSE;

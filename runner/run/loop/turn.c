@@ -69,13 +69,22 @@ static gboolean is_done(const Run *run)
            run->freeze.steps_done >= run->scenario->awaited_steps;
 }
 
+static gboolean let_monitors_act(Run *run, GError **error)
+{
+    FOR_EACH_MONITOR (run, active, act) {
+        if (!active->monitor->act(&run->view, active->state, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count, GError **error)
 {
     Schedule *schedule = run->schedule;
-    if (!machine_resume(run->machine, error) || !schedule_take_due(schedule, error) ||
-        !readiness_advance(run->workload->readiness, error))
+    if (!machine_resume(run->machine, error) || !let_monitors_act(run, error) ||
+        !schedule_take_due(schedule, error) || !readiness_advance(run->workload->readiness, error))
         return FALSE;
-    guint64 end_us = run->view.end_us;
+    guint64 end_us = ledger_due_us(run->ledger, run->view.end_us);
     guint64 wanted_us = MIN(schedule_next_us(schedule), end_us);
     guint64 due_us = pace_next_freeze_us(run, MIN(wanted_us, hold_at_us));
     if (!machine_wait(run->machine, fds, fd_count, pace_wait_us(run, due_us), error) ||
@@ -98,9 +107,11 @@ static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count,
         return FALSE;
     if (wait_us == 0)
         ui_tick(run->view.ui, "Running %s: %.1f s of %s%.1f s, %u freezes", run->scenario->name,
-                (double)run->ledger->now_us / 1e6, run->scenario->until_done ? "at most " : "",
+                (double)ledger_scenario_us(run->ledger) / 1e6,
+                run->scenario->until_done ? "at most " : "",
                 (double)run->scenario->duration_us / 1e6, run->sampler->count);
-    if (machine_is_frozen(run->machine) && !steps_remain && run->ledger->now_us >= end_us) {
+    if (machine_is_frozen(run->machine) && !steps_remain &&
+        ledger_scenario_us(run->ledger) >= run->view.end_us) {
         run->status.over = TRUE;
         if (run->scenario->until_done)
             endings_time_out(run->workload);

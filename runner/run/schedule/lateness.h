@@ -11,7 +11,7 @@ Lateness *lateness_new(const Scenario *scenario, const StepOrder *order, guint64
 void lateness_free(Lateness *lateness);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lateness, lateness_free)
 
-/* The scenario's @step began and ended at these guest times. */
+/* The scenario's @step began and ended at these times of the scenario's clock. */
 void lateness_add(Lateness *lateness, guint step, guint64 began_us, guint64 ended_us);
 
 /* Names the first step that was too late, or is NULL. Borrowed. */

@@ -14,7 +14,7 @@ typedef enum { STEP_WAITING, STEP_UNDER_WAY, STEP_DONE } StepState;
 
 typedef struct {
     const Step *step;
-    guint64 began_us;
+    guint64 due_us, began_us;
     double ended_us; /* NaN until it has */
 } TakenStep;
 
@@ -53,7 +53,9 @@ void schedule_free(Schedule *schedule)
 static guint64 due_us(const Schedule *schedule, guint index)
 {
     const GPtrArray *steps = schedule->run->scenario->steps;
-    return index < steps->len ? ((const Step *)steps->pdata[index])->at_us : RUN_NO_LIMIT;
+    return index < steps->len
+               ? ledger_due_us(schedule->run->ledger, ((const Step *)steps->pdata[index])->at_us)
+               : RUN_NO_LIMIT;
 }
 
 guint64 schedule_next_us(const Schedule *schedule)
@@ -63,7 +65,7 @@ guint64 schedule_next_us(const Schedule *schedule)
 
 guint64 schedule_next_meanwhile_us(const Schedule *schedule)
 {
-    guint64 now_us = schedule->run->ledger->now_us;
+    guint64 now_us = ledger_scenario_us(schedule->run->ledger);
     return schedule->under_way ? due_us(schedule, step_order_first_after(schedule->order, now_us))
                                : RUN_NO_LIMIT;
 }
@@ -71,8 +73,11 @@ guint64 schedule_next_meanwhile_us(const Schedule *schedule)
 static gboolean take(Schedule *schedule, guint index, GError **error)
 {
     Run *run = schedule->run;
-    TakenStep taken = {
-        .step = run->scenario->steps->pdata[index], .began_us = pace_now_us(run), .ended_us = NAN};
+    TakenStep taken = {.step = run->scenario->steps->pdata[index],
+                       .due_us = due_us(schedule, index),
+                       .began_us = pace_now_us(run),
+                       .ended_us = NAN};
+    guint64 scenario_began_us = taken.began_us - run->ledger->left_out_us;
     guint place = schedule->taken->len;
     g_array_append_val(schedule->taken, taken);
     schedule->states[index] = STEP_UNDER_WAY;
@@ -85,7 +90,8 @@ static gboolean take(Schedule *schedule, guint index, GError **error)
 
     guint64 ended_us = MAX(pace_now_us(run), taken.began_us);
     g_array_index(schedule->taken, TakenStep, place).ended_us = (double)ended_us;
-    lateness_add(schedule->lateness, index, taken.began_us, ended_us);
+    lateness_add(schedule->lateness, index, scenario_began_us,
+                 MAX(ended_us - run->ledger->left_out_us, scenario_began_us));
     while (run->freeze.steps_done < run->scenario->steps->len &&
            schedule->states[run->freeze.steps_done] == STEP_DONE)
         run->freeze.steps_done++;
@@ -95,8 +101,8 @@ static gboolean take(Schedule *schedule, guint index, GError **error)
 gboolean schedule_take_due(Schedule *schedule, GError **error)
 {
     Run *run = schedule->run;
-    for (guint64 now_us = run->ledger->now_us;
-         schedule_next_us(schedule) <= now_us && !run->status.over;) {
+    for (guint end = step_order_first_after(schedule->order, ledger_scenario_us(run->ledger));
+         run->freeze.steps_done < end && !run->status.over;) {
         if (!take(schedule, run->freeze.steps_done, error))
             return FALSE;
     }
@@ -110,7 +116,8 @@ gboolean schedule_take_meanwhile(Schedule *schedule, GError **error)
         schedule->looked_at_freeze == run->ledger->freeze)
         return TRUE;
     schedule->looked_at_freeze = run->ledger->freeze;
-    for (guint i = step_order_first_after(schedule->order, schedule_next_us(schedule));
+    const Step *first = run->scenario->steps->pdata[run->freeze.steps_done];
+    for (guint i = step_order_first_after(schedule->order, first->at_us);
          due_us(schedule, i) <= run->ledger->now_us && !run->status.over; i++) {
         gboolean may_begin = schedule->states[i] == STEP_WAITING;
         for (guint earlier = i; may_begin && earlier-- > run->freeze.steps_done;)
@@ -134,7 +141,7 @@ void schedule_write_result(const Schedule *schedule, JsonOut *out)
         const TakenStep *taken = &g_array_index(schedule->taken, TakenStep, i);
         json_out_object(out, NULL);
         json_out_uint(out, "t_us", taken->began_us);
-        json_out_uint(out, "due_us", taken->step->at_us);
+        json_out_uint(out, "due_us", taken->due_us);
         json_out_number(out, "done_us", taken->ended_us);
         json_out_string(out, "text", taken->step->text);
         json_out_end(out);

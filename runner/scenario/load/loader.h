@@ -101,6 +101,8 @@ gboolean load_machine(ScenarioLoader *loader, const YamlNode *node, GError **err
 gboolean override_machine(VmShape *shape, const ScenarioOverrides *overrides, GError **error);
 gboolean load_requires(ScenarioLoader *loader, const YamlNode *node, const VmShape *shape,
                        GError **error);
+gboolean load_needs(ScenarioLoader *loader, const YamlNode *node, GError **error);
+gboolean load_offline_at_start(ScenarioLoader *loader, const YamlNode *node, GError **error);
 gboolean load_guest(ScenarioLoader *loader, const YamlNode *root, GError **error);
 gboolean load_shares(ScenarioLoader *loader, const YamlNode *root,
                      const ScenarioOverrides *overrides, GError **error);

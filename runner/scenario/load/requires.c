@@ -1,4 +1,4 @@
-/* What a scenario requires of the kernel and the machine. */
+/* What a scenario requires of the kernel and the machine, and needs of the scheduler. */
 #include "runner/scenario/load/loader.h"
 
 #include "kernels/kernel.h"
@@ -44,6 +44,17 @@ gboolean load_requires(ScenarioLoader *loader, const YamlNode *node, const VmSha
         if (item->kind == YAML_MAP ? !require_machine(loader, item, shape, error)
                                    : !require_feature(item, features++, error))
             return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean load_needs(ScenarioLoader *loader, const YamlNode *node, GError **error)
+{
+    for (guint i = 0; i < yaml_length(node); i++) {
+        guint need = 0;
+        if (!yaml_choice(yaml_item(node, i), "policy", need_names, &need, error))
+            return FALSE;
+        loader->scenario->needs |= 1U << need;
     }
     return TRUE;
 }

@@ -141,10 +141,10 @@ static gboolean load_heading(Scenario *scenario, const YamlNode *root, GError **
         return yaml_fail(format, error, "this coldread reads only scenarios of format 1");
     if (!yaml_check_map(root,
                         WORDS("format", "name", "description", "machine", "kernel_args", "sysctls",
-                              "modules", "scratch", "requires", "userland", "shares", "include",
-                              "collect", "root", "duration", "timeout", "freeze_every",
-                              "psi_window", "stall_after", "stretch", "cgroups", "steps", "expect",
-                              "scheduler", "trace"),
+                              "modules", "scratch", "requires", "needs", "offline", "userland",
+                              "shares", "include", "collect", "root", "duration", "timeout",
+                              "freeze_every", "psi_window", "stall_after", "stretch", "cgroups",
+                              "steps", "expect", "scheduler", "trace"),
                         error) ||
         !yaml_require(root, "cgroups", error) || !yaml_string(name, &scenario->name, error) ||
         !yaml_string(yaml_get(root, "description"), &scenario->description, error))
@@ -190,6 +190,8 @@ static gboolean load(ScenarioLoader *loader, const YamlNode *root,
     if (!scenario->unmet)
         scenario->shape = shape;
     if (!load_times(loader, root, overrides, error) || !load_guest(loader, root, error) ||
+        !load_needs(loader, yaml_get(root, "needs"), error) ||
+        !load_offline_at_start(loader, yaml_get(root, "offline"), error) ||
         !load_shares(loader, root, overrides, error) ||
         !load_root(loader, yaml_get(root, "root"), error) ||
         (yaml_length(scheduler) &&
@@ -254,6 +256,9 @@ Scenario *scenario_load_emulated(const Scenario *scenario, const ScenarioOverrid
     ScenarioOverrides emulated = *overrides;
 
     emulated.emulated = TRUE;
-    return build(yaml_file_parse(scenario->file, scenario->source, -1, error), scenario->file,
-                 scenario->origin, scenario->folder, &emulated, error);
+    Scenario *again = build(yaml_file_parse(scenario->file, scenario->source, -1, error),
+                            scenario->file, scenario->origin, scenario->folder, &emulated, error);
+    if (again)
+        again->in_suite = scenario->in_suite;
+    return again;
 }

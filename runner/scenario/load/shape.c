@@ -1,4 +1,4 @@
-/* The `machine` key, and the options that override it. */
+/* The keys `machine` and `offline`, and the options that override the first. */
 #include "runner/scenario/load/loader.h"
 
 #include "runner/base/error.h"
@@ -111,4 +111,17 @@ gboolean override_machine(VmShape *shape, const ScenarioOverrides *overrides, GE
         shape->memory_bytes =
             vm_shape_cpus(shape) > SMALL_MACHINE_CPUS ? LARGE_MEMORY_BYTES : SMALL_MEMORY_BYTES;
     return TRUE;
+}
+
+gboolean load_offline_at_start(ScenarioLoader *loader, const YamlNode *node, GError **error)
+{
+    if (!node)
+        return TRUE;
+    const GArray *cpus = loader->scenario->offline =
+        loader_cpus(loader, node, (CopyIndex){0}, error);
+    if (!cpus)
+        return FALSE;
+    for (guint i = 0; i < cpus->len; i++)
+        loader->offline[g_array_index(cpus, guint, i)] = TRUE;
+    return !loader->offline[0] || yaml_fail(node, error, "CPU 0 always stays online");
 }

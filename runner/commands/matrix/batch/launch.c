@@ -55,6 +55,10 @@ static GStrvBuilder *command_of(const Launch *launch, const char *program)
     for (char **arg = choices[AXIS_SCHEDULER]->args; arg && *arg; arg++)
         add_option(argv, "--scheduler-arg", *arg);
     g_strv_builder_addv(argv, (const char **)launch->matrix->options);
+    add_option(argv, "--claims", choices[AXIS_SCHEDULER]->claims);
+    if (choices[AXIS_SCENARIO]->in_suite &&
+        matrix_demand(launch->matrix, launch->cell)->scenario->needs)
+        g_strv_builder_add(argv, "--skip-unclaimed");
     return argv;
 }
 

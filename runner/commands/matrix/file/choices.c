@@ -14,6 +14,8 @@ typedef struct {
     Matrix *matrix;
     Axis axis;
     GPtrArray *included; /* gets their names, in an `include` rule; otherwise NULL */
+    const char *claims;  /* these two as in Choice */
+    gboolean in_suite;
 } Adding;
 
 void choice_free(Choice *choice)
@@ -21,6 +23,7 @@ void choice_free(Choice *choice)
     g_free(choice->name);
     g_free(choice->value);
     g_strfreev(choice->args);
+    g_free(choice->claims);
     g_free(choice);
 }
 
@@ -68,13 +71,16 @@ static gboolean add(const Adding *to, const YamlNode *node, const char *name, co
                     char **args, GError **error)
 {
     Choice *choice = to->included ? choices_find(to->matrix, to->axis, name) : NULL;
-    if (!choice || !is_same(choice, value, args)) {
+    if (!choice || !is_same(choice, value, args) ||
+        (to->claims && g_strcmp0(to->claims, choice->claims) != 0)) {
         if (!check_name(to->matrix, to->axis, node, name, error))
             return FALSE;
         choice = g_new(Choice, 1);
         *choice = (Choice){.name = g_strdup(name),
                            .value = g_strdup(value),
                            .args = g_strdupv(args),
+                           .claims = g_strdup(to->claims),
+                           .in_suite = to->in_suite,
                            .extra = to->included != NULL,
                            .location = node ? node->location : (Location){0}};
         g_ptr_array_add(to->matrix->choices[to->axis], choice);
@@ -128,11 +134,27 @@ static gboolean add_argument_set(const Adding *to, const YamlNode *node, const c
     return yaml_strings(list, &args, error) && add(to, node, name, path, args, error);
 }
 
-static gboolean add_scheduler(const Adding *to, const YamlNode *node, GError **error)
+/* Leaves @claims NULL if there is no @node. An empty list claims nothing. */
+static gboolean read_claims(const YamlNode *node, char **claims, GError **error)
+{
+    g_auto(GStrv) words = NULL;
+    if (!node)
+        return TRUE;
+    if (!yaml_strings(node, &words, error))
+        return FALSE;
+    *claims = words && *words ? g_strjoinv(",", words) : needs_text(0);
+    return needs_parse(*claims, &(NeedSet){0}, error) || yaml_locate(node, error);
+}
+
+static gboolean add_scheduler(const Adding *axis, const YamlNode *node, GError **error)
 {
     const char *name, *text;
-    if (!read_named(node, WORDS("path", "name", "args"), &name, &text, error))
+    g_autofree char *claims = NULL;
+    if (!read_named(node, WORDS("path", "name", "args", "claims"), &name, &text, error) ||
+        !read_claims(yaml_get(node, "claims"), &claims, error))
         return FALSE;
+    Adding claiming = *axis, *to = &claiming;
+    claiming.claims = claims;
     const YamlNode *args = yaml_get(node, "args");
     if (g_str_equal(text, AXIS_DEFAULT))
         return args ? yaml_fail(args, error, "the default scheduler takes no arguments")
@@ -230,11 +252,14 @@ static gboolean add_scenarios(const Adding *to, const YamlNode *node, GError **e
         return yaml_locate(node, error);
     if (found->len == 0)
         return yaml_fail(node, error, "no scenario matches \"%s\"", text);
+    g_autofree char *path = resolve(to->matrix, text);
+    Adding members = *to;
+    members.in_suite = scenario_is_suite(path) || !g_str_equal(path, found->pdata[0]);
     for (guint i = 0; i < found->len; i++) {
         g_autoptr(Scenario) scenario = scenario_load(found->pdata[i], NULL, error);
         if (!scenario)
             return yaml_locate(node, error);
-        if (!add(to, node, name ? name : scenario->name, found->pdata[i], NULL, error))
+        if (!add(&members, node, name ? name : scenario->name, found->pdata[i], NULL, error))
             return FALSE;
     }
     return TRUE;

@@ -3,6 +3,7 @@
 
 #define CAUSE_WAIT_US (1 * G_USEC_PER_SEC)    /* for the kernel's record and the exit status */
 #define RESTART_WAIT_US (30 * G_USEC_PER_SEC) /* for one that the kernel asked to restart */
+#define RESTART_WAIT_LOADS 10 /* or this many times its first load, which had no rivals */
 
 Attacher *attacher_new(const RunView *run)
 {
@@ -68,7 +69,7 @@ static Presence judge_missing(Attacher *attacher, Attachment *attachment, gboole
         if (last)
             run_warn(attacher->run, "the run ended while the scheduler %s was restarting",
                      attachment->name);
-        if (waited_us < RESTART_WAIT_US)
+        if ((gint64)waited_us < MAX(RESTART_WAIT_US, RESTART_WAIT_LOADS * attachment->load_us))
             return SCHEDULER_ABSENT;
     }
     if (!last && waited_us < CAUSE_WAIT_US &&

@@ -126,9 +126,7 @@ char *attachment_describe_loss(const Attachment *attachment)
     return g_strdup(record && record->wants_restart ? "left and did not come back" : "left");
 }
 
-/* A program's own loader acts on the kernel's request. coldread's does not. */
 gboolean attachment_may_restart(const Attachment *attachment)
 {
-    return attachment->exit && attachment->exit->wants_restart && !attachment->exited &&
-           !attachment->source->is_object;
+    return attachment->exit && attachment->exit->wants_restart && !attachment->exited;
 }

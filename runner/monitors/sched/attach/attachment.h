@@ -58,5 +58,6 @@ char *attachment_describe_loss(const Attachment *attachment);
 /* Whether the kernel has given no other cause than that its loader let go. */
 gboolean attachment_was_unregistered(const Attachment *attachment);
 
-/* Whether the kernel has asked for a restart, and the loader could still make one. */
+/* Whether the kernel has asked for a restart, and the program, or for an object coldread, could
+ * still make one. */
 gboolean attachment_may_restart(const Attachment *attachment);

@@ -8,7 +8,7 @@
 /* A subject that the expectation names, during the expectation's phase. */
 typedef struct {
     const Subject *subject;
-    guint64 last_freeze;
+    guint64 last_us; /* by the scenario's clock, so that a window spans what is left out */
     Window window;
 } SubjectTrack;
 
@@ -146,9 +146,9 @@ static void follow(MetricJudge *self, const Ledger *ledger, const Subject *subje
     guint64 window_us = expectation->window_us;
     if (!window_us || !series || series->freeze != ledger->freeze)
         return;
-    if (track->last_freeze + 1 != ledger->freeze)
+    if (track->last_us + ledger->interval_us != ledger_scenario_us(ledger))
         window_break(&track->window);
-    track->last_freeze = ledger->freeze;
+    track->last_us = ledger_scenario_us(ledger);
     window_add(&track->window, window_us, ledger->interval_us, series->growth);
 }
 

@@ -23,6 +23,12 @@ static gboolean script_open(const RunView *run, void **state, G_GNUC_UNUSED GErr
     return TRUE;
 }
 
+static void script_read(const RunView *run, void *state)
+{
+    if (((FakeRun *)state)->away)
+        ledger_leave_out(run->ledger);
+}
+
 static void script_fold(const RunView *run, void *state)
 {
     const GArray *figures = ((FakeRun *)state)->figures;
@@ -44,7 +50,7 @@ static void script_fold(const RunView *run, void *state)
 }
 
 static const Monitor script_monitor = {
-    .name = WATCH_MONITOR, .open = script_open, .fold = script_fold};
+    .name = WATCH_MONITOR, .open = script_open, .read = script_read, .fold = script_fold};
 
 /* The real table, in its order, but for the monitors that read a guest. */
 static const Monitor *const *scripted_monitors(void)

@@ -15,6 +15,7 @@ typedef struct {
     Ledger *ledger;
     GArray *figures;
     GArray *runqueues, *runnable;
+    gboolean away;    /* intervals are left out, as while a scheduler restarts */
     const char *gone; /* a cgroup to leave out of the walks */
 } FakeRun;
 

@@ -185,3 +185,30 @@ TEST(windows_agree_with_a_plain_search_and_stay_small)
     ck_assert_double_eq_tol(window.highest, highest, 1e-9);
     ck_assert_double_eq_tol(window.lowest, lowest, 1e-9);
 }
+
+/* a uses half of a CPU for 0.4 s, except for a time in the middle that is left out. */
+TEST_EACH(time_that_is_left_out_is_in_no_figure, "min: 50%, max: 50%", "of: peak, max: 50%",
+          "of: total, min: 200ms, max: 200ms", "window: 400ms, min: 50%, max: 50%")
+{
+    FakeRun *fake = expecting(test_format("cgroup: a, metric: cpu.usage, %s", param));
+    for (guint i = 0; i < 7; i++) {
+        fake->away = i >= 2 && i < 5;
+        fake_grow(fake, "a", "cpu.usage", (fake->away ? 2 : 0.5) * FAKE_INTERVAL_US);
+        fake_freeze(fake);
+    }
+    ck_assert_uint_eq(ledger_scenario_us(fake->ledger), 400000);
+    ck_assert_uint_eq(ledger_due_us(fake->ledger, 1000000), 1300000);
+    ck_assert_uint_eq(ledger_counted_wait_us(fake->ledger, 600000), 200000);
+    ck_assert(fake_worst(fake)->held);
+}
+
+TEST(a_phase_that_is_wholly_left_out_does_not_pass)
+{
+    FakeRun *fake = expecting("cgroup: a, metric: cpu.usage, phase: late, max: 100%");
+    fake_freeze(fake);
+    ledger_enter_phase(fake->ledger, "late");
+    fake->away = TRUE;
+    fake_grow(fake, "a", "cpu.usage", 1);
+    fake_freeze(fake);
+    ck_assert(!fake_worst(fake)->held);
+}

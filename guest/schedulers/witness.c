@@ -1,8 +1,10 @@
 /* coldread-loader witness OBJECT PLACE...
  *
- * Attaches the witness (see witness.h), prints a line, and keeps it attached until it is killed. */
+ * Attaches the witness (see witness.h), prints a line, and keeps it attached until it is killed.
+ * Meanwhile it reports the programs that are loaded (see stopwatch.h). */
 #include "guest/schedulers/witness.h"
 #include "guest/loader/tools.h"
+#include "guest/schedulers/stopwatch.h"
 
 #include <bpf/libbpf.h>
 #include <errno.h>
@@ -38,7 +40,10 @@ int witness_tool(int argc, char **argv)
         fprintf(stderr, "%s\n", strerror(errno));
         return 1;
     }
+    struct perf_buffer *stopwatch = stopwatch_start();
     puts("attached");
     fflush(stdout);
+    if (stopwatch)
+        stopwatch_report(stopwatch);
     return pause();
 }

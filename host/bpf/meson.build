@@ -1,1 +1,1 @@
-host_sources += files('entries.c', 'globals.c', 'view.c')
+host_sources += files('entries.c', 'globals.c', 'verified.c', 'view.c')

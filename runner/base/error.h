@@ -24,7 +24,8 @@ gboolean error_prefix(GError **error, const char *what);
 /* What an error of the runner's carries besides its message: see reason_fail(). */
 typedef struct {
     int code;
-    const char *subject; /* interned; NULL if the cause has not been set */
+    const char *subject;     /* interned; NULL if the cause has not been set */
+    gboolean ignores_timing; /* see Reason */
 } ErrorCause;
 
 /* NULL for an error of another domain. */

@@ -75,6 +75,11 @@ Reason *reason_new(ReasonCode code, const char *subject, char *text)
     Reason reason = {.code = code, .subject = g_strdup(subject), .text = text};
     reason.is_commands_own = code == REASON_COMMAND_STATUS || code == REASON_TEST_FAILED ||
                              code == REASON_TEST_OUTPUT || code == REASON_WORK_ENDED_EARLY;
+    /* A busy host may bring on a race, but the crash or the report is the guest's own bug. */
+    reason.ignores_timing = code == REASON_KERNEL_OOPS || code == REASON_KERNEL_WARNING ||
+                            code == REASON_KERNEL_LOCKDEP || code == REASON_KERNEL_PANIC ||
+                            code == REASON_GUEST_STOPPED || code == REASON_GUEST_MISBEHAVED ||
+                            code == REASON_WORKER_DIED;
     return g_memdup2(&reason, sizeof reason);
 }
 
@@ -116,8 +121,11 @@ Reason *reason_from_error(const GError *error, const char *subject)
 {
     const ErrorCause *own = error_cause(error);
     char *text = g_strdup(error->message);
-    return own && own->subject ? reason_new(own->code, own->subject, text)
-                               : reason_new(code_of_domain(error), subject, text);
+    if (!own || !own->subject)
+        return reason_new(code_of_domain(error), subject, text);
+    Reason *reason = reason_new(own->code, own->subject, text);
+    reason->ignores_timing |= own->ignores_timing;
+    return reason;
 }
 
 char *reason_subject_of_line(const char *line)

@@ -70,6 +70,7 @@ typedef struct {
     /* It is a command's own word: its status, its tests or its figures. The state of the guest
      * afterwards does not explain that. */
     gboolean is_commands_own;
+    gboolean ignores_timing; /* it is a failure that a busy host cannot explain */
 } Reason;
 
 /* Copies @subject, and takes @text. */

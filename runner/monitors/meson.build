@@ -5,6 +5,7 @@ runner_sources += files(
   'sched/source.c',
   'sched/attach/attach.c', 'sched/attach/attacher.c', 'sched/attach/attachment.c',
   'sched/attach/detach.c', 'sched/attach/trap.c', 'sched/attach/witness.c',
+  'sched/attach/loading.c', 'sched/object.c', 'sched/verifier.c',
   'trace/attach.c', 'trace/summary.c', 'trace/trace.c',
   'trace/plan/bind.c', 'trace/plan/filters.c', 'trace/plan/plan.c', 'trace/plan/probes.c',
   'trace/results/collect.c', 'trace/results/events.c', 'trace/results/misses.c',

@@ -45,7 +45,7 @@ static char *shipped_folder(GError **error)
     return resource_find("scenarios", "tests/scenarios", error);
 }
 
-/* Recipes need programs that a host may lack, so `all` leaves them out. */
+/* Recipes need a scheduler, or programs that a host may lack, so `all` leaves them out. */
 static char *find_shipped(const char *name, GError **error)
 {
     g_autofree char *suite = shipped_folder(error);

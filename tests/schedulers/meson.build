@@ -5,5 +5,6 @@ endforeach
 
 custom_target(input: 'maps/maps.bpf.c', output: 'maps.bpf.o', kwargs: bpf_object)
 executable('fill_maps', 'maps/fill_maps.c', dependencies: libbpf, include_directories: root_include)
-executable('scx_program', 'scx_program.c', scheduler_loader_sources, dependencies: libbpf,
-  include_directories: root_include)
+executable('scx_program', 'scx_program.c', scheduler_loader_sources,
+  dependencies: [libbpf, libelf], include_directories: root_include)
+custom_target(input: 'slow_to_verify.bpf.c', output: 'slow_to_verify.bpf.o', kwargs: bpf_object)

@@ -12,6 +12,7 @@ vm_sources += files(
   'matrix/bisect.c', 'matrix/compare.c', 'matrix/faults.c', 'matrix/folders.c', 'matrix/night.c',
   'matrix/retry.c',
   'postmortem/captures.c', 'postmortem/vmcore.c', 'postmortem/walkers.c',
+  'sched/examples.c', 'sched/loading.c',
   'sched/faults.c', 'sched/maps.c', 'sched/scx_simple.c', 'sched/sources.c', 'sched/working.c',
   'sched/claims.c', 'sched/restarts.c',
   'soak/endurance.c', 'soak/faults.c', 'soak/fuzzers.c', 'soak/nested.c',

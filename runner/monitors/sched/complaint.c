@@ -4,6 +4,8 @@
 
 #define COMPLAINT_LINES 3
 #define COMPLAINT_BYTES 600
+#define SOURCE_BYTES 120
+#define REPORT_BEGIN "Verification failed: "
 #define LOG_BEGIN "-- BEGIN PROG LOAD LOG --\n"
 #define LOG_END "-- END PROG LOAD LOG --"
 
@@ -34,21 +36,70 @@ char *scheduler_verifier_log(const char *errors)
     return g_strndup(begin, end - begin);
 }
 
-/* The verifier ends with its complaint, and then lines of statistics. */
-static char *verifier_complaint(const char *errors, char *log)
+/* The first group of the last match of @pattern, or NULL. */
+static char *last_match(const char *pattern, const char *text)
 {
-    static const char *const statistics[] = {"\nprocessed ", "\nverification time "};
-    for (guint i = 0; i < G_N_ELEMENTS(statistics); i++) {
-        char *line = g_strrstr(log, statistics[i]);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    char *found = NULL;
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_free(found);
+        found = g_match_info_fetch(match, 1);
+    }
+    return found;
+}
+
+/* A log is a trace of the path that failed, the error, a report with advice if the kernel makes
+ * one, and statistics. */
+char *scheduler_verifier_trace(const char *log)
+{
+    static const char *const after[] = {"\nprocessed ", "\nverification time ", "\n" REPORT_BEGIN};
+    char *trace = g_strdup(log);
+    for (guint i = 0; i < G_N_ELEMENTS(after); i++) {
+        char *line = g_strrstr(trace, after[i]);
         if (line)
             *line = '\0';
     }
-    g_autofree char *complaint = scheduler_last_lines(log, 1, "");
-    g_auto(GStrv) around = g_regex_split_simple("prog '(\\w+)': -- BEGIN", errors, G_REGEX_RAW, 0);
-    guint count = g_strv_length(around);
-    return g_strdup_printf("the verifier rejected %s: %.*s",
-                           count >= 3 ? around[count - 2] : "a program", COMPLAINT_BYTES,
-                           complaint);
+    return trace;
+}
+
+/* The lines after the trace's last instruction, source line or state. */
+static char *verifier_error(const char *log, const char *trace)
+{
+    g_autofree char *tail = scheduler_last_lines(trace, COMPLAINT_LINES, "\n");
+    g_auto(GStrv) lines = g_strsplit(tail, "\n", -1);
+    guint first = g_strv_length(lines);
+    while (first > 0 &&
+           !g_regex_match_simple("^(\\d+: |; |from \\d+ to |\\s*(frame\\d+: )?R\\d+\\w*=)",
+                                 lines[first - 1], G_REGEX_RAW, 0))
+        first--;
+    char *headline = lines[first] ? NULL : last_match("^" REPORT_BEGIN "(.*)", log);
+    return headline ? headline : g_strjoinv("; ", lines + first);
+}
+
+/* " at FILE:LINE (SOURCE)", or as much of that as the log has. */
+static char *verifier_place(const char *log, const char *trace)
+{
+    g_autofree char *line = last_match("^; (.* @ \\S+:\\d+)$", trace);
+    char *mark = line ? g_strrstr(line, " @ ") : NULL;
+    if (mark) {
+        *mark = '\0';
+        return *line ? g_strdup_printf(" at %s (%.*s)", mark + strlen(" @ "), SOURCE_BYTES, line)
+                     : g_strdup_printf(" at %s", mark + strlen(" @ "));
+    }
+    g_autofree char *reported = last_match("^At:\\n  (?:\\S+ @ )?(\\S+:\\d+):\\d+$", log);
+    return reported ? g_strconcat(" at ", reported, NULL) : g_strdup("");
+}
+
+static char *verifier_complaint(const char *errors, const char *log)
+{
+    g_autofree char *trace = scheduler_verifier_trace(log);
+    g_autofree char *complaint = verifier_error(log, trace), *place = verifier_place(log, trace);
+    g_autofree char *name =
+        last_match("prog '(\\w+)': (?:-- BEGIN|BPF program load failed)", errors);
+    return g_strdup_printf("the verifier rejected %s%s: %.*s", name ? name : "a program", place,
+                           COMPLAINT_BYTES, complaint);
 }
 
 char *scheduler_complaint(const char *errors)
@@ -56,6 +107,12 @@ char *scheduler_complaint(const char *errors)
     g_autofree char *log = scheduler_verifier_log(errors);
     if (log && !g_str_has_prefix(log, "processed "))
         return verifier_complaint(errors, log);
-    g_autofree char *lines = scheduler_last_lines(errors, COMPLAINT_LINES, "; ");
+
+    /* libbpf gives the cause once, and then each of its layers says that it has failed. */
+    g_autoptr(GRegex) echo = g_regex_new(
+        "^libbpf: (failed to load (object|BPF skeleton) |prog '\\w+': failed to load: ).*$",
+        G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    g_autofree char *causes = g_regex_replace_literal(echo, errors, -1, 0, "", 0, NULL);
+    g_autofree char *lines = scheduler_last_lines(causes ? causes : errors, COMPLAINT_LINES, "; ");
     return *lines ? g_strdup_printf("it said: %.*s", COMPLAINT_BYTES, lines) : NULL;
 }

@@ -1,6 +1,7 @@
 #include "runner/inspect/bpf/render.h"
 #include "runner/monitors/sched/complaint.h"
 #include "runner/monitors/sched/state.h"
+#include "runner/monitors/sched/verifier.h"
 
 #define STDERR_LINES 50
 #define PRINTED_LINES 16
@@ -84,7 +85,8 @@ static void describe_failure(const RunView *run, const Attachment *attachment, G
 {
     const char *errors = attachment->errors->str;
     g_autofree char *log = scheduler_verifier_log(errors);
-    g_autofree char *tail = scheduler_last_lines(log ? log : errors, PRINTED_LINES, "\n");
+    g_autofree char *trace = log ? scheduler_verifier_trace(log) : NULL;
+    g_autofree char *tail = scheduler_last_lines(log ? trace : errors, PRINTED_LINES, "\n");
     const char *what = log ? "verifier's log" : "scheduler's standard error";
     const char *dump = attachment->exit ? attachment->exit->dump : NULL;
     if (*tail && run->shown_folder)
@@ -111,5 +113,8 @@ void sched_print(const RunView *run, void *state, FILE *stream)
         render_line(text, "  scheduler %s: found attached at %" G_GUINT64_FORMAT " freezes",
                     attachment->name ? attachment->name : attachment->source->label,
                     sched->confirmed);
+    g_autofree char *verified = attachment ? verifier_summary(attachment) : NULL;
+    if (verified && verifier_is_expected(run->scenario))
+        render_line(text, "  verifier: %s", verified);
     fputs(text->str, stream);
 }

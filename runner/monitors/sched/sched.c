@@ -1,5 +1,6 @@
 #include "runner/monitors/sched/sched.h"
 #include "runner/monitors/sched/state.h"
+#include "runner/monitors/sched/verifier.h"
 #include "runner/scenario/expectation.h"
 
 /* The scenario waits for each restart, so one that came at every freeze would never let it end. */
@@ -102,6 +103,12 @@ static gboolean sched_open(const RunView *run, void **state, GError **error)
             g_str_has_prefix(expectation->name, SAMPLES_PREFIX))
             samples_add(sched, expectation->name + strlen(SAMPLES_PREFIX));
     }
+    gboolean judges_verifier = verifier_is_expected(scenario);
+    if (needed || judges_verifier || run->options->interactive)
+        verifier_declare(run);
+    if (judges_verifier && !needed && run->kernel)
+        return reason_fail(error, REASON_REQUIREMENT_UNMET, "scheduler",
+                           "the verifier's figures are a scheduler's; give one with --scheduler");
     /* Someone at the prompt may bring a scheduler later. */
     if (needed || run->options->interactive)
         *state = g_steal_pointer(&sched);
@@ -220,6 +227,7 @@ static gboolean sched_step(const RunView *run, void *state, const Step *step, GE
 static void sched_judge(const RunView *run, void *state)
 {
     SchedulerMonitor *sched = state;
+    verifier_record(sched->attacher);
     if (confirm(run, sched, TRUE) && !sched->events && !sched->no_events)
         sched->events = scx_read_events(sched->attacher->scx, &sched->no_events);
 }

@@ -3,6 +3,7 @@
 #include "kernels/image/elf.h"
 #include "runner/base/error.h"
 #include "runner/base/process/resources.h"
+#include "runner/monitors/sched/object.h"
 
 static const char *const shipped_names[] = {"fifo", "vtime", NULL};
 
@@ -12,6 +13,7 @@ void scheduler_source_free(SchedulerSource *source)
         return;
     g_free(source->label);
     g_free(source->path);
+    g_free(source->caveat);
     g_strfreev(source->arguments);
     g_strfreev(source->env);
     g_free(source->folder);
@@ -90,7 +92,7 @@ static gboolean examine(SchedulerSource *source, GError **error)
                                 : NULL;
     source->is_object = elf && elf->e_machine == EM_BPF;
     if (source->is_object)
-        return check_object(source, file, error);
+        return check_object(source, file, error) && object_check_loader(source, file, error);
     if (elf && elf->e_type == ET_REL)
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "%s is not compiled for BPF; use clang -target bpf", source->path);

@@ -8,6 +8,7 @@ typedef struct {
     char *label; /* for people: a shipped name, or the file's */
     char *path;  /* absolute, or the name of a program to look for in PATH */
     gboolean is_object;
+    char *caveat;     /* how it may differ from the same scheduler under its own loader; or NULL */
     char **arguments; /* an object's are NAME=VALUE, for its global variables */
     char **env;
     char *folder; /* that it runs in */

@@ -67,6 +67,8 @@ static void give_reason(const RunView *run, const Judgement *judgement, const ch
                                                         : REASON_EXPECTATION_FAILED,
                                 subject, text);
     reason->is_commands_own = g_str_has_prefix(judgement->expectation->name, FIGURE_PREFIX);
+    reason->ignores_timing = g_regex_match_simple("^verifier\\.(.*instructions|headroom)$",
+                                                  judgement->expectation->name, G_REGEX_RAW, 0);
     run_add_reason(run, reason);
 }
 

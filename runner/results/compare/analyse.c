@@ -75,7 +75,7 @@ static Change *add_change(Comparison *comparison, const RunGroup *group, const F
         .worse = g_str_equal(figure->better, "lower") - g_str_equal(figure->better, "higher"),
         .by_ratio = !g_str_equal(figure->kind, "share"),
         .counted = g_str_equal(figure->kind, "count"),
-        .reported = g_str_equal(figure->kind, FIGURE_REPORTED),
+        .reported = figure_is_commands(figure),
         .p_value = NAN,
     };
     change->least_value = change->reported ? LEAST_REPORTED_VALUE : 1;

@@ -69,7 +69,7 @@ static void describe(Plot *plot, JsonObject *head)
     Figure figure = figure_describe(head, plot->metric);
     plot->unit = g_strdup(figure.unit);
     plot->better = g_strdup(figure.better);
-    plot->is_reported = g_str_equal(figure.kind, FIGURE_REPORTED);
+    plot->is_reported = figure_is_commands(&figure);
 }
 
 static int rank(const Plot *plot)

@@ -191,7 +191,7 @@ char *commands_failed_text(const Cell *cell, gsize max_bytes)
 static void add_figure(const Figure *figure, void *data)
 {
     GPtrArray *lines = data;
-    if (!g_str_equal(figure->kind, FIGURE_REPORTED) || figure->phase || lines->len > MAX_FIGURES)
+    if (!figure_is_commands(figure) || figure->phase || lines->len > MAX_FIGURES)
         return;
     g_autofree char *value =
         isnan(figure->value) ? g_strdup("absent") : figure_text(figure->value, figure->unit);

@@ -37,6 +37,12 @@ Figure figure_describe(JsonObject *head, const char *metric)
     };
 }
 
+gboolean figure_is_commands(const Figure *figure)
+{
+    return g_str_equal(figure->kind, FIGURE_REPORTED) &&
+           !g_str_has_prefix(figure->metric, "verifier.");
+}
+
 char *figure_text(double value, const char *unit)
 {
     if (g_str_equal(unit, "us"))

@@ -51,3 +51,6 @@ void result_each(const char *folder, const char *name, JsonVisit visit, void *da
 
 /* A metric's `kind` in the result's metric_info. */
 const char *result_metric_kind(JsonObject *head, const char *metric);
+
+/* Whether a command reported it. Only its metric and its kind need be set. */
+gboolean figure_is_commands(const Figure *figure);

@@ -85,11 +85,21 @@ static gboolean wind_down(Run *run, GError **error)
     return collect_files(run, error) && machine_poll(run->machine, NULL, 0, 0, error);
 }
 
+static gboolean could_fail_by_timing(const Run *run)
+{
+    for (guint i = 0; i < run->status.reasons->len; i++) {
+        const Reason *reason = run->status.reasons->pdata[i];
+        if (reason_code_verdict(reason->code) == VERDICT_FAIL && !reason->ignores_timing)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static void add_last_warnings(Run *run)
 {
     double share = run->host_wait.share;
     if (run->status.verdict == VERDICT_FAIL && share > NOTEWORTHY_WAIT_SHARE &&
-        !machine_panic(run->machine))
+        could_fail_by_timing(run) && !machine_panic(run->machine))
         run_warn(&run->view,
                  "the host kept the vCPUs waiting for %.0f%% of the run, which could explain "
                  "a failure; try a quieter host, or --icount",

@@ -126,8 +126,13 @@ TEST(a_failure_on_a_busy_host_comes_with_a_warning)
         test_skip("the host's kernel does not count the time that a task waits");
     assert_verdict(run_scenario(SHORT_RUN), "pass");
     fail_beside_hogs("failed", SHORT_RUN "expect: [{cgroup: web, metric: io.full, min: 90%}]");
-    Outcome *early = fail_beside_hogs("early", SHORT_RUN "scheduler: /bin/false\n");
+
+    /* No wait for a CPU makes a program give up. */
+    Outcome *early = run_beside_hogs("early", SHORT_RUN "scheduler: /bin/false\n");
+    assert_verdict(early, "fail");
     ck_assert_double_eq(json_number(early->result, "freezes count"), 0);
+    assert_between(json_number(early->result, "host vcpu_wait_share"), 0.1, 1);
+    assert_lacks(early->out, "the host kept the vCPUs waiting");
 
     Outcome *passed =
         run_beside_hogs("passed", SHORT_RUN "expect: [{cgroup: web, metric: io.full, max: 90%}]");

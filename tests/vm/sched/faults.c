@@ -65,7 +65,10 @@ SCX_TEST(a_rejection_comes_with_the_verifiers_log)
     Outcome *outcome = run_faulty("lone-spinner", "unverifiable", param);
     assert_verdict(outcome, "fail");
     assert_reason(outcome, "never attached");
-    assert_reason(outcome, "the verifier rejected careless_enqueue");
+    assert_reason(outcome, "the verifier rejected careless_enqueue at unverifiable.bpf.c:8 "
+                           "(enqueued_by_pid[(__u32)p->pid]++;): R");
+    assert_reason(outcome, "unbounded memory access");
+    assert_lacks(outcome->out, "Suggestion:");
     assert_cause(outcome, "scheduler-not-attached", "unverifiable.bpf.o");
     assert_contains(json_text(outcome->result, "scheduler verifier_log"), "enqueued_by_pid[");
     assert_contains(outcome->out, "the end of the verifier's log");

@@ -1,6 +1,13 @@
+#include "host/bpf/verified.h"
 #include "host/scx/kfuncs.h"
 #include "runner/base/text.h"
 #include "runner/monitors/sched/attach/private.h"
+
+/* Each freeze holds the guest up, so a scheduler that is slow to load is looked at less often. */
+#define QUICK_LOAD_US (5 * G_USEC_PER_SEC)
+#define SLOW_POLL_US 100000
+
+#define TRIES_MAX 10 /* for an object that CPU hotplug sends away before it has been seen */
 
 /* Notes what is there before the scheduler starts, so as to know later what is its own. */
 static gboolean note_earlier_state(Attacher *attacher, Attachment *attachment, GError **error)
@@ -11,6 +18,10 @@ static gboolean note_earlier_state(Attacher *attacher, Attachment *attachment, G
     g_autoptr(GPtrArray) maps = bpf_view_maps(attacher->bpf, NULL);
     if (maps && maps->len)
         attachment->earlier_map = ((const BpfMap *)maps->pdata[maps->len - 1])->id;
+    g_autoptr(GPtrArray) programs = bpf_view_programs(attacher->bpf, NULL);
+    if (programs && programs->len)
+        attachment->earlier_program = ((const BpfProgram *)programs->pdata[programs->len - 1])->id;
+    attachment->first_log_line = kernel_log_next_line(attacher->run->target);
     if (scx_read_status(attacher->scx, &status, NULL))
         attachment->attach_count = status.attach_count;
     attachment->earlier_exit = attacher_past_exit_serial(attacher);
@@ -39,7 +50,7 @@ static gboolean check_kfuncs(const RunView *run, const Attachment *attachment, G
 }
 
 static gboolean report_no_attachment(const RunView *run, Attachment *attachment,
-                                     const ScxStatus *status, GError **error)
+                                     const ScxStatus *status, gboolean verifying, GError **error)
 {
     gboolean attached = status->attach_count != attachment->attach_count;
     if (!attached && !attachment->exit && !check_kfuncs(run, attachment, error))
@@ -55,34 +66,68 @@ static gboolean report_no_attachment(const RunView *run, Attachment *attachment,
         happened = g_strdup_printf("never attached, and %s", detail);
     } else {
         detail = text_duration((double)attachment->load_us);
-        happened = g_strdup_printf("never attached in %s", detail);
+        happened = g_strdup_printf("never attached in %s%s", detail,
+                                   verifying ? ", and was still in the verifier" : "");
+        attachment->timed_out = TRUE;
     }
     return attachment_fail(attachment,
                            attached ? REASON_SCHEDULER_LOST : REASON_SCHEDULER_NOT_ATTACHED,
                            happened, error);
 }
 
-static gboolean await_attachment(Attacher *attacher, Attachment *attachment, GError **error)
+/* Reads its programs if it has @attached, and otherwise the kernel's log. */
+static gboolean note_outcome(Attacher *attacher, Attachment *attachment, gboolean attached,
+                             GError **error)
 {
-    gint64 start_us = g_get_monotonic_time();
-    gint64 timeout_us = 2 * attacher->run->hang_timeout_us;
+    if (!run_freeze(attacher->run, error))
+        return FALSE;
+    if (attached)
+        attachment->programs = bpf_verified_programs(attacher->bpf, attachment->earlier_program,
+                                                     &attachment->no_programs);
+    else if (!attachment->exit)
+        attachment->logged = kernel_log_refusal(attacher->run->target, attachment->first_log_line);
+    return run_resume(attacher->run, error);
+}
+
+/* An object cannot restart itself. If @again is not NULL, such a one sets it instead of failing. */
+static gboolean await_attachment(Attacher *attacher, Attachment *attachment, gboolean *again,
+                                 GError **error)
+{
+    const RunView *run = attacher->run;
+    gint64 start_us = attacher->verifier_look_us = g_get_monotonic_time();
+    gint64 timeout_us = 2 * run->hang_timeout_us, verifying_us = 0;
     g_auto(ScxStatus) status = {0};
+    gboolean attached, verifying;
     for (;;) {
-        if (!run_wait(attacher->run, POLL_US, error))
+        if (!run_wait(run, attachment->load_us < QUICK_LOAD_US ? POLL_US : SLOW_POLL_US, error) ||
+            !run_freeze(run, error))
             return FALSE;
         gboolean exited = attachment->exited;
+        verifying = attacher_sees_verifier(attacher);
         if (!attacher_poll(attacher, &status, attachment, error))
             return FALSE;
         attachment->load_us = g_get_monotonic_time() - start_us;
-        if (is_enabled(&status) && status.attach_count != attachment->attach_count && !exited)
-            break;
+        if (verifying && !verifying_us)
+            ui_progress(run->ui, "waiting for the verifier to check %s", attachment->source->label);
+        if (verifying)
+            verifying_us = attachment->load_us;
+
+        attached =
+            is_enabled(&status) && status.attach_count != attachment->attach_count && !exited;
         /* When ops.init() fails, the loader is told that all went well. */
         gboolean refused = attachment->exit &&
                            (attachment->exit->is_error || status.state == SCX_STATE_DISABLED) &&
-                           !attachment_may_restart(attachment);
-        if (exited || refused || attachment->load_us > timeout_us)
-            return report_no_attachment(attacher->run, attachment, &status, error);
+                           (!attachment_may_restart(attachment) || attachment->source->is_object);
+        if (refused && again && attachment_may_restart(attachment))
+            return *again = TRUE;
+        if (attached || exited || refused || verifying_us > MAX(VERIFIER_WAIT_US, timeout_us) ||
+            attachment->load_us - verifying_us > timeout_us)
+            break;
     }
+    if (!note_outcome(attacher, attachment, attached, error))
+        return FALSE;
+    if (!attached)
+        return report_no_attachment(run, attachment, &status, verifying, error);
 
     g_clear_pointer(&attachment->exit, scx_exit_free);
     attachment->name = g_steal_pointer(&status.name);
@@ -108,14 +153,24 @@ gboolean attacher_attach(Attacher *attacher, const SchedulerSource *source, Payl
     if (attacher->scx && !attacher->bpf)
         attacher->bpf = bpf_view_new(run->target, error);
     if (attacher->bpf && !attacher->has_witness)
-        attacher->has_witness = witness_start(run, attacher->scx, error);
-    if (!attacher->has_witness || !attacher_detach(attacher, TRUE, error))
+        attacher->has_witness = witness_start(attacher->witness, run, attacher->scx, error);
+    if (!attacher->has_witness)
         return FALSE;
+    if (source->caveat)
+        run_warn(run, "%s", source->caveat);
 
-    g_autoptr(Attachment) attachment = attachment_new(run, source, &attacher->logs);
-    if (!note_earlier_state(attacher, attachment, error) ||
-        !attachment_start(attachment, (const char *const *)command, error))
-        return FALSE;
-    g_ptr_array_add(attacher->attachments, g_steal_pointer(&attachment));
-    return await_attachment(attacher, attacher_latest(attacher), error);
+    gboolean again = TRUE;
+    for (guint try = 1; again; try++) {
+        again = FALSE;
+        g_autoptr(Attachment) attachment = attachment_new(run, source, &attacher->logs);
+        if (!attacher_detach(attacher, TRUE, error) ||
+            !note_earlier_state(attacher, attachment, error) ||
+            !attachment_start(attachment, (const char *const *)command, error))
+            return FALSE;
+        g_ptr_array_add(attacher->attachments, g_steal_pointer(&attachment));
+        if (!await_attachment(attacher, attacher_latest(attacher), try < TRIES_MAX ? &again : NULL,
+                              error))
+            return FALSE;
+    }
+    return TRUE;
 }

@@ -9,6 +9,7 @@ Attacher *attacher_new(const RunView *run)
 {
     Attacher *attacher = g_new0(Attacher, 1);
     attacher->run = run;
+    attacher->witness = witness_new();
     attacher->attachments = g_ptr_array_new_with_free_func((GDestroyNotify)attachment_free);
     return attacher;
 }
@@ -18,6 +19,7 @@ void attacher_free(Attacher *attacher)
     g_ptr_array_unref(attacher->attachments);
     for (guint i = 0; i < G_N_ELEMENTS(attacher->logs.files); i++)
         g_clear_pointer(&attacher->logs.files[i], fclose);
+    witness_free(attacher->witness);
     scx_view_free(attacher->scx);
     bpf_view_free(attacher->bpf);
     g_free(attacher);
@@ -59,7 +61,7 @@ static Presence judge_missing(Attacher *attacher, Attachment *attachment, gboole
 {
     guint64 now_us = attacher->run->ledger->now_us;
     if (!attacher->missing)
-        attacher->missing_since_us = now_us;
+        attacher->missing_since_us = attacher->verifying_us = now_us;
     attacher->missing = TRUE;
 
     const ScxExit *record = attachment->exit;
@@ -69,7 +71,10 @@ static Presence judge_missing(Attacher *attacher, Attachment *attachment, gboole
         if (last)
             run_warn(attacher->run, "the run ended while the scheduler %s was restarting",
                      attachment->name);
-        if ((gint64)waited_us < MAX(RESTART_WAIT_US, RESTART_WAIT_LOADS * attachment->load_us))
+        if (waited_us < VERIFIER_WAIT_US && attacher_sees_verifier(attacher))
+            attacher->verifying_us = now_us;
+        if ((gint64)(now_us - attacher->verifying_us) <
+            MAX(RESTART_WAIT_US, RESTART_WAIT_LOADS * attachment->load_us))
             return SCHEDULER_ABSENT;
     }
     if (!last && waited_us < CAUSE_WAIT_US &&

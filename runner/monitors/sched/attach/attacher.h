@@ -4,6 +4,7 @@
 #include "host/bpf/view.h"
 #include "runner/monitors/sched/attach/attachment.h"
 #include "runner/monitors/sched/attach/trap.h"
+#include "runner/monitors/sched/attach/witness.h"
 
 typedef struct {
     const RunView *run;
@@ -13,9 +14,12 @@ typedef struct {
     Attachment *attached;   /* the one that should be attached now, or NULL */
     SchedulerLogs logs;
     ErrorTrap trap; /* armed from the start of a scheduler until it is detached */
+    Witness *witness;
     gboolean has_witness;
-    gboolean missing; /* @attached was not there at the last look */
+    gint64 verifier_look_us; /* the host's time at the last look for a task in the verifier */
+    gboolean missing;        /* @attached was not there at the last look */
     guint64 missing_since_us;
+    guint64 verifying_us; /* the run's time when it was last seen in the verifier since then */
 } Attacher;
 
 Attacher *attacher_new(const RunView *run);

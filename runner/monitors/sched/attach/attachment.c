@@ -77,8 +77,19 @@ void attachment_free(Attachment *attachment)
 {
     g_string_free(attachment->errors, TRUE);
     scx_exit_free(attachment->exit);
+    g_clear_pointer(&attachment->programs, g_array_unref);
+    g_clear_error(&attachment->no_programs);
+    g_free(attachment->logged);
     g_free(attachment->name);
     g_free(attachment);
+}
+
+/* Whether a guest that got too little of the host's CPUs could fail in this way. */
+static gboolean could_be_slowness(const Attachment *attachment, ReasonCode code)
+{
+    const ScxExit *record = attachment->exit;
+    return attachment->timed_out || code == REASON_SCHEDULER_NOT_DETACHED ||
+           (record && (record->wants_restart || g_str_equal(record->kind, "SCX_EXIT_ERROR_STALL")));
 }
 
 gboolean attachment_fail(Attachment *attachment, ReasonCode code, const char *happened,
@@ -99,6 +110,8 @@ gboolean attachment_fail(Attachment *attachment, ReasonCode code, const char *ha
         g_autofree char *line = source_line_describe(record->backtrace->line);
         g_string_append_printf(text, "; raised at %s", line);
     }
+    if (attachment->logged)
+        g_string_append_printf(text, "; the kernel logged: %s", attachment->logged);
 
     g_autofree char *complaint = scheduler_complaint(attachment->errors->str);
     if (complaint && !(record && record->message))
@@ -106,7 +119,10 @@ gboolean attachment_fail(Attachment *attachment, ReasonCode code, const char *ha
     attachment->failed = TRUE;
     g_autofree char *file = g_path_get_basename(name);
     g_autofree char *subject = g_strjoin(": ", file, record ? record->kind : NULL, NULL);
-    return reason_fail(error, code, subject, "%s", text->str);
+    reason_fail(error, code, subject, "%s", text->str);
+    if (error)
+        error_cause(*error)->ignores_timing = !could_be_slowness(attachment, code);
+    return FALSE;
 }
 
 gboolean attachment_was_unregistered(const Attachment *attachment)

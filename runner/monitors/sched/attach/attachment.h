@@ -31,7 +31,13 @@ typedef struct {
     guint64 attach_count; /* the kernel's, while this is the scheduler */
     guint64 earlier_exit; /* the serial of the exit before its own, or 0 */
     guint32 earlier_map;  /* the highest id of a map that is not its own */
-    guint restarts;       /* that it made by itself, when the kernel asked */
+    guint32 earlier_program;
+    guint64 first_log_line; /* that the kernel may have logged about it */
+    GArray *programs;       /* VerifiedProgram, as they were when it first attached; or NULL */
+    GError *no_programs;
+    char *logged;       /* the kernel's words, if it was refused; or NULL */
+    gboolean timed_out; /* it neither attached nor failed */
+    guint restarts;     /* that it made by itself, when the kernel asked */
     gboolean failed;
     ScxExit *exit; /* if it failed, and the kernel said why */
 } Attachment;

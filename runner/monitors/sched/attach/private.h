@@ -19,6 +19,17 @@ gboolean attacher_poll(Attacher *attacher, ScxStatus *status, Attachment *attach
 /* The serial of the last exit that the frozen guest shows, or 0. */
 guint64 attacher_past_exit_serial(Attacher *attacher);
 
-/* Starts the witness (see guest/schedulers/witness.h) in the running guest, and waits until it is
- * in place. A kernel that cannot take it is no failure, only a warning. */
-G_GNUC_WARN_UNUSED_RESULT gboolean witness_start(const RunView *run, ScxView *scx, GError **error);
+/* A loader's time starts afresh whenever it is seen in the verifier, but for no longer than this.
+ */
+#define VERIFIER_WAIT_US (600 * G_USEC_PER_SEC)
+
+/* Whether a task of the frozen guest is inside the verifier. Stacks are slow to read, so this looks
+ * only once a second, and says no in between. */
+gboolean attacher_sees_verifier(Attacher *attacher);
+
+/* The number of the next line that the frozen guest's kernel will log. */
+guint64 kernel_log_next_line(Target *target);
+
+/* What the kernel has logged, from line @first on, that could be why it refused a scheduler; or
+ * NULL. Free with g_free(). */
+char *kernel_log_refusal(Target *target, guint64 first);

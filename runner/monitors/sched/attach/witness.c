@@ -1,28 +1,50 @@
+#include "runner/monitors/sched/attach/witness.h"
 #include "runner/base/process/resources.h"
 #include "runner/machine/agent/payload.h"
-#include "runner/monitors/sched/attach/private.h"
 #include "runner/monitors/sched/complaint.h"
 
-#define ERROR_BYTES_MAX 4096
+#define OUTPUT_BYTES_MAX (1 << 20)
 
-typedef struct {
-    gboolean attached, exited;
-    GString *errors;
-} WitnessState;
+struct Witness {
+    gboolean exited;
+    GString *output, *errors;
+};
+
+Witness *witness_new(void)
+{
+    Witness *witness = g_new(Witness, 1);
+    *witness = (Witness){.output = g_string_new(NULL), .errors = g_string_new(NULL)};
+    return witness;
+}
+
+void witness_free(Witness *witness)
+{
+    g_string_free(witness->output, TRUE);
+    g_string_free(witness->errors, TRUE);
+    g_free(witness);
+}
+
+guint64 witness_accepted_ns(const Witness *witness, guint32 program_id)
+{
+    g_autofree char *start = g_strdup_printf("\n%u ", program_id);
+    const char *line = strstr(witness->output->str, start);
+    char *end = NULL;
+    guint64 ns = line ? g_ascii_strtoull(line + strlen(start), &end, 10) : 0;
+    return end && *end == '\n' ? ns : 0;
+}
 
 static void take_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *bytes, size_t size,
                         void *data)
 {
-    WitnessState *witness = data;
-    if (stream == STDOUT_FILENO)
-        witness->attached = TRUE;
-    else if (witness->errors->len < ERROR_BYTES_MAX)
-        g_string_append_len(witness->errors, bytes, (gssize)size);
+    Witness *witness = data;
+    GString *kept = stream == STDOUT_FILENO ? witness->output : witness->errors;
+    if (kept->len < OUTPUT_BYTES_MAX)
+        g_string_append_len(kept, bytes, (gssize)size);
 }
 
 static void take_exit(G_GNUC_UNUSED guint32 spawn, G_GNUC_UNUSED const SpawnExit *end, void *data)
 {
-    ((WitnessState *)data)->exited = TRUE;
+    ((Witness *)data)->exited = TRUE;
 }
 
 static gboolean do_without(const RunView *run, const char *why)
@@ -33,7 +55,7 @@ static gboolean do_without(const RunView *run, const char *why)
     return TRUE;
 }
 
-gboolean witness_start(const RunView *run, ScxView *scx, GError **error)
+gboolean witness_start(Witness *witness, const RunView *run, ScxView *scx, GError **error)
 {
     guint64 places[WITNESS_PLACES];
     g_autoptr(GError) unknown = NULL;
@@ -52,24 +74,19 @@ gboolean witness_start(const RunView *run, ScxView *scx, GError **error)
     }
     g_auto(GStrv) command = g_strv_builder_end(words);
 
-    g_autoptr(GString) errors = g_string_new(NULL);
-    WitnessState witness = {.errors = errors};
     SpawnSpec spec = {
         .argv = (const char *const *)command,
         .sched.policy = SPAWN_POLICY_FIFO,
         .on_output = take_output,
         .on_exit = take_exit,
-        .data = &witness,
+        .data = witness,
     };
-    guint32 spawn = agent_spawn(run->agent, &spec, error);
-    gboolean ok = spawn != 0;
+    gboolean ok = agent_spawn(run->agent, &spec, error) != 0;
     gint64 deadline_us = g_get_monotonic_time() + run->hang_timeout_us;
-    while (ok && !witness.attached && !witness.exited && g_get_monotonic_time() < deadline_us)
+    while (ok && !witness->output->len && !witness->exited && g_get_monotonic_time() < deadline_us)
         ok = run_wait(run, G_USEC_PER_SEC, error);
-    if (spawn)
-        agent_forget(run->agent, spawn);
-    if (!ok || witness.attached)
+    if (!ok || witness->output->len)
         return ok;
-    g_autofree char *why = scheduler_last_lines(errors->str, 2, "; ");
+    g_autofree char *why = scheduler_last_lines(witness->errors->str, 2, "; ");
     return do_without(run, *why ? why : "the witness did not start");
 }

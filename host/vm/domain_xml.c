@@ -15,9 +15,9 @@ G_GNUC_PRINTF(2, 3) static void add(GString *xml, const char *format, ...)
 static void add_os(GString *xml, const VmConfig *config, const DomainPaths *paths)
 {
     g_string_append_printf(xml, "<os><type %s>hvm</type>", config->arch->qemu->domain_type);
-    add(xml, "<kernel>%s</kernel><cmdline>%s</cmdline>", paths->kernel, config->cmdline);
-    if (paths->initramfs)
-        add(xml, "<initrd>%s</initrd>", paths->initramfs);
+    if (paths->kernel)
+        add(xml, "<kernel>%s</kernel><cmdline>%s</cmdline><initrd>%s</initrd>", paths->kernel,
+            config->cmdline, paths->initramfs);
     g_string_append_printf(xml, "</os>%s<on_reboot>destroy</on_reboot>",
                            config->arch->qemu->domain_features);
 }
@@ -100,7 +100,7 @@ static void add_qemu_options(GString *xml, const VmConfig *config, const DomainP
     add_option(xml, "-cpu", cpu);
     if (config->icount)
         add_option(xml, "-icount", "shift=" G_STRINGIFY(VM_ICOUNT_SHIFT) ",sleep=on");
-    if (!paths->initramfs)
+    if (!paths->kernel)
         add_option(xml, "-incoming", "defer");
     if (paths->gdb_socket) {
         g_autofree char *stub = g_strdup_printf("unix:%s,server=on,wait=off", paths->gdb_socket);
@@ -111,6 +111,9 @@ static void add_qemu_options(GString *xml, const VmConfig *config, const DomainP
             (int)config->share->namespace_of);
     add(xml, "<qemu:env name='COLDREAD_RUNNER' value='%d'/></qemu:commandline>",
         (int)paths->runner);
+    /* With this, libvirt asks QEMU about each of 400 CPU features, in a command of its own. */
+    add(xml, "<qemu:capabilities><qemu:del capability='cpu-unavailable-features'/>"
+             "</qemu:capabilities>");
 }
 
 char *domain_xml(const VmConfig *config, const DomainPaths *paths)

@@ -6,8 +6,7 @@
 
 typedef struct {
     char *emulator;
-    char *kernel;
-    char *initramfs; /* NULL for a VM that is to be restored */
+    char *kernel, *initramfs; /* NULL for a VM that is to be restored */
     char *scratch;
     char *console;
     char *agent_socket;

@@ -6,8 +6,7 @@
 #include "host/vm/libvirt/driver.h"
 #include "host/vm/libvirt/ram.h"
 #include "host/vm/libvirt/saved.h"
-#include "host/vm/qemu/stub.h"
-#include "host/vm/qemu/supervisor.h"
+#include "host/vm/private.h"
 
 #include <fcntl.h>
 #include <libvirt/libvirt-qemu.h>
@@ -17,22 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define SCRATCH_BYTES (G_GUINT64_CONSTANT(1) << 30)
 #define ENDING_PATIENCE_US (2 * G_USEC_PER_SEC)
-
-struct Vm {
-    const VmConfig *config;
-    Workspace *workspace;
-    virConnectPtr connection;
-    int shutdown_callback;
-    virDomainPtr domain;
-    Supervisor *supervisor;
-    Stub *stub; /* while there are watchpoints */
-    char *agent_socket, *gdb_socket;
-    int console_fd;
-    gboolean frozen;
-    const char *guest_ending; /* set by libvirt's event thread */
-};
 
 static void note_shutdown(G_GNUC_UNUSED virConnectPtr connection, G_GNUC_UNUSED virDomainPtr domain,
                           G_GNUC_UNUSED const char *event, G_GNUC_UNUSED long long seconds,
@@ -60,7 +44,8 @@ Vm *vm_new(const VmConfig *config, GError **error)
     g_autoptr(Vm) vm = g_new(Vm, 1);
     *vm = (Vm){.config = config,
                .workspace = workspace_new(config->arch, config->shim_path, error),
-               .console_fd = -1};
+               .console_fd = -1,
+               .scratch_fd = -1};
     if (!vm->workspace || !place_gdb_socket(vm, error))
         return NULL;
     vm->agent_socket = g_build_filename(vm->workspace->root, "agent", NULL);
@@ -85,8 +70,9 @@ char *vm_driver_version(Vm *vm, GError **error)
                            version / 1000 % 1000);
 }
 
-static void end_guest(Vm *vm)
+void vm_stop(Vm *vm)
 {
+    checkpoints_clear(&vm->checkpoints);
     g_clear_pointer(&vm->stub, stub_free);
     /* Left to end QEMU itself, libvirt asks politely and then polls for a fifth of a second. */
     g_clear_pointer(&vm->supervisor, supervisor_free);
@@ -96,13 +82,15 @@ static void end_guest(Vm *vm)
     }
     if (vm->console_fd >= 0)
         close(vm->console_fd);
-    vm->console_fd = -1;
+    if (vm->scratch_fd >= 0)
+        close(vm->scratch_fd);
+    vm->console_fd = vm->scratch_fd = -1;
     g_atomic_pointer_set(&vm->guest_ending, NULL);
 }
 
 void vm_free(Vm *vm)
 {
-    end_guest(vm);
+    vm_stop(vm);
     if (vm->connection) {
         virConnectDomainQemuMonitorEventDeregister(vm->connection, vm->shutdown_callback);
         virConnectClose(vm->connection);
@@ -130,8 +118,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DomainPaths, discard_files)
 /* Copies, because under root libvirt hands these files over to QEMU's account. */
 static gboolean add_files(Vm *vm, gboolean restoring, DomainPaths *paths, GError **error)
 {
-    g_autoptr(GBytes) kernel = files_map(vm->config->kernel_path, error);
-    if (!kernel)
+    g_autoptr(GBytes) kernel = restoring ? NULL : files_map(vm->config->kernel_path, error);
+    if (!kernel && !restoring)
         return FALSE;
     const struct {
         char **path;
@@ -139,19 +127,22 @@ static gboolean add_files(Vm *vm, gboolean restoring, DomainPaths *paths, GError
         GBytes *content;
         guint64 size_bytes;
     } files[] = {
-        {.path = &paths->kernel, .name = "kernel", .content = kernel},
         {.path = &paths->scratch, .name = "scratch", .size_bytes = SCRATCH_BYTES},
         {.path = &paths->console, .name = "console"},
+        {.path = &paths->kernel, .name = "kernel", .content = kernel},
         {.path = &paths->initramfs, .name = "initramfs", .content = vm->config->initramfs},
     };
-    for (guint i = 0; i < G_N_ELEMENTS(files) - (restoring ? 1 : 0); i++) {
+    for (guint i = 0; i < G_N_ELEMENTS(files) - (restoring ? 2 : 0); i++) {
         *files[i].path = workspace_add_file(vm->workspace, files[i].name, files[i].content,
                                             files[i].size_bytes, error);
         if (!*files[i].path)
             return FALSE;
     }
-    vm->console_fd = open(paths->console, O_RDONLY | O_CLOEXEC);
-    return vm->console_fd >= 0 || files_fail(error, "open", paths->console);
+    vm->has_kernel = !restoring;
+    vm->console_fd = open(paths->console, O_RDWR | O_CLOEXEC);
+    vm->scratch_fd = open(paths->scratch, O_RDWR | O_CLOEXEC);
+    return (vm->console_fd >= 0 && vm->scratch_fd >= 0) ||
+           files_fail(error, "open the files in", vm->workspace->files);
 }
 
 static gboolean create_domain(Vm *vm, gboolean restoring, GError **error)
@@ -180,7 +171,7 @@ static gboolean create_domain(Vm *vm, gboolean restoring, GError **error)
 
 gboolean vm_start(Vm *vm, GBytes *saved, GError **error)
 {
-    end_guest(vm);
+    vm_stop(vm);
     if ((saved && !saved_check(saved, error)) || !create_domain(vm, saved != NULL, error))
         return FALSE;
     if (!saved)

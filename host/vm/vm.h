@@ -1,5 +1,5 @@
 /* One virtual machine, run by a libvirt QEMU driver embedded in this process. A process can
- * start one. QEMU dies with the process, however that ends. */
+ * make one, and start it many times. QEMU dies with the process, however that ends. */
 #pragma once
 
 #include "host/kernel/arch.h"
@@ -30,8 +30,8 @@ typedef struct {
 typedef struct {
     const Arch *arch;
     VmShape shape;
-    Accel accel; /* not ACCEL_AUTO */
-    const char *kernel_path;
+    Accel accel;             /* not ACCEL_AUTO */
+    const char *kernel_path; /* a saved VM needs none of these three */
     GBytes *initramfs;
     const char *cmdline;
     const char *shim_path; /* the coldread-qemu program */
@@ -53,7 +53,7 @@ typedef struct Vm Vm;
  * with g_free(). */
 char *vm_describe(const VmConfig *config);
 
-/* Starts the driver. @config must last as long as the VM. */
+/* Starts the driver. @config must last as long as the VM, and may change between starts. */
 Vm *vm_new(const VmConfig *config, GError **error);
 
 /* Has libvirt try QEMU, and names libvirt's version. Free the result with g_free(). */
@@ -69,6 +69,9 @@ G_GNUC_WARN_UNUSED_RESULT gboolean vm_save(Vm *vm, FILE *file, GError **error);
 /* QEMU can neither save nor resume a VM that has a virtiofs device, so that is plugged in
  * afterwards. A 9p device is there from the start: it is no obstacle until the guest mounts it. */
 G_GNUC_WARN_UNUSED_RESULT gboolean vm_plug_share(Vm *vm, GError **error);
+
+/* Ends QEMU, if it has been started. Free its readers first. */
+void vm_stop(Vm *vm);
 
 /* Ends QEMU and removes the VM's files. */
 void vm_free(Vm *vm);

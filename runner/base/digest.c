@@ -16,6 +16,11 @@ void digest_add(Digest *digest, const void *bytes, size_t size)
     XXH3_128bits_update(digest, bytes, size);
 }
 
+void digest_add_bytes(Digest *digest, GBytes *bytes)
+{
+    digest_add(digest, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
 void digest_add_text(Digest *digest, const char *text)
 {
     digest_add(digest, text ? text : "", text ? strlen(text) + 1 : 1);

@@ -12,6 +12,7 @@ Digest *digest_new(void);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Digest, XXH3_freeState)
 
 void digest_add(Digest *digest, const void *bytes, size_t size);
+void digest_add_bytes(Digest *digest, GBytes *bytes);
 
 /* With its NUL, so that texts in a row cannot run together. NULL counts as "". */
 void digest_add_text(Digest *digest, const char *text);

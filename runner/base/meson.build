@@ -5,6 +5,6 @@ runner_sources += files(
   'reason.c', 'units.c',
   'inventory/inventory.c', 'inventory/recognise.c', 'inventory/record.c', 'inventory/stream.c',
   'json/reader.c', 'json/writer.c',
-  'process/pool.c', 'process/resources.c', 'process/signals.c',
+  'process/pool.c', 'process/resources.c', 'process/signals.c', 'process/worker.c',
   'yaml/getters.c', 'yaml/tree.c',
 )

@@ -19,7 +19,7 @@ runner_sources += files(
   'matrix/batch/batch.c', 'matrix/batch/capacity.c', 'matrix/batch/fetch.c',
   'matrix/batch/launch.c',
   'matrix/file/choices.c', 'matrix/file/folders.c', 'matrix/file/rules.c',
-  'run/choose.c', 'run/request.c', 'run/run.c',
+  'run/choose.c', 'run/job.c', 'run/request.c', 'run/run.c',
 )
 
 install_data('compare/coldread-bisect', install_dir: get_option('bindir'),

@@ -1,4 +1,6 @@
-/* Starts a machine's guest: from a saved VM where there is one, and otherwise by a boot. */
+/* Starts a machine's guest: by a reset if its VM is running, from a saved VM where there is one,
+ * and otherwise by a boot. */
+#include "host/arch/table.h"
 #include "runner/base/error.h"
 #include "runner/base/process/resources.h"
 #include "runner/machine/accel.h"
@@ -11,8 +13,6 @@
 /* Warnings and worse reach the console; each line costs the guest milliseconds. A panicked kernel
  * stays up, so that its memory can be read. The log must hold a whole boot, however talkative. */
 #define KERNEL_ARGS "loglevel=5 log_buf_len=1M panic=0 psi=1 cryptomgr.notests"
-
-#define SAVED_CONSOLE_LINES 200
 
 static gboolean wait_for_agent(int fd, short events, gint64 since_us, void *data, GError **error)
 {
@@ -54,6 +54,28 @@ static void explain_unknown_feature(const Arch *arch, GError **error)
                 name, arch->qemu->program);
 }
 
+void machine_open_agent(Machine *machine, int fd)
+{
+    machine->frozen = machine->ended = machine->unresponsive = FALSE;
+    machine->agent = agent_new(fd);
+    machine->modules = module_server_new(machine->agent, machine->kernel);
+    agent_set_wait(machine->agent, wait_for_agent, machine);
+}
+
+gboolean machine_greet(Machine *machine, gboolean in_boot, GError **error)
+{
+    machine->hang_timeout_us = silence_timeout_us(machine, in_boot);
+    AgentHello hello;
+    if (!agent_hello(machine->agent, &hello, error))
+        return FALSE;
+    g_free(machine->boot.release);
+    machine->boot.release = g_strdup(hello.release);
+    machine->facts =
+        (TargetFacts){.text = hello.text, .text_phys = hello.text_phys, .hz = hello.hz};
+    machine->resumed_at_us = g_get_monotonic_time();
+    return TRUE;
+}
+
 static gboolean start_guest(Machine *machine, const char *cmdline, GBytes *saved, GError **error)
 {
     g_free(machine->boot.cmdline);
@@ -67,23 +89,12 @@ static gboolean start_guest(Machine *machine, const char *cmdline, GBytes *saved
         explain_unknown_feature(machine->kernel->arch, error);
         return FALSE;
     }
-    machine->agent = agent_new(fd);
-    machine->modules = module_server_new(machine->agent, machine->kernel);
+    machine_open_agent(machine, fd);
     if (!machine_check_cpu_features(machine, error))
         return FALSE;
-    agent_set_wait(machine->agent, wait_for_agent, machine);
-    machine->hang_timeout_us = silence_timeout_us(machine, !saved);
-
-    AgentHello hello;
-    if (agent_hello(machine->agent, &hello, error)) {
-        g_free(machine->boot.release);
-        machine->boot.release = g_strdup(hello.release);
-        machine->facts =
-            (TargetFacts){.text = hello.text, .text_phys = hello.text_phys, .hz = hello.hz};
-        machine->resumed_at_us = g_get_monotonic_time();
-        if (topology_read(&machine->boot.topology, machine->kernel->arch, machine->agent, error))
-            return TRUE;
-    }
+    if (machine_greet(machine, !saved, error) &&
+        topology_read(&machine->boot.topology, machine->kernel->arch, machine->agent, error))
+        return TRUE;
     machine_explain(machine, error);
     return FALSE;
 }
@@ -129,31 +140,30 @@ static gboolean save_warm(Machine *machine, const char *path, GError **error)
 static gboolean configure(Machine *machine, const VmShape *shape, GError **error)
 {
     const MachineOptions *options = &machine->options;
-    machine->boot.accel = options->icount ? ACCEL_TCG : options->accel;
-    if (!accel_choose(machine->kernel->arch, &machine->boot.accel, machine->ui, error))
+    Accel accel = options->icount ? ACCEL_TCG : options->accel;
+    if (!accel_choose(machine->kernel->arch, &accel, machine->ui, error))
         return FALSE;
-    if (options->pins && machine->boot.accel != ACCEL_KVM)
+    if (options->pins && accel != ACCEL_KVM)
         ui_note(machine->ui, "--pin is ignored: under TCG all vCPUs share one thread");
-    machine->config =
-        (VmConfig){.arch = machine->kernel->arch,
-                   .shape = *shape,
-                   .accel = machine->boot.accel,
-                   .kernel_path = machine->kernel->image_path,
-                   .share = machine->shares ? share_server_device(machine->shares) : NULL,
-                   .gdb = options->gdb,
-                   .icount = options->icount,
-                   .pins = machine->boot.accel == ACCEL_KVM ? options->pins : NULL};
-    machine->config.shim_path = resource_find("coldread-qemu", "host/vm/coldread-qemu", error);
-    if (machine->config.shim_path)
-        machine->config.initramfs = initramfs_build(machine->kernel, error);
-    return machine->config.initramfs != NULL;
+    const char *shim_path = machine->config.shim_path;
+    machine->config = (VmConfig){
+        .arch = machine->kernel->arch,
+        .shape = *shape,
+        .accel = accel,
+        .kernel_path = machine->kernel->image_path,
+        .shim_path =
+            shim_path ? shim_path : resource_find("coldread-qemu", "host/vm/coldread-qemu", error),
+        .gdb = options->gdb,
+        .icount = options->icount,
+        .pins = accel == ACCEL_KVM ? options->pins : NULL};
+    return machine->config.shim_path != NULL;
 }
 
 /* The user's come last, and so win. @clock_arg may be NULL. */
 static char *make_cmdline(const Machine *machine, const char *clock_arg, const char *user_args)
 {
     const ArchQemu *qemu = machine->kernel->arch->qemu;
-    g_autofree char *arch_args = qemu->kernel_args(machine->boot.accel == ACCEL_KVM, user_args);
+    g_autofree char *arch_args = qemu->kernel_args(machine->config.accel == ACCEL_KVM, user_args);
     GString *line = g_string_new(NULL);
     g_string_printf(line, "console=%s " KERNEL_ARGS " %s", qemu->console, arch_args);
     if (clock_arg)
@@ -163,51 +173,100 @@ static char *make_cmdline(const Machine *machine, const char *clock_arg, const c
     return g_string_free(line, FALSE);
 }
 
+/* All that makes one guest another, apart from the files that it is given. */
+static char *describe(const Machine *machine, const char *user_args)
+{
+    g_autofree char *steady_args = make_cmdline(machine, NULL, user_args);
+    g_autofree char *hardware = vm_describe(&machine->config);
+    return g_strjoin("\n", machine->kernel->sha256, steady_args, hardware, NULL);
+}
+
+char *boot_spec_kind(const BootSpec *spec)
+{
+    g_autofree char *hardware =
+        vm_describe(&(VmConfig){.arch = arch_default(), .shape = *spec->shape, .accel = ACCEL_TCG});
+    return g_strjoin("\n", hardware, spec->kernel_args, NULL);
+}
+
+static gboolean boot_cold(Machine *machine, const Initramfs *initramfs, const char *user_args,
+                          GError **error)
+{
+    ui_progress(machine->ui, "Booting %s", machine->kernel->release);
+    g_autoptr(GBytes) archive = initramfs_pack(initramfs, error);
+    g_autofree char *clock_arg = machine->kernel->arch->qemu->clock_arg(
+        machine->boot.accel == ACCEL_KVM, machine->options.icount);
+    g_autofree char *cmdline = make_cmdline(machine, clock_arg, user_args);
+    machine->config.initramfs = archive;
+    gboolean started = archive && start_guest(machine, cmdline, NULL, error);
+    machine->config.initramfs = NULL;
+    return started;
+}
+
 /* The modules of the shares go into the saved VM: under emulation they take longer to load than all
  * the rest of a warm start. */
 static gboolean start_cold_or_warm(Machine *machine, const char *user_args, GError **error)
 {
     const char *const *modules =
         machine->shares ? share_server_modules(machine->shares) : (const char *const[]){NULL};
-    g_autofree char *steady_args = make_cmdline(machine, NULL, user_args);
+    g_autoptr(Initramfs) initramfs = initramfs_new(machine->kernel, error);
+    if (!initramfs)
+        return FALSE;
+    g_autofree char *description = describe(machine, user_args);
     g_autofree char *path =
-        machine->options.cold ? NULL
-                              : warm_path(machine->kernel, &machine->config, steady_args, modules);
+        machine->options.cold ? NULL : warm_path(machine->kernel, description, initramfs, modules);
     if (path && !try_warm(machine, path, error))
         return FALSE;
-    if (machine->boot.warm)
-        return TRUE;
-    ui_progress(machine->ui, "Booting %s", machine->kernel->release);
-    g_autofree char *clock_arg = machine->kernel->arch->qemu->clock_arg(
-        machine->boot.accel == ACCEL_KVM, machine->options.icount);
-    g_autofree char *cmdline = make_cmdline(machine, clock_arg, user_args);
-    return start_guest(machine, cmdline, NULL, error) &&
-           (!modules[0] || machine_load_modules(machine, modules, FALSE, error)) &&
-           machine_install_kernel(machine, error) && (!path || save_warm(machine, path, error));
+    return machine->boot.warm ||
+           (boot_cold(machine, initramfs, user_args, error) &&
+            (!modules[0] || machine_load_modules(machine, modules, FALSE, error)) &&
+            machine_install_kernel(machine, error) && (!path || save_warm(machine, path, error)));
+}
+
+/* The server of the shares is forked before the first VM brings threads. */
+static gboolean start_qemu(Machine *machine, const char *user_args, GError **error)
+{
+    machine->boot.accel = machine->config.accel;
+    if (!machine_serve_folders(machine, error))
+        return FALSE;
+    machine->config.share = machine->shares ? share_server_device(machine->shares) : NULL;
+    if (!machine->vm) {
+        if (machine->signals.fd < 0)
+            signals_catch(&machine->signals, 0);
+        machine->vm = vm_new(&machine->config, error);
+    }
+    if (!machine->vm)
+        return FALSE;
+    if (machine->shares)
+        share_server_start_copies(machine->shares);
+    return start_cold_or_warm(machine, user_args, error);
 }
 
 gboolean machine_boot(Machine *machine, const BootSpec *spec, GError **error)
 {
     gint64 start_us = g_get_monotonic_time();
+    const char *user_args = spec->kernel_args ? spec->kernel_args : "";
     machine->layout = layout_ref(spec->layout);
-    if (!machine_serve_folders(machine, error))
+    if (machine->options.cold || (spec->layout && spec->layout->exports->len))
+        machine_end_guest(machine);
+    if (!configure(machine, spec->shape, error))
         return FALSE;
-    signals_catch(&machine->signals, 0);
-    machine->vm = configure(machine, spec->shape, error) ? vm_new(&machine->config, error) : NULL;
-    if (!machine->vm)
-        return FALSE;
-    if (machine->shares)
-        share_server_start_copies(machine->shares);
+    /* Two builds can have the same image, and other modules. */
+    g_autofree char *description = describe(machine, user_args);
+    g_autofree char *identity = g_strjoin("\n", description, machine->kernel->modules_dir, NULL);
 
     machine->booting = TRUE;
-    if (!start_cold_or_warm(machine, spec->kernel_args ? spec->kernel_args : "", error))
+    if (!machine_try_reset(machine, identity, spec->state, error) ||
+        (!machine->boot.reset && !start_qemu(machine, user_args, error)))
         return FALSE;
     machine->booting = FALSE;
     machine->hang_timeout_us = silence_timeout_us(machine, FALSE);
     machine->boot.boot_us = g_get_monotonic_time() - start_us;
+    if (machine->boot.reset)
+        return machine_watch_faults(machine, error);
     return machine_open_target(machine, error) && machine_watch_faults(machine, error) &&
            (!machine->shares || machine_mount_folders(machine, error)) &&
-           machine_reinstall_kernel(machine, error);
+           machine_reinstall_kernel(machine, error) &&
+           machine_allow_resets(machine, identity, error);
 }
 
 gboolean machine_load_modules(Machine *machine, const char *const *names, gboolean required,

@@ -24,11 +24,10 @@ struct Console {
     void *listener_data;
 };
 
-Console *console_new(const Arch *arch, FILE *log)
+Console *console_new(const Arch *arch)
 {
     Console *console = g_new(Console, 1);
-    *console =
-        (Console){.arch = arch, .log = log, .partial = g_string_new(NULL), .tail = G_QUEUE_INIT};
+    *console = (Console){.arch = arch, .partial = g_string_new(NULL), .tail = G_QUEUE_INIT};
     return console;
 }
 

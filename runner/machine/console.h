@@ -10,9 +10,8 @@ typedef struct Console Console;
 /* @line has no line ending. Its bytes are the guest's. */
 typedef void (*ConsoleListener)(const char *line, void *data);
 
-/* Takes @log, which may be NULL, and keeps a copy in it. @arch is NULL if the text is not a
- * kernel's. */
-Console *console_new(const Arch *arch, FILE *log);
+/* @arch is NULL if the text is not a kernel's. */
+Console *console_new(const Arch *arch);
 void console_free(Console *console);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Console, console_free)
 

@@ -44,10 +44,8 @@ static void hear_line(const char *line, void *data)
 FaultLog *fault_log_new(Target *target, FaultListener listener, void *data, GError **error)
 {
     g_autoptr(FaultLog) log = g_new(FaultLog, 1);
-    *log = (FaultLog){.target = target,
-                      .lines = console_new(target->arch, NULL),
-                      .listener = listener,
-                      .data = data};
+    *log = (FaultLog){
+        .target = target, .lines = console_new(target->arch), .listener = listener, .data = data};
     console_listen(log->lines, hear_line, log);
     log->cursor = log_cursor_new(target, error);
     if (log->cursor && kernel_read_taints(target, &(guint64){0}, error))

@@ -4,34 +4,76 @@
 Machine *machine_new(const Kernel *kernel, const MachineOptions *options, Ui *ui)
 {
     Machine *machine = g_new(Machine, 1);
-    *machine = (Machine){.kernel = kernel,
-                         .ui = ui,
-                         .options = *options,
-                         .console = console_new(kernel->arch, NULL),
-                         .signals.fd = -1};
+    *machine = (Machine){.console = console_new(kernel->arch), .signals.fd = -1};
+    machine_assign(machine, kernel, options, ui);
     return machine;
+}
+
+static void end_conversation(Machine *machine)
+{
+    g_clear_pointer(&machine->faults, fault_log_free);
+    g_clear_pointer(&machine->agent, agent_free);
+}
+
+void machine_end_guest(Machine *machine)
+{
+    end_conversation(machine);
+    g_clear_pointer(&machine->target, target_free);
+    resets_clear(&machine->resets);
+    if (machine->vm)
+        vm_stop(machine->vm);
+    g_clear_pointer(&machine->shares, share_server_free);
+    machine->config.share = NULL;
+    boot_record_clear(&machine->boot);
+}
+
+void machine_assign(Machine *machine, const Kernel *kernel, const MachineOptions *options, Ui *ui)
+{
+    machine_retire(machine);
+    machine->kernel = kernel;
+    machine->options = *options;
+    machine->ui = ui;
+}
+
+void machine_retire(Machine *machine)
+{
+    machine_take_back(machine);
+    end_conversation(machine);
+    if (!machine_prepare_reset(machine))
+        machine_end_guest(machine);
+    boot_record_clear(&machine->boot);
+    console_forget(machine->console);
+    layout_unref(machine->layout);
+    *machine = (Machine){.config = machine->config,
+                         .vm = machine->vm,
+                         .console = machine->console,
+                         .signals = machine->signals,
+                         .facts = machine->facts,
+                         .target = machine->target,
+                         .resets = machine->resets};
 }
 
 void machine_free(Machine *machine)
 {
     machine_take_back(machine);
-    g_clear_pointer(&machine->faults, fault_log_free);
-    g_clear_pointer(&machine->target, target_free);
-    g_clear_pointer(&machine->agent, agent_free);
+    machine_end_guest(machine);
     g_clear_pointer(&machine->vm, vm_free);
-    g_clear_pointer(&machine->shares, share_server_free);
     layout_unref(machine->layout);
-    g_clear_pointer(&machine->config.initramfs, g_bytes_unref);
     g_free((char *)machine->config.shim_path);
     console_free(machine->console);
-    g_free(machine->boot.release);
-    g_free(machine->boot.cmdline);
-    topology_clear(&machine->boot.topology);
-    g_free(machine->boot.shape_note);
-    g_free(machine->boot.userland_note);
     if (machine->signals.fd >= 0)
         signals_release(&machine->signals);
     g_free(machine);
+}
+
+void boot_record_clear(BootRecord *record)
+{
+    g_free(record->release);
+    g_free(record->cmdline);
+    topology_clear(&record->topology);
+    g_free(record->shape_note);
+    g_free(record->userland_note);
+    *record = (BootRecord){0};
 }
 
 void machine_lend(Machine *machine, const MachineBorrower *borrower)
@@ -79,7 +121,7 @@ gint64 machine_hang_timeout_us(const Machine *machine)
 
 Vm *machine_vm(const Machine *machine)
 {
-    return machine->vm;
+    return machine->boot.cmdline ? machine->vm : NULL;
 }
 
 Agent *machine_agent(const Machine *machine)
@@ -89,7 +131,7 @@ Agent *machine_agent(const Machine *machine)
 
 Target *machine_target(const Machine *machine)
 {
-    return machine->target;
+    return machine->agent ? machine->target : NULL;
 }
 
 gboolean machine_is_frozen(const Machine *machine)

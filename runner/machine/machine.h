@@ -1,4 +1,5 @@
-/* A guest that can be booted, frozen and read: its VM, its agent, its console and its memory. */
+/* A guest that can be booted, frozen, read and reset: its VM, its agent, its console and its
+ * memory. */
 #pragma once
 
 #include "host/kernel/target.h"
@@ -16,7 +17,8 @@ typedef enum { READER_MAP, READER_PEEK } ReaderKind;
 typedef struct {
     Accel accel;
     ReaderKind reader;
-    gboolean cold; /* neither use a saved VM nor save one */
+    gboolean cold;   /* neither use a saved VM nor save one */
+    gboolean reused; /* it will be started again, so a checkpoint is worth its cost */
     gboolean icount;
     gboolean gdb;
     GArray *pins;
@@ -29,6 +31,14 @@ typedef struct Machine Machine;
 
 /* Starts nothing. Borrows @kernel and @ui, and copies @options. */
 Machine *machine_new(const Kernel *kernel, const MachineOptions *options, Ui *ui);
+
+/* Is done with the guest, and with all that it has borrowed. If the guest can be reset, its VM
+ * waits, frozen, for the next machine_boot(). */
+void machine_retire(Machine *machine);
+
+/* Retires it, and makes it like one from machine_new(), of the same architecture. A process can
+ * make only one machine that boots, so this is how it gets another guest. */
+void machine_assign(Machine *machine, const Kernel *kernel, const MachineOptions *options, Ui *ui);
 
 /* Ends the VM. */
 void machine_free(Machine *machine);
@@ -57,18 +67,25 @@ typedef struct {
     const char *kernel_args; /* or NULL */
     Layout *layout; /* or NULL. The machine keeps a reference, and drops a userland that it cannot
                        show. */
+    const char *state; /* the key of a kept state to start from, if there is one; or NULL */
 } BootSpec;
 
-/* Boots or restores the guest, waits for its agent, opens its memory and mounts its folders. From
- * here to machine_free(), SIGINT, SIGTERM and SIGHUP turn into RUNNER_ERROR_INTERRUPTED, so call it
- * before starting any thread. */
+/* Text that is the same for two specs whose guests could share a VM, on one kernel. Free it with
+ * g_free(). */
+char *boot_spec_kind(const BootSpec *spec);
+
+/* Resets, restores or boots the guest, waits for its agent, opens its memory and mounts its
+ * folders. From here to machine_free(), SIGINT, SIGTERM and SIGHUP turn into
+ * RUNNER_ERROR_INTERRUPTED, so call it before starting any thread. */
 G_GNUC_WARN_UNUSED_RESULT gboolean machine_boot(Machine *machine, const BootSpec *spec,
                                                 GError **error);
 
 /* As much as is known so far; all zeros before the boot. */
 typedef struct {
     Accel accel;
-    gboolean warm;
+    gboolean warm;  /* it did not have to boot */
+    gboolean reset; /* and its QEMU was running already */
+    GData **state;  /* the notes on the kept state that it started from; or NULL */
     char *release;
     char *cmdline;
     gint64 boot_us;
@@ -77,6 +94,12 @@ typedef struct {
     char *shape_note;       /* how it does, if that is allowed; or NULL */
     char *userland_note;    /* why it has the minimal one, if that was not asked for; or NULL */
 } BootRecord;
+
+/* Keeps the running guest's present state under @key, if it can and if the machine is to be reused.
+ * It then leaves the guest frozen, and points @notes at a list for whatever the caller will need to
+ * go on from there. Otherwise @notes is NULL. The few states that were used last are kept. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean machine_keep_state(Machine *machine, const char *key, GData ***notes, GError **error);
 
 const BootRecord *machine_boot_record(const Machine *machine);
 const Kernel *machine_kernel(const Machine *machine);

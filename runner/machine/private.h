@@ -5,6 +5,14 @@
 #include "runner/machine/share/share.h"
 #include "runner/machine/system/modules.h"
 
+/* The moments to which the VM can be reset. All zeros if there are none. */
+typedef struct {
+    char *identity;  /* of the kernel, the hardware and the kernel's arguments */
+    BootRecord boot; /* of the start that they come from */
+    GQueue points;   /* the one that was used last comes first */
+    gboolean ready;  /* the old guest has been abandoned */
+} Resets;
+
 struct Machine {
     const Kernel *kernel;
     Ui *ui;
@@ -12,6 +20,7 @@ struct Machine {
     MachineBorrower borrower;
     VmConfig config;
     BootRecord boot;
+    Resets resets;
     TargetFacts facts;
     Layout *layout;      /* or NULL */
     ShareServer *shares; /* or NULL */
@@ -32,6 +41,34 @@ struct Machine {
     gint64 wait_since_us, wait_frozen_us;   /* a wait, and @frozen_total_us when it began */
     gint64 resumed_at_us;
 };
+
+/* The lines of its console that a guest takes along into a saved VM or a reset. */
+#define SAVED_CONSOLE_LINES 200
+
+void boot_record_clear(BootRecord *record);
+
+/* Ends QEMU, and forgets all that was known of its guest. */
+void machine_end_guest(Machine *machine);
+
+/* The first takes @fd, a new connection to the agent. The second has the guest set its clock and
+ * say where its kernel is. */
+void machine_open_agent(Machine *machine, int fd);
+G_GNUC_WARN_UNUSED_RESULT gboolean machine_greet(Machine *machine, gboolean in_boot,
+                                                 GError **error);
+
+/* reset.c. Takes the first checkpoint of a guest that has just started, if it is to be reused. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean machine_allow_resets(Machine *machine, const char *identity, GError **error);
+
+/* Abandons the guest. FALSE if it cannot be reset. */
+gboolean machine_prepare_reset(Machine *machine);
+
+/* Fails only if interrupted; machine->boot.reset says whether it worked. If not, the VM has ended.
+ */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean machine_try_reset(Machine *machine, const char *identity, const char *state,
+                           GError **error);
+void resets_clear(Resets *resets);
 
 /* Whether the started VM's CPUs have the features and the paging depth of its shape. */
 G_GNUC_WARN_UNUSED_RESULT gboolean machine_check_cpu_features(Machine *machine, GError **error);

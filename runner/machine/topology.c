@@ -60,6 +60,13 @@ gboolean topology_read(Topology *topology, const Arch *arch, Agent *agent, GErro
     return TRUE;
 }
 
+Topology topology_copy(const Topology *topology)
+{
+    Topology copy = *topology;
+    copy.cmdline = g_strdup(topology->cmdline);
+    return copy;
+}
+
 void topology_clear(Topology *topology)
 {
     g_clear_pointer(&topology->cmdline, g_free);

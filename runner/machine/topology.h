@@ -15,6 +15,7 @@ typedef struct {
 /* Replaces @topology, which starts as all zeros, with what the guest's sysfs says. */
 G_GNUC_WARN_UNUSED_RESULT gboolean topology_read(Topology *topology, const Arch *arch, Agent *agent,
                                                  GError **error);
+Topology topology_copy(const Topology *topology);
 void topology_clear(Topology *topology);
 
 /* A bit for each CPU or node of a list such as "0-3,8\n"; none if @text is NULL or no list. */

@@ -28,42 +28,39 @@ typedef struct {
     struct stat status;
 } SavedVmFile;
 
-static guint64 hash_of(GBytes *bytes)
+static void add_host(Digest *digest, const Arch *arch)
 {
-    return XXH3_64bits(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-}
-
-char *warm_path(const Kernel *kernel, const VmConfig *config, const char *steady_args,
-                const char *const *modules)
-{
-    g_autofree char *qemu = qemu_find(kernel->arch, NULL);
+    g_autofree char *qemu = qemu_find(arch, NULL);
     g_autofree char *qemu_stamp = qemu_program_stamp(qemu ? qemu : "");
-    g_autoptr(GString) host_cpu = g_string_new(NULL);
+    digest_add_text(digest, qemu_stamp);
     g_autoptr(FILE) cpuinfo = fopen("/proc/cpuinfo", "re");
     char line[4096];
     while (cpuinfo && fgets(line, sizeof(line), cpuinfo) && line[0] != '\n') {
-        for (const char *const *key = kernel->arch->qemu->cpuinfo_keys; *key; key++)
+        for (const char *const *key = arch->qemu->cpuinfo_keys; *key; key++)
             if (g_str_has_prefix(line, *key))
-                g_string_append(host_cpu, line);
+                digest_add_text(digest, line);
     }
-    g_autofree char *machine = vm_describe(config);
-    guint64 initramfs = hash_of(config->initramfs);
-    g_autoptr(GString) all = g_string_new(NULL);
-    g_string_printf(all, "%d\n%s\n%s\n%s\n%s\n%s\n%" G_GUINT64_FORMAT, HEADER_VERSION,
-                    kernel->sha256, steady_args, machine, qemu_stamp, host_cpu->str, initramfs);
+}
+
+char *warm_path(const Kernel *kernel, const char *machine, const Initramfs *initramfs,
+                const char *const *modules)
+{
+    g_autoptr(Digest) digest = digest_new();
+    digest_add_text(digest, G_STRINGIFY(HEADER_VERSION));
+    digest_add_text(digest, machine);
+    add_host(digest, kernel->arch);
+    initramfs_digest(initramfs, digest);
     /* The guest has the config, and the modules' device nodes, which an image can come without. */
-    g_autoptr(GBytes) options = kernel->config_path ? files_map(kernel->config_path, NULL) : NULL;
-    g_string_append_printf(all, "\n%" G_GUINT64_FORMAT " %d", options ? hash_of(options) : 0,
-                           kernel->modules_dir != NULL);
+    if (kernel->config_path)
+        digest_add_file(digest, kernel->config_path, G_MAXUINT64);
+    digest_add_text(digest, kernel->modules_dir ? "modules" : NULL);
     /* A module can be rebuilt while the image stays the same. */
     g_autoptr(GPtrArray) loaded =
         modules[0] ? kernel_load_modules(kernel, modules, FALSE, NULL) : NULL;
     for (guint i = 0; loaded && i < loaded->len; i++)
-        g_string_append_printf(all, "\n%" G_GUINT64_FORMAT,
-                               hash_of(((const KernelModule *)loaded->pdata[i])->contents));
-    g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, all->str, -1);
+        digest_add_bytes(digest, ((const KernelModule *)loaded->pdata[i])->contents);
     g_autofree char *root = kernel_cache_root();
-    return g_strdup_printf("%s/warm-v1/%.32s.vm", root, key);
+    return g_strdup_printf("%s/warm-v1/%s.vm", root, digest_text(digest).digits);
 }
 
 WarmVm *warm_load(const char *path)

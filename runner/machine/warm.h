@@ -3,7 +3,7 @@
 #pragma once
 
 #include "host/vm/vm.h"
-#include "kernels/kernel.h"
+#include "runner/machine/agent/files/initramfs.h"
 
 typedef struct {
     char *cmdline; /* that it booted with */
@@ -11,9 +11,9 @@ typedef struct {
     GBytes *state; /* for vm_start() */
 } WarmVm;
 
-/* Where the VM of @config belongs. The name covers everything that shapes the guest, with
- * @steady_args in place of the whole command line. Free it with g_free(). */
-char *warm_path(const Kernel *kernel, const VmConfig *config, const char *steady_args,
+/* Where the saved VM belongs. Its name covers everything that shapes the guest: the host, @machine,
+ * which describes the kernel and the hardware, and the files that go in. Free it with g_free(). */
+char *warm_path(const Kernel *kernel, const char *machine, const Initramfs *initramfs,
                 const char *const *modules);
 
 /* NULL if there is none, or its start is damaged. vm_start() checks the rest. */

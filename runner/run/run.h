@@ -27,6 +27,10 @@ typedef struct {
 /* Validates without a kernel: lets each monitor open. Errors are RUNNER_ERROR_USAGE. */
 G_GNUC_WARN_UNUSED_RESULT gboolean run_check(const RunSpec *spec, GError **error);
 
+/* Text that is the same for two runs on the kernel called @kernel if they could share a VM. Free it
+ * with g_free(). */
+char *run_machine_kind(const char *kernel, const Scenario *scenario, const RunOptions *options);
+
 /* Fails only on bad input, or if the folder cannot be made. Borrows @machine, and all that @spec
  * points to. */
 Run *run_new(const RunSpec *spec, Machine *machine, GError **error);

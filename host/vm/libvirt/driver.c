@@ -121,6 +121,12 @@ char *driver_qmp(virDomainPtr domain, const char *json, int fd, GError **error)
     return g_steal_pointer(&reply);
 }
 
+gboolean driver_tell(virDomainPtr domain, const char *json, int fd, GError **error)
+{
+    g_autofree char *reply = driver_qmp(domain, json, fd, error);
+    return reply != NULL;
+}
+
 gboolean driver_cpu_has_feature(virDomainPtr domain, const char *name, gboolean *present,
                                 GError **error)
 {

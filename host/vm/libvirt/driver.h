@@ -22,6 +22,10 @@ gboolean driver_has_cause(void);
 char *driver_ask(virDomainPtr domain, const char *command, GError **error);
 char *driver_qmp(virDomainPtr domain, const char *json, int fd, GError **error);
 
+/* driver_qmp(), where the reply does not matter. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean driver_tell(virDomainPtr domain, const char *json, int fd, GError **error);
+
 /* What QEMU made of the CPU that it was asked for. */
 G_GNUC_WARN_UNUSED_RESULT gboolean driver_cpu_has_feature(virDomainPtr domain, const char *name,
                                                           gboolean *present, GError **error);

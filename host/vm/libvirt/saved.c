@@ -60,10 +60,12 @@ static void state_files_close(StateFiles *files)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StateFiles, state_files_close)
 
-static gboolean tell(virDomainPtr domain, const char *json, int fd, GError **error)
+gboolean saved_leave_out_ram(virDomainPtr domain, GError **error)
 {
-    g_autofree char *reply = driver_qmp(domain, json, fd, error);
-    return reply != NULL;
+    return driver_tell(domain,
+                       "{\"execute\":\"migrate-set-capabilities\",\"arguments\":{\"capabilities\":"
+                       "[{\"capability\":\"x-ignore-shared\",\"state\":true}]}}",
+                       -1, error);
 }
 
 /* Has QEMU write its devices' state to the socket @fd, or read it, leaving shared RAM alone. */
@@ -71,12 +73,10 @@ static gboolean run_migration(virDomainPtr domain, const char *command, int fd, 
 {
     g_autofree char *start =
         g_strdup_printf("{\"execute\":\"%s\",\"arguments\":{\"uri\":\"fd:state\"}}", command);
-    if (!tell(domain,
-              "{\"execute\":\"migrate-set-capabilities\",\"arguments\":{\"capabilities\":"
-              "[{\"capability\":\"x-ignore-shared\",\"state\":true}]}}",
-              -1, error) ||
-        !tell(domain, "{\"execute\":\"getfd\",\"arguments\":{\"fdname\":\"state\"}}", fd, error) ||
-        !tell(domain, start, -1, error))
+    if (!saved_leave_out_ram(domain, error) ||
+        !driver_tell(domain, "{\"execute\":\"getfd\",\"arguments\":{\"fdname\":\"state\"}}", fd,
+                     error) ||
+        !driver_tell(domain, start, -1, error))
         return FALSE;
     for (;; g_usleep(MIGRATION_POLL_US)) {
         g_autofree char *reply = driver_qmp(domain, "{\"execute\":\"query-migrate\"}", -1, error);

@@ -10,6 +10,9 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+/* Has QEMU skip the guest's RAM from now on, whenever it saves or loads a state. */
+G_GNUC_WARN_UNUSED_RESULT gboolean saved_leave_out_ram(virDomainPtr domain, GError **error);
+
 /* The guest must be frozen, and stays so. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean saved_write(virDomainPtr domain, pid_t qemu, FILE *file, GError **error);

@@ -1,116 +1,220 @@
 #include "runner/base/process/pool.h"
 
-#include "runner/base/error.h"
-#include "runner/base/process/signals.h"
+#include "runner/base/process/worker.h"
 
-#include <errno.h>
 #include <poll.h>
-#include <stdio.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define GRACE_US (10 * G_USEC_PER_SEC)
 #define TICK_MS 200
+#define NO_JOB G_MAXUINT
+
+/* Each may hold a VM, and so a few hundred MiB. */
+#define MAX_WAITING_WORKERS 4
+
+typedef enum { SLOT_BUSY, SLOT_WAITING, SLOT_LEAVING } SlotState;
 
 typedef struct {
-    guint job;
-    pid_t pid; /* -1 if it could not be started */
+    Worker worker;
+    SlotState state;
+    guint job; /* the current one, or the latest */
     gint64 started_us;
     gint64 deadline_us;
     gboolean told; /* to end */
     gboolean timed_out;
-} RunningJob;
+} Slot;
 
-static RunningJob start(const Pool *pool, guint job, Signals *signals)
+typedef struct {
+    const Pool *pool;
+    Signals signals;
+    GArray *slots;
+    guint *next_alike; /* for each job: the next of its kind, or NO_JOB */
+    guint next;        /* the first job that has not started */
+} Dispatcher;
+
+static guint *link_alike(const Pool *pool)
 {
-    pid_t parent = getpid();
+    guint *next = g_new(guint, pool->job_count);
+    g_autoptr(GHashTable) first = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint job = pool->job_count; job-- > 0;) {
+        next[job] = NO_JOB;
+        if (!pool->kind)
+            continue;
+        char *kind = pool->kind(job, pool->data);
+        void *later;
+        if (g_hash_table_lookup_extended(first, kind, NULL, &later))
+            next[job] = GPOINTER_TO_UINT(later);
+        g_hash_table_replace(first, kind, GUINT_TO_POINTER(job));
+    }
+    return next;
+}
+
+static Slot *slot_at(const Dispatcher *dispatcher, guint index)
+{
+    return &g_array_index(dispatcher->slots, Slot, index);
+}
+
+static guint count_slots(const Dispatcher *dispatcher, SlotState state)
+{
+    guint count = 0;
+    for (guint i = 0; i < dispatcher->slots->len; i++)
+        count += slot_at(dispatcher, i)->state == state;
+    return count;
+}
+
+/* The first job to come that @slot could take, or NO_JOB. */
+static guint next_use(const Dispatcher *dispatcher, const Slot *slot)
+{
+    guint job = slot->job;
+    while (job < dispatcher->next)
+        job = dispatcher->next_alike[job];
+    return job;
+}
+
+static void start_next(Dispatcher *dispatcher)
+{
+    const Pool *pool = dispatcher->pool;
+    guint job = dispatcher->next;
+    PoolJob order = {.index = job, .may_recur = dispatcher->next_alike[job] != NO_JOB};
     if (pool->starting)
         pool->starting(job, pool->data);
-    fflush(NULL);
-    RunningJob child = {
-        .job = job, .pid = fork(), .started_us = g_get_monotonic_time(), .deadline_us = G_MAXINT64};
-    if (child.pid == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        signals_release(signals);
-        int code = getppid() == parent ? pool->run(job, pool->data) : EXIT_BROKEN;
-        fflush(NULL);
-        _exit(code);
+
+    Slot *slot = NULL;
+    for (guint i = 0; !slot && i < dispatcher->slots->len; i++) {
+        Slot *other = slot_at(dispatcher, i);
+        if (other->state == SLOT_WAITING && next_use(dispatcher, other) == job &&
+            worker_give(&other->worker, &order))
+            slot = other;
     }
-    if (child.pid < 0)
-        fprintf(stderr, "coldread: cannot start a process: %s\n", g_strerror(errno));
-    gint64 timeout_us = pool->timeout_us ? pool->timeout_us(job, pool->data) : 0;
-    if (timeout_us > 0)
-        child.deadline_us = child.started_us + timeout_us;
-    return child;
-}
-
-static void tell(RunningJob *child, int number)
-{
-    if (child->pid < 0)
-        return;
-    kill(child->pid, number);
-    kill(child->pid, SIGCONT);
-    child->told = TRUE;
-    child->deadline_us = g_get_monotonic_time() + GRACE_US;
-}
-
-/* Fills @end if @child has ended; otherwise enforces its deadline. */
-static gboolean has_ended(RunningJob *child, JobEnd *end)
-{
+    Worker worker = slot ? slot->worker : worker_start(pool, &order, &dispatcher->signals);
+    if (!slot) {
+        g_array_set_size(dispatcher->slots, dispatcher->slots->len + 1);
+        slot = slot_at(dispatcher, dispatcher->slots->len - 1);
+    }
     gint64 now_us = g_get_monotonic_time();
-    *end = (JobEnd){.status = W_EXITCODE(EXIT_BROKEN, 0),
-                    .timed_out = child->timed_out,
-                    .elapsed_us = now_us - child->started_us};
-    if (child->pid < 0 || waitpid(child->pid, &end->status, WNOHANG) != 0)
-        return TRUE;
-    if (now_us >= child->deadline_us) {
-        child->timed_out |= !child->told;
-        tell(child, child->told ? SIGKILL : SIGTERM);
-    }
-    return FALSE;
+    gint64 timeout_us = pool->timeout_us ? pool->timeout_us(job, pool->data) : 0;
+    *slot = (Slot){.worker = worker,
+                   .state = SLOT_BUSY,
+                   .job = job,
+                   .started_us = now_us,
+                   .deadline_us = timeout_us > 0 ? now_us + timeout_us : G_MAXINT64};
+    dispatcher->next++;
 }
 
-/* Returns FALSE if no more jobs are wanted. */
-static gboolean reap(const Pool *pool, GArray *children)
+static void tell(Slot *slot, int number)
 {
-    gboolean more = TRUE;
-    for (guint i = children->len; i-- > 0;) {
-        RunningJob *child = &g_array_index(children, RunningJob, i);
-        JobEnd end;
-        if (!has_ended(child, &end))
-            continue;
-        if (pool->ended && !pool->ended(child->job, &end, pool->data))
-            more = FALSE;
-        g_array_remove_index(children, i);
+    worker_signal(&slot->worker, number);
+    slot->told = TRUE;
+    slot->deadline_us = g_get_monotonic_time() + GRACE_US;
+}
+
+static void dismiss(Slot *slot)
+{
+    worker_dismiss(&slot->worker);
+    slot->state = SLOT_LEAVING;
+    slot->told = TRUE;
+    slot->deadline_us = g_get_monotonic_time() + GRACE_US;
+}
+
+/* Those go that no job will want, and then those that would wait longest. */
+static void dismiss_spare(Dispatcher *dispatcher)
+{
+    for (;;) {
+        Slot *spare = NULL;
+        for (guint i = 0; i < dispatcher->slots->len; i++) {
+            Slot *slot = slot_at(dispatcher, i);
+            if (slot->state == SLOT_WAITING &&
+                (!spare || next_use(dispatcher, slot) > next_use(dispatcher, spare)))
+                spare = slot;
+        }
+        if (!spare || (next_use(dispatcher, spare) != NO_JOB &&
+                       count_slots(dispatcher, SLOT_WAITING) <= MAX_WAITING_WORKERS))
+            return;
+        dismiss(spare);
     }
-    return more;
+}
+
+static void end_job(Dispatcher *dispatcher, Slot *slot, int status)
+{
+    const Pool *pool = dispatcher->pool;
+    g_autoptr(GBytes) output = worker_take_output(&slot->worker);
+    JobEnd end = {.status = status,
+                  .timed_out = slot->timed_out,
+                  .elapsed_us = g_get_monotonic_time() - slot->started_us,
+                  .output = output};
+    if (pool->ended && !pool->ended(slot->job, &end, pool->data))
+        dispatcher->next = pool->job_count;
+}
+
+/* Takes in what has become of @slot, and enforces its deadline. FALSE once its process is gone. */
+static gboolean attend(Dispatcher *dispatcher, Slot *slot)
+{
+    int status;
+    if (slot->state == SLOT_BUSY && worker_has_finished(&slot->worker, &status)) {
+        end_job(dispatcher, slot, status);
+        slot->state = SLOT_WAITING;
+        slot->deadline_us = G_MAXINT64;
+        if (slot->told)
+            dismiss(slot);
+    }
+    if (worker_has_exited(&slot->worker, &status)) {
+        if (slot->state == SLOT_BUSY)
+            end_job(dispatcher, slot, status);
+        worker_clear(&slot->worker);
+        return FALSE;
+    }
+    if (g_get_monotonic_time() >= slot->deadline_us) {
+        slot->timed_out |= !slot->told;
+        tell(slot, slot->told ? SIGKILL : SIGTERM);
+    }
+    return TRUE;
+}
+
+/* Returns a signal that interrupts the pool, or 0. */
+static int wait_for_news(Dispatcher *dispatcher)
+{
+    guint count = dispatcher->slots->len;
+    g_autofree struct pollfd *fds = g_new(struct pollfd, count + 1);
+    for (guint i = 0; i < count; i++) {
+        const Slot *slot = slot_at(dispatcher, i);
+        fds[i] = (struct pollfd){.fd = slot->state == SLOT_BUSY ? slot->worker.link : -1,
+                                 .events = POLLIN};
+    }
+    fds[count] = (struct pollfd){.fd = dispatcher->signals.fd, .events = POLLIN};
+    poll(fds, count + 1, TICK_MS);
+
+    int interrupt = 0;
+    for (int number; (number = signals_take(&dispatcher->signals));) {
+        if (number == SIGCHLD)
+            continue;
+        interrupt = number;
+        dispatcher->next = dispatcher->pool->job_count;
+        for (guint i = 0; i < count; i++)
+            if (slot_at(dispatcher, i)->state == SLOT_BUSY)
+                tell(slot_at(dispatcher, i), number);
+    }
+    return interrupt;
 }
 
 int pool_run(const Pool *pool)
 {
-    g_autoptr(GArray) children = g_array_new(FALSE, FALSE, sizeof(RunningJob));
-    Signals signals;
-    signals_catch(&signals, SIGCHLD);
+    g_autoptr(GArray) slots = g_array_new(FALSE, FALSE, sizeof(Slot));
+    g_autofree guint *next_alike = link_alike(pool);
+    Dispatcher dispatcher = {.pool = pool, .slots = slots, .next_alike = next_alike};
+    signals_catch(&dispatcher.signals, SIGCHLD);
     int interrupt = 0;
-    for (guint next = 0; next < pool->job_count || children->len > 0;) {
-        while (next < pool->job_count && children->len < MAX(pool->parallel, 1)) {
-            RunningJob child = start(pool, next++, &signals);
-            g_array_append_val(children, child);
-        }
-        poll(&(struct pollfd){.fd = signals.fd, .events = POLLIN}, 1, TICK_MS);
-        for (int number; (number = signals_take(&signals));) {
-            if (number == SIGCHLD)
-                continue;
-            interrupt = number;
-            for (guint i = 0; i < children->len; i++)
-                tell(&g_array_index(children, RunningJob, i), number);
-        }
-        if (!reap(pool, children) || interrupt)
-            next = pool->job_count;
+    while (dispatcher.next < pool->job_count || slots->len > 0) {
+        while (dispatcher.next < pool->job_count &&
+               count_slots(&dispatcher, SLOT_BUSY) < MAX(pool->parallel, 1))
+            start_next(&dispatcher);
+        dismiss_spare(&dispatcher);
+        int number = wait_for_news(&dispatcher);
+        interrupt = number ? number : interrupt;
+        for (guint i = slots->len; i-- > 0;)
+            if (!attend(&dispatcher, slot_at(&dispatcher, i)))
+                g_array_remove_index(slots, i);
         if (pool->tick)
             pool->tick(pool->data);
     }
-    signals_release(&signals);
+    signals_release(&dispatcher.signals);
     return interrupt;
 }

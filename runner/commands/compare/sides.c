@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "kernels/kernel.h"
-#include "runner/base/process/resources.h"
 #include "runner/commands/matrix/batch/batch.h"
+#include "runner/commands/run/run.h"
 
 #define RUNS_DIR "coldread-compare"
 
@@ -105,11 +105,10 @@ static gboolean make_sides(Sides *sides, const SidesRequest *request, GError **e
     g_autoptr(Matrix) matrix = plan_runs(request, selectors, error);
     if (!matrix)
         return FALSE;
-    g_autofree char *program = resource_self();
     Batch batch = {.matrix = matrix,
                    .cells = matrix->cells,
                    .dir = request->dir ? request->dir : RUNS_DIR,
-                   .program = program,
+                   .run = run_command_in_worker,
                    .parallel = request->parallel,
                    .ui = &(Ui){0}};
     if (!batch_run(&batch, matrix->cells, error))

@@ -73,7 +73,7 @@ static gboolean follow_console(Relay *relay, GError **error)
     relay->console_fd = open(path, O_RDONLY | O_CLOEXEC);
     if (relay->console_fd < 0)
         return files_fail(error, "open", "the guest's console");
-    relay->console = console_new(NULL, NULL);
+    relay->console = console_new(NULL);
     console_listen(relay->console, on_kernel_line, relay);
     return agent_write(relay->agent, "/proc/sys/kernel/printk", "8", error);
 }

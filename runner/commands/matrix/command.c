@@ -1,8 +1,8 @@
 #include "runner/commands/command.h"
-#include "runner/base/process/resources.h"
 #include "runner/base/text.h"
 #include "runner/commands/matrix/batch/batch.h"
 #include "runner/commands/matrix/select.h"
+#include "runner/commands/run/run.h"
 #include "runner/commands/summary.h"
 #include "runner/results/input/result_set.h"
 
@@ -59,12 +59,11 @@ static int run_cells(const Matrix *matrix, GPtrArray *all, GPtrArray *cells,
                      const MatrixFlags *flags)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *program = resource_self();
     Ui ui = {.quiet = flags->quiet};
     Batch batch = {.matrix = matrix,
                    .cells = cells,
                    .dir = flags->dir ? flags->dir : DEFAULT_DIR,
-                   .program = program,
+                   .run = run_command_in_worker,
                    .parallel = flags->parallel,
                    .fresh = flags->fresh,
                    .ui = &ui};

@@ -25,18 +25,13 @@ typedef struct {
     FileList *files;
 } Inputs;
 
-static void add_bytes(Digest *digest, GBytes *bytes)
-{
-    if (bytes)
-        digest_add(digest, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-}
-
 DigestText fingerprint_kernel(const Matrix *matrix, const Kernel *kernel)
 {
     g_autoptr(Digest) digest = digest_new();
-    g_autoptr(GBytes) initramfs = initramfs_build(kernel, NULL);
+    g_autoptr(Initramfs) initramfs = initramfs_new(kernel, NULL);
     digest_add_text(digest, kernel->sha256);
-    add_bytes(digest, initramfs);
+    if (initramfs)
+        initramfs_digest(initramfs, digest);
     if (kernel->config_path)
         digest_add_file(digest, kernel->config_path, G_MAXUINT64);
 

@@ -1,10 +1,8 @@
 #include "runner/commands/run/request.h"
 
 #include "host/arch/table.h"
-#include "runner/base/process/pool.h"
-#include "runner/base/process/resources.h"
 #include "runner/base/text.h"
-#include "runner/commands/debug/debug.h"
+#include "runner/commands/run/job.h"
 #include "runner/machine/accel.h"
 #include "runner/monitors/table.h"
 #include "runner/results/report/report.h"
@@ -15,9 +13,6 @@
 
 #define DEFAULT_OUTPUT "coldread-results"
 
-/* What a job gives when the emulator has spoilt its first attempt. No user sees it. */
-#define EXIT_TRY_AGAIN 75
-
 void run_request_init(RunRequest *request, const Command *command)
 {
     *request = (RunRequest){
@@ -27,7 +22,6 @@ void run_request_init(RunRequest *request, const Command *command)
         .kernels = g_ptr_array_new_with_free_func((GDestroyNotify)kernel_free),
         .invocations = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev),
         .scenario_names = g_ptr_array_new_with_free_func(g_free),
-        .spoilt = g_array_new(FALSE, FALSE, sizeof(guint)),
         .folders = g_ptr_array_new_with_free_func(g_free),
         .kernel_names = g_ptr_array_new_with_free_func(g_free),
     };
@@ -36,7 +30,6 @@ void run_request_init(RunRequest *request, const Command *command)
 void run_request_clear(RunRequest *request)
 {
     run_options_clear(&request->options);
-    g_strfreev(request->arguments);
     g_ptr_array_unref(request->invocations);
     g_free(request->output);
     g_free(request->into);
@@ -45,7 +38,6 @@ void run_request_clear(RunRequest *request)
     g_ptr_array_unref(request->scenario_names);
     g_ptr_array_unref(request->kernel_names);
     g_ptr_array_unref(request->folders);
-    g_array_unref(request->spoilt);
 }
 
 gboolean run_request_parse(RunRequest *request, const GOptionEntry *own, int *argc, char ***argv,
@@ -59,13 +51,11 @@ gboolean run_request_parse(RunRequest *request, const GOptionEntry *own, int *ar
         {"jobs", 'j', 0, G_OPTION_ARG_INT, &request->parallel, "Run N VMs at a time", "N"},
         {"debug-on-failure", 0, 0, G_OPTION_ARG_NONE, &request->options.hold_on_failure,
          "Stop at the debugger's prompt on a failure"},
-        {"second-attempt", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &request->second_attempt},
         {NULL},
     };
     g_autoptr(GOptionContext) context = command_context_new(request->command, own);
     g_option_context_add_main_entries(context, entries, NULL);
     run_options_add(&request->options, context);
-    request->arguments = g_strdupv(*argv + 1);
     gboolean parsed = command_parse(context, argc, argv, error);
     request->ui.quiet = request->options.quiet;
     return parsed;
@@ -194,88 +184,18 @@ static gboolean choose_folders(RunRequest *request, GError **error)
     return report_check(request->output, error);
 }
 
-static gboolean emulator_is_at_fault(const Run *run)
+static int run_job(PoolJob *job, void *data)
 {
-    return !machine_signal(run_machine(run)) && machine_emulator_fault(run_machine(run));
-}
-
-static gboolean deserves_prompt(const Run *run)
-{
-    return run_view(run)->status->verdict == VERDICT_FAIL && !emulator_is_at_fault(run);
-}
-
-static Verdict drive(Run *run)
-{
-    gboolean wants_prompt = run_view(run)->options->hold_on_failure;
-    for (gboolean going = run_start(run); going; going = run_turn(run, RUN_NO_LIMIT, NULL, 0)) {
-        if (wants_prompt && deserves_prompt(run) && machine_is_frozen(run_machine(run))) {
-            debug_at_failure(run);
-            wants_prompt = FALSE;
-        }
-    }
-    run_conclude(run);
-    if (wants_prompt && deserves_prompt(run))
-        debug_at_failure(run);
-    return run_finish(run);
-}
-
-/* Sets @signal if one interrupted the run. */
-static int run_one(RunRequest *request, guint job, int *signal)
-{
-    guint k = job / request->scenarios->len, s = job % request->scenarios->len;
-    g_autofree char *prefix = g_strdup_printf("[%s/%s] ", (char *)request->kernel_names->pdata[k],
-                                              (char *)request->scenario_names->pdata[s]);
-    Ui ui = {.quiet = request->options.quiet,
-             .prefix = request->parallel > 1 && job_count(request) > 1 ? prefix : NULL};
-
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Machine) machine =
-        machine_new(request->kernels->pdata[k], &request->options.machine, &ui);
-    RunSpec spec = {.scenario = request->scenarios->pdata[s],
-                    .options = &request->options,
-                    .monitors = all_monitors,
-                    .folder = request->folders->pdata[job],
-                    .invocation = request->invocations->pdata[s]};
-    g_autoptr(Run) run = run_new(&spec, machine, &error);
-    if (!run)
-        return error_report(error);
-    if (request->second_attempt)
-        run_warn(run_view(run),
-                 "this is a second attempt: in the first, QEMU corrupted the CPU's flags, as "
-                 "it rarely does before version 8");
-    Verdict verdict = drive(run);
-    /* A lone run starts anew, and a scenario that came through a pipe cannot be read twice. */
-    const char *origin = spec.scenario->origin;
-    if (verdict == VERDICT_BROKEN && emulator_is_at_fault(run) && !request->second_attempt &&
-        (job_count(request) > 1 || !strchr(origin, '/') ||
-         g_file_test(origin, G_FILE_TEST_IS_REGULAR))) {
-        ui_note(&ui,
-                "QEMU corrupted the CPU's flags, which says nothing of the kernel; "
-                "running %s once more",
-                spec.scenario->name);
-        return EXIT_TRY_AGAIN;
-    }
-    if (!request->hide_pressure)
-        run_print_table(run, stdout);
-    run_print_verdict(run, stdout);
-    fflush(stdout);
-    *signal = machine_signal(machine);
-    return verdict_exit_code(verdict);
-}
-
-/* The second pool has only the jobs that were spoilt. */
-static guint job_at(const RunRequest *request, guint place)
-{
-    return request->second_attempt ? g_array_index(request->spoilt, guint, place) : place;
-}
-
-static int run_job(guint place, void *request)
-{
-    /* One write for all that a run prints, so that runs side by side do not mix their tables. */
-    if (((RunRequest *)request)->parallel > 1)
-        setvbuf(stdout, NULL, _IOFBF, 1 << 16);
     int signal;
-    return run_one(request, job_at(request, place), &signal);
+    return run_request_job(data, job->index, job, &signal);
+}
+
+static char *kind_of_job(guint job, void *data)
+{
+    const RunRequest *request = data;
+    return run_machine_kind(request->kernel_names->pdata[job / request->scenarios->len],
+                            request->scenarios->pdata[job % request->scenarios->len],
+                            &request->options);
 }
 
 static void count_exit(RunRequest *request, int code)
@@ -284,14 +204,9 @@ static void count_exit(RunRequest *request, int code)
     request->bad_input |= code == EXIT_USAGE;
 }
 
-static gboolean count_job(guint place, const JobEnd *end, void *data)
+static gboolean count_job(guint job, const JobEnd *end, void *data)
 {
     RunRequest *request = data;
-    guint job = job_at(request, place);
-    if (WIFEXITED(end->status) && WEXITSTATUS(end->status) == EXIT_TRY_AGAIN) {
-        g_array_append_val(request->spoilt, job);
-        return TRUE;
-    }
     if (WIFSIGNALED(end->status))
         ui_note(&request->ui, "The run of %s died of signal %d",
                 (char *)request->scenario_names->pdata[job % request->scenarios->len],
@@ -300,35 +215,28 @@ static gboolean count_job(guint place, const JobEnd *end, void *data)
     return TRUE;
 }
 
-/* These return the signal that interrupted them, or 0. libvirt lets a process have only one VM, so
- * a second attempt takes a new process. */
+/* These return the signal that interrupted them, or 0. */
 static int run_in_pool(RunRequest *request)
 {
-    Pool pool = {.job_count = job_count(request),
-                 .parallel = request->parallel,
-                 .run = run_job,
-                 .ended = count_job,
-                 .data = request};
-    int signal = pool_run(&pool);
-    if (signal) {
-        request->counts[VERDICT_BROKEN] += request->spoilt->len;
-        return signal;
-    }
-    request->second_attempt = TRUE;
-    pool.job_count = request->spoilt->len;
-    return pool_run(&pool);
+    /* One write for all that a run prints, so that runs side by side do not mix their tables. */
+    if (request->parallel > 1)
+        setvbuf(stdout, NULL, _IOFBF, 1 << 16);
+    return pool_run(&(Pool){.job_count = job_count(request),
+                            .parallel = request->parallel,
+                            .run = run_job,
+                            .free_kept = (GDestroyNotify)machine_free,
+                            .kind = kind_of_job,
+                            .ended = count_job,
+                            .data = request});
 }
 
-/* In this process, which has the terminal for the debugger. */
+/* In this process, which has the terminal for the debugger, or is a matrix's worker. */
 static int run_alone(RunRequest *request)
 {
-    int signal = 0, code = run_one(request, 0, &signal);
-    if (code == EXIT_TRY_AGAIN) {
-        g_autoptr(GError) error = NULL;
-        resource_start_second_attempt(request->command->name, request->arguments, &error);
-        code = error_report(error);
-    }
-    count_exit(request, code);
+    int signal = 0;
+    PoolJob lone = {0};
+    count_exit(request,
+               run_request_job(request, 0, request->worker ? request->worker : &lone, &signal));
     return signal;
 }
 

@@ -1,14 +1,15 @@
-/* Scenarios times kernels, each pair in a process of its own, and then the reports. `run` and
+/* Scenarios times kernels, on a pool of machines, and then the reports. `run` and
  * `kselftest` differ in where their scenarios come from. */
 #pragma once
 
 #include "runner/base/error.h"
+#include "runner/base/process/pool.h"
 #include "runner/commands/command.h"
 #include "runner/run/options.h"
 
 typedef struct {
     const Command *command;
-    char **arguments; /* that followed its name */
+    PoolJob *worker; /* if this is one cell of a matrix; otherwise NULL */
     gboolean hide_pressure;
 
     RunOptions options;
@@ -21,8 +22,6 @@ typedef struct {
     GPtrArray *folders;                       /* of the jobs */
     guint counts[VERDICT_FAIL + 1];
     gboolean bad_input;
-    gboolean second_attempt;
-    GArray *spoilt; /* guint: the jobs that are to be tried again */
 } RunRequest;
 
 void run_request_init(RunRequest *request, const Command *command);

@@ -1,4 +1,6 @@
 /* coldread run: scenarios, from files or by name. */
+#include "runner/commands/run/run.h"
+
 #include "runner/commands/run/choose.h"
 #include "runner/commands/run/request.h"
 
@@ -20,7 +22,7 @@ static gboolean load_scenarios(RunRequest *request, char **operands, char **excl
     return chosen != NULL;
 }
 
-static int run_main(int argc, char **argv)
+static int run_with(int argc, char **argv, PoolJob *worker)
 {
     g_auto(RunRequest) request;
     g_autoptr(GError) error = NULL;
@@ -32,10 +34,24 @@ static int run_main(int argc, char **argv)
     };
 
     run_request_init(&request, &run_command);
+    request.worker = worker;
     if (!run_request_parse(&request, entries, &argc, &argv, &error) ||
         !load_scenarios(&request, argv + 1, excluded, &error))
         return error_report(error);
     return run_request_execute(&request);
+}
+
+static int run_main(int argc, char **argv)
+{
+    return run_with(argc, argv, NULL);
+}
+
+int run_command_in_worker(char **argv, PoolJob *worker)
+{
+    /* The parser drops the words that it has taken, without freeing them. */
+    guint count = g_strv_length(argv);
+    g_autofree char **words = g_memdup2(argv, (count + 1) * sizeof *argv);
+    return run_with((int)count, words, worker);
 }
 
 const Command run_command = {.name = "run",

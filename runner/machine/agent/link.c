@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define DEFAULT_TIMEOUT_US (60 * G_USEC_PER_SEC)
+#define MAX_HELD_BYTES (16 << 20)
 #define RECEIVE_BYTES (1 << 17)
 
 /* So that a guest which never stops talking cannot hold up the caller's loop. */
@@ -50,6 +51,7 @@ void agent_free(Agent *agent)
     call_clear(&agent->ping);
     wire_clear(&agent->in);
     wire_clear(&agent->out);
+    wire_clear(&agent->held);
     g_hash_table_unref(agent->calls);
     g_hash_table_unref(agent->spawns);
     g_clear_error(&agent->broken);
@@ -119,6 +121,17 @@ static void handle_reply(Agent *agent, Frame *frame)
     call->answered = !frame->bad && (frame->type != REPLY_DATA || call->error);
 }
 
+RemoteSpawn *link_add_spawn(Agent *agent, guint32 id, const SpawnSpec *spec)
+{
+    RemoteSpawn *spawn = g_new(RemoteSpawn, 1);
+    *spawn = (RemoteSpawn){.on_output = spec->on_output,
+                           .on_exit = spec->on_exit,
+                           .data = spec->data,
+                           .tasks = g_array_new(FALSE, FALSE, sizeof(SpawnTask))};
+    g_hash_table_insert(agent->spawns, GUINT_TO_POINTER(id), spawn);
+    return spawn;
+}
+
 RemoteSpawn *link_find_spawn(const Agent *agent, guint32 id)
 {
     return g_hash_table_lookup(agent->spawns, GUINT_TO_POINTER(id));
@@ -140,8 +153,13 @@ void agent_forget_all(Agent *agent)
         agent_forget(agent, GPOINTER_TO_UINT(id->data));
 }
 
-static void handle_event(Agent *agent, Frame *frame)
+void link_handle_event(Agent *agent, Frame *frame)
 {
+    if (frame->id <= agent->held_up_to && wire_size(&agent->held) < MAX_HELD_BYTES) {
+        wire_begin(&agent->held, frame->type, frame->id);
+        wire_append(&agent->held, frame->next, frame->left);
+        wire_end(&agent->held);
+    }
     RemoteSpawn *spawn = link_find_spawn(agent, frame->id);
     if (!spawn)
         return;
@@ -185,7 +203,7 @@ static void dispatch(Agent *agent)
         else if (frame.type == EVENT_QUESTION)
             questions_take(&agent->questions, &frame);
         else
-            handle_event(agent, &frame);
+            link_handle_event(agent, &frame);
         if (frame.bad)
             break_link(agent, AGENT_ERROR_PROTOCOL, "it sent a malformed message");
     }

@@ -47,6 +47,8 @@ struct Agent {
     guint32 last_id;
     GHashTable *calls;  /* AgentCall, by id */
     GHashTable *spawns; /* RemoteSpawn, by id */
+    guint32 held_up_to; /* the events of spawns up to this go to @held: see mark.h */
+    WireQueue held;
     int guest_errno;
     Questions questions;
     AgentCall ping;
@@ -74,6 +76,10 @@ void link_flush(Agent *agent);
 
 /* Waits through the agent's hook, once, and pumps. */
 G_GNUC_WARN_UNUSED_RESULT gboolean link_wait(Agent *agent, gint64 since_us, GError **error);
+
+/* From now on, the events of @id go to the callbacks of @spec. */
+RemoteSpawn *link_add_spawn(Agent *agent, guint32 id, const SpawnSpec *spec);
+void link_handle_event(Agent *agent, Frame *frame);
 
 /* NULL if there is none. */
 RemoteSpawn *link_find_spawn(const Agent *agent, guint32 id);

@@ -91,15 +91,9 @@ static void take_tasks(AgentCall *call, Frame *frame)
 guint32 agent_spawn(Agent *agent, const SpawnSpec *spec, GError **error)
 {
     g_return_val_if_fail(spec->kind || (spec->argv && spec->argv[0]), 0);
-    RemoteSpawn *spawn = g_new(RemoteSpawn, 1);
-    *spawn = (RemoteSpawn){.on_output = spec->on_output,
-                           .on_exit = spec->on_exit,
-                           .data = spec->data,
-                           .tasks = g_array_new(FALSE, FALSE, sizeof(SpawnTask))};
-
-    AgentCall call = {.on_data = take_progress, .on_done = take_tasks, .data = spawn};
+    AgentCall call = {.on_data = take_progress, .on_done = take_tasks};
     WireQueue *request = call_begin(&call, agent, REQUEST_SPAWN);
-    g_hash_table_insert(agent->spawns, GUINT_TO_POINTER(call.id), spawn);
+    RemoteSpawn *spawn = call.data = link_add_spawn(agent, call.id, spec);
     wire_put_string(request, spec->cgroup ? spec->cgroup : AGENT_CGROUP_MOUNT);
     wire_put_number(request, spec->held);
     wire_put_number(request, spec->lifetime_us);

@@ -18,6 +18,25 @@ static void begin_host_wait(Run *run)
     run->host_wait.ran_before_us = machine_running_clock_us(run->machine);
 }
 
+static char *join_kernel_args(const Scenario *scenario, const RunOptions *options)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, (const char **)scenario->kernel_args);
+    if (options->kernel_args)
+        g_strv_builder_addv(builder, (const char **)options->kernel_args);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    return g_strjoinv(" ", words);
+}
+
+char *run_machine_kind(const char *kernel, const Scenario *scenario, const RunOptions *options)
+{
+    g_autofree char *kernel_args = join_kernel_args(scenario, options);
+    g_autofree char *kind =
+        boot_spec_kind(&(BootSpec){.shape = &scenario->shape, .kernel_args = kernel_args});
+    return g_strjoin("\n", kernel, kind,
+                     scenario->userland || scenario->shares->len ? "shares" : NULL, NULL);
+}
+
 static gboolean boot(Run *run, GError **error)
 {
     FILE *console = inventory_create(run->inventory, "console.log", error);
@@ -28,12 +47,7 @@ static gboolean boot(Run *run, GError **error)
                                              .fault = run_hear_fault,
                                              .idle = run_sample_while_waiting,
                                              .data = run});
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_addv(builder, (const char **)run->scenario->kernel_args);
-    if (run->options.kernel_args)
-        g_strv_builder_addv(builder, (const char **)run->options.kernel_args);
-    g_auto(GStrv) words = g_strv_builder_end(builder);
-    g_autofree char *kernel_args = g_strjoinv(" ", words);
+    g_autofree char *kernel_args = join_kernel_args(run->scenario, &run->options);
     run->stage = "boot";
     gboolean booted = machine_boot(machine,
                                    &(BootSpec){.shape = &run->scenario->shape,

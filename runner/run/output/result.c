@@ -87,6 +87,7 @@ static void write_guest(const Run *run, JsonOut *out)
     json_out_bool(out, "icount", run->options.machine.icount);
     json_out_string(out, "reader", target ? memory_name(target->memory) : NULL);
     json_out_bool(out, "warm", boot->warm);
+    json_out_bool(out, "reset", boot->reset);
     const char *userland = run->view.layout->userland;
     json_out_string(out, "userland", userland ? userland : USERLAND_MINIMAL);
     json_out_string(out, "root", run->scenario->root);

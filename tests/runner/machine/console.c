@@ -3,7 +3,7 @@
 
 TEST(the_console_finds_a_panic_that_arrives_in_pieces)
 {
-    g_autoptr(Console) console = console_new(NULL, NULL);
+    g_autoptr(Console) console = console_new(NULL);
     const char text[] = "one\r\ntwo\r\n[ 1.0] Kernel panic - not syncing: boom\r\nlast";
     for (size_t i = 0; i < strlen(text); i++)
         console_feed(console, text + i, 1);
@@ -15,8 +15,10 @@ TEST(the_console_finds_a_panic_that_arrives_in_pieces)
 
 TEST(the_console_says_when_its_log_did_not_fit)
 {
-    g_autoptr(Console) roomy = console_new(NULL, fopen("log", "we"));
-    g_autoptr(Console) full = console_new(NULL, fopen("/dev/full", "we"));
+    g_autoptr(Console) roomy = console_new(NULL);
+    g_autoptr(Console) full = console_new(NULL);
+    console_set_log(roomy, fopen("log", "we"));
+    console_set_log(full, fopen("/dev/full", "we"));
     console_feed(roomy, "one\n", strlen("one\n"));
     console_feed(full, "one\n", strlen("one\n"));
     g_autoptr(GError) error = NULL;

@@ -48,10 +48,10 @@ static char *run_under_check(const TestEntry *test, Ending *ending)
     return g_strdup_printf("    %s:%d: %s\n", tr_lfile(result), tr_lno(result), tr_msg(result));
 }
 
-static int run_job(guint job, void *data)
+static int run_job(PoolJob *job, void *data)
 {
     static const char *const words[] = {"PASS", "FAIL", "SKIP"};
-    const TestEntry *test = ((Batch *)data)->tests->pdata[job];
+    const TestEntry *test = ((Batch *)data)->tests->pdata[job->index];
     g_autofree char *folder = g_dir_make_tmp("coldread-test-XXXXXX", NULL);
     if (!folder || chdir(folder) != 0)
         return FAILED;

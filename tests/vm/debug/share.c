@@ -154,7 +154,7 @@ static const char guest_script[] =
     "try created /usr/bin/perl -e 'exit !sysopen(F, \"created\", 0101, 06755)'\n"
     "/usr/bin/perl -e 1 && touch /tmp/f && /sbin/setcap cap_kill+ep /tmp/f || echo no tools\n"
     "try capability /sbin/setcap cap_sys_admin+ep new\n"
-    "echo changed >>written && : >emptied && fallocate -l 9000 grown || echo no writing\n"
+    "echo changed >>written && : >emptied && busybox fallocate -l 9000 grown || echo no writing\n"
     "try cache touch .cache/coldread/planted\n"
     "try link rm .cache\n"
     "try parent mv disk other\n"

@@ -43,6 +43,12 @@ static void ignore_line(G_GNUC_UNUSED const char *line, G_GNUC_UNUSED void *data
 {
 }
 
+static int run_stand_in(char **argv, G_GNUC_UNUSED PoolJob *worker)
+{
+    execv("stand-in", argv);
+    return 127;
+}
+
 static Matrix *run_batch(const char *text, GError **error)
 {
     static const char *const names[] = {"pass", "fail",  "crash", "hang", "quit",
@@ -50,12 +56,12 @@ static Matrix *run_batch(const char *text, GError **error)
     for (guint i = 0; i < G_N_ELEMENTS(names); i++)
         if (!g_file_test(test_format("%s.yaml", names[i]), G_FILE_TEST_EXISTS))
             test_write(test_format("%s.yaml", names[i]), "cgroups: {a: {}}\n");
-    const char *program = test_write("stand-in", stand_in);
-    chmod(program, 0755);
+    chmod(test_write("stand-in", stand_in), 0755);
     unlink("started");
     Matrix *matrix = test_keep(matrix_parse("m", text, error));
     assert_no_error(*error);
-    Batch batch = {matrix, matrix->cells, "out", program, 1, FALSE, &(Ui){.sink = ignore_line}};
+    Batch batch = {
+        matrix, matrix->cells, "out", run_stand_in, 1, FALSE, &(Ui){.sink = ignore_line}};
     return batch_run(&batch, matrix->cells, error) ? matrix : NULL;
 }
 

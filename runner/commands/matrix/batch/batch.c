@@ -17,6 +17,7 @@
 #include "runner/machine/accel.h"
 #include "runner/results/report/report.h"
 #include "runner/run/output/folder.h"
+#include "runner/run/run.h"
 
 #define MIN_FREE_BYTES (1U << 20)
 #define MINUTE_US (60.0 * G_USEC_PER_SEC)
@@ -121,8 +122,7 @@ static gboolean plan_cells(BatchState *state, GError **error)
         *launch = (Launch){.matrix = batch->matrix,
                            .cell = cell,
                            .folder = g_build_filename(batch->dir, cell->folder, NULL),
-                           .fingerprint = fingerprint_now(state, cell),
-                           .log_fd = -1};
+                           .fingerprint = fingerprint_now(state, cell)};
         g_ptr_array_add(state->launches, launch);
         if (!batch->fresh && launch_resume(launch)) {
             g_ptr_array_add(state->ended, cell);
@@ -172,10 +172,19 @@ static guint choose_parallel(const BatchState *state)
     return capacity_guests(capacity_of_host("/"), cpus, bytes, kvm);
 }
 
-static int run_cell(guint job, void *data)
+static int run_cell(PoolJob *job, void *data)
 {
     const BatchState *state = data;
-    return launch_exec(state->pending->pdata[job], state->batch->program);
+    g_auto(GStrv) argv = launch_arguments(state->pending->pdata[job->index]);
+    return state->batch->run(argv, job);
+}
+
+static char *kind_of_cell(guint job, void *state)
+{
+    const Launch *launch = ((BatchState *)state)->pending->pdata[job];
+    return run_machine_kind(launch->cell->axes[AXIS_KERNEL],
+                            matrix_demand(launch->matrix, launch->cell)->scenario,
+                            &launch->matrix->parsed_options);
 }
 
 static gint64 cell_timeout_us(guint job, void *state)
@@ -186,9 +195,7 @@ static gint64 cell_timeout_us(guint job, void *state)
 static void cell_starting(guint job, void *data)
 {
     BatchState *state = data;
-    Launch *launch = state->pending->pdata[job];
-    launch_open_log(launch);
-    g_ptr_array_add(state->running, launch);
+    g_ptr_array_add(state->running, state->pending->pdata[job]);
 }
 
 /* A cell whose inputs changed while the batch ran may have seen either form of them. */
@@ -256,6 +263,9 @@ static gboolean run_pending(BatchState *state, GError **error)
     state->signal = pool_run(&(Pool){.job_count = state->pending->len,
                                      .parallel = parallel,
                                      .run = run_cell,
+                                     .free_kept = (GDestroyNotify)machine_free,
+                                     .capture = TRUE,
+                                     .kind = kind_of_cell,
                                      .timeout_us = cell_timeout_us,
                                      .starting = cell_starting,
                                      .ended = cell_ended,

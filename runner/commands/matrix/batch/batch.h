@@ -1,6 +1,7 @@
-/* Runs some cells of a matrix, each in a process of its own. Use it before there is any thread. */
+/* Runs some cells of a matrix, on a pool of machines. Use it before there is any thread. */
 #pragma once
 
+#include "runner/base/process/pool.h"
 #include "runner/base/ui.h"
 #include "runner/commands/matrix/matrix.h"
 
@@ -8,9 +9,10 @@ typedef struct {
     const Matrix *matrix;
     GPtrArray *cells; /* some of the matrix's; each gets its outcome */
     const char *dir;
-    const char *program; /* the coldread that runs a cell */
-    guint parallel;      /* 0 for as many as the host can take */
-    gboolean fresh;      /* resume nothing */
+    /* Runs a cell in a worker, given the arguments of `coldread`. Returns the exit code. */
+    int (*run)(char **argv, PoolJob *worker);
+    guint parallel; /* 0 for as many as the host can take */
+    gboolean fresh; /* resume nothing */
     Ui *ui;
 } Batch;
 

@@ -15,11 +15,11 @@ struct Fetch {
     Fetched *fetched;   /* for each, in memory that the children share */
 };
 
-static int fetch_one(guint job, void *data)
+static int fetch_one(PoolJob *job, void *data)
 {
     const Fetch *fetch = data;
-    Fetched *fetched = &fetch->fetched[job];
-    const Choice *choice = fetch->kernels->pdata[job];
+    Fetched *fetched = &fetch->fetched[job->index];
+    const Choice *choice = fetch->kernels->pdata[job->index];
     g_autoptr(GError) error = NULL;
     g_autoptr(Kernel) kernel = kernel_open(choice->value, ui_progress_line, fetch->ui, &error);
     ui_clear(fetch->ui);

@@ -1,11 +1,7 @@
 #include "runner/commands/matrix/batch/launch.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "runner/base/json/reader.h"
 #include "runner/base/text.h"
@@ -42,13 +38,13 @@ static void add_option(GStrvBuilder *argv, const char *option, const char *value
         g_strv_builder_add(argv, word);
 }
 
-static GStrvBuilder *command_of(const Launch *launch, const char *program)
+static GStrvBuilder *command_of(const Launch *launch)
 {
     const Choice *choices[AXIS_COUNT];
     for (Axis axis = 0; axis < AXIS_COUNT; axis++)
         choices[axis] = matrix_choice(launch->matrix, launch->cell, axis);
     GStrvBuilder *argv = g_strv_builder_new();
-    g_strv_builder_add_many(argv, program, "run", choices[AXIS_SCENARIO]->value, "-k",
+    g_strv_builder_add_many(argv, "coldread", "run", choices[AXIS_SCENARIO]->value, "-k",
                             choices[AXIS_KERNEL]->value, NULL);
     add_option(argv, "--machine", choices[AXIS_TOPOLOGY]->value);
     add_option(argv, "--scheduler", choices[AXIS_SCHEDULER]->value);
@@ -62,25 +58,15 @@ static GStrvBuilder *command_of(const Launch *launch, const char *program)
     return argv;
 }
 
-void launch_open_log(Launch *launch)
+char **launch_arguments(const Launch *launch)
 {
-    launch->log_fd = memfd_create(LOG_FILE, MFD_CLOEXEC);
-}
-
-int launch_exec(const Launch *launch, const char *program)
-{
-    g_autoptr(GStrvBuilder) builder = command_of(launch, program);
+    g_autoptr(GStrvBuilder) builder = command_of(launch);
     g_auto(GStrv) labels = labels_of(launch);
     add_option(builder, "--into", launch->folder);
     for (char **label = labels; *label; label++)
         add_option(builder, "--label", *label);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
-    int log = launch->log_fd, nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (log >= 0 && nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
-        dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0)
-        execv(program, argv);
-    fprintf(stderr, "cannot start %s: %s\n", program, g_strerror(errno));
-    return EXIT_BROKEN;
+    return g_strdupv(argv + 1);
 }
 
 /* The result in its folder, if that comes from the same inputs. */
@@ -134,7 +120,7 @@ gboolean launch_check(const Launch *launch, GError **error)
 static gboolean write_outcome(Launch *launch, Inventory *inventory, JsonObject *own, Reason *reason,
                               gint64 elapsed_us, GError **error)
 {
-    g_autoptr(GStrvBuilder) builder = command_of(launch, "coldread");
+    g_autoptr(GStrvBuilder) builder = command_of(launch);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     g_autofree char *reproduce = text_command_line((const char *const *)argv);
     g_auto(GStrv) labels = labels_of(launch);
@@ -183,21 +169,17 @@ static char *describe_end(const Launch *launch, const JobEnd *end)
                            WEXITSTATUS(end->status), link, last);
 }
 
-static gboolean save_log(const Launch *launch, Inventory *inventory, GError **error)
+static gboolean save_log(GBytes *log, Inventory *inventory, GError **error)
 {
-    if (launch->log_fd < 0)
-        return TRUE;
-    g_autoptr(GMappedFile) log = g_mapped_file_new_from_fd(launch->log_fd, FALSE, error);
-    close(launch->log_fd);
-    gsize size = log ? g_mapped_file_get_length(log) : 0;
-    return log && inventory_write(inventory, LOG_FILE, size ? g_mapped_file_get_contents(log) : "",
-                                  (gssize)size, error);
+    gsize size = log ? g_bytes_get_size(log) : 0;
+    return inventory_write(inventory, LOG_FILE, size ? g_bytes_get_data(log, NULL) : "",
+                           (gssize)size, error);
 }
 
 gboolean launch_finish(Launch *launch, const JobEnd *end, GError **error)
 {
     g_autoptr(Inventory) inventory = inventory_open(launch->folder, INVENTORY_RUN, error);
-    if (!inventory || !save_log(launch, inventory, error))
+    if (!inventory || !save_log(end->output, inventory, error))
         return FALSE;
 
     g_autoptr(Cell) found = read_result(launch);

@@ -1,4 +1,4 @@
-/* The life of one cell's process, as the matrix sees it. */
+/* The life of one cell's run, as the matrix sees it. */
 #pragma once
 
 #include "runner/base/process/pool.h"
@@ -9,7 +9,6 @@ typedef struct {
     Cell *cell;
     char *folder;
     DigestText fingerprint;
-    int log_fd; /* from launch_open_log() to launch_finish() */
 } Launch;
 
 /* Takes the result in its folder as the cell's, if a matrix that was left unfinished got that
@@ -23,14 +22,11 @@ gboolean launch_set_resumable(const Launch *launch, gboolean resumable, GError *
 /* Fails, as bad usage, if running the cell would cost a file that is not its own. */
 G_GNUC_WARN_UNUSED_RESULT gboolean launch_check(const Launch *launch, GError **error);
 
-/* The folder is the run's own until it ends, so until then its log is kept in memory. */
-void launch_open_log(Launch *launch);
+/* What would follow `coldread` to run the cell. Free it with g_strfreev(). */
+char **launch_arguments(const Launch *launch);
 
-/* In the child: becomes `@program run`, with its output in a log. Returns only on failure. */
-int launch_exec(const Launch *launch, const char *program);
-
-/* Gives the cell its outcome, writing a broken result for a process that left none. Fails only if
- * that cannot be written. */
+/* Gives the cell its log and its outcome, writing a broken result for a run that left none. Fails
+ * only if that cannot be written. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean launch_finish(Launch *launch, const JobEnd *end, GError **error);
 

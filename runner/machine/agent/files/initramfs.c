@@ -60,7 +60,12 @@ typedef struct {
     struct archive *archive;
     guint entries;
     gboolean failed;
-} Initramfs;
+} Cpio;
+
+struct Initramfs {
+    GBytes *agent, *busybox;
+    GPtrArray *modules; /* KernelModule */
+};
 
 static const char *find_busybox(GError **error)
 {
@@ -108,7 +113,7 @@ static la_ssize_t keep_bytes(G_GNUC_UNUSED struct archive *archive, void *bytes,
 }
 
 /* Owners and times are left at zero. */
-static void add(Initramfs *image, const char *path, mode_t mode, const void *content, size_t size)
+static void add(Cpio *image, const char *path, mode_t mode, const void *content, size_t size)
 {
     struct archive_entry *entry = archive_entry_new();
     archive_entry_set_pathname(entry, path);
@@ -126,18 +131,9 @@ static void add(Initramfs *image, const char *path, mode_t mode, const void *con
     archive_entry_free(entry);
 }
 
-static void add_bytes(Initramfs *image, const char *path, GBytes *content)
+static void add_bytes(Cpio *image, const char *path, GBytes *content)
 {
     add(image, path, S_IFREG | 0755, g_bytes_get_data(content, NULL), g_bytes_get_size(content));
-}
-
-static gboolean add_program(Initramfs *image, const char *path, const char *host_path,
-                            GError **error)
-{
-    g_autoptr(GBytes) content = host_path ? files_map(host_path, error) : NULL;
-    if (content)
-        add_bytes(image, path, content);
-    return content != NULL;
 }
 
 /* busybox's sh, env and timeout run an applet without a look at PATH, and its modprobe would find
@@ -150,13 +146,12 @@ static void rename_module_applets(GByteArray *busybox)
         memcpy(table, others, sizeof others);
 }
 
-static gboolean add_busybox(Initramfs *image, GError **error)
+static gboolean add_busybox(Cpio *image, GBytes *content, GError **error)
 {
     g_auto(GStrv) applets = initramfs_applets(error);
-    GBytes *content = applets ? files_map(find_busybox(NULL), error) : NULL;
-    if (!content)
+    if (!applets)
         return FALSE;
-    g_autoptr(GByteArray) busybox = g_bytes_unref_to_array(content);
+    g_autoptr(GByteArray) busybox = g_bytes_unref_to_array(g_bytes_ref(content));
     rename_module_applets(busybox);
     add(image, "usr/bin/busybox", S_IFREG | 0755, busybox->data, busybox->len);
     for (char **name = applets; *name; name++) {
@@ -171,18 +166,15 @@ static gboolean add_busybox(Initramfs *image, GError **error)
     return TRUE;
 }
 
-static gboolean add_all(Initramfs *image, const Kernel *kernel, GError **error)
+static gboolean add_all(Cpio *image, const Initramfs *initramfs, GError **error)
 {
     for (const SkeletonFile *entry = skeleton; entry < skeleton + G_N_ELEMENTS(skeleton); entry++)
         add(image, entry->path, entry->mode, entry->text, entry->text ? strlen(entry->text) : 0);
-    g_autofree char *agent = resource_find("coldread-agent", "guest/agent/coldread-agent", error);
-    if (!add_program(image, "usr" AGENT_PROGRAM, agent, error) || !add_busybox(image, error))
+    add_bytes(image, "usr" AGENT_PROGRAM, initramfs->agent);
+    if (!add_busybox(image, initramfs->busybox, error))
         return FALSE;
-    g_autoptr(GPtrArray) modules = kernel_load_modules(kernel, boot_drivers, FALSE, error);
-    if (!modules)
-        return FALSE;
-    for (guint i = 0; i < modules->len; i++) {
-        const KernelModule *module = modules->pdata[i];
+    for (guint i = 0; i < initramfs->modules->len; i++) {
+        const KernelModule *module = initramfs->modules->pdata[i];
         g_autofree char *path = g_strdup_printf(AGENT_BOOT_MODULES "/%02u-%s", i, module->name);
         add_bytes(image, path + 1, module->contents);
     }
@@ -192,13 +184,46 @@ static gboolean add_all(Initramfs *image, const Kernel *kernel, GError **error)
     return TRUE;
 }
 
-GBytes *initramfs_build(const Kernel *kernel, GError **error)
+Initramfs *initramfs_new(const Kernel *kernel, GError **error)
+{
+    g_autoptr(Initramfs) initramfs = g_new0(Initramfs, 1);
+    g_autofree char *agent = resource_find("coldread-agent", "guest/agent/coldread-agent", error);
+    const char *busybox = agent ? find_busybox(error) : NULL;
+    initramfs->agent = busybox ? files_map(agent, error) : NULL;
+    initramfs->busybox = initramfs->agent ? files_map(busybox, error) : NULL;
+    if (initramfs->busybox)
+        initramfs->modules = kernel_load_modules(kernel, boot_drivers, FALSE, error);
+    return initramfs->modules ? g_steal_pointer(&initramfs) : NULL;
+}
+
+void initramfs_free(Initramfs *initramfs)
+{
+    g_bytes_unref(initramfs->agent);
+    g_bytes_unref(initramfs->busybox);
+    g_clear_pointer(&initramfs->modules, g_ptr_array_unref);
+    g_free(initramfs);
+}
+
+void initramfs_digest(const Initramfs *initramfs, Digest *digest)
+{
+    for (const SkeletonFile *entry = skeleton; entry < skeleton + G_N_ELEMENTS(skeleton); entry++) {
+        digest_add_text(digest, entry->path);
+        digest_add(digest, &entry->mode, sizeof entry->mode);
+        digest_add_text(digest, entry->text);
+    }
+    digest_add_bytes(digest, initramfs->agent);
+    digest_add_bytes(digest, initramfs->busybox);
+    for (guint i = 0; i < initramfs->modules->len; i++)
+        digest_add_bytes(digest, ((const KernelModule *)initramfs->modules->pdata[i])->contents);
+}
+
+GBytes *initramfs_pack(const Initramfs *initramfs, GError **error)
 {
     g_autoptr(GByteArray) bytes = g_byte_array_new();
-    Initramfs image = {.archive = archive_write_new()};
+    Cpio image = {.archive = archive_write_new()};
     archive_write_set_format_cpio_newc(image.archive);
     archive_write_open(image.archive, bytes, NULL, keep_bytes, NULL);
-    gboolean built = add_all(&image, kernel, error);
+    gboolean built = add_all(&image, initramfs, error);
     archive_write_free(image.archive);
     return built ? g_byte_array_free_to_bytes(g_steal_pointer(&bytes)) : NULL;
 }

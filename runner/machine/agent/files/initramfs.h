@@ -1,10 +1,20 @@
 #pragma once
 
 #include "kernels/kernel.h"
+#include "runner/base/digest.h"
 
-/* The boot image for @kernel: an uncompressed cpio archive of the agent, busybox and the modules
- * that the agent needs. The same inputs give the same bytes. */
-GBytes *initramfs_build(const Kernel *kernel, GError **error);
+/* What a guest boots into: the agent, busybox and the modules that the agent needs. */
+typedef struct Initramfs Initramfs;
+
+Initramfs *initramfs_new(const Kernel *kernel, GError **error);
+void initramfs_free(Initramfs *initramfs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Initramfs, initramfs_free)
+
+/* Adds all that the archive is made from. */
+void initramfs_digest(const Initramfs *initramfs, Digest *digest);
+
+/* An uncompressed cpio archive. The same inputs give the same bytes. */
+GBytes *initramfs_pack(const Initramfs *initramfs, GError **error);
 
 /* The names of the busybox applets that every guest has in /bin. Free with g_strfreev(). */
 char **initramfs_applets(GError **error);

@@ -22,7 +22,8 @@ function describeMachine(machine) {
 
 function runFacts(cell, result) {
   const {kernel, freezes, host, trace} = result;
-  const start = result.duration_us > 0 && (result.warm ? 'warm start' : 'cold start');
+  const start = result.duration_us > 0 &&
+      (result.reset ? 'reset' : result.warm ? 'warm start' : 'cold start');
   const how = [result.accel, result.icount && 'icount', start];
   return facts([
     ['kernel', kernel?.release ?? cell.kernel],

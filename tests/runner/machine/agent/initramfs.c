@@ -6,7 +6,9 @@ static GBytes *build_for(const char *spec)
 {
     g_autoptr(GError) error = NULL;
     const Kernel *kernel = test_kernel(spec);
-    GBytes *image = initramfs_build(kernel, &error);
+    g_autoptr(Initramfs) initramfs = initramfs_new(kernel, &error);
+    assert_no_error(error);
+    GBytes *image = initramfs_pack(initramfs, &error);
     assert_no_error(error);
     return image;
 }

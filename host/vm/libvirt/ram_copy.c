@@ -1,0 +1,151 @@
+#include "host/vm/libvirt/ram_copy.h"
+
+#include "host/base/files.h"
+#include "host/vm/libvirt/ram.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define RAM_NAME "the VM's memory"
+
+typedef struct {
+    int fd;
+    guint8 *bytes;
+    off_t size;
+} RamFile;
+
+struct WritableRam {
+    GArray *descriptors;
+    GArray *files; /* RamFile */
+};
+
+typedef struct {
+    guint file;
+    off_t start, end;
+} RamExtent;
+
+struct RamCopy {
+    GArray *extents; /* in order */
+    guint8 *bytes;   /* theirs, one after another */
+    size_t size;
+};
+
+WritableRam *writable_ram_new(pid_t qemu, GError **error)
+{
+    GArray *descriptors = ram_open_files(qemu, O_RDWR, error);
+    if (!descriptors)
+        return NULL;
+    WritableRam *ram = g_new(WritableRam, 1);
+    *ram = (WritableRam){.descriptors = descriptors,
+                         .files = g_array_new(FALSE, FALSE, sizeof(RamFile))};
+    for (guint i = 0; i < descriptors->len; i++) {
+        RamFile file = {.fd = g_array_index(descriptors, int, i)};
+        file.size = lseek(file.fd, 0, SEEK_END);
+        file.bytes = mmap(NULL, file.size, PROT_READ | PROT_WRITE, MAP_SHARED, file.fd, 0);
+        if (file.bytes == MAP_FAILED) {
+            files_fail(error, "map", RAM_NAME);
+            writable_ram_free(ram);
+            return NULL;
+        }
+        g_array_append_val(ram->files, file);
+    }
+    return ram;
+}
+
+void writable_ram_free(WritableRam *ram)
+{
+    for (guint i = 0; i < ram->files->len; i++) {
+        const RamFile *file = &g_array_index(ram->files, RamFile, i);
+        munmap(file->bytes, file->size);
+    }
+    g_array_unref(ram->files);
+    g_array_unref(ram->descriptors);
+    g_free(ram);
+}
+
+static gboolean find_extents(RamCopy *copy, const WritableRam *ram)
+{
+    for (guint i = 0; i < ram->files->len; i++) {
+        int fd = g_array_index(ram->files, RamFile, i).fd;
+        for (RamExtent extent = {.file = i};
+             (extent.start = lseek(fd, extent.end, SEEK_DATA)) >= 0;) {
+            extent.end = lseek(fd, extent.start, SEEK_HOLE);
+            g_array_append_val(copy->extents, extent);
+            copy->size += extent.end - extent.start;
+        }
+        if (errno != ENXIO)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+RamCopy *ram_copy_new(const WritableRam *ram, GError **error)
+{
+    RamCopy *copy = g_new(RamCopy, 1);
+    *copy = (RamCopy){.extents = g_array_new(FALSE, FALSE, sizeof(RamExtent)), .bytes = MAP_FAILED};
+    if (find_extents(copy, ram))
+        copy->bytes =
+            mmap(NULL, copy->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (copy->bytes == MAP_FAILED) {
+        files_fail(error, "copy", RAM_NAME);
+        ram_copy_free(copy);
+        return NULL;
+    }
+    madvise(copy->bytes, copy->size, MADV_HUGEPAGE);
+    /* libvirt forks often, and would copy its page tables each time. */
+    madvise(copy->bytes, copy->size, MADV_DONTFORK);
+
+    guint8 *at = copy->bytes;
+    for (guint i = 0; i < copy->extents->len; i++) {
+        const RamExtent *extent = &g_array_index(copy->extents, RamExtent, i);
+        at = mempcpy(at, g_array_index(ram->files, RamFile, extent->file).bytes + extent->start,
+                     extent->end - extent->start);
+    }
+    return copy;
+}
+
+void ram_copy_free(RamCopy *copy)
+{
+    if (copy->bytes != MAP_FAILED)
+        munmap(copy->bytes, copy->size);
+    g_array_unref(copy->extents);
+    g_free(copy);
+}
+
+static gboolean punch(const RamFile *file, off_t start, off_t end)
+{
+    return start == end ||
+           fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start, end - start) == 0;
+}
+
+gboolean ram_copy_trim(const RamCopy *copy, WritableRam *ram, GError **error)
+{
+    const RamExtent *extent = (const RamExtent *)copy->extents->data;
+    const RamExtent *last = extent + copy->extents->len;
+    gboolean trimmed = TRUE;
+    for (guint i = 0; i < ram->files->len; i++) {
+        const RamFile *file = &g_array_index(ram->files, RamFile, i);
+        off_t gap = 0;
+        for (; extent < last && extent->file == i; gap = extent++->end)
+            trimmed = trimmed && punch(file, gap, extent->start);
+        trimmed = trimmed && punch(file, gap, file->size);
+    }
+    return trimmed || files_fail(error, "free", RAM_NAME);
+}
+
+gboolean ram_copy_restore(const RamCopy *copy, WritableRam *ram, GError **error)
+{
+    if (!ram_copy_trim(copy, ram, error))
+        return FALSE;
+    const guint8 *at = copy->bytes;
+    for (guint i = 0; i < copy->extents->len; i++) {
+        const RamExtent *extent = &g_array_index(copy->extents, RamExtent, i);
+        memcpy(g_array_index(ram->files, RamFile, extent->file).bytes + extent->start, at,
+               extent->end - extent->start);
+        at += extent->end - extent->start;
+    }
+    return TRUE;
+}

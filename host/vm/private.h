@@ -1,0 +1,37 @@
+/* What the files behind vm.h and checkpoint.h share. */
+#pragma once
+
+#include "host/vm/libvirt/ram_copy.h"
+#include "host/vm/qemu/stub.h"
+#include "host/vm/qemu/supervisor.h"
+#include "host/vm/vm.h"
+#include "host/vm/workspace/workspace.h"
+
+#include <libvirt/libvirt.h>
+
+#define SCRATCH_BYTES (G_GINT64_CONSTANT(1) << 30)
+
+/* Of one QEMU. All zeros until the first is taken. */
+typedef struct {
+    WritableRam *ram;
+    GSList *all;
+    guint taken;
+} Checkpoints;
+
+void checkpoints_clear(Checkpoints *checkpoints);
+
+struct Vm {
+    const VmConfig *config;
+    Workspace *workspace;
+    virConnectPtr connection;
+    int shutdown_callback;
+    virDomainPtr domain;
+    Supervisor *supervisor;
+    Stub *stub; /* while there are watchpoints */
+    char *agent_socket, *gdb_socket;
+    int console_fd, scratch_fd;
+    gboolean has_kernel; /* QEMU was given one, and not a saved VM */
+    gboolean frozen;
+    Checkpoints checkpoints;
+    const char *guest_ending; /* set by libvirt's event thread */
+};

@@ -1,6 +1,7 @@
 support_sources += files('results/fixture.c', 'scenario/fixture.c')
 unit_sources += files(
-  'base/json.c', 'base/reason.c', 'base/text.c', 'base/text_table.c', 'base/units.c', 'base/yaml.c',
+  'base/json.c', 'base/pool.c',
+  'base/reason.c', 'base/text.c', 'base/text_table.c', 'base/units.c', 'base/yaml.c',
   'commands/check.c', 'commands/command.c', 'commands/kselftest.c', 'commands/matrix.c',
   'commands/choose.c',
   'commands/debug/condition.c', 'commands/debug/usage.c',

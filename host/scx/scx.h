@@ -39,7 +39,7 @@ typedef struct {
     gboolean wants_restart; /* its loader is asked to attach it again, as after CPU hotplug */
     guint64 serial; /* tells one exit from the next, where the kernel has freed its record; or 0 */
     char *reason, *message, *dump; /* each NULL until the kernel has written it */
-    ScxBacktrace *backtrace; /* NULL if it is no error, or the kernel has freed its record */
+    ScxBacktrace *backtrace;       /* NULL if it is no error, or the kernel has freed its record */
 } ScxExit;
 
 /* The word that the kernel writes next, as a scheduler comes or goes. */

@@ -68,7 +68,10 @@ static Stack *symbolize(StackReader *reader, GArray *calls, GError *failure)
             name = symbolizer_name(reader->symbolizer, call->pc, call->is_return_address);
             g_hash_table_insert(names, key, name);
         }
-        StackFrame frame = {.pc = call->pc, .symbol = name, .line = symbolizer_line(reader->symbolizer, call->pc, call->is_return_address)};
+        StackFrame frame = {
+            .pc = call->pc,
+            .symbol = name,
+            .line = symbolizer_line(reader->symbolizer, call->pc, call->is_return_address)};
         g_array_append_val(stack->frames, frame);
     }
     g_array_unref(calls);

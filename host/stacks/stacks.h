@@ -7,7 +7,7 @@
 
 typedef struct {
     VirtAddr pc;
-    const char *symbol; /* or NULL; belongs to the StackReader */
+    const char *symbol;     /* or NULL; belongs to the StackReader */
     const SourceLine *line; /* in a BPF program, or NULL; belongs to the Symbolizer */
 } StackFrame;
 

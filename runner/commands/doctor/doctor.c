@@ -151,7 +151,9 @@ static const HostCheck host_checks[] = {
 static const Trial trials[] = {
     {.name = "boot", .attempt = trial_boot},
     {.name = "warm", .attempt = trial_warm_start, .without = "every run boots, which takes longer"},
-    {.name = "share", .attempt = trial_share, .without = "with this kernel there are no shares, and only the minimal guest"},
+    {.name = "share",
+     .attempt = trial_share,
+     .without = "with this kernel there are no shares, and only the minimal guest"},
 };
 
 /* Prints what was @found, or else @error. Returns FALSE for a gap that stops every run. */

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "runner/commands/matrix/file/choices.h"
-#include "runner/commands/matrix/file/rules.h"
 #include "runner/commands/matrix/file/folders.h"
+#include "runner/commands/matrix/file/rules.h"
 
 static const char *const axis_keys[AXIS_COUNT] = {"kernels", "schedulers", "topologies",
                                                   "scenarios"};
@@ -110,8 +110,8 @@ static gboolean read_matrix(Matrix *matrix, const char *default_name, GError **e
             return FALSE;
     }
     RunOptions *options = &matrix->parsed_options;
-    return read_options(matrix, root, options, error) &&
-           rules_make_cells(matrix, root, error) && read_demands(matrix, options->overrides, error);
+    return read_options(matrix, root, options, error) && rules_make_cells(matrix, root, error) &&
+           read_demands(matrix, options->overrides, error);
 }
 
 /* Takes @file, which may be NULL after an error. */

@@ -43,11 +43,14 @@ static void race(const char *const *commands, guint count, guint rounds, double 
 
 SLOW_TEST(cold_and_warm_beside_bare_qemu)
 {
-    const char *commands[] = {bare_qemu("default"), "\"$COLDREAD\" exec -k default --userland minimal --cold -- true",
-                              "\"$COLDREAD\" exec -k default --userland minimal -- true", "\"$COLDREAD\" exec -k default -- true"};
+    const char *commands[] = {bare_qemu("default"),
+                              "\"$COLDREAD\" exec -k default --userland minimal --cold -- true",
+                              "\"$COLDREAD\" exec -k default --userland minimal -- true",
+                              "\"$COLDREAD\" exec -k default -- true"};
     double seconds[4];
     race(commands, 4, ROUNDS, seconds);
-    test_report("bare %.2f s, cold %.2f s, warm %.2f s, with the userland %.2f s", seconds[0], seconds[1], seconds[2], seconds[3]);
+    test_report("bare %.2f s, cold %.2f s, warm %.2f s, with the userland %.2f s", seconds[0],
+                seconds[1], seconds[2], seconds[3]);
     check_ratio("userland / minimal", seconds[3] / seconds[2], 0, 1.5);
     check_ratio("warm / bare", seconds[2] / seconds[0], 0, 0.4);
     check_ratio("cold / bare", seconds[1] / seconds[0], 0, 1.1);
@@ -60,11 +63,13 @@ SLOW_TEST_EACH(warm_beside_virtme_ng, "uname -r", "/usr/bin/python3 -c pass")
                                    test_build_path("virtme-ng"));
     if (fetched->status != 0)
         test_skip("virtme-ng cannot be fetched: %s", fetched->err);
-    const char *virtme = test_format(
-            "timeout 120 script -qec \"'%s' --kimg '%s' --mods none --cpus 2 --memory 512M %s --script-sh",
-            test_build_path("virtme-ng/run"), test_kernel("small")->image_path,
-            has_kvm() ? "" : "--disable-kvm");
-    const char *commands[] = {test_format("%s '%s && echo ran'\" /dev/null | grep -q ran", virtme, param),
+    const char *virtme =
+        test_format("timeout 120 script -qec \"'%s' --kimg '%s' --mods none --cpus 2 --memory 512M "
+                    "%s --script-sh",
+                    test_build_path("virtme-ng/run"), test_kernel("small")->image_path,
+                    has_kvm() ? "" : "--disable-kvm");
+    const char *commands[] = {
+        test_format("%s '%s && echo ran'\" /dev/null | grep -q ran", virtme, param),
         test_format("\"$COLDREAD\" exec -k small --share-via virtiofs -- %s", param)};
     if (run_shell("%s 'cat /proc/mounts'\" /dev/null | grep -q ' / virtiofs'", virtme)->status != 0)
         test_skip("virtme-ng does not get this kernel to a command on virtiofs within 2 minutes");

@@ -56,6 +56,7 @@ static gboolean ended(guint job, const JobEnd *end, void *data)
 
 static char *play(const char *jobs, guint parallel)
 {
+    signal(SIGTERM, SIG_DFL); /* Check would pass it on to the whole group */
     Script script = {.jobs = jobs, .seen = g_string_new(NULL)};
     ck_assert_int_eq(pool_run(&(Pool){.job_count = strlen(jobs),
                                       .parallel = parallel,

@@ -1,23 +1,25 @@
 /* Runs that share a VM. */
+#include "runner/base/text.h"
 #include "tests/support/host.h"
 #include "tests/support/live.h"
 #include "tests/support/process.h"
-#include "runner/base/text.h"
 
 #define MARK "left-behind-"
 
 /* Turning on schedstats patches the kernel's text. /proc/self/sched would still show them if QEMU
  * kept its translation of that text. */
-static const char dirty[] = "echo " MARK "$((6 * 7)) | tee /tmp/file /dev/vda /dev/console >/dev/kmsg\n"
-                            "sync; date -s 2001-01-01; hostname other\n"
-                            "echo 1 >/proc/sys/kernel/sched_schedstats\n"
-                            "echo 0 >/sys/devices/system/cpu/cpu1/online\n"
-                            "grep -q wait_count /proc/self/sched\n";
+static const char dirty[] =
+    "echo " MARK "$((6 * 7)) | tee /tmp/file /dev/vda /dev/console >/dev/kmsg\n"
+    "sync; date -s 2001-01-01; hostname other\n"
+    "echo 1 >/proc/sys/kernel/sched_schedstats\n"
+    "echo 0 >/sys/devices/system/cpu/cpu1/online\n"
+    "grep -q wait_count /proc/self/sched\n";
 
-static const char look[] = "ls /tmp/file; head -c 4096 /dev/vda | tr -d '\\0'; dmesg | grep " MARK "\n"
-                           "grep -c wait_count /proc/self/sched\n"
-                           "hostname; cat /sys/devices/system/cpu/online /proc/sys/kernel/tainted\n"
-                           "[ $(date +%s) -ge $SINCE ] && echo today\n";
+static const char look[] =
+    "ls /tmp/file; head -c 4096 /dev/vda | tr -d '\\0'; dmesg | grep " MARK "\n"
+    "grep -c wait_count /proc/self/sched\n"
+    "hostname; cat /sys/devices/system/cpu/online /proc/sys/kernel/tainted\n"
+    "[ $(date +%s) -ge $SINCE ] && echo today\n";
 
 static void write_scenario(const char *name, const char *script, const char *more)
 {
@@ -75,13 +77,14 @@ static guint count_in_ram(Machine *machine, const char *text)
     guint count = 0;
     static char chunk[1 << 20];
     for (guint64 at = 0; at < 512 << 20; at += sizeof chunk)
-        count += memory_read(machine_target(machine)->memory, phys(at), chunk, sizeof chunk, NULL) &&
-                 memmem(chunk, sizeof chunk, text, strlen(text));
+        count +=
+            memory_read(machine_target(machine)->memory, phys(at), chunk, sizeof chunk, NULL) &&
+            memmem(chunk, sizeof chunk, text, strlen(text));
     return count;
 }
 
 /* A fresh QEMU has the kernel's image, and copies it into RAM at each reset of its own. */
-TEST_EACH(no_byte_of_ram_is_left, "warm", "booted")
+SLOW_TEST_EACH(no_byte_of_ram_is_left, "warm", "booted")
 {
     if (g_str_equal(param, "booted"))
         g_setenv("COLDREAD_WARM_LIMIT", "0", TRUE);
@@ -97,9 +100,11 @@ TEST_EACH(no_byte_of_ram_is_left, "warm", "booted")
         ck_assert_msg(machine_boot(machine, &spec, &error), "%s", error->message);
         ck_assert_int_eq(machine_boot_record(machine)->reset, round == 1);
         ck_assert_uint_eq(count_in_ram(machine, MARK "42"), 0);
-        const char *argv[] = {AGENT_SHELL, "yes " MARK "$((6 * 7)) | head -c 20000000 >/tmp/f", NULL};
+        const char *argv[] = {AGENT_SHELL, "yes " MARK "$((6 * 7)) | head -c 20000000 >/tmp/f",
+                              NULL};
         ck_assert(machine_resume(machine, &error));
-        ck_assert_int_eq(agent_run(machine_agent(machine), &(SpawnSpec){.argv = argv}, NULL, NULL, &error), 0);
+        ck_assert_int_eq(
+            agent_run(machine_agent(machine), &(SpawnSpec){.argv = argv}, NULL, NULL, &error), 0);
         ck_assert_uint_ge(count_in_ram(machine, MARK "42"), 19);
     }
 }
@@ -125,20 +130,20 @@ static Outcome *interfere(const char *scenarios, const char *script)
 {
     test_write("first.yaml", "{duration: 100ms, cgroups: {a: {work: {kind: spin}}}}");
     test_write("last.yaml", "{duration: 100ms, cgroups: {a: {work: {kind: spin}}}}");
-    return run_shell(
-        "$COLDREAD run %s -k default -o out & runner=$!\n"
-        "until [ -s out/default/wait/samples.jsonl ]; do kill -0 $runner || exit 99; sleep .02; done\n"
-        "qemus=$(for worker in $(ps -o pid= --sort start_time --ppid $runner); do\n"
-        "    pgrep -P $worker -f 'qemu-system.* guest='; done)\n"
-        "%s\nwait $runner",
-        scenarios, script);
+    return run_shell("$COLDREAD run %s -k default -o out & runner=$!\n"
+                     "until [ -s out/default/wait/samples.jsonl ]; do kill -0 $runner || exit 99; "
+                     "sleep .02; done\n"
+                     "qemus=$(for worker in $(ps -o pid= --sort start_time --ppid $runner); do\n"
+                     "    pgrep -P $worker -f 'qemu-system.* guest='; done)\n"
+                     "%s\nwait $runner",
+                     scenarios, script);
 }
 
 SLOW_TEST_EACH(a_qemu_that_dies_or_hangs_costs_only_its_own_run, "KILL", "STOP")
 {
     test_write("wait.yaml", "{duration: 5min, cgroups: {a: {}}}");
-    assert_status(interfere("first.yaml wait.yaml last.yaml", test_format("kill -%s $qemus", param)),
-                  3);
+    assert_status(
+        interfere("first.yaml wait.yaml last.yaml", test_format("kill -%s $qemus", param)), 3);
     assert_run("first", "pass", FALSE);
     assert_run("wait", "broken", TRUE);
     assert_contains(json_text(result_of("wait"), "reasons[0]"), "QEMU");
@@ -148,8 +153,9 @@ SLOW_TEST_EACH(a_qemu_that_dies_or_hangs_costs_only_its_own_run, "KILL", "STOP")
 SLOW_TEST_EACH(a_qemu_that_is_lost_while_it_waits_costs_nothing, "KILL", "STOP")
 {
     test_write("wait.yaml", "{machine: 1, duration: 2s, cgroups: {a: {}}}");
-    assert_status(
-        interfere("first.yaml wait.yaml last.yaml", test_format("set -- $qemus; kill -%s $1", param)), 0);
+    assert_status(interfere("first.yaml wait.yaml last.yaml",
+                            test_format("set -- $qemus; kill -%s $1", param)),
+                  0);
     assert_run("last", "pass", FALSE);
 }
 
@@ -172,18 +178,22 @@ TEST(a_killed_runner_leaves_neither_a_busy_vm_nor_a_waiting_one)
 TEST(the_cells_of_a_matrix_share_vms_and_keep_their_own_logs)
 {
     test_write("one.yaml", "{duration: 100ms, cgroups: {a: {}}}");
-    test_write("m.yaml", "{kernels: default, topologies: ['1', '2'], scenarios: one.yaml, repeat: 2}");
+    test_write("m.yaml",
+               "{kernels: default, topologies: ['1', '2'], scenarios: one.yaml, repeat: 2}");
     assert_status(coldread("matrix", "m.yaml", "-j", "1", "-o", "out"), 0);
-    ck_assert_str_eq(run_shell("grep -rl '\"reset\": true' out --include=result.json | wc -l")->out, "2\n");
+    ck_assert_str_eq(run_shell("grep -rl '\"reset\": true' out --include=result.json | wc -l")->out,
+                     "2\n");
     ck_assert_str_eq(run_shell("grep -rhc ^PASS out --include=runner.log")->out, "1\n1\n1\n1\n");
 }
 
-SLOW_TEST_EACH(verdicts_do_not_depend_on_how_the_guest_started, "default", "debian:6.1", "debian:7.3")
+SLOW_TEST_EACH(verdicts_do_not_depend_on_how_the_guest_started, "default", "debian:6.1",
+               "debian:7.3")
 {
     test_write("s/1.yaml", "{duration: 100ms, cgroups: {a: {}}}");
-    test_write("s/crowd.yaml", "duration: 1s\nmachine: 2\n"
-                               "cgroups: {a: {set: {cpuset.cpus: 0}, work: {kind: spin, count: 3}}}\n"
-                               "expect: [{cgroup: a, metric: cpu.some, min: 95%}]\n");
+    test_write("s/crowd.yaml",
+               "duration: 1s\nmachine: 2\n"
+               "cgroups: {a: {set: {cpuset.cpus: 0}, work: {kind: spin, count: 3}}}\n"
+               "expect: [{cgroup: a, metric: cpu.some, min: 95%}]\n");
     test_write("s/missed.yaml", "duration: 1s\ncgroups: {a: {work: {kind: spin, count: 6}}}\n"
                                 "expect: [{cgroup: a, metric: cpu.some, max: 5%}]\n");
     test_write("s/oops.yaml", "duration: 1s\ncgroups: {a: {}}\n"
@@ -195,11 +205,12 @@ SLOW_TEST_EACH(verdicts_do_not_depend_on_how_the_guest_started, "default", "debi
         assert_verdict(warm, g_str_equal(*name, "crowd") ? "pass" : "fail");
         ck_assert(json_truth(warm->result, "warm") && !json_truth(warm->result, "reset"));
         for (const char *const *start = WORDS("reset", "cold"); *start; start++) {
-            Outcome other = {.result = json_load(
-                g_strchomp(run_shell("ls %s/*/%s/result.json", *start, *name)->out))};
+            Outcome other = {.result = json_load(g_strchomp(
+                                 run_shell("ls %s/*/%s/result.json", *start, *name)->out))};
             ck_assert_int_eq(json_truth(other.result, "reset"), g_str_equal(*start, "reset"));
             ck_assert_int_eq(json_truth(other.result, "warm"), g_str_equal(*start, "reset"));
-            ck_assert_str_eq(json_text(other.result, "verdict"), json_text(warm->result, "verdict"));
+            ck_assert_str_eq(json_text(other.result, "verdict"),
+                             json_text(warm->result, "verdict"));
             ck_assert_str_eq(outcome_causes(&other), outcome_causes(warm));
         }
     }

@@ -1,10 +1,10 @@
 /* Many runs and many freezes, with nothing wrong and nothing left behind. */
+#include "host/base/files.h"
+#include "runner/commands/run/run.h"
 #include "runner/run/private.h"
 #include "tests/support/host.h"
 #include "tests/support/live.h"
 #include "tests/support/process.h"
-#include "runner/commands/run/run.h"
-#include "host/base/files.h"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -54,17 +54,29 @@ SLOW_TEST_EACH(fifty_runs_in_a_row, STOCK_KERNELS)
 
 /* Of this process and its QEMU: descriptors, mappings and anonymous memory in KiB; and the KiB in
  * the VM's folders and other files that QEMU has open. */
-typedef enum { OUR_FDS, OUR_MAPS, OUR_KIB, QEMU_FDS, QEMU_MAPS, QEMU_KIB, FILE_KIB, FILES, HOLDING_COUNT } Holding;
+typedef enum {
+    OUR_FDS,
+    OUR_MAPS,
+    OUR_KIB,
+    QEMU_FDS,
+    QEMU_MAPS,
+    QEMU_KIB,
+    FILE_KIB,
+    FILES,
+    HOLDING_COUNT
+} Holding;
 
 static void measure_holdings(long *held)
 {
-    const char *text = run_shell(
-        "qemu=$(pgrep -P %d -f 'qemu-system.* guest=')\n"
-        "for pid in %d $qemu; do ls /proc/$pid/fd | wc -l; wc -l </proc/$pid/maps\n"
-        "    awk '/^RssAnon/ { print $2 }' /proc/$pid/status; done\n"
-        "root=$(ps -ww -o args= $qemu | grep -oE '/[^ \"=]*/coldread-vm-[0-9a-f]+(-files)?' | sort -u)\n"
-        "du -skc $root | awk 'END { print $1 }'; find $root | wc -l",
-        getpid(), getpid())->out;
+    const char *text =
+        run_shell("qemu=$(pgrep -P %d -f 'qemu-system.* guest=')\n"
+                  "for pid in %d $qemu; do ls /proc/$pid/fd | wc -l; wc -l </proc/$pid/maps\n"
+                  "    awk '/^RssAnon/ { print $2 }' /proc/$pid/status; done\n"
+                  "root=$(ps -ww -o args= $qemu | grep -oE '/[^ "
+                  "\"=]*/coldread-vm-[0-9a-f]+(-files)?' | sort -u)\n"
+                  "du -skc $root | awk 'END { print $1 }'; find $root | wc -l",
+                  getpid(), getpid())
+            ->out;
     for (Holding i = 0; i < HOLDING_COUNT; i++) {
         char *end;
         held[i] = strtol(text, &end, 10);
@@ -76,10 +88,9 @@ static void measure_holdings(long *held)
 /* As a matrix's worker runs them. Every tenth is meant to fail. */
 SLOW_TEST(a_thousand_resets_in_a_row)
 {
-    static const char yaml[] =
-        "duration: 60ms\nfreeze_every: 20ms\nmachine: 1\n"
-        "cgroups: {a: {work: [{kind: spin, count: 3}]}}\n"
-        "expect: [{cgroup: a, metric: cpu.some, %s: 50%%}]\n";
+    static const char yaml[] = "duration: 60ms\nfreeze_every: 20ms\nmachine: 1\n"
+                               "cgroups: {a: {work: [{kind: spin, count: 3}]}}\n"
+                               "expect: [{cgroup: a, metric: cpu.some, %s: 50%%}]\n";
     test_write("pass.yaml", test_format(yaml, "min"));
     test_write("fail.yaml", test_format(yaml, "max"));
     test_kernel("default");
@@ -88,8 +99,8 @@ SLOW_TEST(a_thousand_resets_in_a_row)
     long early[HOLDING_COUNT], late[HOLDING_COUNT];
     for (guint i = 0; i <= RESETS; i++) {
         gboolean fails = i % 10 == 5;
-        const char *argv[] = {"run", fails ? "fail.yaml" : "pass.yaml", "-k", "default", "-q", "--into",
-                              fails ? "fail" : "pass", NULL};
+        const char *argv[] = {"run",    fails ? "fail.yaml" : "pass.yaml", "-k", "default", "-q",
+                              "--into", fails ? "fail" : "pass",           NULL};
         ck_assert_int_eq(run_command_in_worker((char **)argv, &worker), fails);
         g_autofree char *result = files_read_text(fails ? "fail" : "pass", "result.json");
         ck_assert_msg(i == 0 || strstr(result, "\"reset\": true"), "run %u was not reset", i);
@@ -98,15 +109,16 @@ SLOW_TEST(a_thousand_resets_in_a_row)
     }
     measure_holdings(late);
     machine_free(worker.kept);
-    test_report("from reset %d to %d: coldread %ld to %ld KiB, QEMU %ld to %ld KiB, files %ld to %ld KiB",
-                RESETS / 10, RESETS, early[OUR_KIB], late[OUR_KIB], early[QEMU_KIB], late[QEMU_KIB],
-                early[FILE_KIB], late[FILE_KIB]);
+    test_report(
+        "from reset %d to %d: coldread %ld to %ld KiB, QEMU %ld to %ld KiB, files %ld to %ld KiB",
+        RESETS / 10, RESETS, early[OUR_KIB], late[OUR_KIB], early[QEMU_KIB], late[QEMU_KIB],
+        early[FILE_KIB], late[FILE_KIB]);
     /* Allocators and QEMU's pool of threads come and go by a few MiB. */
     static const long slack[HOLDING_COUNT] = {
         [OUR_MAPS] = 16, [OUR_KIB] = 4096, [QEMU_MAPS] = 64, [QEMU_KIB] = 8192, [FILE_KIB] = 64};
     for (Holding i = 0; i < HOLDING_COUNT; i++)
-        ck_assert_msg(late[i] <= early[i] + slack[i], "holding %d grew from %ld to %ld", i, early[i],
-                      late[i]);
+        ck_assert_msg(late[i] <= early[i] + slack[i], "holding %d grew from %ld to %ld", i,
+                      early[i], late[i]);
 }
 
 static gboolean stalls_are_sound(const Ledger *ledger)

@@ -14,22 +14,27 @@ static char *existing_folder(const YamlNode *node, const char *folder, GError **
     return NULL;
 }
 
-static gboolean read_userland(const YamlNode *node, const char *folder, GStrvBuilder *options, GError **error)
+static gboolean read_userland(const YamlNode *node, const char *folder, GStrvBuilder *options,
+                              GError **error)
 {
-    g_autofree char *value = node->kind == YAML_SCALAR && g_strv_contains(WORDS(USERLAND_HOST, USERLAND_MINIMAL), node->text)
-                                 ? g_strdup(node->text) : existing_folder(node, folder, error);
+    g_autofree char *value =
+        node->kind == YAML_SCALAR &&
+                g_strv_contains(WORDS(USERLAND_HOST, USERLAND_MINIMAL), node->text)
+            ? g_strdup(node->text)
+            : existing_folder(node, folder, error);
     if (value)
         g_strv_builder_add_many(options, "--userland", value, NULL);
     return value != NULL;
 }
 
-static gboolean read_share(const YamlNode *node, const char *folder, GStrvBuilder *options, GError **error)
+static gboolean read_share(const YamlNode *node, const char *folder, GStrvBuilder *options,
+                           GError **error)
 {
     const YamlNode *from = node, *to = yaml_get(node, "to");
     const char *place = NULL;
     gboolean writable = FALSE;
     if ((node->kind == YAML_MAP && !(yaml_check_map(node, WORDS("from", "to", "writable"), error) &&
-                                    (from = yaml_require(node, "from", error)))) ||
+                                     (from = yaml_require(node, "from", error)))) ||
         !yaml_string(to, &place, error) || !yaml_bool(yaml_get(node, "writable"), &writable, error))
         return FALSE;
     if (place && (*place != '/' || strstr(place, ":/")))
@@ -42,7 +47,8 @@ static gboolean read_share(const YamlNode *node, const char *folder, GStrvBuilde
     return TRUE;
 }
 
-gboolean folders_read(const YamlNode *root, const char *folder, GStrvBuilder *options, GError **error)
+gboolean folders_read(const YamlNode *root, const char *folder, GStrvBuilder *options,
+                      GError **error)
 {
     const YamlNode *userland = yaml_get(root, "userland"), *shares = yaml_get(root, "shares");
     for (guint i = 0; i < yaml_length(shares); i++)

@@ -77,10 +77,12 @@ static void visit_value_at(EntryWalk *walk, VirtAddr addr)
     Reader *reader = &walk->reader;
     if (bpf_entries_are_percpu(walk->map)) {
         VirtAddr copies = virt(reader_u64(reader, addr));
+        walk->entry.addr = target_percpu(reader->target, copies, 0);
         for (guint cpu = 0; cpu < walk->entry.value_count; cpu++)
             reader_bytes(reader, target_percpu(reader->target, copies, cpu),
                          walk->values + cpu * walk->entry.value_stride, walk->map->value_size);
     } else {
+        walk->entry.addr = addr;
         reader_bytes(reader, addr, walk->values, walk->map->value_size);
     }
     if (!reader->error)

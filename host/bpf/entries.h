@@ -9,6 +9,7 @@ typedef struct {
     const void *values; /* @value_count values, @value_stride bytes apart and 8-byte aligned */
     guint value_count;  /* 1, or for a per-CPU map the number of possible CPUs */
     gsize value_stride;
+    VirtAddr addr; /* of the first value in the guest */
 } BpfEntry;
 
 /* Returns FALSE to end the walk early, which is no failure. */

@@ -1,1 +1,2 @@
-host_sources += files('entries.c', 'globals.c', 'verified.c', 'view.c')
+host_sources += files('arena.c', 'entries.c', 'globals.c', 'lookup.c', 'pointees.c',
+  'verified.c', 'view.c')

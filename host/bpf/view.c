@@ -27,10 +27,12 @@ static const FieldSpec view_fields[] = {
     REQUIRED(BpfLayout, btf_id, "btf", "id"),
     REQUIRED(BpfLayout, btf_data, "btf", "data"),
     REQUIRED(BpfLayout, btf_size, "btf", "data_size"),
+    OPTIONAL(BpfLayout, btf_base, "btf", "base_btf"),
+    OPTIONAL(BpfLayout, btf_is_kernels, "btf", "kernel_btf"),
 };
 
 typedef struct {
-    Field type, length, code, code_bytes, aux, id, name, used_maps, used_map_count;
+    Field type, length, code, code_bytes, aux, id, name, used_maps, used_map_count, bytecode, btf;
 } ProgramLayout;
 
 static const FieldSpec program_fields[] = {
@@ -43,6 +45,8 @@ static const FieldSpec program_fields[] = {
     REQUIRED(ProgramLayout, name, "bpf_prog_aux", "name"),
     REQUIRED(ProgramLayout, used_maps, "bpf_prog_aux", "used_maps"),
     REQUIRED(ProgramLayout, used_map_count, "bpf_prog_aux", "used_map_cnt"),
+    OPTIONAL(ProgramLayout, bytecode, "bpf_prog", "insnsi"),
+    OPTIONAL(ProgramLayout, btf, "bpf_prog_aux", "btf"),
 };
 
 BpfView *bpf_view_new(Target *target, GError **error)
@@ -64,6 +68,11 @@ void bpf_view_free(BpfView *view)
     g_hash_table_unref(view->types);
     g_free(view->entries);
     g_free(view);
+}
+
+Target *bpf_view_target(const BpfView *view)
+{
+    return view->target;
 }
 
 /* An xarray's slot tells by its two low bits what it holds: 0 is an object, and 2 is a node unless
@@ -235,6 +244,8 @@ static BpfProgram *read_program(Reader *reader, const ProgramLayout *layout, Fie
         .type_name = short_type_name(reader->target->types, "bpf_prog_type",
                                      reader_uint(reader, addr, layout->type)),
         .instructions = reader_uint(reader, addr, layout->length),
+        .bytecode = field_addr(addr, layout->bytecode),
+        .btf = reader_pointer(reader, aux, layout->btf),
         .code = reader_pointer(reader, addr, layout->code),
         .code_bytes = reader_uint(reader, addr, layout->code_bytes),
         .map_ids = g_array_new(FALSE, FALSE, sizeof(guint32)),
@@ -266,22 +277,50 @@ GPtrArray *bpf_view_programs(BpfView *view, GError **error)
     return reader_check(&reader, error) ? g_steal_pointer(&programs) : NULL;
 }
 
+const Types *bpf_view_btf(BpfView *view, VirtAddr btf)
+{
+    const BpfLayout *layout = &view->layout;
+    g_auto(Reader) reader = {.target = view->target};
+    void *id = GUINT_TO_POINTER(reader_uint(&reader, btf, layout->btf_id));
+    Types *types = reader.error ? NULL : g_hash_table_lookup(view->types, id);
+    guint64 size = types ? 0 : reader_uint(&reader, btf, layout->btf_size);
+    if (size == 0 || size > BTF_BYTES_MAX)
+        return types;
+
+    void *raw = g_malloc(size);
+    g_autoptr(GBytes) bytes = g_bytes_new_take(raw, size);
+    if (!reader_bytes(&reader, reader_pointer(&reader, btf, layout->btf_data), raw, size))
+        return NULL;
+    types = reader_pointer(&reader, btf, layout->btf_base).value
+                ? types_new_module(view->target->types, bytes, NULL)
+                : types_new(bytes, NULL);
+    if (types)
+        g_hash_table_insert(view->types, id, types);
+    return types;
+}
+
 const Types *bpf_view_types(BpfView *view, const BpfMap *map, GError **error)
 {
-    g_auto(Reader) reader = {.target = view->target};
     if (!map->btf.value || !map->value_type_id)
-        reader_fail(&reader, HOST_ERROR_MISSING, "map %u was loaded without BTF", map->id);
-    void *id = GUINT_TO_POINTER(reader_uint(&reader, map->btf, view->layout.btf_id));
-    Types *types = g_hash_table_lookup(view->types, id);
-    guint64 size = types ? 0 : reader_uint(&reader, map->btf, view->layout.btf_size);
-    if (size > 0 && size <= BTF_BYTES_MAX) {
-        void *raw = g_malloc(size);
-        g_autoptr(GBytes) btf = g_bytes_new_take(raw, size);
-        VirtAddr data = reader_pointer(&reader, map->btf, view->layout.btf_data);
-        if (reader_bytes(&reader, data, raw, size) && (types = types_new(btf, NULL)))
-            g_hash_table_insert(view->types, id, types);
+        return host_fail_null(error, HOST_ERROR_MISSING, "map %u was loaded without BTF", map->id);
+    const Types *types = bpf_view_btf(view, map->btf);
+    return types
+               ? types
+               : host_fail_null(error, HOST_ERROR_CORRUPT, "the BTF of map %u is damaged", map->id);
+}
+
+GPtrArray *bpf_view_all_types(BpfView *view)
+{
+    GPtrArray *all = g_ptr_array_new();
+    g_autoptr(GArray) found = list_objects(view, "btf_idr", NULL);
+    for (guint i = found ? found->len : 0; i-- > 0;) {
+        g_auto(Reader) reader = {.target = view->target};
+        VirtAddr btf = g_array_index(found, VirtAddr, i);
+        gboolean is_vmlinux = reader_uint(&reader, btf, view->layout.btf_is_kernels) &&
+                              !reader_pointer(&reader, btf, view->layout.btf_base).value;
+        const Types *types = is_vmlinux ? NULL : bpf_view_btf(view, btf);
+        if (types)
+            g_ptr_array_add(all, (void *)types);
     }
-    if (!types)
-        reader_fail(&reader, HOST_ERROR_CORRUPT, "the BTF of map %u is damaged", map->id);
-    return reader_check(&reader, error) ? types : NULL;
+    return all;
 }

@@ -25,7 +25,9 @@ typedef struct {
     char *name;
     char *type_name; /* "struct_ops" */
     guint32 instructions;
-    VirtAddr code; /* what the JIT made of it */
+    VirtAddr bytecode; /* those instructions, as the verifier has left them */
+    VirtAddr btf;      /* of its struct btf, or 0 */
+    VirtAddr code;     /* what the JIT made of it */
     guint32 code_bytes;
     GArray *map_ids; /* guint32: the maps that it uses */
 } BpfProgram;
@@ -34,6 +36,8 @@ typedef struct {
 BpfView *bpf_view_new(Target *target, GError **error);
 void bpf_view_free(BpfView *view);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BpfView, bpf_view_free)
+
+Target *bpf_view_target(const BpfView *view);
 
 /* Every BpfMap and every BpfProgram, in order of id. Free with g_ptr_array_unref(). */
 GPtrArray *bpf_view_maps(BpfView *view, GError **error);
@@ -54,3 +58,11 @@ const BpfMap *bpf_maps_find(const GPtrArray *maps, const char *name);
 /* The types that @map was loaded with. They last as long as @view. HOST_ERROR_MISSING if it
  * has none. */
 const Types *bpf_view_types(BpfView *view, const BpfMap *map, GError **error);
+
+/* The same for the struct btf at @btf, which is a BPF object's or a module's. NULL if it cannot be
+ * read. */
+const Types *bpf_view_btf(BpfView *view, VirtAddr btf);
+
+/* The Types of every BPF object and module that can be read, the newest first. Never NULL. Free
+ * the array with g_ptr_array_unref(). */
+GPtrArray *bpf_view_all_types(BpfView *view);

@@ -104,6 +104,11 @@ void types_free(Types *types)
     g_free(types);
 }
 
+gboolean types_are_apart_from(const Types *types, const Types *kernel)
+{
+    return types != kernel && (!types->base || types_are_apart_from(types->base, kernel));
+}
+
 GBytes *types_bytes(const Types *types)
 {
     return types->bytes;

@@ -26,6 +26,9 @@ Types *types_new_derived(const Types *base, GError **error);
 void types_free(Types *types);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Types, types_free)
 
+/* Whether these are a BPF object's, or derive from such, as opposed to having those of @kernel. */
+gboolean types_are_apart_from(const Types *types, const Types *kernel);
+
 /* What was parsed. */
 GBytes *types_bytes(const Types *types);
 

@@ -1,3 +1,4 @@
+#include "host/bpf/globals.h"
 #include "host/expr/evaluate.h"
 
 /* The offset of the bracket that opens the one just before @end, or -1. */
@@ -74,12 +75,19 @@ char **expr_complete(ExprScope *scope, const char *text, size_t *start)
     g_autofree char *before = g_strndup(text, *start);
     size_t selector = selector_before(text, *start);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GPtrArray) globals = selector ? NULL : scope_bpf_globals(scope);
     if (selector) {
         add_members(scope, text, *start - selector, names);
     } else if (g_str_has_suffix(before, "struct ")) {
         g_ptr_array_extend_and_steal(names, types_names(scope->target->types, BTF_KIND_STRUCT));
+        g_autoptr(GPtrArray) others = scope->bpf ? bpf_view_all_types(scope->bpf) : NULL;
+        for (guint i = 0; others && i < others->len; i++)
+            if (types_are_apart_from(others->pdata[i], scope->target->types))
+                g_ptr_array_extend_and_steal(names, types_names(others->pdata[i], BTF_KIND_STRUCT));
     } else {
         function_names(names);
+        for (guint i = 0; i < globals->len; i++)
+            g_ptr_array_add(names, ((BpfGlobal *)globals->pdata[i])->name);
         if (*prefix)
             g_ptr_array_extend(names, (GPtrArray *)scope_symbol_names(scope), NULL, NULL);
     }

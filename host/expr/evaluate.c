@@ -6,7 +6,7 @@ static Operand evaluate_base(Evaluation *eval, const ExprNode *node)
     Operand base = evaluate(eval, node->operands[0]);
     const ExprNode *operand = node->operands[0];
     gboolean named = operand->kind == NODE_MEMBER || operand->kind == NODE_NAME;
-    if (named && !eval->types_only && type_kind(eval->types, base.type) == BTF_KIND_PTR &&
+    if (named && !eval->types_only && type_kind(types_of(eval, base), base.type) == BTF_KIND_PTR &&
         operand_load(eval, base) == 0)
         reader_fail(&eval->reader, HOST_ERROR_FAULT, "%s is a NULL pointer", operand->text);
     return base;
@@ -48,7 +48,8 @@ Operand evaluate(Evaluation *eval, const ExprNode *node)
     case NODE_BINARY:
         return evaluate_binary(eval, node);
     case NODE_STRING:
-        return evaluate_fail(eval, "column %u: only cgroup() takes a string", node->column);
+        return evaluate_fail(eval, "column %u: only cgroup() and map() take a string",
+                             node->column);
     case NODE_TYPE:
         break;
     }
@@ -63,14 +64,16 @@ static void value_clear(void *value)
 /* Copies @value out of the guest. */
 static void add_value(Evaluation *eval, Operand value, ExprResult *result)
 {
-    if (type_kind(eval->types, value.type) == BTF_KIND_FUNC_PROTO)
-        value = operand_pointer(eval, value.type, value.bits);
+    if (type_kind(types_of(eval, value), value.type) == BTF_KIND_FUNC_PROTO)
+        value = operand_pointer(eval, value.types, value.type, value.bits);
     /* Nothing tells how long a flexible array is. */
-    if (type_kind(eval->types, value.type) == BTF_KIND_ARRAY &&
-        type_length(eval->types, value.type) == 0)
-        value = operand_pointer(eval, type_element(eval->types, value.type), value.bits);
+    if (type_kind(types_of(eval, value), value.type) == BTF_KIND_ARRAY &&
+        type_length(types_of(eval, value), value.type) == 0)
+        value = operand_pointer(eval, value.types, type_element(types_of(eval, value), value.type),
+                                value.bits);
     guint64 size = operand_size(eval, value);
-    if (size == 0 && !type_is_composite(eval->types, value.type))
+    evaluate_check_defined(eval, value);
+    if (size == 0 && !type_is_composite(types_of(eval, value), value.type))
         evaluate_mismatch(eval, "expected a value of a complete type", value);
     if (size > EXPR_VALUE_MAX)
         evaluate_fail(eval, "the value has %" G_GUINT64_FORMAT " bytes; the limit is %d", size,
@@ -79,11 +82,11 @@ static void add_value(Evaluation *eval, Operand value, ExprResult *result)
         return;
     void *bytes = g_malloc0(MAX(size, sizeof value.bits));
     if (value.in_memory)
-        reader_bytes(&eval->reader, virt(value.bits), bytes, size);
+        evaluate_read(eval, value.bits, bytes, size);
     else
         memcpy(bytes, &value.bits, sizeof value.bits);
     ExprValue copy = {
-        .typed = {.types = eval->types,
+        .typed = {.types = types_of(eval, value),
                   .type_id = value.type,
                   .bytes = bytes,
                   .size = size,
@@ -93,30 +96,34 @@ static void add_value(Evaluation *eval, Operand value, ExprResult *result)
         .addr = virt(value.in_memory ? value.bits : 0),
     };
     g_array_append_val(result->values, copy);
+    result->types = types_of(eval, value);
     result->type = value.type;
 }
 
 static ExprResult *run(ExprScope *scope, const char *text, gboolean types_only, GError **error)
 {
-    Types *types = types_new_derived(scope->target->types, error);
-    if (!types)
+    TypeSources *sources = type_sources_new(scope->target->types, scope->bpf, error);
+    if (!sources)
         return NULL;
     g_autoptr(ExprResult) result = g_new0(ExprResult, 1);
-    result->types = types;
+    result->sources = sources;
     result->values = g_array_new(FALSE, FALSE, sizeof(ExprValue));
     g_array_set_clear_func(result->values, value_clear);
-    g_autoptr(ExprNode) node = syntax_parse(types, text, error);
+    g_autoptr(ExprNode) node = syntax_parse(sources, text, error);
     if (!node)
         return NULL;
     Evaluation eval = {.scope = scope,
-                       .types = types,
+                       .sources = sources,
+                       .types = type_sources_kernel(sources),
                        .reader = {.target = scope->target},
                        .types_only = types_only};
     if (types_only) {
-        Operand value =
-            node->kind == NODE_TYPE ? (Operand){.type = node->number} : evaluate(&eval, node);
+        Operand value = node->kind == NODE_TYPE
+                            ? (Operand){.types = node->types, .type = node->number}
+                            : evaluate(&eval, node);
         if (value.untyped)
             evaluate_untyped(&eval, value.untyped);
+        result->types = types_of(&eval, value);
         result->type = value.type;
     } else {
         do
@@ -142,6 +149,6 @@ ExprResult *expr_type(ExprScope *scope, const char *text, GError **error)
 void expr_result_free(ExprResult *result)
 {
     g_array_unref(result->values);
-    types_free(result->types);
+    type_sources_free(result->sources);
     g_free(result);
 }

@@ -7,11 +7,13 @@
 
 struct ExprScope {
     Target *target;
+    BpfView *bpf;            /* NULL if the kernel has no BPF */
     char *root;              /* as an absolute path from the mount */
     GPtrArray *symbol_names; /* use scope_symbol_names() */
 };
 
 typedef struct {
+    Types *types; /* NULL for the kernel's: use types_of() */
     guint32 type;
     gboolean in_memory;
     guint64 bits; /* the address if @in_memory, otherwise the value itself */
@@ -21,12 +23,18 @@ typedef struct {
 
 typedef struct {
     ExprScope *scope;
-    Types *types;
+    TypeSources *sources;
+    Types *types; /* the kernel's */
     Reader reader;
     gboolean types_only; /* every read gives zero */
     guint cpu;           /* whose copy of a per-CPU variable is meant */
     gboolean used_cpu;
 } Evaluation;
+
+static inline Types *types_of(const Evaluation *eval, Operand value)
+{
+    return value.types ? value.types : eval->types;
+}
 
 Operand evaluate(Evaluation *eval, const ExprNode *node);
 
@@ -49,11 +57,18 @@ Operand evaluate_mismatch(Evaluation *eval, const char *what, Operand value);
 /* Fails, for a @symbol whose type is unknown. */
 Operand evaluate_untyped(Evaluation *eval, const char *symbol);
 
+/* Fails if @value is of a struct that is only declared. */
+void evaluate_check_defined(Evaluation *eval, Operand value);
+
 guint64 operand_size(const Evaluation *eval, Operand value);
 
-Operand operand_at(guint32 type, guint64 address);
+/* @types may be NULL, as in an Operand. */
+Operand operand_at(Types *types, guint32 type, guint64 address);
 Operand operand_integer(Evaluation *eval, guint64 number, gboolean is_signed);
-Operand operand_pointer(Evaluation *eval, guint32 pointee, guint64 address);
+Operand operand_pointer(Evaluation *eval, Types *types, guint32 pointee, guint64 address);
+
+/* Copies bytes from the kernel or from an arena. */
+void evaluate_read(Evaluation *eval, guint64 address, void *out, size_t size);
 
 /* Reads an integer or a pointer, extending its sign. An array gives its address. */
 guint64 operand_load(Evaluation *eval, Operand value);
@@ -77,3 +92,6 @@ Operand evaluate_name(Evaluation *eval, const char *name);
 
 /* Every symbol that an expression can name. They belong to @scope. */
 const GPtrArray *scope_symbol_names(ExprScope *scope);
+
+/* The BpfGlobals that an expression can name. Never NULL. Free with g_ptr_array_unref(). */
+GPtrArray *scope_bpf_globals(ExprScope *scope);

@@ -1,5 +1,5 @@
-/* C expressions over a kernel's memory, typed by its BTF: rq(1).curr->comm. docs/debugging.md
- * describes the language. */
+/* C expressions over a kernel's memory, typed by its BTF and that of its modules and BPF objects:
+ * rq(1).curr->comm. docs/debugging.md describes the language. */
 #pragma once
 
 #include "host/btf/value.h"
@@ -13,7 +13,7 @@
 #define EXPR_ERROR (g_quark_from_static_string("coldread-expr-error"))
 enum { EXPR_ERROR_INVALID };
 
-/* What names mean. It keeps nothing of the guest's memory, so one serves every freeze. */
+/* What names mean. It keeps only types from the guest's memory, so one serves every freeze. */
 typedef struct ExprScope ExprScope;
 
 /* Borrows @target. cgroup("web") starts from @root, which is relative to the mount, or NULL. */
@@ -28,7 +28,8 @@ typedef struct {
 } ExprValue;
 
 typedef struct {
-    Types *types;
+    struct TypeSources *sources; /* owns @types */
+    const Types *types;
     guint32 type;
     /* The expression leaves the CPU open, and so has a value for each. */
     gboolean per_cpu;
@@ -38,12 +39,12 @@ typedef struct {
 /* The guest must be frozen. Messages hold parts of @text and names from the BTF, unescaped. */
 ExprResult *expr_evaluate(ExprScope *scope, const char *text, GError **error);
 
-/* The type of an expression, or the type that @text names, with no values. Reads no memory. */
+/* The type of an expression, or the type that @text names, with no values. */
 ExprResult *expr_type(ExprScope *scope, const char *text, GError **error);
 
 void expr_result_free(ExprResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ExprResult, expr_result_free)
 
 /* The words that the name at the end of @text could become, sorted. The name begins at offset
- * @start. Reads no memory. Never NULL; free with g_strfreev(). */
+ * @start. Never NULL; free with g_strfreev(). */
 char **expr_complete(ExprScope *scope, const char *text, size_t *start);

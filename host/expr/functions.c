@@ -1,5 +1,7 @@
 #include "host/expr/evaluate.h"
 
+#include "host/bpf/entries.h"
+#include "host/bpf/lookup.h"
 #include "host/psi/cgroups.h"
 #include "host/tasks/tasks.h"
 
@@ -26,7 +28,7 @@ static Operand call_rq(Evaluation *eval, ExprNode *const *arguments)
 {
     guint cpu = cpu_argument(eval, arguments[0]);
     VirtAddr runqueues = reader_symbol(&eval->reader, "runqueues");
-    return operand_at(struct_type(eval, "rq"),
+    return operand_at(NULL, struct_type(eval, "rq"),
                       target_percpu(eval->scope->target, runqueues, cpu).value);
 }
 
@@ -35,7 +37,7 @@ static Operand call_task(Evaluation *eval, ExprNode *const *arguments)
     guint64 pid = operand_load(eval, evaluate(eval, arguments[0]));
     guint32 type = struct_type(eval, "task_struct");
     if (eval->types_only || eval->reader.error)
-        return operand_at(type, 0);
+        return operand_at(NULL, type, 0);
 
     g_autoptr(TaskReader) reader = task_reader_new(eval->scope->target, &eval->reader.error);
     g_autoptr(GError) damage = NULL;
@@ -43,7 +45,7 @@ static Operand call_task(Evaluation *eval, ExprNode *const *arguments)
     if (!task.value)
         evaluate_fail(eval, "no task has pid %" G_GINT64_FORMAT "%s%s", (gint64)pid,
                       damage ? ": " : "", damage ? damage->message : "");
-    return operand_at(type, task.value);
+    return operand_at(NULL, type, task.value);
 }
 
 /* A path that begins with a slash starts at the mount. */
@@ -75,7 +77,45 @@ static Operand call_cgroup(Evaluation *eval, ExprNode *const *arguments)
         return evaluate_fail(eval, "cgroup() takes a path in quotes, as in cgroup(\"web\")");
     guint32 type = struct_type(eval, "cgroup");
     gboolean skip = eval->types_only || eval->reader.error;
-    return operand_at(type, skip ? 0 : find_cgroup(eval, arguments[0]->text));
+    return operand_at(NULL, type, skip ? 0 : find_cgroup(eval, arguments[0]->text));
+}
+
+/* As bpf_lookup() takes it. */
+static char *key_argument(Evaluation *eval, const ExprNode *node)
+{
+    if (node->kind == NODE_STRING)
+        return g_strdup(node->text);
+    Operand key = evaluate(eval, node);
+    guint64 bits = operand_load(eval, key);
+    return type_is_signed(types_of(eval, key), key.type)
+               ? g_strdup_printf("%" G_GINT64_FORMAT, (gint64)bits)
+               : g_strdup_printf("%" G_GUINT64_FORMAT, bits);
+}
+
+static Operand call_map(Evaluation *eval, ExprNode *const *arguments)
+{
+    BpfView *bpf = eval->scope->bpf;
+    if (arguments[0]->kind != NODE_STRING)
+        return evaluate_fail(eval, "map() takes a name in quotes, as in map(\"counts\", 7)");
+    g_autofree char *key = key_argument(eval, arguments[1]);
+    GError **error = &eval->reader.error;
+    g_autoptr(GPtrArray) maps = bpf && !*error ? bpf_view_maps(bpf, error) : NULL;
+    const BpfMap *map = maps ? bpf_maps_find(maps, arguments[0]->text) : NULL;
+    if (!map) {
+        g_autoptr(GPtrArray) names = candidates_new();
+        for (guint i = 0; maps && i < maps->len; i++)
+            g_ptr_array_add(names, ((BpfMap *)maps->pdata[i])->name);
+        return evaluate_unknown(eval, "there is no map", arguments[0]->text, names);
+    }
+    const Types *types = bpf_view_types(bpf, map, error);
+    VirtAddr addr = {0};
+    if (!types || (!eval->types_only && !bpf_lookup(bpf, map, key, &addr, error)))
+        return (Operand){0};
+    if (bpf_entries_are_percpu(map)) {
+        eval->used_cpu = TRUE;
+        addr = bpf_lookup_on_cpu(eval->scope->target, addr, eval->cpu);
+    }
+    return operand_at(type_sources_derive(eval->sources, types), map->value_type_id, addr.value);
 }
 
 static Operand call_per_cpu(Evaluation *eval, ExprNode *const *arguments)
@@ -89,7 +129,7 @@ static Operand call_per_cpu(Evaluation *eval, ExprNode *const *arguments)
     if (!eval->used_cpu && value.in_memory)
         value.bits = target_percpu(eval->scope->target, virt(value.bits), cpu).value;
     if (!eval->used_cpu && !value.untyped &&
-        (!value.in_memory || type_kind(eval->types, value.type) == BTF_KIND_PTR))
+        (!value.in_memory || type_kind(types_of(eval, value), value.type) == BTF_KIND_PTR))
         evaluate_fail(eval, "per_cpu() takes a per-CPU variable; for a pointer, use per_cpu_ptr()");
     eval->cpu = outer_cpu;
     eval->used_cpu = outer_used;
@@ -103,27 +143,27 @@ static Operand call_per_cpu_ptr(Evaluation *eval, ExprNode *const *arguments)
     /* &variable already points into one CPU's copy, so take that of the right CPU. */
     if (operand->kind == NODE_UNARY && operand->text[0] == '&') {
         Operand copy = call_per_cpu(eval, (ExprNode *const[]){operand->operands[0], arguments[1]});
-        return operand_pointer(eval, copy.type, copy.bits);
+        return operand_pointer(eval, copy.types, copy.type, copy.bits);
     }
     Operand pointer = evaluate(eval, operand);
-    if (type_kind(eval->types, pointer.type) != BTF_KIND_PTR)
+    if (type_kind(types_of(eval, pointer), pointer.type) != BTF_KIND_PTR)
         return evaluate_mismatch(eval, "per_cpu_ptr() takes a pointer", pointer);
     VirtAddr addr = target_percpu(eval->scope->target, virt(operand_load(eval, pointer)), cpu);
-    return (Operand){.type = pointer.type, .bits = addr.value};
+    return (Operand){.types = pointer.types, .type = pointer.type, .bits = addr.value};
 }
 
 static Operand call_sizeof(Evaluation *eval, ExprNode *const *arguments)
 {
-    Operand value = {.type = arguments[0]->number};
+    Operand value = {.types = arguments[0]->types, .type = arguments[0]->number};
     if (arguments[0]->kind != NODE_TYPE) {
         Evaluation dry = *eval;
         dry.types_only = TRUE;
         value = evaluate(&dry, arguments[0]);
         eval->reader = dry.reader;
     }
-    if (!type_resolve(eval->types, value.type))
+    if (!type_resolve(types_of(eval, value), value.type))
         return evaluate_mismatch(eval, "sizeof() needs a complete type", value);
-    return operand_integer(eval, type_size(eval->types, value.type), FALSE);
+    return operand_integer(eval, type_size(types_of(eval, value), value.type), FALSE);
 }
 
 /* The part of @object that @path, such as se.group_node or a[2].b, designates. */
@@ -133,7 +173,7 @@ static Operand designate(Evaluation *eval, Operand object, const ExprNode *path)
         object = designate(eval, object, path->operands[0]);
     else if (path->kind != NODE_NAME)
         return evaluate_fail(eval, "column %u: expected a member's name", path->column);
-    if (type_kind(eval->types, object.type) == BTF_KIND_PTR)
+    if (type_kind(types_of(eval, object), object.type) == BTF_KIND_PTR)
         return evaluate_fail(eval, "column %u: the member lies behind a pointer", path->column);
     if (path->kind == NODE_INDEX)
         return operand_index(eval, object, evaluate(eval, path->operands[1]));
@@ -145,7 +185,7 @@ static guint64 offset_of(Evaluation *eval, const ExprNode *type, const ExprNode 
     if (type->kind != NODE_TYPE)
         return evaluate_fail(eval, "column %u: expected a type, such as struct rq", type->column)
             .bits;
-    return designate(eval, operand_at(type->number, 0), path).bits;
+    return designate(eval, operand_at(type->types, type->number, 0), path).bits;
 }
 
 static Operand call_offsetof(Evaluation *eval, ExprNode *const *arguments)
@@ -157,7 +197,8 @@ static Operand call_container_of(Evaluation *eval, ExprNode *const *arguments)
 {
     guint64 member = operand_load(eval, evaluate(eval, arguments[0]));
     guint64 offset = offset_of(eval, arguments[1], arguments[2]);
-    return operand_pointer(eval, eval->reader.error ? 0 : arguments[1]->number, member - offset);
+    return operand_pointer(eval, arguments[1]->types, eval->reader.error ? 0 : arguments[1]->number,
+                           member - offset);
 }
 
 static const struct {
@@ -169,6 +210,7 @@ static const struct {
     {.name = "rq", .parameters = "CPU", .count = 1, .call = call_rq},
     {.name = "task", .parameters = "PID", .count = 1, .call = call_task},
     {.name = "cgroup", .parameters = "\"PATH\"", .count = 1, .call = call_cgroup},
+    {.name = "map", .parameters = "\"NAME\", KEY", .count = 2, .call = call_map},
     {.name = "per_cpu", .parameters = "VARIABLE, CPU", .count = 2, .call = call_per_cpu},
     {.name = "per_cpu_ptr", .parameters = "POINTER, CPU", .count = 2, .call = call_per_cpu_ptr},
     {.name = "sizeof", .parameters = "TYPE or VALUE", .count = 1, .call = call_sizeof},

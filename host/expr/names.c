@@ -1,4 +1,6 @@
+#include "host/bpf/globals.h"
 #include "host/expr/evaluate.h"
+#include "host/stacks/symbolizer.h"
 
 /* A kernel's BTF describes its per-CPU variables, and as a rule no others. These are the ones that
  * scheduler work needs. */
@@ -60,42 +62,101 @@ static gboolean has_word(const char *words, const char *word)
     return FALSE;
 }
 
-static Operand evaluate_symbol(Evaluation *eval, const char *name, VirtAddr addr)
+/* The symbol at @addr, if @types, which may be NULL as in an Operand, describe it. Otherwise its
+ * type is unknown. */
+static Operand evaluate_symbol(Evaluation *eval, Types *types, const char *name, VirtAddr addr)
 {
+    Operand value = operand_at(types, 0, addr.value);
     gboolean per_cpu;
-    guint32 type = types_find_variable(eval->types, name, &per_cpu);
+    value.type = types_find_variable(types_of(eval, value), name, &per_cpu);
     if (per_cpu) {
         eval->used_cpu = TRUE;
-        return operand_at(type, target_percpu(eval->scope->target, addr, eval->cpu).value);
+        value.bits = target_percpu(eval->scope->target, addr, eval->cpu).value;
     }
-    for (guint i = 0; !type && i < G_N_ELEMENTS(known_variables); i++)
+    for (guint i = 0; !types && !value.type && i < G_N_ELEMENTS(known_variables); i++)
         if (has_word(known_variables[i].names, name))
-            type = syntax_parse_type(eval->types, known_variables[i].type);
-    if (type)
-        return operand_at(type, addr.value);
-    guint32 prototype = types_find_prototype(eval->types, name);
+            value.type = syntax_parse_type(eval->sources, known_variables[i].type);
+    if (value.type)
+        return value;
+    guint32 prototype = types_find_prototype(types_of(eval, value), name);
     if (prototype)
-        return operand_pointer(eval, prototype, addr.value);
+        return operand_pointer(eval, types, prototype, addr.value);
     return (Operand){.in_memory = TRUE, .bits = addr.value, .untyped = name};
+}
+
+static gboolean find_bpf_global(Evaluation *eval, const char *name, Operand *out)
+{
+    BpfView *bpf = eval->scope->bpf;
+    g_autoptr(GPtrArray) maps = bpf ? bpf_view_maps(bpf, NULL) : NULL;
+    g_autoptr(BpfGlobal) global = maps ? bpf_global_find(bpf, maps, name, NULL) : NULL;
+    if (global)
+        *out = operand_at(type_sources_derive(eval->sources, global->value.types),
+                          global->value.type_id, global->addr.value);
+    return global != NULL;
+}
+
+static gboolean find_module_symbol(Evaluation *eval, const char *name, Operand *out)
+{
+    const Target *target = eval->scope->target;
+    g_autoptr(Symbolizer) symbolizer = symbolizer_new(eval->scope->target);
+    VirtAddr addr = symbolizer_find_in_modules(symbolizer, name);
+    if (!addr.value)
+        return FALSE;
+    const GPtrArray *others = type_sources_others(eval->sources);
+    *out = evaluate_symbol(eval, NULL, name, addr);
+    for (guint i = 0; out->untyped && i < others->len; i++)
+        if (!types_are_apart_from(others->pdata[i], target->types))
+            *out = evaluate_symbol(eval, type_sources_derive(eval->sources, others->pdata[i]), name,
+                                   addr);
+    return TRUE;
+}
+
+static Constant find_constant(Evaluation *eval, const char *name)
+{
+    Constant constant = types_constant(eval->scope->target->types, name);
+    for (guint i = 0; !constant.present && i < type_sources_others(eval->sources)->len; i++)
+        constant = types_constant(type_sources_others(eval->sources)->pdata[i], name);
+    return constant;
 }
 
 Operand evaluate_name(Evaluation *eval, const char *name)
 {
-    const Target *target = eval->scope->target;
     if (g_str_equal(name, "cpu")) {
         eval->used_cpu = TRUE;
         return operand_integer(eval, eval->cpu, TRUE);
     }
     if (g_str_equal(name, "NULL"))
-        return operand_pointer(eval, 0, 0);
+        return operand_pointer(eval, NULL, 0, 0);
+
+    /* A scheduler's variable often has the name of a function of the kernel's, or of some driver's
+     * variable. It gives way only to a variable of the kernel's whose type is known. */
     VirtAddr addr;
-    if (symbols_lookup(target->symbols, name, &addr, NULL))
-        return evaluate_symbol(eval, name, addr);
-    Constant constant = types_constant(target->types, name);
+    gboolean is_kernels = symbols_lookup(eval->scope->target->symbols, name, &addr, NULL);
+    Operand value = is_kernels ? evaluate_symbol(eval, NULL, name, addr) : (Operand){0};
+    if ((value.in_memory && !value.untyped) || find_bpf_global(eval, name, &value) || is_kernels)
+        return value;
+    Constant constant = find_constant(eval, name);
     if (constant.present)
         return operand_integer(eval, constant.value, constant.value >= G_MININT32);
-    return evaluate_unknown(eval, "the kernel has no symbol or enumerator", name,
-                            scope_symbol_names(eval->scope));
+    if (find_module_symbol(eval, name, &value))
+        return value;
+
+    g_autoptr(GPtrArray) globals = scope_bpf_globals(eval->scope);
+    g_autoptr(GPtrArray) names = candidates_new();
+    for (guint i = 0; i < globals->len; i++)
+        g_ptr_array_add(names, ((BpfGlobal *)globals->pdata[i])->name);
+    g_ptr_array_extend(names, (GPtrArray *)scope_symbol_names(eval->scope), NULL, NULL);
+    return evaluate_unknown(eval, "the kernel has no symbol or enumerator", name, names);
+}
+
+GPtrArray *scope_bpf_globals(ExprScope *scope)
+{
+    g_autoptr(GPtrArray) maps = scope->bpf ? bpf_view_maps(scope->bpf, NULL) : NULL;
+    GPtrArray *globals = maps ? bpf_globals_list(scope->bpf, maps, NULL) : NULL;
+    for (guint i = globals ? globals->len : 0; i-- > 0;)
+        if (strchr(((BpfGlobal *)globals->pdata[i])->name, '.'))
+            g_ptr_array_remove_index(globals, i);
+    return globals ? globals : g_ptr_array_new();
 }
 
 const GPtrArray *scope_symbol_names(ExprScope *scope)
@@ -115,13 +176,16 @@ const GPtrArray *scope_symbol_names(ExprScope *scope)
 ExprScope *expr_scope_new(Target *target, const char *root)
 {
     ExprScope *scope = g_new(ExprScope, 1);
-    *scope = (ExprScope){.target = target, .root = g_canonicalize_filename(root ? root : "", "/")};
+    *scope = (ExprScope){.target = target,
+                         .bpf = bpf_view_new(target, NULL),
+                         .root = g_canonicalize_filename(root ? root : "", "/")};
     return scope;
 }
 
 void expr_scope_free(ExprScope *scope)
 {
     g_clear_pointer(&scope->symbol_names, g_ptr_array_unref);
+    bpf_view_free(scope->bpf);
     g_free(scope->root);
     g_free(scope);
 }

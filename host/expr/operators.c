@@ -4,8 +4,9 @@
 
 static gboolean promotes_to_signed(const Evaluation *eval, Operand value)
 {
-    return !type_has_elements(eval->types, value.type) &&
-           (type_is_signed(eval->types, value.type) || type_size(eval->types, value.type) < 8);
+    return !type_has_elements(types_of(eval, value), value.type) &&
+           (type_is_signed(types_of(eval, value), value.type) ||
+            type_size(types_of(eval, value), value.type) < 8);
 }
 
 Operand apply_unary(Evaluation *eval, const ExprNode *node, Operand operand)
@@ -16,7 +17,7 @@ Operand apply_unary(Evaluation *eval, const ExprNode *node, Operand operand)
     case '&':
         if (!operand.in_memory || operand.bit_size)
             return evaluate_fail(eval, "column %u: this value has no address", node->column);
-        return operand_pointer(eval, operand.type, operand.bits);
+        return operand_pointer(eval, operand.types, operand.type, operand.bits);
     case '!':
         return operand_integer(eval, !operand_load(eval, operand), TRUE);
     default: {
@@ -31,35 +32,39 @@ Operand apply_cast(Evaluation *eval, const ExprNode *node, Operand operand)
 {
     guint32 type = node->number;
     gboolean scalar =
-        type_is_integer(eval->types, type) || type_kind(eval->types, type) == BTF_KIND_PTR;
+        type_is_integer(node->types, type) || type_kind(node->types, type) == BTF_KIND_PTR;
     if (scalar && !operand.untyped) {
         guint64 bits = operand_load(eval, operand);
-        return (Operand){.type = type, .bits = type_is_bool(eval->types, type) ? bits != 0 : bits};
+        return (Operand){.types = node->types,
+                         .type = type,
+                         .bits = type_is_bool(node->types, type) ? bits != 0 : bits};
     }
     if (!operand.in_memory || operand.bit_size)
         return evaluate_fail(eval,
                              "column %u: only an object in memory can be cast to this type; "
                              "for an address, write *(TYPE *)ADDRESS",
                              node->column);
-    return operand_at(type, operand.bits);
+    return operand_at(node->types, type, operand.bits);
 }
 
 static Operand repeat(Evaluation *eval, Operand first, guint64 count)
 {
-    if (!first.in_memory || first.bit_size || type_size(eval->types, first.type) == 0)
+    if (!first.in_memory || first.bit_size || type_size(types_of(eval, first), first.type) == 0)
         return evaluate_mismatch(eval, "@ needs an object in memory on its left", first);
     if ((count == 0 && !eval->types_only) || count > EXPR_VALUE_MAX)
         return evaluate_fail(eval, "@ takes a count from 1 to %d", EXPR_VALUE_MAX);
-    return operand_at(type_array_of(eval->types, first.type, count), first.bits);
+    return operand_at(first.types, type_array_of(types_of(eval, first), first.type, count),
+                      first.bits);
 }
 
 static Operand add_to_pointer(Evaluation *eval, char sign, Operand pointer, Operand other)
 {
-    guint32 element = type_element(eval->types, pointer.type);
-    guint64 stride = MAX(type_size(eval->types, element), 1);
+    guint32 element = type_element(types_of(eval, pointer), pointer.type);
+    guint64 stride = MAX(type_size(types_of(eval, pointer), element), 1);
     guint64 address = operand_load(eval, pointer), number = operand_load(eval, other);
-    if (!type_has_elements(eval->types, other.type))
-        return operand_pointer(eval, element, address + (sign == '-' ? -number : number) * stride);
+    if (!type_has_elements(types_of(eval, other), other.type))
+        return operand_pointer(eval, pointer.types, element,
+                               address + (sign == '-' ? -number : number) * stride);
     if (sign == '+')
         return evaluate_fail(eval, "two pointers cannot be added");
     return operand_integer(eval, (gint64)(address - number) / (gint64)stride, TRUE);
@@ -98,9 +103,10 @@ Operand apply_binary(Evaluation *eval, const char *symbol, Operand left, Operand
 {
     if (symbol[0] == '@')
         return repeat(eval, left, operand_load(eval, right));
-    if ((symbol[0] == '+' || symbol[0] == '-') && type_has_elements(eval->types, left.type))
+    if ((symbol[0] == '+' || symbol[0] == '-') &&
+        type_has_elements(types_of(eval, left), left.type))
         return add_to_pointer(eval, symbol[0], left, right);
-    if (symbol[0] == '+' && type_has_elements(eval->types, right.type))
+    if (symbol[0] == '+' && type_has_elements(types_of(eval, right), right.type))
         return add_to_pointer(eval, '+', right, left);
 
     guint64 a = operand_load(eval, left), b = operand_load(eval, right);

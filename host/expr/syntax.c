@@ -3,7 +3,8 @@
 #include <errno.h>
 
 typedef struct {
-    Types *types;
+    TypeSources *sources;
+    Types *types; /* of the type that was parsed last */
     const char *text;
     const char *at; /* always at the start of a token */
     guint depth;
@@ -177,6 +178,7 @@ static void skip_qualifiers(ExprParser *parser)
 
 static gboolean parse_base_type(ExprParser *parser, guint32 *out)
 {
+    parser->types = type_sources_kernel(parser->sources);
     skip_qualifiers(parser);
     for (guint i = 0; i < G_N_ELEMENTS(tags); i++) {
         if (!accept(parser, tags[i].keyword))
@@ -184,9 +186,9 @@ static gboolean parse_base_type(ExprParser *parser, guint32 *out)
         g_autofree char *name = take_name(parser, "a type's name");
         if (!name)
             return FALSE;
-        *out = types_find(parser->types, tags[i].kinds[0], name);
+        *out = type_sources_find(parser->sources, tags[i].kinds[0], name, &parser->types);
         if (!*out)
-            *out = types_find(parser->types, tags[i].kinds[1], name);
+            *out = type_sources_find(parser->sources, tags[i].kinds[1], name, &parser->types);
         return *out || expr_fail(parser->error, "the kernel has no %s %s", tags[i].keyword, name);
     }
     *out = 0;
@@ -197,9 +199,9 @@ static gboolean parse_base_type(ExprParser *parser, guint32 *out)
         return TRUE;
 
     g_autofree char *name = g_strndup(parser->at, word_length(parser));
-    *out = *name ? types_find(parser->types, BTF_KIND_TYPEDEF, name) : 0;
-    if (!*out && *name)
-        *out = types_find(parser->types, BTF_KIND_INT, name);
+    *out = *name ? types_find(parser->types, BTF_KIND_INT, name) : 0;
+    if (!*out && *name && !g_ascii_isdigit(*name))
+        *out = type_sources_find(parser->sources, BTF_KIND_TYPEDEF, name, &parser->types);
     if (*out)
         advance(parser, strlen(name));
     return *out || expected(parser, "a type");
@@ -241,6 +243,7 @@ static ExprNode *parse_type_node(ExprParser *parser, ExprNodeKind kind)
     if (!parse_type(parser, &id))
         return NULL;
     node->number = id;
+    node->types = parser->types;
     return g_steal_pointer(&node);
 }
 
@@ -366,13 +369,13 @@ static ExprNode *parse_binary(ExprParser *parser, guint lowest_precedence)
     return g_steal_pointer(&node);
 }
 
-ExprNode *syntax_parse(Types *types, const char *text, GError **error)
+ExprNode *syntax_parse(TypeSources *sources, const char *text, GError **error)
 {
     if (strnlen(text, EXPR_LENGTH_MAX + 1) > EXPR_LENGTH_MAX) {
         (void)expr_fail(error, "the expression is longer than %d bytes", EXPR_LENGTH_MAX);
         return NULL;
     }
-    ExprParser parser = {.types = types, .text = text, .at = text, .error = error};
+    ExprParser parser = {.sources = sources, .text = text, .at = text, .error = error};
     advance(&parser, 0);
     g_autoptr(ExprNode) node =
         at_type(&parser) ? parse_type_node(&parser, NODE_TYPE) : parse_binary(&parser, 0);
@@ -381,9 +384,9 @@ ExprNode *syntax_parse(Types *types, const char *text, GError **error)
     return g_steal_pointer(&node);
 }
 
-guint32 syntax_parse_type(Types *types, const char *text)
+guint32 syntax_parse_type(TypeSources *sources, const char *text)
 {
-    ExprParser parser = {.types = types, .text = text, .at = text};
+    ExprParser parser = {.sources = sources, .text = text, .at = text};
     guint32 id;
-    return parse_type(&parser, &id) ? id : 0;
+    return parse_type(&parser, &id) && parser.types == type_sources_kernel(sources) ? id : 0;
 }

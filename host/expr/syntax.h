@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/expr/expr.h"
+#include "host/expr/sources.h"
 
 typedef enum {
     NODE_NUMBER,
@@ -24,18 +25,20 @@ struct ExprNode {
     guint column; /* from 1 */
     guint height; /* of the tree below it */
     guint64 number;
+    Types *types; /* in which @number is a type's id */
     char *text;
     guint count;
     ExprNode *operands[NODE_OPERANDS_MAX];
 };
 
-/* C cannot be parsed without knowing which names are types, hence @types. */
-ExprNode *syntax_parse(Types *types, const char *text, GError **error);
+/* C cannot be parsed without knowing which names are types, hence @sources. */
+ExprNode *syntax_parse(TypeSources *sources, const char *text, GError **error);
 void node_free(ExprNode *node);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ExprNode, node_free)
 
-/* The id of a type written as in a cast, such as "struct rq *" or "u64 [4]"; 0 on failure. */
-guint32 syntax_parse_type(Types *types, const char *text);
+/* The id of a kernel's type written as in a cast, such as "struct rq *" or "u64 [4]"; 0 on failure.
+ */
+guint32 syntax_parse_type(TypeSources *sources, const char *text);
 
 static inline gboolean syntax_is_name_char(char c)
 {

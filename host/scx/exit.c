@@ -233,6 +233,16 @@ gboolean scx_find_next_write(ScxView *view, ScxNextWrite *out, GError **error)
     return reader_check(&reader, error);
 }
 
+gboolean scx_is_failing(ScxView *view)
+{
+    ScxNextWrite next;
+    g_auto(Reader) reader = {.target = view->target};
+    /* The work that disables it begins by setting this to SCX_EXIT_DONE. */
+    VirtAddr claim = scx_variable_addr(view, &reader, &view->variables.exit_kind);
+    return claim.value && reader_u32(&reader, claim) >= view->layout.exit_error.value &&
+           scx_find_next_write(view, &next, NULL) && next.failed;
+}
+
 static guint64 place_of(const ScxVariable *variable)
 {
     return variable->member.present ? variable->member.offset : variable->symbol.value;

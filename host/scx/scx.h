@@ -71,6 +71,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ScxStatus, scx_status_clear)
  * dump. HOST_ERROR_MISSING while a scheduler is in good standing, and if none has left. */
 ScxExit *scx_read_exit(ScxView *view, GError **error);
 
+/* Whether the scheduler has had an error, and the kernel has not begun to disable it. */
+gboolean scx_is_failing(ScxView *view);
+
 /* Why the last scheduler left, even if another has come since; or NULL. */
 ScxExit *scx_read_past_exit(ScxView *view);
 void scx_exit_free(ScxExit *record);

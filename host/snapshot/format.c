@@ -34,6 +34,7 @@ void snapshot_notes_copy(const SnapshotNotes *notes, SnapshotNotes *out)
     for (guint i = 0; i < G_N_ELEMENTS(text_notes); i++)
         TEXT_NOTE(out, i) = g_strdup(TEXT_NOTE(notes, i));
     out->reasons = g_strdupv(notes->reasons);
+    out->findings = g_strdupv(notes->findings);
 }
 
 void snapshot_notes_clear(SnapshotNotes *notes)
@@ -41,6 +42,7 @@ void snapshot_notes_clear(SnapshotNotes *notes)
     for (guint i = 0; i < G_N_ELEMENTS(text_notes); i++)
         g_free(TEXT_NOTE(notes, i));
     g_strfreev(notes->reasons);
+    g_strfreev(notes->findings);
     *notes = (SnapshotNotes){0};
 }
 
@@ -73,6 +75,8 @@ static GVariant *encode_notes(const SnapshotNotes *notes)
         g_variant_dict_insert(&dict, number_notes[i].key, "t", NUMBER_NOTE(notes, i));
     if (notes->reasons)
         g_variant_dict_insert(&dict, "reasons", "^aay", notes->reasons);
+    if (notes->findings)
+        g_variant_dict_insert(&dict, "findings", "^aay", notes->findings);
     return g_variant_dict_end(&dict);
 }
 
@@ -83,6 +87,7 @@ static void decode_notes(GVariant *dict, SnapshotNotes *notes)
     for (guint i = 0; i < G_N_ELEMENTS(number_notes); i++)
         g_variant_lookup(dict, number_notes[i].key, "t", &NUMBER_NOTE(notes, i));
     g_variant_lookup(dict, "reasons", "^aay", &notes->reasons);
+    g_variant_lookup(dict, "findings", "^aay", &notes->findings);
 }
 
 static GVariant *encode_registers(const GArray *registers)

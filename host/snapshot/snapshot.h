@@ -10,6 +10,7 @@ typedef struct {
     char *release;          /* of the kernel */
     char *trigger;          /* why it was taken */
     char **reasons;         /* of the run's verdict so far */
+    char **findings;        /* what the run's history adds to the diagnosis */
     char *reproduce;        /* the command that runs the scenario again */
     guint64 clock_ns;       /* the scheduler's clock; 0 to go by the runqueues' */
     guint64 run_us;         /* guest time since the work was let go */

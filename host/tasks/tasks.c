@@ -314,3 +314,16 @@ int task_compare_waits(const void *a, const void *b)
         return left->wait_ns > right->wait_ns ? -1 : 1;
     return right->runnable - left->runnable;
 }
+
+void tasks_settle_switches(GArray *tasks, const GArray *runqueues)
+{
+    for (guint i = 0; i < tasks->len; i++) {
+        Task *task = &g_array_index(tasks, Task, i);
+        gboolean is_current =
+            task->addr.value == g_array_index(runqueues, Runqueue, task->cpu).current.value;
+        task->leaving_cpu = task->running && !is_current;
+        task->running = is_current;
+        if (is_current)
+            task->wait_ns = 0;
+    }
+}

@@ -36,10 +36,11 @@ typedef struct {
     guint rt_priority;
     guint cpu; /* that it is on, or was on last */
     CpuMask allowed;
-    gboolean runnable;  /* running or waiting; a sleeper whose dequeue is delayed is neither */
-    gboolean running;   /* the current task of @cpu */
-    gboolean throttled; /* runnable, but held back by cpu.max, or by its RT or deadline budget */
-    gboolean frozen;    /* by the cgroup freezer */
+    gboolean runnable;    /* running or waiting; a sleeper whose dequeue is delayed is neither */
+    gboolean running;     /* the current task of @cpu */
+    gboolean leaving_cpu; /* it is being switched out: see tasks_settle_switches() */
+    gboolean throttled;   /* runnable, but held back by cpu.max, or by its RT or deadline budget */
+    gboolean frozen;      /* by the cgroup freezer */
     guint64 runtime_ns;
     guint64 switches; /* times that it has left a CPU */
     /* Since it last ran or woke, whichever is later, time throttled included. 0 unless it is
@@ -91,3 +92,7 @@ const char *cgroup_path_below(const char *path, const char *root);
 
 /* The one of @tasks with @pid, or NULL. */
 const Task *tasks_find(const GArray *tasks, gint32 pid);
+
+/* In a context switch the kernel has both tasks on the CPU. This leaves as running only the one of
+ * @tasks that @runqueues name. The other has not begun to wait. */
+void tasks_settle_switches(GArray *tasks, const GArray *runqueues);

@@ -3,29 +3,20 @@
 
 #include "host/kernel/status.h"
 #include "runner/base/text.h"
-#include "runner/inspect/stalls.h"
+#include "runner/inspect/waiters.h"
 
 #include <string.h>
 
-#define WAITS_EXPLAINED 3
 #define CPUS_EXPLAINED 3
 
 typedef struct {
     GuestView *guest;
-    const GArray *tasks;     /* or NULL */
-    const GArray *runqueues; /* or NULL */
-    const Task *current[CPU_MASK_MAX];
+    const GArray *tasks;          /* or NULL */
+    const GArray *runqueues;      /* or NULL */
+    gboolean watchdog_is_running; /* the guest stopped as sched_ext's watchdog found a stall */
     guint64 threshold_ns;
     GPtrArray *lines;
 } Diagnosis;
-
-/* A task that has waited long. */
-typedef struct {
-    const Task *task;
-    double fair_share; /* 1 unless it waits behind other fair tasks */
-    gboolean excused;
-    gboolean is_work;
-} Waiter;
 
 G_GNUC_PRINTF(2, 3) static void say(Diagnosis *diagnosis, const char *format, ...)
 {
@@ -36,6 +27,16 @@ static const Runqueue *runqueue(const Diagnosis *diagnosis, guint cpu)
 {
     const GArray *all = diagnosis->runqueues;
     return all && cpu < all->len ? &g_array_index(all, Runqueue, cpu) : NULL;
+}
+
+/* The task that keeps others from @cpu. One that is there only because we are looking is not. */
+static const Task *holder_of(const Diagnosis *diagnosis, guint cpu)
+{
+    const Task *task = guest_view_current(diagnosis->guest, cpu);
+    if (!task || guest_view_is_ours(diagnosis->guest, task) ||
+        (diagnosis->watchdog_is_running && g_str_has_prefix(task->name, "kworker/")))
+        return NULL;
+    return task;
 }
 
 static gboolean is_real_time(const Task *task)
@@ -88,7 +89,7 @@ static gboolean append_idle_cpus(const Diagnosis *diagnosis, GString *line, cons
     CpuMask idle = {0};
     for (guint cpu = 0; runqueue(diagnosis, cpu); cpu++)
         if (cpu_mask_has(&task->allowed, cpu) && runqueue(diagnosis, cpu)->online &&
-            runqueue(diagnosis, cpu)->idle)
+            !runqueue(diagnosis, cpu)->going_offline && runqueue(diagnosis, cpu)->idle)
             cpu_mask_add(&idle, cpu);
     if (!cpu_mask_count(&idle))
         return FALSE;
@@ -100,8 +101,10 @@ static gboolean append_idle_cpus(const Diagnosis *diagnosis, GString *line, cons
 
 static void append_cause(const Diagnosis *diagnosis, GString *line, const Waiter *waiter)
 {
-    const Task *task = waiter->task, *holder = diagnosis->current[task->cpu];
+    const Task *task = waiter->task, *holder = holder_of(diagnosis, task->cpu);
     const Runqueue *rq = runqueue(diagnosis, task->cpu);
+    if (rq && rq->going_offline)
+        g_string_append_printf(line, "; CPU %u is going offline", task->cpu);
     if (task->throttled) {
         g_string_append(line, task->sched_class == TASK_CLASS_FAIR
                                   ? "; it is throttled by cpu.max"
@@ -143,47 +146,14 @@ static void explain_wait(Diagnosis *diagnosis, const char *opening, const Waiter
     say(diagnosis, "%s", line->str);
 }
 
-static Waiter weigh(const Diagnosis *diagnosis, const Task *task, guint64 floor_ns)
+static void explain_stall(Diagnosis *diagnosis, const GArray *waiters)
 {
-    const Task *holder = diagnosis->current[task->cpu];
-    const char *cgroup = guest_view_cgroup_name(diagnosis->guest, task->cgroup);
-    Waiter waiter = {.task = task, .fair_share = 1, .is_work = cgroup && cgroup[0] != '/'};
-    if (task->sched_class == TASK_CLASS_FAIR && holder && holder->sched_class == TASK_CLASS_FAIR)
-        waiter.fair_share = task_reader_fair_share(guest_view_task_reader(diagnosis->guest), task);
-    double counted_ns = (double)task->wait_ns * stalls_fair_weight(waiter.fair_share);
-    waiter.excused = task->throttled || counted_ns < (double)floor_ns;
-    return waiter;
-}
-
-static int most_telling_first(const void *a, const void *b)
-{
-    const Waiter *left = a, *right = b;
-    if (left->excused != right->excused)
-        return left->excused - right->excused;
-    if (left->is_work != right->is_work)
-        return right->is_work - left->is_work;
-    return task_compare_waits(left->task, right->task);
-}
-
-/* The first task to cross the threshold is often a kernel thread, with the workload just behind. */
-static void explain_waits(Diagnosis *diagnosis)
-{
-    guint64 floor_ns = diagnosis->threshold_ns / 2;
-    g_autoptr(GArray) waiters = g_array_new(FALSE, FALSE, sizeof(Waiter));
-    for (guint i = 0; i < diagnosis->tasks->len; i++) {
-        const Task *task = &g_array_index(diagnosis->tasks, Task, i);
-        if (task->wait_ns < floor_ns)
-            continue;
-        Waiter waiter = weigh(diagnosis, task, floor_ns);
-        g_array_append_val(waiters, waiter);
-    }
-    g_array_sort(waiters, most_telling_first);
-    for (guint i = 0; i < MIN(waiters->len, WAITS_EXPLAINED); i++)
+    for (guint i = 0; i < MIN(waiters->len, WAITERS_NAMED); i++)
         explain_wait(diagnosis, "", &g_array_index(waiters, Waiter, i));
-    if (waiters->len <= WAITS_EXPLAINED)
+    if (waiters->len <= WAITERS_NAMED)
         return;
-    guint more = waiters->len - WAITS_EXPLAINED;
-    g_autofree char *least = text_duration((double)floor_ns / 1000);
+    guint more = waiters->len - WAITERS_NAMED;
+    g_autofree char *least = text_duration((double)diagnosis->threshold_ns / 2 / 1000);
     say(diagnosis, "%u more task%s waited over %s", more, more == 1 ? " has" : "s have", least);
 }
 
@@ -191,28 +161,55 @@ static gboolean explain_panic(Diagnosis *diagnosis)
 {
     Target *target = guest_view_target(diagnosis->guest);
     guint cpu;
-    if (!kernel_has_panicked(target, &cpu) || cpu >= CPU_MASK_MAX)
+    if (!kernel_has_panicked(target, &cpu))
         return FALSE;
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "the kernel panicked on CPU %u", cpu);
-    if (diagnosis->current[cpu]) {
+    if (guest_view_current(diagnosis->guest, cpu)) {
         g_string_append(line, ", running ");
-        append_task(diagnosis, line, diagnosis->current[cpu]);
+        append_task(diagnosis, line, guest_view_current(diagnosis->guest, cpu));
     }
     g_autofree char *message = kernel_panic_message(target);
     say(diagnosis, "%s%s%s", line->str, message ? ": " : "", message ? message : "");
     return TRUE;
 }
 
-static void explain_scheduler_exit(Diagnosis *diagnosis)
+/* The innermost function that is not part of the kernel's way of raising an error. */
+static const char *find_raiser(const ScxBacktrace *backtrace)
+{
+    for (guint i = 0; i < backtrace->frames->len; i++) {
+        const char *symbol = g_array_index(backtrace->frames, StackFrame, i).symbol;
+        if (symbol &&
+            !g_regex_match_simple("^_*scx_(\\w+_)?v?(exit|error)", symbol, G_REGEX_RAW, 0))
+            return symbol;
+    }
+    return NULL;
+}
+
+/* TRUE if the error itself is the cause, as opposed to a stall that the watchdog reports. */
+static gboolean explain_scheduler_exit(Diagnosis *diagnosis)
 {
     ScxView *view = guest_view_scx(diagnosis->guest);
     g_autoptr(ScxExit) record = view ? scx_read_exit(view, NULL) : NULL;
     if (!record || !record->is_error)
-        return;
+        return FALSE;
+    gboolean in_place = scx_is_failing(view);
+    gboolean is_stall = g_str_equal(record->kind, "SCX_EXIT_ERROR_STALL");
+    diagnosis->watchdog_is_running = in_place && is_stall;
     const char *detail = record->message && *record->message ? record->message : record->reason;
-    say(diagnosis, "the kernel ejected the sched_ext scheduler with %s%s%s", record->kind,
-        detail ? ": " : "", detail ? detail : "");
+    say(diagnosis, "the kernel %s the sched_ext scheduler with %s%s%s",
+        in_place ? "is about to eject" : "ejected", record->kind, detail ? ": " : "",
+        detail ? detail : "");
+
+    const ScxBacktrace *backtrace = is_stall ? NULL : record->backtrace;
+    if (backtrace && backtrace->line) {
+        g_autofree char *line = source_line_describe(backtrace->line);
+        say(diagnosis, "the error was raised at %s", line);
+    } else if (backtrace && find_raiser(backtrace)) {
+        say(diagnosis, "the error was raised in %s, with no line of the scheduler on the stack",
+            find_raiser(backtrace));
+    }
+    return !is_stall;
 }
 
 /* A busy CPU moves its clock at every tick, unless it has interrupts off. */
@@ -240,7 +237,7 @@ static void explain_real_time_hold(Diagnosis *diagnosis)
     for (guint cpu = 0; runqueue(diagnosis, cpu); cpu++) {
         if (!runqueue(diagnosis, cpu)->online)
             continue;
-        if (!is_real_time(diagnosis->current[cpu]))
+        if (!is_real_time(holder_of(diagnosis, cpu)))
             return;
         held++;
     }
@@ -251,20 +248,15 @@ static void explain_real_time_hold(Diagnosis *diagnosis)
         unthrottled ? ", and real-time throttling is off" : "");
 }
 
-static void explain_tasks(Diagnosis *diagnosis)
+/* A short wait is worth a line only if nothing else @is_explained. */
+static void explain_tasks(Diagnosis *diagnosis, gboolean is_explained)
 {
-    const Task *longest = NULL;
-    for (guint i = 0; i < diagnosis->tasks->len; i++) {
-        const Task *task = &g_array_index(diagnosis->tasks, Task, i);
-        if (task->wait_ns > (longest ? longest->wait_ns : 0))
-            longest = task;
-    }
-    if (longest && longest->wait_ns >= diagnosis->threshold_ns) {
-        explain_waits(diagnosis);
+    g_autoptr(GArray) waiters = waiters_find(diagnosis->guest);
+    if (waiters_have_stalled(diagnosis->guest)) {
+        explain_stall(diagnosis, waiters);
         explain_real_time_hold(diagnosis);
-    } else if (longest) {
-        Waiter waiter = weigh(diagnosis, longest, longest->wait_ns);
-        explain_wait(diagnosis, "the longest wait: ", &waiter);
+    } else if (waiters->len && !is_explained) {
+        explain_wait(diagnosis, "the longest wait: ", &g_array_index(waiters, Waiter, 0));
     } else if (!diagnosis->lines->len) {
         say(diagnosis, "no task is waiting for a CPU");
     }
@@ -273,26 +265,22 @@ static void explain_tasks(Diagnosis *diagnosis)
 char **guest_view_diagnose(GuestView *guest)
 {
     g_autoptr(GError) error = NULL;
-    guint64 threshold_us = guest_view_notes(guest)->stall_after_us;
-    if (!threshold_us || threshold_us > G_MAXUINT64 / 1000)
-        threshold_us = STALL_AFTER_DEFAULT_US;
     Diagnosis diagnosis = {.guest = guest,
                            .tasks = guest_view_tasks(guest, &error),
                            .runqueues = guest_view_runqueues(guest, NULL),
-                           .threshold_ns = threshold_us * 1000,
+                           .threshold_ns = waiters_threshold_ns(guest),
                            .lines = g_ptr_array_new()};
-    for (guint i = 0; diagnosis.tasks && i < diagnosis.tasks->len; i++) {
-        const Task *task = &g_array_index(diagnosis.tasks, Task, i);
-        if (task->running)
-            diagnosis.current[task->cpu] = task;
-    }
 
     /* After a panic every CPU stands still, and every runnable task waits. */
     if (!explain_panic(&diagnosis)) {
-        explain_scheduler_exit(&diagnosis);
+        gboolean is_explained = explain_scheduler_exit(&diagnosis);
+        for (char **line = guest_view_notes(guest)->findings; line && *line; line++) {
+            say(&diagnosis, "%s", *line);
+            is_explained = TRUE;
+        }
         explain_stuck_cpus(&diagnosis);
         if (diagnosis.tasks)
-            explain_tasks(&diagnosis);
+            explain_tasks(&diagnosis, is_explained);
     }
     if (error)
         say(&diagnosis, "the tasks cannot be read: %s", error->message);

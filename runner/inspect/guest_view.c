@@ -13,6 +13,7 @@ struct GuestView {
     TaskReader *task_reader;
     GArray *tasks;
     GError *tasks_error;
+    const Task **current; /* by CPU */
     ScxView *scx;
     Symbolizer *symbolizer;
     StackReader *stack_reader;
@@ -38,6 +39,7 @@ void guest_view_free(GuestView *guest)
     g_clear_pointer(&guest->stack_reader, stack_reader_free);
     g_clear_pointer(&guest->symbolizer, symbolizer_free);
     g_clear_pointer(&guest->scx, scx_view_free);
+    g_free(guest->current);
     g_clear_error(&guest->tasks_error);
     g_clear_pointer(&guest->tasks, g_array_unref);
     g_clear_pointer(&guest->task_reader, task_reader_free);
@@ -89,6 +91,8 @@ const GArray *guest_view_tasks(GuestView *guest, GError **error)
         if (guest->task_reader)
             guest->tasks = task_reader_all(guest->task_reader, guest_view_clock_ns(guest),
                                            &guest->tasks_error);
+        if (guest->tasks && guest->runqueues)
+            tasks_settle_switches(guest->tasks, guest->runqueues);
     }
     if (guest->tasks && (guest->tasks->len || !guest->tasks_error))
         return guest->tasks;
@@ -110,6 +114,26 @@ const Task *guest_view_find_task(GuestView *guest, const char *argument, GError 
         g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE, "there is no task %s; %s", argument,
                     pid ? "`tasks` lists them" : "`cpus` shows the idle tasks");
     return task;
+}
+
+const Task *guest_view_current(GuestView *guest, guint cpu)
+{
+    const GArray *tasks = guest_view_tasks(guest, NULL);
+    if (!guest->current) {
+        guest->current = g_new0(const Task *, guest->target->cpu_count);
+        for (guint i = 0; tasks && i < tasks->len; i++) {
+            const Task *task = &g_array_index(tasks, Task, i);
+            if (task->running)
+                guest->current[task->cpu] = task;
+        }
+    }
+    return cpu < guest->target->cpu_count ? guest->current[cpu] : NULL;
+}
+
+gboolean guest_view_is_ours(GuestView *guest, const Task *task)
+{
+    return g_str_has_prefix(task->name, "coldread-") &&
+           g_strcmp0(guest_view_cgroup_name(guest, task->cgroup), "/") == 0;
 }
 
 const char *guest_view_tasks_damage(GuestView *guest)
@@ -179,6 +203,10 @@ Stack *guest_view_stack(GuestView *guest, const Task *task, GError **error)
         guest->stack_reader = stack_reader_new(guest->target, guest_view_symbolizer(guest), error);
     if (!guest->stack_reader)
         return NULL;
+    if (task->leaving_cpu)
+        return host_fail_null(error, HOST_ERROR_MISSING,
+                              "CPU %u is switching away from it; `cpus` has that CPU's stack",
+                              task->cpu);
     if (!task->running)
         return stack_reader_task(guest->stack_reader, task->addr);
     const CpuRegisters *registers = guest_view_registers(guest, task->cpu);

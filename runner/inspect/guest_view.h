@@ -27,6 +27,13 @@ const GArray *guest_view_tasks(GuestView *guest, GError **error);
 /* The task whose pid the user gave as @argument. */
 const Task *guest_view_find_task(GuestView *guest, const char *argument, GError **error);
 
+/* The task that @cpu is running; NULL if it is idle. */
+const Task *guest_view_current(GuestView *guest, guint cpu);
+
+/* Whether @task is coldread's agent or one of its loaders. They are real-time, and run only for a
+ * moment, but a freeze often follows a request that has just woken one. */
+gboolean guest_view_is_ours(GuestView *guest, const Task *task);
+
 /* Why guest_view_tasks() lacks some tasks, or NULL. */
 const char *guest_view_tasks_damage(GuestView *guest);
 

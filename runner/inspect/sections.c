@@ -33,6 +33,9 @@ static gboolean show_map(GuestView *guest, const char *name, const SectionOut *o
 
 static const Section sections[] = {
     {.name = "why", .summary = "the diagnosis", .write = show_diagnosis},
+    {.name = "waiters",
+     .summary = "the waiting tasks that the diagnosis names, in full",
+     .write = show_waiters},
     {.name = "rq", .summary = "each CPU's runqueue", .write = show_runqueues},
     {.name = "tasks", .summary = "every task, the longest wait first", .write = show_tasks},
     {.name = "task", .argument = "PID", .summary = "one task in full", .write = show_task},
@@ -41,8 +44,8 @@ static const Section sections[] = {
      .write = show_queues},
     {.name = "maps", .summary = "BPF programs, maps and global variables", .write = show_maps},
     {.name = "map",
-     .argument = "NAME",
-     .summary = "one BPF map or global variable",
+     .argument = "NAME [KEY]",
+     .summary = "one BPF map, one of its entries, or a global variable",
      .write = show_map},
     {.name = "flight", .summary = "the last scheduling events on each CPU", .write = show_flight},
     {.name = "cpus", .summary = "each vCPU's registers and stack", .write = show_cpus},

@@ -1,6 +1,6 @@
 runner_sources += files(
   'table.c',
-  'postmortem/postmortem.c',
+  'postmortem/postmortem.c', 'postmortem/shares.c',
   'sched/claims.c', 'sched/complaint.c', 'sched/result.c', 'sched/samples.c', 'sched/sched.c',
   'sched/source.c',
   'sched/attach/attach.c', 'sched/attach/attacher.c', 'sched/attach/attachment.c',

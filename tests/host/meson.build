@@ -3,4 +3,4 @@ unit_sources += files('arch/table.c', 'arch/x86_64.c', 'base/suggest.c', 'bpf/ma
   'memory/address_space.c', 'memory/readers.c', 'psi/fold.c', 'psi/walk.c', 'psi/world.c',
   'scx/kfuncs.c', 'scx/scx.c', 'snapshot/snapshot.c', 'snapshot/vmcore.c',
   'stacks/stacks.c', 'tasks/cputime.c',
-  'tasks/tasks.c', 'vm/ram.c', 'vm/shape.c')
+  'tasks/tasks.c', 'vm/ram.c', 'vm/shape.c', 'vm/stub.c')

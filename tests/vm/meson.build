@@ -11,6 +11,7 @@ vm_sources += files(
   'kernels/built.c', 'kernels/module_types.c', 'kernels/series.c', 'kernels/specs.c',
   'matrix/bisect.c', 'matrix/compare.c', 'matrix/faults.c', 'matrix/folders.c', 'matrix/night.c',
   'matrix/retry.c',
+  'postmortem/errors.c', 'postmortem/state.c',
   'postmortem/captures.c', 'postmortem/vmcore.c', 'postmortem/walkers.c',
   'sched/examples.c', 'sched/loading.c',
   'sched/faults.c', 'sched/maps.c', 'sched/scx_simple.c', 'sched/sources.c', 'sched/working.c',

@@ -18,6 +18,7 @@ struct RunqueueReader {
     Target *target;
     RunqueueLayout layout;
     VirtAddr runqueues, online_mask;
+    VirtAddr dying_mask; /* or 0 */
     GArray *latest;
 };
 
@@ -31,6 +32,7 @@ RunqueueReader *runqueue_reader_new(Target *target, GError **error)
         !symbols_lookup(target->symbols, "runqueues", &reader->runqueues, error) ||
         !symbols_lookup(target->symbols, "__cpu_online_mask", &reader->online_mask, error))
         return NULL;
+    symbols_lookup(target->symbols, "__cpu_dying_mask", &reader->dying_mask, NULL);
     return g_steal_pointer(&reader);
 }
 
@@ -40,12 +42,18 @@ void runqueue_reader_free(RunqueueReader *reader)
     g_free(reader);
 }
 
+static gboolean is_in_mask(Reader *guest, VirtAddr mask, guint cpu)
+{
+    return mask.value &&
+           reader_u64(guest, virt_add(mask, cpu / 64 * sizeof(guint64))) >> cpu % 64 & 1;
+}
+
 static Runqueue read_runqueue(const RunqueueReader *reader, Reader *guest, guint cpu)
 {
     const RunqueueLayout *layout = &reader->layout;
     Runqueue rq = {.cpu = cpu, .addr = target_percpu(reader->target, reader->runqueues, cpu)};
-    VirtAddr word = virt_add(reader->online_mask, cpu / 64 * sizeof(guint64));
-    rq.online = reader_u64(guest, word) >> cpu % 64 & 1;
+    rq.online = is_in_mask(guest, reader->online_mask, cpu);
+    rq.going_offline = rq.online && is_in_mask(guest, reader->dying_mask, cpu);
     rq.length = reader_uint(guest, rq.addr, layout->length);
     rq.clock_ns = reader_uint(guest, rq.addr, layout->clock);
     rq.switches = reader_uint(guest, rq.addr, layout->switches);

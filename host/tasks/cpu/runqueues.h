@@ -10,7 +10,8 @@ typedef struct {
     guint cpu;
     VirtAddr addr; /* of its struct rq */
     gboolean online;
-    gboolean idle; /* its current task is the idle task */
+    gboolean going_offline; /* it is still online, and being taken down */
+    gboolean idle;          /* its current task is the idle task */
     /* The kernel's nr_running: with the current task and sleepers whose dequeue is delayed,
      * without throttled tasks. */
     guint length;

@@ -195,6 +195,9 @@ Wake debugger_wait(Debugger *debugger, gint64 timeout_us)
     } else if (!turn(debugger, RUN_NO_LIMIT, fds, 1)) {
         add_note(RUN_IS_OVER, debugger);
         debugger_settle(debugger);
+    } else if (run_is_trapped(debugger->run)) {
+        add_note("frozen: " AT_SCHEDULER_ERROR, debugger);
+        debugger->running = FALSE;
     }
     if (take_signal(debugger))
         return WAKE_INTERRUPT;

@@ -6,6 +6,8 @@
 #include "runner/inspect/sections.h"
 #include "runner/run/run.h"
 
+#define AT_SCHEDULER_ERROR "the scheduler has failed, and is still in place"
+
 typedef struct {
     Run *run; /* exactly one of these two is set */
     Snapshot *snapshot;

@@ -3,6 +3,7 @@
 #include "host/bpf/entries.h"
 
 #define BULK_VALUE_BYTES_MAX (64 << 10) /* a map with larger values is shown only by name */
+#define STRINGS_SECTION ".rodata.str"   /* string literals, which have no names */
 
 void map_index_clear(MapIndex *index)
 {
@@ -46,37 +47,45 @@ char **map_index_names(Target *target)
     return names_of(index.maps, index.globals);
 }
 
-/* TRUE, with an error that calls it a @kind, if @path does not begin with one of @names. */
-static gboolean is_unknown(const char *path, char **names, const char *kind, GError **error)
+/* TRUE, with an error, if @path does not begin with one of @names. */
+static gboolean is_unknown(const char *path, const GPtrArray *maps, char **names, GError **error)
 {
-    g_autofree char *word = g_strndup(path, *path ? 1 + strcspn(path + 1, ".[") : 0);
-    if (g_strv_contains((const char *const *)names, word))
+    g_autofree char *word = g_strndup(path, *path ? 1 + strcspn(path + 1, BPF_PATH_STEPS) : 0);
+    if (g_strv_contains((const char *const *)names, word) || (*word && bpf_maps_find(maps, word)))
         return FALSE;
     g_autofree char *hint = suggest(word, (const char *const *)names, NULL);
-    g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING, "there is no %s \"%s\"%s", kind, word, hint);
+    g_set_error(error, HOST_ERROR, HOST_ERROR_MISSING,
+                "there is no map or global variable \"%s\"%s", word, hint);
     return TRUE;
 }
 
-BpfGlobal *map_index_read_global(BpfView *view, const GPtrArray *maps, const char *path,
+BpfGlobal *map_index_find_global(BpfView *view, const GPtrArray *maps, const char *path,
                                  GError **error)
 {
-    g_autoptr(GPtrArray) globals = bpf_globals_list(view, maps, NULL);
-    g_auto(GStrv) names = names_of(NULL, globals);
-    if (globals && is_unknown(path, names, "global variable", error))
-        return NULL;
-    g_autoptr(BpfGlobal) global = bpf_global_find(view, maps, path, error);
-    return global && bpf_global_read(view, global, error) ? g_steal_pointer(&global) : NULL;
+    g_autoptr(GError) failure = NULL;
+    BpfGlobal *global = bpf_global_find(view, maps, path, &failure);
+    if (global)
+        return global;
+    gboolean is_missing = g_error_matches(failure, HOST_ERROR, HOST_ERROR_MISSING);
+    g_autoptr(GPtrArray) globals = is_missing ? bpf_globals_list(view, maps, NULL) : NULL;
+    g_auto(GStrv) names = names_of(maps, globals);
+    if (!globals || !is_unknown(path, maps, names, error))
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return NULL;
 }
 
 gboolean map_index_open_at(Target *target, const char *name, MapIndex *index, GError **error)
 {
     if (!map_index_open(target, index, error))
         return FALSE;
-    g_auto(GStrv) names = names_of(index->maps, index->globals);
-    index->map = bpf_maps_find(index->maps, name);
-    if (!index->map && !is_unknown(name, names, "map or global variable", error))
-        index->global = map_index_read_global(index->view, index->maps, name, error);
-    return index->map || index->global;
+    index->map = strpbrk(name, "[-") ? NULL : bpf_maps_find(index->maps, name);
+    if (index->map)
+        return TRUE;
+    index->global = map_index_find_global(index->view, index->maps, name, error);
+    if (index->global && index->global->per_cpu)
+        return host_fail(error, HOST_ERROR_MISSING,
+                         "%s has a value on each CPU; `map NAME KEY` shows them", name);
+    return index->global && bpf_global_read(index->view, index->global, error);
 }
 
 gboolean map_index_shows_entries(const MapIndex *index, const BpfMap *map)
@@ -85,5 +94,6 @@ gboolean map_index_shows_entries(const MapIndex *index, const BpfMap *map)
         if (((const BpfGlobal *)index->globals->pdata[i])->map_id == map->id)
             return FALSE;
     }
-    return bpf_entries_are_readable(map) && map->value_size <= BULK_VALUE_BYTES_MAX;
+    return bpf_entries_are_readable(map) && !strstr(map->name, STRINGS_SECTION) &&
+           map->value_size <= BULK_VALUE_BYTES_MAX;
 }

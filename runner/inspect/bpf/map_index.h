@@ -24,8 +24,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MapIndex, map_index_clear)
 /* Whether a view of all maps has @map's entries. A data section is shown as its variables. */
 gboolean map_index_shows_entries(const MapIndex *index, const BpfMap *map);
 
-/* bpf_global_find() and bpf_global_read(), with a near name suggested for an unknown one. */
-BpfGlobal *map_index_read_global(BpfView *view, const GPtrArray *maps, const char *path,
+/* bpf_global_find(), with a near name suggested for an unknown one. */
+BpfGlobal *map_index_find_global(BpfView *view, const GPtrArray *maps, const char *path,
                                  GError **error);
 
 /* The names that map_index_open_at() takes, for completion. Never NULL. Free with g_strfreev(). */

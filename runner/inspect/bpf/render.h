@@ -5,6 +5,7 @@
 #pragma once
 
 #include "host/bpf/view.h"
+#include "host/btf/value.h"
 #include "runner/inspect/sections.h"
 
 /* The scheduler, why it left, its event counters, and the dispatch queues with their tasks. */
@@ -15,13 +16,30 @@ gboolean render_scx(Target *target, const SectionOut *out, GError **error);
 gboolean render_maps(Target *target, guint max_entries, const SectionOut *out, GError **error);
 
 /* At most @max_entries of the map with this name or id; or else the global variable, or the part
- * of one, with this name. An unknown name is an error that suggests a near one. */
-gboolean render_map(Target *target, const char *name, guint max_entries, const SectionOut *out,
+ * of one, with this name. An unknown name is an error that suggests a near one. A key after a map's
+ * name, as in "counts 7", picks one entry. */
+gboolean render_map(Target *target, const char *argument, guint max_entries, const SectionOut *out,
                     GError **error);
 
 /* At most @max_entries of one map, rendered with its own BTF: a line or more for each and why the
  * rest were not read, and "entries", "more" and "problem" in an open object. */
 void render_entries(BpfView *view, const BpfMap *map, guint max_entries, const SectionOut *out);
+
+/* The entry of @map for @key, as bpf_lookup() takes it, with what it points to in an arena. */
+gboolean render_entry(BpfView *view, const BpfMap *map, const char *key, const SectionOut *out,
+                      GError **error);
+
+/* What BPF programs keep for the task @pid in task storage, with what that points to in an arena:
+ * lines, and an array. */
+void render_task_storage(Target *target, gint32 pid, const SectionOut *out);
+
+/* "@label = VALUE" after @indent, on one line if that is short enough. */
+void render_value(GString *text, const char *indent, const char *label, const TypedValue *value);
+void render_value_json(const TypedValue *value, JsonOut *json, const char *key);
+
+/* What @value points to in an arena: lines after @indent, and "pointees" in an open object. */
+void render_pointees(BpfView *view, const TypedValue *value, const char *indent,
+                     const SectionOut *out);
 
 /* What the renderers share with the sections and the scheduler's monitor. */
 

@@ -5,8 +5,7 @@
 #include <linux/bpf.h>
 
 #define COPIED_BYTES_MAX (64 << 20)
-#define ONE_LINE_COLUMNS 120 /* a longer value gets a line for each member */
-#define SHORTEST_RUN 4       /* of equal elements, to be shown as one */
+#define SHORTEST_RUN 4 /* of equal elements, to be shown as one */
 
 /* Copies of a map's entries, so that they can be put in order. */
 typedef struct {
@@ -102,14 +101,10 @@ static void show_entry(const SortedEntries *listing, const BpfEntry *entry, cons
 {
     for (guint cpu = 0; cpu < entry->value_count; cpu++) {
         TypedValue value = value_of(listing, entry, cpu);
-        g_autofree char *one_line = typed_value_text(&value, &(ValueStyle){.one_line = TRUE});
-        g_autofree char *shown = strlen(one_line) <= ONE_LINE_COLUMNS
-                                     ? g_steal_pointer(&one_line)
-                                     : typed_value_text(&value, NULL);
-        g_autofree char *lines = bpf_entries_are_percpu(listing->map)
-                                     ? g_strdup_printf("[%s] on CPU %u = %s", key, cpu, shown)
-                                     : g_strdup_printf("[%s] = %s", key, shown);
-        render_block(text, "  ", lines);
+        g_autofree char *label = bpf_entries_are_percpu(listing->map)
+                                     ? g_strdup_printf("[%s] on CPU %u", key, cpu)
+                                     : g_strdup_printf("[%s]", key);
+        render_value(text, "  ", label, &value);
     }
 }
 
@@ -146,8 +141,7 @@ static void show_entries(const SortedEntries *listing, GString *text)
 
 static void write_value(JsonOut *out, const char *key, TypedValue value)
 {
-    g_autoptr(JsonNode) node = typed_value_json(&value);
-    json_out_node(out, key, node);
+    render_value_json(&value, out, key);
 }
 
 static void write_entry(const SortedEntries *listing, const BpfEntry *entry, JsonOut *out)

@@ -1,3 +1,4 @@
+#include "host/bpf/arena.h"
 #include "runner/base/text_table.h"
 #include "runner/inspect/bpf/map_index.h"
 #include "runner/inspect/bpf/render.h"
@@ -53,6 +54,8 @@ static void show_globals(const MapIndex *index, GString *text)
     guint32 map_id = 0;
     for (guint i = 0; index->globals && i < index->globals->len; i++) {
         BpfGlobal *global = index->globals->pdata[i];
+        if (bpf_global_is_format(index->view, global))
+            continue;
         if (global->map_id != map_id) {
             g_autoptr(BpfMap) map = bpf_view_map(index->view, global->map_id, NULL);
             render_line(text, "global variables in %s:", map ? map->name : "?");
@@ -76,6 +79,7 @@ static void write_program(const BpfProgram *program, JsonOut *out)
     json_out_end(out);
 }
 
+/* Leaves its object open. */
 static void write_global(BpfView *view, BpfGlobal *global, JsonOut *out, const char *key)
 {
     g_autoptr(GError) error = NULL;
@@ -89,7 +93,17 @@ static void write_global(BpfView *view, BpfGlobal *global, JsonOut *out, const c
     json_out_string(out, "type", type);
     json_out_node(out, "value", value);
     render_reason(out, "problem", error);
-    json_out_end(out);
+}
+
+static void open_map_json(const BpfMap *map, const SectionOut *out)
+{
+    json_out_object(out->json, out->key);
+    json_out_uint(out->json, "id", map->id);
+    json_out_string(out->json, "name", map->name);
+    json_out_string(out->json, "type", map->type_name);
+    json_out_uint(out->json, "key_size", map->key_size);
+    json_out_uint(out->json, "value_size", map->value_size);
+    json_out_uint(out->json, "max_entries", map->max_entries);
 }
 
 /* A map with no entries to show has no text, beside its row in the table of maps. */
@@ -97,15 +111,8 @@ static void write_map(BpfView *view, const BpfMap *map, guint max_entries, const
 {
     if (out->text && max_entries > 0)
         render_line(out->text, "map %u, %s (%s):", map->id, map->name, map->type_name);
-    if (out->json) {
-        json_out_object(out->json, out->key);
-        json_out_uint(out->json, "id", map->id);
-        json_out_string(out->json, "name", map->name);
-        json_out_string(out->json, "type", map->type_name);
-        json_out_uint(out->json, "key_size", map->key_size);
-        json_out_uint(out->json, "value_size", map->value_size);
-        json_out_uint(out->json, "max_entries", map->max_entries);
-    }
+    if (out->json)
+        open_map_json(map, out);
     if (max_entries > 0)
         render_entries(view, map, max_entries, out);
     if (out->json)
@@ -155,8 +162,12 @@ gboolean render_maps(Target *target, guint max_entries, const SectionOut *out, G
     json_out_end(json);
 
     if (open_array(json, "globals", index.globals)) {
-        for (guint i = 0; i < index.globals->len; i++)
+        for (guint i = 0; i < index.globals->len; i++) {
+            if (bpf_global_is_format(index.view, index.globals->pdata[i]))
+                continue;
             write_global(index.view, index.globals->pdata[i], json, NULL);
+            json_out_end(json);
+        }
         json_out_end(json);
     }
     json_out_object(json, "absent");
@@ -167,17 +178,61 @@ gboolean render_maps(Target *target, guint max_entries, const SectionOut *out, G
     return TRUE;
 }
 
-gboolean render_map(Target *target, const char *name, guint max_entries, const SectionOut *out,
+static void render_global(BpfView *view, BpfGlobal *global, const SectionOut *out)
+{
+    if (out->text)
+        show_global(view, global, "", out->text);
+    if (out->json)
+        write_global(view, global, out->json, out->key);
+    render_pointees(view, &global->value, "", out);
+    if (out->json)
+        json_out_end(out->json);
+}
+
+/* An arena has no entries, only variables and what those point to. */
+static gboolean render_arena(const MapIndex *index, const SectionOut *out, GError **error)
+{
+    BpfArena arena;
+    if (!bpf_arena_open(index->view, index->map, &arena, error))
+        return FALSE;
+    if (out->text)
+        render_line(out->text, "map %u, %s (arena), from " ADDR_FORMAT " to " ADDR_FORMAT,
+                    index->map->id, index->map->name, arena.start.value, arena.end.value);
+    if (out->json) {
+        open_map_json(index->map, out);
+        render_address(out->json, "start", arena.start.value);
+        render_address(out->json, "end", arena.end.value);
+        json_out_array(out->json, "globals");
+    }
+    for (guint i = 0; index->globals && i < index->globals->len; i++) {
+        BpfGlobal *global = index->globals->pdata[i];
+        if (global->map_id == index->map->id)
+            render_global(index->view, global, &(SectionOut){.text = out->text, .json = out->json});
+    }
+    if (out->json) {
+        json_out_end(out->json);
+        json_out_end(out->json);
+    }
+    return TRUE;
+}
+
+gboolean render_map(Target *target, const char *argument, guint max_entries, const SectionOut *out,
                     GError **error)
 {
+    g_autofree char *name = g_strndup(argument, strcspn(argument, " "));
+    const char *key = argument + strlen(name) + strspn(argument + strlen(name), " ");
     g_auto(MapIndex) index = {0};
     if (!map_index_open_at(target, name, &index, error))
         return FALSE;
+    if (*key && !index.map)
+        return host_fail(error, HOST_ERROR_MISSING, "%s is a variable, so it takes no key", name);
+    if (*key)
+        return render_entry(index.view, index.map, key, out, error);
+    if (index.map && index.map->type == BPF_ARENA_MAP_TYPE)
+        return render_arena(&index, out, error);
     if (index.map)
         write_map(index.view, index.map, max_entries, out);
-    if (index.global && out->text)
-        show_global(index.view, index.global, "", out->text);
-    if (index.global && out->json)
-        write_global(index.view, index.global, out->json, out->key);
+    else
+        render_global(index.view, index.global, out);
     return TRUE;
 }

@@ -21,7 +21,10 @@ static void runqueues_text(GuestView *guest, const GArray *runqueues, GString *t
                   table_format(table, "%u", rq->length),
                   table_format(table, "%" G_GUINT64_FORMAT, rq->switches),
                   table_format(table, "%.6f", (double)rq->clock_ns / 1e9), lag, NULL);
-        table_cell(table, STYLE_PLAIN, "%s%s", current, rq->online ? "" : ", offline");
+        table_cell(table, STYLE_PLAIN, "%s%s", current,
+                   !rq->online         ? ", offline"
+                   : rq->going_offline ? ", going offline"
+                                       : "");
     }
     table_append(table, text);
 }
@@ -43,6 +46,7 @@ gboolean show_runqueues(GuestView *guest, G_GNUC_UNUSED const char *argument, co
         json_out_object(out->json, NULL);
         json_out_uint(out->json, "cpu", rq->cpu);
         json_out_bool(out->json, "online", rq->online);
+        json_out_bool(out->json, "going_offline", rq->going_offline);
         json_out_bool(out->json, "idle", rq->idle);
         json_out_uint(out->json, "length", rq->length);
         json_out_uint(out->json, "switches", rq->switches);

@@ -9,6 +9,8 @@ gboolean show_runqueues(GuestView *guest, const char *argument, const SectionOut
 gboolean show_cpus(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
 gboolean show_tasks(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
 gboolean show_task(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
+gboolean show_waiters(GuestView *guest, const char *argument, const SectionOut *out,
+                      GError **error);
 gboolean show_stacks(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
 gboolean show_stack(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
 gboolean show_flight(GuestView *guest, const char *argument, const SectionOut *out, GError **error);

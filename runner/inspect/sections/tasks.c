@@ -1,13 +1,16 @@
-/* The sections `tasks` and `task PID`. */
+/* The sections `tasks`, `task PID` and `waiters`. */
 #include "runner/inspect/sections/show.h"
 
 #include "runner/base/text.h"
 #include "runner/base/text_table.h"
+#include "runner/inspect/waiters.h"
 
 static const char *activity(const Task *task)
 {
     if (task->running)
         return "running";
+    if (task->leaving_cpu)
+        return "switching";
     if (task->runnable)
         return task->throttled ? "throttled" : "waiting";
     return task->frozen ? "frozen" : "-";
@@ -121,21 +124,19 @@ static void task_text(GuestView *guest, const Task *task, const ScxTask *scx, GS
         render_line(text, "  sched_ext  in %s; slice %s, vtime %" G_GUINT64_FORMAT ", weight %u",
                     queue, slice, scx->vtime, scx->weight);
     }
+    render_task_storage(guest_view_target(guest), task->pid, &(SectionOut){.text = text});
     render_line(text, "  stack:");
     show_stack_text(guest, task, text);
 }
 
-gboolean show_task(GuestView *guest, const char *argument, const SectionOut *out, GError **error)
+static void write_task(GuestView *guest, const Task *task, const SectionOut *out)
 {
-    const Task *task = guest_view_find_task(guest, argument, error);
-    if (!task)
-        return FALSE;
     ScxTask found;
     const ScxTask *scx = guest_view_scx_task(guest, task, &found) ? &found : NULL;
     if (out->text)
         task_text(guest, task, scx, out->text);
     if (!out->json)
-        return TRUE;
+        return;
 
     json_out_object(out->json, out->key);
     task_members(guest, task, out->json);
@@ -148,7 +149,34 @@ gboolean show_task(GuestView *guest, const char *argument, const SectionOut *out
         json_out_uint(out->json, "weight", scx->weight);
         json_out_end(out->json);
     }
+    render_task_storage(guest_view_target(guest), task->pid,
+                        &(SectionOut){.json = out->json, .key = "storage"});
     show_stack_members(guest, task, out->json);
     json_out_end(out->json);
+}
+
+gboolean show_task(GuestView *guest, const char *argument, const SectionOut *out, GError **error)
+{
+    const Task *task = guest_view_find_task(guest, argument, error);
+    if (task)
+        write_task(guest, task, out);
+    return task != NULL;
+}
+
+gboolean show_waiters(GuestView *guest, G_GNUC_UNUSED const char *argument, const SectionOut *out,
+                      GError **error)
+{
+    if (!guest_view_tasks(guest, error))
+        return FALSE;
+    g_autoptr(GArray) waiters = waiters_find(guest);
+    if (out->text && !waiters->len)
+        render_line(out->text, "no task is waiting for a CPU");
+    if (out->json)
+        json_out_array(out->json, out->key);
+    for (guint i = 0; i < MIN(waiters->len, WAITERS_NAMED); i++)
+        write_task(guest, g_array_index(waiters, Waiter, i).task,
+                   &(SectionOut){.text = out->text, .json = out->json});
+    if (out->json)
+        json_out_end(out->json);
     return TRUE;
 }

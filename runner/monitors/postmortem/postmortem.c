@@ -3,8 +3,10 @@
 #include "host/base/files.h"
 #include "runner/base/text.h"
 #include "runner/inspect/document.h"
+#include "runner/monitors/postmortem/shares.h"
 #include "runner/monitors/watch/watch.h"
 
+#define MONITOR_NAME "postmortem"
 #define SNAPSHOT_SUFFIX ".snapshot"
 #define SNAPSHOT_FOLDER "snapshots"
 #define JSON_PRETTY_DEPTH 2
@@ -18,11 +20,14 @@ typedef struct {
 } Capture;
 
 /* A stall that has an excuse does not fail the run, so a failure after one gets a capture of its
- * own. */
+ * own. So does a scheduler's error after any other failure. */
 typedef struct {
     Capture captures[2];
     guint count;
-    GPtrArray *snapshots; /* the names of those that were asked for */
+    gboolean has_seen_failure, has_error; /* the second: one of the captures is of that */
+    GPtrArray *snapshots;                 /* the names of those that were asked for */
+    GHashTable *runtimes; /* of the tasks at time 0; NULL if there are no expectations */
+    char **findings;      /* once the run has been judged */
 } PostmortemMonitor;
 
 static gboolean postmortem_open(G_GNUC_UNUSED const RunView *run, void **state,
@@ -45,6 +50,8 @@ static void postmortem_close(void *state)
         g_free(capture->snapshot);
     }
     g_ptr_array_unref(monitor->snapshots);
+    g_clear_pointer(&monitor->runtimes, g_hash_table_unref);
+    g_strfreev(monitor->findings);
     g_free(monitor);
 }
 
@@ -57,12 +64,14 @@ GuestView *postmortem_view(const RunView *run, const char *trigger)
     g_autofree char **reasons = g_new0(char *, run->status->reasons->len + 1);
     for (guint i = 0; i < run->status->reasons->len; i++)
         reasons[i] = ((Reason *)run->status->reasons->pdata[i])->text;
+    const PostmortemMonitor *monitor = run_monitor_state(run, MONITOR_NAME);
     const SnapshotNotes notes = {
         .scenario = (char *)run->scenario->name,
         .root = (char *)run->scenario->root,
         .release = (char *)run->release,
         .trigger = (char *)trigger,
         .reasons = reasons,
+        .findings = monitor ? monitor->findings : NULL,
         .reproduce = (char *)run->reproduce,
         .clock_ns = run->freeze->clock_ns,
         .run_us = run->ledger->now_us,
@@ -146,20 +155,49 @@ static gboolean capture_stall(const RunView *run, PostmortemMonitor *monitor)
     return TRUE;
 }
 
+/* FALSE unless the guest stands at the instant of an error that has cost the run its scheduler. */
+static gboolean capture_scheduler_error(const RunView *run, PostmortemMonitor *monitor)
+{
+    const GPtrArray *reasons = run->status->reasons;
+    gboolean is_lost = FALSE;
+    for (guint i = 0; i < reasons->len; i++) {
+        ReasonCode code = ((const Reason *)reasons->pdata[i])->code;
+        is_lost |= code == REASON_SCHEDULER_LOST || code == REASON_SCHEDULER_NOT_ATTACHED;
+    }
+    g_autoptr(ScxView) scx = is_lost ? scx_view_new(run->target, NULL) : NULL;
+    if (!scx || !scx_is_failing(scx))
+        return FALSE;
+    capture_guest(run, monitor, "the scheduler had its error");
+    return TRUE;
+}
+
+static gboolean has_room(const RunView *run, const PostmortemMonitor *monitor)
+{
+    return wants_captures(run) && monitor->count < G_N_ELEMENTS(monitor->captures) &&
+           !(monitor->count && monitor->captures[0].freeze == run->ledger->freeze);
+}
+
 static void postmortem_read(const RunView *run, void *state)
 {
     PostmortemMonitor *monitor = state;
-    if (!monitor->count && !run->status->guest_failed && wants_captures(run))
+    if (!monitor->runtimes && run->scenario->expect->len)
+        monitor->runtimes = shares_read_runtimes(run);
+    if (!has_room(run, monitor))
+        return;
+    if (!monitor->count && !run->status->guest_failed)
         capture_stall(run, monitor);
+    else if (monitor->has_seen_failure && !monitor->has_error)
+        monitor->has_error = capture_scheduler_error(run, monitor);
 }
 
 static void postmortem_failed(const RunView *run, void *state)
 {
     PostmortemMonitor *monitor = state;
-    if (!wants_captures(run) || !run->status->guest_failed ||
-        (monitor->count && monitor->captures[0].freeze == run->ledger->freeze))
+    monitor->has_seen_failure = run->status->guest_failed;
+    if (!run->status->guest_failed || !has_room(run, monitor))
         return;
-    if (monitor->count || !capture_stall(run, monitor))
+    monitor->has_error = capture_scheduler_error(run, monitor);
+    if (!monitor->has_error && (monitor->count || !capture_stall(run, monitor)))
         capture_guest(run, monitor, "the run has failed");
 }
 
@@ -183,6 +221,9 @@ static gboolean postmortem_step(const RunView *run, void *state, const Step *ste
 
 static void postmortem_judge(const RunView *run, void *state)
 {
+    PostmortemMonitor *monitor = state;
+    if (monitor->runtimes)
+        monitor->findings = shares_explain(run, monitor->runtimes);
     g_autoptr(GError) error = NULL;
     if (run->options->snapshot && run->target &&
         !save_requested(run, state, "end" SNAPSHOT_SUFFIX, "--snapshot asked for it", &error))
@@ -252,7 +293,7 @@ static void postmortem_print(const RunView *run, void *state, FILE *stream)
 }
 
 const Monitor postmortem_monitor = {
-    .name = "postmortem",
+    .name = MONITOR_NAME,
     .open = postmortem_open,
     .read = postmortem_read,
     .step = postmortem_step,

@@ -1,8 +1,11 @@
-/* The scheduler's global variables as metrics. */
+/* The scheduler's variables and maps, and the kernel's event counters, as metrics. */
+#include "host/base/suggest.h"
 #include "runner/inspect/bpf/map_index.h"
 #include "runner/monitors/sched/state.h"
 
 #include <math.h>
+
+#define EVENT_PREFIX "SCX_EV_"
 
 void sample_clear(void *pointer)
 {
@@ -23,49 +26,71 @@ void samples_add(SchedulerMonitor *sched, const char *path)
     g_array_append_val(sched->samples, sample);
 }
 
-static void look_up(SchedulerMonitor *sched, const Attachment *attachment)
+static gboolean read_event(const Attacher *attacher, SampledGlobal *sample, GError **error)
 {
-    const Attacher *attacher = sched->attacher;
-    g_autoptr(GError) unlisted = NULL;
-    g_autoptr(GPtrArray) maps = bpf_view_maps(attacher->bpf, &unlisted);
-    while (maps && maps->len && ((const BpfMap *)maps->pdata[0])->id <= attachment->earlier_map)
-        g_ptr_array_remove_index(maps, 0);
-
-    for (guint i = 0; i < sched->samples->len; i++) {
-        SampledGlobal *sample = &g_array_index(sched->samples, SampledGlobal, i);
-        g_autoptr(GError) error = NULL;
-        sample_clear(sample);
-        sample->global =
-            maps ? map_index_read_global(attacher->bpf, maps, sample->path, &error) : NULL;
-        const TypedValue *value = sample->global ? &sample->global->value : NULL;
-        if (value && !typed_value_number(value, &(double){0})) {
-            g_autofree char *type = type_spell(value->types, value->type_id);
-            g_set_error(&error, HOST_ERROR, HOST_ERROR_MISSING,
-                        "%s, of type %s, is not a number; name a member or an element",
-                        sample->path, type);
-            sample_clear(sample);
+    g_autoptr(GPtrArray) events = scx_read_events(attacher->scx, error);
+    if (!events)
+        return FALSE;
+    g_autofree const char **names = g_new0(const char *, events->len + 1);
+    for (guint i = 0; i < events->len; i++) {
+        const ScxEvent *event = events->pdata[i];
+        if (g_str_equal(event->name, sample->path)) {
+            sample->value = (double)event->count;
+            return TRUE;
         }
-        if (sample->global)
-            continue;
-        sample->absent = g_strdup_printf("in the scheduler %s, %s", attachment->name,
-                                         (error ? error : unlisted)->message);
-        if (!attachment->restarts)
-            run_warn(attacher->run, "%s cannot be sampled: %s", sample->metric->name,
-                     sample->absent);
+        names[i] = event->name;
     }
-    sched->sampled_count = attachment->attach_count;
+    g_autofree char *hint = suggest(sample->path, names, NULL);
+    return host_fail(error, HOST_ERROR_MISSING, "the kernel counts no event \"%s\"%s", sample->path,
+                     hint);
+}
+
+static gboolean read_variable(const Attacher *attacher, const Attachment *attachment,
+                              SampledGlobal *sample, GError **error)
+{
+    if (!sample->global || sample->global->moves) {
+        g_clear_pointer(&sample->global, bpf_global_free);
+        g_autoptr(GPtrArray) maps = bpf_view_maps(attacher->bpf, error);
+        while (maps && maps->len && ((const BpfMap *)maps->pdata[0])->id <= attachment->earlier_map)
+            g_ptr_array_remove_index(maps, 0);
+        if (maps)
+            sample->global = map_index_find_global(attacher->bpf, maps, sample->path, error);
+    }
+    return sample->global &&
+           bpf_global_read_number(attacher->bpf, sample->global, &sample->value, error);
+}
+
+static void read_sample(const Attacher *attacher, const Attachment *attachment,
+                        SampledGlobal *sample)
+{
+    g_autoptr(GError) error = NULL;
+    sample->fresh = g_str_has_prefix(sample->path, EVENT_PREFIX)
+                        ? read_event(attacher, sample, &error)
+                        : read_variable(attacher, attachment, sample, &error);
+    g_clear_pointer(&sample->absent, g_free);
+    if (sample->fresh)
+        return;
+    sample->absent = g_strdup_printf("in the scheduler %s, %s", attachment->name, error->message);
+    /* A key that is not in its map may yet be added, and a NULL pointer set. */
+    sample->hopeless = !g_error_matches(error, HOST_ERROR, HOST_ERROR_FAULT);
+    if (sample->hopeless && !attachment->restarts)
+        run_warn(attacher->run, "%s cannot be sampled: %s", sample->metric->name, sample->absent);
 }
 
 void samples_read(SchedulerMonitor *sched, const Attachment *attachment)
 {
-    if (attachment && sched->samples->len && attachment->attach_count != sched->sampled_count)
-        look_up(sched, attachment);
     for (guint i = 0; i < sched->samples->len; i++) {
         SampledGlobal *sample = &g_array_index(sched->samples, SampledGlobal, i);
-        sample->fresh = attachment && sample->global &&
-                        bpf_global_read(sched->attacher->bpf, sample->global, NULL) &&
-                        typed_value_number(&sample->global->value, &sample->value);
+        if (attachment && attachment->attach_count != sched->sampled_count) {
+            sample_clear(sample);
+            sample->hopeless = FALSE;
+        }
+        sample->fresh = FALSE;
+        if (attachment && !sample->hopeless)
+            read_sample(sched->attacher, attachment, sample);
     }
+    if (attachment)
+        sched->sampled_count = attachment->attach_count;
 }
 
 void sched_fold(const RunView *run, void *state)

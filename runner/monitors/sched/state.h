@@ -9,12 +9,14 @@
 
 #define SAMPLES_PREFIX "scheduler."
 
-/* A global variable of the scheduler as a metric of the machine, called scheduler.NAME. */
+/* A number of the scheduler's, or one of the kernel's event counters, as a metric of the machine
+ * called scheduler.NAME. */
 typedef struct {
     const char *path; /* the end of its metric's name */
     const Metric *metric;
-    BpfGlobal *global; /* NULL if the attached scheduler has no such number */
-    char *absent;      /* and why */
+    BpfGlobal *global; /* where it was last found, or NULL */
+    char *absent;      /* why it could not be read, or NULL */
+    gboolean hopeless; /* the attached scheduler has no such number */
     gboolean fresh;    /* @value is this freeze's */
     double value;      /* as last read */
 } SampledGlobal;

@@ -188,6 +188,22 @@ TEST(parts_of_globals_are_found_by_path)
         ck_assert_str_eq(shown(&guest, cases[i][0]), cases[i][1]);
 }
 
+TEST(one_entry_is_found_by_its_key)
+{
+    Guest guest = guest_new();
+    static const char *const cases[][2] = {
+        {"squares 20", "squares[20] = <bytes 9001>\n"},
+        {"squares  0x1e", "squares[0x1e] = <bytes 8403>\n"},
+        {"squares <bytes 0a000000>", "squares[<bytes 0a000000>] = <bytes 6400>\n"},
+        {"squares 21", "error: the map squares has no entry for 21"},
+        {"squares 4294967316", "error: the map squares has no entry for 4294967316"},
+        {"first 0", "error: first is a variable, so it takes no key"},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++)
+        ck_assert_str_eq(shown(&guest, cases[i][0]), cases[i][1]);
+    assert_contains(shown(&guest, ".data 1"), "has the indexes 0 to 0, and no \"1\"");
+}
+
 TEST(a_damaged_hash_costs_only_itself)
 {
     Guest guest = guest_new();

@@ -67,6 +67,42 @@ TEST(names_what_holds_the_cpu)
     assert_contains(diagnose(fake), "; it is throttled by cpu.max");
 }
 
+TEST(does_not_blame_the_agent)
+{
+    VirtAddr waiter;
+    FakeTasks *fake = stranded(&waiter);
+    VirtAddr agent = fake_task(fake, "coldread-agent");
+    fake_task_make_fifo(fake, agent, 99);
+    fake_task_run(fake, agent, 3);
+    ck_assert_str_eq(diagnose(fake), "task 1 (spin) in batch/a has waited 2.40 s on the runqueue "
+                                     "of CPU 3; it may run on CPU 3 only");
+    fake_task_wait(fake, waiter, 3, 12 * MS);
+    fake_task_wait(fake, fake_task(fake, "coldread-loader"), 0, 50 * MS);
+    assert_contains(diagnose(fake), "the longest wait: task 1 (spin)");
+}
+
+TEST(names_a_cpu_that_is_going_offline)
+{
+    VirtAddr waiter;
+    FakeTasks *fake = stranded(&waiter);
+    fake_write(fake->kernel, fake_symbol(fake->kernel, "__cpu_dying_mask", 8), &(guint64){1 << 3},
+               8);
+    ck_assert(g_str_has_suffix(diagnose(fake), "it may run on CPU 3 only; CPU 3 is going offline"));
+}
+
+TEST(a_freeze_inside_a_switch_shows_one_task_running)
+{
+    FakeTasks *fake = fake_tasks_new(1);
+    fake_task_run(fake, fake_task(fake, "previous"), 0);
+    fake_task_run(fake, fake_task(fake, "next"), 0);
+    char *text;
+    JsonNode *json = document(fake, &text);
+    ck_assert(!json_truth(json, "tasks[name=previous] running"));
+    ck_assert(json_truth(json, "tasks[name=next] running"));
+    assert_contains(text, "switching");
+    ck_assert_str_eq(json_text(json, "diagnosis[0]"), "no task is waiting for a CPU");
+}
+
 TEST(keeps_to_a_few_lines_and_puts_the_workload_first)
 {
     VirtAddr waiter;

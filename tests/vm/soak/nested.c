@@ -220,3 +220,18 @@ SLOW_TEST(a_vcpu_is_pinned_to_the_cpu_asked_for)
            "grep Cpus_allowed_list ${vcpu%comm}status >/tmp/out/affinity\n");
     ck_assert_str_eq(live_shell(run, "cat /tmp/out/affinity"), "Cpus_allowed_list:\t1\n");
 }
+
+SLOW_TEST(a_schedulers_error_stops_the_guest_under_kvm)
+{
+    test_write("inner/failing.yaml", "duration: 60s\nfreeze_every: 2s\nstall_after: never\n"
+                                     "machine: {cpus: 1}\n"
+                                     "cgroups: {a: {work: [{kind: spin}]}}\n");
+    assert_status(
+        run_program("cp", test_build_path("tests/schedulers/raises_error.bpf.o"), "inner/"), 0);
+    g_autoptr(LiveRun) run =
+        run_in_outer_guest(1, "run failing failing --scheduler inner/raises_error.bpf.o\n");
+    Outcome *outcome = inner_outcome(run, "failing", "fail");
+    assert_reason(outcome, "raised at raises_error.bpf.c:");
+    ck_assert_str_eq(json_text(outcome->result, "postmortem trigger"),
+                     "the scheduler had its error");
+}

@@ -35,7 +35,7 @@ static const DebugCommand own_commands[] = {
     {"trace", "[CGROUP]", "calls and latencies of the traced functions", command_trace, LIVE_ONLY},
     {"cgroups", NULL, "the cgroup tree, with tasks and pressure", command_cgroups},
     {"psi", "[CGROUP]", "every pressure figure, and which CPUs are stalled", command_psi},
-    {"print", "EXPR", "a kernel object: rq(1).curr->comm", command_print},
+    {"print", "EXPR", "an object of the kernel or the scheduler: rq(1).curr->comm", command_print},
     {"print/x", "EXPR", "the same in hexadecimal", command_print_hex},
     {"type", "EXPR|TYPE", "a type, with its members and their offsets", command_type},
     {"view", NULL, "the full-screen view", command_view},

@@ -120,7 +120,8 @@ char **complete_line(Debugger *debugger, const char *line, size_t *start)
         const char *call = g_strrstr(line, "cgroup(\""),
                    *path = call ? strchr(call, '"') + 1 : NULL;
         if (!path || strchr(path, '"'))
-            return expr_complete(debugger->scope, line, start);
+            return debugger_look(debugger, NULL) ? expr_complete(debugger->scope, line, start)
+                                                 : g_new0(char *, 1);
         *start = path - line;
         return matching(debugger, add_cgroups, path);
     }

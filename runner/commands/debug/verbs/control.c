@@ -10,6 +10,8 @@
 /* "frozen at 1.250 s", with @why if that is not NULL. Leaves the JSON object open. */
 static void begin_state(const Debugger *debugger, const char *why, const SectionOut *out)
 {
+    if (!why && debugger->run && run_is_trapped(debugger->run))
+        why = AT_SCHEDULER_ERROR;
     g_autofree char *safe = why ? text_safe(why) : NULL;
     if (out->text)
         g_string_append_printf(out->text, "%s at %.3f s%s%s\n", debugger_state(debugger),
@@ -82,11 +84,15 @@ gboolean command_continue(Debugger *debugger, G_GNUC_UNUSED const char *argument
     return debugger->running && write_state(debugger, NULL, out);
 }
 
+/* Stops short at a scheduler's error. */
 static gboolean run_to(Debugger *debugger, guint64 at_us, GError **error)
 {
-    while (debugger_now_us(debugger) < at_us)
+    while (debugger_now_us(debugger) < at_us) {
         if (!debugger_turn(debugger, at_us, error))
             return FALSE;
+        if (run_is_trapped(debugger->run))
+            break;
+    }
     return TRUE;
 }
 
@@ -105,10 +111,9 @@ gboolean command_step(Debugger *debugger, const char *argument, const SectionOut
 static char *test_expression(Debugger *debugger, const char *text, GError **error)
 {
     g_autofree char *test = g_strdup_printf("(%s) != 0", text);
-    g_autoptr(ExprResult) checked = expr_type(debugger->scope, text, error);
-    g_autoptr(ExprResult) result = checked && debugger_look(debugger, error)
-                                       ? expr_evaluate(debugger->scope, test, error)
-                                       : NULL;
+    g_autoptr(ExprResult) checked =
+        debugger_look(debugger, error) ? expr_type(debugger->scope, text, error) : NULL;
+    g_autoptr(ExprResult) result = checked ? expr_evaluate(debugger->scope, test, error) : NULL;
     for (guint cpu = 0; result && cpu < result->values->len; cpu++) {
         double truth;
         if (typed_value_number(&g_array_index(result->values, ExprValue, cpu).typed, &truth) &&
@@ -145,6 +150,8 @@ static char *run_until(Debugger *debugger, const Condition *condition, GError **
             met = g_strdup("the run has failed");
         if (met)
             return met;
+        if (run_is_trapped(run) && !stopped)
+            return g_strdup(AT_SCHEDULER_ERROR);
         if (stopped) {
             g_propagate_error(error, g_steal_pointer(&stopped));
             return NULL;

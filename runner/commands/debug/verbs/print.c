@@ -117,7 +117,8 @@ static void write_member(const ExprResult *result, const TypeMember *member, con
 gboolean command_type(Debugger *debugger, const char *argument, const SectionOut *out,
                       GError **error)
 {
-    g_autoptr(ExprResult) result = expr_type(debugger->scope, argument, error);
+    g_autoptr(ExprResult) result =
+        debugger_look(debugger, error) ? expr_type(debugger->scope, argument, error) : NULL;
     if (!result)
         return FALSE;
     guint32 type = result->type;

@@ -6,7 +6,7 @@
 
 #include <linux/types.h>
 
-#define TRACE_PLAN_VERSION 2
+#define TRACE_PLAN_VERSION 3
 
 #define TRACE_MAX_ARGS 6
 #define TRACE_MAX_HOPS 6
@@ -43,7 +43,12 @@ typedef enum {
     TRACE_FETCH_STRING,   /* a pointer to one, in kernel or user memory */
     TRACE_FETCH_CHARS,    /* an array of @size characters */
     TRACE_FETCH_DATA_LOC, /* a tracepoint's reference to a string later in its record */
+    TRACE_FETCH_BUFFER,   /* a pointer to as many bytes as the source @size_source says */
+    /* The rest are paths. */
     TRACE_FETCH_FILE,
+    TRACE_FETCH_FD,     /* the running task's file with this number */
+    TRACE_FETCH_PATH,   /* a struct path */
+    TRACE_FETCH_DENTRY, /* from the root of its own file system */
     TRACE_FETCH_KERNFS, /* the path of a kernfs node, with a final slash */
 } TraceFetchKind;
 
@@ -51,6 +56,8 @@ typedef enum {
  * The value lies at the next. */
 typedef struct {
     __u8 kind, is_signed, from_task, hops;
+    __u8 in_place;    /* the value is not what lies there, but its address */
+    __u8 size_source; /* with TRACE_SOURCE_RETURN, the buffer is read only at the return */
     __u16 size;
     __u16 text; /* where in TraceRecord.texts its text goes */
     __u16 high; /* if not 0, the last offset of the upper half of a number that comes in two */
@@ -93,6 +100,7 @@ typedef enum {
 typedef struct {
     __u8 test, source, negate;
     __u8 follow_forks, in_namespace;
+    __u8 whole;     /* it compares all of a text, and not only its head */
     __u32 selector; /* its bit */
     __u64 operand;  /* a number, or which set */
 } TraceFilter;
@@ -136,7 +144,8 @@ typedef struct {
     __u32 task_mm;
     __u32 set_cgroup, cgroup_node, node_id, node_parent, node_name;
     __u32 pid_level, pid_numbers, upid_bytes;
-    __u32 file_dentry, file_mount, dentry_parent, dentry_name;
+    __u32 task_files, files_table, table_size, table_files;
+    __u32 file_path, path_dentry, path_mount, dentry_parent, dentry_name;
     __u32 vfsmount_root, mount_vfsmount, mount_parent, mount_point;
     __u32 rq_clock;
 } TraceOffsets;
@@ -144,7 +153,7 @@ typedef struct {
 /* Constant by the time the verifier looks, so it skips the code that a policy does not use. */
 typedef struct {
     __u8 uses_events, uses_pairs, uses_depth, uses_paths, uses_sets, uses_tails, uses_pids;
-    __u8 uses_flight;
+    __u8 uses_flight, uses_buffers;
     __u32 record_bytes; /* of a TraceRecord, up to the last text in use */
     __u32 event_slots, rows, functions;
     __u32 programs;   /* each has a scratch area on every CPU */

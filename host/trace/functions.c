@@ -171,10 +171,15 @@ GArray *function_index_find(const FunctionIndex *index, const FunctionQuery *que
     const Symbols *symbols = index->target->symbols;
     const ArchAbi *abi = index->target->arch->abi;
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(Function));
+    g_autoptr(GRegex) regex =
+        query->regex ? g_regex_new(query->regex, G_REGEX_RAW, 0, error) : NULL;
+    if (query->regex && !regex)
+        return NULL;
     for (guint i = 0; i < symbols_count(symbols); i++) {
         Symbol symbol = symbols_nth(symbols, i);
         const char *name = is_function(&symbol) ? spelling(abi, query, symbol.name) : NULL;
         if (!name || !matches(query, name) || !can_probe(index, symbol.addr) ||
+            (regex && !g_regex_match(regex, name, 0, NULL)) ||
             is_alias(found, query, name, symbol.addr))
             continue;
         gboolean is_entry_point = abi->parse_syscall(symbol.name, &(SyscallFunction){0});
@@ -188,6 +193,10 @@ GArray *function_index_find(const FunctionIndex *index, const FunctionQuery *que
     }
     if (found->len)
         return g_steal_pointer(&found);
+    if (regex)
+        return host_fail_null(error, HOST_ERROR_MISSING,
+                              "the kernel has no function that can be probed and matches \"%s\"",
+                              query->regex);
     explain_absence(index, query, error);
     return NULL;
 }

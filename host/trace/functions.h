@@ -6,6 +6,7 @@
 
 typedef struct {
     const char *pattern; /* a name, or a glob */
+    const char *regex;   /* that the name must match too, or NULL */
     /* Whether it names system calls, as "sys_openat". Unless that is given, it may. */
     gboolean syscall, syscall_given;
     gboolean merge_aliases; /* a function with several names that match is found once */

@@ -6,7 +6,8 @@ typedef struct {
     Field regs_sp, task_pid, task_tgid, task_comm, task_parent, task_leader, task_thread_pid;
     Field task_cgroups, set_cgroup, cgroup_node, node_id, node_parent, node_name;
     Field pid_level, pid_numbers, upid, upid_number;
-    Field file_dentry, file_mount, dentry_parent, dentry_name;
+    Field file_path, path_dentry, path_mount, dentry_parent, dentry_name;
+    Field task_files, files_table, table_size, table_files;
     Field vfsmount_root, mount_vfsmount, mount_parent, mount_point;
     Field rq_clock, task_mm, mm_binary;
     Field fprobe, fprobe_pool;
@@ -33,8 +34,13 @@ static const FieldSpec trace_fields[] = {
     REQUIRED(TraceLayout, pid_numbers, "pid", "numbers"),
     REQUIRED(TraceLayout, upid, "upid", ""),
     REQUIRED(TraceLayout, upid_number, "upid", "nr"),
-    REQUIRED(TraceLayout, file_dentry, "file", "f_path.dentry"),
-    REQUIRED(TraceLayout, file_mount, "file", "f_path.mnt"),
+    REQUIRED(TraceLayout, task_files, "task_struct", "files"),
+    REQUIRED(TraceLayout, files_table, "files_struct", "fdt"),
+    REQUIRED(TraceLayout, table_size, "fdtable", "max_fds"),
+    REQUIRED(TraceLayout, table_files, "fdtable", "fd"),
+    REQUIRED(TraceLayout, file_path, "file", "f_path"),
+    REQUIRED(TraceLayout, path_dentry, "path", "dentry"),
+    REQUIRED(TraceLayout, path_mount, "path", "mnt"),
     REQUIRED(TraceLayout, dentry_parent, "dentry", "d_parent"),
     REQUIRED(TraceLayout, dentry_name, "dentry", "d_name.name"),
     REQUIRED(TraceLayout, vfsmount_root, "vfsmount", "mnt_root"),
@@ -55,7 +61,9 @@ static TraceOffsets offsets_of(const TraceLayout *layout)
         OFFSET(regs_sp), OFFSET(task_pid), OFFSET(task_tgid), OFFSET(task_comm),
         OFFSET(task_parent), OFFSET(task_leader), OFFSET(task_thread_pid), OFFSET(task_cgroups),
         OFFSET(set_cgroup), OFFSET(cgroup_node), OFFSET(node_id), OFFSET(node_parent),
-        OFFSET(node_name), OFFSET(pid_level), OFFSET(file_dentry), OFFSET(file_mount),
+        OFFSET(node_name), OFFSET(pid_level), OFFSET(path_dentry), OFFSET(path_mount),
+        OFFSET(file_path), OFFSET(task_files), OFFSET(files_table), OFFSET(table_size),
+        OFFSET(table_files),
         OFFSET(dentry_parent), OFFSET(dentry_name), OFFSET(vfsmount_root), OFFSET(mount_vfsmount),
         OFFSET(mount_parent), OFFSET(mount_point), OFFSET(rq_clock), OFFSET(task_mm),
         .pid_numbers = layout->pid_numbers.offset + layout->upid_number.offset,

@@ -10,6 +10,14 @@ typedef enum {
     VALUE_STRING,
     VALUE_FILE,
     VALUE_TASK,
+    /* The kernel's types never imply these. Only a policy asks for them. */
+    VALUE_PATH,
+    VALUE_DENTRY,
+    VALUE_BINPRM,
+    VALUE_FILENAME,
+    VALUE_FD,
+    VALUE_BUFFER,
+    VALUE_SKIPPED,
 } ValueKind;
 
 typedef struct {

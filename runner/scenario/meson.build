@@ -5,6 +5,7 @@ runner_sources += files(
   'load/shape.c', 'load/shares.c',
   'load/stretch.c', 'load/work.c',
   'load/after.c', 'load/scratch.c',
+  'load/policy/args.c', 'load/policy/lists.c',
   'load/policy/document.c', 'load/policy/hook.c', 'load/policy/selector.c', 'load/policy/values.c',
   'load/steps/actions.c', 'load/steps/expand.c',
   '../../guest/workloads/kinds.c',

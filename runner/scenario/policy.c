@@ -6,8 +6,21 @@
 
 const char *value_kind_name(ValueKind kind)
 {
-    static const char *const names[] = {"of an unknown type", "a number", "a pointer",
-                                        "a string",           "a file",   "a task"};
+    static const char *const names[] = {
+        [VALUE_UNKNOWN] = "of an unknown type",
+        [VALUE_NUMBER] = "a number",
+        [VALUE_POINTER] = "a pointer",
+        [VALUE_STRING] = "a string",
+        [VALUE_FILE] = "a file",
+        [VALUE_TASK] = "a task",
+        [VALUE_PATH] = "a path",
+        [VALUE_DENTRY] = "a dentry",
+        [VALUE_BINPRM] = "a linux_binprm",
+        [VALUE_FILENAME] = "a filename",
+        [VALUE_FD] = "an fd",
+        [VALUE_BUFFER] = "a char_buf",
+        [VALUE_SKIPPED] = "an argument of the type nop",
+    };
     return names[kind];
 }
 
@@ -75,7 +88,8 @@ gboolean filter_is_textual(const PolicyFilter *filter, ValueType type)
 {
     guint64 unused;
     if (type.kind != VALUE_TASK)
-        return type.kind == VALUE_STRING || type.kind == VALUE_FILE;
+        return type.kind != VALUE_UNKNOWN && type.kind != VALUE_NUMBER &&
+               type.kind != VALUE_POINTER;
     /* Numbers stand for a task's pid, and anything else for its name. */
     if (filter->operation == OPERATOR_EQUAL)
         return !parse_number(filter_value(filter, 0)->text, &unused);
@@ -86,7 +100,8 @@ gboolean filter_check(const PolicyFilter *filter, ValueType type, GError **error
 {
     const Literal *operation = &filter->written_operation;
     gboolean textual = filter_is_textual(filter, type);
-    if (filter->operation != OPERATOR_EQUAL && textual != (filter->operation <= OPERATOR_POSTFIX))
+    if (type.kind == VALUE_SKIPPED ||
+        (filter->operation != OPERATOR_EQUAL && textual != (filter->operation <= OPERATOR_POSTFIX)))
         return location_fail(operation->location, error, "%s cannot be applied to %s",
                              operation->text, value_kind_name(type.kind));
     if (type.kind == VALUE_TASK)

@@ -8,6 +8,7 @@
 
 #define POLICY_MAX_HOOKS 256
 #define POLICY_MAX_SELECTORS 32
+#define POLICY_MAX_TAGS 16
 #define POLICY_MAX_FILTERS 4096
 #define POLICY_MAX_VALUES 16384
 
@@ -17,6 +18,7 @@ typedef struct {
     ValueType type;      /* VALUE_UNKNOWN leaves it to the kernel's BTF */
     const char *label;   /* or NULL */
     const char *resolve; /* members to follow, or NULL */
+    guint size_arg;      /* of a buffer: in PolicyHook.args, or TRACE_SOURCE_RETURN */
     gboolean reported;   /* FALSE if only a filter names it */
     Location location;   /* with no file if the policy does not spell it out */
 } PolicyArg;
@@ -56,9 +58,13 @@ typedef struct {
 
 typedef struct {
     HookKind kind;
+    guint number; /* as the policy writes them; a hook on a list becomes one for each function */
     PolicyPlace place;
     PolicyPlace until; /* the tracepoint that ends it; with no name if there is none */
     const char *name;  /* to count it under, or NULL for each function's own */
+    const char *regex; /* that the functions of its glob must match too, or NULL */
+    char *message;     /* for its events, or NULL */
+    char **tags;       /* likewise */
     gboolean syscall, syscall_given;
     gboolean returns;
     gboolean optional; /* the kernel may lack it */

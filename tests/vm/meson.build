@@ -1,6 +1,6 @@
 executable('trace-caller', 'trace/caller.c', link_args: '-static',
   override_options: ['b_sanitize=none'])
-support_sources += files('trace/traced.c')
+support_sources += files('trace/traced.c', 'trace/types.c')
 vm_sources += files(
   'agent/commands.c', 'agent/guest.c', 'agent/kinds.c', 'agent/requests.c',
   'core/background.c', 'core/borrow.c', 'core/endings.c', 'core/host.c', 'core/memory.c', 'core/pressure.c',

@@ -51,14 +51,19 @@ __noinline int climb(__u32 slot)
     Scratch *s = element(&scratch, slot);
     if (!s || !config.uses_paths)
         return 1;
-    if (!s->vfsmount)
+    if (s->walk == TRACE_FETCH_KERNFS)
         return climb_kernfs(s);
     __u64 dentry = s->node;
-    if (dentry == read_u64(s->vfsmount + config.at.vfsmount_root))
+    if (s->vfsmount && dentry == read_u64(s->vfsmount + config.at.vfsmount_root))
         return climb_mount(s);
     s->node = read_u64(dentry + config.at.dentry_parent);
     /* A pipe, a socket or the like is its own parent, and has a name but no path. */
     int detached = s->node == dentry;
+    /* So is the root of a file system, whose name "/" the path has already unless it is empty. */
+    if (detached && s->walk == TRACE_FETCH_DENTRY && s->start != PATH_END) {
+        s->found = 1;
+        return 1;
+    }
     if (prepend(s, read_u64(dentry + config.at.dentry_name), !detached))
         return 1;
     s->found = detached;
@@ -71,15 +76,31 @@ static long climb_step(UNUSED __u32 step, const __u32 *slot)
     return (long)below(climb(*slot) != 0, 2);
 }
 
-/* These leave a string in the work area at s->start, and return its length. */
-static __always_inline long read_path(Scratch *s, __u32 slot, __u64 object, int is_file)
+/* The running task's struct file with the number @fd, or 0. */
+static __always_inline __u64 file_of(__u32 fd)
 {
-    s->node = is_file ? read_u64(object + config.at.file_dentry) : object;
-    s->vfsmount = is_file ? read_u64(object + config.at.file_mount) : 0;
-    if (!s->node || (is_file && !s->vfsmount))
-        return TEXT_NONE;
+    __u64 files = read_u64(bpf_get_current_task() + config.at.task_files);
+    __u64 table = read_u64(files + config.at.files_table);
+    if (fd >= read_u32(table + config.at.table_size))
+        return 0;
+    return read_u64(read_u64(table + config.at.table_files) + fd * sizeof(__u64));
+}
+
+/* These leave a string in the work area at s->start, and return its length. */
+static __always_inline long read_path(Scratch *s, __u32 slot, __u64 object, __u32 kind)
+{
+    s->walk = kind;
+    s->node = object;
+    s->vfsmount = 0;
+    if (kind != TRACE_FETCH_DENTRY && kind != TRACE_FETCH_KERNFS) {
+        __u64 path = kind == TRACE_FETCH_PATH ? object : object + config.at.file_path;
+        s->node = read_u64(path + config.at.path_dentry);
+        s->vfsmount = read_u64(path + config.at.path_mount);
+        if (!s->node || !s->vfsmount)
+            return TEXT_NONE;
+    }
     s->found = 0;
-    s->start = is_file ? PATH_END : PATH_END - 1;
+    s->start = kind == TRACE_FETCH_KERNFS ? PATH_END - 1 : PATH_END;
     *work_at(s, PATH_END) = 0;
     *work_at(s, PATH_END - 1) = '/';
     bpf_loop(TRACE_PATH_BYTES, climb_step, &slot, 0);
@@ -100,6 +121,22 @@ static __always_inline long read_string(Scratch *s, __u64 address, __u64 limit_b
         size = bpf_probe_read_user_str(out, room, (void *)address);
     s->start = 0;
     return size > 0 ? size - 1 : TEXT_UNREADABLE;
+}
+
+static __always_inline long read_buffer(Scratch *s, __u32 source, __u64 address, __s64 size)
+{
+    /* Only a filter on its end needs more of it than a record holds. */
+    __s64 most = config.uses_tails ? PATH_END : TRACE_TEXT_BYTES;
+    __u64 length = below(size < 0 ? 0 : size < most ? size : most, TRACE_PATH_BYTES);
+    char *out = s->work + TRACE_TEXT_BYTES;
+    if (bpf_probe_read_kernel(out, length, (void *)address) &&
+        bpf_probe_read_user(out, length, (void *)address))
+        return TEXT_UNREADABLE;
+    s->start = 0;
+    *work_at(s, length) = 0;
+    if (bpf_probe_read_kernel_str(s->words, sizeof s->words, out) <= (long)length)
+        s->binary |= 1U << (source & 15);
+    return (long)length;
 }
 
 /* Makes the keys that match the string's head and, reversed, its tail. */
@@ -148,7 +185,7 @@ __noinline int fetch_number(__u32 slot, __u32 source)
     __u64 address, holder, value = 0;
     if (!locate(s, from, &address, &holder))
         return 0;
-    if (from->kind == TRACE_FETCH_CHARS) {
+    if (from->kind == TRACE_FETCH_CHARS || from->in_place) {
         value = address;
     } else {
         if (bpf_probe_read_kernel(&value, below(from->size, 9), (void *)address))
@@ -173,11 +210,18 @@ __noinline int fetch_text(__u32 slot, __u32 source)
     const TraceFetch *from = &probe->fetches[below(source, TRACE_SOURCES)];
     __u64 *value = &s->record.values[below(source, TRACE_SOURCES)];
     __u64 address = *value, limit_bytes = PATH_END;
+    if (config.uses_paths && from->kind == TRACE_FETCH_FD)
+        address = file_of(address);
     if (!address)
         return TEXT_NONE;
     if (from->kind >= TRACE_FETCH_FILE)
-        return config.uses_paths ? read_path(s, slot, address, from->kind == TRACE_FETCH_FILE)
-                                 : TEXT_NONE;
+        return config.uses_paths ? read_path(s, slot, address, from->kind) : TEXT_NONE;
+    if (config.uses_buffers && from->kind == TRACE_FETCH_BUFFER) {
+        if (from->size_source == TRACE_SOURCE_RETURN && probe->role != TRACE_ROLE_EXIT)
+            return TEXT_UNREADABLE;
+        __s64 size = (__s64)s->record.values[below(from->size_source, TRACE_SOURCES)];
+        return read_buffer(s, source, address, size);
+    }
     if (from->kind == TRACE_FETCH_TASK) {
         *value = (__u64)read_u32(address + config.at.task_tgid) << 32 |
                  read_u32(address + config.at.task_pid);
@@ -224,13 +268,16 @@ __noinline int fetch(__u32 slot, __u32 source)
     if (!fetch_number(slot, source))
         return 0;
     const TraceFetch *from = &probe->fetches[below(source, TRACE_SOURCES)];
+    if (config.uses_buffers && from->kind == TRACE_FETCH_BUFFER &&
+        !fetch_number(slot, from->size_source))
+        return 0;
     if (from->kind != TRACE_FETCH_NUMBER)
         return take_text(s, slot, from, source);
     s->record.missing &= ~bit;
     return 1;
 }
 
-/* At a return: follows again the pointer to a string that could not be read at the entry. */
+/* At a return: follows again the pointer to a string or a buffer that was not read at the entry. */
 __noinline int fetch_again(__u32 slot, __u32 source)
 {
     Scratch *s = element(&scratch, slot);
@@ -239,7 +286,10 @@ __noinline int fetch_again(__u32 slot, __u32 source)
         return 0;
     const TraceFetch *from = &probe->fetches[below(source, TRACE_SOURCES)];
     __u32 bit = 1U << (source & 15);
-    if (from->kind == TRACE_FETCH_STRING && (s->record.unread & bit) &&
+    int is_buffer = config.uses_buffers && from->kind == TRACE_FETCH_BUFFER;
+    if (is_buffer && from->size_source == TRACE_SOURCE_RETURN)
+        fetch_number(slot, TRACE_SOURCE_RETURN);
+    if ((is_buffer || from->kind == TRACE_FETCH_STRING) && (s->record.unread & bit) &&
         take_text(s, slot, from, source))
         s->fetched |= bit;
     return 0;

@@ -25,7 +25,9 @@ typedef struct {
     __u32 start;          /* of the path so far, in the work area */
     __u32 found;          /* the walk ended well */
     __u32 probe, fetched;
-    __u32 cut; /* a bit for each source whose text filled the work area */
+    __u32 cut;    /* a bit for each source whose text filled the work area */
+    __u32 binary; /* and for each buffer that is no string: it has a NUL, or is too long */
+    __u32 walk;   /* the TraceFetchKind of the walk */
     __u32 first_filter,
         filtered; /* of the filters being applied; a bit for each of their sources */
     Claim counted, timed;

@@ -80,6 +80,9 @@ __noinline int apply_test(__u32 slot, __u32 index)
         return TEST_UNDECIDED;
     }
 
+    if (filter->whole && (s->binary & bit))
+        return TEST_NO;
+
     const TraceFetch *from = &probe->fetches[below(filter->source, TRACE_SOURCES)];
     __u64 value = s->record.values[below(filter->source, TRACE_SOURCES)];
     if (from->kind == TRACE_FETCH_TASK)

@@ -81,6 +81,7 @@ static long run_probe(UNUSED __u32 step, const __u32 *slot)
         return 1;
     s->fetched = 0;
     s->cut = 0;
+    s->binary = 0;
     if (find_task(s, *slot, probe)) {
         if (probe->role == TRACE_ROLE_EXIT)
             end_call(s, *slot, probe);

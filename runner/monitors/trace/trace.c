@@ -37,7 +37,8 @@ static void declare_expected(const RunView *run, const PolicyHook *hook)
             continue;
         const char *start = expectation->name + strlen("trace.");
         g_autofree char *function = g_strndup(start, strrchr(start, '.') - start);
-        if (fnmatch(hook->place.name, function, 0) == 0)
+        if (fnmatch(hook->place.name, function, 0) == 0 &&
+            (!hook->regex || g_regex_match_simple(hook->regex, function, G_REGEX_RAW, 0)))
             tally_declare(run->ledger, function, hook_is_paired(hook));
     }
 }

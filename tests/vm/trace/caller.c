@@ -254,6 +254,35 @@ static void crowd(char **argv)
         continue;
 }
 
+/* Reaches a file by its path and as descriptor 0, and then uses descriptors that are not open. */
+static void use_paths(char **argv)
+{
+    char target[8];
+    check(!truncate(argv[0], 2), "truncate");
+    check(dup2(open(argv[0], O_RDWR), 0) == 0 && !fallocate(0, 0, 0, 10), "fallocate");
+    for (const int *fd = (const int[]){33, 1 << 20, -1, 0}; *fd; fd++)
+        check(readlinkat(*fd, "link", target, sizeof target) < 0, "readlinkat");
+}
+
+/* Sends a word, binary data and a long text through a pipe. */
+static void use_buffers(char **argv)
+{
+    char text[1001], back[sizeof text];
+    int ends[2];
+    (void)argv;
+    memset(text, 'x', sizeof text);
+    snprintf(text + 997, 4, "end");
+    char word[] = "hello, and more", binary[] = "hello\0\xff";
+    const struct iovec messages[] = {{word, 5}, {binary, 7}, {text, 1000}};
+    check(!pipe(ends) && dup3(ends[0], 40, 0) == 40, "pipe");
+    for (size_t i = 0; i < sizeof messages / sizeof messages[0]; i++) {
+        check(write(ends[1], messages[i].iov_base, messages[i].iov_len) > 0, "write");
+        check(read(ends[0], back, sizeof back) > 0, "read");
+    }
+    syscall(SYS_getsid, 41);
+    syscall(SYS_getpgid, 42);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -266,6 +295,7 @@ int main(int argc, char **argv)
         {"time", 1, time_calls},          {"clock", 1, read_clock},
         {"32-bit", 1, call_as_32_bit},    {"untouched", 1, pass_untouched_path},
         {"exec", 1, exec_untouched_path}, {"crowd", 1, crowd},
+        {"paths", 1, use_paths},          {"buffers", 0, use_buffers},
     };
     for (size_t i = 0; i < sizeof modes / sizeof modes[0]; i++) {
         if (argc == 2 + modes[i].arguments && strcmp(argv[1], modes[i].name) == 0) {

@@ -3,15 +3,21 @@
 #include "runner/base/error.h"
 #include "runner/monitors/trace/plan/compiler.h"
 
+static gboolean add_hop(TraceFetch *fetch, GError **error)
+{
+    return ++fetch->hops < TRACE_MAX_HOPS ||
+           runner_fail(error, RUNNER_ERROR_USAGE, "\"resolve\" may follow at most %d pointers",
+                       TRACE_MAX_HOPS - 1);
+}
+
 /* Moves @value to one of its members, through any pointers on the way. */
 static gboolean step_into(Parameter *value, const Types *types, const char *member, GError **error)
 {
     TraceFetch *fetch = &value->fetch;
     guint32 id = value->type_id;
     for (; type_kind(types, id) == BTF_KIND_PTR; id = type_element(types, id))
-        if (++fetch->hops == TRACE_MAX_HOPS)
-            return runner_fail(error, RUNNER_ERROR_USAGE,
-                               "\"resolve\" may follow at most %d pointers", TRACE_MAX_HOPS - 1);
+        if (!add_hop(fetch, error))
+            return FALSE;
     TypeMember found;
     if (!type_find_member(types, id, member, &found)) {
         g_autoptr(GArray) members = type_members(types, id);
@@ -41,13 +47,63 @@ static gboolean points_to_anything(const Parameter *value, const Types *types)
     return !type_is_composite(types, type_element(types, value->type_id));
 }
 
+/* The struct that a value of each kind points to, and the pointer in it that is really fetched. */
+static const struct {
+    const char *type, *member;
+} pointees[] = {
+    [VALUE_PATH] = {.type = "path"},
+    [VALUE_DENTRY] = {.type = "dentry"},
+    [VALUE_BINPRM] = {.type = "linux_binprm", .member = "file"},
+    [VALUE_FILENAME] = {.type = "filename", .member = "name"},
+};
+
+static const char *pointee_of(ValueKind kind)
+{
+    return kind < G_N_ELEMENTS(pointees) ? pointees[kind].type : NULL;
+}
+
+static gboolean can_be_read_as(const Parameter *value, const Types *types, ValueKind wanted)
+{
+    gboolean is_plain = value->fetch.kind == TRACE_FETCH_NONE;
+    if (wanted == value->type.kind)
+        return TRUE;
+    if (wanted == VALUE_NUMBER)
+        return is_plain;
+    if (wanted == VALUE_FD)
+        return value->type.kind == VALUE_NUMBER || value->type.kind == VALUE_UNKNOWN;
+    if (wanted == VALUE_BUFFER)
+        return is_plain && (value->type.kind != VALUE_NUMBER || points_to_anything(value, types));
+    return points_to_anything(value, types) ||
+           (value->type.kind == VALUE_POINTER &&
+            g_strcmp0(type_name(types, type_element(types, value->type_id)), pointee_of(wanted)) ==
+                0);
+}
+
+/* Follows the pointer to the struct, if what is fetched is a member of that. */
+static gboolean reach_member(Parameter *value, const Types *types, ValueKind kind, GError **error)
+{
+    if (!pointee_of(kind) || !pointees[kind].member)
+        return TRUE;
+    Field member = types_field(types, pointees[kind].type, pointees[kind].member);
+    if (!member.present)
+        return runner_fail(error, RUNNER_ERROR_USAGE, "this kernel's struct %s has no member %s",
+                           pointees[kind].type, pointees[kind].member);
+    if (!add_hop(&value->fetch, error))
+        return FALSE;
+    value->fetch.offsets[value->fetch.hops] = member.offset;
+    return TRUE;
+}
+
 /* Settles the type, and with it how much to read. */
 static gboolean apply_type(Parameter *value, const Types *types, ValueType wanted, GError **error)
 {
     static const TraceFetchKind kinds[] = {
-        [VALUE_NUMBER] = TRACE_FETCH_NUMBER, [VALUE_POINTER] = TRACE_FETCH_NUMBER,
-        [VALUE_STRING] = TRACE_FETCH_STRING, [VALUE_FILE] = TRACE_FETCH_FILE,
-        [VALUE_TASK] = TRACE_FETCH_TASK,
+        [VALUE_NUMBER] = TRACE_FETCH_NUMBER,   [VALUE_POINTER] = TRACE_FETCH_NUMBER,
+        [VALUE_STRING] = TRACE_FETCH_STRING,   [VALUE_FILE] = TRACE_FETCH_FILE,
+        [VALUE_TASK] = TRACE_FETCH_TASK,       [VALUE_PATH] = TRACE_FETCH_PATH,
+        [VALUE_DENTRY] = TRACE_FETCH_DENTRY,   [VALUE_BINPRM] = TRACE_FETCH_FILE,
+        [VALUE_FILENAME] = TRACE_FETCH_STRING, [VALUE_FD] = TRACE_FETCH_FD,
+        [VALUE_BUFFER] = TRACE_FETCH_BUFFER,
     };
     ValueType actual = value->type;
     if (wanted.kind == VALUE_UNKNOWN)
@@ -55,9 +111,7 @@ static gboolean apply_type(Parameter *value, const Types *types, ValueType wante
     if (wanted.kind == VALUE_UNKNOWN)
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "the kernel does not describe %s, so it needs a \"type\"", value->name);
-    gboolean fits = wanted.kind == VALUE_NUMBER ? value->fetch.kind == TRACE_FETCH_NONE
-                                                : points_to_anything(value, types);
-    if (wanted.kind != actual.kind && !fits)
+    if (!can_be_read_as(value, types, wanted.kind))
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s is %s%s, not %s", value->name,
                            value_kind_name(actual.kind),
                            actual.kind == VALUE_POINTER ? " to something else" : "",
@@ -66,7 +120,9 @@ static gboolean apply_type(Parameter *value, const Types *types, ValueType wante
     if (value->fetch.kind != TRACE_FETCH_NONE)
         return TRUE;
     value->fetch.kind = kinds[wanted.kind];
-    value->fetch.size = wanted.kind == VALUE_NUMBER ? wanted.size : sizeof(guint64);
+    value->fetch.size = wanted.kind == VALUE_NUMBER ? wanted.size
+                        : wanted.kind == VALUE_FD   ? sizeof(guint32)
+                                                    : sizeof(guint64);
     value->fetch.is_signed = wanted.is_signed;
     /* What lies beyond a narrower number is not part of it. */
     if (actual.kind == VALUE_NUMBER && actual.size < value->fetch.size) {
@@ -79,7 +135,7 @@ static gboolean apply_type(Parameter *value, const Types *types, ValueType wante
         value->fetch.size = sizeof(guint32);
         value->fetch.is_signed &= actual.kind != VALUE_NUMBER || actual.is_signed;
     }
-    return TRUE;
+    return reach_member(value, types, wanted.kind, error);
 }
 
 static const Parameter *find_parameter(const Signature *signature, const PolicyArg *arg,
@@ -114,6 +170,13 @@ static gboolean refine(Parameter *value, const Types *types, const PolicyArg *ar
     for (char **member = members; *member; member++)
         if (!step_into(value, types, *member, error))
             return FALSE;
+    /* A struct path is usually part of another struct. */
+    if (arg->resolve && arg->type.kind == VALUE_PATH && type_is_composite(types, value->type_id) &&
+        g_str_equal(type_name(types, value->type_id), "path")) {
+        value->type = arg->type;
+        value->fetch.in_place = TRUE;
+        value->unusable = NULL;
+    }
     if (value->unusable)
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s %s", value->name, value->unusable);
     return apply_type(value, types, arg->type, error);

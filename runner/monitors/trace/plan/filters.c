@@ -105,6 +105,7 @@ gboolean compiler_add_filters(PolicyCompiler *compiler, const PolicyHook *hook,
                            .negate = filter->negate,
                            .follow_forks = filter->follow_forks,
                            .in_namespace = filter->in_namespace,
+                           .whole = filter->operation == OPERATOR_EQUAL,
                            .selector = 1U << filter->selector};
         if (filter->operation >= OPERATOR_MASK)
             out.operand = widest_operand(filter, type);
@@ -116,8 +117,7 @@ gboolean compiler_add_filters(PolicyCompiler *compiler, const PolicyHook *hook,
         config->uses_sets |= textual;
         config->uses_tails |= out.test == TRACE_TEST_TAIL_IN;
         config->uses_pids |= out.test == TRACE_TEST_PID_IN;
-        config->uses_paths |= filter->subject == FILTER_CGROUP ||
-                              filter->subject == FILTER_BINARY || type.kind == VALUE_FILE;
+        config->uses_paths |= probe->fetches[out.source].kind >= TRACE_FETCH_FILE;
         probe->filter_count++;
     }
     return TRUE;

@@ -20,6 +20,8 @@ typedef struct {
 /* What it takes to explain the record of a call that began at a probe. */
 typedef struct {
     guint hook;
+    const char *message; /* these two belong to the policy, and may be NULL */
+    char *const *tags;
     gboolean has_selectors, is_paired;
     gboolean was_refused;        /* the kernel would not attach this entry, or its exit */
     char *labels[TRACE_SOURCES]; /* of the arguments and the return value, if they are reported */

@@ -73,6 +73,9 @@ static PolicyArg result_of(const PolicyHook *hook, const Signature *signature)
     for (guint i = 0; !arg.location.file && i < hook->filters->len; i++)
         if (g_array_index(hook->filters, PolicyFilter, i).subject == FILTER_RETURN)
             arg.location = g_array_index(hook->filters, PolicyFilter, i).location;
+    for (guint i = 0; !arg.location.file && i < hook->arg_count; i++)
+        if (hook->args[i].size_arg == TRACE_SOURCE_RETURN)
+            arg.location = hook->args[i].location;
     if (arg.reported && !arg.location.file)
         arg.location = hook->place.location;
     return arg;
@@ -94,13 +97,15 @@ static gboolean bind_values(PolicyCompiler *compiler, const PolicyHook *hook,
     for (guint source = 0; source <= TRACE_SOURCE_RETURN; source++) {
         PolicyArg arg = source < TRACE_MAX_ARGS ? hook->args[source] : result_of(hook, signature);
         Parameter value;
-        if (!arg.location.file)
+        if (!arg.location.file || arg.type.kind == VALUE_SKIPPED)
             continue;
         if (!bind_arg(compiler, signature, &arg, source, &value, error))
             return FALSE;
         if (value.fetch.kind != TRACE_FETCH_NUMBER)
             value.fetch.text = texts++;
+        value.fetch.size_source = arg.size_arg;
         probe->fetches[source] = value.fetch;
+        compiler->plan->header.config.uses_buffers |= value.type.kind == VALUE_BUFFER;
         note->types[source] = value.type;
         if (arg.reported) {
             note->labels[source] = unique_label(note, arg.label ? arg.label : value.name, source);
@@ -108,6 +113,13 @@ static gboolean bind_values(PolicyCompiler *compiler, const PolicyHook *hook,
         }
         g_free(value.name);
     }
+
+    for (guint i = 0; i < hook->arg_count; i++)
+        if (note->types[i].kind == VALUE_BUFFER &&
+            note->types[hook->args[i].size_arg].kind != VALUE_NUMBER)
+            return location_fail(hook->args[i].location, error,
+                                 "%s returns no number that could be the size of this buffer",
+                                 signature->name);
 
     const TraceOffsets *at = &compiler->support.offsets;
     probe->fetches[TRACE_SOURCE_BINARY] =
@@ -181,7 +193,9 @@ static gboolean add_probes(PolicyCompiler *compiler, guint number, const Signatu
                            const Signature *end, const Function *function, GError **error)
 {
     const PolicyHook *hook = compiler->policy->hooks->pdata[number];
-    g_auto(PlanNote) note = {.hook = number,
+    g_auto(PlanNote) note = {.hook = hook->number,
+                             .message = hook->message,
+                             .tags = hook->tags,
                              .has_selectors = hook->selector_count > 0,
                              .is_paired = hook_is_paired(hook)};
     TraceProbe entry = entry_of(compiler, hook);
@@ -221,7 +235,8 @@ static gboolean check_size(const PolicyCompiler *compiler, const PolicyHook *hoo
             hook->place.location, error,
             "\"%s\" matches %u functions, which takes the policy past its limit of %d "
             "entries and exits, with %d filters among them",
-            hook->place.name, functions, TRACE_MAX_PROBES, MAX_COMPILED_FILTERS);
+            hook->regex ? hook->regex : hook->place.name, functions, TRACE_MAX_PROBES,
+            MAX_COMPILED_FILTERS);
     return TRUE;
 }
 
@@ -232,6 +247,7 @@ static gboolean add_kprobe(PolicyCompiler *compiler, guint number, GError **erro
     FunctionQuery query = {.pattern = hook->place.name,
                            .syscall = hook->syscall,
                            .syscall_given = hook->syscall_given,
+                           .regex = hook->regex,
                            .merge_aliases = hook->name != NULL};
     g_autoptr(GArray) functions = function_index_find(compiler->index, &query, error);
     if (!functions || !check_size(compiler, hook, functions->len, error))

@@ -12,7 +12,7 @@ typedef struct {
 
 static const char *why_absent(const DecodedEvent *event, guint source)
 {
-    if (event->record->too_long >> source & 1)
+    if ((event->record->too_long >> source & 1) && event->note->types[source].kind != VALUE_BUFFER)
         return "longer than 255 bytes";
     return event->record->missing >> source & 1 ? "could not be read" : NULL;
 }
@@ -21,6 +21,18 @@ static void write_chars(JsonOut *out, const char *key, const char *chars, size_t
 {
     g_autofree char *text = g_strndup(chars, size - 1);
     json_out_string(out, key, text);
+}
+
+static void write_buffer(JsonOut *out, const char *key, const char *bytes, gint64 size)
+{
+    gsize kept = CLAMP(size, 0, TRACE_TEXT_BYTES - 1);
+    g_autofree char *encoded = g_base64_encode((const guchar *)bytes, kept);
+    g_autofree char *text = g_utf8_validate_len(bytes, kept, NULL) ? g_strndup(bytes, kept) : NULL;
+    json_out_object(out, key);
+    json_out_int(out, "size", MAX(size, 0));
+    json_out_string(out, "base64", encoded);
+    json_out_string(out, "text", text);
+    json_out_end(out);
 }
 
 static void write_value(JsonOut *out, const char *key, const DecodedEvent *event, guint source)
@@ -37,6 +49,9 @@ static void write_value(JsonOut *out, const char *key, const DecodedEvent *event
     } else if (type.kind == VALUE_POINTER) {
         g_autofree char *hex = g_strdup_printf("0x%" G_GINT64_MODIFIER "x", value);
         json_out_string(out, key, hex);
+    } else if (type.kind == VALUE_BUFFER) {
+        write_buffer(out, key, text,
+                     (gint64)event->record->values[event->probe->fetches[source].size_source]);
     } else if (type.kind == VALUE_TASK) {
         json_out_object(out, key);
         json_out_uint(out, "pid", value >> 32);
@@ -110,6 +125,10 @@ gboolean event_write(JsonOut *out, const Plan *plan, const Tally *tally, const v
         write_value(out, "return", &event, TRACE_SOURCE_RETURN);
     if (event.note->is_paired)
         json_out_number(out, "duration_us", (double)record->duration_ns / 1000);
+    if (event.note->message)
+        json_out_string(out, "message", event.note->message);
+    if (event.note->tags)
+        json_out_strings(out, "tags", (const char *const *)event.note->tags);
     write_absences(out, &event);
     json_out_end(out);
     return TRUE;

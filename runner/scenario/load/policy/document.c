@@ -18,6 +18,8 @@ static void hook_free(void *pointer)
     for (guint i = 0; i < hook->filters->len; i++)
         g_array_unref(g_array_index(hook->filters, PolicyFilter, i).values);
     g_array_unref(hook->filters);
+    g_free(hook->message);
+    g_strfreev(hook->tags);
     g_free(hook);
 }
 
@@ -29,18 +31,49 @@ void policy_free(Policy *policy)
     g_free(policy);
 }
 
-typedef gboolean (*HookParser)(const YamlNode *node, PolicyHook *hook, GError **error);
-
-static gboolean parse_hooks(const YamlNode *list, HookParser parse, Policy *policy, GError **error)
+static PolicyHook *add_hook(const YamlNode *node, guint number, Policy *policy, GError **error)
 {
-    for (guint i = 0; i < yaml_length(list); i++) {
-        if (policy->hooks->len == POLICY_MAX_HOOKS)
-            return yaml_fail(yaml_item(list, i), error, "a policy may have at most %d hooks",
-                             POLICY_MAX_HOOKS);
-        PolicyHook *hook = g_new0(PolicyHook, 1);
-        hook->filters = g_array_new(FALSE, FALSE, sizeof(PolicyFilter));
-        g_ptr_array_add(policy->hooks, hook);
-        if (!parse(yaml_item(list, i), hook, error))
+    if (policy->hooks->len == POLICY_MAX_HOOKS) {
+        yaml_set_error(node, error, "a policy may have at most %d hooks", POLICY_MAX_HOOKS);
+        return NULL;
+    }
+    PolicyHook *hook = g_new0(PolicyHook, 1);
+    hook->number = number;
+    hook->filters = g_array_new(FALSE, FALSE, sizeof(PolicyFilter));
+    g_ptr_array_add(policy->hooks, hook);
+    return hook;
+}
+
+static gboolean add_kprobe(const YamlNode *node, guint number, const YamlNode *lists,
+                           Policy *policy, GError **error)
+{
+    const YamlNode *call = yaml_get(node, "call");
+    g_autoptr(GArray) entries = NULL;
+    if (call && g_str_has_prefix(call->text, LIST_PREFIX) &&
+        !(entries = parse_list_entries(lists, call, error)))
+        return FALSE;
+    for (guint i = 0; i < (entries ? entries->len : 1); i++) {
+        PolicyHook *hook = add_hook(node, number, policy, error);
+        if (!hook || !parse_kprobe(node, entries ? &g_array_index(entries, ListEntry, i) : NULL,
+                                   hook, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean parse_hooks(const YamlNode *spec, Policy *policy, GError **error)
+{
+    const YamlNode *kprobes = spec->kind == YAML_LIST ? spec : yaml_get(spec, "kprobes");
+    const YamlNode *tracepoints = yaml_get(spec, "tracepoints"), *lists = yaml_get(spec, "lists");
+    if (!parse_check_lists(lists, error))
+        return FALSE;
+    for (guint i = 0; i < yaml_length(kprobes); i++)
+        if (!add_kprobe(yaml_item(kprobes, i), i, lists, policy, error))
+            return FALSE;
+    for (guint i = 0; i < yaml_length(tracepoints); i++) {
+        const YamlNode *node = yaml_item(tracepoints, i);
+        PolicyHook *hook = add_hook(node, yaml_length(kprobes) + i, policy, error);
+        if (!hook || !parse_tracepoint(node, hook, error))
             return FALSE;
     }
     return TRUE;
@@ -76,21 +109,18 @@ static gboolean parse_option(const YamlNode *node, Policy *policy, GError **erro
 
 static gboolean parse_spec(const YamlNode *spec, Policy *policy, GError **error)
 {
-    const YamlNode *kprobes = spec, *options = yaml_get(spec, "options");
-    if (spec->kind != YAML_LIST) {
-        kprobes = yaml_get(spec, "kprobes");
-        if (!parse_check_keys(spec, WORDS("kprobes", "tracepoints", "options"),
-                              WORDS("uprobes", "lsmhooks", "usdts", "fentries", "lists",
-                                    "enforcers", "loader", "podSelector", "containerSelector",
-                                    "hostSelector", "selectorsMacros"),
-                              error))
-            return FALSE;
-    }
+    const YamlNode *options = yaml_get(spec, "options");
+    if (spec->kind != YAML_LIST &&
+        !parse_check_keys(spec, WORDS("kprobes", "tracepoints", "lists", "options"),
+                          WORDS("uprobes", "lsmhooks", "usdts", "fentries", "enforcers", "loader",
+                                "podSelector", "containerSelector", "hostSelector",
+                                "selectorsMacros"),
+                          error))
+        return FALSE;
     for (guint i = 0; i < yaml_length(options); i++)
         if (!parse_option(yaml_item(options, i), policy, error))
             return FALSE;
-    if (!parse_hooks(kprobes, parse_kprobe, policy, error) ||
-        !parse_hooks(yaml_get(spec, "tracepoints"), parse_tracepoint, policy, error))
+    if (!parse_hooks(spec, policy, error))
         return FALSE;
     if (policy->hooks->len == 0 && !(yaml_length(options) && policy->flight_recorder))
         return yaml_fail(spec, error, "the policy has no kprobes and no tracepoints");

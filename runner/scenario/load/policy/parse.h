@@ -21,6 +21,28 @@ gboolean parse_word(const YamlNode *map, const char *key, const char **out, GErr
 /* An argument's index, or its name. */
 gboolean parse_index(const YamlNode *node, PolicyArg *arg, GError **error);
 
-gboolean parse_kprobe(const YamlNode *node, PolicyHook *hook, GError **error);
+/* One of a hook's "args", and all of them. parse_return() comes before the latter. */
+gboolean parse_arg(const YamlNode *node, PolicyArg *arg, GError **error);
+gboolean parse_args(const YamlNode *list, PolicyHook *hook, GError **error);
+gboolean parse_return(const YamlNode *kprobe, PolicyHook *hook, GError **error);
+
+#define LIST_PREFIX "list:"
+
+/* A function of one of the policy's "lists", or all the functions of a generated list. */
+typedef struct {
+    const YamlNode *value; /* or NULL, and then: */
+    const char *glob, *regex;
+    gboolean is_syscall;
+} ListEntry;
+
+gboolean parse_check_lists(const YamlNode *lists, GError **error);
+
+/* The ListEntries that @call, which begins with LIST_PREFIX, stands for. @lists have been checked.
+ * Free with g_array_unref(). */
+GArray *parse_list_entries(const YamlNode *lists, const YamlNode *call, GError **error);
+
+/* @entry takes the place of the hook's "call", unless it is NULL. */
+gboolean parse_kprobe(const YamlNode *node, const ListEntry *entry, PolicyHook *hook,
+                      GError **error);
 gboolean parse_tracepoint(const YamlNode *node, PolicyHook *hook, GError **error);
 gboolean parse_selectors(const YamlNode *list, PolicyHook *hook, GError **error);

@@ -6,8 +6,8 @@ const volatile bool in_every_operation = false;
 
 static __always_inline void count_to(__u32 limit)
 {
-    for (__u32 i = 0; i < limit; i++)
-        asm volatile("" : "+r"(i));
+    for (__u64 i = 0; i < limit;)
+        asm volatile("%0 += 1" : "+r"(i));
 }
 
 void OPERATION(laborious_enqueue, struct task_struct *p, __u64 flags)

@@ -1,5 +1,6 @@
 /* The kernel's example schedulers load, as programs and as bare objects. */
 #include "kernels/kernel.h"
+#include "runner/base/text.h"
 #include "tests/support/host.h"
 #include "tests/support/upstream.h"
 #include "tests/vm/sched/kernels.h"
@@ -45,9 +46,21 @@ SLOW_TEST_EACH(an_object_loads, "simple", "central", "cpu0", "flatcg", "sdt")
 }
 
 /* Its kfuncs have other prototypes there, and its struct has members that the kernel lacks. */
-SLOW_TEST_EACH(an_object_loads_on_an_older_kernel, "simple", "sdt")
+SLOW_TEST_EACH(an_object_loads_on_an_older_kernel, "simple", "central")
 {
     assert_ran(run_scenario(busy, "-k", "debian:6.18", "--scheduler", object_of(param)), param);
+}
+
+/* Linux 6.18 does not yet let a program allocate arena pages under a lock. */
+SLOW_TEST(a_refusal_names_the_line_whoever_loads)
+{
+    for (const char *const *path = WORDS(object_of("sdt"), program_of("sdt")); *path; path++) {
+        Outcome *outcome = run_scenario("load-only", "-k", "debian:6.18", "--scheduler", *path);
+        assert_verdict(outcome, "fail");
+        assert_reason(outcome, "the verifier rejected sdt_init_task at scx_sdt.bpf.c:");
+        assert_reason(outcome, "bpf_arena_alloc_pages(");
+        assert_reason(outcome, "function calls are not allowed while holding a lock");
+    }
 }
 
 SLOW_TEST(what_an_object_leaves_to_its_loader_is_named_and_can_be_given)

@@ -54,9 +54,10 @@ TEST(there_is_nothing_to_load_without_a_scheduler)
 SLOW_TEST(compare_flags_a_shrinking_headroom)
 {
     const char *const sides[][2] = {{"old", "rounds=1000"}, {"new", "rounds=60000"}};
-    for (guint i = 0; i < G_N_ELEMENTS(sides); i++)
+    for (guint i = 0; i < 3 * G_N_ELEMENTS(sides); i++)
         assert_status(coldread("run", "load-only", "--scheduler", test_scheduler("slow_to_verify"),
-                               "--scheduler-arg", sides[i][1], "--repeat", "3", "-o", sides[i][0]),
+                               "--scheduler-arg", sides[i % 2][1], "--into",
+                               test_format("%s/%u", sides[i % 2][0], i / 2)),
                       0);
     Outcome *worse = coldread("compare", "old", "new");
     test_report("%s", worse->out);
@@ -76,7 +77,7 @@ SLOW_TEST_EACH(a_scheduler_in_the_verifier_is_waited_for, SCX_KERNELS)
     test_report("it took %.1f s to load", load_us / 1e6);
     if (load_us < 2 * 4e6)
         test_skip("this host loads the scheduler before the timeout");
-    assert_contains(outcome_file(outcome, "runner.log"), "waiting for the verifier");
+    assert_contains(outcome->err, "waiting for the verifier");
 }
 
 SLOW_TEST_EACH(a_program_that_is_too_complex_is_named_with_its_loop, "default", "debian:7.3")

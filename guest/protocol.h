@@ -58,10 +58,11 @@ typedef enum {
     REQUEST_MODULE,  /* s path, s parameters; removes the file */
     /* s cgroup, n held, n lifetime_us, n policy, n nice, n priority, n runtime_us, n deadline_us,
      * n period_us, [n cpu], s kind, and then
-     *   with a kind: n count, n value * WORK_MAX_PARAMS
+     *   with a kind: n count, n value * WORK_MAX_PARAMS, n threads, s comm or ""
      *   without: [s argument], [s variable], s cwd, n input, n pty, n rows, n columns,
      *     s user or "", and with a user: s home, n uid, n gid, [n group]
-     * -> [n pid, n physical address of its WorkerRecord or 0] */
+     * -> for each worker, or the command: [n its process's pid, n physical address of its
+     *    WorkerRecord or 0] */
     REQUEST_SPAWN,
     REQUEST_GATHER, /* -> n held workers that are not yet at the gate, after a short wait */
     REQUEST_RELEASE,

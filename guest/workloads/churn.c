@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -28,6 +29,28 @@ void work_fork(Worker *worker)
         } else {
             worker_fail(worker, "cannot fork");
         }
+    }
+}
+
+/* The child has to be given a CPU before it can stop. */
+void work_stop_continue(Worker *worker)
+{
+    uint64_t sleep_us = worker->values[0];
+    pid_t child = fork();
+    if (child < 0)
+        worker_fail(worker, "cannot fork");
+    while (child == 0)
+        worker_compute(worker);
+    for (;;) {
+        int status = 0;
+        worker_sleep(worker, sleep_us);
+        if (kill(child, SIGSTOP) < 0 || waitpid(child, &status, WUNTRACED) < 0)
+            worker_fail(worker, "cannot stop its child");
+        /* Whatever has killed the child is meant for the work as a whole. */
+        if (WIFSIGNALED(status))
+            kill(getpid(), SIGKILL);
+        kill(child, SIGCONT);
+        worker_iterate(worker);
     }
 }
 

@@ -1,8 +1,8 @@
 /* The built-in kinds of work. The host validates against this table and the guest runs from it.
  *
- * A piece of work is `count` teams of one kind. Most teams are one process; work_team_size()
- * says. Every kind also takes `count`, `nice`, `policy`, `affinity` and `for`, which belong to
- * the spawn and are not listed here. */
+ * A piece of work is `count` teams of one kind. Most teams are one worker; work_team_size()
+ * says. Every kind also takes `count`, `nice`, `policy`, `affinity`, `for`, `threads` and `comm`,
+ * which belong to the spawn and are not listed here. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #define WORK_MAX_PARAMS 4
+#define WORK_MAX_COMM_BYTES 15
 #define WORK_MAX_TASKS 4096             /* in one piece of work: its count times its team's size */
 #define WORK_IO_MAX_BYTES (16ULL << 20) /* the part of the scratch disk that `io` writes to */
 
@@ -29,12 +30,13 @@ typedef struct {
 typedef struct Worker Worker;
 
 typedef struct {
-    const char *name;            /* also each worker's comm, so at most 15 bytes */
+    const char *name;            /* also each worker's comm by default, so no longer than one */
     void (*run)(Worker *worker); /* NULL on the host */
     WorkParam params[WORK_MAX_PARAMS + 1];
-    unsigned helpers;    /* a team's processes beyond the first */
+    unsigned helpers;    /* a team's workers beyond the first */
     bool sized_by_param; /* the first parameter is added to @helpers */
-    bool uses_pipes;     /* each member of a team gets a pipe that the others can write to */
+    bool uses_pipes;     /* the members of a team share two pipes */
+    bool needs_process;  /* it changes its whole process, so it cannot be one of many threads */
 } WorkKind;
 
 /* Ends with a row whose name is NULL. */

@@ -39,10 +39,11 @@ typedef struct WorkerRecord {
     uint64_t cpus[AGENT_MAX_CPUS / 64];
     uint32_t wakeups[HISTOGRAM_BUCKETS];
 
+    uint32_t tid;          /* 0 until it first runs */
     _Atomic uint32_t word; /* a futex, for the kind to use */
     _Atomic uint32_t team_word;
     uint8_t asleep;   /* the gap from @due_ns will end in a wake-up */
-    char problem[79]; /* why it gave up */
+    char problem[75]; /* why it gave up */
 } WorkerRecord;
 
 _Static_assert(sizeof(WorkerRecord) <= WORKER_RECORD_BYTES, "a record must fit its place");

@@ -1,8 +1,12 @@
-/* Kinds whose processes wake one another. */
+/* Kinds whose workers wake one another. */
 #include "guest/workloads/worker.h"
 
+#include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdatomic.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Waits until @word is no longer @value. */
@@ -78,44 +82,87 @@ void work_futex_fanout(Worker *worker)
     }
 }
 
-/* A ticket lock: it is handed to the longest waiter, so the releaser knows whom it wakes. The
- * first member's team_word is the next ticket and the second's is the one being served. A
- * waiter's word is its ticket plus one. */
-static uint32_t lock(Worker *worker)
+/* The last link wakes the first member, which counts the laps. */
+void work_wake_chain(Worker *worker)
 {
-    _Atomic uint32_t *serving = &worker->team[1]->team_word, *word = &worker->record->word;
-    uint32_t ticket = worker->team[0]->team_word++;
-    if (*serving == ticket)
-        return ticket;
-    worker_will_wait(worker);
-    *word = ticket + 1;
-    while (*serving != ticket)
-        futex_wait(word, ticket + 1);
-    worker_woke(worker);
-    return ticket;
+    uint64_t busy_us = worker->values[1];
+    uint32_t received = 0;
+    for (bool serving = worker->member == 0;; serving = false) {
+        if (!serving)
+            await_change(worker, &worker->record->word, received++);
+        worker->record->iterations += !serving && worker->member == 0;
+        worker_burn(worker, busy_us);
+        wake(worker->team[(worker->member + 1) % worker->team_size]);
+    }
 }
 
-static void unlock(Worker *worker, uint32_t ticket)
+void work_signal_pingpong(Worker *worker)
 {
-    uint32_t next = ticket + 1;
-    worker->team[1]->team_word = next;
-    for (unsigned i = 0; i < worker->team_size; i++) {
-        uint32_t expected = next + 1;
-        if (atomic_compare_exchange_strong(&worker->team[i]->word, &expected, next)) {
-            worker_rouse(worker->team[i]);
-            futex_wake(&worker->team[i]->word, 1);
+    uint64_t busy_us = worker->values[0];
+    WorkerRecord *other = worker->team[!worker->member];
+    sigset_t ball;
+    sigemptyset(&ball);
+    sigaddset(&ball, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &ball, NULL);
+    /* The signal would kill a mate that had yet to block it. */
+    if (worker->member == 0)
+        await_change(worker, &worker->record->word, 0);
+    else
+        wake(other);
+
+    for (bool serving = worker->member == 0;; serving = false) {
+        if (!serving) {
+            worker_will_wait(worker);
+            while (sigwaitinfo(&ball, NULL) < 0)
+                continue;
+            worker_woke(worker);
+        }
+        worker_burn(worker, busy_us);
+        worker->record->iterations++;
+        worker_rouse(other);
+        if (syscall(SYS_tkill, other->tid, SIGUSR1) < 0 && errno != ESRCH)
+            worker_fail(worker, "cannot send a signal");
+    }
+}
+
+static _Noreturn void serve_clients(Worker *worker, uint64_t busy_us)
+{
+    struct epoll_event events[COUNT_OF(worker->pipes)];
+    int poller = epoll_create1(0);
+    for (size_t i = 0; i < COUNT_OF(worker->pipes); i++) {
+        struct epoll_event wanted = {.events = EPOLLIN, .data.fd = worker->pipes[i][0]};
+        if (poller < 0 || epoll_ctl(poller, EPOLL_CTL_ADD, wanted.data.fd, &wanted) < 0)
+            worker_fail(worker, "cannot set up epoll");
+    }
+    for (;;) {
+        /* A request that is there already has roused nobody, and is no wake-up. */
+        worker_will_wait(worker);
+        int ready = epoll_wait(poller, events, COUNT_OF(events), -1);
+        worker_woke(worker);
+        for (int i = 0; i < ready; i++) {
+            unsigned client;
+            if (read(events[i].data.fd, &client, sizeof client) != sizeof client)
+                worker_fail(worker, "cannot read a request");
+            worker_burn(worker, busy_us);
+            worker_iterate(worker);
+            wake(worker->team[client]);
         }
     }
 }
 
-void work_mutex(Worker *worker)
+/* The first member is the server. A request is its client's number, written to one of the pipes. */
+void work_epoll(Worker *worker)
 {
-    uint64_t hold_us = worker->values[1], busy_us = worker->values[2];
-    for (;;) {
-        uint32_t ticket = lock(worker);
-        worker_burn(worker, hold_us);
-        unlock(worker, ticket);
-        worker_iterate(worker);
-        worker_burn(worker, busy_us);
+    uint64_t busy_us = worker->values[1], sleep_us = worker->values[2];
+    unsigned self = worker->member;
+    if (self == 0)
+        serve_clients(worker, busy_us);
+    for (uint32_t answers = 0;; answers++) {
+        worker_rouse(worker->team[0]);
+        if (write(worker->pipes[self % COUNT_OF(worker->pipes)][1], &self, sizeof self) !=
+            sizeof self)
+            worker_fail(worker, "cannot write a request");
+        await_change(worker, &worker->record->word, answers);
+        worker_sleep(worker, sleep_us);
     }
 }

@@ -42,10 +42,16 @@ void worker_map_shared_pages(const Worker *worker)
         read_pages((uintptr_t)worker->team[i], sizeof(WorkerRecord));
 }
 
+bool worker_open_pipes(Worker *worker)
+{
+    return pipe(worker->pipes[0]) == 0 && pipe(worker->pipes[1]) == 0;
+}
+
 void worker_prepare(Worker *worker)
 {
+    worker->record->tid = gettid();
     worker->cpu = -1;
-    worker->random = 0x9e3779b97f4a7c15ULL * getpid();
+    worker->random = 0x9e3779b97f4a7c15ULL * worker->record->tid;
     prctl(PR_SET_TIMERSLACK, 1);
     worker->record->seen_ns = now_ns();
     worker->cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -12,7 +12,7 @@ struct Worker {
     WorkerRecord *record;
     WorkerRecord **team;
     unsigned member, team_size;
-    int pipes[2][2]; /* by member, for a kind that uses them */
+    int pipes[2][2]; /* the team's, for a kind that uses them */
 
     int cpu;                /* that it was last seen on, or -1 */
     uint64_t cpu_read_ns;   /* when its CPU time was last read */
@@ -24,6 +24,9 @@ struct Worker {
  * team's records. Such a fault locks the page, and the kernel counts a wait for that lock as I/O
  * pressure. */
 void worker_map_shared_pages(const Worker *worker);
+
+/* Leaves the cause of a failure in errno. */
+bool worker_open_pipes(Worker *worker);
 
 /* Before the gate, and after it. */
 void worker_prepare(Worker *worker);
@@ -68,6 +71,7 @@ _Noreturn void worker_fail(Worker *worker, const char *what);
 typedef void WorkFunction(Worker *worker);
 
 WorkFunction work_spin, work_yield, work_bursty, work_timer, work_interrupts;
-WorkFunction work_pipe_pingpong, work_futex_pingpong, work_futex_fanout, work_mutex;
+WorkFunction work_pipe_pingpong, work_futex_pingpong, work_futex_fanout, work_wake_chain;
+WorkFunction work_signal_pingpong, work_epoll, work_mutex, work_inversion, work_stop_continue;
 WorkFunction work_fork, work_affinity_churn, work_nice_churn, work_policy_churn, work_cgroup_churn;
 WorkFunction work_cache, work_page_fault, work_memory, work_io;

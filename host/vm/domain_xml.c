@@ -22,28 +22,56 @@ static void add_os(GString *xml, const VmConfig *config, const DomainPaths *path
                            config->arch->qemu->domain_features);
 }
 
+/* libvirt starts QEMU with the slots up to the first empty one, and plugs in the rest before the
+ * guest runs. */
+static void add_vcpus(GString *xml, const VmShape *shape)
+{
+    guint cpus = vm_shape_cpus(shape), slots = vm_shape_slots(shape);
+    add(xml, "<vcpu current='%u'>%u</vcpu>", cpus, slots);
+    if (cpus == slots)
+        return;
+    add(xml, "<vcpus>");
+    for (guint slot = 0, cpu = 0; slot < slots; slot++) {
+        gboolean present = cpu < cpus && vm_shape_place(shape, cpu).slot == slot;
+        add(xml, "<vcpu id='%u' enabled='%s' hotpluggable='%s'/>", slot, present ? "yes" : "no",
+            present && cpu == slot ? "no" : "yes");
+        cpu += present;
+    }
+    add(xml, "</vcpus>");
+}
+
+/* The empty sockets belong to the last node that has CPUs. */
+static void add_nodes(GString *xml, const VmShape *shape, guint64 node_kib)
+{
+    guint per_node = shape->llcs * shape->cores * shape->threads;
+    add(xml, "<numa>");
+    for (guint node = 0; node < shape->nodes + shape->cpuless_nodes; node++) {
+        guint end = node + 1 == shape->nodes ? vm_shape_slots(shape) : (node + 1) * per_node;
+        add(xml, "<cell id='%u' ", node);
+        if (node < shape->nodes)
+            add(xml, "cpus='%u-%u' ", node * per_node, end - 1);
+        add(xml, "memory='%" G_GUINT64_FORMAT "' unit='KiB'/>",
+            vm_shape_node_has_memory(shape, node) ? node_kib : 0);
+    }
+    add(xml, "</numa>");
+}
+
 /* Each LLC is a socket: that is the unit whose cores QEMU gives one L3 cache. */
 static void add_processors(GString *xml, const VmConfig *config, guint64 node_kib)
 {
     const VmShape *shape = &config->shape;
-    guint cpus = vm_shape_cpus(shape), per_node = cpus / shape->nodes;
-    add(xml, "<vcpu>%u</vcpu>", cpus);
+    add_vcpus(xml, shape);
     if (config->pins) {
         add(xml, "<cputune>");
-        for (guint cpu = 0; cpu < cpus; cpu++)
-            add(xml, "<vcpupin vcpu='%u' cpuset='%u'/>", cpu,
+        for (guint cpu = 0; cpu < vm_shape_cpus(shape); cpu++)
+            add(xml, "<vcpupin vcpu='%u' cpuset='%u'/>", vm_shape_place(shape, cpu).slot,
                 g_array_index(config->pins, guint, cpu % config->pins->len));
         add(xml, "</cputune>");
     }
     add(xml, "<cpu check='none'><topology sockets='%u' dies='1' cores='%u' threads='%u'/>",
-        shape->nodes * shape->llcs, shape->cores, shape->threads);
-    if (shape->nodes > 1) {
-        add(xml, "<numa>");
-        for (guint node = 0; node < shape->nodes; node++)
-            add(xml, "<cell id='%u' cpus='%u-%u' memory='%" G_GUINT64_FORMAT "' unit='KiB'/>", node,
-                node * per_node, (node + 1) * per_node - 1, node_kib);
-        add(xml, "</numa>");
-    }
+        vm_shape_sockets(shape), shape->cores, shape->threads);
+    if (shape->nodes + shape->cpuless_nodes > 1)
+        add_nodes(xml, shape, node_kib);
     add(xml, "</cpu>");
 }
 
@@ -118,7 +146,9 @@ static void add_qemu_options(GString *xml, const VmConfig *config, const DomainP
 
 char *domain_xml(const VmConfig *config, const DomainPaths *paths)
 {
-    guint64 node_kib = config->shape.memory_bytes / 1024 / config->shape.nodes;
+    const VmShape *shape = &config->shape;
+    guint memory_nodes = shape->nodes - shape->memoryless_nodes + shape->cpuless_nodes;
+    guint64 node_kib = shape->memory_bytes / 1024 / memory_nodes;
     node_kib -= node_kib % NODE_ALIGN_KIB;
 
     GString *xml = g_string_new(NULL);
@@ -130,7 +160,7 @@ char *domain_xml(const VmConfig *config, const DomainPaths *paths)
     add(xml,
         "<memory unit='KiB'>%" G_GUINT64_FORMAT "</memory>"
         "<memoryBacking><source type='memfd'/><access mode='shared'/></memoryBacking>",
-        node_kib * config->shape.nodes);
+        node_kib * memory_nodes);
     add_os(xml, config, paths);
     add_processors(xml, config, node_kib);
     add_devices(xml, config, paths);

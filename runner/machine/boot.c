@@ -168,6 +168,9 @@ static char *make_cmdline(const Machine *machine, const char *clock_arg, const c
     g_string_printf(line, "console=%s " KERNEL_ARGS " %s", qemu->console, arch_args);
     if (clock_arg)
         g_string_append_printf(line, " %s", clock_arg);
+    g_autofree char *shape_arg = vm_shape_kernel_arg(&machine->config.shape);
+    if (shape_arg)
+        g_string_append_printf(line, " %s", shape_arg);
     if (*user_args)
         g_string_append_printf(line, " %s", user_args);
     return g_string_free(line, FALSE);

@@ -1,32 +1,30 @@
 #include "runner/machine/topology.h"
 
-#include "host/tasks/cpu/mask.h"
 #include "runner/base/reason.h"
 #include "runner/base/units.h"
 
 #define CPU_FOLDER "/sys/devices/system/cpu/"
-#define MASK_BITS 64
+#define NODE_FOLDER "/sys/devices/system/node/"
 
-static guint count_bits(guint64 mask)
+static CpuMask all_cpus(const VmShape *shape)
 {
-    return __builtin_popcountll(mask);
+    return cpu_mask_range(0, vm_shape_cpus(shape));
 }
 
-static guint64 all_cpus(const VmShape *shape)
-{
-    return G_MAXUINT64 >> (MASK_BITS - vm_shape_cpus(shape));
-}
-
-guint64 topology_parse_mask(const char *text)
+CpuMask topology_parse_mask(const char *text)
 {
     g_autofree char *line = g_strchomp(g_strdup(text ? text : ""));
     g_autoptr(GArray) members = units_parse_cpus(line, NULL);
-    guint64 mask = 0;
-    for (guint i = 0; members && i < members->len; i++) {
-        if (g_array_index(members, guint, i) < MASK_BITS)
-            mask |= G_GUINT64_CONSTANT(1) << g_array_index(members, guint, i);
-    }
+    CpuMask mask = {0};
+    for (guint i = 0; members && i < members->len; i++)
+        cpu_mask_add(&mask, g_array_index(members, guint, i));
     return mask;
+}
+
+static guint count_listed(AgentBatch *batch, guint item)
+{
+    CpuMask mask = topology_parse_mask(agent_batch_text(batch, item));
+    return cpu_mask_count(&mask);
 }
 
 static guint read_if_there(AgentBatch *batch, const char *path)
@@ -42,7 +40,9 @@ gboolean topology_read(Topology *topology, const Arch *arch, Agent *agent, GErro
     guint possible = agent_batch_read(batch, CPU_FOLDER "possible");
     guint online = agent_batch_read(batch, CPU_FOLDER "online");
     guint cmdline = agent_batch_read(batch, "/proc/cmdline");
-    guint nodes = read_if_there(batch, "/sys/devices/system/node/online");
+    guint nodes = read_if_there(batch, NODE_FOLDER "online");
+    guint cpu_nodes = read_if_there(batch, NODE_FOLDER "has_cpu");
+    guint memory_nodes = read_if_there(batch, NODE_FOLDER "has_memory");
     guint core = read_if_there(batch, CPU_FOLDER "cpu0/topology/thread_siblings_list");
     guint llc = read_if_there(batch, CPU_FOLDER "cpu0/cache/index3/shared_cpu_list");
     if (!agent_batch_run(agent, batch, NULL, error))
@@ -51,12 +51,16 @@ gboolean topology_read(Topology *topology, const Arch *arch, Agent *agent, GErro
     *topology = (Topology){
         .arch = arch,
         .possible = topology_parse_mask(agent_batch_text(batch, possible)),
-        .online = topology_parse_mask(agent_batch_text(batch, online)) | 1,
-        .nodes = count_bits(topology_parse_mask(agent_batch_text(batch, nodes)) | 1),
-        .core_cpus = count_bits(topology_parse_mask(agent_batch_text(batch, core))),
-        .llc_cpus = count_bits(topology_parse_mask(agent_batch_text(batch, llc))),
+        .online = topology_parse_mask(agent_batch_text(batch, online)),
+        .nodes = count_listed(batch, nodes),
+        .cpu_nodes = count_listed(batch, cpu_nodes),
+        .memory_nodes = count_listed(batch, memory_nodes),
+        .core_cpus = count_listed(batch, core),
+        .llc_cpus = count_listed(batch, llc),
         .cmdline = g_strdup(agent_batch_text(batch, cmdline)),
     };
+    cpu_mask_add(&topology->online, 0);
+    topology->nodes = MAX(topology->nodes, 1);
     return TRUE;
 }
 
@@ -74,33 +78,40 @@ void topology_clear(Topology *topology)
 
 guint topology_cpus(const Topology *topology)
 {
-    return count_bits(topology->online);
+    return cpu_mask_count(&topology->online);
 }
 
-/* The first of the kernel's arguments that bears on @aspect, or NULL. */
-static char *find_argument(const Topology *topology, ShapeAspect aspect)
+/* The first of the kernel's arguments that bears on @aspect and is not part of @asked, or NULL. */
+static char *find_argument(const Topology *topology, const VmShape *asked, ShapeAspect aspect)
 {
+    g_autofree char *own = vm_shape_kernel_arg(asked);
     g_auto(GStrv) words = g_strsplit_set(topology->cmdline, " \t\n", -1);
     for (char **word = words; *word; word++) {
-        if (g_regex_match_simple(topology->arch->qemu->limits[aspect].arguments, *word, G_REGEX_RAW,
+        if (g_strcmp0(*word, own) != 0 &&
+            g_regex_match_simple(topology->arch->qemu->limits[aspect].arguments, *word, G_REGEX_RAW,
                                  0))
             return g_strdup(*word);
     }
     return NULL;
 }
 
+static CpuMask offline_cpus(const Topology *topology, const VmShape *asked)
+{
+    return cpu_mask_without(cpu_mask_and(all_cpus(asked), topology->possible), topology->online);
+}
+
 gboolean topology_lost_cpus(const Topology *topology, const VmShape *asked)
 {
-    g_autofree char *argument = find_argument(topology, SHAPE_CPUS);
-    return !argument && (all_cpus(asked) & topology->possible & ~topology->online);
+    g_autofree char *argument = find_argument(topology, asked, SHAPE_CPUS);
+    CpuMask offline = offline_cpus(topology, asked);
+    return !argument && cpu_mask_count(&offline) > 0;
 }
 
 VmShape topology_shape(const Topology *topology, const VmShape *asked)
 {
     guint cpus = topology_cpus(topology);
     guint llc_cpus = topology->llc_cpus ? topology->llc_cpus : asked->cores * asked->threads;
-    VmShape shape = *asked;
-    shape.nodes = topology->nodes;
+    VmShape shape = {.nodes = topology->nodes, .memory_bytes = asked->memory_bytes};
     shape.threads = topology->core_cpus ? topology->core_cpus : MIN(asked->threads, cpus);
     shape.cores = MAX(MIN(llc_cpus, cpus) / shape.threads, 1);
     shape.llcs = MAX(cpus / (shape.nodes * shape.cores * shape.threads), 1);
@@ -117,8 +128,8 @@ typedef struct {
 /* Cores and caches are told by their online CPUs, so they can be compared only if all are. */
 static char *compare_sharing(const Topology *topology, const VmShape *asked)
 {
-    guint llc_cpus = asked->cores * asked->threads;
-    if (topology->online != all_cpus(asked))
+    guint llc_cpus = vm_shape_llc_cores(asked, 0) * asked->threads;
+    if (topology_cpus(topology) != vm_shape_cpus(asked))
         return NULL;
     if (asked->threads > 1 && topology->core_cpus && topology->core_cpus != asked->threads)
         return g_strdup_printf("%u of the machine's %u threads in each core", topology->core_cpus,
@@ -129,12 +140,42 @@ static char *compare_sharing(const Topology *topology, const VmShape *asked)
     return NULL;
 }
 
+static char *compare_cpus(const Topology *topology, const VmShape *asked,
+                          const TopologyIntent *intent)
+{
+    CpuMask meant =
+        cpu_mask_or(topology->online, cpu_mask_and(intent->offline, topology->possible));
+    CpuMask missing = cpu_mask_without(all_cpus(asked), meant);
+    guint possible = cpu_mask_count(&topology->possible);
+    if (cpu_mask_count(&missing) > 0)
+        return g_strdup_printf("%u of the machine's %u CPUs", topology_cpus(topology),
+                               vm_shape_cpus(asked));
+    if (possible < asked->possible_cpus)
+        return g_strdup_printf("%u of the machine's %u possible CPUs", possible,
+                               asked->possible_cpus);
+    return NULL;
+}
+
+static char *compare_nodes(const Topology *topology, const VmShape *asked)
+{
+    guint nodes = asked->nodes + asked->cpuless_nodes;
+    guint memory_nodes = nodes - asked->memoryless_nodes;
+    if (topology->nodes < nodes)
+        return g_strdup_printf("%u of the machine's %u NUMA nodes", topology->nodes, nodes);
+    if (asked->memoryless_nodes && topology->memory_nodes != memory_nodes)
+        return g_strdup_printf("memory in %u NUMA nodes, not %u", topology->memory_nodes,
+                               memory_nodes);
+    if (asked->cpuless_nodes && topology->cpu_nodes > asked->nodes)
+        return g_strdup_printf("CPUs in %u NUMA nodes, not %u", topology->cpu_nodes, asked->nodes);
+    return NULL;
+}
+
 static gboolean refuse(const Topology *topology, const VmShape *asked, const Shortfall *shortfall,
                        const char *argument, GError **error)
 {
-    guint64 offline = all_cpus(asked) & topology->possible & ~topology->online;
-    g_autofree char *list = cpu_mask_text(&(CpuMask){.words = {offline}});
-    if (shortfall->aspect == SHAPE_CPUS && offline && !argument)
+    CpuMask offline = offline_cpus(topology, asked);
+    g_autofree char *list = cpu_mask_text(&offline);
+    if (shortfall->aspect == SHAPE_CPUS && *list && !argument)
         return reason_fail(error, REASON_CPU_NOT_STARTED, list,
                            "the guest came up with %s: the kernel failed to start CPU %s",
                            shortfall->text, list);
@@ -142,7 +183,7 @@ static gboolean refuse(const Topology *topology, const VmShape *asked, const Sho
         return reason_fail(error, REASON_MACHINE_UNAVAILABLE, "topology",
                            "the guest came up with %s; %s", shortfall->text, shortfall->remedy);
     g_autofree char *remedy =
-        shortfall->aspect == SHAPE_CPUS && offline
+        shortfall->aspect == SHAPE_CPUS && *list
             ? g_strdup_printf("if that is meant, add the step {at: 0s, offline: \"%s\"}", list)
             : g_strdup("drop the argument, or ask for the machine that it leaves");
     return reason_fail(error, REASON_MACHINE_UNAVAILABLE, "topology",
@@ -153,15 +194,9 @@ static gboolean refuse(const Topology *topology, const VmShape *asked, const Sho
 gboolean topology_check(const Topology *topology, guint paging_levels, const VmShape *asked,
                         const TopologyIntent *intent, char **note, GError **error)
 {
-    guint64 missing = all_cpus(asked) & ~topology->online & ~(intent->offline & topology->possible);
-    g_autofree char *cpus = missing ? g_strdup_printf("%u of the machine's %u CPUs",
-                                                      topology_cpus(topology), vm_shape_cpus(asked))
-                                    : NULL;
+    g_autofree char *cpus = compare_cpus(topology, asked, intent);
     g_autofree char *sharing = compare_sharing(topology, asked);
-    g_autofree char *nodes =
-        topology->nodes < asked->nodes
-            ? g_strdup_printf("%u of the machine's %u NUMA nodes", topology->nodes, asked->nodes)
-            : NULL;
+    g_autofree char *nodes = compare_nodes(topology, asked);
     g_autofree char *paging = asked->five_level && paging_levels != 5
                                   ? g_strdup_printf("%u levels of paging, not 5", paging_levels)
                                   : NULL;
@@ -179,16 +214,17 @@ gboolean topology_check(const Topology *topology, guint paging_levels, const VmS
     for (guint i = 0; i < G_N_ELEMENTS(shortfalls); i++) {
         if (!shortfalls[i].text)
             continue;
-        g_autofree char *argument = find_argument(topology, shortfalls[i].aspect);
+        g_autofree char *argument = find_argument(topology, asked, shortfalls[i].aspect);
         if (!argument || !intent->arguments)
             return refuse(topology, asked, &shortfalls[i], argument, error);
         g_string_append_printf(allowed, "%swith %.100s the guest came up with %s",
                                allowed->len ? "; " : "", argument, shortfalls[i].text);
     }
     /* Only numa=fake adds nodes, and nobody passes it for another end. */
-    if (topology->nodes > asked->nodes)
+    guint asked_nodes = asked->nodes + asked->cpuless_nodes;
+    if (topology->nodes > asked_nodes)
         g_string_append_printf(allowed, "%sthe kernel has made %u NUMA nodes of the machine's %u",
-                               allowed->len ? "; " : "", topology->nodes, asked->nodes);
+                               allowed->len ? "; " : "", topology->nodes, asked_nodes);
     *note = allowed->len ? g_strdup(allowed->str) : NULL;
     return TRUE;
 }

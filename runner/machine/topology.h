@@ -1,15 +1,17 @@
 /* The CPUs and nodes that a guest's kernel has taken up, which may be fewer than its VM has. */
 #pragma once
 
+#include "host/tasks/cpu/mask.h"
 #include "host/vm/shape.h"
 #include "runner/machine/agent/agent.h"
 
 typedef struct {
     const Arch *arch;
-    guint64 possible, online; /* a bit for each CPU */
+    CpuMask possible, online;
     guint nodes;
-    guint core_cpus, llc_cpus; /* online in CPU 0's core and last-level cache; 0 if not told */
-    char *cmdline;             /* with the arguments that are built into the kernel */
+    guint cpu_nodes, memory_nodes; /* of those, how many have CPUs and memory; 0 if not told */
+    guint core_cpus, llc_cpus;     /* online in CPU 0's core and last-level cache; 0 if not told */
+    char *cmdline;                 /* with the arguments that are built into the kernel */
 } Topology;
 
 /* Replaces @topology, which starts as all zeros, with what the guest's sysfs says. */
@@ -19,7 +21,7 @@ Topology topology_copy(const Topology *topology);
 void topology_clear(Topology *topology);
 
 /* A bit for each CPU or node of a list such as "0-3,8\n"; none if @text is NULL or no list. */
-guint64 topology_parse_mask(const char *text);
+CpuMask topology_parse_mask(const char *text);
 
 /* How many are online. */
 guint topology_cpus(const Topology *topology);
@@ -33,7 +35,7 @@ VmShape topology_shape(const Topology *topology, const VmShape *asked);
 
 /* What the user has said of a machine beyond its shape. */
 typedef struct {
-    guint64 offline;    /* CPUs that are to be offline from the start */
+    CpuMask offline;    /* CPUs that are to be offline from the start */
     gboolean arguments; /* whatever the kernel's arguments make of the machine is wanted */
 } TopologyIntent;
 

@@ -92,6 +92,8 @@ typedef struct Work {
 
     const char *kind;      /* of built-in workers; NULL for a command */
     const guint64 *params; /* a value for each of the kind's parameters, in the kind's order */
+    gboolean threads;      /* the workers are threads of one process */
+    const char *comm;      /* their name in the guest; NULL for the kind's */
 
     /* A command: either @argv or @shell. argv[0] is an absolute host path if it was written with a
      * slash, and otherwise a name to look for in the host's PATH, then in the guest's. */

@@ -3,20 +3,29 @@
 
 #include "host/vm/shape.h"
 
-#define MACHINE_MAX_CPUS 64
+#define MACHINE_MAX_CPUS 254
+#define MACHINE_MAX_NODES 64
 #define MACHINE_MIN_MEMORY_BYTES (G_GUINT64_CONSTANT(128) << 20)
 #define MACHINE_MAX_MEMORY_BYTES (G_GUINT64_CONSTANT(1) << 40)
 
-/* Sets the four counts of @shape from a preset ("numa-8"), a number of CPUs ("4") or counts
- * ("nodes=2,llcs=2,cores=2,threads=2", where one left out is 1). */
+/* The counts that describe a machine, as `machine`, --machine and a matrix spell them. */
+#define SHAPE_COUNT_KEYS                                                                           \
+    "nodes", "llcs", "cores", "threads", "memoryless_nodes", "cpuless_nodes", "possible_cpus"
+
+/* Sets one of those from @text, which for "cores" may list each LLC's: "4+2". */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean shape_set_count(VmShape *shape, const char *key, const char *text, GError **error);
+
+/* Sets all the counts of @shape from a preset ("numa-8"), a number of CPUs ("4") or counts
+ * ("nodes=2,llcs=2,cores=2,threads=2", where one left out is as low as it can be). */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean shape_parse(const char *text, VmShape *shape, GError **error);
 
-/* Gives @shape @cpus CPUs by changing its number of cores. */
+/* Gives @shape @cpus CPUs by changing its number of cores. Uneven LLCs become one in each node. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean shape_resize(VmShape *shape, guint cpus, GError **error);
 
-/* Fails if @shape has too many CPUs. */
+/* Fails if the counts do not go together, or are too high. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean shape_check(const VmShape *shape, GError **error);
 

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/magic.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +20,7 @@
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
+#define THREAD_STACK_BYTES (256 << 10)
 
 /* The agent's own is far higher, and would break programs that use select(). */
 static const struct rlimit usual_file_limit = {.rlim_cur = 1024, .rlim_max = 1 << 19};
@@ -104,14 +106,8 @@ static _Noreturn void run_command(const SpawnRequest *request)
     _exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
-/* The pipes were made in order, each on the lowest free descriptor, so no move clobbers another. */
-static _Noreturn void run_worker(const SpawnRequest *request, Worker *worker)
+static _Noreturn void begin_work(const SpawnRequest *request, Worker *worker)
 {
-    int next = STDERR_FILENO + 1;
-    for (size_t i = 0; request->kind->uses_pipes && i < COUNT_OF(worker->pipes); i++)
-        for (size_t end = 0; end < 2; end++)
-            worker->pipes[i][end] = dup2(worker->pipes[i][end], next++);
-    close_from(next);
     if (request->held)
         worker_map_shared_pages(worker);
     worker_prepare(worker);
@@ -121,12 +117,70 @@ static _Noreturn void run_worker(const SpawnRequest *request, Worker *worker)
     worker_run(worker, request->kind);
 }
 
+/* The pipes were made in order, each on the lowest free descriptor, so no move clobbers another. */
+static _Noreturn void run_worker(const SpawnRequest *request, Worker *worker)
+{
+    int next = STDERR_FILENO + 1;
+    for (size_t i = 0; request->kind->uses_pipes && i < COUNT_OF(worker->pipes); i++)
+        for (size_t end = 0; end < 2; end++)
+            worker->pipes[i][end] = dup2(worker->pipes[i][end], next++);
+    close_from(next);
+    begin_work(request, worker);
+}
+
+typedef struct {
+    const SpawnRequest *request;
+    Worker worker;
+} WorkerThread;
+
+/* The agent sets up only the first thread, and perhaps after that has made this one. */
+static void *run_thread(void *data)
+{
+    WorkerThread *thread = data;
+    const SpawnRequest *request = thread->request;
+    if ((CPU_COUNT(&request->affinity) > 0 &&
+         sched_setaffinity(0, sizeof request->affinity, &request->affinity) < 0) ||
+        !sched_apply(0, request->sched))
+        worker_fail(&thread->worker, "cannot set a thread's affinity and policy");
+    begin_work(request, &thread->worker);
+}
+
+static _Noreturn void run_threads(const SpawnRequest *request, const Worker *first)
+{
+    size_t count = request->count * first->team_size;
+    WorkerThread *threads = allocate(count, sizeof *threads);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+    close_from(STDERR_FILENO + 1);
+
+    for (size_t i = 0; i < count; i++) {
+        Worker *worker = &threads[i].worker;
+        unsigned member = i % first->team_size;
+        threads[i] = (WorkerThread){.request = request, .worker = *first};
+        worker->member = member;
+        worker->team = first->team + i - member;
+        worker->record = worker->team[member];
+        if (member > 0)
+            memcpy(worker->pipes, threads[i - member].worker.pipes, sizeof worker->pipes);
+        else if (request->kind->uses_pipes && !worker_open_pipes(worker))
+            worker_fail(worker, "cannot make its pipes");
+        pthread_t id;
+        errno = i > 0 ? pthread_create(&id, &attributes, run_thread, &threads[i]) : 0;
+        if (errno)
+            worker_fail(worker, "cannot start its thread");
+    }
+    begin_work(request, &threads[0].worker);
+}
+
 void child_run(const SpawnRequest *request, Worker *worker)
 {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     setsid();
+    if (worker && request->threads)
+        run_threads(request, worker);
     if (worker)
         run_worker(request, worker);
     run_command(request);

@@ -26,8 +26,8 @@ static void note_move(Spawns *spawns, pid_t pid, const char *cgroup, uint64_t cg
     SpawnProcess *task = spawns_find_task(spawns, pid);
     if (!task || task->spawn->starting)
         return;
-    if (task->record)
-        task->record->cgroup_id = cgroup_id;
+    for (size_t i = 0; i < task->record_count; i++)
+        task->records[i]->cgroup_id = cgroup_id;
     free(task->spawn->cgroup);
     task->spawn->cgroup = strdup(cgroup);
 }

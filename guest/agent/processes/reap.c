@@ -7,13 +7,16 @@
 /* A worker never ends by itself, so one that does takes the rest of its work with it. */
 static void note_worker_end(Spawn *spawn, const SpawnProcess *task)
 {
-    WorkerRecord *record = task->record;
     worker_tidy(spawn->cgroup, task->pid);
-    if (!record->ended_ns)
-        record->ended_ns = now_ns();
-    record->problem[sizeof record->problem - 1] = '\0';
-    if (*record->problem && !spawn->problem)
-        spawn->problem = record->problem;
+    spawn_process_note_end(task, now_ns());
+    for (size_t i = 0; i < task->record_count; i++) {
+        WorkerRecord *record = task->records[i];
+        record->problem[sizeof record->problem - 1] = '\0';
+        if (*record->problem && !spawn->problem)
+            spawn->problem = record->problem;
+    }
+    /* Its children would outlive it. */
+    kill(-task->pid, SIGKILL);
     if (spawn->stopped || spawn->alive != spawn->task_count)
         return;
     for (size_t i = 0; i < spawn->task_count; i++)
@@ -32,7 +35,7 @@ bool spawns_note_exit(Server *server, pid_t pid, int status)
         spawn->status = status;
         spawn->ended_by_itself = !spawn->stopped;
     }
-    if (task->record)
+    if (spawn->kind)
         note_worker_end(spawn, task);
     if (--spawn->alive > 0 || spawn->starting)
         return true;

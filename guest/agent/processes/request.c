@@ -1,6 +1,7 @@
 #include "guest/agent/processes/request.h"
 
 #include <linux/sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #ifndef SCHED_EXT
@@ -67,6 +68,9 @@ void spawn_request_read(Frame *frame, SpawnRequest *request)
         request->count = frame_number(frame);
         for (size_t i = 0; i < WORK_MAX_PARAMS; i++)
             request->values[i] = frame_number(frame);
+        request->threads = frame_number(frame);
+        const char *comm = frame_string(frame);
+        snprintf(request->comm, sizeof request->comm, "%s", *comm ? comm : request->kind->name);
         return;
     }
     request->argv = read_strings(frame);

@@ -27,6 +27,8 @@ typedef struct {
 
     const WorkKind *kind;
     uint64_t count, values[WORK_MAX_PARAMS];
+    bool threads; /* all its workers are to be threads of one process */
+    char comm[WORK_MAX_COMM_BYTES + 1];
 
     const char **argv, **env;
     const char *cwd;
@@ -48,5 +50,6 @@ void spawn_request_clear(SpawnRequest *request);
 /* Reads a list of CPUs. */
 void frame_cpus(Frame *frame, cpu_set_t *cpus);
 
-/* What a new process does. @worker is NULL for a command. */
+/* What a new process does. @worker is NULL for a command. With threads it is the first, and its
+ * team is followed by the records of all the other teams. */
 _Noreturn void child_run(const SpawnRequest *request, Worker *worker);

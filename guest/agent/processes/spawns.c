@@ -44,7 +44,7 @@ SpawnProcess *spawns_find_task(Spawns *spawns, pid_t pid)
     return found ? *found : NULL;
 }
 
-void spawns_add_task(Spawns *spawns, Spawn *spawn, pid_t pid)
+SpawnProcess *spawns_add_task(Spawns *spawns, Spawn *spawn, pid_t pid)
 {
     SpawnProcess *task = &spawn->tasks[spawn->task_count++];
     task->pid = pid;
@@ -52,6 +52,7 @@ void spawns_add_task(Spawns *spawns, Spawn *spawn, pid_t pid)
     task->spawn = spawn;
     spawn->alive++;
     tsearch(task, &spawns->by_pid, compare_pids);
+    return task;
 }
 
 void spawns_add(Spawns *spawns, Spawn *spawn)
@@ -77,6 +78,13 @@ Spawn *spawns_find_or_refuse(Server *server, const Frame *frame, uint32_t id)
     return spawn;
 }
 
+void spawn_process_note_end(const SpawnProcess *task, uint64_t now)
+{
+    for (size_t i = 0; i < task->record_count; i++)
+        if (!task->records[i]->ended_ns)
+            task->records[i]->ended_ns = now;
+}
+
 void spawn_kill_groups(Spawn *spawn)
 {
     uint64_t now = now_ns();
@@ -84,8 +92,7 @@ void spawn_kill_groups(Spawn *spawn)
         SpawnProcess *task = &spawn->tasks[i];
         if (!task->alive)
             continue;
-        if (task->record && !task->record->ended_ns)
-            task->record->ended_ns = now;
+        spawn_process_note_end(task, now);
         kill(task->pid, SIGKILL);
         kill(-task->pid, SIGKILL);
     }

@@ -21,8 +21,8 @@ typedef struct {
     pid_t pid;
     bool alive;
     Spawn *spawn;
-    WorkerRecord *record; /* NULL for a command */
-    uint64_t record_phys;
+    WorkerRecord **records; /* a part of its spawn's: one, or one for each of its threads */
+    size_t record_count;    /* 0 for a command */
 } SpawnProcess;
 
 /* Kept for good, since descendants can outlive the first process. */
@@ -33,6 +33,9 @@ struct Spawn {
     char *cgroup;
     SpawnProcess *tasks;
     size_t task_count, alive;
+    WorkerRecord **records; /* of all its workers, team by team */
+    uint64_t *records_phys;
+    size_t record_count;
     int status;          /* as wait() gives it */
     const char *problem; /* in a worker's record */
     bool held, stopped;
@@ -73,8 +76,8 @@ struct Spawns {
 Spawn *spawns_find(Spawns *spawns, uint32_t id);
 SpawnProcess *spawns_find_task(Spawns *spawns, pid_t pid);
 
-/* Adds a process that has just been made to @spawn. */
-void spawns_add_task(Spawns *spawns, Spawn *spawn, pid_t pid);
+/* Adds a process that has just been made to @spawn, and returns it. */
+SpawnProcess *spawns_add_task(Spawns *spawns, Spawn *spawn, pid_t pid);
 
 /* Adds a spawn that has all its processes. */
 void spawns_add(Spawns *spawns, Spawn *spawn);
@@ -84,6 +87,9 @@ void spawns_forget_task(Spawns *spawns, SpawnProcess *task);
 
 /* Refuses the request @frame if there is no such spawn. */
 Spawn *spawns_find_or_refuse(Server *server, const Frame *frame, uint32_t id);
+
+/* Records that the workers of @task end now, unless they have already. */
+void spawn_process_note_end(const SpawnProcess *task, uint64_t now);
 
 /* Unlike a list of processes, a process group is killed whole, however fast it forks. */
 void spawn_kill_groups(Spawn *spawn);

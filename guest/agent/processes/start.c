@@ -39,7 +39,9 @@ static Spawn *spawn_new(const SpawnRequest *request)
     };
     size_t tasks =
         request->kind ? request->count * work_team_size(request->kind, request->values) : 1;
-    spawn->tasks = allocate(tasks, sizeof(SpawnProcess));
+    spawn->tasks = allocate(request->threads ? 1 : tasks, sizeof(SpawnProcess));
+    spawn->records = allocate(tasks, sizeof *spawn->records);
+    spawn->records_phys = allocate(tasks, sizeof *spawn->records_phys);
     return spawn;
 }
 
@@ -54,6 +56,8 @@ static void spawn_abandon(Server *server, Spawn *spawn)
     }
     streams_close(server, spawn);
     free(spawn->tasks);
+    free(spawn->records);
+    free(spawn->records_phys);
     free(spawn->cgroup);
     free(spawn);
 }
@@ -95,7 +99,7 @@ static bool start_task(Server *server, Spawn *spawn, const SpawnRequest *request
         .cgroup = request->cgroup_fd,
     };
     /* The child inherits the name, so it has it even if it never runs. */
-    prctl(PR_SET_NAME, request->kind ? request->kind->name : basename(request->argv[0]));
+    prctl(PR_SET_NAME, request->kind ? request->comm : basename(request->argv[0]));
     pid_t pid = (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments);
     if (pid == 0)
         child_run(request, worker);
@@ -103,7 +107,11 @@ static bool start_task(Server *server, Spawn *spawn, const SpawnRequest *request
     if (pid < 0)
         return server_refuse(server, request->id, "cannot start a process in %s%s", request->cgroup,
                              errno == EBUSY ? " (it hands controllers down to its children)" : "");
-    spawns_add_task(server->spawns, spawn, pid);
+    SpawnProcess *task = spawns_add_task(server->spawns, spawn, pid);
+    if (worker) {
+        task->records = worker->team + worker->member;
+        task->record_count = request->threads ? spawn->record_count : 1;
+    }
     return set_up_task(server, request, pid);
 }
 
@@ -118,18 +126,18 @@ static bool start_command(Server *server, Spawn *spawn, SpawnRequest *request)
     return start_task(server, spawn, request, NULL);
 }
 
-static bool set_up_team(Server *server, SpawnProcess *tasks, const SpawnRequest *request,
-                        Worker *worker)
+static bool add_records(Server *server, Spawn *spawn, const SpawnRequest *request, unsigned count)
 {
     struct stat cgroup; /* whose inode number is its id */
     if (fstat(request->cgroup_fd, &cgroup) < 0)
         return false;
-    for (unsigned i = 0; i < worker->team_size; i++) {
-        tasks[i].record = record_pool_take(&server->spawns->records, &tasks[i].record_phys);
-        if (!tasks[i].record || (request->kind->uses_pipes && pipe(worker->pipes[i]) < 0))
+    for (unsigned i = 0; i < count; i++) {
+        WorkerRecord *record =
+            record_pool_take(&server->spawns->records, &spawn->records_phys[spawn->record_count]);
+        if (!record)
             return false;
-        tasks[i].record->cgroup_id = cgroup.st_ino;
-        worker->team[i] = tasks[i].record;
+        record->cgroup_id = cgroup.st_ino;
+        spawn->records[spawn->record_count++] = record;
     }
     return true;
 }
@@ -138,13 +146,21 @@ static bool start_team(Server *server, Spawn *spawn, const SpawnRequest *request
 {
     Worker worker = {
         .values = request->values,
+        .team = spawn->records + spawn->record_count,
         .team_size = work_team_size(request->kind, request->values),
         .pipes = {{-1, -1}, {-1, -1}},
     };
-    worker.team = allocate(worker.team_size, sizeof *worker.team);
-    bool started = set_up_team(server, spawn->tasks + spawn->task_count, request, &worker);
-    if (!started)
-        server_refuse(server, request->id, "cannot set up a worker");
+    if (!add_records(server, spawn, request, worker.team_size))
+        return server_refuse(server, request->id, "cannot set up a worker");
+    /* One process makes all the threads, once the last team has its records. */
+    if (request->threads) {
+        worker.team = spawn->records;
+        return spawn->record_count < request->count * worker.team_size ||
+               start_task(server, spawn, request, &worker);
+    }
+
+    bool started = !request->kind->uses_pipes || worker_open_pipes(&worker) ||
+                   server_refuse(server, request->id, "cannot make a worker's pipes");
     for (; started && worker.member < worker.team_size; worker.member++) {
         worker.record = worker.team[worker.member];
         started = start_task(server, spawn, request, &worker);
@@ -153,7 +169,6 @@ static bool start_team(Server *server, Spawn *spawn, const SpawnRequest *request
         fd_close(&worker.pipes[i][0]);
         fd_close(&worker.pipes[i][1]);
     }
-    free(worker.team);
     return started;
 }
 
@@ -161,9 +176,9 @@ static void release(Spawns *spawns, Spawn *spawn, uint64_t now)
 {
     spawn->held = false;
     spawn->released_ns = now;
-    for (size_t i = 0; spawn->kind && i < spawn->task_count; i++)
-        if (spawn->tasks[i].alive)
-            spawn->tasks[i].record->due_ns = now;
+    for (size_t i = 0; i < spawn->record_count; i++)
+        if (!spawn->records[i]->ended_ns)
+            spawn->records[i]->due_ns = now;
     if (spawn->lifetime_ns) {
         spawn->stop_at_ns = now + spawn->lifetime_ns;
         spawns->next_timer_ns = MIN(spawns->next_timer_ns, spawn->stop_at_ns);
@@ -182,15 +197,16 @@ static void finish_startup(Server *server, Spawn *spawn, _Atomic uint32_t *gate)
 {
     Spawns *spawns = server->spawns;
     spawns_add(spawns, spawn);
-    if (spawn->held && spawn->kind)
-        spawns->workers_held += spawn->task_count;
+    if (spawn->held)
+        spawns->workers_held += spawn->record_count;
     streams_watch(server, spawn);
 
     wire_begin(&server->out, REPLY_DONE, spawn->id);
-    wire_put_number(&server->out, spawn->task_count);
-    for (size_t i = 0; i < spawn->task_count; i++) {
-        wire_put_number(&server->out, spawn->tasks[i].pid);
-        wire_put_number(&server->out, spawn->tasks[i].record_phys);
+    size_t count = MAX(spawn->task_count, spawn->record_count);
+    wire_put_number(&server->out, count);
+    for (size_t i = 0; i < count; i++) {
+        wire_put_number(&server->out, spawn->tasks[MIN(i, spawn->task_count - 1)].pid);
+        wire_put_number(&server->out, spawn->records_phys[i]);
     }
     wire_end(&server->out);
 

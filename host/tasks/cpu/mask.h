@@ -21,6 +21,16 @@ static inline void cpu_mask_add(CpuMask *mask, guint cpu)
         mask->words[cpu / 64] |= G_GUINT64_CONSTANT(1) << cpu % 64;
 }
 
+/* The CPUs from @first up to, and not including, @end. */
+CpuMask cpu_mask_range(guint first, guint end);
+
+CpuMask cpu_mask_or(CpuMask a, CpuMask b);
+CpuMask cpu_mask_and(CpuMask a, CpuMask b);
+CpuMask cpu_mask_without(CpuMask a, CpuMask b);
+
+/* Orders masks, as memcmp() does. */
+int cpu_mask_compare(const CpuMask *a, const CpuMask *b);
+
 guint cpu_mask_count(const CpuMask *mask);
 
 /* "0-2,5". Free with g_free(). */

@@ -47,6 +47,23 @@ static char **find_value(char **argv, const char *option)
     return NULL;
 }
 
+/* libvirt gives a node without memory a backend of no size, which QEMU refuses. The backend comes
+ * just before its node, whose last setting names it. */
+static void drop_empty_ram(char **argv)
+{
+    for (char **object = argv; (object = find_value(object, "-object"));) {
+        const char *size = strstr(*object, "\"size\":0");
+        char **node = size ? find_value(object, "-numa") : NULL;
+        char *backend = node ? strstr(*node, ",memdev=") : NULL;
+        if (!backend)
+            continue;
+        *backend = '\0';
+        object--;
+        for (char **word = object; (word[0] = word[2]); word++)
+            continue;
+    }
+}
+
 /* QEMU 10 leaves shared RAM out of a migration only if it was given a file's name for it.
  * So each memfd is made here, and given by its name in /proc. It keeps the name that QEMU would
  * have given it, which is what the runner looks for. */
@@ -151,6 +168,7 @@ int main(int argc, char **argv)
         access("/dev/kvm", R_OK | W_OK) != 0)
         *machine = without_kvm;
 
+    drop_empty_ram(argv);
     if (name_ram_files(argv) != 0) {
         perror("coldread-qemu: cannot make the guest's RAM");
         return 1;

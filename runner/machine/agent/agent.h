@@ -187,6 +187,8 @@ typedef struct {
     const WorkKind *kind;
     const uint64_t *values; /* WORK_MAX_PARAMS of them, or NULL for the defaults */
     guint count;            /* of teams; 0 means 1 */
+    gboolean threads;       /* they are all threads of one process */
+    const char *comm;       /* NULL for the kind's name */
 
     const char *cgroup; /* NULL for the root */
     SpawnSched sched;

@@ -49,6 +49,8 @@ static guint put_work(WireQueue *request, const SpawnSpec *spec)
     wire_put_number(request, MAX(spec->count, 1));
     for (guint i = 0; i < WORK_MAX_PARAMS; i++)
         wire_put_number(request, values[i]);
+    wire_put_number(request, spec->threads);
+    wire_put_string(request, spec->comm);
     return MAX(spec->count, 1) * work_team_size(spec->kind, values);
 }
 

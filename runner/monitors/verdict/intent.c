@@ -11,13 +11,13 @@
 typedef struct {
     double weight;
     gboolean idle;
-    guint64 cpus; /* 0 to inherit */
+    CpuMask cpus; /* empty to inherit */
 } CgroupIntent;
 
 struct Intent {
     const Scenario *scenario;
     GHashTable *cgroups; /* by path */
-    guint64 online;
+    CpuMask online;
     guint steps_done;
     gboolean steady;
 };
@@ -45,13 +45,20 @@ static void apply_setting(Intent *intent, const char *path, const Setting *setti
     }
 }
 
+static void take_offline(Intent *intent, guint cpu)
+{
+    intent->online = cpu_mask_without(intent->online, cpu_mask_range(cpu, cpu + 1));
+}
+
 Intent *intent_new(const Scenario *scenario)
 {
     Intent *intent = g_new0(Intent, 1);
 
     intent->scenario = scenario;
     intent->cgroups = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    intent->online = G_MAXUINT64 >> (64 - vm_shape_cpus(&scenario->shape));
+    intent->online = cpu_mask_range(0, vm_shape_cpus(&scenario->shape));
+    for (guint i = 0; scenario->offline && i < scenario->offline->len; i++)
+        take_offline(intent, g_array_index(scenario->offline, guint, i));
     for (guint i = 0; i < scenario->cgroups->len; i++) {
         const ScenarioCgroup *cgroup = scenario->cgroups->pdata[i];
         for (guint j = 0; j < cgroup->settings->len; j++)
@@ -78,9 +85,9 @@ void intent_advance(Intent *intent, guint steps_done, guint64 now_us)
         else if (step->kind == STEP_REMOVE)
             g_hash_table_remove(intent->cgroups, step->cgroup);
         else if (step->kind == STEP_OFFLINE)
-            intent->online &= ~(G_GUINT64_CONSTANT(1) << step->cpu);
+            take_offline(intent, step->cpu);
         else if (step->kind == STEP_ONLINE)
-            intent->online |= G_GUINT64_CONSTANT(1) << step->cpu;
+            cpu_mask_add(&intent->online, step->cpu);
     }
     if (steps_done < steps->len && ((const Step *)steps->pdata[steps_done])->at_us <= now_us)
         intent->steady = FALSE;
@@ -97,11 +104,12 @@ double intent_weight(const Intent *intent, const char *path)
     return wanted ? wanted->weight : DEFAULT_WEIGHT;
 }
 
-guint64 intent_cpus(const Intent *intent, const char *path)
+CpuMask intent_cpus(const Intent *intent, const char *path)
 {
     const CgroupIntent *wanted = g_hash_table_lookup(intent->cgroups, path);
     g_autofree char *parent = g_path_get_dirname(path);
-    guint64 inherited = g_str_equal(path, parent) ? intent->online : intent_cpus(intent, parent);
+    CpuMask inherited = g_str_equal(path, parent) ? intent->online : intent_cpus(intent, parent);
+    CpuMask own = wanted ? cpu_mask_and(wanted->cpus, inherited) : inherited;
 
-    return wanted && (wanted->cpus & inherited) ? wanted->cpus & inherited : inherited;
+    return cpu_mask_count(&own) > 0 ? own : inherited;
 }

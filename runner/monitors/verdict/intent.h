@@ -2,6 +2,7 @@
  * these, and not to what the kernel says it was asked. */
 #pragma once
 
+#include "host/tasks/cpu/mask.h"
 #include "runner/scenario/scenario.h"
 
 typedef struct Intent Intent;
@@ -19,5 +20,5 @@ gboolean intent_is_steady(const Intent *intent);
 /* On the scale of cpu.weight. */
 double intent_weight(const Intent *intent, const char *path);
 
-/* A bit for each CPU that the cgroup may use, as cpuset.cpus.effective should have it. */
-guint64 intent_cpus(const Intent *intent, const char *path);
+/* The CPUs that the cgroup may use, as cpuset.cpus.effective should have them. */
+CpuMask intent_cpus(const Intent *intent, const char *path);

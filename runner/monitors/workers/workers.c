@@ -3,6 +3,7 @@
 #include "runner/run/ledger/write.h"
 #include "runner/run/monitor.h"
 
+#include <math.h>
 #include <string.h>
 
 #define NO_ADDRESS "the kernel does not tell where a page is (CONFIG_PROC_PAGE_MONITOR)"
@@ -241,7 +242,9 @@ static void workers_write_result(G_GNUC_UNUSED const RunView *run, void *state, 
         json_out_string(out, "name", worker->work->name);
         json_out_string(out, "kind", worker->work->kind);
         json_out_string(out, "cgroup", worker->cgroup);
+        guint tid = worker->work->threads ? worker->track.last.tid : worker->task.pid;
         json_out_uint(out, "pid", worker->task.pid);
+        json_out_number(out, "tid", tid ? (double)tid : NAN);
         write_figures(out, worker);
         json_out_end(out);
     }

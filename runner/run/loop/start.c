@@ -81,8 +81,11 @@ static gboolean check_machine(Run *run, GError **error)
     for (guint i = 0; i < run->scenario->steps->len; i++) {
         const Step *step = run->scenario->steps->pdata[i];
         if (step->kind == STEP_OFFLINE && step->at_us == 0)
-            intent.offline |= G_GUINT64_CONSTANT(1) << step->cpu;
+            cpu_mask_add(&intent.offline, step->cpu);
     }
+    const GArray *offline = run->scenario->offline;
+    for (guint i = 0; offline && i < offline->len; i++)
+        cpu_mask_add(&intent.offline, g_array_index(offline, guint, i));
     if (!machine_check_topology(run->machine, &intent, error))
         return FALSE;
     const char *note = machine_boot_record(run->machine)->shape_note;

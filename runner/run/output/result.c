@@ -58,6 +58,18 @@ static void write_shape(JsonOut *out, const char *key, const VmShape *shape, gui
     json_out_uint(out, "llcs", shape->llcs);
     json_out_uint(out, "cores", shape->cores);
     json_out_uint(out, "threads", shape->threads);
+    if (shape->llc_cores[0]) {
+        json_out_array(out, "llc_cores");
+        for (guint llc = 0; llc < shape->llcs; llc++)
+            json_out_uint(out, NULL, shape->llc_cores[llc]);
+        json_out_end(out);
+    }
+    if (shape->memoryless_nodes)
+        json_out_uint(out, "memoryless_nodes", shape->memoryless_nodes);
+    if (shape->cpuless_nodes)
+        json_out_uint(out, "cpuless_nodes", shape->cpuless_nodes);
+    if (shape->possible_cpus > cpus)
+        json_out_uint(out, "possible_cpus", shape->possible_cpus);
     json_out_uint(out, "memory_bytes", shape->memory_bytes);
     json_out_end(out);
 }

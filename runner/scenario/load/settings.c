@@ -70,7 +70,7 @@ static gboolean resolve_cpus(ScenarioLoader *loader, CgroupModel *cgroup, const 
 
 static gboolean check_nodes(const ScenarioLoader *loader, const Setting *setting, GError **error)
 {
-    guint count = loader->scenario->shape.nodes;
+    guint count = loader->scenario->shape.nodes + loader->scenario->shape.cpuless_nodes;
     g_autofree char *list = g_strdelimit(g_strdup(setting->value), " ", ',');
     g_autoptr(GArray) nodes = units_parse_cpus(list, NULL);
 

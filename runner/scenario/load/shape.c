@@ -8,9 +8,11 @@
 #define CPU_FEATURES_MAX_BYTES 1024
 
 /* The memory of a machine that does not say. */
-#define SMALL_MACHINE_CPUS 16
-#define SMALL_MEMORY_BYTES (512 * MIB)
-#define LARGE_MEMORY_BYTES (1024 * MIB)
+static guint64 default_memory_bytes(const VmShape *shape)
+{
+    guint cpus = vm_shape_possible_cpus(shape);
+    return (cpus > 64 ? 2048 : cpus > 16 ? 1024 : 512) * MIB;
+}
 
 static gboolean parse_memory(const char *text, guint64 *out_bytes, GError **error)
 {
@@ -34,21 +36,32 @@ static gboolean load_preset(const YamlNode *node, VmShape *shape, GError **error
            (shape_parse(text, shape, error) || yaml_locate(node, error));
 }
 
+static gboolean load_count(const YamlNode *node, const char *key, VmShape *shape, GError **error)
+{
+    g_auto(GStrv) numbers = NULL;
+    if (!yaml_strings(node, &numbers, error))
+        return FALSE;
+    g_autofree char *text = g_strjoinv("+", numbers);
+    return shape_set_count(shape, key, text, error) || yaml_locate(node, error);
+}
+
 static gboolean load_topology(const YamlNode *node, VmShape *shape, GError **error)
 {
     const YamlNode *preset = yaml_get(node, "preset"), *cpus_node = yaml_get(node, "cpus");
-    const char *keys[] = {"nodes", "llcs", "cores", "threads"};
-    guint *counts[] = {&shape->nodes, &shape->llcs, &shape->cores, &shape->threads};
     guint cpus = 0;
 
     if (preset && !load_preset(preset, shape, error))
         return FALSE;
-    for (guint i = 0; i < G_N_ELEMENTS(keys); i++) {
-        if (!preset && yaml_get(node, keys[i]) && !yaml_get(node, "cores"))
-            shape->cores = 1;
-        if (!yaml_uint(yaml_get(node, keys[i]), 1, MACHINE_MAX_CPUS, counts[i], error))
+    if (!preset && (yaml_get(node, "nodes") || yaml_get(node, "llcs") || yaml_get(node, "threads")))
+        shape->cores = 1;
+    for (const char *const *key = WORDS(SHAPE_COUNT_KEYS); *key; key++) {
+        const YamlNode *count = yaml_get(node, *key);
+        if (count && !load_count(count, *key, shape, error))
             return FALSE;
     }
+    /* Until then, its CPUs cannot be counted. */
+    if (shape->llc_cores[0] && !shape_check(shape, error))
+        return yaml_locate(node, error);
     if (!yaml_uint(cpus_node, 1, MACHINE_MAX_CPUS, &cpus, error))
         return FALSE;
     if (cpus_node && !yaml_get(node, "cores") && !shape_resize(shape, cpus, error))
@@ -69,10 +82,9 @@ gboolean load_machine(ScenarioLoader *loader, const YamlNode *node, GError **err
     *shape = (VmShape){.nodes = 1, .llcs = 1, .cores = 2, .threads = 1};
     if (node && node->kind == YAML_SCALAR)
         return load_preset(node, shape, error);
-    if (!yaml_check_map(node,
-                        WORDS("preset", "cpus", "nodes", "llcs", "cores", "threads", "memory",
-                              "paging", "cpu_features"),
-                        error) ||
+    if (!yaml_check_map(
+            node, WORDS("preset", "cpus", SHAPE_COUNT_KEYS, "memory", "paging", "cpu_features"),
+            error) ||
         !load_topology(node, shape, error) || !yaml_string(memory, &memory_text, error) ||
         !yaml_uint(yaml_get(node, "paging"), 4, 5, &paging, error))
         return FALSE;
@@ -93,23 +105,30 @@ gboolean load_machine(ScenarioLoader *loader, const YamlNode *node, GError **err
            yaml_fail(list, error, "expected CPU features such as [+pcid, -smap]");
 }
 
-gboolean override_machine(VmShape *shape, const ScenarioOverrides *overrides, GError **error)
+static gboolean override_cpus(VmShape *shape, const char *text, GError **error)
 {
     VmShape flat;
 
+    if (!shape_parse(text, &flat, error) || !shape_resize(shape, vm_shape_cpus(&flat), error))
+        return FALSE;
+    if (shape->possible_cpus < vm_shape_cpus(shape))
+        shape->possible_cpus = 0;
+    return shape_check(shape, error);
+}
+
+gboolean override_machine(VmShape *shape, const ScenarioOverrides *overrides, GError **error)
+{
     if (overrides->machine && !shape_parse(overrides->machine, shape, error))
         return error_prefix(error, "--machine");
     if (overrides->cpus && !g_ascii_isdigit(*overrides->cpus))
         return runner_fail(error, RUNNER_ERROR_USAGE, "--cpus: \"%.80s\" is not a number",
                            overrides->cpus);
-    if (overrides->cpus && !(shape_parse(overrides->cpus, &flat, error) &&
-                             shape_resize(shape, vm_shape_cpus(&flat), error)))
+    if (overrides->cpus && !override_cpus(shape, overrides->cpus, error))
         return error_prefix(error, "--cpus");
     if (overrides->memory && !parse_memory(overrides->memory, &shape->memory_bytes, error))
         return error_prefix(error, "--memory");
     if (shape->memory_bytes == 0)
-        shape->memory_bytes =
-            vm_shape_cpus(shape) > SMALL_MACHINE_CPUS ? LARGE_MEMORY_BYTES : SMALL_MEMORY_BYTES;
+        shape->memory_bytes = default_memory_bytes(shape);
     return TRUE;
 }
 

@@ -11,6 +11,7 @@
 #define COMMON_KEYS                                                                                \
     "kind", "run", "name", "start", "for", "count", "nice", "policy", "priority", "runtime",       \
         "deadline", "period", "affinity", "pin", "after"
+#define WORKER_KEYS COMMON_KEYS, "threads", "comm"
 
 static const char *const policy_names[] = {
     [SPAWN_POLICY_OTHER] = "normal", [SPAWN_POLICY_BATCH] = "batch",
@@ -44,7 +45,22 @@ static gboolean load_param(const YamlNode *node, const WorkParam *param, guint64
     return yaml_fail(node, error, "%s must be from %s to %s", param->name, min, max);
 }
 
-/* Sets @team_size to the number of processes for each of the work's `count`. */
+static gboolean load_worker_form(const YamlNode *node, const WorkKind *kind, Work *work,
+                                 GError **error)
+{
+    const YamlNode *threads = yaml_get(node, "threads"), *comm = yaml_get(node, "comm");
+
+    if (!yaml_bool(threads, &work->threads, error) || !yaml_string(comm, &work->comm, error))
+        return FALSE;
+    if (work->threads && kind->needs_process)
+        return yaml_fail(threads, error,
+                         "%s acts on its whole process, so its workers cannot be threads",
+                         kind->name);
+    return !work->comm || (*work->comm && strlen(work->comm) <= WORK_MAX_COMM_BYTES) ||
+           yaml_fail(comm, error, "a comm must have from 1 to %d bytes", WORK_MAX_COMM_BYTES);
+}
+
+/* Sets @team_size to the number of workers for each of the work's `count`. */
 static gboolean load_kind(ScenarioLoader *loader, const YamlNode *node, Work *work,
                           guint *team_size, GError **error)
 {
@@ -58,7 +74,7 @@ static gboolean load_kind(ScenarioLoader *loader, const YamlNode *node, Work *wo
         return FALSE;
 
     const WorkKind *kind = &work_kinds[index];
-    const char *keys[WORK_MAX_PARAMS + G_N_ELEMENTS(WORDS(COMMON_KEYS))] = {COMMON_KEYS};
+    const char *keys[WORK_MAX_PARAMS + G_N_ELEMENTS(WORDS(WORKER_KEYS))] = {WORKER_KEYS};
     guint common = g_strv_length((char **)keys);
     guint64 *params = loader_keep(loader, g_new(guint64, WORK_MAX_PARAMS));
     work_kind_defaults(kind, params);
@@ -71,7 +87,7 @@ static gboolean load_kind(ScenarioLoader *loader, const YamlNode *node, Work *wo
     work->name = work->kind = kind->name;
     work->params = params;
     *team_size = work_team_size(kind, params);
-    return yaml_check_map(node, keys, error);
+    return yaml_check_map(node, keys, error) && load_worker_form(node, kind, work, error);
 }
 
 /* The kind may have a `period` too; then the two are the same. */

@@ -51,10 +51,21 @@ TEST(at_the_top)
         {"root: /", "below /sys/fs/cgroup"},
         {"root: a/../b", "\"..\""},
         {"machine: nuam-8", "did you mean \"numa-8\"?"},
-        {"machine: {cpus: 0}", "from 1 to 64"},
+        {"machine: {cpus: 0}", "from 1 to 254"},
         {"machine: {cpus: 3, nodes: 2}", "cannot be divided"},
         {"machine: {cpus: 4, cores: 3}", "has 3 CPUs, not 4"},
-        {"machine: {nodes: 8, cores: 16}", "the most is 64"},
+        {"machine: {nodes: 8, cores: 32}", "the most is 254"},
+        {"machine: {nodes: 3, cores: 65}", "need APIC ids above 254"},
+        {"machine: {nodes: 64, cpuless_nodes: 1}", "65 nodes; the most is 64"},
+        {"machine: {nodes: 2, memoryless_nodes: 2}", "node 0 needs memory"},
+        {"machine: {cpus: 4, possible_cpus: 3}", "possible_cpus is 3, and the machine has 4"},
+        {"machine: {llcs: 3, cores: [2, 1]}", "cores lists 2 LLCs, and llcs is 3"},
+        {"machine: {cores: [2, 0]}", "\"0\" is not a number from 1"},
+        {"machine: {cores: [1, 2]}", "list a larger one first"},
+        {"machine: {nodes: [1, 2]}", "is not a number"},
+        {"machine: {cores: []}", "is not a number"},
+        {"offline: 0", "CPU 0 always stays online"},
+        {"offline: 2", "there is no CPU 2"},
         {"machine: {memory: 512}", "this is 512 B"},
         {"machine: {paging: 3}", "from 4 to 5"},
         {"machine: {cpu_features: \"+a'/>\"}", "CPU features"},
@@ -117,6 +128,15 @@ TEST(of_work)
         {0},
     };
     assert_refused("cgroups: {a: {work: [{", cases, "}]}}");
+}
+
+TEST(of_threads_and_their_names)
+{
+    assert_contains(load_bad("cgroups: {a: {work: [{kind: cgroup-churn, threads: true}]}}"),
+                    "cannot be threads");
+    assert_contains(load_bad("cgroups: {a: {work: [{kind: spin, comm: sixteen-bytes-xx}]}}"),
+                    "from 1 to 15 bytes");
+    assert_contains(load_bad("cgroups: {a: {work: [{run: ls, threads: true}]}}"), "unknown key");
 }
 
 TEST(of_more_processes_than_one_piece_of_work_may_have)

@@ -14,7 +14,7 @@ TEST(presets_have_the_cpus_that_they_are_named_for)
         ck_assert(shape_parse(*name, &shape, NULL));
         ck_assert(g_str_has_suffix(*name, test_format("-%u", vm_shape_cpus(&shape))));
     }
-    ck_assert_uint_eq(vm_shape_cpus(&shape), 64);
+    ck_assert_uint_eq(vm_shape_cpus(&shape), MACHINE_MAX_CPUS);
 }
 
 TEST(counts_that_are_left_out_are_worked_out)
@@ -26,6 +26,8 @@ TEST(counts_that_are_left_out_are_worked_out)
         {"'nodes=2, threads=2'", "2x1x1x2"},
         {"{nodes: 2}", "2x1x1x1"},
         {"{cpus: 8, nodes: 2, threads: 2}", "2x1x2x2"},
+        {"{nodes: 2, cores: [2, 4, 1]}", "2x3x4x1"},
+        {"{preset: uneven-12, cpus: 4}", "1x1x2x2"},
         {"{preset: numa-8, threads: 1}", "2x1x2x1"},
     };
 
@@ -54,9 +56,29 @@ TEST(selects_cpus_by_their_place)
     }
 }
 
+TEST(selects_cpus_on_uneven_and_large_machines)
+{
+    const char *cases[][3] = {
+        {"nodes=2,cores=3+1,threads=2", "llc 1", "6-7"},
+        {"nodes=2,cores=3+1,threads=2", "llc 2, not thread 1", "8,10,12"},
+        {"nodes=2,cores=3+1,threads=2", "node 1", "8-15"},
+        {"nodes=2,cores=3+1,threads=2", "core last", "14-15"},
+        {"cpuless-4", "node last", "2-3"},
+        {"sparse-4", "all", "0-3"},
+        {"numa-254", "node 1, not 200", "127-199,201-253"},
+    };
+
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        VmShape shape = {0};
+        ck_assert(shape_parse(cases[i][0], &shape, NULL));
+        g_autoptr(GArray) cpus = shape_select_cpus(&shape, cases[i][1], NULL);
+        ck_assert_str_eq(test_keep(units_format_cpus(cpus)), cases[i][2]);
+    }
+}
+
 TEST(the_parts_of_any_machine_cover_it_once)
 {
-    for (guint cpus = 1; cpus <= MACHINE_MAX_CPUS; cpus++) {
+    for (guint cpus = 1; cpus <= MACHINE_MAX_CPUS; cpus += cpus < 70 ? 1 : 92) {
         const VmShape shape = {.nodes = 1, .llcs = 1, .cores = cpus, .threads = 1};
         for (guint parts = 1; parts <= cpus; parts += 3) {
             guint next = 0;

@@ -24,6 +24,12 @@ static const struct {
     {"futex-pingpong", 2, SLEEPS, 60},
     {"futex-fanout", 5, SLEEPS, 100},
     {"mutex", 4, SLEEPS, 60},
+    {"wake-chain", 5, SLEEPS, 60},
+    {"signal-pingpong", 2, SLEEPS, 60},
+    {"epoll", 5, VALUE("rchar:", "/proc/$pid/io"), 120},
+    {"inversion", 2, SLEEPS, 30},
+    {"stop-continue", 1,
+     VALUE("voluntary_ctxt_switches:", "/proc/$(echo \"$pids\" | grep -vx $pid)/status"), 10},
     {"fork", 1, "cut -d ' ' -f 11 /proc/$pid/stat", 200}, /* its children's page faults */
     {"affinity-churn", 1, VALUE("se.nr_migrations", "/proc/$pid/sched"), 20},
     {"nice-churn", 1, VARIETY("19"), 3},
@@ -273,4 +279,66 @@ SLOW_TEST(workers_report_from_a_guest_whose_agent_is_wedged)
     ck_assert(worker_number(run, "starved", "iterations") > 0);
     ck_assert_double_gt(worker_number(run, "starved", "open_gap_us"), 1e6);
     ck_assert_double_gt(worker_number(run, "hog", "cpu_time_us"), 1e6);
+}
+
+TEST(workers_can_be_named_threads_of_one_process)
+{
+    Outcome *run = run_scenario(
+        "duration: until-done\n"
+        "cgroups:\n"
+        "  pool: {work: [{name: pool, kind: pipe-pingpong, count: 2, threads: true, comm: my pool, "
+        "nice: 3, affinity: 1}]}\n"
+        "  look:\n"
+        "    work:\n"
+        "      - name: look\n"
+        "        run: sleep 1; for pid in $(cat /sys/fs/cgroup/workload/pool/cgroup.procs); do\n"
+        "          for task in /proc/$pid/task/*; do echo $pid ${task##*/} $(cat $task/comm)\n"
+        "          $(cut -d ' ' -f 20 $task/stat) $(grep Cpus_allowed_list $task/status); done; "
+        "done\n");
+    assert_verdict(run, "pass");
+    ck_assert_uint_eq(json_length(run->result, "workers"), 4);
+    const char *expected = "";
+    for (guint i = 0; i < 4; i++) {
+        ck_assert(json_number(run->result, "workers[%u] iterations", i) > 0);
+        expected = test_format("%s%.0f %.0f my pool 3 Cpus_allowed_list: 1\n", expected,
+                               json_number(run->result, "workers[0] pid"),
+                               json_number(run->result, "workers[%u] tid", i));
+    }
+    ck_assert_str_eq(outcome_file(run, "output/1-look.out"), expected);
+}
+
+SLOW_TEST(every_kind_that_may_be_threads_works_as_threads)
+{
+    for (const WorkKind *kind = work_kinds; kind->name; kind++) {
+        if (kind->needs_process)
+            continue;
+        assert_verdict(
+            run_scenario(test_format("duration: 1s\n"
+                                     "cgroups: {a: {work: [{kind: %s, count: 2, threads: true}]}}\n"
+                                     "expect: [{cgroup: a, metric: work.iterations, min: 1}]\n",
+                                     kind->name)),
+            "pass");
+    }
+}
+
+/* A priority below 0 in /proc is a real-time one. */
+SLOW_TEST(the_holder_of_an_inheriting_lock_is_boosted)
+{
+    const char *scenario =
+        "duration: until-done\n"
+        "cgroups:\n"
+        "  a: {work: [{kind: inversion, policy: fifo, hold: 50ms, affinity: 1, inherit: %s}]}\n"
+        "  b: {work: [{name: look, run: \"holder=$(sort -n /sys/fs/cgroup/workload/a/cgroup.procs "
+        "| tail -1); "
+        "for i in $(seq 20); do sleep 0.02; cut -d ' ' -f 18 /proc/$holder/stat; done | tail -10 | "
+        "sort -n | head -1\"}]}\n";
+    for (const char *const *inherit = (const char *const[]){"true", "false", NULL}; *inherit;
+         inherit++) {
+        g_autoptr(GString) text = g_string_new(scenario);
+        g_string_replace(text, "%s", *inherit, 1);
+        Outcome *run = run_scenario(text->str);
+        assert_verdict(run, "pass");
+        ck_assert_str_eq(outcome_file(run, "output/1-look.out"),
+                         **inherit == 't' ? "-2\n" : "30\n");
+    }
 }

@@ -8,9 +8,8 @@ static const char describe[] =
     "set -- $@ cpu$n/topology/thread_siblings_list cpu$n/cache/index3/shared_cpu_list "
     "cpu$n/node*/cpulist; n=$((n+1)); done; cat $@";
 
-static char *selected(const VmShape *shape, const char *level, guint cpu)
+static char *selected(const VmShape *shape, const char *level, guint index)
 {
-    guint index = cpu / (vm_shape_cpus(shape) / shape_count(shape, level));
     g_autoptr(GArray) cpus = shape_select_cpus(shape, test_format("%s %u", level, index), NULL);
     return test_keep(units_format_cpus(cpus));
 }
@@ -21,9 +20,12 @@ static void assert_topology(const char *machine)
     VmShape shape = {0};
 
     ck_assert(shape_parse(machine, &shape, NULL));
-    for (guint cpu = 0; cpu < vm_shape_cpus(&shape); cpu++)
-        g_string_append_printf(expected, "%s\n%s\n%s\n", selected(&shape, "core", cpu),
-                               selected(&shape, "llc", cpu), selected(&shape, "node", cpu));
+    for (guint cpu = 0; cpu < vm_shape_cpus(&shape); cpu++) {
+        VmCpuPlace place = vm_shape_place(&shape, cpu);
+        g_string_append_printf(expected, "%s\n%s\n%s\n", selected(&shape, "core", place.core),
+                               selected(&shape, "llc", place.llc),
+                               selected(&shape, "node", place.node));
+    }
     const Outcome *outcome = coldread("exec", "--machine", machine, "--", "sh", "-c", describe);
     assert_status(outcome, 0);
     ck_assert_str_eq(outcome->out, expected->str);
@@ -36,9 +38,42 @@ TEST(sysfs_shows_nodes_caches_cores_and_threads)
 
 SLOW_TEST_EACH(sysfs_shows_the_preset, "uni-1", "smp-2", "smp-4", "smp-8", "smt-2", "smt-4",
                "smt-8", "llc-4", "llc-8", "llc-12", "llc-16", "numa-4", "numa-8", "numa-16",
-               "numa-32", "numa-64")
+               "numa-32", "numa-64", "numa-128", "numa-254", "uneven-4", "uneven-12", "sparse-4",
+               "cpuless-4", "memoryless-4", "nodes-8", "nodes-16")
 {
     assert_topology(param);
+}
+
+/* The second start is from a saved VM, into which the CPUs behind a gap are plugged again. */
+SLOW_TEST_EACH(sysfs_shows_an_odd_machine, STOCK_KERNELS)
+{
+    for (guint start = 0; start < 2; start++) {
+        const Outcome *outcome =
+            run_scenario("machine: {nodes: 2, cores: [2, 1], memoryless_nodes: 1, cpuless_nodes: "
+                         "1, possible_cpus: 9}\n"
+                         "duration: until-done\n"
+                         "cgroups: {a: {work: [{name: look, run: 'cd /sys/devices/system; echo "
+                         "$(cat cpu/possible "
+                         "cpu/present node/online node/has_cpu node/has_memory "
+                         "cpu/cpu*/cache/index3/shared_cpu_list)'}]}}\n",
+                         "-k", param, "--verify");
+        assert_verdict(outcome, "pass");
+        ck_assert_str_eq(outcome_file(outcome, "output/1-look.out"),
+                         "0-8 0-5 0-2 0-1 0,2 0-1 0-1 2 3-4 3-4 5\n");
+        ck_assert_uint_eq(json_number(outcome->result, "machine llc_cores[1]"), 1);
+        ck_assert(start == 0 || json_truth(outcome->result, "warm"));
+    }
+}
+
+SLOW_TEST(cpus_above_63_are_judged)
+{
+    const Outcome *outcome =
+        run_scenario("machine: numa-128\n"
+                     "duration: 2s\n"
+                     "cgroups: {far: {set: {cpuset.cpus: last}, work: [{kind: spin}]}}\n"
+                     "expect: [{check: cpuset-isolation}, {check: no-idle-cpu}]\n");
+    assert_verdict(outcome, "pass");
+    ck_assert_uint_eq(json_number(outcome->result, "workers[0] cpus[0]"), 127);
 }
 
 /* Per-CPU data lies on its CPU's node, so each node's memory is read, by both readers. With 6 GiB

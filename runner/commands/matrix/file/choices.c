@@ -178,12 +178,14 @@ static gboolean add_scheduler(const Adding *axis, const YamlNode *node, GError *
 /* Writes a topology's map in the form that --machine takes. */
 static gboolean write_counts(const YamlNode *map, GString *spec, GError **error)
 {
-    for (const char *const *key = WORDS("nodes", "llcs", "cores", "threads"); *key; key++) {
-        guint count = 0;
-        if (!yaml_uint(yaml_get(map, *key), 1, MACHINE_MAX_CPUS, &count, error))
+    for (const char *const *key = WORDS(SHAPE_COUNT_KEYS); *key; key++) {
+        g_auto(GStrv) numbers = NULL;
+        if (!yaml_get(map, *key))
+            continue;
+        if (!yaml_strings(yaml_get(map, *key), &numbers, error))
             return FALSE;
-        if (count)
-            g_string_append_printf(spec, "%s%s=%u", spec->len ? "," : "", *key, count);
+        g_autofree char *count = g_strjoinv("+", numbers);
+        g_string_append_printf(spec, "%s%s=%s", spec->len ? "," : "", *key, count);
     }
     guint cpus = 0;
     if (!yaml_uint(yaml_get(map, "cpus"), 1, MACHINE_MAX_CPUS, &cpus, error))
@@ -198,7 +200,7 @@ static gboolean write_counts(const YamlNode *map, GString *spec, GError **error)
 
 static gboolean add_topology(const Adding *to, const YamlNode *node, GError **error)
 {
-    static const char *const keys[] = {"name", "cpus", "nodes", "llcs", "cores", "threads", NULL};
+    static const char *const keys[] = {"name", "cpus", SHAPE_COUNT_KEYS, NULL};
     const char *name = NULL;
     g_autoptr(GString) spec = g_string_new(node->text);
     if (node->kind == YAML_MAP &&

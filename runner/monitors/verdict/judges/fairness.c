@@ -22,7 +22,7 @@ typedef struct CgroupShare {
 
     guint64 freeze; /* the last at which it had runnable tasks */
     guint tasks, tasks_before;
-    guint64 cpus;
+    CpuMask cpus;
     gboolean unfit; /* it has a task that weights do not govern */
 
     double weight, used_us, demand_us; /* in this interval */
@@ -83,12 +83,12 @@ static void count_task(FairnessJudge *self, const Ledger *ledger, const Task *ta
             usage->tasks_before = usage->freeze + 1 == ledger->freeze ? usage->tasks : 0;
             usage->freeze = ledger->freeze;
             usage->tasks = 0;
-            usage->cpus = 0;
+            usage->cpus = (CpuMask){0};
             usage->unfit = FALSE;
             g_ptr_array_add(active, usage);
         }
         usage->tasks++;
-        usage->cpus |= task->allowed.words[0];
+        usage->cpus = cpu_mask_or(usage->cpus, task->allowed);
         usage->unfit |= !weighed || task->throttled;
     }
 }
@@ -107,7 +107,7 @@ static gboolean measure(CgroupShare *usage, const Observation *observed)
     const Ledger *ledger = observed->ledger;
     const Subject *subject = usage->subject;
     guint tasks = MIN(usage->tasks, usage->tasks_before);
-    guint width = MIN(tasks, (guint)__builtin_popcountll(usage->cpus));
+    guint width = MIN(tasks, cpu_mask_count(&usage->cpus));
 
     usage->weight = intent_weight(observed->intent, subject->path);
     usage->used_us = growth_of(ledger, subject, "cpu.usage");
@@ -128,9 +128,8 @@ static int compare_usages(const void *first, const void *second)
 
     if (a->parent != b->parent)
         return COMPARE((guintptr)a->parent, (guintptr)b->parent);
-    if (a->cpus != b->cpus)
-        return COMPARE(a->cpus, b->cpus);
-    return COMPARE(a->demand_us / a->weight, b->demand_us / b->weight);
+    int order = cpu_mask_compare(&a->cpus, &b->cpus);
+    return order ? order : COMPARE(a->demand_us / a->weight, b->demand_us / b->weight);
 }
 
 static void deal_out(CgroupShare *const *rivals, guint count, guint64 interval_us)
@@ -172,7 +171,7 @@ static void fairness_fold(Judge *judge, const Observation *observed)
     CgroupShare **usages = (CgroupShare **)active->pdata;
     for (guint first = 0, end = 0; first < active->len; first = end) {
         while (end < active->len && usages[end]->parent == usages[first]->parent &&
-               usages[end]->cpus == usages[first]->cpus)
+               cpu_mask_compare(&usages[end]->cpus, &usages[first]->cpus) == 0)
             end++;
         if (end - first > 1)
             deal_out(usages + first, end - first, observed->ledger->interval_us);

@@ -12,7 +12,7 @@
 
 typedef struct {
     Judge judge;
-    guint64 suspects; /* a bit for each CPU that was idle beside a task at the last freeze */
+    gboolean suspects[MACHINE_MAX_CPUS]; /* it was idle beside a task at the last freeze */
     guint64 switches[MACHINE_MAX_CPUS];
     guint64 judged_us, wasted_us;
 } IdleJudge;
@@ -25,8 +25,7 @@ static gboolean idle_open(Judge *judge, G_GNUC_UNUSED const RunView *run, GError
 static gboolean is_wasted(IdleJudge *self, const Observation *observed, const Runqueue *runqueue)
 {
     guint cpu = runqueue->cpu;
-    guint64 bit = G_GUINT64_CONSTANT(1) << cpu;
-    gboolean was_suspect = observed->follows && (self->suspects & bit);
+    gboolean was_suspect = observed->follows && self->suspects[cpu];
     gboolean quiet = runqueue->switches - self->switches[cpu] <= QUIET_SWITCHES_MAX;
 
     /* The task that has waited longest of those that could have had this CPU, if it is idle. */
@@ -41,7 +40,7 @@ static gboolean is_wasted(IdleJudge *self, const Observation *observed, const Ru
     }
 
     self->switches[cpu] = runqueue->switches;
-    self->suspects = waiter ? self->suspects | bit : self->suspects & ~bit;
+    self->suspects[cpu] = waiter != NULL;
     if (!waiter || !was_suspect ||
         !(quiet || waiter->wait_ns / 1000 > observed->ledger->interval_us))
         return FALSE;

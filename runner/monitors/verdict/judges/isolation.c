@@ -17,12 +17,12 @@ static gboolean isolation_open(Judge *judge, G_GNUC_UNUSED const RunView *run, G
 static gboolean check_escape(IsolationJudge *self, const Observation *observed, const Task *task,
                              const Subject *subject)
 {
-    guint64 cpus = intent_cpus(observed->intent, subject->path);
+    CpuMask cpus = intent_cpus(observed->intent, subject->path);
 
-    self->confined |= (guint)__builtin_popcountll(cpus) < observed->watch->runqueues->len;
-    if (cpus >> task->cpu & 1)
+    self->confined |= cpu_mask_count(&cpus) < vm_shape_cpus(&observed->run->scenario->shape);
+    if (cpu_mask_has(&cpus, task->cpu))
         return FALSE;
-    g_autofree char *text = cpu_mask_text(&(CpuMask){{cpus}});
+    g_autofree char *text = cpu_mask_text(&cpus);
     judge_blame(&self->judge, task, subject, "ran on CPU %u, outside its cpuset of %s", task->cpu,
                 text);
     return TRUE;
@@ -30,7 +30,7 @@ static gboolean check_escape(IsolationJudge *self, const Observation *observed, 
 
 typedef struct {
     const char *path;
-    guint64 cpus;
+    CpuMask cpus;
 } CpusetOwner;
 
 static gboolean check_intrusion(IsolationJudge *self, const GArray *owners, const Task *task,
@@ -41,7 +41,7 @@ static gboolean check_intrusion(IsolationJudge *self, const GArray *owners, cons
         if (cgroup_path_is_within(subject->path, owner->path))
             continue;
         self->confined = TRUE;
-        if (owner->cpus >> task->cpu & 1) {
+        if (cpu_mask_has(&owner->cpus, task->cpu)) {
             judge_blame(&self->judge, task, subject, "ran on CPU %u, which belongs to %s",
                         task->cpu, owner->path);
             return TRUE;
@@ -69,7 +69,7 @@ static gboolean isolation_read(Judge *judge, const Observation *observed)
     for (guint i = 0; i < tasks->len; i++) {
         const Task *task = &g_array_index(tasks, Task, i);
         const Subject *subject = ledger_find_addr(observed->ledger, task->cgroup);
-        if (!task->running || !subject || task->cpu >= MACHINE_MAX_CPUS)
+        if (!task->running || !subject)
             continue;
         if ((judge_covers(judge, subject->path) && check_escape(self, observed, task, subject)) ||
             check_intrusion(self, owners, task, subject))

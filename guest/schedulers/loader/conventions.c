@@ -99,7 +99,7 @@ static bool find_enumerator(const Filling *filling, const char *name, __u64 *val
     *value = 0;
     for (const struct btf_type **at = filling->enums; *at; at++) {
         const struct btf_type *type = *at;
-        for (int i = 0; i < btf_vlen(type); i++) {
+        for (unsigned i = 0; i < btf_vlen(type); i++) {
             __u32 own =
                 btf_is_enum(type) ? btf_enum(type)[i].name_off : btf_enum64(type)[i].name_off;
             if (strcmp(btf__name_by_offset(filling->kernel, own), name) != 0)

@@ -200,7 +200,7 @@ struct btf_type *type_called(const struct btf *btf, const char *name, int kind)
 struct btf_member *member_called(const struct btf *btf, const struct btf_type *type,
                                  const char *name)
 {
-    for (int i = 0; btf_is_struct(type) && i < btf_vlen(type); i++)
+    for (unsigned i = 0; btf_is_struct(type) && i < btf_vlen(type); i++)
         if (strcmp(btf__name_by_offset(btf, btf_members(type)[i].name_off), name) == 0)
             return &btf_members(type)[i];
     return NULL;

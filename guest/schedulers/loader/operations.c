@@ -100,7 +100,7 @@ static bool fit_variable(Image *image, __u32 id, const struct btf *kernel, char 
     int fitted = btf__add_struct(btf, name_of(kernel, known), type_of(btf, id)->size);
     bool ok = fitted > 0;
     /* Each addition moves the types. */
-    for (int i = 0; ok && i < btf_vlen(type_of(btf, id)); i++) {
+    for (unsigned i = 0; ok && i < btf_vlen(type_of(btf, id)); i++) {
         struct btf_member own = btf_members(type_of(btf, id))[i];
         const char *name = btf__name_by_offset(btf, own.name_off);
         const struct btf_member *theirs = member_called(kernel, known, name);

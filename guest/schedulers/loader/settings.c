@@ -16,7 +16,8 @@ bool variables_visit(struct bpf_object *object, bool (*visit)(const Variable *va
         size_t size;
         char *bytes = (char *)bpf_map__initial_value(map, &size);
         const struct btf_type *section = btf__type_by_id(btf, bpf_map__btf_value_type_id(map));
-        for (int i = 0; bytes && section && btf_is_datasec(section) && i < btf_vlen(section); i++) {
+        for (unsigned i = 0; bytes && section && btf_is_datasec(section) && i < btf_vlen(section);
+             i++) {
             const struct btf_var_secinfo *place = &btf_var_secinfos(section)[i];
             Variable variable = {.name = name_of(btf, btf__type_by_id(btf, place->type)),
                                  .bytes = bytes + place->offset,

@@ -54,7 +54,8 @@ static char *last_match(const char *pattern, const char *text)
  * one, and statistics. */
 char *scheduler_verifier_trace(const char *log)
 {
-    static const char *const after[] = {"\nprocessed ", "\nverification time ", "\n" REPORT_BEGIN};
+    static const char *const after[] = {"\nprocessed ", "\nverification time ",
+                                        ("\n" REPORT_BEGIN)};
     char *trace = g_strdup(log);
     for (guint i = 0; i < G_N_ELEMENTS(after); i++) {
         char *line = g_strrstr(trace, after[i]);

@@ -53,7 +53,7 @@ TEST(there_is_nothing_to_load_without_a_scheduler)
 
 SLOW_TEST(compare_flags_a_shrinking_headroom)
 {
-    const char *const sides[][2] = {{"old", "rounds=1000"}, {"new", "rounds=60000"}};
+    const char *const sides[][2] = {{"old", "rounds=1000"}, {"new", "rounds=150000"}};
     for (guint i = 0; i < 3 * G_N_ELEMENTS(sides); i++)
         assert_status(coldread("run", "load-only", "--scheduler", test_scheduler("slow_to_verify"),
                                "--scheduler-arg", sides[i % 2][1], "--into",

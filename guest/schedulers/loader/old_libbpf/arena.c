@@ -26,7 +26,7 @@ static __u64 number_in(const struct btf *btf, const struct btf_type *definition,
 static __u32 find_arena(const struct btf *btf)
 {
     const struct btf_type *maps = type_called(btf, ".maps", BTF_KIND_DATASEC);
-    for (int i = 0; maps && i < btf_vlen(maps); i++) {
+    for (unsigned i = 0; maps && i < btf_vlen(maps); i++) {
         __u32 id = btf_var_secinfos(maps)[i].type;
         if (number_in(btf, type_of(btf, id), "type") == MAP_TYPE_ARENA)
             return id;

@@ -47,7 +47,7 @@ static bool are_compatible(const struct btf *own, __u32 own_id, const struct btf
     if (btf_is_func_proto(ours)) {
         if (btf_vlen(ours) != btf_vlen(theirs))
             return false;
-        for (int i = 0; i < btf_vlen(ours); i++)
+        for (unsigned i = 0; i < btf_vlen(ours); i++)
             if (!are_compatible(own, btf_params(ours)[i].type, kernel, btf_params(theirs)[i].type,
                                 depth + 1))
                 return false;

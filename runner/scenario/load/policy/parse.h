@@ -24,7 +24,7 @@ gboolean parse_index(const YamlNode *node, PolicyArg *arg, GError **error);
 /* One of a hook's "args", and all of them. parse_return() comes before the latter. */
 gboolean parse_arg(const YamlNode *node, PolicyArg *arg, GError **error);
 gboolean parse_args(const YamlNode *list, PolicyHook *hook, GError **error);
-gboolean parse_return(const YamlNode *kprobe, PolicyHook *hook, GError **error);
+gboolean parse_return(const YamlNode *node, PolicyHook *hook, GError **error);
 
 #define LIST_PREFIX "list:"
 

@@ -184,9 +184,7 @@ static BpfGlobal *find_in_map(BpfView *view, const BpfMap *map, const char *path
                               "%s is a map; name one of its entries, as in %s[KEY]", map->name,
                               map->name);
     g_autofree char *key = g_strndup(rest + 1, end - rest - 1);
-    GlobalLocation place = {.value = {.types = bpf_view_types(view, map, error),
-                                      .type_id = map->value_type_id,
-                                      .size = map->value_size},
+    GlobalLocation place = {.value = bpf_lookup_value_type(view, map, error),
                             .per_cpu = bpf_entries_are_percpu(map),
                             .moves = TRUE};
     return place.value.types && bpf_lookup(view, map, key, &place.addr, error) &&

@@ -1,6 +1,5 @@
 #include "host/bpf/lookup.h"
 #include "host/bpf/entries.h"
-#include "host/btf/value.h"
 
 #include <errno.h>
 #include <linux/bpf.h>
@@ -74,4 +73,16 @@ gboolean bpf_lookup(BpfView *view, const BpfMap *map, const char *key, VirtAddr 
     return addr->value ||
            host_fail(error, HOST_ERROR_FAULT, "the map %s has no entry for %s%s", map->name,
                      map->type == BPF_MAP_TYPE_TASK_STORAGE ? "pid " : "", key);
+}
+
+TypedValue bpf_lookup_value_type(BpfView *view, const BpfMap *map, GError **error)
+{
+    const Types *kernel = bpf_view_target(view)->types;
+    guint32 size = map->value_size;
+    guint32 integer = !map->value_type_id && size <= sizeof(guint64)
+                          ? types_find_integer(kernel, size, FALSE)
+                          : 0;
+    return (TypedValue){.types = integer ? kernel : bpf_view_types(view, map, error),
+                        .type_id = integer ? integer : map->value_type_id,
+                        .size = size};
 }

@@ -107,15 +107,15 @@ static Operand call_map(Evaluation *eval, ExprNode *const *arguments)
             g_ptr_array_add(names, ((BpfMap *)maps->pdata[i])->name);
         return evaluate_unknown(eval, "there is no map", arguments[0]->text, names);
     }
-    const Types *types = bpf_view_types(bpf, map, error);
+    TypedValue value = bpf_lookup_value_type(bpf, map, error);
     VirtAddr addr = {0};
-    if (!types || (!eval->types_only && !bpf_lookup(bpf, map, key, &addr, error)))
+    if (!value.types || (!eval->types_only && !bpf_lookup(bpf, map, key, &addr, error)))
         return (Operand){0};
     if (bpf_entries_are_percpu(map)) {
         eval->used_cpu = TRUE;
         addr = bpf_lookup_on_cpu(eval->scope->target, addr, eval->cpu);
     }
-    return operand_at(type_sources_derive(eval->sources, types), map->value_type_id, addr.value);
+    return operand_at(type_sources_derive(eval->sources, value.types), value.type_id, addr.value);
 }
 
 static Operand call_per_cpu(Evaluation *eval, ExprNode *const *arguments)

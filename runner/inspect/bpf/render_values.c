@@ -117,9 +117,7 @@ static gboolean write_entry(BpfView *view, const BpfMap *map, const char *key, c
     if (!values)
         return FALSE;
     gboolean per_cpu = bpf_entries_are_percpu(map);
-    TypedValue value = {.types = bpf_view_types(view, map, NULL),
-                        .type_id = map->value_type_id,
-                        .size = map->value_size};
+    TypedValue value = bpf_lookup_value_type(view, map, NULL);
     if (out->json) {
         json_out_object(out->json, out->key);
         json_out_string(out->json, "map", map->name);

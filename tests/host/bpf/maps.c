@@ -192,9 +192,9 @@ TEST(one_entry_is_found_by_its_key)
 {
     Guest guest = guest_new();
     static const char *const cases[][2] = {
-        {"squares 20", "squares[20] = <bytes 9001>\n"},
-        {"squares  0x1e", "squares[0x1e] = <bytes 8403>\n"},
-        {"squares <bytes 0a000000>", "squares[<bytes 0a000000>] = <bytes 6400>\n"},
+        {"squares 20", "squares[20] = 400\n"},
+        {"squares  0x1e", "squares[0x1e] = 900\n"},
+        {"squares <bytes 0a000000>", "squares[<bytes 0a000000>] = 100\n"},
         {"squares 21", "error: the map squares has no entry for 21"},
         {"squares 4294967316", "error: the map squares has no entry for 4294967316"},
         {"first 0", "error: first is a variable, so it takes no key"},

@@ -103,6 +103,10 @@ gint64 run_sample_while_waiting(void *data, GError **error);
  * they all pass. */
 G_GNUC_WARN_UNUSED_RESULT gboolean run_attend_trap(Run *run, GError **error);
 
+/* The same within a wait. A step cannot end while the guest is frozen, so if someone is to look at
+ * the trap from a prompt, this breaks the step off by failing. It is taken again afterwards. */
+G_GNUC_WARN_UNUSED_RESULT gboolean run_attend_trap_while_waiting(Run *run, GError **error);
+
 /* If there is an @error, ends the run because of it, frees it, and returns FALSE. */
 gboolean run_go_on(Run *run, GError *error);
 

@@ -35,6 +35,18 @@ gboolean run_attend_trap(Run *run, GError **error)
     return TRUE;
 }
 
+gboolean run_attend_trap_while_waiting(Run *run, GError **error)
+{
+    if (!run_attend_trap(run, error))
+        return FALSE;
+    if (!run_is_trapped(run) || !schedule_is_in_step(run->schedule))
+        return TRUE;
+    gboolean stays = run->status.over
+                         ? run->options.hold_on_failure
+                         : run->options.interactive && schedule_can_repeat_steps(run->schedule);
+    return !stays || runner_fail(error, RUNNER_ERROR_INTERRUPTED, "the guest has stopped");
+}
+
 gboolean run_is_trapped(const Run *run)
 {
     return machine_is_frozen(run->machine) &&

@@ -27,7 +27,7 @@ gint64 run_sample_while_waiting(void *data, GError **error)
     Run *run = data;
     Schedule *schedule = run->schedule;
     gint64 wait_us = G_MAXINT64;
-    if (!run_attend_trap(run, error))
+    if (!run_attend_trap_while_waiting(run, error))
         return -1;
     if (run->sampling &&
         (!sample_if_due(run, schedule_next_meanwhile_us(schedule), RUN_NO_LIMIT, &wait_us, error) ||
@@ -126,9 +126,11 @@ gboolean run_turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count)
         fds[i].revents = 0;
     if (run->status.over || turn(run, hold_at_us, fds, fd_count, &error))
         return !run->status.over;
-    if (run->options.interactive && machine_signal(run->machine) == SIGINT) {
+    gboolean broken_off =
+        run_is_trapped(run) && g_error_matches(error, RUNNER_ERROR, RUNNER_ERROR_INTERRUPTED);
+    if (broken_off || (run->options.interactive && machine_signal(run->machine) == SIGINT)) {
         g_error_free(error);
-        return TRUE;
+        return !broken_off || !run->status.over;
     }
     return run_go_on(run, error);
 }

@@ -129,6 +129,25 @@ gboolean schedule_take_meanwhile(Schedule *schedule, GError **error)
     return TRUE;
 }
 
+gboolean schedule_is_in_step(const Schedule *schedule)
+{
+    return schedule->under_way > 0;
+}
+
+gboolean schedule_can_repeat_steps(const Schedule *schedule)
+{
+    const guint repeatable = 1 << STEP_SET | 1 << STEP_MOVE | 1 << STEP_AFFINITY |
+                             1 << STEP_FREEZE | 1 << STEP_THAW | 1 << STEP_OFFLINE |
+                             1 << STEP_ONLINE;
+    const GPtrArray *steps = schedule->run->scenario->steps;
+    for (guint i = 0; i < steps->len; i++) {
+        if (schedule->states[i] == STEP_UNDER_WAY &&
+            !(repeatable >> ((const Step *)steps->pdata[i])->kind & 1))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 const Reason *schedule_lateness(const Schedule *schedule)
 {
     return lateness_reason(schedule->lateness);

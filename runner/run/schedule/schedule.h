@@ -20,6 +20,10 @@ G_GNUC_WARN_UNUSED_RESULT gboolean schedule_take_due(Schedule *schedule, GError 
 guint64 schedule_next_meanwhile_us(const Schedule *schedule);
 G_GNUC_WARN_UNUSED_RESULT gboolean schedule_take_meanwhile(Schedule *schedule, GError **error);
 
+/* Whether a step is under way, and whether each that is could be taken again with no harm. */
+gboolean schedule_is_in_step(const Schedule *schedule);
+gboolean schedule_can_repeat_steps(const Schedule *schedule);
+
 /* Names a step that came too late, or is NULL. */
 const Reason *schedule_lateness(const Schedule *schedule);
 

@@ -140,7 +140,7 @@ TEST(explains_a_failed_expectation)
                                     "expect: [{cgroup: web, metric: cpu.usage, max: 1%}]\n",
                                     "-k", "debian:6.1");
     assert_verdict(outcome, "fail");
-    assert_contains(assert_complete(outcome), "wait");
+    assert_contains(assert_complete(outcome), "in the whole run, web had ");
     JsonNode *postmortem = postmortem_of(outcome);
     assert_contains(json_text(postmortem, "reasons[0]"), "cpu.usage");
     assert_contains(json_text(postmortem, "absent dsq"), "sched_ext");

@@ -131,6 +131,18 @@ SLOW_TEST_EACH(the_debugger_stops_there, "until failure", "step 30s")
     assert_contains(outcome->out, "the kernel ejected the sched_ext scheduler");
 }
 
+SLOW_TEST(so_does_debug_on_failure)
+{
+    Outcome *outcome =
+        run_shell("echo why | \"$COLDREAD\" run '%s' --debug-on-failure --into out "
+                  "--scheduler '%s' --scheduler-arg checks_home=1",
+                  test_write("moved.yaml", MOVED_SCENARIO), test_scheduler("stale_home"));
+    assert_status(outcome, 1);
+    /* The prompt's answer is not indented, as the post-mortem's is. */
+    assert_contains(test_format("\n%s", outcome->out), "\nthe kernel is about to eject");
+    ck_assert_uint_eq(json_length(json_load("out/result.json"), "causes"), 1);
+}
+
 /* The stub is then the user's. */
 SLOW_TEST(under_gdb_a_later_freeze_finds_the_error)
 {

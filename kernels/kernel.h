@@ -67,6 +67,10 @@ typedef struct {
 GPtrArray *kernel_load_modules(const Kernel *kernel, const char *const *names, gboolean required,
                                GError **error);
 
+/* Text that changes whenever kernel_load_modules() would give other contents for @names. Free it
+ * with g_free(). */
+char *kernel_modules_stamp(const Kernel *kernel, const char *const *names);
+
 /* @feature is one of kernel_feature_names(), "CONFIG_X", which must be set, or "CONFIG_X=VALUE". If
  * it is missing, @why_not (which may be NULL) gets a reason to free with g_free(). */
 gboolean kernel_has_feature(const Kernel *kernel, const char *feature, char **why_not);

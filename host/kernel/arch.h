@@ -114,6 +114,10 @@ typedef struct {
     const char *ram_name;        /* of QEMU's RAM object in a guest of one node */
     const char *console;         /* the kernel's name for the serial port */
 
+    /* The virtiofs device's slot and function on the root PCI bus; the command with which QEMU's
+     * monitor ejects it; and the guest's file that takes "mask" to stop news of PCI hotplug. */
+    const char *share_address, *eject_share, *hotplug_event;
+
     /* The start of the argument of -cpu, for a guest with these @features, which may be NULL. */
     const char *(*cpu_model)(gboolean kvm, guint threads, const char *features);
     const char *five_level_feature;

@@ -1,6 +1,7 @@
 #include "host/vm/checkpoint.h"
 
 #include "host/base/files.h"
+#include "host/vm/hotplug.h"
 #include "host/vm/libvirt/device_states.h"
 #include "host/vm/libvirt/driver.h"
 #include "host/vm/private.h"
@@ -48,7 +49,7 @@ static VmCheckpoint *take_checkpoint(Vm *vm, GError **error)
 
 VmCheckpoint *vm_checkpoint(Vm *vm, GError **error)
 {
-    if (vm->config->share)
+    if (vm->share_plugged || (vm->config->share && vm->config->share->ninep_folders))
         return host_fail_null(error, HOST_ERROR_FAILED, "QEMU cannot save a guest's shares");
     if (lseek(vm->scratch_fd, 0, SEEK_DATA) >= 0 || errno != ENXIO)
         return host_fail_null(error, HOST_ERROR_FAILED, "the scratch disk is in use");
@@ -75,7 +76,8 @@ gboolean vm_abandon_guest(Vm *vm, const VmCheckpoint *checkpoint, GError **error
     supervisor_begin_call(vm->supervisor);
     vm->frozen = device_states_stop_guest(vm->domain, error);
     supervisor_end_call(vm->supervisor);
-    return vm->frozen && ram_copy_trim(checkpoint->ram, vm->checkpoints.ram, error);
+    return vm->frozen && vm_unplug_share(vm, error) &&
+           ram_copy_trim(checkpoint->ram, vm->checkpoints.ram, error);
 }
 
 /* Even with the guest stopped, QEMU writes to its RAM when the agent's port gets data, is closed or

@@ -14,8 +14,8 @@ VmCheckpoint *vm_checkpoint(Vm *vm, GError **error);
 G_GNUC_WARN_UNUSED_RESULT
 gboolean vm_drop_checkpoint(Vm *vm, VmCheckpoint *checkpoint, GError **error);
 
-/* Stops the guest for good, and frees the RAM that it has taken since @checkpoint. Only
- * vm_rewind() and vm_start() can follow. */
+/* Stops the guest for good, unplugs its share, and frees the RAM that it has taken since
+ * @checkpoint. Only vm_rewind() and vm_start() can follow. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean vm_abandon_guest(Vm *vm, const VmCheckpoint *checkpoint, GError **error);
 

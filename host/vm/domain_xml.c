@@ -75,14 +75,6 @@ static void add_processors(GString *xml, const VmConfig *config, guint64 node_ki
     add(xml, "</cpu>");
 }
 
-char *virtiofs_xml(const VmShare *share)
-{
-    return g_markup_printf_escaped("<filesystem type='mount'><driver type='virtiofs' queue='1024'/>"
-                                   "<source socket='%s'/><target dir='" VM_SHARE_TAG
-                                   "'/></filesystem>",
-                                   share->virtiofs_socket);
-}
-
 static void add_ninep(GString *xml, const VmShare *share)
 {
     for (guint i = 0; share->ninep_folders[i]; i++) {

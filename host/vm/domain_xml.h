@@ -16,6 +16,3 @@ typedef struct {
 
 /* libvirt's description of the VM. Free it with g_free(). */
 char *domain_xml(const VmConfig *config, const DomainPaths *paths);
-
-/* The device that vm_plug_share() adds. Free it with g_free(). */
-char *virtiofs_xml(const VmShare *share);

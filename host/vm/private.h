@@ -1,4 +1,4 @@
-/* What the files behind vm.h and checkpoint.h share. */
+/* What the files behind vm.h, checkpoint.h and hotplug.h share. */
 #pragma once
 
 #include "host/vm/libvirt/ram_copy.h"
@@ -32,6 +32,11 @@ struct Vm {
     int console_fd, scratch_fd;
     gboolean has_kernel; /* QEMU was given one, and not a saved VM */
     gboolean frozen;
+    gboolean share_plugged;
+    guint plug_count;
     Checkpoints checkpoints;
     const char *guest_ending; /* set by libvirt's event thread */
 };
+
+/* A connection to the Unix socket at @path, or -1. */
+int vm_connect_to(const char *path, GError **error);

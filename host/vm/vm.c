@@ -75,6 +75,8 @@ void vm_stop(Vm *vm)
     checkpoints_clear(&vm->checkpoints);
     g_clear_pointer(&vm->stub, stub_free);
     /* Left to end QEMU itself, libvirt asks politely and then polls for a fifth of a second. */
+    if (vm->domain)
+        driver_hide_ending(vm->workspace);
     g_clear_pointer(&vm->supervisor, supervisor_free);
     if (vm->domain) {
         virDomainDestroy(vm->domain);
@@ -85,6 +87,7 @@ void vm_stop(Vm *vm)
     if (vm->scratch_fd >= 0)
         close(vm->scratch_fd);
     vm->console_fd = vm->scratch_fd = -1;
+    vm->share_plugged = FALSE;
     g_atomic_pointer_set(&vm->guest_ending, NULL);
 }
 
@@ -154,9 +157,6 @@ static gboolean create_domain(Vm *vm, gboolean restoring, GError **error)
     if (!add_files(vm, restoring, &paths, error))
         return FALSE;
     g_autofree char *xml = domain_xml(vm->config, &paths);
-    g_autofree char *pid_path =
-        g_build_filename(vm->workspace->root, "run", "qemu", DOMAIN_NAME ".pid", NULL);
-    vm->supervisor = supervisor_new(pid_path);
     supervisor_begin_call(vm->supervisor);
     vm->domain = driver_create_domain(vm->connection, xml, restoring ? VIR_DOMAIN_START_PAUSED : 0);
     supervisor_end_call(vm->supervisor);
@@ -172,12 +172,15 @@ static gboolean create_domain(Vm *vm, gboolean restoring, GError **error)
 gboolean vm_start(Vm *vm, GBytes *saved, GError **error)
 {
     vm_stop(vm);
-    if ((saved && !saved_check(saved, error)) || !create_domain(vm, saved != NULL, error))
-        return FALSE;
+    g_autofree char *pid_path =
+        g_build_filename(vm->workspace->root, "run", "qemu", DOMAIN_NAME ".pid", NULL);
+    vm->supervisor = supervisor_new(pid_path);
+    SavedLoad *load = saved ? saved_load_start(saved, vm->supervisor) : NULL;
+    gboolean created = create_domain(vm, saved != NULL, error);
     if (!saved)
-        return TRUE;
+        return created;
     supervisor_begin_call(vm->supervisor);
-    gboolean loaded = saved_load(vm->domain, supervisor_pid(vm->supervisor), saved, error);
+    gboolean loaded = saved_load_finish(load, vm->domain, error);
     supervisor_end_call(vm->supervisor);
     return loaded && vm_resume(vm, error);
 }
@@ -188,17 +191,6 @@ gboolean vm_save(Vm *vm, FILE *file, GError **error)
     gboolean saved = saved_write(vm->domain, supervisor_pid(vm->supervisor), file, error);
     supervisor_end_call(vm->supervisor);
     return saved;
-}
-
-gboolean vm_plug_share(Vm *vm, GError **error)
-{
-    if (!vm->config->share->virtiofs_socket)
-        return TRUE;
-    g_autofree char *xml = virtiofs_xml(vm->config->share);
-    supervisor_begin_call(vm->supervisor);
-    int status = virDomainAttachDevice(vm->domain, xml);
-    supervisor_end_call(vm->supervisor);
-    return status == 0 || driver_fail(error, "cannot plug in the virtiofs device");
 }
 
 static gboolean set_frozen(Vm *vm, gboolean frozen, GError **error)
@@ -286,7 +278,7 @@ gboolean vm_was_killed(Vm *vm)
     return supervisor_saw_kill(vm->supervisor);
 }
 
-static int connect_to(const char *path, GError **error)
+int vm_connect_to(const char *path, GError **error)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     g_strlcpy(address.sun_path, path, sizeof(address.sun_path));
@@ -301,13 +293,13 @@ static int connect_to(const char *path, GError **error)
 
 int vm_connect_agent(Vm *vm, GError **error)
 {
-    return connect_to(vm->agent_socket, error);
+    return vm_connect_to(vm->agent_socket, error);
 }
 
 gboolean vm_watch(Vm *vm, VirtAddr addr, guint size_bytes, GError **error)
 {
     if (!vm->stub) {
-        int fd = connect_to(vm->gdb_socket, error);
+        int fd = vm_connect_to(vm->gdb_socket, error);
         if (fd < 0)
             return FALSE;
         vm->stub = stub_new(fd);

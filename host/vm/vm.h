@@ -20,7 +20,7 @@ typedef enum { ACCEL_AUTO, ACCEL_KVM, ACCEL_TCG } Accel;
 
 /* Host folders offered to the guest. Set one of the first two. */
 typedef struct {
-    char *virtiofs_socket;  /* of a virtiofsd that the caller runs; see vm_plug_share() */
+    char *virtiofs_socket;  /* of a virtiofsd that the caller runs; see hotplug.h */
     char **ninep_folders;   /* served by QEMU, with the rights of its account */
     guint32 ninep_writable; /* a bit for each of those */
     pid_t daemon;           /* that virtiofsd, a child of this process; its end is VM_FAILED */
@@ -65,10 +65,6 @@ G_GNUC_WARN_UNUSED_RESULT gboolean vm_start(Vm *vm, GBytes *saved, GError **erro
 
 /* Writes the frozen guest to @file, which the caller checks for errors. It can then run on. */
 G_GNUC_WARN_UNUSED_RESULT gboolean vm_save(Vm *vm, FILE *file, GError **error);
-
-/* QEMU can neither save nor resume a VM that has a virtiofs device, so that is plugged in
- * afterwards. A 9p device is there from the start: it is no obstacle until the guest mounts it. */
-G_GNUC_WARN_UNUSED_RESULT gboolean vm_plug_share(Vm *vm, GError **error);
 
 /* Ends QEMU, if it has been started. Free its readers first. */
 void vm_stop(Vm *vm);

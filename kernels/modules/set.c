@@ -3,6 +3,7 @@
 #include "kernels/modules/private.h"
 
 #include "host/base/files.h"
+#include "kernels/cache/store.h"
 #include "kernels/image/elf.h"
 #include "kernels/tools/unpack.h"
 
@@ -230,4 +231,21 @@ GPtrArray *kernel_load_modules(const Kernel *kernel, const char *const *names, g
 {
     g_autoptr(ModuleSet) set = module_set_new(kernel);
     return module_set_read(set, names, required, error);
+}
+
+/* What the cache holds never changes, and its folder has a name of its own. */
+char *kernel_modules_stamp(const Kernel *kernel, const char *const *names)
+{
+    const CacheFolder *contents = kernel->internals ? kernel->internals->contents : NULL;
+    g_autofree char *list = g_strjoinv(" ", (char **)names);
+    if (!kernel->modules_dir || (contents && g_str_has_prefix(kernel->modules_dir, contents->path)))
+        return g_strjoin(" in ", list, kernel->modules_dir, NULL);
+
+    g_autoptr(GPtrArray) modules = kernel_load_modules(kernel, names, FALSE, NULL);
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    for (guint i = 0; modules && i < modules->len; i++) {
+        GBytes *image = ((const KernelModule *)modules->pdata[i])->contents;
+        g_checksum_update(sum, g_bytes_get_data(image, NULL), (gssize)g_bytes_get_size(image));
+    }
+    return g_strdup(g_checksum_get_string(sum));
 }

@@ -153,6 +153,7 @@ static gboolean configure(Machine *machine, const VmShape *shape, GError **error
         .kernel_path = machine->kernel->image_path,
         .shim_path =
             shim_path ? shim_path : resource_find("coldread-qemu", "host/vm/coldread-qemu", error),
+        .share = machine->shares ? share_server_device(machine->shares) : NULL,
         .gdb = options->gdb,
         .icount = options->icount,
         .pins = accel == ACCEL_KVM ? options->pins : NULL};
@@ -191,6 +192,12 @@ char *boot_spec_kind(const BootSpec *spec)
     return g_strjoin("\n", hardware, spec->kernel_args, NULL);
 }
 
+static const char *const *share_modules(const Machine *machine)
+{
+    static const char *const none[] = {NULL};
+    return machine->shares ? share_server_modules(machine->shares) : none;
+}
+
 static gboolean boot_cold(Machine *machine, const Initramfs *initramfs, const char *user_args,
                           GError **error)
 {
@@ -209,8 +216,7 @@ static gboolean boot_cold(Machine *machine, const Initramfs *initramfs, const ch
  * the rest of a warm start. */
 static gboolean start_cold_or_warm(Machine *machine, const char *user_args, GError **error)
 {
-    const char *const *modules =
-        machine->shares ? share_server_modules(machine->shares) : (const char *const[]){NULL};
+    const char *const *modules = share_modules(machine);
     g_autoptr(Initramfs) initramfs = initramfs_new(machine->kernel, error);
     if (!initramfs)
         return FALSE;
@@ -222,26 +228,17 @@ static gboolean start_cold_or_warm(Machine *machine, const char *user_args, GErr
     return machine->boot.warm ||
            (boot_cold(machine, initramfs, user_args, error) &&
             (!modules[0] || machine_load_modules(machine, modules, FALSE, error)) &&
+            (!machine->shares ||
+             share_server_introduce(machine->shares, machine->vm, machine->agent, error)) &&
             machine_install_kernel(machine, error) && (!path || save_warm(machine, path, error)));
 }
 
-/* The server of the shares is forked before the first VM brings threads. */
 static gboolean start_qemu(Machine *machine, const char *user_args, GError **error)
 {
     machine->boot.accel = machine->config.accel;
-    if (!machine_serve_folders(machine, error))
-        return FALSE;
-    machine->config.share = machine->shares ? share_server_device(machine->shares) : NULL;
-    if (!machine->vm) {
-        if (machine->signals.fd < 0)
-            signals_catch(&machine->signals, 0);
-        machine->vm = vm_new(&machine->config, error);
-    }
     if (!machine->vm)
-        return FALSE;
-    if (machine->shares)
-        share_server_start_copies(machine->shares);
-    return start_cold_or_warm(machine, user_args, error);
+        machine->vm = vm_new(&machine->config, error);
+    return machine->vm && start_cold_or_warm(machine, user_args, error);
 }
 
 gboolean machine_boot(Machine *machine, const BootSpec *spec, GError **error)
@@ -249,13 +246,17 @@ gboolean machine_boot(Machine *machine, const BootSpec *spec, GError **error)
     gint64 start_us = g_get_monotonic_time();
     const char *user_args = spec->kernel_args ? spec->kernel_args : "";
     machine->layout = layout_ref(spec->layout);
-    if (machine->options.cold || (spec->layout && spec->layout->exports->len))
-        machine_end_guest(machine);
-    if (!configure(machine, spec->shape, error))
+    if (!machine_serve_folders(machine, error) || !configure(machine, spec->shape, error))
         return FALSE;
+    if (machine->signals.fd < 0)
+        signals_catch(&machine->signals, 0);
+    if (machine->shares)
+        share_server_start_copies(machine->shares);
     /* Two builds can have the same image, and other modules. */
     g_autofree char *description = describe(machine, user_args);
-    g_autofree char *identity = g_strjoin("\n", description, machine->kernel->modules_dir, NULL);
+    g_autofree char *modules = g_strjoinv(" ", (char **)share_modules(machine));
+    g_autofree char *identity =
+        g_strjoin("\n", description, modules, machine->kernel->modules_dir, NULL);
 
     machine->booting = TRUE;
     if (!machine_try_reset(machine, identity, spec->state, error) ||
@@ -264,12 +265,11 @@ gboolean machine_boot(Machine *machine, const BootSpec *spec, GError **error)
     machine->booting = FALSE;
     machine->hang_timeout_us = silence_timeout_us(machine, FALSE);
     machine->boot.boot_us = g_get_monotonic_time() - start_us;
-    if (machine->boot.reset)
-        return machine_watch_faults(machine, error);
-    return machine_open_target(machine, error) && machine_watch_faults(machine, error) &&
+    return (machine->boot.reset || machine_open_target(machine, error)) &&
+           machine_watch_faults(machine, error) &&
+           (machine->boot.reset || machine_allow_resets(machine, identity, error)) &&
            (!machine->shares || machine_mount_folders(machine, error)) &&
-           machine_reinstall_kernel(machine, error) &&
-           machine_allow_resets(machine, identity, error);
+           machine_reinstall_kernel(machine, error);
 }
 
 gboolean machine_load_modules(Machine *machine, const char *const *names, gboolean required,

@@ -48,9 +48,7 @@ gboolean machine_mount_folders(Machine *machine, GError **error)
     if (note && !machine->ui->quiet)
         ui_note(machine->ui, "%s", note);
     g_autoptr(GError) failure = NULL;
-    if (!vm_plug_share(machine->vm, error))
-        return FALSE;
-    if (share_server_mount(machine->shares, machine->agent, &failure))
+    if (share_server_mount(machine->shares, machine->vm, machine->agent, &failure))
         return share_server_place(machine->shares, machine->agent, error);
     /* A kernel whose config is unknown shows only now what it lacks. */
     gboolean refused = g_error_matches(failure, AGENT_ERROR, AGENT_ERROR_REFUSED);

@@ -22,8 +22,6 @@ void machine_end_guest(Machine *machine)
     resets_clear(&machine->resets);
     if (machine->vm)
         vm_stop(machine->vm);
-    g_clear_pointer(&machine->shares, share_server_free);
-    machine->config.share = NULL;
     boot_record_clear(&machine->boot);
 }
 
@@ -43,6 +41,8 @@ void machine_retire(Machine *machine)
         machine_end_guest(machine);
     boot_record_clear(&machine->boot);
     console_forget(machine->console);
+    g_clear_pointer(&machine->shares, share_server_free);
+    machine->config.share = NULL;
     layout_unref(machine->layout);
     *machine = (Machine){.config = machine->config,
                          .vm = machine->vm,
@@ -58,6 +58,7 @@ void machine_free(Machine *machine)
     machine_take_back(machine);
     machine_end_guest(machine);
     g_clear_pointer(&machine->vm, vm_free);
+    g_clear_pointer(&machine->shares, share_server_free);
     layout_unref(machine->layout);
     g_free((char *)machine->config.shim_path);
     console_free(machine->console);

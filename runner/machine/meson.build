@@ -8,7 +8,7 @@ runner_sources += files(
   'agent/spawn.c',
   'agent/files/collect.c', 'agent/files/elf_needs.c', 'agent/files/file_list.c',
   'agent/files/initramfs.c', 'agent/files/libraries.c', 'agent/files/runtimes.c',
-  'share/mounts.c', 'share/ninep.c', 'share/public_copy.c', 'share/share.c',
+  'share/device.c', 'share/mounts.c', 'share/ninep.c', 'share/public_copy.c', 'share/share.c',
   'share/view.c', 'share/virtiofsd.c',
   'system/install.c', 'system/modules.c', 'system/ports.c', 'system/scratch.c', 'system/users.c',
   '../../guest/wire.c',

@@ -66,8 +66,10 @@ static gboolean add_point(Machine *machine, const char *key, ResetPoint **added,
 gboolean machine_allow_resets(Machine *machine, const char *identity, GError **error)
 {
     const MachineOptions *options = &machine->options;
-    /* A user's gdb leaves breakpoints behind, and another boot may well start every CPU. */
-    if (!options->reused || options->cold || options->gdb || machine->shares ||
+    /* A user's gdb leaves breakpoints behind, QEMU is given 9p's folders as it starts, and another
+     * boot may well start every CPU. */
+    const VmShare *share = machine->config.share;
+    if (!options->reused || options->cold || options->gdb || (share && share->ninep_folders) ||
         topology_lost_cpus(&machine->boot.topology, &machine->config.shape))
         return TRUE;
     ResetPoint *point;
@@ -92,7 +94,7 @@ static gboolean drop_oldest(Machine *machine, GError **error)
 gboolean machine_keep_state(Machine *machine, const char *key, GData ***notes, GError **error)
 {
     *notes = NULL;
-    if (!machine->resets.identity || !machine->options.reused)
+    if (!machine->resets.identity || !machine->options.reused || machine->shares)
         return TRUE;
     /* Once the ping is answered, QEMU has passed on all that was sent before it. */
     ResetPoint *point;
@@ -153,7 +155,8 @@ gboolean machine_try_reset(Machine *machine, const char *identity, const char *s
     g_autoptr(GError) failure = NULL;
     if (!machine->resets.ready)
         return TRUE;
-    if (g_str_equal(identity, machine->resets.identity) && reset(machine, state, &failure))
+    if (!machine->options.cold && g_str_equal(identity, machine->resets.identity) &&
+        reset(machine, state, &failure))
         return TRUE;
     if (machine->signal) {
         g_propagate_error(error, g_steal_pointer(&failure));

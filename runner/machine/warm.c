@@ -14,7 +14,7 @@
 
 /* Of what goes before the VM. It is part of each file's name, so one of another version is never
  * opened, and ages out of the cache. */
-#define HEADER_VERSION 2
+#define HEADER_VERSION 3
 
 /* Then a text: a line with the kernel's arguments, and the console. Then the VM, which carries a
  * version and a checksum of its own. */
@@ -55,10 +55,8 @@ char *warm_path(const Kernel *kernel, const char *machine, const Initramfs *init
         digest_add_file(digest, kernel->config_path, G_MAXUINT64);
     digest_add_text(digest, kernel->modules_dir ? "modules" : NULL);
     /* A module can be rebuilt while the image stays the same. */
-    g_autoptr(GPtrArray) loaded =
-        modules[0] ? kernel_load_modules(kernel, modules, FALSE, NULL) : NULL;
-    for (guint i = 0; loaded && i < loaded->len; i++)
-        digest_add_bytes(digest, ((const KernelModule *)loaded->pdata[i])->contents);
+    g_autofree char *loaded = modules[0] ? kernel_modules_stamp(kernel, modules) : NULL;
+    digest_add_text(digest, loaded);
     g_autofree char *root = kernel_cache_root();
     return g_strdup_printf("%s/warm-v1/%s.vm", root, digest_text(digest).digits);
 }

@@ -134,6 +134,9 @@ const ArchQemu x86_64_qemu = {
                        "<clock offset='utc'><timer name='rtc' track='guest'/></clock>",
     .ram_name = "pc.ram",
     .console = "ttyS0",
+    .share_address = "1e.0",
+    .eject_share = "o /w 0xae08 0x40000000", /* the ACPI eject register has a bit for each slot */
+    .hotplug_event = "/sys/firmware/acpi/interrupts/gpe01",
     .cpu_model = cpu_model,
     .five_level_feature = "la57",
     /* The guest has measured the host's TSC and, under KVM, has seen its CPU's features. */

@@ -2,9 +2,13 @@
 
 #include "host/base/files.h"
 
+#include <fcntl.h>
 #include <libvirt/libvirt-qemu.h>
 #include <libvirt/virterror.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 /* libvirt counts on a daemon's umask for the folders that QEMU's account has to pass. They all lie
@@ -97,6 +101,22 @@ virDomainPtr driver_create_domain(virConnectPtr connection, const char *xml, uns
     virDomainPtr domain = virDomainCreateXML(connection, xml, flags);
     umask(callers);
     return domain;
+}
+
+void driver_hide_ending(const Workspace *workspace)
+{
+    g_autoptr(GDir) numbers = g_dir_open("/proc/self/fd", 0, NULL);
+    for (const char *number; numbers && (number = g_dir_read_name(numbers));) {
+        int fd = (int)g_ascii_strtoll(number, NULL, 10);
+        struct sockaddr_un peer = {0};
+        if (getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer - 1}) != 0 ||
+            !g_str_has_prefix(peer.sun_path, workspace->root) ||
+            !g_str_has_suffix(peer.sun_path, "/monitor.sock"))
+            continue;
+        int silent = eventfd(0, EFD_CLOEXEC);
+        dup3(silent, fd, O_CLOEXEC);
+        close(silent);
+    }
 }
 
 char *driver_ask(virDomainPtr domain, const char *command, GError **error)

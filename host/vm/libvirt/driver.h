@@ -11,6 +11,10 @@ virConnectPtr driver_open(const Workspace *workspace, GError **error);
 /* virDomainCreateXML(), whatever the caller's umask. */
 virDomainPtr driver_create_domain(virConnectPtr connection, const char *xml, unsigned flags);
 
+/* Keeps libvirt from seeing QEMU's monitor close. If it saw that before the killed QEMU had been
+ * reaped, it would sleep for a fifth of a second. Only virDomainDestroy() can follow. */
+void driver_hide_ending(const Workspace *workspace);
+
 /* Sets "@what: " and libvirt's latest error in this thread, and returns FALSE. */
 gboolean driver_fail(GError **error, const char *what);
 

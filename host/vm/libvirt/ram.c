@@ -1,5 +1,6 @@
 #include "host/vm/libvirt/ram.h"
 
+#include "host/base/files.h"
 #include "host/memory/map.h"
 #include "host/vm/libvirt/driver.h"
 
@@ -10,7 +11,6 @@
 #include <unistd.h>
 
 #define RAM_FILE_PREFIX "/memfd:memory-backend-memfd"
-#define MAX_QEMU_FD 1024
 
 static guint64 fetch_number(const GMatchInfo *match, int group, guint base)
 {
@@ -68,21 +68,24 @@ static void access_files_as(uid_t uid, gid_t gid)
     prctl(PR_SET_DUMPABLE, 1);
 }
 
-static int open_in_proc(pid_t qemu, const char *name, int flags, const char *link_prefix)
+/* Until the g_auto(ProcAccess) ends, this thread can open what is below /proc/@qemu. */
+typedef gboolean ProcAccess;
+
+static ProcAccess enter_proc(pid_t qemu)
 {
     g_autofree char *process = g_strdup_printf("/proc/%d", (int)qemu);
-    g_autofree char *path = g_build_filename(process, name, NULL);
     struct stat owner;
     gboolean borrow = geteuid() == 0 && stat(process, &owner) == 0;
     if (borrow)
         access_files_as(owner.st_uid, owner.st_gid);
-    g_autofree char *link = link_prefix ? g_file_read_link(path, NULL) : NULL;
-    gboolean wanted = !link_prefix || (link && g_str_has_prefix(link, link_prefix));
-    int fd = wanted ? open(path, flags | O_CLOEXEC) : -1;
-    if (borrow)
-        access_files_as(geteuid(), getegid());
-    return fd;
+    return borrow;
 }
+
+static void leave_proc(G_GNUC_UNUSED ProcAccess borrowed)
+{
+    access_files_as(geteuid(), getegid());
+}
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(ProcAccess, leave_proc, FALSE)
 
 static void close_element(void *fd)
 {
@@ -103,33 +106,32 @@ GArray *ram_open_files(pid_t qemu, int flags, GError **error)
 {
     g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(int));
     g_array_set_clear_func(files, close_element);
-    /* The shim makes them one after another, so their numbers are low and close. QEMU opens each
-     * a second time. */
-    for (int number = 0, misses = 0; number < MAX_QEMU_FD && misses < 8; number++) {
-        g_autofree char *name = g_strdup_printf("fd/%d", number);
-        int fd = open_in_proc(qemu, name, flags, RAM_FILE_PREFIX);
+    /* The shim makes them one after another. QEMU opens each a second time. */
+    g_auto(ProcAccess) access = enter_proc(qemu);
+    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", (int)qemu);
+    g_autoptr(GDir) numbers = g_dir_open(folder, 0, NULL);
+    for (const char *number; numbers && (number = g_dir_read_name(numbers));) {
+        g_autofree char *path = g_build_filename(folder, number, NULL);
+        g_autofree char *link = g_file_read_link(path, NULL);
+        int fd =
+            link && g_str_has_prefix(link, RAM_FILE_PREFIX) ? open(path, flags | O_CLOEXEC) : -1;
         if (fd >= 0 && holds_file(files, fd))
             close(fd);
         else if (fd >= 0)
             g_array_append_val(files, fd);
-        misses = fd >= 0 ? 0 : misses + (files->len > 0);
     }
     if (files->len == 0)
-        return host_fail_null(error, HOST_ERROR_FAILED,
-                              "no RAM file can be opened through /proc/%d/fd", (int)qemu);
+        return host_fail_null(error, HOST_ERROR_FAILED, "no RAM file can be opened through %s",
+                              folder);
     return g_steal_pointer(&files);
 }
 
 static char *read_maps(pid_t qemu)
 {
-    int fd = open_in_proc(qemu, "maps", O_RDONLY, NULL);
-    GString *text = g_string_new(NULL);
-    char chunk[4096];
-    for (ssize_t size; fd >= 0 && (size = read(fd, chunk, sizeof(chunk))) > 0;)
-        g_string_append_len(text, chunk, size);
-    if (fd >= 0)
-        close(fd);
-    return g_string_free(text, FALSE);
+    g_auto(ProcAccess) access = enter_proc(qemu);
+    g_autofree char *process = g_strdup_printf("/proc/%d", (int)qemu);
+    char *maps = files_read_text(process, "maps");
+    return maps ? maps : g_strdup("");
 }
 
 /* Finds the shared mapping of one of @files that holds QEMU's own address @address. */

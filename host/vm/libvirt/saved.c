@@ -37,28 +37,21 @@ typedef struct {
     XXH3_state_t *hash;
 } ChecksumWriter;
 
-/* What a VM's state is copied from or to. */
-typedef struct {
-    GArray *ram; /* descriptors of QEMU's RAM files */
-    int devices; /* a memfd, for the state of QEMU's devices */
-} StateFiles;
+struct SavedLoad {
+    GBytes *saved;
+    Supervisor *supervisor;
+    GThread *thread; /* returns a GError, or NULL */
+    gint started;    /* QEMU has all the RAM files that it will ever have */
+    int devices;     /* a memfd, for the state of QEMU's devices */
+};
 
-static gboolean state_files_open(StateFiles *files, pid_t qemu, int flags, GError **error)
+static int new_devices_file(GError **error)
 {
-    files->ram = ram_open_files(qemu, flags, error);
-    if (!files->ram)
-        return FALSE;
-    files->devices = memfd_create("devices", MFD_CLOEXEC);
-    return files->devices >= 0 || files_fail(error, "create", "a memfd");
+    int fd = memfd_create("devices", MFD_CLOEXEC);
+    if (fd < 0)
+        files_fail(error, "create", "a memfd");
+    return fd;
 }
-
-static void state_files_close(StateFiles *files)
-{
-    if (files->ram && files->devices >= 0)
-        close(files->devices);
-    g_clear_pointer(&files->ram, g_array_unref);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StateFiles, state_files_close)
 
 gboolean saved_leave_out_ram(virDomainPtr domain, GError **error)
 {
@@ -176,16 +169,18 @@ static gboolean put_file(ChecksumWriter *writer, guint32 file, int fd, GError **
 
 gboolean saved_write(virDomainPtr domain, pid_t qemu, FILE *file, GError **error)
 {
-    g_auto(StateFiles) files = {0};
-    if (!state_files_open(&files, qemu, O_RDONLY, error))
+    g_autoptr(GArray) ram = ram_open_files(qemu, O_RDONLY, error);
+    int devices = ram ? new_devices_file(error) : -1;
+    if (devices < 0)
         return FALSE;
 
     ChecksumWriter writer = {.file = file, .hash = XXH3_createState()};
     XXH3_64bits_reset(writer.hash);
-    gboolean done = migrate(domain, FALSE, files.devices, error) &&
-                    put_file(&writer, DEVICES_FILE, files.devices, error);
-    for (guint i = 0; done && i < files.ram->len; i++)
-        done = put_file(&writer, i, g_array_index(files.ram, int, i), error);
+    gboolean done =
+        migrate(domain, FALSE, devices, error) && put_file(&writer, DEVICES_FILE, devices, error);
+    close(devices);
+    for (guint i = 0; done && i < ram->len; i++)
+        done = put_file(&writer, i, g_array_index(ram, int, i), error);
 
     SavedTrailer trailer = {.checksum = XXH3_64bits_digest(writer.hash), .version = FORMAT_VERSION};
     memcpy(trailer.magic, FORMAT_MAGIC, sizeof(trailer.magic));
@@ -194,7 +189,7 @@ gboolean saved_write(virDomainPtr domain, pid_t qemu, FILE *file, GError **error
     return done;
 }
 
-gboolean saved_check(GBytes *saved, GError **error)
+static gboolean check_whole(GBytes *saved, GError **error)
 {
     gsize size;
     const guint8 *bytes = g_bytes_get_data(saved, &size);
@@ -208,25 +203,68 @@ gboolean saved_check(GBytes *saved, GError **error)
     return TRUE;
 }
 
-gboolean saved_load(virDomainPtr domain, pid_t qemu, GBytes *saved, GError **error)
+/* Replaces @ram until it has the file @index, which the shim may be about to make. */
+static gboolean await_ram_file(SavedLoad *load, GArray **ram, guint32 index, GError **error)
 {
-    g_auto(StateFiles) files = {0};
-    if (!state_files_open(&files, qemu, O_RDWR, error))
-        return FALSE;
+    for (gboolean last = FALSE; !*ram || index >= (*ram)->len;) {
+        if (last)
+            return host_fail(error, HOST_ERROR_FAILED, "QEMU has no RAM file %u to fill", index);
+        g_usleep(MIGRATION_POLL_US);
+        last = g_atomic_int_get(&load->started);
+        g_clear_pointer(ram, g_array_unref);
+        *ram = ram_open_files(supervisor_pid(load->supervisor), O_RDWR, NULL);
+    }
+    return TRUE;
+}
 
-    const GArray *ram = files.ram;
+static gboolean unpack(SavedLoad *load, GError **error)
+{
+    g_autoptr(GArray) ram = NULL;
     gsize size;
-    const guint8 *at = g_bytes_get_data(saved, &size), *end = at + size - sizeof(SavedTrailer);
+    const guint8 *at = g_bytes_get_data(load->saved, &size),
+                 *end = at + size - sizeof(SavedTrailer);
     while ((size_t)(end - at) >= sizeof(SavedExtent)) {
         SavedExtent extent;
         memcpy(&extent, at, sizeof(extent));
         at += sizeof(extent);
-        if (extent.size > end - at || (extent.file != DEVICES_FILE && extent.file >= ram->len))
-            return host_fail(error, HOST_ERROR_CORRUPT, "it is of another machine");
-        int fd = extent.file == DEVICES_FILE ? files.devices : g_array_index(ram, int, extent.file);
+        if (extent.size > end - at)
+            return host_fail(error, HOST_ERROR_CORRUPT, "it is cut short");
+        if (extent.file != DEVICES_FILE && !await_ram_file(load, &ram, extent.file, error))
+            return FALSE;
+        int fd = extent.file == DEVICES_FILE ? load->devices : g_array_index(ram, int, extent.file);
         if (pwrite(fd, at, extent.size, extent.offset) != (ssize_t)extent.size)
             return files_fail(error, "fill", "the VM's memory");
         at += extent.size;
     }
-    return migrate(domain, TRUE, files.devices, error);
+    return TRUE;
+}
+
+static void *fill_files(void *data)
+{
+    SavedLoad *load = data;
+    GError *error = NULL;
+    load->devices = new_devices_file(&error);
+    return load->devices >= 0 && check_whole(load->saved, &error) && unpack(load, &error) ? NULL
+                                                                                          : error;
+}
+
+SavedLoad *saved_load_start(GBytes *saved, Supervisor *supervisor)
+{
+    SavedLoad *load = g_new(SavedLoad, 1);
+    *load = (SavedLoad){.saved = saved, .supervisor = supervisor};
+    load->thread = g_thread_new("saved-vm", fill_files, load);
+    return load;
+}
+
+gboolean saved_load_finish(SavedLoad *load, virDomainPtr domain, GError **error)
+{
+    g_atomic_int_set(&load->started, TRUE);
+    g_autoptr(GError) failure = g_thread_join(load->thread);
+    gboolean loaded = domain && !failure && migrate(domain, TRUE, load->devices, error);
+    if (domain && failure)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    if (load->devices >= 0)
+        close(load->devices);
+    g_free(load);
+    return loaded;
 }

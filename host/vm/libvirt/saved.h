@@ -5,6 +5,7 @@
 #pragma once
 
 #include "host/base/error.h"
+#include "host/vm/qemu/supervisor.h"
 
 #include <libvirt/libvirt.h>
 #include <stdio.h>
@@ -17,9 +18,12 @@ G_GNUC_WARN_UNUSED_RESULT gboolean saved_leave_out_ram(virDomainPtr domain, GErr
 G_GNUC_WARN_UNUSED_RESULT
 gboolean saved_write(virDomainPtr domain, pid_t qemu, FILE *file, GError **error);
 
-/* Whether @saved is whole and of this version. */
-G_GNUC_WARN_UNUSED_RESULT gboolean saved_check(GBytes *saved, GError **error);
+typedef struct SavedLoad SavedLoad;
 
-/* Loads @saved, which has been checked, into a paused QEMU that was given "-incoming defer". */
+/* Checks @saved and fills the guest's RAM in a thread, while the caller starts a paused QEMU with
+ * "-incoming defer". Borrows both arguments. */
+SavedLoad *saved_load_start(GBytes *saved, Supervisor *supervisor);
+
+/* Loads the devices, and frees @load. @domain is NULL if QEMU did not start; that sets no error. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean saved_load(virDomainPtr domain, pid_t qemu, GBytes *saved, GError **error);
+gboolean saved_load_finish(SavedLoad *load, virDomainPtr domain, GError **error);

@@ -66,16 +66,19 @@ static void drop_empty_ram(char **argv)
 
 /* QEMU 10 leaves shared RAM out of a migration only if it was given a file's name for it.
  * So each memfd is made here, and given by its name in /proc. It keeps the name that QEMU would
- * have given it, which is what the runner looks for. */
+ * have given it, which is what the runner looks for. It gets its size at once, so that the runner
+ * can fill it while QEMU starts. */
 static int name_ram_files(char **argv)
 {
     static const char memfd[] = "{\"qom-type\":\"memory-backend-memfd\"";
+    static const char size_key[] = "\"size\":";
     for (char **object = argv; (object = find_value(object, "-object"));) {
         if (strncmp(*object, memfd, strlen(memfd)) != 0)
             continue;
         const char *rest = *object + strlen(memfd);
+        const char *size = strstr(rest, size_key);
         int fd = memfd_create("memory-backend-memfd", 0);
-        if (fd < 0 ||
+        if (fd < 0 || !size || ftruncate(fd, strtoll(size + strlen(size_key), NULL, 10)) != 0 ||
             asprintf(object,
                      "{\"qom-type\":\"memory-backend-file\",\"mem-path\":\"/proc/self/fd/%d\"%s",
                      fd, rest) < 0)

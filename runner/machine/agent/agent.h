@@ -122,6 +122,7 @@ guint agent_batch_mkdir(AgentBatch *batch, const char *path);
 guint agent_batch_mkdir_mode(AgentBatch *batch, const char *path, guint mode);
 guint agent_batch_rmdir(AgentBatch *batch, const char *path);
 guint agent_batch_write(AgentBatch *batch, const char *path, const char *value);
+guint agent_batch_write_bytes(AgentBatch *batch, const char *path, GBytes *value);
 guint agent_batch_read(AgentBatch *batch, const char *path); /* up to 1 MiB */
 guint agent_batch_put(AgentBatch *batch, const char *path, guint mode, GBytes *content);
 guint agent_batch_symlink(AgentBatch *batch, const char *path, const char *target);

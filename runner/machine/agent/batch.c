@@ -10,7 +10,7 @@
 typedef struct {
     FrameType type;
     char *path;
-    char *value; /* to write, a link's target, or a mount's source */
+    char *value; /* a link's target, or a mount's source */
     char *file_system, *options;
     guint64 mode; /* or a mount's flags */
     guint64 device;
@@ -99,7 +99,13 @@ guint agent_batch_rmdir(AgentBatch *batch, const char *path)
 
 guint agent_batch_write(AgentBatch *batch, const char *path, const char *value)
 {
-    return add(batch, path, (BatchItem){.type = REQUEST_WRITE, .value = g_strdup(value)});
+    g_autoptr(GBytes) bytes = g_bytes_new(value, strlen(value));
+    return agent_batch_write_bytes(batch, path, bytes);
+}
+
+guint agent_batch_write_bytes(AgentBatch *batch, const char *path, GBytes *value)
+{
+    return add(batch, path, (BatchItem){.type = REQUEST_WRITE, .content = g_bytes_ref(value)});
 }
 
 guint agent_batch_read(AgentBatch *batch, const char *path)
@@ -175,7 +181,9 @@ static void send_next(BatchWindow *window)
     WireQueue *request = call_begin(&slot->call, window->agent, item->type);
     wire_put_string(request, item->path);
     if (item->type == REQUEST_WRITE)
-        wire_put_bytes(request, item->value, strlen(item->value));
+        wire_put_bytes(request,
+                       g_bytes_get_size(item->content) ? g_bytes_get_data(item->content, NULL) : "",
+                       g_bytes_get_size(item->content));
     else if (item->type == REQUEST_SYMLINK)
         wire_put_string(request, item->value);
     else if (item->type == REQUEST_MKDIR)

@@ -16,8 +16,6 @@
 static void mount_exports(const ShareServer *server, AgentBatch *batch)
 {
     if (server->device.virtiofs_socket) {
-        /* The device has just been plugged in. This returns once its driver has it. */
-        agent_batch_write(batch, "/sys/bus/pci/rescan", "1");
         agent_batch_mount(batch, EXPORTS,
                           &(GuestMount){.source = VM_SHARE_TAG, .type = "virtiofs"});
         return;
@@ -53,10 +51,12 @@ static void mount_overlay(const Export *export, guint index, AgentBatch *batch)
                                     .options = options});
 }
 
-gboolean share_server_mount(ShareServer *server, Agent *agent, GError **error)
+gboolean share_server_mount(ShareServer *server, Vm *vm, Agent *agent, GError **error)
 {
     const GPtrArray *exports = server->layout->exports;
     g_autoptr(AgentBatch) batch = agent_batch_new();
+    if (server->device.virtiofs_socket && !share_server_plug(server, vm, agent, batch, error))
+        return FALSE;
     mount_exports(server, batch);
     for (guint i = 0; i < exports->len; i++)
         if (((const Export *)exports->pdata[i])->access == EXPORT_OVERLAID)

@@ -13,6 +13,7 @@ typedef struct {
 
 struct ShareServer {
     const Layout *layout;
+    const Arch *arch;
     const Transport *transport;
     VmShare device;
     ShareView *view;
@@ -22,6 +23,7 @@ struct ShareServer {
     GPtrArray *sources; /* for each export, the host's folder or the copy of it */
     GPid pid;           /* of virtiofsd, or of what holds the view for 9p; or 0 */
     int log_fd;         /* its output */
+    char **daemon_argv;
     char *note;
     char **modules;
     GThread *copier; /* returns a GError, or NULL */
@@ -32,5 +34,13 @@ struct ShareServer {
  * path to each export. Each fills in the server's pid and device. */
 G_GNUC_WARN_UNUSED_RESULT gboolean virtiofsd_start(ShareServer *server, GError **error);
 G_GNUC_WARN_UNUSED_RESULT gboolean ninep_offer(ShareServer *server, GError **error);
+
+/* A daemon serves one connection, so each plugging takes a new one. */
+G_GNUC_WARN_UNUSED_RESULT gboolean virtiofsd_restart(ShareServer *server, GError **error);
+
+/* Plugs in the virtiofs device, and adds to @batch what makes the guest's driver take it. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean share_server_plug(const ShareServer *server, Vm *vm, Agent *agent, AgentBatch *batch,
+                           GError **error);
 
 G_GNUC_WARN_UNUSED_RESULT gboolean share_server_finish_copies(ShareServer *server, GError **error);

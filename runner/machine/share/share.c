@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define RAM_FREE_BYTES (512 << 20)
+
 static const Transport transports[] = {
     {.name = "virtiofs",
      .serve = virtiofsd_start,
@@ -64,9 +66,18 @@ static gboolean add_sources(ShareServer *server, GError **error)
     return TRUE;
 }
 
+/* A copy of /etc takes ten times as long to remove from a disk. */
+static char *make_folder(GError **error)
+{
+    if (!home_has_room(HOME_RAM_FOLDER, RAM_FREE_BYTES, FALSE))
+        return home_make_folder("share-XXXXXX", error);
+    g_autofree char *folder = g_strdup(HOME_RAM_FOLDER "/coldread-share-XXXXXX");
+    return g_mkdtemp(folder) || files_fail(error, "create", folder) ? g_steal_pointer(&folder) : NULL;
+}
+
 static gboolean prepare(ShareServer *server, GError **error)
 {
-    server->folder = home_make_folder("share-XXXXXX", error);
+    server->folder = make_folder(error);
     if (!server->folder)
         return FALSE;
     server->janitor = janitor_new((const char *[]){server->folder, NULL}, error);
@@ -108,6 +119,7 @@ ShareServer *share_server_new(const Layout *layout, const char *transport, const
 {
     g_autoptr(ShareServer) server = g_new(ShareServer, 1);
     *server = (ShareServer){.layout = layout,
+                            .arch = kernel->arch,
                             .view = view_new(),
                             .sources = g_ptr_array_new_with_free_func(g_free),
                             .log_fd = -1};
@@ -137,6 +149,7 @@ void share_server_free(ShareServer *server)
     g_free(server->device.virtiofs_socket);
     g_strfreev(server->device.ninep_folders);
     g_strfreev(server->modules);
+    g_strfreev(server->daemon_argv);
     g_free(server->note);
     g_free(server->view_place);
     g_free(server->folder);

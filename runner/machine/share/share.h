@@ -12,8 +12,8 @@ typedef struct ShareServer ShareServer;
 /* Whether @name is a transport's. The error is RUNNER_ERROR_USAGE. */
 G_GNUC_WARN_UNUSED_RESULT gboolean share_check_transport(const char *name, GError **error);
 
-/* Starts the server, over @transport or, if that is NULL, over the first that works. Call it before
- * any thread. Borrows @layout. */
+/* Starts the server, over @transport or, if that is NULL, over the first that works. Borrows
+ * @layout. */
 ShareServer *share_server_new(const Layout *layout, const char *transport, const Kernel *kernel,
                               GError **error);
 void share_server_free(ShareServer *server);
@@ -30,10 +30,14 @@ const char *share_server_note(const ShareServer *server);
 /* Starts to copy the exports that are public_only, in a thread, to have them by the mount. */
 void share_server_start_copies(ShareServer *server);
 
-/* Mounts the exports out of the way in the booted guest, whose device must be plugged in. A failure
- * leaves the guest's own files as they were. */
+/* Shows the device to a guest that has just booted and has its modules, and takes it away again. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean share_server_mount(ShareServer *server, Agent *agent, GError **error);
+gboolean share_server_introduce(ShareServer *server, Vm *vm, Agent *agent, GError **error);
+
+/* Mounts the exports out of the way, in a guest that has been through that. A failure leaves the
+ * guest's own files as they were. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean share_server_mount(ShareServer *server, Vm *vm, Agent *agent, GError **error);
 
 /* Then moves each to its place. */
 G_GNUC_WARN_UNUSED_RESULT

@@ -1,7 +1,6 @@
 #include "runner/machine/share/private.h"
 
 #include "host/base/files.h"
-#include "host/vm/qemu/qemu.h"
 #include "host/vm/qemu/setid.h"
 #include "runner/base/descriptor.h"
 #include "runner/base/error.h"
@@ -80,23 +79,29 @@ static gboolean restrain_daemon(void)
     return shed_or_keep_groups() && setid_forbid() == 0;
 }
 
-static gboolean launch(ShareServer *server, char **argv, const struct sockaddr_un *address,
-                       GError **error)
+static struct sockaddr_un address_of(const ShareServer *server)
 {
-    QemuAccount qemu;
-    if (!qemu_account(&qemu, error))
-        return FALSE;
-    unlink(address->sun_path);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_snprintf(address.sun_path, sizeof address.sun_path, "%s/virtiofs", server->folder);
+    return address;
+}
+
+gboolean virtiofsd_restart(ShareServer *server, GError **error)
+{
+    view_stop(&server->pid);
+    g_free(view_take_log(server->log_fd));
+    struct sockaddr_un address = address_of(server);
+    unlink(address.sun_path);
     g_auto(Descriptor) listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (listener < 0 || bind(listener, (const struct sockaddr *)address, sizeof *address) < 0 ||
-        listen(listener, 1) < 0 || chown(address->sun_path, qemu.uid, -1) < 0)
-        return files_fail(error, "listen on", address->sun_path);
-    ViewProgram daemon = {.argv = (const char *const *)argv,
+    if (listener < 0 || bind(listener, (const struct sockaddr *)&address, sizeof address) < 0 ||
+        listen(listener, 1) < 0)
+        return files_fail(error, "listen on", address.sun_path);
+    ViewProgram daemon = {.argv = (const char *const *)server->daemon_argv,
                           .place = server->view_place,
                           .log_fd = server->log_fd,
                           .passed_fd = listener,
                           .restrain = restrain_daemon};
-    server->pid = view_spawn(server->view, &daemon, error);
+    server->device.daemon = server->pid = view_spawn(server->view, &daemon, error);
     return server->pid != 0;
 }
 
@@ -118,23 +123,19 @@ gboolean virtiofsd_start(ShareServer *server, GError **error)
     if (!program)
         return runner_fail(error, RUNNER_ERROR_BROKEN,
                            "the host has no virtiofsd; install the package of that name");
-    g_auto(GStrv) argv = make_argv(program, server->view_place);
-    g_autofree char *path = g_build_filename(server->folder, "virtiofs", NULL);
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    g_strlcpy(address.sun_path, path, sizeof address.sun_path);
-
-    /* A daemon serves one connection, so the trial takes one of its own. */
-    if (!launch(server, argv, &address, error))
+    server->daemon_argv = make_argv(program, server->view_place);
+    struct sockaddr_un address = address_of(server);
+    if (!virtiofsd_restart(server, error))
         return FALSE;
-    gboolean works = answers(&address);
-    view_stop(&server->pid);
-    g_autofree char *said = view_take_log(server->log_fd);
-    if (!works)
+    if (!answers(&address)) {
+        view_stop(&server->pid);
+        server->device.daemon = 0;
+        g_autofree char *said = view_take_log(server->log_fd);
         return runner_fail(error, RUNNER_ERROR_BROKEN, "%s failed: %s", program,
                            *said ? said : "it did not answer");
-    if (!launch(server, argv, &address, error))
+    }
+    if (!virtiofsd_restart(server, error))
         return FALSE;
-    server->device.daemon = server->pid;
-    server->device.virtiofs_socket = g_steal_pointer(&path);
+    server->device.virtiofs_socket = g_strdup(address.sun_path);
     return TRUE;
 }

@@ -34,7 +34,10 @@ char *run_machine_kind(const char *kernel, const Scenario *scenario, const RunOp
     g_autofree char *kind =
         boot_spec_kind(&(BootSpec){.shape = &scenario->shape, .kernel_args = kernel_args});
     return g_strjoin("\n", kernel, kind,
-                     scenario->userland || scenario->shares->len ? "shares" : NULL, NULL);
+                     scenario->userland      ? "userland"
+                     : scenario->shares->len ? "shares"
+                                             : NULL,
+                     NULL);
 }
 
 static gboolean boot(Run *run, GError **error)

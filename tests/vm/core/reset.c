@@ -109,19 +109,18 @@ SLOW_TEST_EACH(no_byte_of_ram_is_left, "warm", "booted")
     }
 }
 
-SLOW_TEST(an_overlay_over_the_hosts_files_is_not_passed_on)
+TEST(an_overlay_over_the_hosts_files_is_not_passed_on)
 {
     test_need_namespaces();
     write_scenario("dirty", "touch /usr/bin/mine ./mine /out/kept\n",
                    "userland: host\nshares: [{from: shared, to: /out, writable: true}]");
     write_scenario("look", "ls /usr/bin/mine ./mine; ls /out\n",
                    "userland: host\nshares: [{from: other, to: /out}]");
-    write_scenario("plain", "! ls /out\n", "");
     test_write("shared/old", "");
     test_write("other/theirs", "");
-    assert_status(
-        coldread("run", "dirty.yaml", "look.yaml", "plain.yaml", "-k", "default", "-o", "out"), 0);
+    assert_status(coldread("run", "dirty.yaml", "look.yaml", "-k", "default", "-o", "out"), 0);
     ck_assert_str_eq(run_shell("cat out/default/look/output/*.out")->out, "theirs\n");
+    assert_run("look", "pass", TRUE);
     ck_assert(g_file_test("shared/kept", G_FILE_TEST_EXISTS));
 }
 

@@ -64,7 +64,7 @@ typedef struct {
 
 struct Initramfs {
     GBytes *agent, *busybox;
-    GPtrArray *modules; /* KernelModule */
+    const Kernel *kernel;
 };
 
 static const char *find_busybox(GError **error)
@@ -171,10 +171,12 @@ static gboolean add_all(Cpio *image, const Initramfs *initramfs, GError **error)
     for (const SkeletonFile *entry = skeleton; entry < skeleton + G_N_ELEMENTS(skeleton); entry++)
         add(image, entry->path, entry->mode, entry->text, entry->text ? strlen(entry->text) : 0);
     add_bytes(image, "usr" AGENT_PROGRAM, initramfs->agent);
-    if (!add_busybox(image, initramfs->busybox, error))
+    g_autoptr(GPtrArray) modules =
+        kernel_load_modules(initramfs->kernel, boot_drivers, FALSE, error);
+    if (!modules || !add_busybox(image, initramfs->busybox, error))
         return FALSE;
-    for (guint i = 0; i < initramfs->modules->len; i++) {
-        const KernelModule *module = initramfs->modules->pdata[i];
+    for (guint i = 0; i < modules->len; i++) {
+        const KernelModule *module = modules->pdata[i];
         g_autofree char *path = g_strdup_printf(AGENT_BOOT_MODULES "/%02u-%s", i, module->name);
         add_bytes(image, path + 1, module->contents);
     }
@@ -191,16 +193,14 @@ Initramfs *initramfs_new(const Kernel *kernel, GError **error)
     const char *busybox = agent ? find_busybox(error) : NULL;
     initramfs->agent = busybox ? files_map(agent, error) : NULL;
     initramfs->busybox = initramfs->agent ? files_map(busybox, error) : NULL;
-    if (initramfs->busybox)
-        initramfs->modules = kernel_load_modules(kernel, boot_drivers, FALSE, error);
-    return initramfs->modules ? g_steal_pointer(&initramfs) : NULL;
+    initramfs->kernel = kernel;
+    return initramfs->busybox ? g_steal_pointer(&initramfs) : NULL;
 }
 
 void initramfs_free(Initramfs *initramfs)
 {
     g_bytes_unref(initramfs->agent);
     g_bytes_unref(initramfs->busybox);
-    g_clear_pointer(&initramfs->modules, g_ptr_array_unref);
     g_free(initramfs);
 }
 
@@ -213,8 +213,8 @@ void initramfs_digest(const Initramfs *initramfs, Digest *digest)
     }
     digest_add_bytes(digest, initramfs->agent);
     digest_add_bytes(digest, initramfs->busybox);
-    for (guint i = 0; i < initramfs->modules->len; i++)
-        digest_add_bytes(digest, ((const KernelModule *)initramfs->modules->pdata[i])->contents);
+    g_autofree char *modules = kernel_modules_stamp(initramfs->kernel, boot_drivers);
+    digest_add_text(digest, modules);
 }
 
 GBytes *initramfs_pack(const Initramfs *initramfs, GError **error)

@@ -6,6 +6,7 @@
 /* What a guest boots into: the agent, busybox and the modules that the agent needs. */
 typedef struct Initramfs Initramfs;
 
+/* Borrows @kernel. */
 Initramfs *initramfs_new(const Kernel *kernel, GError **error);
 void initramfs_free(Initramfs *initramfs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Initramfs, initramfs_free)

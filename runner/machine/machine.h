@@ -95,11 +95,15 @@ typedef struct {
     char *userland_note;    /* why it has the minimal one, if that was not asked for; or NULL */
 } BootRecord;
 
+/* Is called with the guest frozen, and all that its agent has said dispatched. Puts in @notes
+ * whatever it will take to go on from there. FALSE if the state is not to be kept after all. */
+typedef gboolean (*StateNoter)(GData **notes, void *data);
+
 /* Keeps the running guest's present state under @key, if it can and if the machine is to be reused.
- * It then leaves the guest frozen, and points @notes at a list for whatever the caller will need to
- * go on from there. Otherwise @notes is NULL. The few states that were used last are kept. */
+ * The few states that were used last are kept. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean machine_keep_state(Machine *machine, const char *key, GData ***notes, GError **error);
+gboolean machine_keep_state(Machine *machine, const char *key, StateNoter note, void *data,
+                            GError **error);
 
 const BootRecord *machine_boot_record(const Machine *machine);
 const Kernel *machine_kernel(const Machine *machine);

@@ -43,8 +43,9 @@ static BootRecord copy_start(const BootRecord *record)
                         .topology = topology_copy(&record->topology)};
 }
 
-/* Leaves the guest frozen. Not getting a point is no failure: a later start only takes longer. */
-static gboolean add_point(Machine *machine, const char *key, ResetPoint **added, GError **error)
+/* Not getting a point is no failure: a later start only takes longer. @note may be NULL. */
+static gboolean add_point(Machine *machine, const char *key, StateNoter note, void *data,
+                          GError **error)
 {
     if (!machine_freeze(machine, error) || !agent_pump(machine->agent, error))
         return FALSE;
@@ -54,13 +55,13 @@ static gboolean add_point(Machine *machine, const char *key, ResetPoint **added,
                           .mark = agent_mark_new(machine->agent),
                           .console = console_tail(machine->console, SAVED_CONSOLE_LINES)};
     g_autoptr(GError) failure = NULL;
-    point->checkpoint = point->mark ? vm_checkpoint(machine->vm, &failure) : NULL;
+    if (point->mark && !vm_is_trapped(machine->vm) && (!note || note(&point->notes, data)))
+        point->checkpoint = vm_checkpoint(machine->vm, &failure);
     if (failure)
         ui_progress(machine->ui, "Later runs cannot start from here: %s", failure->message);
-    *added = point->checkpoint ? g_steal_pointer(&point) : NULL;
-    if (*added)
-        g_queue_push_head(&machine->resets.points, *added);
-    return TRUE;
+    if (point->checkpoint)
+        g_queue_push_head(&machine->resets.points, g_steal_pointer(&point));
+    return machine_resume(machine, error);
 }
 
 gboolean machine_allow_resets(Machine *machine, const char *identity, GError **error)
@@ -72,14 +73,13 @@ gboolean machine_allow_resets(Machine *machine, const char *identity, GError **e
     if (!options->reused || options->cold || options->gdb || (share && share->ninep_folders) ||
         topology_lost_cpus(&machine->boot.topology, &machine->config.shape))
         return TRUE;
-    ResetPoint *point;
-    if (!add_point(machine, NULL, &point, error))
+    if (!add_point(machine, NULL, NULL, NULL, error))
         return FALSE;
-    if (point) {
+    if (machine->resets.points.length) {
         machine->resets.identity = g_strdup(identity);
         machine->resets.boot = copy_start(&machine->boot);
     }
-    return machine_resume(machine, error);
+    return TRUE;
 }
 
 static gboolean drop_oldest(Machine *machine, GError **error)
@@ -91,17 +91,14 @@ static gboolean drop_oldest(Machine *machine, GError **error)
     return vm_drop_checkpoint(machine->vm, point->checkpoint, error);
 }
 
-gboolean machine_keep_state(Machine *machine, const char *key, GData ***notes, GError **error)
+gboolean machine_keep_state(Machine *machine, const char *key, StateNoter note, void *data,
+                            GError **error)
 {
-    *notes = NULL;
     if (!machine->resets.identity || !machine->options.reused || machine->shares)
         return TRUE;
     /* Once the ping is answered, QEMU has passed on all that was sent before it. */
-    ResetPoint *point;
-    if (!agent_ping(machine->agent, error) || !add_point(machine, key, &point, error))
-        return FALSE;
-    *notes = point ? &point->notes : NULL;
-    return machine->resets.points.length <= MAX_POINTS || drop_oldest(machine, error);
+    return agent_ping(machine->agent, error) && add_point(machine, key, note, data, error) &&
+           (machine->resets.points.length <= MAX_POINTS || drop_oldest(machine, error));
 }
 
 gboolean machine_prepare_reset(Machine *machine)

@@ -1,7 +1,8 @@
 runner_sources += files(
   'table.c',
   'postmortem/postmortem.c', 'postmortem/shares.c',
-  'sched/claims.c', 'sched/complaint.c', 'sched/result.c', 'sched/samples.c', 'sched/sched.c',
+  'sched/claims.c', 'sched/complaint.c', 'sched/result.c', 'sched/samples.c', 'sched/head_start.c', 'sched/sched.c',
+  'sched/attach/kept.c',
   'sched/source.c',
   'sched/attach/attach.c', 'sched/attach/attacher.c', 'sched/attach/attachment.c',
   'sched/attach/detach.c', 'sched/attach/trap.c', 'sched/attach/witness.c',

@@ -14,6 +14,27 @@ typedef enum {
 } TrapAction;
 
 typedef struct {
+    GString *key;           /* all that the outcome depends on */
+    gboolean after_cgroups; /* otherwise it comes before them, and so suits other scenarios too */
+    gboolean unshared;      /* this run must do it for itself */
+} HeadStartPlan;
+
+/* A monitor's part of the set-up that is slow, and the same in many runs. The guest's state after
+ * it is kept, and later runs are reset to that. */
+typedef struct {
+    /* Before boot: adds to @plan. FALSE if there is nothing to do in this run. */
+    gboolean (*describe)(const RunView *run, void *state, HeadStartPlan *plan);
+
+    /* The guest runs. Does the work or, if the guest has had it, takes over what was @kept. */
+    gboolean (*take)(const RunView *run, void *state, const void *kept, GError **error);
+
+    /* The guest is frozen. Returns what a later run needs, or NULL if none should start from here.
+     */
+    void *(*keep)(void *state);
+    GDestroyNotify free_kept;
+} HeadStart;
+
+typedef struct {
     const char *name;
 
     /* Before boot: validates input (RUNNER_ERROR_USAGE), declares metrics, and gives
@@ -23,6 +44,8 @@ typedef struct {
 
     /* For each fault that the kernel reports, from its boot to the end of the run. */
     void (*fault)(const RunView *run, void *state, const FaultReport *report);
+
+    const HeadStart *head_start;
 
     /* The guest runs, with its cgroups made and no work yet. A monitor that waits here, or in @step
      * or @stop, does so through the agent or run_wait(). */

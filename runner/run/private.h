@@ -9,6 +9,7 @@
 typedef struct {
     const Monitor *monitor;
     void *state;
+    gboolean has_head_start; /* in this run */
 } ActiveMonitor;
 
 typedef struct {
@@ -38,6 +39,9 @@ struct Run {
     gboolean folder_is_temporary;
     Inventory *inventory;
     FILE *samples;
+
+    HeadStartPlan head_start; /* its key is NULL until the boot */
+    guint early_warnings;     /* how many there were before the set-up */
 
     Ledger *ledger;
     Sampler *sampler;
@@ -87,6 +91,12 @@ G_GNUC_WARN_UNUSED_RESULT gboolean run_sample(Run *run, FreezeRequest request, G
  * folds, and writes the sample. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean run_take_in(Run *run, const FreezeRequest *request, GError **error);
+
+/* Before the boot: asks the monitors for their head starts. Returns the key of the state that the
+ * guest can start from, or NULL. */
+const char *run_plan_head_start(Run *run);
+
+G_GNUC_WARN_UNUSED_RESULT gboolean run_set_up(Run *run, GError **error);
 
 /* Does to the guest what @step says, and returns once that has had its effect. */
 G_GNUC_WARN_UNUSED_RESULT gboolean step_take(Run *run, const Step *step, GError **error);

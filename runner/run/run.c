@@ -153,6 +153,8 @@ void run_free(Run *run)
     g_clear_pointer(&run->inventory, inventory_close);
     if (run->folder_is_temporary && run->folder)
         files_remove(run->folder);
+    if (run->head_start.key)
+        g_string_free(run->head_start.key, TRUE);
     g_array_unref(run->phases);
     schedule_free(run->schedule);
     g_date_time_unref(run->started);

@@ -181,8 +181,7 @@ static void send_next(BatchWindow *window)
     WireQueue *request = call_begin(&slot->call, window->agent, item->type);
     wire_put_string(request, item->path);
     if (item->type == REQUEST_WRITE)
-        wire_put_bytes(request,
-                       g_bytes_get_size(item->content) ? g_bytes_get_data(item->content, NULL) : "",
+        wire_put_bytes(request, g_bytes_get_data(item->content, NULL),
                        g_bytes_get_size(item->content));
     else if (item->type == REQUEST_SYMLINK)
         wire_put_string(request, item->value);

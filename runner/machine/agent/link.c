@@ -155,12 +155,12 @@ void agent_forget_all(Agent *agent)
 
 void link_handle_event(Agent *agent, Frame *frame)
 {
-    if (frame->id <= agent->held_up_to && wire_size(&agent->held) < MAX_HELD_BYTES) {
+    RemoteSpawn *spawn = link_find_spawn(agent, frame->id);
+    if (!spawn && frame->id <= agent->held_up_to && wire_size(&agent->held) < MAX_HELD_BYTES) {
         wire_begin(&agent->held, frame->type, frame->id);
         wire_append(&agent->held, frame->next, frame->left);
         wire_end(&agent->held);
     }
-    RemoteSpawn *spawn = link_find_spawn(agent, frame->id);
     if (!spawn)
         return;
     if (frame->type == EVENT_EXIT) {

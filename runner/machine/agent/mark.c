@@ -36,7 +36,9 @@ void agent_go_on_from(Agent *agent, const AgentMark *mark)
 void agent_adopt(Agent *agent, guint32 spawn, const SpawnSpec *spec)
 {
     link_add_spawn(agent, spawn, spec);
-    agent->held_up_to = 0;
-    for (Frame frame; wire_take(&agent->held, &frame) == WIRE_FRAME;)
+    WireQueue held = agent->held;
+    agent->held = (WireQueue){0};
+    for (Frame frame; wire_take(&held, &frame) == WIRE_FRAME;)
         link_handle_event(agent, &frame);
+    wire_clear(&held);
 }

@@ -14,6 +14,5 @@ void agent_mark_free(AgentMark *mark);
 /* For a new @agent. The events of spawns from before @mark are held back until agent_adopt(). */
 void agent_go_on_from(Agent *agent, const AgentMark *mark);
 
-/* Gives the events of one such spawn, from the mark on, to the callbacks of @spec. Those of all the
- * others are dropped. */
+/* Gives the events of one such spawn, from the mark on, to the callbacks of @spec. */
 void agent_adopt(Agent *agent, guint32 spawn, const SpawnSpec *spec);

@@ -38,6 +38,23 @@ void payload_free(Payload *payload)
     g_free(payload);
 }
 
+static void copy_entry(void *path, void *version, void *table)
+{
+    g_hash_table_insert(table, g_strdup(path), g_strdup(version));
+}
+
+GHashTable *payload_list_sent(const Payload *payload)
+{
+    GHashTable *sent = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_hash_table_foreach(payload->sent, copy_entry, sent);
+    return sent;
+}
+
+void payload_assume_sent(Payload *payload, GHashTable *sent)
+{
+    g_hash_table_foreach(sent, copy_entry, payload->sent);
+}
+
 /* Whether the host's own file is at that path in the guest, and is as it was when the guest first
  * could have cached it. */
 static gboolean shows_the_same(const Layout *layout, const ListedFile *item)

@@ -13,6 +13,10 @@ Payload *payload_new(Agent *agent, const Layout *layout);
 void payload_free(Payload *payload);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Payload, payload_free)
 
+/* What has been sent so far, for a later payload whose guest has been reset to this moment. */
+GHashTable *payload_list_sent(const Payload *payload);
+void payload_assume_sent(Payload *payload, GHashTable *sent);
+
 /* In all of these a relative path starts from @base, or from the working directory if that is
  * NULL, and a program with no slash in its name is looked up in PATH. What is missing on the host
  * is RUNNER_ERROR_USAGE. */

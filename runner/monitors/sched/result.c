@@ -61,6 +61,7 @@ void sched_write_result(const RunView *run, void *state, JsonOut *out)
         json_out_uint(out, "from_us", past->from_us);
         json_out_uint(out, "until_us", past->until_us);
         json_out_int(out, "load_us", past->load_us);
+        json_out_bool(out, "inherited", past->inherited);
         json_out_uint(out, "restarts", past->restarts);
         json_out_end(out);
     }

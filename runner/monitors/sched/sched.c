@@ -125,11 +125,7 @@ static gboolean sched_prepare(const RunView *run, void *state, GError **error)
         if (!command)
             return FALSE;
     }
-    if (!sched->current)
-        return TRUE;
-    sched->wanted = TRUE;
-    ui_progress(run->ui, "attaching the scheduler %s", sched->current->label);
-    return attacher_attach(sched->attacher, sched->current, run->payload, error);
+    return TRUE;
 }
 
 /* What a run measures once its scheduler has gone is the kernel's own, so the run ends there. */
@@ -272,6 +268,7 @@ gboolean sched_reload(const RunView *run, const char *path, GError **error)
 const Monitor sched_monitor = {
     .name = "sched",
     .open = sched_open,
+    .head_start = &sched_head_start,
     .prepare = sched_prepare,
     .trapped = sched_trapped,
     .read = sched_read,

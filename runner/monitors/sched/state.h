@@ -45,6 +45,7 @@ void samples_add(SchedulerMonitor *sched, const char *path);
 void samples_read(SchedulerMonitor *sched, const Attachment *attachment);
 
 /* Hooks of the monitor. */
+extern const HeadStart sched_head_start;
 void sched_fold(const RunView *run, void *state);
 void sched_write_result(const RunView *run, void *state, JsonOut *out);
 void sched_print(const RunView *run, void *state, FILE *stream);

@@ -59,7 +59,7 @@ static void offer_cpu(Run *run, GHashTable *occupied, const char *cgroup)
         enable_down_to(run, cgroup, CPU_BIT);
 }
 
-static gboolean choose_controllers(Run *run, GError **error)
+gboolean cgroups_choose_controllers(Run *run, GError **error)
 {
     const Scenario *scenario = run->scenario;
     g_autofree char *text =
@@ -160,8 +160,6 @@ static gboolean write_settings(Run *run, GError **error)
 
 gboolean cgroups_create_all(Run *run, GError **error)
 {
-    if (!choose_controllers(run, error))
-        return FALSE;
     g_autoptr(AgentBatch) batch = agent_batch_new();
     g_autoptr(GString) ancestor = g_string_new(AGENT_CGROUP_MOUNT);
     g_auto(GStrv) names = g_strsplit(run->scenario->root, "/", -1);

@@ -3,7 +3,10 @@
 
 #include "runner/run/run.h"
 
-/* Makes those of time 0. RUNNER_ERROR_SKIP if the kernel lacks a controller that is named. */
+/* Comes before the rest. RUNNER_ERROR_SKIP if the kernel lacks a controller that is named. */
+G_GNUC_WARN_UNUSED_RESULT gboolean cgroups_choose_controllers(Run *run, GError **error);
+
+/* Makes those of time 0. */
 G_GNUC_WARN_UNUSED_RESULT gboolean cgroups_create_all(Run *run, GError **error);
 
 G_GNUC_WARN_UNUSED_RESULT gboolean cgroups_create(Run *run, const char *cgroup, GError **error);

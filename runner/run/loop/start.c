@@ -1,6 +1,4 @@
 /* The start of a run: the boot, the set-up, and the baseline at time 0. */
-#include "runner/machine/system/scratch.h"
-#include "runner/run/guest/cgroups.h"
 #include "runner/run/guest/endings.h"
 #include "runner/run/private.h"
 
@@ -55,7 +53,8 @@ static gboolean boot(Run *run, GError **error)
     gboolean booted = machine_boot(machine,
                                    &(BootSpec){.shape = &run->scenario->shape,
                                                .kernel_args = kernel_args,
-                                               .layout = run->view.layout},
+                                               .layout = run->view.layout,
+                                               .state = run_plan_head_start(run)},
                                    error);
     run->view.target = machine_target(machine);
     run->view.release = machine_boot_record(machine)->release;
@@ -97,72 +96,13 @@ static gboolean check_machine(Run *run, GError **error)
     return machine_check_clock(run->machine, error);
 }
 
-/* A kernel without one of them is skipped. */
-static gboolean load_modules(Run *run, GError **error)
-{
-    const char *const *names = run->scenario->modules;
-    g_autoptr(GError) failure = NULL;
-    if (!names[0] || machine_load_modules(run->machine, names, TRUE, &failure))
-        return TRUE;
-    if (error_is_usage(failure))
-        return reason_fail(error, REASON_REQUIREMENT_UNMET, "modules", "%s", failure->message);
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return FALSE;
-}
-
-static gboolean write_sysctls(Run *run, GError **error)
-{
-    for (guint i = 0; i < run->scenario->sysctls->len; i++) {
-        const Setting *sysctl = &g_array_index(run->scenario->sysctls, Setting, i);
-        g_autofree char *path =
-            g_strdelimit(g_strconcat("/proc/sys/", sysctl->name, NULL), ".", '/');
-        /* Aside, since the kernel may run modprobe for it, as it does for a congestion control. */
-        if (!agent_write_aside(run->view.agent, path, sysctl->value, error)) {
-            cgroups_blame(sysctl, path, run->view.agent, error);
-            return FALSE;
-        }
-    }
-    return TRUE;
-}
-
-static gboolean bring_files(Run *run, GError **error)
-{
-    for (guint i = 0; i < run->scenario->includes->len; i++) {
-        const Include *file = &g_array_index(run->scenario->includes, Include, i);
-        if (!payload_add_path_at(run->view.payload, file->host_path, file->guest_path, error))
-            return FALSE;
-    }
-    for (char **path = run->options.includes; path && *path; path++) {
-        g_autofree char *placed = payload_add_path(run->view.payload, *path, NULL, error);
-        if (!placed)
-            return FALSE;
-    }
-    return work_bring_programs(run->workload, error);
-}
-
-/* Turns the freshly booted guest into the one that the scenario describes. */
-static gboolean set_up(Run *run, GError **error)
-{
-    guint count = run->scenario->cgroups->len;
-    ui_progress(run->view.ui, "Setting up %u cgroup%s", count, count == 1 ? "" : "s");
-    if (!load_modules(run, error) || !write_sysctls(run, error) || !step_set_up_cpus(run, error) ||
-        !scratch_mount(&run->scenario->scratch, run->machine, run->view.payload, error) ||
-        !bring_files(run, error) || !cgroups_create_all(run, error))
-        return FALSE;
-    FOR_EACH_MONITOR (run, active, prepare) {
-        if (!active->monitor->prepare(&run->view, active->state, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
 gboolean run_start(Run *run)
 {
     GError *error = NULL;
     /* The guest stays frozen from the baseline until it has been told to let the work go, so that
      * time for which the host is slow to tell it does not count as the work's. */
     if (run->status.over || !boot(run, &error) || !check_machine(run, &error) ||
-        !set_up(run, &error) || run->status.over || !work_hold_initial(run->workload, &error) ||
+        !run_set_up(run, &error) || run->status.over || !work_hold_initial(run->workload, &error) ||
         !run_sample(run, (FreezeRequest){.hold = TRUE}, &error)) {
         run_go_on(run, error);
         return FALSE;

@@ -105,7 +105,7 @@ SLOW_TEST_EACH(the_server_and_its_folder_go_with_the_runner, "virtiofs", "9p")
         "mkfifo up; \"$COLDREAD\" exec -k %s --share . --share-via %s -- 'echo up; sleep 600' >up "
         "& "
         "read line <up; server=$(pgrep -P $! 'virtiofsd|sleep') || exit 9; "
-        "folder=$(ps -ww -o args= --ppid $! | grep -o '/[^ \"=]*/share-[^/]*') || exit 7; "
+        "folder=$(ps -ww -o args= --ppid $! | grep -o '/[^ \"=]*share-[^/]*') || exit 7; "
         "servers=$(pgrep -s $server); kill -9 $!; "
         "for pid in $servers; do for i in $(seq 300); do "
         "grep -qas . /proc/$pid/cmdline || [ -e $folder ] || continue 2; sleep 0.1; done; exit 8; "

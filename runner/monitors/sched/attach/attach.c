@@ -146,13 +146,9 @@ gboolean attacher_attach(Attacher *attacher, const SchedulerSource *source, Payl
 {
     const RunView *run = attacher->run;
     g_auto(GStrv) command = scheduler_source_send(source, payload, error);
-    if (!command)
+    if (!command || !attacher_open_views(attacher, error))
         return FALSE;
-    if (!attacher->scx)
-        attacher->scx = scx_view_new(run->target, error);
-    if (attacher->scx && !attacher->bpf)
-        attacher->bpf = bpf_view_new(run->target, error);
-    if (attacher->bpf && !attacher->has_witness)
+    if (!attacher->has_witness)
         attacher->has_witness = witness_start(attacher->witness, run, attacher->scx, error);
     if (!attacher->has_witness)
         return FALSE;

@@ -11,18 +11,31 @@ Attacher *attacher_new(const RunView *run)
     attacher->run = run;
     attacher->witness = witness_new();
     attacher->attachments = g_ptr_array_new_with_free_func((GDestroyNotify)attachment_free);
+    for (guint i = 0; i < G_N_ELEMENTS(attacher->logs.openings); i++)
+        attacher->logs.openings[i] = g_string_new(NULL);
     return attacher;
 }
 
 void attacher_free(Attacher *attacher)
 {
     g_ptr_array_unref(attacher->attachments);
-    for (guint i = 0; i < G_N_ELEMENTS(attacher->logs.files); i++)
+    for (guint i = 0; i < G_N_ELEMENTS(attacher->logs.files); i++) {
         g_clear_pointer(&attacher->logs.files[i], fclose);
+        g_string_free(attacher->logs.openings[i], TRUE);
+    }
     witness_free(attacher->witness);
     scx_view_free(attacher->scx);
     bpf_view_free(attacher->bpf);
     g_free(attacher);
+}
+
+gboolean attacher_open_views(Attacher *attacher, GError **error)
+{
+    if (!attacher->scx)
+        attacher->scx = scx_view_new(attacher->run->target, error);
+    if (attacher->scx && !attacher->bpf)
+        attacher->bpf = bpf_view_new(attacher->run->target, error);
+    return attacher->bpf != NULL;
 }
 
 Attachment *attacher_latest(const Attacher *attacher)

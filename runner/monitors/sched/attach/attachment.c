@@ -1,4 +1,5 @@
 #include "runner/monitors/sched/attach/attachment.h"
+#include "runner/machine/agent/mark.h"
 #include "runner/monitors/sched/complaint.h"
 
 #include <errno.h>
@@ -14,6 +15,8 @@ static void take_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *byt
     Attachment *attachment = data;
     guint index = stream == STDERR_FILENO;
     SchedulerLogs *logs = attachment->logs;
+    if (logs->bytes[index] < KEPT_BYTES)
+        g_string_append_len(logs->openings[index], bytes, (gssize)size);
     if (logs->bytes[index] < LOG_BYTES_MAX) {
         logs->bytes[index] += size;
         if (fwrite(bytes, 1, size, logs->files[index]) != size || fflush(logs->files[index]) != 0)
@@ -40,9 +43,8 @@ static void take_exit(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void *d
     attachment->signal = end->signal;
 }
 
-gboolean attachment_start(Attachment *attachment, const char *const *command, GError **error)
+static gboolean open_logs(const Attachment *attachment, GError **error)
 {
-    const SchedulerSource *source = attachment->source;
     FILE **logs = attachment->logs->files;
     for (guint i = 0; i < G_N_ELEMENTS(log_names); i++) {
         if (!logs[i])
@@ -50,6 +52,27 @@ gboolean attachment_start(Attachment *attachment, const char *const *command, GE
         if (!logs[i])
             return FALSE;
     }
+    return TRUE;
+}
+
+gboolean attachment_adopt(Attachment *attachment, guint32 spawn, GString *const *printed,
+                          GError **error)
+{
+    if (!open_logs(attachment, error))
+        return FALSE;
+    attachment->spawn = spawn;
+    take_output(spawn, STDOUT_FILENO, printed[0]->str, printed[0]->len, attachment);
+    take_output(spawn, STDERR_FILENO, printed[1]->str, printed[1]->len, attachment);
+    agent_adopt(attachment->run->agent, spawn,
+                &(SpawnSpec){.on_output = take_output, .on_exit = take_exit, .data = attachment});
+    return TRUE;
+}
+
+gboolean attachment_start(Attachment *attachment, const char *const *command, GError **error)
+{
+    const SchedulerSource *source = attachment->source;
+    if (!open_logs(attachment, error))
+        return FALSE;
     /* The loader is real-time, so that it can let go of a scheduler that runs nothing. A program
      * runs as it would anywhere else. */
     SpawnSpec spec = {

@@ -13,6 +13,7 @@
 typedef struct {
     FILE *files[2];
     gsize bytes[2];
+    GString *openings[2]; /* up to the first MiB of each */
 } SchedulerLogs;
 
 /* One scheduler, from its start to its end. */
@@ -38,6 +39,7 @@ typedef struct {
     char *logged;       /* the kernel's words, if it was refused; or NULL */
     gboolean timed_out; /* it neither attached nor failed */
     guint restarts;     /* that it made by itself, when the kernel asked */
+    gboolean inherited; /* an earlier run loaded it */
     gboolean failed;
     ScxExit *exit; /* if it failed, and the kernel said why */
 } Attachment;
@@ -52,6 +54,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Attachment, attachment_free)
 /* Starts the process. @command is from scheduler_source_send(). */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean attachment_start(Attachment *attachment, const char *const *command, GError **error);
+
+/* Takes over the process @spawn of a guest that has been reset, and what it had @printed. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean attachment_adopt(Attachment *attachment, guint32 spawn, GString *const *printed,
+                          GError **error);
 
 /* Marks @attachment as failed, and says so with @code: what @happened, then all that is
  * known of why. Returns FALSE. */

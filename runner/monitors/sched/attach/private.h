@@ -10,6 +10,8 @@ static inline gboolean is_enabled(const ScxStatus *status)
     return status->state == SCX_STATE_ENABLED && !status->exiting && status->name;
 }
 
+G_GNUC_WARN_UNUSED_RESULT gboolean attacher_open_views(Attacher *attacher, GError **error);
+
 /* Replaces @status, in a freeze of its own. Also notes why @attachment (or NULL) left, if it has.
  */
 G_GNUC_WARN_UNUSED_RESULT

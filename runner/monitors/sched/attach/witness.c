@@ -1,11 +1,13 @@
 #include "runner/monitors/sched/attach/witness.h"
 #include "runner/base/process/resources.h"
+#include "runner/machine/agent/mark.h"
 #include "runner/machine/agent/payload.h"
 #include "runner/monitors/sched/complaint.h"
 
 #define OUTPUT_BYTES_MAX (1 << 20)
 
 struct Witness {
+    guint32 spawn; /* or 0 */
     gboolean exited;
     GString *output, *errors;
 };
@@ -47,6 +49,20 @@ static void take_exit(G_GNUC_UNUSED guint32 spawn, G_GNUC_UNUSED const SpawnExit
     ((Witness *)data)->exited = TRUE;
 }
 
+void witness_copy(Witness *to, const Witness *from)
+{
+    to->spawn = from->spawn;
+    to->exited = from->exited;
+    g_string_assign(to->output, from->output->str);
+}
+
+void witness_adopt(Witness *witness, Agent *agent)
+{
+    if (witness->spawn)
+        agent_adopt(agent, witness->spawn,
+                    &(SpawnSpec){.on_output = take_output, .on_exit = take_exit, .data = witness});
+}
+
 static gboolean do_without(const RunView *run, const char *why)
 {
     run_warn(run,
@@ -81,7 +97,8 @@ gboolean witness_start(Witness *witness, const RunView *run, ScxView *scx, GErro
         .on_exit = take_exit,
         .data = witness,
     };
-    gboolean ok = agent_spawn(run->agent, &spec, error) != 0;
+    witness->spawn = agent_spawn(run->agent, &spec, error);
+    gboolean ok = witness->spawn != 0;
     gint64 deadline_us = g_get_monotonic_time() + run->hang_timeout_us;
     while (ok && !witness->output->len && !witness->exited && g_get_monotonic_time() < deadline_us)
         ok = run_wait(run, G_USEC_PER_SEC, error);

@@ -16,5 +16,10 @@ void witness_free(Witness *witness);
 G_GNUC_WARN_UNUSED_RESULT
 gboolean witness_start(Witness *witness, const RunView *run, ScxView *scx, GError **error);
 
+/* For a guest that is reset: the first carries what is known of the witness from one run to
+ * another, and the second takes over its process. */
+void witness_copy(Witness *to, const Witness *from);
+void witness_adopt(Witness *witness, Agent *agent);
+
 /* When the kernel accepted a program, on the guest's CLOCK_BOOTTIME; 0 if that was not seen. */
 guint64 witness_accepted_ns(const Witness *witness, guint32 program_id);

@@ -1,11 +1,12 @@
-/* coldread kselftest: makes a scenario of each of the kernel's selftests, so that each has a VM of
- * its own. */
+/* coldread kselftest: makes a scenario of each of the kernel's selftests, so that each has a clean
+ * guest. */
 #include "host/base/suggest.h"
 #include "runner/base/json/writer.h"
-#include "runner/base/yaml/yaml.h"
+#include "runner/base/text.h"
 #include "runner/commands/kselftest/installed.h"
 #include "runner/commands/run/request.h"
 #include "runner/commands/summary.h"
+#include "runner/scenario/known_failures.h"
 
 #include <stdlib.h>
 
@@ -26,7 +27,7 @@ typedef struct {
     char **skipped;
     char *timeout, *known_path;
     gboolean list, on_disk;
-    YamlFile *known;
+    GArray *known; /* KnownFailure; or NULL */
 } Selection;
 
 static void selection_clear(Selection *selection)
@@ -34,7 +35,7 @@ static void selection_clear(Selection *selection)
     g_strfreev(selection->skipped);
     g_free(selection->timeout);
     g_free(selection->known_path);
-    g_clear_pointer(&selection->known, yaml_file_free);
+    g_clear_pointer(&selection->known, g_array_unref);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Selection, selection_clear)
 
@@ -81,30 +82,18 @@ static GPtrArray *choose_tests(const Selection *selection, char **wanted, GError
     return NULL;
 }
 
-/* The file has what a command's `known_failures` has. This picks those that concern @test. */
-static gboolean write_known_failures(const YamlNode *all, const Selftest *test, JsonOut *out,
-                                     GError **error)
+/* Those that concern @test. */
+static void write_known_failures(const GArray *all, const Selftest *test, JsonOut *out)
 {
-    gboolean is_map = all && all->kind == YAML_MAP;
-
     json_out_object(out, "known_failures");
-    for (guint i = 0; i < (is_map ? all->count : yaml_length(all)); i++) {
-        const YamlNode *key = is_map ? all->keys[i] : yaml_item(all, i);
-        const char *name = "", *why = NULL;
-        if (!yaml_string(key, &name, error) || (is_map && all->items[i]->kind != YAML_NULL &&
-                                                !yaml_string(all->items[i], &why, error)))
-            return FALSE;
-        const char *colon = strchr(name, ':');
-        if (!colon)
-            return yaml_fail(key, error,
-                             "expected COLLECTION:TEST or COLLECTION:TEST/SUBTEST, found \"%.80s\"",
-                             name);
-        g_autofree char *glob = g_strndup(name, colon - name + strcspn(colon, "/"));
+    for (guint i = 0; all && i < all->len; i++) {
+        const KnownFailure *known = &g_array_index(all, KnownFailure, i);
+        const char *colon = strchr(known->name, ':');
+        g_autofree char *glob = g_strndup(known->name, colon - known->name + strcspn(colon, "/"));
         if (selftest_matches(test, glob))
-            json_out_string(out, name, why);
+            json_out_string(out, known->name, known->why);
     }
     json_out_end(out);
-    return TRUE;
 }
 
 /* The test runs in the root cgroup, as on an installed system. Tests starve tasks and exhaust
@@ -146,9 +135,7 @@ static gboolean write_scenario(const Selection *selection, const Selftest *test,
     json_out_string(out, "name", test->name);
     json_out_string(out, "run", script);
     json_out_string(out, "results", "kselftest");
-    if (!write_known_failures(selection->known ? yaml_file_root(selection->known) : NULL, test, out,
-                              error))
-        return FALSE;
+    write_known_failures(selection->known, test, out);
     json_out_end(out);
     json_out_end(out);
     return TRUE;
@@ -215,7 +202,7 @@ static int kselftest_main(int argc, char **argv)
         (void)runner_fail(&error, RUNNER_ERROR_USAGE,
                           "a test runs until it is done; use --timeout, not --duration");
     if (!error && selection.known_path)
-        selection.known = yaml_file_load(selection.known_path, &error);
+        selection.known = known_failures_load(selection.known_path, &error);
     if (error)
         return error_report(error);
 

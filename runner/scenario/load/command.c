@@ -39,12 +39,10 @@ static gboolean load_env(ScenarioLoader *loader, const YamlNode *node, const cha
     return TRUE;
 }
 
-/* A list of names, or a map from each name to the reason. */
 static gboolean load_known_failures(ScenarioLoader *loader, const YamlNode *node, Work *work,
                                     GError **error)
 {
-    gboolean is_map = node && node->kind == YAML_MAP;
-    guint count = is_map ? node->count : yaml_length(node);
+    guint count = count_known_failures(node);
     KnownFailure *known = loader_keep(loader, g_new0(KnownFailure, count + 1));
 
     work->known_failures = known;
@@ -52,9 +50,7 @@ static gboolean load_known_failures(ScenarioLoader *loader, const YamlNode *node
         return yaml_fail(node, error, "a command may have at most %d known failures; use globs",
                          KNOWN_FAILURES_MAX);
     for (guint i = 0; i < count; i++) {
-        const YamlNode *why = is_map && node->items[i]->kind != YAML_NULL ? node->items[i] : NULL;
-        if (!yaml_string(is_map ? node->keys[i] : yaml_item(node, i), &known[i].name, error) ||
-            !yaml_string(why, &known[i].why, error) || !loader_spend(loader, node, 1, error))
+        if (!read_known_failure(node, i, &known[i], error) || !loader_spend(loader, node, 1, error))
             return FALSE;
     }
     return TRUE;

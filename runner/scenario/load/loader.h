@@ -186,3 +186,7 @@ gboolean load_expectations(ScenarioLoader *loader, const YamlNode *node, GError 
 
 /* stretch.c. Call it last: it multiplies the times that have been read. */
 gboolean load_stretch(ScenarioLoader *loader, const YamlNode *node, GError **error);
+
+/* known_failures.c. @node is a list of names, or a map from each name to the reason; or NULL. */
+guint count_known_failures(const YamlNode *node);
+gboolean read_known_failure(const YamlNode *node, guint index, KnownFailure *out, GError **error);

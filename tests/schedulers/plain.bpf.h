@@ -4,10 +4,11 @@
 #include "tests/schedulers/faulty.bpf.h"
 
 const volatile int init_error = 0;
+const volatile __u64 taken_queue = SHARED_QUEUE;
 
 void OPERATION(plain_dispatch)
 {
-    queue_take(SHARED_QUEUE);
+    queue_take(taken_queue);
 }
 
 __s32 SLEEPING_OPERATION(plain_init)

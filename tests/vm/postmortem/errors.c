@@ -119,6 +119,17 @@ SLOW_TEST_EACH(an_error_while_it_attaches_is_caught_too, SCX_KERNELS)
     assert_contains(json_text(postmortem, "diagnosis[1]"), "no line of the scheduler");
 }
 
+SLOW_TEST_EACH(a_kfunc_that_refuses_names_its_caller, SCX_KERNELS)
+{
+    Outcome *outcome = run_scenario(MOVED_SCENARIO, "--scheduler", test_scheduler("raises_error"),
+                                    "--scheduler-arg", "taken_queue=77", "-k", param);
+    assert_reason(outcome, "; raised at scx.bpf.h:");
+    assert_reason(outcome, " (inlined near plain.bpf.h:");
+    assert_reason(outcome, ") in plain_dispatch: return scx_bpf_dsq_move_to_local ?");
+    ck_assert_str_eq(json_text(outcome->result, "postmortem trigger"),
+                     "the scheduler had its error");
+}
+
 SLOW_TEST_EACH(the_debugger_stops_there, "until failure", "step 30s")
 {
     Outcome *outcome =

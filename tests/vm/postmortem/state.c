@@ -48,6 +48,20 @@ SLOW_TEST_EACH(a_missed_kick_leaves_a_task_queued_for_an_idle_cpu, SCX_KERNELS)
         "pass");
 }
 
+/* A CPU cannot go offline while tasks are stranded on its runqueue. */
+SLOW_TEST(a_stall_on_a_cpu_that_is_going_offline_says_so)
+{
+    Outcome *outcome = run_scenario("duration: 4s\n"
+                                    "cgroups: {a: {work: [{kind: spin, count: 2, affinity: 0}]}}\n"
+                                    "steps:\n"
+                                    "  - {at: 300ms, affinity: {a: 1}}\n"
+                                    "  - {at: 600ms, offline: 1}\n",
+                                    "--scheduler", test_scheduler("stale_home"));
+    assert_verdict(outcome, "fail");
+    assert_contains(json_text(outcome->result, "postmortem diagnosis[0]"),
+                    "; CPU 1 is going offline");
+}
+
 TEST(a_wrong_share_says_who_had_the_cpu)
 {
     Outcome *outcome =

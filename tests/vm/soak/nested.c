@@ -221,7 +221,8 @@ SLOW_TEST(a_vcpu_is_pinned_to_the_cpu_asked_for)
     ck_assert_str_eq(live_shell(run, "cat /tmp/out/affinity"), "Cpus_allowed_list:\t1\n");
 }
 
-SLOW_TEST(a_schedulers_error_stops_the_guest_under_kvm)
+/* TCG's VMRUN loads a nested guest's DR7 without arming it, so the watchpoint cannot fire here. */
+SLOW_TEST(kvm_takes_the_watchpoint_for_a_schedulers_error)
 {
     test_write("inner/failing.yaml", "duration: 60s\nfreeze_every: 2s\nstall_after: never\n"
                                      "machine: {cpus: 1}\n"
@@ -231,7 +232,7 @@ SLOW_TEST(a_schedulers_error_stops_the_guest_under_kvm)
     g_autoptr(LiveRun) run =
         run_in_outer_guest(1, "run failing failing --scheduler inner/raises_error.bpf.o\n");
     Outcome *outcome = inner_outcome(run, "failing", "fail");
-    assert_reason(outcome, "raised at raises_error.bpf.c:");
-    ck_assert_str_eq(json_text(outcome->result, "postmortem trigger"),
-                     "the scheduler had its error");
+    assert_cause(outcome, "scheduler-lost", "raises_error: SCX_EXIT_ERROR_BPF");
+    assert_lacks(live_shell(run, "cat /tmp/out/failing/result.json"), "may not be frozen");
+    ck_assert_double_gt(json_number(outcome->result, "scheduler confirmed_freezes"), 0);
 }

@@ -39,8 +39,10 @@ void work_stop_continue(Worker *worker)
     pid_t child = fork();
     if (child < 0)
         worker_fail(worker, "cannot fork");
-    while (child == 0)
-        worker_compute(worker);
+    if (child == 0) {
+        for (;;)
+            worker_compute(worker);
+    }
     for (;;) {
         int status = 0;
         worker_sleep(worker, sleep_us);

@@ -130,11 +130,14 @@ static void enter(Worker *worker, const char *cgroup)
         worker_fail(worker, "cannot enter a cgroup");
 }
 
+/* A cgroup that has tasks cannot hand the cpu controller down, so a scheduler is told only of a
+ * sibling. */
 void work_cgroup_churn(Worker *worker)
 {
     uint64_t busy_us = worker->values[0];
+    bool sibling = worker->values[1];
     char name[32], home[PATH_MAX], child[PATH_MAX], now_in[PATH_MAX];
-    snprintf(name, sizeof name, CHURN_CGROUP, getpid());
+    snprintf(name, sizeof name, "%s" CHURN_CGROUP, sibling ? "../" : "", getpid());
     for (;;) {
         worker_find_cgroup(worker, home);
         if (!path_join(child, home, name) || mkdir(child, 0755) < 0)
@@ -143,7 +146,7 @@ void work_cgroup_churn(Worker *worker)
         worker_burn(worker, busy_us);
         /* A step may have moved it meanwhile. */
         worker_find_cgroup(worker, now_in);
-        if (strcmp(basename(now_in), name) == 0)
+        if (strcmp(basename(now_in), basename(name)) == 0)
             enter(worker, home);
         if (rmdir(child) < 0)
             worker_fail(worker, "cannot remove a cgroup");
@@ -155,5 +158,7 @@ void worker_tidy(const char *cgroup, pid_t pid)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/" CHURN_CGROUP, cgroup, pid);
+    rmdir(path);
+    snprintf(path, sizeof path, "%s/../" CHURN_CGROUP, cgroup, pid);
     rmdir(path);
 }

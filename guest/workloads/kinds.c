@@ -74,7 +74,7 @@ const WorkKind work_kinds[] = {
      {{DURATION("period", 1 * MS, 10)}, {NUMBER("waiters", 500, 0, 500)}}},
     {"cgroup-churn",
      RUN(work_cgroup_churn),
-     {{DURATION("busy", 1 * MS, 0)}},
+     {{DURATION("busy", 1 * MS, 0)}, {FLAG("sibling", 0)}},
      .needs_process = true},
     {NULL},
 };

@@ -1,15 +1,16 @@
 description: Cgroups come and go, with tasks in them, beside steady work.
 stretch: true
 cgroups:
-  churn:  {work: [{kind: cgroup-churn, count: 2}]}
-  steady: {work: [{kind: spin}]}
+  # The workers make the new cgroups. A step would queue behind them for the kernel's lock, and
+  # come too late.
+  churn:
+    work:
+      - {kind: cgroup-churn}
+      - {kind: cgroup-churn, sibling: true}
+  steady:  {work: [{kind: spin}]}
+  visitor: {work: [{kind: spin}]}
 steps:
-  - at: 400ms
-    every: 800ms
-    repeat: 3
-    steps:
-      - {create: {visitor: {work: [{kind: spin}]}}}
-      - {at: 400ms, remove: visitor}
+  - {at: 400ms, remove: visitor}
 expect:
   - {check: no-starvation, max: {kvm: 1s, tcg: 1500ms}}
   - {cgroup: churn, metric: work.iterations, min: {kvm: 20, tcg: 5}}

@@ -19,7 +19,7 @@ vm_sources += files(
   'sched/claims.c', 'sched/restarts.c',
   'soak/endurance.c', 'soak/faults.c', 'soak/fuzzers.c', 'soak/nested.c',
   'system/after.c', 'system/minimal.c', 'system/modules.c', 'system/scratch.c', 'system/users.c',
-  'suites/benchmarks.c', 'suites/kselftest.c', 'suites/results.c',
+  'suites/benchmarks.c', 'suites/kselftest.c', 'suites/results.c', 'suites/schedulers.c',
   'trace/callers.c', 'trace/calls.c', 'trace/losses.c', 'trace/mistakes.c', 'trace/property.c',
   'trace/results.c', 'trace/selectors.c',
   'userland/foreign.c', 'userland/host.c',

@@ -6,7 +6,11 @@
 #include <math.h>
 
 #define ROUNDS 5
-#define VIRTME_ROUNDS 3
+#define SLOW_ROUNDS 3
+
+#define FURTHER 20
+#define RUN_S 0.1
+#define SHORT_RUN "duration: 100ms\ncgroups: {a: {work: [{kind: spin, count: 2}]}}"
 
 static gboolean has_kvm(void)
 {
@@ -52,8 +56,50 @@ SLOW_TEST(cold_and_warm_beside_bare_qemu)
     test_report("bare %.2f s, cold %.2f s, warm %.2f s, with the userland %.2f s", seconds[0],
                 seconds[1], seconds[2], seconds[3]);
     check_ratio("userland / minimal", seconds[3] / seconds[2], 0, 1.5);
-    check_ratio("warm / bare", seconds[2] / seconds[0], 0, 0.4);
-    check_ratio("cold / bare", seconds[1] / seconds[0], 0, 1.1);
+    check_ratio("warm / bare", seconds[2] / seconds[0], 0, 0.1);
+    check_ratio("cold / bare", seconds[1] / seconds[0], 0, 0.8);
+}
+
+/* What a command takes for FURTHER more runs, beyond their durations. @few and @many differ in that
+ * alone. */
+static void check_further_runs(const char *few, const char *many)
+{
+    const char *commands[] = {bare_qemu("default"), few, many};
+    double seconds[3];
+    race(commands, 3, SLOW_ROUNDS, seconds);
+    double each_s = (seconds[2] - seconds[1]) / FURTHER - RUN_S;
+    test_report("bare %.2f s, each further run %.3f s", seconds[0], each_s);
+    check_ratio("further run / bare", each_s / seconds[0], 0, 0.05);
+}
+
+SLOW_TEST(further_runs_of_run)
+{
+    for (guint i = 0; i < 2 + FURTHER; i++)
+        test_write(test_format("suite/%u.yaml", i), SHORT_RUN);
+    check_further_runs("\"$COLDREAD\" run suite/[01].yaml -k default -o few",
+                       "\"$COLDREAD\" run suite -k default -o many");
+}
+
+SLOW_TEST(further_runs_of_matrix)
+{
+    static const char matrix[] = "{kernels: default, scenarios: s.yaml, repeat: %d}";
+    test_write("s.yaml", SHORT_RUN);
+    test_write("few.yaml", test_format(matrix, 2));
+    test_write("many.yaml", test_format(matrix, 2 + FURTHER));
+    check_further_runs("\"$COLDREAD\" matrix few.yaml -j 1 -o few",
+                       "\"$COLDREAD\" matrix many.yaml -j 1 -o many");
+}
+
+/* Whatever it concludes from such short runs. */
+SLOW_TEST(further_runs_of_compare)
+{
+    static const char command[] =
+        "\"$COLDREAD\" compare default default --run s.yaml --repeat %d -j 1 --in %s; [ $? != 2 ] "
+        "&& "
+        "[ $(grep -rl '\"verdict\": \"pass\"' --include=result.json %s | wc -l) = %d ]";
+    test_write("s.yaml", SHORT_RUN);
+    check_further_runs(test_format(command, 3, "few", "few", 6),
+                       test_format(command, 3 + FURTHER / 2, "many", "many", 6 + FURTHER));
 }
 
 /* On the built kernel: virtme-ng needs 9p or virtiofs built in, or else the kernel installed. */
@@ -74,7 +120,7 @@ SLOW_TEST_EACH(warm_beside_virtme_ng, "uname -r", "/usr/bin/python3 -c pass")
     if (run_shell("%s 'cat /proc/mounts'\" /dev/null | grep -q ' / virtiofs'", virtme)->status != 0)
         test_skip("virtme-ng does not get this kernel to a command on virtiofs within 2 minutes");
     double seconds[2];
-    race(commands, 2, VIRTME_ROUNDS, seconds);
+    race(commands, 2, SLOW_ROUNDS, seconds);
     test_report("virtme-ng %.2f s, warm %.2f s", seconds[0], seconds[1]);
     check_ratio("virtme-ng / warm", seconds[0] / seconds[1], 10, INFINITY);
 }

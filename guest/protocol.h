@@ -80,7 +80,7 @@ typedef enum {
 
     NOTICE_ANSWER, /* b part of the answer to the latest EVENT_QUESTION; none for the end */
 
-    REPLY_DATA, /* b bytes, unless the request says otherwise; empty for a long spawn or move */
+    REPLY_DATA, /* b bytes, unless the request says otherwise; empty as a sign of progress */
     REPLY_DONE,
     REPLY_REFUSED, /* n errno, s message */
 

@@ -93,16 +93,21 @@ bool server_answer(Server *server, uint32_t id, bool done, const char *format, .
     return false;
 }
 
-static bool advance_job(Server *server, Job *job)
+void server_report_progress(Server *server, uint32_t id, uint64_t *reported_ns)
 {
     uint64_t now = now_ns();
-    /* The host takes a request with no sign of progress for a hang. */
-    if (now - job->reported_ns > JOB_REPORT_NS) {
-        job->reported_ns = now;
-        wire_begin(&server->out, REPLY_DATA, job->id);
-        wire_end(&server->out);
-    }
-    return job->advance(server, job, now + JOB_SLICE_NS);
+    if (now - *reported_ns <= JOB_REPORT_NS)
+        return;
+    *reported_ns = now;
+    wire_begin(&server->out, REPLY_DATA, id);
+    wire_end(&server->out);
+    server_flush(server);
+}
+
+static bool advance_job(Server *server, Job *job)
+{
+    server_report_progress(server, job->id, &job->reported_ns);
+    return job->advance(server, job, now_ns() + JOB_SLICE_NS);
 }
 
 void server_start_job(Server *server, Job *job)

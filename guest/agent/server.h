@@ -66,6 +66,10 @@ void server_make_room(Server *server);
 
 /* Each ends a request. A refusal's message is followed by errno's text. server_answer() refuses
  * unless @done, and returns @done. */
+/* The host takes a request with no sign of progress for a hang. This gives one, unless the last was
+ * a moment ago, at @reported_ns. */
+void server_report_progress(Server *server, uint32_t id, uint64_t *reported_ns);
+
 void server_done(Server *server, uint32_t id);
 bool server_answer(Server *server, uint32_t id, bool done, const char *format, ...)
     __attribute__((format(printf, 4, 5)));

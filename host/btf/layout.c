@@ -58,22 +58,6 @@ Field field_element(Field array, guint index)
         .offset = array.offset + index * array.stride, .size = array.stride, .present = TRUE};
 }
 
-guint64 field_get(const void *copy, Field field)
-{
-    const guint8 *bytes = (const guint8 *)copy + field.offset;
-    guint64 value = 0;
-    /* The usual sizes become single loads. */
-    if (field.size >= sizeof(guint64))
-        memcpy(&value, bytes, sizeof(guint64));
-    else if (field.size == sizeof(guint32))
-        memcpy(&value, bytes, sizeof(guint32));
-    else
-        memcpy(&value, bytes, field.size);
-    if (field.bit_size)
-        value = value >> field.bit_offset & G_MAXUINT64 >> (64 - field.bit_size);
-    return value;
-}
-
 static gboolean resolve(const Types *types, const FieldSpec *spec, void *slot)
 {
     for (guint i = 0; i < G_N_ELEMENTS(spec->names) && spec->names[i]; i++) {

@@ -31,7 +31,21 @@ Field types_field(const Types *types, const char *type_name, const char *path);
 Field field_element(Field array, guint index);
 
 /* Decodes an integer, pointer or bit field from a copy of its struct; 0 if it is absent. */
-guint64 field_get(const void *copy, Field field);
+static inline guint64 field_get(const void *copy, Field field)
+{
+    const guint8 *bytes = (const guint8 *)copy + field.offset;
+    guint64 value = 0;
+    /* The usual sizes become single loads. */
+    if (field.size >= sizeof(guint64))
+        memcpy(&value, bytes, sizeof(guint64));
+    else if (field.size == sizeof(guint32))
+        memcpy(&value, bytes, sizeof(guint32));
+    else if (field.size)
+        memcpy(&value, bytes, field.size);
+    if (field.bit_size)
+        value = value >> field.bit_offset & G_MAXUINT64 >> (64 - field.bit_size);
+    return value;
+}
 
 typedef struct {
     size_t slot;           /* offset of the Field or Constant in the layout */

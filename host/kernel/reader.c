@@ -42,6 +42,15 @@ gboolean reader_bytes(Reader *reader, VirtAddr addr, void *out, size_t size)
     return FALSE;
 }
 
+const guint8 *reader_view(Reader *reader, VirtAddr addr, void *spare, size_t size)
+{
+    const guint8 *view =
+        reader->error ? NULL : address_space_view(reader->target->space, addr, size);
+    if (!view)
+        reader_bytes(reader, addr, spare, size);
+    return view ? view : spare;
+}
+
 guint32 reader_u32(Reader *reader, VirtAddr addr)
 {
     guint32 value;
@@ -58,10 +67,13 @@ guint64 reader_u64(Reader *reader, VirtAddr addr)
 
 guint64 reader_uint(Reader *reader, VirtAddr base, Field field)
 {
-    guint64 copy = 0;
-    reader_bytes(reader, field_addr(base, field), &copy, MIN(field.size, sizeof(copy)));
+    guint64 spare;
+    if (field.size == 0)
+        return 0;
+    field.size = MIN(field.size, sizeof(spare));
+    const guint8 *bytes = reader_view(reader, field_addr(base, field), &spare, field.size);
     field.offset = 0;
-    return field.bit_size ? field_get(&copy, field) : copy;
+    return field_get(bytes, field);
 }
 
 gint64 reader_int(Reader *reader, VirtAddr base, Field field)

@@ -30,6 +30,9 @@ VirtAddr reader_symbol(Reader *reader, const char *name);
 
 /* Fills @out with zeros on failure. */
 gboolean reader_bytes(Reader *reader, VirtAddr addr, void *out, size_t size);
+/* The bytes in place where that is possible, and otherwise a copy in @spare. For a frozen guest. */
+const guint8 *reader_view(Reader *reader, VirtAddr addr, void *spare, size_t size);
+
 guint32 reader_u32(Reader *reader, VirtAddr addr);
 guint64 reader_u64(Reader *reader, VirtAddr addr);
 

@@ -3,12 +3,15 @@
 #include <string.h>
 
 #define CACHE_SLOTS 2048
+#define HUGE_SLOTS 256
+#define HUGE_SLOT_SHIFT 21
 
 typedef struct {
     guint64 generation;
     guint64 start; /* of the page, which may be a huge one */
     guint64 size;
     guint64 phys_start;
+    const guint8 *view; /* of all of it, or NULL */
 } CachedPage;
 
 struct AddressSpace {
@@ -16,8 +19,8 @@ struct AddressSpace {
     Paging paging;
     guint page_shift;
     guint64 generation;
-    /* Most of a walk falls in a few huge pages, which are tried first. */
-    CachedPage last_huge;
+    /* Most of a walk falls in huge pages, which are tried first. */
+    CachedPage huge[HUGE_SLOTS];
     CachedPage cache[CACHE_SLOTS];
 };
 
@@ -47,15 +50,14 @@ static inline gboolean covers(const AddressSpace *space, const CachedPage *page,
     return page->generation == space->generation && addr.value - page->start < page->size;
 }
 
-static inline const CachedPage *find_page(AddressSpace *space, VirtAddr addr, GError **error)
+static inline CachedPage *huge_slot(AddressSpace *space, VirtAddr addr)
 {
-    if (covers(space, &space->last_huge, addr))
-        return &space->last_huge;
-    guint64 hash = (addr.value >> space->page_shift) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);
-    CachedPage *page = &space->cache[(hash >> 40) % CACHE_SLOTS];
-    if (covers(space, page, addr))
-        return page;
+    return &space->huge[(addr.value >> HUGE_SLOT_SHIFT) % HUGE_SLOTS];
+}
 
+static const CachedPage *fill_slot(AddressSpace *space, CachedPage *page, VirtAddr addr,
+                                   GError **error)
+{
     Translation found;
     if (!space->paging.translate(space->memory, &space->paging, addr, &found, error))
         return NULL;
@@ -64,9 +66,27 @@ static inline const CachedPage *find_page(AddressSpace *space, VirtAddr addr, GE
                          .start = addr.value - offset,
                          .size = found.page_size,
                          .phys_start = found.addr.value - offset};
+    page->view = memory_view(space->memory, phys(page->phys_start), page->size);
     if (found.page_size > space->paging.page_size)
-        space->last_huge = *page;
+        *huge_slot(space, addr) = *page;
     return page;
+}
+
+static inline const CachedPage *find_page(AddressSpace *space, VirtAddr addr, GError **error)
+{
+    if (covers(space, huge_slot(space, addr), addr))
+        return huge_slot(space, addr);
+    guint64 hash = (addr.value >> space->page_shift) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);
+    CachedPage *page = &space->cache[(hash >> 40) % CACHE_SLOTS];
+    return covers(space, page, addr) ? page : fill_slot(space, page, addr, error);
+}
+
+const guint8 *address_space_view(AddressSpace *space, VirtAddr addr, size_t size)
+{
+    const CachedPage *page = find_page(space, addr, NULL);
+    return page && page->view && size <= page->size - (addr.value - page->start)
+               ? page->view + (addr.value - page->start)
+               : NULL;
 }
 
 gboolean address_space_translate(AddressSpace *space, VirtAddr addr, PhysAddr *out, GError **error)
@@ -114,7 +134,5 @@ char *address_space_read_string(AddressSpace *space, VirtAddr addr, size_t max, 
 
 void address_space_prefetch(AddressSpace *space, VirtAddr addr, size_t size)
 {
-    PhysAddr at;
-    if (address_space_translate(space, addr, &at, NULL))
-        memory_prefetch(space->memory, at, size);
+    view_prefetch(address_space_view(space, addr, size), size);
 }

@@ -36,6 +36,10 @@ G_GNUC_WARN_UNUSED_RESULT
 gboolean address_space_read(AddressSpace *space, VirtAddr addr, void *out, size_t size,
                             GError **error);
 
+/* The same bytes in place, as memory_view() gives them. NULL says nothing against the address: they
+ * may span two pages, and must then be read. */
+const guint8 *address_space_view(AddressSpace *space, VirtAddr addr, size_t size);
+
 /* Reads the NUL-terminated string at @addr, cut to @max bytes. Never touches a page past the
  * terminator. The bytes are the guest's: escape them before showing them. Free with g_free(). */
 G_GNUC_WARN_UNUSED_RESULT

@@ -7,8 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define CACHE_LINE 64
-
 typedef struct {
     guint8 *bytes;
     guint64 size;
@@ -29,11 +27,9 @@ static gboolean map_is_blank(void *state, guint range, guint64 offset, guint64 s
     return data < 0 ? errno == ENXIO : (guint64)data >= source->offset + offset + size;
 }
 
-static void map_prefetch(void *state, guint range, guint64 offset, size_t size)
+static const guint8 *map_mapping(void *state, guint range)
 {
-    const guint8 *bytes = g_array_index((GArray *)state, MappedRange, range).bytes;
-    for (guint64 line = offset - offset % CACHE_LINE; line < offset + size; line += CACHE_LINE)
-        __builtin_prefetch(bytes + line);
+    return g_array_index((GArray *)state, MappedRange, range).bytes;
 }
 
 static void unmap(void *element)
@@ -46,7 +42,7 @@ static void unmap(void *element)
 static const MemoryBackend backend = {.name = "map",
                                       .read = map_read,
                                       .is_blank = map_is_blank,
-                                      .prefetch = map_prefetch,
+                                      .mapping = map_mapping,
                                       .free = (GDestroyNotify)g_array_unref};
 
 Memory *map_memory_new(const MemoryRange *ranges, const MapSource *sources, guint count,

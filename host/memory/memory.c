@@ -77,11 +77,12 @@ gboolean memory_is_blank(Memory *memory, PhysAddr addr, guint64 size)
            memory->backend->is_blank(memory->state, place.range, place.offset, size);
 }
 
-void memory_prefetch(Memory *memory, PhysAddr addr, size_t size)
+const guint8 *memory_view(Memory *memory, PhysAddr addr, guint64 size)
 {
     RangeOffset place = locate(memory, addr);
-    if (memory->backend->prefetch && place.left)
-        memory->backend->prefetch(memory->state, place.range, place.offset, MIN(size, place.left));
+    return memory->backend->mapping && place.left && size <= place.left
+               ? memory->backend->mapping(memory->state, place.range) + place.offset
+               : NULL;
 }
 
 void memory_invalidate(Memory *memory)

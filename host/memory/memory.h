@@ -21,8 +21,8 @@ typedef struct {
     void (*invalidate)(void *state);
     /* Optional: whether [@offset, @offset + @size) is known, without reading it, to be zeros. */
     gboolean (*is_blank)(void *state, guint range, guint64 offset, guint64 size);
-    /* Optional: a hint that these bytes will soon be read. */
-    void (*prefetch)(void *state, guint range, guint64 offset, size_t size);
+    /* Optional: where the whole of that range lies in this process. */
+    const guint8 *(*mapping)(void *state, guint range);
     GDestroyNotify free;
 } MemoryBackend;
 
@@ -43,5 +43,17 @@ gboolean memory_read(Memory *memory, PhysAddr addr, void *out, size_t size, GErr
  * page that the guest never touched makes the host allocate it. */
 gboolean memory_is_blank(Memory *memory, PhysAddr addr, guint64 size);
 
-void memory_prefetch(Memory *memory, PhysAddr addr, size_t size);
+/* Where these bytes lie in this process, if the back end maps them all; otherwise NULL. They change
+ * as the guest runs. */
+const guint8 *memory_view(Memory *memory, PhysAddr addr, guint64 size);
+
+/* A hint that the bytes at @view, which may be NULL, will soon be read. */
+static inline void view_prefetch(const guint8 *view, size_t size)
+{
+    enum { CACHE_LINE = 64 };
+    for (size_t done = 0; view && done < size;
+         done += CACHE_LINE - (guintptr)(view + done) % CACHE_LINE)
+        __builtin_prefetch(view + done);
+}
+
 void memory_invalidate(Memory *memory);

@@ -3,12 +3,17 @@
 #include <string.h>
 
 #define COPY_MAX_BYTES 2048
+#define NOT_SETTLED G_MAXUINT64
+
+/* Half of the delay with which the kernel queues a group's aggregator. */
+#define DORMANT_FOR_NS 1000000000
 
 typedef struct {
     Field cgroup_psi;
     Field group, enabled, lock_owner, percpu, total, averages, averaged, average_last, average_next;
     Field cpu, sequence, state_mask, times, state_start, aggregated;
-    Constant aggregator;
+    Field work;
+    Constant aggregator, work_pending;
     Constant states[PSI_BUCKET_COUNT];
 } PsiLayout;
 
@@ -23,6 +28,8 @@ static const FieldSpec psi_fields[] = {
     REQUIRED(PsiLayout, averaged, "psi_group", "avg_total"),
     REQUIRED(PsiLayout, average_last, "psi_group", "avg_last_update"),
     REQUIRED(PsiLayout, average_next, "psi_group", "avg_next_update"),
+    OPTIONAL(PsiLayout, work, "psi_group", "avgs_work.work.data"),
+    OPTIONAL_CONSTANT(PsiLayout, work_pending, "WORK_STRUCT_PENDING_BIT"),
     REQUIRED(PsiLayout, cpu, "psi_group_cpu", ""),
     /* Where a group has no seqcount of its own, each CPU has one for all groups: psi_seq. */
     OPTIONAL(PsiLayout, sequence, "psi_group_cpu", "seq.sequence"),
@@ -53,10 +60,12 @@ struct PsiReader {
     PsiLayout layout;
     StateLayout states[PSI_BUCKET_COUNT]; /* those that the kernel has */
     guint state_count;
+    guint64 state_bits; /* all of theirs */
     guint cpu_copy_size;
     gboolean psi_is_embedded;
     VirtAddr system, sequence;
     const char *cgroups_absent, *irq_absent;
+    guint64 now_ns;
     gboolean *updating; /* for each CPU, in this freeze */
 };
 
@@ -92,6 +101,7 @@ static gboolean place_states(PsiReader *psi, GError **error)
         if (index >= 32 || state->time.size != sizeof(guint32) || !state->aggregated.present)
             return host_fail(error, HOST_ERROR_MISSING,
                              "the kernel's PSI buckets are of a form that coldread does not know");
+        psi->state_bits |= 1U << index;
         psi->cpu_copy_size = MAX(psi->cpu_copy_size, state->aggregated.offset + sizeof(guint32));
     }
     const Field others[] = {layout->sequence, layout->state_mask, layout->times,
@@ -164,8 +174,9 @@ const char *psi_reader_absent(const PsiReader *psi, PsiMetric metric, gboolean m
     return psi->layout.states[metric].present ? NULL : "the kernel is too old to have it";
 }
 
-gboolean psi_reader_begin(PsiReader *psi, GError **error)
+gboolean psi_reader_begin(PsiReader *psi, guint64 now_ns, GError **error)
 {
+    psi->now_ns = now_ns;
     watch_irq_switch(psi);
     g_auto(Reader) reader = {.target = psi->target};
     for (guint cpu = 0; !psi->layout.sequence.present && cpu < psi->target->cpu_count; cpu++)
@@ -176,16 +187,16 @@ gboolean psi_reader_begin(PsiReader *psi, GError **error)
 
 PsiReading *psi_reading_new(guint cpu_count)
 {
-    PsiReading *reading = g_malloc0(sizeof(PsiReading) + cpu_count * sizeof(PsiCpuReading));
+    PsiReading *reading =
+        g_malloc0(sizeof(PsiReading) + cpu_count * (sizeof(PsiCpuReading) + sizeof(guint64)));
     reading->cpu_count = cpu_count;
+    reading->settled_ns = (guint64 *)(reading->cpus + cpu_count);
     return reading;
 }
 
 static void decode_group(const PsiReader *psi, const guint8 *copy, PsiReading *out)
 {
     const PsiLayout *layout = &psi->layout;
-    /* The aggregator moves each CPU's mark, and only then the totals, all under this mutex. */
-    out->state = field_get(copy, layout->lock_owner) ? PSI_READ_TORN : PSI_READ_WHOLE;
     out->average_last_ns = field_get(copy, layout->average_last);
     out->average_next_ns = field_get(copy, layout->average_next);
     for (const StateLayout *state = psi->states; state->bucket != PSI_NONIDLE; state++) {
@@ -196,8 +207,7 @@ static void decode_group(const PsiReader *psi, const guint8 *copy, PsiReading *o
     }
 }
 
-/* Returns whether the CPU was in the middle of changing it. */
-static gboolean decode_cpu(const PsiReader *psi, const guint8 *copy, PsiCpuReading *out)
+static void decode_cpu(const PsiReader *psi, const guint8 *copy, PsiCpuReading *out)
 {
     guint64 mask = field_get(copy, psi->layout.state_mask);
     out->state_start_ns = field_get(copy, psi->layout.state_start);
@@ -208,7 +218,6 @@ static gboolean decode_cpu(const PsiReader *psi, const guint8 *copy, PsiCpuReadi
                sizeof(guint32));
         out->active |= (mask >> state->bit & 1) << state->bucket;
     }
-    return psi->layout.sequence.present && field_get(copy, psi->layout.sequence) & 1;
 }
 
 static VirtAddr find_group(const PsiReader *psi, Reader *reader, VirtAddr cgroup)
@@ -222,25 +231,89 @@ static VirtAddr find_group(const PsiReader *psi, Reader *reader, VirtAddr cgroup
     return group.value ? group : psi->system;
 }
 
+/* Most groups are idle on most CPUs. Once the kernel has aggregated all of an idle CPU's time,
+ * nothing there changes without a change of state, so a look at that is enough. Returns whether
+ * every CPU was still settled. */
+static gboolean read_cpus(const PsiReader *psi, Reader *reader, PsiReading *out, gboolean *torn)
+{
+    const PsiLayout *layout = &psi->layout;
+    guint8 spare[COPY_MAX_BYTES];
+    gboolean unchanged = TRUE;
+    out->latest_ns = 0;
+    for (guint cpu = 0; cpu < out->cpu_count; cpu++) {
+        const guint8 *bytes = reader_view(reader, target_percpu(psi->target, out->percpu, cpu),
+                                          spare, psi->cpu_copy_size);
+        guint64 start_ns = field_get(bytes, layout->state_start);
+        gboolean is_idle = !(field_get(bytes, layout->state_mask) & psi->state_bits);
+        gboolean updating = psi->updating[cpu] || (field_get(bytes, layout->sequence) & 1);
+        out->latest_ns = MAX(out->latest_ns, start_ns);
+        *torn |= updating;
+        if (is_idle && start_ns == out->settled_ns[cpu] && start_ns != NOT_SETTLED)
+            continue;
+        PsiCpuReading *decoded = &out->cpus[cpu];
+        decode_cpu(psi, bytes, decoded);
+        gboolean settled =
+            is_idle && !updating && !reader->error &&
+            memcmp(decoded->times_ns, decoded->aggregated_ns, sizeof decoded->times_ns) == 0;
+        out->settled_ns[cpu] = settled ? start_ns : NOT_SETTLED;
+        unchanged = FALSE;
+    }
+    return unchanged;
+}
+
+/* Any task's change of state queues its groups' aggregators, to run 2 s later. So a group that has
+ * none queued at two moments which are closer together than that has had no change in between. */
+static gboolean is_aggregator_queued(const PsiLayout *layout, const guint8 *group)
+{
+    return !layout->work.present || !layout->work_pending.present ||
+           (field_get(group, layout->work) >> (layout->work_pending.value & 63) & 1);
+}
+
 gboolean psi_reader_read(PsiReader *psi, VirtAddr cgroup, PsiReading *out, GError **error)
 {
     const PsiLayout *layout = &psi->layout;
     g_auto(Reader) reader = {.target = psi->target};
-    guint8 copy[COPY_MAX_BYTES];
-    reader_bytes(&reader, find_group(psi, &reader, cgroup), copy, layout->group.size);
-    decode_group(psi, copy, out);
-    gboolean enabled = !layout->enabled.present || field_get(copy, layout->enabled);
-    VirtAddr percpu = virt(field_get(copy, layout->percpu));
+    guint8 spare[COPY_MAX_BYTES];
+    VirtAddr group = find_group(psi, &reader, cgroup);
+    const guint8 *bytes = reader_view(&reader, group, spare, layout->group.size);
+    VirtAddr percpu = virt(field_get(bytes, layout->percpu));
+    gboolean is_other = group.value != out->group.value || percpu.value != out->percpu.value;
+    for (guint cpu = 0; is_other && cpu < out->cpu_count; cpu++)
+        out->settled_ns[cpu] = NOT_SETTLED;
+    out->group = group;
+    out->percpu = percpu;
 
-    for (guint cpu = 0; cpu < out->cpu_count && !reader.error; cpu++)
-        address_space_prefetch(psi->target->space, target_percpu(psi->target, percpu, cpu),
-                               psi->cpu_copy_size);
-    for (guint cpu = 0; cpu < out->cpu_count; cpu++) {
-        reader_bytes(&reader, target_percpu(psi->target, percpu, cpu), copy, psi->cpu_copy_size);
-        if (decode_cpu(psi, copy, &out->cpus[cpu]) || psi->updating[cpu])
-            out->state = PSI_READ_TORN;
-    }
-    if (!enabled)
-        out->state = PSI_READ_DISABLED;
+    /* The aggregator moves each CPU's mark, and only then the totals, all under this mutex. */
+    gboolean torn = field_get(bytes, layout->lock_owner) != 0;
+    gboolean is_queued = is_aggregator_queued(layout, bytes);
+    gboolean slept_on = out->dormant_at_ns && !is_other && !is_queued &&
+                        psi->now_ns - out->dormant_at_ns < DORMANT_FOR_NS;
+    gboolean unchanged = slept_on || read_cpus(psi, &reader, out, &torn);
+    if (!unchanged || out->state != PSI_READ_WHOLE ||
+        field_get(bytes, layout->average_last) != out->average_last_ns)
+        decode_group(psi, bytes, out);
+    out->state = layout->enabled.present && !field_get(bytes, layout->enabled) ? PSI_READ_DISABLED
+                 : torn                                                        ? PSI_READ_TORN
+                                                                               : PSI_READ_WHOLE;
+    out->dormant_at_ns = unchanged && !is_queued && out->state == PSI_READ_WHOLE ? psi->now_ns : 0;
     return reader_check(&reader, error);
+}
+
+void psi_reader_prefetch(const PsiReader *psi, VirtAddr cgroup, const PsiReading *last)
+{
+    const PsiLayout *layout = &psi->layout;
+    AddressSpace *space = psi->target->space;
+    if (!last->group.value)
+        return;
+    address_space_prefetch(space, field_addr(cgroup, layout->cgroup_psi), 1);
+    address_space_prefetch(space, field_addr(last->group, layout->lock_owner), 1);
+    address_space_prefetch(space, field_addr(last->group, layout->average_last), 1);
+    address_space_prefetch(space, field_addr(last->group, layout->work), 1);
+    if (last->dormant_at_ns)
+        return;
+    view_prefetch((const guint8 *)last->settled_ns, last->cpu_count * sizeof(guint64));
+    for (guint cpu = 0; cpu < last->cpu_count; cpu++)
+        address_space_prefetch(
+            space, field_addr(target_percpu(psi->target, last->percpu, cpu), layout->state_start),
+            1);
 }

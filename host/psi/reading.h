@@ -24,6 +24,13 @@ typedef struct {
     guint64 averages[PSI_METRIC_COUNT][PSI_AVERAGE_COUNT]; /* fixed point */
     guint64 averaged_ns[PSI_METRIC_COUNT];                 /* how much of the total is in them */
     guint64 average_last_ns, average_next_ns;
+    guint64 latest_ns; /* the latest change of state: the time is at least this */
+
+    /* The reader's own, to skip what cannot have changed. */
+    VirtAddr group, percpu;
+    guint64 dormant_at_ns; /* when it was read, if it was dormant then; otherwise 0 */
+    guint64 *settled_ns;   /* for each CPU */
+
     guint cpu_count;
     PsiCpuReading cpus[];
 } PsiReading;
@@ -45,19 +52,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PsiReader, psi_reader_free)
  * kernel may give up irq.full at any time, which psi_reader_begin() notices. */
 const char *psi_reader_absent(const PsiReader *psi, PsiMetric metric, gboolean machine);
 
-/* Call it once in each freeze, before the reads. */
+/* Call it once in each freeze, before the reads, with the guest's clock. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean psi_reader_begin(PsiReader *psi, GError **error);
+gboolean psi_reader_begin(PsiReader *psi, guint64 now_ns, GError **error);
 
-/* Reads the group of the struct cgroup at @cgroup; of the whole machine if that is 0. */
+/* Reads the group of the struct cgroup at @cgroup; of the whole machine if that is 0. It is
+ * much quicker if @out is the same group's last reading. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean psi_reader_read(PsiReader *psi, VirtAddr cgroup, PsiReading *out, GError **error);
 
+/* A hint that @cgroup will soon be read. @last is what it may have been read into before. */
+void psi_reader_prefetch(const PsiReader *psi, VirtAddr cgroup, const PsiReading *last);
+
 /* Free with g_free(). */
 PsiReading *psi_reading_new(guint cpu_count);
-
-/* The latest change of state in @reading: the time is at least this. */
-guint64 psi_reading_latest_ns(const PsiReading *reading);
 
 /* A bucket at @now_ns, with the stall in progress. */
 static inline guint32 psi_bucket_at(const PsiCpuReading *cpu, guint bucket, guint64 now_ns)

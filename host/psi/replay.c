@@ -9,14 +9,6 @@
 /* How much of an average survives one period, for 10 s, 60 s and 300 s. */
 static const guint64 decays[PSI_AVERAGE_COUNT] = {1677, 1981, 2034};
 
-guint64 psi_reading_latest_ns(const PsiReading *reading)
-{
-    guint64 latest_ns = 0;
-    for (guint cpu = 0; cpu < reading->cpu_count; cpu++)
-        latest_ns = MAX(latest_ns, reading->cpus[cpu].state_start_ns);
-    return latest_ns;
-}
-
 /* Exact where HZ divides a second, and the kernel's own approximation where it does not. */
 static guint64 to_jiffies(guint64 ns, guint hz)
 {

@@ -92,8 +92,9 @@ static void scan_all(const ModuleSet *set, GString *aliases, GString *devices)
     g_auto(GStrv) paths = module_set_list_files(set);
     g_autofree ModuleScan *scans = g_new0(ModuleScan, g_hash_table_size(set->paths));
     g_autofree char *stamp = stamp_modules(set);
-    GThreadPool *pool =
-        g_thread_pool_new(scan_module, NULL, (int)g_get_num_processors(), TRUE, NULL);
+    /* A guest is booting or running meanwhile. */
+    int threads = (int)g_get_num_processors() - 1;
+    GThreadPool *pool = g_thread_pool_new(scan_module, NULL, MAX(threads, 1), TRUE, NULL);
     guint count = 0;
 
     for (; paths[count]; count++) {

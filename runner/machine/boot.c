@@ -1,6 +1,7 @@
 /* Starts a machine's guest: by a reset if its VM is running, from a saved VM where there is one,
  * and otherwise by a boot. */
 #include "host/arch/table.h"
+#include "kernels/modules/set.h"
 #include "runner/base/error.h"
 #include "runner/base/process/resources.h"
 #include "runner/machine/accel.h"
@@ -198,39 +199,49 @@ static const char *const *share_modules(const Machine *machine)
     return machine->shares ? share_server_modules(machine->shares) : none;
 }
 
+static void *list_devices(void *kernel)
+{
+    return module_list_devices(kernel);
+}
+
+/* Makes the guest that is saved. The modules of the shares go into it: under emulation they take
+ * longer to load than all the rest of a warm start. */
 static gboolean boot_cold(Machine *machine, const Initramfs *initramfs, const char *user_args,
                           GError **error)
 {
     ui_progress(machine->ui, "Booting %s", machine->kernel->release);
     g_autoptr(GBytes) archive = initramfs_pack(initramfs, error);
+    if (!archive)
+        return FALSE;
     g_autofree char *clock_arg = machine->kernel->arch->qemu->clock_arg(
         machine->boot.accel == ACCEL_KVM, machine->options.icount);
     g_autofree char *cmdline = make_cmdline(machine, clock_arg, user_args);
+    /* For a new kernel this reads every module. */
+    GThread *lister = g_thread_new("module devices", list_devices, (void *)machine->kernel);
     machine->config.initramfs = archive;
-    gboolean started = archive && start_guest(machine, cmdline, NULL, error);
+    gboolean started = start_guest(machine, cmdline, NULL, error);
     machine->config.initramfs = NULL;
-    return started;
+    g_autoptr(GArray) devices = g_thread_join(lister);
+    return started &&
+           (!machine->shares ||
+            (machine_load_modules(machine, share_modules(machine), FALSE, error) &&
+             share_server_introduce(machine->shares, machine->vm, machine->agent, error))) &&
+           machine_install_kernel(machine, devices, error);
 }
 
-/* The modules of the shares go into the saved VM: under emulation they take longer to load than all
- * the rest of a warm start. */
 static gboolean start_cold_or_warm(Machine *machine, const char *user_args, GError **error)
 {
-    const char *const *modules = share_modules(machine);
     g_autoptr(Initramfs) initramfs = initramfs_new(machine->kernel, error);
     if (!initramfs)
         return FALSE;
     g_autofree char *description = describe(machine, user_args);
-    g_autofree char *path =
-        machine->options.cold ? NULL : warm_path(machine->kernel, description, initramfs, modules);
+    g_autofree char *path = machine->options.cold ? NULL
+                                                  : warm_path(machine->kernel, description,
+                                                              initramfs, share_modules(machine));
     if (path && !try_warm(machine, path, error))
         return FALSE;
-    return machine->boot.warm ||
-           (boot_cold(machine, initramfs, user_args, error) &&
-            (!modules[0] || machine_load_modules(machine, modules, FALSE, error)) &&
-            (!machine->shares ||
-             share_server_introduce(machine->shares, machine->vm, machine->agent, error)) &&
-            machine_install_kernel(machine, error) && (!path || save_warm(machine, path, error)));
+    return machine->boot.warm || (boot_cold(machine, initramfs, user_args, error) &&
+                                  (!path || save_warm(machine, path, error)));
 }
 
 static gboolean start_qemu(Machine *machine, const char *user_args, GError **error)

@@ -82,6 +82,8 @@ G_GNUC_WARN_UNUSED_RESULT gboolean machine_watch_faults(Machine *machine, GError
 G_GNUC_WARN_UNUSED_RESULT gboolean machine_serve_folders(Machine *machine, GError **error);
 G_GNUC_WARN_UNUSED_RESULT gboolean machine_mount_folders(Machine *machine, GError **error);
 
-/* The first goes into the saved VM. The second makes again what a userland has covered. */
-G_GNUC_WARN_UNUSED_RESULT gboolean machine_install_kernel(Machine *machine, GError **error);
+/* The first goes into the saved VM; @devices are from module_list_devices(). The second makes again
+ * what a userland has covered. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean machine_install_kernel(Machine *machine, const GArray *devices, GError **error);
 G_GNUC_WARN_UNUSED_RESULT gboolean machine_reinstall_kernel(Machine *machine, GError **error);

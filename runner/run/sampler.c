@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#define PREFETCH_AHEAD 2
+
 Sampler *sampler_new(Target *target, const char *root, GError **error)
 {
     g_autoptr(Sampler) sampler = g_new0(Sampler, 1);
@@ -56,8 +58,7 @@ static gboolean read_group(Sampler *sampler, VirtAddr cgroup, PsiReading *readin
     if (!psi_reader_read(sampler->psi, cgroup, reading, error))
         return FALSE;
     sampler->torn |= reading->state == PSI_READ_TORN;
-    guint64 latest_ns = psi_reading_latest_ns(reading);
-    sampler->clock_ns = MAX(sampler->clock_ns, latest_ns);
+    sampler->clock_ns = MAX(sampler->clock_ns, reading->latest_ns);
     return TRUE;
 }
 
@@ -70,7 +71,7 @@ gboolean sampler_read(Sampler *sampler, guint64 at_least_ns, GError **error)
     sampler->clock_ns = MAX(sampler->clock_ns, at_least_ns);
     if (!sampler->psi)
         return TRUE;
-    if (!psi_reader_begin(sampler->psi, error) ||
+    if (!psi_reader_begin(sampler->psi, sampler->clock_ns, error) ||
         !read_group(sampler, virt(0), sampler->machine, error))
         return FALSE;
 
@@ -78,6 +79,10 @@ gboolean sampler_read(Sampler *sampler, guint64 at_least_ns, GError **error)
         const Cgroup *cgroup = sampler->walk->pdata[i];
         if (i == sampler->readings->len)
             g_ptr_array_add(sampler->readings, psi_reading_new(sampler->target->cpu_count));
+        guint ahead = i + PREFETCH_AHEAD;
+        if (ahead < MIN(sampler->walk->len, sampler->readings->len))
+            psi_reader_prefetch(sampler->psi, ((const Cgroup *)sampler->walk->pdata[ahead])->addr,
+                                sampler->readings->pdata[ahead]);
         if (!read_group(sampler, cgroup->addr, sampler->readings->pdata[i], error)) {
             g_prefix_error(error, "cgroup %s: ", cgroup->path);
             return FALSE;

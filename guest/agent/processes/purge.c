@@ -20,6 +20,8 @@ typedef struct Purge {
     struct Purge *next;
     uint32_t id;
     uint64_t poll_at_ns, sweep_at_ns, give_up_at_ns;
+    uint64_t patience_ns, reported_ns;
+    size_t dying; /* at the last look */
     bool swept;
     char cgroup[];
 } Purge;
@@ -73,17 +75,20 @@ void purge_note_write(Spawns *spawns, const char *path)
 void handle_kill(Server *server, Frame *frame)
 {
     const char *cgroup = frame_string(frame);
-    uint64_t now = now_ns(), timeout_ns = frame_number(frame) * NS_PER_US;
+    uint64_t timeout_ns = frame_number(frame) * NS_PER_US;
     if (access(cgroup, F_OK) < 0) {
         server_refuse(server, frame->id, "cannot empty %s", cgroup);
         return;
     }
+    uint64_t reported_ns = now_ns();
     for (Spawn *spawn = server->spawns->all; spawn; spawn = spawn->next) {
         if (spawn->alive && is_within(spawn->cgroup, cgroup)) {
             spawn->stopped = true;
             spawn_kill_groups(spawn);
+            server_report_progress(server, frame->id, &reported_ns);
         }
     }
+    uint64_t now = now_ns();
     size_t size = strlen(cgroup) + 1;
     Purge *purge = allocate(1, sizeof *purge + size);
     *purge = (Purge){
@@ -92,6 +97,8 @@ void handle_kill(Server *server, Frame *frame)
         .poll_at_ns = now,
         .sweep_at_ns = now + PURGE_SWEEP_NS,
         .give_up_at_ns = now + timeout_ns,
+        .patience_ns = timeout_ns,
+        .reported_ns = now,
     };
     memcpy(purge->cgroup, cgroup, size);
     server->spawns->purges = purge;
@@ -102,9 +109,17 @@ void handle_kill(Server *server, Frame *frame)
 static bool advance_purge(Server *server, Purge *purge)
 {
     uint64_t now = now_ns();
-    bool dying = false;
-    for (const Spawn *spawn = server->spawns->all; spawn && !dying; spawn = spawn->next)
-        dying = spawn->alive && spawn->stopped && is_within(spawn->cgroup, purge->cgroup);
+    size_t dying = 0;
+    for (const Spawn *spawn = server->spawns->all; spawn; spawn = spawn->next)
+        if (spawn->alive && spawn->stopped && is_within(spawn->cgroup, purge->cgroup))
+            dying += spawn->alive;
+    /* Thousands of tasks take many seconds to exit under emulation. */
+    if (dying < purge->dying) {
+        purge->give_up_at_ns = now + purge->patience_ns;
+        purge->sweep_at_ns = now + PURGE_SWEEP_NS;
+        server_report_progress(server, purge->id, &purge->reported_ns);
+    }
+    purge->dying = dying;
     if (!dying && !is_populated(purge->cgroup)) {
         server_done(server, purge->id);
         return true;

@@ -99,7 +99,7 @@ GArray *pressure_read(Debugger *debugger, GError **error)
     g_autoptr(GError) no_psi = NULL;
     g_autoptr(PsiReader) reader = psi_reader_new(target, &no_psi);
     PsiSource source = {.reader = reader, .now_ns = guest_view_clock_ns(guest), .target = target};
-    if (!reader || !psi_reader_begin(reader, &no_psi))
+    if (!reader || !psi_reader_begin(reader, source.now_ns, &no_psi))
         source.absent = g_intern_string(no_psi->message);
 
     const Ledger *ledger = debugger->run ? run_view(debugger->run)->ledger : NULL;

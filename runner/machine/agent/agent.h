@@ -247,7 +247,8 @@ gboolean agent_set_affinity(Agent *agent, guint32 spawn, const char *cgroup, con
                             GError **error);
 
 /* Kills everything in and below @cgroup, and waits until it is empty and the exits have been
- * delivered. Refused with ETIMEDOUT after @timeout_us: a task needs a CPU to die. */
+ * delivered. Refused with ETIMEDOUT once no task has ended for @timeout_us: a task needs a CPU to
+ * die. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean agent_kill_cgroup(Agent *agent, const char *cgroup, guint64 timeout_us, GError **error);
 

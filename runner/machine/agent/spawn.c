@@ -225,7 +225,7 @@ gboolean agent_set_affinity(Agent *agent, guint32 spawn, const char *cgroup, con
 
 gboolean agent_kill_cgroup(Agent *agent, const char *cgroup, guint64 timeout_us, GError **error)
 {
-    AgentCall call = {0};
+    AgentCall call = {.on_data = take_progress};
     WireQueue *request = call_begin(&call, agent, REQUEST_KILL);
     wire_put_string(request, cgroup);
     wire_put_number(request, timeout_us);

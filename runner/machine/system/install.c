@@ -37,9 +37,8 @@ static gboolean add_config(const Machine *machine, AgentBatch *batch, GError **e
 }
 
 /* The node of a module that is loaded already exists. */
-static void add_devices(const Kernel *kernel, AgentBatch *batch)
+static void add_devices(const GArray *devices, AgentBatch *batch)
 {
-    g_autoptr(GArray) devices = module_list_devices(kernel);
     for (guint i = 0; i < devices->len; i++) {
         const ModuleDevice *device = &g_array_index(devices, ModuleDevice, i);
         guint mode = g_strv_contains(public_devices, device->path) ? 0666 : 0600;
@@ -51,7 +50,7 @@ static void add_devices(const Kernel *kernel, AgentBatch *batch)
 
 /* /sbin is a link, which any userland can replace. It leads where the host's /usr/sbin does, so
  * that the host's programs can be copied in beside the tools. */
-gboolean machine_install_kernel(Machine *machine, GError **error)
+gboolean machine_install_kernel(Machine *machine, const GArray *devices, GError **error)
 {
     g_autoptr(AgentBatch) batch = agent_batch_new();
     g_autofree char *real = realpath(MERGED_TOOLS, NULL);
@@ -60,7 +59,7 @@ gboolean machine_install_kernel(Machine *machine, GError **error)
     add_tools(batch);
     agent_batch_write(batch, "/proc/sys/kernel/modprobe", TOOLS "/modprobe");
     agent_batch_allow_refusal(batch);
-    add_devices(machine->kernel, batch);
+    add_devices(devices, batch);
     return add_config(machine, batch, error) && agent_batch_run(machine->agent, batch, NULL, error);
 }
 

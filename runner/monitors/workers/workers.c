@@ -95,7 +95,8 @@ static void workers_read(const RunView *run, void *state)
     for (guint i = 0; i < workers->running->len; i++) {
         const TrackedWorker *worker = workers->running->pdata[i];
         if (!worker->absent)
-            memory_prefetch(memory, worker->task.record, sizeof worker->copy);
+            view_prefetch(memory_view(memory, worker->task.record, sizeof worker->copy),
+                          sizeof worker->copy);
     }
     for (guint i = 0; i < workers->running->len; i++) {
         TrackedWorker *worker = workers->running->pdata[i];

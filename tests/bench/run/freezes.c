@@ -21,9 +21,9 @@ static double last_pause_us(const Machine *machine)
     return (double)(machine_resumed_at_us(machine) - machine_frozen_at_us(machine));
 }
 
-static Costs measure(guint cgroups, guint cpus)
+static Costs measure(guint cgroups, const char *yaml)
 {
-    g_autoptr(LiveRun) run = live_start("default", tree_of(cgroups, cpus, "duration: 10min"));
+    g_autoptr(LiveRun) run = live_start("default", yaml);
     double bare[FREEZES], whole[FREEZES];
     for (guint i = 0; i < FREEZES; i++) {
         g_usleep(BETWEEN_US);
@@ -43,14 +43,22 @@ static Costs measure(guint cgroups, guint cpus)
 
 SLOW_TEST(a_hundred_cgroups_on_4_cpus)
 {
-    Costs costs = measure(100, 4);
+    Costs costs = measure(100, tree_of(100, 4, "duration: 10min"));
     check_ratio("read / bare", costs.read_us / costs.bare_us, 0, 0.5);
     check_ratio("pause / bare", costs.pause_us / costs.bare_us, 0, 1.25);
 }
 
 SLOW_TEST(a_thousand_cgroups_on_16_cpus)
 {
-    Costs costs = measure(1000, 16);
+    Costs costs = measure(1000, tree_of(1000, 16, "duration: 10min"));
+    check_ratio("read / bare", costs.read_us / costs.bare_us, 0, 0.4);
+}
+
+SLOW_TEST(a_thousand_spinners_in_cgroups_of_their_own)
+{
+    Costs costs =
+        measure(1000, "machine: {cpus: 16, memory: 2G}\nduration: 10min\nstall_after: never\n"
+                      "cgroups: {busy: {count: 999, work: [{kind: spin}]}}\n");
     check_ratio("read / bare", costs.read_us / costs.bare_us, 0, 2);
 }
 
@@ -118,5 +126,5 @@ SLOW_TEST(freezing_every_10_ms_does_not_slow_a_spinner)
         ratios[i] = spin_rate(run, 50) / undisturbed;
     }
     check_ratio("iterations a guest second, frozen / not", median(ratios, G_N_ELEMENTS(ratios)),
-                0.97, 1.03);
+                0.985, 1.015);
 }

@@ -60,6 +60,29 @@ SLOW_TEST(cold_and_warm_beside_bare_qemu)
     check_ratio("cold / bare", seconds[1] / seconds[0], 0, 0.8);
 }
 
+/* As after a build: the image differs each time, so nothing about it is cached. QEMU ignores what
+ * follows an image. The run's own duration counts. */
+SLOW_TEST(the_first_run_on_a_new_image)
+{
+    const Kernel *kernel = test_kernel("default");
+    const char *bare = bare_qemu("default");
+    test_write("s.yaml", SHORT_RUN);
+    assert_status(
+        run_shell(
+            "mkdir -p boot lib/modules && cp '%s' boot/vmlinuz && "
+            "ln -s \"$(find '%s' -type d -name kernel -prune -printf %%h -quit)\" lib/modules/%s",
+            kernel->image_path, kernel->modules_dir, kernel->release),
+        0);
+    g_setenv("XDG_CACHE_HOME", test_path("cache"), TRUE);
+    const char *commands[] = {
+        bare, "echo >>boot/vmlinuz && \"$COLDREAD\" run s.yaml -k boot/vmlinuz 2>log && "
+              "grep -q 'symbols (once' log"};
+    double seconds[2];
+    race(commands, 2, ROUNDS, seconds);
+    test_report("bare %.2f s, first run %.2f s", seconds[0], seconds[1]);
+    check_ratio("first run / bare", seconds[1] / seconds[0], 0, 1);
+}
+
 /* What a command takes for FURTHER more runs, beyond their durations. @few and @many differ in that
  * alone. */
 static void check_further_runs(const char *few, const char *many)

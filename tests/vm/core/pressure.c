@@ -168,3 +168,24 @@ TEST(time_goes_on_while_every_cpu_idles)
                         json_number(run->result, "wall_us"));
     ck_assert_double_eq(json_number(run->result, SOME "stall_us", "idle"), 0);
 }
+
+/* The reader passes over a group whose aggregator is not queued, as it is not from about 4 s after
+ * its last task. A stall that it missed would be counted later, and so in the wrong phase. */
+SLOW_TEST_EACH(a_dormant_cgroup_is_seen_to_wake_at_once, STOCK_KERNELS)
+{
+    Outcome *run =
+        run_scenario("machine: 2\nduration: 10s\n"
+                     "cgroups: {late: {set: {cpuset.cpus: 1}}}\n"
+                     "steps:\n"
+                     "  - {at: 500ms, start: {kind: spin, count: 3, name: first}, in: late}\n"
+                     "  - {at: 1200ms, phase: early}\n"
+                     "  - {at: 1700ms, phase: ending, stop: first}\n"
+                     "  - {at: 2500ms, phase: asleep}\n"
+                     "  - {at: 8500ms, phase: waking, start: {kind: spin, count: 3}, in: late}\n"
+                     "  - {at: 9300ms, phase: again}\n",
+                     "-k", param, "--verify");
+    assert_verdict(run, "pass");
+    assert_between(json_number(run->result, SOME "phases early share", "late"), 0.95, 1);
+    assert_between(json_number(run->result, SOME "phases asleep share", "late"), 0, 0);
+    assert_between(json_number(run->result, SOME "phases again share", "late"), 0.95, 1);
+}

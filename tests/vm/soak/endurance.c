@@ -158,3 +158,12 @@ SLOW_TEST(fifty_thousand_freezes_under_churn)
     run_conclude(run);
     ck_assert_int_eq(run_finish(run), VERDICT_PASS);
 }
+
+SLOW_TEST(five_thousand_workers_are_stopped)
+{
+    Outcome *run = run_scenario("machine: {cpus: 4, memory: 2G}\nduration: 1s\nstall_after: never\n"
+                                "cgroups: {a: {count: 5, work: {kind: spin, count: 1000}}}\n"
+                                "expect: {cgroup: ., metric: cpu.some, min: 50%}\n");
+    assert_verdict(run, "pass");
+    ck_assert_uint_eq(json_length(run->result, "warnings"), 0);
+}

@@ -42,7 +42,7 @@ typedef struct {
 
 typedef enum {
     /* n wall_ns, b seed -> n version, s release, s text_symbol, n text, n text_phys, n hz,
-     * n page_size */
+     * n page_size, n monotonic_ns */
     REQUEST_HELLO,
     REQUEST_PING,
     REQUEST_WRITE,   /* s path, b value */

@@ -101,5 +101,6 @@ void handle_hello(Server *server, Frame *frame)
         find_facts(&server->facts);
     wire_begin(&server->out, REPLY_DONE, frame->id);
     wire_append(&server->out, wire_head(&server->facts), wire_size(&server->facts));
+    wire_put_number(&server->out, now_ns());
     wire_end(&server->out);
 }

@@ -7,6 +7,7 @@
 #include "host/vm/private.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@
 struct VmCheckpoint {
     guint number;
     RamCopy *ram;
+    Ticks ticks;
 };
 
 static void checkpoint_free(void *data)
@@ -28,21 +30,52 @@ void checkpoints_clear(Checkpoints *checkpoints)
 {
     g_slist_free_full(checkpoints->all, checkpoint_free);
     g_clear_pointer(&checkpoints->ram, writable_ram_free);
+    g_clear_pointer(&checkpoints->ticks, tick_counter_free);
     *checkpoints = (Checkpoints){0};
+}
+
+static gboolean save_first_state(Vm *vm, int image, GError **error)
+{
+    Checkpoints *checkpoints = &vm->checkpoints;
+    pid_t qemu = supervisor_pid(vm->supervisor);
+    if (!device_states_open(vm->domain, image, error) ||
+        !device_state_save(vm->domain, checkpoints->taken, error))
+        return FALSE;
+    if (vm->config->accel == ACCEL_TCG && !vm->config->icount) {
+        g_autoptr(GBytes) saved = files_map_fd(image, error);
+        checkpoints->ticks = saved ? tick_counter_find(qemu, saved, error) : NULL;
+        if (!checkpoints->ticks)
+            return FALSE;
+    }
+    checkpoints->ram = writable_ram_new(qemu, error);
+    return checkpoints->ram != NULL;
+}
+
+static gboolean save_state(Vm *vm, GError **error)
+{
+    vm->checkpoints.taken++;
+    if (vm->checkpoints.ram)
+        return device_state_save(vm->domain, vm->checkpoints.taken, error);
+    int image = memfd_create("device-states", MFD_CLOEXEC);
+    if (image < 0)
+        return files_fail(error, "create", "a memfd");
+    gboolean saved = save_first_state(vm, image, error);
+    close(image);
+    return saved;
 }
 
 static VmCheckpoint *take_checkpoint(Vm *vm, GError **error)
 {
     Checkpoints *checkpoints = &vm->checkpoints;
-    if (!checkpoints->ram && device_states_open(vm->domain, error))
-        checkpoints->ram = writable_ram_new(supervisor_pid(vm->supervisor), error);
-    if (!checkpoints->ram || !device_state_save(vm->domain, ++checkpoints->taken, error))
+    Ticks ticks = {0};
+    if (!save_state(vm, error) ||
+        (checkpoints->ticks && !tick_counter_read(checkpoints->ticks, &ticks, error)))
         return NULL;
     RamCopy *ram = ram_copy_new(checkpoints->ram, error);
     if (!ram)
         return NULL;
     VmCheckpoint *checkpoint = g_new(VmCheckpoint, 1);
-    *checkpoint = (VmCheckpoint){.number = checkpoints->taken, .ram = ram};
+    *checkpoint = (VmCheckpoint){.number = checkpoints->taken, .ram = ram, .ticks = ticks};
     checkpoints->all = g_slist_prepend(checkpoints->all, checkpoint);
     return checkpoint;
 }
@@ -112,6 +145,8 @@ static gboolean restore(Vm *vm, const VmCheckpoint *checkpoint, int agent_fd, GE
         ;
     return empty_files(vm, error) && ram_copy_restore(checkpoint->ram, ram, error) &&
            device_state_load(vm->domain, checkpoint->number, error) &&
+           (!vm->checkpoints.ticks ||
+            tick_counter_write(vm->checkpoints.ticks, &checkpoint->ticks, error)) &&
            (!vm->has_kernel || ram_copy_restore(checkpoint->ram, ram, error));
 }
 

@@ -7,8 +7,8 @@
 
 typedef struct VmCheckpoint VmCheckpoint;
 
-/* The guest must be frozen, and stays so. Fails if its scratch disk has been written to, or if it
- * has a share. The VM owns the result. */
+/* The guest must be frozen, and stays so. Fails if its scratch disk has been written to, if it
+ * has a share, or if its clock could not be taken back. The VM owns the result. */
 VmCheckpoint *vm_checkpoint(Vm *vm, GError **error);
 
 G_GNUC_WARN_UNUSED_RESULT

@@ -4,6 +4,7 @@
 #include "host/vm/libvirt/ram_copy.h"
 #include "host/vm/qemu/stub.h"
 #include "host/vm/qemu/supervisor.h"
+#include "host/vm/qemu/ticks.h"
 #include "host/vm/vm.h"
 #include "host/vm/workspace/workspace.h"
 
@@ -14,6 +15,7 @@
 /* Of one QEMU. All zeros until the first is taken. */
 typedef struct {
     WritableRam *ram;
+    TickCounter *ticks; /* NULL under KVM and icount, where a state has all the clocks */
     GSList *all;
     guint taken;
 } Checkpoints;

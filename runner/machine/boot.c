@@ -67,10 +67,12 @@ gboolean machine_greet(Machine *machine, gboolean in_boot, GError **error)
 {
     machine->hang_timeout_us = silence_timeout_us(machine, in_boot);
     AgentHello hello;
+    machine->greeted_at_us = g_get_monotonic_time();
     if (!agent_hello(machine->agent, &hello, error))
         return FALSE;
-    g_free(machine->boot.release);
-    machine->boot.release = g_strdup(hello.release);
+    machine->guest_clock_us = (gint64)(hello.monotonic_ns / 1000);
+    if (!machine->boot.release)
+        machine->boot.release = g_strdup(hello.release);
     machine->facts =
         (TargetFacts){.text = hello.text, .text_phys = hello.text_phys, .hz = hello.hz};
     machine->resumed_at_us = g_get_monotonic_time();

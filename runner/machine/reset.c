@@ -1,17 +1,21 @@
 /* Takes a guest back to an earlier moment in the same QEMU: to the end of its start, or to a state
  * that a borrower has had kept. */
 #include "host/vm/checkpoint.h"
+#include "runner/base/error.h"
 #include "runner/machine/agent/mark.h"
 #include "runner/machine/private.h"
 
 /* With the first. Each holds a copy of the guest's RAM. */
 #define MAX_POINTS 4
 
+#define CLOCK_SLACK_US 20000
+
 typedef struct {
     char *key; /* NULL for the first */
     VmCheckpoint *checkpoint;
     AgentMark *mark;
     char *console;
+    gint64 clock_bound_us; /* the guest's clock was at most this */
     GData *notes;
 } ResetPoint;
 
@@ -43,16 +47,26 @@ static BootRecord copy_start(const BootRecord *record)
                         .topology = topology_copy(&record->topology)};
 }
 
+/* That can have passed since @since_us on the host. Under icount a fast host outruns its clock. */
+static gint64 most_guest_time_us(gint64 since_us)
+{
+    return 2 * (g_get_monotonic_time() - since_us) + CLOCK_SLACK_US;
+}
+
 /* Not getting a point is no failure: a later start only takes longer. @note may be NULL. */
 static gboolean add_point(Machine *machine, const char *key, StateNoter note, void *data,
                           GError **error)
 {
-    if (!machine_freeze(machine, error) || !agent_pump(machine->agent, error))
+    /* Once the greeting is answered, QEMU has passed on all that was sent before it. */
+    if (!machine_greet(machine, FALSE, error) || !machine_freeze(machine, error) ||
+        !agent_pump(machine->agent, error))
         return FALSE;
     console_follow(machine->console, vm_console_fd(machine->vm));
     g_autoptr(ResetPoint) point = g_new(ResetPoint, 1);
     *point = (ResetPoint){.key = g_strdup(key),
                           .mark = agent_mark_new(machine->agent),
+                          .clock_bound_us =
+                              machine->guest_clock_us + most_guest_time_us(machine->greeted_at_us),
                           .console = console_tail(machine->console, SAVED_CONSOLE_LINES)};
     g_autoptr(GError) failure = NULL;
     if (point->mark && !vm_is_trapped(machine->vm) && (!note || note(&point->notes, data)))
@@ -96,8 +110,7 @@ gboolean machine_keep_state(Machine *machine, const char *key, StateNoter note, 
 {
     if (!machine->resets.identity || !machine->options.reused || machine->shares)
         return TRUE;
-    /* Once the ping is answered, QEMU has passed on all that was sent before it. */
-    return agent_ping(machine->agent, error) && add_point(machine, key, note, data, error) &&
+    return add_point(machine, key, note, data, error) &&
            (machine->resets.points.length <= MAX_POINTS || drop_oldest(machine, error));
 }
 
@@ -139,8 +152,11 @@ static gboolean reset(Machine *machine, const char *state, GError **error)
     machine_open_agent(machine, fd);
     agent_go_on_from(machine->agent, point->mark);
     console_feed(machine->console, point->console, strlen(point->console));
+    gint64 resumed_us = g_get_monotonic_time();
     if (!vm_resume(machine->vm, error) || !machine_greet(machine, FALSE, error))
         return FALSE;
+    if (machine->guest_clock_us > point->clock_bound_us + most_guest_time_us(resumed_us))
+        return runner_fail(error, RUNNER_ERROR_BROKEN, "the guest's clock did not go back");
     machine->boot.reset = TRUE;
     machine->boot.state = point->key ? &point->notes : NULL;
     return TRUE;

@@ -1,11 +1,7 @@
 #include "host/vm/libvirt/device_states.h"
 
-#include "host/base/files.h"
 #include "host/vm/libvirt/driver.h"
 #include "host/vm/libvirt/saved.h"
-
-#include <sys/mman.h>
-#include <unistd.h>
 
 #define JOB_POLL_US 200
 
@@ -32,15 +28,11 @@ static gboolean run_job(virDomainPtr domain, const char *command, const char *ar
     }
 }
 
-gboolean device_states_open(virDomainPtr domain, GError **error)
+gboolean device_states_open(virDomainPtr domain, int image, GError **error)
 {
-    int image = memfd_create("device-states", MFD_CLOEXEC);
-    if (image < 0)
-        return files_fail(error, "create", "a memfd");
-    gboolean passed = driver_tell(
-        domain, "{\"execute\":\"add-fd\",\"arguments\":{\"fdset-id\":" FDSET "}}", image, error);
-    close(image);
-    return passed && saved_leave_out_ram(domain, error) &&
+    return driver_tell(domain, "{\"execute\":\"add-fd\",\"arguments\":{\"fdset-id\":" FDSET "}}",
+                       image, error) &&
+           saved_leave_out_ram(domain, error) &&
            driver_tell(domain,
                        "{\"execute\":\"blockdev-add\",\"arguments\":{\"node-name\":\"state-file\","
                        "\"driver\":\"file\",\"filename\":\"/dev/fdset/" FDSET "\","

@@ -6,8 +6,9 @@
 
 #include <libvirt/libvirt.h>
 
-/* Once for each QEMU, before the rest. */
-G_GNUC_WARN_UNUSED_RESULT gboolean device_states_open(virDomainPtr domain, GError **error);
+/* Once for each QEMU, before the rest. Makes the image in the empty file @image. */
+G_GNUC_WARN_UNUSED_RESULT gboolean device_states_open(virDomainPtr domain, int image,
+                                                      GError **error);
 
 G_GNUC_WARN_UNUSED_RESULT
 gboolean device_state_save(virDomainPtr domain, guint number, GError **error);

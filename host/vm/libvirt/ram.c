@@ -1,12 +1,10 @@
 #include "host/vm/libvirt/ram.h"
 
-#include "host/base/files.h"
 #include "host/memory/map.h"
 #include "host/vm/libvirt/driver.h"
+#include "host/vm/qemu/proc.h"
 
 #include <fcntl.h>
-#include <sys/fsuid.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -56,37 +54,6 @@ GArray *ram_ranges(const Arch *arch, virDomainPtr domain, GError **error)
     return g_steal_pointer(&ranges);
 }
 
-/* Root in a container usually may not look into another account's process, but may take on that
- * account for file access. The kernel forgets two of our settings when that changes. */
-static void access_files_as(uid_t uid, gid_t gid)
-{
-    int death_signal = 0;
-    prctl(PR_GET_PDEATHSIG, &death_signal);
-    setfsgid(gid);
-    setfsuid(uid);
-    prctl(PR_SET_PDEATHSIG, death_signal);
-    prctl(PR_SET_DUMPABLE, 1);
-}
-
-/* Until the g_auto(ProcAccess) ends, this thread can open what is below /proc/@qemu. */
-typedef gboolean ProcAccess;
-
-static ProcAccess enter_proc(pid_t qemu)
-{
-    g_autofree char *process = g_strdup_printf("/proc/%d", (int)qemu);
-    struct stat owner;
-    gboolean borrow = geteuid() == 0 && stat(process, &owner) == 0;
-    if (borrow)
-        access_files_as(owner.st_uid, owner.st_gid);
-    return borrow;
-}
-
-static void leave_proc(G_GNUC_UNUSED ProcAccess borrowed)
-{
-    access_files_as(geteuid(), getegid());
-}
-G_DEFINE_AUTO_CLEANUP_FREE_FUNC(ProcAccess, leave_proc, FALSE)
-
 static void close_element(void *fd)
 {
     close(*(int *)fd);
@@ -107,7 +74,7 @@ GArray *ram_open_files(pid_t qemu, int flags, GError **error)
     g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(int));
     g_array_set_clear_func(files, close_element);
     /* The shim makes them one after another. QEMU opens each a second time. */
-    g_auto(ProcAccess) access = enter_proc(qemu);
+    g_auto(ProcAccess) access = proc_enter(qemu);
     g_autofree char *folder = g_strdup_printf("/proc/%d/fd", (int)qemu);
     g_autoptr(GDir) numbers = g_dir_open(folder, 0, NULL);
     for (const char *number; numbers && (number = g_dir_read_name(numbers));) {
@@ -124,14 +91,6 @@ GArray *ram_open_files(pid_t qemu, int flags, GError **error)
         return host_fail_null(error, HOST_ERROR_FAILED, "no RAM file can be opened through %s",
                               folder);
     return g_steal_pointer(&files);
-}
-
-static char *read_maps(pid_t qemu)
-{
-    g_auto(ProcAccess) access = enter_proc(qemu);
-    g_autofree char *process = g_strdup_printf("/proc/%d", (int)qemu);
-    char *maps = files_read_text(process, "maps");
-    return maps ? maps : g_strdup("");
 }
 
 /* Finds the shared mapping of one of @files that holds QEMU's own address @address. */
@@ -162,7 +121,7 @@ Memory *ram_map(const Arch *arch, virDomainPtr domain, pid_t qemu, GError **erro
     g_autoptr(GArray) ranges = files ? ram_ranges(arch, domain, error) : NULL;
     if (!ranges)
         return NULL;
-    g_autofree char *maps = read_maps(qemu);
+    g_autofree char *maps = proc_read_maps(qemu);
     g_autofree MapSource *sources = g_new(MapSource, ranges->len);
     for (guint i = 0; i < ranges->len; i++) {
         guint64 start = g_array_index(ranges, MemoryRange, i).start.value;

@@ -49,6 +49,7 @@ typedef struct {
     PhysAddr text_phys;  /* the start of "Kernel code" in /proc/iomem, or 0 */
     guint hz;
     guint page_size;
+    guint64 monotonic_ns;
 } AgentHello;
 
 /* Sets the guest's wall clock and seeds its random numbers. May be called as soon as the VM

@@ -27,6 +27,7 @@ static void take_hello(AgentCall *call, Frame *frame)
     hello->text_phys = phys(frame_number(frame));
     hello->hz = frame_number(frame);
     hello->page_size = frame_number(frame);
+    hello->monotonic_ns = frame_number(frame);
 }
 
 gboolean agent_hello(Agent *agent, AgentHello *hello, GError **error)

@@ -177,11 +177,11 @@ SLOW_TEST_EACH(a_dormant_cgroup_is_seen_to_wake_at_once, STOCK_KERNELS)
         run_scenario("machine: 2\nduration: 10s\n"
                      "cgroups: {late: {set: {cpuset.cpus: 1}}}\n"
                      "steps:\n"
-                     "  - {at: 500ms, start: {kind: spin, count: 3, name: first}, in: late}\n"
+                     "  - {at: 500ms, start: {late: {kind: spin, count: 3, name: first}}}\n"
                      "  - {at: 1200ms, phase: early}\n"
                      "  - {at: 1700ms, phase: ending, stop: first}\n"
                      "  - {at: 2500ms, phase: asleep}\n"
-                     "  - {at: 8500ms, phase: waking, start: {kind: spin, count: 3}, in: late}\n"
+                     "  - {at: 8500ms, phase: waking, start: {late: {kind: spin, count: 3}}}\n"
                      "  - {at: 9300ms, phase: again}\n",
                      "-k", param, "--verify");
     assert_verdict(run, "pass");

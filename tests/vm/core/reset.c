@@ -70,6 +70,39 @@ TEST(nothing_is_left_of_a_run_that_dirties_the_guest_or_panics)
     assert_looked_at_a_clean_guest("again");
 }
 
+/* A run that inherited the time of the one before would start later than that one ended. */
+static void check_clocks(const char *option)
+{
+    static const char now[] = "echo now >/dev/kmsg; cut -d' ' -f1 /proc/uptime\n"
+                              "dmesg | tail -n 1 | tr -d '[' | cut -d] -f1\n";
+    write_scenario("first", test_format("sleep 6\n%s", now), "");
+    write_scenario("second",
+                   test_format("cpu=/sys/devices/system/cpu/cpu1/online\n"
+                               "echo 0 >$cpu; echo 1 >$cpu; taskset -p 2 $$ >/dev/null\n%s",
+                               now),
+                   "");
+    assert_status(
+        coldread("run", "first.yaml", "second.yaml", "-k", "default", "-o", "out", option), 0);
+    assert_run("second", "pass", TRUE);
+    double clocks[4];
+    char *text =
+        run_shell("cat out/default/first/output/*.out out/default/second/output/*.out")->out;
+    for (guint i = 0; i < G_N_ELEMENTS(clocks); i++)
+        clocks[i] = g_ascii_strtod(text, &text);
+    assert_between(clocks[2], 0.1, clocks[0] - 1);
+    assert_between(clocks[3], 0.1, clocks[1] - 1);
+}
+
+TEST(the_clocks_go_back_too)
+{
+    check_clocks("--accel=auto");
+}
+
+SLOW_TEST(so_they_do_under_icount)
+{
+    check_clocks("--icount");
+}
+
 static guint count_in_ram(Machine *machine, const char *text)
 {
     g_autoptr(GError) error = NULL;

@@ -10,8 +10,8 @@ static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
 } tools[] = {
-    {.name = "scheduler", .run = scheduler_tool},
-    {.name = "trace", .run = trace_tool},
+    {.name = "calls", .run = calls_tool},       {.name = "scheduler", .run = scheduler_tool},
+    {.name = "switches", .run = switches_tool}, {.name = "trace", .run = trace_tool},
     {.name = "witness", .run = witness_tool},
 };
 
@@ -20,6 +20,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; argc > 1 && i < COUNT_OF(tools); i++)
         if (strcmp(tools[i].name, argv[1]) == 0)
             return tools[i].run(argc - 1, argv + 1);
-    fprintf(stderr, "usage: %s scheduler|trace|witness OBJECT [ARGUMENT]...\n", argv[0]);
+    fprintf(stderr, "usage: %s calls|scheduler|switches|trace|witness OBJECT [ARGUMENT]...\n",
+            argv[0]);
     return 2;
 }

@@ -77,7 +77,7 @@ typedef __s32 (*IntOp)(unsigned long long *arguments);
 
 struct sched_ext_ops {
     IntOp select_cpu, init_task, cgroup_init, init;
-    VoidOp enqueue, dispatch, tick, runnable, running, stopping, quiescent;
+    VoidOp enqueue, dispatch, tick, runnable, running, stopping, quiescent, exit;
     VoidOp cgroup_exit, cgroup_set_weight, cpu_online, cpu_offline;
 #ifdef MORE_OPERATIONS
     MORE_OPERATIONS

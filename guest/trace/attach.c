@@ -106,14 +106,18 @@ static bool attach_functions(const PlanLoader *loader, TraceSiteKind kind)
     return true;
 }
 
-static bool attach_tracepoints(const PlanLoader *loader)
+/* From the last, since the exits of BPF functions follow their entries. */
+static bool attach_others(const PlanLoader *loader)
 {
-    for (unsigned i = 0; i < loader->plan->counts[TRACE_TABLE_SITES]; i++) {
+    for (unsigned i = loader->plan->counts[TRACE_TABLE_SITES]; i-- > 0;) {
         const TraceSite *site = &loader->sites[i];
         int program = bpf_program__fd(loader_program(loader, site->program));
         if (site->kind == TRACE_SITE_RAW_TRACEPOINT) {
             if (bpf_raw_tracepoint_open(site->name, program) < 0)
                 return loader_fail("attach to a raw tracepoint");
+        } else if (site->kind >= TRACE_SITE_BPF_ENTRY) {
+            if (bpf_raw_tracepoint_open(NULL, program) < 0)
+                return loader_fail("attach to a function of the scheduler");
         } else if (site->kind == TRACE_SITE_TRACEPOINT &&
                    !attach_perf(program, site->target, site->first_probe)) {
             return loader_fail("attach to a tracepoint");
@@ -139,6 +143,6 @@ static bool attach_flight_recorder(const PlanLoader *loader)
 bool loader_attach(const PlanLoader *loader)
 {
     return attach_functions(loader, TRACE_SITE_KRETPROBE) &&
-           attach_functions(loader, TRACE_SITE_KPROBE) && attach_tracepoints(loader) &&
+           attach_functions(loader, TRACE_SITE_KPROBE) && attach_others(loader) &&
            attach_flight_recorder(loader);
 }

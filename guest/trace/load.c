@@ -1,16 +1,9 @@
 #include "guest/trace/loader.h"
 
 #include <bpf/bpf.h>
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-bool loader_fail(const char *what)
-{
-    fprintf(stderr, "cannot %s: %s\n", what, strerror(errno));
-    return false;
-}
 
 static struct bpf_map *find_map(const PlanLoader *loader, const char *name)
 {
@@ -29,7 +22,7 @@ struct bpf_program *loader_program(const PlanLoader *loader, unsigned number)
     return bpf_object__find_program_by_name(loader->object, name);
 }
 
-static void choose_programs(const PlanLoader *loader)
+static bool choose_programs(const PlanLoader *loader)
 {
     const TracePlan *plan = loader->plan;
     struct bpf_program *program;
@@ -45,7 +38,15 @@ static void choose_programs(const PlanLoader *loader)
         bpf_program__set_autoload(program, true);
         if (plan->multi && site->kind <= TRACE_SITE_KRETPROBE)
             bpf_program__set_expected_attach_type(program, BPF_TRACE_KPROBE_MULTI);
+        if (site->kind < TRACE_SITE_BPF_ENTRY)
+            continue;
+        bpf_program__set_type(program, BPF_PROG_TYPE_TRACING);
+        bpf_program__set_expected_attach_type(
+            program, site->kind == TRACE_SITE_BPF_EXIT ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY);
+        if (!loader_aim(program, site->target, site->name))
+            return false;
     }
+    return true;
 }
 
 static bool size_maps(const PlanLoader *loader)
@@ -102,14 +103,6 @@ static bool fill_string_sets(const PlanLoader *loader)
     return true;
 }
 
-static bool fill_array(int map, const void *elements, size_t size, unsigned count)
-{
-    for (__u32 i = 0; i < count; i++)
-        if (bpf_map_update_elem(map, &i, (const char *)elements + i * size, BPF_ANY))
-            return false;
-    return true;
-}
-
 static bool fill_maps(const PlanLoader *loader)
 {
     const __u32 *counts = loader->plan->counts;
@@ -118,25 +111,20 @@ static bool fill_maps(const PlanLoader *loader)
     for (unsigned i = 0; i < counts[TRACE_TABLE_NUMBERS]; i++)
         if (bpf_map_update_elem(numbers, &loader->numbers[i], &present, BPF_ANY))
             return false;
-    return fill_array(loader_map_fd(loader, "probes"), loader->probes, sizeof(TraceProbe),
-                      counts[TRACE_TABLE_PROBES]) &&
-           fill_array(loader_map_fd(loader, "filters"), loader->filters, sizeof(TraceFilter),
-                      counts[TRACE_TABLE_FILTERS]) &&
+    return loader_fill_array(loader_map_fd(loader, "probes"), loader->probes, sizeof(TraceProbe),
+                             counts[TRACE_TABLE_PROBES]) &&
+           loader_fill_array(loader_map_fd(loader, "filters"), loader->filters, sizeof(TraceFilter),
+                             counts[TRACE_TABLE_FILTERS]) &&
            fill_string_sets(loader);
 }
 
 bool loader_load(PlanLoader *loader, const char *path)
 {
-    loader->object = bpf_object__open_file(path, NULL);
-    if (!loader->object)
-        return loader_fail("open the BPF object");
-    choose_programs(loader);
-    if (!size_maps(loader))
-        return false;
     TraceConfig config = loader->plan->config;
     config.loader_pid = getpid();
-    if (bpf_map__set_initial_value(find_map(loader, ".rodata"), &config, sizeof config))
-        return loader_fail("configure the BPF object");
+    loader->object = loader_open(path, &config, sizeof config);
+    if (!loader->object || !choose_programs(loader) || !size_maps(loader))
+        return false;
     int model = new_string_set(loader);
     if (model < 0 || bpf_map__set_inner_map_fd(find_map(loader, "string_sets"), model))
         return loader_fail("make a set of strings");

@@ -6,22 +6,24 @@
 
 #include <linux/types.h>
 
-#define TRACE_PLAN_VERSION 3
+#define TRACE_PLAN_VERSION 4
 
 #define TRACE_MAX_ARGS 6
 #define TRACE_MAX_HOPS 6
 #define TRACE_MAX_PROBES 16384
 #define TRACE_MAX_RAW_SITES 16
+#define TRACE_MAX_BPF_SITES 32
 #define TRACE_TEXT_BYTES 256 /* with the NUL; the most that a key of an LPM trie may hold */
 #define TRACE_PATH_BYTES 4096
 
 /* The kernel counts the runs that it skips for each program, so the fewer sites share one, the
- * fewer figures a skipped run spoils. Each raw tracepoint has its own. */
+ * fewer figures a skipped run spoils. Each raw tracepoint has its own, and so has each entry
+ * and exit of a BPF function. */
 enum {
     TRACE_PROGRAM_FUNCTIONS,
     TRACE_PROGRAM_SYSCALLS,
     TRACE_PROGRAM_TRACEPOINTS,
-    TRACE_FIRST_RAW_PROGRAM
+    TRACE_FIRST_OWN_PROGRAM
 };
 
 /* The kernel keeps 15 characters of a program's name. */
@@ -71,6 +73,7 @@ typedef enum {
     TRACE_PAIR_BY_TASK,  /* there is only one */
     TRACE_PAIR_BY_STACK, /* the stack pointer tells calls apart */
     TRACE_PAIR_BY_DEPTH, /* the kernel gives no usable stack pointer at exit */
+    TRACE_PAIR_BY_FRAME, /* of the trampoline around a BPF function */
 } TracePairing;
 
 /* One hook at one place. The masks of selectors have a bit for each. */
@@ -127,14 +130,21 @@ typedef enum {
     TRACE_SITE_KRETPROBE,
     TRACE_SITE_TRACEPOINT,
     TRACE_SITE_RAW_TRACEPOINT,
+    TRACE_SITE_BPF_ENTRY,
+    TRACE_SITE_BPF_EXIT,
 } TraceSiteKind;
+
+/* What a probe on a BPF function has for its context. */
+typedef struct {
+    __u64 args[5], result;
+} TraceBpfCall;
 
 /* A place to attach to. Its probes are adjacent. */
 typedef struct {
     __u16 kind, program;
     __u32 first_probe;
-    __u64 target;  /* a function's address, or a tracepoint's id */
-    char name[64]; /* of a raw tracepoint */
+    __u64 target;  /* a function's address, or the id of a tracepoint or a BPF program */
+    char name[64]; /* of a raw tracepoint or a BPF function */
 } TraceSite;
 
 /* Offsets in the kernel's structs. */
@@ -159,8 +169,10 @@ typedef struct {
     __u32 programs;   /* each has a scratch area on every CPU */
     __u32 loader_pid; /* whose calls never match; the loader fills it in */
     char agent_comm[16];
-    __u32 raw_first_probe[TRACE_MAX_RAW_SITES];
-    __u64 runqueues, percpu_offsets; /* the addresses of these symbols */
+    struct {
+        __u32 kind, first_probe;
+    } own[TRACE_MAX_RAW_SITES + TRACE_MAX_BPF_SITES]; /* the sites with programs of their own */
+    __u64 runqueues, percpu_offsets;                  /* the addresses of these symbols */
     TraceOffsets at;
 } TraceConfig;
 

@@ -7,9 +7,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -46,20 +44,6 @@ static bool read_plan(PlanLoader *loader, const char *path)
     return offset == (size_t)file.st_size || loader_fail("read a plan of the wrong size");
 }
 
-/* Each set that joins the map of maps, and each attachment, waits for an RCU grace period.
- * Returns the setting as it was. */
-static char expedite_rcu(char setting)
-{
-    char before = '0';
-    int fd = open("/sys/kernel/rcu_expedited", O_RDWR | O_CLOEXEC);
-    if (fd < 0)
-        return before;
-    if (read(fd, &before, 1) != 1 || pwrite(fd, &setting, 1, 0) != 1)
-        before = '0';
-    close(fd);
-    return before;
-}
-
 /* A task that exits inside a traced function leaves its entry behind. */
 static void sweep(int map, unsigned limit)
 {
@@ -82,22 +66,20 @@ int trace_tool(int argc, char **argv)
     setrlimit(RLIMIT_NOFILE,
               &(struct rlimit){.rlim_cur = DESCRIPTORS_MAX, .rlim_max = DESCRIPTORS_MAX});
 
-    char expedited = expedite_rcu('1');
+    char expedited = loader_expedite_rcu('1');
     uint64_t started_ns = now_ns();
     bool ready = loader_load(&loader, argv[1]);
     uint64_t loaded_ns = now_ns();
     ready = ready && loader_attach(&loader);
     uint64_t attached_ns = now_ns();
-    expedite_rcu(expedited);
+    loader_expedite_rcu(expedited);
     if (!ready)
         return 1;
     /* Each switch is a sample of the offset between the clocks. */
     enum { NAPS = 8, NAP_US = 200 };
     for (int i = 0; i < NAPS; i++)
         usleep(NAP_US);
-    printf("ready %" PRIu64 " %" PRIu64 "\n", (loaded_ns - started_ns) / 1000,
-           (attached_ns - loaded_ns) / 1000);
-    fflush(stdout);
+    loader_say_ready(loaded_ns - started_ns, attached_ns - loaded_ns);
 
     while (loader.plan->config.uses_pairs) {
         sleep(1);

@@ -1,2 +1,3 @@
-host_sources += files('functions.c', 'miss_counters.c', 'prototypes.c', 'signature.c', 'support.c',
+host_sources += files('functions.c', 'miss_counters.c', 'printk.c', 'prototypes.c',
+  'scheduler_functions.c', 'signature.c', 'support.c', 'switches.c', 'task_calls.c',
   'tracepoints.c')

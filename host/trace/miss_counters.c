@@ -28,11 +28,11 @@ static const FieldSpec miss_fields[] = {
 
 /* Those of the program itself, and of the kprobe.multi links that lead to it. */
 static void find_program_counters(GArray *counters, Reader *reader, const MissLayout *layout,
-                                  const BpfProgram *program, const GArray *links)
+                                  const BpfProgram *program, const char *prefix,
+                                  const GArray *links)
 {
-    MissCounter counter = {
-        .kind = MISS_CALL,
-        .program = g_ascii_strtoull(program->name + strlen(TRACE_PROGRAM_PREFIX), NULL, 10)};
+    MissCounter counter = {.kind = MISS_CALL,
+                           .program = g_ascii_strtoull(program->name + strlen(prefix), NULL, 10)};
     VirtAddr own =
         field_addr(reader_pointer(reader, program->addr, layout->stats), layout->program_misses);
     for (guint cpu = 0; cpu < reader->target->cpu_count; cpu++) {
@@ -69,8 +69,10 @@ static void find_kprobe_counters(GArray *counters, Reader *reader, const MissLay
     }
 }
 
-GArray *miss_counters_find(Target *target, BpfView *view, gboolean with_kprobes, GError **error)
+static GArray *find_by_prefix(BpfView *view, const char *prefix, gboolean with_kprobes,
+                              GError **error)
 {
+    Target *target = bpf_view_target(view);
     MissLayout layout;
     g_autoptr(GPtrArray) programs = bpf_view_programs(view, error);
     g_autoptr(GArray) links = programs ? bpf_view_links(view, error) : NULL;
@@ -81,12 +83,27 @@ GArray *miss_counters_find(Target *target, BpfView *view, gboolean with_kprobes,
     g_auto(Reader) reader = {.target = target};
     for (guint i = 0; i < programs->len; i++) {
         const BpfProgram *program = programs->pdata[i];
-        if (g_str_has_prefix(program->name, TRACE_PROGRAM_PREFIX))
-            find_program_counters(counters, &reader, &layout, program, links);
+        if (g_str_has_prefix(program->name, prefix))
+            find_program_counters(counters, &reader, &layout, program, prefix, links);
     }
     if (with_kprobes && layout.kprobe_link.present)
         find_kprobe_counters(counters, &reader, &layout);
     return reader_check(&reader, error) ? g_steal_pointer(&counters) : NULL;
+}
+
+GArray *miss_counters_find(BpfView *view, gboolean with_kprobes, GError **error)
+{
+    return find_by_prefix(view, TRACE_PROGRAM_PREFIX, with_kprobes, error);
+}
+
+gboolean miss_counters_total(BpfView *view, const char *prefix, guint64 *total, GError **error)
+{
+    g_auto(Reader) reader = {.target = bpf_view_target(view)};
+    g_autoptr(GArray) counters = find_by_prefix(view, prefix, FALSE, error);
+    *total = 0;
+    for (guint i = 0; counters && i < counters->len; i++)
+        *total += miss_counter_read(&g_array_index(counters, MissCounter, i), &reader);
+    return counters && reader_check(&reader, error);
 }
 
 guint32 miss_counter_read(MissCounter *counter, Reader *reader)

@@ -19,7 +19,11 @@ typedef struct {
 
 /* The MissCounters of the tracer's programs and links, and if @with_kprobes of every single kprobe.
  * Free them with g_array_unref(). */
-GArray *miss_counters_find(Target *target, BpfView *view, gboolean with_kprobes, GError **error);
+GArray *miss_counters_find(BpfView *view, gboolean with_kprobes, GError **error);
+
+/* How often the kernel has skipped the programs whose names begin with @prefix. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean miss_counters_total(BpfView *view, const char *prefix, guint64 *total, GError **error);
 
 /* Returns by how much it has grown. */
 guint32 miss_counter_read(MissCounter *counter, Reader *reader);

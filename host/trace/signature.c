@@ -43,6 +43,7 @@ static ValueKind pointer_kind(const char *pointee)
 
 void parameter_set_type(Parameter *parameter, const Types *types, guint32 type_id)
 {
+    parameter->types = types;
     parameter->type_id = type_resolve(types, type_id);
     int kind = type_kind(types, type_id);
     guint32 size = type_size(types, type_id);

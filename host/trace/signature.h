@@ -8,7 +8,8 @@
 typedef struct {
     char *name;
     ValueType type;
-    guint32 type_id;      /* in the BTF, or 0 */
+    const Types *types;   /* the kernel's, or a scheduler's; or NULL */
+    guint32 type_id;      /* in those, or 0 */
     TraceFetch fetch;     /* its place; its kind too, if that is not plain from @type */
     gboolean is_32_bit;   /* it is an argument of a 32-bit system call, and fills half a register */
     const char *unusable; /* why it cannot be read, or NULL */
@@ -25,5 +26,5 @@ typedef struct {
 void signature_free(Signature *signature);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Signature, signature_free)
 
-/* Gives @parameter the type with this id in the kernel's @types. */
+/* Gives @parameter the type with this id in @types. */
 void parameter_set_type(Parameter *parameter, const Types *types, guint32 type_id);

@@ -3,6 +3,7 @@
 
 #include "host/kernel/status.h"
 #include "runner/base/text.h"
+#include "runner/inspect/sections/show.h"
 #include "runner/inspect/waiters.h"
 
 #include <string.h>
@@ -254,6 +255,10 @@ static void explain_tasks(Diagnosis *diagnosis, gboolean is_explained)
     g_autoptr(GArray) waiters = waiters_find(diagnosis->guest);
     if (waiters_have_stalled(diagnosis->guest)) {
         explain_stall(diagnosis, waiters);
+        g_autofree char *callback =
+            show_last_callback(diagnosis->guest, g_array_index(waiters, Waiter, 0).task);
+        if (callback)
+            say(diagnosis, "%s", callback);
         explain_real_time_hold(diagnosis);
     } else if (waiters->len && !is_explained) {
         explain_wait(diagnosis, "the longest wait: ", &g_array_index(waiters, Waiter, 0));

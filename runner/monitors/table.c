@@ -1,13 +1,18 @@
 #include "runner/monitors/table.h"
 
 extern const Monitor sched_monitor, trace_monitor, workers_monitor, watch_monitor, verdict_monitor,
-    requires_monitor, claims_monitor, postmortem_monitor;
+    requires_monitor, claims_monitor, postmortem_monitor, timeline_monitor, printk_monitor,
+    calls_monitor;
 
 /* A run calls each hook of every monitor in this order, before it goes on to the next hook.
  * Metrics, the members of result.json and the lines on the terminal come in this order too. */
 const Monitor *const all_monitors[] = {
-    /* First, so that an ejection is the first reason, ahead of any stall or failed check that the
-     * same freeze shows. */
+    /* Gives no reasons. It loads its BPF program before the scheduler, so that the program is not
+     * taken for one of the scheduler's. */
+    &timeline_monitor,
+
+    /* Before the rest, so that an ejection is the first reason, ahead of any stall or failed check
+     * that the same freeze shows. */
     &sched_monitor,
 
     /* These three, like the first, declare metrics in `open` and put figures in the ledger in
@@ -26,6 +31,11 @@ const Monitor *const all_monitors[] = {
 
     /* Skips too, and reads the operations of the scheduler that the first has attached. */
     &claims_monitor,
+
+    /* The first reads the trace's policy in `open`. The second has its last look in `stop`, when
+     * the scheduler has been detached. */
+    &calls_monitor,
+    &printk_monitor,
 
     /* Last, so that a stall which has just failed the run gets one capture, with every reason of
      * that freeze in it, and `--snapshot` saves the whole verdict. It uses the watch's tasks. */

@@ -4,9 +4,10 @@ runner_sources += files(
   'compare/print.c', 'compare/stats.c',
   'history/history.c', 'history/nights.c', 'history/plots.c', 'history/trend.c',
   'input/cell.c', 'input/commands.c', 'input/detail.c', 'input/excerpt.c', 'input/figures.c',
-  'input/result_set.c', 'input/timeline.c',
+  'input/result_set.c', 'input/timeline.c', 'input/turns.c',
   'report/grid.c', 'report/provenance.c', 'report/report.c',
   'report/formats/csv.c', 'report/formats/html.c', 'report/formats/html_history.c',
+  'report/formats/html_timeline.c',
   'report/formats/junit.c', 'report/formats/markdown.c', 'report/formats/markdown_commands.c',
   'report/formats/perfetto.c', 'report/formats/tap.c',
 )

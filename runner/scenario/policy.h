@@ -66,6 +66,7 @@ typedef struct {
     char *message;     /* for its events, or NULL */
     char **tags;       /* likewise */
     gboolean syscall, syscall_given;
+    gboolean in_scheduler; /* it is a kprobe on one of the scheduler's BPF functions */
     gboolean returns;
     gboolean optional; /* the kernel may lack it */
     PolicyArg args[TRACE_MAX_ARGS], return_arg;
@@ -80,7 +81,7 @@ typedef struct {
     char *name;
     GPtrArray *hooks; /* PolicyHook */
     gboolean single_kprobes;
-    gboolean flight_recorder;
+    gboolean flight_recorder, scheduler_calls;
     guint64 buffer_bytes;
     guint max_events;
     struct YamlFile *file; /* which owns the strings; NULL inside a scenario */

@@ -17,7 +17,7 @@ unit_sources += files(
   'monitors/verdict/metrics.c',
   'monitors/workers/progress.c',
   'results/commands.c', 'results/compare.c', 'results/formats.c', 'results/history.c',
-  'results/scale.c', 'results/stored.c',
+  'results/scale.c', 'results/stored.c', 'results/turns.c',
   'run/figure.c', 'run/folder.c', 'run/ledger.c', 'run/schedule.c', 'run/tap.c',
   'scenario/limits.c', 'scenario/load.c', 'scenario/policy.c', 'scenario/refusals.c',
   'scenario/shapes.c', 'scenario/steps.c', 'scenario/stretch.c', 'scenario/system.c',

@@ -21,7 +21,7 @@ vm_sources += files(
   'system/after.c', 'system/minimal.c', 'system/modules.c', 'system/scratch.c', 'system/users.c',
   'suites/benchmarks.c', 'suites/kselftest.c', 'suites/results.c', 'suites/schedulers.c',
   'trace/callers.c', 'trace/calls.c', 'trace/losses.c', 'trace/mistakes.c', 'trace/property.c',
-  'trace/results.c', 'trace/selectors.c',
+  'trace/printk.c', 'trace/results.c', 'trace/scheduler.c', 'trace/selectors.c',
   'userland/foreign.c', 'userland/host.c',
   'verdict/as_written.c', 'verdict/faults.c', 'verdict/machines.c', 'verdict/other_machines.c',
   'verdict/steps.c', 'verdict/suite.c', 'verdict/verdicts.c', 'verdict/whole_data.c',

@@ -1,13 +1,8 @@
-/* The maps of trace.bpf.c, and what all its parts share. The loader gives each map its size. */
+/* The maps of trace.bpf.c, and what all its parts share. */
 #pragma once
 
-#include <linux/bpf.h>
-
-#include <bpf/bpf_helpers.h>
-
+#include "guest/trace/bpf/common.bpf.h"
 #include "guest/trace/results.h"
-
-#define UNUSED __attribute__((unused))
 
 /* Room for a path, and for reading a whole text's worth on either side of it. */
 #define WORK_BYTES (TRACE_TEXT_BYTES + TRACE_PATH_BYTES + TRACE_TEXT_BYTES)
@@ -21,6 +16,8 @@ typedef struct {
  * verifier looks at each of them once, whatever its callers know. */
 typedef struct {
     __u64 context, task;
+    __u64 frame;          /* of a call of a BPF function: the same at its entry and its exit */
+    TraceBpfCall call;    /* which is then the context */
     __u64 node, vfsmount; /* where a walk has got to */
     __u32 start;          /* of the path so far, in the work area */
     __u32 found;          /* the walk ended well */
@@ -46,14 +43,6 @@ typedef struct {
     __u64 cgroup_id, function;
 } RowKey;
 
-#define MAP(name, map_type, Key, Value)                                                            \
-    struct {                                                                                       \
-        __uint(type, map_type);                                                                    \
-        __uint(max_entries, 1);                                                                    \
-        __uint(key_size, sizeof(Key));                                                             \
-        __uint(value_size, sizeof(Value));                                                         \
-    } name SEC(".maps") // NOLINT(bugprone-macro-parentheses): it is a declarator
-
 MAP(scratch, BPF_MAP_TYPE_ARRAY, __u32, Scratch);
 MAP(probes, BPF_MAP_TYPE_ARRAY, __u32, TraceProbe);
 MAP(filters, BPF_MAP_TYPE_ARRAY, __u32, TraceFilter);
@@ -68,33 +57,6 @@ MAP(coldread_events, BPF_MAP_TYPE_ARRAY, __u32, TraceSlot);
 MAP(coldread_flight, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, FlightRing);
 
 const volatile TraceConfig config = {0};
-
-static __always_inline void *element(void *map, __u32 index)
-{
-    return bpf_map_lookup_elem(map, &index);
-}
-
-/* These give 0 for what cannot be read. */
-static __always_inline __u64 read_u64(__u64 address)
-{
-    __u64 value;
-    bpf_probe_read_kernel(&value, sizeof value, (void *)address);
-    return value;
-}
-
-static __always_inline __u32 read_u32(__u64 address)
-{
-    __u32 value;
-    bpf_probe_read_kernel(&value, sizeof value, (void *)address);
-    return value;
-}
-
-/* @value if it is below @limit, and otherwise 0, in a form that the verifier can follow. */
-static __always_inline __u64 below(__u64 value, const __u64 limit)
-{
-    asm volatile("if %0 < %1 goto +1; %0 = 0" : "+r"(value) : "i"(limit));
-    return value;
-}
 
 static __always_inline TraceProbe *probe_of(const Scratch *s)
 {

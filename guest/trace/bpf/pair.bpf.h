@@ -23,6 +23,8 @@ static __always_inline TraceCall call_of(const Scratch *s, const TraceProbe *pro
     TraceCall call = {.tid = tid ? tid : ~bpf_get_smp_processor_id(), .probe = probe->entry};
     if (probe->pairing == TRACE_PAIR_BY_STACK)
         call.frame = stack_pointer(s) - (probe->role == TRACE_ROLE_EXIT ? sizeof(__u64) : 0);
+    if (probe->pairing == TRACE_PAIR_BY_FRAME)
+        call.frame = s->frame;
     return call;
 }
 

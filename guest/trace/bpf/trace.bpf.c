@@ -4,9 +4,6 @@
 #include "guest/trace/bpf/match.bpf.h"
 #include "guest/trace/bpf/pair.bpf.h"
 
-/* The kernel lets only programs that declare a GPL-compatible licence read its memory. */
-char LICENSE[] SEC("license") = "GPL";
-
 static __always_inline int find_task(Scratch *s, __u32 slot, const TraceProbe *probe)
 {
     if (probe->fetches[TRACE_SOURCE_TASK].kind == TRACE_FETCH_NONE)
@@ -100,6 +97,15 @@ static __always_inline int run_site(void *context, __u32 program, __u32 first_pr
     if (!s)
         return 0;
     s->context = (__u64)context;
+    __u32 kind =
+        program < TRACE_FIRST_OWN_PROGRAM ? 0 : config.own[program - TRACE_FIRST_OWN_PROGRAM].kind;
+    if (kind >= TRACE_SITE_BPF_ENTRY) {
+        s->frame = (__u64)context;
+        s->context = (__u64)&s->call;
+        bpf_probe_read_kernel(s->call.args, sizeof s->call.args, context);
+        if (kind == TRACE_SITE_BPF_EXIT)
+            bpf_get_func_ret(context, &s->call.result);
+    }
     s->probe = first_probe;
     s->counted.task = 0;
     s->timed.task = 0;
@@ -127,14 +133,17 @@ int trace_sites_2(void *context)
     return !run_site(context, TRACE_PROGRAM_TRACEPOINTS, bpf_get_attach_cookie(context));
 }
 
-/* Raw tracepoints have no cookies before Linux 6.10, so each has a program of its own. */
-#define ON_RAW(n)                                                                                  \
+/* Raw tracepoints have no cookies before Linux 6.10, and a program can be attached to only one BPF
+ * function. For the latter, the loader changes the program's type. */
+#define OWN(n)                                                                                     \
     SEC("raw_tp") int trace_sites_##n(void *context)                                               \
     {                                                                                              \
-        return run_site(context, n, config.raw_first_probe[(n)-TRACE_FIRST_RAW_PROGRAM]);          \
+        return run_site(context, n, config.own[(n)-TRACE_FIRST_OWN_PROGRAM].first_probe);          \
     }
 
 // clang-format off
-ON_RAW(3) ON_RAW(4) ON_RAW(5) ON_RAW(6) ON_RAW(7) ON_RAW(8) ON_RAW(9) ON_RAW(10)
-ON_RAW(11) ON_RAW(12) ON_RAW(13) ON_RAW(14) ON_RAW(15) ON_RAW(16) ON_RAW(17) ON_RAW(18)
+OWN(3) OWN(4) OWN(5) OWN(6) OWN(7) OWN(8) OWN(9) OWN(10) OWN(11) OWN(12) OWN(13) OWN(14)
+OWN(15) OWN(16) OWN(17) OWN(18) OWN(19) OWN(20) OWN(21) OWN(22) OWN(23) OWN(24) OWN(25) OWN(26)
+OWN(27) OWN(28) OWN(29) OWN(30) OWN(31) OWN(32) OWN(33) OWN(34) OWN(35) OWN(36) OWN(37) OWN(38)
+OWN(39) OWN(40) OWN(41) OWN(42) OWN(43) OWN(44) OWN(45) OWN(46) OWN(47) OWN(48) OWN(49) OWN(50)
     // clang-format on

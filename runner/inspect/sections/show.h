@@ -14,7 +14,15 @@ gboolean show_waiters(GuestView *guest, const char *argument, const SectionOut *
 gboolean show_stacks(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
 gboolean show_stack(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
 gboolean show_flight(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
+gboolean show_calls(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
+gboolean show_task_calls(GuestView *guest, const char *argument, const SectionOut *out,
+                         GError **error);
+gboolean show_printk(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
 gboolean show_log(GuestView *guest, const char *argument, const SectionOut *out, GError **error);
+
+/* A line for the diagnosis on @task's last callback, not yet safe for a terminal; NULL if none is
+ * on record. Free with g_free(). */
+char *show_last_callback(GuestView *guest, const Task *task);
 
 /* LogRecords as dmesg prints them. */
 void show_log_text(const GArray *records, GString *text);

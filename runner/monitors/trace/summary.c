@@ -80,6 +80,9 @@ static void warn_of_linked_binaries(const RunView *run, const PolicyFilter *filt
 
 void trace_warn(const RunView *run, const Trace *trace)
 {
+    if (trace->was_replaced)
+        run_warn(run,
+                 "the scheduler was loaded again, and its functions were traced only until then");
     for (Loss loss = 0; loss < LOSS_KINDS; loss++)
         if (lost_by(trace, loss))
             run_warn(run, "the trace lost %" G_GUINT64_FORMAT " %s", lost_by(trace, loss),

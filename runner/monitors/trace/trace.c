@@ -1,13 +1,16 @@
 /* Attaches a trace policy before the work starts, and takes its results at each freeze. */
 #include "runner/monitors/trace/trace.h"
 #include "host/base/files.h"
+#include "host/trace/scheduler_functions.h"
 #include "runner/monitors/trace/results/events.h"
 #include "runner/scenario/expectation.h"
 
 #include <fnmatch.h>
 #include <string.h>
 
+#define MONITOR_NAME "trace"
 #define EVENTS_FILE "events.jsonl"
+#define ERRNO_MAX 4095
 
 /* The estimate of the clocks' offset jitters. Following only real drift keeps events in order. */
 #define CLOCK_TOLERANCE_NS 200000
@@ -21,8 +24,8 @@ static void trace_free(void *state)
     g_clear_pointer(&trace->collector, collector_free);
     g_clear_pointer(&trace->plan, plan_free);
     g_clear_error(&trace->read_error);
-    g_string_free(trace->loader.out, TRUE);
-    g_string_free(trace->loader.err, TRUE);
+    trace_loader_clear(&trace->loader);
+    g_clear_pointer(&trace->scx, scx_view_free);
     g_clear_pointer(&trace->option_policy, policy_free);
     g_free(trace);
 }
@@ -57,7 +60,6 @@ static gboolean trace_open(const RunView *run, void **state, GError **error)
     Trace *trace = *state = g_new0(Trace, 1);
     trace->policy = policy;
     trace->option_policy = option_policy;
-    trace->loader = (TraceLoader){.out = g_string_new(NULL), .err = g_string_new(NULL)};
     for (guint i = 0; i < policy->hooks->len; i++) {
         const PolicyHook *hook = policy->hooks->pdata[i];
         if (hook->name || !hook_is_glob(hook))
@@ -86,23 +88,78 @@ static gboolean check_refusals(const Plan *plan, GError **error)
     return TRUE;
 }
 
-static gboolean trace_prepare(const RunView *run, void *state, GError **error)
+const Policy *trace_policy(const RunView *run)
 {
-    Trace *trace = state;
+    const Trace *trace = run_monitor_state(run, MONITOR_NAME);
+    return trace ? trace->policy : NULL;
+}
+
+/* How many schedulers the frozen guest has had. */
+static guint64 count_schedulers(const Trace *trace)
+{
+    g_auto(ScxStatus) status = {0};
+    return trace->scx && scx_read_status(trace->scx, &status, NULL) ? status.attach_count
+                                                                    : trace->attach_count;
+}
+
+static gboolean compile(const RunView *run, Trace *trace, GError **error)
+{
+    gboolean names_scheduler = FALSE;
+    for (guint i = 0; i < trace->policy->hooks->len; i++)
+        names_scheduler |= ((const PolicyHook *)trace->policy->hooks->pdata[i])->in_scheduler;
+    g_autoptr(BpfView) view = NULL;
+    g_autoptr(GArray) functions = NULL;
+    if (names_scheduler) {
+        if (!run_freeze(run, error))
+            return FALSE;
+        view = bpf_view_new(run->target, NULL);
+        functions = view ? scheduler_functions_read(view, NULL) : NULL;
+        trace->scx = functions ? scx_view_new(run->target, NULL) : NULL;
+        trace->attach_count = count_schedulers(trace);
+        if (!run_resume(run, error))
+            return FALSE;
+    }
     PlanGuest guest = {.target = run->target,
                        .agent = run->agent,
                        .root = run->scenario->root,
-                       .cgroup_count = run->scenario->cgroups->len};
-    ui_progress(run->ui, "Attaching the trace");
+                       .cgroup_count = run->scenario->cgroups->len,
+                       .scheduler = functions};
     trace->plan = plan_compile(trace->policy, &guest, error);
-    if (!trace->plan)
+    return trace->plan != NULL;
+}
+
+/* Takes the sites that the kernel refuses off the plan. */
+static gboolean attach(const RunView *run, Plan *plan, TraceLoader *loader, GError **error)
+{
+    g_autoptr(GBytes) encoded = plan_encode(plan);
+    if (!trace_loader_start(loader, run, "trace", encoded, error) ||
+        !trace_loader_wait(loader, run, plan->header.counts[TRACE_TABLE_SITES], error) ||
+        !trace_loader_check(loader, error))
+        return FALSE;
+    g_auto(GStrv) lines = g_strsplit(loader->out->str, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) words = g_strsplit(*line, " ", -1); /* "refused SITE ERRNO" */
+        if (g_strv_length(words) != 3 || !g_str_equal(words[0], "refused"))
+            continue;
+        guint64 cause = g_ascii_strtoull(words[2], NULL, 10);
+        plan_drop_site(plan, g_ascii_strtoull(words[1], NULL, 10),
+                       g_strerror((int)MIN(cause, ERRNO_MAX)));
+    }
+    return TRUE;
+}
+
+static gboolean trace_prepare(const RunView *run, void *state, GError **error)
+{
+    Trace *trace = state;
+    ui_progress(run->ui, "Attaching the trace");
+    if (!compile(run, trace, error))
         return FALSE;
     if (plan_has_kprobes(trace->plan) && !trace->plan->header.multi &&
         !trace->policy->single_kprobes)
         ui_note(run->ui, "The kernel has no kprobe.multi (CONFIG_FPROBE), so the trace attaches "
                          "single kprobes, which takes longer");
-    if (!trace_attach(run, trace->plan, &trace->loader, error) ||
-        !check_refusals(trace->plan, error) || !run_freeze(run, error))
+    if (!attach(run, trace->plan, &trace->loader, error) || !check_refusals(trace->plan, error) ||
+        !run_freeze(run, error))
         return FALSE;
     trace->collector = collector_new(run->target, trace->plan, error);
     if (!run_resume(run, trace->collector ? error : NULL) || !trace->collector)
@@ -119,6 +176,7 @@ static void trace_read(G_GNUC_UNUSED const RunView *run, void *state)
 {
     Trace *trace = state;
     g_clear_error(&trace->read_error);
+    trace->was_replaced |= count_schedulers(trace) != trace->attach_count;
     if (trace->tally && !collector_read(trace->collector, &trace->read_error))
         g_prefix_error(&trace->read_error, "cannot read the trace: ");
 }
@@ -185,6 +243,8 @@ static void trace_fold(const RunView *run, void *state)
         for (MissKind kind = 0; kind < MISS_KINDS; kind++)
             if (misses_may_include(trace->collector->misses, kind, i))
                 tally_note_miss(trace->tally, i, kind);
+    if (trace->was_replaced)
+        tally_note_new_scheduler(trace->tally);
     tally_fold(trace->tally, trace->collector->rows);
     write_events(run, trace);
     count_losses(trace);
@@ -213,7 +273,7 @@ static void trace_judge(const RunView *run, void *state)
 }
 
 const Monitor trace_monitor = {
-    .name = "trace",
+    .name = MONITOR_NAME,
     .open = trace_open,
     .prepare = trace_prepare,
     .read = trace_read,

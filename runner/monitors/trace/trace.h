@@ -1,6 +1,8 @@
 /* The state of the trace's monitor, which trace.c keeps and summary.c shows. */
 #pragma once
 
+#include "host/scx/scx.h"
+#include "runner/monitors/trace/loader.h"
 #include "runner/monitors/trace/results/collect.h"
 #include "runner/monitors/trace/results/tally.h"
 #include "runner/run/monitor.h"
@@ -17,21 +19,16 @@ typedef enum {
     LOSS_KINDS
 } Loss;
 
-/* The guest's loader. Times are the guest's. */
-typedef struct {
-    gboolean ready, ended;
-    int status;
-    guint64 load_us, attach_us;
-    GString *out, *err;
-} TraceLoader;
-
 typedef struct {
     const Policy *policy;  /* the scenario's, or the next */
     Policy *option_policy; /* from --trace, or NULL */
     Plan *plan;
     TraceLoader loader;
     Collector *collector;
-    Tally *tally; /* NULL until the trace is attached */
+    Tally *tally;         /* NULL until the trace is attached */
+    ScxView *scx;         /* if the scheduler's functions are traced */
+    guint64 attach_count; /* of that scheduler */
+    gboolean was_replaced;
     Metric *lost_metric;
     GError *read_error; /* of the latest freeze */
     FILE *events_file;
@@ -42,10 +39,8 @@ typedef struct {
     guint64 losses[LOSS_KINDS], losses_before[LOSS_KINDS];
 } Trace;
 
-/* Sends @plan to the guest and waits until it is attached. Takes the sites that the kernel refuses
- * off @plan. @loader must outlive the agent's last call. */
-G_GNUC_WARN_UNUSED_RESULT
-gboolean trace_attach(const RunView *run, Plan *plan, TraceLoader *loader, GError **error);
+/* The run's policy, or NULL. Good once the trace's monitor has opened. */
+const Policy *trace_policy(const RunView *run);
 
 /* Since the baseline. */
 guint64 trace_lost(const Trace *trace);

@@ -154,6 +154,85 @@ async function commandsOfRun() {
   return order;
 }
 
+// See turns.c for what the CPUs do.
+async function cpuTimeline() {
+  await new Promise(resolve => setTimeout(resolve));
+  const lanes = document.querySelector('.lanes'), canvas = lanes.querySelector('.rows canvas');
+  const press = (...keys) => keys.forEach(key => lanes.dispatchEvent(new KeyboardEvent('keydown', {key})));
+  const pitch = () => canvas.height / 254;
+  const xOf = share => 58 + share * (canvas.width - 58);
+  const pixel = (cpu, share, y = pitch() - 3) =>
+      canvas.getContext('2d').getImageData(xOf(share), cpu * pitch() + y, 1, 1).data.join();
+  const point = (name, cpu, share, more) => {
+    const box = canvas.getBoundingClientRect(), Type = name === 'wheel' ? WheelEvent : PointerEvent;
+    canvas.dispatchEvent(new Type(name, {
+      bubbles: true,
+      clientX: box.left + xOf(share),
+      clientY: box.top + (cpu + 0.5) * pitch(),
+      ...more
+    }));
+  };
+  const says = (selector, text) =>
+      expect(textOf(selector).includes(text), `${text}, not ${textOf(selector)}`);
+
+  expect(canvas.height < 800 && all('*').length < 3000, 'every CPU on one screen');
+  says('#timeline', '500 turns had been overwritten');
+  point('pointermove', 7, 0.4);
+  says('#timeline .tip', 'CPU 7: not recorded\n500 ms from 0.500000 s');
+  point('pointermove', 253, 0);
+  says('#timeline .tip', 'CPU 253: spin 1507, outside the workload');
+
+  button('Tall rows').click();
+  const idle = pixel(5, 0.95), red = '196,36,48,255';
+  const row = (cpu, y) => Array.from({length: 12}, (_, i) => pixel(cpu, 0.3 + i / 1100, y));
+  expect(row(3, 2).every(colour => colour === idle), 'no full bar for a CPU that is mostly idle');
+  expect(row(3).some(colour => colour !== idle), 'its short turns');
+  expect(!row(7).includes(idle), 'a loss that does not look idle');
+  expect(pixel(5, 0.5, pitch() - 1) === red && pixel(5, 0.2, pitch() - 1) !== red, 'the wait');
+  expect(pixel(0, 0.9 + 1 / canvas.width) === red, 'the failure');
+
+  point('pointerdown', 0, 0.25);
+  point('pointermove', 0, 0.5);
+  point('pointerup', 0, 0.5);
+  expect(/^(49\d|50\d) ms from 0\.(49|50)/.test(textOf('.range')), 'a zoom by dragging');
+  point('pointerdown', 0, 0.9);
+  point('pointermove', 0, 0.4);
+  point('pointerup', 0, 0.4);
+  expect(/from 0\.7[45]/.test(textOf('.range')), 'a pan by dragging');
+  press('0');
+  point('wheel', 0, 0, {ctrlKey: true, deltaY: -100});
+  says('.range', '1 s from 0.00 s');
+
+  press('+', '+', '+', '+', '+', '+', 'ArrowRight', 'ArrowDown');
+  says('.reading', 'CPU 1: <\/script>');
+  press('0', 'ArrowUp', 'ArrowRight', 'ArrowRight');
+  expect(/^CPU 0: .* for 1 ms from/.test(textOf('.reading')), 'a turn by the keys');
+  press('Escape');
+  for (let i = 0; i < 7; i++) point('wheel', 0, 0, {ctrlKey: true, deltaY: -100});
+  press('d');
+  says('.range', '15.6 ms from 0.0039 s');
+  press('a');
+  says('.range', '15.6 ms from 0.0000 s');
+  const first = cpu => pixel(cpu, 0.03), second = cpu => pixel(cpu, 0.1);
+  expect(new Set([first(0), second(0), first(2), idle]).size === 4, 'a colour for each task');
+  button('By cgroup').click();
+  expect(first(0) === first(2) && first(0) !== second(0), 'a colour for each cgroup');
+  point('pointerdown', 2, 0.1);
+  point('pointerup', 2, 0.1);
+  says('.reading', 'CPU 2: spin 1006, in batch, for 1 ms from 0.001000 s');
+  expect(second(0).endsWith(',255') && first(0).endsWith(',60'), 'one cgroup picked out');
+
+  button('Wait of spin 1011').click();
+  says('.reading', 'CPU 5: spin 1011, in web, for 1 ms from 0.498000 s');
+  button('Failure').click();
+  says('.range', '200 ms from 1.620 s');
+  exercise();
+  type('#timeline input', '1003');
+  says('#timeline tbody', '<img src=x');
+  expect(all('img').length === 0 && document.title !== 'pwned', 'no markup from a name');
+  return 'done';
+}
+
 function runProbe(probe) {
   const errors = [];
   addEventListener('error', event => errors.push(event.message));

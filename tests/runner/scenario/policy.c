@@ -256,7 +256,7 @@ TEST(reads_options)
 }
 
 TEST_EACH(finds_a_shipped_policy, "flight-recorder", "migrations", "sched-ext-dispatch",
-          "wakeup-latency")
+          "scheduler-calls", "wakeup-latency")
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Policy) policy = policy_load(param, NULL, &error);
@@ -266,12 +266,23 @@ TEST_EACH(finds_a_shipped_policy, "flight-recorder", "migrations", "sched-ext-di
     assert_contains(error->message, test_format("did you mean \"%s\"?", param));
 }
 
+TEST(a_call_may_name_a_function_of_the_scheduler)
+{
+    const Policy *policy = parse("[{call: 'bpf:mine_*'}, {call: mine}]");
+    ck_assert(hook_at(policy, 0)->in_scheduler && !hook_at(policy, 1)->in_scheduler);
+    ck_assert_str_eq(hook_at(policy, 0)->place.name, "mine_*");
+    assert_contains(refusal("[{call: 'bpf:'}]"), "\"bpf:\" is not a name");
+    assert_contains(refusal("[{call: 'bpf:a/b'}]"), "is not a name");
+    assert_contains(refusal("[{call: 'bpf:f', syscall: true}]"), "not a system call");
+}
+
 TEST(lists_the_shipped_policies_in_order)
 {
     g_autoptr(GError) error = NULL;
     ck_assert_ptr_null(policy_load("nonesuch", NULL, &error));
-    assert_contains(error->message,
-                    "flight-recorder, migrations, sched-ext-dispatch, wakeup-latency");
+    assert_contains(
+        error->message,
+        "flight-recorder, migrations, sched-ext-dispatch, scheduler-calls, wakeup-latency");
 }
 
 TEST(a_scenario_brings_its_policy_or_the_fault_in_it)

@@ -11,14 +11,23 @@ static gboolean add_hop(TraceFetch *fetch, GError **error)
 }
 
 /* Moves @value to one of its members, through any pointers on the way. */
-static gboolean step_into(Parameter *value, const Types *types, const char *member, GError **error)
+static gboolean step_into(Parameter *value, const Types *kernel, const char *member, GError **error)
 {
+    const Types *types = value->types ? value->types : kernel;
     TraceFetch *fetch = &value->fetch;
     guint32 id = value->type_id;
     for (; type_kind(types, id) == BTF_KIND_PTR; id = type_element(types, id))
         if (!add_hop(fetch, error))
             return FALSE;
     TypeMember found;
+    /* A scheduler has its own copies of the kernel's structs, laid out for some other kernel. */
+    if (types != kernel && *type_name(types, id)) {
+        guint32 real = types_find(kernel, type_kind(types, id), type_name(types, id));
+        if (type_find_member(kernel, real, member, &found)) {
+            types = kernel;
+            id = real;
+        }
+    }
     if (!type_find_member(types, id, member, &found)) {
         g_autoptr(GArray) members = type_members(types, id);
         g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -111,7 +120,7 @@ static gboolean apply_type(Parameter *value, const Types *types, ValueType wante
     if (wanted.kind == VALUE_UNKNOWN)
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "the kernel does not describe %s, so it needs a \"type\"", value->name);
-    if (!can_be_read_as(value, types, wanted.kind))
+    if (!can_be_read_as(value, value->types ? value->types : types, wanted.kind))
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s is %s%s, not %s", value->name,
                            value_kind_name(actual.kind),
                            actual.kind == VALUE_POINTER ? " to something else" : "",
@@ -163,13 +172,14 @@ static const Parameter *find_parameter(const Signature *signature, const PolicyA
     return NULL;
 }
 
-static gboolean refine(Parameter *value, const Types *types, const PolicyArg *arg, GError **error)
+static gboolean refine(Parameter *value, const Types *kernel, const PolicyArg *arg, GError **error)
 {
     g_auto(GStrv) members =
         g_strsplit(arg->resolve && !value->unusable ? arg->resolve : "", ".", -1);
     for (char **member = members; *member; member++)
-        if (!step_into(value, types, *member, error))
+        if (!step_into(value, kernel, *member, error))
             return FALSE;
+    const Types *types = value->types ? value->types : kernel;
     /* A struct path is usually part of another struct. */
     if (arg->resolve && arg->type.kind == VALUE_PATH && type_is_composite(types, value->type_id) &&
         g_str_equal(type_name(types, value->type_id), "path")) {
@@ -179,7 +189,7 @@ static gboolean refine(Parameter *value, const Types *types, const PolicyArg *ar
     }
     if (value->unusable)
         return runner_fail(error, RUNNER_ERROR_USAGE, "%s %s", value->name, value->unusable);
-    return apply_type(value, types, arg->type, error);
+    return apply_type(value, kernel, arg->type, error);
 }
 
 gboolean signature_bind(const Signature *signature, const Types *types, const PolicyArg *arg,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/trace/functions.h"
+#include "host/trace/scheduler_functions.h"
 #include "host/trace/support.h"
 #include "runner/monitors/trace/plan/plan.h"
 

@@ -92,19 +92,27 @@ static gboolean number_programs(Plan *plan, GError **error)
 {
     TraceConfig *config = &plan->header.config;
     const GArray *sites = plan->tables[TRACE_TABLE_SITES];
-    guint raw_count = 0;
+    guint raw_count = 0, own_count = 0;
     for (guint i = 0; i < sites->len; i++) {
         TraceSite *site = &g_array_index(sites, TraceSite, i);
-        if (site->kind != TRACE_SITE_RAW_TRACEPOINT)
+        if (site->kind < TRACE_SITE_RAW_TRACEPOINT)
             continue;
-        if (raw_count == TRACE_MAX_RAW_SITES)
+        raw_count += site->kind == TRACE_SITE_RAW_TRACEPOINT;
+        if (raw_count > TRACE_MAX_RAW_SITES)
             return runner_fail(error, RUNNER_ERROR_USAGE,
                                "a trace policy may use at most %d different raw tracepoints",
                                TRACE_MAX_RAW_SITES);
-        site->program = TRACE_FIRST_RAW_PROGRAM + raw_count;
-        config->raw_first_probe[raw_count++] = site->first_probe;
+        if (own_count - MIN(own_count, raw_count) == TRACE_MAX_BPF_SITES)
+            return runner_fail(error, RUNNER_ERROR_USAGE,
+                               "a trace policy may use at most %d entries and exits of the "
+                               "scheduler's functions; a subprogram counts once for each program "
+                               "that calls it",
+                               TRACE_MAX_BPF_SITES);
+        site->program = TRACE_FIRST_OWN_PROGRAM + own_count;
+        config->own[own_count].kind = site->kind;
+        config->own[own_count++].first_probe = site->first_probe;
     }
-    config->programs = TRACE_FIRST_RAW_PROGRAM + raw_count;
+    config->programs = TRACE_FIRST_OWN_PROGRAM + own_count;
     return TRUE;
 }
 
@@ -174,7 +182,8 @@ static gboolean compile_hooks(PolicyCompiler *compiler, GError **error)
     const GPtrArray *hooks = compiler->policy->hooks;
     for (guint i = 0; i < hooks->len; i++) {
         const PolicyHook *hook = hooks->pdata[i];
-        if (hook->kind == HOOK_KPROBE && !compiler->index && !prepare_for_kprobes(compiler, error))
+        if (hook->kind == HOOK_KPROBE && !hook->in_scheduler && !compiler->index &&
+            !prepare_for_kprobes(compiler, error))
             return FALSE;
         if (!compiler_add_hook(compiler, i, error))
             return FALSE;

@@ -13,6 +13,7 @@ typedef struct {
     gboolean counts_returns; /* a filter has to see the return before a call is counted */
     gboolean is_named;       /* by the policy, and not only through a glob */
     gboolean was_refused;    /* at one of its sites, by the kernel */
+    gboolean in_scheduler;   /* one of its sites is a function of the scheduler */
     guint sites;             /* entries that are attached */
     char *absent;            /* why it has none, or NULL */
 } PlanFunction;
@@ -40,6 +41,7 @@ typedef struct {
     Agent *agent;
     const char *root; /* of the workload, relative to the cgroup mount */
     guint cgroup_count;
+    const GArray *scheduler; /* SchedulerFunction; NULL if there is no scheduler */
 } PlanGuest;
 
 /* What the kernel lacks of the policy is RUNNER_ERROR_USAGE; what it lacks for any tracing, or all

@@ -4,6 +4,7 @@
 #include "runner/base/error.h"
 #include "runner/monitors/trace/plan/compiler.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #define MAX_COMPILED_FILTERS (1 << 18)
@@ -28,6 +29,7 @@ static guint note_function(PolicyCompiler *compiler, const PolicyHook *hook, con
         g_hash_table_insert(compiler->function_numbers, function.name, GUINT_TO_POINTER(number));
     }
     PlanFunction *function = &g_array_index(functions, PlanFunction, number - 1);
+    function->in_scheduler |= hook->in_scheduler;
     function->is_timed |= hook_is_paired(hook);
     function->is_named |= hook->name || !hook_is_glob(hook);
     return number - 1;
@@ -144,14 +146,8 @@ static gboolean bind_values(PolicyCompiler *compiler, const PolicyHook *hook,
     return bind_task(compiler, signature, &hook->place, probe, error);
 }
 
-static TraceSite site_of(const PolicyHook *hook, const Signature *signature,
-                         const Function *function, gboolean is_exit)
+static TraceSite site_of_tracepoint(const PolicyHook *hook, const Signature *signature)
 {
-    if (hook->kind == HOOK_KPROBE)
-        return (TraceSite){.kind = is_exit ? TRACE_SITE_KRETPROBE : TRACE_SITE_KPROBE,
-                           .program = function->is_entry_point ? TRACE_PROGRAM_SYSCALLS
-                                                               : TRACE_PROGRAM_FUNCTIONS,
-                           .target = function->addr.value};
     if (hook->kind == HOOK_TRACEPOINT)
         return (TraceSite){.kind = TRACE_SITE_TRACEPOINT,
                            .program = TRACE_PROGRAM_TRACEPOINTS,
@@ -161,12 +157,22 @@ static TraceSite site_of(const PolicyHook *hook, const Signature *signature,
     return site;
 }
 
+/* Where the call ends that began at @entry. */
+static TraceSite exit_site_of(const PolicyHook *hook, const Signature *end, TraceSite entry)
+{
+    if (hook->kind != HOOK_KPROBE)
+        return site_of_tracepoint(hook, end);
+    entry.kind = hook->in_scheduler ? TRACE_SITE_BPF_EXIT : TRACE_SITE_KRETPROBE;
+    return entry;
+}
+
 static TraceProbe entry_of(const PolicyCompiler *compiler, const PolicyHook *hook)
 {
     const TracePlan *header = &compiler->plan->header;
     guint32 selectors = G_MAXUINT32 >> (32 - MAX(hook->selector_count, 1));
     /* Returns that go through the function graph tracer do not have the caller's stack pointer. */
     TracePairing pairing = !hook->returns                     ? TRACE_PAIR_BY_TASK
+                           : hook->in_scheduler               ? TRACE_PAIR_BY_FRAME
                            : header->multi && !header->pooled ? TRACE_PAIR_BY_DEPTH
                                                               : TRACE_PAIR_BY_STACK;
     return (TraceProbe){.role = hook_is_paired(hook) ? TRACE_ROLE_ENTRY : TRACE_ROLE_INSTANT,
@@ -187,10 +193,9 @@ static void add_draft(PolicyCompiler *compiler, TraceSite site, const TraceProbe
     *note = (PlanNote){0};
 }
 
-/* @end is where a call ends, and is @start again unless the hook has "until". A tracepoint has
- * no @function. */
+/* @end is where a call ends, and is @start again unless the hook has "until". */
 static gboolean add_probes(PolicyCompiler *compiler, guint number, const Signature *start,
-                           const Signature *end, const Function *function, GError **error)
+                           const Signature *end, TraceSite site, GError **error)
 {
     const PolicyHook *hook = compiler->policy->hooks->pdata[number];
     g_auto(PlanNote) note = {.hook = hook->number,
@@ -218,9 +223,9 @@ static gboolean add_probes(PolicyCompiler *compiler, guint number, const Signatu
     counted->sites++;
     counted->counts_returns |= !entry.counts;
     g_clear_pointer(&counted->absent, g_free);
-    add_draft(compiler, site_of(hook, start, function, FALSE), &entry, &note);
+    add_draft(compiler, site, &entry, &note);
     if (hook_is_paired(hook))
-        add_draft(compiler, site_of(hook, end, function, TRUE), &leave, &note);
+        add_draft(compiler, exit_site_of(hook, end, site), &leave, &note);
     return TRUE;
 }
 
@@ -257,6 +262,10 @@ static gboolean add_kprobe(PolicyCompiler *compiler, guint number, GError **erro
     for (guint i = 0; i < functions->len; i++) {
         const Function *function = &g_array_index(functions, Function, i);
         g_autoptr(Signature) signature = signature_of_function(compiler->guest->target, function);
+        TraceSite site = {.kind = TRACE_SITE_KPROBE,
+                          .program = function->is_entry_point ? TRACE_PROGRAM_SYSCALLS
+                                                              : TRACE_PROGRAM_FUNCTIONS,
+                          .target = function->addr.value};
         g_clear_error(&failure);
         if (strchr(function->symbol, '.') && !strchr(hook->place.name, '.') &&
             (hook->arg_count || hook->place.task.location.file))
@@ -264,7 +273,7 @@ static gboolean add_kprobe(PolicyCompiler *compiler, guint number, GError **erro
                                "the compiler made %s, and may have changed its arguments; to read "
                                "them all the same, call it by that name",
                                function->symbol);
-        else if (add_probes(compiler, number, signature, signature, function, &failure))
+        else if (add_probes(compiler, number, signature, signature, site, &failure))
             continue;
         if (!hook_is_glob(hook))
             break;
@@ -274,6 +283,58 @@ static gboolean add_kprobe(PolicyCompiler *compiler, guint number, GError **erro
         return TRUE;
     g_propagate_error(error, g_steal_pointer(&failure));
     return FALSE;
+}
+
+static gboolean add_scheduler_probes(PolicyCompiler *compiler, guint number,
+                                     const SchedulerFunction *function, GError **error)
+{
+    const PolicyHook *hook = compiler->policy->hooks->pdata[number];
+    TraceSite site = {.kind = TRACE_SITE_BPF_ENTRY, .target = function->program_id};
+    if (function->has_arena_parameter)
+        return location_fail(
+            hook->place.location, error,
+            "the kernel does not let %s be traced, as it takes a pointer into an arena",
+            function->name);
+    if (g_strlcpy(site.name, function->name, sizeof site.name) >= sizeof site.name)
+        return location_fail(hook->place.location, error, "the name %s is too long to be traced",
+                             function->name);
+    g_autoptr(Signature) signature =
+        signature_of_scheduler_function(compiler->guest->target->types, function);
+    return add_probes(compiler, number, signature, signature, site, error);
+}
+
+/* A callback also goes by the name of its operation. */
+static gboolean add_scheduler_hook(PolicyCompiler *compiler, guint number, GError **error)
+{
+    const PolicyHook *hook = compiler->policy->hooks->pdata[number];
+    const GArray *functions = compiler->guest->scheduler;
+    const char *wanted = hook->place.name;
+    if (!functions)
+        return host_fail(error, HOST_ERROR_MISSING,
+                         "\"bpf:%s\" is a function of the scheduler, but the run starts with none",
+                         wanted);
+    guint drafts_before = compiler->drafts->len;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GError) failure = NULL;
+    for (guint i = 0; i < functions->len && (!failure || hook_is_glob(hook)); i++) {
+        const SchedulerFunction *function = &g_array_index(functions, SchedulerFunction, i);
+        if (!g_ptr_array_find_with_equal_func(names, function->name, g_str_equal, NULL))
+            g_ptr_array_add(names, (char *)function->name);
+        if (fnmatch(wanted, function->name, 0) != 0 && g_strcmp0(wanted, function->operation) != 0)
+            continue;
+        g_clear_error(&failure);
+        if (!add_scheduler_probes(compiler, number, function, &failure) && hook_is_glob(hook))
+            note_absence(compiler, hook, function->name, failure);
+    }
+    if (compiler->drafts->len > drafts_before && (!failure || hook_is_glob(hook)))
+        return TRUE;
+    if (failure) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
+    g_autofree char *hint = suggest_several(wanted, names);
+    return host_fail(error, HOST_ERROR_MISSING, "the scheduler has no function \"%s\"%s", wanted,
+                     *hint || hook_is_glob(hook) ? hint : "; it may have been inlined");
 }
 
 static void explain_absence(Agent *agent, const PolicyPlace *place, GError **error)
@@ -322,14 +383,17 @@ static gboolean add_tracepoint(PolicyCompiler *compiler, guint number, GError **
             ? describe_tracepoint(compiler->guest, hook->kind, &hook->until, error)
             : NULL;
     return start && (end || !hook->until.name) &&
-           add_probes(compiler, number, start, end ? end : start, NULL, error);
+           add_probes(compiler, number, start, end ? end : start, site_of_tracepoint(hook, start),
+                      error);
 }
 
 gboolean compiler_add_hook(PolicyCompiler *compiler, guint number, GError **error)
 {
     const PolicyHook *hook = compiler->policy->hooks->pdata[number];
     g_autoptr(GError) failure = NULL;
-    if ((hook->kind == HOOK_KPROBE ? add_kprobe : add_tracepoint)(compiler, number, &failure))
+    if ((hook->in_scheduler          ? add_scheduler_hook
+         : hook->kind == HOOK_KPROBE ? add_kprobe
+                                     : add_tracepoint)(compiler, number, &failure))
         return TRUE;
     if (!g_error_matches(failure, HOST_ERROR, HOST_ERROR_MISSING)) {
         g_propagate_error(error, g_steal_pointer(&failure));

@@ -12,7 +12,7 @@ struct Misses {
 Misses *misses_new(Target *target, BpfView *view, const Plan *plan, GError **error)
 {
     GArray *counters =
-        miss_counters_find(target, view, plan_has_kprobes(plan) && !plan->header.multi, error);
+        miss_counters_find(view, plan_has_kprobes(plan) && !plan->header.multi, error);
     if (!counters)
         return NULL;
     Misses *misses = g_new(Misses, 1);

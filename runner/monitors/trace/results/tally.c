@@ -15,6 +15,7 @@ typedef struct {
     Metric *calls, *latency;         /* NULL while undeclared */
     gboolean was_missed[MISS_KINDS]; /* by the kernel, in some cgroup */
     gboolean lost_cgroups;           /* some of its calls found the table of rows full */
+    gboolean was_left_behind;        /* on a scheduler that has been replaced */
 } FunctionState;
 
 struct Tally {
@@ -201,6 +202,8 @@ static const char *why_partial(const Tally *tally, const Account *account, guint
 {
     const FunctionState *state = &tally->functions[function];
     const Totals *totals = totals_of(account, function);
+    if (state->was_left_behind)
+        return "the scheduler was loaded again, and the trace covers only the first load";
     if (state->was_missed[MISS_CALL])
         return "the kernel skipped probes that fired inside another, and may have skipped this "
                "one; trace what interrupts call in a run of its own";
@@ -262,6 +265,13 @@ static void put_all(Tally *tally, const char *absent)
 void tally_note_miss(Tally *tally, guint function, MissKind kind)
 {
     tally->functions[function].was_missed[kind] = TRUE;
+}
+
+void tally_note_new_scheduler(Tally *tally)
+{
+    for (guint i = 0; i < tally->plan->functions->len; i++)
+        tally->functions[i].was_left_behind =
+            g_array_index(tally->plan->functions, PlanFunction, i).in_scheduler;
 }
 
 void tally_add_open_calls(Tally *tally, const GArray *calls)

@@ -30,6 +30,9 @@ void tally_fold(Tally *tally, const GByteArray *rows);
 /* Notes that the kernel skipped a call, or only a return, that may have been @function's. */
 void tally_note_miss(Tally *tally, guint function, MissKind kind);
 
+/* Notes that the scheduler whose functions are traced has been replaced. */
+void tally_note_new_scheduler(Tally *tally);
+
 /* After the last freeze: adds @calls, which are OpenCalls, to the latencies in the ledger. */
 void tally_add_open_calls(Tally *tally, const GArray *calls);
 

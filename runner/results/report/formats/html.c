@@ -10,6 +10,7 @@
 #include "runner/results/page_resources.h"
 #include "runner/results/report/formats/format.h"
 #include "runner/results/report/formats/html_history.h"
+#include "runner/results/report/formats/html_timeline.h"
 #include "runner/results/report/provenance.h"
 
 #define DATA_MARK "<!-- data -->"
@@ -243,6 +244,7 @@ static void write_run(JsonOut *out, const void *data)
         const char *name;
         Keep keep;
     } texts[] = {{"postmortem.txt", KEEP_START},
+                 {"bpf-printk.log", KEEP_END},
                  {"console.log", KEEP_END},
                  {"scenario.yaml", KEEP_START},
                  {"runner.log", KEEP_END}};
@@ -253,6 +255,7 @@ static void write_run(JsonOut *out, const void *data)
     if (run->detail->head)
         write_figures(out, run->detail);
     write_commands(out, run);
+    html_write_timeline(out, run);
     json_out_object(out, "texts");
     for (guint i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_autofree char *text =

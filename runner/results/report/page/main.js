@@ -4,6 +4,7 @@ function readData(id) {
 
 function setTheme(dark) {
   document.documentElement.dataset.theme = dark ? 'dark' : 'light';
+  document.querySelector('.lanes')?.dispatchEvent(new Event('theme'));
 }
 
 function hasOverview(index) {

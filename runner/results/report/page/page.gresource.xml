@@ -10,6 +10,8 @@
     <file>explorer.js</file>
     <file>commands.js</file>
     <file>history.js</file>
+    <file>turns.js</file>
+    <file>timeline.js</file>
     <file>run.js</file>
     <file>main.js</file>
   </gresource>

@@ -21,7 +21,7 @@ function describeMachine(machine) {
 }
 
 function runFacts(cell, result) {
-  const {kernel, freezes, host, trace} = result;
+  const {kernel, freezes, host, trace, bpf_printk: printk} = result;
   const start = result.duration_us > 0 &&
       (result.reset ? 'reset' : result.warm ? 'warm start' : 'cold start');
   const how = [result.accel, result.icount && 'icount', start];
@@ -39,6 +39,10 @@ function runFacts(cell, result) {
           `${formatNumber(freezes.count)}, median ${formatDuration(freezes.pause_us?.p50)}`
     ],
     ['vCPUs kept waiting', host?.vcpu_wait_share != null && formatShare(host.vcpu_wait_share)],
+    [
+      'bpf_printk lines',
+      printk && `${formatNumber(printk.lines)}, ${formatNumber(printk.lost + printk.left_out)} lost`
+    ],
     [
       'traced events',
       trace?.events != null && `${formatNumber(trace.events)}, ${formatNumber(trace.lost)} lost`
@@ -95,6 +99,10 @@ function postmortemCard(run) {
                    {open: !record?.diagnosis},
                    'Runqueues, tasks, stacks and all else that was captured',
                    () => html('pre', null, text)),
+           record && !run.result.timeline &&
+               html(
+                   'p', {class: 'soft'}, 'To see which task ran on which CPU, run it again with ',
+                   html('code', null, '--trace flight-recorder'), '.'),
            record?.snapshot &&
                html(
                    'p', {class: 'soft'}, 'To look further, in the run\'s folder: ',
@@ -123,6 +131,7 @@ function recordCards(result) {
 function textCards(cell, texts, blame) {
   const files = [
     ['console', 'Console', 'console.log', blame === 'guest'],
+    ['printk', 'bpf_printk', 'bpf-printk.log', false],
     ['runner', 'What coldread printed', 'runner.log', cell.state === 'broken'],
     ['scenario', 'Scenario', 'scenario.yaml', false],
   ];
@@ -161,10 +170,11 @@ function runCards(cell, run, past) {
     nights: past && nightsCard(past, run),
     metrics: result && explorer(run),
     postmortem: (blame !== 'commands' || hasStall) && postmortemCard(run),
+    timeline: result && timelineCard(run),
     summary: result && summaryCard(cell, run),
   };
   const first = [
-    (blame === 'guest' || (blame === 'metrics' && hasStall)) && 'postmortem',
+    ...(blame === 'guest' || (blame === 'metrics' && hasStall) ? ['postmortem', 'timeline'] : []),
     hasFailed(run.subtests, item => item.outcome === 'fail') && 'subtests',
     'output',
     hasFailed(run.expectations, item => !item.held) && 'expectations',
@@ -175,6 +185,7 @@ function runCards(cell, run, past) {
     'nights',
     'summary',
     'metrics',
+    'timeline',
     'postmortem',
   ];
   return [

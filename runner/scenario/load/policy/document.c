@@ -81,13 +81,14 @@ static gboolean parse_hooks(const YamlNode *spec, Policy *policy, GError **error
 
 static gboolean parse_option(const YamlNode *node, Policy *policy, GError **error)
 {
-    enum { DISABLE_MULTI, FLIGHT_RECORDER, BUFFER_SIZE, MAX_EVENTS };
+    enum { DISABLE_MULTI, FLIGHT_RECORDER, BUFFER_SIZE, MAX_EVENTS, SCHEDULER_CALLS };
     const YamlNode *name, *value;
     guint option = 0;
     if (!yaml_check_map(node, WORDS("name", "value"), error) ||
         !(name = yaml_require(node, "name", error)) ||
         !parse_choice(name, "option",
-                      WORDS("disable-kprobe-multi", "flight-recorder", "buffer-size", "max-events"),
+                      WORDS("disable-kprobe-multi", "flight-recorder", "buffer-size", "max-events",
+                            "scheduler-calls"),
                       WORDS("disable-uprobe-multi", "policy-mode", "override-method"), &option,
                       error) ||
         !(value = yaml_require(node, "value", error)))
@@ -102,7 +103,9 @@ static gboolean parse_option(const YamlNode *node, Policy *policy, GError **erro
     if (option == MAX_EVENTS)
         return yaml_uint(value, 0, G_MAXINT, &policy->max_events, error);
 
-    gboolean *flag = option == FLIGHT_RECORDER ? &policy->flight_recorder : &policy->single_kprobes;
+    gboolean *flag = option == FLIGHT_RECORDER   ? &policy->flight_recorder
+                     : option == SCHEDULER_CALLS ? &policy->scheduler_calls
+                                                 : &policy->single_kprobes;
     *flag = g_str_equal(value->text, "1");
     return *flag || g_str_equal(value->text, "0") || yaml_bool(value, flag, error);
 }
@@ -122,7 +125,8 @@ static gboolean parse_spec(const YamlNode *spec, Policy *policy, GError **error)
             return FALSE;
     if (!parse_hooks(spec, policy, error))
         return FALSE;
-    if (policy->hooks->len == 0 && !(yaml_length(options) && policy->flight_recorder))
+    if (policy->hooks->len == 0 &&
+        !(yaml_length(options) && (policy->flight_recorder || policy->scheduler_calls)))
         return yaml_fail(spec, error, "the policy has no kprobes and no tracepoints");
 
     guint filters = 0, values = 0;

@@ -4,17 +4,25 @@
 #include <string.h>
 
 #define SHARED_KEYS "args", "selectors", "name", "task", "slowerThan", "ignore", "message", "tags"
+#define SCHEDULER_PREFIX "bpf:"
 #define MESSAGE_CHARACTERS 256 /* Tetragon cuts it there */
 
 /* A name goes into a metric's name, or into a path in the guest. */
-static gboolean check_name(const YamlNode *node, const char *also_allowed, GError **error)
+static gboolean check_name_after(const YamlNode *node, const char *prefix, const char *also_allowed,
+                                 GError **error)
 {
+    const char *name = node ? node->text + strlen(prefix) : NULL;
     g_autofree char *allowed =
         g_strconcat(G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-", also_allowed, NULL);
-    if (node && (!*node->text || node->text[strspn(node->text, allowed)]))
+    if (name && (!*name || name[strspn(name, allowed)]))
         return yaml_fail(node, error, "\"%s\" is not a name: use letters, digits, _ and -",
                          node->text);
     return TRUE;
+}
+
+static gboolean check_name(const YamlNode *node, GError **error)
+{
+    return check_name_after(node, "", "", error);
 }
 
 /* An index, or an argument as in "args". */
@@ -51,7 +59,7 @@ static gboolean parse_shared(const YamlNode *node, PolicyHook *hook, GError **er
         return yaml_fail(slower, error, "\"slowerThan\" needs \"%s\"",
                          hook->kind == HOOK_KPROBE ? "return: true" : "until");
     return yaml_string(yaml_get(node, "name"), &hook->name, error) &&
-           check_name(yaml_get(node, "name"), "", error) &&
+           check_name(yaml_get(node, "name"), error) &&
            yaml_duration(slower, &hook->slower_than_us, error) &&
            yaml_check_map(ignore, WORDS("callNotFound"), error) &&
            yaml_bool(yaml_get(ignore, "callNotFound"), &hook->optional, error) &&
@@ -68,8 +76,11 @@ gboolean parse_kprobe(const YamlNode *node, const ListEntry *entry, PolicyHook *
     if (!parse_check_keys(
             node, WORDS("call", "syscall", "return", "returnArg", "returnArgAction", SHARED_KEYS),
             WORDS("data"), error) ||
-        !parse_word(node, "call", &hook->place.name, error) ||
-        ((!entry || entry->value) && !check_name(call, ".*?[]!", error)) ||
+        !parse_word(node, "call", &hook->place.name, error))
+        return FALSE;
+    hook->in_scheduler = g_str_has_prefix(call->text, SCHEDULER_PREFIX);
+    const char *prefix = hook->in_scheduler ? SCHEDULER_PREFIX : "";
+    if (((!entry || entry->value) && !check_name_after(call, prefix, ".*?[]!", error)) ||
         !yaml_bool(yaml_get(node, "syscall"), &hook->syscall, error))
         return FALSE;
     hook->place.location = call->location;
@@ -78,6 +89,10 @@ gboolean parse_kprobe(const YamlNode *node, const ListEntry *entry, PolicyHook *
         hook->regex = entry->regex;
         hook->syscall |= entry->is_syscall;
     }
+    if (hook->in_scheduler && hook->syscall)
+        return yaml_fail(call, error, "\"%s\" is a function of the scheduler, not a system call",
+                         call->text);
+    hook->place.name += strlen(prefix);
     return parse_task(yaml_get(node, "task"), &hook->place.task, error) &&
            parse_return(node, hook, error) && parse_shared(node, hook, error);
 }
@@ -89,7 +104,7 @@ static gboolean parse_event(const YamlNode *node, PolicyPlace *place, GError **e
         place->location = event->location;
     return parse_word(node, "subsystem", &place->subsystem, error) &&
            parse_word(node, "event", &place->name, error) &&
-           check_name(yaml_get(node, "subsystem"), "", error) && check_name(event, "", error) &&
+           check_name(yaml_get(node, "subsystem"), error) && check_name(event, error) &&
            parse_task(yaml_get(node, "task"), &place->task, error);
 }
 

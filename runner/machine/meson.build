@@ -13,3 +13,9 @@ runner_sources += files(
   'system/install.c', 'system/modules.c', 'system/ports.c', 'system/scratch.c', 'system/users.c',
   '../../guest/wire.c',
 )
+
+# It is loaded into another project's program, so it is never instrumented.
+shared_module('coldread-virtiofsd', 'share/preload.c', name_prefix: '',
+  c_args: ['-fno-sanitize=all'], link_args: ['-s', '-fno-sanitize=all'],
+  override_options: ['b_sanitize=none', 'b_coverage=false'],
+  install: true, install_dir: private_libdir)

@@ -24,6 +24,7 @@ struct ShareServer {
     GPid pid;           /* of virtiofsd, or of what holds the view for 9p; or 0 */
     int log_fd;         /* its output */
     char **daemon_argv;
+    char *daemon_variable; /* or NULL */
     char *note;
     char **modules;
     GThread *copier; /* returns a GError, or NULL */

@@ -72,7 +72,8 @@ static char *make_folder(GError **error)
     if (!home_has_room(HOME_RAM_FOLDER, RAM_FREE_BYTES, FALSE))
         return home_make_folder("share-XXXXXX", error);
     g_autofree char *folder = g_strdup(HOME_RAM_FOLDER "/coldread-share-XXXXXX");
-    return g_mkdtemp(folder) || files_fail(error, "create", folder) ? g_steal_pointer(&folder) : NULL;
+    return g_mkdtemp(folder) || files_fail(error, "create", folder) ? g_steal_pointer(&folder)
+                                                                    : NULL;
 }
 
 static gboolean prepare(ShareServer *server, GError **error)
@@ -150,6 +151,7 @@ void share_server_free(ShareServer *server)
     g_strfreev(server->device.ninep_folders);
     g_strfreev(server->modules);
     g_strfreev(server->daemon_argv);
+    g_free(server->daemon_variable);
     g_free(server->note);
     g_free(server->view_place);
     g_free(server->folder);

@@ -259,12 +259,12 @@ GPid view_spawn(const ShareView *view, const ViewProgram *program, GError **erro
 {
     ViewChild child = {.view = view, .program = program, .parent = getpid()};
     GPid pid = 0;
-    /* With no environment: the program may run under another account. */
-    if (!g_spawn_async_with_pipes_and_fds(NULL, program->argv, (const char *[]){NULL},
-                                          G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDIN_FROM_DEV_NULL,
-                                          confine, &child, -1, program->log_fd, program->log_fd,
-                                          &program->passed_fd, &(int){VIEW_PASSED_FD},
-                                          program->passed_fd >= 0, &pid, NULL, NULL, NULL, error))
+    /* Without our environment: the program may run under another account. */
+    if (!g_spawn_async_with_pipes_and_fds(
+            NULL, program->argv, (const char *[]){program->variable, NULL},
+            G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDIN_FROM_DEV_NULL, confine, &child, -1,
+            program->log_fd, program->log_fd, &program->passed_fd, &(int){VIEW_PASSED_FD},
+            program->passed_fd >= 0, &pid, NULL, NULL, NULL, error))
         return 0;
     /* The spawn returns once the child has called exec or has given up. */
     char said[256] = "";

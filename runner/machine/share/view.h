@@ -25,6 +25,7 @@ const char *view_guarded_folder(const ShareView *view);
  * directory. It has a process group of its own, and dies with this process. */
 typedef struct {
     const char *const *argv;
+    const char *variable; /* NAME=VALUE, which is its whole environment; or NULL */
     const char *place;
     int log_fd;                 /* an empty file, for its output */
     int passed_fd;              /* becomes VIEW_PASSED_FD, unless it is -1 */

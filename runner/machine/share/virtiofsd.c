@@ -4,6 +4,7 @@
 #include "host/vm/qemu/setid.h"
 #include "runner/base/descriptor.h"
 #include "runner/base/error.h"
+#include "runner/base/process/resources.h"
 
 #include <grp.h>
 #include <linux/capability.h>
@@ -32,15 +33,28 @@ static char *find_program(void)
     return path ? g_canonicalize_filename(path, NULL) : NULL;
 }
 
-/* The daemon is given the view's @place, so the name of the user's folder need not survive its
+/* Through a link, because LD_PRELOAD cannot hold a path with a space or a colon. */
+static gboolean plan_preload(ShareServer *server, GError **error)
+{
+    g_autofree char *library =
+        resource_find("coldread-virtiofsd.so", "runner/machine/coldread-virtiofsd.so", error);
+    if (!library)
+        return FALSE;
+    g_autofree char *link = g_build_filename(server->folder, "preload.so", NULL);
+    server->daemon_variable = g_strconcat("LD_PRELOAD=", link, NULL);
+    return symlink(library, link) == 0 || files_fail(error, "create", link);
+}
+
+/* The daemon is given the view's place, so the name of the user's folder need not survive its
  * option parser. */
-static char **make_argv(const char *program, const char *place)
+static gboolean plan_daemon(ShareServer *server, const char *program, GError **error)
 {
     g_autofree char *help = NULL;
     g_spawn_sync(NULL, (char **)(const char *[]){program, "--help", NULL}, NULL,
                  G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &help, NULL, NULL, NULL);
     gboolean in_rust = help && strstr(help, "--shared-dir");
-    g_autofree char *folder = g_strconcat(in_rust ? "--shared-dir=" : "-osource=", place, NULL);
+    g_autofree char *folder =
+        g_strconcat(in_rust ? "--shared-dir=" : "-osource=", server->view_place, NULL);
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
     g_strv_builder_add_many(argv, program, "--fd=" G_STRINGIFY(VIEW_PASSED_FD), "--rlimit-nofile=0",
                             folder, in_rust ? "--log-level=error" : "-olog_level=err",
@@ -48,7 +62,8 @@ static char **make_argv(const char *program, const char *place)
     /* The guest would make a mount of each, and overlayfs cannot look into those. */
     if (in_rust && strstr(help, "--no-announce-submounts"))
         g_strv_builder_add(argv, "--no-announce-submounts");
-    return g_strv_builder_end(argv);
+    server->daemon_argv = g_strv_builder_end(argv);
+    return in_rust || plan_preload(server, error);
 }
 
 /* An ordinary user cannot shed groups, and the daemon in C exits if it fails to. It is meant to
@@ -97,6 +112,7 @@ gboolean virtiofsd_restart(ShareServer *server, GError **error)
         listen(listener, 1) < 0)
         return files_fail(error, "listen on", address.sun_path);
     ViewProgram daemon = {.argv = (const char *const *)server->daemon_argv,
+                          .variable = server->daemon_variable,
                           .place = server->view_place,
                           .log_fd = server->log_fd,
                           .passed_fd = listener,
@@ -123,9 +139,8 @@ gboolean virtiofsd_start(ShareServer *server, GError **error)
     if (!program)
         return runner_fail(error, RUNNER_ERROR_BROKEN,
                            "the host has no virtiofsd; install the package of that name");
-    server->daemon_argv = make_argv(program, server->view_place);
     struct sockaddr_un address = address_of(server);
-    if (!virtiofsd_restart(server, error))
+    if (!plan_daemon(server, program, error) || !virtiofsd_restart(server, error))
         return FALSE;
     if (!answers(&address)) {
         view_stop(&server->pid);

@@ -24,9 +24,9 @@ static void make_here(const char *target, const char *variable, const char *othe
                   0);
 }
 
-static void give_user_a_kernel(void)
+static void give_user_a_kernel(const char *name)
 {
-    g_autoptr(Kernel) kernel = fixture_open("default");
+    g_autoptr(Kernel) kernel = fixture_open(name);
     fixture_save("home/vmlinuz", test_keep(files_map_input(kernel->image_path, NULL)));
 }
 
@@ -112,7 +112,7 @@ TEST(works_from_the_package)
 
     assert_contains(run_shell("dpkg-deb -I *.deb postinst")->out, "libvirt-qemu");
 
-    give_user_a_kernel();
+    give_user_a_kernel("default");
     assert_runs_the_main_job("root/usr", "-k vmlinuz");
     assert_serves_other_projects("root/usr");
 }
@@ -128,8 +128,22 @@ SLOW_TEST(works_from_a_clone_that_is_gone)
 
     /* With no -k, the user's empty cache is filled from the mirror. */
     assert_runs_the_main_job("prefix", "");
-    give_user_a_kernel();
+    give_user_a_kernel("default");
     assert_serves_other_projects("prefix");
+}
+
+/* The user owns nothing in /usr. `small` has virtiofs built in, so its image is enough. */
+SLOW_TEST(an_ordinary_user_has_the_hosts_userland)
+{
+    assert_status(run_program(test_source_path("runner/dist/install.sh"), test_build_path("."),
+                              test_path("my prefix")),
+                  0);
+    assert_status(run_shell("mkdir home"), 0);
+    give_user_a_kernel("small");
+    Outcome *run = as_user("my prefix", "coldread exec -k vmlinuz --share-via virtiofs -- "
+                                        "'python3 -c \"print(6 * 7)\" && echo >>/usr/bin/env'");
+    assert_status(run, 0);
+    ck_assert_str_eq(run->out, "42\n");
 }
 
 static char *complete(const char *line)

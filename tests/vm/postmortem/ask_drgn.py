@@ -12,11 +12,12 @@ import sys
 import drgn
 from drgn.helpers.linux.cgroup import cgroup_path, css_for_each_descendant_pre
 from drgn.helpers.linux.cpumask import for_each_cpu, for_each_possible_cpu
-from drgn.helpers.linux.percpu import per_cpu
+from drgn.helpers.linux.percpu import per_cpu, per_cpu_ptr
 from drgn.helpers.linux.pid import for_each_task
 from drgn.helpers.linux.sched import task_state_to_char
 
 ROOT = "/workload"
+JIFFY_NS = 4_000_000  # `small` has CONFIG_HZ=250
 POLICIES = {0: "normal", 1: "fifo", 2: "rr", 3: "batch", 5: "idle", 6: "deadline", 7: "ext"}
 
 
@@ -69,7 +70,35 @@ def check_runqueues(prog, answers):
         same(f"runqueue {ours['cpu']}", {key: ours[key] for key in theirs}, theirs)
 
 
-def check_cgroups(prog, tasks, answers):
+def cpu_some_us(prog, psi):
+    """What reading cpu.pressure would give now, by the kernel's collect_percpu_times()."""
+    averages, some, nonidle = (int(prog[n]) for n in ("PSI_AVGS", "PSI_CPU_SOME", "PSI_NONIDLE"))
+    cpus = list(for_each_possible_cpu(prog))
+    # Now is the latest time that the guest has written down.
+    stamps = [per_cpu(prog["runqueues"], cpu).clock for cpu in cpus]
+    stamps += [per_cpu_ptr(prog["psi_system"].pcpu, cpu).state_start for cpu in cpus]
+    now_ns = max(map(int, stamps))
+
+    def pending_ns(group, state):
+        ongoing = now_ns - int(group.state_start) if int(group.state_mask) >> state & 1 else 0
+        return (int(group.times[state]) + ongoing - int(group.times_prev[averages][state])) % 2**32
+
+    groups = [per_cpu_ptr(psi.pcpu, cpu) for cpu in cpus]
+    weights = [pending_ns(group, nonidle) // JIFFY_NS for group in groups]
+    weighted = sum(pending_ns(group, some) * weight for group, weight in zip(groups, weights))
+    return (int(psi.total[averages][some]) + weighted // max(sum(weights), 1)) // 1000
+
+
+def check_load(prog, ours, task_count, psi):
+    same(f"tasks of {ours['path']}", ours["tasks"], task_count)
+    total_us = ours["psi"]["cpu.some"]["kernel_total_us"]
+    same(f"pressure of {ours['path']}", total_us, cpu_some_us(prog, psi))
+
+
+def check_cgroups(prog, tasks, rows):
+    machine, *answers = rows
+    same("the first row", machine["path"], "system")
+    check_load(prog, machine, len(tasks), prog["psi_system"])
     below = css_for_each_descendant_pre(prog["cgrp_dfl_root"].cgrp.self.address_of_())
     cgroups = {name_of(css.cgroup): css.cgroup for css in below}
     same(
@@ -82,9 +111,7 @@ def check_cgroups(prog, tasks, answers):
         path = ours["path"]
         prefix = "" if path == "." else path + "/"
         count = sum(not home.startswith("/") and (home + "/").startswith(prefix) for home in homes)
-        same(f"tasks of {path}", ours["tasks"], count)
-        total_ns = cgroups[path].psi.total[prog["PSI_AVGS"]][prog["PSI_CPU_SOME"]]
-        same(f"pressure of {path}", ours["psi"]["cpu.some"]["kernel_total_us"], total_ns // 1000)
+        check_load(prog, ours, count, cgroups[path].psi)
     return len(answers)
 
 

@@ -22,15 +22,17 @@ static char *take_snapshot(const char *kernel)
     return test_format("%s/end.snapshot", run->folder);
 }
 
+static guint64 pc_of(JsonNode *cpus, guint cpu)
+{
+    return g_ascii_strtoull(json_text(cpus, "result[%u] registers[name=rip] value", cpu), NULL, 16);
+}
+
 static void assert_each_pc(const char *text, const char *snapshot)
 {
     JsonNode *cpus = json_parse(coldread("inspect", snapshot, "--json", "-c", "cpus")->out);
     ck_assert_uint_eq(json_length(cpus, "result"), 3);
-    for (guint cpu = 0; cpu < 3; cpu++) {
-        guint64 pc = g_ascii_strtoull(json_text(cpus, "result[%u] registers[name=rip] value", cpu),
-                                      NULL, 16);
-        assert_contains(text, test_format("CPU %u is at " ADDR_FORMAT "\n", cpu, pc));
-    }
+    for (guint cpu = 0; cpu < 3; cpu++)
+        assert_contains(text, test_format("CPU %u is at " ADDR_FORMAT "\n", cpu, pc_of(cpus, cpu)));
 }
 
 SLOW_TEST_EACH(drgn_agrees_on_tasks_runqueues_and_cgroups, "bzImage", "vmlinux")
@@ -56,29 +58,64 @@ SLOW_TEST_EACH(drgn_agrees_on_tasks_runqueues_and_cgroups, "bzImage", "vmlinux")
     assert_each_pc(drgn->out, snapshot);
 }
 
-SLOW_TEST(gdb_and_crash_open_it)
+/* Writes `core` beside a link to the vmlinux. Returns the command that `vmcore` advises for
+ * @program. */
+static char *write_core_for(const char *program, const char *snapshot)
 {
-    need("gdb");
-    need("crash");
     g_autoptr(Kernel) kernel = fixture_open("small");
-    const char *snapshot = take_snapshot("small");
+    assert_status(run_program("ln", "-s", kernel->elf_path, "vmlinux"), 0);
     Outcome *saved = coldread("inspect", snapshot, "-c", "vmcore core");
     assert_status(saved, 0);
-    assert_status(run_program("ln", "-s", kernel->elf_path, "vmlinux"), 0);
+    const char *line = strstr(saved->out, test_format("  %s ", program));
+    ck_assert_ptr_nonnull(line);
+    return test_keep(g_strndup(line, strcspn(line, "\n")));
+}
 
+SLOW_TEST(gdb_opens_it)
+{
+    need("gdb");
+    const char *snapshot = take_snapshot("small");
     Outcome *gdb =
         run_shell("%s -nx -batch -ex 'p kthreadd_task->comm' -ex 'thread 3' -ex bt "
                   "-ex 'thread apply all -q printf \"CPU %%d is at %%#lx\\n\", $_thread - 1, $pc'",
-                  g_strchomp(strstr(saved->out, "gdb ")));
+                  write_core_for("gdb", snapshot));
     assert_contains(gdb->out, "\"kthreadd");
     assert_contains(gdb->out, "do_idle");
     assert_each_pc(gdb->out, snapshot);
+}
 
-    Outcome *crash = run_shell("printf 'ps\\nbt 2\\nbt -c 2\\nlog\\n' | crash -s vmlinux core");
+static void assert_crash_has_pcs(const char *text, const char *snapshot, guint count)
+{
+    JsonNode *cpus = json_parse(coldread("inspect", snapshot, "--json", "-c", "cpus")->out);
+    for (guint cpu = 0; cpu < count; cpu++)
+        assert_contains(text, test_format("CPU %u:\n    RIP: %016" G_GINT64_MODIFIER "x ", cpu,
+                                          pc_of(cpus, cpu)));
+}
+
+SLOW_TEST(crash_opens_it)
+{
+    need("crash");
+    const char *snapshot = take_snapshot("small");
+    Outcome *crash = run_shell("printf 'log\\nset 2\\nhelp -r\\nq\\n' | %s -s",
+                               write_core_for("crash", snapshot));
+    assert_status(crash, 0);
+    assert_contains(crash->out, "Linux version");
+    assert_contains(crash->out, "COMMAND: \"kthreadd\"");
+    assert_crash_has_pcs(crash->out, snapshot, 1);
+}
+
+SLOW_TEST(crash_lists_tasks_and_unwinds_a_stack)
+{
+    need("crash");
+    if (strstr(run_program("crash", "--version")->out, "crash 8.0.2\n"))
+        test_skip("crash 8.0.2 is too old for the tasks, stacks and further CPUs of Linux 6.12");
+    const char *snapshot = take_snapshot("small");
+    Outcome *crash =
+        run_shell("printf 'ps\\nbt 2\\nhelp -r\\nq\\n' | %s -s", write_core_for("crash", snapshot));
     assert_status(crash, 0);
     assert_contains(crash->out, " sleep\n");
     assert_contains(crash->out, " kthreadd at ");
-    assert_contains(crash->out, "Linux version");
+    assert_crash_has_pcs(crash->out, snapshot, 3);
 }
 
 TEST(a_live_guest_gives_the_kernels_own_vmcoreinfo)

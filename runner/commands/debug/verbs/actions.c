@@ -139,12 +139,13 @@ gboolean command_vmcore(Debugger *debugger, const char *argument, const SectionO
         !vmcore_write(path, guest_view_target(guest), cpus, &facts, error))
         return FALSE;
     g_autofree char *file = text_command_line(WORDS(path));
+    /* crash 8.0.2 detects KASLR by a symbol that Linux 6.12 lacks, so it is told the offset. */
     return say(out,
                "saved; open it with the kernel's vmlinux:\n"
                "  drgn -c %s -s vmlinux\n"
-               "  crash vmlinux %s\n"
+               "  crash --kaslr=" ADDR_FORMAT " vmlinux %s\n"
                "  gdb -ex 'symbol-file -o " ADDR_FORMAT " vmlinux' -c %s%s%s",
-               file, file, facts.kaslr_offset, file,
+               file, facts.kaslr_offset, file, facts.kaslr_offset, file,
                cpus->len ? "" : "\nIt has no registers, because none could be read.",
                facts.lacks_mappings
                    ? "\nThe guest has too many mappings for gdb to see all of its vmalloc area."

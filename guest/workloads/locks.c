@@ -82,8 +82,11 @@ void work_inversion(Worker *worker)
     SchedAttributes humble = {.policy = SCHED_OTHER, .nice = (int32_t)worker->values[3]};
     if (worker->member == 1 && !sched_apply(0, humble))
         worker_fail(worker, "cannot lower its priority");
-    while (worker->member == 1)
+    /* Holds that serve nobody else are no progress, so it counts its handovers. */
+    while (worker->member == 1) {
         hold_lock(worker, inherits, hold_us);
+        worker->record->iterations = worker->team[0]->iterations;
+    }
     for (;;) {
         worker_sleep(worker, sleep_us);
         hold_lock(worker, inherits, 0);

@@ -82,7 +82,7 @@ void work_futex_fanout(Worker *worker)
     }
 }
 
-/* The last link wakes the first member, which counts the laps. */
+/* The last link wakes the first member. */
 void work_wake_chain(Worker *worker)
 {
     uint64_t busy_us = worker->values[1];
@@ -90,8 +90,8 @@ void work_wake_chain(Worker *worker)
     for (bool serving = worker->member == 0;; serving = false) {
         if (!serving)
             await_change(worker, &worker->record->word, received++);
-        worker->record->iterations += !serving && worker->member == 0;
         worker_burn(worker, busy_us);
+        worker->record->iterations++;
         wake(worker->team[(worker->member + 1) % worker->team_size]);
     }
 }
@@ -163,6 +163,7 @@ void work_epoll(Worker *worker)
             sizeof self)
             worker_fail(worker, "cannot write a request");
         await_change(worker, &worker->record->word, answers);
+        worker->record->iterations++;
         worker_sleep(worker, sleep_us);
     }
 }

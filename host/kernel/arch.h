@@ -121,6 +121,10 @@ typedef struct {
     /* The start of the argument of -cpu, for a guest with these @features, which may be NULL. */
     const char *(*cpu_model)(gboolean kvm, guint threads, const char *features);
     const char *five_level_feature;
+
+    /* Options for QEMU, each followed by its value, without which an emulated guest would not count
+     * its absent CPUs as possible. Ends with NULL. */
+    const char *const *absent_cpu_options;
     /* What the lines of the host's /proc/cpuinfo that a saved VM depends on begin with. */
     const char *const *cpuinfo_keys;
 

@@ -118,6 +118,10 @@ static void add_qemu_options(GString *xml, const VmConfig *config, const DomainP
     g_autofree char *cpu =
         vm_shape_qemu_cpu(&config->shape, config->arch, config->accel == ACCEL_KVM);
     add_option(xml, "-cpu", cpu);
+    if (config->accel != ACCEL_KVM && config->shape.possible_cpus > vm_shape_cpus(&config->shape)) {
+        for (const char *const *word = config->arch->qemu->absent_cpu_options; *word; word += 2)
+            add_option(xml, word[0], word[1]);
+    }
     if (config->icount)
         add_option(xml, "-icount", "shift=" G_STRINGIFY(VM_ICOUNT_SHIFT) ",sleep=on");
     if (!paths->kernel)

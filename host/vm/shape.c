@@ -29,8 +29,7 @@ VmCpuPlace vm_shape_place(const VmShape *shape, guint cpu)
     return place;
 }
 
-/* An empty slot beside a CPU will not do for an absent one: Linux ignores it unless it knows that
- * it is in a VM. */
+/* An empty slot beside a CPU will not do for an absent one: Linux may ignore it. */
 guint vm_shape_sockets(const VmShape *shape)
 {
     guint per_socket = shape->cores * shape->threads;

@@ -6,4 +6,4 @@ cgroups:
   noise:   {work: [{kind: spin}]}
 expect:
   - {check: no-starvation}
-  - {cgroup: service, metric: work.iterations, window: 1500ms, min: {kvm: 50, tcg: 5}}
+  - {cgroup: service, metric: work.iterations, window: 1500ms, min: {kvm: 100, tcg: 10}}

@@ -15,6 +15,8 @@ steps:
   - {at: 1s, phase: spread}
 expect:
   - {check: no-starvation, max: {kvm: 1s, tcg: 2s}}
-  - {check: no-idle-cpu, phase: spread, max: {kvm: 20%, tcg: 35%}}
+  # A CPU that is never used makes this 100%. An emulated one that asks another CPU for its next task
+  # idles until that one's turn, which on six CPUs can make it 60%.
+  - {check: no-idle-cpu, phase: spread, max: {kvm: 20%, tcg: 80%}}
   - {cgroup: "cache-*", metric: work.iterations, min: {kvm: 20, tcg: 3}}
   - {cgroup: ., metric: cpu.usage, phase: spread, min: {kvm: 85% per cpu, tcg: 60% per cpu}}

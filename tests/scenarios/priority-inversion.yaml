@@ -13,5 +13,5 @@ cgroups:
       middle:     {work: [{kind: spin, count: per-cpu}]}
 expect:
   - {check: no-starvation}
-  - {cgroup: shared/inheriting, metric: work.iterations, window: 1500ms, min: {kvm: 50, tcg: 10}}
-  - {cgroup: shared/plain, metric: work.iterations, window: 1500ms, min: {kvm: 3, tcg: 1}}
+  - {cgroup: shared/inheriting, metric: work.iterations, window: 1500ms, min: {kvm: 100, tcg: 20}}
+  - {cgroup: shared/plain, metric: work.iterations, window: 1500ms, min: {kvm: 6, tcg: 2}}

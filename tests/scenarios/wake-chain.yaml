@@ -6,4 +6,4 @@ cgroups:
   noise:  {work: [{kind: spin, count: per-cpu}]}
 expect:
   - {check: no-starvation}
-  - {cgroup: chain, metric: work.iterations, window: 1500ms, min: {kvm: 3, tcg: 1}}
+  - {cgroup: chain, metric: work.iterations, window: 1500ms, min: {kvm: 15, tcg: 5}}

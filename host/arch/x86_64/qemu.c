@@ -139,6 +139,10 @@ const ArchQemu x86_64_qemu = {
     .hotplug_event = "/sys/firmware/acpi/interrupts/gpe01",
     .cpu_model = cpu_model,
     .five_level_feature = "la57",
+    /* Recent kernels count them only under a hypervisor that they know, which TCG is not. They take
+     * QEMU's vmport for VMware if the serial number says so, and CPUID names no other. */
+    .absent_cpu_options = (const char *const[]){"-smbios", "type=1,serial=VMware", "-global",
+                                                "x86_64-cpu.hypervisor=off", NULL},
     /* The guest has measured the host's TSC and, under KVM, has seen its CPU's features. */
     .cpuinfo_keys = (const char *const[]){"model", "flags", "bogomips", NULL},
     .kernel_args = kernel_args,

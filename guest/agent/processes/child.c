@@ -178,7 +178,11 @@ void child_run(const SpawnRequest *request, Worker *worker)
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    setsid();
+    /* A session costs a task group of the scheduler's, with a runqueue for each CPU. */
+    if (worker)
+        setpgid(0, 0);
+    else
+        setsid();
     if (worker && request->threads)
         run_threads(request, worker);
     if (worker)

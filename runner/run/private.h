@@ -47,6 +47,7 @@ struct Run {
     Sampler *sampler;
     Workload *workload;
     Schedule *schedule;
+    gboolean has_cgroups;    /* so work may have been started */
     GHashTable *controllers; /* see runner/run/guest/cgroups.c */
     struct Verification *verification;
     GArray *phases; /* PhaseStart */

@@ -340,7 +340,7 @@ gboolean work_end_deadline(Workload *workload, GError **error)
 
 gboolean work_end_all(Workload *workload, GError **error)
 {
-    if (!workload->run->controllers || workload->run->status.verdict == VERDICT_SKIP)
+    if (!workload->run->has_cgroups || workload->run->status.verdict == VERDICT_SKIP)
         return TRUE;
     g_autofree char *root = run_cgroup_path(&workload->run->view, ".", NULL);
     g_autoptr(GError) failure = NULL;

@@ -161,8 +161,10 @@ gboolean run_set_up(Run *run, GError **error)
     GData **notes = machine_boot_record(run->machine)->state;
     if (!cgroups_choose_controllers(run, error) ||
         !(notes ? recall_first_half(run, notes, error) : take_first_half(run, error)) ||
-        (!run->head_start.after_cgroups && !cgroups_create_all(run, error)) ||
-        !work_bring_programs(run->workload, error))
+        (!run->head_start.after_cgroups && !cgroups_create_all(run, error)))
+        return FALSE;
+    run->has_cgroups = TRUE;
+    if (!work_bring_programs(run->workload, error))
         return FALSE;
     FOR_EACH_MONITOR (run, active, prepare) {
         if (!active->monitor->prepare(&run->view, active->state, error))

@@ -94,4 +94,5 @@ SLOW_TEST_EACH(a_refusal_quotes_the_kernels_log, "default", "debian:7.3")
         run_scenario("load-only", "-k", param, "--append", "isolcpus=1", "--scheduler", "fifo");
     assert_verdict(outcome, "fail");
     assert_reason(outcome, "the kernel logged: sched_ext: Not compatible with \"isolcpus=\"");
+    ck_assert_msg(!strstr(outcome->err, "could not be stopped"), "%s", outcome->err);
 }

@@ -14,32 +14,61 @@ static const struct {
     {"qmap", "none"},   /* its cgroup operations only log, or serve its sub-schedulers */
 };
 
+/* A failed run. */
+typedef struct {
+    const char *folder;
+    const char *reason;    /* the first */
+    const char *diagnosis; /* all its lines */
+} Failure;
+
+static gboolean found_a_stale_node(const Failure *failure)
+{
+    return g_regex_match_simple(
+        "^the scheduler flatcg was ejected.*unexpected !NULL cgv_node stash", failure->reason, 0,
+        0);
+}
+
+/* A task waits in the queue of a cgroup whose node is in the stash, where no CPU looks. */
+static gboolean lost_a_cgroup(const Failure *failure)
+{
+    const char *queue = strstr(failure->diagnosis, " in queue 0x");
+    if (!queue)
+        return FALSE;
+    guint64 id = g_ascii_strtoull(queue + strlen(" in queue "), NULL, 16);
+    const Outcome *stash =
+        coldread("inspect", test_format("%s/postmortem.snapshot", failure->folder), "-c",
+                 "map cgv_node_stash");
+    return strstr(stash->out, test_format("[%" G_GUINT64_FORMAT "] = {node = 0xf", id)) != NULL;
+}
+
+/* Queue 1 is the root cgroup's. */
+static gboolean put_pinned_tasks_first(const Failure *failure)
+{
+    return strstr(failure->reason, "outside the workload stalled") &&
+           g_regex_match_simple(" in queue 0x1; .*CPU \\d+ is running", failure->diagnosis, 0, 0);
+}
+
 /* docs/testing.md explains each from the scheduler's source. */
 static const struct {
     const char *scheduler, *name;
-    const char *symptom; /* a regular expression for the first reason and a line of the diagnosis */
+    gboolean (*shows)(const Failure *failure);
 } true_faults[] = {
-    {"flatcg", "the stale node",
-     "^the scheduler flatcg was ejected.*unexpected !NULL cgv_node stash"},
-    /* Queue 0 is the one for pinned tasks. Every other is a cgroup's. */
-    {"flatcg", "the lost cgroup",
-     "(starved|stalled).*\\n.* in queue 0x[1-9a-f].*; CPUs? [-,0-9]+ (is|are) idle"},
-    {"flatcg", "pinned tasks first",
-     "outside the workload stalled.*\\n.* in queue 0x1; it may run on any CPU; CPU \\d+ is "
-     "running"},
+    {"flatcg", "the stale node", found_a_stale_node},
+    {"flatcg", "the lost cgroup", lost_a_cgroup},
+    {"flatcg", "pinned tasks first", put_pinned_tasks_first},
 };
 
-static const char *find_true_fault(const char *scheduler, JsonNode *result)
+static const char *find_true_fault(const char *scheduler, const char *folder, JsonNode *result)
 {
     if (!g_str_equal(json_text(result, "verdict"), "fail"))
         return NULL;
-    const char *diagnosis = json_find(result, "postmortem diagnosis[0]")
-                                ? json_text(result, "postmortem diagnosis[0]")
-                                : "";
-    const char *text = test_format("%s\n%s", json_text(result, "reasons[0]"), diagnosis);
+    Failure failure = {
+        .folder = folder, .reason = json_text(result, "reasons[0]"), .diagnosis = ""};
+    for (guint i = 0; json_find(result, "postmortem diagnosis[%u]", i); i++)
+        failure.diagnosis = test_format("%s%s\n", failure.diagnosis,
+                                        json_text(result, "postmortem diagnosis[%u]", i));
     for (guint i = 0; i < G_N_ELEMENTS(true_faults); i++) {
-        if (g_str_equal(true_faults[i].scheduler, scheduler) &&
-            g_regex_match_simple(true_faults[i].symptom, text, 0, 0))
+        if (g_str_equal(true_faults[i].scheduler, scheduler) && true_faults[i].shows(&failure))
             return true_faults[i].name;
     }
     return NULL;
@@ -78,9 +107,10 @@ SLOW_TEST_EACH(only_true_faults_fail_the_suite, THREE_TIMES("simple"), THREE_TIM
     guint passed = 0, skipped = 0, failed = 0;
     for (guint i = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
-        JsonNode *result = json_load(test_format("results/debian-" SERIES "/%s/result.json", name));
+        const char *folder = test_format("results/debian-" SERIES "/%s", name);
+        JsonNode *result = json_load(test_format("%s/result.json", folder));
         const char *verdict = json_text(result, "verdict");
-        const char *fault = find_true_fault(scheduler, result);
+        const char *fault = find_true_fault(scheduler, folder, result);
         if (g_str_equal(verdict, "pass")) {
             ck_assert_str_eq(json_text(result, "scheduler name"), scheduler);
             passed++;

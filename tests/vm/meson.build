@@ -1,6 +1,6 @@
 executable('trace-caller', 'trace/caller.c', link_args: '-static',
   override_options: ['b_sanitize=none'])
-support_sources += files('trace/traced.c', 'trace/types.c')
+support_sources += files('trace/traced.c')
 vm_sources += files(
   'agent/commands.c', 'agent/guest.c', 'agent/kinds.c', 'agent/requests.c',
   'core/background.c', 'core/borrow.c', 'core/endings.c', 'core/host.c', 'core/memory.c', 'core/pressure.c',
@@ -21,7 +21,7 @@ vm_sources += files(
   'system/after.c', 'system/minimal.c', 'system/modules.c', 'system/scratch.c', 'system/users.c',
   'suites/benchmarks.c', 'suites/kselftest.c', 'suites/results.c', 'suites/schedulers.c',
   'trace/callers.c', 'trace/calls.c', 'trace/losses.c', 'trace/mistakes.c', 'trace/property.c',
-  'trace/printk.c', 'trace/results.c', 'trace/scheduler.c', 'trace/selectors.c',
+  'trace/printk.c', 'trace/results.c', 'trace/scheduler.c', 'trace/selectors.c', 'trace/types.c',
   'userland/foreign.c', 'userland/host.c',
   'verdict/as_written.c', 'verdict/faults.c', 'verdict/machines.c', 'verdict/other_machines.c',
   'verdict/steps.c', 'verdict/suite.c', 'verdict/verdicts.c', 'verdict/whole_data.c',

@@ -45,17 +45,27 @@ void work_pipe_pingpong(Worker *worker)
     }
 }
 
-void work_futex_pingpong(Worker *worker)
+/* Each member wakes the next, and the last wakes the first. */
+static _Noreturn void pass_around(Worker *worker, uint64_t busy_us)
 {
-    uint64_t busy_us = worker->values[0];
     uint32_t received = 0;
     for (bool serving = worker->member == 0;; serving = false) {
         if (!serving)
             await_change(worker, &worker->record->word, received++);
         worker_burn(worker, busy_us);
         worker->record->iterations++;
-        wake(worker->team[!worker->member]);
+        wake(worker->team[(worker->member + 1) % worker->team_size]);
     }
+}
+
+void work_futex_pingpong(Worker *worker)
+{
+    pass_around(worker, worker->values[0]);
+}
+
+void work_wake_chain(Worker *worker)
+{
+    pass_around(worker, worker->values[1]);
 }
 
 /* The first member's team_word counts rounds, and the second's counts waiters yet to finish. */
@@ -79,20 +89,6 @@ void work_futex_fanout(Worker *worker)
                 wake(worker->team[0]);
         }
         worker->record->iterations++;
-    }
-}
-
-/* The last link wakes the first member. */
-void work_wake_chain(Worker *worker)
-{
-    uint64_t busy_us = worker->values[1];
-    uint32_t received = 0;
-    for (bool serving = worker->member == 0;; serving = false) {
-        if (!serving)
-            await_change(worker, &worker->record->word, received++);
-        worker_burn(worker, busy_us);
-        worker->record->iterations++;
-        wake(worker->team[(worker->member + 1) % worker->team_size]);
     }
 }
 

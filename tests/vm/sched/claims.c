@@ -66,3 +66,12 @@ SLOW_TEST(a_matrix_gives_each_scheduler_its_claims)
         ck_assert_str_eq(json_text(result, "verdict"), cases[i][1]);
     }
 }
+
+/* fifo follows no quota and no share. */
+SLOW_TEST_EACH(a_scenario_fails_without_its_policy, "quota-inherited", "quota-nested",
+               "quota-affinity", "nested-weights", "weight-change", "nice-levels")
+{
+    Outcome *outcome = run_scenario(param, "--scheduler", "fifo");
+    assert_verdict(outcome, "fail");
+    assert_reason(outcome, "cpu.usage");
+}

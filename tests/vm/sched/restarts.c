@@ -79,3 +79,14 @@ SLOW_TEST(the_last_detachment_spares_a_deadline_task)
     assert_verdict(run_scenario("deadline-task", "--scheduler", "fifo", "-k", "debian:6.18"),
                    "pass");
 }
+
+/* The scenario waits for every restart, and must not wait for ever. */
+SLOW_TEST(a_scheduler_that_keeps_restarting_fails)
+{
+    Outcome *outcome = run_scenario(
+        "cgroups: {a: {work: [{kind: spin, count: 3, start: false, name: w}]}}\n"
+        "steps: [{at: 200ms, start: w}]\n",
+        "--scheduler", test_scheduler("counts_online"), "--scheduler-arg", "restless=1");
+    assert_verdict(outcome, "fail");
+    assert_contains(outcome_causes(outcome), "\nscheduler-lost ");
+}

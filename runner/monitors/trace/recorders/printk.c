@@ -86,9 +86,10 @@ static void printk_fold(const RunView *run, void *state)
 static void printk_read(const RunView *run, void *state)
 {
     PrintkMonitor *printk = state;
-    if (!printk->has_looked)
+    if (!printk->has_looked && run->target) {
         printk->reader = printk_reader_new(run->target, NULL);
-    printk->has_looked = TRUE;
+        printk->has_looked = TRUE;
+    }
     printk_fold(run, printk);
     g_autoptr(GError) error = NULL;
     if (printk->reader && !(printk->fresh = printk_reader_read(printk->reader, &error)))

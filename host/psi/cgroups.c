@@ -2,6 +2,7 @@
 
 #define NAME_MAX_BYTES 255
 #define COPY_MAX_BYTES 1024
+#define PREFETCH_AHEAD 8
 
 typedef struct {
     Field root_cgroup, children, sibling, serial, flags, node, name, id;
@@ -32,7 +33,7 @@ struct CgroupTree {
     VirtAddr top;
     char **root_names;
     GHashTable *known; /* by address. Names are read once: cgroup v2 has no rename. */
-    GPtrArray *order;
+    GPtrArray *order, *last_order;
     guint64 walk;
     guint budget;
 };
@@ -57,6 +58,7 @@ CgroupTree *cgroup_tree_new(Target *target, const char *root, GError **error)
     tree->root_names = g_strsplit(root, "/", -1);
     tree->known = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, known_free);
     tree->order = g_ptr_array_new();
+    tree->last_order = g_ptr_array_new();
     if (!LAYOUT_RESOLVE(target->types, cgroup_fields, &tree->layout, error))
         return NULL;
 
@@ -82,6 +84,7 @@ CgroupTree *cgroup_tree_new(Target *target, const char *root, GError **error)
 void cgroup_tree_free(CgroupTree *tree)
 {
     g_ptr_array_unref(tree->order);
+    g_ptr_array_unref(tree->last_order);
     g_hash_table_unref(tree->known);
     g_strfreev(tree->root_names);
     g_free(tree);
@@ -126,10 +129,28 @@ static char *read_name(const CgroupTree *tree, Reader *reader, VirtAddr cgroup)
     return reader_string(reader, reader_pointer(reader, node, tree->layout.name), NAME_MAX_BYTES);
 }
 
+/* A list is followed one cache miss at a time, but the last walk foretells this one. */
+static CachedCgroup *find_known(const CgroupTree *tree, VirtAddr addr)
+{
+    const GPtrArray *last = tree->last_order;
+    guint at = tree->order->len;
+    if (at + 2 * PREFETCH_AHEAD < last->len)
+        view_prefetch(last->pdata[at + 2 * PREFETCH_AHEAD], sizeof(CachedCgroup));
+    if (at + PREFETCH_AHEAD < last->len) {
+        const Cgroup *ahead = last->pdata[at + PREFETCH_AHEAD];
+        address_space_prefetch(tree->target->space, virt_add(ahead->addr, tree->copy_start),
+                               tree->copy_size);
+    }
+    CachedCgroup *foretold = at < last->len ? last->pdata[at] : NULL;
+    return foretold && foretold->public.addr.value == addr.value
+               ? foretold
+               : g_hash_table_lookup(tree->known, &addr.value);
+}
+
 static CachedCgroup *recognize(CgroupTree *tree, Reader *reader, const CgroupLinks *links,
                                const Cgroup *parent)
 {
-    CachedCgroup *known = g_hash_table_lookup(tree->known, &links->addr.value);
+    CachedCgroup *known = find_known(tree, links->addr);
     if (known && known->walk == tree->walk) {
         reader_fail(reader, HOST_ERROR_CORRUPT, "the cgroup tree has a cycle through %s",
                     known->public.path);
@@ -143,6 +164,9 @@ static CachedCgroup *recognize(CgroupTree *tree, Reader *reader, const CgroupLin
                              tree->layout.id);
     if (reader->error)
         return NULL;
+    /* The cgroup that had this address is about to be freed. */
+    if (known)
+        g_ptr_array_set_size(tree->last_order, 0);
     known = g_new(CachedCgroup, 1);
     *known = (CachedCgroup){.public = {.addr = links->addr, .serial = links->serial, .id = id}};
     if (!parent)
@@ -192,12 +216,8 @@ static gboolean is_stale(G_GNUC_UNUSED void *key, void *known, void *tree)
 
 const GPtrArray *cgroup_tree_walk(CgroupTree *tree, GError **error)
 {
-    /* A list is followed one cache miss at a time, but the last walk foretells this one. */
-    for (guint i = 0; i < tree->order->len; i++) {
-        const Cgroup *cgroup = tree->order->pdata[i];
-        address_space_prefetch(tree->target->space, virt_add(cgroup->addr, tree->copy_start),
-                               tree->copy_size);
-    }
+    g_ptr_array_set_size(tree->last_order, 0);
+    g_ptr_array_extend(tree->last_order, tree->order, NULL, NULL);
     g_ptr_array_set_size(tree->order, 0);
     tree->walk++;
     tree->budget = CGROUP_WALK_MAX;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define PREFETCH_AHEAD 2
+#define PREFETCH_AHEAD 4
 
 Sampler *sampler_new(Target *target, const char *root, GError **error)
 {
@@ -62,6 +62,20 @@ static gboolean read_group(Sampler *sampler, VirtAddr cgroup, PsiReading *readin
     return TRUE;
 }
 
+/* Our own records first, since they say where the guest's are. */
+static void prefetch_after(const Sampler *sampler, guint index)
+{
+    guint count = MIN(sampler->walk->len, sampler->readings->len);
+    guint near = index + PREFETCH_AHEAD, far = near + PREFETCH_AHEAD;
+    if (far < count) {
+        view_prefetch(sampler->walk->pdata[far], sizeof(Cgroup));
+        view_prefetch(sampler->readings->pdata[far], sizeof(PsiReading));
+    }
+    if (near < count)
+        psi_reader_prefetch(sampler->psi, ((const Cgroup *)sampler->walk->pdata[near])->addr,
+                            sampler->readings->pdata[near]);
+}
+
 gboolean sampler_read(Sampler *sampler, guint64 at_least_ns, GError **error)
 {
     sampler->torn = FALSE;
@@ -79,10 +93,7 @@ gboolean sampler_read(Sampler *sampler, guint64 at_least_ns, GError **error)
         const Cgroup *cgroup = sampler->walk->pdata[i];
         if (i == sampler->readings->len)
             g_ptr_array_add(sampler->readings, psi_reading_new(sampler->target->cpu_count));
-        guint ahead = i + PREFETCH_AHEAD;
-        if (ahead < MIN(sampler->walk->len, sampler->readings->len))
-            psi_reader_prefetch(sampler->psi, ((const Cgroup *)sampler->walk->pdata[ahead])->addr,
-                                sampler->readings->pdata[ahead]);
+        prefetch_after(sampler, i);
         if (!read_group(sampler, cgroup->addr, sampler->readings->pdata[i], error)) {
             g_prefix_error(error, "cgroup %s: ", cgroup->path);
             return FALSE;

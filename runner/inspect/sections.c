@@ -55,7 +55,7 @@ static const Section sections[] = {
      .summary = "one BPF map, one of its entries, or a global variable",
      .write = show_map},
     {.name = "flight", .summary = "the last scheduling events on each CPU", .write = show_flight},
-    {.name = "printk", .summary = "the last lines from bpf_printk()", .write = show_printk},
+    {.name = "bpf_printk", .summary = "the last lines from bpf_printk()", .write = show_printk},
     {.name = "cpus", .summary = "each vCPU's registers and stack", .write = show_cpus},
     {.name = "stacks", .summary = "every task's kernel stack", .write = show_stacks},
     {.name = "stack", .argument = "PID", .summary = "one task's kernel stack", .write = show_stack},

@@ -1,4 +1,4 @@
-/* The section `printk`: what BPF programs have printed. */
+/* The section `bpf_printk`: what BPF programs have printed. */
 #include "runner/inspect/sections/printk.h"
 #include "runner/inspect/sections/show.h"
 

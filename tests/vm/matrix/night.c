@@ -47,8 +47,8 @@ static void check_files(void)
         json_text(json_load("out/" CELLS "/calm/perfetto.json"), "traceEvents[name=fd_install] ph"),
         "X");
     ck_assert_str_eq(browse("out/report.html", "everyRun", FALSE),
-                     "commands console expectations postmortem pressure runner scenario scheduler "
-                     "steps subject summary trace verify workers");
+                     "commands console expectations figures postmortem pressure runner scenario "
+                     "scheduler steps subject summary timeline trace verify workers");
 }
 
 TEST(a_killed_matrix_resumes_and_its_files_are_valid)

@@ -74,8 +74,8 @@ TEST(the_last_lines_outlive_a_panic)
                                    "-k", "default");
     assert_verdict(outcome, "fail");
     JsonNode *postmortem = json_parse(outcome_file(outcome, "postmortem.json"));
-    guint count = json_length(postmortem, "printk lines");
-    JsonNode *last = json_find(postmortem, "printk lines[%u]", count - 1);
+    guint count = json_length(postmortem, "bpf_printk lines");
+    JsonNode *last = json_find(postmortem, "bpf_printk lines[%u]", count - 1);
     const char *words = test_format("line %" G_GUINT64_FORMAT " of ",
                                     number_after(json_text(last, "text"), "line "));
     assert_between(json_number(last, "t_us"), 400000, json_number(postmortem, "t_us") + 100000);

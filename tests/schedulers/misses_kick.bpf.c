@@ -4,7 +4,7 @@
 const volatile bool kicks = false; /* mends it */
 
 /* With this, the kernel does not itself send a task to an idle CPU. */
-__s32 OPERATION(kick_select_cpu, struct task_struct *p, __s32 previous)
+__s32 OPERATION(kick_select_cpu, struct task_struct *p __attribute__((unused)), __s32 previous)
 {
     return previous;
 }

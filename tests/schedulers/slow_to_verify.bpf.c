@@ -6,7 +6,7 @@ const volatile bool in_every_operation = false;
 
 static __always_inline void count_to(__u32 limit)
 {
-    for (__u64 i = 0; i < limit;)
+    for (__u64 i = 0; i < limit;) // NOLINT(bugprone-infinite-loop): the assembly counts
         asm volatile("%0 += 1" : "+r"(i));
 }
 

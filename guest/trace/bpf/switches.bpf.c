@@ -5,7 +5,7 @@
 
 MAP(coldread_switch, BPF_MAP_TYPE_ARRAY, __u32, SwitchRecord);
 
-const volatile SwitchConfig config = {0};
+const volatile SwitchConfig config = {.slots = 1};
 
 #define AT(Type, base, member) (*(Type *)((base) + config.member))
 

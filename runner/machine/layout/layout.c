@@ -13,7 +13,7 @@ static const char *const system_folders[] = {"/usr",   "/etc",   "/bin",    "/sb
 
 /* Of a root file system, the guest has these already. */
 static const char *const own_folders[] = {"dev", "proc",       "run",          "sys",
-                                          "tmp", "lost+found", AGENT_HOME + 1, NULL};
+                                          "tmp", "lost+found", &AGENT_HOME[1], NULL};
 
 static void export_free(void *data)
 {

@@ -128,15 +128,15 @@ static Subject *subject_of(const WorkInstance *instance)
 {
     const Ledger *ledger = instance->workload->run->ledger;
     const char *path = instance->work->cgroup;
-    Subject *found = path ? NULL : ledger->machine;
-
-    for (guint i = 0; !found && i < ledger->cgroups->len; i++) {
+    if (!path)
+        return ledger->machine;
+    for (guint i = 0; i < ledger->cgroups->len; i++) {
         Subject *subject = ledger->cgroups->pdata[i];
         if (g_str_equal(subject->path, path) &&
             (subject->alive || subject->seen_us > instance->started_us))
-            found = subject;
+            return subject;
     }
-    return found;
+    return NULL;
 }
 
 static void gather(GHashTable *all, const WorkInstance *instance, Subject *subject,

@@ -158,7 +158,8 @@ async function commandsOfRun() {
 async function cpuTimeline() {
   await new Promise(resolve => setTimeout(resolve));
   const lanes = document.querySelector('.lanes'), canvas = lanes.querySelector('.rows canvas');
-  const press = (...keys) => keys.forEach(key => lanes.dispatchEvent(new KeyboardEvent('keydown', {key})));
+  const press = (...keys) =>
+      keys.forEach(key => lanes.dispatchEvent(new KeyboardEvent('keydown', {key})));
   const pitch = () => canvas.height / 254;
   const xOf = share => 58 + share * (canvas.width - 58);
   const pixel = (cpu, share, y = pitch() - 3) =>

@@ -23,7 +23,9 @@ function describeMachine(machine) {
 function runFacts(cell, result) {
   const {kernel, freezes, host, trace, bpf_printk: printk} = result;
   const start = result.duration_us > 0 &&
-      (result.reset ? 'reset' : result.warm ? 'warm start' : 'cold start');
+      (result.reset    ? 'reset' :
+           result.warm ? 'warm start' :
+                         'cold start');
   const how = [result.accel, result.icount && 'icount', start];
   return facts([
     ['kernel', kernel?.release ?? cell.kernel],

@@ -95,9 +95,10 @@ class CpuTimeline {
 
   describe(turn) {
     const task = this.turns.tasks[turn.task], length = turn.until - turn.from;
-    const who = task ? `${taskTitle(task)}, ${task.cgroup == null ? OUTSIDE : `in ${task.cgroup}`}` :
-        turn.task === IDLE ? 'idle' :
-                             'not recorded';
+    const who = task ?
+        `${taskTitle(task)}, ${task.cgroup == null ? OUTSIDE : `in ${task.cgroup}`}` :
+        turn.task === IDLE                         ? 'idle' :
+                                                     'not recorded';
     return [
       `CPU ${turn.cpu}: ${who}`, `${formatDuration(length)} from ${formatMoment(turn.from, 1)}`
     ];
@@ -156,7 +157,8 @@ class CpuTimeline {
     show(this.reading, turn && this.describe(turn).join(', for '));
     if (turn && follow) {
       const top = turn.cpu * this.pitch, {rows} = this;
-      rows.scrollTop = Math.min(Math.max(rows.scrollTop, top + this.pitch - rows.clientHeight), top);
+      rows.scrollTop =
+          Math.min(Math.max(rows.scrollTop, top + this.pitch - rows.clientHeight), top);
       if (turn.until <= this.view.from) return this.setView(turn.until - this.span / 2, this.span);
       if (turn.from >= this.view.until) return this.setView(turn.from - this.span / 2, this.span);
     }
@@ -318,7 +320,8 @@ class CpuTimeline {
     const list = html('div'), {ranked} = this.groups;
     const find = query => show(
         list,
-        table(columns, ranked.filter(group => matches(`${group.title} ${cgroupsOf(group)}`, query))));
+        table(
+            columns, ranked.filter(group => matches(`${group.title} ${cgroupsOf(group)}`, query))));
     find('');
     show(
         this.legend,
@@ -364,7 +367,13 @@ class CpuTimeline {
       const room = pen.measureText(text).width + 12, fits = width > room;
       if (fits) pen.fillStyle = colour('card');
       const before = Math.min(left, GUTTER + this.width) - room;
-      pen.fillText(text, 6 + (fits ? left : before > GUTTER ? before : left + Math.max(width, 0)), top + 9);
+      pen.fillText(
+          text,
+          6 +
+              (fits                ? left :
+                   before > GUTTER ? before :
+                                     left + Math.max(width, 0)),
+          top + 9);
     });
     pen.fillStyle = colour('fail');
     pen.font = `600 ${LANES_FONT}`;
@@ -417,7 +426,8 @@ class CpuTimeline {
     const every = 2 ** Math.max(Math.ceil(Math.log2(14 / pitch)), 0);
     for (let cpu = first; cpu < first + count; cpu++) {
       pen.fillStyle = colour('soft');
-      if (cpu % every === 0) pen.fillText(`CPU ${cpu}`, 0, cpu * pitch + Math.max(pitch / 2 - 1, 6));
+      if (cpu % every === 0)
+        pen.fillText(`CPU ${cpu}`, 0, cpu * pitch + Math.max(pitch / 2 - 1, 6));
       pen.fillStyle = '#10141a';
       if (pitch >= 16) this.drawLabels(pen, cpu);
     }

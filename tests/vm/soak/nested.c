@@ -236,3 +236,29 @@ SLOW_TEST(kvm_takes_the_watchpoint_for_a_schedulers_error)
     assert_lacks(live_shell(run, "cat /tmp/out/failing/result.json"), "may not be frozen");
     ck_assert_double_gt(json_number(outcome->result, "scheduler confirmed_freezes"), 0);
 }
+
+/* Each run looks for the last one's file. kvm-clock goes back too, or the uptimes would add up. */
+SLOW_TEST(a_guest_under_kvm_is_reset)
+{
+    static const char *const names[] = {"a", "b", "c"};
+    for (guint i = 0; i < G_N_ELEMENTS(names); i++)
+        test_write(test_format("inner/suite/%s.yaml", names[i]),
+                   INNER_MACHINE "duration: 8s\nfreeze_every: 500ms\npsi_window: 500ms\n"
+                                 "cgroups:\n  crowd: {work: [{kind: spin, count: 3}]}\n"
+                                 "  look: {work: [{run: 'mkdir /tmp/mark && cat /proc/uptime', "
+                                 "status: 0, name: look}]}\n"
+                                 "expect: [{cgroup: crowd, metric: cpu.some, min: 80%}]\n");
+    g_autoptr(LiveRun) run = run_in_outer_guest(
+        1, "\"$PWD/prefix/bin/coldread\" run inner/suite -k \"$PWD/bzImage\" -o /tmp/all \\\n"
+           "    --scheduler fifo --boot-timeout 5min --hang-timeout 2min\n"
+           "mv /tmp/all/*/[abc] /tmp/out\n");
+    double uptime_s[G_N_ELEMENTS(names)];
+    for (guint i = 0; i < G_N_ELEMENTS(names); i++) {
+        JsonNode *result = inner_outcome(run, names[i], "pass")->result;
+        ck_assert_int_eq(json_truth(result, "reset"), i > 0);
+        uptime_s[i] = g_ascii_strtod(
+            live_shell(run, test_format("cat /tmp/out/%s/output/*.out", names[i])), NULL);
+        test_report("%s began at an uptime of %.2f s", names[i], uptime_s[i]);
+        assert_between(uptime_s[i], 0.1, uptime_s[0] + 4);
+    }
+}

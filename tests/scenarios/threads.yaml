@@ -9,8 +9,9 @@ cgroups:
       - {name: pool, kind: spin, count: 2 per cpu, threads: true, comm: pool-worker}
       - {kind: mutex, threads: true, comm: pool-locker}
   away:
+# A move waits for an RCU grace period, which is long on a busy host.
 steps:
-  - {at: 1500ms, phase: moving, move: {from: pool, to: away}}
+  - {at: 1s, phase: moving, move: {from: pool, to: away}}
   - {at: 2s, phase: moved}
 expect:
   - {check: no-starvation}

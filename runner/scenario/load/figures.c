@@ -18,7 +18,7 @@ static gboolean load_json_path(ScenarioLoader *loader, const YamlNode *node, Fig
     g_autoptr(GRegex) escape = g_regex_new("\\\\(.)", G_REGEX_RAW, 0, NULL);
     const char *text = node->text;
 
-    text += g_str_has_prefix(text, "$.") || g_str_has_prefix(text, "$[");
+    text += text[0] == '$' && (text[1] == '.' || text[1] == '[');
     const char **steps = loader_keep(loader, g_new0(const char *, strlen(text) + 1));
     figure->json_path = steps;
     int at = 0;

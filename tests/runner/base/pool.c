@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A job is a letter, which is its kind. A capital crashes, and "!" hangs. Each prints how many jobs
- * its worker has had. */
+/* A job is a letter, which is its kind. A capital crashes, "!" hangs, and "?" prints a random
+ * number. Each prints how many jobs its worker has had. */
 typedef struct {
     const char *jobs;
     GString *seen;
@@ -19,6 +19,8 @@ static int run(PoolJob *job, void *data)
         raise(SIGKILL);
     if (letter == '!')
         pause();
+    if (letter == '?')
+        printf("%08x", g_random_int());
     job->kept = GUINT_TO_POINTER(GPOINTER_TO_UINT(job->kept) + 1);
     printf("%u", GPOINTER_TO_UINT(job->kept));
     return (int)job->index;
@@ -94,4 +96,10 @@ TEST(every_job_runs_once_when_several_run_at_a_time)
     for (const char *count = test_read("left"); *count; count += 2)
         total += *count - '0';
     ck_assert_uint_eq(total, 14);
+}
+
+TEST(workers_do_not_inherit_the_random_numbers)
+{
+    g_random_set_seed(1);
+    ck_assert_str_ne(play("?", 1), play("?", 1));
 }

@@ -47,8 +47,9 @@ Worker worker_start(const Pool *pool, const PoolJob *job, Signals *signals)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         signals_release(signals);
         /* With the parent's generator, all workers would give their folders the same names. */
-        g_autoptr(GRand) fresh = g_rand_new();
+        GRand *fresh = g_rand_new();
         g_random_set_seed(g_rand_int(fresh));
+        g_rand_free(fresh);
         close(ends[0]);
         gboolean ready = getppid() == parent && (!pool->capture || redirect(worker.output));
         _exit(ready ? serve(pool, *job, ends[1]) : EXIT_BROKEN);

@@ -53,6 +53,9 @@ typedef struct {
     gsize magic_offset;
     /* Where that @file holds its compressed vmlinux. FALSE if it is cut short. */
     gboolean (*find_payload)(GBytes *file, gsize *offset, gsize *size);
+    /* Optional: a small payload that fetches the real one, @unpacked, from QEMU's fw_cfg file
+     * @file_name and starts it. NULL if @unpacked is not laid out as it expects. */
+    GBytes *(*make_loader)(GBytes *unpacked, const char *file_name);
     /* The ELF note through which QEMU starts a plain vmlinux, and the option that adds it. */
     const char *entry_note_owner;
     guint entry_note_type;

@@ -108,7 +108,7 @@ void vm_free(Vm *vm)
  * disk again when it is saved. */
 static void discard_files(DomainPaths *paths)
 {
-    char *files[] = {paths->kernel, paths->initramfs, paths->console};
+    char *files[] = {paths->kernel, paths->unpacked_kernel, paths->initramfs, paths->console};
     g_free(paths->scratch);
     for (guint i = 0; i < G_N_ELEMENTS(files); i++) {
         if (files[i])
@@ -121,9 +121,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DomainPaths, discard_files)
 /* Copies, because under root libvirt hands these files over to QEMU's account. */
 static gboolean add_files(Vm *vm, gboolean restoring, DomainPaths *paths, GError **error)
 {
-    g_autoptr(GBytes) kernel = restoring ? NULL : files_map(vm->config->kernel_path, error);
-    if (!kernel && !restoring)
-        return FALSE;
     const struct {
         char **path;
         const char *name;
@@ -132,10 +129,15 @@ static gboolean add_files(Vm *vm, gboolean restoring, DomainPaths *paths, GError
     } files[] = {
         {.path = &paths->scratch, .name = "scratch", .size_bytes = SCRATCH_BYTES},
         {.path = &paths->console, .name = "console"},
-        {.path = &paths->kernel, .name = "kernel", .content = kernel},
+        {.path = &paths->kernel, .name = "kernel", .content = vm->config->kernel},
+        {.path = &paths->unpacked_kernel,
+         .name = "unpacked",
+         .content = vm->config->unpacked_kernel},
         {.path = &paths->initramfs, .name = "initramfs", .content = vm->config->initramfs},
     };
-    for (guint i = 0; i < G_N_ELEMENTS(files) - (restoring ? 2 : 0); i++) {
+    for (guint i = 0; i < G_N_ELEMENTS(files); i++) {
+        if (i >= 2 && (restoring || !files[i].content))
+            continue;
         *files[i].path = workspace_add_file(vm->workspace, files[i].name, files[i].content,
                                             files[i].size_bytes, error);
         if (!*files[i].path)

@@ -10,6 +10,9 @@
 
 #define VM_AGENT_PORT "coldread.agent"
 
+/* The name of a file of QEMU's fw_cfg device. */
+#define VM_UNPACKED_KERNEL "opt/coldread/kernel"
+
 /* Under icount an instruction takes 2 to this power nanoseconds. */
 #define VM_ICOUNT_SHIFT 1
 
@@ -31,7 +34,8 @@ typedef struct {
     const Arch *arch;
     VmShape shape;
     Accel accel;             /* not ACCEL_AUTO */
-    const char *kernel_path; /* a saved VM needs none of these three */
+    GBytes *kernel;          /* a saved VM needs none of these four */
+    GBytes *unpacked_kernel; /* what the guest finds in VM_UNPACKED_KERNEL; or NULL */
     GBytes *initramfs;
     const char *cmdline;
     const char *shim_path; /* the coldread-qemu program */

@@ -15,7 +15,12 @@ static gboolean has_magic(GBytes *file, gsize offset, const char *magic)
     return data && memcmp(data, magic, strlen(magic)) == 0;
 }
 
-static GBytes *unpack_boot_image(const ArchImage *format, GBytes *file, GError **error)
+gboolean kernel_image_is_packed(const ArchImage *format, GBytes *file)
+{
+    return !has_magic(file, 0, ELFMAG) && has_magic(file, format->magic_offset, format->magic);
+}
+
+GBytes *kernel_image_unpack(const ArchImage *format, GBytes *file, GError **error)
 {
     gsize offset, size;
     if (!format->find_payload(file, &offset, &size))
@@ -162,7 +167,7 @@ KernelImage *kernel_image_parse(GBytes *file, GError **error)
     if (has_magic(file, 0, ELFMAG)) {
         vmlinux = g_bytes_ref(file);
     } else if (arch) {
-        vmlinux = unpack_boot_image(arch->image, file, error);
+        vmlinux = kernel_image_unpack(arch->image, file, error);
         image->bootable = g_bytes_ref(file);
     } else {
         refuse_stranger(file, error);

@@ -1,7 +1,7 @@
 /* Takes a boot image, such as a bzImage, or a vmlinux apart. */
 #pragma once
 
-#include <glib.h>
+#include "host/kernel/arch.h"
 
 typedef struct {
     char *release;
@@ -17,3 +17,7 @@ KernelImage *kernel_image_parse(GBytes *file, GError **error);
 
 void kernel_image_free(KernelImage *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KernelImage, kernel_image_free)
+
+/* Whether @file is a boot image, and not a vmlinux; and the vmlinux inside such a @file. */
+gboolean kernel_image_is_packed(const ArchImage *format, GBytes *file);
+GBytes *kernel_image_unpack(const ArchImage *format, GBytes *file, GError **error);

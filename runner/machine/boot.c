@@ -1,6 +1,8 @@
 /* Starts a machine's guest: by a reset if its VM is running, from a saved VM where there is one,
  * and otherwise by a boot. */
 #include "host/arch/table.h"
+#include "host/base/files.h"
+#include "kernels/image/hollow.h"
 #include "kernels/modules/set.h"
 #include "runner/base/error.h"
 #include "runner/base/process/resources.h"
@@ -153,7 +155,6 @@ static gboolean configure(Machine *machine, const VmShape *shape, GError **error
         .arch = machine->kernel->arch,
         .shape = *shape,
         .accel = accel,
-        .kernel_path = machine->kernel->image_path,
         .shim_path =
             shim_path ? shim_path : resource_find("coldread-qemu", "host/vm/coldread-qemu", error),
         .share = machine->shares ? share_server_device(machine->shares) : NULL,
@@ -213,16 +214,24 @@ static gboolean boot_cold(Machine *machine, const Initramfs *initramfs, const ch
 {
     ui_progress(machine->ui, "Booting %s", machine->kernel->release);
     g_autoptr(GBytes) archive = initramfs_pack(initramfs, error);
-    if (!archive)
+    g_autoptr(GBytes) image = archive ? files_map(machine->kernel->image_path, error) : NULL;
+    if (!image)
         return FALSE;
     g_autofree char *clock_arg = machine->kernel->arch->qemu->clock_arg(
         machine->boot.accel == ACCEL_KVM, machine->options.icount);
     g_autofree char *cmdline = make_cmdline(machine, clock_arg, user_args);
     /* For a new kernel this reads every module. */
     GThread *lister = g_thread_new("module devices", list_devices, (void *)machine->kernel);
+    g_autoptr(GBytes) unpacked = NULL;
+    g_autoptr(GBytes) hollow =
+        machine->boot.accel == ACCEL_TCG
+            ? hollow_image_new(machine->kernel->arch, image, VM_UNPACKED_KERNEL, &unpacked)
+            : NULL;
+    machine->config.kernel = hollow ? hollow : image;
+    machine->config.unpacked_kernel = unpacked;
     machine->config.initramfs = archive;
     gboolean started = start_guest(machine, cmdline, NULL, error);
-    machine->config.initramfs = NULL;
+    machine->config.kernel = machine->config.unpacked_kernel = machine->config.initramfs = NULL;
     g_autoptr(GArray) devices = g_thread_join(lister);
     return started &&
            (!machine->shares ||

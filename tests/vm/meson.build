@@ -4,7 +4,7 @@ support_sources += files('trace/traced.c')
 vm_sources += files(
   'agent/commands.c', 'agent/guest.c', 'agent/kinds.c', 'agent/requests.c',
   'core/background.c', 'core/borrow.c', 'core/endings.c', 'core/host.c', 'core/memory.c', 'core/pressure.c',
-  'core/reset.c', 'core/warm.c',
+  'core/loader.c', 'core/reset.c', 'core/warm.c',
   'debug/exec.c', 'debug/gdb.c', 'debug/screen.c', 'debug/script.c', 'debug/share.c',
   'debug/terminal.c',
   'install/install.c',

@@ -44,6 +44,7 @@ static const ArchImage bzimage = {
     .magic = "HdrS",
     .magic_offset = BOOT_MAGIC,
     .find_payload = find_payload,
+    .make_loader = x86_64_make_loader,
     .entry_note_owner = "Xen",
     .entry_note_type = XEN_NOTE_PVH_ENTRY,
     .entry_note_option = "CONFIG_PVH",

@@ -13,3 +13,4 @@ gboolean x86_64_probe_paging(Memory *memory, PhysAddr root, VirtAddr known, Phys
                              Paging *out, GError **error);
 GArray *x86_64_list_mappings(const Target *target);
 Unwinder *x86_64_unwinder_new(Target *target, GError **error);
+GBytes *x86_64_make_loader(GBytes *unpacked, const char *file_name);

@@ -64,6 +64,16 @@ VirtAddr bpf_arena_pointer(BpfView *view, guint64 pointer)
     return find_arena(view, pointer, &(BpfArena){0});
 }
 
+VirtAddr bpf_memory_kernel_address(BpfView *view, VirtAddr addr)
+{
+    PhysAddr mapped;
+    BpfArena arena;
+    if (address_space_translate(view->target->space, addr, &mapped, NULL) ||
+        !find_arena(view, addr.value, &arena).value || !holds(&arena, addr.value))
+        return addr;
+    return virt_add(arena.kernel_start, addr.value % ARENA_SPAN_BYTES);
+}
+
 gboolean bpf_memory_read(BpfView *view, VirtAddr addr, void *out, size_t size, GError **error)
 {
     AddressSpace *space = view->target->space;

@@ -20,6 +20,9 @@ gboolean bpf_arena_open(BpfView *view, const BpfMap *map, BpfArena *out, GError 
  * the low 32 bits, or the kernel's address. Where arenas overlap, the newest counts. */
 VirtAddr bpf_arena_pointer(BpfView *view, guint64 pointer);
 
+/* Where the kernel and BPF programs reach @addr, which differs only for an address in an arena. */
+VirtAddr bpf_memory_kernel_address(BpfView *view, VirtAddr addr);
+
 /* Like address_space_read(), for an address in the kernel or in an arena. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean bpf_memory_read(BpfView *view, VirtAddr addr, void *out, size_t size, GError **error);

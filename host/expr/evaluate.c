@@ -85,6 +85,8 @@ static void add_value(Evaluation *eval, Operand value, ExprResult *result)
         evaluate_read(eval, value.bits, bytes, size);
     else
         memcpy(bytes, &value.bits, sizeof value.bits);
+    if (value.in_memory && !value.bit_size && eval->reads && !eval->reader.error)
+        g_array_index(eval->reads, ExprRead, eval->reads->len - 1).is_result = TRUE;
     ExprValue copy = {
         .typed = {.types = types_of(eval, value),
                   .type_id = value.type,
@@ -100,7 +102,8 @@ static void add_value(Evaluation *eval, Operand value, ExprResult *result)
     result->type = value.type;
 }
 
-static ExprResult *run(ExprScope *scope, const char *text, gboolean types_only, GError **error)
+static ExprResult *run(ExprScope *scope, const char *text, gboolean types_only, GArray *reads,
+                       GError **error)
 {
     TypeSources *sources = type_sources_new(scope->target->types, scope->bpf, error);
     if (!sources)
@@ -116,7 +119,9 @@ static ExprResult *run(ExprScope *scope, const char *text, gboolean types_only, 
                        .sources = sources,
                        .types = type_sources_kernel(sources),
                        .reader = {.target = scope->target},
-                       .types_only = types_only};
+                       .types_only = types_only,
+                       .reads = reads,
+                       .quiet = !error};
     if (types_only) {
         Operand value = node->kind == NODE_TYPE
                             ? (Operand){.types = node->types, .type = node->number}
@@ -138,12 +143,17 @@ static ExprResult *run(ExprScope *scope, const char *text, gboolean types_only, 
 
 ExprResult *expr_evaluate(ExprScope *scope, const char *text, GError **error)
 {
-    return run(scope, text, FALSE, error);
+    return run(scope, text, FALSE, NULL, error);
+}
+
+ExprResult *expr_evaluate_reads(ExprScope *scope, const char *text, GArray *reads, GError **error)
+{
+    return run(scope, text, FALSE, reads, error);
 }
 
 ExprResult *expr_type(ExprScope *scope, const char *text, GError **error)
 {
-    return run(scope, text, TRUE, error);
+    return run(scope, text, TRUE, NULL, error);
 }
 
 void expr_result_free(ExprResult *result)

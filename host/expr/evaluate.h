@@ -29,6 +29,8 @@ typedef struct {
     gboolean types_only; /* every read gives zero */
     guint cpu;           /* whose copy of a per-CPU variable is meant */
     gboolean used_cpu;
+    GArray *reads;  /* ExprRead, or NULL */
+    gboolean quiet; /* nobody will see the message of a failure */
 } Evaluation;
 
 static inline Types *types_of(const Evaluation *eval, Operand value)

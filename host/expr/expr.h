@@ -39,6 +39,17 @@ typedef struct {
 /* The guest must be frozen. Messages hold parts of @text and names from the BTF, unescaped. */
 ExprResult *expr_evaluate(ExprScope *scope, const char *text, GError **error);
 
+/* Memory that an expression has read, at the address through which the kernel writes it. */
+typedef struct {
+    VirtAddr addr;
+    guint64 size_bytes;
+    gboolean is_result; /* it holds the value itself, and nothing else */
+} ExprRead;
+
+/* Like expr_evaluate(), and adds ExprReads to @reads, also if it fails. What task(), cgroup() and
+ * map() read in their search is left out. With no @error, it wastes no time on suggestions. */
+ExprResult *expr_evaluate_reads(ExprScope *scope, const char *text, GArray *reads, GError **error);
+
 /* The type of an expression, or the type that @text names, with no values. */
 ExprResult *expr_type(ExprScope *scope, const char *text, GError **error);
 

@@ -19,7 +19,8 @@ Operand evaluate_unknown(Evaluation *eval, const char *what, const char *word,
 {
     if (eval->reader.error)
         return (Operand){0};
-    g_autofree char *hint = suggest(word, (const char *const *)candidates->pdata, NULL);
+    g_autofree char *hint =
+        eval->quiet ? g_strdup("") : suggest(word, (const char *const *)candidates->pdata, NULL);
     return evaluate_fail(eval, "%s \"%s\"%s", what, word, hint);
 }
 
@@ -73,6 +74,11 @@ void evaluate_read(Evaluation *eval, guint64 address, void *out, size_t size)
         reader_bytes(&eval->reader, virt(address), out, size);
     else if (!bpf_memory_read(bpf, virt(address), out, size, &eval->reader.error))
         memset(out, 0, size);
+    if (!eval->reads || eval->reader.error)
+        return;
+    ExprRead read = {.addr = bpf ? bpf_memory_kernel_address(bpf, virt(address)) : virt(address),
+                     .size_bytes = size};
+    g_array_append_val(eval->reads, read);
 }
 
 guint64 operand_size(const Evaluation *eval, Operand value)

@@ -336,6 +336,11 @@ gboolean vm_is_trapped(Vm *vm)
     return vm->stub && stub_poll(vm->stub) == STUB_TRAPPED;
 }
 
+StubHit vm_trap_hit(Vm *vm)
+{
+    return vm_is_trapped(vm) ? stub_hit(vm->stub) : (StubHit){0};
+}
+
 void vm_release_trap(Vm *vm)
 {
     if (vm->stub)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/kernel/arch.h"
+#include "host/vm/qemu/stub.h"
 #include "host/vm/shape.h"
 
 #include <stdio.h>
@@ -93,6 +94,9 @@ gboolean vm_is_watching(const Vm *vm);
  * until it has been frozen and released. */
 gboolean vm_is_trapped(Vm *vm);
 void vm_release_trap(Vm *vm);
+
+/* The write at which the guest has stopped; all zeros unless it is trapped. */
+StubHit vm_trap_hit(Vm *vm);
 
 /* Becomes readable when the guest may have been trapped; or -1. */
 int vm_trap_fd(const Vm *vm);

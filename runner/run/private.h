@@ -31,6 +31,7 @@ struct Run {
     RunOptions options;
     Machine *machine;
     GArray *monitors; /* ActiveMonitor */
+    RunObserver observer;
     RunStatus status;
     Freeze freeze;
     const char *stage; /* the subject of an error that has none: "boot" */

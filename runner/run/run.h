@@ -45,6 +45,15 @@ Machine *run_machine(const Run *run);
 /* Changes RunOptions.interactive, for as long as a person is at a prompt. */
 void run_set_interactive(Run *run, gboolean interactive);
 
+/* Someone who looks at the guest in the middle of a turn, also during a step. The hook may freeze
+ * and hold the guest. */
+typedef struct {
+    void (*look)(void *data); /* the guest is frozen at a watchpoint, which no monitor has seen */
+    void *data;
+} RunObserver;
+
+void run_set_observer(Run *run, RunObserver observer);
+
 /* Boots the machine, sets the guest up, takes the baseline at time 0 and lets the work go. FALSE if
  * the run is over already. */
 gboolean run_start(Run *run);

@@ -6,7 +6,7 @@ vm_sources += files(
   'core/background.c', 'core/borrow.c', 'core/endings.c', 'core/host.c', 'core/memory.c', 'core/pressure.c',
   'core/loader.c', 'core/reset.c', 'core/warm.c',
   'debug/exec.c', 'debug/gdb.c', 'debug/screen.c', 'debug/script.c', 'debug/share.c',
-  'debug/terminal.c',
+  'debug/converse.c', 'debug/terminal.c', 'debug/watch.c',
   'install/install.c',
   'kernels/built.c', 'kernels/module_types.c', 'kernels/series.c', 'kernels/specs.c',
   'matrix/bisect.c', 'matrix/compare.c', 'matrix/faults.c', 'matrix/folders.c', 'matrix/night.c',

@@ -18,6 +18,7 @@ typedef struct {
 struct Stub {
     int fd;
     StubState state;
+    StubHit hit;
     GString *input;
     GArray *watchpoints;
 };
@@ -101,10 +102,22 @@ static gboolean change_watchpoint(Stub *stub, char verb, Watchpoint watchpoint, 
                      verb == 'Z' ? "set" : "remove", watchpoint.addr.value, reply);
 }
 
+/* KVM refuses a second watchpoint on a word, so QEMU is told of only one. */
+static guint count_alike(const Stub *stub, Watchpoint wanted)
+{
+    guint count = 0;
+    for (guint i = 0; i < stub->watchpoints->len; i++) {
+        Watchpoint watchpoint = g_array_index(stub->watchpoints, Watchpoint, i);
+        count += watchpoint.addr.value == wanted.addr.value &&
+                 watchpoint.size_bytes == wanted.size_bytes;
+    }
+    return count;
+}
+
 gboolean stub_watch(Stub *stub, VirtAddr addr, guint size_bytes, GError **error)
 {
     Watchpoint watchpoint = {.addr = addr, .size_bytes = size_bytes};
-    if (!change_watchpoint(stub, 'Z', watchpoint, error))
+    if (count_alike(stub, watchpoint) == 0 && !change_watchpoint(stub, 'Z', watchpoint, error))
         return FALSE;
     g_array_append_val(stub->watchpoints, watchpoint);
     return TRUE;
@@ -116,9 +129,11 @@ gboolean stub_unwatch(Stub *stub, VirtAddr addr, GError **error)
         Watchpoint watchpoint = g_array_index(stub->watchpoints, Watchpoint, i);
         if (addr.value && watchpoint.addr.value != addr.value)
             continue;
-        if (!change_watchpoint(stub, 'z', watchpoint, error))
+        if (count_alike(stub, watchpoint) == 1 && !change_watchpoint(stub, 'z', watchpoint, error))
             return FALSE;
         g_array_remove_index(stub->watchpoints, i);
+        if (addr.value)
+            break;
     }
     return TRUE;
 }
@@ -136,16 +151,33 @@ gboolean stub_continue(Stub *stub, GError **error)
     return TRUE;
 }
 
+/* The hexadecimal number after @key in a @reply such as "T05thread:02;watch:ffff0010;", or 0. */
+static guint64 reply_field(const char *reply, const char *key)
+{
+    const char *field = strstr(reply, key);
+    return field ? g_ascii_strtoull(field + strlen(key), NULL, 16) : 0;
+}
+
 StubState stub_poll(Stub *stub)
 {
     if (stub->state != STUB_RUNNING)
         return stub->state;
     gboolean connected = receive(stub, MSG_DONTWAIT);
     g_autofree char *reply = take_packet(stub);
-    if (reply || !connected)
-        stub->state =
-            reply && g_str_has_prefix(reply, STOPPED_BY_TRAP) ? STUB_TRAPPED : STUB_STOPPED;
+    if (reply && g_str_has_prefix(reply, STOPPED_BY_TRAP)) {
+        stub->state = STUB_TRAPPED;
+        stub->hit = (StubHit){.number = stub->hit.number + 1,
+                              .cpu = MAX(reply_field(reply, "thread:"), 1) - 1,
+                              .addr = virt(reply_field(reply, "watch:"))};
+    } else if (reply || !connected) {
+        stub->state = STUB_STOPPED;
+    }
     return stub->state;
+}
+
+StubHit stub_hit(const Stub *stub)
+{
+    return stub->hit;
 }
 
 void stub_forget_trap(Stub *stub)

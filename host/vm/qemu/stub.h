@@ -16,6 +16,12 @@ typedef enum {
     STUB_TRAPPED, /* just after a write to a watched word */
 } StubState;
 
+typedef struct {
+    guint64 number; /* of the trap, from 1 */
+    guint cpu;      /* that wrote */
+    VirtAddr addr;  /* of the watchpoint; of just one, if the write touched several */
+} StubHit;
+
 /* Takes @fd, a connection to the stub of a guest that is stopped. */
 Stub *stub_new(int fd);
 
@@ -23,11 +29,11 @@ Stub *stub_new(int fd);
 void stub_free(Stub *stub);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stub, stub_free)
 
-/* @size_bytes is 1, 2, 4 or 8, and @addr a multiple of it. */
+/* @size_bytes is 1, 2, 4 or 8, and @addr a multiple of it. A word may be watched twice. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean stub_watch(Stub *stub, VirtAddr addr, guint size_bytes, GError **error);
 
-/* Removes the watchpoint at @addr, or every one if that is 0. */
+/* Removes the latest watchpoint at @addr, or every one if that is 0. */
 G_GNUC_WARN_UNUSED_RESULT gboolean stub_unwatch(Stub *stub, VirtAddr addr, GError **error);
 gboolean stub_is_watching(const Stub *stub);
 
@@ -38,6 +44,9 @@ G_GNUC_WARN_UNUSED_RESULT gboolean stub_continue(Stub *stub, GError **error);
 /* Takes in what the stub has said, without waiting. The stub tells of a stop before QEMU's monitor
  * does. */
 StubState stub_poll(Stub *stub);
+
+/* The write behind the latest STUB_TRAPPED. */
+StubHit stub_hit(const Stub *stub);
 
 /* Turns STUB_TRAPPED into STUB_STOPPED. */
 void stub_forget_trap(Stub *stub);

@@ -83,7 +83,8 @@ typedef struct {
     Script script;
     char *folder;
     gboolean prompt;
-    int signal; /* that ended it */
+    const GArray *recorded; /* see DebugReplay */
+    int signal;             /* that ended it */
 } DebugRequest;
 
 static Verdict judge(Run *run)
@@ -94,19 +95,24 @@ static Verdict judge(Run *run)
     return verdict;
 }
 
-static int debug_scenario(const char *what, DebugRequest *request)
+static Ui ui_for(const RunOptions *options)
 {
-    const RunOptions *options = &request->options;
-    Ui ui = {.quiet = options->quiet || !ui_is_terminal(stderr)};
+    return (Ui){.quiet = options->quiet || !ui_is_terminal(stderr)};
+}
+
+static int debug_loaded(const Scenario *scenario, const Kernel *kernel, DebugRequest *request)
+{
+    RunOptions *options = &request->options;
+    options->ignore_duration = options->may_end_early = TRUE;
+    options->needs_no_checks = options->interactive = TRUE;
+    Ui ui = ui_for(options);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Scenario) scenario = scenario_load(what, &options->overrides, &error);
-    g_autoptr(Kernel) kernel = scenario ? open_only_kernel(options, &ui, &error) : NULL;
-    g_autoptr(Machine) machine = kernel ? machine_new(kernel, &options->machine, &ui) : NULL;
+    g_autoptr(Machine) machine = machine_new(kernel, &options->machine, &ui);
     RunSpec spec = {.scenario = scenario,
                     .options = options,
                     .monitors = all_monitors,
                     .folder = request->folder};
-    g_autoptr(Run) run = machine ? run_new(&spec, machine, &error) : NULL;
+    g_autoptr(Run) run = run_new(&spec, machine, &error);
     ui_clear(&ui);
     if (!run)
         return error_report(error);
@@ -133,6 +139,27 @@ static int debug_scenario(const char *what, DebugRequest *request)
     return status;
 }
 
+int debug_replay(const DebugReplay *replay, int *signal)
+{
+    DebugRequest request = {.options = *replay->options,
+                            .script = {.commands = replay->commands, .json = replay->json},
+                            .prompt = TRUE,
+                            .recorded = replay->recorded};
+    int status = debug_loaded(replay->scenario, replay->kernel, &request);
+    *signal = request.signal;
+    return status;
+}
+
+static int debug_scenario(const char *what, DebugRequest *request)
+{
+    Ui ui = ui_for(&request->options);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Scenario) scenario = scenario_load(what, &request->options.overrides, &error);
+    g_autoptr(Kernel) kernel = scenario ? open_only_kernel(&request->options, &ui, &error) : NULL;
+    ui_clear(&ui);
+    return kernel ? debug_loaded(scenario, kernel, request) : error_report(error);
+}
+
 static gboolean parse_with_operand(GOptionContext *context, const Command *command, int argc,
                                    char ***argv, GError **error)
 {
@@ -143,10 +170,7 @@ static gboolean parse_with_operand(GOptionContext *context, const Command *comma
 
 static int debug_main(int argc, char **argv)
 {
-    DebugRequest request = {.options = {.ignore_duration = TRUE,
-                                        .may_end_early = TRUE,
-                                        .needs_no_checks = TRUE,
-                                        .interactive = TRUE}};
+    DebugRequest request = {0};
     const GOptionEntry entries[] = {
         {"prompt", 0, 0, G_OPTION_ARG_NONE, &request.prompt,
          "Start at the prompt, frozen at time 0, not in the live view"},

@@ -7,11 +7,51 @@
 #include <unistd.h>
 
 #define GDB_LOOK_MS 20
+#define TRAP_SAMPLE_US 20000
 #define RUN_IS_OVER "the run has ended; the guest can still be looked at"
 
 static void add_note(const char *line, void *debugger)
 {
     g_queue_push_tail(&((Debugger *)debugger)->news, g_strdup(line));
+}
+
+static void take_turn(void *data)
+{
+    Debugger *debugger = data;
+    Turn *turn = &debugger->turn;
+    turn->going = gdb_run_turn(debugger->run, turn->hold_at_us, turn->fds, turn->fd_count);
+}
+
+static gboolean ask_probe(Probe *probe)
+{
+    if (probe && !probe->has_stopped)
+        probe->has_stopped = probe->wants_stop(probe->data);
+    return probe && probe->has_stopped;
+}
+
+static void look_in_turn(void *data)
+{
+    Debugger *debugger = data;
+    Turn *turn = &debugger->turn;
+    if (fiber_state(turn->fiber) != FIBER_RUNNING || !turn->probe)
+        return;
+    if (ask_probe(turn->probe)) {
+        run_hold(debugger->run);
+        fiber_pause(turn->fiber);
+    } else if (g_get_monotonic_time() - turn->sampled_at_us > TRAP_SAMPLE_US) {
+        /* Only a sample tells the run how far a guest has come that keeps stopping by itself. */
+        run_hold(debugger->run);
+        turn->sampled_at_us = g_get_monotonic_time();
+    }
+}
+
+/* Lets a paused turn run to its end. */
+static void finish_turn(Debugger *debugger)
+{
+    if (fiber_state(debugger->turn.fiber) != FIBER_PAUSED)
+        return;
+    debugger->turn.probe = NULL;
+    fiber_run(debugger->turn.fiber);
 }
 
 Debugger *debugger_new_live(Run *run)
@@ -22,6 +62,8 @@ Debugger *debugger_new_live(Run *run)
     debugger->signals = machine_signals(run_machine(run));
     debugger->scope = expr_scope_new(view->target, view->scenario->root);
     debugger->trends = trends_new();
+    debugger->turn.fiber = fiber_new(take_turn, debugger);
+    run_set_observer(run, (RunObserver){.look = look_in_turn, .data = debugger});
     debugger->warnings_told = view->status->warnings->len;
     ui_clear(view->ui);
     debugger->ui_before = *view->ui;
@@ -44,8 +86,12 @@ Debugger *debugger_new_saved(Snapshot *snapshot, Signals *signals)
 
 void debugger_free(Debugger *debugger)
 {
-    if (debugger->run)
+    if (debugger->run) {
+        finish_turn(debugger);
+        fiber_free(debugger->turn.fiber);
+        run_set_observer(debugger->run, (RunObserver){0});
         *run_view(debugger->run)->ui = debugger->ui_before;
+    }
     expr_scope_free(debugger->scope);
     g_clear_pointer(&debugger->guest, guest_view_free);
     g_clear_pointer(&debugger->trends, trends_free);
@@ -125,6 +171,7 @@ static gboolean fail_as_over(GError **error)
 gboolean debugger_release(Debugger *debugger, GError **error)
 {
     Run *run = debugger->run;
+    finish_turn(debugger);
     if (run_view(run)->status->guest_lost)
         return fail_as_over(error);
     g_clear_pointer(&debugger->guest, guest_view_free);
@@ -165,23 +212,39 @@ gboolean debugger_check_can_run(Debugger *debugger, GError **error)
     return !run_view(debugger->run)->status->over || fail_as_over(error);
 }
 
+/* One turn, as run_turn(); or the rest of one that is paused. */
 static gboolean turn(Debugger *debugger, guint64 hold_at_us, GPollFD *fds, guint fd_count)
 {
     Run *run = debugger->run;
     g_clear_pointer(&debugger->guest, guest_view_free);
     take_back_from_gdb(debugger);
-    gboolean going = gdb_run_turn(run, hold_at_us, fds, fd_count);
+    debugger->turn.hold_at_us = hold_at_us;
+    debugger->turn.fds = fds;
+    debugger->turn.fd_count = fd_count;
+    debugger->turn.going = TRUE;
+    fiber_run(debugger->turn.fiber);
     trends_record(debugger->trends, run_view(run)->ledger,
                   run_view(run)->scenario->freeze_every_us);
-    return going;
+    return debugger->turn.going;
 }
 
-gboolean debugger_turn(Debugger *debugger, guint64 hold_at_us, GError **error)
+gboolean debugger_run_to(Debugger *debugger, guint64 at_us, Probe *probe, GError **error)
 {
-    gboolean going = !run_view(debugger->run)->status->over && turn(debugger, hold_at_us, NULL, 0);
-    if (take_signal(debugger))
-        return runner_fail(error, RUNNER_ERROR_INTERRUPTED, "interrupted");
-    return going || fail_as_over(error);
+    Run *run = debugger->run;
+    while (debugger_now_us(debugger) < at_us) {
+        debugger->turn.probe = probe;
+        gboolean going = !run_view(run)->status->over && turn(debugger, at_us, NULL, 0);
+        debugger->turn.probe = NULL;
+        if (take_signal(debugger))
+            return runner_fail(error, RUNNER_ERROR_INTERRUPTED, "interrupted");
+        if (machine_is_frozen(run_machine(run)) && ask_probe(probe))
+            break;
+        if (!going)
+            return fail_as_over(error);
+        if (run_is_trapped(run))
+            break;
+    }
+    return TRUE;
 }
 
 Wake debugger_wait(Debugger *debugger, gint64 timeout_us)

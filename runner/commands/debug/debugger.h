@@ -3,15 +3,37 @@
 
 #include "host/expr/expr.h"
 #include "runner/commands/debug/dashboard/trends.h"
+#include "runner/commands/debug/fiber.h"
 #include "runner/inspect/sections.h"
 #include "runner/run/run.h"
 
 #define AT_SCHEDULER_ERROR "the scheduler has failed, and is still in place"
 
+/* Decides where a command stops the guest. It is asked with the guest frozen: at each stop at a
+ * watchpoint, and whenever a turn leaves the guest held. */
+typedef struct {
+    gboolean (*wants_stop)(void *data);
+    void *data;
+    gboolean has_stopped;
+} Probe;
+
+/* A turn of the run. It is taken on a fiber, so that the guest can stop in the middle of one of the
+ * scenario's steps, and the step can go on afterwards as if nothing had happened. */
+typedef struct {
+    Fiber *fiber;
+    guint64 hold_at_us;
+    GPollFD *fds;
+    guint fd_count;
+    Probe *probe;         /* or NULL */
+    gboolean going;       /* the run is not over */
+    gint64 sampled_at_us; /* on the host's clock: when a stop at a watchpoint last took a sample */
+} Turn;
+
 typedef struct {
     Run *run; /* exactly one of these two is set */
     Snapshot *snapshot;
     Signals *signals;
+    Turn turn;
     Trends *trends;
     GuestView *guest;
     ExprScope *scope;
@@ -52,9 +74,10 @@ void debugger_settle(Debugger *debugger);
 /* Whether the run can be moved on. */
 G_GNUC_WARN_UNUSED_RESULT gboolean debugger_check_can_run(Debugger *debugger, GError **error);
 
-/* One turn of the run, as run_turn(). Fails on a signal and when the run ends. */
+/* Runs the guest to @at_us. Stops short at a scheduler's error, and where @probe, which may be
+ * NULL, says so. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean debugger_turn(Debugger *debugger, guint64 hold_at_us, GError **error);
+gboolean debugger_run_to(Debugger *debugger, guint64 at_us, Probe *probe, GError **error);
 
 typedef enum { WAKE_INPUT, WAKE_INTERRUPT, WAKE_OTHER } Wake;
 

@@ -11,6 +11,11 @@ gboolean run_unwatch(const RunView *view, VirtAddr addr, GError **error)
     return vm_unwatch(machine_vm(run_of(view)->machine), addr, error);
 }
 
+void run_set_observer(Run *run, RunObserver observer)
+{
+    run->observer = observer;
+}
+
 gboolean run_attend_trap(Run *run, GError **error)
 {
     Vm *vm = machine_vm(run->machine);
@@ -18,6 +23,8 @@ gboolean run_attend_trap(Run *run, GError **error)
         return TRUE;
     if (!run_freeze(&run->view, error))
         return FALSE;
+    if (run->observer.look)
+        run->observer.look(run->observer.data);
     TrapAction action = TRAP_PASS;
     FOR_EACH_MONITOR (run, active, trapped) {
         TrapAction wanted = active->monitor->trapped(&run->view, active->state);

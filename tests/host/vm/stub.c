@@ -43,6 +43,19 @@ TEST(sets_and_removes_watchpoints)
     ck_assert_str_eq(heard(qemu), "$z2,ffff0010,4#91");
 }
 
+TEST(a_word_that_is_watched_twice_stays_watched_until_both_are_done)
+{
+    int qemu;
+    g_autoptr(Stub) stub = connect_stub(&qemu);
+    answer(qemu, "+$OK#9a+$OK#9a");
+    for (guint i = 0; i < 2; i++)
+        ck_assert(stub_watch(stub, virt(0xffff0010), 4, NULL));
+    ck_assert(stub_unwatch(stub, virt(0xffff0010), NULL) && stub_is_watching(stub));
+    ck_assert_str_eq(heard(qemu), "$Z2,ffff0010,4#71");
+    ck_assert(stub_unwatch(stub, virt(0xffff0010), NULL) && !stub_is_watching(stub));
+    ck_assert_str_eq(heard(qemu), "$z2,ffff0010,4#91");
+}
+
 TEST(tells_a_trap_from_a_pause)
 {
     int qemu;
@@ -54,6 +67,8 @@ TEST(tells_a_trap_from_a_pause)
     ck_assert_int_ge(stub_fd(stub), 0);
     answer(qemu, "ch:ffff0010;#00");
     ck_assert_int_eq(stub_poll(stub), STUB_TRAPPED);
+    StubHit hit = stub_hit(stub);
+    ck_assert(hit.number == 1 && hit.cpu == 1 && hit.addr.value == 0xffff0010);
     ck_assert_int_eq(stub_fd(stub), -1);
     stub_forget_trap(stub);
     ck_assert_int_eq(stub_poll(stub), STUB_STOPPED);

@@ -1,5 +1,5 @@
 /* `debug` and `inspect`, driven by -c and by standard input. */
-#include "tests/support/process.h"
+#include "tests/vm/debug/converse.h"
 
 static void write_scenario(void)
 {
@@ -9,17 +9,6 @@ static void write_scenario(void)
                              "    set: {cpuset.cpus: 1}\n"
                              "    work: [{kind: spin, count: 3}]\n"
                              "  batch/idle: {}\n");
-}
-
-/* Runs coldread with @arguments on the commands in @script, and parses its lines of JSON. */
-static JsonNode *converse(const char *arguments, const char *script, int status)
-{
-    test_write("script", script);
-    assert_status(
-        run_shell("\"$COLDREAD\" %s --json <script >out; s=$?; grep '\"error\":' out >&2; exit $s",
-                  arguments),
-        status);
-    return json_load_lines("out");
 }
 
 /* The replies, from @first on, to the commands of LOOKS. */

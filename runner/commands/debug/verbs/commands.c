@@ -25,6 +25,8 @@ static const DebugCommand own_commands[] = {
      LIVE_ONLY},
     {"until", "CONDITION", "run until: web cpu.some > 50% | failure | 2s | (EXPR)", command_until,
      LIVE_ONLY},
+    {"watch", "EXPR [if EXPR]", "run to the next write to it, and show who wrote", command_watch,
+     LIVE_ONLY},
     {"set", "CGROUP FILE VALUE", "write a cgroup's file", command_set, LIVE_ONLY},
     {"shell", "[COMMAND]", "a shell in the guest, or one command's output", command_shell,
      LIVE_ONLY},

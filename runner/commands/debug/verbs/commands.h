@@ -31,6 +31,9 @@ char **complete_line(Debugger *debugger, const char *line, size_t *start);
 /* control.c */
 CommandBody command_status, command_freeze, command_continue, command_step, command_until;
 
+/* watch.c */
+CommandBody command_watch;
+
 /* actions.c */
 CommandBody command_set, command_shell, command_reload, command_snapshot, command_vmcore,
     command_gdb;

@@ -5,6 +5,7 @@
 #include "runner/commands/debug/verbs/words.h"
 
 #define WITHIN " within "
+#define TEST_FORMAT "(%s) != 0"
 
 static gboolean is_glob(const char *text)
 {
@@ -63,16 +64,24 @@ static gboolean parse_comparison(Condition *condition, const char *text, const L
     return parse_bound(condition, bound + strspn(bound, " \t"), error);
 }
 
+char *condition_split_within(const char *text, guint64 *within_us, GError **error)
+{
+    const char *within = g_strrstr(text, WITHIN);
+    if (within && !units_parse_duration(within + strlen(WITHIN), within_us, error))
+        return NULL;
+    if (within && !*within_us) {
+        (void)runner_fail(error, RUNNER_ERROR_USAGE, "within takes a time above zero");
+        return NULL;
+    }
+    return g_strstrip(g_strndup(text, within ? (size_t)(within - text) : strlen(text)));
+}
+
 gboolean condition_parse(Condition *condition, const char *text, const Ledger *ledger,
                          GError **error)
 {
-    const char *within = g_strrstr(text, WITHIN);
-    if (within && !units_parse_duration(within + strlen(WITHIN), &condition->within_us, error))
+    g_autofree char *what = condition_split_within(text, &condition->within_us, error);
+    if (!what)
         return FALSE;
-    if (within && !condition->within_us)
-        return runner_fail(error, RUNNER_ERROR_USAGE, "within takes a time above zero");
-    g_autofree char *what =
-        g_strstrip(g_strndup(text, within ? (size_t)(within - text) : strlen(text)));
     if (what[0] == '(') {
         condition->kind = CONDITION_EXPRESSION;
         condition->text = g_steal_pointer(&what);
@@ -126,4 +135,28 @@ char *condition_find_match(const Condition *condition, const Ledger *ledger)
             found = match(condition, ledger, subject);
     }
     return found;
+}
+
+gboolean condition_check(Debugger *debugger, const char *text, GError **error)
+{
+    g_autofree char *test = g_strdup_printf(TEST_FORMAT, text);
+    /* The columns in the first one's errors are those that the user typed. */
+    g_autoptr(ExprResult) alone =
+        debugger_look(debugger, error) ? expr_type(debugger->scope, text, error) : NULL;
+    g_autoptr(ExprResult) compared = alone ? expr_type(debugger->scope, test, error) : NULL;
+    return compared != NULL;
+}
+
+char *condition_test(ExprScope *scope, const char *text, GArray *reads, GError **error)
+{
+    g_autofree char *test = g_strdup_printf(TEST_FORMAT, text);
+    g_autoptr(ExprResult) result = expr_evaluate_reads(scope, test, reads, error);
+    for (guint cpu = 0; result && cpu < result->values->len; cpu++) {
+        double truth;
+        if (typed_value_number(&g_array_index(result->values, ExprValue, cpu).typed, &truth) &&
+            truth)
+            return result->per_cpu ? g_strdup_printf("%s holds on CPU %u", text, cpu)
+                                   : g_strdup_printf("%s holds", text);
+    }
+    return NULL;
 }

@@ -30,3 +30,14 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Condition, condition_clear)
 /* For a CONDITION_METRIC: the figure of the latest freeze that meets it, in words, or NULL. Free
  * with g_free(). */
 char *condition_find_match(const Condition *condition, const Ledger *ledger);
+
+/* @text without a final "within TIME", which goes to @within_us. Free with g_free(). */
+char *condition_split_within(const char *text, guint64 *within_us, GError **error);
+
+/* Whether the expression @text is one that can be true or false. Holds the guest. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean condition_check(Debugger *debugger, const char *text, GError **error);
+
+/* That the expression @text holds in the frozen guest, in words; otherwise NULL. @reads may be
+ * NULL: see expr_evaluate_reads(). Free with g_free(). */
+char *condition_test(ExprScope *scope, const char *text, GArray *reads, GError **error);

@@ -1,4 +1,6 @@
 /* The commands that stop and start the guest. */
+#include "runner/commands/debug/verbs/control.h"
+
 #include "runner/base/text.h"
 #include "runner/commands/debug/verbs/commands.h"
 #include "runner/commands/debug/verbs/condition.h"
@@ -7,8 +9,7 @@
 /* Nobody can press Ctrl-C in a script. */
 #define UNATTENDED_LIMIT_US (60 * G_TIME_SPAN_SECOND)
 
-/* "frozen at 1.250 s", with @why if that is not NULL. Leaves the JSON object open. */
-static void begin_state(const Debugger *debugger, const char *why, const SectionOut *out)
+void begin_state(const Debugger *debugger, const char *why, const SectionOut *out)
 {
     if (!why && debugger->run && run_is_trapped(debugger->run))
         why = AT_SCHEDULER_ERROR;
@@ -24,7 +25,7 @@ static void begin_state(const Debugger *debugger, const char *why, const Section
     }
 }
 
-static gboolean write_state(const Debugger *debugger, const char *why, const SectionOut *out)
+gboolean write_state(const Debugger *debugger, const char *why, const SectionOut *out)
 {
     begin_state(debugger, why, out);
     if (out->json)
@@ -63,7 +64,7 @@ gboolean command_status(Debugger *debugger, G_GNUC_UNUSED const char *argument,
     return TRUE;
 }
 
-static void stand_still(Debugger *debugger)
+void stand_still(Debugger *debugger)
 {
     debugger->running = FALSE;
     debugger_settle(debugger);
@@ -84,18 +85,6 @@ gboolean command_continue(Debugger *debugger, G_GNUC_UNUSED const char *argument
     return debugger->running && write_state(debugger, NULL, out);
 }
 
-/* Stops short at a scheduler's error. */
-static gboolean run_to(Debugger *debugger, guint64 at_us, GError **error)
-{
-    while (debugger_now_us(debugger) < at_us) {
-        if (!debugger_turn(debugger, at_us, error))
-            return FALSE;
-        if (run_is_trapped(debugger->run))
-            break;
-    }
-    return TRUE;
-}
-
 gboolean command_step(Debugger *debugger, const char *argument, const SectionOut *out,
                       GError **error)
 {
@@ -104,24 +93,8 @@ gboolean command_step(Debugger *debugger, const char *argument, const SectionOut
         return FALSE;
     stand_still(debugger);
     return debugger_check_can_run(debugger, error) &&
-           run_to(debugger, debugger_now_us(debugger) + length_us, error) &&
+           debugger_run_to(debugger, debugger_now_us(debugger) + length_us, NULL, error) &&
            write_state(debugger, NULL, out);
-}
-
-static char *test_expression(Debugger *debugger, const char *text, GError **error)
-{
-    g_autofree char *test = g_strdup_printf("(%s) != 0", text);
-    g_autoptr(ExprResult) checked =
-        debugger_look(debugger, error) ? expr_type(debugger->scope, text, error) : NULL;
-    g_autoptr(ExprResult) result = checked ? expr_evaluate(debugger->scope, test, error) : NULL;
-    for (guint cpu = 0; result && cpu < result->values->len; cpu++) {
-        double truth;
-        if (typed_value_number(&g_array_index(result->values, ExprValue, cpu).typed, &truth) &&
-            truth)
-            return result->per_cpu ? g_strdup_printf("%s holds on CPU %u", text, cpu)
-                                   : g_strdup_printf("%s holds", text);
-    }
-    return NULL;
 }
 
 static gboolean give_up(guint64 limit_us, GError **error)
@@ -130,35 +103,40 @@ static gboolean give_up(guint64 limit_us, GError **error)
     return runner_fail(error, RUNNER_ERROR_USAGE, "that did not happen within %s", limit);
 }
 
-/* Holds the guest at each sample, so that it stops in the very freeze that met the condition. */
-static char *run_until(Debugger *debugger, const Condition *condition, GError **error)
+gboolean run_until_stopped(Debugger *debugger, Probe *probe, guint64 within_us, GError **error)
 {
     const Run *run = debugger->run;
-    guint64 limit_us =
-        condition->within_us || debugger->attended ? condition->within_us : UNATTENDED_LIMIT_US;
+    guint64 limit_us = within_us || debugger->attended ? within_us : UNATTENDED_LIMIT_US;
     guint64 end_us = limit_us ? debugger_now_us(debugger) + limit_us : G_MAXUINT64;
-    guint reasons_before = run_view(run)->status->reasons->len;
     while (debugger_now_us(debugger) < end_us) {
-        g_autoptr(GError) stopped = NULL;
-        run_to(debugger, pace_next_freeze_us(run, end_us), &stopped);
-        char *met = NULL;
-        if (condition->kind == CONDITION_METRIC)
-            met = condition_find_match(condition, run_view(run)->ledger);
-        else if (condition->kind == CONDITION_EXPRESSION)
-            met = test_expression(debugger, condition->text, stopped ? NULL : &stopped);
-        else if (run_view(run)->status->reasons->len > reasons_before)
-            met = g_strdup("the run has failed");
-        if (met)
-            return met;
-        if (run_is_trapped(run) && !stopped)
-            return g_strdup(AT_SCHEDULER_ERROR);
-        if (stopped) {
-            g_propagate_error(error, g_steal_pointer(&stopped));
-            return NULL;
-        }
+        if (!debugger_run_to(debugger, pace_next_freeze_us(run, end_us), probe, error))
+            return FALSE;
+        if (probe->has_stopped || run_is_trapped(run))
+            return TRUE;
     }
-    give_up(limit_us, error);
-    return NULL;
+    return give_up(limit_us, error);
+}
+
+typedef struct {
+    Debugger *debugger;
+    const Condition *condition;
+    guint reasons_before;
+    char *met;
+    GError *error;
+} Wait;
+
+static gboolean is_met(void *data)
+{
+    Wait *wait = data;
+    const RunView *run = run_view(wait->debugger->run);
+    if (wait->condition->kind == CONDITION_METRIC)
+        wait->met = condition_find_match(wait->condition, run->ledger);
+    else if (wait->condition->kind == CONDITION_EXPRESSION)
+        wait->met =
+            condition_test(wait->debugger->scope, wait->condition->text, NULL, &wait->error);
+    else if (run->status->reasons->len > wait->reasons_before)
+        wait->met = g_strdup("the run has failed");
+    return wait->met || wait->error;
 }
 
 gboolean command_until(Debugger *debugger, const char *argument, const SectionOut *out,
@@ -174,10 +152,21 @@ gboolean command_until(Debugger *debugger, const char *argument, const SectionOu
     if (condition.kind == CONDITION_TIME) {
         guint64 end_us = debugger_now_us(debugger) + condition.within_us;
         if (condition.within_us && condition.at_us > end_us)
-            return run_to(debugger, end_us, error) && give_up(condition.within_us, error);
-        return run_to(debugger, condition.at_us, error) && write_state(debugger, NULL, out);
+            return debugger_run_to(debugger, end_us, NULL, error) &&
+                   give_up(condition.within_us, error);
+        return debugger_run_to(debugger, condition.at_us, NULL, error) &&
+               write_state(debugger, NULL, out);
     }
-    g_autofree char *met = run_until(debugger, &condition, error);
+    if (condition.kind == CONDITION_EXPRESSION && !condition_check(debugger, condition.text, error))
+        return FALSE;
+    Wait wait = {.debugger = debugger,
+                 .condition = &condition,
+                 .reasons_before = run_view(debugger->run)->status->reasons->len};
+    gboolean stopped = run_until_stopped(debugger, &(Probe){.wants_stop = is_met, .data = &wait},
+                                         condition.within_us, error);
+    g_autofree char *met = wait.met;
     debugger_settle(debugger);
-    return met && write_state(debugger, met, out);
+    if (wait.error)
+        g_propagate_error(error, wait.error);
+    return stopped && !wait.error && write_state(debugger, met, out);
 }

@@ -1,4 +1,6 @@
 /* The commands that take an expression. */
+#include "runner/commands/debug/verbs/print.h"
+
 #include "runner/base/text.h"
 #include "runner/commands/debug/verbs/commands.h"
 
@@ -44,6 +46,13 @@ static void write_value_json(const ExprValue *value, PointerContext *context, Js
     }
 }
 
+char *print_value_text(GuestView *guest, const ExprResult *result, guint cpu, gboolean hex)
+{
+    PointerContext context = {.guest = guest, .types = result->types};
+    ValueStyle style = {.hex = hex, .describe_pointer = describe_pointer, .data = &context};
+    return typed_value_text(&g_array_index(result->values, ExprValue, cpu).typed, &style);
+}
+
 static gboolean print(Debugger *debugger, const char *text, gboolean hex, const SectionOut *out,
                       GError **error)
 {
@@ -52,11 +61,9 @@ static gboolean print(Debugger *debugger, const char *text, gboolean hex, const 
     if (!result)
         return FALSE;
     PointerContext context = {.guest = guest, .types = result->types};
-    ValueStyle style = {.hex = hex, .describe_pointer = describe_pointer, .data = &context};
     g_autofree char *type = type_spell(result->types, result->type);
     for (guint i = 0; out->text && i < result->values->len; i++) {
-        g_autofree char *value =
-            typed_value_text(&g_array_index(result->values, ExprValue, i).typed, &style);
+        g_autofree char *value = print_value_text(guest, result, i, hex);
         if (result->per_cpu)
             g_string_append_printf(out->text, "cpu %u: ", i);
         g_string_append_printf(out->text, "(%s) %s\n", type, value);

@@ -216,8 +216,9 @@ static gboolean is_stale(G_GNUC_UNUSED void *key, void *known, void *tree)
 
 const GPtrArray *cgroup_tree_walk(CgroupTree *tree, GError **error)
 {
-    g_ptr_array_set_size(tree->last_order, 0);
-    g_ptr_array_extend(tree->last_order, tree->order, NULL, NULL);
+    GPtrArray *spare = tree->last_order;
+    tree->last_order = tree->order;
+    tree->order = spare;
     g_ptr_array_set_size(tree->order, 0);
     tree->walk++;
     tree->budget = CGROUP_WALK_MAX;

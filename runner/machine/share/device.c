@@ -40,7 +40,7 @@ gboolean share_server_introduce(ShareServer *server, Vm *vm, Agent *agent, GErro
     if (!server->device.virtiofs_socket)
         return TRUE;
     g_autoptr(AgentBatch) before = agent_batch_new(), after = agent_batch_new();
-    agent_batch_write(before, server->arch->qemu->hotplug_event, "mask");
+    agent_batch_write(before, server->arch->qemu->hotplug_event, "mask\n");
     agent_batch_allow_refusal(before);
     agent_batch_write(before, AUTOPROBE, "0");
     agent_batch_write(after, "/sys/bus/pci/rescan", "1");

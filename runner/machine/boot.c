@@ -81,13 +81,33 @@ gboolean machine_greet(Machine *machine, gboolean in_boot, GError **error)
     return TRUE;
 }
 
-static gboolean start_guest(Machine *machine, const char *cmdline, GBytes *saved, GError **error)
+static gboolean greet_booted(Machine *machine, GError **error)
+{
+    return machine_greet(machine, TRUE, error) &&
+           topology_read(&machine->boot.topology, machine->kernel->arch, machine->agent, error);
+}
+
+/* QEMU spends the guest's first moments on translating its timer tick, so the target comes first.
+ */
+static gboolean greet_resumed(Machine *machine, const WarmVm *saved, GError **error)
+{
+    machine->facts = saved->facts;
+    machine->boot.topology = topology_copy(&saved->topology);
+    machine->boot.topology.arch = machine->kernel->arch;
+    machine->hang_timeout_us = silence_timeout_us(machine, FALSE);
+    return machine_open_target(machine, error) && machine_greet(machine, FALSE, error);
+}
+
+static gboolean start_guest(Machine *machine, const char *cmdline, const WarmVm *saved,
+                            GError **error)
 {
     g_free(machine->boot.cmdline);
     machine->config.cmdline = machine->boot.cmdline = g_strdup(cmdline);
     g_clear_pointer(&machine->agent, agent_free);
     machine->frozen = machine->ended = machine->unresponsive = FALSE;
-    int fd = vm_start(machine->vm, saved, error) ? vm_connect_agent(machine->vm, error) : -1;
+    int fd = vm_start(machine->vm, saved ? saved->state : NULL, error)
+                 ? vm_connect_agent(machine->vm, error)
+                 : -1;
     if (fd < 0) {
         if (vm_was_killed(machine->vm))
             g_prefix_error(error, "QEMU was killed as it started: ");
@@ -97,8 +117,7 @@ static gboolean start_guest(Machine *machine, const char *cmdline, GBytes *saved
     machine_open_agent(machine, fd);
     if (!machine_check_cpu_features(machine, error))
         return FALSE;
-    if (machine_greet(machine, !saved, error) &&
-        topology_read(&machine->boot.topology, machine->kernel->arch, machine->agent, error))
+    if (saved ? greet_resumed(machine, saved, error) : greet_booted(machine, error))
         return TRUE;
     machine_explain(machine, error);
     return FALSE;
@@ -112,7 +131,7 @@ static gboolean try_warm(Machine *machine, const char *path, GError **error)
         return TRUE;
     ui_progress(machine->ui, "Resuming %s from a saved VM", machine->kernel->release);
     g_autoptr(GError) failure = NULL;
-    machine->boot.warm = start_guest(machine, saved->cmdline, saved->state, &failure);
+    machine->boot.warm = start_guest(machine, saved->cmdline, saved, &failure);
     if (machine->boot.warm) {
         console_feed(machine->console, saved->console, strlen(saved->console));
     } else if (machine->signal || vm_was_killed(machine->vm)) {
@@ -120,6 +139,7 @@ static gboolean try_warm(Machine *machine, const char *path, GError **error)
         return FALSE;
     } else {
         ui_progress(machine->ui, "The saved VM is of no use (%s)", failure->message);
+        g_clear_pointer(&machine->target, target_free);
         console_forget(machine->console);
         unlink(path);
     }
@@ -136,8 +156,11 @@ static gboolean save_warm(Machine *machine, const char *path, GError **error)
     console_follow(machine->console, vm_console_fd(machine->vm));
     g_autofree char *boot_console = console_tail(machine->console, SAVED_CONSOLE_LINES);
     g_autoptr(GError) failure = NULL;
-    if (!warm_store(path, machine->vm, machine->boot.cmdline, boot_console, &failure) &&
-        !machine->ui->quiet)
+    WarmVm about = {.cmdline = machine->boot.cmdline,
+                    .console = boot_console,
+                    .facts = machine->facts,
+                    .topology = machine->boot.topology};
+    if (!warm_store(path, machine->vm, &about, &failure) && !machine->ui->quiet)
         ui_note(machine->ui, "The VM was not saved for a warm start: %s", failure->message);
     return machine_resume(machine, error);
 }
@@ -181,12 +204,13 @@ static char *make_cmdline(const Machine *machine, const char *clock_arg, const c
     return g_string_free(line, FALSE);
 }
 
-/* All that makes one guest another, apart from the files that it is given. */
+/* All that makes one guest another, apart from its boot image and modules. */
 static char *describe(const Machine *machine, const char *user_args)
 {
     g_autofree char *steady_args = make_cmdline(machine, NULL, user_args);
     g_autofree char *hardware = vm_describe(&machine->config);
-    return g_strjoin("\n", machine->kernel->sha256, steady_args, hardware, NULL);
+    DigestText library = c_library_digest(machine->c_library);
+    return g_strjoin("\n", machine->kernel->sha256, steady_args, hardware, library.digits, NULL);
 }
 
 char *boot_spec_kind(const BootSpec *spec)
@@ -237,7 +261,8 @@ static gboolean boot_cold(Machine *machine, const Initramfs *initramfs, const ch
            (!machine->shares ||
             (machine_load_modules(machine, share_modules(machine), FALSE, error) &&
              share_server_introduce(machine->shares, machine->vm, machine->agent, error))) &&
-           machine_install_kernel(machine, devices, error);
+           machine_install_kernel(machine, devices, error) &&
+           c_library_install(machine->c_library, machine->agent, error);
 }
 
 static gboolean start_cold_or_warm(Machine *machine, const char *user_args, GError **error)
@@ -274,6 +299,8 @@ gboolean machine_boot(Machine *machine, const BootSpec *spec, GError **error)
         signals_catch(&machine->signals, 0);
     if (machine->shares)
         share_server_start_copies(machine->shares);
+    g_clear_pointer(&machine->c_library, file_list_free);
+    machine->c_library = machine->shares ? file_list_new(NULL) : c_library_find();
     /* Two builds can have the same image, and other modules. */
     g_autofree char *description = describe(machine, user_args);
     g_autofree char *modules = g_strjoinv(" ", (char **)share_modules(machine));
@@ -287,7 +314,7 @@ gboolean machine_boot(Machine *machine, const BootSpec *spec, GError **error)
     machine->booting = FALSE;
     machine->hang_timeout_us = silence_timeout_us(machine, FALSE);
     machine->boot.boot_us = g_get_monotonic_time() - start_us;
-    return (machine->boot.reset || machine_open_target(machine, error)) &&
+    return (machine->target || machine_open_target(machine, error)) &&
            machine_watch_faults(machine, error) &&
            (machine->boot.reset || machine_allow_resets(machine, identity, error)) &&
            (!machine->shares || machine_mount_folders(machine, error)) &&
@@ -298,4 +325,11 @@ gboolean machine_load_modules(Machine *machine, const char *const *names, gboole
                               GError **error)
 {
     return module_server_load(machine->modules, names, required, error);
+}
+
+Payload *machine_new_payload(const Machine *machine)
+{
+    Payload *payload = payload_new(machine->agent, machine->layout);
+    payload_assume_listed(payload, machine->c_library);
+    return payload;
 }

@@ -44,6 +44,7 @@ void machine_retire(Machine *machine)
     g_clear_pointer(&machine->shares, share_server_free);
     machine->config.share = NULL;
     layout_unref(machine->layout);
+    file_list_free(machine->c_library);
     *machine = (Machine){.config = machine->config,
                          .vm = machine->vm,
                          .console = machine->console,
@@ -60,6 +61,7 @@ void machine_free(Machine *machine)
     g_clear_pointer(&machine->vm, vm_free);
     g_clear_pointer(&machine->shares, share_server_free);
     layout_unref(machine->layout);
+    file_list_free(machine->c_library);
     g_free((char *)machine->config.shim_path);
     console_free(machine->console);
     if (machine->signals.fd >= 0)

@@ -7,7 +7,7 @@
 #include "kernels/kernel.h"
 #include "runner/base/process/signals.h"
 #include "runner/base/ui.h"
-#include "runner/machine/agent/agent.h"
+#include "runner/machine/agent/payload.h"
 #include "runner/machine/fault_log.h"
 #include "runner/machine/layout/layout.h"
 #include "runner/machine/topology.h"
@@ -69,6 +69,9 @@ typedef struct {
                        show. */
     const char *state; /* the key of a kept state to start from, if there is one; or NULL */
 } BootSpec;
+
+/* For the guest that has just started, and its layout. */
+Payload *machine_new_payload(const Machine *machine);
 
 /* Text that is the same for two specs whose guests could share a VM, on one kernel. Free it with
  * g_free(). */

@@ -10,7 +10,7 @@ runner_sources += files(
   'agent/files/initramfs.c', 'agent/files/libraries.c', 'agent/files/runtimes.c',
   'share/device.c', 'share/mounts.c', 'share/ninep.c', 'share/public_copy.c', 'share/share.c',
   'share/view.c', 'share/virtiofsd.c',
-  'system/install.c', 'system/modules.c', 'system/ports.c', 'system/scratch.c', 'system/users.c',
+  'system/c_library.c', 'system/install.c', 'system/modules.c', 'system/ports.c', 'system/scratch.c', 'system/users.c',
   '../../guest/wire.c',
 )
 

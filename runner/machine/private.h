@@ -3,6 +3,7 @@
 
 #include "runner/machine/machine.h"
 #include "runner/machine/share/share.h"
+#include "runner/machine/system/c_library.h"
 #include "runner/machine/system/modules.h"
 
 /* The moments to which the VM can be reset. All zeros if there are none. */
@@ -24,6 +25,7 @@ struct Machine {
     TargetFacts facts;
     Layout *layout;      /* or NULL */
     ShareServer *shares; /* or NULL */
+    FileList *c_library; /* what the guest has of it from the start */
     Vm *vm;
     Agent *agent;
     ModuleServer *modules; /* the agent owns it */

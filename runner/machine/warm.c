@@ -14,13 +14,15 @@
 
 /* Of what goes before the VM. It is part of each file's name, so one of another version is never
  * opened, and ages out of the cache. */
-#define HEADER_VERSION 3
+#define HEADER_VERSION 4
 
-/* Then a text: a line with the kernel's arguments, and the console. Then the VM, which carries a
- * version and a checksum of its own. */
+/* Then three strings: the kernel's arguments as given and as the guest shows them, and the console.
+ * Then the VM, which carries a version and a checksum of its own. */
 typedef struct {
+    guint64 checksum; /* of the rest of this, and the strings */
     guint64 text_size;
-    guint64 text_checksum;
+    TargetFacts facts;
+    Topology topology; /* without its pointers */
 } WarmHeader;
 
 typedef struct {
@@ -47,6 +49,7 @@ char *warm_path(const Kernel *kernel, const char *machine, const Initramfs *init
 {
     g_autoptr(Digest) digest = digest_new();
     digest_add_text(digest, G_STRINGIFY(HEADER_VERSION));
+    digest_add(digest, &(gsize){sizeof(WarmHeader)}, sizeof(gsize));
     digest_add_text(digest, machine);
     add_host(digest, kernel->arch);
     initramfs_digest(initramfs, digest);
@@ -61,6 +64,12 @@ char *warm_path(const Kernel *kernel, const char *machine, const Initramfs *init
     return g_strdup_printf("%s/warm-v1/%s.vm", root, digest_text(digest).digits);
 }
 
+static guint64 checksum_of(const void *header, guint64 text_size)
+{
+    gsize start = offsetof(WarmHeader, text_size);
+    return XXH3_64bits((const char *)header + start, sizeof(WarmHeader) - start + text_size);
+}
+
 WarmVm *warm_load(const char *path)
 {
     g_autoptr(GBytes) file = files_map(path, NULL);
@@ -70,20 +79,22 @@ WarmVm *warm_load(const char *path)
     if (size < sizeof(header))
         return NULL;
     memcpy(&header, bytes, sizeof(header));
-    const char *text = bytes + sizeof(header);
-    gboolean sound = header.text_size <= size - sizeof(header) &&
-                     header.text_checksum == XXH3_64bits(text, header.text_size);
-    const char *line_end = sound ? memchr(text, '\n', header.text_size) : NULL;
-    if (!line_end)
+    if (header.text_size > size - sizeof(header) ||
+        header.checksum != checksum_of(bytes, header.text_size))
         return NULL;
 
     /* Its time says when it was last used. */
     utimensat(AT_FDCWD, path, NULL, 0);
-    const char *state = text + header.text_size;
+    gsize start = sizeof(header) + header.text_size;
+    const char *cmdline = bytes + sizeof(header);
+    const char *shown = cmdline + strlen(cmdline) + 1;
     WarmVm *warm = g_new(WarmVm, 1);
-    *warm = (WarmVm){.cmdline = g_strndup(text, line_end - text),
-                     .console = g_strndup(line_end + 1, state - line_end - 1),
-                     .state = g_bytes_new_from_bytes(file, state - bytes, size - (state - bytes))};
+    *warm = (WarmVm){.cmdline = g_strdup(cmdline),
+                     .console = g_strdup(shown + strlen(shown) + 1),
+                     .facts = header.facts,
+                     .topology = header.topology,
+                     .state = g_bytes_new_from_bytes(file, start, size - start)};
+    warm->topology.cmdline = g_strdup(shown);
     return warm;
 }
 
@@ -91,6 +102,7 @@ void warm_vm_free(WarmVm *warm)
 {
     g_free(warm->cmdline);
     g_free(warm->console);
+    topology_clear(&warm->topology);
     g_bytes_unref(warm->state);
     g_free(warm);
 }
@@ -126,8 +138,23 @@ static void trim(const char *folder, guint64 limit_bytes)
     }
 }
 
-gboolean warm_store(const char *path, Vm *vm, const char *cmdline, const char *console,
-                    GError **error)
+static void write_header(FILE *file, const WarmVm *about)
+{
+    g_autoptr(GByteArray) bytes = g_byte_array_set_size(g_byte_array_new(), sizeof(WarmHeader));
+    const char *strings[] = {about->cmdline, about->topology.cmdline, about->console};
+    for (guint i = 0; i < G_N_ELEMENTS(strings); i++)
+        g_byte_array_append(bytes, (const guint8 *)strings[i], strlen(strings[i]) + 1);
+    WarmHeader *header = (WarmHeader *)bytes->data;
+    *header = (WarmHeader){.text_size = bytes->len - sizeof *header,
+                           .facts = about->facts,
+                           .topology = about->topology};
+    header->topology.arch = NULL;
+    header->topology.cmdline = NULL;
+    header->checksum = checksum_of(header, header->text_size);
+    fwrite(bytes->data, 1, bytes->len, file);
+}
+
+gboolean warm_store(const char *path, Vm *vm, const WarmVm *about, GError **error)
 {
     guint64 limit_bytes = DEFAULT_LIMIT_BYTES;
     const char *limit = g_getenv("COLDREAD_WARM_LIMIT");
@@ -144,11 +171,7 @@ gboolean warm_store(const char *path, Vm *vm, const char *cmdline, const char *c
         return FALSE;
     fchmod(fileno(file->stream), 0600);
     file->skip_sync = TRUE;
-    g_autofree char *text = g_strconcat(cmdline, "\n", console, NULL);
-    WarmHeader header = {.text_size = strlen(text),
-                         .text_checksum = XXH3_64bits(text, strlen(text))};
-    fwrite(&header, sizeof(header), 1, file->stream);
-    fputs(text, file->stream);
+    write_header(file->stream, about);
     gboolean stored = vm_save(vm, file->stream, error) && atomic_file_commit(file, error);
     trim(folder, limit_bytes);
     return stored;

@@ -2,13 +2,17 @@
  * again by the next cold boot. */
 #pragma once
 
+#include "host/kernel/target.h"
 #include "host/vm/vm.h"
 #include "runner/machine/agent/files/initramfs.h"
+#include "runner/machine/topology.h"
 
 typedef struct {
     char *cmdline; /* that it booted with */
     char *console; /* what it printed as it did */
-    GBytes *state; /* for vm_start() */
+    TargetFacts facts;
+    Topology topology; /* without its architecture */
+    GBytes *state;     /* for vm_start() */
 } WarmVm;
 
 /* Where the saved VM belongs. Its name covers everything that shapes the guest: the host, @machine,
@@ -21,7 +25,7 @@ WarmVm *warm_load(const char *path);
 void warm_vm_free(WarmVm *warm);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WarmVm, warm_vm_free)
 
-/* Saves the frozen @vm, and drops the least recently used VMs beyond the cache's limit. */
+/* Saves the frozen @vm with all of @about but its state, and drops the least recently used VMs
+ * beyond the cache's limit. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean warm_store(const char *path, Vm *vm, const char *cmdline, const char *console,
-                    GError **error);
+gboolean warm_store(const char *path, Vm *vm, const WarmVm *about, GError **error);

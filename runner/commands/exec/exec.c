@@ -78,7 +78,7 @@ static gboolean boot_without_run(Exec *exec, GError **error)
                       error) ||
         !machine_check_topology(exec->machine, &(TopologyIntent){.arguments = TRUE}, error))
         return FALSE;
-    exec->payload = payload_new(machine_agent(exec->machine), exec->layout);
+    exec->payload = machine_new_payload(exec->machine);
     if (!scratch_mount(&exec->request.scenario->scratch, exec->machine, exec->payload, error))
         return FALSE;
     for (char **include = options->includes; include && *include; include++) {

@@ -55,6 +55,17 @@ void payload_assume_sent(Payload *payload, GHashTable *sent)
     g_hash_table_foreach(sent, copy_entry, payload->sent);
 }
 
+static void note_sent(void *file, void *payload)
+{
+    const ListedFile *item = file;
+    copy_entry(item->guest_path, item->version, ((Payload *)payload)->sent);
+}
+
+void payload_assume_listed(Payload *payload, const FileList *files)
+{
+    g_ptr_array_foreach(files->items, note_sent, payload);
+}
+
 /* Whether the host's own file is at that path in the guest, and is as it was when the guest first
  * could have cached it. */
 static gboolean shows_the_same(const Layout *layout, const ListedFile *item)
@@ -116,10 +127,8 @@ static gboolean send_some(Payload *payload, const GPtrArray *items, const char *
             g_prefix_error(error, "the files do not fit in the guest; give it more memory: ");
         return FALSE;
     }
-    for (guint i = first; i < *next; i++) {
-        const ListedFile *item = items->pdata[i];
-        g_hash_table_insert(payload->sent, g_strdup(item->guest_path), g_strdup(item->version));
-    }
+    for (guint i = first; i < *next; i++)
+        note_sent(items->pdata[i], payload);
     return TRUE;
 }
 
@@ -130,6 +139,11 @@ static gboolean send_all(Payload *payload, const FileList *files, const char *wa
         if (!send_some(payload, files->items, wanted, &next, error))
             return FALSE;
     return TRUE;
+}
+
+gboolean payload_add_listed(Payload *payload, const FileList *files, GError **error)
+{
+    return send_all(payload, files, NULL, error);
 }
 
 /* ".." is kept, since what it means depends on the links before it. */

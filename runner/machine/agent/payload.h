@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runner/machine/agent/agent.h"
+#include "runner/machine/agent/files/file_list.h"
 #include "runner/machine/layout/layout.h"
 
 typedef struct Payload Payload;
@@ -16,6 +17,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Payload, payload_free)
 /* What has been sent so far, for a later payload whose guest has been reset to this moment. */
 GHashTable *payload_list_sent(const Payload *payload);
 void payload_assume_sent(Payload *payload, GHashTable *sent);
+
+/* Sends @files; or takes them as sent. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean payload_add_listed(Payload *payload, const FileList *files, GError **error);
+void payload_assume_listed(Payload *payload, const FileList *files);
 
 /* In all of these a relative path starts from @base, or from the working directory if that is
  * NULL, and a program with no slash in its name is looked up in PATH. What is missing on the host

@@ -65,7 +65,7 @@ static gboolean boot(Run *run, GError **error)
         run_warn(&run->view, "%s", machine_boot_record(machine)->userland_note);
     begin_host_wait(run);
     run->view.agent = machine_agent(machine);
-    run->view.payload = payload_new(run->view.agent, run->view.layout);
+    run->view.payload = machine_new_payload(machine);
     run->view.hang_timeout_us = machine_hang_timeout_us(machine);
     run->sampler = sampler_new(run->view.target, run->scenario->root, error);
     if (!run->sampler)

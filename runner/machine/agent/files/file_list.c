@@ -270,6 +270,12 @@ gboolean file_list_add_program(FileList *files, const char *path, GError **error
     return add_program(files, path, 0, error);
 }
 
+gboolean file_list_add_libraries(FileList *files, const char *path, GError **error)
+{
+    g_autoptr(ElfNeeds) needs = elf_needs_read(path);
+    return !needs || add_elf_needs(files, path, needs, error);
+}
+
 static gboolean needs_libraries(const char *path)
 {
     g_autoptr(ElfNeeds) needs = elf_needs_read(path);

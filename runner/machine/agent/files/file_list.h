@@ -32,3 +32,7 @@ gboolean file_list_add_path(FileList *files, const char *path, const char *guest
 /* A program, and all that it needs to start. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean file_list_add_program(FileList *files, const char *path, GError **error);
+
+/* The loader and the libraries of the ELF file at @path, which has no links, but not the file. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean file_list_add_libraries(FileList *files, const char *path, GError **error);

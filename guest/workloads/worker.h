@@ -1,6 +1,7 @@
 /* What a kind of work is written with. A kind is a function that never returns, and a row in
  * kinds.c. It says when it has done an iteration, and sleeps and wakes through these calls, so
- * that waiting by choice is told from being kept waiting. */
+ * that waiting by choice is told from being kept waiting. It has no heap, and gets memory from
+ * worker_map(). */
 #pragma once
 
 #include "guest/system.h"

@@ -3,11 +3,14 @@
 #include "guest/agent/init.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <search.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 static int compare_ids(const void *a, const void *b)
 {
@@ -22,14 +25,23 @@ static int compare_pids(const void *a, const void *b)
 
 Spawns *spawns_new(void)
 {
-    Spawns *spawns = allocate(1, sizeof *spawns);
-    spawns->next_timer_ns = NEVER;
+    mallopt(M_MMAP_MAX, 0);
+    Spawns *spawns = valloc(sizeof *spawns);
+    if (!spawns)
+        abort();
+    *spawns = (Spawns){.next_timer_ns = NEVER};
     spawns->gates =
         mmap(NULL, sizeof(Gates), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (spawns->gates == MAP_FAILED)
         init_die("cannot map shared memory: %s", strerror(errno));
     prctl(PR_SET_NAME, AGENT_COMM);
     return spawns;
+}
+
+/* @spawns begins a page, after all that the C library allocated for itself as it started. */
+void spawns_hide_heap(Spawns *spawns, bool hidden)
+{
+    madvise(spawns, (char *)sbrk(0) - (char *)spawns, hidden ? MADV_DONTFORK : MADV_DOFORK);
 }
 
 Spawn *spawns_find(Spawns *spawns, uint32_t id)

@@ -72,6 +72,10 @@ struct Spawns {
     bool congested; /* output was held back because the link is full */
 };
 
+/* While the heap is hidden, new children do not get it. The agent changes several of its pages
+ * between any two forks, so each of thousands of workers would keep its own copies of those. */
+void spawns_hide_heap(Spawns *spawns, bool hidden);
+
 /* NULL if there is none. Only a task that is alive is found. */
 Spawn *spawns_find(Spawns *spawns, uint32_t id);
 SpawnProcess *spawns_find_task(Spawns *spawns, pid_t pid);

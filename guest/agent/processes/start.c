@@ -2,6 +2,7 @@
 #include "guest/agent/processes/streams.h"
 #include "guest/workloads/worker.h"
 
+#include <alloca.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -91,7 +92,9 @@ static bool set_up_task(Server *server, const SpawnRequest *request, pid_t pid)
     return true;
 }
 
-static bool start_task(Server *server, Spawn *spawn, const SpawnRequest *request, Worker *worker)
+/* @worker and its @records are NULL for a command. */
+static bool start_task(Server *server, Spawn *spawn, const SpawnRequest *request, Worker *worker,
+                       WorkerRecord **records)
 {
     struct clone_args arguments = {
         .flags = CLONE_INTO_CGROUP,
@@ -109,7 +112,7 @@ static bool start_task(Server *server, Spawn *spawn, const SpawnRequest *request
                              errno == EBUSY ? " (it hands controllers down to its children)" : "");
     SpawnProcess *task = spawns_add_task(server->spawns, spawn, pid);
     if (worker) {
-        task->records = worker->team + worker->member;
+        task->records = records;
         task->record_count = request->threads ? spawn->record_count : 1;
     }
     return set_up_task(server, request, pid);
@@ -123,7 +126,7 @@ static bool start_command(Server *server, Spawn *spawn, SpawnRequest *request)
     if (!streams_open(spawn, request))
         return server_refuse(server, request->id, "cannot make a %s",
                              request->pty ? "terminal" : "pipe");
-    return start_task(server, spawn, request, NULL);
+    return start_task(server, spawn, request, NULL, NULL);
 }
 
 static bool add_records(Server *server, Spawn *spawn, const SpawnRequest *request, unsigned count)
@@ -142,34 +145,46 @@ static bool add_records(Server *server, Spawn *spawn, const SpawnRequest *reques
     return true;
 }
 
-static bool start_team(Server *server, Spawn *spawn, const SpawnRequest *request)
+/* One process makes all the threads, once the last team has its records. */
+static bool start_threads(Server *server, Spawn *spawn, const SpawnRequest *request, unsigned size)
 {
-    Worker worker = {
-        .values = request->values,
-        .team = spawn->records + spawn->record_count,
-        .team_size = work_team_size(request->kind, request->values),
-        .pipes = {{-1, -1}, {-1, -1}},
-    };
-    if (!add_records(server, spawn, request, worker.team_size))
-        return server_refuse(server, request->id, "cannot set up a worker");
-    /* One process makes all the threads, once the last team has its records. */
-    if (request->threads) {
-        worker.team = spawn->records;
-        return spawn->record_count < request->count * worker.team_size ||
-               start_task(server, spawn, request, &worker);
-    }
+    Worker first = {.values = request->values,
+                    .team = spawn->records,
+                    .team_size = size,
+                    .pipes = {{-1, -1}, {-1, -1}}};
+    return spawn->record_count < request->count * size ||
+           start_task(server, spawn, request, &first, spawn->records);
+}
 
-    bool started = !request->kind->uses_pipes || worker_open_pipes(&worker) ||
-                   server_refuse(server, request->id, "cannot make a worker's pipes");
-    for (; started && worker.member < worker.team_size; worker.member++) {
-        worker.record = worker.team[worker.member];
-        started = start_task(server, spawn, request, &worker);
+/* They do not get the heap, so all that they need is copied to the stack. */
+static bool start_processes(Server *server, Spawn *spawn, SpawnRequest request, unsigned size)
+{
+    WorkerRecord **records = spawn->records + spawn->record_count - size;
+    WorkerRecord **team = (WorkerRecord **)alloca(size * sizeof(WorkerRecord *));
+    for (unsigned i = 0; i < size; i++)
+        team[i] = records[i];
+    Worker worker = {
+        .values = request.values, .team = team, .team_size = size, .pipes = {{-1, -1}, {-1, -1}}};
+    bool started = !request.kind->uses_pipes || worker_open_pipes(&worker) ||
+                   server_refuse(server, request.id, "cannot make a worker's pipes");
+    for (; started && worker.member < size; worker.member++) {
+        worker.record = team[worker.member];
+        started = start_task(server, spawn, &request, &worker, records + worker.member);
     }
     for (size_t i = 0; i < COUNT_OF(worker.pipes); i++) {
         fd_close(&worker.pipes[i][0]);
         fd_close(&worker.pipes[i][1]);
     }
     return started;
+}
+
+static bool start_team(Server *server, Spawn *spawn, const SpawnRequest *request)
+{
+    unsigned size = work_team_size(request->kind, request->values);
+    if (!add_records(server, spawn, request, size))
+        return server_refuse(server, request->id, "cannot set up a worker");
+    return request->threads ? start_threads(server, spawn, request, size)
+                            : start_processes(server, spawn, *request, size);
 }
 
 static void release(Spawns *spawns, Spawn *spawn, uint64_t now)
@@ -244,11 +259,16 @@ static bool advance_startup(Server *server, Job *job, uint64_t until_ns)
     SpawnRequest *request = &startup->request;
     Spawn *spawn = startup->spawn;
     bool good = begin_slice(server, spawn, request);
-    for (; good && startup->teams_made < request->count; startup->teams_made++) {
-        if (now_ns() >= until_ns)
-            return false;
+    bool hides_heap = request->kind && !request->threads;
+    if (hides_heap)
+        spawns_hide_heap(server->spawns, true);
+    for (; good && startup->teams_made < request->count && now_ns() < until_ns;
+         startup->teams_made++)
         good = start_team(server, spawn, request);
-    }
+    if (hides_heap)
+        spawns_hide_heap(server->spawns, false);
+    if (good && startup->teams_made < request->count)
+        return false;
     if (good)
         finish_startup(server, spawn, request->gate);
     else

@@ -342,3 +342,15 @@ SLOW_TEST(the_holder_of_an_inheriting_lock_is_boosted)
                          **inherit == 't' ? "-2\n" : "30\n");
     }
 }
+
+/* With the agent's heap, each would have over 40 KiB. */
+TEST(a_worker_keeps_few_pages_of_its_own)
+{
+    Outcome *run =
+        run_scenario("duration: 1s\ncgroups: {a: {work: [{kind: timer, period: 1s, count: 100}]}}\n"
+                     "steps:\n  - at: 0s\n    run: awk '/^Private_Dirty/ { print $2 }' "
+                     "/proc/$(sed -n 90p /sys/fs/cgroup/workload/a/cgroup.procs)/smaps_rollup\n");
+    assert_verdict(run, "pass");
+    const char *kib = outcome_file(run, json_text(run->result, "commands[-1] stdout"));
+    assert_between(g_ascii_strtod(kib, NULL), 4, 28);
+}

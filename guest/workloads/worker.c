@@ -51,9 +51,10 @@ void worker_prepare(Worker *worker)
 {
     worker->record->tid = gettid();
     worker->cpu = -1;
-    worker->random = 0x9e3779b97f4a7c15ULL * worker->record->tid;
     prctl(PR_SET_TIMERSLACK, 1);
     worker->record->seen_ns = now_ns();
+    /* In a seeded run, the time follows from the seed. */
+    worker->random = 0x9e3779b97f4a7c15ULL * (worker->record->seen_ns + worker->record->tid) | 1;
     worker->cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 

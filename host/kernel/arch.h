@@ -136,6 +136,10 @@ typedef struct {
     /* One more, that states the rate of the guest's clock; or NULL. It is measured, so it differs
      * a little from call to call. Free it with g_free(). */
     char *(*clock_arg)(gboolean kvm, gboolean icount);
+    /* The function with which QEMU's gdb stub reads a register, and how many come before the first
+     * that is neither an integer register, the program counter nor the flags. */
+    const char *register_reader;
+    guint integer_registers;
     /* Why a kernel may take up less of the machine than it has. */
     struct {
         const char *arguments; /* a regular expression for the kernel arguments that do that */

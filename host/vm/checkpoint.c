@@ -104,12 +104,12 @@ gboolean vm_drop_checkpoint(Vm *vm, VmCheckpoint *checkpoint, GError **error)
 
 gboolean vm_abandon_guest(Vm *vm, const VmCheckpoint *checkpoint, GError **error)
 {
-    if (vm->frozen && !vm_resume(vm, error))
+    if (vm->paused && !vm_resume(vm, error))
         return FALSE;
     supervisor_begin_call(vm->supervisor);
-    vm->frozen = device_states_stop_guest(vm->domain, error);
+    vm->paused = device_states_stop_guest(vm->domain, error);
     supervisor_end_call(vm->supervisor);
-    return vm->frozen && vm_unplug_share(vm, error) &&
+    return vm->paused && vm_unplug_share(vm, error) &&
            ram_copy_trim(checkpoint->ram, vm->checkpoints.ram, error);
 }
 

@@ -1,6 +1,10 @@
 #include "host/vm/domain_xml.h"
+#include "host/vm/qemu/module/protocol.h"
 
 #define NODE_ALIGN_KIB 2048
+
+/* The guest can read its own. */
+#define EXACT_UUID "c01d4ead-0000-4000-8000-000000000000"
 
 /* Escapes every argument. */
 G_GNUC_PRINTF(2, 3) static void add(GString *xml, const char *format, ...)
@@ -96,10 +100,11 @@ static void add_devices(GString *xml, const VmConfig *config, const DomainPaths 
     add(xml, "<controller type='usb' model='none'/><memballoon model='none'/>"
              "<controller type='virtio-serial' ports='2'/>");
     add(xml, "<serial type='file'><source path='%s' append='on'/></serial>", paths->console);
-    add(xml,
-        "<channel type='unix'><source mode='bind' path='%s'/>"
-        "<target type='virtio' name='" VM_AGENT_PORT "'/></channel>",
-        paths->agent_socket);
+    if (config->exact)
+        add(xml, "<channel type='file'><source path='%s' append='on'/>", paths->agent_output);
+    else
+        add(xml, "<channel type='unix'><source mode='bind' path='%s'/>", paths->agent_socket);
+    add(xml, "<target type='virtio' name='" VM_AGENT_PORT "'/></channel>");
     /* Unsafe, or each freeze would wait for a flush to the host's disk. */
     add(xml,
         "<disk type='file'><driver name='qemu' type='raw' cache='unsafe' "
@@ -115,6 +120,38 @@ static void add_option(GString *xml, const char *option, const char *value)
     add(xml, "<qemu:arg value='%s'/><qemu:arg value='%s'/>", option, value);
 }
 
+static void add_variable(GString *xml, const char *name, const char *value)
+{
+    add(xml, "<qemu:env name='%s' value='%s'/>", name, value);
+}
+
+static void add_number(GString *xml, const char *name, guint64 value)
+{
+    add(xml, "<qemu:env name='%s' value='%" G_GUINT64_FORMAT "'/>", name, value);
+}
+
+/* Devices must act on the vCPUs' thread, and read no clock but the guest's. A request to the disk
+ * takes at least three descriptors, so a queue of four holds one. */
+static void add_exact_options(GString *xml, const VmConfig *config, const DomainPaths *paths)
+{
+    static const char *const properties[] = {
+        "virtio-serial-pci.ioeventfd=off", "virtio-blk-pci.ioeventfd=off",
+        "virtio-blk-pci.num-queues=1", "virtio-blk-pci.queue-size=4",
+        "virtio-blk-pci.indirect_desc=off"};
+    for (guint i = 0; i < G_N_ELEMENTS(properties); i++)
+        add_option(xml, "-global", properties[i]);
+    add_option(xml, "-seed", "1");
+    g_autoptr(GDateTime) epoch = g_date_time_new_from_unix_utc(VM_EXACT_EPOCH_S);
+    g_autofree char *rtc = g_date_time_format(epoch, "base=%FT%T,clock=vm");
+    add_option(xml, "-rtc", rtc);
+    add_variable(xml, LOCKSTEP_SOCKET, paths->lockstep_socket);
+    add_variable(xml, LOCKSTEP_OUTPUT, paths->agent_output);
+    add_variable(xml, LOCKSTEP_READER, config->arch->qemu->register_reader);
+    add_number(xml, LOCKSTEP_REGISTERS, config->arch->qemu->integer_registers);
+    add_number(xml, LOCKSTEP_SLOTS, vm_shape_slots(&config->shape));
+    add_number(xml, LOCKSTEP_SEED, paths->kernel ? 0 : config->seed);
+}
+
 static void add_qemu_options(GString *xml, const VmConfig *config, const DomainPaths *paths)
 {
     add(xml, "<qemu:commandline>");
@@ -126,7 +163,11 @@ static void add_qemu_options(GString *xml, const VmConfig *config, const DomainP
             add_option(xml, word[0], word[1]);
     }
     if (config->icount)
-        add_option(xml, "-icount", "shift=" G_STRINGIFY(VM_ICOUNT_SHIFT) ",sleep=on");
+        add_option(xml, "-icount",
+                   config->exact ? "shift=" G_STRINGIFY(VM_ICOUNT_SHIFT) ",sleep=off"
+                                 : "shift=" G_STRINGIFY(VM_ICOUNT_SHIFT) ",sleep=on");
+    if (config->exact)
+        add_exact_options(xml, config, paths);
     if (!paths->kernel)
         add_option(xml, "-incoming", "defer");
     if (paths->gdb_socket) {
@@ -134,10 +175,9 @@ static void add_qemu_options(GString *xml, const VmConfig *config, const DomainP
         add_option(xml, "-gdb", stub);
     }
     if (config->share && config->share->namespace_of)
-        add(xml, "<qemu:env name='COLDREAD_NAMESPACE_OF' value='%d'/>",
-            (int)config->share->namespace_of);
-    add(xml, "<qemu:env name='COLDREAD_RUNNER' value='%d'/></qemu:commandline>",
-        (int)paths->runner);
+        add_number(xml, "COLDREAD_NAMESPACE_OF", config->share->namespace_of);
+    add_number(xml, "COLDREAD_RUNNER", paths->runner);
+    add(xml, "</qemu:commandline>");
     /* With this, libvirt asks QEMU about each of 400 CPU features, in a command of its own. */
     add(xml, "<qemu:capabilities><qemu:del capability='cpu-unavailable-features'/>"
              "</qemu:capabilities>");
@@ -155,6 +195,8 @@ char *domain_xml(const VmConfig *config, const DomainPaths *paths)
         "<domain type='%s' xmlns:qemu='http://libvirt.org/schemas/domain/qemu/1.0'>"
         "<name>" DOMAIN_NAME "</name>",
         config->accel == ACCEL_KVM ? "kvm" : "qemu");
+    if (config->exact)
+        add(xml, "<uuid>" EXACT_UUID "</uuid>");
     /* A memfd has no name to leave behind, and does not count against the size of /dev/shm. */
     add(xml,
         "<memory unit='KiB'>%" G_GUINT64_FORMAT "</memory>"
@@ -189,5 +231,7 @@ char *vm_describe(const VmConfig *config)
                                                 .initramfs = none,
                                                 .scratch = none,
                                                 .console = none,
-                                                .agent_socket = none});
+                                                .agent_socket = none,
+                                                .agent_output = none,
+                                                .lockstep_socket = none});
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/vm/libvirt/ram_copy.h"
+#include "host/vm/qemu/pacer.h"
 #include "host/vm/qemu/stub.h"
 #include "host/vm/qemu/supervisor.h"
 #include "host/vm/qemu/ticks.h"
@@ -29,11 +30,12 @@ struct Vm {
     int shutdown_callback;
     virDomainPtr domain;
     Supervisor *supervisor;
-    Stub *stub; /* while there are watchpoints */
-    char *agent_socket, *gdb_socket;
+    Stub *stub;   /* while there are watchpoints */
+    Pacer *pacer; /* of an exact guest */
+    char *agent_socket, *gdb_socket, *lockstep_socket;
     int console_fd, scratch_fd;
     gboolean has_kernel; /* QEMU was given one, and not a saved VM */
-    gboolean frozen;
+    gboolean paused;     /* by QEMU */
     gboolean share_plugged;
     guint plug_count;
     Checkpoints checkpoints;
@@ -42,3 +44,6 @@ struct Vm {
 
 /* A connection to the Unix socket at @path, or -1. */
 int vm_connect_to(const char *path, GError **error);
+
+/* Has QEMU go on with a paused guest, unless that is trapped. */
+G_GNUC_WARN_UNUSED_RESULT gboolean vm_unpause(Vm *vm, GError **error);

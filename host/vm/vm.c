@@ -30,11 +30,12 @@ static void note_shutdown(G_GNUC_UNUSED virConnectPtr connection, G_GNUC_UNUSED 
         g_atomic_pointer_set(&vm->guest_ending, "the guest powered off");
 }
 
-/* QEMU makes the stub's socket itself, so it needs a folder that it can write. */
-static gboolean place_gdb_socket(Vm *vm, GError **error)
+/* QEMU makes these itself, so it needs a folder that it can write. */
+static gboolean place_sockets(Vm *vm, GError **error)
 {
     g_autofree char *folder = g_build_filename(vm->workspace->root, "gdb", NULL);
     vm->gdb_socket = g_build_filename(folder, "socket", NULL);
+    vm->lockstep_socket = g_build_filename(folder, "step", NULL);
     return (mkdir(folder, 0700) == 0 && chown(folder, vm->workspace->qemu.uid, -1) == 0) ||
            files_fail(error, "create", folder);
 }
@@ -46,7 +47,7 @@ Vm *vm_new(const VmConfig *config, GError **error)
                .workspace = workspace_new(config->arch, config->shim_path, error),
                .console_fd = -1,
                .scratch_fd = -1};
-    if (!vm->workspace || !place_gdb_socket(vm, error))
+    if (!vm->workspace || !place_sockets(vm, error))
         return NULL;
     vm->agent_socket = g_build_filename(vm->workspace->root, "agent", NULL);
     vm->connection = driver_open(vm->workspace, error);
@@ -78,6 +79,7 @@ void vm_stop(Vm *vm)
     if (vm->domain)
         driver_hide_ending(vm->workspace);
     g_clear_pointer(&vm->supervisor, supervisor_free);
+    g_clear_pointer(&vm->pacer, pacer_free);
     if (vm->domain) {
         virDomainDestroy(vm->domain);
         g_clear_pointer(&vm->domain, virDomainFree);
@@ -101,6 +103,7 @@ void vm_free(Vm *vm)
     g_clear_pointer(&vm->workspace, workspace_free);
     g_free(vm->agent_socket);
     g_free(vm->gdb_socket);
+    g_free(vm->lockstep_socket);
     g_free(vm);
 }
 
@@ -108,7 +111,8 @@ void vm_free(Vm *vm)
  * disk again when it is saved. */
 static void discard_files(DomainPaths *paths)
 {
-    char *files[] = {paths->kernel, paths->unpacked_kernel, paths->initramfs, paths->console};
+    char *files[] = {paths->kernel, paths->unpacked_kernel, paths->initramfs, paths->console,
+                     paths->agent_output};
     g_free(paths->scratch);
     for (guint i = 0; i < G_N_ELEMENTS(files); i++) {
         if (files[i])
@@ -150,25 +154,43 @@ static gboolean add_files(Vm *vm, gboolean restoring, DomainPaths *paths, GError
            files_fail(error, "open the files in", vm->workspace->files);
 }
 
+/* The module listens by the time that QEMU answers libvirt. */
+static gboolean start_pacer(Vm *vm, const char *output_path, GError **error)
+{
+    int module = vm_connect_to(vm->lockstep_socket, error);
+    unlink(vm->lockstep_socket);
+    if (module < 0)
+        return FALSE;
+    int output = open(output_path, O_RDWR | O_CLOEXEC);
+    vm->pacer = pacer_new(module, output);
+    return output >= 0 || files_fail(error, "open", output_path);
+}
+
 static gboolean create_domain(Vm *vm, gboolean restoring, GError **error)
 {
     g_auto(DomainPaths) paths = {.emulator = vm->workspace->emulator,
                                  .agent_socket = vm->agent_socket,
                                  .gdb_socket = vm->gdb_socket,
+                                 .lockstep_socket = vm->lockstep_socket,
                                  .runner = getpid()};
     if (!add_files(vm, restoring, &paths, error))
+        return FALSE;
+    if (vm->config->exact &&
+        !(paths.agent_output = workspace_add_file(vm->workspace, "agent", NULL, 0, error)))
         return FALSE;
     g_autofree char *xml = domain_xml(vm->config, &paths);
     supervisor_begin_call(vm->supervisor);
     vm->domain = driver_create_domain(vm->connection, xml, restoring ? VIR_DOMAIN_START_PAUSED : 0);
     supervisor_end_call(vm->supervisor);
-    vm->frozen = restoring;
+    vm->paused = restoring;
     /* libvirt only logs a failed probe. */
     if (!vm->domain && !driver_has_cause())
         return host_fail(error, HOST_ERROR_FAILED,
                          "cannot start QEMU: libvirt could not probe it; see that QEMU runs by "
                          "itself, or set LIBVIRT_LOG_OUTPUTS=2:stderr for the cause");
-    return vm->domain || driver_fail(error, "cannot start QEMU");
+    if (!vm->domain)
+        return driver_fail(error, "cannot start QEMU");
+    return !vm->config->exact || start_pacer(vm, paths.agent_output, error);
 }
 
 gboolean vm_start(Vm *vm, GBytes *saved, GError **error)
@@ -182,39 +204,52 @@ gboolean vm_start(Vm *vm, GBytes *saved, GError **error)
     if (!saved)
         return created;
     supervisor_begin_call(vm->supervisor);
-    gboolean loaded = saved_load_finish(load, vm->domain, error);
+    gboolean loaded = saved_load_finish(load, created ? vm->domain : NULL, error);
     supervisor_end_call(vm->supervisor);
     return loaded && vm_resume(vm, error);
 }
 
+static gboolean set_paused(Vm *vm, gboolean paused, GError **error)
+{
+    supervisor_begin_call(vm->supervisor);
+    int status = paused ? virDomainSuspend(vm->domain) : virDomainResume(vm->domain);
+    supervisor_end_call(vm->supervisor);
+    if (status != 0)
+        return driver_fail(error, paused ? "cannot freeze the VM" : "cannot resume the VM");
+    vm->paused = paused;
+    return TRUE;
+}
+
+/* To QEMU, an exact guest that is frozen is still running. */
+static gboolean pause_if_exact(Vm *vm, GError **error)
+{
+    return !vm->pacer || vm->paused || set_paused(vm, TRUE, error);
+}
+
 gboolean vm_save(Vm *vm, FILE *file, GError **error)
 {
+    if (!pause_if_exact(vm, error))
+        return FALSE;
     supervisor_begin_call(vm->supervisor);
     gboolean saved = saved_write(vm->domain, supervisor_pid(vm->supervisor), file, error);
     supervisor_end_call(vm->supervisor);
     return saved;
 }
 
-static gboolean set_frozen(Vm *vm, gboolean frozen, GError **error)
-{
-    supervisor_begin_call(vm->supervisor);
-    int status = frozen ? virDomainSuspend(vm->domain) : virDomainResume(vm->domain);
-    supervisor_end_call(vm->supervisor);
-    if (status != 0)
-        return driver_fail(error, frozen ? "cannot freeze the VM" : "cannot resume the VM");
-    vm->frozen = frozen;
-    return TRUE;
-}
-
 gboolean vm_freeze(Vm *vm, GError **error)
 {
-    return set_frozen(vm, TRUE, error);
+    return vm->pacer || set_paused(vm, TRUE, error);
 }
 
 gboolean vm_resume(Vm *vm, GError **error)
 {
+    return vm->pacer || vm_unpause(vm, error);
+}
+
+gboolean vm_unpause(Vm *vm, GError **error)
+{
     if (!vm->stub)
-        return set_frozen(vm, FALSE, error);
+        return set_paused(vm, FALSE, error);
     if (!vm_is_trapped(vm)) {
         /* Once QEMU has answered, the guest runs, and libvirt has heard that it does. */
         supervisor_begin_call(vm->supervisor);
@@ -226,7 +261,7 @@ gboolean vm_resume(Vm *vm, GError **error)
         if (!status)
             return FALSE;
     }
-    vm->frozen = FALSE;
+    vm->paused = FALSE;
     return TRUE;
 }
 
@@ -248,7 +283,7 @@ VmState vm_state(Vm *vm, char **why)
 {
     int state = VIR_DOMAIN_NOSTATE;
     virDomainGetState(vm->domain, &state, NULL, 0);
-    gboolean may_pause = vm->frozen || vm->config->gdb || vm_is_trapped(vm);
+    gboolean may_pause = vm->paused || vm->config->gdb || vm_is_trapped(vm);
     gboolean alive = state == VIR_DOMAIN_RUNNING || (state == VIR_DOMAIN_PAUSED && may_pause);
     /* Without its daemon, whatever touches the share would wait for ever. The daemon also ends
      * when QEMU does, and may be seen to end first. */
@@ -295,11 +330,14 @@ int vm_connect_to(const char *path, GError **error)
 
 int vm_connect_agent(Vm *vm, GError **error)
 {
-    return vm_connect_to(vm->agent_socket, error);
+    return vm->pacer ? pacer_connect_agent(vm->pacer, error)
+                     : vm_connect_to(vm->agent_socket, error);
 }
 
 gboolean vm_watch(Vm *vm, VirtAddr addr, guint size_bytes, GError **error)
 {
+    if (!pause_if_exact(vm, error))
+        return FALSE;
     if (!vm->stub) {
         int fd = vm_connect_to(vm->gdb_socket, error);
         if (fd < 0)
@@ -318,6 +356,8 @@ gboolean vm_unwatch(Vm *vm, VirtAddr addr, GError **error)
 {
     if (!vm->stub)
         return TRUE;
+    if (!pause_if_exact(vm, error))
+        return FALSE;
     supervisor_begin_call(vm->supervisor);
     gboolean removed = stub_unwatch(vm->stub, addr, error);
     supervisor_end_call(vm->supervisor);

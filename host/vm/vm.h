@@ -17,6 +17,9 @@
 /* Under icount an instruction takes 2 to this power nanoseconds. */
 #define VM_ICOUNT_SHIFT 1
 
+/* The date on which an exact guest boots: the start of 2025. */
+#define VM_EXACT_EPOCH_S 1735689600
+
 typedef enum { ACCEL_AUTO, ACCEL_KVM, ACCEL_TCG } Accel;
 
 /* The tag of the virtiofs device. That of each 9p device is this and its number. */
@@ -39,10 +42,12 @@ typedef struct {
     GBytes *unpacked_kernel; /* what the guest finds in VM_UNPACKED_KERNEL; or NULL */
     GBytes *initramfs;
     const char *cmdline;
-    const char *shim_path; /* the coldread-qemu program */
+    const char *shim_path; /* the coldread-qemu program, which has its module beside it */
     const VmShare *share;  /* or NULL */
     gboolean gdb;          /* a user's gdb may stop the guest, through vm_gdb_socket() */
     gboolean icount;       /* tie guest time to instructions; TCG only */
+    gboolean exact;        /* see exact.h; needs @icount, and no @share or @gdb */
+    guint64 seed;          /* for an exact guest that is resumed. One that boots has 0. */
     const GArray *pins;    /* a host CPU (guint) for each vCPU in turn, or NULL; KVM only */
 } VmConfig;
 

@@ -20,11 +20,11 @@
 static gboolean wait_for_agent(int fd, short events, gint64 since_us, void *data, GError **error)
 {
     Machine *machine = data;
-    gint64 heard_us = agent_heard_us(machine->agent);
+    guint64 heard_bytes = agent_heard_bytes(machine->agent);
     const MachineBorrower *borrower = &machine->borrower;
     gint64 timeout_us = borrower->idle ? borrower->idle(borrower->data, error) : G_MAXINT64;
     /* The hook has made calls of its own, and may have taken in the answer to this one. */
-    if (timeout_us >= 0 && agent_heard_us(machine->agent) != heard_us)
+    if (timeout_us >= 0 && agent_heard_bytes(machine->agent) != heard_bytes)
         return TRUE;
     GPollFD link = {.fd = fd, .events = events};
     return timeout_us >= 0 && machine_resume(machine, error) &&
@@ -40,7 +40,8 @@ static gint64 silence_timeout_us(const Machine *machine, gboolean in_boot)
     gint64 chosen_us = in_boot ? options->boot_timeout_us : options->hang_timeout_us;
     guint cpus = machine->boot.accel == ACCEL_TCG ? vm_shape_cpus(&machine->config.shape) : 0;
     double default_s = in_boot ? 60 + 2 * cpus : 10 + 0.25 * cpus;
-    return chosen_us ? chosen_us : (gint64)(default_s * (options->icount ? 3 : 1) * 1e6);
+    return chosen_us ? chosen_us
+                     : (gint64)(default_s * (options->icount && !options->seeded ? 3 : 1) * 1e6);
 }
 
 /* QEMU cannot tell a misspelt feature from one that is newer than itself, so this is no skip. */
@@ -91,7 +92,6 @@ static gboolean greet_booted(Machine *machine, GError **error)
  */
 static gboolean greet_resumed(Machine *machine, const WarmVm *saved, GError **error)
 {
-    machine->facts = saved->facts;
     machine->boot.topology = topology_copy(&saved->topology);
     machine->boot.topology.arch = machine->kernel->arch;
     machine->hang_timeout_us = silence_timeout_us(machine, FALSE);
@@ -115,6 +115,8 @@ static gboolean start_guest(Machine *machine, const char *cmdline, const WarmVm 
         return FALSE;
     }
     machine_open_agent(machine, fd);
+    if (machine->options.seeded)
+        machine_make_agent_exact(machine, saved ? machine->options.seed : 0);
     if (!machine_check_cpu_features(machine, error))
         return FALSE;
     if (saved ? greet_resumed(machine, saved, error) : greet_booted(machine, error))
@@ -129,6 +131,10 @@ static gboolean try_warm(Machine *machine, const char *path, GError **error)
     g_autoptr(WarmVm) saved = warm_load(path);
     if (!saved)
         return TRUE;
+    machine->facts = saved->facts;
+    /* Reading them would be something that the guest does in this run and not in the next. */
+    if (machine->options.seeded && !machine_recall_symbols(machine))
+        return TRUE;
     ui_progress(machine->ui, "Resuming %s from a saved VM", machine->kernel->release);
     g_autoptr(GError) failure = NULL;
     machine->boot.warm = start_guest(machine, saved->cmdline, saved, &failure);
@@ -140,29 +146,48 @@ static gboolean try_warm(Machine *machine, const char *path, GError **error)
     } else {
         ui_progress(machine->ui, "The saved VM is of no use (%s)", failure->message);
         g_clear_pointer(&machine->target, target_free);
+        g_clear_pointer(&machine->symbols, symbols_unref);
         console_forget(machine->console);
         unlink(path);
     }
     return TRUE;
 }
 
+/* A seeded guest always goes on from its saved state in a new QEMU, so that it cannot tell whether
+ * it has just booted. */
+static gboolean start_again(Machine *machine, const WarmVm *saved, GError **error)
+{
+    if (!machine_resume(machine, error) || !machine_find_symbols(machine, error))
+        return FALSE;
+    topology_clear(&machine->boot.topology);
+    return start_guest(machine, saved->cmdline, saved, error);
+}
+
+/* @path is its place in the cache, or NULL. */
 static gboolean save_warm(Machine *machine, const char *path, GError **error)
 {
     /* The next boot may well start them. */
-    if (topology_lost_cpus(&machine->boot.topology, &machine->config.shape))
+    gboolean stores = path && !topology_lost_cpus(&machine->boot.topology, &machine->config.shape);
+    if (!stores && !machine->options.seeded)
         return TRUE;
     if (!machine_freeze(machine, error))
         return FALSE;
     console_follow(machine->console, vm_console_fd(machine->vm));
     g_autofree char *boot_console = console_tail(machine->console, SAVED_CONSOLE_LINES);
-    g_autoptr(GError) failure = NULL;
     WarmVm about = {.cmdline = machine->boot.cmdline,
                     .console = boot_console,
                     .facts = machine->facts,
                     .topology = machine->boot.topology};
-    if (!warm_store(path, machine->vm, &about, &failure) && !machine->ui->quiet)
+    g_autoptr(WarmVm) taken = NULL;
+    if (machine->options.seeded && !(taken = warm_take(machine->vm, &about, error)))
+        return FALSE;
+    g_autoptr(GError) failure = NULL;
+    if (stores &&
+        !(taken ? warm_store_taken(path, taken, &failure)
+                : warm_store(path, machine->vm, &about, &failure)) &&
+        !machine->ui->quiet)
         ui_note(machine->ui, "The VM was not saved for a warm start: %s", failure->message);
-    return machine_resume(machine, error);
+    return taken ? start_again(machine, taken, error) : machine_resume(machine, error);
 }
 
 static gboolean configure(Machine *machine, const VmShape *shape, GError **error)
@@ -183,6 +208,8 @@ static gboolean configure(Machine *machine, const VmShape *shape, GError **error
         .share = machine->shares ? share_server_device(machine->shares) : NULL,
         .gdb = options->gdb,
         .icount = options->icount,
+        .exact = options->seeded,
+        .seed = options->seed,
         .pins = accel == ACCEL_KVM ? options->pins : NULL};
     return machine->config.shim_path != NULL;
 }
@@ -276,8 +303,8 @@ static gboolean start_cold_or_warm(Machine *machine, const char *user_args, GErr
                                                               initramfs, share_modules(machine));
     if (path && !try_warm(machine, path, error))
         return FALSE;
-    return machine->boot.warm || (boot_cold(machine, initramfs, user_args, error) &&
-                                  (!path || save_warm(machine, path, error)));
+    return machine->boot.warm ||
+           (boot_cold(machine, initramfs, user_args, error) && save_warm(machine, path, error));
 }
 
 static gboolean start_qemu(Machine *machine, const char *user_args, GError **error)

@@ -5,8 +5,6 @@
 #include "runner/base/reason.h"
 #include "runner/base/text.h"
 
-#include <poll.h>
-
 #define POLL_SLICE_US 50000
 #define PANIC_REPORT_US (3 * G_USEC_PER_SEC)
 #define EXPLAIN_US (2 * G_USEC_PER_SEC)
@@ -20,14 +18,14 @@ static void read_faults(Machine *machine)
 {
     address_space_invalidate(machine->target->space);
     fault_log_follow(machine->faults);
-    machine->faults_read_us = g_get_monotonic_time();
+    machine->faults_read_us = machine_now_us(machine);
 }
 
 static void follow_kernel(Machine *machine)
 {
     console_follow(machine->console, vm_console_fd(machine->vm));
     if (machine->faults && !machine->frozen &&
-        g_get_monotonic_time() - machine->faults_read_us > FAULTS_STALE_US)
+        machine_now_us(machine) - machine->faults_read_us > FAULTS_STALE_US)
         read_faults(machine);
 }
 
@@ -84,10 +82,14 @@ static gboolean guest_failed(Machine *machine, ReasonCode code, const char *subj
 
 static gboolean report_panic(Machine *machine, GError **error)
 {
-    gint64 deadline_us = g_get_monotonic_time() + PANIC_REPORT_US;
+    gint64 deadline_us = machine_now_us(machine) + PANIC_REPORT_US;
     while (!console_panic_is_complete(last_words(machine)) && !machine->frozen &&
-           g_get_monotonic_time() < deadline_us && vm_state(machine->vm, NULL) == VM_RUNNING) {
-        g_usleep(POLL_SLICE_US / 5);
+           machine_now_us(machine) < deadline_us && vm_state(machine->vm, NULL) == VM_RUNNING) {
+        if (!machine->options.seeded)
+            g_usleep(POLL_SLICE_US / 5);
+        else if (vm_is_trapped(machine->vm) ||
+                 !machine_advance(machine, NULL, 0, POLL_SLICE_US, NULL))
+            break;
         follow_kernel(machine);
     }
     g_autofree char *cause = g_strconcat("the guest panicked: ", machine_panic(machine), NULL);
@@ -127,8 +129,16 @@ gboolean machine_poll(Machine *machine, GPollFD *fds, guint fd_count, gint64 tim
         polled[i + 1] = (struct pollfd){.fd = fds[i].fd, .events = (short)fds[i].events};
     polled[fd_count + 1] = (struct pollfd){.fd = vm_trap_fd(machine->vm), .events = POLLIN};
     timeout_us = vm_is_trapped(machine->vm) ? 0 : CLAMP(timeout_us, 0, POLL_SLICE_US);
-    ppoll(polled, fd_count + 2, &(struct timespec){.tv_sec = 0, .tv_nsec = timeout_us * 1000},
-          NULL);
+    g_autoptr(GError) failure = NULL;
+    if (!machine->options.seeded || machine->frozen)
+        ppoll(polled, fd_count + 2, &(struct timespec){.tv_sec = 0, .tv_nsec = timeout_us * 1000},
+              NULL);
+    else if (!machine_advance(machine, polled, fd_count + 1, timeout_us, &failure)) {
+        /* The end of the VM, if that is what it was, says more. */
+        if (check_health(machine, error))
+            g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
     for (guint i = 0; i < fd_count; i++)
         fds[i].revents = polled[i + 1].revents;
 
@@ -160,8 +170,9 @@ gboolean machine_check_silence(Machine *machine, gint64 asked_us, GError **error
         machine->wait_since_us = asked_us;
         machine->wait_frozen_us = machine->frozen_total_us;
     }
-    gint64 silent_us =
-        g_get_monotonic_time() - asked_us - (machine->frozen_total_us - machine->wait_frozen_us);
+    gint64 silent_us = machine_now_us(machine) - asked_us;
+    if (!machine->options.seeded)
+        silent_us -= machine->frozen_total_us - machine->wait_frozen_us;
     if (silent_us < machine->hang_timeout_us || machine->options.gdb)
         return TRUE;
     g_autofree char *time = text_duration((double)machine->hang_timeout_us);
@@ -211,6 +222,7 @@ gboolean machine_freeze(Machine *machine, GError **error)
         return FALSE;
     }
     machine->frozen = TRUE;
+    machine->freeze_number++;
     machine->stopped_at_us = g_get_monotonic_time();
     if (machine->faults)
         read_faults(machine);

@@ -4,7 +4,9 @@
 Machine *machine_new(const Kernel *kernel, const MachineOptions *options, Ui *ui)
 {
     Machine *machine = g_new(Machine, 1);
-    *machine = (Machine){.console = console_new(kernel->arch), .signals.fd = -1};
+    *machine = (Machine){.console = console_new(kernel->arch),
+                         .signals.fd = -1,
+                         .fingerprints = g_array_new(FALSE, FALSE, sizeof(VmMoment))};
     machine_assign(machine, kernel, options, ui);
     return machine;
 }
@@ -19,6 +21,7 @@ void machine_end_guest(Machine *machine)
 {
     end_conversation(machine);
     g_clear_pointer(&machine->target, target_free);
+    g_clear_pointer(&machine->symbols, symbols_unref);
     resets_clear(&machine->resets);
     if (machine->vm)
         vm_stop(machine->vm);
@@ -30,6 +33,7 @@ void machine_assign(Machine *machine, const Kernel *kernel, const MachineOptions
     machine_retire(machine);
     machine->kernel = kernel;
     machine->options = *options;
+    machine->options.icount |= options->seeded;
     machine->ui = ui;
 }
 
@@ -49,6 +53,7 @@ void machine_retire(Machine *machine)
                          .vm = machine->vm,
                          .console = machine->console,
                          .signals = machine->signals,
+                         .fingerprints = g_array_set_size(machine->fingerprints, 0),
                          .facts = machine->facts,
                          .target = machine->target,
                          .resets = machine->resets};
@@ -64,6 +69,7 @@ void machine_free(Machine *machine)
     file_list_free(machine->c_library);
     g_free((char *)machine->config.shim_path);
     console_free(machine->console);
+    g_array_unref(machine->fingerprints);
     if (machine->signals.fd >= 0)
         signals_release(&machine->signals);
     g_free(machine);
@@ -140,6 +146,11 @@ Target *machine_target(const Machine *machine)
 gboolean machine_is_frozen(const Machine *machine)
 {
     return machine->frozen;
+}
+
+guint64 machine_freeze_number(const Machine *machine)
+{
+    return machine->freeze_number;
 }
 
 gint64 machine_frozen_at_us(const Machine *machine)

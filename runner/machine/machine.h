@@ -3,7 +3,7 @@
 #pragma once
 
 #include "host/kernel/target.h"
-#include "host/vm/vm.h"
+#include "host/vm/exact.h"
 #include "kernels/kernel.h"
 #include "runner/base/process/signals.h"
 #include "runner/base/ui.h"
@@ -11,6 +11,9 @@
 #include "runner/machine/fault_log.h"
 #include "runner/machine/layout/layout.h"
 #include "runner/machine/topology.h"
+
+/* The largest number that JSON's readers all take exactly. */
+#define SEED_MAX ((G_GUINT64_CONSTANT(1) << 53) - 1)
 
 typedef enum { READER_MAP, READER_PEEK } ReaderKind;
 
@@ -20,6 +23,8 @@ typedef struct {
     gboolean cold;   /* neither use a saved VM nor save one */
     gboolean reused; /* it will be started again, so a checkpoint is worth its cost */
     gboolean icount;
+    gboolean seeded; /* the guest is exact: see host/vm/exact.h. It implies @icount. */
+    guint64 seed;
     gboolean gdb;
     GArray *pins;
     char *share_via;        /* a transport's name, or NULL for the first that works */
@@ -50,6 +55,9 @@ typedef struct {
 
     /* Is told of the boot's faults, then of each that a freeze or a poll finds. */
     FaultListener fault;
+
+    /* Is told of each of machine_fingerprints() as it comes. FALSE fails the wait that is on. */
+    gboolean (*fingerprint)(const VmMoment *moment, void *data, GError **error);
 
     /* Called over and over while a call to the agent waits. Returns the microseconds until it wants
      * to be called again, or -1, with @error set, to give up the wait. */
@@ -133,6 +141,22 @@ G_GNUC_WARN_UNUSED_RESULT gboolean machine_freeze(Machine *machine, GError **err
 G_GNUC_WARN_UNUSED_RESULT gboolean machine_resume(Machine *machine, GError **error);
 gboolean machine_is_frozen(const Machine *machine);
 
+/* The clock for all that waits for the guest: the guest's own if it is seeded, and otherwise the
+ * host's monotonic one. The agent has the same. */
+gint64 machine_now_us(const Machine *machine);
+
+#define FINGERPRINT_EVERY_US 10000
+
+/* The present moment of a seeded guest; FALSE for any other. */
+gboolean machine_fingerprint(const Machine *machine, VmMoment *out);
+
+/* The VmMoments of a seeded guest since it was resumed, one at each FINGERPRINT_EVERY_US of its
+ * time. It is empty for any other. */
+const GArray *machine_fingerprints(const Machine *machine);
+
+/* Differs for each time that the guest is frozen. */
+guint64 machine_freeze_number(const Machine *machine);
+
 /* On the host's monotonic clock: when the latest freeze began, and when the latest resume ended. */
 gint64 machine_frozen_at_us(const Machine *machine);
 gint64 machine_resumed_at_us(const Machine *machine);
@@ -142,7 +166,8 @@ gint64 machine_resumed_at_us(const Machine *machine);
 gint64 machine_running_clock_us(const Machine *machine);
 
 /* Waits at most @timeout_us for one of @fds, and returns sooner if the guest is trapped. Follows
- * the console and the kernel's log, and fails on a panic, on the end of the VM and on a signal. */
+ * the console and the kernel's log, and fails on a panic, on the end of the VM and on a signal.
+ * A seeded guest that is not frozen runs only in here, and @timeout_us is then of its own time. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean machine_poll(Machine *machine, GPollFD *fds, guint fd_count, gint64 timeout_us,
                       GError **error);
@@ -152,7 +177,7 @@ G_GNUC_WARN_UNUSED_RESULT
 gboolean machine_wait(Machine *machine, GPollFD *fds, guint fd_count, gint64 timeout_us,
                       GError **error);
 
-/* Fails with RUNNER_ERROR_GUEST if the agent, asked at @asked_us on the host's monotonic clock,
+/* Fails with RUNNER_ERROR_GUEST if the agent, asked at @asked_us on machine_now_us()'s clock,
  * has been silent for too long. Time spent frozen does not count. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean machine_check_silence(Machine *machine, gint64 asked_us, GError **error);

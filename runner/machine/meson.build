@@ -1,6 +1,6 @@
 runner_deps += [libelf, dependency('libarchive')]
 runner_sources += files(
-  'accel.c', 'boot.c', 'checks.c', 'console.c', 'fault_log.c', 'fault_report.c', 'machine.c',
+  'accel.c', 'boot.c', 'checks.c', 'console.c', 'exact.c', 'fault_log.c', 'fault_report.c', 'machine.c',
   'reset.c', 'topology.c', 'control.c',
   'target.c', 'warm.c', 'folders.c', 'layout/layout.c', 'layout/lookup.c',
   'agent/batch.c', 'agent/link.c', 'agent/mark.c',

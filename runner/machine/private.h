@@ -5,6 +5,7 @@
 #include "runner/machine/share/share.h"
 #include "runner/machine/system/c_library.h"
 #include "runner/machine/system/modules.h"
+#include <poll.h>
 
 /* The moments to which the VM can be reset. All zeros if there are none. */
 typedef struct {
@@ -30,6 +31,7 @@ struct Machine {
     Agent *agent;
     ModuleServer *modules; /* the agent owns it */
     Console *console;
+    Symbols *symbols; /* from when they are found until the target has them */
     Target *target;
     FaultLog *faults;
     gint64 faults_read_us;
@@ -42,6 +44,8 @@ struct Machine {
     gint64 stopped_at_us, stopped_total_us; /* without them: no vCPU ran, or waited to */
     gint64 wait_since_us, wait_frozen_us;   /* a wait, and @frozen_total_us when it began */
     gint64 resumed_at_us;
+    guint64 freeze_number;
+    GArray *fingerprints;
     gint64 greeted_at_us, guest_clock_us; /* when a greeting was last sent, and its answer's time */
 };
 
@@ -58,6 +62,12 @@ void machine_end_guest(Machine *machine);
 void machine_open_agent(Machine *machine, int fd);
 G_GNUC_WARN_UNUSED_RESULT gboolean machine_greet(Machine *machine, gboolean in_boot,
                                                  GError **error);
+
+/* exact.c. The first does for a seeded guest what ppoll() does for any other. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean machine_advance(Machine *machine, struct pollfd *fds, guint fd_count, gint64 timeout_us,
+                         GError **error);
+void machine_make_agent_exact(Machine *machine, guint64 seed);
 
 /* reset.c. Takes the first checkpoint of a guest that has just started, if it is to be reused. */
 G_GNUC_WARN_UNUSED_RESULT
@@ -76,6 +86,10 @@ void resets_clear(Resets *resets);
 /* Whether the started VM's CPUs have the features and the paging depth of its shape. */
 G_GNUC_WARN_UNUSED_RESULT gboolean machine_check_cpu_features(Machine *machine, GError **error);
 
+/* target.c. Each needs the facts. The first looks only in the cache, and the second may ask the
+ * guest. */
+gboolean machine_recall_symbols(Machine *machine);
+G_GNUC_WARN_UNUSED_RESULT gboolean machine_find_symbols(Machine *machine, GError **error);
 G_GNUC_WARN_UNUSED_RESULT gboolean machine_open_target(Machine *machine, GError **error);
 
 /* Needs the target. */

@@ -81,10 +81,11 @@ static gboolean add_point(Machine *machine, const char *key, StateNoter note, vo
 gboolean machine_allow_resets(Machine *machine, const char *identity, GError **error)
 {
     const MachineOptions *options = &machine->options;
-    /* A user's gdb leaves breakpoints behind, QEMU is given 9p's folders as it starts, and another
-     * boot may well start every CPU. */
+    /* A user's gdb leaves breakpoints behind, QEMU is given 9p's folders as it starts, another
+     * boot may well start every CPU, and a seeded guest can tell a used QEMU from a new one. */
     const VmShare *share = machine->config.share;
-    if (!options->reused || options->cold || options->gdb || (share && share->ninep_folders) ||
+    if (!options->reused || options->cold || options->gdb || options->seeded ||
+        (share && share->ninep_folders) ||
         topology_lost_cpus(&machine->boot.topology, &machine->config.shape))
         return TRUE;
     if (!add_point(machine, NULL, NULL, NULL, error))

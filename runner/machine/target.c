@@ -5,25 +5,42 @@
 
 #define KALLSYMS_MAX_BYTES (128 << 20)
 
+static char *symbols_path(const Machine *machine)
+{
+    return g_build_filename(machine->kernel->state_dir, "symbols-v2", NULL);
+}
+
+gboolean machine_recall_symbols(Machine *machine)
+{
+    g_autofree char *path = symbols_path(machine);
+    g_autoptr(GBytes) cached = machine->symbols ? NULL : files_map(path, NULL);
+    if (cached)
+        machine->symbols = symbols_new(cached, machine->facts.text, NULL);
+    return machine->symbols != NULL;
+}
+
 /* Reading /proc/kallsyms takes seconds under emulation, so it is done once for each kernel. The
  * table in the image would do without a boot, but its encoding changes every few releases. */
-static Symbols *find_symbols(Machine *machine, GError **error)
+gboolean machine_find_symbols(Machine *machine, GError **error)
 {
-    g_autofree char *path = g_build_filename(machine->kernel->state_dir, "symbols-v2", NULL);
-    g_autoptr(GBytes) cached = files_map(path, NULL);
-    Symbols *symbols = cached ? symbols_new(cached, machine->facts.text, NULL) : NULL;
-    if (symbols)
-        return symbols;
+    if (!machine->facts.text.value || !machine->facts.text_phys.value)
+        return runner_fail(error, RUNNER_ERROR_BROKEN,
+                           "the guest cannot say where its kernel lies; coldread needs "
+                           "/proc/kallsyms (CONFIG_KALLSYMS_ALL=y) and /proc/iomem");
+    if (machine_recall_symbols(machine))
+        return TRUE;
 
     ui_progress(machine->ui, "Reading the kernel's symbols (once for each kernel)");
     g_autoptr(GBytes) text =
         agent_read(machine->agent, "/proc/kallsyms", KALLSYMS_MAX_BYTES, error);
     g_autoptr(GBytes) table = text ? symbols_encode(text, machine->facts.text, error) : NULL;
     if (!table)
-        return NULL;
+        return FALSE;
+    g_autofree char *path = symbols_path(machine);
     g_file_set_contents_full(path, g_bytes_get_data(table, NULL), g_bytes_get_size(table),
                              G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL);
-    return symbols_new(table, machine->facts.text, error);
+    machine->symbols = symbols_new(table, machine->facts.text, error);
+    return machine->symbols != NULL;
 }
 
 static Target *open_target(Machine *machine, ReaderKind reader, GBytes *btf, Symbols *symbols,
@@ -43,15 +60,11 @@ Target *machine_new_target(Machine *machine, ReaderKind reader, GError **error)
 
 gboolean machine_open_target(Machine *machine, GError **error)
 {
-    if (!machine->facts.text.value || !machine->facts.text_phys.value)
-        return runner_fail(error, RUNNER_ERROR_BROKEN,
-                           "the guest cannot say where its kernel lies; coldread needs "
-                           "/proc/kallsyms (CONFIG_KALLSYMS_ALL=y) and /proc/iomem");
     g_autoptr(GBytes) btf = files_map(machine->kernel->btf_path, error);
-    g_autoptr(Symbols) symbols = btf ? find_symbols(machine, error) : NULL;
-    if (!symbols)
+    if (!btf || !machine_find_symbols(machine, error))
         return FALSE;
 
+    g_autoptr(Symbols) symbols = g_steal_pointer(&machine->symbols);
     g_autoptr(GError) no_map = NULL;
     if (machine->options.reader == READER_MAP)
         machine->target = open_target(machine, READER_MAP, btf, symbols, &no_map);

@@ -5,6 +5,7 @@
 #include "runner/base/units.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -70,9 +71,9 @@ static guint64 checksum_of(const void *header, guint64 text_size)
     return XXH3_64bits((const char *)header + start, sizeof(WarmHeader) - start + text_size);
 }
 
-WarmVm *warm_load(const char *path)
+/* @file may be NULL. */
+static WarmVm *parse(GBytes *file)
 {
-    g_autoptr(GBytes) file = files_map(path, NULL);
     gsize size = 0;
     const char *bytes = file ? g_bytes_get_data(file, &size) : NULL;
     WarmHeader header;
@@ -83,8 +84,6 @@ WarmVm *warm_load(const char *path)
         header.checksum != checksum_of(bytes, header.text_size))
         return NULL;
 
-    /* Its time says when it was last used. */
-    utimensat(AT_FDCWD, path, NULL, 0);
     gsize start = sizeof(header) + header.text_size;
     const char *cmdline = bytes + sizeof(header);
     const char *shown = cmdline + strlen(cmdline) + 1;
@@ -93,9 +92,18 @@ WarmVm *warm_load(const char *path)
                      .console = g_strdup(shown + strlen(shown) + 1),
                      .facts = header.facts,
                      .topology = header.topology,
-                     .state = g_bytes_new_from_bytes(file, start, size - start)};
+                     .state = g_bytes_new_from_bytes(file, start, size - start),
+                     .file = g_bytes_ref(file)};
     warm->topology.cmdline = g_strdup(shown);
     return warm;
+}
+
+WarmVm *warm_load(const char *path)
+{
+    g_autoptr(GBytes) file = files_map(path, NULL);
+    /* Its time says when it was last used. */
+    utimensat(AT_FDCWD, path, NULL, 0);
+    return parse(file);
 }
 
 void warm_vm_free(WarmVm *warm)
@@ -104,6 +112,7 @@ void warm_vm_free(WarmVm *warm)
     g_free(warm->console);
     topology_clear(&warm->topology);
     g_bytes_unref(warm->state);
+    g_bytes_unref(warm->file);
     g_free(warm);
 }
 
@@ -154,25 +163,67 @@ static void write_header(FILE *file, const WarmVm *about)
     fwrite(bytes->data, 1, bytes->len, file);
 }
 
-gboolean warm_store(const char *path, Vm *vm, const WarmVm *about, GError **error)
+static gboolean write_vm(FILE *file, Vm *vm, const WarmVm *about, GError **error)
 {
-    guint64 limit_bytes = DEFAULT_LIMIT_BYTES;
+    write_header(file, about);
+    return vm_save(vm, file, error);
+}
+
+static AtomicFile *begin_entry(const char *path, guint64 *limit_bytes, GError **error)
+{
+    *limit_bytes = DEFAULT_LIMIT_BYTES;
     const char *limit = g_getenv("COLDREAD_WARM_LIMIT");
-    if (limit && !units_parse_size(limit, &limit_bytes, error)) {
+    if (limit && !units_parse_size(limit, limit_bytes, error)) {
         g_prefix_error(error, "COLDREAD_WARM_LIMIT: ");
-        return FALSE;
+        return NULL;
     }
     g_autofree char *folder = g_path_get_dirname(path);
     if (!files_make_folder(folder, 0777, error) ||
         (chmod(folder, 0700) != 0 && !files_fail(error, "own", folder)))
-        return FALSE;
-    g_autoptr(AtomicFile) file = atomic_file_new(path, error);
-    if (!file)
-        return FALSE;
-    fchmod(fileno(file->stream), 0600);
-    file->skip_sync = TRUE;
-    write_header(file->stream, about);
-    gboolean stored = vm_save(vm, file->stream, error) && atomic_file_commit(file, error);
+        return NULL;
+    AtomicFile *file = atomic_file_new(path, error);
+    if (file) {
+        fchmod(fileno(file->stream), 0600);
+        file->skip_sync = TRUE;
+    }
+    return file;
+}
+
+static gboolean end_entry(AtomicFile *file, const char *path, guint64 limit_bytes, GError **error)
+{
+    gboolean stored = atomic_file_commit(file, error);
+    g_autofree char *folder = g_path_get_dirname(path);
     trim(folder, limit_bytes);
     return stored;
+}
+
+gboolean warm_store(const char *path, Vm *vm, const WarmVm *about, GError **error)
+{
+    guint64 limit_bytes;
+    g_autoptr(AtomicFile) file = begin_entry(path, &limit_bytes, error);
+    return file && write_vm(file->stream, vm, about, error) &&
+           end_entry(file, path, limit_bytes, error);
+}
+
+WarmVm *warm_take(Vm *vm, const WarmVm *about, GError **error)
+{
+    g_autoptr(FILE) file = fdopen(memfd_create("saved-vm", MFD_CLOEXEC), "w+");
+    if (file && !write_vm(file, vm, about, error))
+        return NULL;
+    if (!file || fflush(file) != 0 || ferror(file)) {
+        files_fail(error, "write", "the saved VM to memory");
+        return NULL;
+    }
+    g_autoptr(GBytes) bytes = files_map_fd(fileno(file), error);
+    return parse(bytes);
+}
+
+gboolean warm_store_taken(const char *path, const WarmVm *warm, GError **error)
+{
+    guint64 limit_bytes;
+    g_autoptr(AtomicFile) file = begin_entry(path, &limit_bytes, error);
+    if (!file)
+        return FALSE;
+    fwrite(g_bytes_get_data(warm->file, NULL), 1, g_bytes_get_size(warm->file), file->stream);
+    return end_entry(file, path, limit_bytes, error);
 }

@@ -13,6 +13,7 @@ typedef struct {
     TargetFacts facts;
     Topology topology; /* without its architecture */
     GBytes *state;     /* for vm_start() */
+    GBytes *file;      /* all of these */
 } WarmVm;
 
 /* Where the saved VM belongs. Its name covers everything that shapes the guest: the host, @machine,
@@ -29,3 +30,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WarmVm, warm_vm_free)
  * beyond the cache's limit. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean warm_store(const char *path, Vm *vm, const WarmVm *about, GError **error);
+
+/* The same in two steps, for a caller that goes on from the saved VM itself. */
+WarmVm *warm_take(Vm *vm, const WarmVm *about, GError **error);
+G_GNUC_WARN_UNUSED_RESULT
+gboolean warm_store_taken(const char *path, const WarmVm *warm, GError **error);

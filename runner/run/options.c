@@ -91,6 +91,17 @@ static gboolean parse_pins(const char *flag, const char *value, void *data, GErr
            (machine->pins->len > 0 || runner_fail(error, RUNNER_ERROR_USAGE, "--pin needs a CPU"));
 }
 
+static gboolean parse_seed(G_GNUC_UNUSED const char *flag, const char *value, void *data,
+                           GError **error)
+{
+    MachineOptions *machine = &((RunOptions *)data)->machine;
+    machine->seeded = TRUE;
+    return g_ascii_string_to_unsigned(value, 10, 0, SEED_MAX, &machine->seed, NULL) ||
+           runner_fail(error, RUNNER_ERROR_USAGE,
+                       "--seed takes a whole number from 0 to %" G_GUINT64_FORMAT ", not \"%s\"",
+                       SEED_MAX, value);
+}
+
 static gboolean parse_timeout(const char *flag, const char *value, void *data, GError **error)
 {
     MachineOptions *machine = &((RunOptions *)data)->machine;
@@ -121,8 +132,10 @@ static gboolean check_together(G_GNUC_UNUSED GOptionContext *context,
         return error_prefix(error, "--claims");
     if (options->machine.share_via && !share_check_transport(options->machine.share_via, error))
         return FALSE;
-    return !options->machine.icount || options->machine.accel != ACCEL_KVM ||
-           runner_fail(error, RUNNER_ERROR_USAGE, "--icount needs emulation, so not --accel kvm");
+    const MachineOptions *machine = &options->machine;
+    return !(machine->icount || machine->seeded) || machine->accel != ACCEL_KVM ||
+           runner_fail(error, RUNNER_ERROR_USAGE, "%s needs emulation, so not --accel kvm",
+                       machine->seeded ? "--seed" : "--icount");
 }
 
 void run_options_add(RunOptions *options, GOptionContext *context)
@@ -132,6 +145,8 @@ void run_options_add(RunOptions *options, GOptionContext *context)
          "ACCEL"},
         {"reader", 0, 0, G_OPTION_ARG_CALLBACK, parse_reader, "map (the default) or peek",
          "READER"},
+        {"seed", 0, 0, G_OPTION_ARG_CALLBACK, parse_seed,
+         "Make the run exact: the same seed repeats it (emulates)", "N"},
         {"pin", 0, 0, G_OPTION_ARG_CALLBACK, parse_pins,
          "Under KVM, pin the vCPUs to these host CPUs", "CPUS"},
         {"boot-timeout", 0, 0, G_OPTION_ARG_CALLBACK, parse_timeout, "How long a boot may take",
@@ -183,6 +198,8 @@ void run_options_to_argv(const RunOptions *options, GPtrArray *argv)
         add_flag(argv, "accel", accel_name(machine->accel));
     if (machine->reader == READER_PEEK)
         add_flag(argv, "reader", "peek");
+    if (machine->seeded)
+        g_ptr_array_add(argv, g_strdup_printf("--seed=%" G_GUINT64_FORMAT, machine->seed));
     g_autofree char *pins = machine->pins ? units_format_cpus(machine->pins) : NULL;
     if (pins)
         add_flag(argv, "pin", pins);

@@ -21,7 +21,21 @@
 /* Under icount guest time is work done, and gdb can stop the guest without our knowing. */
 static gboolean follows_host_clock(const Run *run)
 {
-    return !run->options.machine.icount && !run->options.machine.gdb;
+    return !run->options.machine.icount && !run->options.machine.seeded &&
+           !run->options.machine.gdb;
+}
+
+/* We know its time exactly, but the clock in its memory is only as late as its last update. */
+static gboolean is_seeded(const Run *run)
+{
+    return run->options.machine.seeded;
+}
+
+static guint64 reached_us(const Run *run)
+{
+    if (is_seeded(run))
+        return run->ledger->freeze ? machine_now_us(run->machine) - run->baseline_us : 0;
+    return (run->reached_ns - run->freeze.baseline_ns) / 1000;
 }
 
 /* Adds the time that the guest has surely run to the run's reached_ns. */
@@ -38,17 +52,14 @@ gboolean run_freeze(const RunView *view, GError **error)
         run->reached_ns +=
             (guint64)((double)(machine_frozen_at_us(machine) - machine_resumed_at_us(machine)) *
                       1000 * SURE_SHARE);
+    if (is_seeded(run))
+        run->reached_ns = MAX(run->reached_ns, run->freeze.baseline_ns + reached_us(run) * 1000);
     return TRUE;
 }
 
 gboolean run_resume(const RunView *view, GError **error)
 {
     return machine_resume(run_of(view)->machine, error);
-}
-
-static guint64 reached_us(const Run *run)
-{
-    return (run->reached_ns - run->freeze.baseline_ns) / 1000;
 }
 
 /* Host time since the latest resume; 0 while the guest is frozen. */
@@ -66,6 +77,8 @@ gint64 pace_wait_us(const Run *run, guint64 guest_us)
 {
     if (guest_us <= reached_us(run))
         return 0;
+    if (is_seeded(run))
+        return (gint64)MIN(guest_us - reached_us(run), G_MAXINT32);
     double ahead_us = (double)(guest_us - reached_us(run));
     double host_us = ahead_us / SURE_SHARE + 2;
     if (!follows_host_clock(run))
@@ -89,13 +102,20 @@ guint64 pace_next_freeze_us(const Run *run, guint64 wanted_us)
 {
     const Ledger *ledger = run->ledger;
     return MIN(MIN(ledger->window_end_us, ledger->now_us + LONGEST_INTERVAL_US),
-               pace_next_sample_us(run, wanted_us));
+               MIN(pace_next_sample_us(run, wanted_us), pace_next_steering_us(run)));
+}
+
+guint64 pace_next_steering_us(const Run *run)
+{
+    const Steering *steering = &run->ledger->steering;
+    return steering->every_us ? ledger_next_multiple_us(steering->at_us, steering->every_us)
+                              : RUN_NO_LIMIT;
 }
 
 gboolean pace_has_reached(Run *run, guint64 guest_us, gboolean *reached, GError **error)
 {
     *reached = follows_host_clock(run) || guest_us <= reached_us(run);
-    if (*reached)
+    if (*reached || is_seeded(run))
         return TRUE;
     guint64 clock_ns;
     if (!run_freeze(&run->view, error) || !guest_clock_read(&run->sampler->clock, &clock_ns, error))

@@ -59,11 +59,12 @@ struct Run {
     double speed;                              /* guest time to host time, lately */
     GDateTime *started;
     gint64 started_us;
-    gint64 held_at_us;    /* the frozen_at_us of the latest sample */
-    gint64 trapped_at_us; /* and of the latest trap that a monitor did not pass */
-    guint64 sampled_us;   /* the guest time of the latest line of samples.jsonl */
-    guint64 pinged_us;    /* the guest time of the latest ping */
-    HostWait host_wait;   /* while it was sampling; or over the set-up, if it got no further */
+    gint64 baseline_us;     /* machine_now_us() at time 0 */
+    guint64 held_freeze;    /* the machine's number for the freeze of the latest sample */
+    guint64 trapped_freeze; /* and for that of the latest trap that a monitor did not pass */
+    guint64 sampled_us;     /* the guest time of the latest line of samples.jsonl */
+    guint64 pinged_us;      /* the guest time of the latest ping */
+    HostWait host_wait;     /* while it was sampling; or over the set-up, if it got no further */
 };
 
 static inline Run *run_of(const RunView *view)
@@ -79,6 +80,7 @@ static inline Run *run_of(const RunView *view)
 
 typedef struct {
     gboolean hold;        /* leave the guest frozen */
+    gboolean only_looks;  /* in a seeded run: see Steering */
     guint64 sample_at_us; /* write no sample unless the guest turns out to have reached this */
 
     /* run_sample() sets these. */

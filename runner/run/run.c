@@ -54,6 +54,7 @@ static Run *run_alloc(const Scenario *scenario, const RunOptions *options, const
     g_array_append_vals(run->phases, &(PhaseStart){.name = "start"}, 1);
     run->ledger->window_us = scenario->psi_window_us;
     run->ledger->planned_interval_us = pace_interval_us(scenario);
+    run->ledger->steering.every_us = options->machine.seeded ? STEER_EVERY_US : 0;
     return run;
 }
 

@@ -49,14 +49,14 @@ static gboolean is_quiet(const Sampler *sampler)
 static gboolean read_when_quiet(Run *run, GError **error)
 {
     Sampler *sampler = run->sampler;
-    for (gint64 deadline_us = g_get_monotonic_time() + QUIET_WAIT_US;;) {
+    for (gint64 deadline_us = machine_now_us(run->machine) + QUIET_WAIT_US;;) {
         if (!machine_freeze(run->machine, error) ||
             !sampler_read(sampler, run->freeze.clock_ns, error))
             return FALSE;
         run->freeze.walk = sampler->walk;
         if (is_quiet(sampler))
             return TRUE;
-        if (g_get_monotonic_time() > deadline_us)
+        if (machine_now_us(run->machine) > deadline_us)
             return reason_fail(error, REASON_VERIFY_FAILED, "work",
                                "cannot verify: the work does not stop");
         if (!run_wait(&run->view, QUIET_STEP_US, error))

@@ -147,6 +147,8 @@ const ArchQemu x86_64_qemu = {
     .cpuinfo_keys = (const char *const[]){"model", "flags", "bogomips", NULL},
     .kernel_args = kernel_args,
     .clock_arg = clock_arg,
+    .register_reader = "x86_cpu_gdb_read_register",
+    .integer_registers = 18,
     .limits[SHAPE_CPUS].arguments = "^(nr[_-]cpus=|maxcpus=|possible[_-]cpus=|nosmp$|l1tf=full|"
                                     "acpi=off$|nolapic$|disableapic$)|(^|[=,])nosmt",
     .limits[SHAPE_CPUS].remedy = "ask for fewer with --cpus, or build the kernel with "

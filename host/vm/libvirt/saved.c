@@ -33,8 +33,9 @@ typedef struct {
 } SavedTrailer;
 
 typedef struct {
-    FILE *file;
+    FILE *file; /* or NULL */
     XXH3_state_t *hash;
+    gboolean by_page; /* so that the extents do not depend on where the file has holes */
 } ChecksumWriter;
 
 struct SavedLoad {
@@ -128,7 +129,8 @@ static gboolean migrate(virDomainPtr domain, gboolean incoming, int file, GError
 
 static void put(ChecksumWriter *writer, const void *bytes, size_t size)
 {
-    fwrite(bytes, 1, size, writer->file);
+    if (writer->file)
+        fwrite(bytes, 1, size, writer->file);
     XXH3_64bits_update(writer->hash, bytes, size);
 }
 
@@ -142,7 +144,7 @@ static void put_chunk(ChecksumWriter *writer, guint32 file, guint64 offset, cons
 {
     for (size_t start = 0; start < size;) {
         size_t end = start;
-        while (end < size &&
+        while (end < size && !(writer->by_page && end > start) &&
                (file == DEVICES_FILE || !is_zero(bytes + end, MIN(GRAIN_BYTES, size - end))))
             end = MIN(end + GRAIN_BYTES, size);
         if (end > start) {
@@ -150,7 +152,7 @@ static void put_chunk(ChecksumWriter *writer, guint32 file, guint64 offset, cons
                 sizeof(SavedExtent));
             put(writer, bytes + start, end - start);
         }
-        start = end + GRAIN_BYTES;
+        start = end > start ? end : end + GRAIN_BYTES;
     }
 }
 
@@ -185,6 +187,19 @@ gboolean saved_write(virDomainPtr domain, pid_t qemu, FILE *file, GError **error
     SavedTrailer trailer = {.checksum = XXH3_64bits_digest(writer.hash), .version = FORMAT_VERSION};
     memcpy(trailer.magic, FORMAT_MAGIC, sizeof(trailer.magic));
     put(&writer, &trailer, sizeof(trailer));
+    XXH3_freeState(writer.hash);
+    return done;
+}
+
+gboolean saved_digest_ram(pid_t qemu, guint64 *digest, GError **error)
+{
+    g_autoptr(GArray) ram = ram_open_files(qemu, O_RDONLY, error);
+    ChecksumWriter writer = {.hash = XXH3_createState(), .by_page = TRUE};
+    XXH3_64bits_reset(writer.hash);
+    gboolean done = ram != NULL;
+    for (guint i = 0; done && i < ram->len; i++)
+        done = put_file(&writer, i, g_array_index(ram, int, i), error);
+    *digest = XXH3_64bits_digest(writer.hash);
     XXH3_freeState(writer.hash);
     return done;
 }

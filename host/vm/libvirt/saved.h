@@ -27,3 +27,6 @@ SavedLoad *saved_load_start(GBytes *saved, Supervisor *supervisor);
 /* Loads the devices, and frees @load. @domain is NULL if QEMU did not start; that sets no error. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean saved_load_finish(SavedLoad *load, virDomainPtr domain, GError **error);
+
+/* The same for any two guests whose RAM holds the same. */
+G_GNUC_WARN_UNUSED_RESULT gboolean saved_digest_ram(pid_t qemu, guint64 *digest, GError **error);

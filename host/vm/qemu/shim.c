@@ -1,6 +1,7 @@
 /* coldread-qemu: the emulator that libvirt is given. It runs the QEMU that the link "qemu" beside
  * it points to, and does a few things that libvirt has no setting for. */
 #include "host/vm/qemu/kvmclock.h"
+#include "host/vm/qemu/module/protocol.h"
 #include "host/vm/qemu/setid.h"
 
 #include <errno.h>
@@ -85,6 +86,16 @@ static int name_ram_files(char **argv)
             return -1;
     }
     return 0;
+}
+
+/* By its descriptor, since LD_PRELOAD cannot name a path with a space or a colon. */
+static int preload_module(const char *folder)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), "%s/" MODULE_FILE, folder);
+    int fd = open(path, O_RDONLY);
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+    return fd < 0 ? -1 : setenv("LD_PRELOAD", path, 1);
 }
 
 static void kill_by_pid_file(const char *path)
@@ -187,8 +198,14 @@ int main(int argc, char **argv)
     if (!runner && pid_file)
         start_keeper(*pid_file);
 
+    const char *folder = dirname(argv[0]);
+    if (getenv(LOCKSTEP_SOCKET) && preload_module(folder) != 0) {
+        perror(MODULE_COMPLAINT "cannot load " MODULE_FILE);
+        return 1;
+    }
+
     static char link[PATH_MAX], qemu[PATH_MAX];
-    snprintf(link, sizeof(link), "%s/qemu", dirname(argv[0]));
+    snprintf(link, sizeof(link), "%s/qemu", folder);
     if (readlink(link, qemu, sizeof(qemu) - 1) > 0) {
         argv[0] = qemu;
         execv(qemu, argv);

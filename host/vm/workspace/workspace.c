@@ -1,6 +1,7 @@
 #include "host/vm/workspace/workspace.h"
 
 #include "host/base/files.h"
+#include "host/vm/qemu/module/protocol.h"
 #include "host/vm/qemu/qemu.h"
 #include "host/vm/workspace/home.h"
 
@@ -44,24 +45,32 @@ static gboolean make_run_folder(const char *path, int *lock, GError **error)
     return flock(*lock, LOCK_SH) == 0 || files_fail(error, "create", path);
 }
 
-static gboolean fill_emulator_folder(const char *folder, GBytes *shim, const char *qemu,
-                                     GError **error)
+static gboolean put_program(const char *folder, const char *name, GBytes *content, GError **error)
 {
-    g_autofree char *program = g_build_filename(folder, "coldread-qemu", NULL);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_file_set_contents(path, g_bytes_get_data(content, NULL), g_bytes_get_size(content),
+                               error) &&
+           (chmod(path, 0755) == 0 || files_fail(error, "create", path));
+}
+
+static gboolean fill_emulator_folder(const char *folder, GBytes *shim, GBytes *module,
+                                     const char *qemu, GError **error)
+{
     g_autofree char *link = g_build_filename(folder, "qemu", NULL);
     g_autofree char *probed = g_build_filename(folder, "probed", NULL);
     if (mkdir(folder, 0700) != 0 || !home_admit_qemu(folder) || mkdir(probed, 0700) != 0 ||
         symlink(qemu, link) != 0)
         return files_fail(error, "create", folder);
-    return g_file_set_contents(program, g_bytes_get_data(shim, NULL), g_bytes_get_size(shim),
-                               error) &&
-           (chmod(program, 0755) == 0 || files_fail(error, "create", program));
+    return put_program(folder, "coldread-qemu", shim, error) &&
+           put_program(folder, MODULE_FILE, module, error);
 }
 
 static gboolean has_emulator(const Workspace *workspace, const char *folder)
 {
     g_autofree char *link = g_build_filename(folder, "qemu", NULL);
-    return access(workspace->emulator, X_OK) == 0 && access(link, X_OK) == 0;
+    g_autofree char *module = g_build_filename(folder, MODULE_FILE, NULL);
+    return access(workspace->emulator, X_OK) == 0 && access(link, X_OK) == 0 &&
+           access(module, R_OK) == 0;
 }
 
 /* libvirt probes an emulator for a second or more, and trusts what it found for as long as the
@@ -71,13 +80,16 @@ static gboolean install_emulator(Workspace *workspace, const Arch *arch, const c
 {
     g_autofree char *qemu = qemu_find(arch, error);
     g_autoptr(GBytes) shim = qemu ? files_map(shim_path, error) : NULL;
-    if (!shim)
+    g_autofree char *module_path = g_strconcat(shim_path, ".so", NULL);
+    g_autoptr(GBytes) module = shim ? files_map(module_path, error) : NULL;
+    if (!module)
         return FALSE;
     g_autofree char *stamp = qemu_program_stamp(qemu);
-    g_autofree char *key =
-        g_compute_hmac_for_data(G_CHECKSUM_SHA256, (guchar *)stamp, strlen(stamp),
-                                g_bytes_get_data(shim, NULL), g_bytes_get_size(shim));
-    g_autofree char *folder = g_strdup_printf("%s/qemu-%.16s", home, key);
+    g_autoptr(GChecksum) key = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(key, (const guchar *)stamp, -1);
+    g_checksum_update(key, g_bytes_get_data(shim, NULL), (gssize)g_bytes_get_size(shim));
+    g_checksum_update(key, g_bytes_get_data(module, NULL), (gssize)g_bytes_get_size(module));
+    g_autofree char *folder = g_strdup_printf("%s/qemu-%.16s", home, g_checksum_get_string(key));
     workspace->emulator = g_build_filename(folder, "coldread-qemu", NULL);
     workspace->probed = g_build_filename(folder, "probed", NULL);
     if (has_emulator(workspace, folder))
@@ -85,7 +97,7 @@ static gboolean install_emulator(Workspace *workspace, const Arch *arch, const c
                files_fail(error, "create", folder);
 
     g_autofree char *draft = g_build_filename(workspace->files, "emulator", NULL);
-    if (!fill_emulator_folder(draft, shim, qemu, error))
+    if (!fill_emulator_folder(draft, shim, module, qemu, error))
         return FALSE;
     /* Another run may have got there first; or a cleaner of old files has left half of one. */
     if (rename(draft, folder) == 0 || has_emulator(workspace, folder))

@@ -62,7 +62,7 @@ char **resource_list_built(void)
     g_autofree char *folder = g_regex_escape_string(build ? build : home, -1);
     g_autofree char *pattern =
         g_strconcat(folder,
-                    build ? "/{guest/*/*.bpf.o,guest/*/coldread-*,host/vm/coldread-qemu}"
+                    build ? "/{guest/*/*.bpf.o,guest/*/coldread-*,host/vm/coldread-qemu{,.so}}"
                           : "/../lib/coldread/{*,*/*}",
                     NULL);
     g_autoptr(GStrvBuilder) files = g_strv_builder_new();

@@ -24,13 +24,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Agent, agent_free)
 
 /* Every call that blocks does so here. It waits until @fd has one of the poll() @events, and may
  * return TRUE sooner. FALSE gives the call up with @error; its reply is dropped if it comes.
- * @waiting_since_us, on g_get_monotonic_time()'s clock, is when the call began or last made
+ * @waiting_since_us, on the agent's clock, is when the call began or last made
  * progress. It may pump the agent, and make calls of its own. */
 typedef gboolean (*AgentWait)(int fd, short events, gint64 waiting_since_us, void *data,
                               GError **error);
 
 /* NULL restores the default, which gives up after a minute. */
 void agent_set_wait(Agent *agent, AgentWait wait, void *data);
+
+/* The clock for all that waits for the guest, in microseconds and never 0. It is the host's
+ * monotonic clock, until agent_make_exact() gives another. From then on, greetings give the guest a
+ * date by that clock, and random numbers by @seed. */
+gint64 agent_now_us(const Agent *agent);
+void agent_make_exact(Agent *agent, gint64 (*clock_us)(const void *data), const void *data,
+                      guint64 seed);
 
 /* For a caller's own loop: poll agent_fd() for agent_events(), then pump. Pumping never blocks.
  * It sends what is queued and runs the callbacks of spawns, as any blocking call does too. */
@@ -61,10 +68,11 @@ G_GNUC_WARN_UNUSED_RESULT gboolean agent_ping(Agent *agent, GError **error);
 /* Sends a ping without waiting, unless one is still unanswered. */
 void agent_ping_start(Agent *agent);
 
-/* On g_get_monotonic_time()'s clock: when that unanswered ping was sent (0 if there is none), and
+/* On the agent's clock: when that unanswered ping was sent (0 if there is none), and
  * when anything last came from the guest. */
 gint64 agent_ping_sent_us(const Agent *agent);
 gint64 agent_heard_us(const Agent *agent);
+guint64 agent_heard_bytes(const Agent *agent);
 
 /* Files */
 

@@ -214,7 +214,7 @@ static gboolean settle_oldest(BatchWindow *window, guint *failed, GError **error
     BatchItem *item = &g_array_index(window->items, BatchItem, slot->item);
     g_autoptr(GError) failure = NULL;
     /* The wait counts from the answer before, not from when this one joined the queue. */
-    slot->call.progress_us = g_get_monotonic_time();
+    slot->call.progress_us = agent_now_us(window->agent);
     gboolean done = call_wait(&slot->call, &failure);
     call_clear(&slot->call);
     if (done)

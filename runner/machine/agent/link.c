@@ -38,8 +38,22 @@ Agent *agent_new(int fd)
     agent->wait = wait_with_deadline;
     agent->calls = g_hash_table_new(NULL, NULL);
     agent->spawns = g_hash_table_new_full(NULL, NULL, NULL, spawn_free);
-    agent->heard_us = g_get_monotonic_time();
+    agent->heard_us = agent_now_us(agent);
     return agent;
+}
+
+gint64 agent_now_us(const Agent *agent)
+{
+    return agent->clock_us ? agent->clock_us(agent->clock_data) : g_get_monotonic_time();
+}
+
+void agent_make_exact(Agent *agent, gint64 (*clock_us)(const void *data), const void *data,
+                      guint64 seed)
+{
+    agent->clock_us = clock_us;
+    agent->clock_data = data;
+    agent->seed = seed;
+    agent->heard_us = agent_now_us(agent);
 }
 
 void agent_free(Agent *agent)
@@ -82,6 +96,11 @@ int agent_errno(const Agent *agent)
 gint64 agent_heard_us(const Agent *agent)
 {
     return agent->heard_us;
+}
+
+guint64 agent_heard_bytes(const Agent *agent)
+{
+    return agent->heard_bytes;
 }
 
 static void break_link(Agent *agent, AgentError code, const char *why)
@@ -215,7 +234,8 @@ static gboolean receive(Agent *agent)
         recv(agent->fd, wire_reserve(&agent->in, RECEIVE_BYTES), RECEIVE_BYTES, MSG_DONTWAIT);
     if (size > 0) {
         agent->in.end += size;
-        agent->heard_us = g_get_monotonic_time();
+        agent->heard_bytes += size;
+        agent->heard_us = agent_now_us(agent);
     } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
         break_link(agent, AGENT_ERROR_LOST, size ? g_strerror(errno) : "the VM closed the link");
     }
@@ -248,7 +268,7 @@ WireQueue *call_begin(AgentCall *call, Agent *agent, FrameType type)
     call->agent = agent;
     call->id = ++agent->last_id;
     call->answered = FALSE;
-    call->progress_us = g_get_monotonic_time();
+    call->progress_us = agent_now_us(agent);
     g_hash_table_insert(agent->calls, GUINT_TO_POINTER(call->id), call);
     wire_begin(&agent->out, type, call->id);
     return &agent->out;
@@ -304,7 +324,7 @@ void agent_ping_start(Agent *agent)
     call_clear(&agent->ping);
     call_begin(&agent->ping, agent, REQUEST_PING);
     call_send(&agent->ping);
-    agent->ping_sent_us = g_get_monotonic_time();
+    agent->ping_sent_us = agent_now_us(agent);
     link_flush(agent);
 }
 

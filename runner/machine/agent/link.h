@@ -41,6 +41,10 @@ typedef struct {
 struct Agent {
     int fd;
     WireQueue in, out;
+    gint64 (*clock_us)(const void *data); /* NULL unless it is exact */
+    const void *clock_data;
+    guint64 seed;
+    guint64 heard_bytes;
     AgentWait wait;
     void *wait_data;
     GError *broken; /* why the link is of no more use */

@@ -1,4 +1,5 @@
 /* The greeting, and single requests about files. */
+#include "host/vm/vm.h"
 #include "runner/machine/agent/link.h"
 
 #include <errno.h>
@@ -32,12 +33,15 @@ static void take_hello(AgentCall *call, Frame *frame)
 
 gboolean agent_hello(Agent *agent, AgentHello *hello, GError **error)
 {
-    guint8 seed[SEED_BYTES];
-    ssize_t seed_size = getrandom(seed, sizeof seed, 0);
+    gboolean exact = agent->clock_us != NULL;
+    guint64 seed[SEED_BYTES / sizeof(guint64)] = {agent->seed};
+    ssize_t seed_size = exact ? (ssize_t)sizeof seed : getrandom(seed, sizeof seed, 0);
+    gint64 wall_us =
+        exact ? (gint64)VM_EXACT_EPOCH_S * G_USEC_PER_SEC + agent_now_us(agent) : g_get_real_time();
 
     AgentCall call = {.on_done = take_hello, .data = hello};
     WireQueue *request = call_begin(&call, agent, REQUEST_HELLO);
-    wire_put_number(request, g_get_real_time() * 1000);
+    wire_put_number(request, wall_us * 1000);
     wire_put_bytes(request, seed, MAX(seed_size, 0));
     return call_finish(&call, error);
 }

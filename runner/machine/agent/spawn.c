@@ -117,6 +117,7 @@ const GArray *agent_spawn_tasks(const Agent *agent, guint32 spawn)
 typedef struct {
     GString *out, *err;
     int status;
+    const Agent *agent;
     gint64 progress_us;
 } CapturedOutput;
 
@@ -128,7 +129,7 @@ static void capture_output(G_GNUC_UNUSED guint32 spawn, int stream, const void *
     if (!text || text->len >= MAX_CAPTURE_BYTES)
         return;
     g_string_append_len(text, bytes, (gssize)size);
-    capture->progress_us = g_get_monotonic_time();
+    capture->progress_us = agent_now_us(capture->agent);
 }
 
 static void capture_exit(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void *data)
@@ -139,7 +140,7 @@ static void capture_exit(G_GNUC_UNUSED guint32 spawn, const SpawnExit *end, void
 int agent_run(Agent *agent, const SpawnSpec *spec, GString *out, GString *err, GError **error)
 {
     CapturedOutput capture = {
-        .out = out, .err = err, .status = -1, .progress_us = g_get_monotonic_time()};
+        .out = out, .err = err, .status = -1, .agent = agent, .progress_us = agent_now_us(agent)};
     SpawnSpec captured = *spec;
     captured.on_output = capture_output;
     captured.on_exit = capture_exit;

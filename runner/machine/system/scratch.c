@@ -102,11 +102,11 @@ static gboolean format_and_mount(const Scratch *scratch, Machine *machine, const
                       .on_output = keep_output,
                       .on_exit = keep_status,
                       .data = &formatting};
-    gint64 deadline_us = g_get_monotonic_time() + TIMEOUT_US;
+    gint64 deadline_us = machine_now_us(machine) + TIMEOUT_US;
     guint32 spawn = agent_spawn(machine_agent(machine), &spec, error);
     gboolean good = spawn != 0;
-    while (good && formatting.status < 0 && g_get_monotonic_time() < deadline_us)
-        good = machine_wait(machine, NULL, 0, deadline_us - g_get_monotonic_time(), error);
+    while (good && formatting.status < 0 && machine_now_us(machine) < deadline_us)
+        good = machine_wait(machine, NULL, 0, deadline_us - machine_now_us(machine), error);
     agent_forget(machine_agent(machine), spawn);
     if (!good || formatting.status == 0)
         return good;

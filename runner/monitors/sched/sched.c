@@ -176,9 +176,24 @@ static void account_for_interval(const RunView *run, SchedulerMonitor *sched,
         run_abort(run, error);
 }
 
+/* Draws no conclusion, since the run would then act on it sooner than with fewer freezes. */
+static void glance(const RunView *run, SchedulerMonitor *sched)
+{
+    Attachment *attachment = attacher_glance(sched->attacher);
+    gboolean whole = attachment && attachment->attach_count == sched->seen_count;
+    if (!whole && sched->wanted)
+        ledger_leave_out(run->ledger);
+    sched->confirmed += attachment != NULL;
+    samples_read(sched, attachment);
+}
+
 static void sched_read(const RunView *run, void *state)
 {
     SchedulerMonitor *sched = state;
+    if (run->ledger->steering.only_looks) {
+        glance(run, sched);
+        return;
+    }
     gboolean attached = confirm(run, sched, FALSE);
     sched->confirmed += attached;
     account_for_interval(run, sched, attached ? sched->attacher->attached : NULL);

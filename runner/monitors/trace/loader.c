@@ -96,9 +96,9 @@ void trace_loader_adopt(TraceLoader *loader, const RunView *run, guint32 spawn)
 gboolean trace_loader_wait(TraceLoader *loader, const RunView *run, guint sites, GError **error)
 {
     gint64 patience_us = PATIENCE_US + (gint64)sites * PATIENCE_PER_SITE_US;
-    gint64 deadline_us = g_get_monotonic_time() + patience_us;
+    gint64 deadline_us = agent_now_us(run->agent) + patience_us;
     while (!loader->ready && !loader->ended) {
-        if (g_get_monotonic_time() > deadline_us)
+        if (agent_now_us(run->agent) > deadline_us)
             return reason_fail(error, REASON_TRACE_FAILED, "loader",
                                "the trace was not attached after %d seconds",
                                (int)(patience_us / G_USEC_PER_SEC));

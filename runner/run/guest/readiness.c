@@ -239,7 +239,8 @@ static gboolean fail_wait(const Readiness *readiness, const Work *work, WaitStat
 gboolean readiness_advance(Readiness *readiness, GError **error)
 {
     Run *run = readiness->workload->run;
-    if (!readiness->held->len || g_get_monotonic_time() - readiness->looked_us < LOOK_EVERY_US)
+    if (!readiness->held->len ||
+        machine_now_us(run->machine) - readiness->looked_us < LOOK_EVERY_US)
         return TRUE;
     guint64 now_us = pace_now_us(run);
     for (guint i = 0; i < readiness->held->len && !run->status.over;) {
@@ -257,7 +258,7 @@ gboolean readiness_advance(Readiness *readiness, GError **error)
         if (!work_launch_now(readiness->workload, held.work, FALSE, error))
             return FALSE;
     }
-    readiness->looked_us = g_get_monotonic_time();
+    readiness->looked_us = machine_now_us(run->machine);
     return TRUE;
 }
 

@@ -11,7 +11,7 @@ static gboolean enter_phase(Run *run, const Step *step, GError **error)
     /* What earlier steps of this moment took to act belongs to the phase that is ending. */
     gboolean stale = pace_wait_us(run, run->ledger->now_us + STALE_US) == 0 ||
                      run->sampled_us < run->ledger->now_us;
-    if (stale && !run_sample(run, (FreezeRequest){0}, error))
+    if (stale && !run_sample(run, (FreezeRequest){.only_looks = TRUE}, error))
         return FALSE;
     ledger_enter_phase(run->ledger, step->name);
     g_array_append_vals(run->phases, &(PhaseStart){.t_us = run->ledger->now_us, .name = step->name},

@@ -303,9 +303,10 @@ static gboolean stop_commands(Workload *workload, GError **error)
         if (!agent_stop(workload->run->view.agent, instance->spawn, GRACE_US, error))
             return FALSE;
     }
-    gint64 deadline_us = g_get_monotonic_time() + GRACE_US;
-    while (workload->commands_running > 0 && g_get_monotonic_time() < deadline_us) {
-        if (!run_wait(&workload->run->view, deadline_us - g_get_monotonic_time(), error))
+    gint64 deadline_us = machine_now_us(workload->run->machine) + GRACE_US;
+    while (workload->commands_running > 0 && machine_now_us(workload->run->machine) < deadline_us) {
+        if (!run_wait(&workload->run->view, deadline_us - machine_now_us(workload->run->machine),
+                      error))
             return FALSE;
     }
     return TRUE;
@@ -327,11 +328,12 @@ gboolean work_end_deadline(Workload *workload, GError **error)
         if (!agent_stop(workload->run->view.agent, instance->spawn, GRACE_US, error))
             return FALSE;
     }
-    gint64 deadline_us = g_get_monotonic_time() + KILL_US;
+    gint64 deadline_us = machine_now_us(workload->run->machine) + KILL_US;
     for (guint i = 0; i < instances->len; i++) {
         while (is_running_under_deadline(instances->pdata[i]) &&
-               g_get_monotonic_time() < deadline_us) {
-            if (!run_wait(&workload->run->view, deadline_us - g_get_monotonic_time(), error))
+               machine_now_us(workload->run->machine) < deadline_us) {
+            if (!run_wait(&workload->run->view,
+                          deadline_us - machine_now_us(workload->run->machine), error))
                 return FALSE;
         }
     }

@@ -164,6 +164,13 @@ void ledger_begin_freeze(Ledger *ledger, guint64 now_us)
     ledger->interval_us = now_us - ledger->now_us;
     ledger->now_us = ledger->machine->seen_us = now_us;
     ((Phase *)ledger->phases->pdata[ledger->phase])->observed_us += ledger->interval_us;
+    Steering *steering = &ledger->steering;
+    if (!steering->only_looks) {
+        steering->count++;
+        steering->interval_us = now_us - steering->at_us;
+        steering->at_us = now_us;
+        steering->delayed = FALSE;
+    }
     ledger->window_ends = now_us >= ledger->window_end_us || ledger->freeze == 1;
     if (ledger->window_ends)
         ledger->window_end_us = ledger_next_multiple_us(now_us, ledger->window_us);
@@ -190,6 +197,10 @@ void ledger_leave_out(Ledger *ledger)
     ledger->left_out_us += ledger->interval_us;
     ledger->counts_from_us = ledger->now_us;
     ((Phase *)ledger->phases->pdata[ledger->phase])->observed_us -= ledger->interval_us;
+    if (!ledger->steering.only_looks) {
+        ledger->steering.delayed = TRUE;
+        ledger->steering.delay_us += ledger->steering.interval_us;
+    }
 }
 
 guint64 ledger_scenario_us(const Ledger *ledger)
@@ -197,15 +208,22 @@ guint64 ledger_scenario_us(const Ledger *ledger)
     return ledger->now_us - ledger->left_out_us;
 }
 
+guint64 ledger_schedule_us(const Ledger *ledger)
+{
+    return ledger->steering.at_us - ledger->steering.delay_us;
+}
+
 guint64 ledger_due_us(const Ledger *ledger, guint64 scenario_us)
 {
+    const Steering *steering = &ledger->steering;
     if (scenario_us == G_MAXUINT64)
         return scenario_us;
-    guint64 due_us = scenario_us + ledger->left_out_us;
+    guint64 due_us = scenario_us + steering->delay_us;
+    guint64 interval_us = steering->every_us ? steering->every_us : ledger->planned_interval_us;
     /* A time that lies just ahead of a clock that stands still would be looked for without pause.
      */
-    return ledger->left_out && due_us > ledger->now_us
-               ? MAX(due_us, ledger->now_us + ledger->planned_interval_us)
+    return steering->delayed && due_us > steering->at_us
+               ? MAX(due_us, steering->at_us + interval_us)
                : due_us;
 }
 

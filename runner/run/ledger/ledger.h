@@ -84,6 +84,17 @@ typedef struct {
     guint64 observed_us;
 } Phase;
 
+/* What the run does to its guest follows only from the freezes that steer. In a seeded run, those
+ * that the user's interval adds only look. In any other run every freeze steers. */
+typedef struct {
+    guint64 every_us;    /* in a seeded run, a freeze steers at each multiple of this; else 0 */
+    gboolean only_looks; /* the latest freeze, or the one that is about to begin */
+    guint64 count;
+    guint64 at_us, interval_us; /* of the latest that steered */
+    gboolean delayed;           /* that interval does not count towards the steps' times */
+    guint64 delay_us;           /* the sum of such intervals */
+} Steering;
+
 /* Read the members freely; change them through the functions. */
 typedef struct {
     GPtrArray *metrics; /* Metric */
@@ -110,6 +121,8 @@ typedef struct {
     gboolean left_out;      /* the last interval is one */
     guint64 left_out_us;    /* their sum */
     guint64 counts_from_us; /* the end of the latest, or 0 */
+
+    Steering steering;
 
     GHashTable *by_name, *by_path, *by_id, *by_addr;
 } Ledger;
@@ -185,6 +198,9 @@ void ledger_leave_out(Ledger *ledger);
 
 /* The scenario's own time at the latest freeze: guest time, less what has been left out. */
 guint64 ledger_scenario_us(const Ledger *ledger);
+
+/* The same for the steps and the end, as of the latest freeze that steered. */
+guint64 ledger_schedule_us(const Ledger *ledger);
 
 /* The guest time at which the scenario's clock will show @scenario_us, unless more is left out.
  * G_MAXUINT64 stays that. */

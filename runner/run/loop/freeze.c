@@ -2,6 +2,7 @@
 #include "host/base/files.h"
 #include "runner/run/ledger/write.h"
 #include "runner/run/output/result.h"
+#include "runner/run/pace.h"
 #include "runner/run/private.h"
 
 /* With many busy CPUs, some CPU is nearly always inside an update; the fold copes with that. */
@@ -33,7 +34,9 @@ static gboolean read_steadily(Run *run, gint64 *read_at_us, GError **error)
         *read_at_us = g_get_monotonic_time();
         g_autoptr(GError) failure = NULL;
         gboolean read = sampler_read(sampler, run->reached_ns, &failure);
-        if ((read && !sampler->torn) || attempt == MAX_TRIES || !may_retry) {
+        /* A seeded guest is looked at when that is due, and never later. */
+        if ((read && (!sampler->torn || run->options.machine.seeded)) || attempt == MAX_TRIES ||
+            !may_retry) {
             if (!read)
                 g_propagate_prefixed_error(error, g_steal_pointer(&failure),
                                            "cannot read the guest: ");
@@ -42,7 +45,8 @@ static gboolean read_steadily(Run *run, gint64 *read_at_us, GError **error)
         sampler->retried++;
         if (!resume(run, TRUE, error))
             return FALSE;
-        g_usleep(RETRY_PAUSE_US * attempt);
+        if (!machine_poll(run->machine, NULL, 0, (gint64)RETRY_PAUSE_US * attempt, error))
+            return FALSE;
     }
 }
 
@@ -85,10 +89,13 @@ gboolean run_take_in(Run *run, const FreezeRequest *request, GError **error)
     guint64 previous_ns = run->freeze.clock_ns;
     run->freeze.walk = sampler->walk;
     run->freeze.clock_ns = run->reached_ns = sampler->clock_ns;
-    if (run->ledger->freeze == 0)
+    if (run->ledger->freeze == 0) {
         run->freeze.baseline_ns = run->freeze.clock_ns;
-    ledger_begin_freeze(run->ledger, (run->freeze.clock_ns - run->freeze.baseline_ns) / 1000);
-    run->held_at_us = machine_frozen_at_us(run->machine);
+        run->baseline_us = machine_now_us(run->machine);
+    }
+    run->ledger->steering.only_looks = request->only_looks && run->options.machine.seeded;
+    ledger_begin_freeze(run->ledger, pace_now_us(run));
+    run->held_freeze = machine_freeze_number(run->machine);
     FOR_EACH_MONITOR (run, active, read)
         active->monitor->read(&run->view, active->state);
     count_time(&sampler->read, request->read_at_us);

@@ -35,7 +35,7 @@ gboolean run_attend_trap(Run *run, GError **error)
     if (action == TRAP_PASS)
         return machine_resume(run->machine, error);
 
-    run->trapped_at_us = machine_frozen_at_us(run->machine);
+    run->trapped_freeze = machine_freeze_number(run->machine);
     if (action == TRAP_SAMPLE && run->sampling)
         return run_sample(run, (FreezeRequest){.hold = TRUE}, error);
     run_settle_failure(run);
@@ -57,5 +57,5 @@ gboolean run_attend_trap_while_waiting(Run *run, GError **error)
 gboolean run_is_trapped(const Run *run)
 {
     return machine_is_frozen(run->machine) &&
-           run->trapped_at_us == machine_frozen_at_us(run->machine);
+           run->trapped_freeze == machine_freeze_number(run->machine);
 }

@@ -19,6 +19,7 @@ static gboolean sample_if_due(Run *run, guint64 wanted_us, guint64 hold_at_us, g
     guint64 sample_at_us = pace_next_sample_us(run, MIN(wanted_us, hold_at_us));
     FreezeRequest request = due_us < sample_at_us ? (FreezeRequest){.sample_at_us = sample_at_us}
                                                   : (FreezeRequest){.hold = due_us == hold_at_us};
+    request.only_looks = pace_now_us(run) < MIN(wanted_us, pace_next_steering_us(run));
     return !reached || run_sample(run, request, error);
 }
 
@@ -36,12 +37,33 @@ gint64 run_sample_while_waiting(void *data, GError **error)
     return wait_us;
 }
 
+/* Whether the caller would be awake now with any other interval between freezes. Only then may it
+ * act on a seeded guest because of the time. */
+static gboolean may_act(const Run *run)
+{
+    return !run->options.machine.seeded ||
+           agent_heard_us(run->view.agent) == machine_now_us(run->machine) ||
+           (run->sampling && run->ledger->steering.at_us == pace_now_us(run));
+}
+
 gboolean run_wait(const RunView *view, gint64 timeout_us, GError **error)
 {
     Run *run = run_of(view);
-    gint64 wait_us = run_sample_while_waiting(run, error);
-    return wait_us >= 0 && machine_resume(run->machine, error) &&
-           machine_wait(run->machine, NULL, 0, MIN(wait_us, timeout_us), error);
+    Machine *machine = run->machine;
+    gint64 start_us = machine_now_us(machine), left_us = timeout_us;
+    guint64 heard_bytes = agent_heard_bytes(view->agent);
+    gboolean held;
+    do {
+        gint64 wait_us = run_sample_while_waiting(run, error);
+        held = vm_is_trapped(machine_vm(machine));
+        if (wait_us < 0 || !machine_resume(machine, error) ||
+            !machine_wait(machine, NULL, 0, MIN(wait_us, left_us), error))
+            return FALSE;
+        left_us = timeout_us - (machine_now_us(machine) - start_us);
+        /* A seeded run's caller is not to learn of the freezes in between. */
+    } while (run->options.machine.seeded && !held && left_us > 0 &&
+             agent_heard_bytes(view->agent) == heard_bytes);
+    return TRUE;
 }
 
 /* A ping disturbs the guest a little. Under icount it goes by guest time, so that a slower host
@@ -50,12 +72,13 @@ static gboolean check_agent_answers(Run *run, GError **error)
 {
     Agent *agent = run->view.agent;
     gint64 asked_us = agent_ping_sent_us(agent);
-    gboolean due = run->options.machine.icount
-                       ? run->ledger->now_us - run->pinged_us > PING_EVERY_US
+    guint64 now_us = run->ledger->steering.at_us;
+    gboolean due = machine_options(run->machine)->icount
+                       ? now_us - run->pinged_us > PING_EVERY_US
                        : g_get_monotonic_time() - agent_heard_us(agent) > PING_EVERY_US;
     if (!asked_us && due) {
         agent_ping_start(agent);
-        run->pinged_us = run->ledger->now_us;
+        run->pinged_us = now_us;
     }
     if (!asked_us || run->options.interactive)
         return TRUE;
@@ -82,7 +105,9 @@ static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count,
 {
     Schedule *schedule = run->schedule;
     if (!machine_resume(run->machine, error) || !let_monitors_act(run, error) ||
-        !schedule_take_due(schedule, error) || !readiness_advance(run->workload->readiness, error))
+        !schedule_take_due(schedule, error) ||
+        (may_act(run) &&
+         (!readiness_advance(run->workload->readiness, error) || !check_agent_answers(run, error))))
         return FALSE;
     guint64 end_us = ledger_due_us(run->ledger, run->view.end_us);
     guint64 wanted_us = MIN(schedule_next_us(schedule), end_us);
@@ -92,7 +117,7 @@ static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count,
         return FALSE;
     if (run_is_trapped(run))
         return TRUE;
-    if (!check_agent_answers(run, error) || !figures_read_ended(run->workload, error))
+    if (!figures_read_ended(run->workload, error))
         return FALSE;
     if (is_done(run)) {
         run->status.over = TRUE;
@@ -111,7 +136,7 @@ static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count,
                 run->scenario->until_done ? "at most " : "",
                 (double)run->scenario->duration_us / 1e6, run->sampler->count);
     if (machine_is_frozen(run->machine) && !steps_remain &&
-        ledger_scenario_us(run->ledger) >= run->view.end_us) {
+        ledger_schedule_us(run->ledger) >= run->view.end_us) {
         run->status.over = TRUE;
         if (run->scenario->until_done)
             endings_time_out(run->workload);
@@ -141,10 +166,13 @@ gboolean run_hold(Run *run)
     if (!run->view.target)
         return FALSE;
     gboolean sampled =
-        machine_is_frozen(run->machine) && run->held_at_us == machine_frozen_at_us(run->machine);
-    gboolean held = run->sampling
-                        ? sampled || run_sample(run, (FreezeRequest){.hold = TRUE}, &error)
-                        : machine_freeze(run->machine, &error);
+        machine_is_frozen(run->machine) && run->held_freeze == machine_freeze_number(run->machine);
+    gboolean held =
+        run->sampling
+            ? sampled ||
+                  run_sample(run, (FreezeRequest){.hold = TRUE, .only_looks = !run->status.over},
+                             &error)
+            : machine_freeze(run->machine, &error);
     /* A run that has been cut short has its reason already. */
     if (!held && run->status.cut_short)
         g_clear_error(&error);

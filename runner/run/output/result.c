@@ -96,7 +96,7 @@ static void write_guest(const Run *run, JsonOut *out)
     }
 
     json_out_string(out, "accel", machine_vm(run->machine) ? accel_name(boot->accel) : NULL);
-    json_out_bool(out, "icount", run->options.machine.icount);
+    json_out_bool(out, "icount", machine_options(run->machine)->icount);
     json_out_string(out, "reader", target ? memory_name(target->memory) : NULL);
     json_out_bool(out, "warm", boot->warm);
     json_out_bool(out, "reset", boot->reset);
@@ -185,6 +185,14 @@ static void write_run(const void *data, JsonOut *out)
     json_out_uint(out, "psi_window_us", run->scenario->psi_window_us);
     write_guest(run, out);
     write_costs(run, out);
+    VmMoment moment;
+    if (machine_fingerprint(run->machine, &moment)) {
+        g_autofree char *text = g_strdup_printf("%016" G_GINT64_MODIFIER "x", moment.fingerprint);
+        json_out_object(out, "exact");
+        json_out_uint(out, "seed", run->options.machine.seed);
+        json_out_string(out, "fingerprint", text);
+        json_out_end(out);
+    }
     write_timeline(run, out);
     commands_write_result(run->workload, out);
     FOR_EACH_MONITOR (run, active, write_result)

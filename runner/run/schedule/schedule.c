@@ -65,7 +65,7 @@ guint64 schedule_next_us(const Schedule *schedule)
 
 guint64 schedule_next_meanwhile_us(const Schedule *schedule)
 {
-    guint64 now_us = ledger_scenario_us(schedule->run->ledger);
+    guint64 now_us = ledger_schedule_us(schedule->run->ledger);
     return schedule->under_way ? due_us(schedule, step_order_first_after(schedule->order, now_us))
                                : RUN_NO_LIMIT;
 }
@@ -77,7 +77,7 @@ static gboolean take(Schedule *schedule, guint index, GError **error)
                        .due_us = due_us(schedule, index),
                        .began_us = pace_now_us(run),
                        .ended_us = NAN};
-    guint64 scenario_began_us = taken.began_us - run->ledger->left_out_us;
+    guint64 scenario_began_us = taken.began_us - run->ledger->steering.delay_us;
     guint place = schedule->taken->len;
     g_array_append_val(schedule->taken, taken);
     schedule->states[index] = STEP_UNDER_WAY;
@@ -91,7 +91,7 @@ static gboolean take(Schedule *schedule, guint index, GError **error)
     guint64 ended_us = MAX(pace_now_us(run), taken.began_us);
     g_array_index(schedule->taken, TakenStep, place).ended_us = (double)ended_us;
     lateness_add(schedule->lateness, index, scenario_began_us,
-                 MAX(ended_us - run->ledger->left_out_us, scenario_began_us));
+                 MAX(ended_us - run->ledger->steering.delay_us, scenario_began_us));
     while (run->freeze.steps_done < run->scenario->steps->len &&
            schedule->states[run->freeze.steps_done] == STEP_DONE)
         run->freeze.steps_done++;
@@ -101,7 +101,7 @@ static gboolean take(Schedule *schedule, guint index, GError **error)
 gboolean schedule_take_due(Schedule *schedule, GError **error)
 {
     Run *run = schedule->run;
-    for (guint end = step_order_first_after(schedule->order, ledger_scenario_us(run->ledger));
+    for (guint end = step_order_first_after(schedule->order, ledger_schedule_us(run->ledger));
          run->freeze.steps_done < end && !run->status.over;) {
         if (!take(schedule, run->freeze.steps_done, error))
             return FALSE;
@@ -113,12 +113,12 @@ gboolean schedule_take_meanwhile(Schedule *schedule, GError **error)
 {
     Run *run = schedule->run;
     if (schedule->under_way == 0 || schedule->under_way == MAX_STEPS_UNDER_WAY ||
-        schedule->looked_at_freeze == run->ledger->freeze)
+        schedule->looked_at_freeze == run->ledger->steering.count)
         return TRUE;
-    schedule->looked_at_freeze = run->ledger->freeze;
+    schedule->looked_at_freeze = run->ledger->steering.count;
     const Step *first = run->scenario->steps->pdata[run->freeze.steps_done];
     for (guint i = step_order_first_after(schedule->order, first->at_us);
-         due_us(schedule, i) <= run->ledger->now_us && !run->status.over; i++) {
+         due_us(schedule, i) <= run->ledger->steering.at_us && !run->status.over; i++) {
         gboolean may_begin = schedule->states[i] == STEP_WAITING;
         for (guint earlier = i; may_begin && earlier-- > run->freeze.steps_done;)
             may_begin = schedule->states[earlier] == STEP_DONE ||

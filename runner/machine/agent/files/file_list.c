@@ -291,13 +291,13 @@ static gboolean add_tree(FileList *files, const char *path, const char *guest_pa
     if (lstat(path, &status) < 0 || (S_ISREG(status.st_mode) && access(path, R_OK) < 0))
         return cannot_bring(error, path, g_strerror(errno));
     if (S_ISDIR(status.st_mode)) {
-        g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-        if (!folder)
+        if (access(path, R_OK) < 0)
             return cannot_bring(error, path, g_strerror(errno));
+        g_auto(GStrv) names = files_list(path);
         list_special(files, guest_path, S_IFDIR, NULL);
-        for (const char *name; (name = g_dir_read_name(folder));) {
-            g_autofree char *child = g_build_filename(path, name, NULL);
-            g_autofree char *guest_child = g_build_filename(guest_path, name, NULL);
+        for (char **name = names; *name; name++) {
+            g_autofree char *child = g_build_filename(path, *name, NULL);
+            g_autofree char *guest_child = g_build_filename(guest_path, *name, NULL);
             if (!add_tree(files, child, guest_child, error))
                 return FALSE;
         }

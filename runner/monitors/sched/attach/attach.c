@@ -94,7 +94,7 @@ static gboolean await_attachment(Attacher *attacher, Attachment *attachment, gbo
                                  GError **error)
 {
     const RunView *run = attacher->run;
-    gint64 start_us = attacher->verifier_look_us = g_get_monotonic_time();
+    gint64 start_us = attacher->verifier_look_us = agent_now_us(run->agent);
     gint64 timeout_us = 2 * run->hang_timeout_us, verifying_us = 0;
     g_auto(ScxStatus) status = {0};
     gboolean attached, verifying;
@@ -106,7 +106,7 @@ static gboolean await_attachment(Attacher *attacher, Attachment *attachment, gbo
         verifying = attacher_sees_verifier(attacher);
         if (!attacher_poll(attacher, &status, attachment, error))
             return FALSE;
-        attachment->load_us = g_get_monotonic_time() - start_us;
+        attachment->load_us = agent_now_us(run->agent) - start_us;
         if (verifying && !verifying_us)
             ui_progress(run->ui, "waiting for the verifier to check %s", attachment->source->label);
         if (verifying)

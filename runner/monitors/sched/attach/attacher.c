@@ -133,6 +133,16 @@ Presence attacher_look(Attacher *attacher, gboolean last, GError **error)
     return SCHEDULER_ATTACHED;
 }
 
+Attachment *attacher_glance(Attacher *attacher)
+{
+    Attachment *attachment = attacher->attached;
+    g_auto(ScxStatus) status = {0};
+    gboolean present = attachment && !attacher->missing && !attachment->exited &&
+                       scx_read_status(attacher->scx, &status, NULL) && is_enabled(&status) &&
+                       status.attach_count == attachment->attach_count;
+    return present ? attachment : NULL;
+}
+
 gboolean attacher_poll(Attacher *attacher, ScxStatus *status, Attachment *attachment,
                        GError **error)
 {

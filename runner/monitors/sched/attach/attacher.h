@@ -46,3 +46,6 @@ typedef enum { SCHEDULER_ATTACHED, SCHEDULER_ABSENT, SCHEDULER_FAILED } Presence
 /* Looks at the frozen guest. A failure is reported once, as RUNNER_ERROR_GUEST in @error. Unless
  * this is the @last look, it may wait for a later one to learn the cause. */
 Presence attacher_look(Attacher *attacher, gboolean last, GError **error);
+
+/* The attachment that the latest look found, if the frozen guest still has it; otherwise NULL. */
+Attachment *attacher_glance(Attacher *attacher);

@@ -46,7 +46,7 @@ gboolean attacher_detach(Attacher *attacher, gboolean wholly, GError **error)
     attacher->attached = NULL;
 
     g_auto(ScxStatus) status = {0};
-    gint64 start_us = g_get_monotonic_time();
+    gint64 start_us = agent_now_us(attacher->run->agent);
     for (DetachMethod next = 0;;) {
         /* The dump may have been half written when the failure was first seen. */
         if (!attacher_poll(attacher, &status,
@@ -54,7 +54,7 @@ gboolean attacher_detach(Attacher *attacher, gboolean wholly, GError **error)
             return FALSE;
         if (status.state == SCX_STATE_DISABLED && attachment->exited)
             return TRUE;
-        gint64 waited_us = g_get_monotonic_time() - start_us;
+        gint64 waited_us = agent_now_us(attacher->run->agent) - start_us;
         if (!wholly && status.state == SCX_STATE_DISABLING && waited_us > DISABLING_WAIT_US)
             return TRUE;
         if (waited_us > try_at_us[DETACH_KILL] + attacher->run->hang_timeout_us)

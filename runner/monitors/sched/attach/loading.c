@@ -22,7 +22,7 @@ static gboolean is_in_verifier(const Stack *stack)
 
 gboolean attacher_sees_verifier(Attacher *attacher)
 {
-    gint64 now_us = g_get_monotonic_time();
+    gint64 now_us = agent_now_us(attacher->run->agent);
     if (now_us - attacher->verifier_look_us < LOOK_EVERY_US)
         return FALSE;
     attacher->verifier_look_us = now_us;

@@ -99,8 +99,9 @@ gboolean witness_start(Witness *witness, const RunView *run, ScxView *scx, GErro
     };
     witness->spawn = agent_spawn(run->agent, &spec, error);
     gboolean ok = witness->spawn != 0;
-    gint64 deadline_us = g_get_monotonic_time() + run->hang_timeout_us;
-    while (ok && !witness->output->len && !witness->exited && g_get_monotonic_time() < deadline_us)
+    gint64 deadline_us = agent_now_us(run->agent) + run->hang_timeout_us;
+    while (ok && !witness->output->len && !witness->exited &&
+           agent_now_us(run->agent) < deadline_us)
         ok = run_wait(run, G_USEC_PER_SEC, error);
     if (!ok || witness->output->len)
         return ok;

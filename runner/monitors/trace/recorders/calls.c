@@ -35,8 +35,9 @@ static void calls_read(const RunView *run, void *state)
 {
     CallsMonitor *calls = state;
     g_auto(ScxStatus) status = {0};
-    if (!calls->scx || !scx_read_status(calls->scx, &status, NULL) ||
-        status.state != SCX_STATE_ENABLED || status.attach_count == calls->attach_count)
+    if (!calls->scx || run->ledger->steering.only_looks ||
+        !scx_read_status(calls->scx, &status, NULL) || status.state != SCX_STATE_ENABLED ||
+        status.attach_count == calls->attach_count)
         return;
     calls->attach_count = status.attach_count;
     g_clear_pointer(&calls->plan, g_bytes_unref);

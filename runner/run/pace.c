@@ -31,7 +31,7 @@ static gboolean is_seeded(const Run *run)
     return run->options.machine.seeded;
 }
 
-static guint64 reached_us(const Run *run)
+guint64 pace_reached_us(const Run *run)
 {
     if (is_seeded(run))
         return run->ledger->freeze ? machine_now_us(run->machine) - run->baseline_us : 0;
@@ -53,7 +53,8 @@ gboolean run_freeze(const RunView *view, GError **error)
             (guint64)((double)(machine_frozen_at_us(machine) - machine_resumed_at_us(machine)) *
                       1000 * SURE_SHARE);
     if (is_seeded(run))
-        run->reached_ns = MAX(run->reached_ns, run->freeze.baseline_ns + reached_us(run) * 1000);
+        run->reached_ns =
+            MAX(run->reached_ns, run->freeze.baseline_ns + pace_reached_us(run) * 1000);
     return TRUE;
 }
 
@@ -70,16 +71,16 @@ static gint64 running_us(const Machine *machine)
 
 guint64 pace_now_us(const Run *run)
 {
-    return reached_us(run) + (follows_host_clock(run) ? running_us(run->machine) : 0);
+    return pace_reached_us(run) + (follows_host_clock(run) ? running_us(run->machine) : 0);
 }
 
 gint64 pace_wait_us(const Run *run, guint64 guest_us)
 {
-    if (guest_us <= reached_us(run))
+    if (guest_us <= pace_reached_us(run))
         return 0;
     if (is_seeded(run))
-        return (gint64)MIN(guest_us - reached_us(run), G_MAXINT32);
-    double ahead_us = (double)(guest_us - reached_us(run));
+        return (gint64)MIN(guest_us - pace_reached_us(run), G_MAXINT32);
+    double ahead_us = (double)(guest_us - pace_reached_us(run));
     double host_us = ahead_us / SURE_SHARE + 2;
     if (!follows_host_clock(run))
         host_us = CLAMP(LOOK_SHARE * ahead_us / MAX(run->speed, SLOWEST_SPEED), SHORTEST_LOOK_US,
@@ -114,7 +115,7 @@ guint64 pace_next_steering_us(const Run *run)
 
 gboolean pace_has_reached(Run *run, guint64 guest_us, gboolean *reached, GError **error)
 {
-    *reached = follows_host_clock(run) || guest_us <= reached_us(run);
+    *reached = follows_host_clock(run) || guest_us <= pace_reached_us(run);
     if (*reached || is_seeded(run))
         return TRUE;
     guint64 clock_ns;
@@ -126,7 +127,7 @@ gboolean pace_has_reached(Run *run, guint64 guest_us, gboolean *reached, GError 
     double speed = (double)(clock_ns - run->reached_ns) / 1000 / (double)ran_us;
     run->speed = MAX(speed, run->speed * SPEED_MEMORY);
     run->reached_ns = clock_ns;
-    *reached = guest_us <= reached_us(run);
+    *reached = guest_us <= pace_reached_us(run);
     if (*reached)
         return TRUE;
     /* An idle guest's clocks stand still until something wakes it. */

@@ -3,6 +3,9 @@
 
 #include "runner/run/run.h"
 
+/* The guest time that it had reached at its latest freeze; that of now, if it is seeded. */
+guint64 pace_reached_us(const Run *run);
+
 /* The guest time that it has reached, as far as can be told without a freeze. */
 guint64 pace_now_us(const Run *run);
 

@@ -58,11 +58,29 @@ static Run *run_alloc(const Scenario *scenario, const RunOptions *options, const
     return run;
 }
 
+/* The host answers for a shared folder in its own time. */
+static gboolean check_can_be_exact(const Run *run, GError **error)
+{
+    const Scenario *scenario = run->scenario;
+    if (!run->options.machine.seeded)
+        return TRUE;
+    if (scenario->userland)
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "%s cannot be exact, because the userland %s is a live share; for "
+                           "--seed, use the minimal guest, and `include` what it lacks",
+                           scenario->name, scenario->userland);
+    return scenario->shares->len == 0 ||
+           runner_fail(error, RUNNER_ERROR_USAGE,
+                       "%s cannot be exact, because the share %s is live; for --seed, copy it in "
+                       "with `include`, and out with `collect`",
+                       scenario->name, g_array_index(scenario->shares, ShareSpec, 0).host_path);
+}
+
 /* Fails on bad input. A monitor that cannot work with this kernel ends the run instead. */
 static gboolean open_monitors(Run *run, const Monitor *const *monitors, GError **error)
 {
     run->view.layout = layout_new(run->scenario, run->folder, error);
-    if (!run->view.layout || !work_check(run, error))
+    if (!run->view.layout || !check_can_be_exact(run, error) || !work_check(run, error))
         return FALSE;
     figures_declare(run->ledger, run->scenario);
     for (const Monitor *const *monitor = monitors; *monitor; monitor++) {

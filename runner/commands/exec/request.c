@@ -141,6 +141,11 @@ gboolean request_parse(ExecRequest *request, const Command *command, int argc, c
     if ((timeout && !parse_timeout(request, timeout, error)) ||
         !parse_allowed(request, allowed, error) || !resolve_env(request->env, error))
         return FALSE;
+    if (request->options.machine.seeded)
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "%s cannot be exact, because its terminal and its pipes are live; for "
+                           "--seed, put the command in a scenario's `run`",
+                           command->name);
     if (request->options.overrides.duration)
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "%s lasts as long as its command; use --timeout, not --duration",

@@ -37,7 +37,8 @@ static gboolean read_options(Matrix *matrix, const YamlNode *root, RunOptions *o
     if (options->kernels || options->scheduler || options->overrides.machine)
         return yaml_fail(node, error,
                          "kernels, schedulers and topologies have keys of their own in a matrix");
-    matrix->accel = options->machine.icount ? ACCEL_TCG : options->machine.accel;
+    matrix->accel =
+        options->machine.icount || options->machine.seeded ? ACCEL_TCG : options->machine.accel;
     return TRUE;
 }
 

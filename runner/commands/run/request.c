@@ -123,7 +123,7 @@ static gboolean check_request(RunRequest *request, GError **error)
                            "--debug-on-failure needs the terminal to itself; leave out -j");
     if (!request->output)
         request->output = g_strdup(DEFAULT_OUTPUT);
-    return request->options.machine.icount ||
+    return request->options.machine.icount || request->options.machine.seeded ||
            accel_choose(arch_default(), &request->options.machine.accel, &request->ui, error);
 }
 

@@ -94,7 +94,7 @@ gboolean run_take_in(Run *run, const FreezeRequest *request, GError **error)
         run->baseline_us = machine_now_us(run->machine);
     }
     run->ledger->steering.only_looks = request->only_looks && run->options.machine.seeded;
-    ledger_begin_freeze(run->ledger, pace_now_us(run));
+    ledger_begin_freeze(run->ledger, pace_reached_us(run));
     run->held_freeze = machine_freeze_number(run->machine);
     FOR_EACH_MONITOR (run, active, read)
         active->monitor->read(&run->view, active->state);

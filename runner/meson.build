@@ -2,7 +2,7 @@ runner_sources = []
 runner_deps = [host, kernels]
 
 foreach folder : ['base', 'scenario', 'machine', 'run', 'inspect', 'monitors', 'results',
-  'commands', 'dist']
+  'hunt', 'commands', 'dist']
   subdir(folder)
 endforeach
 

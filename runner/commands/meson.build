@@ -15,6 +15,7 @@ runner_sources += files(
   'doctor/doctor.c', 'doctor/trials.c',
   'exec/exec.c', 'exec/gdb.c', 'exec/relay.c', 'exec/request.c', 'exec/staging.c',
   'exec/terminal.c',
+  'hunt/hunt.c', 'hunt/progress.c',
   'kernel/actions.c', 'kernel/build.c', 'kernel/command.c', 'kernel/info.c', 'kernel/manage.c',
   'kselftest/installed.c', 'kselftest/kselftest.c',
   'matrix/command.c', 'matrix/fingerprint.c', 'matrix/matrix.c', 'matrix/select.c',

@@ -3,6 +3,7 @@
 #include "runner/base/ui.h"
 #include "runner/commands/command.h"
 #include "runner/commands/summary.h"
+#include "runner/results/history/history.h"
 
 #define MERGED_DIR "coldread-report"
 

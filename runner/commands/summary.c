@@ -6,6 +6,7 @@
 #include "host/base/files.h"
 #include "runner/base/text.h"
 #include "runner/base/text_table.h"
+#include "runner/results/history/history.h"
 #include "runner/results/input/commands.h"
 #include "runner/results/report/grid.h"
 #include "runner/results/report/provenance.h"

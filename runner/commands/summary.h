@@ -1,7 +1,7 @@
 /* How `report`, `matrix` and `compare` end on standard output. */
 #pragma once
 
-#include "runner/results/history/history.h"
+#include "runner/results/input/result_set.h"
 
 /* Prints what is new in @history, and what is wrong with it. */
 void summary_print_news(const History *history);

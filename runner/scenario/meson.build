@@ -1,5 +1,6 @@
 runner_sources += files(
   'find.c', 'needs.c', 'policy.c', 'shapes.c',
+  'draft/draft.c', 'draft/write.c',
   'load/cgroups.c', 'load/command.c', 'load/expectation.c', 'load/figures.c', 'load/guest.c',
   'load/known_failures.c',
   'load/loader.c', 'load/model.c', 'load/requires.c', 'load/scenario.c', 'load/settings.c',

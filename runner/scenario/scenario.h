@@ -191,6 +191,7 @@ typedef struct Scenario {
     const char *origin;      /* the path or shipped name that it was loaded by */
     const char *file;        /* as messages name it */
     const char *folder;      /* that its relative paths start from */
+    const char *file_folder; /* that @folder itself starts from */
     const char *source;      /* its text */
 
     VmShape shape;

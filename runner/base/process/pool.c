@@ -29,6 +29,7 @@ typedef struct {
     GArray *slots;
     guint *next_alike; /* for each job: the next of its kind, or NO_JOB */
     guint next;        /* the first job that has not started */
+    gboolean stopped;  /* no more will */
 } Dispatcher;
 
 static guint *link_alike(const Pool *pool)
@@ -70,33 +71,41 @@ static guint next_use(const Dispatcher *dispatcher, const Slot *slot)
     return job;
 }
 
-static void start_next(Dispatcher *dispatcher)
+/* Gives @order to the waiting @slot, or to a new worker if that is NULL or has died. */
+static void start_job(Dispatcher *dispatcher, Slot *slot, const PoolJob *order)
 {
     const Pool *pool = dispatcher->pool;
-    guint job = dispatcher->next;
-    PoolJob order = {.index = job, .may_recur = dispatcher->next_alike[job] != NO_JOB};
     if (pool->starting)
-        pool->starting(job, pool->data);
-
-    Slot *slot = NULL;
-    for (guint i = 0; !slot && i < dispatcher->slots->len; i++) {
-        Slot *other = slot_at(dispatcher, i);
-        if (other->state == SLOT_WAITING && next_use(dispatcher, other) == job &&
-            worker_give(&other->worker, &order))
-            slot = other;
+        pool->starting(order->index, pool->data);
+    if (slot && !worker_give(&slot->worker, order)) {
+        slot->state = SLOT_LEAVING;
+        slot = NULL;
     }
-    Worker worker = slot ? slot->worker : worker_start(pool, &order, &dispatcher->signals);
+    Worker worker = slot ? slot->worker : worker_start(pool, order, &dispatcher->signals);
     if (!slot) {
         g_array_set_size(dispatcher->slots, dispatcher->slots->len + 1);
         slot = slot_at(dispatcher, dispatcher->slots->len - 1);
     }
     gint64 now_us = g_get_monotonic_time();
-    gint64 timeout_us = pool->timeout_us ? pool->timeout_us(job, pool->data) : 0;
+    gint64 timeout_us = pool->timeout_us ? pool->timeout_us(order->index, pool->data) : 0;
     *slot = (Slot){.worker = worker,
                    .state = SLOT_BUSY,
-                   .job = job,
+                   .job = order->index,
                    .started_us = now_us,
                    .deadline_us = timeout_us > 0 ? now_us + timeout_us : G_MAXINT64};
+}
+
+static void start_next(Dispatcher *dispatcher)
+{
+    guint job = dispatcher->next;
+    Slot *slot = NULL;
+    for (guint i = 0; !slot && i < dispatcher->slots->len; i++) {
+        Slot *other = slot_at(dispatcher, i);
+        if (other->state == SLOT_WAITING && next_use(dispatcher, other) == job)
+            slot = other;
+    }
+    start_job(dispatcher, slot,
+              &(PoolJob){.index = job, .may_recur = dispatcher->next_alike[job] != NO_JOB});
     dispatcher->next++;
 }
 
@@ -133,6 +142,36 @@ static void dismiss_spare(Dispatcher *dispatcher)
     }
 }
 
+static void start_offered(Dispatcher *dispatcher)
+{
+    const Pool *pool = dispatcher->pool;
+    for (guint lane = 0; !dispatcher->stopped && lane < MAX(pool->parallel, 1); lane++) {
+        Slot *own = NULL;
+        for (guint i = 0; i < dispatcher->slots->len; i++)
+            if (slot_at(dispatcher, i)->job == lane &&
+                slot_at(dispatcher, i)->state != SLOT_LEAVING)
+                own = slot_at(dispatcher, i);
+        if ((!own || own->state == SLOT_WAITING) && pool->offer(lane, pool->data))
+            start_job(dispatcher, own, &(PoolJob){.index = lane, .may_recur = TRUE});
+    }
+    dispatcher->stopped |= count_slots(dispatcher, SLOT_BUSY) == 0;
+    for (guint i = 0; dispatcher->stopped && i < dispatcher->slots->len; i++)
+        if (slot_at(dispatcher, i)->state == SLOT_WAITING)
+            dismiss(slot_at(dispatcher, i));
+}
+
+static void start_listed(Dispatcher *dispatcher)
+{
+    const Pool *pool = dispatcher->pool;
+    if (dispatcher->stopped)
+        dispatcher->next = pool->job_count;
+    while (dispatcher->next < pool->job_count &&
+           count_slots(dispatcher, SLOT_BUSY) < MAX(pool->parallel, 1))
+        start_next(dispatcher);
+    dispatcher->stopped = dispatcher->next == pool->job_count;
+    dismiss_spare(dispatcher);
+}
+
 static void end_job(Dispatcher *dispatcher, Slot *slot, int status)
 {
     const Pool *pool = dispatcher->pool;
@@ -142,7 +181,7 @@ static void end_job(Dispatcher *dispatcher, Slot *slot, int status)
                   .elapsed_us = g_get_monotonic_time() - slot->started_us,
                   .output = output};
     if (pool->ended && !pool->ended(slot->job, &end, pool->data))
-        dispatcher->next = pool->job_count;
+        dispatcher->stopped = TRUE;
 }
 
 /* Takes in what has become of @slot, and enforces its deadline. FALSE once its process is gone. */
@@ -187,7 +226,7 @@ static int wait_for_news(Dispatcher *dispatcher)
         if (number == SIGCHLD)
             continue;
         interrupt = number;
-        dispatcher->next = dispatcher->pool->job_count;
+        dispatcher->stopped = TRUE;
         for (guint i = 0; i < count; i++)
             if (slot_at(dispatcher, i)->state == SLOT_BUSY)
                 tell(slot_at(dispatcher, i), number);
@@ -202,11 +241,10 @@ int pool_run(const Pool *pool)
     Dispatcher dispatcher = {.pool = pool, .slots = slots, .next_alike = next_alike};
     signals_catch(&dispatcher.signals, SIGCHLD);
     int interrupt = 0;
-    while (dispatcher.next < pool->job_count || slots->len > 0) {
-        while (dispatcher.next < pool->job_count &&
-               count_slots(&dispatcher, SLOT_BUSY) < MAX(pool->parallel, 1))
-            start_next(&dispatcher);
-        dismiss_spare(&dispatcher);
+    while (!dispatcher.stopped || slots->len > 0) {
+        (pool->offer ? start_offered : start_listed)(&dispatcher);
+        if (slots->len == 0)
+            break;
         int number = wait_for_news(&dispatcher);
         interrupt = number ? number : interrupt;
         for (guint i = slots->len; i-- > 0;)

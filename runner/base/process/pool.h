@@ -28,6 +28,10 @@ typedef struct {
     GDestroyNotify free_kept;
     gboolean capture; /* give jobs no input, and collect their output and errors */
     /* These run in the parent. */
+    /* For jobs that are not known beforehand, in place of @job_count and @kind. There are @parallel
+     * lanes with a worker each, and a job's index is its lane. This is asked whether a free lane
+     * has a job. The pool ends when none has, and none is under way. */
+    gboolean (*offer)(guint lane, void *data);
     char *(*kind)(guint job, void *data); /* text to free; without it, no two jobs are alike */
     gint64 (*timeout_us)(guint job, void *data); /* 0 for none */
     void (*starting)(guint job, void *data);

@@ -56,18 +56,26 @@ static int longest_first(const void *a, const void *b, void *matrix)
     return g_strcmp0((*(Cell *const *)a)->name, (*(Cell *const *)b)->name);
 }
 
+gboolean select_parse_shard(const char *shard, guint *index, guint *count, GError **error)
+{
+    guint64 part, parts;
+    g_auto(GStrv) words = g_strsplit(shard, "/", 2);
+    if (g_strv_length(words) != 2 ||
+        !g_ascii_string_to_unsigned(g_strstrip(words[1]), 10, 1, G_MAXUINT, &parts, NULL) ||
+        !g_ascii_string_to_unsigned(g_strstrip(words[0]), 10, 1, parts, &part, NULL))
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "--shard takes I/N with I from 1 to N, such as 2/4, not \"%s\"", shard);
+    *index = part;
+    *count = parts;
+    return TRUE;
+}
+
 GPtrArray *select_shard(const Matrix *matrix, const GPtrArray *cells, const char *shard,
                         GError **error)
 {
-    guint64 index, count;
-    g_auto(GStrv) parts = g_strsplit(shard, "/", 2);
-    if (g_strv_length(parts) != 2 ||
-        !g_ascii_string_to_unsigned(g_strstrip(parts[1]), 10, 1, G_MAXUINT, &count, NULL) ||
-        !g_ascii_string_to_unsigned(g_strstrip(parts[0]), 10, 1, count, &index, NULL)) {
-        g_set_error(error, RUNNER_ERROR, RUNNER_ERROR_USAGE,
-                    "--shard takes I/N with I from 1 to N, such as 2/4, not \"%s\"", shard);
+    guint index, count;
+    if (!select_parse_shard(shard, &index, &count, error))
         return NULL;
-    }
     g_autoptr(GPtrArray) sorted = keep(cells, NULL, FALSE);
     g_ptr_array_sort_with_data(sorted, longest_first, (void *)matrix);
 

@@ -10,6 +10,10 @@ GPtrArray *select_matching(const GPtrArray *cells, const char *const *patterns, 
 /* Those with exactly these @names. */
 GPtrArray *select_named(const GPtrArray *cells, const char *const *names, GError **error);
 
+/* Reads "I/N". */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean select_parse_shard(const char *shard, guint *index, guint *count, GError **error);
+
 /* The shard "I/N", which may be empty. Shards differ by at most one cell, and long scenarios are
  * spread among them. */
 GPtrArray *select_shard(const Matrix *matrix, const GPtrArray *cells, const char *shard,

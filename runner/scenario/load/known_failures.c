@@ -26,7 +26,7 @@ static void known_failure_clear(void *data)
     g_free((char *)known->why);
 }
 
-GArray *known_failures_load(const char *path, GError **error)
+static GArray *load_list(const char *path, gboolean of_kselftests, GError **error)
 {
     g_autoptr(YamlFile) file = yaml_file_load(path, error);
     if (!file)
@@ -38,7 +38,7 @@ GArray *known_failures_load(const char *path, GError **error)
         KnownFailure known = {.name = ""};
         if (!read_known_failure(root, i, &known, error))
             return NULL;
-        if (!strchr(known.name, ':')) {
+        if (of_kselftests && !strchr(known.name, ':')) {
             yaml_set_error(name_at(root, i), error,
                            "expected COLLECTION:TEST or COLLECTION:TEST/SUBTEST, found \"%.80s\"",
                            known.name);
@@ -48,4 +48,14 @@ GArray *known_failures_load(const char *path, GError **error)
         g_array_append_val(all, copy);
     }
     return g_steal_pointer(&all);
+}
+
+GArray *known_failures_load(const char *path, GError **error)
+{
+    return load_list(path, TRUE, error);
+}
+
+GArray *known_findings_load(const char *path, GError **error)
+{
+    return load_list(path, FALSE, error);
 }

@@ -5,6 +5,7 @@
 #include "runner/base/yaml/yaml.h"
 #include "runner/scenario/expectation.h"
 #include "runner/scenario/scenario.h"
+#include "runner/scenario/vocabulary.h"
 
 /* A cgroup as the scenario has it, at the moment up to which the steps have been read. */
 typedef struct CgroupModel {
@@ -23,7 +24,7 @@ typedef struct {
     guint index, count;
 } CopyIndex;
 
-typedef struct {
+typedef struct ScenarioLoader {
     Scenario *scenario;
     guint64 written_duration_us; /* before any override */
     gboolean emulated;
@@ -171,15 +172,6 @@ gboolean load_scratch(ScenarioLoader *loader, const YamlNode *node, GError **err
 
 /* expand.c and actions.c */
 gboolean load_steps(ScenarioLoader *loader, const YamlNode *node, GError **error);
-
-typedef struct {
-    const char *key;
-    gboolean (*load)(ScenarioLoader *loader, const YamlNode *value, GError **error);
-    gboolean takes_step; /* @value is the whole step, and not what stands under @key */
-} StepAction;
-
-/* Ends with a NULL key. */
-extern const StepAction step_actions[];
 
 /* expectation.c */
 gboolean load_expectations(ScenarioLoader *loader, const YamlNode *node, GError **error);

@@ -140,17 +140,28 @@ static gboolean load_heading(Scenario *scenario, const YamlNode *root, GError **
     if (format && !g_str_equal(format->text, "1"))
         return yaml_fail(format, error, "this coldread reads only scenarios of format 1");
     if (!yaml_check_map(root,
-                        WORDS("format", "name", "description", "machine", "kernel_args", "sysctls",
-                              "modules", "scratch", "requires", "needs", "offline", "userland",
-                              "shares", "include", "collect", "root", "duration", "timeout",
-                              "freeze_every", "psi_window", "stall_after", "stretch", "cgroups",
-                              "steps", "expect", "scheduler", "trace"),
+                        WORDS("format", "name", "description", "folder", "machine", "kernel_args",
+                              "sysctls", "modules", "scratch", "requires", "needs", "offline",
+                              "userland", "shares", "include", "collect", "root", "duration",
+                              "timeout", "freeze_every", "psi_window", "stall_after", "stretch",
+                              "cgroups", "steps", "expect", "scheduler", "trace"),
                         error) ||
         !yaml_require(root, "cgroups", error) || !yaml_string(name, &scenario->name, error) ||
         !yaml_string(yaml_get(root, "description"), &scenario->description, error))
         return FALSE;
     return !name || (*scenario->name && strlen(scenario->name) <= NAME_MAX_BYTES) ||
            yaml_fail(name, error, "a name must have from 1 to %d bytes", NAME_MAX_BYTES);
+}
+
+static gboolean load_folder(ScenarioLoader *loader, const YamlNode *node, GError **error)
+{
+    const char *folder = node ? loader_host_path(loader, node, error) : loader->scenario->folder;
+
+    if (!folder)
+        return FALSE;
+    loader->scenario->folder = folder;
+    return !node || g_file_test(folder, G_FILE_TEST_IS_DIR) ||
+           yaml_fail(node, error, "%s is not a folder", folder);
 }
 
 static void load_trace(Scenario *scenario, const YamlNode *node)
@@ -179,6 +190,7 @@ static gboolean load(ScenarioLoader *loader, const YamlNode *root,
 
     loader->emulated = overrides->emulated;
     if (!load_heading(scenario, root, error) ||
+        !load_folder(loader, yaml_get(root, "folder"), error) ||
         !load_machine(loader, yaml_get(root, "machine"), error))
         return FALSE;
     VmShape shape = scenario->shape;
@@ -220,7 +232,8 @@ static Scenario *build(YamlFile *file, const char *name, const char *origin, con
     loader_init(&loader, scenario);
     scenario->file = loader_keep(&loader, g_strdup(name));
     scenario->origin = loader_keep(&loader, g_strdup(origin));
-    scenario->folder = loader_keep(&loader, g_canonicalize_filename(folder, NULL));
+    scenario->folder = scenario->file_folder =
+        loader_keep(&loader, g_canonicalize_filename(folder, NULL));
     scenario->name = loader_keep(&loader, scenario_name_of_file(origin));
     if (!load(&loader, yaml_file_root(file), overrides ? overrides : &(ScenarioOverrides){0},
               error))
@@ -256,8 +269,9 @@ Scenario *scenario_load_emulated(const Scenario *scenario, const ScenarioOverrid
     ScenarioOverrides emulated = *overrides;
 
     emulated.emulated = TRUE;
-    Scenario *again = build(yaml_file_parse(scenario->file, scenario->source, -1, error),
-                            scenario->file, scenario->origin, scenario->folder, &emulated, error);
+    Scenario *again =
+        build(yaml_file_parse(scenario->file, scenario->source, -1, error), scenario->file,
+              scenario->origin, scenario->file_folder, &emulated, error);
     if (again)
         again->in_suite = scenario->in_suite;
     return again;

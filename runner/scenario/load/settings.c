@@ -4,44 +4,58 @@
 
 #include "host/base/suggest.h"
 
-/* Only to catch slips: a kernel under development may have files that are not here. */
-static const char *const usual_files[] = {"cgroup.freeze",
-                                          "cgroup.kill",
-                                          "cgroup.max.depth",
-                                          "cgroup.max.descendants",
-                                          "cgroup.pressure",
-                                          "cgroup.subtree_control",
-                                          "cgroup.type",
-                                          "cpu.idle",
-                                          "cpu.max",
-                                          "cpu.max.burst",
-                                          "cpu.uclamp.max",
-                                          "cpu.uclamp.min",
-                                          "cpu.weight",
-                                          "cpu.weight.nice",
-                                          "cpuset.cpus",
-                                          "cpuset.cpus.exclusive",
-                                          "cpuset.cpus.partition",
-                                          "cpuset.mems",
-                                          "io.latency",
-                                          "io.max",
-                                          "io.weight",
-                                          "memory.high",
-                                          "memory.low",
-                                          "memory.max",
-                                          "memory.min",
-                                          "memory.oom.group",
-                                          "memory.reclaim",
-                                          "memory.swap.high",
-                                          "memory.swap.max",
-                                          "memory.zswap.max",
-                                          "pids.max",
-                                          NULL};
+/* A file has no examples if a write to it could end work, or be refused, under any scheduler. */
+const CgroupFile cgroup_files[] = {
+    {.name = "cgroup.freeze"},
+    {.name = "cgroup.kill", .odds = 0.7, .examples = {"1"}, .is_event = TRUE},
+    {.name = "cgroup.max.depth"},
+    {.name = "cgroup.max.descendants"},
+    {.name = "cgroup.pressure"},
+    {.name = "cgroup.subtree_control"},
+    {.name = "cgroup.type"},
+    {.name = "cpu.idle", .odds = 0.7, .examples = {"1", "1", "0"}, .feature = "cpu_weight"},
+    {.name = "cpu.max",
+     .odds = 4,
+     .examples = {"50000 100000", "20000 100000", "5000 10000", "1000 5000", "1000 1000",
+                  "150000 100000", "max"},
+     .feature = "cpu_max"},
+    {.name = "cpu.max.burst", .odds = 0.2, .examples = {"1000"}, .feature = "cpu_max"},
+    {.name = "cpu.uclamp.max"},
+    {.name = "cpu.uclamp.min"},
+    {.name = "cpu.weight",
+     .odds = 4,
+     .examples = {"1", "10000", "10", "50", "200", "1000"},
+     .feature = "cpu_weight"},
+    {.name = "cpu.weight.nice",
+     .odds = 0.3,
+     .examples = {"-20", "-5", "5", "19"},
+     .feature = "cpu_weight"},
+    {.name = "cpuset.cpus", .odds = 4, .examples = {"<cpus>"}, .feature = "cpuset"},
+    {.name = "cpuset.cpus.exclusive"},
+    {.name = "cpuset.cpus.partition"},
+    {.name = "cpuset.mems", .odds = 0.2, .examples = {"0"}, .feature = "cpuset"},
+    {.name = "io.latency"},
+    {.name = "io.max"},
+    {.name = "io.weight"},
+    {.name = "memory.high", .odds = 0.2, .examples = {"32M", "max"}, .feature = "memory_cgroup"},
+    {.name = "memory.low"},
+    {.name = "memory.max"},
+    {.name = "memory.min"},
+    {.name = "memory.oom.group"},
+    {.name = "memory.reclaim"},
+    {.name = "memory.swap.high"},
+    {.name = "memory.swap.max"},
+    {.name = "memory.zswap.max"},
+    {.name = "pids.max"},
+    {0},
+};
 
 static gboolean check_file(const YamlNode *key, GError **error)
 {
-    const char *name = key->text;
+    const char *name = key->text, *usual_files[G_N_ELEMENTS(cgroup_files)];
 
+    for (guint i = 0; i < G_N_ELEMENTS(cgroup_files); i++)
+        usual_files[i] = cgroup_files[i].name;
     if (g_strv_contains(usual_files, name))
         return TRUE;
     const char *nearest = strlen(name) < 80 ? suggest_nearest(name, usual_files) : NULL;

@@ -13,7 +13,7 @@
         "deadline", "period", "affinity", "pin", "after"
 #define WORKER_KEYS COMMON_KEYS, "threads", "comm"
 
-static const char *const policy_names[] = {
+const char *const policy_names[] = {
     [SPAWN_POLICY_OTHER] = "normal", [SPAWN_POLICY_BATCH] = "batch",
     [SPAWN_POLICY_IDLE] = "idle",    [SPAWN_POLICY_FIFO] = "fifo",
     [SPAWN_POLICY_RR] = "rr",        [SPAWN_POLICY_DEADLINE] = "deadline",

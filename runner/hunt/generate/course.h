@@ -1,0 +1,49 @@
+/* A scenario played through on paper: where its work ends up, and the extremes on the way. */
+#pragma once
+
+#include "runner/scenario/scenario.h"
+
+/* Steps, and work with a `for`, are over by about this time in a scenario that a hunt makes up. */
+#define COURSE_TURMOIL_US 1000000
+
+typedef struct {
+    const Work *work;
+    const char *cgroup; /* where it was last; NULL if it never starts, or is outside the workload */
+    guint tasks;
+    guint fewest_cpus; /* that it is ever confined to */
+    gboolean lasts;    /* it runs on after the turmoil */
+    gboolean ends_in_cpuset;
+} WorkCourse;
+
+typedef struct {
+    double least_weight, most_weight;
+    double least_quota; /* in CPUs; infinite if it never has one */
+} CgroupCourse;
+
+typedef struct {
+    const Scenario *scenario;
+    GArray *work;           /* WorkCourse, by Work.index */
+    GHashTable *cgroups;    /* CgroupCourse, by path */
+    const char *refusal;    /* the first thing that the guest would refuse, or NULL */
+    gboolean has_idle_step; /* one that acts on no task */
+} Course;
+
+/* Borrows @scenario. */
+Course *course_new(const Scenario *scenario);
+void course_free(Course *course);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Course, course_free)
+
+static inline const WorkCourse *course_work(const Course *course, guint index)
+{
+    return &g_array_index(course->work, WorkCourse, index);
+}
+
+static inline gboolean work_is_kind(const Work *work, const char *kind)
+{
+    return g_strcmp0(work->kind, kind) == 0;
+}
+
+static inline gboolean work_is_realtime(const Work *work)
+{
+    return work->policy == SPAWN_POLICY_FIFO || work->policy == SPAWN_POLICY_RR;
+}

@@ -1,0 +1,7 @@
+runner_sources += files(
+  'finding.c', 'hunt.c', 'record.c', 'search.c', 'store.c',
+  'generate/course.c', 'generate/coverage.c', 'generate/generator.c', 'generate/machines.c',
+  'generate/oracles.c', 'generate/pieces.c', 'generate/starvation.c', 'generate/work.c',
+  'shrink/edits.c', 'shrink/shrinker.c',
+  'trial/exchange.c', 'trial/failure.c', 'trial/monitors.c', 'trial/trial.c',
+)

@@ -13,6 +13,7 @@
 #define SCX_TASK_QUEUED 1
 #define SCX_KICK_IDLE 1
 #define SCX_DSQ_LOCAL (1ULL << 63 | 2)
+#define SCX_DSQ_LOCAL_ON (3ULL << 62)
 #define NSEC_PER_USEC 1000ULL
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -101,7 +102,7 @@ int bpf_iter_scx_dsq_new(struct bpf_iter_scx_dsq *iterator, __u64 queue, __u64 f
 struct task_struct *bpf_iter_scx_dsq_next(struct bpf_iter_scx_dsq *iterator) __ksym;
 void bpf_iter_scx_dsq_destroy(struct bpf_iter_scx_dsq *iterator) __ksym;
 
-/* Linux 6.13 renamed these three. A weak function that the kernel lacks has the address 0, and
+/* Linux 6.13 renamed these four. A weak function that the kernel lacks has the address 0, and
  * the verifier drops the branch that calls it. */
 #define RENAMED __ksym __weak
 void scx_bpf_dsq_insert(struct task_struct *p, __u64 queue, __u64 slice, __u64 flags) RENAMED;
@@ -112,6 +113,10 @@ void scx_bpf_dispatch_vtime(struct task_struct *p, __u64 queue, __u64 slice, __u
                             __u64 flags) RENAMED;
 bool scx_bpf_dsq_move_to_local(__u64 queue) RENAMED;
 bool scx_bpf_consume(__u64 queue) RENAMED;
+bool scx_bpf_dsq_move(struct bpf_iter_scx_dsq *iterator, struct task_struct *p, __u64 queue,
+                      __u64 flags) RENAMED;
+bool scx_bpf_dispatch_from_dsq(struct bpf_iter_scx_dsq *iterator, struct task_struct *p,
+                               __u64 queue, __u64 flags) RENAMED;
 
 /* An idle CPU does not look at a shared queue unless it is told to. */
 static __always_inline void wake_idle_cpu(const struct task_struct *p)
@@ -162,11 +167,27 @@ void OPERATION(ignore_online)
 {
 }
 
-void OPERATION(ignore_offline)
+/* A CPU on its way offline waits until its tasks have left, and a task that may run nowhere else
+ * leaves only by running there. So this hands the CPU its tasks from queue 0, the shared one. */
+void OPERATION(release_offline, __s32 cpu)
 {
+    struct bpf_iter_scx_dsq iterator;
+    struct task_struct *p;
+
+    bpf_iter_scx_dsq_new(&iterator, 0, 0);
+    while ((p = bpf_iter_scx_dsq_next(&iterator))) {
+        if (scx_bpf_task_cpu(p) != cpu)
+            continue;
+        if (scx_bpf_dsq_move)
+            scx_bpf_dsq_move(&iterator, p, SCX_DSQ_LOCAL_ON | cpu, 0);
+        else
+            scx_bpf_dispatch_from_dsq(&iterator, p, SCX_DSQ_LOCAL_ON | cpu, 0);
+    }
+    bpf_iter_scx_dsq_destroy(&iterator);
+    scx_bpf_kick_cpu(cpu, 0);
 }
 
-#define SURVIVES_HOTPLUG .cpu_online = ignore_online, .cpu_offline = ignore_offline
+#define SURVIVES_HOTPLUG .cpu_online = ignore_online, .cpu_offline = release_offline
 #endif
 
 /* The kernel lets only programs under a GPL-compatible licence call its functions. */

@@ -27,6 +27,7 @@ typedef struct {
     gboolean needs_no_checks; /* a pass with nothing to judge gets no warning */
     gboolean one_command;     /* the caller runs a command in it, and the scenario has no work */
     gboolean interactive;     /* neither a failure nor a silent agent ends the run */
+    gboolean end_at_failure;  /* even in the middle of a step, and with no winding down */
     gboolean hold_on_failure; /* run_turn() leaves the guest frozen at the first failure */
 } RunOptions;
 

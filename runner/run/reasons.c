@@ -65,7 +65,9 @@ gboolean run_go_on(Run *run, GError *error)
 {
     if (!error)
         return TRUE;
-    run_abort(&run->view, error);
+    if (!run->options.end_at_failure || !run->status.guest_lost ||
+        run->status.verdict != VERDICT_FAIL)
+        run_abort(&run->view, error);
     g_error_free(error);
     return FALSE;
 }

@@ -153,8 +153,7 @@ static void note_operations(const RunView *run, TrialOutcome *outcome)
     outcome->operations_run = g_strv_builder_end(ran);
 }
 
-TrialOutcome *trial_judge(const RunView *run, const char *folder, const TrialOrder *order,
-                          guint reason_count)
+TrialOutcome *trial_judge(const RunView *run, const char *folder, const TrialOrder *order)
 {
     g_autofree char *path = g_build_filename(folder, RESULT_FILE, NULL);
     g_autoptr(JsonObject) result =
@@ -164,7 +163,7 @@ TrialOutcome *trial_judge(const RunView *run, const char *folder, const TrialOrd
     TrialOutcome *outcome = trial_outcome_new();
     const Reason *obstacle = NULL;
 
-    for (guint i = 0; i < MIN(reason_count, reasons->len); i++) {
+    for (guint i = 0; i < reasons->len; i++) {
         const Reason *reason = reasons->pdata[i];
         Failure *failure = run->status->verdict == VERDICT_FAIL
                                ? failure_of(run, reason, result, order->is_made_up)

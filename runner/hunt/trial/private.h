@@ -22,6 +22,5 @@ gboolean trial_write_outcome(const TrialSite *site, guint lane, const TrialOutco
                              GError **error);
 TrialOutcome *trial_outcome_new(void);
 
-/* failure.c. Judges a finished run by its first @reason_count reasons. */
-TrialOutcome *trial_judge(const RunView *run, const char *folder, const TrialOrder *order,
-                          guint reason_count);
+/* failure.c. @run has finished, with its results in @folder. */
+TrialOutcome *trial_judge(const RunView *run, const char *folder, const TrialOrder *order);

@@ -33,6 +33,7 @@ static RunOptions options_for(const TrialSite *site, const TrialOrder *order)
 {
     RunOptions options = *site->options;
     options.machine.reused = TRUE;
+    options.end_at_failure = !order->is_exact;
     options.verify |= order->is_made_up && order->captures && !order->is_exact;
     if (order->is_control) {
         options.scheduler = options.claims = NULL;
@@ -85,25 +86,15 @@ static gboolean is_calm(const RunView *view, const TrialOrder *order, guint64 *s
     return now_us >= *settled_us && !watch_stalled(view, SUSPECT_WAIT_US + now_us - *settled_us);
 }
 
-/* Returns how many of the run's reasons count: what is judged of a run that a failure has cut off
- * says nothing. */
-static guint drive(Run *run, const TrialOrder *order)
+static void drive(Run *run, const TrialOrder *order)
 {
-    const RunView *view = run_view(run);
-    guint reason_count = G_MAXUINT;
     guint64 settled_us = 0;
-    for (gboolean going = run_start(run); going; going = run_turn(run, RUN_NO_LIMIT, NULL, 0)) {
-        if (order->is_exact)
-            continue;
-        if (view->status->verdict == VERDICT_FAIL)
-            reason_count = view->status->reasons->len;
-        if (view->status->verdict == VERDICT_FAIL ||
-            (order->is_made_up && is_calm(view, order, &settled_us)))
-            break;
-    }
+    gboolean going = run_start(run);
+    while (going &&
+           !(order->is_made_up && !order->is_exact && is_calm(run_view(run), order, &settled_us)))
+        going = run_turn(run, RUN_NO_LIMIT, NULL, 0);
     run_conclude(run);
     run_finish(run);
-    return reason_count;
 }
 
 static gboolean run_on(Machine *machine, const TrialSite *site, guint lane, const TrialOrder *order,
@@ -126,8 +117,8 @@ static gboolean run_on(Machine *machine, const TrialSite *site, guint lane, cons
     g_autoptr(Run) run = scenario ? run_new(&spec, machine, error) : NULL;
     if (!run)
         return FALSE;
-    guint reason_count = drive(run, order);
-    g_autoptr(TrialOutcome) outcome = trial_judge(run_view(run), folder, order, reason_count);
+    drive(run, order);
+    g_autoptr(TrialOutcome) outcome = trial_judge(run_view(run), folder, order);
     return trial_write_outcome(site, lane, outcome, error);
 }
 

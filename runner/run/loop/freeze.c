@@ -116,6 +116,10 @@ gboolean run_take_in(Run *run, const FreezeRequest *request, GError **error)
         sampler->unwritten++;
     else if (!write_sample(run, error))
         return FALSE;
+    if (failing && run->options.end_at_failure && !run->status.over) {
+        run->status.over = run->status.cut_short = run->status.guest_lost = TRUE;
+        return runner_fail(error, RUNNER_ERROR_INTERRUPTED, "the run has failed");
+    }
     return request->hold || !failing || run->options.hold_on_failure || resume(run, FALSE, error);
 }
 

@@ -11,8 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define AGENT_PRIORITY 99
-
 typedef struct AsideRequest {
     struct AsideRequest *next;
     pid_t pid;

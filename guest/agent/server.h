@@ -5,6 +5,8 @@
 #include "guest/system.h"
 #include "guest/wire.h"
 
+#define AGENT_PRIORITY 99
+
 typedef struct Server Server;
 
 /* A descriptor, and what to do when it is ready. */

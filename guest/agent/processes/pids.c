@@ -25,6 +25,9 @@ static bool belongs_to(pid_t pid, const Spawn *spawn)
     struct rlimit mark;
     if (prlimit(pid, MARK_LIMIT, NULL, &mark) == 0 && mark.rlim_max == MARK_BASE + spawn->id)
         return true;
+    for (size_t i = 0; spawn->kind && i < spawn->task_count; i++)
+        if (getpgid(pid) == spawn->tasks[i].pid)
+            return true;
     return spawn->tasks[0].alive && getsid(pid) == spawn->tasks[0].pid;
 }
 
@@ -75,9 +78,10 @@ void pids_signal(Pids pids, int signal)
     free(pids.items);
 }
 
-Pids pids_of_threads(const Spawn *spawn)
+/* Frees the list of @processes. */
+static Pids threads_of(Pids processes)
 {
-    Pids processes = pids_of_spawn(spawn), threads = {0};
+    Pids threads = {0};
     for (size_t i = 0; i < processes.count; i++) {
         char folder[32];
         snprintf(folder, sizeof folder, "/proc/%d/task", processes.items[i]);
@@ -85,4 +89,16 @@ Pids pids_of_threads(const Spawn *spawn)
     }
     free(processes.items);
     return threads;
+}
+
+Pids pids_of_threads(const Spawn *spawn)
+{
+    return threads_of(pids_of_spawn(spawn));
+}
+
+Pids pids_of_family(const Spawn *spawn)
+{
+    Pids processes = {0};
+    add_listed(&processes, "/proc", spawn);
+    return threads_of(processes);
 }

@@ -32,6 +32,7 @@ static Spawn *spawn_new(const SpawnRequest *request)
         .cgroup = strdup(request->cgroup),
         .held = request->held,
         .starting = true,
+        .is_realtime = request->policy == SPAWN_POLICY_FIFO || request->policy == SPAWN_POLICY_RR,
         .lifetime_ns = request->lifetime_ns,
         .stop_at_ns = NEVER,
         .kill_at_ns = NEVER,
@@ -198,6 +199,8 @@ static void release(Spawns *spawns, Spawn *spawn, uint64_t now)
         spawn->stop_at_ns = now + spawn->lifetime_ns;
         spawns->next_timer_ns = MIN(spawns->next_timer_ns, spawn->stop_at_ns);
     }
+    if (spawn->lifetime_ns && spawn->is_realtime)
+        spawn_start_backstop(spawn);
 }
 
 /* The answer goes first, since the work may be such that the agent never runs again. */

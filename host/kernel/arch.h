@@ -174,6 +174,7 @@ typedef struct {
     const char *unique_symbol; /* that its kernels all have, and no others do */
 
     const char *page_table_symbol; /* of the kernel's own top page table */
+    const char *oops_place;        /* how the line of an oops starts that says where it happened */
     /* Finds the kind of paging under which the tables at @root map @known to @known_phys. */
     gboolean (*probe_paging)(Memory *memory, PhysAddr root, VirtAddr known, PhysAddr known_phys,
                              Paging *out, GError **error);

@@ -133,8 +133,13 @@ char *reason_subject_of_line(const char *line)
     g_autofree char *start = g_strndup(line, SUBJECT_MAX_BYTES);
     g_autoptr(GRegex) function = g_regex_new("[\\w.]+(?=\\+0x)", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    if (g_regex_match(function, start, 0, &match))
-        return g_match_info_fetch(match, 0);
+    if (g_regex_match(function, start, 0, &match)) {
+        /* A BPF program's symbol has a digest of its code. */
+        g_autofree char *name = g_match_info_fetch(match, 0);
+        g_autoptr(GRegex) tag =
+            g_regex_new("(?<=^bpf_prog)_[[:xdigit:]]{16}", G_REGEX_RAW, 0, NULL);
+        return g_regex_replace_literal(tag, name, -1, 0, "", 0, NULL);
+    }
     /* A line of a source file is a place, and is kept. */
     g_autoptr(GRegex) number = g_regex_new(
         "\\S+\\.[chS]:\\d+(*SKIP)(*FAIL)|\\b(?:0x[[:xdigit:]]+|[[:xdigit:]]{8,})\\b|\\d+",

@@ -25,6 +25,7 @@ struct FaultLog {
     Target *target;
     LogCursor *cursor;
     Console *lines;
+    FaultReader reader;
     guint64 taints_seen;
     guint kinds_seen;
     FaultListener listener;
@@ -33,12 +34,14 @@ struct FaultLog {
 
 static void hear_line(const char *line, void *data)
 {
+    fault_reader_feed(&((FaultLog *)data)->reader, line);
+}
+
+static void hear_report(const FaultReport *report, void *data)
+{
     FaultLog *log = data;
-    FaultReport report;
-    if (!fault_recognise(line, &report))
-        return;
-    log->kinds_seen |= KIND(report.fault);
-    log->listener(&report, log->data);
+    log->kinds_seen |= KIND(report->fault);
+    log->listener(report, log->data);
 }
 
 FaultLog *fault_log_new(Target *target, FaultListener listener, void *data, GError **error)
@@ -46,6 +49,8 @@ FaultLog *fault_log_new(Target *target, FaultListener listener, void *data, GErr
     g_autoptr(FaultLog) log = g_new(FaultLog, 1);
     *log = (FaultLog){
         .target = target, .lines = console_new(target->arch), .listener = listener, .data = data};
+    log->reader = (FaultReader){
+        .place_prefix = target->arch->oops_place, .listener = hear_report, .data = log};
     console_listen(log->lines, hear_line, log);
     log->cursor = log_cursor_new(target, error);
     if (log->cursor && kernel_read_taints(target, &(guint64){0}, error))
@@ -58,6 +63,7 @@ FaultLog *fault_log_new(Target *target, FaultListener listener, void *data, GErr
 void fault_log_free(FaultLog *log)
 {
     console_free(log->lines);
+    fault_reader_clear(&log->reader);
     g_free(log->cursor);
     g_free(log);
 }
@@ -65,7 +71,7 @@ void fault_log_free(FaultLog *log)
 /* The kernel prints a report before it sets the flag, so the flags are read first. */
 static gboolean follow(FaultLog *log, gboolean last, GError **error)
 {
-    guint64 flags;
+    guint64 flags = 0;
     g_autoptr(GArray) records = kernel_read_taints(log->target, &flags, error)
                                     ? log_cursor_advance(log->cursor, last, error)
                                     : NULL;
@@ -74,6 +80,8 @@ static gboolean follow(FaultLog *log, gboolean last, GError **error)
         console_feed(log->lines, text, strlen(text));
         console_feed(log->lines, "\n", 1);
     }
+    if (last || (records && log_cursor_is_at_end(log->cursor) && flags != log->taints_seen))
+        fault_reader_flush(&log->reader);
     if (!records || !log_cursor_is_at_end(log->cursor))
         return records != NULL;
 

@@ -8,9 +8,6 @@
 
 typedef struct FaultLog FaultLog;
 
-/* @report lasts only for the call. */
-typedef void (*FaultListener)(const FaultReport *report, void *data);
-
 /* Borrows @target. */
 FaultLog *fault_log_new(Target *target, FaultListener listener, void *data, GError **error);
 void fault_log_free(FaultLog *log);

@@ -56,6 +56,45 @@ gboolean fault_recognise(const char *line, FaultReport *out)
     return FALSE;
 }
 
+void fault_reader_clear(FaultReader *reader)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(reader->held); i++)
+        g_clear_pointer(&reader->held[i], g_free);
+}
+
+static void release(FaultReader *reader, const char *place)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(reader->held); i++) {
+        FaultReport report;
+        if (reader->held[i] && fault_recognise(reader->held[i], &report)) {
+            report.place = place;
+            reader->listener(&report, reader->data);
+        }
+    }
+    fault_reader_clear(reader);
+}
+
+void fault_reader_flush(FaultReader *reader)
+{
+    release(reader, NULL);
+}
+
+void fault_reader_feed(FaultReader *reader, const char *line)
+{
+    FaultReport report;
+    if (g_str_has_prefix(line, reader->place_prefix))
+        release(reader, strstr(line, "+0x") ? line : NULL);
+    if (!fault_recognise(line, &report))
+        return;
+    gboolean is_numbered = report.role == HEADING_NUMBERED;
+    if (!is_numbered || reader->held[1])
+        fault_reader_flush(reader);
+    if (report.role == HEADING_ALONE)
+        reader->listener(&report, reader->data);
+    else
+        reader->held[is_numbered] = g_strdup(line);
+}
+
 Reason *fault_reason(const FaultReport *report)
 {
     static const ReasonCode codes[FAULT_KIND_COUNT] = {
@@ -67,7 +106,8 @@ Reason *fault_reason(const FaultReport *report)
         [FAULT_HUNG_TASK] = REASON_KERNEL_HUNG_TASK,
         [FAULT_OOM_KILL] = REASON_KERNEL_OOM_KILL,
     };
-    g_autofree char *subject = reason_subject_of_line(report->message);
+    g_autofree char *subject =
+        reason_subject_of_line(report->place ? report->place : report->message);
     return reason_new(
         codes[report->fault], subject,
         g_strdup_printf("unexpected %s %s: %.200s", fault_kind_names[report->fault],

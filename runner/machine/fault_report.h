@@ -15,7 +15,26 @@ typedef struct {
     FaultKind fault;
     HeadingRole role;
     const char *message; /* borrowed */
+    const char *place;   /* a later line of the report that says where it happened, or NULL */
 } FaultReport;
+
+/* @report lasts only for the call. */
+typedef void (*FaultListener)(const FaultReport *report, void *data);
+
+/* Finds the reports in the lines of a log. The headings of an oops name no function, so they are
+ * held back until the line that does. Start with the first three members. */
+typedef struct {
+    const char *place_prefix; /* see Arch.oops_place */
+    FaultListener listener;
+    void *data;
+    char *held[2];
+} FaultReader;
+
+void fault_reader_feed(FaultReader *reader, const char *line);
+
+/* Tells of what is held back. */
+void fault_reader_flush(FaultReader *reader);
+void fault_reader_clear(FaultReader *reader);
 
 /* Whether @line, of the kernel's log, is a heading of such a report. */
 gboolean fault_recognise(const char *line, FaultReport *out);

@@ -6,6 +6,8 @@ unit_sources += files(
   'commands/choose.c',
   'commands/debug/condition.c', 'commands/debug/usage.c',
   'commands/exec/staging.c', 'commands/exec/terminal.c',
+  'commands/hunt.c',
+  'hunt/finding.c', 'hunt/generator.c', 'hunt/shrinker.c',
   'inspect/sections.c', 'inspect/stalls.c',
   'machine/console.c', 'machine/layout.c', 'machine/topology.c',
   'machine/agent/collect.c', 'machine/agent/fake_guest.c', 'machine/agent/initramfs.c',
@@ -19,6 +21,7 @@ unit_sources += files(
   'results/commands.c', 'results/compare.c', 'results/formats.c', 'results/history.c',
   'results/scale.c', 'results/stored.c', 'results/turns.c',
   'run/figure.c', 'run/folder.c', 'run/ledger.c', 'run/schedule.c', 'run/tap.c',
+  'scenario/draft.c',
   'scenario/limits.c', 'scenario/load.c', 'scenario/policy.c', 'scenario/refusals.c',
   'scenario/shapes.c', 'scenario/steps.c', 'scenario/stretch.c', 'scenario/system.c',
 )

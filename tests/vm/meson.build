@@ -7,6 +7,7 @@ vm_sources += files(
   'core/loader.c', 'core/reset.c', 'core/warm.c',
   'debug/exec.c', 'debug/gdb.c', 'debug/screen.c', 'debug/script.c', 'debug/share.c',
   'debug/converse.c', 'debug/terminal.c', 'debug/watch.c',
+  'hunt/hunt.c',
   'install/install.c',
   'kernels/built.c', 'kernels/module_types.c', 'kernels/series.c', 'kernels/specs.c',
   'matrix/bisect.c', 'matrix/compare.c', 'matrix/faults.c', 'matrix/folders.c', 'matrix/night.c',

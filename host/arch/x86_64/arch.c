@@ -58,6 +58,7 @@ const Arch arch_x86_64 = {
     .unique_symbol = "init_top_pgt",
     /* Not a vCPU's CR3: with page-table isolation that may be a user table, without the kernel. */
     .page_table_symbol = "init_top_pgt",
+    .oops_place = "RIP: ",
     .probe_paging = x86_64_probe_paging,
     .unwinder_new = x86_64_unwinder_new,
     .image = &bzimage,

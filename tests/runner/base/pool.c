@@ -103,3 +103,36 @@ TEST(workers_do_not_inherit_the_random_numbers)
     g_random_set_seed(1);
     ck_assert_str_ne(play("?", 1), play("?", 1));
 }
+
+/* Lane 0 has four jobs, of which the second crashes, and lane 1 has one. */
+static gboolean offer(guint lane, void *data)
+{
+    guint *offered = data;
+    if (offered[lane] == (lane ? 1 : 4))
+        return FALSE;
+    offered[lane]++;
+    return TRUE;
+}
+
+static int run_offered(PoolJob *job, G_GNUC_UNUSED void *data)
+{
+    job->kept = GUINT_TO_POINTER(GPOINTER_TO_UINT(job->kept) + 1);
+    if (GPOINTER_TO_UINT(job->kept) == 2 && !g_file_test("crashed", G_FILE_TEST_EXISTS)) {
+        test_write("crashed", "");
+        raise(SIGKILL);
+    }
+    return 0;
+}
+
+TEST(each_lane_keeps_its_worker_while_jobs_are_offered)
+{
+    guint offered[2] = {0};
+    Pool pool = {.parallel = 2,
+                 .run = run_offered,
+                 .free_kept = note_leaving,
+                 .offer = offer,
+                 .data = offered};
+    ck_assert_int_eq(pool_run(&pool), 0);
+    const char *left = test_read("left");
+    ck_assert_msg(g_str_equal(left, "1\n2\n") || g_str_equal(left, "2\n1\n"), "%s", left);
+}

@@ -49,6 +49,8 @@ SLOW_TEST(each_fails_the_run_by_its_name)
         assert_verdict(outcome, "fail");
         assert_reason(outcome, test_format("unexpected %s on the console: %s", faults[i].fault,
                                            faults[i].heading));
+        if (g_str_equal(faults[i].fault, "oops"))
+            assert_cause(outcome, "kernel-oops", "provoke");
     }
 }
 

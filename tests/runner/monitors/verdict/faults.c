@@ -62,3 +62,28 @@ TEST(an_oops_with_two_headings_counts_once)
     }
     ck_assert_double_eq(fake_worst(fake)->value, 4);
 }
+
+static void note_subject(const FaultReport *report, void *subjects)
+{
+    g_autoptr(Reason) reason = fault_reason(report);
+    g_string_append_printf(subjects, "%s;", reason->subject);
+}
+
+TEST(the_subject_of_an_oops_is_its_function)
+{
+    g_autoptr(GString) subjects = g_string_new(NULL);
+    FaultReader reader = {.place_prefix = "RIP: ", .listener = note_subject, .data = subjects};
+    const char *const *lines = WORDS(
+        "BUG: kernel NULL pointer dereference, address: 0000000000000008", "Oops: 0000 [#1] SMP",
+        "CPU: 1 UID: 0 PID: 9", "RIP: 0010:pick+0x1/0x2", "RIP: 0010:later+0x1/0x2",
+        "Oops: divide error: 0000 [#2] SMP", "RIP: 0010:bpf_prog_0123456789abcdef_mine+0x1/0x2",
+        "Oops: 0010 [#3] SMP", "RIP: 0010:0x0", "Oops: 0000 [#4] SMP",
+        "WARNING: CPU: 1 PID: 9 at warn+0x1/0x2", "kernel BUG at mm/slub.c:10!");
+
+    for (; *lines; lines++)
+        fault_reader_feed(&reader, *lines);
+    fault_reader_flush(&reader);
+    ck_assert_str_eq(subjects->str,
+                     "pick;pick;bpf_prog_mine;Oops: N [#N] SMP;Oops: N [#N] SMP;warn;"
+                     "kernel BUG at mm/slub.c:10!;");
+}

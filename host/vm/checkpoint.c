@@ -102,14 +102,22 @@ gboolean vm_drop_checkpoint(Vm *vm, VmCheckpoint *checkpoint, GError **error)
     return deleted;
 }
 
-gboolean vm_abandon_guest(Vm *vm, const VmCheckpoint *checkpoint, GError **error)
+/* RAM is about to change behind QEMU's back, so it must keep no code from what changes. */
+static gboolean stop_guest(Vm *vm, GError **error)
 {
+    if (writable_ram_tells_qemu(vm->checkpoints.ram))
+        return vm->paused || vm_freeze(vm, error);
     if (vm->paused && !vm_resume(vm, error))
         return FALSE;
     supervisor_begin_call(vm->supervisor);
     vm->paused = device_states_stop_guest(vm->domain, error);
     supervisor_end_call(vm->supervisor);
-    return vm->paused && vm_unplug_share(vm, error) &&
+    return vm->paused;
+}
+
+gboolean vm_abandon_guest(Vm *vm, const VmCheckpoint *checkpoint, GError **error)
+{
+    return stop_guest(vm, error) && vm_unplug_share(vm, error) &&
            ram_copy_trim(checkpoint->ram, vm->checkpoints.ram, error);
 }
 

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define RAM_FILE_PREFIX "/memfd:memory-backend-memfd"
+#define RAM_FILE_NAME "memory-backend-memfd"
 
 static guint64 fetch_number(const GMatchInfo *match, int group, guint base)
 {
@@ -69,9 +69,10 @@ static gboolean holds_file(const GArray *files, int fd)
     return FALSE;
 }
 
-GArray *ram_open_files(pid_t qemu, int flags, GError **error)
+GArray *ram_open_memfds(pid_t qemu, const char *name, int flags)
 {
-    g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(int));
+    g_autofree char *prefix = g_strconcat("/memfd:", name, NULL);
+    GArray *files = g_array_new(FALSE, FALSE, sizeof(int));
     g_array_set_clear_func(files, close_element);
     /* The shim makes them one after another. QEMU opens each a second time. */
     g_auto(ProcAccess) access = proc_enter(qemu);
@@ -80,16 +81,21 @@ GArray *ram_open_files(pid_t qemu, int flags, GError **error)
     for (const char *number; numbers && (number = g_dir_read_name(numbers));) {
         g_autofree char *path = g_build_filename(folder, number, NULL);
         g_autofree char *link = g_file_read_link(path, NULL);
-        int fd =
-            link && g_str_has_prefix(link, RAM_FILE_PREFIX) ? open(path, flags | O_CLOEXEC) : -1;
+        int fd = link && g_str_has_prefix(link, prefix) ? open(path, flags | O_CLOEXEC) : -1;
         if (fd >= 0 && holds_file(files, fd))
             close(fd);
         else if (fd >= 0)
             g_array_append_val(files, fd);
     }
+    return files;
+}
+
+GArray *ram_open_files(pid_t qemu, int flags, GError **error)
+{
+    g_autoptr(GArray) files = ram_open_memfds(qemu, RAM_FILE_NAME, flags);
     if (files->len == 0)
-        return host_fail_null(error, HOST_ERROR_FAILED, "no RAM file can be opened through %s",
-                              folder);
+        return host_fail_null(error, HOST_ERROR_FAILED,
+                              "no RAM file can be opened through /proc/%d/fd", (int)qemu);
     return g_steal_pointer(&files);
 }
 

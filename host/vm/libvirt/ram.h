@@ -17,4 +17,7 @@ GArray *ram_ranges(const Arch *arch, virDomainPtr domain, GError **error);
  */
 GArray *ram_open_files(pid_t qemu, int flags, GError **error);
 
+/* The same for any of its memfds whose name begins with @name. There may be none. */
+GArray *ram_open_memfds(pid_t qemu, const char *name, int flags);
+
 Memory *ram_map(const Arch *arch, virDomainPtr domain, pid_t qemu, GError **error);

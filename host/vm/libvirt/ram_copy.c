@@ -2,24 +2,30 @@
 
 #include "host/base/files.h"
 #include "host/vm/libvirt/ram.h"
+#include "host/vm/qemu/module/stale.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#define PAGE_BYTES 4096
 #define RAM_NAME "the VM's memory"
 
 typedef struct {
     int fd;
     guint8 *bytes;
     off_t size;
+    ino_t inode;
 } RamFile;
 
 struct WritableRam {
     GArray *descriptors;
-    GArray *files; /* RamFile */
+    GArray *files;      /* RamFile */
+    GArray *stale_list; /* the descriptor of the module's, if it has one */
+    GArray *changes;    /* StaleRange, not yet in that list */
 };
 
 typedef struct {
@@ -40,10 +46,15 @@ WritableRam *writable_ram_new(pid_t qemu, GError **error)
         return NULL;
     WritableRam *ram = g_new(WritableRam, 1);
     *ram = (WritableRam){.descriptors = descriptors,
-                         .files = g_array_new(FALSE, FALSE, sizeof(RamFile))};
+                         .files = g_array_new(FALSE, FALSE, sizeof(RamFile)),
+                         .stale_list = ram_open_memfds(qemu, STALE_LIST_NAME, O_WRONLY | O_APPEND),
+                         .changes = g_array_new(FALSE, FALSE, sizeof(StaleRange))};
     for (guint i = 0; i < descriptors->len; i++) {
         RamFile file = {.fd = g_array_index(descriptors, int, i)};
-        file.size = lseek(file.fd, 0, SEEK_END);
+        struct stat status = {0};
+        fstat(file.fd, &status);
+        file.size = status.st_size;
+        file.inode = status.st_ino;
         file.bytes = mmap(NULL, file.size, PROT_READ | PROT_WRITE, MAP_SHARED, file.fd, 0);
         if (file.bytes == MAP_FAILED) {
             files_fail(error, "map", RAM_NAME);
@@ -63,7 +74,34 @@ void writable_ram_free(WritableRam *ram)
     }
     g_array_unref(ram->files);
     g_array_unref(ram->descriptors);
+    g_array_unref(ram->stale_list);
+    g_array_unref(ram->changes);
     g_free(ram);
+}
+
+gboolean writable_ram_tells_qemu(const WritableRam *ram)
+{
+    return ram->stale_list->len == 1;
+}
+
+static void note_change(WritableRam *ram, const RamFile *file, off_t start, off_t end)
+{
+    GArray *changes = ram->changes;
+    StaleRange *last = changes->len ? &g_array_index(changes, StaleRange, changes->len - 1) : NULL;
+    StaleRange range = {.inode = file->inode, .offset = start, .size = end - start};
+    if (last && last->inode == range.inode && last->offset + last->size == range.offset)
+        last->size += range.size;
+    else
+        g_array_append_val(changes, range);
+}
+
+static gboolean tell_changes(WritableRam *ram, GError **error)
+{
+    ssize_t size = (ssize_t)(ram->changes->len * sizeof(StaleRange));
+    gboolean told = !writable_ram_tells_qemu(ram) ||
+                    write(g_array_index(ram->stale_list, int, 0), ram->changes->data, size) == size;
+    g_array_set_size(ram->changes, 0);
+    return told || files_fail(error, "list the changes to", RAM_NAME);
 }
 
 static gboolean find_extents(RamCopy *copy, const WritableRam *ram)
@@ -115,10 +153,12 @@ void ram_copy_free(RamCopy *copy)
     g_free(copy);
 }
 
-static gboolean punch(const RamFile *file, off_t start, off_t end)
+static gboolean punch(WritableRam *ram, const RamFile *file, off_t start, off_t end)
 {
-    return start == end ||
-           fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start, end - start) == 0;
+    if (start == end)
+        return TRUE;
+    note_change(ram, file, start, end);
+    return fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start, end - start) == 0;
 }
 
 gboolean ram_copy_trim(const RamCopy *copy, WritableRam *ram, GError **error)
@@ -130,10 +170,10 @@ gboolean ram_copy_trim(const RamCopy *copy, WritableRam *ram, GError **error)
         const RamFile *file = &g_array_index(ram->files, RamFile, i);
         off_t gap = 0;
         for (; extent < last && extent->file == i; gap = extent++->end)
-            trimmed = trimmed && punch(file, gap, extent->start);
-        trimmed = trimmed && punch(file, gap, file->size);
+            trimmed = trimmed && punch(ram, file, gap, extent->start);
+        trimmed = trimmed && punch(ram, file, gap, file->size);
     }
-    return trimmed || files_fail(error, "free", RAM_NAME);
+    return trimmed ? tell_changes(ram, error) : files_fail(error, "free", RAM_NAME);
 }
 
 gboolean ram_copy_restore(const RamCopy *copy, WritableRam *ram, GError **error)
@@ -143,9 +183,13 @@ gboolean ram_copy_restore(const RamCopy *copy, WritableRam *ram, GError **error)
     const guint8 *at = copy->bytes;
     for (guint i = 0; i < copy->extents->len; i++) {
         const RamExtent *extent = &g_array_index(copy->extents, RamExtent, i);
-        memcpy(g_array_index(ram->files, RamFile, extent->file).bytes + extent->start, at,
-               extent->end - extent->start);
-        at += extent->end - extent->start;
+        const RamFile *file = &g_array_index(ram->files, RamFile, extent->file);
+        for (off_t page = extent->start; page < extent->end; page += PAGE_BYTES, at += PAGE_BYTES) {
+            if (memcmp(file->bytes + page, at, PAGE_BYTES) == 0)
+                continue;
+            memcpy(file->bytes + page, at, PAGE_BYTES);
+            note_change(ram, file, page, page + PAGE_BYTES);
+        }
     }
-    return TRUE;
+    return tell_changes(ram, error);
 }

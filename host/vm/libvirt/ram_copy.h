@@ -11,6 +11,10 @@ typedef struct WritableRam WritableRam;
 WritableRam *writable_ram_new(pid_t qemu, GError **error);
 void writable_ram_free(WritableRam *ram);
 
+/* Whether QEMU learns of every page that is changed through @ram, and so drops the code that it has
+ * translated from there. If not, it must be made to drop all its code. */
+gboolean writable_ram_tells_qemu(const WritableRam *ram);
+
 /* Holds only the pages that the guest had touched. */
 typedef struct RamCopy RamCopy;
 

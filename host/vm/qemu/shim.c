@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -199,7 +200,9 @@ int main(int argc, char **argv)
         start_keeper(*pid_file);
 
     const char *folder = dirname(argv[0]);
-    if (getenv(LOCKSTEP_SOCKET) && preload_module(folder) != 0) {
+    bool keeps_host_time =
+        runner && accel && *accel == single_threaded && !find_value(argv, "-icount");
+    if ((keeps_host_time || getenv(LOCKSTEP_SOCKET)) && preload_module(folder) != 0) {
         perror(MODULE_COMPLAINT "cannot load " MODULE_FILE);
         return 1;
     }

@@ -1,8 +1,12 @@
 /* Runs that share a VM. */
+#include "host/vm/libvirt/driver.h"
+#include "host/vm/private.h"
 #include "runner/base/text.h"
 #include "tests/support/host.h"
 #include "tests/support/live.h"
 #include "tests/support/process.h"
+
+#include <sys/stat.h>
 
 #define MARK "left-behind-"
 
@@ -140,6 +144,59 @@ SLOW_TEST_EACH(no_byte_of_ram_is_left, "warm", "booted")
             agent_run(machine_agent(machine), &(SpawnSpec){.argv = argv}, NULL, NULL, &error), 0);
         ck_assert_uint_ge(count_in_ram(machine, MARK "42"), 19);
     }
+}
+
+static guint64 count_flushes(Machine *machine)
+{
+    g_autofree char *figures = driver_ask(machine_vm(machine)->domain, "info jit", NULL);
+    const char *count = figures ? strstr(figures, "TB flush count") : NULL;
+    ck_assert_ptr_nonnull(count);
+    return g_ascii_strtoull(count + strlen("TB flush count"), NULL, 10);
+}
+
+/* Each round finds schedstats off, and leaves the kernel's text patched to have them on. */
+static guint64 flushes_in_resets(void)
+{
+    test_need_feature("CONFIG_SCHEDSTATS");
+    g_autoptr(GError) error = NULL;
+    const Kernel *kernel = test_kernel("default");
+    MachineOptions options = {.accel = ACCEL_TCG, .reused = TRUE};
+    Ui ui = {.quiet = TRUE};
+    VmShape shape = {.nodes = 1, .llcs = 1, .cores = 2, .threads = 1, .memory_bytes = 512 << 20};
+    const char *argv[] = {AGENT_SHELL,
+                          "! grep -q wait_count /proc/self/sched && "
+                          "echo 1 >/proc/sys/kernel/sched_schedstats && "
+                          "grep -q wait_count /proc/self/sched",
+                          NULL};
+    g_autoptr(Machine) machine = machine_new(kernel, &options, &ui);
+    guint64 at_first = 0;
+    for (guint round = 0; round < 3; round++) {
+        machine_assign(machine, kernel, &options, &ui);
+        ck_assert_msg(machine_boot(machine, &(BootSpec){.shape = &shape}, &error), "%s",
+                      error->message);
+        ck_assert_int_eq(machine_boot_record(machine)->reset, round > 0);
+        ck_assert_int_eq(
+            agent_run(machine_agent(machine), &(SpawnSpec){.argv = argv}, NULL, NULL, &error), 0);
+        at_first = round ? at_first : count_flushes(machine);
+    }
+    return count_flushes(machine) - at_first;
+}
+
+TEST(only_the_code_of_changed_pages_is_translated_again)
+{
+    if (run_shell("grep -q qemu_ram_foreach_block \"$(command -v qemu-system-x86_64)\"")->status ||
+        g_getenv("COLDREAD_QEMU"))
+        test_skip("this QEMU is not known to export its functions");
+    ck_assert_uint_eq(flushes_in_resets(), 0);
+}
+
+SLOW_TEST(a_qemu_without_the_module_translates_all_again)
+{
+    char *qemu =
+        test_write("qemu", "#!/bin/sh\nunset LD_PRELOAD\nexec qemu-system-x86_64 \"$@\"\n");
+    ck_assert(chmod(qemu, 0755) == 0 && chmod(".", 0755) == 0);
+    g_setenv("COLDREAD_QEMU", qemu, TRUE);
+    ck_assert_uint_ge(flushes_in_resets(), 2);
 }
 
 TEST(an_overlay_over_the_hosts_files_is_not_passed_on)

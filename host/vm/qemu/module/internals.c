@@ -8,15 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef struct {
-    size_t slot;
-    const char *name, *older_name;
-    bool optional;
-} Function;
-
 #define AT(member) offsetof(Qemu, member)
 
-static const Function functions[] = {
+static const QemuFunction functions[] = {
     {AT(lock), "bql_lock_impl", "qemu_mutex_lock_iothread_impl"},
     {AT(unlock), "bql_unlock", "qemu_mutex_unlock_iothread"},
     {AT(has_lock), "bql_locked", "qemu_mutex_iothread_locked"},
@@ -69,7 +63,7 @@ static int note_accelerator(struct dl_phdr_info *object, G_GNUC_UNUSED size_t si
 }
 
 /* Some builds keep the emulator's loop in a module, whose symbols are not global. */
-static void *find_symbol(const char *name)
+void *qemu_find_symbol(const char *name)
 {
     const char *path = NULL;
     dl_iterate_phdr(note_accelerator, (void *)&path);
@@ -78,28 +72,43 @@ static void *find_symbol(const char *name)
     return found ? found : dlsym(RTLD_DEFAULT, name);
 }
 
-static void find_function(void *table, const Function *function)
+static bool try_function(void *table, const QemuFunction *function)
 {
-    void *found = find_symbol(function->name);
+    void *found = qemu_find_symbol(function->name);
     if (!found && function->older_name)
-        found = find_symbol(function->older_name);
-    if (!found && !function->optional)
+        found = qemu_find_symbol(function->older_name);
+    memcpy((char *)table + function->slot, (const void *)&found, sizeof found);
+    return found || function->optional;
+}
+
+bool qemu_try_functions(void *table, const QemuFunction *wanted, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!try_function(table, &wanted[i]))
+            return false;
+    return true;
+}
+
+static void find_function(void *table, const QemuFunction *function)
+{
+    if (!try_function(table, function))
         qemu_give_up("this QEMU does not export %s, so it cannot make exact runs; use one that is "
                      "built with modules, such as Debian's",
                      function->name);
-    memcpy((char *)table + function->slot, (const void *)&found, sizeof found);
 }
 
-void qemu_call_when_ready(QemuNotifier *notifier)
+void qemu_call_when_ready(QemuNotifier *notifier, bool optional)
 {
     void (*add)(QemuNotifier *) = NULL;
-    find_function((void *)&add, &(Function){.name = "qemu_add_machine_init_done_notifier"});
-    add(notifier);
+    find_function((void *)&add, &(QemuFunction){.name = "qemu_add_machine_init_done_notifier",
+                                                .optional = optional});
+    if (add)
+        add(notifier);
 }
 
 void qemu_find_functions(Qemu *qemu, const char *register_reader)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
         find_function(qemu, &functions[i]);
-    find_function(qemu, &(Function){.slot = AT(read_register), .name = register_reader});
+    find_function(qemu, &(QemuFunction){.slot = AT(read_register), .name = register_reader});
 }

@@ -1,6 +1,6 @@
 /* The functions of QEMU's own that the module calls. QEMU has no interface for any of this, but one
  * that is built with modules, as distributions build it, exports all its symbols. No layout of a
- * structure is assumed, apart from that of a notifier. */
+ * structure is assumed, apart from that of a notifier and one that stale.c checks. */
 #pragma once
 
 #include <glib.h>
@@ -17,6 +17,8 @@ typedef struct QemuNotifier {
     void (*notify)(struct QemuNotifier *notifier, void *data);
     void *links[2];
 } QemuNotifier;
+
+typedef void QemuStateHandler(void *data, bool running, int state);
 
 enum { QEMU_CLOCK_REALTIME, QEMU_CLOCK_VIRTUAL };
 
@@ -67,9 +69,19 @@ typedef struct {
     void (*open_disks)(void);
 } Qemu;
 
-/* Each ends QEMU, and says why, if it lacks a function. The first works before QEMU has started,
- * and the second once its accelerator is loaded. */
-void qemu_call_when_ready(QemuNotifier *notifier);
+/* Each ends QEMU, and says why, if it lacks a function that is not @optional. The first works
+ * before QEMU has started, and the second once its accelerator is loaded. */
+void qemu_call_when_ready(QemuNotifier *notifier, bool optional);
 void qemu_find_functions(Qemu *qemu, const char *register_reader);
+
+typedef struct {
+    size_t slot; /* its offset in a table */
+    const char *name, *older_name;
+    bool optional;
+} QemuFunction;
+
+/* For what an ordinary guest can do without. NULL or false if QEMU lacks something. */
+void *qemu_find_symbol(const char *name);
+bool qemu_try_functions(void *table, const QemuFunction *wanted, size_t count);
 
 G_GNUC_NORETURN void qemu_give_up(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -1,7 +1,10 @@
-/* coldread-qemu.so, which the shim preloads into QEMU for an exact run. It takes over the vCPUs'
- * thread before the guest's first instruction. */
+/* coldread-qemu.so, which the shim preloads into an emulating QEMU. For an exact run, it takes over
+ * the vCPUs' thread before the guest's first instruction. Otherwise it only makes resets quicker
+ * and freezes less felt, where QEMU allows. */
+#include "host/vm/qemu/module/clock.h"
 #include "host/vm/qemu/module/lockstep.h"
 #include "host/vm/qemu/module/quiet.h"
+#include "host/vm/qemu/module/stale.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -68,8 +71,16 @@ static void start(G_GNUC_UNUSED QemuNotifier *notifier, G_GNUC_UNUSED void *data
     qemu->queue_work(qemu->get_cpu(0), take_over, lockstep);
 }
 
+static void start_ordinary(G_GNUC_UNUSED QemuNotifier *notifier, G_GNUC_UNUSED void *data)
+{
+    late_clock_start();
+    stale_code_start();
+}
+
 __attribute__((constructor)) static void load(void)
 {
-    static QemuNotifier ready = {.notify = start};
-    qemu_call_when_ready(&ready);
+    static QemuNotifier ready;
+    bool exact = g_getenv(LOCKSTEP_SOCKET) != NULL;
+    ready.notify = exact ? start : start_ordinary;
+    qemu_call_when_ready(&ready, !exact);
 }

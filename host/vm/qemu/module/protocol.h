@@ -8,7 +8,7 @@
 
 #define LOCKSTEP_BEAT_NS 100000
 
-/* Variables of QEMU's environment. The shim preloads the module if the first is set. */
+/* Variables of QEMU's environment. The run is exact if the first is set. */
 #define LOCKSTEP_SOCKET "COLDREAD_LOCKSTEP_SOCKET" /* where the module is to listen */
 #define LOCKSTEP_OUTPUT "COLDREAD_LOCKSTEP_OUTPUT" /* the file that the agent's port writes to */
 #define LOCKSTEP_SEED "COLDREAD_LOCKSTEP_SEED"

@@ -36,6 +36,7 @@ typedef struct {
     unsigned helpers;    /* a team's workers beyond the first */
     bool sized_by_param; /* the first parameter is added to @helpers */
     bool uses_pipes;     /* the members of a team share two pipes */
+    bool keeps_child;    /* each worker has a child process that lasts as long as it does */
     bool needs_process;  /* it changes its whole process, so it cannot be one of many threads */
 } WorkKind;
 

@@ -78,7 +78,7 @@ void spawn_start_backstop(const Spawn *spawn)
     syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
     struct timespec due = timespec_of(spawn->stop_at_ns + BACKSTOP_DELAY_NS);
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
-    Pids threads = pids_of_family(spawn);
+    Pids threads = pids_of_threads(spawn);
     for (size_t i = 0; i < threads.count; i++)
         sched_apply(threads.items[i], (SchedAttributes){.policy = SCHED_OTHER});
     _exit(0);

@@ -48,9 +48,10 @@ static void add_listed(Pids *pids, const char *folder, const Spawn *spawn)
 Pids pids_of_spawn(const Spawn *spawn)
 {
     Pids pids = {0};
-    if (!spawn->kind)
+    bool has_descendants = !spawn->kind || spawn->kind->keeps_child;
+    if (has_descendants)
         add_listed(&pids, "/proc", spawn);
-    for (size_t i = 0; spawn->kind && i < spawn->task_count; i++)
+    for (size_t i = 0; !has_descendants && i < spawn->task_count; i++)
         if (spawn->tasks[i].alive)
             pids_add(&pids, spawn->tasks[i].pid);
     return pids;
@@ -78,10 +79,9 @@ void pids_signal(Pids pids, int signal)
     free(pids.items);
 }
 
-/* Frees the list of @processes. */
-static Pids threads_of(Pids processes)
+Pids pids_of_threads(const Spawn *spawn)
 {
-    Pids threads = {0};
+    Pids processes = pids_of_spawn(spawn), threads = {0};
     for (size_t i = 0; i < processes.count; i++) {
         char folder[32];
         snprintf(folder, sizeof folder, "/proc/%d/task", processes.items[i]);
@@ -89,16 +89,4 @@ static Pids threads_of(Pids processes)
     }
     free(processes.items);
     return threads;
-}
-
-Pids pids_of_threads(const Spawn *spawn)
-{
-    return threads_of(pids_of_spawn(spawn));
-}
-
-Pids pids_of_family(const Spawn *spawn)
-{
-    Pids processes = {0};
-    add_listed(&processes, "/proc", spawn);
-    return threads_of(processes);
 }

@@ -9,15 +9,12 @@ typedef struct {
     size_t count;
 } Pids;
 
-/* A command and all its descendants, or the workers. Their own children last only an instant, and
- * are left out. */
+/* A command and all its descendants, or the workers. A worker's children are left out if they last
+ * only an instant. */
 Pids pids_of_spawn(const Spawn *spawn);
 
 /* The threads of those processes. */
 Pids pids_of_threads(const Spawn *spawn);
-
-/* The same, with the children that workers have made. */
-Pids pids_of_family(const Spawn *spawn);
 
 /* Adds what @cgroup's @file lists. Leaves the cause of a failure in errno. */
 bool pids_of_cgroup(const char *cgroup, const char *file, Pids *pids);

@@ -17,6 +17,7 @@ typedef struct {
     Intent *intent;
     guint64 now_us;
     guint64 *ends_us;    /* for each Work; 0 while it does not run */
+    GPtrArray *killed;   /* paths */
     GPtrArray *frozen;   /* paths */
     GHashTable *weighed; /* for each path: the file that has set its weight */
     guint deadline_tasks;
@@ -117,6 +118,9 @@ static void start(Rehearsal *rehearsal, const Work *work)
     for (guint i = 0; i < rehearsal->frozen->len; i++)
         refuse_if(rehearsal, cgroup_path_is_within(work->cgroup, rehearsal->frozen->pdata[i]),
                   "work cannot start in a frozen cgroup");
+    for (guint i = 0; i < rehearsal->killed->len; i++)
+        refuse_if(rehearsal, cgroup_path_is_within(work->cgroup, rehearsal->killed->pdata[i]),
+                  "some kernels kill whatever is cloned into a cgroup after cgroup.kill");
 }
 
 /* For a step that stops, kills or moves tasks, or changes their affinity. */
@@ -145,6 +149,8 @@ static void take_step(Rehearsal *rehearsal, const Step *step)
 {
     gboolean kills = step->kind == STEP_SET && g_str_equal(step->setting.name, "cgroup.kill");
     guint index;
+    if (kills)
+        g_ptr_array_add(rehearsal->killed, (char *)step->cgroup);
     if (kills || step->kind == STEP_STOP || step->kind == STEP_MOVE || step->kind == STEP_AFFINITY)
         act_on_tasks(rehearsal, step);
     else if (step->kind == STEP_SET || step->kind == STEP_CREATE)
@@ -193,11 +199,12 @@ Course *course_new(const Scenario *scenario)
                        .cgroups = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free)};
     g_autoptr(Intent) intent = intent_new(scenario);
     g_autofree guint64 *ends_us = g_new0(guint64, scenario->work->len + 1);
-    g_autoptr(GPtrArray) frozen = g_ptr_array_new();
+    g_autoptr(GPtrArray) frozen = g_ptr_array_new(), killed = g_ptr_array_new();
     g_autoptr(GHashTable) weighed = g_hash_table_new(g_str_hash, g_str_equal);
     Rehearsal rehearsal = {.course = course,
                            .intent = intent,
                            .ends_us = ends_us,
+                           .killed = killed,
                            .frozen = frozen,
                            .weighed = weighed};
 

@@ -62,6 +62,42 @@ jobs:
           path: results
           overwrite: true
 
+  # Fails only on a finding that is not in the list. Each night has a seed of its own.
+  hunt:
+    needs: kernels
+    runs-on: ubuntu-latest
+    container:
+      image: debian:12
+      options: --device /dev/kvm --init
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2]
+        scheduler: ["", vtime]
+    steps:
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git make
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: kernels
+      - run: mkdir -p "$XDG_CACHE_HOME" && tar -C "$XDG_CACHE_HOME" -xf kernels.tar
+      - run: make
+      - run: >-
+          build/coldread hunt -k default ${SCHEDULER:+--scheduler "$SCHEDULER"} --for 30min
+          --seed "$GITHUB_RUN_NUMBER" --shard "$SHARD" --known tests/upstream/known-findings.yaml -o hunt
+        env:
+          SHARD: ${{ matrix.shard }}/2
+          SCHEDULER: ${{ matrix.scheduler }}
+      - run: cat hunt/summary.md >>"$GITHUB_STEP_SUMMARY"
+        if: always()
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: hunt-${{ strategy.job-index }}
+          path: hunt
+          overwrite: true
+
   # Fails on any failed cell, and on any cell that a lost shard left without a result.
   report:
     needs: shard

@@ -28,7 +28,7 @@ _coldread_words() {
     --config) _coldread_shipped "$1" configs ;;
     *)
         case $2 in
-        run | check | debug)
+        run | check | shrink | debug)
             _coldread_shipped "$1" scenarios
             _coldread_shipped "$1" recipes
             ;;

@@ -16,6 +16,9 @@
 
 #define MEASURING_RUNS 5
 #define MOST_MEASURING_RUNS 10
+#define SEEDS_TO_CONFIRM 4
+#define SEEDS_TO_REPEAT 10
+#define SEEDED_TRIES 3
 #define MOST_BROKEN_RUNS 6 /* in one stage */
 #define MOST_CONTROL_RUNS 2
 #define HEADING_COLUMNS 200
@@ -40,6 +43,8 @@ typedef struct Inquiry {
     gboolean has_own_results; /* the folder's are those of the minimal scenario */
     Shrinker *shrinker;
     guint tries;
+    guint shrinking_seed; /* with which it was confirmed, if it did not come back without; or 0 */
+    guint seeds_tried;
     guint step;     /* of the minimal scenario, in the shrinker's history */
     GQueue waiting; /* Attempt */
 } Inquiry;
@@ -48,6 +53,7 @@ struct FindingTrial {
     guint epoch;
     char *text;
     gboolean is_control, captures;
+    guint seed;
     Attempt *attempt; /* or NULL */
 };
 
@@ -60,8 +66,14 @@ static void attempt_free(void *data)
 
 gboolean finding_counts(const Finding *finding)
 {
-    return finding->stage == FINDING_CONFIRMING ? finding->failure->ignores_timing
-                                                : finding->stage <= FINDING_DONE;
+    return finding->stage <= FINDING_DONE &&
+           (finding->inquiry->shrinker || finding->failure->ignores_timing);
+}
+
+gboolean finding_is_shrunk(const Finding *finding)
+{
+    return finding->inquiry->shrinker && finding->stage != FINDING_SHRINKING &&
+           !finding->is_cut_short;
 }
 
 gboolean finding_is_open(const Finding *finding)
@@ -78,17 +90,18 @@ char *finding_describe_runs(const Finding *finding)
     GString *text = g_string_new(NULL);
     g_string_printf(text, "It failed %u of %u run%s.", finding->tally.failures, finding->tally.runs,
                     finding->tally.runs == 1 ? "" : "s");
+    if (finding->seed)
+        g_string_append_printf(text, " With --seed %u, it always fails.", finding->seed);
     if (finding->has_scheduler)
         g_string_append_printf(text, " The kernel's own scheduler %s.", controls[finding->control]);
-    if (finding->is_cut_short || finding->stage <= FINDING_SHRINKING ||
-        finding->stage == FINDING_KNOWN)
+    if (!finding_is_shrunk(finding))
         g_string_append(text, " It may shrink further.");
     return g_string_free(text, FALSE);
 }
 
 char *finding_command(const Finding *finding)
 {
-    return trial_command(finding->inquiry->site, finding->inquiry->file);
+    return trial_command(finding->inquiry->site, finding->inquiry->file, finding->seed);
 }
 
 static gboolean save(const Finding *finding, GError **error)
@@ -175,7 +188,7 @@ static void enter(Finding *finding, FindingStage stage)
     Inquiry *inquiry = finding->inquiry;
     finding->stage = stage;
     inquiry->epoch++;
-    inquiry->under_way = inquiry->broken = inquiry->controls = 0;
+    inquiry->under_way = inquiry->broken = inquiry->controls = inquiry->seeds_tried = 0;
     inquiry->control_under_way = FALSE;
     g_queue_clear_full(&inquiry->waiting, attempt_free);
 }
@@ -185,6 +198,7 @@ static void adopt(Finding *finding, guint step)
     draft_free(finding->minimal);
     finding->minimal = draft_copy(shrinker_history(finding->inquiry->shrinker)->pdata[step]);
     finding->inquiry->step = step;
+    finding->seed = 0;
     finding->tally = (Tally){.runs = 1, .failures = 1};
     finding->control = CONTROL_UNKNOWN;
 }
@@ -200,9 +214,12 @@ static void start_shrinking(Finding *finding)
 {
     Inquiry *inquiry = finding->inquiry;
     /* The first run was picked for having failed, and says nothing of the rate. */
-    double rate = (finding->tally.failures - 1.0) / (finding->tally.runs - 1);
-    inquiry->tries =
-        rate >= 1 ? 1 : CLAMP((guint)ceil(log(MISS_CHANCE) / log(1 - rate)), 2, MOST_TRIES);
+    double rate = (finding->tally.failures - 1.0) / MAX(1, finding->tally.runs - 1);
+    inquiry->shrinking_seed = finding->seed;
+    inquiry->tries = finding->seed ? SEEDED_TRIES
+                     : rate >= 1
+                         ? 1
+                         : CLAMP((guint)ceil(log(MISS_CHANCE) / log(1 - rate)), 2, MOST_TRIES);
     guint64 needed_us = rate >= 1 ? inquiry->failed_at_us * 5 / 4 : G_MAXUINT64;
     ShrinkRules rules = {.folder = inquiry->site->dir,
                          .overrides = &inquiry->site->options->overrides,
@@ -215,8 +232,9 @@ static void start_shrinking(Finding *finding)
 static gboolean awaits_control(const Finding *finding)
 {
     const Inquiry *inquiry = finding->inquiry;
-    gboolean wanted =
-        finding->stage == FINDING_MEASURING ? finding->has_scheduler : needs_controls(finding);
+    gboolean wanted = finding->stage == FINDING_MEASURING
+                          ? finding->has_scheduler
+                          : finding->stage == FINDING_CONFIRMING && needs_controls(finding);
     return wanted && finding->control == CONTROL_UNKNOWN &&
            (inquiry->control_under_way || inquiry->controls < MOST_CONTROL_RUNS);
 }
@@ -227,8 +245,14 @@ static guint runs_wanted(const Finding *finding)
     const Tally *tally = &finding->tally;
     if (finding->inquiry->broken >= MOST_BROKEN_RUNS)
         return 0;
+    if (finding->stage == FINDING_SEEDING) {
+        const Inquiry *inquiry = finding->inquiry;
+        guint seeds = inquiry->shrinker ? SEEDS_TO_REPEAT : SEEDS_TO_CONFIRM;
+        return finding->seed ? 0 : inquiry->under_way + seeds - inquiry->seeds_tried;
+    }
     if (finding->stage == FINDING_MEASURING) {
-        guint goal = finding->inquiry->has_own_results || tally->runs < MEASURING_RUNS
+        guint goal = finding->inquiry->has_own_results || finding->inquiry->shrinking_seed ||
+                             tally->runs < MEASURING_RUNS
                          ? MEASURING_RUNS
                          : MOST_MEASURING_RUNS;
         return goal - MIN(goal, tally->runs);
@@ -239,30 +263,43 @@ static guint runs_wanted(const Finding *finding)
                                : CONFIRMING_FAILURES - MIN(CONFIRMING_FAILURES, tally->failures);
 }
 
+static void stop_confirming(Finding *finding)
+{
+    finding->is_cut_short = TRUE;
+    enter(finding, finding->failure->ignores_timing ? FINDING_DONE : FINDING_UNCONFIRMED);
+}
+
+static gboolean may_seed(const Finding *finding)
+{
+    return !finding->inquiry->site->options->machine.seeded;
+}
+
 static void conclude_confirming(Finding *finding)
 {
-    gboolean is_sure = finding->failure->ignores_timing;
+    guint needed = finding->failure->ignores_timing ? 2 : CONFIRMING_FAILURES;
     /* A policy that the kernel's own scheduler misses too was not one to ask for. */
     gboolean is_unfair = finding->inquiry->is_made_up && finding->control == CONTROL_FAILS;
-    if (!is_unfair && finding->tally.failures >= (is_sure ? 2 : CONFIRMING_FAILURES)) {
+    if (!is_unfair && finding->tally.failures >= needed)
         start_shrinking(finding);
-        return;
-    }
-    finding->is_cut_short = TRUE;
-    enter(finding, is_sure ? FINDING_DONE : FINDING_UNCONFIRMED);
+    else if (!is_unfair && may_seed(finding))
+        enter(finding, FINDING_SEEDING);
+    else
+        stop_confirming(finding);
 }
 
 static void start_measuring(Finding *finding)
 {
     enter(finding, FINDING_MEASURING);
     finding->tally = (Tally){0};
+    finding->seed = 0;
 }
 
 /* A chance failure can lead the shrinker to a scenario that hardly ever fails. */
-static void conclude_measuring(Finding *finding)
+static void finish_or_go_back(Finding *finding)
 {
     Inquiry *inquiry = finding->inquiry;
-    if (finding->tally.failures > 0 || inquiry->step == 0 || inquiry->broken >= MOST_BROKEN_RUNS) {
+    if (finding->tally.failures || finding->seed || inquiry->step == 0 ||
+        finding->tally.runs == 0) {
         enter(finding, FINDING_DONE);
         return;
     }
@@ -271,12 +308,33 @@ static void conclude_measuring(Finding *finding)
     start_measuring(finding);
 }
 
+static void conclude_measuring(Finding *finding)
+{
+    if (finding->tally.failures < finding->tally.runs && may_seed(finding))
+        enter(finding, FINDING_SEEDING);
+    else
+        finish_or_go_back(finding);
+}
+
+/* The host's load has no part in a seeded run, so one such failure is a confirmation. */
+static void conclude_seeding(Finding *finding)
+{
+    if (finding->inquiry->shrinker)
+        finish_or_go_back(finding);
+    else if (finding->seed)
+        start_shrinking(finding);
+    else
+        stop_confirming(finding);
+}
+
 static void advance(Finding *finding)
 {
     Inquiry *inquiry = finding->inquiry;
     if (finding->stage == FINDING_CONFIRMING && !runs_wanted(finding) && !inquiry->under_way &&
         !awaits_control(finding))
         conclude_confirming(finding);
+    if (finding->stage == FINDING_SEEDING && !runs_wanted(finding))
+        conclude_seeding(finding);
     if (finding->stage == FINDING_SHRINKING && !inquiry->under_way && !inquiry->waiting.length) {
         Attempt attempt = {.candidate = shrinker_propose(inquiry->shrinker)};
         if (attempt.candidate)
@@ -333,9 +391,12 @@ FindingTrial *finding_next_trial(Finding *finding, TrialOrder *order)
         if (!(trial.attempt = next_attempt(inquiry)))
             return NULL;
         trial.is_control = trial.attempt->has_failed;
+        trial.seed = inquiry->shrinking_seed ? inquiry->shrinking_seed + trial.attempt->misses : 0;
         inquiry->under_way++;
     } else if (finding_is_open(finding) && runs_wanted(finding) > inquiry->under_way) {
-        trial.captures = finding->stage == FINDING_MEASURING && !inquiry->has_own_results;
+        if (finding->stage == FINDING_SEEDING)
+            trial.seed = MAX(inquiry->shrinking_seed, 1) + inquiry->seeds_tried++;
+        trial.captures = inquiry->shrinker && (trial.seed || !inquiry->has_own_results);
         inquiry->under_way++;
     } else if (finding_is_open(finding) && awaits_control(finding) && !inquiry->control_under_way) {
         trial.is_control = inquiry->control_under_way = TRUE;
@@ -349,7 +410,8 @@ FindingTrial *finding_next_trial(Finding *finding, TrialOrder *order)
                           .name = finding->failure->name,
                           .file = inquiry->file,
                           .is_made_up = inquiry->is_made_up,
-                          .is_exact = finding->stage == FINDING_MEASURING,
+                          .is_exact = finding->stage >= FINDING_MEASURING,
+                          .seed = trial.seed,
                           .captures = trial.captures,
                           .is_control = trial.is_control,
                           .patience_us = !trial.attempt ? G_MAXUINT64
@@ -383,6 +445,7 @@ static gboolean report_attempt(Finding *finding, Attempt *attempt, const TrialOu
         g_queue_push_head(&inquiry->waiting, attempt);
         return FALSE;
     }
+    guint seed = inquiry->shrinking_seed ? inquiry->shrinking_seed + attempt->misses : 0;
     gboolean is_best = shrinker_report(inquiry->shrinker, g_steal_pointer(&attempt->candidate),
                                        fails || !is_decided);
     g_free(attempt);
@@ -390,6 +453,7 @@ static gboolean report_attempt(Finding *finding, Attempt *attempt, const TrialOu
     if (is_best) {
         adopt(finding, shrinker_history(inquiry->shrinker)->len - 1);
         finding->control = control;
+        finding->seed = inquiry->shrinking_seed = seed;
     }
     return is_best;
 }
@@ -414,11 +478,13 @@ static gboolean report_run(Finding *finding, const FindingTrial *trial, const Tr
     Inquiry *inquiry = finding->inquiry;
     const Failure *same = trial_outcome_find(outcome, finding->failure);
     inquiry->broken += !is_judged(outcome);
-    finding->tally.runs += is_judged(outcome);
-    finding->tally.failures += same != NULL;
-    if (same)
-        note_times(inquiry, outcome);
-    if (!same || !trial->captures || inquiry->has_own_results)
+    finding->tally.runs += !trial->seed && is_judged(outcome);
+    finding->tally.failures += !trial->seed && same;
+    if (!same)
+        return TRUE;
+    note_times(inquiry, outcome);
+    finding->seed = trial->seed;
+    if (!trial->captures || (inquiry->has_own_results && !trial->seed))
         return TRUE;
     inquiry->has_own_results = TRUE;
     g_free(finding->failure->text);
@@ -456,7 +522,7 @@ gboolean finding_close(Finding *finding, GError **error)
 {
     if (!finding_is_open(finding))
         return TRUE;
-    finding->is_cut_short |= finding->stage != FINDING_MEASURING;
+    finding->is_cut_short |= !finding_is_shrunk(finding);
     if (finding->tally.runs == 0)
         finding->tally = (Tally){.runs = 1, .failures = 1};
     enter(finding, finding_counts(finding) ? FINDING_DONE : FINDING_UNCONFIRMED);

@@ -16,6 +16,7 @@ typedef enum {
     FINDING_CONFIRMING,
     FINDING_SHRINKING,
     FINDING_MEASURING, /* how often the minimal scenario fails, and under which schedulers */
+    FINDING_SEEDING,   /* a flaky failure gets a seed, with which it always comes */
     FINDING_DONE,
     FINDING_KNOWN,       /* the user has listed it, so nothing is spent on it */
     FINDING_UNCONFIRMED, /* a busy host could explain it, and it did not come back */
@@ -34,6 +35,7 @@ typedef struct {
     char *folder;   /* below the hunt's */
     Draft *minimal; /* the smallest scenario so far */
     Tally tally;    /* of that scenario */
+    guint seed;     /* with which it fails, or 0 */
     Control control;
     gboolean has_scheduler;
     gboolean is_cut_short; /* time ran out before it was as small as it could be */
@@ -61,6 +63,7 @@ void finding_free(Finding *finding);
 
 /* It has been confirmed, and is not known. */
 gboolean finding_counts(const Finding *finding);
+gboolean finding_is_shrunk(const Finding *finding);
 gboolean finding_is_open(const Finding *finding);
 
 typedef struct FindingTrial FindingTrial;

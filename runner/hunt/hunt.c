@@ -146,7 +146,8 @@ static gboolean offer_from_findings(Hunt *hunt, Job *job, TrialOrder *order, gbo
     g_ptr_array_sort(findings, compare_urgency);
     for (guint i = 0; !job->trial && i < findings->len; i++) {
         job->finding = findings->pdata[i];
-        if (may_shrink || job->finding->stage != FINDING_SHRINKING)
+        if (may_shrink ||
+            (job->finding->stage != FINDING_SHRINKING && job->finding->stage != FINDING_SEEDING))
             job->trial = finding_next_trial(job->finding, order);
     }
     return job->trial != NULL;
@@ -197,10 +198,10 @@ static gboolean meet_failure(Hunt *hunt, const Generated *scenario, const TrialO
         index++;
     Finding *earlier = index < hunt->findings->len ? hunt->findings->pdata[index] : NULL;
     /* Another scenario may bring back a failure that the first one could not. */
-    gboolean is_stuck =
-        earlier && earlier->scenarios <= MOST_FRESH_STARTS &&
-        (earlier->stage == FINDING_UNCONFIRMED ||
-         (earlier->stage == FINDING_DONE && earlier->is_cut_short && earlier->tally.failures <= 1));
+    gboolean is_stuck = earlier && earlier->scenarios <= MOST_FRESH_STARTS &&
+                        (earlier->stage == FINDING_UNCONFIRMED ||
+                         (earlier->stage == FINDING_DONE && earlier->is_cut_short &&
+                          earlier->tally.failures <= 1 && !earlier->seed));
     for (guint lane = 0; lane < hunt->settings.parallel; lane++)
         is_stuck &= !hunt->state->jobs[lane].trial || hunt->state->jobs[lane].finding != earlier;
     if (earlier && !is_stuck) {

@@ -37,9 +37,9 @@ static void write_finding(const Hunt *hunt, const Finding *finding, JsonOut *out
     json_out_int(out, "found_us", finding->found_us);
     json_out_uint(out, "runs", finding->tally.runs);
     json_out_uint(out, "failures", finding->tally.failures);
-    json_out_bool(out, "shrunk",
-                  (finding->stage == FINDING_MEASURING || finding->stage == FINDING_DONE) &&
-                      !finding->is_cut_short);
+    json_out_bool(out, "shrunk", finding_is_shrunk(finding));
+    if (finding->seed)
+        json_out_uint(out, "seed", finding->seed);
     json_out_uint(out, "trials", finding->trials);
     json_out_string(out, "own_scheduler", controls[finding->control]);
     json_out_string(out, "why_known", known ? known->why : NULL);

@@ -104,7 +104,8 @@ static int execute(HuntRequest *request)
         request->options.kernels ? g_strdup(request->options.kernels[0]) : kernel_default_spec();
     gboolean ready = record_check(request->output, &error) &&
                      (request->kernel = kernel_open(spec, ui_progress_line, ui, &error)) &&
-                     (machine->icount || accel_choose(arch_default(), &machine->accel, ui, &error));
+                     (machine->icount || machine->seeded ||
+                      accel_choose(arch_default(), &machine->accel, ui, &error));
     HuntSettings *settings = &request->settings;
     settings->kernel = request->kernel;
     settings->options = &request->options;

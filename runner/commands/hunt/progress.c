@@ -33,6 +33,7 @@ void progress_news(const Hunt *hunt, const Finding *finding, void *data)
     static const char *const stages[] = {[FINDING_CONFIRMING] = "failed; confirming",
                                          [FINDING_SHRINKING] = "confirmed; shrinking",
                                          [FINDING_MEASURING] = "shrunk; counting its failures",
+                                         [FINDING_SEEDING] = "flaky; looking for a seed",
                                          [FINDING_DONE] = "finished",
                                          [FINDING_KNOWN] = "failed, as is known",
                                          [FINDING_UNCONFIRMED] = "not confirmed"};

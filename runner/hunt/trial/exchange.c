@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 
 /* Text travels as bytes, since a guest's need not be UTF-8. */
-#define ORDER_FORMAT "(^ay^ay^aybbbbt)"
-#define ORDER_TYPE "(ayayaybbbbt)"
+#define ORDER_FORMAT "(^ay^ay^aybbbbtu)"
+#define ORDER_TYPE "(ayayaybbbbtu)"
 #define FAILURE_FORMAT "(^ay^ay^ay^aybdd)"
 #define FAILURES_TYPE "a(ayayayaybdd)"
 #define OUTCOME_FORMAT "(u@" FAILURES_TYPE "^ay^ay^aybtt^aay^aay)"
@@ -49,7 +49,7 @@ gboolean trial_order(const TrialSite *site, guint lane, const TrialOrder *order,
     return send_value(site, lane, "order",
                       g_variant_new(ORDER_FORMAT, order->text, order->name, or_empty(order->file),
                                     order->is_made_up, order->is_exact, order->captures,
-                                    order->is_control, order->patience_us),
+                                    order->is_control, order->patience_us, order->seed),
                       error);
 }
 
@@ -61,7 +61,7 @@ gboolean trial_read_order(const TrialSite *site, guint lane, TrialOrder *order, 
     if (!value)
         return FALSE;
     g_variant_get(value, ORDER_FORMAT, &text, &name, &file, &order->is_made_up, &order->is_exact,
-                  &order->captures, &order->is_control, &order->patience_us);
+                  &order->captures, &order->is_control, &order->patience_us, &order->seed);
     order->text = g_string_chunk_insert(texts, text);
     order->name = g_string_chunk_insert(texts, name);
     order->file = *file ? g_string_chunk_insert(texts, file) : NULL;

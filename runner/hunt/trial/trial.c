@@ -24,17 +24,17 @@ static char *command_with(const TrialSite *site, const RunOptions *options, cons
     return text_command_line((const char *const *)argv->pdata);
 }
 
-char *trial_command(const TrialSite *site, const char *file)
-{
-    return command_with(site, site->options, file);
-}
-
 static RunOptions options_for(const TrialSite *site, const TrialOrder *order)
 {
     RunOptions options = *site->options;
     options.machine.reused = TRUE;
     options.end_at_failure = !order->is_exact;
     options.verify |= order->is_made_up && order->captures && !order->is_exact;
+    if (order->seed) {
+        options.machine.seeded = TRUE;
+        options.machine.seed = order->seed;
+        options.machine.accel = ACCEL_TCG;
+    }
     if (order->is_control) {
         options.scheduler = options.claims = NULL;
         options.scheduler_args = NULL;
@@ -42,11 +42,18 @@ static RunOptions options_for(const TrialSite *site, const TrialOrder *order)
     return options;
 }
 
+char *trial_command(const TrialSite *site, const char *file, guint seed)
+{
+    RunOptions options = options_for(site, &(TrialOrder){.is_exact = TRUE, .seed = seed});
+    return command_with(site, &options, file);
+}
+
 static GPtrArray *monitors_for(const TrialOrder *order)
 {
     GPtrArray *monitors = g_ptr_array_new_null_terminated(0, NULL, TRUE);
     g_ptr_array_add(monitors, (void *)&lookout_monitor);
-    if (order->is_made_up && !order->is_exact)
+    /* Counting would change the course of a seeded run. */
+    if (order->is_made_up && !order->is_exact && !order->seed)
         g_ptr_array_add(monitors, (void *)&operations_monitor);
     for (const Monitor *const *monitor = all_monitors; *monitor; monitor++)
         if (order->captures || !g_str_equal((*monitor)->name, "postmortem"))

@@ -32,6 +32,7 @@ typedef struct {
     /* If it is made up and not exact, it ends soon after its last event, but not before this time
      * and not while a task may be stalling. */
     guint64 patience_us;
+    guint seed; /* that makes the run repeatable, or 0 to leave the options as they are */
 } TrialOrder;
 
 typedef struct {
@@ -67,5 +68,5 @@ gboolean trial_order(const TrialSite *site, guint lane, const TrialOrder *order,
 int trial_run(const TrialSite *site, PoolJob *job);
 TrialOutcome *trial_collect(const TrialSite *site, guint lane, const JobEnd *end);
 
-/* The command that runs the scenario in @file as a trial does. Free it with g_free(). */
-char *trial_command(const TrialSite *site, const char *file);
+/* The command that runs the scenario in @file as a trial with @seed does. Free it with g_free(). */
+char *trial_command(const TrialSite *site, const char *file, guint seed);

@@ -26,3 +26,18 @@ TEST(mistakes_are_refused_before_a_kernel_is_needed)
     }
     ck_assert_str_eq(run_shell("ls")->out, "");
 }
+
+TEST(the_make_target_hunts_on_every_kernel_and_fails_if_one_hunt_does)
+{
+    test_write("mine", "");
+    test_write("fake", "echo \"$@\"; [ \"$3\" != a:1 ]");
+    const Outcome *outcome =
+        run_shell("MAKEFLAGS= make -sf '%s' vmhunt COLDREAD='sh fake' COLDREAD_KERNELS='a:1 ../b' "
+                  "COLDREAD_SCHEDULER=mine COLDREAD_KNOWN=known.yaml",
+                  test_source_path("runner/dist/coldread.mk"));
+    assert_status(outcome, 2);
+    const char *middle = test_format(
+        "--for 10min --scheduler %s --known known.yaml -o coldread-hunt", test_path("mine"));
+    ck_assert_str_eq(outcome->out,
+                     test_format("hunt -k a:1 %s/a-1\nhunt -k ../b %s/up-b\n", middle, middle));
+}

@@ -13,6 +13,7 @@ typedef struct {
     gboolean ignores_timing, has_figure;
     guint fails_every;      /* run with a `fork` in it; 0 for none after the first */
     gboolean control_fails; /* always */
+    guint seed;             /* with which it fails all the same, or 0 */
     Verdict otherwise;
 } Bug;
 
@@ -54,9 +55,10 @@ static Finding *pursue(Bug bug)
     TrialOrder order;
     guint runs = 0;
     for (FindingTrial *trial; (trial = finding_next_trial(finding, &order));) {
-        gboolean fails = order.is_control ? bug.control_fails
-                                          : strstr(order.text, "fork") && bug.fails_every &&
-                                                ++runs % bug.fails_every == 0;
+        gboolean fails = order.is_control              ? bug.control_fails
+                         : !strstr(order.text, "fork") ? FALSE
+                         : order.seed                  ? order.seed == bug.seed
+                                      : bug.fails_every && ++runs % bug.fails_every == 0;
         ck_assert(finding_report(finding, trial, outcome_of(&bug, fails, order.text), 1, NULL));
         ck_assert_uint_lt(finding->trials, 200);
     }
@@ -83,6 +85,15 @@ TEST(a_flaky_failure_is_shrunk_with_repeats)
     const Finding *finding = pursue((Bug){.fails_every = 3, .otherwise = VERDICT_PASS});
     assert_contains(test_read("out/bug/minimal.yaml"), "fifo\n" MINIMAL);
     assert_between(finding->tally.failures, 1, 2);
+}
+
+TEST_EACH(a_seed_confirms_a_rare_failure_and_repeats_a_flaky_one, "0", "3")
+{
+    ck_assert(finding_counts(
+        pursue((Bug){.fails_every = *param - '0', .seed = 3, .otherwise = VERDICT_PASS})));
+    assert_contains(test_read("out/bug/minimal.yaml"), "With --seed 3, it always fails.");
+    assert_contains(test_read("out/bug/minimal.yaml"), " --seed=3\n" MINIMAL);
+    ck_assert_str_eq(test_read("out/bug/result.json"), MINIMAL);
 }
 
 TEST_EACH(a_failure_that_does_not_come_back_is_no_finding, "pass", "broken")

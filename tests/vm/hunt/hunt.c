@@ -10,16 +10,16 @@ static char *faulty(const char *name)
     return test_build_path(test_format("tests/schedulers/%s.bpf.o", name));
 }
 
-/* Starts a hunt, and sends it @signal once the jq filter @condition holds for its hunt.json. */
+/* Starts a hunt, and sends it @signal once its hunt.json matches the regular expression @condition.
+ */
 static Outcome *hunt_until(const char *arguments, const char *condition, const char *signal)
 {
-    return run_shell(
-        "\"$COLDREAD\" hunt -o out --for 20min --seed 1 %s & hunt=$!\n"
-        "until jq -e '%s' out/hunt.json >/dev/null 2>&1 || [ -e out/report.html ]; do\n"
-        "    kill -0 $hunt || exit; sleep 0.2\n"
-        "done\n"
-        "kill -%s $hunt; wait $hunt",
-        arguments, condition, signal);
+    return run_shell("\"$COLDREAD\" hunt -o out --for 20min --seed 1 %s & hunt=$!\n"
+                     "until grep -Pzqs '%s' out/hunt.json || [ -e out/report.html ]; do\n"
+                     "    kill -0 $hunt || exit; sleep 0.2\n"
+                     "done\n"
+                     "kill -%s $hunt; wait $hunt",
+                     arguments, condition, signal);
 }
 
 static guint count_lines(const char *path)
@@ -89,9 +89,8 @@ static char *stale_home(void)
 
 SLOW_TEST(a_finding_is_shrunk_and_its_command_fails_in_the_same_way)
 {
-    Outcome *hunt = hunt_until(
-        stale_home(), ".findings[] | select(.name == \"" STALE "\") | .shrunk and .own_scheduler",
-        "TERM");
+    Outcome *hunt =
+        hunt_until(stale_home(), STALE "[^}]*shrunk\": true[^}]*own_scheduler\": \"", "TERM");
     assert_status(hunt, 128 + SIGTERM);
     JsonNode *finding = json_find(json_load("out/hunt.json"), "findings[name=" STALE "]");
     ck_assert_str_eq(json_text(finding, "own_scheduler"), "passes");
@@ -108,8 +107,7 @@ SLOW_TEST(a_finding_is_shrunk_and_its_command_fails_in_the_same_way)
 
 SLOW_TEST(a_kill_keeps_the_findings)
 {
-    assert_status(hunt_until(stale_home(), ".findings[] | select(.name == \"" STALE "\")", "KILL"),
-                  128 + SIGKILL);
+    assert_status(hunt_until(stale_home(), STALE, "KILL"), 128 + SIGKILL);
     assert_status(coldread("check", "out/" STALE "/minimal.yaml"), 0);
     ck_assert_str_eq(json_text(json_load("out/" STALE "/result.json"), "verdict"), "fail");
 }
@@ -134,7 +132,8 @@ SLOW_TEST(a_sound_scheduler_gives_no_finding_and_its_idle_operations_are_named)
                              "--for", "1min", "--seed", "1", "-o", "out");
     assert_status(hunt, 0);
     assert_contains(hunt->out, "never ran: ");
-    const char *idle = run_shell("jq -c .coverage.operations_never_run out/hunt.json")->out;
+    const char *idle = test_keep(json_to_string(
+        json_find(json_load("out/hunt.json"), "coverage operations_never_run"), FALSE));
     assert_contains(idle, "\"cpu_offline\"");
     assert_lacks(idle, "\"enqueue\"");
     assert_lacks(idle, "\"init\"");
@@ -153,7 +152,7 @@ SLOW_TEST(the_stale_node_of_scx_flatcg_is_found)
     test_write("known.yaml", "['*']");
     const char *arguments = test_format("-k debian:7.3 --known known.yaml --scheduler '%s'",
                                         test_example_scheduler("7.3", "scx_flatcg"));
-    Outcome *hunt = hunt_until(arguments, ".findings[].name | select(test(\"cgv_node\"))", "TERM");
+    Outcome *hunt = hunt_until(arguments, "cgv_node", "TERM");
     assert_contains(hunt->out, "unexpected !NULL cgv_node stash");
 }
 

@@ -1,0 +1,2 @@
+# Faults of debian:6.18 that the nightly hunt meets. docs/schedulers.md describes them.
+kernel-warning-task_rq_lock: a scheduler is detached while a deadline task runs

@@ -21,7 +21,6 @@ void vm_exchange(Vm *vm);
  * has said something, or until it is trapped. Says nothing if QEMU ends: ask vm_state(). */
 G_GNUC_WARN_UNUSED_RESULT gboolean vm_advance(Vm *vm, guint64 until_ns, GError **error);
 
-/* All zeros until it has advanced. */
 VmMoment vm_moment(const Vm *vm);
 
 /* A digest of all its RAM. */

@@ -3,6 +3,7 @@
 #include "host/base/files.h"
 #include "host/memory/peek.h"
 #include "host/vm/domain_xml.h"
+#include "host/vm/exact.h"
 #include "host/vm/libvirt/driver.h"
 #include "host/vm/libvirt/ram.h"
 #include "host/vm/libvirt/saved.h"
@@ -206,7 +207,7 @@ gboolean vm_start(Vm *vm, GBytes *saved, GError **error)
     supervisor_begin_call(vm->supervisor);
     gboolean loaded = saved_load_finish(load, created ? vm->domain : NULL, error);
     supervisor_end_call(vm->supervisor);
-    return loaded && vm_resume(vm, error);
+    return loaded && (vm->pacer ? vm_advance(vm, 0, error) : vm_resume(vm, error));
 }
 
 static gboolean set_paused(Vm *vm, gboolean paused, GError **error)

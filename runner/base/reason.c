@@ -51,6 +51,7 @@ static const struct {
     [REASON_CELL_NO_RESULT] = {"cell-no-result", VERDICT_BROKEN},
     [REASON_BAD_INPUT] = {"bad-input", VERDICT_BROKEN},
     [REASON_AGENT_ERROR] = {"agent-error", VERDICT_BROKEN},
+    [REASON_REPLAY_INPUT] = {"replay-input", VERDICT_BROKEN},
     [REASON_HOST_ERROR] = {"host-error", VERDICT_BROKEN},
     [REASON_REQUIREMENT_UNMET] = {"requirement-unmet", VERDICT_SKIP},
     [REASON_POLICY_UNCLAIMED] = {"policy-unclaimed", VERDICT_SKIP},

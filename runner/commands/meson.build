@@ -3,7 +3,7 @@ foreach library : ['ncursesw', 'libedit']
   runner_deps += dependency(library).partial_dependency(link_args: true)
 endforeach
 runner_sources += files(
-  'check.c', 'command.c', 'report.c', 'summary.c', 'table.c',
+  'check.c', 'command.c', 'replay.c', 'report.c', 'summary.c', 'table.c',
   'compare/compare.c', 'compare/sides.c',
   'debug/debug.c', 'debug/debugger.c', 'debug/fiber.c', 'debug/pressure.c', 'debug/prompt.c',
   'debug/watchpoints.c',

@@ -8,14 +8,15 @@
 #include <stdio.h>
 
 extern const Command doctor_command, check_command, run_command, hunt_command, shrink_command,
-    kselftest_command, exec_command, shell_command, debug_command, inspect_command, matrix_command,
-    report_command, compare_command, kernel_command;
+    kselftest_command, exec_command, shell_command, debug_command, replay_command, inspect_command,
+    matrix_command, report_command, compare_command, kernel_command;
 
 /* In the order of --help. */
 static const Command *const commands[] = {
-    &doctor_command,    &check_command,  &run_command,     &hunt_command,   &shrink_command,
-    &kselftest_command, &exec_command,   &shell_command,   &debug_command,  &inspect_command,
-    &matrix_command,    &report_command, &compare_command, &kernel_command, NULL};
+    &doctor_command, &check_command,     &run_command,     &hunt_command,
+    &shrink_command, &kselftest_command, &exec_command,    &shell_command,
+    &debug_command,  &replay_command,    &inspect_command, &matrix_command,
+    &report_command, &compare_command,   &kernel_command,  NULL};
 
 static void print_help(FILE *stream)
 {

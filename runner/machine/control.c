@@ -83,8 +83,9 @@ static gboolean guest_failed(Machine *machine, ReasonCode code, const char *subj
 static gboolean report_panic(Machine *machine, GError **error)
 {
     gint64 deadline_us = machine_now_us(machine) + PANIC_REPORT_US;
-    while (!console_panic_is_complete(last_words(machine)) && !machine->frozen &&
-           machine_now_us(machine) < deadline_us && vm_state(machine->vm, NULL) == VM_RUNNING) {
+    while (!(console_panic_is_complete(last_words(machine)) && machine_may_give_up(machine)) &&
+           !machine->frozen && machine_now_us(machine) < deadline_us &&
+           vm_state(machine->vm, NULL) == VM_RUNNING) {
         if (!machine->options.seeded)
             g_usleep(POLL_SLICE_US / 5);
         else if (vm_is_trapped(machine->vm) ||
@@ -104,7 +105,7 @@ static gboolean check_health(Machine *machine, GError **error)
     follow_kernel(machine);
     if (state != VM_RUNNING)
         machine->ended = machine->frozen = TRUE;
-    if (machine_panic(machine))
+    if (machine_panic(machine) && machine_may_give_up(machine))
         return report_panic(machine, error);
     if (state == VM_RUNNING)
         return TRUE;
@@ -173,7 +174,8 @@ gboolean machine_check_silence(Machine *machine, gint64 asked_us, GError **error
     gint64 silent_us = machine_now_us(machine) - asked_us;
     if (!machine->options.seeded)
         silent_us -= machine->frozen_total_us - machine->wait_frozen_us;
-    if (silent_us < machine->hang_timeout_us || machine->options.gdb)
+    if (silent_us < machine->hang_timeout_us || machine->options.gdb ||
+        !machine_may_give_up(machine))
         return TRUE;
     g_autofree char *time = text_duration((double)machine->hang_timeout_us);
     g_autofree char *cause =

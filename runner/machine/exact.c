@@ -1,6 +1,11 @@
 /* A seeded guest. Its time passes only while coldread waits for it and has nothing else to do, so
  * whatever coldread does happens at a moment that the host's speed has no part in. */
+#include "host/vm/qemu/qemu.h"
+#include "runner/base/process/resources.h"
+#include "runner/build_info.h"
+#include "runner/machine/agent/files/initramfs.h"
 #include "runner/machine/private.h"
+#include "runner/machine/system/c_library.h"
 
 #define FINGERPRINT_EVERY_NS (FINGERPRINT_EVERY_US * G_GUINT64_CONSTANT(1000))
 
@@ -45,7 +50,6 @@ gboolean machine_advance(Machine *machine, struct pollfd *fds, guint fd_count, g
 {
     if (is_any_ready(machine, fds, fd_count) || timeout_us == 0)
         return TRUE;
-    /* A guest that has just been resumed is at a time that we have yet to hear. */
     guint64 now_ns = vm_moment(machine->vm).guest_ns;
     guint64 mark_ns = now_ns - now_ns % FINGERPRINT_EVERY_NS + FINGERPRINT_EVERY_NS;
     guint64 until_ns = MIN(now_ns - now_ns % 1000 + timeout_us * 1000, mark_ns);
@@ -54,10 +58,47 @@ gboolean machine_advance(Machine *machine, struct pollfd *fds, guint fd_count, g
     is_any_ready(machine, fds, fd_count);
 
     VmMoment moment = vm_moment(machine->vm);
-    if (now_ns == 0 || moment.guest_ns < mark_ns)
-        return TRUE;
-    g_array_append_val(machine->fingerprints, moment);
-    const MachineBorrower *borrower = &machine->borrower;
-    return machine->booting || !borrower->fingerprint ||
-           borrower->fingerprint(&moment, borrower->data, error);
+    if (moment.guest_ns >= mark_ns)
+        g_array_append_val(machine->fingerprints, moment);
+    return TRUE;
+}
+
+gboolean machine_may_give_up(const Machine *machine)
+{
+    return !machine->options.seeded || machine->frozen || machine->ended ||
+           vm_is_trapped(machine->vm) || machine_now_us(machine) % FINGERPRINT_EVERY_US == 0;
+}
+
+static DigestText digest_file(const char *path)
+{
+    g_autoptr(Digest) digest = digest_new();
+    if (path)
+        digest_add_file(digest, path, G_MAXUINT64);
+    return digest_text(digest);
+}
+
+gboolean machine_add_inputs(const Kernel *kernel, GuestInputs *inputs, GError **error)
+{
+    g_autofree char *qemu = qemu_version(kernel->arch, error);
+    g_autoptr(Initramfs) initramfs = qemu ? initramfs_new(kernel, error) : NULL;
+    g_autoptr(GBytes) archive = initramfs ? initramfs_pack(initramfs, error) : NULL;
+    g_autofree char *module =
+        archive ? resource_find(MODULE_FILE, "host/vm/" MODULE_FILE, error) : NULL;
+    if (!module)
+        return FALSE;
+    g_autoptr(Digest) first_files = digest_new();
+    digest_add_bytes(first_files, archive);
+    g_autoptr(FileList) c_library = c_library_find();
+    g_autofree char *image = g_strconcat(kernel->release, " with sha256 ", kernel->sha256, NULL);
+    return inputs_add_value(inputs, "the kernel", image, error) &&
+           inputs_add_value(inputs, "the kernel's config", digest_file(kernel->config_path).digits,
+                            error) &&
+           inputs_add_value(inputs, "QEMU", qemu, error) &&
+           inputs_add_value(inputs, "coldread", COLDREAD_VERSION, error) &&
+           inputs_add_value(inputs, "coldread's module for QEMU", digest_file(module).digits,
+                            error) &&
+           inputs_add_value(inputs, "the initramfs (coldread's agent, busybox and modules)",
+                            digest_text(first_files).digits, error) &&
+           inputs_add_value(inputs, "the host's C library", c_library_digest(c_library).digits,
+                            error);
 }

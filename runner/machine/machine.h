@@ -7,6 +7,7 @@
 #include "kernels/kernel.h"
 #include "runner/base/process/signals.h"
 #include "runner/base/ui.h"
+#include "runner/machine/agent/inputs.h"
 #include "runner/machine/agent/payload.h"
 #include "runner/machine/fault_log.h"
 #include "runner/machine/layout/layout.h"
@@ -55,9 +56,6 @@ typedef struct {
 
     /* Is told of the boot's faults, then of each that a freeze or a poll finds. */
     FaultListener fault;
-
-    /* Is told of each of machine_fingerprints() as it comes. FALSE fails the wait that is on. */
-    gboolean (*fingerprint)(const VmMoment *moment, void *data, GError **error);
 
     /* Called over and over while a call to the agent waits. Returns the microseconds until it wants
      * to be called again, or -1, with @error set, to give up the wait. */
@@ -153,6 +151,10 @@ gboolean machine_fingerprint(const Machine *machine, VmMoment *out);
 /* The VmMoments of a seeded guest since it was resumed, one at each FINGERPRINT_EVERY_US of its
  * time. It is empty for any other. */
 const GArray *machine_fingerprints(const Machine *machine);
+
+/* Adds all that a seeded guest with @kernel starts from: QEMU, the kernel and the first files. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean machine_add_inputs(const Kernel *kernel, GuestInputs *inputs, GError **error);
 
 /* Differs for each time that the guest is frozen. */
 guint64 machine_freeze_number(const Machine *machine);

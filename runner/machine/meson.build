@@ -3,7 +3,7 @@ runner_sources += files(
   'accel.c', 'boot.c', 'checks.c', 'console.c', 'exact.c', 'fault_log.c', 'fault_report.c', 'machine.c',
   'reset.c', 'topology.c', 'control.c',
   'target.c', 'warm.c', 'folders.c', 'layout/layout.c', 'layout/lookup.c',
-  'agent/batch.c', 'agent/link.c', 'agent/mark.c',
+  'agent/batch.c', 'agent/inputs.c', 'agent/link.c', 'agent/mark.c',
   'agent/payload.c', 'agent/questions.c', 'agent/requests.c',
   'agent/spawn.c',
   'agent/files/collect.c', 'agent/files/elf_needs.c', 'agent/files/file_list.c',

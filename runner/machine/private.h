@@ -67,6 +67,8 @@ G_GNUC_WARN_UNUSED_RESULT gboolean machine_greet(Machine *machine, gboolean in_b
 G_GNUC_WARN_UNUSED_RESULT
 gboolean machine_advance(Machine *machine, struct pollfd *fds, guint fd_count, gint64 timeout_us,
                          GError **error);
+/* A seeded guest is given up only at a fingerprint's moment, which no freeze can move. */
+gboolean machine_may_give_up(const Machine *machine);
 void machine_make_agent_exact(Machine *machine, guint64 seed);
 
 /* reset.c. Takes the first checkpoint of a guest that has just started, if it is to be reused. */

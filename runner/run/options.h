@@ -22,13 +22,14 @@ typedef struct {
     gboolean quiet;
 
     /* Set by commands, not by flags. */
-    gboolean ignore_duration; /* the run goes on until its caller ends it */
-    gboolean may_end_early;   /* so a command that has not exited by then has not failed */
-    gboolean needs_no_checks; /* a pass with nothing to judge gets no warning */
-    gboolean one_command;     /* the caller runs a command in it, and the scenario has no work */
-    gboolean interactive;     /* neither a failure nor a silent agent ends the run */
-    gboolean end_at_failure;  /* even in the middle of a step, and with no winding down */
-    gboolean hold_on_failure; /* run_turn() leaves the guest frozen at the first failure */
+    gboolean ignore_duration;    /* the run goes on until its caller ends it */
+    gboolean may_end_early;      /* so a command that has not exited by then has not failed */
+    gboolean needs_no_checks;    /* a pass with nothing to judge gets no warning */
+    gboolean one_command;        /* the caller runs a command in it, and the scenario has no work */
+    gboolean interactive;        /* neither a failure nor a silent agent ends the run */
+    gboolean end_at_failure;     /* even in the middle of a step, and with no winding down */
+    gboolean hold_on_failure;    /* run_turn() leaves the guest frozen at the first failure */
+    JsonObject *recorded_inputs; /* of the seeded run that this one repeats: see inputs_new() */
 } RunOptions;
 
 /* Adds the flags to @context. They fill @options, which starts as all zeros, when it parses. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runner/run/guest/work.h"
+#include "runner/run/output/replay.h"
 #include "runner/run/run.h"
 #include "runner/run/sampler.h"
 #include "runner/run/schedule/schedule.h"
@@ -43,6 +44,9 @@ struct Run {
 
     HeadStartPlan head_start; /* its key is NULL until the boot */
     guint early_warnings;     /* how many there were before the set-up */
+
+    GuestInputs *inputs; /* of a seeded run; otherwise NULL */
+    ExactEnd exact_end;
 
     Ledger *ledger;
     Sampler *sampler;

@@ -48,6 +48,7 @@ static Run *run_alloc(const Scenario *scenario, const RunOptions *options, const
         .ui = ui,
         .ledger = run->ledger,
     };
+    run->inputs = options->machine.seeded ? inputs_new(options->recorded_inputs) : NULL;
     run->workload = workload_new(run);
     run->schedule = schedule_new(run);
     g_array_set_clear_func(run->monitors, close_monitor);
@@ -64,6 +65,10 @@ static gboolean check_can_be_exact(const Run *run, GError **error)
     const Scenario *scenario = run->scenario;
     if (!run->options.machine.seeded)
         return TRUE;
+    if (run->options.machine.gdb)
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "a run cannot be exact while gdb may change it; with --seed, use the "
+                           "debugger's own `watch` and `back`");
     if (scenario->userland)
         return runner_fail(error, RUNNER_ERROR_USAGE,
                            "%s cannot be exact, because the userland %s is a live share; for "
@@ -179,6 +184,7 @@ void run_free(Run *run)
     g_date_time_unref(run->started);
     scenario_free(run->own_scenario);
 
+    g_clear_pointer(&run->inputs, inputs_free);
     ledger_free(run->ledger);
     g_ptr_array_unref(run->status.reasons);
     g_ptr_array_unref(run->status.warnings);

@@ -4,7 +4,10 @@
 #include "tests/support/process.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 const Kernel *test_kernel(const char *spec)
 {
@@ -63,4 +66,26 @@ void test_install(const char *prefix)
                   "mv \"$(dirname \"$(find stage -type d -name bin)\")\" '%s'",
                   test_build_path("."), prefix),
         0);
+}
+
+/* A neighbour that comes and goes. */
+static void start_hog(guint32 seed)
+{
+    if (fork() != 0)
+        return;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    /* Where the host shares its CPUs out by machine, hogs in one would count as one. */
+    setsid();
+    for (GRand *random = g_rand_new_with_seed(seed);;
+         g_usleep(g_rand_int_range(random, 0, 2000000))) {
+        gint64 end_us = g_get_monotonic_time() + g_rand_int_range(random, 0, 3000000);
+        while (g_get_monotonic_time() < end_us)
+            ;
+    }
+}
+
+void test_start_hogs(guint count)
+{
+    for (guint i = 0; i < count; i++)
+        start_hog(i);
 }

@@ -27,3 +27,6 @@ void test_try_private_home(void);
 
 /* Installs the coldread under test, so that it is @prefix/bin/coldread. */
 void test_install(const char *prefix);
+
+/* Starts @count processes that spin and sleep at random, until the test ends. */
+void test_start_hogs(guint count);

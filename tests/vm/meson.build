@@ -8,6 +8,7 @@ vm_sources += files(
   'debug/exec.c', 'debug/gdb.c', 'debug/screen.c', 'debug/script.c', 'debug/share.c',
   'debug/converse.c', 'debug/terminal.c', 'debug/watch.c',
   'hunt/hunt.c',
+  'exact/repeats.c', 'exact/replay.c',
   'install/install.c',
   'kernels/built.c', 'kernels/module_types.c', 'kernels/series.c', 'kernels/specs.c',
   'matrix/bisect.c', 'matrix/compare.c', 'matrix/faults.c', 'matrix/folders.c', 'matrix/night.c',

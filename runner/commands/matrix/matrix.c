@@ -18,6 +18,14 @@ static gboolean read_options(Matrix *matrix, const YamlNode *root, RunOptions *o
     g_autoptr(GStrvBuilder) all = g_strv_builder_new();
     if (!folders_read(root, matrix->folder, all, error) || !yaml_strings(node, &written, error))
         return FALSE;
+    const char *seed = NULL;
+    if (!yaml_string(yaml_get(root, "seed"), &seed, error))
+        return FALSE;
+    if (seed && !g_ascii_string_to_unsigned(seed, 10, 0, SEED_MAX, NULL, NULL))
+        return yaml_fail(yaml_get(root, "seed"), error,
+                         "a seed is a whole number from 0 to %" G_GUINT64_FORMAT, SEED_MAX);
+    if (seed)
+        g_strv_builder_add_many(all, "--seed", seed, NULL);
     if (written)
         g_strv_builder_addv(all, (const char **)written);
     matrix->options = g_strv_builder_end(all);
@@ -95,8 +103,8 @@ static gboolean read_matrix(Matrix *matrix, const char *default_name, GError **e
     const char *name = default_name;
     if (!yaml_check_map(root,
                         WORDS("name", "kernels", "schedulers", "topologies", "scenarios", "include",
-                              "exclude", "allow_failure", "allow-failure", "repeat", "timeout",
-                              "userland", "shares", "options"),
+                              "exclude", "allow_failure", "allow-failure", "repeat", "seed",
+                              "timeout", "userland", "shares", "options"),
                         error) ||
         !yaml_string(yaml_get(root, "name"), &name, error) ||
         !yaml_duration(yaml_get(root, "timeout"), &matrix->timeout_us, error))

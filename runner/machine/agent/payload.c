@@ -16,10 +16,13 @@
 #define BATCH_ITEMS 1024
 #define BATCH_BYTES (16 << 20)
 
+#define FOLDER_MARK "cd "
+
 struct Payload {
     Agent *agent;
     const Layout *layout;
-    GHashTable *sent; /* the version of each path in the guest */
+    GuestInputs *inputs; /* or NULL */
+    GHashTable *sent;    /* the version of each path in the guest */
 };
 
 Payload *payload_new(Agent *agent, const Layout *layout)
@@ -202,27 +205,73 @@ static char *list_program(FileList *files, const char *program, const char *base
                                                                        : NULL;
 }
 
+void payload_record_in(Payload *payload, GuestInputs *inputs)
+{
+    payload->inputs = inputs;
+}
+
+gboolean payload_note(Payload *payload, const char *name, GBytes *content, GError **error)
+{
+    if (!payload->inputs)
+        return TRUE;
+    g_autoptr(Digest) digest = digest_new();
+    digest_add_bytes(digest, content);
+    return inputs_add_value(payload->inputs, name, digest_text(digest).digits, error);
+}
+
+/* Takes @path, and returns where the guest has it. */
+static char *deliver(Payload *payload, FileList *files, char *path, const char *wanted,
+                     GError **error)
+{
+    g_autofree char *placed = path;
+    return (!payload->inputs || inputs_add_files(payload->inputs, files, &placed, error)) &&
+                   send_all(payload, files, wanted, error)
+               ? g_steal_pointer(&placed)
+               : NULL;
+}
+
+char *payload_place_folder(Payload *payload, const char *folder, GError **error)
+{
+    g_autoptr(FileList) none = file_list_new(payload->layout);
+    /* The mark tells it from the same folder with its files. */
+    g_autofree char *placed =
+        deliver(payload, none, g_strconcat(FOLDER_MARK, folder, NULL), NULL, error);
+    return placed ? g_strdup(placed +
+                             (g_str_has_prefix(placed, FOLDER_MARK) ? strlen(FOLDER_MARK) : 0))
+                  : NULL;
+}
+
+static char *add_path(Payload *payload, const char *absolute, const char *guest_path,
+                      GError **error)
+{
+    g_autoptr(FileList) files = file_list_new(payload->layout);
+    g_autofree char *real = realpath(absolute, NULL);
+    gboolean moves = guest_path && !g_str_equal(guest_path, absolute);
+    if (!file_list_add_path(files, absolute, moves ? guest_path : NULL, error))
+        return NULL;
+    return deliver(payload, files, g_strdup(moves ? guest_path : absolute),
+                   moves ? guest_path : real, error);
+}
+
 gboolean payload_add_path_at(Payload *payload, const char *path, const char *guest_path,
                              GError **error)
 {
-    g_autoptr(FileList) files = file_list_new(payload->layout);
-    g_autofree char *absolute = make_absolute(path, NULL), *real = realpath(absolute, NULL);
-    gboolean moves = guest_path && !g_str_equal(guest_path, absolute);
-    return file_list_add_path(files, absolute, moves ? guest_path : NULL, error) &&
-           send_all(payload, files, moves ? guest_path : real, error);
+    g_autofree char *absolute = make_absolute(path, NULL);
+    g_autofree char *placed = add_path(payload, absolute, guest_path, error);
+    return placed != NULL;
 }
 
 char *payload_add_path(Payload *payload, const char *path, const char *base, GError **error)
 {
     g_autofree char *absolute = make_absolute(path, base);
-    return payload_add_path_at(payload, absolute, NULL, error) ? g_steal_pointer(&absolute) : NULL;
+    return add_path(payload, absolute, NULL, error);
 }
 
 char *payload_add_program(Payload *payload, const char *program, const char *base, GError **error)
 {
     g_autoptr(FileList) files = file_list_new(payload->layout);
-    g_autofree char *path = list_program(files, program, base, error);
-    return path && send_all(payload, files, NULL, error) ? g_steal_pointer(&path) : NULL;
+    char *path = list_program(files, program, base, error);
+    return path ? deliver(payload, files, path, NULL, error) : NULL;
 }
 
 GStrvBuilder *loader_command(Payload *payload, const char *tool, GError **error)

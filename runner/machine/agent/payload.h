@@ -4,6 +4,7 @@
 
 #include "runner/machine/agent/agent.h"
 #include "runner/machine/agent/files/file_list.h"
+#include "runner/machine/agent/inputs.h"
 #include "runner/machine/layout/layout.h"
 
 typedef struct Payload Payload;
@@ -13,6 +14,16 @@ typedef struct Payload Payload;
 Payload *payload_new(Agent *agent, const Layout *layout);
 void payload_free(Payload *payload);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Payload, payload_free)
+
+/* From now on, all that it sends goes through @inputs, which it borrows. The second is for what
+ * reaches the guest in another way, and does nothing without the first. */
+void payload_record_in(Payload *payload, GuestInputs *inputs);
+G_GNUC_WARN_UNUSED_RESULT
+gboolean payload_note(Payload *payload, const char *name, GBytes *content, GError **error);
+
+/* The guest's path for the host's @folder, as a working directory. It is another only in a replay.
+ * Sends nothing. Free it with g_free(). */
+char *payload_place_folder(Payload *payload, const char *folder, GError **error);
 
 /* What has been sent so far, for a later payload whose guest has been reset to this moment. */
 GHashTable *payload_list_sent(const Payload *payload);

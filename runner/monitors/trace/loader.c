@@ -74,7 +74,11 @@ gboolean trace_loader_start(TraceLoader *loader, const RunView *run, const char 
     g_auto(GStrv) argv = g_strv_builder_end(command);
     g_autofree char *path = resource_find(built + strlen("guest/"), built, error);
     g_autoptr(GBytes) object = path ? files_map(path, error) : NULL;
-    if (!object || !agent_put(agent, object_path, 0644, object, error) ||
+    g_autofree char *object_name = g_strconcat("coldread's program for ", tool, NULL);
+    g_autofree char *plan_name = g_strconcat("the trace policy's plan for ", tool, NULL);
+    if (!object || !payload_note(run->payload, object_name, object, error) ||
+        !payload_note(run->payload, plan_name, plan, error) ||
+        !agent_put(agent, object_path, 0644, object, error) ||
         !agent_put(agent, plan_path, 0644, plan, error))
         return FALSE;
     SpawnSpec spec = listen_to(loader);

@@ -11,8 +11,10 @@
 static char *describe_accelerator(JsonObject *head)
 {
     const char *accel = json_in_string(head, "accel");
-    return accel ? g_strconcat(accel, json_in_bool(head, "icount") ? " with icount" : "", NULL)
-                 : NULL;
+    const char *clock = json_in_object(head, "exact")  ? " with a seed"
+                        : json_in_bool(head, "icount") ? " with icount"
+                                                       : "";
+    return accel ? g_strconcat(accel, clock, NULL) : NULL;
 }
 
 static char *describe_topology(JsonObject *head)

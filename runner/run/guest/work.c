@@ -193,11 +193,15 @@ static gboolean spawn(Workload *workload, WorkInstance *instance, gboolean held,
         argv[0] = g_strdup(g_hash_table_lookup(workload->programs, work->argv[0]));
     }
     g_autofree char *cgroup = work->cgroup ? run_cgroup_path(&run->view, work->cgroup, NULL) : NULL;
+    g_autofree char *cwd =
+        work->kind ? NULL : payload_place_folder(run->view.payload, run->scenario->folder, error);
+    if (!work->kind && !cwd)
+        return FALSE;
     SpawnSpec spec = {
         .argv = (const char *const *)argv,
         .env = work->env,
         .user = work->user ? g_hash_table_lookup(workload->users, work->user) : NULL,
-        .cwd = work->kind ? NULL : run->scenario->folder,
+        .cwd = cwd,
         .kind = work->kind ? work_kind_find(work->kind) : NULL,
         .values = work->params,
         .count = work->kind ? work->count : 1,

@@ -23,6 +23,16 @@ static void host_wait_end(HostWait *wait, const Machine *machine)
     wait->share = MIN(wait->waited_us / (double)span_us, 1);
 }
 
+static void note_exact_end(Run *run)
+{
+    Vm *vm = machine_vm(run->machine);
+    if (!vm || !machine_fingerprint(run->machine, &run->exact_end.moment))
+        return;
+    g_autoptr(GError) error = NULL;
+    if (!machine_has_ended(run->machine) && !vm_digest_ram(vm, &run->exact_end.memory, &error))
+        run_warn(&run->view, "%s", error->message);
+}
+
 void run_conclude(Run *run)
 {
     run->status.over = TRUE;
@@ -40,6 +50,7 @@ void run_conclude(Run *run)
             active->monitor->judge(&run->view, active->state);
     }
     run_settle_failure(run);
+    note_exact_end(run);
 }
 
 static gboolean collect_files(Run *run, GError **error)
@@ -145,7 +156,7 @@ Verdict run_finish(Run *run)
     ui_clear(run->view.ui);
 
     g_autoptr(GError) failure = NULL;
-    if (!result_write(run, &failure)) {
+    if ((run->inputs && !replay_write(run, &failure)) || !result_write(run, &failure)) {
         run_abort(&run->view, failure);
         run->status.verdict = VERDICT_BROKEN;
     }

@@ -50,6 +50,8 @@ static gboolean boot(Run *run, GError **error)
                                              .data = run});
     g_autofree char *kernel_args = join_kernel_args(run->scenario, &run->options);
     run->stage = "boot";
+    if (run->inputs && !machine_add_inputs(run->view.kernel, run->inputs, error))
+        return FALSE;
     gboolean booted = machine_boot(machine,
                                    &(BootSpec){.shape = &run->scenario->shape,
                                                .kernel_args = kernel_args,
@@ -66,6 +68,7 @@ static gboolean boot(Run *run, GError **error)
     begin_host_wait(run);
     run->view.agent = machine_agent(machine);
     run->view.payload = machine_new_payload(machine);
+    payload_record_in(run->view.payload, run->inputs);
     run->view.hang_timeout_us = machine_hang_timeout_us(machine);
     run->sampler = sampler_new(run->view.target, run->scenario->root, error);
     if (!run->sampler)

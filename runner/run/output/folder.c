@@ -13,6 +13,7 @@ static const char *const usual_files[] = {
     "end.snapshot",         "postmortem.txt",       "postmortem.json",       "postmortem.snapshot",
     "postmortem-2.txt",     "postmortem-2.json",    "postmortem-2.snapshot", "scheduler-dump.txt",
     "output/scheduler.out", "output/scheduler.err", "bpf-printk.log",        "timeline.jsonl",
+    "replay.json",
 };
 
 /* Which scenario the run in a folder came from. A scenario stays the same one when it is edited, so

@@ -185,14 +185,8 @@ static void write_run(const void *data, JsonOut *out)
     json_out_uint(out, "psi_window_us", run->scenario->psi_window_us);
     write_guest(run, out);
     write_costs(run, out);
-    VmMoment moment;
-    if (machine_fingerprint(run->machine, &moment)) {
-        g_autofree char *text = g_strdup_printf("%016" G_GINT64_MODIFIER "x", moment.fingerprint);
-        json_out_object(out, "exact");
-        json_out_uint(out, "seed", run->options.machine.seed);
-        json_out_string(out, "fingerprint", text);
-        json_out_end(out);
-    }
+    if (run->inputs)
+        replay_write_summary(run, out);
     write_timeline(run, out);
     commands_write_result(run->workload, out);
     FOR_EACH_MONITOR (run, active, write_result)

@@ -1,9 +1,7 @@
 #include "tests/bench/run/figures.h"
+#include "tests/support/host.h"
 
 #include <gsl/gsl_statistics_double.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <unistd.h>
 
 #define RUNS 10
 
@@ -15,22 +13,6 @@ static const char scenario[] =
 static const char *const figures[] = {"cgroups[path=bursts] psi cpu.some share",
                                       "cgroups[path=sleeper] psi cpu.some share",
                                       "cgroups[path=sleeper] metrics work.wakeup p99"};
-
-/* A neighbour that comes and goes, until the benchmark ends. */
-static void start_hog(guint32 seed)
-{
-    if (fork() != 0)
-        return;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    /* Where the host shares its CPUs out by machine, hogs in one would count as one. */
-    setsid();
-    for (GRand *random = g_rand_new_with_seed(seed);;
-         g_usleep(g_rand_int_range(random, 0, 2000000))) {
-        gint64 end_us = g_get_monotonic_time() + g_rand_int_range(random, 0, 3000000);
-        while (g_get_monotonic_time() < end_us)
-            ;
-    }
-}
 
 /* Reports a figure's mean and its deviation, which it returns. */
 static double spread(const char *how, JsonNode *const *results, const char *path)
@@ -59,8 +41,7 @@ SLOW_TEST(spread_beside_a_cpu_hog)
     /* What is left without a hog is the guest's own, and no clock can take it away. */
     for (guint i = 0; i < RUNS; i++)
         quiet[i] = run_with("--icount");
-    for (guint i = 0; i < 2 * g_get_num_processors(); i++)
-        start_hog(i);
+    test_start_hogs(2 * g_get_num_processors());
     for (guint i = 0; i < RUNS; i++) {
         plain[i] = run_with("--accel=tcg");
         counted[i] = run_with("--icount");

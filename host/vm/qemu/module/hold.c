@@ -60,12 +60,21 @@ static void receive(const Lockstep *lockstep, void *bytes, size_t size)
     }
 }
 
+static void send_report(Lockstep *lockstep)
+{
+    lockstep->report.now_ns = lockstep_now_ns(lockstep);
+    send(lockstep->host, &lockstep->report, sizeof lockstep->report, MSG_NOSIGNAL);
+    lockstep->owes_report = false;
+}
+
 static void take_order(Lockstep *lockstep)
 {
     LockstepOrder order;
     receive(lockstep, &order, sizeof order);
     lockstep->until_ns = (int64_t)order.until_ns;
     lockstep->owes_report = true;
+    if (order.until_ns == 0)
+        send_report(lockstep);
     if (order.input_bytes == 0)
         return;
 
@@ -120,11 +129,9 @@ void lockstep_hold(Lockstep *lockstep, LockstepStop stop)
         quiet_release_main_loop();
         lockstep->has_main_loop = false;
     }
-    lockstep->report.now_ns = lockstep_now_ns(lockstep);
     lockstep->report.stop = stop;
     if (lockstep->owes_report)
-        send(lockstep->host, &lockstep->report, sizeof lockstep->report, MSG_NOSIGNAL);
-    lockstep->owes_report = false;
+        send_report(lockstep);
 
     await_order(lockstep);
     stop_main_loop(lockstep);

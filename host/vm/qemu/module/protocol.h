@@ -24,7 +24,9 @@
 
 /* It is followed by bytes for the agent's port. */
 typedef struct {
-    uint64_t until_ns; /* a beat. The guest is held sooner if its agent says something. */
+    /* The guest is held at the first beat from then on, or sooner if its agent says something. With
+     * 0, it stays where it is. */
+    uint64_t until_ns;
     uint64_t input_bytes;
 } LockstepOrder;
 

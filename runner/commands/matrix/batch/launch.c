@@ -51,6 +51,11 @@ static GStrvBuilder *command_of(const Launch *launch)
     for (char **arg = choices[AXIS_SCHEDULER]->args; arg && *arg; arg++)
         add_option(argv, "--scheduler-arg", *arg);
     g_strv_builder_addv(argv, (const char **)launch->matrix->options);
+    /* The later one counts. Repeats with one seed would all be the same run. */
+    const MachineOptions *machine = &launch->matrix->parsed_options.machine;
+    g_autofree char *seed = g_strdup_printf(
+        "%" G_GUINT64_FORMAT, (machine->seed + launch->cell->repeat - 1) % (SEED_MAX + 1));
+    add_option(argv, "--seed", machine->seeded && launch->cell->repeat > 1 ? seed : NULL);
     add_option(argv, "--claims", choices[AXIS_SCHEDULER]->claims);
     if (choices[AXIS_SCENARIO]->in_suite &&
         matrix_demand(launch->matrix, launch->cell)->scenario->needs)

@@ -74,9 +74,21 @@ static void list(FileList *files, const char *guest_path, const struct stat *sta
     g_hash_table_add(files->listed, item->guest_path);
 }
 
-static void list_special(FileList *files, const char *guest_path, mode_t type, const char *target)
+void file_list_add_special(FileList *files, const char *guest_path, mode_t type, const char *target)
 {
     list(files, guest_path, &(struct stat){.st_mode = type}, target);
+}
+
+void file_list_add_as(FileList *files, const ListedFile *file, const char *guest_path, guint mode)
+{
+    ListedFile *item = g_new(ListedFile, 1);
+    *item = (ListedFile){.guest_path = g_strdup(guest_path),
+                         .mode = S_IFREG | mode,
+                         .source = g_strdup(file->source),
+                         .size_bytes = file->size_bytes,
+                         .version = g_strdup(file->version)};
+    g_ptr_array_add(files->items, item);
+    g_hash_table_add(files->listed, item->guest_path);
 }
 
 static gboolean is_in_kernel_folder(const char *path)
@@ -101,7 +113,7 @@ static gboolean follow(FileList *files, GString *real, const char *path, int *li
             continue;
         if (g_str_equal(*name, "..")) {
             if (real->len > 0) {
-                list_special(files, real->str, S_IFDIR, NULL);
+                file_list_add_special(files, real->str, S_IFDIR, NULL);
                 g_string_truncate(real, strrchr(real->str, '/') - real->str);
             }
             continue;
@@ -112,7 +124,7 @@ static gboolean follow(FileList *files, GString *real, const char *path, int *li
             continue;
         if (++*links > MAX_LINKS || is_in_kernel_folder(real->str))
             return FALSE;
-        list_special(files, real->str, S_IFLNK, target);
+        file_list_add_special(files, real->str, S_IFLNK, target);
         g_string_truncate(real, parent_length);
         if (!follow(files, real, target, links))
             return FALSE;
@@ -160,7 +172,7 @@ static gboolean add_library(FileList *files, const Library *library, const char 
         g_autofree char *real_folder = realpath(folder, NULL);
         g_autofree char *link = g_build_filename(loader_folder, library->name, NULL);
         if (g_strcmp0(real_folder, loader_folder) != 0)
-            list_special(files, link, S_IFLNK, library->path);
+            file_list_add_special(files, link, S_IFLNK, library->path);
     }
     g_autofree char *real = add_file(files, library->path, error);
     return real != NULL;
@@ -223,7 +235,7 @@ static gboolean add_named_by_env(FileList *files, char **words, int depth, GErro
                            *words ? *words : "");
     g_autofree char *link = g_build_filename("/usr/local/bin", *words, NULL);
     if (!strchr(*words, '/') && !g_str_equal(link, path))
-        list_special(files, link, S_IFLNK, path);
+        file_list_add_special(files, link, S_IFLNK, path);
     return add_program(files, path, depth, error);
 }
 
@@ -294,7 +306,7 @@ static gboolean add_tree(FileList *files, const char *path, const char *guest_pa
         if (access(path, R_OK) < 0)
             return cannot_bring(error, path, g_strerror(errno));
         g_auto(GStrv) names = files_list(path);
-        list_special(files, guest_path, S_IFDIR, NULL);
+        file_list_add_special(files, guest_path, S_IFDIR, NULL);
         for (char **name = names; *name; name++) {
             g_autofree char *child = g_build_filename(path, *name, NULL);
             g_autofree char *guest_child = g_build_filename(guest_path, *name, NULL);

@@ -22,6 +22,12 @@ FileList *file_list_new(const Layout *layout);
 void file_list_free(FileList *files);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileList, file_list_free)
 
+/* These look at nothing on the host. The first takes S_IFDIR, or S_IFLNK and a @target. The second
+ * puts a regular @file of another list at @guest_path. */
+void file_list_add_special(FileList *files, const char *guest_path, mode_t type,
+                           const char *target);
+void file_list_add_as(FileList *files, const ListedFile *file, const char *guest_path, guint mode);
+
 /* Paths are absolute. Errors are RUNNER_ERROR_USAGE. */
 
 /* A file or a whole folder, at @guest_path, or at its own path if that is NULL. */

@@ -71,14 +71,15 @@ gboolean attachment_adopt(Attachment *attachment, guint32 spawn, GString *const 
 gboolean attachment_start(Attachment *attachment, const char *const *command, GError **error)
 {
     const SchedulerSource *source = attachment->source;
-    if (!open_logs(attachment, error))
+    g_autofree char *cwd = payload_place_folder(attachment->run->payload, source->folder, error);
+    if (!cwd || !open_logs(attachment, error))
         return FALSE;
     /* The loader is real-time, so that it can let go of a scheduler that runs nothing. A program
      * runs as it would anywhere else. */
     SpawnSpec spec = {
         .argv = command,
         .env = (const char *const *)source->env,
-        .cwd = source->folder,
+        .cwd = cwd,
         .sched.policy = source->is_object ? SPAWN_POLICY_FIFO : SPAWN_POLICY_OTHER,
         .on_output = take_output,
         .on_exit = take_exit,

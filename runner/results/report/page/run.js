@@ -26,7 +26,7 @@ function runFacts(cell, result) {
       (result.reset    ? 'reset' :
            result.warm ? 'warm start' :
                          'cold start');
-  const how = [result.accel, result.icount && 'icount', start];
+  const how = [result.accel, result.exact ? `seed ${result.exact.seed}` : result.icount && 'icount', start];
   return facts([
     ['kernel', kernel?.release ?? cell.kernel],
     ['scheduler', cell.scheduler],

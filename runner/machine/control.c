@@ -125,7 +125,8 @@ gboolean machine_poll(Machine *machine, GPollFD *fds, guint fd_count, gint64 tim
                       GError **error)
 {
     g_assert(fd_count < MAX_POLLED);
-    struct pollfd polled[MAX_POLLED + 1] = {{machine->signals.fd, POLLIN}};
+    struct pollfd polled[MAX_POLLED + 1] = {
+        {.fd = machine->leaves_signals ? -1 : machine->signals.fd, .events = POLLIN}};
     for (guint i = 0; i < fd_count; i++)
         polled[i + 1] = (struct pollfd){.fd = fds[i].fd, .events = (short)fds[i].events};
     polled[fd_count + 1] = (struct pollfd){.fd = vm_trap_fd(machine->vm), .events = POLLIN};

@@ -189,6 +189,11 @@ void machine_set_signal(Machine *machine, int number)
     machine->signal = number;
 }
 
+void machine_leave_signals(Machine *machine, gboolean leave)
+{
+    machine->leaves_signals = leave;
+}
+
 Signals *machine_signals(Machine *machine)
 {
     return &machine->signals;

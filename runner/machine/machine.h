@@ -201,6 +201,9 @@ gboolean machine_is_lost(const Machine *machine);
 int machine_signal(const Machine *machine);
 void machine_set_signal(Machine *machine, int number);
 
+/* While @leave is set, machine_poll() leaves signals for the caller to take. */
+void machine_leave_signals(Machine *machine, gboolean leave);
+
 /* For a caller that waits for signals without machine_poll(). */
 Signals *machine_signals(Machine *machine);
 

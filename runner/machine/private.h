@@ -44,6 +44,7 @@ struct Machine {
     gint64 stopped_at_us, stopped_total_us; /* without them: no vCPU ran, or waited to */
     gint64 wait_since_us, wait_frozen_us;   /* a wait, and @frozen_total_us when it began */
     gint64 resumed_at_us;
+    gboolean leaves_signals;
     guint64 freeze_number;
     GArray *fingerprints;
     gint64 greeted_at_us, guest_clock_us; /* when a greeting was last sent, and its answer's time */

@@ -45,10 +45,14 @@ Machine *run_machine(const Run *run);
 /* Changes RunOptions.interactive, for as long as a person is at a prompt. */
 void run_set_interactive(Run *run, gboolean interactive);
 
-/* Someone who looks at the guest in the middle of a turn, also during a step. The hook may freeze
- * and hold the guest. */
+/* Someone who looks at the guest in the middle of a turn, also during a step. Either hook may be
+ * NULL, and may freeze and hold the guest. */
 typedef struct {
-    void (*look)(void *data); /* the guest is frozen at a watchpoint, which no monitor has seen */
+    /* The guest is frozen at a watchpoint, and no monitor has seen that yet. */
+    void (*trapped)(void *data);
+
+    /* The run is about to wait. Returns the guest time by which that wait must end. */
+    guint64 (*waiting)(void *data);
     void *data;
 } RunObserver;
 

@@ -4,7 +4,7 @@ unit_sources += files(
   'base/reason.c', 'base/text.c', 'base/text_table.c', 'base/units.c', 'base/yaml.c',
   'commands/check.c', 'commands/command.c', 'commands/kselftest.c', 'commands/matrix.c',
   'commands/choose.c',
-  'commands/debug/condition.c', 'commands/debug/usage.c',
+  'commands/debug/condition.c', 'commands/debug/journal.c', 'commands/debug/usage.c',
   'commands/exec/staging.c', 'commands/exec/terminal.c',
   'commands/hunt.c',
   'hunt/finding.c', 'hunt/generator.c', 'hunt/shrinker.c',

@@ -33,7 +33,7 @@ static void script_add_options(Script *script, GOptionContext *context)
     g_option_context_add_main_entries(context, entries, NULL);
 }
 
-/* Returns the exit code: 1 if a command of a script failed. */
+/* Returns the exit code: 1 if a command of a script failed, or the run has diverged. */
 static int drive(Debugger *debugger, const Script *script, gboolean open_dashboard)
 {
     debugger->json = script->json;
@@ -60,22 +60,60 @@ static int drive(Debugger *debugger, const Script *script, gboolean open_dashboa
         ok &= commands_run(debugger, *line);
     debugger->running = FALSE;
     commands_print_news(debugger);
-    return ok && !ferror(stdout) ? 0 : 1;
+    return ok && !ferror(stdout) && !debugger->past.divergence ? 0 : 1;
 }
 
-void debug_at_failure(Run *run)
+static RunOptions options_for_debugger(const RunOptions *given)
 {
-    if (!run_hold(run))
-        return;
-    run_set_interactive(run, TRUE);
-    g_autoptr(Debugger) debugger = debugger_new_live(run);
+    RunOptions options = *given;
+    options.ignore_duration = options.may_end_early = TRUE;
+    options.needs_no_checks = options.interactive = TRUE;
+    options.hold_on_failure = FALSE;
+    return options;
+}
+
+/* The passes under the debugger keep no results, so one more is needed for those. */
+static Run *run_for_results(Machine *machine, const RunSpec *spec, int signal, GError **error)
+{
+    Run *run = debugger_run_again(machine, spec, error);
+    machine_set_signal(machine, signal);
+    if (!run)
+        return NULL;
+    ui_note(machine_ui(machine), "running %s once more, for its results", spec->scenario->name);
+    for (gboolean going = run_start(run); going;)
+        going = run_turn(run, RUN_NO_LIMIT, NULL, 0);
+    run_conclude(run);
+    return run;
+}
+
+gboolean debug_at_failure(Run **run, const RunSpec *spec, GError **error)
+{
+    if (!run_hold(*run))
+        return TRUE;
+    Machine *machine = run_machine(*run);
+    run_set_interactive(*run, TRUE);
+    RunOptions options = options_for_debugger(spec->options);
+    RunSpec again = *spec;
+    again.options = &options;
+    again.folder = again.shown_folder = NULL;
+    Debugger *debugger = debugger_new_live(*run, &again, NULL);
     commands_print_news(debugger);
     fputs(
         "The guest is frozen at the failure. \"why\" explains it; \"quit\" lets the run finish.\n",
         stderr);
     drive(debugger, &(Script){0}, FALSE);
-    machine_set_signal(run_machine(run), debugger->fatal_signal);
-    run_set_interactive(run, FALSE);
+    int signal = debugger->fatal_signal;
+    gboolean went_back = debugger->past.passes > 0;
+    *run = debugger->run;
+    debugger_free(debugger);
+    if (went_back) {
+        g_clear_pointer(run, run_free);
+        *run = run_for_results(machine, spec, signal, error);
+        return *run != NULL;
+    }
+    machine_set_signal(machine, signal);
+    run_set_interactive(*run, FALSE);
+    return TRUE;
 }
 
 typedef struct {
@@ -102,9 +140,8 @@ static Ui ui_for(const RunOptions *options)
 
 static int debug_loaded(const Scenario *scenario, const Kernel *kernel, DebugRequest *request)
 {
-    RunOptions *options = &request->options;
-    options->ignore_duration = options->may_end_early = TRUE;
-    options->needs_no_checks = options->interactive = TRUE;
+    request->options = options_for_debugger(&request->options);
+    const RunOptions *options = &request->options;
     Ui ui = ui_for(options);
     g_autoptr(GError) error = NULL;
     g_autoptr(Machine) machine = machine_new(kernel, &options->machine, &ui);
@@ -125,16 +162,17 @@ static int debug_loaded(const Scenario *scenario, const Kernel *kernel, DebugReq
         request->signal = machine_signal(machine);
         return verdict_exit_code(judge(run));
     }
-    g_autoptr(Debugger) debugger = debugger_new_live(run);
+    g_autoptr(Debugger) debugger = debugger_new_live(run, &spec, request->recorded);
     gboolean gdb = options->machine.gdb;
     debugger->json = request->script.json;
     if (gdb)
         commands_run(debugger, "gdb");
     int status = drive(debugger, &request->script, !request->prompt && !gdb && !state->over);
     request->signal = debugger->fatal_signal;
+    run = debugger->run;
     /* From here on the run's notes are printed, and not kept as news. */
     g_clear_pointer(&debugger, debugger_free);
-    if (request->folder && !request->signal)
+    if (run && request->folder && !request->signal)
         judge(run);
     return status;
 }

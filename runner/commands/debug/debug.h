@@ -2,9 +2,10 @@
 
 #include "runner/run/run.h"
 
-/* Opens the debugger's prompt on @run, which has failed and is held. Returns when the user leaves
- * it. The user may have let the guest run meanwhile, even to the run's end. */
-void debug_at_failure(Run *run);
+/* Opens the debugger's prompt on @run, which was made from @spec, has failed and is held. Returns
+ * when the user leaves it. The user may have let the guest run meanwhile, even to the run's end. If
+ * the user has gone back, @run is replaced with a concluded one; or with NULL, on a failure. */
+G_GNUC_WARN_UNUSED_RESULT gboolean debug_at_failure(Run **run, const RunSpec *spec, GError **error);
 
 typedef struct {
     const Scenario *scenario;

@@ -1,6 +1,7 @@
 #include "runner/commands/debug/pressure.h"
 
 #include "runner/base/text.h"
+#include "runner/commands/debug/motion.h"
 
 #include <math.h>
 

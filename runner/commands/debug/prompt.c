@@ -3,6 +3,7 @@
 #include "runner/base/text.h"
 #include "runner/commands/debug/verbs/commands.h"
 #include "runner/commands/exec/terminal.h"
+#include "runner/commands/debug/motion.h"
 
 #include <histedit.h>
 #include <unistd.h>
@@ -32,8 +33,9 @@ static char *prompt_text(EditLine *editor)
 {
     Prompt *prompt = prompt_of(editor);
     const Debugger *debugger = prompt->debugger;
-    g_snprintf(prompt->text, sizeof prompt->text, debugger->running ? "(%s) " : "(%s %.3fs) ",
-               debugger_state(debugger), debugger_now_us(debugger) / 1e6);
+    g_autofree char *now = debugger_now_text(debugger);
+    g_snprintf(prompt->text, sizeof prompt->text, debugger->running ? "(%s) " : "(%s %ss) ",
+               debugger_state(debugger), now);
     return prompt->text;
 }
 

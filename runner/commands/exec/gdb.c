@@ -94,19 +94,29 @@ static gboolean write_symbols(const Target *target, const char *path, GError **e
     return runner_fail(error, RUNNER_ERROR_BROKEN, "cannot write %s: %s", path, elf_errmsg(-1));
 }
 
-char *gdb_command_line(Machine *machine, GError **error)
+gboolean gdb_symbol_offset(const Machine *machine, guint64 *offset, GError **error)
 {
     elf_version(EV_CURRENT);
+    const char *vmlinux = machine_kernel(machine)->elf_path;
+    VirtAddr text = machine_target(machine)->facts.text, linked = text;
+    if (vmlinux && !linked_text(vmlinux, &linked, error))
+        return FALSE;
+    *offset = text.value - linked.value;
+    return TRUE;
+}
+
+char *gdb_command_line(Machine *machine, GError **error)
+{
     const char *socket = vm_gdb_socket(machine_vm(machine)),
                *vmlinux = machine_kernel(machine)->elf_path;
     g_autofree char *generated = g_strconcat(socket, ".symbols", NULL);
-    VirtAddr text = machine_target(machine)->facts.text, linked = text;
-    if (vmlinux ? !linked_text(vmlinux, &linked, error)
-                : !write_symbols(machine_target(machine), generated, error))
+    guint64 offset;
+    if (!gdb_symbol_offset(machine, &offset, error) ||
+        (!vmlinux && !write_symbols(machine_target(machine), generated, error)))
         return NULL;
     g_autofree char *file = g_strescape(vmlinux ? vmlinux : generated, NULL);
     g_autofree char *load = g_strdup_printf("symbol-file -o 0x%" G_GINT64_MODIFIER "x \"%s\"",
-                                            text.value - linked.value, file);
+                                            offset, file);
     g_autofree char *attach = g_strconcat("target remote ", socket, NULL);
     return text_command_line(WORDS("gdb", "-q", "-ex", load, "-ex", attach));
 }

@@ -7,6 +7,10 @@
  * no vmlinux they come from its kallsyms, and have no types. Free with g_free(). */
 char *gdb_command_line(Machine *machine, GError **error);
 
+/* How far this boot has moved the kernel from the addresses in its vmlinux; 0 if it has none. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean gdb_symbol_offset(const Machine *machine, guint64 *offset, GError **error);
+
 /* FALSE too for a machine that has no stub. */
 gboolean gdb_is_attached(const Machine *machine);
 

@@ -14,19 +14,19 @@ static gboolean deserves_prompt(const Run *run)
     return run_view(run)->status->verdict == VERDICT_FAIL && !emulator_is_at_fault(run);
 }
 
-static Verdict drive(Run *run)
+/* Takes @run to its conclusion. The debugger may replace it. */
+static gboolean drive(Run **run, const RunSpec *spec, GError **error)
 {
-    gboolean wants_prompt = run_view(run)->options->hold_on_failure;
-    for (gboolean going = run_start(run); going; going = run_turn(run, RUN_NO_LIMIT, NULL, 0)) {
-        if (wants_prompt && deserves_prompt(run) && machine_is_frozen(run_machine(run))) {
-            debug_at_failure(run);
+    gboolean wants_prompt = spec->options->hold_on_failure;
+    for (gboolean going = run_start(*run); going; going = run_turn(*run, RUN_NO_LIMIT, NULL, 0)) {
+        if (wants_prompt && deserves_prompt(*run) && machine_is_frozen(run_machine(*run))) {
+            if (!debug_at_failure(run, spec, error))
+                return FALSE;
             wants_prompt = FALSE;
         }
     }
-    run_conclude(run);
-    if (wants_prompt && deserves_prompt(run))
-        debug_at_failure(run);
-    return run_finish(run);
+    run_conclude(*run);
+    return !wants_prompt || !deserves_prompt(*run) || debug_at_failure(run, spec, error);
 }
 
 /* Sets @code, unless the emulator has spoilt a first attempt. */
@@ -43,7 +43,11 @@ static gboolean attempt(const RunRequest *request, const RunSpec *spec, Machine 
         run_warn(run_view(run),
                  "this is a second attempt: in the first, QEMU corrupted the CPU's flags, as "
                  "it rarely does before version 8");
-    Verdict verdict = drive(run);
+    if (!drive(&run, spec, &error)) {
+        *code = error_report(error);
+        return TRUE;
+    }
+    Verdict verdict = run_finish(run);
     if (verdict == VERDICT_BROKEN && emulator_is_at_fault(run) && !is_second) {
         ui_note(machine_ui(machine),
                 "QEMU corrupted the CPU's flags, which says nothing of the kernel; "
@@ -76,7 +80,7 @@ int run_request_job(const RunRequest *request, guint job, PoolJob *worker, int *
     options.reused = worker->may_recur;
     Machine *machine = worker->kept ? worker->kept : machine_new(kernel, &options, &ui);
 
-    int code;
+    int code = 0;
     gboolean is_second = FALSE;
     for (gboolean done = FALSE; !done; is_second = TRUE) {
         machine_assign(machine, kernel, &options, &ui);

@@ -254,6 +254,12 @@ static gboolean sched_stop(G_GNUC_UNUSED const RunView *run, void *state, GError
     return attacher_detach(((SchedulerMonitor *)state)->attacher, TRUE, error);
 }
 
+const char *sched_current_path(const RunView *run)
+{
+    const SchedulerMonitor *sched = run_monitor_state(run, sched_monitor.name);
+    return sched && sched->current ? sched->current->path : NULL;
+}
+
 gboolean sched_reload(const RunView *run, const char *path, GError **error)
 {
     SchedulerMonitor *sched = run_monitor_state(run, sched_monitor.name);

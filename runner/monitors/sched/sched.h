@@ -5,6 +5,9 @@
 
 extern const Monitor sched_monitor;
 
+/* The host's file of the scheduler that was attached last, or is to be; NULL if there is none. */
+const char *sched_current_path(const RunView *run);
+
 /* Replaces the running scheduler with the file at @path, or with NULL with its own file as that is
  * now. Also attaches one that has been ejected. The guest must be running (see run_release()).
  * A scheduler that does not attach is an error that says why, and leaves the run going. */

@@ -23,8 +23,8 @@ gboolean run_attend_trap(Run *run, GError **error)
         return TRUE;
     if (!run_freeze(&run->view, error))
         return FALSE;
-    if (run->observer.look)
-        run->observer.look(run->observer.data);
+    if (run->observer.trapped)
+        run->observer.trapped(run->observer.data);
     TrapAction action = TRAP_PASS;
     FOR_EACH_MONITOR (run, active, trapped) {
         TrapAction wanted = active->monitor->trapped(&run->view, active->state);

@@ -23,6 +23,15 @@ static gboolean sample_if_due(Run *run, guint64 wanted_us, guint64 hold_at_us, g
     return !reached || run_sample(run, request, error);
 }
 
+/* Returns @wait_us, or less if the observer wants to look sooner. May leave the guest frozen. */
+static gint64 tell_observer_of_wait(Run *run, gint64 wait_us)
+{
+    if (!run->observer.waiting)
+        return wait_us;
+    guint64 until_us = run->observer.waiting(run->observer.data);
+    return MIN(wait_us, pace_wait_us(run, until_us));
+}
+
 gint64 run_sample_while_waiting(void *data, GError **error)
 {
     Run *run = data;
@@ -34,7 +43,7 @@ gint64 run_sample_while_waiting(void *data, GError **error)
         (!sample_if_due(run, schedule_next_meanwhile_us(schedule), RUN_NO_LIMIT, &wait_us, error) ||
          !schedule_take_meanwhile(schedule, error)))
         return -1;
-    return wait_us;
+    return tell_observer_of_wait(run, wait_us);
 }
 
 /* Whether the caller would be awake now with any other interval between freezes. Only then may it
@@ -112,8 +121,9 @@ static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count,
     guint64 end_us = ledger_due_us(run->ledger, run->view.end_us);
     guint64 wanted_us = MIN(schedule_next_us(schedule), end_us);
     guint64 due_us = pace_next_freeze_us(run, MIN(wanted_us, hold_at_us));
-    if (!machine_wait(run->machine, fds, fd_count, pace_wait_us(run, due_us), error) ||
-        !run_attend_trap(run, error))
+    gint64 wait_us = tell_observer_of_wait(run, pace_wait_us(run, due_us));
+    if (!machine_resume(run->machine, error) ||
+        !machine_wait(run->machine, fds, fd_count, wait_us, error) || !run_attend_trap(run, error))
         return FALSE;
     if (run_is_trapped(run))
         return TRUE;
@@ -125,7 +135,6 @@ static gboolean turn(Run *run, guint64 hold_at_us, GPollFD *fds, guint fd_count,
     }
 
     /* The last freeze is held, for the conclusion. */
-    gint64 wait_us;
     gboolean steps_remain = schedule_next_us(schedule) != RUN_NO_LIMIT;
     if (!sample_if_due(run, wanted_us, MIN(hold_at_us, steps_remain ? RUN_NO_LIMIT : end_us),
                        &wait_us, error))

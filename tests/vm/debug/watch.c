@@ -61,6 +61,17 @@ SLOW_TEST_EACH(on_other_kernels, "debian:6.1", "debian:7.3")
     check_kernel_variables(param);
 }
 
+SLOW_TEST(shows_the_lines_of_a_kernel_that_has_a_vmlinux)
+{
+    test_write("busy.yaml", SPINNERS);
+    JsonNode *replies = converse("debug busy.yaml -k small", "watch rq(0).nr_switches\n", 0);
+    JsonNode *source = json_find(replies, "[0] result writer frames[0] source");
+    ck_assert_str_eq(json_text(source, "function"), "__schedule");
+    Outcome *line =
+        run_shell("sed -n %.0fp '%s'", json_number(source, "line"), json_text(source, "file"));
+    assert_contains(line->out, "rq->nr_switches++;");
+}
+
 TEST(stops_inside_a_step_which_then_goes_on)
 {
     test_write("unplug.yaml", "machine: {cpus: 2}\n" SPINNERS "steps: [{at: 200ms, offline: 1}]\n");

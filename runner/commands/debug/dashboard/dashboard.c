@@ -4,6 +4,7 @@
 #include "runner/commands/debug/dashboard/panels.h"
 #include "runner/commands/debug/verbs/commands.h"
 #include "runner/commands/exec/terminal.h"
+#include "runner/commands/debug/motion.h"
 
 #include <curses.h>
 #include <poll.h>
@@ -26,6 +27,7 @@ static const char *const help_lines[] = {
     "space         freeze the guest, or let it run",
     "f, c          freeze; continue",
     "s             run for one step of guest time, then freeze",
+    "b             go back by one step, under --seed",
     "+, -          a longer or a shorter step",
     "m             the next pressure metric, for the trends",
     "0, Esc        the overview",
@@ -243,6 +245,9 @@ static void press(Dashboard *board, int key)
         break;
     case 's':
         call(board, "step", step_lengths[board->step]);
+        break;
+    case 'b':
+        call(board, "back", step_lengths[board->step]);
         break;
     case '+':
         board->step = MIN(board->step + 1, G_N_ELEMENTS(step_lengths) - 1);

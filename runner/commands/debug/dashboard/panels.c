@@ -7,6 +7,7 @@
 #include "runner/commands/debug/pressure.h"
 #include "runner/commands/debug/verbs/commands.h"
 #include "runner/inspect/sections/show.h"
+#include "runner/commands/debug/motion.h"
 
 #define LOG_RECORDS_MAX 2000
 #define NAMES_PER_ROW_MAX 16

@@ -38,7 +38,7 @@ gboolean command_set(Debugger *debugger, const char *argument, const SectionOut 
     const Subject *subject = find_subject(view->ledger, cgroup, error);
     if (subject && !subject->path)
         return runner_fail(error, RUNNER_ERROR_USAGE, "system is the whole machine, not a cgroup");
-    if (!subject || !debugger_release(debugger, error))
+    if (!subject || !debugger_begin_action(debugger, error))
         return FALSE;
     g_autofree char *path = run_cgroup_path(view, subject->path, file), *value = unquote(argument);
     if (!agent_write(view->agent, path, value, error))
@@ -53,9 +53,12 @@ gboolean command_shell(Debugger *debugger, const char *argument, const SectionOu
 {
     Run *run = debugger->run;
     const RunView *view = run_view(run);
+    if (!*argument && debugger->past.journal)
+        return runner_fail(error, RUNNER_ERROR_USAGE,
+                           "a terminal cannot be part of a seeded run; give shell a command");
     if (!*argument && !debugger->attended)
         return runner_fail(error, RUNNER_ERROR_USAGE, "with no terminal, shell needs a command");
-    if (!debugger_release(debugger, error))
+    if (!debugger_begin_action(debugger, error))
         return FALSE;
     g_auto(GStrv) argv = layout_shell_argv(view->layout, *argument ? argument : NULL);
     if (!*argument) {
@@ -85,8 +88,11 @@ gboolean command_reload(Debugger *debugger, const char *argument, const SectionO
 {
     g_autofree char *path = *argument ? file_argument(argument) : NULL;
     gint64 start_us = g_get_monotonic_time();
-    if (!debugger_release(debugger, error) || !sched_reload(run_view(debugger->run), path, error))
+    if (!debugger_begin_action(debugger, error) || !sched_reload(run_view(debugger->run), path, error))
         return FALSE;
+    if (debugger->past.action)
+        journal_note_file(debugger->past.journal, sched_current_path(run_view(debugger->run)),
+                          debugger->past.action->at_us);
     gint64 took_us = g_get_monotonic_time() - start_us;
     if (out->json) {
         json_out_object(out->json, out->key);

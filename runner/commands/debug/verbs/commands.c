@@ -25,6 +25,8 @@ static const DebugCommand own_commands[] = {
      LIVE_ONLY},
     {"until", "CONDITION", "run until: web cpu.some > 50% | failure | 2s | (EXPR)", command_until,
      LIVE_ONLY},
+    {"back", "TIME|until CONDITION", "under --seed: go back by so much, or to where it turned true", command_back, LIVE_ONLY},
+    {"goto", "TIME", "under --seed: go to this time, earlier or later", command_goto, LIVE_ONLY},
     {"watch", "EXPR [if EXPR]", "run to the next write to it, and show who wrote", command_watch,
      LIVE_ONLY},
     {"set", "CGROUP FILE VALUE", "write a cgroup's file", command_set, LIVE_ONLY},
@@ -125,7 +127,7 @@ static gboolean command_help(Debugger *debugger, const char *argument, const Sec
             continue;
         g_autofree char *usage = usage_of(&command);
         if (out->text)
-            g_string_append_printf(out->text, "%-22s %s\n", usage, command.summary);
+            g_string_append_printf(out->text, "%-25s %s\n", usage, command.summary);
         if (out->json)
             json_out_string(out->json, usage, command.summary);
     }
@@ -149,6 +151,31 @@ static gboolean command_quit(Debugger *debugger, G_GNUC_UNUSED const char *argum
     return TRUE;
 }
 
+static void redo(Debugger *debugger, const char *line)
+{
+    g_autofree char *word = take_word(&line);
+    DebugCommand command;
+    /* It may have failed the first time too. If only now, the fingerprints say so. */
+    g_autoptr(GError) ignored = NULL;
+    if (find_command(word, &command))
+        command.body(debugger, line, &(SectionOut){0}, &ignored);
+}
+
+static gboolean call_body(Debugger *debugger, const DebugCommand *command, const char *argument,
+                          const SectionOut *out, GError **error)
+{
+    Past *past = &debugger->past;
+    g_autofree char *line = g_strjoin(" ", command->name, *argument ? argument : NULL, NULL);
+    past->redo = redo;
+    past->line = line;
+    gboolean done = command->body(debugger, argument, out, error);
+    if (past->action && machine_signal(debugger->machine))
+        past->action->obstacle = "it was interrupted";
+    past->action = NULL;
+    past->line = NULL;
+    return done;
+}
+
 gboolean commands_call(Debugger *debugger, const char *line, const SectionOut *out, GError **error)
 {
     g_autofree char *word = take_word(&line);
@@ -161,7 +188,7 @@ gboolean commands_call(Debugger *debugger, const char *line, const SectionOut *o
         return runner_fail(error, RUNNER_ERROR_USAGE, "usage: %s", usage);
     }
     if (command.body)
-        return command.body(debugger, line, out, error);
+        return call_body(debugger, &command, line, out, error);
     GuestView *guest = debugger_look(debugger, error);
     return guest && section_find(command.name)->write(guest, *line ? line : NULL, out, error);
 }

@@ -2,7 +2,7 @@
  * is one too. */
 #pragma once
 
-#include "runner/commands/debug/debugger.h"
+#include "runner/commands/debug/motion.h"
 
 /* @argument is the rest of the line, trimmed. A command that fails has written nothing. */
 typedef gboolean CommandBody(Debugger *debugger, const char *argument, const SectionOut *out,
@@ -30,6 +30,9 @@ char **complete_line(Debugger *debugger, const char *line, size_t *start);
 
 /* control.c */
 CommandBody command_status, command_freeze, command_continue, command_step, command_until;
+
+/* back.c */
+CommandBody command_back, command_goto;
 
 /* watch.c */
 CommandBody command_watch;

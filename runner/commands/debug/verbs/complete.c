@@ -36,6 +36,12 @@ static void add_conditions(Debugger *debugger, const char *prefix, GStrvBuilder 
     add_cgroups(debugger, prefix, words);
 }
 
+static void add_until(G_GNUC_UNUSED Debugger *debugger, G_GNUC_UNUSED const char *prefix,
+                      GStrvBuilder *words)
+{
+    g_strv_builder_add(words, "until");
+}
+
 static void add_cgroup_files(G_GNUC_UNUSED Debugger *debugger, G_GNUC_UNUSED const char *prefix,
                              GStrvBuilder *words)
 {
@@ -78,13 +84,14 @@ static void add_files(G_GNUC_UNUSED Debugger *debugger, const char *prefix, GStr
 
 static const struct {
     const char *command;
-    Candidates arguments[2];
+    Candidates arguments[3];
 } completers[] = {
     {"help", {add_commands}},
     {"psi", {add_cgroups}},
     {"trace", {add_cgroups}},
     {"set", {add_cgroups, add_cgroup_files}},
     {"until", {add_conditions, add_metrics}},
+    {"back", {add_until, add_conditions, add_metrics}},
     {"task", {add_pids}},
     {"stack", {add_pids}},
     {"map", {add_maps}},
@@ -117,7 +124,7 @@ char **complete_line(Debugger *debugger, const char *line, size_t *start)
     const char *command = commands_resolve(word);
     if (command &&
         (g_str_has_prefix(command, "print") || g_str_equal(command, "type") ||
-         g_str_equal(command, "watch") || (g_str_equal(command, "until") && strchr(line, '(')))) {
+         g_str_equal(command, "watch") || ((g_str_equal(command, "until") || g_str_equal(command, "back")) && strchr(line, '(')))) {
         const char *call = g_strrstr(line, "cgroup(\""),
                    *path = call ? strchr(call, '"') + 1 : NULL;
         if (!path || strchr(path, '"'))

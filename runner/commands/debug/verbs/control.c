@@ -14,9 +14,9 @@ void begin_state(const Debugger *debugger, const char *why, const SectionOut *ou
     if (!why && debugger->run && run_is_trapped(debugger->run))
         why = AT_SCHEDULER_ERROR;
     g_autofree char *safe = why ? text_safe(why) : NULL;
+    g_autofree char *now = debugger_now_text(debugger);
     if (out->text)
-        g_string_append_printf(out->text, "%s at %.3f s%s%s\n", debugger_state(debugger),
-                               debugger_now_us(debugger) / 1e6, why ? ": " : "", why ? safe : "");
+        g_string_append_printf(out->text, "%s at %s s%s%s\n", debugger_state(debugger), now, why ? ": " : "", why ? safe : "");
     if (out->json) {
         json_out_object(out->json, out->key);
         json_out_string(out->json, "state", debugger_state(debugger));
@@ -37,7 +37,7 @@ static void write_fact(const SectionOut *out, const char *name, const char *valu
 {
     g_autofree char *safe = value ? text_safe_lines(value) : NULL;
     if (out->text && value)
-        g_string_append_printf(out->text, "%-10s %s\n", name, safe);
+        g_string_append_printf(out->text, "%-11s %s\n", name, safe);
     if (out->json)
         json_out_string(out->json, name, value);
 }
@@ -53,6 +53,13 @@ gboolean command_status(Debugger *debugger, G_GNUC_UNUSED const char *argument,
     write_fact(out, "scenario", notes->scenario);
     write_fact(out, "kernel", notes->release);
     write_fact(out, "reproduce", notes->reproduce);
+    if (debugger->past.journal) {
+        VmMoment moment = {0};
+        machine_fingerprint(debugger->machine, &moment);
+        g_autofree char *digits = g_strdup_printf("%016" G_GINT64_MODIFIER "x", moment.fingerprint);
+        write_fact(out, "fingerprint", digits);
+        write_fact(out, "diverged", debugger->past.divergence);
+    }
     for (char **reason = notes->reasons; reason && *reason; reason++)
         write_fact(&(SectionOut){.text = out->text}, "failed", *reason);
     if (out->json) {

@@ -1,7 +1,7 @@
 /* What the commands that move the guest share. */
 #pragma once
 
-#include "runner/commands/debug/debugger.h"
+#include "runner/commands/debug/motion.h"
 
 /* "frozen at 1.250 s", with @why if that is not NULL. The first leaves the JSON object open. The
  * second returns TRUE. */

@@ -116,7 +116,7 @@ static gboolean show_stop(Debugger *debugger, const WriteWatch *watch, const Sec
         json_out_uint(out->json, "of_cpu", cpu);
     show_value(guest, "old", watch->old, cpu, out);
     show_value(guest, "new", watch->new, cpu, out);
-    show_writer(guest, &watch->write, out);
+    show_writer(debugger, guest, &watch->write, out);
     if (out->json)
         json_out_end(out->json);
     return TRUE;

@@ -1,6 +1,7 @@
 #include "runner/commands/debug/verbs/writer.h"
 
 #include "runner/inspect/bpf/render.h"
+#include "runner/commands/debug/kernel_lines.h"
 
 /* The CPU has gone past the write, and its next instruction may be from another line. */
 static Stack *stack_at_write(GuestView *guest, guint cpu, GError **error)
@@ -13,7 +14,7 @@ static Stack *stack_at_write(GuestView *guest, guint cpu, GError **error)
     return stack;
 }
 
-void show_writer(GuestView *guest, const CaughtWrite *write, const SectionOut *out)
+void show_writer(Debugger *debugger, GuestView *guest, const CaughtWrite *write, const SectionOut *out)
 {
     if (!write->happened) {
         if (out->text)
@@ -27,6 +28,11 @@ void show_writer(GuestView *guest, const CaughtWrite *write, const SectionOut *o
     g_autoptr(GError) error = NULL;
     g_autoptr(Stack) stack = stack_at_write(guest, write->cpu, &error);
     const char *cut_short = stack ? stack->cut_short : error->message;
+    g_autoptr(GError) no_lines = NULL;
+    g_autoptr(GPtrArray) lines =
+        stack ? kernel_lines_add(debugger->machine, stack->frames, &no_lines) : NULL;
+    if (stack && !lines)
+        run_warn(run_view(debugger->run), "the kernel's frames have no lines: %s", no_lines->message);
     if (out->text) {
         if (task)
             render_line(out->text, "  written on CPU %u, in task %d (%s):", write->cpu, task->pid,

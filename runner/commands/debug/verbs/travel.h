@@ -1,0 +1,23 @@
+/* Takes a seeded run to another moment. An earlier one is reached by running again from the start.
+ */
+#pragma once
+
+#include "host/vm/qemu/module/protocol.h"
+#include "runner/commands/debug/motion.h"
+
+#define BEAT_US (LOCKSTEP_BEAT_NS / 1000)
+
+/* Whether the debugger can go to moments up to @to_us that have passed. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean travel_check(const Debugger *debugger, guint64 to_us, GError **error);
+
+/* Goes to @to_us, a beat or the time of a scheduler's error. The user's actions on the way are done
+ * again. After a failure the debugger may have no run. */
+G_GNUC_WARN_UNUSED_RESULT gboolean travel_to(Debugger *debugger, guint64 to_us, GError **error);
+
+/* Like debugger_run_to(), but does not stop at a scheduler's error. */
+G_GNUC_WARN_UNUSED_RESULT
+gboolean travel_on(Debugger *debugger, guint64 to_us, Probe *probe, GError **error);
+
+/* Makes the present the end of the past: forgets the actions that came later, and says so. */
+void travel_end(Debugger *debugger);

@@ -98,8 +98,8 @@ static gboolean has_news_for_probe(const Debugger *debugger)
             (turn->probe->each_beat && turn->asked_ns != present_moment(debugger).guest_ns));
 }
 
-/* A step that Ctrl-C broke off would be taken again, and the run would no longer be the same. So the
- * turn is paused for a signal too. */
+/* A step that Ctrl-C broke off would be taken again, and the run would no longer be the same. So
+ * the turn is paused for a signal too. */
 static guint64 look_before_wait(void *data)
 {
     Debugger *debugger = data;
@@ -144,11 +144,12 @@ void motion_begin(Debugger *debugger)
 {
     Past *past = &debugger->past;
     debugger->turn = (Turn){.fiber = fiber_new(take_turn, debugger)};
-    run_set_observer(debugger->run, (RunObserver){.trapped = look_at_trap,
-                                                  .waiting = past->journal ? look_before_wait : NULL,
-                                                  .data = debugger});
+    run_set_observer(debugger->run,
+                     (RunObserver){.trapped = look_at_trap,
+                                   .waiting = past->journal ? look_before_wait : NULL,
+                                   .data = debugger});
     debugger_settle(debugger);
-    past->zero_ns = present_moment(debugger).guest_ns - debugger_now_us(debugger) * 1000;
+    past->zero_ns = (present_moment(debugger).guest_ns / 1000 - debugger_now_us(debugger)) * 1000;
     compare_with_past(debugger);
 }
 
@@ -315,7 +316,8 @@ Wake debugger_wait(Debugger *debugger, gint64 timeout_us)
         g_poll(fds, G_N_ELEMENTS(debugger->waited_for), GDB_LOOK_MS);
         hold(debugger);
     } else if (!debugger->running) {
-        g_poll(fds, G_N_ELEMENTS(debugger->waited_for), timeout_us < 0 ? -1 : timeout_us / G_TIME_SPAN_MILLISECOND);
+        g_poll(fds, G_N_ELEMENTS(debugger->waited_for),
+               timeout_us < 0 ? -1 : timeout_us / G_TIME_SPAN_MILLISECOND);
     } else if (!turn(debugger, RUN_NO_LIMIT, fds, 1)) {
         debugger_add_news(debugger, RUN_IS_OVER);
         debugger_settle(debugger);

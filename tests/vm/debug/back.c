@@ -95,8 +95,9 @@ TEST(finds_the_write_that_made_a_brief_condition_true)
         ck_assert(time_us(replies, back) == time_us(replies, forward));
         ck_assert_str_eq(writer_symbols(replies, back), writer_symbols(replies, forward));
     }
-    assert_contains(json_text(replies, "[7] error"),
-                    "has not turned true since 0.000 s, when it held already; the guest is at 0.030");
+    assert_contains(
+        json_text(replies, "[7] error"),
+        "has not turned true since 0.000 s, when it held already; the guest is at 0.030");
 }
 
 SLOW_TEST(stops_inside_a_step_without_disturbing_it)
@@ -118,11 +119,12 @@ SLOW_TEST(stops_inside_a_step_without_disturbing_it)
 
 SLOW_TEST(goes_back_to_a_sample_that_met_a_bound_or_failed)
 {
-    test_write("late.yaml", "machine: {cpus: 1}\n"
-                            "stall_after: 100ms\n"
-                            "cgroups: {web: {work: [{kind: spin}]}, hog: {}}\n"
-                            "expect: [{check: no-starvation, cgroup: web, max: 150ms}]\n"
-                            "steps: [{at: 200ms, start: {cgroup: hog, work: [{kind: spin, policy: fifo}]}}]\n");
+    test_write("late.yaml",
+               "machine: {cpus: 1}\n"
+               "stall_after: 100ms\n"
+               "cgroups: {web: {work: [{kind: spin}]}, hog: {}}\n"
+               "expect: [{check: no-starvation, cgroup: web, max: 150ms}]\n"
+               "steps: [{at: 200ms, start: {cgroup: hog, work: [{kind: spin, policy: fifo}]}}]\n");
     JsonNode *replies = converse("debug late.yaml --seed 5",
                                  "until web cpu.some > 90%\nuntil failure\nstep 200ms\n"
                                  "back until failure\nback until web cpu.some > 90%\n",
@@ -147,10 +149,11 @@ SLOW_TEST(goes_back_from_a_schedulers_error_and_across_a_reload)
 /* The driver waits for each reply, so that it changes a file between two commands. */
 static JsonNode *go_back_after(const char *change, const char *arguments)
 {
-    test_write("drive", test_format("say() { echo \"$1\"; read -r reply <&3; echo \"$reply\" >>out; }\n"
-                                    "exec 3<replies\n"
-                                    "say 'goto 200ms'; %s; say 'back 10ms'; say status\n",
-                                    change));
+    test_write("drive",
+               test_format("say() { echo \"$1\"; read -r reply <&3; echo \"$reply\" >>out; }\n"
+                           "exec 3<replies\n"
+                           "say 'goto 200ms'; %s; say 'back 10ms'; say status\n",
+                           change));
     assert_status(run_shell("rm -f out replies; mkfifo replies; "
                             "sh drive | \"$COLDREAD\" debug %s --seed 7 --json >replies",
                             arguments),
@@ -166,7 +169,8 @@ SLOW_TEST(never_passes_off_another_run_as_the_same)
     assert_contains(json_text(replies, "[1] error"), "this is not the run that you went back in");
     assert_contains(json_text(replies, "[2] result diverged"), "it diverged");
 
-    assert_status(run_program("cp", test_build_path("guest/schedulers/fifo.bpf.o"), "mine.bpf.o"), 0);
+    assert_status(run_program("cp", test_build_path("guest/schedulers/fifo.bpf.o"), "mine.bpf.o"),
+                  0);
     replies = go_back_after("echo >>mine.bpf.o", "mixed.yaml --scheduler mine.bpf.o");
     assert_contains(json_text(replies, "[1] error"), "mine.bpf.o has changed");
     ck_assert(time_us(replies, 2) == 200000);
@@ -177,8 +181,9 @@ SLOW_TEST(a_failed_run_keeps_its_results_after_going_back)
     test_write("fails.yaml", MIXED "duration: 300ms\n"
                                    "expect: [{cgroup: web, metric: cpu.usage, max: 1%}]\n");
     assert_status(coldread("run", "fails.yaml", "--seed", "8", "-o", "plain"), 1);
-    Outcome *outcome = run_shell("printf 'back 100ms\\nshell true\\n' | \"$COLDREAD\" run fails.yaml "
-                                 "--seed 8 --debug-on-failure -o debugged");
+    Outcome *outcome =
+        run_shell("printf 'back 100ms\\nshell true\\n' | \"$COLDREAD\" run fails.yaml "
+                  "--seed 8 --debug-on-failure -o debugged");
     assert_status(outcome, 1);
     assert_contains(outcome->out, "frozen at 0.200 s");
     const char *path = "cgroups[path=web] psi cpu.some stall_us";
@@ -189,9 +194,9 @@ SLOW_TEST(a_failed_run_keeps_its_results_after_going_back)
 
 SLOW_TEST(ctrl_c_in_a_step_leaves_the_run_the_same)
 {
-    test_write("slow.yaml", MIXED "steps: [{at: 10ms, run: [sleep, '600']}]\n");
+    test_write("slow.yaml", MIXED "steps: [{at: 10ms, every: 10ms, scheduler: restart}]\n");
     screen_open();
-    screen_enter("\"$COLDREAD\" debug slow.yaml --seed 9 --prompt");
+    screen_enter("\"$COLDREAD\" debug slow.yaml --scheduler fifo --seed 9 --prompt");
     screen_expect("^\\(frozen 0.000s\\)");
     screen_enter("step 20ms");
     screen_expect("^\\(frozen 0.020s\\)");

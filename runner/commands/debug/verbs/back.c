@@ -24,7 +24,7 @@ gboolean command_goto(Debugger *debugger, const char *argument, const SectionOut
     if (!units_parse_duration(argument, &to_us, error))
         return FALSE;
     stand_still(debugger);
-    return go_to(debugger, to_us - to_us % BEAT_US, out, error);
+    return go_to(debugger, travel_beat_us(to_us), out, error);
 }
 
 static gboolean back_until(Debugger *debugger, const char *text, const SectionOut *out,
@@ -70,5 +70,5 @@ gboolean command_back(Debugger *debugger, const char *argument, const SectionOut
     if (until)
         return back_until(debugger, rest, out, error);
     guint64 now_us = debugger_now_us(debugger), to_us = now_us - MIN(length_us, now_us);
-    return go_to(debugger, to_us - to_us % BEAT_US, out, error);
+    return go_to(debugger, travel_beat_us(to_us), out, error);
 }

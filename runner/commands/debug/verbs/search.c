@@ -97,19 +97,16 @@ static gboolean scan(Search *search, guint64 from_us, guint64 to_us, GError **er
     return FALSE;
 }
 
-static guint64 beat_before_us(guint64 time_ns)
-{
-    return time_ns ? (time_ns - 1) / LOCKSTEP_BEAT_NS * BEAT_US : 0;
-}
-
 static gboolean go_to_found(Search *search, GError **error)
 {
     if (search->condition.kind != CONDITION_EXPRESSION)
         return travel_to(search->debugger, search->found_ns / 1000, error);
-    guint64 from_us = beat_before_us(search->found_ns);
+    /* A hold at a beat can be an instruction late, so the time does not tell a beat from a write
+     * just after it. */
+    guint64 from_us = travel_beat_us(MAX(search->found_ns / 1000, 1) - 1);
     search->wanted_ns = search->found_ns;
     search->found_ns = 0;
-    return scan(search, from_us, from_us + BEAT_US, error) &&
+    return scan(search, from_us, from_us + 2 * BEAT_US, error) &&
            (search->found_ns == search->wanted_ns ||
             runner_fail(error, RUNNER_ERROR_BROKEN,
                         "the condition turned true at %.6f s, but not when that was run again",
@@ -119,10 +116,10 @@ static gboolean go_to_found(Search *search, GError **error)
 static gboolean fail_as_not_found(const Search *search, guint64 from_us, GError **error)
 {
     g_autofree char *now = debugger_now_text(search->debugger);
-    return runner_fail(
-        error, RUNNER_ERROR_USAGE, "that has not turned true since %.3f s%s%s; the guest is at %s s",
-        (double)from_us / 1e6, search->held_at_first ? ", when it held already" : "",
-        search->condition.kind == CONDITION_METRIC ? ", at any sample" : "", now);
+    return runner_fail(error, RUNNER_ERROR_USAGE,
+                       "that has not turned true since %.3f s%s%s; the guest is at %s s",
+                       (double)from_us / 1e6, search->held_at_first ? ", when it held already" : "",
+                       search->condition.kind == CONDITION_METRIC ? ", at any sample" : "", now);
 }
 
 char *search_back(Debugger *debugger, const Condition *condition, CaughtWrite *write,
@@ -133,20 +130,20 @@ char *search_back(Debugger *debugger, const Condition *condition, CaughtWrite *w
                              .metric = condition->metric ? g_strdup(condition->metric->name) : NULL,
                              .before_ns = debugger_now_ns(debugger),
                              .wanted_ns = G_MAXUINT64};
-    guint64 present_us = search.before_ns ? beat_before_us(search.before_ns) + BEAT_US : 0;
-    guint64 first_us = condition->within_us && condition->within_us < present_us
-                           ? beat_before_us(search.before_ns - condition->within_us * 1000 + 1)
-                           : 0;
+    guint64 now_us = debugger_now_us(debugger);
+    guint64 first_us =
+        condition->within_us ? travel_beat_us(now_us - MIN(condition->within_us, now_us)) : 0;
+    guint64 to_us = travel_beat_us(now_us) + BEAT_US;
     /* A look at each sample costs nothing. */
-    guint64 stretch_us = condition->kind == CONDITION_EXPRESSION ? FIRST_STRETCH_US : present_us;
-    for (guint64 to_us = present_us; to_us > first_us && !search.why; stretch_us *= STRETCH_GROWTH) {
+    guint64 stretch_us = condition->kind == CONDITION_EXPRESSION ? FIRST_STRETCH_US : to_us;
+    for (; to_us > first_us && !search.why; stretch_us *= STRETCH_GROWTH) {
         guint64 from_us = to_us - MIN(stretch_us, to_us - first_us);
         if (!scan(&search, from_us, to_us, error))
             return NULL;
         to_us = from_us;
     }
     if (!search.why) {
-        if (travel_to(debugger, present_us, error))
+        if (travel_to(debugger, travel_beat_us(now_us + BEAT_US - 1), error))
             fail_as_not_found(&search, first_us, error);
         return NULL;
     }

@@ -5,7 +5,13 @@
 #include "host/vm/qemu/module/protocol.h"
 #include "runner/commands/debug/motion.h"
 
-#define BEAT_US (LOCKSTEP_BEAT_NS / 1000)
+#define BEAT_US ((guint64)LOCKSTEP_BEAT_NS / 1000)
+
+/* The last beat that is not after @time_us. */
+static inline guint64 travel_beat_us(guint64 time_us)
+{
+    return time_us - time_us % BEAT_US;
+}
 
 /* Whether the debugger can go to moments up to @to_us that have passed. */
 G_GNUC_WARN_UNUSED_RESULT

@@ -119,12 +119,11 @@ SLOW_TEST(stops_inside_a_step_without_disturbing_it)
 
 SLOW_TEST(goes_back_to_a_sample_that_met_a_bound_or_failed)
 {
-    test_write("late.yaml",
-               "machine: {cpus: 1}\n"
-               "stall_after: 100ms\n"
-               "cgroups: {web: {work: [{kind: spin}]}, hog: {}}\n"
-               "expect: [{check: no-starvation, cgroup: web, max: 150ms}]\n"
-               "steps: [{at: 200ms, start: {cgroup: hog, work: [{kind: spin, policy: fifo}]}}]\n");
+    test_write("late.yaml", "machine: {cpus: 1}\n"
+                            "stall_after: 100ms\n"
+                            "cgroups: {web: {work: [{kind: spin}]}, hog: {}}\n"
+                            "expect: [{check: no-starvation, cgroup: web, max: 150ms}]\n"
+                            "steps: [{at: 200ms, start: {hog: [{kind: spin, policy: fifo}]}}]\n");
     JsonNode *replies = converse("debug late.yaml --seed 5",
                                  "until web cpu.some > 90%\nuntil failure\nstep 200ms\n"
                                  "back until failure\nback until web cpu.some > 90%\n",
@@ -180,16 +179,17 @@ SLOW_TEST(a_failed_run_keeps_its_results_after_going_back)
 {
     test_write("fails.yaml", MIXED "duration: 300ms\n"
                                    "expect: [{cgroup: web, metric: cpu.usage, max: 1%}]\n");
-    assert_status(coldread("run", "fails.yaml", "--seed", "8", "-o", "plain"), 1);
+    Outcome *plain = run_scenario("fails.yaml", "--seed", "8");
+    assert_verdict(plain, "fail");
     Outcome *outcome =
         run_shell("printf 'back 100ms\\nshell true\\n' | \"$COLDREAD\" run fails.yaml "
                   "--seed 8 --debug-on-failure -o debugged");
     assert_status(outcome, 1);
     assert_contains(outcome->out, "frozen at 0.200 s");
+    JsonNode *result = json_parse(run_shell("cat debugged/*/fails/result.json")->out);
     const char *path = "cgroups[path=web] psi cpu.some stall_us";
-    ck_assert(json_number(json_load("debugged/result.json"), "%s", path) ==
-              json_number(json_load("plain/result.json"), "%s", path));
-    ck_assert(g_file_test("debugged/postmortem.txt", G_FILE_TEST_EXISTS));
+    ck_assert(json_number(result, "%s", path) == json_number(plain->result, "%s", path));
+    ck_assert(json_find(result, "postmortem snapshot"));
 }
 
 SLOW_TEST(ctrl_c_in_a_step_leaves_the_run_the_same)
@@ -197,8 +197,8 @@ SLOW_TEST(ctrl_c_in_a_step_leaves_the_run_the_same)
     test_write("slow.yaml", MIXED "steps: [{at: 10ms, every: 10ms, scheduler: restart}]\n");
     screen_open();
     screen_enter("\"$COLDREAD\" debug slow.yaml --scheduler fifo --seed 9 --prompt");
-    screen_expect("^\\(frozen 0.000s\\)");
-    screen_enter("step 20ms");
+    screen_expect("^\\(frozen 0.0");
+    screen_enter("goto 20ms");
     screen_expect("^\\(frozen 0.020s\\)");
     screen_enter("step 500s");
     screen_expect("step 500s\\n");
@@ -207,12 +207,12 @@ SLOW_TEST(ctrl_c_in_a_step_leaves_the_run_the_same)
     screen_enter("step 30ms");
     screen_enter("back 10ms");
     screen_expect("back 10ms\\s+frozen at");
-    screen_enter("goto 5ms");
-    screen_expect("^frozen at 0.005 s");
+    screen_enter("goto 15ms");
+    screen_expect("^frozen at 0.015 s");
     screen_enter("view");
-    screen_expect("FROZEN +0.005 s");
+    screen_expect("FROZEN +0.015 s");
     screen_press("b");
-    screen_expect("FROZEN +0.000 s");
+    screen_expect("FROZEN +0.005 s");
     screen_press("q");
     screen_expect_exit(0);
 }

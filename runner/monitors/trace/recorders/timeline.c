@@ -51,10 +51,18 @@ static void give_up(const RunView *run, TimelineMonitor *timeline, const GError 
     timeline->has_turns = FALSE;
 }
 
+/* The debugger may bring one into any run, but must not make a seeded guest differ on that account.
+ */
+static gboolean expects_scheduler(const RunView *run)
+{
+    const SchedulerMonitor *sched = run_monitor_state(run, sched_monitor.name);
+    return sched && (sched->sources->len > 0 || !run->options->machine.seeded);
+}
+
 static gboolean is_wanted(const RunView *run)
 {
     const Policy *policy = trace_policy(run);
-    return policy ? policy->flight_recorder : run_monitor_state(run, sched_monitor.name) != NULL;
+    return policy ? policy->flight_recorder : expects_scheduler(run);
 }
 
 /* The scheduler's bpf_printk() is set up here too, as this comes before the scheduler. */
@@ -69,7 +77,7 @@ static gboolean start(const RunView *run, void *state, const void *kept, GError 
             trace_loader_adopt(&timeline->loader, run, *(const guint32 *)kept);
         return TRUE;
     }
-    if (run_monitor_state(run, sched_monitor.name) && !printk_set_up(run, error))
+    if (expects_scheduler(run) && !printk_set_up(run, error))
         return FALSE;
     if (!is_wanted(run))
         return TRUE;

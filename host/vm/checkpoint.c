@@ -84,6 +84,8 @@ VmCheckpoint *vm_checkpoint(Vm *vm, GError **error)
 {
     if (vm->share_plugged || (vm->config->share && vm->config->share->ninep_folders))
         return host_fail_null(error, HOST_ERROR_FAILED, "QEMU cannot save a guest's shares");
+    if (!vm_pause(vm, error))
+        return NULL;
     if (lseek(vm->scratch_fd, 0, SEEK_DATA) >= 0 || errno != ENXIO)
         return host_fail_null(error, HOST_ERROR_FAILED, "the scratch disk is in use");
     supervisor_begin_call(vm->supervisor);
@@ -106,7 +108,7 @@ gboolean vm_drop_checkpoint(Vm *vm, VmCheckpoint *checkpoint, GError **error)
 static gboolean stop_guest(Vm *vm, GError **error)
 {
     if (writable_ram_tells_qemu(vm->checkpoints.ram))
-        return vm->paused || vm_freeze(vm, error);
+        return vm_pause(vm, error);
     if (vm->paused && !vm_resume(vm, error))
         return FALSE;
     supervisor_begin_call(vm->supervisor);

@@ -1,4 +1,5 @@
 #include "host/vm/domain_xml.h"
+#include "host/vm/qemu/module/freeze.h"
 #include "host/vm/qemu/module/protocol.h"
 
 #define NODE_ALIGN_KIB 2048
@@ -144,7 +145,7 @@ static void add_exact_options(GString *xml, const VmConfig *config, const Domain
     g_autoptr(GDateTime) epoch = g_date_time_new_from_unix_utc(VM_EXACT_EPOCH_S);
     g_autofree char *rtc = g_date_time_format(epoch, "base=%FT%T,clock=vm");
     add_option(xml, "-rtc", rtc);
-    add_variable(xml, LOCKSTEP_SOCKET, paths->lockstep_socket);
+    add_variable(xml, LOCKSTEP_SOCKET, paths->module_socket);
     add_variable(xml, LOCKSTEP_OUTPUT, paths->agent_output);
     add_variable(xml, LOCKSTEP_READER, config->arch->qemu->register_reader);
     add_number(xml, LOCKSTEP_REGISTERS, config->arch->qemu->integer_registers);
@@ -168,6 +169,8 @@ static void add_qemu_options(GString *xml, const VmConfig *config, const DomainP
                                  : "shift=" G_STRINGIFY(VM_ICOUNT_SHIFT) ",sleep=on");
     if (config->exact)
         add_exact_options(xml, config, paths);
+    else if (paths->module_socket && !config->gdb)
+        add_variable(xml, FREEZE_SOCKET, paths->module_socket);
     if (!paths->kernel)
         add_option(xml, "-incoming", "defer");
     if (paths->gdb_socket) {
@@ -233,5 +236,5 @@ char *vm_describe(const VmConfig *config)
                                                 .console = none,
                                                 .agent_socket = none,
                                                 .agent_output = none,
-                                                .lockstep_socket = none});
+                                                .module_socket = none});
 }

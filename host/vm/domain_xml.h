@@ -12,7 +12,7 @@ typedef struct {
     char *console;
     char *agent_socket;
     char *gdb_socket;
-    char *agent_output, *lockstep_socket; /* for an exact guest, which has no @agent_socket */
+    char *agent_output, *module_socket; /* for an exact guest, which has no @agent_socket */
     pid_t runner;
 } DomainPaths;
 

@@ -12,7 +12,7 @@ executable('coldread-qemu', 'qemu/shim.c', 'qemu/kvmclock.c', 'qemu/setid.c', de
   override_options: ['b_sanitize=none'], install: true, install_dir: private_libdir)
 
 # It is loaded into QEMU, so it is never instrumented.
-shared_module('coldread-qemu', 'qemu/module/clock.c', 'qemu/module/hold.c',
+shared_module('coldread-qemu', 'qemu/module/freeze.c', 'qemu/module/hold.c',
   'qemu/module/internals.c', 'qemu/module/stale.c',
   'qemu/module/module.c', 'qemu/module/quiet.c', 'qemu/module/turns.c', name_prefix: '',
   dependencies: dependency('glib-2.0', include_type: 'system'), include_directories: root_include,

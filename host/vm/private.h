@@ -32,8 +32,9 @@ struct Vm {
     Supervisor *supervisor;
     Stub *stub;   /* while there are watchpoints */
     Pacer *pacer; /* of an exact guest */
-    char *agent_socket, *gdb_socket, *lockstep_socket;
+    char *agent_socket, *gdb_socket, *module_socket;
     int console_fd, scratch_fd;
+    int freezer;         /* a connection to the module's, or -1 */
     gboolean has_kernel; /* QEMU was given one, and not a saved VM */
     gboolean paused;     /* by QEMU */
     gboolean share_plugged;
@@ -44,6 +45,9 @@ struct Vm {
 
 /* A connection to the Unix socket at @path, or -1. */
 int vm_connect_to(const char *path, GError **error);
+
+/* Has QEMU itself stop a guest that is frozen. Until then, it may count as running there. */
+G_GNUC_WARN_UNUSED_RESULT gboolean vm_pause(Vm *vm, GError **error);
 
 /* Has QEMU go on with a paused guest, unless that is trapped. */
 G_GNUC_WARN_UNUSED_RESULT gboolean vm_unpause(Vm *vm, GError **error);

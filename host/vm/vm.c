@@ -8,6 +8,7 @@
 #include "host/vm/libvirt/ram.h"
 #include "host/vm/libvirt/saved.h"
 #include "host/vm/private.h"
+#include "host/vm/qemu/module/freeze.h"
 
 #include <fcntl.h>
 #include <libvirt/libvirt-qemu.h>
@@ -36,7 +37,7 @@ static gboolean place_sockets(Vm *vm, GError **error)
 {
     g_autofree char *folder = g_build_filename(vm->workspace->root, "gdb", NULL);
     vm->gdb_socket = g_build_filename(folder, "socket", NULL);
-    vm->lockstep_socket = g_build_filename(folder, "step", NULL);
+    vm->module_socket = g_build_filename(folder, "step", NULL);
     return (mkdir(folder, 0700) == 0 && chown(folder, vm->workspace->qemu.uid, -1) == 0) ||
            files_fail(error, "create", folder);
 }
@@ -47,7 +48,8 @@ Vm *vm_new(const VmConfig *config, GError **error)
     *vm = (Vm){.config = config,
                .workspace = workspace_new(config->arch, config->shim_path, error),
                .console_fd = -1,
-               .scratch_fd = -1};
+               .scratch_fd = -1,
+               .freezer = -1};
     if (!vm->workspace || !place_sockets(vm, error))
         return NULL;
     vm->agent_socket = g_build_filename(vm->workspace->root, "agent", NULL);
@@ -89,7 +91,9 @@ void vm_stop(Vm *vm)
         close(vm->console_fd);
     if (vm->scratch_fd >= 0)
         close(vm->scratch_fd);
-    vm->console_fd = vm->scratch_fd = -1;
+    if (vm->freezer >= 0)
+        close(vm->freezer);
+    vm->console_fd = vm->scratch_fd = vm->freezer = -1;
     vm->share_plugged = FALSE;
     g_atomic_pointer_set(&vm->guest_ending, NULL);
 }
@@ -104,7 +108,7 @@ void vm_free(Vm *vm)
     g_clear_pointer(&vm->workspace, workspace_free);
     g_free(vm->agent_socket);
     g_free(vm->gdb_socket);
-    g_free(vm->lockstep_socket);
+    g_free(vm->module_socket);
     g_free(vm);
 }
 
@@ -158,8 +162,8 @@ static gboolean add_files(Vm *vm, gboolean restoring, DomainPaths *paths, GError
 /* The module listens by the time that QEMU answers libvirt. */
 static gboolean start_pacer(Vm *vm, const char *output_path, GError **error)
 {
-    int module = vm_connect_to(vm->lockstep_socket, error);
-    unlink(vm->lockstep_socket);
+    int module = vm_connect_to(vm->module_socket, error);
+    unlink(vm->module_socket);
     if (module < 0)
         return FALSE;
     int output = open(output_path, O_RDWR | O_CLOEXEC);
@@ -172,7 +176,7 @@ static gboolean create_domain(Vm *vm, gboolean restoring, GError **error)
     g_auto(DomainPaths) paths = {.emulator = vm->workspace->emulator,
                                  .agent_socket = vm->agent_socket,
                                  .gdb_socket = vm->gdb_socket,
-                                 .lockstep_socket = vm->lockstep_socket,
+                                 .module_socket = vm->module_socket,
                                  .runner = getpid()};
     if (!add_files(vm, restoring, &paths, error))
         return FALSE;
@@ -191,7 +195,11 @@ static gboolean create_domain(Vm *vm, gboolean restoring, GError **error)
                          "itself, or set LIBVIRT_LOG_OUTPUTS=2:stderr for the cause");
     if (!vm->domain)
         return driver_fail(error, "cannot start QEMU");
-    return !vm->config->exact || start_pacer(vm, paths.agent_output, error);
+    if (vm->config->exact)
+        return start_pacer(vm, paths.agent_output, error);
+    vm->freezer = vm_connect_to(vm->module_socket, NULL);
+    unlink(vm->module_socket);
+    return TRUE;
 }
 
 gboolean vm_start(Vm *vm, GBytes *saved, GError **error)
@@ -221,15 +229,27 @@ static gboolean set_paused(Vm *vm, gboolean paused, GError **error)
     return TRUE;
 }
 
-/* To QEMU, an exact guest that is frozen is still running. */
-static gboolean pause_if_exact(Vm *vm, GError **error)
+gboolean vm_pause(Vm *vm, GError **error)
 {
-    return !vm->pacer || vm->paused || set_paused(vm, TRUE, error);
+    return vm->paused || set_paused(vm, TRUE, error);
+}
+
+/* FALSE if the order is left to QEMU itself, which also explains any failure. */
+static gboolean tell_freezer(Vm *vm, FreezeOrder order)
+{
+    if (vm->freezer < 0 || vm->paused)
+        return FALSE;
+    guint8 byte = order;
+    supervisor_begin_call(vm->supervisor);
+    gboolean answered = send(vm->freezer, &byte, 1, MSG_NOSIGNAL) == 1 &&
+                        TEMP_FAILURE_RETRY(recv(vm->freezer, &byte, 1, 0)) == 1;
+    supervisor_end_call(vm->supervisor);
+    return answered && byte == FREEZE_DONE;
 }
 
 gboolean vm_save(Vm *vm, FILE *file, GError **error)
 {
-    if (!pause_if_exact(vm, error))
+    if (!vm_pause(vm, error))
         return FALSE;
     supervisor_begin_call(vm->supervisor);
     gboolean saved = saved_write(vm->domain, supervisor_pid(vm->supervisor), file, error);
@@ -239,12 +259,12 @@ gboolean vm_save(Vm *vm, FILE *file, GError **error)
 
 gboolean vm_freeze(Vm *vm, GError **error)
 {
-    return vm->pacer || set_paused(vm, TRUE, error);
+    return vm->pacer || tell_freezer(vm, FREEZE_HOLD) || set_paused(vm, TRUE, error);
 }
 
 gboolean vm_resume(Vm *vm, GError **error)
 {
-    return vm->pacer || vm_unpause(vm, error);
+    return vm->pacer || tell_freezer(vm, FREEZE_RELEASE) || vm_unpause(vm, error);
 }
 
 gboolean vm_unpause(Vm *vm, GError **error)
@@ -337,7 +357,7 @@ int vm_connect_agent(Vm *vm, GError **error)
 
 gboolean vm_watch(Vm *vm, VirtAddr addr, guint size_bytes, GError **error)
 {
-    if (!pause_if_exact(vm, error))
+    if (!vm_pause(vm, error))
         return FALSE;
     if (!vm->stub) {
         int fd = vm_connect_to(vm->gdb_socket, error);
@@ -357,7 +377,7 @@ gboolean vm_unwatch(Vm *vm, VirtAddr addr, GError **error)
 {
     if (!vm->stub)
         return TRUE;
-    if (!pause_if_exact(vm, error))
+    if (!vm_pause(vm, error))
         return FALSE;
     supervisor_begin_call(vm->supervisor);
     gboolean removed = stub_unwatch(vm->stub, addr, error);
@@ -384,8 +404,11 @@ StubHit vm_trap_hit(Vm *vm)
 
 void vm_release_trap(Vm *vm)
 {
-    if (vm->stub)
-        stub_forget_trap(vm->stub);
+    if (!vm_is_trapped(vm))
+        return;
+    /* It may have come just as the module began a freeze. */
+    vm->paused = TRUE;
+    stub_forget_trap(vm->stub);
 }
 
 int vm_trap_fd(const Vm *vm)

@@ -1,3 +1,4 @@
+#include "host/vm/private.h"
 #include "runner/run/private.h"
 #include "tests/bench/run/figures.h"
 #include "tests/support/live.h"
@@ -21,14 +22,20 @@ static double last_pause_us(const Machine *machine)
     return (double)(machine_resumed_at_us(machine) - machine_frozen_at_us(machine));
 }
 
+static double bare_freeze_us(Vm *vm)
+{
+    gint64 start_us = g_get_monotonic_time();
+    ck_assert(virDomainSuspend(vm->domain) == 0 && virDomainResume(vm->domain) == 0);
+    return (double)(g_get_monotonic_time() - start_us);
+}
+
 static Costs measure(guint cgroups, const char *yaml)
 {
     g_autoptr(LiveRun) run = live_start("default", yaml);
     double bare[FREEZES], whole[FREEZES];
     for (guint i = 0; i < FREEZES; i++) {
         g_usleep(BETWEEN_US);
-        ck_assert(machine_freeze(run_machine(run), NULL) && machine_resume(run_machine(run), NULL));
-        bare[i] = last_pause_us(run_machine(run));
+        bare[i] = bare_freeze_us(machine_vm(run_machine(run)));
         g_usleep(BETWEEN_US);
         ck_assert(run_sample(run, (FreezeRequest){0}, NULL));
         whole[i] = last_pause_us(run_machine(run));

@@ -3,9 +3,12 @@
 #include "host/vm/qemu/module/protocol.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <link.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #define AT(member) offsetof(Qemu, member)
@@ -111,4 +114,14 @@ void qemu_find_functions(Qemu *qemu, const char *register_reader)
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
         find_function(qemu, &functions[i]);
     find_function(qemu, &(QemuFunction){.slot = AT(read_register), .name = register_reader});
+}
+
+int qemu_listen_at(const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_strlcpy(address.sun_path, path, sizeof address.sun_path);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) != 0 || listen(fd, 1) != 0)
+        qemu_give_up("cannot listen at %s: %s", path, g_strerror(errno));
+    return fd;
 }

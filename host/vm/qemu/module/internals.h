@@ -85,3 +85,6 @@ void *qemu_find_symbol(const char *name);
 bool qemu_try_functions(void *table, const QemuFunction *wanted, size_t count);
 
 G_GNUC_NORETURN void qemu_give_up(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* A Unix socket for coldread to connect to. Gives up if it cannot be made. */
+int qemu_listen_at(const char *path);

@@ -1,15 +1,12 @@
 /* coldread-qemu.so, which the shim preloads into an emulating QEMU. For an exact run, it takes over
  * the vCPUs' thread before the guest's first instruction. Otherwise it only makes resets quicker
- * and freezes less felt, where QEMU allows. */
-#include "host/vm/qemu/module/clock.h"
+ * and freezes cheaper, where QEMU allows. */
+#include "host/vm/qemu/module/freeze.h"
 #include "host/vm/qemu/module/lockstep.h"
 #include "host/vm/qemu/module/quiet.h"
 #include "host/vm/qemu/module/stale.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
 /* libvirt's name for the first channel, which is the agent's. */
 #define AGENT_PORT "charchannel0"
@@ -24,16 +21,6 @@ static GRand *new_generator(guint32 purpose)
     guint64 seed = number_from(LOCKSTEP_SEED);
     const guint32 words[] = {(guint32)seed, (guint32)(seed >> 32), purpose};
     return g_rand_new_with_seed_array(words, G_N_ELEMENTS(words));
-}
-
-static int listen_at(const char *path)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    g_strlcpy(address.sun_path, path, sizeof address.sun_path);
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) != 0 || listen(fd, 1) != 0)
-        qemu_give_up("cannot listen at %s: %s", path, g_strerror(errno));
-    return fd;
 }
 
 static void ring(G_GNUC_UNUSED void *data)
@@ -55,7 +42,7 @@ static void start(G_GNUC_UNUSED QemuNotifier *notifier, G_GNUC_UNUSED void *data
                            .turns = new_generator(0),
                            .delays = new_generator(1),
                            .registers = g_byte_array_new(),
-                           .listener = listen_at(g_getenv(LOCKSTEP_SOCKET)),
+                           .listener = qemu_listen_at(g_getenv(LOCKSTEP_SOCKET)),
                            .host = -1,
                            .output = open(g_getenv(LOCKSTEP_OUTPUT), O_PATH | O_CLOEXEC),
                            .input = g_byte_array_new()};
@@ -73,7 +60,7 @@ static void start(G_GNUC_UNUSED QemuNotifier *notifier, G_GNUC_UNUSED void *data
 
 static void start_ordinary(G_GNUC_UNUSED QemuNotifier *notifier, G_GNUC_UNUSED void *data)
 {
-    late_clock_start();
+    freezer_start();
     stale_code_start();
 }
 

@@ -117,14 +117,13 @@ static void keep_code_at_loads(void)
 
 void stale_code_start(void)
 {
-    g_autofree StaleCode *stale = g_new0(StaleCode, 1);
-    if (!qemu_try_functions(stale, functions, G_N_ELEMENTS(functions)))
+    static StaleCode stale;
+    if (!qemu_try_functions(&stale, functions, G_N_ELEMENTS(functions)))
         return;
-    stale->list = memfd_create(STALE_LIST_NAME, MFD_CLOEXEC);
-    if (stale->list < 0)
+    stale.list = memfd_create(STALE_LIST_NAME, MFD_CLOEXEC);
+    if (stale.list < 0)
         return;
-    stale->ranges = g_array_new(FALSE, FALSE, sizeof(StaleRange));
+    stale.ranges = g_array_new(FALSE, FALSE, sizeof(StaleRange));
     keep_code_at_loads();
-    stale->on_state_change(drop_stale_code, stale, 0);
-    stale = NULL; /* QEMU has it now */
+    stale.on_state_change(drop_stale_code, &stale, 0);
 }

@@ -5,13 +5,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define BEFORE_DEVICES (-1)
-
 typedef void FdHandler(void *data);
 
 /* It is used under QEMU's big lock. */
 typedef struct {
-    void (*on_state_change)(QemuStateHandler *handler, void *data, int priority);
     void (*on_ready)(int fd, FdHandler *readable, FdHandler *writable, void *data);
     bool (*is_running)(void);
     QemuCpu *(*get_cpu)(int index);
@@ -22,13 +19,11 @@ typedef struct {
     void (*stop_cpus)(void);
 
     int listener, host;
-    bool held;
 } Freezer;
 
 #define AT(member) offsetof(Freezer, member)
 
 static const QemuFunction functions[] = {
-    {.slot = AT(on_state_change), .name = "qemu_add_vm_change_state_handler_prio"},
     {.slot = AT(on_ready), .name = "qemu_set_fd_handler"},
     {.slot = AT(is_running), .name = "runstate_is_running"},
     {.slot = AT(get_cpu), .name = "qemu_get_cpu"},
@@ -39,27 +34,20 @@ static const QemuFunction functions[] = {
     {.slot = AT(stop_cpus), .name = "pause_all_vcpus"},
 };
 
-/* The guest may have been stopped again by now. */
+static void answer(const Freezer *freezer, guint8 byte)
+{
+    send(freezer->host, &byte, 1, MSG_NOSIGNAL);
+}
+
+/* On the vCPUs' thread, so the time that it takes to wake is not the guest's. coldread counts on
+ * the clock's running from the answer on. */
 static void start_clock(G_GNUC_UNUSED QemuCpu *cpu, void *data)
 {
     const Freezer *freezer = data;
-    if (freezer->is_running() && !freezer->held)
-        freezer->start_clock();
-}
-
-/* The vCPUs' thread starts the clock, so the time that it takes to wake is not the guest's. */
-static void release_clock(Freezer *freezer)
-{
-    freezer->held = false;
-    freezer->stop_clock();
-    freezer->queue_work(freezer->get_cpu(0), start_clock, freezer);
-}
-
-/* QEMU's own resume ends a hold too. */
-static void follow_state(void *freezer, bool running, G_GNUC_UNUSED int state)
-{
+    bool running = freezer->is_running();
     if (running)
-        release_clock(freezer);
+        freezer->start_clock();
+    answer(freezer, running ? FREEZE_DONE : FREEZE_NOT_RUNNING);
 }
 
 /* One order at a time, so that the main loop acts on a watchpoint's hit before the next. */
@@ -71,16 +59,16 @@ static void take_order(void *data)
         freezer->on_ready(freezer->host, NULL, NULL, NULL);
         return;
     }
-    guint8 answer = freezer->is_running() ? FREEZE_DONE : FREEZE_NOT_RUNNING;
-    if (answer == FREEZE_DONE && order == FREEZE_HOLD) {
-        freezer->held = true;
+    if (!freezer->is_running()) {
+        answer(freezer, FREEZE_NOT_RUNNING);
+    } else if (order == FREEZE_HOLD) {
         freezer->stop_clock();
         freezer->stop_cpus();
-    } else if (answer == FREEZE_DONE && freezer->held) {
-        release_clock(freezer);
+        answer(freezer, FREEZE_DONE);
+    } else {
+        freezer->queue_work(freezer->get_cpu(0), start_clock, freezer);
         freezer->start_cpus();
     }
-    send(freezer->host, &answer, 1, MSG_NOSIGNAL);
 }
 
 static void accept_host(void *data)
@@ -101,5 +89,4 @@ void freezer_start(void)
         return;
     freezer.listener = qemu_listen_at(path);
     freezer.on_ready(freezer.listener, accept_host, NULL, &freezer);
-    freezer.on_state_change(follow_state, &freezer, BEFORE_DEVICES);
 }

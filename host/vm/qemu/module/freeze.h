@@ -5,7 +5,7 @@
 /* A variable of QEMU's environment: where the module is to listen, if it can do its part. */
 #define FREEZE_SOCKET "COLDREAD_FREEZE_SOCKET"
 
-/* coldread sends one byte, and gets one back. */
+/* coldread sends one byte, and gets one back. QEMU's own resume ends a hold too. */
 typedef enum { FREEZE_HOLD, FREEZE_RELEASE } FreezeOrder;
 
 typedef enum {

@@ -18,8 +18,6 @@ typedef struct QemuNotifier {
     void *links[2];
 } QemuNotifier;
 
-typedef void QemuStateHandler(void *data, bool running, int state);
-
 enum { QEMU_CLOCK_REALTIME, QEMU_CLOCK_VIRTUAL };
 
 #define QEMU_ALL_TIMERS (-1)

@@ -11,9 +11,10 @@
 #define RESETS_PER_FLUSH 32
 
 typedef struct QemuRamBlock QemuRamBlock;
+typedef void StateHandler(void *data, bool running, int state);
 
 typedef struct {
-    void (*on_state_change)(QemuStateHandler *handler, void *data, int priority);
+    void (*on_state_change)(StateHandler *handler, void *data);
     QemuCpu *(*get_cpu)(int index);
     void (*drop_all_code)(QemuCpu *cpu);
     int (*for_each_block)(int (*visit)(QemuRamBlock *block, void *data), void *data);
@@ -34,7 +35,7 @@ typedef struct {
 #define AT(member) offsetof(StaleCode, member)
 
 static const QemuFunction functions[] = {
-    {.slot = AT(on_state_change), .name = "qemu_add_vm_change_state_handler_prio"},
+    {.slot = AT(on_state_change), .name = "qemu_add_vm_change_state_handler"},
     {.slot = AT(get_cpu), .name = "qemu_get_cpu"},
     {.slot = AT(drop_all_code), .name = "queue_tb_flush", .older_name = "tb_flush"},
     {.slot = AT(for_each_block), .name = "qemu_ram_foreach_block"},
@@ -125,5 +126,5 @@ void stale_code_start(void)
         return;
     stale.ranges = g_array_new(FALSE, FALSE, sizeof(StaleRange));
     keep_code_at_loads();
-    stale.on_state_change(drop_stale_code, &stale, 0);
+    stale.on_state_change(drop_stale_code, &stale);
 }

@@ -201,7 +201,7 @@ static gboolean meet_failure(Hunt *hunt, const Generated *scenario, const TrialO
     gboolean is_stuck = earlier && earlier->scenarios <= MOST_FRESH_STARTS &&
                         (earlier->stage == FINDING_UNCONFIRMED ||
                          (earlier->stage == FINDING_DONE && earlier->is_cut_short &&
-                          earlier->tally.failures <= 1 && !earlier->seed));
+                          earlier->rate.failures <= 1 && !earlier->seed));
     for (guint lane = 0; lane < hunt->settings.parallel; lane++)
         is_stuck &= !hunt->state->jobs[lane].trial || hunt->state->jobs[lane].finding != earlier;
     if (earlier && !is_stuck) {

@@ -2,7 +2,7 @@
  * Use it before the process has any thread. */
 #pragma once
 
-#include "runner/hunt/finding.h"
+#include "runner/hunt/finding/finding.h"
 #include "runner/hunt/search.h"
 
 typedef struct Hunt Hunt;

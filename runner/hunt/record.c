@@ -35,8 +35,8 @@ static void write_finding(const Hunt *hunt, const Finding *finding, JsonOut *out
     json_out_uint(out, "scenarios", finding->scenarios);
     json_out_uint(out, "first_scenario", finding->number);
     json_out_int(out, "found_us", finding->found_us);
-    json_out_uint(out, "runs", finding->tally.runs);
-    json_out_uint(out, "failures", finding->tally.failures);
+    json_out_uint(out, "runs", finding->rate.runs);
+    json_out_uint(out, "failures", finding->rate.failures);
     json_out_bool(out, "shrunk", finding_is_shrunk(finding));
     if (finding->seed)
         json_out_uint(out, "seed", finding->seed);

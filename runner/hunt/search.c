@@ -4,7 +4,7 @@
 #include "runner/base/inventory/inventory.h"
 #include "runner/base/reason.h"
 #include "runner/base/text.h"
-#include "runner/hunt/finding.h"
+#include "runner/hunt/finding/finding.h"
 
 /* It shows whether the scheduler loads at all, and which operations it has. */
 #define OPENING_SCENARIO "{duration: 200ms, cgroups: {a: {work: [{kind: bursty}]}}}"

@@ -23,7 +23,7 @@ typedef struct {
     RunOptions options;
     char *output, *time, *disk_limit, *seed, *shard, *known_file, *machine;
     int parallel;
-    Progress progress;
+    HuntDisplay progress;
     Kernel *kernel;
     Draft *given;
     GArray *known;

@@ -37,7 +37,7 @@ void progress_news(const Hunt *hunt, const Finding *finding, void *data)
                                          [FINDING_DONE] = "finished",
                                          [FINDING_KNOWN] = "failed, as is known",
                                          [FINDING_UNCONFIRMED] = "not confirmed"};
-    Progress *progress = data;
+    HuntDisplay *progress = data;
     g_autofree char *now = clock_text(hunt_elapsed_us(hunt));
     if (!progress->ui.quiet)
         ui_note(&progress->ui, "[%s] %s: %s (%u lines)", now, finding->failure->name,
@@ -47,7 +47,7 @@ void progress_news(const Hunt *hunt, const Finding *finding, void *data)
 
 void progress_tick(const Hunt *hunt, void *data)
 {
-    Progress *progress = data;
+    HuntDisplay *progress = data;
     const Search *search = hunt->search;
     gint64 elapsed_us = hunt_elapsed_us(hunt);
     gboolean is_due = elapsed_us >= progress->logged_us + LOG_EVERY_US;

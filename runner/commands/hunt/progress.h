@@ -6,9 +6,9 @@
 typedef struct {
     Ui ui;
     gint64 logged_us; /* the hunt's time at the latest line of progress that stays */
-} Progress;
+} HuntDisplay;
 
-/* The hooks of HuntSettings. @data is a Progress. They also keep hunt.json up to date. */
+/* The hooks of HuntSettings. @data is a HuntDisplay. They also keep hunt.json up to date. */
 void progress_news(const Hunt *hunt, const Finding *finding, void *data);
 void progress_tick(const Hunt *hunt, void *data);
 

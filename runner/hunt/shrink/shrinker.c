@@ -95,6 +95,7 @@ Shrinker *shrinker_new(const Draft *draft, const ShrinkRules *rules)
                            .history = g_ptr_array_new_with_free_func((GDestroyNotify)draft_free),
                            .tried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                            .seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    shrinker->rules.folder = g_strdup(rules->folder);
     Draft *first = draft_copy(draft);
     if (rules->drops_names)
         drop_unused_names(first);
@@ -113,6 +114,7 @@ Shrinker *shrinker_new(const Draft *draft, const ShrinkRules *rules)
 
 void shrinker_free(Shrinker *shrinker)
 {
+    g_free((char *)shrinker->rules.folder);
     g_ptr_array_unref(shrinker->history);
     g_hash_table_unref(shrinker->tried);
     g_hash_table_unref(shrinker->seen);

@@ -108,18 +108,20 @@ static gboolean run_on(Machine *machine, const TrialSite *site, guint lane, cons
                        const RunOptions *options, GError **error)
 {
     g_autofree char *file_name = g_strconcat(order->name, ".yaml", NULL);
+    /* The guest is told this path, so a seeded run must have the same as the user's will. */
+    g_autofree char *home = order->file ? g_path_get_dirname(order->file) : g_strdup(site->scratch);
     g_autoptr(Scenario) scenario =
-        scenario_parse_in(site->dir, file_name, order->text, &options->overrides, error);
+        scenario_parse_in(home, file_name, order->text, &options->overrides, error);
     g_autoptr(GPtrArray) monitors = monitors_for(order);
     g_autofree char *folder = trial_path(site, lane, "run");
-    g_autofree char *shown_folder = order->file ? g_path_get_dirname(order->file) : g_strdup(".");
+
     g_autofree char *command =
         command_with(site, options, order->file ? order->file : SCENARIO_FILE);
     RunSpec spec = {.scenario = scenario,
                     .options = options,
                     .monitors = (const Monitor *const *)monitors->pdata,
                     .folder = folder,
-                    .shown_folder = shown_folder,
+                    .shown_folder = order->file ? home : ".",
                     .reproduce = command};
     g_autoptr(Run) run = scenario ? run_new(&spec, machine, error) : NULL;
     if (!run)

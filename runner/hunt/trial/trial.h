@@ -58,7 +58,7 @@ const Failure *trial_outcome_find(const TrialOutcome *outcome, const Failure *fa
 typedef struct {
     const Kernel *kernel;
     const RunOptions *options;
-    const char *dir;     /* the hunt's, which relative paths in a scenario start from */
+    const char *dir;     /* the hunt's */
     const char *scratch; /* a folder for the trials' files */
 } TrialSite;
 

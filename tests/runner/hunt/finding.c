@@ -1,5 +1,5 @@
 /* A finding's decisions, with trials whose outcomes are made up. */
-#include "runner/hunt/finding.h"
+#include "runner/hunt/finding/finding.h"
 #include "host/base/files.h"
 #include "runner/base/inventory/inventory.h"
 #include "runner/hunt/trial/private.h"
@@ -84,7 +84,7 @@ TEST(a_flaky_failure_is_shrunk_with_repeats)
 {
     const Finding *finding = pursue((Bug){.fails_every = 3, .otherwise = VERDICT_PASS});
     assert_contains(test_read("out/bug/minimal.yaml"), "fifo\n" MINIMAL);
-    assert_between(finding->tally.failures, 1, 2);
+    assert_between(finding->rate.failures, 1, 2);
 }
 
 TEST_EACH(a_seed_confirms_a_rare_failure_and_repeats_a_flaky_one, "0", "3")

@@ -26,16 +26,16 @@ typedef enum { CONTROL_UNKNOWN, CONTROL_PASSES, CONTROL_FAILS, CONTROL_FAILS_OTH
 
 typedef struct {
     guint runs, failures;
-} Tally;
+} FailureRate;
 
-/* The hunt counts its @scenarios, and only finding.c changes the other members. */
+/* The hunt counts its @scenarios, and only this folder changes the other members. */
 typedef struct {
     Failure *failure;
     FindingStage stage;
-    char *folder;   /* below the hunt's */
-    Draft *minimal; /* the smallest scenario so far */
-    Tally tally;    /* of that scenario */
-    guint seed;     /* with which it fails, or 0 */
+    char *folder;     /* below the hunt's */
+    Draft *minimal;   /* the smallest scenario so far */
+    FailureRate rate; /* of that scenario */
+    guint seed;       /* with which it fails, or 0 */
     Control control;
     gboolean has_scheduler;
     gboolean is_cut_short; /* time ran out before it was as small as it could be */

@@ -61,6 +61,7 @@ Hunt *hunt_new(const HuntSettings *settings, GError **error)
                                            .has_scheduler = settings->options->scheduler != NULL},
                              .given = settings->given};
     Hunt hunt = {.settings = *settings,
+                 .site = &state->site,
                  .store = store,
                  .search = search_new(&search),
                  .findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free),

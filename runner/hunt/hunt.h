@@ -30,6 +30,7 @@ typedef struct {
 /* Only hunt.c changes these members. */
 struct Hunt {
     HuntSettings settings;
+    const TrialSite *site;
     Store *store;
     Search *search;
     GPtrArray *findings;

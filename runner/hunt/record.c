@@ -3,6 +3,7 @@
 #include "host/base/files.h"
 #include "runner/build_info.h"
 #include "runner/results/report/report.h"
+#include "runner/run/output/folder.h"
 
 #define HUNT_FORMAT 1
 #define PRETTY_DEPTH 3
@@ -132,6 +133,9 @@ static Cell *add_cell(const Hunt *hunt, GPtrArray *cells, const char *folder, gb
     g_free(cell->axes[AXIS_SCENARIO]);
     cell->axes[AXIS_SCENARIO] = g_strdup(folder);
     cell->allow_failure = is_excused;
+    g_autofree char *scenario = g_build_filename(source, SCENARIO_FILE, NULL);
+    g_free(cell->reproduce);
+    cell->reproduce = trial_command(hunt->site, scenario, 0);
     g_ptr_array_add(cells, cell);
     return cell;
 }

@@ -21,6 +21,7 @@
 #define TURN_US (40 * SECOND_US)
 
 #define MEASURING_TRIALS 8
+#define MEASURING_PART 8 /* of the time, at most */
 #define MOST_FINDINGS 100
 #define MOST_FRESH_STARTS 4
 #define LONGEST_TRIAL_US (900 * SECOND_US)
@@ -123,7 +124,8 @@ static void hurry_if_late(Hunt *hunt)
         if (finding->stage == FINDING_SHRINKING || finding->stage == FINDING_MEASURING)
             needed_us += MEASURING_TRIALS * finding->spent_us / finding->trials;
     }
-    needed_us = MIN(needed_us / MIN(hunt->settings.parallel, 2), hunt->settings.budget_us / 5);
+    needed_us =
+        MIN(needed_us / MIN(hunt->settings.parallel, 2), hunt->settings.budget_us / MEASURING_PART);
     for (guint i = 0; time_left_us(hunt) < needed_us && i < hunt->findings->len; i++)
         finding_hurry(hunt->findings->pdata[i]);
 }

@@ -108,19 +108,25 @@ static gboolean place_expectation(Failure *failure, const Reason *reason, JsonOb
     return !is_absent || !is_made_up;
 }
 
-/* A made-up scenario can kill a worker without meaning to, when a removal races with a move. */
-static Verdict verdict_of(const Reason *reason, gboolean is_made_up)
+/* A made-up scenario can do two things without meaning to. It kills a worker when a removal races
+ * with a move, and it slows a scheduler's program down so much that a reload times out. */
+static Verdict verdict_of(const RunView *run, const Reason *reason, gboolean is_made_up)
 {
-    gboolean is_own_doing =
-        is_made_up && reason->code == REASON_WORKER_DIED && strstr(reason->text, "SIGKILL");
-    return is_own_doing ? VERDICT_BROKEN : reason_code_verdict(reason->code);
+    const Sighting *sighting = run_monitor_state(run, lookout_monitor.name);
+    gboolean was_killed = reason->code == REASON_WORKER_DIED && strstr(reason->text, "SIGKILL");
+    gboolean was_slow =
+        (reason->code == REASON_SCHEDULER_NOT_ATTACHED || reason->code == REASON_SCHEDULER_LOST) &&
+        !reason->ignores_timing && !strstr(reason->subject, "SCX_EXIT_ERROR") &&
+        sighting->loader_is_busy;
+    return is_made_up && (was_killed || was_slow) ? VERDICT_BROKEN
+                                                  : reason_code_verdict(reason->code);
 }
 
 /* NULL if the reason is no failure of the kernel's or the scheduler's. */
 static Failure *failure_of(const RunView *run, const Reason *reason, JsonObject *result,
                            gboolean is_made_up)
 {
-    if (verdict_of(reason, is_made_up) != VERDICT_FAIL)
+    if (verdict_of(run, reason, is_made_up) != VERDICT_FAIL)
         return NULL;
     const Sighting *sighting = run_monitor_state(run, lookout_monitor.name);
     g_autoptr(Failure) failure = g_new(Failure, 1);
@@ -178,12 +184,12 @@ TrialOutcome *trial_judge(const RunView *run, const char *folder, const TrialOrd
                                : NULL;
         if (failure)
             g_ptr_array_add(outcome->failures, failure);
-        else if (verdict_of(reason, order->is_made_up) != VERDICT_FAIL &&
+        else if (verdict_of(run, reason, order->is_made_up) != VERDICT_FAIL &&
                  (!obstacle || obstacle->code == REASON_STEP_LATE))
             obstacle = reason;
     }
     outcome->verdict = outcome->failures->len ? VERDICT_FAIL
-                       : obstacle             ? verdict_of(obstacle, order->is_made_up)
+                       : obstacle             ? verdict_of(run, obstacle, order->is_made_up)
                                               : VERDICT_PASS;
     if (obstacle && !outcome->failures->len) {
         outcome->code = g_strdup(reason_code_name(obstacle->code));

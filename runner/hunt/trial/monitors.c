@@ -30,6 +30,19 @@ static char *place_of_stall(const RunView *run, const Task *task)
                            state.in_queue ? scx_queue_kind_name(state.queue.kind) : "no");
 }
 
+/* The agent is real-time, and so is coldread's own loader. */
+static gboolean loader_is_busy(const RunView *run)
+{
+    const Watch *watch = watch_latest(run, NULL);
+    for (guint i = 0; watch && i < watch->runnable->len; i++) {
+        const Task *task = &g_array_index(watch->runnable, Task, i);
+        if (!task->kernel_thread && task->sched_class == TASK_CLASS_FAIR &&
+            !ledger_find_addr(run->ledger, task->cgroup))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static void lookout_failed(const RunView *run, void *state)
 {
     Sighting *sighting = state;
@@ -39,6 +52,7 @@ static void lookout_failed(const RunView *run, void *state)
     if (sighting->has_failed)
         return;
     sighting->has_failed = TRUE;
+    sighting->loader_is_busy = loader_is_busy(run);
     guint64 now_us = ledger_scenario_us(run->ledger);
     sighting->failed_at_us = now_us < run->end_us ? now_us : 0;
     sighting->onset_us = now_us - MIN(now_us, stalled ? stalled->wait_ns / 1000 : 0);

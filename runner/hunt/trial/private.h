@@ -7,7 +7,8 @@
 typedef struct {
     gboolean has_failed;
     guint64 failed_at_us, onset_us;
-    char *stall_place; /* or NULL */
+    gboolean loader_is_busy; /* a program outside the workload was running, or waiting its turn */
+    char *stall_place;       /* or NULL */
 } Sighting;
 
 /* Their states are a Sighting, and a pointer to a GArray of OperationCount that may be NULL. The

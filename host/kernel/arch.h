@@ -139,7 +139,8 @@ typedef struct {
     /* The function with which QEMU's gdb stub reads a register, and how many come before the first
      * that is neither an integer register, the program counter nor the flags. */
     const char *register_reader;
-    guint integer_registers;
+    guint integer_registers, pc_register;
+    const char *pause_instruction; /* that a spin loop has, and that makes QEMU leave the guest */
     /* Why a kernel may take up less of the machine than it has. */
     struct {
         const char *arguments; /* a regular expression for the kernel arguments that do that */

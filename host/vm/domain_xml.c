@@ -149,6 +149,10 @@ static void add_exact_options(GString *xml, const VmConfig *config, const Domain
     add_variable(xml, LOCKSTEP_OUTPUT, paths->agent_output);
     add_variable(xml, LOCKSTEP_READER, config->arch->qemu->register_reader);
     add_number(xml, LOCKSTEP_REGISTERS, config->arch->qemu->integer_registers);
+    add_number(xml, LOCKSTEP_PC, config->arch->qemu->pc_register);
+    const char *pause = config->arch->qemu->pause_instruction;
+    g_autofree char *pause_text = g_base64_encode((const guchar *)pause, strlen(pause));
+    add_variable(xml, LOCKSTEP_PAUSE, pause_text);
     add_number(xml, LOCKSTEP_SLOTS, vm_shape_slots(&config->shape));
     add_number(xml, LOCKSTEP_SEED, paths->kernel ? 0 : config->seed);
 }

@@ -149,6 +149,8 @@ const ArchQemu x86_64_qemu = {
     .clock_arg = clock_arg,
     .register_reader = "x86_cpu_gdb_read_register",
     .integer_registers = 18,
+    .pc_register = 16,
+    .pause_instruction = "\xf3\x90",
     .limits[SHAPE_CPUS].arguments = "^(nr[_-]cpus=|maxcpus=|possible[_-]cpus=|nosmp$|l1tf=full|"
                                     "acpi=off$|nolapic$|disableapic$)|(^|[=,])nosmt",
     .limits[SHAPE_CPUS].remedy = "ask for fewer with --cpus, or build the kernel with "

@@ -30,6 +30,7 @@ static const QemuFunction functions[] = {
     {AT(count_executed), "icount_process_data"},
     {AT(step_atomic), "cpu_exec_step_atomic"},
     {AT(stop_for_debugger), "cpu_handle_guest_debug"},
+    {AT(access_memory), "cpu_memory_rw_debug"},
     {AT(clock_ns), "qemu_clock_get_ns"},
     {AT(deadline_ns), "qemu_clock_deadline_ns_all"},
     {AT(enable_clock), "qemu_clock_enable"},
@@ -46,6 +47,8 @@ static const QemuFunction functions[] = {
     {AT(requests_taken), "virtio_queue_get_last_avail_idx"},
     {AT(close_disks), "bdrv_drain_all_begin"},
     {AT(open_disks), "bdrv_drain_all_end"},
+    {AT(main_context), "qemu_get_aio_context"},
+    {AT(run_deferred), "aio_bh_poll"},
 };
 
 void qemu_give_up(const char *format, ...)

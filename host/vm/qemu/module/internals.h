@@ -45,6 +45,7 @@ typedef struct {
     void (*step_atomic)(QemuCpu *cpu);
     void (*stop_for_debugger)(QemuCpu *cpu);
     int (*read_register)(QemuCpu *cpu, GByteArray *out, int number);
+    int (*access_memory)(QemuCpu *cpu, uint64_t addr, void *bytes, size_t size, bool write);
 
     int64_t (*clock_ns)(int clock);
     int64_t (*deadline_ns)(int clock, int attributes); /* from now; -1 if there is no timer */
@@ -65,6 +66,9 @@ typedef struct {
     unsigned (*requests_taken)(QemuDevice *device, int queue); /* it wraps */
     void (*close_disks)(void); /* finishes their requests, and queues any that come later */
     void (*open_disks)(void);
+
+    void *(*main_context)(void);
+    int (*run_deferred)(void *context); /* its bottom halves */
 } Qemu;
 
 /* Each ends QEMU, and says why, if it lacks a function that is not @optional. The first works

@@ -6,7 +6,10 @@
 
 typedef struct {
     Qemu qemu;
-    guint slots, register_count;
+    guint slots, register_count, pc_register;
+    guint8 *pause;
+    gsize pause_bytes;
+    uint64_t after_pause; /* the address after the latest one that was seen */
     GPtrArray *cpus;
     QemuTimer *alarm; /* ends a turn, or a stretch of idle time */
     GRand *turns;     /* chooses whose turn it is, and for how long */

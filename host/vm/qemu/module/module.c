@@ -37,6 +37,7 @@ static void start(G_GNUC_UNUSED QemuNotifier *notifier, G_GNUC_UNUSED void *data
     Lockstep *lockstep = g_new(Lockstep, 1);
     *lockstep = (Lockstep){.slots = number_from(LOCKSTEP_SLOTS),
                            .register_count = number_from(LOCKSTEP_REGISTERS),
+                           .pc_register = number_from(LOCKSTEP_PC),
                            .cpus = g_ptr_array_new(),
                            .alarm = g_malloc0(QEMU_TIMER_BYTES),
                            .turns = new_generator(0),
@@ -46,6 +47,7 @@ static void start(G_GNUC_UNUSED QemuNotifier *notifier, G_GNUC_UNUSED void *data
                            .host = -1,
                            .output = open(g_getenv(LOCKSTEP_OUTPUT), O_PATH | O_CLOEXEC),
                            .input = g_byte_array_new()};
+    lockstep->pause = g_base64_decode(g_getenv(LOCKSTEP_PAUSE), &lockstep->pause_bytes);
     const Qemu *qemu = &lockstep->qemu;
     qemu_find_functions(&lockstep->qemu, g_getenv(LOCKSTEP_READER));
     lockstep->port = qemu->find_port(AGENT_PORT);

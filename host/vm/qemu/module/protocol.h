@@ -15,6 +15,8 @@
 #define LOCKSTEP_SLOTS "COLDREAD_LOCKSTEP_SLOTS"         /* how many vCPUs there could be */
 #define LOCKSTEP_READER "COLDREAD_LOCKSTEP_READER"       /* QEMU's function that reads a register */
 #define LOCKSTEP_REGISTERS "COLDREAD_LOCKSTEP_REGISTERS" /* how many go into the fingerprint */
+#define LOCKSTEP_PC "COLDREAD_LOCKSTEP_PC"               /* which of those is the program counter */
+#define LOCKSTEP_PAUSE "COLDREAD_LOCKSTEP_PAUSE" /* the instruction of a spin loop, in base64 */
 
 /* Beside the shim. */
 #define MODULE_FILE "coldread-qemu.so"

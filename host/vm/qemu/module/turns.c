@@ -38,6 +38,7 @@ static bool is_disk_busy(const Lockstep *lockstep)
 static void serve_devices(Lockstep *lockstep, bool at_beat)
 {
     const Qemu *qemu = &lockstep->qemu;
+    qemu->run_deferred(qemu->main_context());
     if (!has_overdue_timer(lockstep) && !has_due_input(lockstep) &&
         !(at_beat && is_disk_busy(lockstep)))
         return;
@@ -81,15 +82,40 @@ static int execute(const Lockstep *lockstep, QemuCpu *cpu)
     return exit;
 }
 
-/* The turn also ends at a timer, and when the CPU halts, or pauses in a spin. A hold can leave a
- * request to stop behind, so a stop before the first instruction does not count. */
+/* Whether @cpu has just paused in a spin loop. QEMU leaves the guest for that in the same way as
+ * for its own reasons, some of which depend on the host. */
+static bool has_paused(Lockstep *lockstep, QemuCpu *cpu)
+{
+    GByteArray *value = g_byte_array_set_size(lockstep->registers, 0);
+    lockstep->qemu.read_register(cpu, value, (int)lockstep->pc_register);
+    uint64_t pc = 0;
+    memcpy(&pc, value->data, MIN(value->len, sizeof pc));
+    if (pc == lockstep->after_pause)
+        return true;
+    g_byte_array_set_size(value, lockstep->pause_bytes);
+    if (lockstep->qemu.access_memory(cpu, pc - value->len, value->data, value->len, false) != 0 ||
+        memcmp(value->data, lockstep->pause, value->len) != 0)
+        return false;
+    lockstep->after_pause = pc;
+    return true;
+}
+
+static bool is_another_busy(const Lockstep *lockstep, const QemuCpu *cpu)
+{
+    for (guint i = 0; i < lockstep->cpus->len; i++)
+        if (lockstep->cpus->pdata[i] != cpu &&
+            !lockstep->qemu.cpu_is_idle(lockstep->cpus->pdata[i]))
+            return true;
+    return false;
+}
+
+/* The turn also ends at a timer, when the CPU halts, and when it spins while another could run. */
 static void take_turn(Lockstep *lockstep, QemuCpu *cpu, int64_t end_ns)
 {
     const Qemu *qemu = &lockstep->qemu;
-    int64_t from_ns = lockstep_now_ns(lockstep);
-    quiet_set_time(from_ns);
+    quiet_set_time(lockstep_now_ns(lockstep));
     qemu->set_timer(lockstep->alarm, end_ns);
-    do {
+    for (;;) {
         lockstep_take_events(lockstep, cpu);
         if (!qemu->cpu_can_run(cpu)) {
             lockstep_hold(lockstep, LOCKSTEP_ENDING);
@@ -97,13 +123,16 @@ static void take_turn(Lockstep *lockstep, QemuCpu *cpu, int64_t end_ns)
         }
         if (qemu->cpu_is_idle(cpu) || has_overdue_timer(lockstep))
             break;
+        int64_t from_ns = lockstep_now_ns(lockstep);
         if (execute(lockstep, cpu) == QEMU_EXIT_DEBUG) {
             qemu->stop_for_debugger(cpu);
             lockstep_hold(lockstep, LOCKSTEP_TRAPPED);
             qemu->set_timer(lockstep->alarm, end_ns);
-            from_ns = lockstep_now_ns(lockstep);
+        } else if (lockstep_now_ns(lockstep) != from_ns && is_another_busy(lockstep, cpu) &&
+                   has_paused(lockstep, cpu)) {
+            break;
         }
-    } while (lockstep_now_ns(lockstep) == from_ns);
+    }
     qemu->cancel_timer(lockstep->alarm);
     add_to_fingerprint(lockstep, cpu);
 }

@@ -237,7 +237,9 @@ static char *describe(const Machine *machine, const char *user_args)
     g_autofree char *steady_args = make_cmdline(machine, NULL, user_args);
     g_autofree char *hardware = vm_describe(&machine->config);
     DigestText library = c_library_digest(machine->c_library);
-    return g_strjoin("\n", machine->kernel->sha256, steady_args, hardware, library.digits, NULL);
+    DigestText module = machine->options.seeded ? machine_digest_module() : (DigestText){0};
+    return g_strjoin("\n", machine->kernel->sha256, steady_args, hardware, library.digits,
+                     module.digits, NULL);
 }
 
 char *boot_spec_kind(const BootSpec *spec)

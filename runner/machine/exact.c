@@ -77,14 +77,18 @@ static DigestText digest_file(const char *path)
     return digest_text(digest);
 }
 
+DigestText machine_digest_module(void)
+{
+    g_autofree char *path = resource_find(MODULE_FILE, "host/vm/" MODULE_FILE, NULL);
+    return digest_file(path);
+}
+
 gboolean machine_add_inputs(const Kernel *kernel, GuestInputs *inputs, GError **error)
 {
     g_autofree char *qemu = qemu_version(kernel->arch, error);
     g_autoptr(Initramfs) initramfs = qemu ? initramfs_new(kernel, error) : NULL;
     g_autoptr(GBytes) archive = initramfs ? initramfs_pack(initramfs, error) : NULL;
-    g_autofree char *module =
-        archive ? resource_find(MODULE_FILE, "host/vm/" MODULE_FILE, error) : NULL;
-    if (!module)
+    if (!archive)
         return FALSE;
     g_autoptr(Digest) first_files = digest_new();
     digest_add_bytes(first_files, archive);
@@ -95,7 +99,7 @@ gboolean machine_add_inputs(const Kernel *kernel, GuestInputs *inputs, GError **
                             error) &&
            inputs_add_value(inputs, "QEMU", qemu, error) &&
            inputs_add_value(inputs, "coldread", COLDREAD_VERSION, error) &&
-           inputs_add_value(inputs, "coldread's module for QEMU", digest_file(module).digits,
+           inputs_add_value(inputs, "coldread's module for QEMU", machine_digest_module().digits,
                             error) &&
            inputs_add_value(inputs, "the initramfs (coldread's agent, busybox and modules)",
                             digest_text(first_files).digits, error) &&

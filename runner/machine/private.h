@@ -70,6 +70,8 @@ gboolean machine_advance(Machine *machine, struct pollfd *fds, guint fd_count, g
                          GError **error);
 /* A seeded guest is given up only at a fingerprint's moment, which no freeze can move. */
 gboolean machine_may_give_up(const Machine *machine);
+/* Of the module for QEMU, which decides how a seeded guest boots. */
+DigestText machine_digest_module(void);
 void machine_make_agent_exact(Machine *machine, guint64 seed);
 
 /* reset.c. Takes the first checkpoint of a guest that has just started, if it is to be reused. */

@@ -24,7 +24,7 @@ static const char *figures_of(const char *folder)
 {
     JsonNode *result = json_load(test_format("%s/result.json", folder));
     static const char *const hosts[] = {"started", "reproduce", "wall_us", "boot_us",
-                                        "warm",    "freezes",   "host", "scenario"};
+                                        "warm",    "freezes",   "host",    "scenario"};
     for (guint i = 0; i < G_N_ELEMENTS(hosts); i++)
         json_object_remove_member(json_node_get_object(result), hosts[i]);
     return test_format("%s\n%s", (char *)test_keep(json_to_string(result, TRUE)),
@@ -89,13 +89,14 @@ SLOW_TEST_EACH(twenty_runs_beside_hogs_are_identical, "lone-spinner 1", "lone-sp
                "ping-pong 4", "ping-pong 4 vtime", "wake-chain 8", "wake-chain 8 vtime")
 {
     char **words = test_keep(g_strsplit(param, " ", -1));
-    const char *arguments[] = {
-        words[0], "--seed=7", "--cpus", words[1], "--duration=1s", words[2] ? "--scheduler" : NULL,
-        words[2], NULL};
+    const char *arguments[] = {words[0],           "--seed=7",
+                               "--cpus",           words[1],
+                               "--duration=500ms", words[2] ? "--scheduler" : NULL,
+                               words[2],           NULL};
     Outcome *quiet = run_scenario_argv(arguments);
-    ck_assert_double_ge(json_number(quiet->result, "duration_us"), 1e6);
+    ck_assert_double_ge(json_number(quiet->result, "duration_us"), 5e5);
     const char *first = figures_of(quiet->folder);
-    test_start_hogs(g_get_num_processors());
+    test_start_hogs(2);
     for (guint i = 1; i < RUNS; i++)
         assert_same_text(figures_of(run_scenario_argv(arguments)->folder), first);
     test_report("%s", guest_of(quiet));

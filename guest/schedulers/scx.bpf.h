@@ -160,21 +160,14 @@ static __always_inline bool queue_take(__u64 queue)
     return scx_bpf_dsq_move_to_local ? scx_bpf_dsq_move_to_local(queue) : scx_bpf_consume(queue);
 }
 
-/* The CPU hotplug operations, without which the kernel ejects a scheduler at each hotplug. Every
- * user of this file names them, with SURVIVES_HOTPLUG, or else defines RESTARTS_AT_HOTPLUG. */
-#ifndef RESTARTS_AT_HOTPLUG
-void OPERATION(ignore_online)
-{
-}
-
 /* A CPU on its way offline waits until its tasks have left, and a task that may run nowhere else
- * leaves only by running there. So this hands the CPU its tasks from queue 0, the shared one. */
-void OPERATION(release_offline, __s32 cpu)
+ * leaves only by running there. So this hands the CPU its tasks from @queue. */
+static __always_inline void queue_release_cpu(__u64 queue, __s32 cpu)
 {
     struct bpf_iter_scx_dsq iterator;
     struct task_struct *p;
 
-    bpf_iter_scx_dsq_new(&iterator, 0, 0);
+    bpf_iter_scx_dsq_new(&iterator, queue, 0);
     while ((p = bpf_iter_scx_dsq_next(&iterator))) {
         if (scx_bpf_task_cpu(p) != cpu)
             continue;
@@ -185,6 +178,19 @@ void OPERATION(release_offline, __s32 cpu)
     }
     bpf_iter_scx_dsq_destroy(&iterator);
     scx_bpf_kick_cpu(cpu, 0);
+}
+
+/* The CPU hotplug operations, without which the kernel ejects a scheduler at each hotplug. Every
+ * user of this file names them, with SURVIVES_HOTPLUG, or else defines RESTARTS_AT_HOTPLUG. */
+#ifndef RESTARTS_AT_HOTPLUG
+void OPERATION(ignore_online)
+{
+}
+
+/* Queue 0 is the shared one. */
+void OPERATION(release_offline, __s32 cpu)
+{
+    queue_release_cpu(0, cpu);
 }
 
 #define SURVIVES_HOTPLUG .cpu_online = ignore_online, .cpu_offline = release_offline

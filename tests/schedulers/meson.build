@@ -1,6 +1,6 @@
 foreach name : ['drops_task', 'strands_pinned', 'ignores_weights', 'raises_error', 'unverifiable',
   'runs_nothing', 'from_the_future', 'counts_online', 'misses_kick', 'stale_home', 'talks',
-  'lost_flag']
+  'lost_flag', 'hidden_faults']
   custom_target(input: name + '.bpf.c', output: name + '.bpf.o', kwargs: bpf_object)
 endforeach
 

@@ -244,6 +244,13 @@ static char *compare_ends(const Replay *replay, const Run *run, Verdict verdict)
     return NULL;
 }
 
+static int report_difference(const char *difference)
+{
+    g_autofree char *safe = text_safe(difference);
+    printf("NOT THE SAME RUN: %s\n", safe);
+    return EXIT_NOT_THE_SAME;
+}
+
 static int confirm(Replay *replay, Run *run)
 {
     Machine *machine = run_machine(run);
@@ -268,11 +275,8 @@ static int confirm(Replay *replay, Run *run)
     }
     if (!difference)
         difference = compare_ends(replay, run, verdict);
-    if (difference) {
-        g_autofree char *safe = text_safe(difference);
-        printf("NOT THE SAME RUN: %s\n", safe);
-        return EXIT_NOT_THE_SAME;
-    }
+    if (difference)
+        return report_difference(difference);
     printf("The same run: all %u fingerprints and the guest's memory match.\n",
            replay->compared + 1);
     return 0;
@@ -317,6 +321,13 @@ static int replay_main(int argc, char **argv)
         if (!parse(&replay, argc, argv, &error) || !enter_directory(&replay, &error) ||
             !read_options(&replay, &error) || !load(&replay, &error))
             return error_report(error);
+        /* Another kernel could be skipped before the run had compared it. */
+        g_autoptr(GuestInputs) inputs = inputs_new(replay.record->inputs);
+        if (!machine_add_inputs(replay.kernel, inputs, &error)) {
+            g_autoptr(Reason) reason = reason_from_error(error, "replay");
+            return reason->code == REASON_REPLAY_INPUT ? report_difference(reason->text)
+                                                       : error_report(error);
+        }
         status = replay.flags.debug ? debug_again(&replay) : run_again(&replay);
         signal = replay.signal;
     }

@@ -84,7 +84,7 @@ SLOW_TEST(a_cold_run_and_parallel_ones_are_the_same)
 }
 
 /* A scenario, its vCPUs, and its scheduler if it has one. */
-SLOW_TEST_EACH(twenty_runs_beside_hogs_are_identical, "lone-spinner 1", "lone-spinner 1 fifo",
+SLOW_TEST_EACH(twenty_runs_beside_hogs_are_identical, "wakeup-latency 1", "wakeup-latency 1 fifo",
                "io-pressure 2", "io-pressure 2 vtime", "cgroup-churn 2", "cgroup-churn 2 vtime",
                "ping-pong 4", "ping-pong 4 vtime", "wake-chain 8", "wake-chain 8 vtime")
 {

@@ -18,7 +18,7 @@ enum {
     FORK_AFTER_MOVE = 8,
     /* cpu.max. A task that is moved in under a quota, even an inherited one, is never refilled. */
     MOVE_UNDER_QUOTA = 16,
-    /* cpu.max. The refill for a limited task is lost with the CPU that it last ran on. */
+    /* cpu.max. The refill for a limited task is lost with the CPU that it first ran on. */
     REFILL_ON_OFFLINE_CPU = 32,
     /* Accounting. A nice task in a light cgroup has a flattened weight of 0. */
     WEIGHT_ROUNDS_TO_ZERO = 64,
@@ -60,7 +60,7 @@ const volatile __u32 faults = 0;
 
 struct note {
     __u64 cgroup; /* of the workload, in which it was last queued; or 0 */
-    __s32 cpu;    /* on which it last ran, plus 1 */
+    __s32 cpu;    /* on which it first ran, plus 1 */
     bool moved, lost;
 };
 
@@ -118,7 +118,7 @@ static __always_inline __u64 choose_queue(struct task_struct *p, struct note *no
     if (faults & MOVE_UNDER_QUOTA && has_just_moved && is_under_quota(p))
         note->lost = true;
     if (faults & REFILL_ON_OFFLINE_CPU && offline_cpu && note->cpu == offline_cpu &&
-        scx_bpf_task_cpu(p) + 1 != offline_cpu && is_under_quota(p))
+        is_under_quota(p))
         note->lost = true;
     if (note->lost)
         return LOST_QUEUE;
@@ -155,7 +155,7 @@ void OPERATION(hidden_dispatch)
 void OPERATION(hidden_running, struct task_struct *p)
 {
     struct note *note = note_of(p);
-    if (note)
+    if (note && !note->cpu)
         note->cpu = scx_bpf_task_cpu(p) + 1;
 }
 

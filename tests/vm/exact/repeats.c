@@ -85,21 +85,34 @@ SLOW_TEST(a_cold_run_and_parallel_ones_are_the_same)
 
 /* A scenario, its vCPUs, and its scheduler if it has one. */
 SLOW_TEST_EACH(twenty_runs_beside_hogs_are_identical, "wakeup-latency 1", "wakeup-latency 1 fifo",
-               "io-pressure 2", "io-pressure 2 vtime", "cgroup-churn 2", "cgroup-churn 2 vtime",
-               "ping-pong 4", "ping-pong 4 vtime", "wake-chain 8", "wake-chain 8 vtime")
+               "noisy-neighbour 2", "noisy-neighbour 2 vtime", "cgroup-churn 2",
+               "cgroup-churn 2 vtime", "ping-pong 4", "ping-pong 4 vtime", "wake-chain 8",
+               "wake-chain 8 vtime")
 {
     char **words = test_keep(g_strsplit(param, " ", -1));
-    const char *arguments[] = {words[0],           "--seed=7",
-                               "--cpus",           words[1],
-                               "--duration=500ms", words[2] ? "--scheduler" : NULL,
-                               words[2],           NULL};
-    Outcome *quiet = run_scenario_argv(arguments);
-    ck_assert_double_ge(json_number(quiet->result, "duration_us"), 5e5);
-    const char *first = figures_of(quiet->folder);
-    test_start_hogs(2);
-    for (guint i = 1; i < RUNS; i++)
-        assert_same_text(figures_of(run_scenario_argv(arguments)->folder), first);
-    test_report("%s", guest_of(quiet));
+    const char *options =
+        test_format("-k default --seed=7 --duration=500ms --cpus=%s %s%s", words[1],
+                    words[2] ? "--scheduler=" : "", words[2] ? words[2] : "");
+    run_shell("\"$COLDREAD\" run %s %s --into first", words[0], options);
+    Outcome alone = {.result = json_load("first/result.json")};
+    ck_assert_double_ge(json_number(alone.result, "duration_us"), 5e5);
+    const char *first = figures_of("first");
+
+    /* The runs hold each other up too. */
+    test_start_hogs(1);
+    run_shell("\"$COLDREAD\" run $(yes %s | head -n %d) %s -j %u -o rest", words[0], RUNS - 1,
+              options, g_get_num_processors() + 1);
+    double waited = 0;
+    for (guint i = 1; i < RUNS; i++) {
+        const char *folder =
+            test_format("rest/default/%s%s", words[0], i > 1 ? test_format("-%u", i) : "");
+        assert_same_text(figures_of(folder), first);
+        waited +=
+            json_number(json_load(test_format("%s/result.json", folder)), "host vcpu_wait_share");
+    }
+    assert_between(waited / (RUNS - 1), 0.1, 1);
+    test_report("%s, with the vCPUs kept waiting for %.0f%% of the time", guest_of(&alone),
+                100 * waited / (RUNS - 1));
 }
 
 /* Reclaim clears the accessed bits of pages, by which a guest can tell what QEMU's TLB holds. */

@@ -153,12 +153,21 @@ void ram_copy_free(RamCopy *copy)
     g_free(copy);
 }
 
+/* Holes are left out, since QEMU would search each of their pages for code. */
 static gboolean punch(WritableRam *ram, const RamFile *file, off_t start, off_t end)
 {
-    if (start == end)
-        return TRUE;
-    note_change(ram, file, start, end);
-    return fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start, end - start) == 0;
+    while (start < end) {
+        off_t data = lseek(file->fd, start, SEEK_DATA);
+        if (data < 0 || data >= end)
+            return data >= 0 || errno == ENXIO;
+        start = lseek(file->fd, data, SEEK_HOLE);
+        start = MIN(start, end);
+        if (start <= data || fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, data,
+                                       start - data) != 0)
+            return FALSE;
+        note_change(ram, file, data, start);
+    }
+    return TRUE;
 }
 
 gboolean ram_copy_trim(const RamCopy *copy, WritableRam *ram, GError **error)

@@ -74,6 +74,11 @@ char *vm_driver_version(Vm *vm, GError **error)
                            version / 1000 % 1000);
 }
 
+gboolean vm_has_folders(const Vm *vm)
+{
+    return workspace_is_intact(vm->workspace);
+}
+
 void vm_stop(Vm *vm)
 {
     checkpoints_clear(&vm->checkpoints);

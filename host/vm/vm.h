@@ -76,6 +76,9 @@ G_GNUC_WARN_UNUSED_RESULT gboolean vm_start(Vm *vm, GBytes *saved, GError **erro
 /* Writes the frozen guest to @file, which the caller checks for errors. It can then run on. */
 G_GNUC_WARN_UNUSED_RESULT gboolean vm_save(Vm *vm, FILE *file, GError **error);
 
+/* FALSE once its folders have been removed from outside. It can then never be started again. */
+gboolean vm_has_folders(const Vm *vm);
+
 /* Ends QEMU, if it has been started. Free its readers first. */
 void vm_stop(Vm *vm);
 

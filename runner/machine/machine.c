@@ -59,6 +59,11 @@ void machine_retire(Machine *machine)
                          .resets = machine->resets};
 }
 
+gboolean machine_can_boot_again(const Machine *machine)
+{
+    return !machine->vm || vm_has_folders(machine->vm);
+}
+
 void machine_free(Machine *machine)
 {
     machine_take_back(machine);

@@ -46,6 +46,9 @@ void machine_retire(Machine *machine);
  * make only one machine that boots, so this is how it gets another guest. */
 void machine_assign(Machine *machine, const Kernel *kernel, const MachineOptions *options, Ui *ui);
 
+/* FALSE if another guest needs another process, because the VM's folders have been removed. */
+gboolean machine_can_boot_again(const Machine *machine);
+
 /* Ends the VM. */
 void machine_free(Machine *machine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, machine_free)

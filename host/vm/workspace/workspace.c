@@ -144,6 +144,11 @@ void workspace_free(Workspace *workspace)
     g_free(workspace);
 }
 
+gboolean workspace_is_intact(const Workspace *workspace)
+{
+    return access(workspace->root, F_OK) == 0 && access(workspace->files, F_OK) == 0;
+}
+
 char *workspace_add_file(const Workspace *workspace, const char *name, GBytes *content,
                          guint64 size_bytes, GError **error)
 {

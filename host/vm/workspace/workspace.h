@@ -18,6 +18,9 @@ Workspace *workspace_new(const Arch *arch, const char *shim_path, GError **error
 void workspace_free(Workspace *workspace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workspace, workspace_free)
 
+/* FALSE once a folder has been removed from outside. */
+gboolean workspace_is_intact(const Workspace *workspace);
+
 /* Makes a file in @files that holds @content (or nothing), and is then extended to @size_bytes if
  * that is more. Returns its path; free it with g_free(). */
 char *workspace_add_file(const Workspace *workspace, const char *name, GBytes *content,

@@ -8,7 +8,7 @@
 
 typedef struct {
     guint index;
-    gboolean may_recur; /* this worker may get another job */
+    gboolean may_recur; /* this worker may get another job, unless the job clears it */
     void *kept;         /* what the worker's job before left here, or NULL */
 } PoolJob;
 

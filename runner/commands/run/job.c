@@ -87,6 +87,7 @@ int run_request_job(const RunRequest *request, guint job, PoolJob *worker, int *
         done = attempt(request, &spec, machine, is_second, &code);
     }
     *signal = machine_signal(machine);
+    worker->may_recur &= machine_can_boot_again(machine);
     worker->kept = worker->may_recur && !*signal ? machine : NULL;
     if (worker->kept)
         machine_retire(machine);

@@ -248,6 +248,15 @@ SLOW_TEST_EACH(a_qemu_that_is_lost_while_it_waits_costs_nothing, "KILL", "STOP")
     assert_run("last", "pass", FALSE);
 }
 
+TEST(a_worker_whose_folders_are_removed_is_replaced)
+{
+    test_write("wait.yaml", "{duration: 2s, cgroups: {a: {}}}");
+    interfere("first.yaml wait.yaml last.yaml",
+              "rm -r $(ps -ww -o args= $qemus |\n"
+              "    grep -oE '/[^ \"=]*/coldread-vm-[0-9a-f]+(-files)?' | sort -u)");
+    assert_run("last", "pass", FALSE);
+}
+
 TEST(a_killed_runner_leaves_neither_a_busy_vm_nor_a_waiting_one)
 {
     test_write("wait.yaml", "{machine: 1, duration: 5min, cgroups: {a: {}}}");

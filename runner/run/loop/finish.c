@@ -110,7 +110,7 @@ static void add_last_warnings(Run *run)
 {
     double share = run->host_wait.share;
     if (run->status.verdict == VERDICT_FAIL && share > NOTEWORTHY_WAIT_SHARE &&
-        could_fail_by_timing(run) && !machine_panic(run->machine))
+        !run->options.machine.seeded && could_fail_by_timing(run) && !machine_panic(run->machine))
         run_warn(&run->view,
                  "the host kept the vCPUs waiting for %.0f%% of the run, which could explain "
                  "a failure; try a quieter host, or --icount",

@@ -6,7 +6,7 @@ vm_sources += files(
   'core/background.c', 'core/borrow.c', 'core/endings.c', 'core/host.c', 'core/memory.c', 'core/pressure.c',
   'core/loader.c', 'core/reset.c', 'core/warm.c',
   'debug/exec.c', 'debug/gdb.c', 'debug/screen.c', 'debug/script.c', 'debug/share.c',
-  'debug/back.c', 'debug/converse.c', 'debug/terminal.c', 'debug/watch.c',
+  'debug/back.c', 'debug/converse.c', 'debug/race.c', 'debug/terminal.c', 'debug/watch.c',
   'hunt/hunt.c',
   'exact/repeats.c', 'exact/replay.c',
   'install/install.c',

@@ -63,8 +63,9 @@ Debugger *debugger_new_saved(Snapshot *snapshot, Signals *signals)
 
 void debugger_free(Debugger *debugger)
 {
+    /* Only a run whose results are kept needs its step to end. */
     if (debugger->run)
-        motion_end(debugger, debugger->fatal_signal != 0);
+        motion_end(debugger, debugger->fatal_signal || !run_view(debugger->run)->shown_folder);
     if (debugger->machine)
         *machine_ui(debugger->machine) = debugger->ui_before;
     drop_views(debugger);

@@ -265,3 +265,20 @@ TEST(any_sequence_of_tokens_gives_a_value_or_an_error)
     }
     ck_assert_uint_gt(values, 300);
 }
+
+TEST(tells_what_it_has_read)
+{
+    ExprScope *in = scope();
+    g_autoptr(GArray) reads = g_array_new(FALSE, FALSE, sizeof(ExprRead));
+    g_autoptr(ExprResult) pid = expr_evaluate_reads(in, "rq(1).curr->pid", reads, NULL);
+    g_autoptr(ExprResult) curr = expr_evaluate(in, "rq(1).curr", NULL);
+    const ExprRead *first = &g_array_index(reads, ExprRead, 0), *last = first + reads->len - 1;
+    ck_assert(first->addr.value == g_array_index(curr->values, ExprValue, 0).addr.value);
+    ck_assert(first->size_bytes == 8 && !first->is_result);
+    ck_assert(last->addr.value == g_array_index(pid->values, ExprValue, 0).addr.value);
+    ck_assert(last->size_bytes == 4 && last->is_result);
+
+    g_array_set_size(reads, 0);
+    ck_assert(!expr_evaluate_reads(in, "init_task.parent->pid", reads, NULL));
+    ck_assert_int_eq(reads->len, 1);
+}

@@ -145,6 +145,19 @@ SLOW_TEST(goes_back_from_a_schedulers_error_and_across_a_reload)
     ck_assert_str_eq(fingerprint(replies, 5), fingerprint(replies, 8));
 }
 
+SLOW_TEST(goes_back_from_a_panic)
+{
+    test_write("mixed.yaml", MIXED);
+    JsonNode *replies = converse("debug mixed.yaml --seed 11",
+                                 "shell (sleep 0.2; echo c >/proc/sysrq-trigger) >&- 2>&- &\n"
+                                 "until 60s\nback until (panic_cpu.counter >= 0)\n"
+                                 "back 10ms\nshell echo alive\n",
+                                 1);
+    assert_contains(json_text(replies, "[1] error"), "the run has ended");
+    assert_contains(writer_symbols(replies, 2), "sysrq_handle_crash+");
+    ck_assert_str_eq(json_text(replies, "[4] result"), "alive\n");
+}
+
 /* The driver waits for each reply, so that it changes a file between two commands. */
 static JsonNode *go_back_after(const char *change, const char *arguments)
 {

@@ -8,11 +8,13 @@
 
 static gboolean go_to(Debugger *debugger, guint64 to_us, const SectionOut *out, GError **error)
 {
-    gboolean backwards = to_us < debugger_now_us(debugger);
-    if (!travel_check(debugger, backwards ? to_us : 0, error))
+    if (!travel_check_seed(debugger, error))
+        return FALSE;
+    gboolean restarts = travel_needs_restart(debugger, to_us);
+    if (restarts && !journal_check_way(debugger->past.journal, to_us, error))
         return FALSE;
     gboolean arrived = travel_to(debugger, to_us, error);
-    if (backwards)
+    if (restarts)
         travel_end(debugger);
     return arrived && write_state(debugger, NULL, out);
 }
@@ -35,7 +37,8 @@ static gboolean back_until(Debugger *debugger, const char *text, const SectionOu
         return FALSE;
     if (condition.kind == CONDITION_TIME)
         return runner_fail(error, RUNNER_ERROR_USAGE, "to go back to a time, use goto");
-    if (!travel_check(debugger, debugger_now_us(debugger), error) ||
+    if (!travel_check_seed(debugger, error) ||
+        !journal_check_way(debugger->past.journal, debugger_now_us(debugger), error) ||
         (condition.kind == CONDITION_EXPRESSION &&
          !condition_check(debugger, condition.text, error)))
         return FALSE;

@@ -2,12 +2,11 @@
 
 #include "runner/base/error.h"
 
-gboolean travel_check(const Debugger *debugger, guint64 to_us, GError **error)
+gboolean travel_check_seed(const Debugger *debugger, GError **error)
 {
-    if (!debugger->past.journal)
-        return runner_fail(error, RUNNER_ERROR_USAGE,
-                           "only an exact run can go back; start coldread with --seed N");
-    return journal_check_way(debugger->past.journal, to_us, error);
+    return debugger->past.journal ||
+           runner_fail(error, RUNNER_ERROR_USAGE,
+                       "only an exact run can go back; start coldread with --seed N");
 }
 
 gboolean travel_on(Debugger *debugger, guint64 to_us, Probe *probe, GError **error)
@@ -18,13 +17,17 @@ gboolean travel_on(Debugger *debugger, guint64 to_us, Probe *probe, GError **err
     return going;
 }
 
-gboolean travel_to(Debugger *debugger, guint64 to_us, GError **error)
+gboolean travel_needs_restart(const Debugger *debugger, guint64 to_us)
 {
     /* A run that was concluded is over, although the guest could have gone on. */
     const RunStatus *status = run_view(debugger->run)->status;
-    gboolean is_behind = to_us < debugger_now_us(debugger) ||
-                         (to_us > debugger_now_us(debugger) && status->over && !status->cut_short);
-    return (!is_behind || debugger_restart(debugger, error)) &&
+    return to_us < debugger_now_us(debugger) ||
+           (to_us > debugger_now_us(debugger) && status->over && !status->cut_short);
+}
+
+gboolean travel_to(Debugger *debugger, guint64 to_us, GError **error)
+{
+    return (!travel_needs_restart(debugger, to_us) || debugger_restart(debugger, error)) &&
            travel_on(debugger, to_us, NULL, error);
 }
 

@@ -13,9 +13,10 @@ static inline guint64 travel_beat_us(guint64 time_us)
     return time_us - time_us % BEAT_US;
 }
 
-/* Whether the debugger can go to moments up to @to_us that have passed. */
-G_GNUC_WARN_UNUSED_RESULT
-gboolean travel_check(const Debugger *debugger, guint64 to_us, GError **error);
+G_GNUC_WARN_UNUSED_RESULT gboolean travel_check_seed(const Debugger *debugger, GError **error);
+
+/* Whether the way to @to_us leads through the start of the run. */
+gboolean travel_needs_restart(const Debugger *debugger, guint64 to_us);
 
 /* Goes to @to_us, a beat or the time of a scheduler's error. The user's actions on the way are done
  * again. After a failure the debugger may have no run. */

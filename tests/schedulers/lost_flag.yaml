@@ -1,6 +1,6 @@
 description: Tasks sleep and wake on two CPUs, and none may be lost. The race in lost_flag needs this.
 machine: {cpus: 2}
-duration: 300ms
+duration: 500ms
 cgroups:
   web:
     work:

@@ -51,7 +51,7 @@ static gboolean claims_prepare(const RunView *run, void *state, GError **error)
     Claims *claims = state;
     if (!claims->scheduler)
         return TRUE;
-    const SchedulerMonitor *sched = run_monitor_state(run, sched_monitor.name);
+    SchedulerMonitor *sched = run_monitor_state(run, sched_monitor.name);
     if (!run_freeze(run, error))
         return FALSE;
     for (Need need = 0; need < NEED_COUNT; need++) {
@@ -68,7 +68,10 @@ static gboolean claims_prepare(const RunView *run, void *state, GError **error)
         }
         claims->claimed |= implemented ? 1U << need : 0;
     }
-    return run_resume(run, error) && skip_unless_met(run, claims->claimed, error);
+    if (!run_resume(run, error))
+        return FALSE;
+    sched->unused = !skip_unless_met(run, claims->claimed, error);
+    return !sched->unused;
 }
 
 static gboolean missed_an_expectation(const RunView *run)

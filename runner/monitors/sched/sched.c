@@ -246,12 +246,14 @@ static void sched_judge(const RunView *run, void *state)
 /* A task needs a CPU to die, and the scheduler may not give it one. */
 static gboolean sched_before_stop(G_GNUC_UNUSED const RunView *run, void *state, GError **error)
 {
-    return attacher_detach(((SchedulerMonitor *)state)->attacher, FALSE, error);
+    SchedulerMonitor *sched = state;
+    return sched->unused || attacher_detach(sched->attacher, FALSE, error);
 }
 
 static gboolean sched_stop(G_GNUC_UNUSED const RunView *run, void *state, GError **error)
 {
-    return attacher_detach(((SchedulerMonitor *)state)->attacher, TRUE, error);
+    SchedulerMonitor *sched = state;
+    return sched->unused || attacher_detach(sched->attacher, TRUE, error);
 }
 
 const char *sched_current_path(const RunView *run)

@@ -26,8 +26,9 @@ typedef struct {
     GHashTable *by_spec;            /* those that steps swap in, by SchedulerSpec */
     const SchedulerSource *current; /* that `attach` and `restart` mean, or NULL */
     Attacher *attacher;
-    gboolean wanted;       /* the scenario counts on a scheduler now */
-    guint64 seen_count;    /* the attach_count of the one that the last freeze found, or 0 */
+    gboolean wanted;    /* the scenario counts on a scheduler now */
+    gboolean unused;    /* its claims had the run skipped before any work, so it is left attached */
+    guint64 seen_count; /* the attach_count of the one that the last freeze found, or 0 */
     guint interruptions;   /* returns since the last interval that counted */
     GArray *samples;       /* SampledGlobal */
     guint64 sampled_count; /* the attach_count of the scheduler in which those were looked up */

@@ -33,8 +33,8 @@ static char *session_of(const char *guide, guint pid)
     for (char **line = lines; *line; line++)
         if (g_str_has_prefix(*line, "(frozen "))
             g_string_append_printf(script, "%s\n", strstr(*line, ") ") + 2);
-    ck_assert(g_string_replace(script, "task(130)", test_format("task(%u)", pid), 0) > 0);
-    ck_assert(g_string_replace(script, "[2]", test_format("[%u]", pid % QUEUES), 0) > 0);
+    ck_assert(g_string_replace(script, "task(131)", test_format("task(%u)", pid), 0) > 0);
+    ck_assert(g_string_replace(script, "[3]", test_format("[%u]", pid % QUEUES), 0) > 0);
     return test_keep(g_string_free(script, FALSE));
 }
 

@@ -84,8 +84,9 @@ void conditions_add(Conditions *conditions, Side side, JsonObject *head)
             g_ptr_array_add(seen, g_steal_pointer(&text));
     }
     add_if_known(&conditions->duration_us[side], json_in_number(head, "duration_us"));
-    add_if_known(&conditions->wait_share[side],
-                 json_in_number(json_in_object(head, "host"), "vcpu_wait_share"));
+    if (!json_in_object(head, "exact"))
+        add_if_known(&conditions->wait_share[side],
+                     json_in_number(json_in_object(head, "host"), "vcpu_wait_share"));
 }
 
 void conditions_warn(const Conditions *conditions, Comparison *comparison)

@@ -167,3 +167,13 @@ SLOW_TEST(realtime_work_ends_while_a_step_holds_the_agent_up)
     assert_lacks(outcome_causes(run), "guest-hung");
     ck_assert(json_truth(run->result, "workers[0] ended"));
 }
+
+/* bench/planted measures how soon a hunt finds them. */
+SLOW_TEST(the_shipped_suite_misses_the_hidden_faults)
+{
+    Outcome *suite = coldread("run", "all", "--claims=none", "--scheduler",
+                              test_build_path("tests/schedulers/hidden_faults.bpf.o"),
+                              "--scheduler-arg=faults=255");
+    assert_status(suite, 0);
+    assert_contains(suite->out, " pass, 0 fail, 0 broken");
+}

@@ -141,9 +141,10 @@ SLOW_TEST(a_loader_a_trace_and_a_file_system_repeat)
 
 SLOW_TEST(a_guest_whose_agent_is_starved_repeats)
 {
-    static const char yaml[] =
-        "machine: 1\nduration: 3s\nsysctls: {kernel.sched_rt_runtime_us: -1}\n"
-        "cgroups: {a: {work: [{kind: spin, policy: fifo, priority: 99, start: 200ms}]}}\n";
+    static const char yaml[] = "machine: 1\nduration: 3s\ninclude: [/usr/bin/chrt]\nsysctls: "
+                               "{kernel.sched_rt_runtime_us: -1}\n"
+                               "cgroups: {a: {work: [{run: 'sleep 0.2; exec chrt -f 99 sh -c "
+                               "\"while :; do :; done\"'}]}}\n";
     Outcome *run = ASSERT_REPEATS(yaml, "--seed=5", "--hang-timeout=1s");
     assert_cause(run, "guest-hung", "run");
     ck_assert_str_eq(

@@ -3,6 +3,7 @@
 #include "kernels/modules/private.h"
 
 #include "host/base/files.h"
+#include "kernels/cache/folder.h"
 
 #include <fnmatch.h>
 #include <stdint.h>
@@ -12,6 +13,11 @@
 
 /* A line "PATH MAJOR MINOR" for each device. Every boot reads it, so it is apart, and unstamped. */
 #define DEVICES_FILE "module-devices"
+
+/* The two texts of the latest scan of any kernel, each followed by this mark. A new image often
+ * has the modules of the one before. */
+#define LATEST_SCAN_FILE "module-scan"
+#define END_MARK "\f"
 
 #define ALIAS_KEY "alias="
 
@@ -86,12 +92,10 @@ static void save(const Kernel *kernel, const char *name, const GString *text)
         g_unlink(path);
 }
 
-/* Fills both texts, and saves them. */
-static void scan_all(const ModuleSet *set, GString *aliases, GString *devices)
+static void read_modules(const ModuleSet *set, GString *aliases, GString *devices)
 {
     g_auto(GStrv) paths = module_set_list_files(set);
     g_autofree ModuleScan *scans = g_new0(ModuleScan, g_hash_table_size(set->paths));
-    g_autofree char *stamp = stamp_modules(set);
     /* A guest is booting or running meanwhile. */
     int threads = (int)g_get_num_processors() - 1;
     GThreadPool *pool = g_thread_pool_new(scan_module, NULL, MAX(threads, 1), TRUE, NULL);
@@ -103,10 +107,27 @@ static void scan_all(const ModuleSet *set, GString *aliases, GString *devices)
     }
     g_thread_pool_free(pool, FALSE, TRUE);
 
-    g_string_append(aliases, stamp);
     for (guint i = 0; i < count; i++) {
         add_lines(&scans[i], aliases, devices);
         g_strfreev(scans[i].fields);
+    }
+}
+
+/* Fills both texts, and saves them. */
+static void scan_all(const ModuleSet *set, GString *aliases, GString *devices)
+{
+    g_autofree char *stamp = stamp_modules(set), *path = cache_path(LATEST_SCAN_FILE, NULL);
+    g_autofree char *latest = NULL;
+    g_auto(GStrv) parts =
+        g_file_get_contents(path, &latest, NULL, NULL) ? g_strsplit(latest, END_MARK, -1) : NULL;
+    if (parts && g_strv_length(parts) == 3 && g_str_has_prefix(parts[0], stamp)) {
+        g_string_append(aliases, parts[0]);
+        g_string_append(devices, parts[1]);
+    } else {
+        g_string_append(aliases, stamp);
+        read_modules(set, aliases, devices);
+        g_autofree char *both = g_strconcat(aliases->str, END_MARK, devices->str, END_MARK, NULL);
+        g_file_set_contents_full(path, both, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL);
     }
     save(set->kernel, ALIASES_FILE, aliases);
     save(set->kernel, DEVICES_FILE, devices);

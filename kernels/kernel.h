@@ -26,6 +26,7 @@ typedef struct {
     char *config_path; /* or NULL */
     char *modules_dir; /* a folder with the modules somewhere below it; or NULL */
     char *origin;      /* the package, file or source that it came from */
+    GBytes *unpacked;  /* the vmlinux in the image, if opening it took that; or NULL */
     KernelInternals *internals;
 } Kernel;
 

@@ -80,6 +80,7 @@ void kernel_free(Kernel *kernel)
         g_clear_pointer(&kernel->internals->config, g_hash_table_unref);
         g_clear_pointer(&kernel->internals->types, types_free);
     }
+    g_bytes_unref(kernel->unpacked);
     void *parts[] = {kernel->spec,        kernel->release,  kernel->sha256,    kernel->image_path,
                      kernel->btf_path,    kernel->elf_path, kernel->state_dir, kernel->config_path,
                      kernel->modules_dir, kernel->origin,   kernel->internals, kernel};
@@ -118,7 +119,7 @@ static CacheFolder *save_image(const KernelImage *image, const char *sha256, GEr
 
 /* Holds the folder of the image in @file, filling it unless another spec has done so. */
 static CacheFolder *add_image(const char *file, const char *label, const Listener *listener,
-                              GError **error)
+                              GBytes **unpacked, GError **error)
 {
     g_autofree char *before = files_stamp(file);
     g_autoptr(GBytes) bytes = files_map_input(file, error);
@@ -140,6 +141,8 @@ static CacheFolder *add_image(const char *file, const char *label, const Listene
         (void)host_fail(error, HOST_ERROR_FAILED, "%s changed while it was being read", label);
     else
         folder = save_image(image, sha256, error);
+    if (folder)
+        *unpacked = g_steal_pointer(&image->unpacked);
     return folder;
 }
 
@@ -152,7 +155,8 @@ Kernel *store_add(const CacheEntry *wanted, const char *image_file, CacheFolder 
         return NULL;
     }
 
-    g_autoptr(CacheFolder) image = add_image(file, wanted->key, listener, error);
+    g_autoptr(GBytes) unpacked = NULL;
+    g_autoptr(CacheFolder) image = add_image(file, wanted->key, listener, &unpacked, error);
     if (!image || (contents && contents->discard && !cache_folder_seal(contents, error)))
         return NULL;
 
@@ -168,7 +172,9 @@ Kernel *store_add(const CacheEntry *wanted, const char *image_file, CacheFolder 
         contents->discard = FALSE;
 
     Kernel *kernel = store_load(&entry, image_file);
-    if (!kernel)
+    if (kernel)
+        kernel->unpacked = g_steal_pointer(&unpacked);
+    else
         (void)host_fail(error, HOST_ERROR_FAILED, "%s vanished from the cache as it was added",
                         wanted->key);
     return kernel;

@@ -56,7 +56,10 @@ GBytes *hollow_image_new(const Arch *arch, GBytes *image, const char *file_name,
         !format->find_payload(image, &offset, &size))
         return NULL;
     Packer pack = find_packer(bytes + offset, size);
-    g_autoptr(GBytes) kernel = pack ? kernel_image_unpack(format, image, NULL) : NULL;
+    if (!pack)
+        return NULL;
+    g_autoptr(GBytes) kernel =
+        *unpacked ? g_steal_pointer(unpacked) : kernel_image_unpack(format, image, NULL);
     g_autoptr(GBytes) loader = kernel ? format->make_loader(kernel, file_name) : NULL;
     if (!loader)
         return NULL;

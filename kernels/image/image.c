@@ -169,6 +169,7 @@ KernelImage *kernel_image_parse(GBytes *file, GError **error)
     } else if (arch) {
         vmlinux = kernel_image_unpack(arch->image, file, error);
         image->bootable = g_bytes_ref(file);
+        image->unpacked = vmlinux ? g_bytes_ref(vmlinux) : NULL;
     } else {
         refuse_stranger(file, error);
     }
@@ -186,6 +187,7 @@ void kernel_image_free(KernelImage *image)
     g_free(image->release);
     g_free(image->build_id);
     g_bytes_unref(image->bootable);
+    g_bytes_unref(image->unpacked);
     g_bytes_unref(image->btf);
     g_bytes_unref(image->config);
     g_free(image);

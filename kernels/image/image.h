@@ -7,6 +7,7 @@ typedef struct {
     char *release;
     char *build_id;   /* or NULL */
     GBytes *bootable; /* the boot image, or the vmlinux without what is not loaded */
+    GBytes *unpacked; /* what the boot image unpacks to; NULL for a vmlinux */
     GBytes *btf;
     GBytes *config; /* from CONFIG_IKCONFIG; or NULL */
 } KernelImage;

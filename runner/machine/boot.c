@@ -275,13 +275,14 @@ static gboolean boot_cold(Machine *machine, const Initramfs *initramfs, const ch
     g_autofree char *cmdline = make_cmdline(machine, clock_arg, user_args);
     /* For a new kernel this reads every module. */
     GThread *lister = g_thread_new("module devices", list_devices, (void *)machine->kernel);
-    g_autoptr(GBytes) unpacked = NULL;
+    GBytes *known = machine->kernel->unpacked;
+    g_autoptr(GBytes) unpacked = known ? g_bytes_ref(known) : NULL;
     g_autoptr(GBytes) hollow =
         machine->boot.accel == ACCEL_TCG
             ? hollow_image_new(machine->kernel->arch, image, VM_UNPACKED_KERNEL, &unpacked)
             : NULL;
     machine->config.kernel = hollow ? hollow : image;
-    machine->config.unpacked_kernel = unpacked;
+    machine->config.unpacked_kernel = hollow ? unpacked : NULL;
     machine->config.initramfs = archive;
     gboolean started = start_guest(machine, cmdline, NULL, error);
     machine->config.kernel = machine->config.unpacked_kernel = machine->config.initramfs = NULL;

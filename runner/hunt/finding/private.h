@@ -26,8 +26,9 @@ typedef struct Inquiry {
     guint tries;
     guint shrinking_seed; /* with which it was confirmed, if it did not come back without; or 0 */
     guint seeds_tried;
-    guint step;     /* of the minimal scenario, in the shrinker's history */
-    GQueue waiting; /* Attempt */
+    gint64 spent_before_us; /* on the finding, when its present stage began */
+    guint step;             /* of the minimal scenario, in the shrinker's history */
+    GQueue waiting;         /* Attempt */
 } Inquiry;
 
 void attempt_free(void *data);

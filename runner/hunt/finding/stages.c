@@ -16,6 +16,7 @@
 #define MOST_MEASURING_RUNS 10
 #define SEEDS_TO_CONFIRM 4
 #define SEEDS_TO_REPEAT 10
+#define MOST_SEEDING_US (60 * (gint64)G_USEC_PER_SEC) /* a seeded run cannot start from a reset */
 #define SEEDED_TRIES 3
 #define MOST_BROKEN_RUNS 6 /* in one stage */
 #define MOST_CONTROL_RUNS 2
@@ -27,6 +28,7 @@ static void enter(Finding *finding, FindingStage stage)
     inquiry->epoch++;
     inquiry->under_way = inquiry->broken = inquiry->controls = inquiry->seeds_tried = 0;
     inquiry->control_under_way = FALSE;
+    inquiry->spent_before_us = finding->spent_us;
     g_queue_clear_full(&inquiry->waiting, attempt_free);
 }
 
@@ -85,6 +87,8 @@ guint inquiry_runs_wanted(const Finding *finding)
     if (finding->stage == FINDING_SEEDING) {
         const Inquiry *inquiry = finding->inquiry;
         guint seeds = inquiry->shrinker ? SEEDS_TO_REPEAT : SEEDS_TO_CONFIRM;
+        if (finding->spent_us - inquiry->spent_before_us > MOST_SEEDING_US)
+            seeds = inquiry->seeds_tried;
         return finding->seed ? 0 : inquiry->under_way + seeds - inquiry->seeds_tried;
     }
     if (finding->stage == FINDING_MEASURING) {

@@ -40,23 +40,23 @@ static double weight_as_rival(const WorkCourse *course)
     double each = !keeps_weight                       ? weight_of_nice(MIN(work->nice, 0))
                   : work->policy == SPAWN_POLICY_IDLE ? LEAST_WEIGHT
                                                       : weight_of_nice(work->nice);
-    return course->lasts && work->policy != SPAWN_POLICY_DEADLINE ? course->tasks * each : 0;
+    return work->policy != SPAWN_POLICY_DEADLINE ? course->tasks * each : 0;
 }
 
-/* Of the rivals in and below the cgroup @path. */
-static double weight_within(const Course *course, const char *path)
+/* Of the rivals in and below the cgroup @path: those that last, or @all. */
+static double weight_within(const Course *course, const char *path, gboolean all)
 {
     double weight = 0;
     for (guint i = 0; i < course->work->len; i++) {
         const WorkCourse *work = course_work(course, i);
-        if (work->lasts && cgroup_path_is_within(work->cgroup, path))
+        if ((all ? work->cgroup != NULL : work->lasts) && cgroup_path_is_within(work->cgroup, path))
             weight += weight_as_rival(work);
     }
     return weight;
 }
 
 /* How many slices its busy siblings may have for each one of the cgroup at @path, plus its own. */
-static double turns_among_siblings(const Course *course, const char *path)
+static double turns_among_siblings(const Course *course, const char *path, gboolean in_debt)
 {
     g_autofree char *parent = g_path_get_dirname(path);
     double rivals = 0;
@@ -66,7 +66,8 @@ static double turns_among_siblings(const Course *course, const char *path)
          g_hash_table_iter_next(&all, &other, &cgroup);) {
         g_autofree char *others_parent = g_path_get_dirname(other);
         if (g_str_equal(parent, others_parent) && !g_str_equal(other, parent) &&
-            !g_str_equal(other, path) && weight_within(course, other) > 0)
+            !g_str_equal(other, path) &&
+            weight_within(course, other, in_debt && !g_str_equal(parent, ".")) > 0)
             rivals += ((CgroupCourse *)cgroup)->most_weight;
     }
     const CgroupCourse *own = g_hash_table_lookup(course->cgroups, path);
@@ -78,16 +79,19 @@ static double turns_among_siblings(const Course *course, const char *path)
 static double slices_of_waiting(const Course *course, const WorkCourse *victim)
 {
     double weight = weight_as_victim(victim->work);
-    double turns = MAX(1, weight_within(course, victim->cgroup) / weight), worst = 0;
+    double lasting = weight_within(course, ".", FALSE);
+    /* A slice may be priced by the rivals of that moment, and paid for after they have gone. */
+    gboolean in_debt = lasting > (victim->lasts ? weight_as_rival(victim) : 0);
+    double turns = MAX(1, weight_within(course, victim->cgroup, in_debt) / weight), worst = 0;
     g_autofree char *path = g_strdup(victim->cgroup);
     while (!g_str_equal(path, ".")) {
         const CgroupCourse *cgroup = g_hash_table_lookup(course->cgroups, path);
         worst = MAX(worst, turns / cgroup->least_quota);
-        turns *= turns_among_siblings(course, path);
+        turns *= turns_among_siblings(course, path, in_debt);
         g_autofree char *child = path;
         path = g_path_get_dirname(child);
     }
-    return MAX(worst, MAX(turns, weight_within(course, ".") / weight) / victim->fewest_cpus);
+    return MAX(worst, MAX(turns, lasting / weight) / victim->fewest_cpus);
 }
 
 static const Work *heaviest_rival(const Course *course, const WorkCourse *victim)

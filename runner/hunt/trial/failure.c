@@ -75,7 +75,8 @@ static char *place_of_exit(const Reason *reason, JsonObject *result)
     if (!message || !*message)
         return g_strdup(reason->subject);
     g_autofree char *line = text_first_line(message);
-    g_autofree char *impersonal = replace_all(line, "\\S+\\[\\d+\\]", "TASK");
+    g_autofree char *words = replace_all(line, "^\\S+\\.[ch]:\\d+: *", "");
+    g_autofree char *impersonal = replace_all(words, "\\S+\\[\\d+\\]", "TASK");
     g_autofree char *steady = reason_subject_of_line(impersonal);
     return g_strdup_printf("%.*s: %s", (int)strcspn(reason->subject, ":"), reason->subject, steady);
 }

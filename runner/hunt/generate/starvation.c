@@ -19,13 +19,17 @@ static double weight_of_nice(int nice)
     return MAX(LEAST_WEIGHT, floor(NORMAL_WEIGHT / pow(NICE_STEP, nice)));
 }
 
+/* Whether all its tasks keep to a budget, and have no part in a contest of weights. */
+static gboolean stays_deadline(const Work *work)
+{
+    return work->policy == SPAWN_POLICY_DEADLINE && !work_is_kind(work, "policy-churn") &&
+           !work_is_kind(work, "inversion");
+}
+
 static double weight_as_victim(const Work *work)
 {
-    if (work->policy == SPAWN_POLICY_IDLE)
+    if (work->policy == SPAWN_POLICY_IDLE || work_is_kind(work, "policy-churn"))
         return LEAST_WEIGHT;
-    /* It spends only a part of a slice under the idle policy. */
-    if (work_is_kind(work, "policy-churn"))
-        return weight_of_nice(2 * CHURNED_NICE);
     if (work_is_kind(work, "inversion"))
         return weight_of_nice(MAX(work->nice, (int)work->params[INVERSION_HOLDER_NICE]));
     return weight_of_nice(work_is_kind(work, "nice-churn") ? CHURNED_NICE : work->nice);
@@ -40,7 +44,7 @@ static double weight_as_rival(const WorkCourse *course)
     double each = !keeps_weight                       ? weight_of_nice(MIN(work->nice, 0))
                   : work->policy == SPAWN_POLICY_IDLE ? LEAST_WEIGHT
                                                       : weight_of_nice(work->nice);
-    return work->policy != SPAWN_POLICY_DEADLINE ? course->tasks * each : 0;
+    return stays_deadline(work) ? 0 : course->tasks * each;
 }
 
 /* Of the rivals in and below the cgroup @path: those that last, or @all. */
@@ -121,7 +125,7 @@ const Work *starvation_find_culprit(const Course *course)
     /* Work that has been stopped still needs a turn, in which to exit. */
     for (guint i = 0; i < course->work->len; i++) {
         const WorkCourse *work = course_work(course, i);
-        const Work *culprit = work->cgroup && work->work->policy != SPAWN_POLICY_DEADLINE &&
+        const Work *culprit = work->cgroup && !stays_deadline(work->work) &&
                                       slices_of_waiting(course, work) > MOST_SLICES_OF_WAITING
                                   ? heaviest_rival(course, work)
                                   : NULL;

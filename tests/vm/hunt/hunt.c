@@ -81,9 +81,12 @@ SLOW_TEST(shrinking_a_missed_bound_leaves_a_scenario_that_the_kernel_passes)
 
 #define STALE "scheduler-lost-stale_home-task-N-may-not-run-on-its-home-CPU-N"
 
+/* It also strands tasks, which these tests have no time for. */
 static char *stale_home(void)
 {
-    return test_format("-k " KERNEL " --scheduler '%s' --scheduler-arg checks_home=1",
+    test_write("known.yaml", "[stall-*]");
+    return test_format("-k " KERNEL
+                       " --known known.yaml --scheduler '%s' --scheduler-arg checks_home=1",
                        faulty("stale_home"));
 }
 

@@ -12,7 +12,10 @@
 #define LEAST_WEIGHT 1.0
 #define NICE_STEP 1.25
 #define CHURNED_NICE 5
-#define INVERSION_HOLDER_NICE 3 /* the index of that parameter */
+
+/* Indexes of parameters. */
+#define INVERSION_HOLDER_NICE 3
+#define CGROUP_CHURN_SIBLING 1
 
 static double weight_of_nice(int nice)
 {
@@ -59,19 +62,33 @@ static double weight_within(const Course *course, const char *path, gboolean all
     return weight;
 }
 
+/* Of the cgroups that workers make as children of @parent. */
+static double weight_of_churned(const Course *course, const char *parent, gboolean all)
+{
+    double weight = 0;
+    for (guint i = 0; i < course->work->len; i++) {
+        const WorkCourse *work = course_work(course, i);
+        g_autofree char *above = work->cgroup ? g_path_get_dirname(work->cgroup) : NULL;
+        if (work_is_kind(work->work, "cgroup-churn") && work->work->params[CGROUP_CHURN_SIBLING] &&
+            (all || work->lasts) && g_strcmp0(above, parent) == 0)
+            weight += work->tasks * NORMAL_WEIGHT;
+    }
+    return weight;
+}
+
 /* How many slices its busy siblings may have for each one of the cgroup at @path, plus its own. */
 static double turns_among_siblings(const Course *course, const char *path, gboolean in_debt)
 {
     g_autofree char *parent = g_path_get_dirname(path);
-    double rivals = 0;
+    gboolean counts_all = in_debt && !g_str_equal(parent, ".");
+    double rivals = weight_of_churned(course, parent, counts_all);
     GHashTableIter all;
     void *other, *cgroup;
     for (g_hash_table_iter_init(&all, course->cgroups);
          g_hash_table_iter_next(&all, &other, &cgroup);) {
         g_autofree char *others_parent = g_path_get_dirname(other);
         if (g_str_equal(parent, others_parent) && !g_str_equal(other, parent) &&
-            !g_str_equal(other, path) &&
-            weight_within(course, other, in_debt && !g_str_equal(parent, ".")) > 0)
+            !g_str_equal(other, path) && weight_within(course, other, counts_all) > 0)
             rivals += ((CgroupCourse *)cgroup)->most_weight;
     }
     const CgroupCourse *own = g_hash_table_lookup(course->cgroups, path);

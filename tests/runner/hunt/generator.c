@@ -122,6 +122,9 @@ TEST(work_that_would_starve_a_task_under_any_scheduler_is_found)
          "hog"},
         {"a: {work: [{kind: policy-churn, policy: deadline}, {kind: spin, name: hog, count: 2}]}",
          "hog"},
+        {"a: {set: {cpu.weight: 1}, work: [{kind: spin}, {kind: cgroup-churn, sibling: true, name: "
+         "hog}]}",
+         "hog"},
         {"a: {set: {cpu.weight: 1}, work: [{kind: spin}]}, b: {}", "none"},
         {"a: {set: {cpu.max: 1000 100000}, work: [{kind: spin, name: slow}]}", "slow"},
     };

@@ -80,15 +80,15 @@ static double weight_of_churned(const Course *course, const char *parent, gboole
 static double turns_among_siblings(const Course *course, const char *path, gboolean in_debt)
 {
     g_autofree char *parent = g_path_get_dirname(path);
-    gboolean counts_all = in_debt && !g_str_equal(parent, ".");
-    double rivals = weight_of_churned(course, parent, counts_all);
+
+    double rivals = weight_of_churned(course, parent, in_debt);
     GHashTableIter all;
     void *other, *cgroup;
     for (g_hash_table_iter_init(&all, course->cgroups);
          g_hash_table_iter_next(&all, &other, &cgroup);) {
         g_autofree char *others_parent = g_path_get_dirname(other);
         if (g_str_equal(parent, others_parent) && !g_str_equal(other, parent) &&
-            !g_str_equal(other, path) && weight_within(course, other, counts_all) > 0)
+            !g_str_equal(other, path) && weight_within(course, other, in_debt) > 0)
             rivals += ((CgroupCourse *)cgroup)->most_weight;
     }
     const CgroupCourse *own = g_hash_table_lookup(course->cgroups, path);
@@ -102,7 +102,7 @@ static double slices_of_waiting(const Course *course, const WorkCourse *victim)
     double weight = weight_as_victim(victim->work);
     double lasting = weight_within(course, ".", FALSE);
     /* A slice may be priced by the rivals of that moment, and paid for after they have gone. */
-    gboolean in_debt = lasting > (victim->lasts ? weight_as_rival(victim) : 0);
+    gboolean in_debt = lasting > (victim->lasts ? weight_as_rival(victim) / victim->tasks : 0);
     double turns = MAX(1, weight_within(course, victim->cgroup, in_debt) / weight), worst = 0;
     g_autofree char *path = g_strdup(victim->cgroup);
     while (!g_str_equal(path, ".")) {

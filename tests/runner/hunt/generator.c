@@ -125,6 +125,9 @@ TEST(work_that_would_starve_a_task_under_any_scheduler_is_found)
         {"a: {set: {cpu.weight: 1}, work: [{kind: spin}, {kind: cgroup-churn, sibling: true, name: "
          "hog}]}",
          "hog"},
+        {"a: {set: {cpu.weight: 9000}, work: [{kind: spin, for: 1s}]}, b: {work: [{kind: spin, "
+         "count: 12, name: hog}]}",
+         "hog"},
         {"a: {set: {cpu.weight: 1}, work: [{kind: spin}]}, b: {}", "none"},
         {"a: {set: {cpu.max: 1000 100000}, work: [{kind: spin, name: slow}]}", "slow"},
     };

@@ -4,9 +4,9 @@
 #include "host/expr/expr.h"
 #include "runner/commands/debug/dashboard/trends.h"
 #include "runner/commands/debug/fiber.h"
+#include "runner/commands/debug/journal.h"
 #include "runner/inspect/sections.h"
 #include "runner/run/run.h"
-#include "runner/commands/debug/journal.h"
 
 #define AT_SCHEDULER_ERROR "the scheduler has failed, and is still in place"
 
@@ -59,8 +59,8 @@ struct Debugger {
     GuestView *guest;
     ExprScope *scope;
     Machine *machine; /* of the run */
-    Ui ui_before; /* the machine's, which gets its settings back */
-    GQueue news;  /* strings for the user: failures, warnings and notes */
+    Ui ui_before;     /* the machine's, which gets its settings back */
+    GQueue news;      /* strings for the user: failures, warnings and notes */
     guint reasons_told, warnings_told;
     gboolean running; /* the user wants the guest to run; a look at it still holds it briefly */
     gboolean lent_to_gdb;
@@ -92,7 +92,8 @@ const char *debugger_state(const Debugger *debugger);
 /* A new run on @machine, whose last run has been freed. */
 Run *debugger_run_again(Machine *machine, const RunSpec *spec, GError **error);
 
-/* Frees the run, and starts it again, up to time 0. If it cannot be started, the debugger is to quit, and has no run. */
+/* Frees the run, and starts it again, up to time 0. If it cannot be started, the debugger is to
+ * quit, and has no run. */
 G_GNUC_WARN_UNUSED_RESULT gboolean debugger_restart(Debugger *debugger, GError **error);
 
 /* Fails, once, after the run has diverged. */

@@ -175,7 +175,8 @@ gboolean journal_compare(Journal *journal, const GArray *moments, Divergence *ou
             same = FALSE;
         }
         GArray *known = journal->known;
-        if (!known->len || g_array_index(known, VmMoment, known->len - 1).guest_ns < moment->guest_ns)
+        if (!known->len ||
+            g_array_index(known, VmMoment, known->len - 1).guest_ns < moment->guest_ns)
             g_array_append_val(known, *moment);
     }
     return same;

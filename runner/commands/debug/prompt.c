@@ -1,9 +1,9 @@
 #include "runner/commands/debug/prompt.h"
 
 #include "runner/base/text.h"
+#include "runner/commands/debug/motion.h"
 #include "runner/commands/debug/verbs/commands.h"
 #include "runner/commands/exec/terminal.h"
-#include "runner/commands/debug/motion.h"
 
 #include <histedit.h>
 #include <unistd.h>

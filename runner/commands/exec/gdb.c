@@ -115,8 +115,8 @@ char *gdb_command_line(Machine *machine, GError **error)
         (!vmlinux && !write_symbols(machine_target(machine), generated, error)))
         return NULL;
     g_autofree char *file = g_strescape(vmlinux ? vmlinux : generated, NULL);
-    g_autofree char *load = g_strdup_printf("symbol-file -o 0x%" G_GINT64_MODIFIER "x \"%s\"",
-                                            offset, file);
+    g_autofree char *load =
+        g_strdup_printf("symbol-file -o 0x%" G_GINT64_MODIFIER "x \"%s\"", offset, file);
     g_autofree char *attach = g_strconcat("target remote ", socket, NULL);
     return text_command_line(WORDS("gdb", "-q", "-ex", load, "-ex", attach));
 }

@@ -2,9 +2,9 @@
 
 #include "runner/base/text.h"
 #include "runner/commands/debug/dashboard/panels.h"
+#include "runner/commands/debug/motion.h"
 #include "runner/commands/debug/verbs/commands.h"
 #include "runner/commands/exec/terminal.h"
-#include "runner/commands/debug/motion.h"
 
 #include <curses.h>
 #include <poll.h>

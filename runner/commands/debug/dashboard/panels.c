@@ -4,10 +4,10 @@
 #include "host/scx/queues.h"
 #include "runner/base/text.h"
 #include "runner/base/text_table.h"
+#include "runner/commands/debug/motion.h"
 #include "runner/commands/debug/pressure.h"
 #include "runner/commands/debug/verbs/commands.h"
 #include "runner/inspect/sections/show.h"
-#include "runner/commands/debug/motion.h"
 
 #define LOG_RECORDS_MAX 2000
 #define NAMES_PER_ROW_MAX 16

@@ -88,7 +88,8 @@ gboolean command_reload(Debugger *debugger, const char *argument, const SectionO
 {
     g_autofree char *path = *argument ? file_argument(argument) : NULL;
     gint64 start_us = g_get_monotonic_time();
-    if (!debugger_begin_action(debugger, error) || !sched_reload(run_view(debugger->run), path, error))
+    if (!debugger_begin_action(debugger, error) ||
+        !sched_reload(run_view(debugger->run), path, error))
         return FALSE;
     if (debugger->past.action)
         journal_note_file(debugger->past.journal, sched_current_path(run_view(debugger->run)),

@@ -124,7 +124,8 @@ char **complete_line(Debugger *debugger, const char *line, size_t *start)
     const char *command = commands_resolve(word);
     if (command &&
         (g_str_has_prefix(command, "print") || g_str_equal(command, "type") ||
-         g_str_equal(command, "watch") || ((g_str_equal(command, "until") || g_str_equal(command, "back")) && strchr(line, '(')))) {
+         g_str_equal(command, "watch") ||
+         ((g_str_equal(command, "until") || g_str_equal(command, "back")) && strchr(line, '(')))) {
         const char *call = g_strrstr(line, "cgroup(\""),
                    *path = call ? strchr(call, '"') + 1 : NULL;
         if (!path || strchr(path, '"'))

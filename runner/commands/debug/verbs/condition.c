@@ -2,8 +2,8 @@
 
 #include "runner/base/cgroup_paths.h"
 #include "runner/base/text.h"
-#include "runner/commands/debug/verbs/words.h"
 #include "runner/commands/debug/motion.h"
+#include "runner/commands/debug/verbs/words.h"
 
 #define WITHIN " within "
 #define TEST_FORMAT "(%s) != 0"

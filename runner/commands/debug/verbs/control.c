@@ -16,7 +16,8 @@ void begin_state(const Debugger *debugger, const char *why, const SectionOut *ou
     g_autofree char *safe = why ? text_safe(why) : NULL;
     g_autofree char *now = debugger_now_text(debugger);
     if (out->text)
-        g_string_append_printf(out->text, "%s at %s s%s%s\n", debugger_state(debugger), now, why ? ": " : "", why ? safe : "");
+        g_string_append_printf(out->text, "%s at %s s%s%s\n", debugger_state(debugger), now,
+                               why ? ": " : "", why ? safe : "");
     if (out->json) {
         json_out_object(out->json, out->key);
         json_out_string(out->json, "state", debugger_state(debugger));

@@ -1,7 +1,7 @@
 #include "runner/commands/debug/verbs/writer.h"
 
-#include "runner/inspect/bpf/render.h"
 #include "runner/commands/debug/kernel_lines.h"
+#include "runner/inspect/bpf/render.h"
 
 /* The CPU has gone past the write, and its next instruction may be from another line. */
 static Stack *stack_at_write(GuestView *guest, guint cpu, GError **error)
@@ -14,7 +14,8 @@ static Stack *stack_at_write(GuestView *guest, guint cpu, GError **error)
     return stack;
 }
 
-void show_writer(Debugger *debugger, GuestView *guest, const CaughtWrite *write, const SectionOut *out)
+void show_writer(Debugger *debugger, GuestView *guest, const CaughtWrite *write,
+                 const SectionOut *out)
 {
     if (!write->happened) {
         if (out->text)
@@ -32,7 +33,8 @@ void show_writer(Debugger *debugger, GuestView *guest, const CaughtWrite *write,
     g_autoptr(GPtrArray) lines =
         stack ? kernel_lines_add(debugger->machine, stack->frames, &no_lines) : NULL;
     if (stack && !lines)
-        run_warn(run_view(debugger->run), "the kernel's frames have no lines: %s", no_lines->message);
+        run_warn(run_view(debugger->run), "the kernel's frames have no lines: %s",
+                 no_lines->message);
     if (out->text) {
         if (task)
             render_line(out->text, "  written on CPU %u, in task %d (%s):", write->cpu, task->pid,

@@ -26,7 +26,8 @@ function runFacts(cell, result) {
       (result.reset    ? 'reset' :
            result.warm ? 'warm start' :
                          'cold start');
-  const how = [result.accel, result.exact ? `seed ${result.exact.seed}` : result.icount && 'icount', start];
+  const how =
+      [result.accel, result.exact ? `seed ${result.exact.seed}` : result.icount && 'icount', start];
   return facts([
     ['kernel', kernel?.release ?? cell.kernel],
     ['scheduler', cell.scheduler],

@@ -65,6 +65,7 @@ TEST(refuses_a_way_that_cannot_be_repeated)
     ck_assert(!journal_check_way(journal, 2100, &interrupted));
     assert_contains(interrupted->message, "because it was interrupted; go to 0.0020s or earlier");
     test_write("mine.bpf.o", "new");
-    ck_assert(journal_check_way(journal, 1000, NULL) && !journal_check_way(journal, 1100, &changed));
+    ck_assert(journal_check_way(journal, 1000, NULL) &&
+              !journal_check_way(journal, 1100, &changed));
     assert_contains(changed->message, "mine.bpf.o has changed");
 }

@@ -282,10 +282,9 @@ static int confirm(Replay *replay, Run *run)
     return 0;
 }
 
-static int run_again(Replay *replay)
+static int run_again(Replay *replay, Machine *machine)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Machine) machine = machine_new(replay->kernel, &replay->options.machine, &replay->ui);
     g_autoptr(Run) run = run_new(&(RunSpec){.scenario = replay->scenario,
                                             .options = &replay->options,
                                             .monitors = all_monitors,
@@ -312,6 +311,19 @@ static int debug_again(Replay *replay)
                         &replay->signal);
 }
 
+static int replay_loaded(Replay *replay)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Machine) machine = machine_new(replay->kernel, &replay->options.machine, &replay->ui);
+    /* Another kernel could be skipped before the run had compared it. */
+    g_autoptr(GuestInputs) inputs = inputs_new(replay->record->inputs);
+    if (machine_add_inputs(machine, inputs, &error))
+        return replay->flags.debug ? debug_again(replay) : run_again(replay, machine);
+    g_autoptr(Reason) reason = reason_from_error(error, "replay");
+    return reason->code == REASON_REPLAY_INPUT ? report_difference(reason->text)
+                                               : error_report(error);
+}
+
 static int replay_main(int argc, char **argv)
 {
     int status, signal;
@@ -321,14 +333,7 @@ static int replay_main(int argc, char **argv)
         if (!parse(&replay, argc, argv, &error) || !enter_directory(&replay, &error) ||
             !read_options(&replay, &error) || !load(&replay, &error))
             return error_report(error);
-        /* Another kernel could be skipped before the run had compared it. */
-        g_autoptr(GuestInputs) inputs = inputs_new(replay.record->inputs);
-        if (!machine_add_inputs(replay.kernel, inputs, &error)) {
-            g_autoptr(Reason) reason = reason_from_error(error, "replay");
-            return reason->code == REASON_REPLAY_INPUT ? report_difference(reason->text)
-                                                       : error_report(error);
-        }
-        status = replay.flags.debug ? debug_again(&replay) : run_again(&replay);
+        status = replay_loaded(&replay);
         signal = replay.signal;
     }
     if (signal)

@@ -83,9 +83,12 @@ DigestText machine_digest_module(void)
     return digest_file(path);
 }
 
-gboolean machine_add_inputs(const Kernel *kernel, GuestInputs *inputs, GError **error)
+gboolean machine_add_inputs(Machine *machine, GuestInputs *inputs, GError **error)
 {
-    g_autofree char *qemu = qemu_version(kernel->arch, error);
+    const Kernel *kernel = machine->kernel;
+    if (!machine->qemu_version)
+        machine->qemu_version = qemu_version(kernel->arch, error);
+    const char *qemu = machine->qemu_version;
     g_autoptr(Initramfs) initramfs = qemu ? initramfs_new(kernel, error) : NULL;
     g_autoptr(GBytes) archive = initramfs ? initramfs_pack(initramfs, error) : NULL;
     if (!archive)

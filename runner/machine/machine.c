@@ -54,6 +54,7 @@ void machine_retire(Machine *machine)
                          .console = machine->console,
                          .signals = machine->signals,
                          .fingerprints = g_array_set_size(machine->fingerprints, 0),
+                         .qemu_version = machine->qemu_version,
                          .facts = machine->facts,
                          .target = machine->target,
                          .resets = machine->resets};
@@ -75,6 +76,7 @@ void machine_free(Machine *machine)
     g_free((char *)machine->config.shim_path);
     console_free(machine->console);
     g_array_unref(machine->fingerprints);
+    g_free(machine->qemu_version);
     if (machine->signals.fd >= 0)
         signals_release(&machine->signals);
     g_free(machine);

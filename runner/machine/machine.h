@@ -155,9 +155,9 @@ gboolean machine_fingerprint(const Machine *machine, VmMoment *out);
  * time. It is empty for any other. */
 const GArray *machine_fingerprints(const Machine *machine);
 
-/* Adds all that a seeded guest with @kernel starts from: QEMU, the kernel and the first files. */
+/* Adds all that a seeded guest starts from: QEMU, the kernel and the first files. */
 G_GNUC_WARN_UNUSED_RESULT
-gboolean machine_add_inputs(const Kernel *kernel, GuestInputs *inputs, GError **error);
+gboolean machine_add_inputs(Machine *machine, GuestInputs *inputs, GError **error);
 
 /* Differs for each time that the guest is frozen. */
 guint64 machine_freeze_number(const Machine *machine);

@@ -47,6 +47,7 @@ struct Machine {
     gboolean leaves_signals;
     guint64 freeze_number;
     GArray *fingerprints;
+    char *qemu_version;                   /* NULL until a seeded guest has needed it */
     gint64 greeted_at_us, guest_clock_us; /* when a greeting was last sent, and its answer's time */
 };
 

@@ -50,7 +50,7 @@ static gboolean boot(Run *run, GError **error)
                                              .data = run});
     g_autofree char *kernel_args = join_kernel_args(run->scenario, &run->options);
     run->stage = "boot";
-    if (run->inputs && !machine_add_inputs(run->view.kernel, run->inputs, error))
+    if (run->inputs && !machine_add_inputs(machine, run->inputs, error))
         return FALSE;
     gboolean booted = machine_boot(machine,
                                    &(BootSpec){.shape = &run->scenario->shape,

@@ -277,8 +277,8 @@ static int confirm(Replay *replay, Run *run)
         difference = compare_ends(replay, run, verdict);
     if (difference)
         return report_difference(difference);
-    printf("The same run: all %u fingerprints and the guest's memory match.\n",
-           replay->compared + 1);
+    printf("The same run: all %u fingerprints%s match.\n", replay->compared + 1,
+           replay->record->end.memory ? " and the guest's memory" : "");
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include <gio/gio.h>
 #include <signal.h>
 
+#define SCHEDULER "tests/schedulers/hidden_faults.bpf.o"
 #define FAULTS 8
 #define FINDING_S 120
 #define MOST_LINES 20
@@ -20,9 +21,10 @@ static JsonNode *find_finding(const char *folder)
                                                  : NULL;
 }
 
+/* A stall, or the loss of the scheduler. */
 static gboolean has_met_failure(const char *folder)
 {
-    return run_shell("ls %s/*/original.yaml", folder)->status == 0;
+    return run_shell("ls %s/s*/original.yaml", folder)->status == 0;
 }
 
 /* Stops the hunt once its first finding has been shrunk, or it is too late for one. */
@@ -31,8 +33,8 @@ static JsonNode *hunt_for(guint fault, const char *folder)
     g_autoptr(GError) error = NULL;
     g_autoptr(GSubprocess) hunt =
         g_subprocess_new(G_SUBPROCESS_FLAGS_STDOUT_SILENCE, &error, coldread_path(), "hunt", "-q",
-                         "-k", "debian:6.18", "-j2", "--for=8min", "--seed=1", "-o", folder,
-                         "--scheduler", test_build_path("tests/schedulers/hidden_faults.bpf.o"),
+                         "-k", "debian:6.18", "-j2", "--for=8min", "--seed=1", "--known=known.yaml",
+                         "-o", folder, "--scheduler", test_build_path(SCHEDULER),
                          test_format("--scheduler-arg=faults=%u", 1U << fault), NULL);
     assert_no_error(error);
     for (guint seconds = 0; seconds < 8 * 60; seconds++) {
@@ -49,6 +51,8 @@ static JsonNode *hunt_for(guint fault, const char *folder)
 
 SLOW_TEST(seven_of_eight_are_found_in_two_minutes_each)
 {
+    /* The kernel has faults of its own. */
+    test_write("known.yaml", "['kernel-*']");
     guint in_time = 0;
     for (guint fault = 0; fault < FAULTS; fault++) {
         const char *folder = test_format("fault-%u", 1U << fault);
@@ -64,6 +68,12 @@ SLOW_TEST(seven_of_eight_are_found_in_two_minutes_each)
         test_report("%s: %s after %.0f s, in scenario %.0f; %u lines", folder,
                     json_text(finding, "name"), found_s, json_number(finding, "first_scenario"),
                     lines);
+        /* It is the planted fault only if the scenario passes without that. */
+        assert_status(run_shell("\"$COLDREAD\" run %s/%s/minimal.yaml -k debian:6.18 --into "
+                                "control-%u --scheduler %s",
+                                folder, json_text(finding, "name"), fault,
+                                test_build_path(SCHEDULER)),
+                      0);
         ck_assert_uint_le(lines, MOST_LINES);
         in_time += found_s <= FINDING_S;
     }

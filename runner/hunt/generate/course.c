@@ -149,6 +149,7 @@ static void take_step(Rehearsal *rehearsal, const Step *step)
 {
     gboolean kills = step->kind == STEP_SET && g_str_equal(step->setting.name, "cgroup.kill");
     guint index;
+    rehearsal->course->swaps_scheduler |= step->kind == STEP_SCHEDULER_SWAP;
     if (kills)
         g_ptr_array_add(rehearsal->killed, (char *)step->cgroup);
     if (kills || step->kind == STEP_STOP || step->kind == STEP_MOVE || step->kind == STEP_AFFINITY)

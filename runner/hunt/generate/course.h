@@ -26,6 +26,7 @@ typedef struct {
     GHashTable *cgroups;    /* CgroupCourse, by path */
     const char *refusal;    /* the first thing that the guest would refuse, or NULL */
     gboolean has_idle_step; /* one that acts on no task */
+    gboolean swaps_scheduler;
 } Course;
 
 /* Borrows @scenario. */

@@ -110,6 +110,9 @@ static gboolean settle(Sketch *sketch)
         g_autoptr(Course) course = scenario ? course_new(scenario) : NULL;
         if (!course || course->refusal || course->has_idle_step)
             return FALSE;
+        /* The scheduler that is swapped in has claimed nothing. */
+        if (scenario->needs && course->swaps_scheduler)
+            return FALSE;
         guint tasks = 0;
         for (guint i = 0; i < course->work->len; i++)
             tasks += course_work(course, i)->tasks;

@@ -65,8 +65,9 @@ gboolean oracles_add_contest(Sketch *sketch)
 }
 
 /* Whether the only CPU time that cgroups are charged is that which cpu.max governs. */
-static gboolean quotas_govern(const Scenario *scenario)
+static gboolean quotas_govern(const Course *course)
 {
+    const Scenario *scenario = course->scenario;
     for (guint i = 0; i < scenario->work->len; i++) {
         const Work *work = scenario->work->pdata[i];
         if (work_is_realtime(work) || work->policy == SPAWN_POLICY_DEADLINE ||
@@ -75,11 +76,11 @@ static gboolean quotas_govern(const Scenario *scenario)
     }
     for (guint i = 0; i < scenario->steps->len; i++) {
         const Step *step = scenario->steps->pdata[i];
-        if (step->kind == STEP_SCHEDULER_SWAP || step->kind == STEP_REMOVE ||
+        if (step->kind == STEP_REMOVE ||
             (step->kind == STEP_SET && g_str_has_prefix(step->setting.name, "cpu.max")))
             return FALSE;
     }
-    return TRUE;
+    return !course->swaps_scheduler;
 }
 
 static gboolean has_lasting_work(const Course *course, const char *path)
@@ -95,7 +96,7 @@ static void check_quota(Sketch *sketch, const Course *course)
 {
     const Scenario *scenario = course->scenario;
     GQuark feature = feature_of(sketch->generator, NEED_CGROUP_MAX);
-    for (guint i = 0; feature && quotas_govern(scenario) && i < scenario->cgroups->len; i++) {
+    for (guint i = 0; feature && quotas_govern(course) && i < scenario->cgroups->len; i++) {
         const char *path = ((const ScenarioCgroup *)scenario->cgroups->pdata[i])->path;
         double quota = ((CgroupCourse *)g_hash_table_lookup(course->cgroups, path))->least_quota;
         double most = quota * QUOTA_SLACK + QUOTA_MARGIN_CPUS;

@@ -96,6 +96,20 @@ TEST(only_what_the_scheduler_has_and_claims_is_asked_of_it)
     assert_lacks(text, "cgroup-max");
 }
 
+TEST(no_policy_is_asked_of_a_scheduler_that_is_swapped_in)
+{
+    GeneratorSettings settings = {.seed = 31, .has_scheduler = TRUE, .claims = ALL_CLAIMS};
+    guint swaps = 0;
+    for (const GList *link = generate(settings, 400)->head; link; link = link->next) {
+        g_autofree char *text = draft_write(((Generated *)link->data)->draft);
+        if (!strstr(text, "swap: fifo"))
+            continue;
+        swaps++;
+        assert_lacks(text, "metric:");
+    }
+    ck_assert_uint_ge(swaps, 5);
+}
+
 static Course *course_of(const char *text)
 {
     g_autoptr(GError) error = NULL;

@@ -3,7 +3,7 @@ foreach library : ['ncursesw', 'libedit']
   runner_deps += dependency(library).partial_dependency(link_args: true)
 endforeach
 runner_sources += files(
-  'check.c', 'command.c', 'replay.c', 'report.c', 'summary.c', 'table.c',
+  'check.c', 'command.c', 'report.c', 'summary.c', 'table.c',
   'compare/compare.c', 'compare/sides.c',
   'debug/debug.c', 'debug/debugger.c', 'debug/fiber.c', 'debug/pressure.c', 'debug/prompt.c',
   'debug/journal.c', 'debug/kernel_lines.c', 'debug/motion.c', 'debug/watchpoints.c',
@@ -23,6 +23,7 @@ runner_sources += files(
   'matrix/batch/batch.c', 'matrix/batch/capacity.c', 'matrix/batch/fetch.c',
   'matrix/batch/launch.c',
   'matrix/file/choices.c', 'matrix/file/folders.c', 'matrix/file/rules.c',
+  'replay/confirm.c', 'replay/load.c', 'replay/replay.c',
   'run/choose.c', 'run/job.c', 'run/request.c', 'run/run.c',
 )
 

@@ -15,6 +15,9 @@ typedef enum {
     RUNNER_ERROR_HELP,        /* --help ends the command; the message is the help */
 } RunnerError;
 
+/* For what goes wrong between the host and the guest's agent. */
+#define AGENT_ERROR (g_quark_from_static_string("coldread-agent-error"))
+
 /* Sets @error in the RUNNER_ERROR domain and evaluates to FALSE. */
 #define runner_fail(error, code, ...) (g_set_error(error, RUNNER_ERROR, code, __VA_ARGS__), FALSE)
 

@@ -105,6 +105,8 @@ gboolean reason_fail(GError **error, ReasonCode code, const char *subject, const
 
 static ReasonCode code_of_domain(const GError *error)
 {
+    if (error->domain == AGENT_ERROR)
+        return REASON_AGENT_ERROR;
     if (error_verdict(error) == VERDICT_SKIP)
         return error->domain == HOST_ERROR ? REASON_KERNEL_UNAVAILABLE : REASON_REQUIREMENT_UNMET;
     if (error_verdict(error) == VERDICT_FAIL)

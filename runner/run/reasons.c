@@ -50,15 +50,11 @@ void run_abort(const RunView *view, const GError *error)
     g_autoptr(GError) cause = g_error_copy(error);
     if (run->machine)
         machine_explain(run->machine, &cause);
-    Reason *reason = reason_from_error(cause, run->stage);
-    if (cause->domain == AGENT_ERROR) {
-        reason->code = REASON_AGENT_ERROR;
-        run->status.guest_lost |= cause->code != AGENT_ERROR_REFUSED;
-    } else {
-        run->status.guest_lost |= run->machine && machine_is_lost(run->machine);
-    }
+    run->status.guest_lost |= cause->domain == AGENT_ERROR
+                                  ? cause->code != AGENT_ERROR_REFUSED
+                                  : run->machine && machine_is_lost(run->machine);
     run->status.over = run->status.cut_short = TRUE;
-    run_add_reason(view, reason);
+    run_add_reason(view, reason_from_error(cause, run->stage));
 }
 
 gboolean run_go_on(Run *run, GError *error)

@@ -5,9 +5,9 @@
 #include "guest/protocol.h"
 #include "guest/workloads/kinds.h"
 #include "host/memory/address.h"
+#include "runner/base/error.h"
 
-#define AGENT_ERROR (g_quark_from_static_string("coldread-agent-error"))
-
+/* The codes of the domain AGENT_ERROR. */
 typedef enum {
     AGENT_ERROR_REFUSED,  /* the guest said no; see agent_errno(). The link is still good. */
     AGENT_ERROR_TIMEOUT,  /* from the default AgentWait. The link is still good. */

@@ -1,8 +1,8 @@
 seccomp = dependency('libseccomp')
-host_deps += seccomp
+host_deps += [seccomp, dependency('libxml-2.0', include_type: 'system')]
 host_sources += files('checkpoint.c', 'domain_xml.c', 'exact.c', 'hotplug.c', 'shape.c', 'vm.c',
-  'libvirt/device_states.c', 'libvirt/driver.c', 'libvirt/ram.c', 'libvirt/ram_copy.c',
-  'libvirt/saved.c', 'qemu/pacer.c', 'qemu/proc.c', 'qemu/qemu.c', 'qemu/ticks.c',
+  'libvirt/device_states.c', 'libvirt/driver.c', 'libvirt/probed.c', 'libvirt/ram.c',
+  'libvirt/ram_copy.c', 'libvirt/saved.c', 'qemu/pacer.c', 'qemu/proc.c', 'qemu/qemu.c', 'qemu/ticks.c',
   'qemu/setid.c', 'qemu/stub.c',
   'qemu/supervisor.c', 'workspace/home.c', 'workspace/janitor.c', 'workspace/workspace.c')
 

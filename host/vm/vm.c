@@ -5,6 +5,7 @@
 #include "host/vm/domain_xml.h"
 #include "host/vm/exact.h"
 #include "host/vm/libvirt/driver.h"
+#include "host/vm/libvirt/probed.h"
 #include "host/vm/libvirt/ram.h"
 #include "host/vm/libvirt/saved.h"
 #include "host/vm/private.h"
@@ -109,6 +110,7 @@ void vm_free(Vm *vm)
     if (vm->connection) {
         virConnectDomainQemuMonitorEventDeregister(vm->connection, vm->shutdown_callback);
         virConnectClose(vm->connection);
+        probed_drop_cpu_models(vm->workspace->probed);
     }
     g_clear_pointer(&vm->workspace, workspace_free);
     g_free(vm->agent_socket);

@@ -80,19 +80,33 @@ gboolean vm_has_folders(const Vm *vm)
     return workspace_is_intact(vm->workspace);
 }
 
+static void *release_ram(void *files)
+{
+    g_array_unref(files);
+    return NULL;
+}
+
+/* Left to end QEMU itself, libvirt asks politely and then polls for a fifth of a second. The RAM is
+ * held until QEMU has gone, so that it can be freed while libvirt tidies up. */
+static void destroy_domain(Vm *vm)
+{
+    GArray *ram = ram_open_files(supervisor_pid(vm->supervisor), O_RDONLY, NULL);
+    driver_hide_ending(vm->workspace);
+    g_clear_pointer(&vm->supervisor, supervisor_free);
+    GThread *releasing = ram ? g_thread_new("release-ram", release_ram, ram) : NULL;
+    virDomainDestroy(vm->domain);
+    g_clear_pointer(&vm->domain, virDomainFree);
+    g_clear_pointer(&releasing, g_thread_join);
+}
+
 void vm_stop(Vm *vm)
 {
     checkpoints_clear(&vm->checkpoints);
     g_clear_pointer(&vm->stub, stub_free);
-    /* Left to end QEMU itself, libvirt asks politely and then polls for a fifth of a second. */
     if (vm->domain)
-        driver_hide_ending(vm->workspace);
+        destroy_domain(vm);
     g_clear_pointer(&vm->supervisor, supervisor_free);
     g_clear_pointer(&vm->pacer, pacer_free);
-    if (vm->domain) {
-        virDomainDestroy(vm->domain);
-        g_clear_pointer(&vm->domain, virDomainFree);
-    }
     if (vm->console_fd >= 0)
         close(vm->console_fd);
     if (vm->scratch_fd >= 0)

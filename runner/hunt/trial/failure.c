@@ -123,11 +123,21 @@ static Verdict verdict_of(const RunView *run, const Reason *reason, gboolean is_
                                                   : reason_code_verdict(reason->code);
 }
 
-/* NULL if the reason is no failure of the kernel's or the scheduler's. */
+/* The panic that an oops leads to says the same whatever the bug, and the oops names the place. */
+static gboolean follows_oops(const RunView *run, const Reason *reason)
+{
+    const GPtrArray *reasons = run->status->reasons;
+    for (guint i = 0; reason->code == REASON_KERNEL_PANIC && i < reasons->len; i++)
+        if (((const Reason *)reasons->pdata[i])->code == REASON_KERNEL_OOPS)
+            return TRUE;
+    return FALSE;
+}
+
+/* NULL if the reason is no failure of the kernel's or the scheduler's, or only follows from one. */
 static Failure *failure_of(const RunView *run, const Reason *reason, JsonObject *result,
                            gboolean is_made_up)
 {
-    if (verdict_of(run, reason, is_made_up) != VERDICT_FAIL)
+    if (verdict_of(run, reason, is_made_up) != VERDICT_FAIL || follows_oops(run, reason))
         return NULL;
     const Sighting *sighting = run_monitor_state(run, lookout_monitor.name);
     g_autoptr(Failure) failure = g_new(Failure, 1);

@@ -69,6 +69,20 @@ SLOW_TEST(shrink_says_that_a_scenario_which_passes_has_nothing_to_shrink)
     assert_contains(shrink->out, "did not fail in 5 runs");
 }
 
+/* The lines of the oops are forged, since a stock kernel has no way to provoke one. */
+SLOW_TEST(a_panic_after_an_oops_is_named_after_the_oops)
+{
+    const char *path = test_write(
+        "a.yaml",
+        "cgroups:\n  a:\n    work:\n    - run: echo Oops:' 0002 [#1] SMP' >/dev/kmsg;\n"
+        "        echo RIP:' 0010:provoke+0x1/0x2' >/dev/kmsg; echo c >/proc/sysrq-trigger\n");
+    assert_status(coldread("shrink", path, "-k", KERNEL, "-o", "out"), 1);
+    JsonNode *record = json_load("out/hunt.json");
+    ck_assert_uint_eq(json_length(record, "findings"), 1);
+    ck_assert_str_eq(json_text(record, "findings[0] name"), "kernel-oops-provoke");
+    assert_contains(test_read("out/kernel-oops-provoke/result.json"), "\"kernel-panic\"");
+}
+
 /* Taking a weight away would fail this under any scheduler. */
 SLOW_TEST(shrinking_a_missed_bound_leaves_a_scenario_that_the_kernel_passes)
 {

@@ -1,7 +1,7 @@
 agent_sources += files('../system.c', '../wire.c', 'aside.c', 'files.c', 'hello.c', 'init.c',
   'main.c', 'server.c',
   'modules/client.c', 'modules/modinfo.c', 'modules/modprobe.c', 'modules/relay.c',
-  'processes/child.c', 'processes/control.c', 'processes/move.c',
+  'processes/backstop.c', 'processes/child.c', 'processes/control.c', 'processes/move.c',
   'processes/pids.c', 'processes/purge.c', 'processes/reap.c', 'processes/records.c',
   'processes/request.c', 'processes/spawns.c', 'processes/start.c', 'processes/streams.c')
 

@@ -20,7 +20,7 @@ typedef struct WorkerRecord {
 
     /* Written by the agent. */
     uint64_t cgroup_id;
-    uint64_t ended_ns; /* when it was killed, or 0 */
+    uint64_t ended_ns; /* when it was killed or halted itself, or 0 */
 
     /* Since when it has had something to do; in the future during a timed sleep, and 0 while it
      * waits for another worker, who sets it on waking it. A gap runs from here to its next sign

@@ -58,8 +58,11 @@ void worker_prepare(Worker *worker)
     worker->cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
-void worker_run(Worker *worker, const WorkKind *kind)
+void worker_run(Worker *worker, const WorkKind *kind, uint64_t lifetime_ns)
 {
+    /* It has been due since it was let go. */
+    if (lifetime_ns)
+        worker->halt_ns = worker->record->due_ns + lifetime_ns + WORK_OVERTIME_NS;
     worker_progress(worker);
     kind->run(worker);
     _exit(1);
@@ -90,6 +93,16 @@ static uint64_t read_cpu_time(Worker *worker)
     return worker->record->cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - worker->cpu_before_ns;
 }
 
+/* The agent may be waiting in the kernel for a task that this worker starves. It kills the worker
+ * once it is back. */
+static _Noreturn void halt(WorkerRecord *record, uint64_t now)
+{
+    if (!record->ended_ns)
+        record->ended_ns = now;
+    for (;;)
+        pause();
+}
+
 static void note_progress(Worker *worker, uint64_t now)
 {
     WorkerRecord *record = worker->record;
@@ -106,6 +119,8 @@ static void note_progress(Worker *worker, uint64_t now)
     }
     if (now - worker->cpu_read_ns >= CPU_READ_EVERY_NS)
         read_cpu_time(worker);
+    if (worker->halt_ns && now >= worker->halt_ns)
+        halt(record, now);
 }
 
 uint64_t worker_progress(Worker *worker)

@@ -8,6 +8,9 @@
 #include "guest/workloads/kinds.h"
 #include "guest/workloads/record.h"
 
+/* Work that the agent has not stopped this long after its lifetime is halted without the agent. */
+#define WORK_OVERTIME_NS (100 * NS_PER_MS)
+
 struct Worker {
     const uint64_t *values; /* of the kind's parameters */
     WorkerRecord *record;
@@ -18,6 +21,7 @@ struct Worker {
     int cpu;                /* that it was last seen on, or -1 */
     uint64_t cpu_read_ns;   /* when its CPU time was last read */
     uint64_t cpu_before_ns; /* what it had used before its work began */
+    uint64_t halt_ns;       /* the end of its overtime, or 0 */
     uint64_t random;
 };
 
@@ -29,9 +33,9 @@ void worker_map_shared_pages(const Worker *worker);
 /* Leaves the cause of a failure in errno. */
 bool worker_open_pipes(Worker *worker);
 
-/* Before the gate, and after it. */
+/* Before the gate, and after it. A @lifetime_ns of 0 has no end. */
 void worker_prepare(Worker *worker);
-_Noreturn void worker_run(Worker *worker, const WorkKind *kind);
+_Noreturn void worker_run(Worker *worker, const WorkKind *kind, uint64_t lifetime_ns);
 
 /* For the agent: removes what the worker @pid, which has ended in @cgroup, may have left there. */
 void worker_tidy(const char *cgroup, pid_t pid);

@@ -37,12 +37,6 @@ static void close_from(int first)
     syscall(SYS_close_range, first, ~0U, 0);
 }
 
-static void wait_at_gate(const SpawnRequest *request)
-{
-    while (*request->gate == request->gate_closed)
-        futex_wait(request->gate, request->gate_closed);
-}
-
 static void add_variables(const char *const *variables)
 {
     for (; *variables; variables++)
@@ -95,7 +89,7 @@ static _Noreturn void run_command(const SpawnRequest *request)
     if (*request->user.name)
         prepare_home(&request->user);
     add_variables(request->env);
-    wait_at_gate(request);
+    spawn_request_await_gate(request);
 
     if ((!*request->cwd || chdir(request->cwd) == 0) &&
         (!*request->user.name || become(&request->user)))
@@ -113,8 +107,8 @@ static _Noreturn void begin_work(const SpawnRequest *request, Worker *worker)
     worker_prepare(worker);
     if (request->held)
         ++*request->arrived;
-    wait_at_gate(request);
-    worker_run(worker, request->kind);
+    spawn_request_await_gate(request);
+    worker_run(worker, request->kind, request->lifetime_ns);
 }
 
 /* The pipes were made in order, each on the lowest free descriptor, so no move clobbers another. */

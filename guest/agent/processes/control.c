@@ -1,4 +1,5 @@
 /* Acts on running work: signals, lifetimes and affinity. */
+#include "guest/agent/processes/backstop.h"
 #include "guest/agent/processes/pids.h"
 #include "guest/agent/processes/request.h"
 
@@ -6,11 +7,8 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #define LIFETIME_GRACE_NS NS_PER_S
-#define BACKSTOP_DELAY_NS (NS_PER_S / 10)
 
 /* A process can fork between being listed and being dealt with, so lists are taken again. */
 #define KILL_PASSES 2
@@ -19,6 +17,7 @@ static void stop(Spawns *spawns, Spawn *spawn, uint64_t grace_ns)
 {
     spawn->stopped = true;
     spawn->stop_at_ns = spawn->kill_at_ns = NEVER;
+    backstop_cancel(spawn);
     if (grace_ns > 0 && !spawn->kind) {
         pids_signal(pids_of_spawn(spawn), SIGTERM);
         spawn->kill_at_ns = now_ns() + grace_ns;
@@ -66,22 +65,6 @@ void handle_affinity(Server *server, Frame *frame)
                   spawn ? spawn->cgroup : cgroup,
                   errno == EINVAL ? " (one of the CPUs must be online and in its cpuset)" : "");
     free(threads.items);
-}
-
-void spawn_start_backstop(const Spawn *spawn)
-{
-    pid_t pid = fork();
-    if (pid > 0)
-        sched_apply(pid, (SchedAttributes){.policy = SCHED_FIFO, .priority = AGENT_PRIORITY});
-    if (pid != 0)
-        return;
-    syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
-    struct timespec due = timespec_of(spawn->stop_at_ns + BACKSTOP_DELAY_NS);
-    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
-    Pids threads = pids_of_threads(spawn);
-    for (size_t i = 0; i < threads.count; i++)
-        sched_apply(threads.items[i], (SchedAttributes){.policy = SCHED_OTHER});
-    _exit(0);
 }
 
 uint64_t lifetimes_run(Spawns *spawns)

@@ -93,3 +93,9 @@ void spawn_request_clear(SpawnRequest *request)
     free(request->env);
     free(request->user.groups);
 }
+
+void spawn_request_await_gate(const SpawnRequest *request)
+{
+    while (*request->gate == request->gate_closed)
+        futex_wait(request->gate, request->gate_closed);
+}

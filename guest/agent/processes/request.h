@@ -47,6 +47,9 @@ typedef struct {
 void spawn_request_read(Frame *frame, SpawnRequest *request);
 void spawn_request_clear(SpawnRequest *request);
 
+/* For a child: returns once the work has been let go. */
+void spawn_request_await_gate(const SpawnRequest *request);
+
 /* Reads a list of CPUs. */
 void frame_cpus(Frame *frame, cpu_set_t *cpus);
 

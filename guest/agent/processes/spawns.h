@@ -41,8 +41,8 @@ struct Spawn {
     bool held, stopped;
     bool starting;        /* more of its tasks are to come */
     bool ended_by_itself; /* its first task ended before it was stopped */
-    bool is_realtime;
     uint64_t lifetime_ns;
+    pid_t backstop; /* see backstop.h; positive while there is one */
     uint64_t released_ns, stop_at_ns, kill_at_ns;
 
     FdWatch input, outputs[2];
@@ -98,7 +98,3 @@ void spawn_process_note_end(const SpawnProcess *task, uint64_t now);
 
 /* Unlike a list of processes, a process group is killed whole, however fast it forks. */
 void spawn_kill_groups(Spawn *spawn);
-
-/* For real-time work whose lifetime has begun. The agent may be waiting in the kernel for a thread
- * that this work starves, and so miss its end. A child then takes the work's priority away. */
-void spawn_start_backstop(const Spawn *spawn);

@@ -1,4 +1,5 @@
 /* Makes the processes of a spawn, and lets them go. */
+#include "guest/agent/processes/backstop.h"
 #include "guest/agent/processes/streams.h"
 #include "guest/workloads/worker.h"
 
@@ -32,7 +33,6 @@ static Spawn *spawn_new(const SpawnRequest *request)
         .cgroup = strdup(request->cgroup),
         .held = request->held,
         .starting = true,
-        .is_realtime = request->policy == SPAWN_POLICY_FIFO || request->policy == SPAWN_POLICY_RR,
         .lifetime_ns = request->lifetime_ns,
         .stop_at_ns = NEVER,
         .kill_at_ns = NEVER,
@@ -127,7 +127,11 @@ static bool start_command(Server *server, Spawn *spawn, SpawnRequest *request)
     if (!streams_open(spawn, request))
         return server_refuse(server, request->id, "cannot make a %s",
                              request->pty ? "terminal" : "pipe");
-    return start_task(server, spawn, request, NULL, NULL);
+    if (!start_task(server, spawn, request, NULL, NULL))
+        return false;
+    if (spawn->lifetime_ns)
+        backstop_start(spawn, request);
+    return true;
 }
 
 static bool add_records(Server *server, Spawn *spawn, const SpawnRequest *request, unsigned count)
@@ -199,8 +203,6 @@ static void release(Spawns *spawns, Spawn *spawn, uint64_t now)
         spawn->stop_at_ns = now + spawn->lifetime_ns;
         spawns->next_timer_ns = MIN(spawns->next_timer_ns, spawn->stop_at_ns);
     }
-    if (spawn->lifetime_ns && spawn->is_realtime)
-        spawn_start_backstop(spawn);
 }
 
 /* The answer goes first, since the work may be such that the agent never runs again. */

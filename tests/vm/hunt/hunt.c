@@ -173,18 +173,6 @@ SLOW_TEST(the_stale_node_of_scx_flatcg_is_found)
     assert_contains(hunt->out, "unexpected !NULL cgv_node stash");
 }
 
-/* The write waits for a kernel thread, which the spinners starve until they are ended. */
-SLOW_TEST(realtime_work_ends_while_a_step_holds_the_agent_up)
-{
-    Outcome *run = run_scenario(
-        "machine: cpuless-4\n"
-        "cgroups: {a: {work: {kind: spin, policy: fifo, count: 2 per cpu, for: 500ms}}}\n"
-        "steps: {at: 200ms, set: {a: {cpuset.mems: 0}}}\n",
-        "-k", KERNEL, "--scheduler", "vtime");
-    assert_lacks(outcome_causes(run), "guest-hung");
-    ck_assert(json_truth(run->result, "workers[0] ended"));
-}
-
 /* bench/planted measures how soon a hunt finds them. */
 SLOW_TEST(the_shipped_suite_misses_the_hidden_faults)
 {

@@ -93,3 +93,38 @@ TEST(a_value_that_the_kernel_rejects_names_the_file_and_the_error)
     assert_reason(outcome, "out of range");
     assert_contains(json_text(outcome->result, "expectations[0] reason"), "was not judged");
 }
+
+/* Left to run until the agent is thawed, each would use three quarters of a CPU. */
+TEST(work_keeps_to_its_lifetime_while_the_agent_is_held_up)
+{
+    Outcome *run = run_scenario(
+        "machine: 3\n"
+        "duration: 3s\n"
+        "cgroups:\n"
+        "  worker: {work: {kind: spin, for: 800ms}}\n"
+        "  command:\n"
+        "    work: {run: 'trap \"echo bye; exit\" TERM; while :; do :; done', for: 800ms}\n"
+        "  jailer:\n"
+        "    work:\n"
+        "      run: cd /sys/fs/cgroup; mkdir ice; echo 1 >ice/cgroup.procs;\n"
+        "        echo 1 >ice/cgroup.freeze; sleep 2.2; echo 0 >ice/cgroup.freeze\n"
+        "expect:\n"
+        "- {cgroup: worker, metric: cpu.usage, min: 5%, max: 40%}\n"
+        "- {cgroup: command, metric: cpu.usage, min: 5%, max: 40%}\n");
+    assert_verdict(run, "pass");
+    assert_contains(outcome_file(run, "output/1-sh.out"), "bye");
+}
+
+/* The write waits for a kernel thread, which the spinners starve until they are halted. */
+SLOW_TEST_EACH(realtime_work_ends_while_it_holds_a_step_up, "kind: spin",
+               "run: 'while :; do :; done'")
+{
+    Outcome *run = run_scenario(
+        test_format("machine: cpuless-4\n"
+                    "cgroups: {a: {work: {%s, policy: fifo, count: 2 per cpu, for: 500ms}}}\n"
+                    "steps: {at: 200ms, set: {a: {cpuset.mems: 0}}}\n",
+                    param),
+        "-k", "debian:6.18", "--scheduler", "vtime");
+    assert_lacks(outcome_causes(run), "guest-hung");
+    assert_between(json_number(run->result, "steps[0] done_us"), 200000, 1500000);
+}

@@ -108,6 +108,7 @@ static void start(Rehearsal *rehearsal, const Work *work)
         work->count * (work->kind ? work_team_size(work_kind_find(work->kind), work->params) : 1);
     course->tasks = tasks + (is_running(rehearsal, work->index) ? course->tasks : 0);
     course->cgroup = work->cgroup;
+    course->last_start_us = rehearsal->now_us;
     rehearsal->ends_us[work->index] = work->for_us ? rehearsal->now_us + work->for_us : G_MAXUINT64;
     if (work->affinity)
         confine(rehearsal, course, work->affinity);
@@ -220,7 +221,7 @@ Course *course_new(const Scenario *scenario)
     }
     for (guint i = 0; i < course->work->len; i++) {
         WorkCourse *work = work_at(&rehearsal, i);
-        work->lasts = ends_us[i] && (!work->work->for_us || work->work->for_us > COURSE_TURMOIL_US);
+        work->lasts = ends_us[i] > COURSE_TURMOIL_US + COURSE_SPARE_US;
         work->ends_in_cpuset = work->lasts && is_in_cpuset(&rehearsal, work);
     }
     return course;

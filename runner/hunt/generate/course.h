@@ -3,13 +3,16 @@
 
 #include "runner/scenario/scenario.h"
 
-/* Steps, and work with a `for`, are over by about this time in a scenario that a hunt makes up. */
+/* In a scenario that a hunt makes up, the steps are over by this time. So is work that starves
+ * other tasks, with a little to spare. */
 #define COURSE_TURMOIL_US 1000000
+#define COURSE_SPARE_US 100000
 
 typedef struct {
     const Work *work;
     const char *cgroup; /* where it was last; NULL if it never starts, or is outside the workload */
     guint tasks;
+    guint64 last_start_us;
     guint fewest_cpus; /* that it is ever confined to */
     gboolean lasts;    /* it runs on after the turmoil */
     gboolean ends_in_cpuset;

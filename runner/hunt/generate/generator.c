@@ -9,6 +9,8 @@
 #define DURATION "4s"
 #define TICK_MS 100
 #define LAST_TICK 8
+#define REALTIME_MS 300
+G_STATIC_ASSERT((LAST_TICK * TICK_MS + REALTIME_MS) * 1000 <= COURSE_TURMOIL_US + COURSE_SPARE_US);
 
 #define BATCH_SCENARIOS 8
 #define CHEAP_CPUS 7
@@ -89,13 +91,14 @@ static Scenario *load(const Sketch *sketch)
 }
 
 /* FALSE if @culprit is not one of the items that were drawn. */
-static gboolean cut_short(Sketch *sketch, const Work *culprit)
+static gboolean cut_short(Sketch *sketch, const Course *course, const Work *culprit)
 {
+    guint64 left_us = COURSE_TURMOIL_US - course_work(course, culprit->index)->last_start_us;
+    guint for_ms = work_is_realtime(culprit) ? REALTIME_MS : left_us / 1000;
     g_autoptr(GPtrArray) nodes = draft_nodes(sketch->draft);
     for (guint i = 0; culprit->is_named && i < nodes->len; i++) {
         if (g_strcmp0(draft_get_text(nodes->pdata[i], "name"), culprit->name) == 0) {
-            draft_put(nodes->pdata[i], "for",
-                      draft_new(work_is_realtime(culprit) ? "300ms" : "1s"));
+            draft_put(nodes->pdata[i], "for", draft_new("%ums", for_ms));
             return TRUE;
         }
     }
@@ -119,7 +122,7 @@ static gboolean settle(Sketch *sketch)
         if (tasks > 16 + 6 * vm_shape_cpus(sketch->shape))
             return FALSE;
         const Work *culprit = starvation_find_culprit(course);
-        if (!culprit || !cut_short(sketch, culprit))
+        if (!culprit || !cut_short(sketch, course, culprit))
             return !culprit;
     }
 }

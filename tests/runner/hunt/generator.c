@@ -153,6 +153,20 @@ TEST(work_that_would_starve_a_task_under_any_scheduler_is_found)
     }
 }
 
+TEST(short_work_starves_others_if_it_starts_late_or_again_and_again)
+{
+    const char *cases[][2] = {
+        {"at: 100ms", "none"}, {"at: 700ms", "hog"}, {"at: 100ms, every: 200ms", "hog"}};
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const Work *culprit = starvation_find_culprit(course_of(test_format(
+            "duration: 4s\ncgroups: {a: {set: {cpu.weight: 1}, work: [{kind: spin}]}, b: {}}\n"
+            "steps: [{%s, start: {b: [{kind: spin, name: hog, count: 2, for: 900ms}]}}]",
+            cases[i][0])));
+        ck_assert_msg(g_str_equal(culprit ? culprit->name : "none", cases[i][1]), "%s",
+                      cases[i][0]);
+    }
+}
+
 TEST(what_the_guest_would_refuse_is_found)
 {
     const char *cases[][2] = {

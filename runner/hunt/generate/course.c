@@ -195,6 +195,11 @@ static void set_up(Rehearsal *rehearsal, const Scenario *scenario)
 
 Course *course_new(const Scenario *scenario)
 {
+    return course_new_partial(scenario, scenario->steps->len);
+}
+
+Course *course_new_partial(const Scenario *scenario, guint steps)
+{
     Course *course = g_new(Course, 1);
     *course = (Course){.scenario = scenario,
                        .work = g_array_new(FALSE, FALSE, sizeof(WorkCourse)),
@@ -212,7 +217,7 @@ Course *course_new(const Scenario *scenario)
 
     set_up(&rehearsal, scenario);
     note_cpus(&rehearsal);
-    for (guint i = 0; i < scenario->steps->len; i++) {
+    for (guint i = 0; i < steps; i++) {
         const Step *step = scenario->steps->pdata[i];
         rehearsal.now_us = step->at_us;
         intent_advance(intent, i + 1, step->at_us);

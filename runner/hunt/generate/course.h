@@ -34,6 +34,10 @@ typedef struct {
 
 /* Borrows @scenario. */
 Course *course_new(const Scenario *scenario);
+
+/* The same if only the first @steps steps are ever taken. */
+Course *course_new_partial(const Scenario *scenario, guint steps);
+
 void course_free(Course *course);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Course, course_free)
 

@@ -7,6 +7,9 @@
 /* Of sched_ext's default slice, 20 ms. That is half the time after which a wait is a stall. */
 #define MOST_SLICES_OF_WAITING 50
 
+/* More than a made-up scenario has. */
+#define MOST_STEPS_HELD_UP 64
+
 /* On the scale of cpu.weight, on which sched_ext has no weight below 1. */
 #define NORMAL_WEIGHT 100.0
 #define LEAST_WEIGHT 1.0
@@ -132,7 +135,7 @@ static const Work *heaviest_rival(const Course *course, const WorkCourse *victim
     return heaviest;
 }
 
-const Work *starvation_find_culprit(const Course *course)
+static const Work *find_culprit(const Course *course)
 {
     for (guint i = 0; i < course->work->len; i++) {
         const WorkCourse *work = course_work(course, i);
@@ -150,4 +153,25 @@ const Work *starvation_find_culprit(const Course *course)
             return culprit;
     }
     return NULL;
+}
+
+static gboolean takes_tasks_away(const Step *step)
+{
+    return step->kind == STEP_STOP || step->kind == STEP_MOVE ||
+           (step->kind == STEP_SET && g_str_equal(step->setting.name, "cgroup.kill"));
+}
+
+/* A starved task may hold a lock that the agent needs. The step that was to relieve the task then
+ * never comes. */
+const Work *starvation_find_culprit(const Course *course)
+{
+    const GPtrArray *steps = course->scenario->steps;
+    const Work *culprit = find_culprit(course);
+    for (guint i = 0; !culprit && i < MIN(steps->len, MOST_STEPS_HELD_UP); i++) {
+        if (!takes_tasks_away(steps->pdata[i]))
+            continue;
+        g_autoptr(Course) partial = course_new_partial(course->scenario, i);
+        culprit = find_culprit(partial);
+    }
+    return culprit;
 }

@@ -167,6 +167,16 @@ TEST(short_work_starves_others_if_it_starts_late_or_again_and_again)
     }
 }
 
+TEST_EACH(no_step_is_trusted_to_end_starvation, "stop: hog", "remove: b", "stop: a",
+          "set: {b: {cgroup.kill: 1}}", "move: {from: a, to: b}")
+{
+    const Work *culprit = starvation_find_culprit(course_of(
+        test_format("cgroups: {a: {set: {cpu.weight: 1}, work: [{kind: spin}]},"
+                    " b: {work: [{kind: spin, name: hog, count: 2}]}}\nsteps: [{at: 300ms, %s}]",
+                    param)));
+    ck_assert_str_eq(culprit ? culprit->name : "none", "hog");
+}
+
 TEST(what_the_guest_would_refuse_is_found)
 {
     const char *cases[][2] = {

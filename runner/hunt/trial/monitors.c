@@ -21,13 +21,18 @@ static void lookout_close(void *state)
 static char *place_of_stall(const RunView *run, const Task *task)
 {
     const char *who = ledger_find_addr(run->ledger, task->cgroup) ? "workload" : "system";
+    const GArray *runqueues = watch_latest(run, NULL)->runqueues;
+    gboolean is_leaving = runqueues && task->cpu < runqueues->len &&
+                          g_array_index(runqueues, Runqueue, task->cpu).going_offline;
+    const char *when = is_leaving ? " at CPU hotplug" : "";
     g_autoptr(ScxView) scx =
         task->sched_class == TASK_CLASS_EXT ? scx_view_new(run->target, NULL) : NULL;
     ScxTask state;
     if (!scx || !scx_read_task(scx, task->addr, &state, NULL))
-        return g_strdup_printf("%s task in %s class", who, task_class_name(task->sched_class));
-    return g_strdup_printf("%s task in %s queue", who,
-                           state.in_queue ? scx_queue_kind_name(state.queue.kind) : "no");
+        return g_strdup_printf("%s task in %s class%s", who, task_class_name(task->sched_class),
+                               when);
+    return g_strdup_printf("%s task in %s queue%s", who,
+                           state.in_queue ? scx_queue_kind_name(state.queue.kind) : "no", when);
 }
 
 /* The agent is real-time, and so is coldread's own loader. */

@@ -116,7 +116,12 @@ static void check_tasks(Run *run, const char *unwinder)
     g_autoptr(GArray) still = g_array_new(FALSE, FALSE, sizeof(Task));
     for (guint i = 0; i < tasks->len; i++) {
         const Task *task = &g_array_index(tasks, Task, i);
-        g_autoptr(Stack) stack = guest_view_stack(guest, task, NULL);
+        /* A freeze can fall inside a switch, and that task's stack is then the CPU's. */
+        if (task->leaving_cpu)
+            continue;
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Stack) stack = guest_view_stack(guest, task, &error);
+        assert_no_error(error);
         ck_assert_str_eq(stack->method, unwinder);
         ck_assert_msg(task->running || task->state == 'Z' || !stack->cut_short, "%s: %s",
                       task->name, stack->cut_short);

@@ -32,13 +32,17 @@ void verification_free(Verification *verification)
     g_free(verification);
 }
 
+/* Some kernels have one seqcount for all groups. During any update, a new reader then finds every
+ * group torn, while the sampler does not look at those that have long been idle. */
 static gboolean is_quiet(const Sampler *sampler)
 {
+    if (sampler->torn)
+        return FALSE;
     for (guint i = 0; i < MIN(sampler->walk->len, sampler->readings->len); i++) {
         const PsiReading *reading = sampler->readings->pdata[i];
         for (guint cpu = 0; cpu < reading->cpu_count && reading->state != PSI_READ_DISABLED;
              cpu++) {
-            if (reading->cpus[cpu].active || reading->state == PSI_READ_TORN)
+            if (reading->cpus[cpu].active)
                 return FALSE;
         }
     }

@@ -51,8 +51,8 @@ static JsonNode *hunt_for(guint fault, const char *folder)
 
 SLOW_TEST(seven_of_eight_are_found_in_two_minutes_each)
 {
-    /* The kernel has faults of its own. */
-    test_write("known.yaml", "['kernel-*']");
+    /* The kernel has faults of its own, which docs/schedulers.md lists. */
+    test_write("known.yaml", "['kernel-*', '*-at-CPU-hotplug', 'guest-hung-*']");
     guint in_time = 0;
     for (guint fault = 0; fault < FAULTS; fault++) {
         const char *folder = test_format("fault-%u", 1U << fault);

@@ -126,5 +126,7 @@ SLOW_TEST_EACH(realtime_work_ends_while_it_holds_a_step_up, "kind: spin",
                     param),
         "-k", "debian:6.18", "--scheduler", "vtime");
     assert_lacks(outcome_causes(run), "guest-hung");
+    if (g_str_has_prefix(param, "kind:"))
+        ck_assert(json_truth(run->result, "workers[0] ended"));
     assert_between(json_number(run->result, "steps[0] done_us"), 200000, 1500000);
 }

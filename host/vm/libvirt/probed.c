@@ -35,14 +35,14 @@ static xmlChar *trim(const char *text)
 
 void probed_drop_cpu_models(const char *folder)
 {
-    g_autoptr(GDir) names = g_dir_open(folder, 0, NULL);
-    for (const char *name; names && (name = g_dir_read_name(names));) {
+    g_auto(GStrv) names = files_list(folder);
+    for (char **name = names; *name; name++) {
         g_autofree char *text =
-            g_str_has_suffix(name, ".xml") ? files_read_text(folder, name) : NULL;
+            g_str_has_suffix(*name, ".xml") ? files_read_text(folder, *name) : NULL;
         xmlChar *trimmed = text && strstr(text, SIGN_OF_UNTRIMMED) ? trim(text) : NULL;
         if (!trimmed)
             continue;
-        g_autofree char *path = g_build_filename(folder, name, NULL);
+        g_autofree char *path = g_build_filename(folder, *name, NULL);
         g_file_set_contents_full(path, (const char *)trimmed, -1, G_FILE_SET_CONTENTS_CONSISTENT,
                                  0600, NULL);
         xmlFree(trimmed);

@@ -146,14 +146,23 @@ static void act_on_tasks(Rehearsal *rehearsal, const Step *step)
     rehearsal->course->has_idle_step |= !acted && step->kind != STEP_STOP;
 }
 
+static gboolean step_kills(const Step *step)
+{
+    return step->kind == STEP_SET && g_str_equal(step->setting.name, "cgroup.kill");
+}
+
+gboolean step_takes_tasks_away(const Step *step)
+{
+    return step_kills(step) || step->kind == STEP_STOP || step->kind == STEP_MOVE;
+}
+
 static void take_step(Rehearsal *rehearsal, const Step *step)
 {
-    gboolean kills = step->kind == STEP_SET && g_str_equal(step->setting.name, "cgroup.kill");
     guint index;
     rehearsal->course->swaps_scheduler |= step->kind == STEP_SCHEDULER_SWAP;
-    if (kills)
+    if (step_kills(step))
         g_ptr_array_add(rehearsal->killed, (char *)step->cgroup);
-    if (kills || step->kind == STEP_STOP || step->kind == STEP_MOVE || step->kind == STEP_AFFINITY)
+    if (step_takes_tasks_away(step) || step->kind == STEP_AFFINITY)
         act_on_tasks(rehearsal, step);
     else if (step->kind == STEP_SET || step->kind == STEP_CREATE)
         note_cgroup(rehearsal, step->cgroup, step->kind == STEP_SET ? &step->setting : NULL);

@@ -46,6 +46,9 @@ static inline const WorkCourse *course_work(const Course *course, guint index)
     return &g_array_index(course->work, WorkCourse, index);
 }
 
+/* Whether it stops, kills or moves tasks. */
+gboolean step_takes_tasks_away(const Step *step);
+
 static inline gboolean work_is_kind(const Work *work, const char *kind)
 {
     return g_strcmp0(work->kind, kind) == 0;

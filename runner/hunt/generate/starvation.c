@@ -155,12 +155,6 @@ static const Work *find_culprit(const Course *course)
     return NULL;
 }
 
-static gboolean takes_tasks_away(const Step *step)
-{
-    return step->kind == STEP_STOP || step->kind == STEP_MOVE ||
-           (step->kind == STEP_SET && g_str_equal(step->setting.name, "cgroup.kill"));
-}
-
 /* A starved task may hold a lock that the agent needs. The step that was to relieve the task then
  * never comes. */
 const Work *starvation_find_culprit(const Course *course)
@@ -168,7 +162,7 @@ const Work *starvation_find_culprit(const Course *course)
     const GPtrArray *steps = course->scenario->steps;
     const Work *culprit = find_culprit(course);
     for (guint i = 0; !culprit && i < MIN(steps->len, MOST_STEPS_HELD_UP); i++) {
-        if (!takes_tasks_away(steps->pdata[i]))
+        if (!step_takes_tasks_away(steps->pdata[i]))
             continue;
         g_autoptr(Course) partial = course_new_partial(course->scenario, i);
         culprit = find_culprit(partial);

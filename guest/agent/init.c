@@ -1,5 +1,6 @@
 #include "guest/agent/init.h"
 
+#include "guest/agent/server.h"
 #include "guest/protocol.h"
 #include "guest/system.h"
 
@@ -73,8 +74,10 @@ void init_die(const char *format, ...)
 /* The agent has to answer whatever the scheduler under test and the workloads do. */
 static void raise_priority(void)
 {
-    sched_apply(0, (SchedAttributes){
-                       .policy = SCHED_FIFO, .priority = 99, .flags = SCHED_FLAG_RESET_ON_FORK});
+    SchedAttributes attributes = {
+        .policy = SCHED_FIFO, .priority = AGENT_PRIORITY, .flags = SCHED_FLAG_RESET_ON_FORK};
+    sched_apply(gettid(), attributes);
+    sched_apply(getpid(), attributes);
     mlockall(MCL_CURRENT | MCL_FUTURE);
     setrlimit(RLIMIT_NOFILE,
               &(struct rlimit){.rlim_cur = MAX_OPEN_FILES, .rlim_max = MAX_OPEN_FILES});

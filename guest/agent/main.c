@@ -1,4 +1,5 @@
 /* The agent's event loop, and the handler of each request. */
+#include "guest/agent/footprint.h"
 #include "guest/agent/handlers.h"
 #include "guest/agent/init.h"
 #include "guest/agent/modules/modules.h"
@@ -45,24 +46,12 @@ static void reap_children(Server *server, FdWatch *watch)
             aside_note_exit(server, pid, status);
 }
 
-int main(int argc, char **argv)
+static void serve(void)
 {
-    if (strcmp(basename(argv[0]), "modprobe") == 0)
-        return modprobe_main(argc, argv);
-    if (strcmp(basename(argv[0]), "modinfo") == 0)
-        return modinfo_main(argc, argv);
-    if (getpid() != 1) {
-        fputs(AGENT_CONSOLE_PREFIX
-              "this is the init of coldread's guests; it has no use by itself\n",
-              stderr);
-        return 2;
-    }
     int port = init_guest();
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    FdWatch children = {.fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC),
+    sigset_t blocked;
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    FdWatch children = {.fd = signalfd(-1, &blocked, SFD_NONBLOCK | SFD_CLOEXEC),
                         .ready = reap_children};
     Server server = {
         .epoll = epoll_create1(EPOLL_CLOEXEC), .handlers = handlers, .spawns = spawns_new()};
@@ -80,4 +69,24 @@ int main(int argc, char **argv)
         streams_resume(&server);
         server_wait(&server, MIN(lifetime_ns, purge_ns));
     }
+}
+
+int main(int argc, char **argv)
+{
+    if (strcmp(basename(argv[0]), "modprobe") == 0)
+        return modprobe_main(argc, argv);
+    if (strcmp(basename(argv[0]), "modinfo") == 0)
+        return modinfo_main(argc, argv);
+    if (getpid() != 1) {
+        fputs(AGENT_CONSOLE_PREFIX
+              "this is the init of coldread's guests; it has no use by itself\n",
+              stderr);
+        return 2;
+    }
+    /* In both threads, or the kernel would drop it. */
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    footprint_run(argv, serve);
 }

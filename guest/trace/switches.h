@@ -10,7 +10,7 @@
 typedef struct {
     __u64 end_ns; /* on the runqueue's clock */
     __u64 cgroup_id;
-    __u64 tid;
+    __u32 tid, tgid;
     char comm[16];
 } SwitchRecord;
 
@@ -25,5 +25,6 @@ _Static_assert(sizeof(SwitchHead) <= sizeof(SwitchRecord), "a head takes one ele
 typedef struct {
     __u64 cpus, slots;
     __u64 clock, percpu_offsets; /* the addresses of runqueues.clock and __per_cpu_offset */
-    __u64 task_pid, task_comm, task_cgroups, set_cgroup, cgroup_node, node_id; /* offsets */
+    __u64 task_pid, task_tgid, task_comm, task_cgroups, set_cgroup, cgroup_node,
+        node_id; /* offsets */
 } SwitchConfig;

@@ -18,7 +18,7 @@
 void work_fork(Worker *worker)
 {
     for (;;) {
-        pid_t child = fork();
+        pid_t child = _Fork();
         if (child == 0)
             _exit(0);
         if (child > 0) {
@@ -36,7 +36,7 @@ void work_fork(Worker *worker)
 void work_stop_continue(Worker *worker)
 {
     uint64_t sleep_us = worker->values[0];
-    pid_t child = fork();
+    pid_t child = _Fork();
     if (child < 0)
         worker_fail(worker, "cannot fork");
     if (child == 0) {

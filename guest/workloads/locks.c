@@ -13,8 +13,8 @@
  * waiter's word is its ticket plus one. */
 static uint32_t lock(Worker *worker)
 {
-    _Atomic uint32_t *serving = &worker->team[1]->team_word, *word = &worker->record->word;
-    uint32_t ticket = worker->team[0]->team_word++;
+    _Atomic uint32_t *serving = &worker_mate(worker, 1)->team_word, *word = &worker->record->word;
+    uint32_t ticket = worker_mate(worker, 0)->team_word++;
     if (*serving == ticket)
         return ticket;
     worker_will_wait(worker);
@@ -28,12 +28,12 @@ static uint32_t lock(Worker *worker)
 static void unlock(Worker *worker, uint32_t ticket)
 {
     uint32_t next = ticket + 1;
-    worker->team[1]->team_word = next;
+    worker_mate(worker, 1)->team_word = next;
     for (unsigned i = 0; i < worker->team_size; i++) {
         uint32_t expected = next + 1;
-        if (atomic_compare_exchange_strong(&worker->team[i]->word, &expected, next)) {
-            worker_rouse(worker->team[i]);
-            futex_wake(&worker->team[i]->word, 1);
+        if (atomic_compare_exchange_strong(&worker_mate(worker, i)->word, &expected, next)) {
+            worker_rouse(worker_mate(worker, i));
+            futex_wake(&worker_mate(worker, i)->word, 1);
         }
     }
 }
@@ -53,7 +53,8 @@ void work_mutex(Worker *worker)
 /* The kernel lends the priority of its waiters to whoever holds this one. */
 static void operate_inheriting_lock(Worker *worker, int operation)
 {
-    while (syscall(SYS_futex, &worker->team[0]->team_word, operation, 0, NULL, NULL, 0) < 0) {
+    while (syscall(SYS_futex, &worker_mate(worker, 0)->team_word, operation, 0, NULL, NULL, 0) <
+           0) {
         if (errno != EINTR && errno != EAGAIN)
             worker_fail(worker, "cannot use a priority-inheriting futex");
     }
@@ -85,7 +86,7 @@ void work_inversion(Worker *worker)
     /* Holds that serve nobody else are no progress, so it counts its handovers. */
     while (worker->member == 1) {
         hold_lock(worker, inherits, hold_us);
-        worker->record->iterations = worker->team[0]->iterations;
+        worker->record->iterations = worker_mate(worker, 0)->iterations;
     }
     for (;;) {
         worker_sleep(worker, sleep_us);

@@ -5,6 +5,8 @@
 #include "guest/histogram.h"
 #include "guest/protocol.h"
 
+#include <stddef.h>
+
 #define WORKER_RECORD_MAGIC 0x314b524f57444c43ULL
 #define WORKER_RECORD_BYTES 1024 /* divides a page, so a record never spans two */
 
@@ -47,3 +49,9 @@ typedef struct WorkerRecord {
 } WorkerRecord;
 
 _Static_assert(sizeof(WorkerRecord) <= WORKER_RECORD_BYTES, "a record must fit its place");
+
+/* Of records that lie side by side, the one that is @index places after @first. */
+static inline WorkerRecord *worker_record_at(WorkerRecord *first, size_t index)
+{
+    return (WorkerRecord *)((char *)first + index * WORKER_RECORD_BYTES);
+}

@@ -39,7 +39,7 @@ void work_pipe_pingpong(Worker *worker)
         }
         worker_burn(worker, busy_us);
         worker->record->iterations++;
-        worker_rouse(worker->team[other]);
+        worker_rouse(worker_mate(worker, other));
         if (write(worker->pipes[other][1], &ball, 1) != 1)
             worker_fail(worker, "cannot write to the pipe");
     }
@@ -54,7 +54,7 @@ static _Noreturn void pass_around(Worker *worker, uint64_t busy_us)
             await_change(worker, &worker->record->word, received++);
         worker_burn(worker, busy_us);
         worker->record->iterations++;
-        wake(worker->team[(worker->member + 1) % worker->team_size]);
+        wake(worker_mate(worker, (worker->member + 1) % worker->team_size));
     }
 }
 
@@ -72,12 +72,13 @@ void work_wake_chain(Worker *worker)
 void work_futex_fanout(Worker *worker)
 {
     uint64_t waiters = worker->values[0], busy_us = worker->values[1], sleep_us = worker->values[2];
-    _Atomic uint32_t *rounds = &worker->team[0]->team_word, *left = &worker->team[1]->team_word;
+    _Atomic uint32_t *rounds = &worker_mate(worker, 0)->team_word,
+                     *left = &worker_mate(worker, 1)->team_word;
     for (uint32_t round = 0;; round++) {
         if (worker->member == 0) {
             *left = waiters;
             for (unsigned i = 1; i < worker->team_size; i++)
-                worker_rouse(worker->team[i]);
+                worker_rouse(worker_mate(worker, i));
             ++*rounds;
             futex_wake(rounds, INT_MAX);
             await_change(worker, &worker->record->word, round);
@@ -86,7 +87,7 @@ void work_futex_fanout(Worker *worker)
             await_change(worker, rounds, round);
             worker_burn(worker, busy_us);
             if (--*left == 0)
-                wake(worker->team[0]);
+                wake(worker_mate(worker, 0));
         }
         worker->record->iterations++;
     }
@@ -95,7 +96,7 @@ void work_futex_fanout(Worker *worker)
 void work_signal_pingpong(Worker *worker)
 {
     uint64_t busy_us = worker->values[0];
-    WorkerRecord *other = worker->team[!worker->member];
+    WorkerRecord *other = worker_mate(worker, !worker->member);
     sigset_t ball;
     sigemptyset(&ball);
     sigaddset(&ball, SIGUSR1);
@@ -141,7 +142,7 @@ static _Noreturn void serve_clients(Worker *worker, uint64_t busy_us)
                 worker_fail(worker, "cannot read a request");
             worker_burn(worker, busy_us);
             worker_iterate(worker);
-            wake(worker->team[client]);
+            wake(worker_mate(worker, client));
         }
     }
 }
@@ -154,7 +155,7 @@ void work_epoll(Worker *worker)
     if (self == 0)
         serve_clients(worker, busy_us);
     for (uint32_t answers = 0;; answers++) {
-        worker_rouse(worker->team[0]);
+        worker_rouse(worker_mate(worker, 0));
         if (write(worker->pipes[self % COUNT_OF(worker->pipes)][1], &self, sizeof self) !=
             sizeof self)
             worker_fail(worker, "cannot write a request");

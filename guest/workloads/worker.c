@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <time.h>
@@ -17,29 +18,43 @@
 /* Reading CPU time is a system call that also updates the scheduler's accounts, so it is rare. */
 #define CPU_READ_EVERY_NS (2 * NS_PER_MS)
 
-static void read_pages(uintptr_t start, size_t size)
+/* The linker defines it. */
+extern const ElfW(Ehdr) program_header __asm__("__ehdr_start");
+
+Worker worker_new(const WorkKind *kind, const uint64_t *values)
 {
-    uintptr_t page_size = sysconf(_SC_PAGESIZE);
-    for (uintptr_t page = start - start % page_size; page < start + size; page += page_size)
-        (void)*(volatile const char *)page; /* NOLINT(performance-no-int-to-ptr) */
+    return (Worker){
+        .values = values,
+        .team_size = work_team_size(kind, values),
+        .pipes = {{-1, -1}, {-1, -1}},
+        .vdso = (const void *)getauxval(AT_SYSINFO_EHDR), /* NOLINT(performance-no-int-to-ptr) */
+    };
 }
 
-static int read_segments(struct dl_phdr_info *object, size_t size, void *data)
+static void read_pages(const char *start, size_t size)
 {
-    (void)size, (void)data;
-    for (size_t i = 0; i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_R))
-            read_pages(object->dlpi_addr + segment->p_vaddr, segment->p_filesz);
-    }
-    return 0;
+    size_t page_size = getpagesize();
+    for (const char *page = start - (uintptr_t)start % page_size; page < start + size;
+         page += page_size)
+        (void)*(volatile const char *)page;
+}
+
+/* dl_iterate_phdr() would need the heap. Both objects are linked for address 0. */
+static void read_segments(const ElfW(Ehdr) * object)
+{
+    const char *base = (const char *)object;
+    const ElfW(Phdr) *segments = (const ElfW(Phdr) *)(base + object->e_phoff);
+    for (size_t i = 0; i < object->e_phnum; i++)
+        if (segments[i].p_type == PT_LOAD && (segments[i].p_flags & PF_R))
+            read_pages(base + segments[i].p_vaddr, segments[i].p_filesz);
 }
 
 void worker_map_shared_pages(const Worker *worker)
 {
-    dl_iterate_phdr(read_segments, NULL);
-    for (unsigned i = 0; i < worker->team_size; i++)
-        read_pages((uintptr_t)worker->team[i], sizeof(WorkerRecord));
+    read_segments(&program_header);
+    if (worker->vdso)
+        read_segments(worker->vdso);
+    read_pages((const char *)worker->team, (size_t)worker->team_size * WORKER_RECORD_BYTES);
 }
 
 bool worker_open_pipes(Worker *worker)

@@ -1,7 +1,7 @@
 /* What a kind of work is written with. A kind is a function that never returns, and a row in
  * kinds.c. It says when it has done an iteration, and sleeps and wakes through these calls, so
- * that waiting by choice is told from being kept waiting. It has no heap, and gets memory from
- * worker_map(). */
+ * that waiting by choice is told from being kept waiting. It has no heap, so it gets memory from
+ * worker_map() and forks with _Fork(). */
 #pragma once
 
 #include "guest/system.h"
@@ -14,16 +14,25 @@
 struct Worker {
     const uint64_t *values; /* of the kind's parameters */
     WorkerRecord *record;
-    WorkerRecord **team;
+    WorkerRecord *team; /* the first member's; the others follow it */
     unsigned member, team_size;
     int pipes[2][2]; /* the team's, for a kind that uses them */
 
+    const void *vdso;       /* its ELF header, or NULL */
     int cpu;                /* that it was last seen on, or -1 */
     uint64_t cpu_read_ns;   /* when its CPU time was last read */
     uint64_t cpu_before_ns; /* what it had used before its work began */
     uint64_t halt_ns;       /* the end of its overtime, or 0 */
     uint64_t random;
 };
+
+/* The first member of a team that has no records or pipes yet. */
+Worker worker_new(const WorkKind *kind, const uint64_t *values);
+
+static inline WorkerRecord *worker_mate(const Worker *worker, unsigned member)
+{
+    return worker_record_at(worker->team, member);
+}
 
 /* Takes now the faults on pages that it shares with other workers: the program, the vDSO and its
  * team's records. Such a fault locks the page, and the kernel counts a wait for that lock as I/O

@@ -24,6 +24,7 @@ gboolean switches_configure(Target *target, SwitchConfig *config, GError **error
                              .clock = support.runqueues.value + at->rq_clock,
                              .percpu_offsets = support.percpu_offsets.value,
                              .task_pid = at->task_pid,
+                             .task_tgid = at->task_tgid,
                              .task_comm = at->task_comm,
                              .task_cgroups = at->task_cgroups,
                              .set_cgroup = at->set_cgroup,

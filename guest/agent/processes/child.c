@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -111,6 +112,17 @@ static _Noreturn void begin_work(const SpawnRequest *request, Worker *worker)
     worker_run(worker, request->kind, request->lifetime_ns);
 }
 
+/* A new mapping goes as high as there is room, and so next to the program: see footprint.h. */
+static void bring_records_near(Worker *worker)
+{
+    size_t offset = (uintptr_t)worker->team % getpagesize();
+    char *pages = mremap((char *)worker->team - offset, 0,
+                         offset + (size_t)worker->team_size * WORKER_RECORD_BYTES, MREMAP_MAYMOVE);
+    if (pages != MAP_FAILED)
+        worker->team = (WorkerRecord *)(pages + offset);
+    worker->record = worker_mate(worker, worker->member);
+}
+
 /* The pipes were made in order, each on the lowest free descriptor, so no move clobbers another. */
 static _Noreturn void run_worker(const SpawnRequest *request, Worker *worker)
 {
@@ -119,6 +131,7 @@ static _Noreturn void run_worker(const SpawnRequest *request, Worker *worker)
         for (size_t end = 0; end < 2; end++)
             worker->pipes[i][end] = dup2(worker->pipes[i][end], next++);
     close_from(next);
+    bring_records_near(worker);
     begin_work(request, worker);
 }
 
@@ -153,8 +166,8 @@ static _Noreturn void run_threads(const SpawnRequest *request, const Worker *fir
         unsigned member = i % first->team_size;
         threads[i] = (WorkerThread){.request = request, .worker = *first};
         worker->member = member;
-        worker->team = first->team + i - member;
-        worker->record = worker->team[member];
+        worker->team = worker_record_at(first->team, i - member);
+        worker->record = worker_mate(worker, member);
         if (member > 0)
             memcpy(worker->pipes, threads[i - member].worker.pipes, sizeof worker->pipes);
         else if (request->kind->uses_pipes && !worker_open_pipes(worker))

@@ -8,8 +8,10 @@
 /* Zero is a new pool. */
 typedef struct {
     char *block;
-    size_t used_bytes;
+    size_t block_bytes, used_bytes;
 } RecordPool;
 
-/* A blank record, shared with children forked from now on; or NULL, with errno set. */
-WorkerRecord *record_pool_take(RecordPool *pool, uint64_t *physical_address);
+/* The first of @count blank records that lie side by side; or NULL, with errno set. They are shared
+ * with the children that are forked before the next call. @physical_addresses gets one for each,
+ * which is 0 on a kernel without CONFIG_PROC_PAGE_MONITOR. */
+WorkerRecord *record_pool_take(RecordPool *pool, size_t count, uint64_t *physical_addresses);

@@ -3,14 +3,10 @@
 #include "guest/agent/init.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <search.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <unistd.h>
 
 static int compare_ids(const void *a, const void *b)
 {
@@ -25,23 +21,13 @@ static int compare_pids(const void *a, const void *b)
 
 Spawns *spawns_new(void)
 {
-    mallopt(M_MMAP_MAX, 0);
-    Spawns *spawns = valloc(sizeof *spawns);
-    if (!spawns)
-        abort();
-    *spawns = (Spawns){.next_timer_ns = NEVER};
+    Spawns *spawns = allocate(1, sizeof *spawns);
+    *spawns = (Spawns){.footprint = footprint_find(), .next_timer_ns = NEVER};
     spawns->gates =
         mmap(NULL, sizeof(Gates), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (spawns->gates == MAP_FAILED)
         init_die("cannot map shared memory: %s", strerror(errno));
-    prctl(PR_SET_NAME, AGENT_COMM);
     return spawns;
-}
-
-/* @spawns begins a page, after all that the C library allocated for itself as it started. */
-void spawns_hide_heap(Spawns *spawns, bool hidden)
-{
-    madvise(spawns, (char *)sbrk(0) - (char *)spawns, hidden ? MADV_DONTFORK : MADV_DOFORK);
 }
 
 Spawn *spawns_find(Spawns *spawns, uint32_t id)
@@ -56,15 +42,20 @@ SpawnProcess *spawns_find_task(Spawns *spawns, pid_t pid)
     return found ? *found : NULL;
 }
 
-SpawnProcess *spawns_add_task(Spawns *spawns, Spawn *spawn, pid_t pid)
+SpawnProcess *spawn_add_task(Spawn *spawn, pid_t pid)
 {
     SpawnProcess *task = &spawn->tasks[spawn->task_count++];
     task->pid = pid;
     task->alive = true;
     task->spawn = spawn;
     spawn->alive++;
-    tsearch(task, &spawns->by_pid, compare_pids);
     return task;
+}
+
+void spawns_index_tasks(Spawns *spawns, Spawn *spawn, size_t first)
+{
+    for (size_t i = first; i < spawn->task_count; i++)
+        tsearch(&spawn->tasks[i], &spawns->by_pid, compare_pids);
 }
 
 void spawns_add(Spawns *spawns, Spawn *spawn)

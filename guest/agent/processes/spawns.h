@@ -1,13 +1,12 @@
 /* The table of what the agent has started. */
 #pragma once
 
+#include "guest/agent/footprint.h"
 #include "guest/agent/processes/processes.h"
 #include "guest/agent/processes/records.h"
 #include "guest/workloads/kinds.h"
 
 #include <sys/resource.h>
-
-#define AGENT_COMM "coldread-agent"
 
 /* A process's descendants are told by a mark that they inherit, whatever sessions and cgroups
  * they move to: the spawn's id, in a resource limit that Linux keeps and does not use. */
@@ -68,21 +67,22 @@ struct Spawns {
     bool gate_in_use[SET_UP_GATES];
     uint32_t workers_held; /* in all, so far */
     RecordPool records;
+    Footprint footprint;
     uint64_t next_timer_ns; /* no spawn is to be stopped or killed before this */
     struct Purge *purges;
     bool congested; /* output was held back because the link is full */
 };
-
-/* While the heap is hidden, new children do not get it. The agent changes several of its pages
- * between any two forks, so each of thousands of workers would keep its own copies of those. */
-void spawns_hide_heap(Spawns *spawns, bool hidden);
 
 /* NULL if there is none. Only a task that is alive is found. */
 Spawn *spawns_find(Spawns *spawns, uint32_t id);
 SpawnProcess *spawns_find_task(Spawns *spawns, pid_t pid);
 
 /* Adds a process that has just been made to @spawn, and returns it. */
-SpawnProcess *spawns_add_task(Spawns *spawns, Spawn *spawn, pid_t pid);
+SpawnProcess *spawn_add_task(Spawn *spawn, pid_t pid);
+
+/* Makes the tasks of @spawn findable, from the one numbered @first on. It allocates, so call it
+ * after a batch of forks: each child keeps a copy of every page that changes before the next. */
+void spawns_index_tasks(Spawns *spawns, Spawn *spawn, size_t first);
 
 /* Adds a spawn that has all its processes. */
 void spawns_add(Spawns *spawns, Spawn *spawn);

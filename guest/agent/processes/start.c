@@ -3,7 +3,6 @@
 #include "guest/agent/processes/streams.h"
 #include "guest/workloads/worker.h"
 
-#include <alloca.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -24,6 +23,11 @@
 static const char *const policy_names[SPAWN_POLICY_COUNT] = {"other", "batch",    "idle", "fifo",
                                                              "rr",    "deadline", "ext"};
 
+static size_t count_workers(const SpawnRequest *request)
+{
+    return request->kind ? request->count * work_team_size(request->kind, request->values) : 0;
+}
+
 static Spawn *spawn_new(const SpawnRequest *request)
 {
     Spawn *spawn = allocate(1, sizeof *spawn);
@@ -39,8 +43,7 @@ static Spawn *spawn_new(const SpawnRequest *request)
         .input.fd = -1,
         .outputs = {{.fd = -1}, {.fd = -1}},
     };
-    size_t tasks =
-        request->kind ? request->count * work_team_size(request->kind, request->values) : 1;
+    size_t tasks = MAX(count_workers(request), 1);
     spawn->tasks = allocate(request->threads ? 1 : tasks, sizeof(SpawnProcess));
     spawn->records = allocate(tasks, sizeof *spawn->records);
     spawn->records_phys = allocate(tasks, sizeof *spawn->records_phys);
@@ -107,11 +110,11 @@ static bool start_task(Server *server, Spawn *spawn, const SpawnRequest *request
     pid_t pid = (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments);
     if (pid == 0)
         child_run(request, worker);
-    prctl(PR_SET_NAME, AGENT_COMM);
+    prctl(PR_SET_NAME, AGENT_NAME);
     if (pid < 0)
         return server_refuse(server, request->id, "cannot start a process in %s%s", request->cgroup,
                              errno == EBUSY ? " (it hands controllers down to its children)" : "");
-    SpawnProcess *task = spawns_add_task(server->spawns, spawn, pid);
+    SpawnProcess *task = spawn_add_task(spawn, pid);
     if (worker) {
         task->records = records;
         task->record_count = request->threads ? spawn->record_count : 1;
@@ -134,48 +137,32 @@ static bool start_command(Server *server, Spawn *spawn, SpawnRequest *request)
     return true;
 }
 
-static bool add_records(Server *server, Spawn *spawn, const SpawnRequest *request, unsigned count)
+/* Returns the first of them, or NULL. */
+static WorkerRecord *add_records(Server *server, Spawn *spawn, const SpawnRequest *request,
+                                 size_t count)
 {
     struct stat cgroup; /* whose inode number is its id */
     if (fstat(request->cgroup_fd, &cgroup) < 0)
-        return false;
-    for (unsigned i = 0; i < count; i++) {
-        WorkerRecord *record =
-            record_pool_take(&server->spawns->records, &spawn->records_phys[spawn->record_count]);
-        if (!record)
-            return false;
+        return NULL;
+    WorkerRecord *first = record_pool_take(&server->spawns->records, count,
+                                           spawn->records_phys + spawn->record_count);
+    for (size_t i = 0; first && i < count; i++) {
+        WorkerRecord *record = worker_record_at(first, i);
         record->cgroup_id = cgroup.st_ino;
         spawn->records[spawn->record_count++] = record;
     }
-    return true;
-}
-
-/* One process makes all the threads, once the last team has its records. */
-static bool start_threads(Server *server, Spawn *spawn, const SpawnRequest *request, unsigned size)
-{
-    Worker first = {.values = request->values,
-                    .team = spawn->records,
-                    .team_size = size,
-                    .pipes = {{-1, -1}, {-1, -1}}};
-    return spawn->record_count < request->count * size ||
-           start_task(server, spawn, request, &first, spawn->records);
+    return first;
 }
 
 /* They do not get the heap, so all that they need is copied to the stack. */
-static bool start_processes(Server *server, Spawn *spawn, SpawnRequest request, unsigned size)
+static bool start_processes(Server *server, Spawn *spawn, SpawnRequest request, Worker worker)
 {
-    WorkerRecord **records = spawn->records + spawn->record_count - size;
-    WorkerRecord **team = (WorkerRecord **)alloca(size * sizeof(WorkerRecord *));
-    for (unsigned i = 0; i < size; i++)
-        team[i] = records[i];
-    Worker worker = {
-        .values = request.values, .team = team, .team_size = size, .pipes = {{-1, -1}, {-1, -1}}};
+    WorkerRecord **records = spawn->records + spawn->record_count - worker.team_size;
+    worker.values = request.values;
     bool started = !request.kind->uses_pipes || worker_open_pipes(&worker) ||
                    server_refuse(server, request.id, "cannot make a worker's pipes");
-    for (; started && worker.member < size; worker.member++) {
-        worker.record = team[worker.member];
+    for (; started && worker.member < worker.team_size; worker.member++)
         started = start_task(server, spawn, &request, &worker, records + worker.member);
-    }
     for (size_t i = 0; i < COUNT_OF(worker.pipes); i++) {
         fd_close(&worker.pipes[i][0]);
         fd_close(&worker.pipes[i][1]);
@@ -183,13 +170,16 @@ static bool start_processes(Server *server, Spawn *spawn, SpawnRequest request, 
     return started;
 }
 
-static bool start_team(Server *server, Spawn *spawn, const SpawnRequest *request)
+/* One team of processes, or the one process that makes the threads of all the teams. */
+static bool start_workers(Server *server, Spawn *spawn, const SpawnRequest *request)
 {
-    unsigned size = work_team_size(request->kind, request->values);
-    if (!add_records(server, spawn, request, size))
+    Worker first = worker_new(request->kind, request->values);
+    size_t teams = request->threads ? request->count : 1;
+    first.team = add_records(server, spawn, request, teams * first.team_size);
+    if (!first.team)
         return server_refuse(server, request->id, "cannot set up a worker");
-    return request->threads ? start_threads(server, spawn, request, size)
-                            : start_processes(server, spawn, *request, size);
+    return request->threads ? start_task(server, spawn, request, &first, spawn->records)
+                            : start_processes(server, spawn, *request, first);
 }
 
 static void release(Spawns *spawns, Spawn *spawn, uint64_t now)
@@ -242,7 +232,6 @@ typedef struct {
     SpawnRequest request;
     Spawn *spawn;
     size_t gate;
-    uint64_t teams_made;
 } Startup;
 
 static bool begin_slice(Server *server, Spawn *spawn, SpawnRequest *request)
@@ -263,16 +252,18 @@ static bool advance_startup(Server *server, Job *job, uint64_t until_ns)
     Startup *startup = (Startup *)job;
     SpawnRequest *request = &startup->request;
     Spawn *spawn = startup->spawn;
+    size_t first_new = spawn->task_count;
+    size_t workers = count_workers(request);
     bool good = begin_slice(server, spawn, request);
     bool hides_heap = request->kind && !request->threads;
     if (hides_heap)
-        spawns_hide_heap(server->spawns, true);
-    for (; good && startup->teams_made < request->count && now_ns() < until_ns;
-         startup->teams_made++)
-        good = start_team(server, spawn, request);
+        footprint_hide_heap(server->spawns->footprint, true);
+    while (good && spawn->record_count < workers && now_ns() < until_ns)
+        good = start_workers(server, spawn, request);
     if (hides_heap)
-        spawns_hide_heap(server->spawns, false);
-    if (good && startup->teams_made < request->count)
+        footprint_hide_heap(server->spawns->footprint, false);
+    spawns_index_tasks(server->spawns, spawn, first_new);
+    if (good && spawn->record_count < workers)
         return false;
     if (good)
         finish_startup(server, spawn, request->gate);

@@ -225,7 +225,7 @@ __noinline int fetch_text(__u32 slot, __u32 source)
     if (from->kind == TRACE_FETCH_TASK) {
         *value = (__u64)read_u32(address + config.at.task_tgid) << 32 |
                  read_u32(address + config.at.task_pid);
-        address = comm_of(address, *value);
+        address = comm_of(address);
     } else if (from->kind == TRACE_FETCH_DATA_LOC) {
         address = s->context + (address & 0xffff);
     } else if (from->kind == TRACE_FETCH_CHARS) {

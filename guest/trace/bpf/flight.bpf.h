@@ -20,7 +20,7 @@ static __always_inline void sample_clock(TraceState *state)
 static __always_inline void describe(FlightTask *out, __u64 task)
 {
     out->tid = read_u32(task + config.at.task_pid);
-    read_comm(out->comm, task, out->tid);
+    read_comm(out->comm, task);
 }
 
 /* The scheduler's tracepoints fire with interrupts off, so these never nest. */

@@ -64,14 +64,15 @@ static __always_inline TraceProbe *probe_of(const Scratch *s)
 }
 
 /* The agent bears each child's name while it forks, so that a child that never runs has one. */
-static __always_inline __u64 comm_of(__u64 task, __u32 tid)
+static __always_inline __u64 comm_of(__u64 task)
 {
-    return tid == 1 ? (__u64)config.agent_comm : task + config.at.task_comm;
+    return read_u32(task + config.at.task_tgid) == 1 ? (__u64)config.agent_comm
+                                                     : task + config.at.task_comm;
 }
 
-static __always_inline void read_comm(char comm[16], __u64 task, __u32 tid)
+static __always_inline void read_comm(char comm[16], __u64 task)
 {
-    bpf_probe_read_kernel(comm, 16, (void *)comm_of(task, tid));
+    bpf_probe_read_kernel(comm, 16, (void *)comm_of(task));
 }
 
 static __always_inline __u64 current_mm(void)

@@ -31,7 +31,7 @@ __noinline int capture(__u32 slot)
     s->record.cpu = bpf_get_smp_processor_id();
     s->record.pid = read_u32(s->task + config.at.task_tgid);
     s->record.tid = read_u32(s->task + config.at.task_pid);
-    read_comm(s->record.comm, s->task, s->record.tid);
+    read_comm(s->record.comm, s->task);
     return 0;
 }
 

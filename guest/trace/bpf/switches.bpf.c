@@ -27,6 +27,7 @@ int coldread_turns(const __u64 *args)
     const char *cgroup = AT(char *, AT(char *, task, task_cgroups), set_cgroup);
     record->cgroup_id = AT(__u64, AT(char *, cgroup, cgroup_node), node_id);
     record->tid = AT(__u32, task, task_pid);
+    record->tgid = AT(__u32, task, task_tgid);
     __u64 *comm = (__u64 *)record->comm;
     comm[0] = AT(__u64, task, task_comm);
     comm[1] = AT(__u64, task + sizeof(__u64), task_comm);

@@ -5,7 +5,7 @@
 
 #define FORMAT 1
 #define TURNS_A_LINE 4096
-#define AGENT_TID 1
+#define AGENT_PID 1
 
 struct TimelineFile {
     const RunView *run;
@@ -70,8 +70,8 @@ static guint number_task(TimelineFile *file, SwitchRecord task)
         return 0;
     task.end_ns = 0;
     /* The agent bears each child's name while it forks. */
-    g_autofree char *comm = task.tid == AGENT_TID ? g_path_get_basename(AGENT_PROGRAM)
-                                                  : g_strndup(task.comm, sizeof task.comm);
+    g_autofree char *comm = task.tgid == AGENT_PID ? g_path_get_basename(AGENT_PROGRAM)
+                                                   : g_strndup(task.comm, sizeof task.comm);
     memset(task.comm, 0, sizeof task.comm);
     g_strlcpy(task.comm, comm, sizeof task.comm);
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(file->tasks, &task));

@@ -6,6 +6,7 @@ agent_sources += files('../system.c', '../wire.c', 'aside.c', 'files.c', 'footpr
   'processes/request.c', 'processes/spawns.c', 'processes/start.c', 'processes/streams.c')
 
 # It is static and needs only the C library, since it is all that a guest has to boot with.
-# footprint.h says why it is position-independent.
-agent = executable('coldread-agent', agent_sources, link_args: ['-static-pie'] + guest_link_args,
-  pie: true, kwargs: guest_program)
+# For the sake of footprint.h, it is position-independent and has as few segments as it can.
+agent = executable('coldread-agent', agent_sources, pie: true,
+  link_args: ['-static-pie', '-Wl,-z,norelro,-z,noseparate-code'] + guest_link_args,
+  kwargs: guest_program)

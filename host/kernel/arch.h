@@ -45,6 +45,30 @@ struct Unwinder {
     void (*free)(Unwinder *self);
 };
 
+/* How a stand-in for the kernel and the host meet. The stand-in fills it in, and waits until
+ * @waiting is 0 again. */
+typedef struct {
+    guint64 start;   /* the physical address at which the kernel belongs */
+    guint64 waiting; /* LOADER_WAITING */
+} LoaderMailbox;
+
+#define LOADER_WAITING 0x7761697474
+
+typedef struct {
+    guint64 place; /* from the kernel's start */
+    GBytes *bytes;
+} LoaderPiece;
+
+/* Lets the host put a kernel into RAM, at the place that the kernel's boot @image chooses. */
+typedef struct {
+    PhysAddr mailbox;
+    /* A small payload for @image, or NULL. */
+    GBytes *(*make_stand_in)(GBytes *image);
+    /* The LoaderPieces that the stand-in waits for; or NULL if the real payload, @unpacked, is not
+     * laid out as the stand-in expects. */
+    GArray *(*make_pieces)(GBytes *image, GBytes *unpacked);
+} ArchLoader;
+
 /* How a kernel is built and packed. */
 typedef struct {
     const char *source_folder; /* in the kernel's tree: "arch/x86" */
@@ -53,9 +77,7 @@ typedef struct {
     gsize magic_offset;
     /* Where that @file holds its compressed vmlinux. FALSE if it is cut short. */
     gboolean (*find_payload)(GBytes *file, gsize *offset, gsize *size);
-    /* Optional: a small payload that fetches the real one, @unpacked, from QEMU's fw_cfg file
-     * @file_name and starts it. NULL if @unpacked is not laid out as it expects. */
-    GBytes *(*make_loader)(GBytes *unpacked, const char *file_name);
+    const ArchLoader *loader; /* all zeros if there is none */
     /* The ELF note through which QEMU starts a plain vmlinux, and the option that adds it. */
     const char *entry_note_owner;
     guint entry_note_type;

@@ -43,6 +43,12 @@ gboolean memory_read(Memory *memory, PhysAddr addr, void *out, size_t size, GErr
  * page that the guest never touched makes the host allocate it. */
 gboolean memory_is_blank(Memory *memory, PhysAddr addr, guint64 size);
 
+/* @size is not 0. */
+static inline gboolean bytes_are_zero(const guint8 *bytes, size_t size)
+{
+    return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
 /* Where these bytes lie in this process, if the back end maps them all; otherwise NULL. They change
  * as the guest runs. */
 const guint8 *memory_view(Memory *memory, PhysAddr addr, guint64 size);

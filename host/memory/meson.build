@@ -1,1 +1,1 @@
-host_sources += files('address_space.c', 'map.c', 'memory.c', 'peek.c')
+host_sources += files('address_space.c', 'map.c', 'memory.c', 'peek.c', 'ram_files.c')

@@ -43,8 +43,3 @@ gboolean dump_read(const Target *target, PhysAddr start, guint8 *out, guint64 si
     return from == size ||
            memory_read(memory, phys(start.value + from), out + from, size - from, error);
 }
-
-gboolean dump_is_zeros(const guint8 *bytes, size_t size)
-{
-    return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
-}

@@ -15,5 +15,3 @@ AtomicFile *dump_file_new(const char *path, const char *kind, gboolean (*is_own)
 /* Reads around the pages that the guest never touched, and fills those with zeros. */
 G_GNUC_WARN_UNUSED_RESULT
 gboolean dump_read(const Target *target, PhysAddr start, guint8 *out, guint64 size, GError **error);
-
-gboolean dump_is_zeros(const guint8 *bytes, size_t size);

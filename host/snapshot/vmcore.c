@@ -149,7 +149,7 @@ static gboolean write_range(AtomicFile *file, guint64 offset, const Target *targ
         if (!dump_read(target, phys(range->start.value + done), batch, size, error))
             return FALSE;
         for (guint64 from = 0, to = 0; from < size; from = to += page) {
-            while (to < size && !dump_is_zeros(batch + to, MIN(page, size - to)))
+            while (to < size && !bytes_are_zero(batch + to, MIN(page, size - to)))
                 to += MIN(page, size - to);
             if (to > from && !write_at(file, offset + done + from, batch + from, to - from, error))
                 return FALSE;

@@ -85,7 +85,7 @@ static gboolean write_range(SnapshotWriter *writer, const Target *target, const 
         for (guint64 at = 0; at < size; at += SNAPSHOT_CHUNK_BYTES) {
             guint64 length = MIN(SNAPSHOT_CHUNK_BYTES, size - at);
             Extent extent = {0};
-            if (!blank && !dump_is_zeros(batch + at, length) &&
+            if (!blank && !bytes_are_zero(batch + at, length) &&
                 !write_frame(writer, batch + at, length, &extent, error))
                 return FALSE;
             g_array_append_val(chunks, extent);

@@ -25,9 +25,6 @@ static void add_os(GString *xml, const VmConfig *config, const DomainPaths *path
             config->cmdline, paths->initramfs);
     g_string_append_printf(xml, "</os>%s<on_reboot>destroy</on_reboot>",
                            config->arch->qemu->domain_features);
-    if (paths->unpacked_kernel)
-        add(xml, "<sysinfo type='fwcfg'><entry name='" VM_UNPACKED_KERNEL "' file='%s'/></sysinfo>",
-            paths->unpacked_kernel);
 }
 
 /* libvirt starts QEMU with the slots up to the first empty one, and plugs in the rest before the

@@ -7,7 +7,6 @@
 typedef struct {
     char *emulator;
     char *kernel, *initramfs; /* NULL for a VM that is to be restored */
-    char *unpacked_kernel;    /* or NULL */
     char *scratch;
     char *console;
     char *agent_socket;

@@ -137,8 +137,7 @@ void vm_free(Vm *vm)
  * disk again when it is saved. */
 static void discard_files(DomainPaths *paths)
 {
-    char *files[] = {paths->kernel, paths->unpacked_kernel, paths->initramfs, paths->console,
-                     paths->agent_output};
+    char *files[] = {paths->kernel, paths->initramfs, paths->console, paths->agent_output};
     g_free(paths->scratch);
     for (guint i = 0; i < G_N_ELEMENTS(files); i++) {
         if (files[i])
@@ -160,9 +159,6 @@ static gboolean add_files(Vm *vm, gboolean restoring, DomainPaths *paths, GError
         {.path = &paths->scratch, .name = "scratch", .size_bytes = SCRATCH_BYTES},
         {.path = &paths->console, .name = "console"},
         {.path = &paths->kernel, .name = "kernel", .content = vm->config->kernel},
-        {.path = &paths->unpacked_kernel,
-         .name = "unpacked",
-         .content = vm->config->unpacked_kernel},
         {.path = &paths->initramfs, .name = "initramfs", .content = vm->config->initramfs},
     };
     for (guint i = 0; i < G_N_ELEMENTS(files); i++) {
@@ -452,12 +448,24 @@ gint64 vm_vcpu_wait_us(const Vm *vm)
     return supervisor_vcpu_wait_us(vm->supervisor);
 }
 
-Memory *vm_map_memory(Vm *vm, GError **error)
+static RamFiles *open_ram(Vm *vm, int flags, GError **error)
 {
     supervisor_begin_call(vm->supervisor);
-    Memory *memory = ram_map(vm->config->arch, vm->domain, supervisor_pid(vm->supervisor), error);
+    RamFiles *ram =
+        ram_locate(vm->config->arch, vm->domain, supervisor_pid(vm->supervisor), flags, error);
     supervisor_end_call(vm->supervisor);
-    return memory;
+    return ram;
+}
+
+RamFiles *vm_open_ram(Vm *vm, GError **error)
+{
+    return open_ram(vm, O_RDWR, error);
+}
+
+Memory *vm_map_memory(Vm *vm, GError **error)
+{
+    g_autoptr(RamFiles) ram = open_ram(vm, O_RDONLY, error);
+    return ram ? ram_files_map(ram, error) : NULL;
 }
 
 static gboolean peek(void *data, PhysAddr addr, void *out, size_t size, GError **error)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/kernel/arch.h"
+#include "host/memory/ram_files.h"
 #include "host/vm/qemu/stub.h"
 #include "host/vm/shape.h"
 
@@ -10,9 +11,6 @@
 #include <sys/types.h>
 
 #define VM_AGENT_PORT "coldread.agent"
-
-/* The name of a file of QEMU's fw_cfg device. */
-#define VM_UNPACKED_KERNEL "opt/coldread/kernel"
 
 /* Under icount an instruction takes 2 to this power nanoseconds. */
 #define VM_ICOUNT_SHIFT 1
@@ -37,9 +35,8 @@ typedef struct {
 typedef struct {
     const Arch *arch;
     VmShape shape;
-    Accel accel;             /* not ACCEL_AUTO */
-    GBytes *kernel;          /* a saved VM needs none of these four */
-    GBytes *unpacked_kernel; /* what the guest finds in VM_UNPACKED_KERNEL; or NULL */
+    Accel accel;    /* not ACCEL_AUTO */
+    GBytes *kernel; /* a saved VM needs none of these three */
     GBytes *initramfs;
     const char *cmdline;
     const char *shim_path; /* the coldread-qemu program, which has its module beside it */
@@ -128,6 +125,9 @@ gint64 vm_vcpu_wait_us(const Vm *vm);
 /* The two live readers. Free them before the VM. */
 Memory *vm_map_memory(Vm *vm, GError **error);
 Memory *vm_peek_memory(Vm *vm, GError **error);
+
+/* For writing to the RAM of a guest that has been started. */
+RamFiles *vm_open_ram(Vm *vm, GError **error);
 
 /* Whether the started guest's CPUs have the feature @name, which QEMU must know. */
 G_GNUC_WARN_UNUSED_RESULT

@@ -47,20 +47,16 @@ static Packer find_packer(const guint8 *payload, gsize size)
     return NULL;
 }
 
-GBytes *hollow_image_new(const Arch *arch, GBytes *image, const char *file_name, GBytes **unpacked)
+GBytes *hollow_image_new(const Arch *arch, GBytes *image)
 {
     const ArchImage *format = arch->image;
     gsize image_size, offset, size;
     const guint8 *bytes = g_bytes_get_data(image, &image_size);
-    if (!format->make_loader || !kernel_image_is_packed(format, image) ||
+    if (!format->loader->make_stand_in || !kernel_image_is_packed(format, image) ||
         !format->find_payload(image, &offset, &size))
         return NULL;
     Packer pack = find_packer(bytes + offset, size);
-    if (!pack)
-        return NULL;
-    g_autoptr(GBytes) kernel =
-        *unpacked ? g_steal_pointer(unpacked) : kernel_image_unpack(format, image, NULL);
-    g_autoptr(GBytes) loader = kernel ? format->make_loader(kernel, file_name) : NULL;
+    g_autoptr(GBytes) loader = pack ? format->loader->make_stand_in(image) : NULL;
     if (!loader)
         return NULL;
 
@@ -70,6 +66,5 @@ GBytes *hollow_image_new(const Arch *arch, GBytes *image, const char *file_name,
     memcpy(hollow + offset + size, bytes + offset + size, image_size - offset - size);
     if (!pack(g_bytes_get_data(loader, NULL), g_bytes_get_size(loader), hollow + offset, size))
         return NULL;
-    *unpacked = g_steal_pointer(&kernel);
     return g_bytes_new_take(g_steal_pointer(&hollow), image_size);
 }

@@ -2,12 +2,12 @@
  * and otherwise by a boot. */
 #include "host/arch/table.h"
 #include "host/base/files.h"
-#include "kernels/image/hollow.h"
 #include "kernels/modules/set.h"
 #include "runner/base/error.h"
 #include "runner/base/process/resources.h"
 #include "runner/machine/accel.h"
 #include "runner/machine/agent/files/initramfs.h"
+#include "runner/machine/hollow_boot.h"
 #include "runner/machine/private.h"
 #include "runner/machine/warm.h"
 
@@ -98,8 +98,8 @@ static gboolean greet_resumed(Machine *machine, const WarmVm *saved, GError **er
     return machine_open_target(machine, error) && machine_greet(machine, FALSE, error);
 }
 
-static gboolean start_guest(Machine *machine, const char *cmdline, const WarmVm *saved,
-                            GError **error)
+/* Starts QEMU, in place of any that runs. */
+static gboolean launch(Machine *machine, const char *cmdline, const WarmVm *saved, GError **error)
 {
     g_free(machine->boot.cmdline);
     machine->config.cmdline = machine->boot.cmdline = g_strdup(cmdline);
@@ -117,9 +117,51 @@ static gboolean start_guest(Machine *machine, const char *cmdline, const WarmVm 
     machine_open_agent(machine, fd);
     if (machine->options.seeded)
         machine_make_agent_exact(machine, saved ? machine->options.seed : 0);
-    if (!machine_check_cpu_features(machine, error))
+    return machine_check_cpu_features(machine, error);
+}
+
+static gboolean resume_guest(Machine *machine, const WarmVm *saved, GError **error)
+{
+    if (!launch(machine, saved->cmdline, saved, error))
         return FALSE;
-    if (saved ? greet_resumed(machine, saved, error) : greet_booted(machine, error))
+    if (greet_resumed(machine, saved, error))
+        return TRUE;
+    machine_explain(machine, error);
+    return FALSE;
+}
+
+/* Takes @image. */
+static gboolean launch_image(Machine *machine, const char *cmdline, GBytes *image, GBytes *archive,
+                             GError **error)
+{
+    machine->config.kernel = image;
+    machine->config.initramfs = archive;
+    gboolean launched = launch(machine, cmdline, NULL, error);
+    machine->config.kernel = machine->config.initramfs = NULL;
+    g_bytes_unref(image);
+    return launched;
+}
+
+static gboolean boot_guest(Machine *machine, const char *cmdline, const Initramfs *initramfs,
+                           GError **error)
+{
+    g_autoptr(GBytes) image = files_map(machine->kernel->image_path, error);
+    if (!image)
+        return FALSE;
+    g_autoptr(GBytes) hollow = NULL;
+    g_autoptr(HollowBoot) loader = machine->boot.accel == ACCEL_TCG
+                                       ? hollow_boot_start(machine->kernel, image, &hollow)
+                                       : NULL;
+    g_autoptr(GBytes) archive = initramfs_pack(initramfs, error);
+    if (!archive ||
+        (loader && !launch_image(machine, cmdline, g_steal_pointer(&hollow), archive, error)))
+        return FALSE;
+    machine->hang_timeout_us = silence_timeout_us(machine, TRUE);
+    gboolean loaded = FALSE;
+    gboolean healthy = !loader || hollow_boot_finish(loader, machine, &loaded, error);
+    if (healthy && !loaded && !launch_image(machine, cmdline, g_bytes_ref(image), archive, error))
+        return FALSE;
+    if (healthy && greet_booted(machine, error))
         return TRUE;
     machine_explain(machine, error);
     return FALSE;
@@ -137,7 +179,7 @@ static gboolean try_warm(Machine *machine, const char *path, GError **error)
         return TRUE;
     ui_progress(machine->ui, "Resuming %s from a saved VM", machine->kernel->release);
     g_autoptr(GError) failure = NULL;
-    machine->boot.warm = start_guest(machine, saved->cmdline, saved, &failure);
+    machine->boot.warm = resume_guest(machine, saved, &failure);
     if (machine->boot.warm) {
         console_feed(machine->console, saved->console, strlen(saved->console));
     } else if (machine->signal || vm_was_killed(machine->vm)) {
@@ -160,7 +202,7 @@ static gboolean start_again(Machine *machine, const WarmVm *saved, GError **erro
     if (!machine_resume(machine, error) || !machine_find_symbols(machine, error))
         return FALSE;
     topology_clear(&machine->boot.topology);
-    return start_guest(machine, saved->cmdline, saved, error);
+    return resume_guest(machine, saved, error);
 }
 
 /* @path is its place in the cache, or NULL. */
@@ -266,26 +308,12 @@ static gboolean boot_cold(Machine *machine, const Initramfs *initramfs, const ch
                           GError **error)
 {
     ui_progress(machine->ui, "Booting %s", machine->kernel->release);
-    g_autoptr(GBytes) archive = initramfs_pack(initramfs, error);
-    g_autoptr(GBytes) image = archive ? files_map(machine->kernel->image_path, error) : NULL;
-    if (!image)
-        return FALSE;
     g_autofree char *clock_arg = machine->kernel->arch->qemu->clock_arg(
         machine->boot.accel == ACCEL_KVM, machine->options.icount);
     g_autofree char *cmdline = make_cmdline(machine, clock_arg, user_args);
     /* For a new kernel this reads every module. */
     GThread *lister = g_thread_new("module devices", list_devices, (void *)machine->kernel);
-    GBytes *known = machine->kernel->unpacked;
-    g_autoptr(GBytes) unpacked = known ? g_bytes_ref(known) : NULL;
-    g_autoptr(GBytes) hollow =
-        machine->boot.accel == ACCEL_TCG
-            ? hollow_image_new(machine->kernel->arch, image, VM_UNPACKED_KERNEL, &unpacked)
-            : NULL;
-    machine->config.kernel = hollow ? hollow : image;
-    machine->config.unpacked_kernel = hollow ? unpacked : NULL;
-    machine->config.initramfs = archive;
-    gboolean started = start_guest(machine, cmdline, NULL, error);
-    machine->config.kernel = machine->config.unpacked_kernel = machine->config.initramfs = NULL;
+    gboolean started = boot_guest(machine, cmdline, initramfs, error);
     g_autoptr(GArray) devices = g_thread_join(lister);
     return started &&
            (!machine->shares ||
@@ -295,7 +323,22 @@ static gboolean boot_cold(Machine *machine, const Initramfs *initramfs, const ch
            c_library_install(machine->c_library, machine->agent, error);
 }
 
-static gboolean start_cold_or_warm(Machine *machine, const char *user_args, GError **error)
+/* A boot leaves over 100 MiB in its QEMU: the code that it ran once, and the pages that it cleared.
+ * So the guest goes on in a new one, from the VM that has just been saved at @path. */
+static gboolean shed_boot(Machine *machine, const char *path, const Initramfs *initramfs,
+                          const char *user_args, GError **error)
+{
+    topology_clear(&machine->boot.topology);
+    console_forget(machine->console);
+    if (!try_warm(machine, path, error))
+        return FALSE;
+    gboolean resumed = machine->boot.warm;
+    machine->boot.warm = FALSE;
+    return resumed || boot_cold(machine, initramfs, user_args, error);
+}
+
+static gboolean start_cold_or_warm(Machine *machine, const char *user_args, gboolean is_large,
+                                   GError **error)
 {
     g_autoptr(Initramfs) initramfs = initramfs_new(machine->kernel, error);
     if (!initramfs)
@@ -306,16 +349,22 @@ static gboolean start_cold_or_warm(Machine *machine, const char *user_args, GErr
                                                               initramfs, share_modules(machine));
     if (path && !try_warm(machine, path, error))
         return FALSE;
-    return machine->boot.warm ||
-           (boot_cold(machine, initramfs, user_args, error) && save_warm(machine, path, error));
+    if (machine->boot.warm)
+        return TRUE;
+    if (!boot_cold(machine, initramfs, user_args, error) || !save_warm(machine, path, error))
+        return FALSE;
+    gboolean sheds =
+        is_large && !machine->options.seeded && path && g_file_test(path, G_FILE_TEST_EXISTS);
+    return !sheds || shed_boot(machine, path, initramfs, user_args, error);
 }
 
-static gboolean start_qemu(Machine *machine, const char *user_args, GError **error)
+static gboolean start_qemu(Machine *machine, const char *user_args, gboolean is_large,
+                           GError **error)
 {
     machine->boot.accel = machine->config.accel;
     if (!machine->vm)
         machine->vm = vm_new(&machine->config, error);
-    return machine->vm && start_cold_or_warm(machine, user_args, error);
+    return machine->vm && start_cold_or_warm(machine, user_args, is_large, error);
 }
 
 gboolean machine_boot(Machine *machine, const BootSpec *spec, GError **error)
@@ -339,7 +388,7 @@ gboolean machine_boot(Machine *machine, const BootSpec *spec, GError **error)
 
     machine->booting = TRUE;
     if (!machine_try_reset(machine, identity, spec->state, error) ||
-        (!machine->boot.reset && !start_qemu(machine, user_args, error)))
+        (!machine->boot.reset && !start_qemu(machine, user_args, spec->is_large, error)))
         return FALSE;
     machine->booting = FALSE;
     machine->hang_timeout_us = silence_timeout_us(machine, FALSE);

@@ -77,6 +77,7 @@ typedef struct {
     Layout *layout; /* or NULL. The machine keeps a reference, and drops a userland that it cannot
                        show. */
     const char *state; /* the key of a kept state to start from, if there is one; or NULL */
+    gboolean is_large; /* its set-up will take much memory, and long enough to hide a warm start */
 } BootSpec;
 
 /* For the guest that has just started, and its layout. */

@@ -223,6 +223,7 @@ typedef struct Scenario {
 
     GPtrArray *cgroups; /* ScenarioCgroup: those of time 0, parents first, from "." */
     GPtrArray *work;    /* Work: all of it, that of steps included */
+    guint64 task_count; /* at time 0 */
     GPtrArray *steps;   /* Step, by time, with repeats written out */
     GArray *expect;     /* Expectation: see expectation.h */
 

@@ -19,6 +19,26 @@ const Kernel *test_kernel(const char *spec)
     return kernel;
 }
 
+void test_copy_kernel(const char *spec)
+{
+    const Kernel *kernel = test_kernel(spec);
+    assert_status(
+        run_shell(
+            "mkdir -p boot lib/modules && cp '%s' boot/vmlinuz && "
+            "ln -s \"$(find '%s' -type d -name kernel -prune -printf %%h -quit)\" lib/modules/%s",
+            kernel->image_path, kernel->modules_dir, kernel->release),
+        0);
+}
+
+void test_forget_saved_vms(void)
+{
+    g_autofree char *usual = kernel_cache_root();
+    assert_status(run_program("mkdir", "-p", "cache/coldread"), 0);
+    assert_status(run_program("ln", "-s", test_format("%s/kernels-v1", usual), "cache/coldread"),
+                  0);
+    g_setenv("XDG_CACHE_HOME", test_path("cache"), TRUE);
+}
+
 void test_need_feature(const char *feature)
 {
     if (g_str_equal(test_keep(kernel_default_spec()), "host") &&

@@ -7,6 +7,12 @@
  * it. */
 const Kernel *test_kernel(const char *spec);
 
+/* Copies that kernel to boot/vmlinuz, where it finds its modules too. */
+void test_copy_kernel(const char *spec);
+
+/* Gives the test a cache with the usual kernels, and no saved VM. */
+void test_forget_saved_vms(void);
+
 /* Skips the test if the default kernel is the host's own, and lacks @feature. */
 void test_need_feature(const char *feature);
 

@@ -8,7 +8,8 @@ enum {
     BOOT_MAGIC = 0x202,
     BOOT_PAYLOAD_OFFSET = 0x248,
     BOOT_PAYLOAD_LENGTH = 0x24c,
-    BOOT_HEADER_END = 0x250,
+    BOOT_PREFERRED_ADDRESS = 0x258,
+    BOOT_HEADER_END = 0x260,
     BOOT_SECTOR_BYTES = 512,
 };
 
@@ -38,13 +39,24 @@ static gboolean find_payload(GBytes *file, gsize *offset, gsize *size)
     return TRUE;
 }
 
+PayloadFacts x86_64_read_payload_facts(GBytes *file)
+{
+    gsize offset, size;
+    if (!find_payload(file, &offset, &size))
+        return (PayloadFacts){0};
+    const guint8 *bytes = g_bytes_get_data(file, NULL);
+    gsize end = offset + read_le32(bytes + BOOT_PAYLOAD_LENGTH);
+    return (PayloadFacts){.load_address = read_le32(bytes + BOOT_PREFERRED_ADDRESS),
+                          .unpacked_bytes = read_le32(bytes + end - sizeof(guint32))};
+}
+
 static const ArchImage bzimage = {
     .source_folder = "arch/x86",
     .name = "bzImage",
     .magic = "HdrS",
     .magic_offset = BOOT_MAGIC,
     .find_payload = find_payload,
-    .make_loader = x86_64_make_loader,
+    .loader = &x86_64_loader,
     .entry_note_owner = "Xen",
     .entry_note_type = XEN_NOTE_PVH_ENTRY,
     .entry_note_option = "CONFIG_PVH",

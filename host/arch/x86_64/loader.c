@@ -1,7 +1,7 @@
 /* A stand-in for the vmlinux inside a bzImage. The kernel's own decompressor unpacks it at once,
  * and places and relocates it as it would the kernel, so KASLR, its arguments and the choice of
- * paging stay the kernel's. The stand-in then has QEMU copy the real kernel over it, and repeats
- * the relocation for that. */
+ * paging stay the kernel's. The stand-in then waits for the host to put the real kernel in its
+ * place, and repeats the relocation for that. */
 #include "host/arch/x86_64/x86_64.h"
 
 #include <elf.h>
@@ -13,21 +13,15 @@
 #define PAGE_BYTES 4096
 #define JUMP_OPCODE 0xe9
 
-/* Of QEMU's fw_cfg device. */
-enum { DMA_READ = 2, DMA_SKIP = 4 };
+#define KERNEL_MAP 0xffffffff80000000
+/* A boot sector's place, which is unused. It is mapped along with the boot parameters. */
+#define MAILBOX 0x7c00
 
-typedef struct {
-    guint32 control_be, size_be;
-    guint64 place; /* from the kernel's start; the code makes it an address */
-} Transfer;
-
-/* Follows the code, which knows its offsets. */
+/* Follows the code, which knows its offsets. All but its first member come with the kernel. */
 typedef struct {
     guint64 code_place, relocations_end, entry_place; /* from the kernel's start */
     guint64 link_address;                             /* of that start */
-    guint64 has_inverse_list;
-    char file_name[56];
-    Transfer transfers[2 * (MAX_SEGMENTS + 1) + 1]; /* end with zeros */
+    guint64 lists;
 } Plan;
 
 /* At the kernel's start, where an old decompressor jumps whatever the entry point. */
@@ -39,6 +33,9 @@ typedef struct __attribute__((packed)) {
 
 extern const guint8 x86_64_loader_code[], x86_64_loader_plan[];
 
+__asm__(".set coldread_mailbox, " G_STRINGIFY(MAILBOX));
+__asm__(".set coldread_waiting, " G_STRINGIFY(LOADER_WAITING));
+
 /* %rbx is the plan, %rbp the kernel's start, %r14 the KASLR offset and %r15 the boot parameters. */
 __asm__(".pushsection .rodata\n"
         ".balign 16\n"
@@ -48,48 +45,17 @@ __asm__(".pushsection .rodata\n"
         "    lea x86_64_loader_code(%rip), %rbp\n"
         "    sub (%rbx), %rbp\n"
         "    mov 5(%rbp), %r14d\n"
-        /* Find the file in fw_cfg's directory, and select it. */
-        "    sub $64, %rsp\n"
-        "    mov $0x510, %dx\n"
-        "    mov $0x19, %ax\n"
-        "    out %ax, %dx\n"
-        "    inc %edx\n"
-        "    mov %rsp, %rdi\n"
-        "    mov $4, %ecx\n"
-        "    rep insb\n"
-        "1:  mov %rsp, %rdi\n"
-        "    mov $64, %ecx\n"
-        "    rep insb\n"
-        "    lea 8(%rsp), %rdi\n"
-        "    cmpb $0, (%rdi)\n"
-        "    je 9f\n"
-        "    lea 40(%rbx), %rsi\n"
-        "    mov $56, %ecx\n"
-        "    repe cmpsb\n"
+        "    mov %rbp, coldread_mailbox\n"
+        "    movabs $coldread_waiting, %rax\n"
+        "    mov %rax, coldread_mailbox + 8\n"
+        "1:  pause\n"
+        "    cmpq $0, coldread_mailbox + 8\n"
         "    jne 1b\n"
-        "    mov 4(%rsp), %ax\n"
-        "    xchg %al, %ah\n"
-        "    dec %edx\n"
-        "    out %ax, %dx\n"
-        "    add $64, %rsp\n"
-        /* Make the transfers. QEMU clears the control word of one that has worked. */
-        "    lea 96(%rbx), %rsi\n"
-        "2:  mov 8(%rsi), %rax\n"
-        "    add %rbp, %rax\n"
-        "    bswap %rax\n"
-        "    mov %rax, 8(%rsi)\n"
-        "    mov %rsi, %rax\n"
-        "    bswap %rax\n"
-        "    mov $0x514, %dx\n"
-        "    out %eax, %dx\n"
-        "    shr $32, %rax\n"
-        "    mov $0x518, %dx\n"
-        "    out %eax, %dx\n"
-        "    cmpl $0, (%rsi)\n"
-        "    jne 9f\n"
-        "    add $16, %rsi\n"
-        "    cmpl $0, (%rsi)\n"
-        "    jne 2b\n"
+        /* QEMU has translated the jump at the start, and has not seen the host replace it. */
+        "    mov (%rbp), %rax\n"
+        "    mov %rax, (%rbp)\n"
+        "    cmpb $0, 32(%rbx)\n"
+        "    je 6f\n"
         /* The lists are read backwards, each up to a zero: 32-bit, inverse and 64-bit. */
         "    mov 8(%rbx), %rsi\n"
         "    add %rbp, %rsi\n"
@@ -105,18 +71,28 @@ __asm__(".pushsection .rodata\n"
         "4:\n"
         ".endm\n"
         "    coldread_relocate add, %r14d\n"
-        "    cmpb $0, 32(%rbx)\n"
+        "    cmpb $2, 32(%rbx)\n"
         "    je 5f\n"
         "    coldread_relocate sub, %r14d\n"
         "5:  coldread_relocate add, %r14\n"
-        "    mov %r15, %rsi\n"
+        "6:  mov %r15, %rsi\n"
         "    add 16(%rbx), %rbp\n"
         "    jmp *%rbp\n"
-        "9:  ud2\n"
         ".balign 16\n"
         "x86_64_loader_plan:\n"
         ".popsection\n");
-G_STATIC_ASSERT(offsetof(Plan, file_name) == 40 && offsetof(Plan, transfers) == 96);
+G_STATIC_ASSERT(offsetof(Plan, lists) == 32 && offsetof(LoaderMailbox, waiting) == 8);
+
+static gsize code_bytes(void)
+{
+    return (guintptr)x86_64_loader_plan - (guintptr)x86_64_loader_code;
+}
+
+/* The segments move down by the ELF header's padding, which leaves room at the end. */
+static guint64 code_place(PayloadFacts facts)
+{
+    return (facts.unpacked_bytes / PAGE_BYTES - 1) * PAGE_BYTES;
+}
 
 /* What the payload of a bzImage unpacks to: an ELF file, and then lists of relocations. */
 typedef struct {
@@ -156,7 +132,8 @@ static gboolean read_segments(GBytes *unpacked, Payload *payload)
            header->e_entry - payload->segments[0].p_paddr < payload->loaded_bytes;
 }
 
-/* Each list begins with a zero. Linux 6.15 dropped the one of inverse relocations. */
+/* Each list begins with a zero. Linux 6.15 dropped the one of inverse relocations, and a kernel
+ * without KASLR has none. */
 static gboolean count_lists(const guint8 *bytes, Payload *payload)
 {
     if ((payload->size - payload->relocations_start) % sizeof(gint32) != 0)
@@ -170,7 +147,7 @@ static gboolean count_lists(const guint8 *bytes, Payload *payload)
                  (guint64)address - payload->segments[0].p_vaddr >= payload->loaded_bytes)
             return FALSE;
     }
-    return payload->lists == 2 || payload->lists == 3;
+    return payload->lists != 1 && payload->lists <= 3;
 }
 
 static gboolean read_payload(GBytes *unpacked, Payload *payload)
@@ -182,34 +159,48 @@ static gboolean read_payload(GBytes *unpacked, Payload *payload)
     const guint8 *bytes = g_bytes_get_data(unpacked, NULL);
     memcpy(header, bytes, sizeof *header);
     payload->relocations_start = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
-    return header->e_shoff < payload->size && payload->relocations_start < payload->size &&
+    return header->e_shoff < payload->size && payload->relocations_start <= payload->size &&
            read_segments(unpacked, payload) && count_lists(bytes, payload);
 }
 
-static Plan make_plan(const Payload *payload, const char *file_name)
+static void clear_piece(void *piece)
 {
-    const Elf64_Phdr *first = &payload->segments[0];
-    Plan plan = {.code_place = (payload->loaded_bytes / PAGE_BYTES + 1) * PAGE_BYTES,
-                 .relocations_end = payload->size,
-                 .entry_place = payload->header.e_entry - first->p_paddr,
-                 .link_address = first->p_vaddr,
-                 .has_inverse_list = payload->lists == 3};
-    g_strlcpy(plan.file_name, file_name, sizeof plan.file_name);
-    const Elf64_Phdr relocations = {.p_offset = payload->relocations_start,
-                                    .p_paddr = first->p_paddr + payload->relocations_start,
-                                    .p_filesz = payload->size - payload->relocations_start};
-    Transfer *next = plan.transfers;
-    guint64 read_bytes = 0;
-    for (guint i = 0; i <= payload->segment_count; i++) {
-        const Elf64_Phdr *part = i < payload->segment_count ? first + i : &relocations;
-        *next++ = (Transfer){.control_be = GUINT32_TO_BE(DMA_SKIP),
-                             .size_be = GUINT32_TO_BE(part->p_offset - read_bytes)};
-        *next++ = (Transfer){.control_be = GUINT32_TO_BE(DMA_READ),
-                             .size_be = GUINT32_TO_BE(part->p_filesz),
-                             .place = part->p_paddr - first->p_paddr};
-        read_bytes = part->p_offset + part->p_filesz;
-    }
-    return plan;
+    g_bytes_unref(((LoaderPiece *)piece)->bytes);
+}
+
+static void add_piece(GArray *pieces, guint64 place, GBytes *bytes)
+{
+    LoaderPiece piece = {.place = place, .bytes = bytes};
+    g_array_append_val(pieces, piece);
+}
+
+static GArray *make_pieces(GBytes *image, GBytes *unpacked)
+{
+    PayloadFacts facts = x86_64_read_payload_facts(image);
+    Payload payload;
+    if (!read_payload(unpacked, &payload))
+        return NULL;
+    const Elf64_Phdr *first = &payload.segments[0];
+    guint64 relocation_bytes = payload.size - payload.relocations_start;
+    Plan plan = {.code_place = code_place(facts),
+                 .relocations_end = code_place(facts),
+                 .entry_place = payload.header.e_entry - first->p_paddr,
+                 .link_address = KERNEL_MAP + facts.load_address,
+                 .lists = payload.lists};
+    if (payload.size != facts.unpacked_bytes || first->p_paddr != facts.load_address ||
+        first->p_vaddr != plan.link_address ||
+        payload.loaded_bytes + relocation_bytes > plan.relocations_end)
+        return NULL;
+
+    GArray *pieces = g_array_new(FALSE, FALSE, sizeof(LoaderPiece));
+    g_array_set_clear_func(pieces, clear_piece);
+    for (const Elf64_Phdr *segment = first; segment < first + payload.segment_count; segment++)
+        add_piece(pieces, segment->p_paddr - first->p_paddr,
+                  g_bytes_new_from_bytes(unpacked, segment->p_offset, segment->p_filesz));
+    add_piece(pieces, plan.relocations_end - relocation_bytes,
+              g_bytes_new_from_bytes(unpacked, payload.relocations_start, relocation_bytes));
+    add_piece(pieces, plan.code_place + code_bytes(), g_bytes_new(&plan, sizeof plan));
+    return pieces;
 }
 
 typedef struct {
@@ -230,48 +221,42 @@ static void add_segment(Draft *draft, guint64 place, const void *bytes, gsize si
     g_byte_array_append(draft->contents, bytes, size);
 }
 
-GBytes *x86_64_make_loader(GBytes *unpacked, const char *file_name)
+static GBytes *make_stand_in(GBytes *image)
 {
-    Payload payload;
-    if (!read_payload(unpacked, &payload))
+    PayloadFacts facts = x86_64_read_payload_facts(image);
+    if (facts.unpacked_bytes < 2 * (guint64)HUGE_PAGE_BYTES)
         return NULL;
-    /* The segments move down by the ELF header's padding, which leaves room after them. */
-    Plan plan = make_plan(&payload, file_name);
-    gsize code_bytes = (guintptr)x86_64_loader_plan - (guintptr)x86_64_loader_code;
-    if (plan.code_place < HUGE_PAGE_BYTES ||
-        plan.code_place + code_bytes + sizeof plan > payload.relocations_start)
-        return NULL;
-
+    Plan plan = {.code_place = code_place(facts)};
     g_autoptr(GArray) segments = g_array_new(FALSE, FALSE, sizeof(Elf64_Phdr));
     g_autoptr(GByteArray) contents = g_byte_array_new();
-    Draft draft = {
-        .load_address = payload.segments[0].p_paddr, .segments = segments, .contents = contents};
+    Draft draft = {.load_address = facts.load_address, .segments = segments, .contents = contents};
     /* The decompressor maps memory when it first touches it, and the kernel needs all of it. */
-    for (guint64 place = HUGE_PAGE_BYTES; place < payload.size; place += HUGE_PAGE_BYTES)
+    for (guint64 place = HUGE_PAGE_BYTES; place < facts.unpacked_bytes; place += HUGE_PAGE_BYTES)
         add_segment(&draft, place, "", 1);
-    add_segment(&draft, plan.code_place, x86_64_loader_code, code_bytes);
-    add_segment(&draft, plan.code_place + code_bytes, &plan, sizeof plan);
-    guint32 relocations[] = {0, 0, 0, plan.link_address + offsetof(Head, kaslr_offset)};
-    add_segment(&draft, payload.size - sizeof relocations, relocations, sizeof relocations);
+    add_segment(&draft, plan.code_place, x86_64_loader_code, code_bytes());
+    add_segment(&draft, plan.code_place + code_bytes(), &plan, sizeof plan);
+    guint32 relocations[] = {0, 0, 0,
+                             KERNEL_MAP + facts.load_address + offsetof(Head, kaslr_offset)};
+    add_segment(&draft, facts.unpacked_bytes - sizeof relocations, relocations, sizeof relocations);
     Head head = {.jump = JUMP_OPCODE, .distance = plan.code_place - offsetof(Head, kaslr_offset)};
     add_segment(&draft, 0, &head, sizeof head);
 
-    Elf64_Ehdr header = payload.header;
-    header.e_entry = draft.load_address;
-    header.e_phoff = sizeof header + contents->len;
-    header.e_phnum = segments->len;
-    header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+    Elf64_Ehdr header = {.e_ident = ELFMAG,
+                         .e_entry = draft.load_address,
+                         .e_phoff = sizeof header + contents->len,
+                         .e_phentsize = sizeof(Elf64_Phdr),
+                         .e_phnum = segments->len};
     g_byte_array_prepend(contents, (const guint8 *)&header, sizeof header);
     g_byte_array_append(contents, (const guint8 *)segments->data,
                         segments->len * sizeof(Elf64_Phdr));
     return g_byte_array_free_to_bytes(g_steal_pointer(&contents));
 }
 
+const ArchLoader x86_64_loader = {
+    .mailbox = {MAILBOX}, .make_stand_in = make_stand_in, .make_pieces = make_pieces};
+
 #else
 
-GBytes *x86_64_make_loader(G_GNUC_UNUSED GBytes *unpacked, G_GNUC_UNUSED const char *file_name)
-{
-    return NULL;
-}
+const ArchLoader x86_64_loader = {0};
 
 #endif

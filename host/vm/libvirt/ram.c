@@ -1,6 +1,5 @@
 #include "host/vm/libvirt/ram.h"
 
-#include "host/memory/map.h"
 #include "host/vm/libvirt/driver.h"
 #include "host/vm/qemu/proc.h"
 
@@ -121,9 +120,9 @@ static gboolean find_source(const char *maps, const GArray *files, guint64 addre
     return FALSE;
 }
 
-Memory *ram_map(const Arch *arch, virDomainPtr domain, pid_t qemu, GError **error)
+RamFiles *ram_locate(const Arch *arch, virDomainPtr domain, pid_t qemu, int flags, GError **error)
 {
-    g_autoptr(GArray) files = ram_open_files(qemu, O_RDONLY, error);
+    g_autoptr(GArray) files = ram_open_files(qemu, flags, error);
     g_autoptr(GArray) ranges = files ? ram_ranges(arch, domain, error) : NULL;
     if (!ranges)
         return NULL;
@@ -141,5 +140,8 @@ Memory *ram_map(const Arch *arch, virDomainPtr domain, pid_t qemu, GError **erro
             return host_fail_null(error, HOST_ERROR_FAILED,
                                   "QEMU does not share the RAM at " ADDR_FORMAT, start);
     }
-    return map_memory_new((MemoryRange *)ranges->data, sources, ranges->len, error);
+    RamFiles ram = {.files = g_steal_pointer(&files),
+                    .ranges = g_steal_pointer(&ranges),
+                    .sources = g_steal_pointer(&sources)};
+    return g_memdup2(&ram, sizeof ram);
 }

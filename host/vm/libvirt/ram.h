@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/kernel/arch.h"
+#include "host/memory/ram_files.h"
 
 #include <libvirt/libvirt.h>
 #include <sys/types.h>
@@ -20,4 +21,4 @@ GArray *ram_open_files(pid_t qemu, int flags, GError **error);
 /* The same for any of its memfds whose name begins with @name. There may be none. */
 GArray *ram_open_memfds(pid_t qemu, const char *name, int flags);
 
-Memory *ram_map(const Arch *arch, virDomainPtr domain, pid_t qemu, GError **error);
+RamFiles *ram_locate(const Arch *arch, virDomainPtr domain, pid_t qemu, int flags, GError **error);

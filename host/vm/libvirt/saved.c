@@ -134,18 +134,13 @@ static void put(ChecksumWriter *writer, const void *bytes, size_t size)
     XXH3_64bits_update(writer->hash, bytes, size);
 }
 
-static gboolean is_zero(const guint8 *bytes, size_t size)
-{
-    return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
-}
-
 static void put_chunk(ChecksumWriter *writer, guint32 file, guint64 offset, const guint8 *bytes,
                       size_t size)
 {
     for (size_t start = 0; start < size;) {
         size_t end = start;
         while (end < size && !(writer->by_page && end > start) &&
-               (file == DEVICES_FILE || !is_zero(bytes + end, MIN(GRAIN_BYTES, size - end))))
+               (file == DEVICES_FILE || !bytes_are_zero(bytes + end, MIN(GRAIN_BYTES, size - end))))
             end = MIN(end + GRAIN_BYTES, size);
         if (end > start) {
             put(writer, &(SavedExtent){.file = file, .size = end - start, .offset = offset + start},

@@ -2,6 +2,8 @@
 #include "runner/run/guest/endings.h"
 #include "runner/run/private.h"
 
+#define LARGE_RUN 1000 /* cgroups and tasks */
+
 void run_hear_fault(const FaultReport *report, void *data)
 {
     Run *run = data;
@@ -52,11 +54,13 @@ static gboolean boot(Run *run, GError **error)
     run->stage = "boot";
     if (run->inputs && !machine_add_inputs(machine, run->inputs, error))
         return FALSE;
+    guint64 size = run->scenario->cgroups->len + run->scenario->task_count;
     gboolean booted = machine_boot(machine,
                                    &(BootSpec){.shape = &run->scenario->shape,
                                                .kernel_args = kernel_args,
                                                .layout = run->view.layout,
-                                               .state = run_plan_head_start(run)},
+                                               .state = run_plan_head_start(run),
+                                               .is_large = size >= LARGE_RUN},
                                    error);
     run->view.target = machine_target(machine);
     run->view.release = machine_boot_record(machine)->release;

@@ -29,7 +29,6 @@ typedef struct ScenarioLoader {
     guint64 written_duration_us; /* before any override */
     gboolean emulated;
     guint64 effort;
-    guint64 workers;
 
     GPtrArray *cgroups;  /* CgroupModel: all that there ever were */
     GHashTable *by_path; /* the latest CgroupModel of each path */

@@ -262,8 +262,8 @@ static gboolean load_one(ScenarioLoader *loader, CgroupModel *cgroup, const Yaml
                       model_check_cpus(cgroup, work.affinity, affinity, error)))
         return FALSE;
     if (work.at_start && !loader->in_steps)
-        loader->workers += (guint64)work.count * team_size;
-    if (loader->workers > SCENARIO_MAX_TASKS)
+        loader->scenario->task_count += (guint64)work.count * team_size;
+    if (loader->scenario->task_count > SCENARIO_MAX_TASKS)
         return yaml_fail(node, error, "a scenario may begin with at most %d processes",
                          SCENARIO_MAX_TASKS);
     return (pin ? work_add_pinned : work_add)(loader, cgroup, node, &work, error);

@@ -64,15 +64,9 @@ SLOW_TEST(cold_and_warm_beside_bare_qemu)
  * follows an image. The run's own duration counts. */
 SLOW_TEST(the_first_run_on_a_new_image)
 {
-    const Kernel *kernel = test_kernel("default");
     const char *bare = bare_qemu("default");
     test_write("s.yaml", SHORT_RUN);
-    assert_status(
-        run_shell(
-            "mkdir -p boot lib/modules && cp '%s' boot/vmlinuz && "
-            "ln -s \"$(find '%s' -type d -name kernel -prune -printf %%h -quit)\" lib/modules/%s",
-            kernel->image_path, kernel->modules_dir, kernel->release),
-        0);
+    test_copy_kernel("default");
     g_setenv("XDG_CACHE_HOME", test_path("cache"), TRUE);
     const char *commands[] = {
         bare, "echo >>boot/vmlinuz && \"$COLDREAD\" run s.yaml -k boot/vmlinuz 2>log && "

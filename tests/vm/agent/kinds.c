@@ -343,14 +343,30 @@ SLOW_TEST(the_holder_of_an_inheriting_lock_is_boosted)
     }
 }
 
-/* With the agent's heap, each would have over 40 KiB. */
-TEST(a_worker_keeps_few_pages_of_its_own)
+/* A plain fork of the agent has over 40 KiB of each. The first figure leaves out the top table. */
+TEST_EACH(a_worker_keeps_few_pages_of_its_own, "debian:6.1", "debian:6.18")
 {
-    Outcome *run =
-        run_scenario("duration: 1s\ncgroups: {a: {work: [{kind: timer, period: 1s, count: 100}]}}\n"
-                     "steps:\n  - at: 0s\n    run: awk '/^Private_Dirty/ { print $2 }' "
-                     "/proc/$(sed -n 90p /sys/fs/cgroup/workload/a/cgroup.procs)/smaps_rollup\n");
+    Outcome *run = run_scenario(
+        "duration: 1s\ncgroups: {a: {work: [{kind: timer, period: 1s, count: 600}]}}\n"
+        "steps:\n  - at: 0s\n    run: cd /proc/$(sed -n 590p "
+        "/sys/fs/cgroup/workload/a/cgroup.procs) "
+        "&& awk '/^(VmPTE|Private_Dirty)/ { print $2 }' status smaps_rollup && cat cmdline\n",
+        "-k", param);
     assert_verdict(run, "pass");
-    const char *kib = outcome_file(run, json_text(run->result, "commands[-1] stdout"));
-    assert_between(g_ascii_strtod(kib, NULL), 4, 28);
+    g_auto(GStrv) lines =
+        g_strsplit(outcome_file(run, json_text(run->result, "commands[-1] stdout")), "\n", -1);
+    ck_assert_uint_eq(g_strv_length(lines), 3);
+    ck_assert_str_eq(lines[0], "12");
+    assert_between(g_ascii_strtod(lines[1], NULL), 4, 16);
+    ck_assert_str_eq(lines[2], "/init");
+}
+
+/* The agent has none itself. */
+TEST(commands_have_their_addresses_randomized)
+{
+    Outcome *run = coldread("exec", "--userland", "minimal", "--",
+                            "for i in 1 2; do /bin/busybox grep -F '[stack]' /proc/self/maps; done "
+                            "| uniq | wc -l; cat /proc/self/personality");
+    assert_status(run, 0);
+    ck_assert_str_eq(run->out, "2\n00000000\n");
 }

@@ -84,6 +84,22 @@ TEST(a_warm_start_commits_only_the_memory_that_the_guest_uses)
     assert_between(mib, 40, 400);
 }
 
+/* The second QEMU must serve the userland as the first would have. */
+TEST(a_large_run_goes_on_from_the_vm_that_its_boot_saved)
+{
+    test_need_namespaces();
+    test_kernel("debian:6.18");
+    test_forget_saved_vms();
+    Outcome *run =
+        run_scenario("duration: until-done\nuserland: host\n"
+                     "cgroups: {idle: {count: 1000}, a: {work: [{run: [ls, /usr/share]}]}}",
+                     "-k", "debian:6.18");
+    assert_verdict(run, "pass");
+    assert_contains(run->err, "Booting");
+    assert_contains(run->err, "from a saved VM");
+    ck_assert(!json_truth(run->result, "warm"));
+}
+
 SLOW_TEST(saved_vms_keep_to_their_limit_and_the_newest_stays)
 {
     const char *kernel = test_kernel("default")->image_path;

@@ -174,12 +174,7 @@ static void check_limits(const char *kernel, const char *transport)
                             "chown %u $file && chmod 6777 $file; done",
                             (guint)(g_str_equal(transport, "9p") ? qemu.uid : geteuid())),
                   0);
-    const Kernel *opened = test_kernel(kernel);
-    assert_status(run_shell("mkdir lib boot && cp '%s' boot/vmlinuz && mkdir lib/modules && "
-                            "ln -s \"$(find '%s' -type d -name kernel -prune -printf %%h -quit)\" "
-                            "lib/modules/%s",
-                            opened->image_path, opened->modules_dir, opened->release),
-                  0);
+    test_copy_kernel(kernel);
     g_setenv("XDG_CACHE_HOME", test_path("home/.cache"), TRUE);
     Outcome *outcome =
         coldread("exec", "-k", "boot/vmlinuz", "--share-rw", "home:/mnt", "--share-via", transport,

@@ -243,11 +243,21 @@ static void sched_judge(const RunView *run, void *state)
         sched->events = scx_read_events(sched->attacher->scx, &sched->no_events);
 }
 
+/* Much of a detach is waiting for RCU, and nothing is being measured any more. */
+static gboolean expedite_rcu(Agent *agent, GError **error)
+{
+    g_autoptr(AgentBatch) batch = agent_batch_new();
+    agent_batch_write(batch, "/sys/kernel/rcu_expedited", "1");
+    agent_batch_allow_refusal(batch);
+    return agent_batch_run(agent, batch, NULL, error);
+}
+
 /* A task needs a CPU to die, and the scheduler may not give it one. */
-static gboolean sched_before_stop(G_GNUC_UNUSED const RunView *run, void *state, GError **error)
+static gboolean sched_before_stop(const RunView *run, void *state, GError **error)
 {
     SchedulerMonitor *sched = state;
-    return sched->unused || attacher_detach(sched->attacher, FALSE, error);
+    return sched->unused ||
+           (expedite_rcu(run->agent, error) && attacher_detach(sched->attacher, FALSE, error));
 }
 
 static gboolean sched_stop(G_GNUC_UNUSED const RunView *run, void *state, GError **error)

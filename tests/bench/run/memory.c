@@ -40,7 +40,7 @@ SLOW_TEST(five_thousand_tasks)
 
 SLOW_TEST(five_thousand_idle_cgroups)
 {
-    check_peaks("machine: {cpus: 4, memory: 2G}\nduration: 10s\n"
+    check_peaks("machine: 4\nduration: 10s\n"
                 "cgroups: {busy: {count: 20, work: [{kind: bursty}]}, idle: {count: 5000}}\n",
                 165);
 }

@@ -86,6 +86,11 @@ void fd_close(int *fd)
     errno = cause;
 }
 
+void fd_close_from(int first)
+{
+    syscall(SYS_close_range, first, ~0U, 0);
+}
+
 void futex_wait(_Atomic uint32_t *word, uint32_t value)
 {
     syscall(SYS_futex, word, FUTEX_WAIT, value, NULL);

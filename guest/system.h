@@ -39,6 +39,9 @@ bool folder_make(const char *path);
 /* Closes *@fd unless it is negative, and makes it so. Keeps errno. */
 void fd_close(int *fd);
 
+/* Closes the descriptor @first, and all above it. */
+void fd_close_from(int first);
+
 /* Sleeps while *@word, in shared memory, holds @value. May return sooner. */
 void futex_wait(_Atomic uint32_t *word, uint32_t value);
 void futex_wake(_Atomic uint32_t *word, int count);

@@ -1,11 +1,11 @@
 /* Requests that the kernel can hold up for long, such as taking a CPU offline, or in which it may
  * run modprobe. A child does each, so that the agent goes on serving. */
 #include "guest/agent/handlers.h"
+#include "guest/agent/init.h"
 #include "guest/agent/modules/modules.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -22,12 +22,11 @@ typedef struct AsideRequest {
 /* Returns true in the child, which must exit with 0 or an errno. */
 static bool fork_aside(Server *server, uint32_t id, const char *verb, const char *object)
 {
-    pid_t pid = fork();
+    pid_t pid = init_fork_helper();
     if (pid == 0)
         return true;
     if (pid < 0)
         return server_refuse(server, id, "cannot start a process to %s %s", verb, object);
-    sched_apply(pid, (SchedAttributes){.policy = SCHED_FIFO, .priority = AGENT_PRIORITY});
     size_t object_size = strlen(object) + 1;
     AsideRequest *request = allocate(1, sizeof *request + object_size);
     *request = (AsideRequest){.next = server->aside, .pid = pid, .id = id, .verb = verb};

@@ -1,6 +1,5 @@
 #include "guest/agent/init.h"
 
-#include "guest/agent/server.h"
 #include "guest/protocol.h"
 #include "guest/system.h"
 
@@ -28,6 +27,7 @@
 #define PORTS "/sys/class/virtio-ports"
 #define PORT_TIMEOUT_NS (20 * NS_PER_S)
 #define PORT_POLL_US 2000
+#define AGENT_PRIORITY 99
 #define MAX_OPEN_FILES (1 << 20)
 
 static const struct {
@@ -81,6 +81,14 @@ static void raise_priority(void)
     mlockall(MCL_CURRENT | MCL_FUTURE);
     setrlimit(RLIMIT_NOFILE,
               &(struct rlimit){.rlim_cur = MAX_OPEN_FILES, .rlim_max = MAX_OPEN_FILES});
+}
+
+pid_t init_fork_helper(void)
+{
+    pid_t pid = fork();
+    if (pid > 0)
+        sched_apply(pid, (SchedAttributes){.policy = SCHED_FIFO, .priority = AGENT_PRIORITY});
+    return pid;
 }
 
 /* pivot_root() refuses the kernel's first mount, which has no parent. A second mount of the same

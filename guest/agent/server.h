@@ -5,8 +5,6 @@
 #include "guest/system.h"
 #include "guest/wire.h"
 
-#define AGENT_PRIORITY 99
-
 typedef struct Server Server;
 
 /* A descriptor, and what to do when it is ready. */

@@ -26,8 +26,7 @@ G_GNUC_PRINTF(2, 3) static void say(Diagnosis *diagnosis, const char *format, ..
 
 static const Runqueue *runqueue(const Diagnosis *diagnosis, guint cpu)
 {
-    const GArray *all = diagnosis->runqueues;
-    return all && cpu < all->len ? &g_array_index(all, Runqueue, cpu) : NULL;
+    return runqueues_find(diagnosis->runqueues, cpu);
 }
 
 /* The task that keeps others from @cpu. One that is there only because we are looking is not. */

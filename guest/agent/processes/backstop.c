@@ -1,22 +1,19 @@
 #include "guest/agent/processes/backstop.h"
 
+#include "guest/agent/init.h"
 #include "guest/agent/processes/pids.h"
 #include "guest/workloads/worker.h"
 
 #include <signal.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 void backstop_start(Spawn *spawn, const SpawnRequest *request)
 {
-    spawn->backstop = fork();
-    if (spawn->backstop > 0)
-        sched_apply(spawn->backstop,
-                    (SchedAttributes){.policy = SCHED_FIFO, .priority = AGENT_PRIORITY});
+    spawn->backstop = init_fork_helper();
     if (spawn->backstop != 0)
         return;
-    syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
+    fd_close_from(STDERR_FILENO + 1);
     spawn_request_await_gate(request);
     struct timespec wait = timespec_of(spawn->lifetime_ns + WORK_OVERTIME_NS);
     nanosleep(&wait, NULL);

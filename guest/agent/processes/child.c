@@ -15,7 +15,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -32,11 +31,6 @@ static const char *const default_environment[] = {
     "TERM=linux",
     NULL,
 };
-
-static void close_from(int first)
-{
-    syscall(SYS_close_range, first, ~0U, 0);
-}
 
 static void add_variables(const char *const *variables)
 {
@@ -82,7 +76,7 @@ static _Noreturn void run_command(const SpawnRequest *request)
          */
         fchmod(stream, 0666);
     }
-    close_from(STDERR_FILENO + 1);
+    fd_close_from(STDERR_FILENO + 1);
 
     setrlimit(RLIMIT_NOFILE, &usual_file_limit);
     clearenv();
@@ -130,7 +124,7 @@ static _Noreturn void run_worker(const SpawnRequest *request, Worker *worker)
     for (size_t i = 0; request->kind->uses_pipes && i < COUNT_OF(worker->pipes); i++)
         for (size_t end = 0; end < 2; end++)
             worker->pipes[i][end] = dup2(worker->pipes[i][end], next++);
-    close_from(next);
+    fd_close_from(next);
     bring_records_near(worker);
     begin_work(request, worker);
 }
@@ -159,7 +153,7 @@ static _Noreturn void run_threads(const SpawnRequest *request, const Worker *fir
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
-    close_from(STDERR_FILENO + 1);
+    fd_close_from(STDERR_FILENO + 1);
 
     for (size_t i = 0; i < count; i++) {
         Worker *worker = &threads[i].worker;

@@ -33,3 +33,9 @@ const GArray *runqueue_reader_read(RunqueueReader *reader, GError **error);
 
 /* The latest time on any of the @runqueues' clocks. */
 guint64 runqueues_clock_ns(const GArray *runqueues);
+
+/* NULL if there are no @runqueues, or none for @cpu. */
+static inline const Runqueue *runqueues_find(const GArray *runqueues, guint cpu)
+{
+    return runqueues && cpu < runqueues->len ? &g_array_index(runqueues, Runqueue, cpu) : NULL;
+}

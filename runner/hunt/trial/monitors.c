@@ -21,10 +21,8 @@ static void lookout_close(void *state)
 static char *place_of_stall(const RunView *run, const Task *task)
 {
     const char *who = ledger_find_addr(run->ledger, task->cgroup) ? "workload" : "system";
-    const GArray *runqueues = watch_latest(run, NULL)->runqueues;
-    gboolean is_leaving = runqueues && task->cpu < runqueues->len &&
-                          g_array_index(runqueues, Runqueue, task->cpu).going_offline;
-    const char *when = is_leaving ? " at CPU hotplug" : "";
+    const Runqueue *rq = runqueues_find(watch_latest(run, NULL)->runqueues, task->cpu);
+    const char *when = rq && rq->going_offline ? " at CPU hotplug" : "";
     g_autoptr(ScxView) scx =
         task->sched_class == TASK_CLASS_EXT ? scx_view_new(run->target, NULL) : NULL;
     ScxTask state;

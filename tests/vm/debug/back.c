@@ -74,23 +74,28 @@ TEST(repeats_the_users_actions_on_the_way_and_forgets_later_ones)
     ck_assert_str_eq(json_text(replies, "[12] result"), "100\n");
 }
 
-/* A runqueue is locked for a few microseconds at a time, and a beat is 100. */
-TEST(finds_the_write_that_made_a_brief_condition_true)
+/* A runqueue is locked for a few microseconds at a time, and a beat is 100. With two CPUs, turns of
+ * the other can come in between. */
+TEST_EACH(finds_the_write_that_made_a_brief_condition_true, "1", "2")
 {
+    guint last_cpu = param[0] - '1';
     test_write("mixed.yaml", MIXED);
+    const char *locked = test_format("rq(%u).__lock.raw_lock.locked", last_cpu);
     JsonNode *replies =
-        converse("debug mixed.yaml --seed 3",
-                 "goto 20ms\n"
-                 "watch rq(1).__lock.raw_lock.locked if rq(1).__lock.raw_lock.locked\n"
-                 "watch rq(1).__lock.raw_lock.locked if rq(1).__lock.raw_lock.locked\n"
-                 "watch rq(1).__lock.raw_lock.locked\n"
-                 "back until (rq(1).__lock.raw_lock.locked)\n"
-                 "back until (rq(1).__lock.raw_lock.locked)\n"
-                 "goto 30ms\n"
-                 "back until (rq(1).cpu == 1)\n",
+        converse(test_format("debug mixed.yaml --seed 3 --cpus %s", param),
+                 test_format("goto 20ms\n"
+                             "watch %s if %s\n"
+                             "watch %s if %s\n"
+                             "watch %s\n"
+                             "back until (%s)\n"
+                             "back until (%s)\n"
+                             "goto 30ms\n"
+                             "back until (rq(0).cpu == 0)\n",
+                             locked, locked, locked, locked, locked, locked, locked),
                  1);
     ck_assert(json_number(replies, "[3] result new") == 0);
-    assert_between(time_us(replies, 3) - time_us(replies, 2), 0, 99);
+    if (last_cpu == 0)
+        assert_between(time_us(replies, 3) - time_us(replies, 2), 0, 99);
     for (guint back = 4, forward = 2; back <= 5; back++, forward--) {
         ck_assert(time_us(replies, back) == time_us(replies, forward));
         ck_assert_str_eq(writer_symbols(replies, back), writer_symbols(replies, forward));

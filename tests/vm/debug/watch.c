@@ -9,8 +9,9 @@
     "*(unsigned long *)((unsigned long)&jiffies - 0xffffffff80000000 + "                           \
     "(unsigned long)phys_base + page_offset_base)"
 
-/* The process that the agent started last. */
-#define A_WORKER "container_of(task(1).children.prev, struct task_struct, sibling)"
+/* The process that the agent started last, in its second thread. */
+#define AGENT "container_of(task(1).signal->thread_head.prev, struct task_struct, thread_node)"
+#define A_WORKER "container_of(" AGENT "->children.prev, struct task_struct, sibling)"
 
 static double growth(JsonNode *replies, guint index)
 {

@@ -35,7 +35,7 @@ static const char *btf_of(const char *series)
 char *test_example_scheduler(const char *series, const char *name)
 {
     char *folder = test_build_path(test_format("tests/sched_ext-%s", series));
-    const char *btf = btf_of(series);
+    const char *btf = g_str_equal(series, "6.12") ? test_kernel("small")->btf_path : btf_of(series);
     assert_status(run_program("flock", lock_of(folder), script("build-schedulers"),
                               unpack_source(series), btf, folder),
                   0);

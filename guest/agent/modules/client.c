@@ -1,7 +1,9 @@
 /* Asks the agent about modules, and hands them to the kernel. */
 #include "guest/agent/modules/modules.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +13,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#define AGENT_THREADS "/proc/1/task"
 #define AGENT_POLL_MS 500
 #define BLOCKED_POLLS 3
 #define COMMAND_LINE_BYTES 4096
@@ -23,16 +26,29 @@ bool queue_read_all(WireQueue *queue, int fd)
     return size == 0;
 }
 
+static bool agent_is_blocked(void)
+{
+    bool blocked = false;
+    DIR *threads = opendir(AGENT_THREADS);
+    if (!threads)
+        return false;
+    for (struct dirent *entry; !blocked && (entry = readdir(threads));) {
+        char folder[PATH_MAX], text[128];
+        blocked = path_join(folder, AGENT_THREADS, entry->d_name) &&
+                  file_read_start(folder, "stat", text, sizeof text) && strstr(text, ") D ");
+    }
+    closedir(threads);
+    return blocked;
+}
+
 /* If a system call of the agent's own made the kernel run modprobe, each would wait for the other.
  */
 static bool await_agent(int fd)
 {
     for (int blocked = 0; blocked < BLOCKED_POLLS;) {
-        char text[128];
         if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, AGENT_POLL_MS) > 0)
-            return read(fd, text, 1) == 1;
-        file_read_start("/proc/1", "stat", text, sizeof text);
-        blocked = strstr(text, ") D ") ? blocked + 1 : 0;
+            return read(fd, &(char){0}, 1) == 1;
+        blocked = agent_is_blocked() ? blocked + 1 : 0;
     }
     errno = EDEADLK;
     return false;

@@ -5,6 +5,8 @@
 #include "runner/base/error.h"
 
 #include <grp.h>
+#include <pwd.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -39,6 +41,30 @@ static char *hold_view(ShareServer *server, GError **error)
     return server->pid ? g_strdup_printf("/proc/%d/cwd", server->pid) : NULL;
 }
 
+/* With the groups that libvirt gives it. */
+static void become_qemu_in_child(void *account)
+{
+    const QemuAccount *qemu = account;
+    const struct passwd *user = getpwuid(qemu->uid);
+    if (geteuid() == 0 && (!user || initgroups(user->pw_name, qemu->gid) != 0 ||
+                           setgid(qemu->gid) != 0 || setuid(qemu->uid) != 0))
+        _exit(EXIT_FAILURE);
+}
+
+/* QEMU would not start, and there could then be no falling back to the minimal guest. */
+static gboolean check_readable(const char *link, const Export *export, GError **error)
+{
+    QemuAccount qemu;
+    const char *argv[] = {"test", "-r", link, NULL};
+    int status = 0;
+    return qemu_account(&qemu, error) &&
+           g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH, become_qemu_in_child, &qemu,
+                        NULL, NULL, &status, error) &&
+           (status == 0 ||
+            runner_fail(error, RUNNER_ERROR_BROKEN, "QEMU runs as user %u, who may not read %s",
+                        (guint)qemu.uid, export->host_path));
+}
+
 gboolean ninep_offer(ShareServer *server, GError **error)
 {
     g_autoptr(GError) no_view = NULL;
@@ -59,6 +85,8 @@ gboolean ninep_offer(ShareServer *server, GError **error)
         server->device.ninep_writable |= (guint32)(export->access == EXPORT_WRITABLE) << i;
         if (symlink(held ? in_view : server->sources->pdata[i], link) != 0)
             return files_fail(error, "create", link);
+        if (!check_readable(link, export, error))
+            return FALSE;
     }
     return TRUE;
 }

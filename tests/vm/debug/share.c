@@ -89,6 +89,22 @@ SLOW_TEST(works_over_9p)
     check_writable(NINEP_KERNEL, "9p");
 }
 
+SLOW_TEST(over_9p_a_folder_that_qemu_may_not_read_is_named)
+{
+    if (geteuid() != 0)
+        test_skip("QEMU has an account of its own only under root");
+    Outcome *outcome = coldread("exec", "-k", NINEP_KERNEL, "--share-via", "9p", "--", "true");
+    assert_status(outcome, 0);
+    assert_contains(outcome->err, "this is the minimal guest");
+    assert_contains(outcome->err, "may not read");
+
+    outcome = coldread("exec", "-k", NINEP_KERNEL, "--share-via", "9p", "--share", ".:/mnt", "--",
+                       "true");
+    assert_status(outcome, 125);
+    assert_contains(outcome->err,
+                    test_format("may not read %s", (char *)test_keep(g_get_current_dir())));
+}
+
 TEST(names_what_the_kernel_lacks)
 {
     Outcome *outcome =

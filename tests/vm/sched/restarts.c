@@ -80,13 +80,15 @@ SLOW_TEST(the_last_detachment_spares_a_deadline_task)
                    "pass");
 }
 
-/* The scenario waits for every restart, and must not wait for ever. */
+/* The scenario waits for every restart, and must not wait for ever. On 6.18, one of so many
+ * detaches beside spinners can starve the threads that it waits for. */
 SLOW_TEST(a_scheduler_that_keeps_restarting_fails)
 {
-    Outcome *outcome = run_scenario(
-        "cgroups: {a: {work: [{kind: spin, count: 3, start: false, name: w}]}}\n"
-        "steps: [{at: 200ms, start: w}]\n",
-        "--scheduler", test_scheduler("counts_online"), "--scheduler-arg", "restless=1");
+    Outcome *outcome =
+        run_scenario("cgroups: {a: {work: [{kind: spin, count: 3, start: false, name: w}]}}\n"
+                     "steps: [{at: 200ms, start: w}]\n",
+                     "--scheduler", test_scheduler("counts_online"), "--scheduler-arg",
+                     "restless=1", "-k", "debian:7.3");
     assert_verdict(outcome, "fail");
     assert_contains(outcome_causes(outcome), "\nscheduler-lost ");
 }

@@ -21,6 +21,7 @@ struct {
 } task_refs SEC(".maps");
 
 const volatile bool checks_home = false;
+const volatile __s32 common_home = -1; /* instead of the CPU that each task was forked on */
 
 /* This also puts the struct into the BTF, where clang would leave just its name. */
 const volatile struct task_state fresh = {.home = -1};
@@ -48,7 +49,7 @@ void OPERATION(home_enqueue, struct task_struct *p, __u64 flags)
     struct task_state *state = in_arena(ref->state);
     state->enqueues++;
     if (state->home < 0)
-        state->home = scx_bpf_task_cpu(p);
+        state->home = common_home < 0 ? scx_bpf_task_cpu(p) : common_home;
     if (checks_home && !bpf_cpumask_test_cpu(state->home, p->cpus_ptr))
         scx_bpf_error_bstr(complaint, (__u64[]){p->pid, state->home}, 2 * sizeof(__u64));
     queue_for_cpu(p, state->home, flags);

@@ -29,8 +29,10 @@ SCX_TEST(a_stall_shows_the_stale_value_in_the_arena)
     ck_assert_int_eq(json_number(entry, "pointees[0] value pid"), pid);
 }
 
+/* With fewer CPUs, the kernel's own work soon wakes the one that was not kicked. */
 static const char sleeper[] = "duration: 3s\n"
-                              "cgroups: {a: {work: [{kind: pipe-pingpong}]}}\n"
+                              "machine: 4\n"
+                              "cgroups: {a: {work: [{kind: timer, period: 5ms}]}}\n"
                               "expect: [{check: no-starvation, max: 500ms}]\n";
 
 SLOW_TEST_EACH(a_missed_kick_leaves_a_task_queued_for_an_idle_cpu, SCX_KERNELS)
@@ -52,11 +54,10 @@ SLOW_TEST_EACH(a_missed_kick_leaves_a_task_queued_for_an_idle_cpu, SCX_KERNELS)
 SLOW_TEST(a_stall_on_a_cpu_that_is_going_offline_says_so)
 {
     Outcome *outcome = run_scenario("duration: 4s\n"
-                                    "cgroups: {a: {work: [{kind: spin, count: 2, affinity: 0}]}}\n"
-                                    "steps:\n"
-                                    "  - {at: 300ms, affinity: {a: 1}}\n"
-                                    "  - {at: 600ms, offline: 1}\n",
-                                    "--scheduler", test_scheduler("stale_home"));
+                                    "cgroups: {a: {work: [{kind: spin, count: 2, affinity: 1}]}}\n"
+                                    "steps: [{at: 300ms, offline: 1}]\n",
+                                    "--scheduler", test_scheduler("stale_home"), "--scheduler-arg",
+                                    "common_home=1");
     assert_verdict(outcome, "fail");
     assert_contains(json_text(outcome->result, "postmortem diagnosis[0]"),
                     "; CPU 1 is going offline");

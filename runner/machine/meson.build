@@ -1,7 +1,7 @@
 runner_deps += [libelf, dependency('libarchive')]
 runner_sources += files(
   'accel.c', 'boot.c', 'checks.c', 'console.c', 'exact.c', 'fault_log.c', 'fault_report.c',
-  'hollow_boot.c', 'machine.c', 'reset.c', 'topology.c', 'control.c',
+  'hollow_boot.c', 'launch.c', 'machine.c', 'reset.c', 'topology.c', 'control.c',
   'target.c', 'warm.c', 'folders.c', 'layout/layout.c', 'layout/lookup.c',
   'agent/batch.c', 'agent/inputs.c', 'agent/link.c', 'agent/mark.c',
   'agent/payload.c', 'agent/questions.c', 'agent/requests.c',
